@@ -1,0 +1,72 @@
+"""The `mdwidget` command: open the notebooks in JupyterLab, or explain the choice of backend."""
+
+import argparse
+import shutil
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+_TOUR = "tour.ipynb"
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version")):
+        arguments.insert(0, "open")
+    parser = _parser()
+    options, unknown = parser.parse_known_args(arguments)
+    if options.command == "open":
+        _open(options.dir.expanduser().resolve(), unknown)
+    elif unknown:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    else:
+        from mdwidget.backends.choice import report
+
+        print(report())
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mdwidget", description="Molecular dynamics that you can take apart while it runs."
+    )
+    parser.add_argument("--version", action="version", version=f"mdwidget {version('mdwidget')}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    opener = commands.add_parser(
+        "open",
+        help="open the notebooks in JupyterLab (the default)",
+        epilog="Other options, such as --port 8899 or --no-browser, go to JupyterLab.",
+        allow_abbrev=False,
+    )
+    opener.add_argument(
+        "--dir",
+        type=Path,
+        default="~/mdwidget-notebooks",
+        help="the folder for your copies of the notebooks (default: %(default)s)",
+    )
+    commands.add_parser("doctor", help="say which backend will run, why, and how to get the GPU working")
+    return parser
+
+
+def _open(folder: Path, lab_options: list[str]) -> None:
+    try:
+        _copy_notebooks(folder)
+    except OSError as error:
+        sys.exit(f"Cannot put the notebooks in {folder} ({error}). Choose another folder with --dir.")
+    print(f"Your notebooks are in {folder}. Delete one to get a fresh copy next time.", flush=True)
+
+    from jupyterlab.labapp import main as jupyter_lab
+
+    jupyter_lab([f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{_TOUR}", *lab_options])
+
+
+def _copy_notebooks(folder: Path) -> None:
+    """Copy the notebooks that the folder lacks. One that is there may hold the user's work."""
+    package = Path(__file__).parent
+    # A wheel carries them inside the package; a checkout has them beside it.
+    source = package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"
+    folder.mkdir(parents=True, exist_ok=True)
+    for notebook in source.glob("*.ipynb"):
+        if not (folder / notebook.name).exists():
+            # Contents only: the installed file may be read-only.
+            shutil.copyfile(notebook, folder / notebook.name)

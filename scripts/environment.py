@@ -1,0 +1,97 @@
+"""Build .venv in the checkout, with the CUDA extra that suits this machine. Standard library only.
+
+`python3 scripts/environment.py [EXTRA ...]` does that and nothing else.
+"""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / "bin" / "python"
+RECORD = VENV / "mdwidget-install.json"
+TOOLKIT_OF_EXTRA = {"cuda12": 12, "cuda13": 13, "test": 13}
+
+
+def cuda_extra() -> "str | None":  # quoted, so that an old Python gets as far as the version check
+    """The newest CUDA extra that the driver and every GPU support, or None without a usable GPU."""
+    query = ["nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"]
+    try:
+        answer = subprocess.run(query, capture_output=True, text=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    try:
+        gpus = [line.split(",") for line in answer.stdout.strip().splitlines()]
+        driver = min(int(version.split(".")[0]) for version, _ in gpus)
+        capability = min(float(capability) for _, capability in gpus)
+    except ValueError:
+        print(f"Installing for the CPU, because nvidia-smi said: {(answer.stdout + answer.stderr).strip()}")
+        return None
+    if driver >= 580 and capability >= 7.5:
+        return "cuda13"
+    if driver >= 525:
+        return "cuda12"
+    print(f"Installing for the CPU: NVIDIA driver {driver} is too old. Update it to 525 or later.")
+    return None
+
+
+def choose_extras(wanted: "set[str]", cuda: "str | None") -> "set[str]":
+    if cuda is None:
+        return wanted
+    # The CUDA extra brings a compiler, which the one in "test" may contradict.
+    return {"test-tools" if extra == "test" else extra for extra in wanted} | {cuda}
+
+
+def fingerprint() -> str:
+    """Changes when an editable install goes stale: other dependencies, front end, or folder."""
+    digest = hashlib.sha256(bytes(ROOT) + (ROOT / "pyproject.toml").read_bytes())
+    for folder, subfolders, files in os.walk(ROOT / "frontend"):
+        subfolders[:] = sorted(set(subfolders) - {"node_modules"})
+        for name in sorted(files):
+            digest.update(Path(folder, name).read_bytes())
+    return digest.hexdigest()
+
+
+def prepare(*wanted: str) -> None:
+    """Make .venv hold mdwidget with these extras. When it already does, this needs no network."""
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(f"mdwidget needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
+    extras = choose_extras(set(wanted), cuda_extra())
+    record = json.loads(RECORD.read_text()) if RECORD.exists() and PYTHON.exists() else {}
+    installed = set(record.get("extras", ()))
+    current = record.get("fingerprint") == fingerprint() and (ROOT / "mdwidget" / "static").is_dir()
+    if current and extras <= installed:
+        return
+
+    toolkits = {TOOLKIT_OF_EXTRA[extra] for extra in extras | installed if extra in TOOLKIT_OF_EXTRA}
+    if len(toolkits) > 1:
+        sys.exit(f"{VENV} holds another version of CUDA than this machine needs: delete it and try again.")
+    if not record:
+        remedy = "On Debian or Ubuntu, install the python3-venv package."
+        _step(f"Creating {VENV}", [sys.executable, "-m", "venv", str(VENV)], remedy)
+    extras |= installed
+    target = f".[{','.join(sorted(extras))}]" if extras else "."
+    remedy = "The first set-up needs a network; see pip's message above."
+    _step(f"Installing {target}", [str(PYTHON), "-m", "pip", "install", "--editable", target], remedy)
+    RECORD.write_text(json.dumps({"fingerprint": fingerprint(), "extras": sorted(extras)}))
+
+
+def become(module: str, *arguments: str) -> NoReturn:
+    """Replace this process by `python -m module` in .venv, so that Ctrl-C and the exit status are its own."""
+    sys.stdout.flush()
+    os.execv(PYTHON, [str(PYTHON), "-m", module, *arguments])
+
+
+def _step(title: str, command: "list[str]", remedy: str) -> None:
+    print(f"{title} ...", flush=True)
+    if subprocess.run(command, cwd=ROOT).returncode != 0:
+        sys.exit(f"{title} failed. {remedy}")
+
+
+if __name__ == "__main__":
+    prepare(*sys.argv[1:])

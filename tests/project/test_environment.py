@@ -1,0 +1,86 @@
+"""The set-up behind the README's two commands, with a stand-in nvidia-smi and no real installs."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the set-up scripts are for Linux and macOS")
+
+
+@pytest.fixture
+def environment(tmp_path, monkeypatch):
+    """scripts/environment.py in an empty checkout, with the pip targets that it asks for in `.installs`."""
+    script = tmp_path / "scripts" / "environment.py"
+    script.parent.mkdir()
+    script.write_bytes((Path(__file__).parents[2] / "scripts" / "environment.py").read_bytes())
+    (tmp_path / "pyproject.toml").write_text("")
+    (tmp_path / "frontend" / "node_modules").mkdir(parents=True)
+    spec = importlib.util.spec_from_file_location("environment", script)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.installs = []
+
+    def step(title, command, remedy):
+        if "pip" in command:
+            module.installs.append(command[-1])
+            (tmp_path / "mdwidget" / "static").mkdir(parents=True, exist_ok=True)
+        else:
+            module.PYTHON.parent.mkdir(parents=True)
+            module.PYTHON.touch()
+
+    module._step = step
+    monkeypatch.setenv("PATH", str(tmp_path))
+    return module
+
+
+def plug_in(environment, answer):
+    program = environment.ROOT / "nvidia-smi"
+    program.write_text(f"#!/bin/sh\necho '{answer}'\n")
+    program.chmod(0o755)
+
+
+MACHINES = {
+    "no-gpu": (None, ".[test]", ""),
+    "new-driver": ("580.65.06, 9.0", ".[cuda13,test-tools]", ""),
+    "older-driver": ("550.54.15, 7.5", ".[cuda12,test-tools]", ""),
+    "card-too-old-for-cuda13": ("580.65.06, 7.0", ".[cuda12,test-tools]", ""),
+    "two-cards": ("580.65.06, 8.6\n580.65.06, 6.1", ".[cuda12,test-tools]", ""),
+    "driver-too-old": ("515.43.04, 7.5", ".[test]", "Update it to 525"),
+    "broken-driver": ("Failed to initialize NVML", ".[test]", "Failed to initialize NVML"),
+}
+
+
+@pytest.mark.parametrize(("answer", "target", "advice"), MACHINES.values(), ids=MACHINES)
+def test_the_extra_suits_the_machine(environment, answer, target, advice, capsys):
+    if answer:
+        plug_in(environment, answer)
+    environment.prepare("test")
+    assert environment.installs == [target]
+    assert advice in capsys.readouterr().out
+
+
+def test_a_second_start_installs_nothing(environment):
+    environment.prepare()
+    environment.prepare("test")
+    (environment.ROOT / "frontend" / "node_modules" / "cache").write_text("not ours")
+    environment.prepare()
+    environment.prepare("test")
+    assert environment.installs == [".", ".[test]"]
+
+
+@pytest.mark.parametrize("changed", ["pyproject.toml", "frontend/widget.ts"])
+def test_a_changed_checkout_is_installed_again(environment, changed):
+    environment.prepare("test")
+    (environment.ROOT / changed).write_text("new")
+    environment.prepare()
+    assert environment.installs == [".[test]", ".[test]"]
+
+
+def test_two_cuda_versions_never_share_an_environment(environment):
+    environment.prepare("test")
+    plug_in(environment, "550.54.15, 7.5")
+    with pytest.raises(SystemExit, match="another version of CUDA"):
+        environment.prepare()
+    assert environment.installs == [".[test]"]
