@@ -1,0 +1,72 @@
+// What the kernel and a view say to each other. The other half is mdwidget/ui/frames.py and stream.py.
+
+export type Vector = [number, number, number];
+
+export interface Term {
+  name: string;
+  label: string;
+  colour: string;
+  on: boolean;
+}
+
+/** A toggle, at a time in ps. */
+export interface Marker {
+  time: number;
+  name: string;
+  on: boolean;
+}
+
+/** Comes with two buffers: float32 positions in nm, and float64 rows of [time, kinetic, ...terms]. */
+export interface FrameHeader {
+  sequence: number;
+  /** Acknowledge once this many frames have come. */
+  batch: number;
+  playing: boolean;
+  step: number;
+  time: number;
+  temperature: number;
+  box: [Vector, Vector, Vector] | null;
+  /** The rows replace all earlier ones, instead of following them. */
+  fresh: boolean;
+  terms: Term[];
+  markers: Marker[];
+}
+
+export interface Atoms {
+  total: number;
+  elements: { symbol: string; colour: string }[];
+  /** Per drawn atom: a uint8 index into `elements`, and a float32 radius in nm. */
+  kinds: DataView;
+  radii: DataView;
+}
+
+export interface PlotStyle {
+  kinetic: string;
+  total: string;
+  /** How many rows a plot holds. */
+  rows: number;
+}
+
+/** Part of the widget's state, so that a view has something to show while the kernel is busy. */
+export interface Opening {
+  atoms: Atoms;
+  plots: PlotStyle;
+  header: FrameHeader;
+  buffers: DataView[];
+}
+
+export type Request = { type: "hello" | "bye"; view: string } | { type: "ack"; sequence: number };
+
+export interface Frame extends FrameHeader {
+  positions: Float32Array;
+  rows: Float64Array;
+}
+
+/** A copy, because a buffer inside a websocket message need not be aligned. */
+export function bytes(view: DataView): ArrayBufferLike {
+  return view.buffer.slice(view.byteOffset, view.byteOffset + view.byteLength);
+}
+
+export function decode(header: FrameHeader, [positions, rows]: DataView[]): Frame {
+  return { ...header, positions: new Float32Array(bytes(positions)), rows: new Float64Array(bytes(rows)) };
+}

@@ -1,0 +1,109 @@
+// The atoms and their box, drawn by 3Dmol.js.
+
+import type { GLViewer } from "3dmol";
+import { append, fixed, onResize, write } from "./dom";
+import { type Atoms, bytes, type Frame, type Vector } from "./protocol";
+import { ANGSTROM_PER_NM, Spheres } from "./spheres";
+import { borrowViewer } from "./viewers";
+
+/** 3Dmol.js's camera: where it stands, and half its vertical field of view. */
+const CAMERA_Z = 150;
+const HALF_FIELD = (10 * Math.PI) / 180;
+/** A quaternion that shows three faces of the box. */
+const OPENING_TURN = [0.1513, -0.2227, -0.035, 0.9624];
+const BOX_COLOUR = "#8a8f98";
+
+/** Corner k is the sum of the box vectors whose bits are set in k. */
+function corners(box: Vector[]): Vector[] {
+  const along = (k: number, axis: number): number =>
+    box.reduce((sum, vector, bit) => sum + ((k >> bit) & 1) * vector[axis] * ANGSTROM_PER_NM, 0);
+  return Array.from({ length: 8 }, (_, k) => [along(k, 0), along(k, 1), along(k, 2)]);
+}
+
+export class Scene {
+  private readonly element: HTMLElement;
+  private readonly clock: HTMLElement;
+  private readonly radii: Float32Array;
+  private drawing?: { viewer: GLViewer; spheres: Spheres };
+  private drawnBox = "";
+  private failed = false;
+
+  constructor(
+    parent: HTMLElement,
+    private readonly atoms: Atoms,
+    private frame: Frame,
+    private readonly signal: AbortSignal,
+  ) {
+    this.radii = new Float32Array(bytes(atoms.radii));
+    this.element = append(parent, "mdw-scene");
+    this.element.title = "Drag to turn, scroll to zoom, double-click to recentre";
+    this.clock = append(this.element, "mdw-clock");
+    const legend = append(this.element, "mdw-legend");
+    for (const { symbol, colour } of atoms.elements) {
+      if (symbol !== "X") append(legend, "mdw-element", symbol).style.setProperty("--mdw-colour", colour);
+    }
+    const shown = this.radii.length < atoms.total ? `${this.radii.length.toLocaleString("en-US")} of ` : "";
+    append(legend, "mdw-count", `${shown}${atoms.total.toLocaleString("en-US")} atoms`);
+    this.element.addEventListener("dblclick", () => this.recentre(), { signal });
+    onResize(this.element, signal, () => {
+      if (!this.drawing) this.draw(this.frame);
+    });
+  }
+
+  draw(frame: Frame): void {
+    this.frame = frame;
+    write(this.clock, `${fixed(frame.time, 3)} ps · ${fixed(frame.temperature, 0)} K`);
+    this.element.dataset.step = String(frame.step);
+    if (this.failed || this.element.offsetWidth === 0) return;
+    try {
+      this.paint();
+    } catch (error) {
+      this.failed = true;
+      const advice = "The atoms cannot be drawn. Check that WebGL is on in this browser, then reload.";
+      append(this.element, "mdw-apology", `${advice} (${error})`);
+    }
+  }
+
+  private paint(): void {
+    if (!this.drawing) {
+      const viewer = borrowViewer(this.element, this.signal);
+      this.drawing = { viewer, spheres: new Spheres(viewer, this.atoms) };
+      this.recentre();
+    }
+    this.outlineBox(this.drawing.viewer);
+    this.drawing.spheres.move(this.frame.positions);
+  }
+
+  private outlineBox(viewer: GLViewer): void {
+    const { box } = this.frame;
+    if (String(box) === this.drawnBox) return;
+    this.drawnBox = String(box);
+    viewer.removeAllShapes();
+    if (!box) return;
+    const points = corners(box).map(([x, y, z]) => ({ x, y, z }));
+    const outline = viewer.addShape({ color: BOX_COLOUR, wireframe: true });
+    points.forEach((start, k) => {
+      for (const bit of [1, 2, 4]) {
+        if (!(k & bit)) outline.addLine({ start, end: points[k | bit] });
+      }
+    });
+  }
+
+  /** Fit the box, or in an open system the atoms, into the view. */
+  private recentre(): void {
+    if (!this.drawing) return;
+    const { viewer } = this.drawing;
+    const { box, positions } = this.frame;
+    const place = (i: number): number[] =>
+      [...positions.subarray(3 * i, 3 * i + 3)].map((x) => x * ANGSTROM_PER_NM);
+    const points = box ? corners(box) : Array.from(this.radii, (_, i) => place(i));
+    const centre = [0, 1, 2].map((axis) => points.reduce((sum, p) => sum + p[axis], 0) / points.length);
+    const reach = points.reduce((far, p) => Math.max(far, Math.hypot(...p.map((x, i) => x - centre[i]))), 0);
+    const largest = this.radii.reduce((a, b) => Math.max(a, b)) * ANGSTROM_PER_NM;
+    const radius = box ? reach + largest / 2 : 1.3 * (reach + largest);
+    const aspect = Math.min(1, this.element.offsetWidth / this.element.offsetHeight);
+    const distance = radius / Math.sin(HALF_FIELD) / aspect;
+    viewer.setSlab(-20 * radius, 20 * radius);
+    viewer.setView([...centre.map((x) => -x), CAMERA_Z - distance, ...OPENING_TURN]);
+  }
+}

@@ -1,0 +1,139 @@
+// One energy against time, on a scale of its own.
+
+import uPlot from "uplot";
+import { append, fixed, write } from "./dom";
+import type { Marker } from "./protocol";
+
+export type Values = (number | null)[];
+
+export interface StripMarker extends Marker {
+  colour: string;
+}
+
+/** What all strips have in common at one instant. */
+export interface Timeline {
+  times: number[];
+  range: [number, number];
+  markers: StripMarker[];
+}
+
+/** In CSS pixels. */
+export const TIME_AXIS_HEIGHT = 20;
+const VALUE_AXIS_WIDTH = 52;
+const FONT = "11px system-ui, sans-serif";
+const GRID = "rgba(128, 128, 128, 0.2)";
+
+/** Round limits around the values, at least `span` apart, and the decimals that tell them apart. */
+function limits(values: Values, span: number): { low: number; high: number; decimals: number } | null {
+  const known = values.filter((value) => value !== null);
+  if (known.length === 0) return null;
+  const [least, most] = [Math.min(...known), Math.max(...known)];
+  const middle = (least + most) / 2;
+  const width = Math.max(most - least, span, 1e-4 * Math.abs(middle)) || 1;
+  const power = Math.floor(Math.log10(width / 2));
+  const unit = 10 ** power * (width / 10 ** power > 10 ? 5 : width / 10 ** power > 4 ? 2 : 1);
+  const low = Math.floor((middle - width / 2) / unit) * unit;
+  const high = Math.ceil((middle + width / 2) / unit) * unit;
+  return { low: least >= 0 ? Math.max(0, low) : low, high, decimals: Math.max(0, -power) };
+}
+
+export class Strip {
+  readonly element: HTMLElement;
+  private readonly reading: HTMLElement;
+  private readonly plot: uPlot;
+  private timeline: Timeline = { times: [], range: [0, 1], markers: [] };
+  private scale: ReturnType<typeof limits> = null;
+  private ink = "";
+
+  /** `name` is the term whose markers get a caption here; the last strip carries the time axis. */
+  constructor(
+    parent: HTMLElement,
+    label: string,
+    colour: string,
+    private readonly name: string | null,
+    private readonly last = false,
+  ) {
+    this.element = append(parent, "mdw-strip");
+    this.element.style.setProperty("--mdw-colour", colour);
+    const caption = append(this.element, "mdw-caption");
+    append(caption, "mdw-label", label).title = label;
+    this.reading = append(caption, "mdw-reading");
+    const axis = { font: FONT, stroke: () => this.ink, ticks: { show: false }, gap: 4 };
+    const options: uPlot.Options = {
+      width: 100,
+      height: 50,
+      padding: [9, 14, last ? 0 : 9, 0],
+      legend: { show: false },
+      cursor: { show: false },
+      scales: {
+        x: { time: false, range: () => this.timeline.range },
+        y: { range: () => [this.scale?.low ?? 0, this.scale?.high ?? 1] },
+      },
+      axes: [
+        { ...axis, show: last, size: TIME_AXIS_HEIGHT, gap: 7, space: 60, grid: { show: false } },
+        {
+          ...axis,
+          size: VALUE_AXIS_WIDTH,
+          grid: { stroke: GRID, width: 1 },
+          splits: () => [this.scale?.low ?? 0, this.scale?.high ?? 1],
+          values: (_, splits) => splits.map((value) => (this.scale ? fixed(value, this.scale.decimals) : "")),
+        },
+      ],
+      series: [{}, { stroke: colour, width: 1.5, points: { show: false } }],
+      hooks: { draw: [() => this.drawMarkers()] },
+    };
+    this.plot = new uPlot(options, [[], []], this.element);
+  }
+
+  resize(width: number, height: number): void {
+    const caption = (this.element.firstElementChild as HTMLElement).offsetWidth;
+    const axis = this.last ? TIME_AXIS_HEIGHT - 9 : 0;
+    this.plot.setSize({ width: Math.max(100, width - caption), height: height + axis });
+  }
+
+  show(timeline: Timeline, values: Values, on: boolean, ink: string, span = 0): void {
+    this.timeline = timeline;
+    this.ink = ink;
+    this.scale = limits(values, span);
+    const latest = values.at(-1) ?? null;
+    const decimals = Math.max(2, this.scale?.decimals ?? 0);
+    write(this.reading, !on ? "off" : latest === null ? "" : fixed(latest, decimals));
+    this.element.classList.toggle("mdw-off", !on);
+    this.element.dataset.points = String(values.length);
+    this.element.dataset.markers = String(timeline.markers.length);
+    this.plot.setData([timeline.times, values]);
+  }
+
+  destroy(): void {
+    this.plot.destroy();
+    this.element.remove();
+  }
+
+  private drawMarkers(): void {
+    const { ctx, bbox } = this.plot;
+    const pixel = uPlot.pxRatio;
+    const bottom = this.last ? bbox.top + bbox.height : ctx.canvas.height;
+    let free = 0;
+    ctx.save();
+    ctx.lineWidth = pixel;
+    ctx.setLineDash([3 * pixel, 3 * pixel]);
+    ctx.font = FONT.replace("11px", `${11 * pixel}px`);
+    ctx.textBaseline = "top";
+    ctx.fillStyle = this.ink;
+    for (const { time, name, on, colour } of this.timeline.markers) {
+      const x = Math.round(this.plot.valToPos(time, "x", true)) + 0.5;
+      ctx.strokeStyle = colour;
+      ctx.beginPath();
+      ctx.moveTo(x, 0);
+      ctx.lineTo(x, bottom);
+      ctx.stroke();
+      if (name === this.name && x > free) {
+        // On the side where the curve is absent.
+        ctx.textAlign = on ? "right" : "left";
+        ctx.fillText(on ? "on" : "off", x + (on ? -4 : 4) * pixel, bbox.top + 3 * pixel);
+        free = x + 40 * pixel;
+      }
+    }
+    ctx.restore();
+  }
+}

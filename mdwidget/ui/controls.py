@@ -1,0 +1,125 @@
+"""The buttons, sliders and checkboxes."""
+
+import math
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import ipywidgets as widgets
+
+from mdwidget.physics import Interaction
+from mdwidget.uses.appearance import term_colours
+
+_OPENING_RATE = 500  # steps per second: at a sound time step, atoms glide rather than jump between frames
+_RATES = (8, 25_000)  # steps per second, between which the speed slider has stops
+_HOTTEST = 3  # the temperature slider ends at this multiple of the opening temperature
+
+
+def row(*children: widgets.Widget) -> widgets.HBox:
+    return widgets.HBox(children).add_class("mdw-row")
+
+
+def button(label: str, icon: str, tooltip: str, action: Callable[[], None]) -> widgets.Button:
+    control = widgets.Button(description=label, icon=icon, tooltip=tooltip)
+    control.on_click(lambda _: action())
+    return control
+
+
+def _round_numbers(low: float, high: float) -> list[float]:
+    """The numbers of the form 1, 2 or 5 times a power of ten, from low to high."""
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    numbers = (float(f"{digit}e{power}") for power in powers for digit in (1, 2, 5))
+    return [number for number in numbers if low <= number <= high]
+
+
+def speed_slider(dt: float) -> widgets.SelectionSlider:
+    """Its value is in ps of simulated time per second, and inf at the last stop."""
+    speeds = _round_numbers(_RATES[0] * dt, _RATES[1] * dt)
+    return widgets.SelectionSlider(
+        description="Speed",
+        options=[*((f"{speed:g} ps/s", speed) for speed in speeds), ("max", math.inf)],
+        value=min(speeds, key=lambda speed: abs(math.log(speed / (_OPENING_RATE * dt)))),
+        tooltip="Simulated time per second",
+    )
+
+
+class TemperatureControl:
+    """A slider in kelvin, which can follow the simulation without being mistaken for the user."""
+
+    def __init__(self, temperature: float, on_change: Callable[[float], None]) -> None:
+        hottest = _HOTTEST * (temperature or 100.0)
+        step = 10.0 ** math.floor(math.log10(hottest / 100))
+        self.slider = widgets.FloatSlider(
+            temperature,
+            description="Temperature",
+            min=0.0,
+            max=math.ceil(hottest / step / 10) * step * 10,
+            step=step,
+            readout_format=f".{max(0, -round(math.log10(step)))}f",
+            tooltip="Rescales the velocities, and sets the thermostat if there is one",
+        ).add_class("mdw-temperature")
+        self._on_change = on_change
+        self._lock = threading.RLock()
+        self._following = False
+        self.slider.observe(self._moved, "value")
+
+    def follow(self, temperature: float) -> None:
+        with self._lock:
+            self._following = True
+            try:
+                self.slider.max = max(self.slider.max, temperature)
+                self.slider.value = temperature
+            finally:
+                self._following = False
+
+    def _moved(self, change: Mapping[str, Any]) -> None:
+        with self._lock:
+            if not self._following:
+                self._on_change(change["new"])
+
+
+class TermControls:
+    """A checkbox per interaction, in its colour."""
+
+    def __init__(self, on_click: Callable[[dict[str, bool]], None]) -> None:
+        self.box = row()
+        self.checkboxes: dict[str, widgets.Checkbox] = {}
+        self._on_click = on_click
+        self._lock = threading.RLock()
+        # A box is written only when this differs from the truth. Comparing with the box's own value
+        # would undo a click that has set the value but not yet reached its observer.
+        self._known: dict[str, bool] = {}
+
+    def follow(self, interactions: Sequence[Interaction], wanted: Callable[[], tuple[str, ...]]) -> None:
+        """Show these interactions, ticked as `wanted()` says at a moment when no click is in progress."""
+        with self._lock:
+            ticked = wanted()
+            names = [interaction.name for interaction in interactions]
+            if names != list(self.checkboxes):
+                self.checkboxes = {
+                    t.name: self.checkboxes.get(t.name) or self._checkbox(t, colour, t.name in ticked)
+                    for t, colour in zip(interactions, term_colours(names).values(), strict=True)
+                }
+                self.box.children = tuple(self.checkboxes.values())
+            for name, checkbox in self.checkboxes.items():
+                if self._known[name] != (name in ticked):
+                    self._known[name] = name in ticked
+                    checkbox.value = name in ticked
+
+    def _checkbox(self, interaction: Interaction, colour: str, on: bool) -> widgets.Checkbox:
+        checkbox = widgets.Checkbox(
+            on,
+            description=interaction.label,
+            tooltip=interaction.description,
+            indent=False,
+            layout={"border_left": f"4px solid {colour}"},
+        )
+        self._known[interaction.name] = on
+        checkbox.observe(lambda change: self._clicked(interaction.name, change["new"]), "value")
+        return checkbox
+
+    def _clicked(self, name: str, on: bool) -> None:
+        with self._lock:
+            if self._known[name] != on:
+                self._known[name] = on
+                self._on_click({name: on})

@@ -1,0 +1,135 @@
+"""What a view is told about a simulation. The other half is frontend/src/protocol.ts."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mdwidget.simulation import Simulation
+from mdwidget.uses import appearance
+
+PLOT_ROWS = 900  # half a minute of play
+MOST_DRAWN_ATOMS = 32_768  # beyond this a browser cannot keep up, and only every nth atom is drawn
+
+
+@dataclass(frozen=True)
+class Frame:
+    header: dict[str, Any]
+    positions: bytes  # float32 (atoms, 3), nm, wrapped into the box
+    rows: bytes  # float64 (samples, 2 + terms): ps, then kinetic and term energies per atom; NaN when off
+
+
+@dataclass(frozen=True)
+class _Row:
+    time: float
+    kinetic: float
+    energies: dict[str, float]
+
+
+class Recorder:
+    """Turns a simulation into frames, each with the energies and toggles since the one before.
+
+    It keeps the plotted samples itself, because the simulation's history thins them as they age.
+    Hold the simulation's lock around `opening` and `frame`.
+    """
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+        self._stride = math.ceil(simulation.system.n_atoms / MOST_DRAWN_ATOMS)
+        self._rows: deque[_Row] = deque(maxlen=PLOT_ROWS)
+        self._names: list[str] = []
+        self._history: object = None
+        self._step = -1
+        self._revision = -1
+        self._events = 0
+
+    @property
+    def behind(self) -> bool:
+        """Whether the simulation has changed since the last frame."""
+        return (self._simulation.step, self._simulation.revision) != (self._step, self._revision)
+
+    def opening(self) -> dict[str, Any]:
+        """All that a view needs to draw itself before its first message."""
+        system = self._simulation.system
+        symbols, kinds = np.unique(system.elements[:: self._stride], return_inverse=True)
+        frame = self.frame(playing=False, fresh=True)
+        return {
+            "atoms": {
+                "total": system.n_atoms,
+                "elements": [{"symbol": s, "colour": appearance.element_colour(s)} for s in symbols.tolist()],
+                "kinds": kinds.astype(np.uint8).tobytes(),
+                "radii": appearance.display_radii(system.sigma[:: self._stride]).astype("<f4").tobytes(),
+            },
+            "plots": {
+                "kinetic": appearance.KINETIC_COLOUR,
+                "total": appearance.TOTAL_COLOUR,
+                "rows": PLOT_ROWS,
+            },
+            "header": frame.header,
+            "buffers": [frame.positions, frame.rows],
+        }
+
+    def frame(self, *, playing: bool, fresh: bool) -> Frame:
+        """The present state. A fresh frame carries the whole of the plots."""
+        sim = self._simulation
+        if sim.history is not self._history:
+            self._history, self._step, self._events = sim.history, -1, 0
+            self._rows.clear()
+            fresh = True
+        names = [interaction.name for interaction in sim.interactions]
+        fresh = fresh or names != self._names
+        self._names = names
+
+        rows = self._new_rows()
+        self._rows.extend(rows)
+        events = sim.history.events[0 if fresh else self._events :]
+        self._step, self._revision, self._events = sim.step, sim.revision, len(sim.history.events)
+
+        colours = appearance.term_colours(names)
+        header = {
+            "playing": playing,
+            "step": sim.step,
+            "time": sim.time,
+            "temperature": sim.temperature(),
+            "box": None if sim.box is None else sim.box.tolist(),
+            "fresh": fresh,
+            "terms": [
+                {"name": t.name, "label": t.label, "colour": colours[t.name], "on": t.name in sim.enabled}
+                for t in sim.interactions
+            ],
+            "markers": [
+                {"time": event.time, "name": event.name, "on": event.enabled}
+                for event in events
+                if event.time >= self._rows[0].time
+            ],
+        }
+        return Frame(header, self._positions(), self._table(list(self._rows) if fresh else rows))
+
+    def _new_rows(self) -> list[_Row]:
+        """The samples of runs made from other cells, then the present."""
+        if not self.behind:
+            return []
+        sim = self._simulation
+        missed = [
+            sample for sample in sim.history.samples[-PLOT_ROWS:] if self._step < sample.step < sim.step
+        ]
+        rows = [_Row(sample.time, sample.kinetic, sample.energies) for sample in missed]
+        return [*rows, _Row(sim.time, sim.kinetic_energy(), sim.energies())]
+
+    def _table(self, rows: list[_Row]) -> bytes:
+        table = np.empty((len(rows), 2 + len(self._names)), dtype="<f8")
+        for line, row in zip(table, rows, strict=True):
+            line[:] = row.time, row.kinetic, *(row.energies.get(name, math.nan) for name in self._names)
+        table[:, 1:] /= self._simulation.system.n_atoms
+        return table.tobytes()
+
+    def _positions(self) -> bytes:
+        positions = np.asarray(self._simulation.positions)[:: self._stride]
+        box = self._simulation.box
+        if box is not None:
+            # einsum, because a matrix product would wake BLAS's threads to spin on a student's one core.
+            fractions = np.einsum("ai,ij->aj", positions, np.linalg.inv(box))
+            positions = np.einsum("ai,ij->aj", fractions % 1.0, box)
+        return positions.astype("<f4").tobytes()

@@ -1,0 +1,135 @@
+"""The thread that steps the simulation and sends its frames."""
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from mdwidget.simulation import Simulation
+from mdwidget.ui.frames import Recorder
+from mdwidget.ui.stream import Stream
+from mdwidget.ui.worker import Worker
+
+# All in seconds.
+_FRAME_INTERVAL = 1 / 30
+_RUN_BUDGET = 0.027  # the longest call of run(), and so the longest that a click waits
+_LONGEST_CATCH_UP = 0.2
+_POLL_INTERVAL = 0.1  # how soon a paused view shows a change made from another cell
+_RATE_WINDOW = 2.0
+
+
+class Runner:
+    """Plays a simulation at a set speed for as long as somebody watches.
+
+    No method waits for the simulation: what would have to is queued with `submit`.
+    """
+
+    def __init__(
+        self,
+        simulation: Simulation,
+        recorder: Recorder,
+        stream: Stream,
+        *,
+        speed: float,
+        after_turn: Callable[[], None],
+        on_error: Callable[[Exception], None],
+    ) -> None:
+        self.speed = speed  # ps of simulated time per second; inf for as fast as possible
+        self._simulation, self._recorder, self._stream = simulation, recorder, stream
+        self._after_turn, self._on_error = after_turn, on_error
+        self._worker = Worker("mdwidget-runner", self._turn, self._fail)
+        self._lock = threading.Lock()
+        self._commands: deque[tuple[str | None, Callable[[], object]]] = deque()
+        self._playing = True
+        self._shown_playing = False
+        self._last_advance = -math.inf
+        self._owed = 0.0  # steps
+        self._affordable = 4  # steps that fit in the budget
+        self._recent: deque[tuple[float, int]] = deque()  # (when, steps) of the latest runs
+
+    @property
+    def playing(self) -> bool:
+        return self._playing
+
+    @playing.setter
+    def playing(self, playing: bool) -> None:
+        self._playing = playing
+        self.wake()
+
+    @property
+    def steps_per_second(self) -> float | None:
+        """The rate over the last two seconds, or None before it is known."""
+        runs = list(self._recent)
+        if len(runs) < 2:
+            return None
+        return sum(steps for _, steps in runs[1:]) / (runs[-1][0] - runs[0][0])
+
+    def submit(self, command: Callable[[], object], *, replaces: str | None = None) -> None:
+        """Call `command` between two runs. Of waiting commands with one `replaces`, only the last is kept."""
+        with self._lock:
+            if replaces is not None:
+                self._commands = deque(entry for entry in self._commands if entry[0] != replaces)
+            self._commands.append((replaces, command))
+        self.wake()
+
+    def wake(self) -> None:
+        self._worker.wake()
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def _turn(self) -> float | None:
+        try:
+            while command := self._next_command():
+                command()
+            if self._playing and self._stream.ready:
+                self._advance()
+        except Exception as error:
+            # Carry on: the view must still get the state in which the simulation stopped.
+            self._fail(error)
+        if self._stream.ready:
+            self._publish()
+        self._after_turn()
+        if not self._stream.ready:
+            return _FRAME_INTERVAL if self._stream.on_trust else None
+        if not self._playing:
+            return _POLL_INTERVAL
+        return max(0.0, self._last_advance + _FRAME_INTERVAL - time.perf_counter())
+
+    def _next_command(self) -> Callable[[], object] | None:
+        with self._lock:
+            return self._commands.popleft()[1] if self._commands else None
+
+    def _advance(self) -> None:
+        started = time.perf_counter()
+        elapsed = started - self._last_advance
+        if elapsed < _FRAME_INTERVAL:
+            return  # woken early, by a click or an acknowledgement
+        self._last_advance = started
+        if elapsed > _RATE_WINDOW:
+            self._recent.clear()
+            elapsed = _FRAME_INTERVAL
+        due = min(elapsed, _LONGEST_CATCH_UP) * self.speed / self._simulation.integrator.dt
+        self._owed = min(self._owed + due, self._affordable)
+        steps = int(self._owed)
+        if steps == 0:
+            return
+        self._owed -= steps
+        self._simulation.run(steps)
+        self._affordable = max(1, int(steps * _RUN_BUDGET / (time.perf_counter() - started)))
+        self._recent.append((started, steps))
+        while len(self._recent) > 2 and started - self._recent[0][0] > _RATE_WINDOW:
+            self._recent.popleft()
+
+    def _publish(self) -> None:
+        fresh, playing = self._stream.take_newcomer(), self._playing
+        if fresh or playing != self._shown_playing or self._recorder.behind:
+            with self._simulation.lock:
+                frame = self._recorder.frame(playing=playing, fresh=fresh)
+            self._shown_playing = playing
+            self._stream.send(frame)
+
+    def _fail(self, error: Exception) -> None:
+        self._playing = False
+        self._on_error(error)
