@@ -31,8 +31,6 @@ export class Energies {
     append(element, "mdw-heading", "Energy per atom (kJ/mol) against time (ps)");
     this.body = append(element, "mdw-strips");
     onResize(this.body, signal, () => this.resize());
-    // The style sheet gives the text colour a transition, which makes a change of theme an event.
-    this.body.addEventListener("transitionend", () => this.draw(), { signal });
     signal.addEventListener("abort", () => {
       clearTimeout(this.timer);
       for (const strip of this.strips) strip.destroy();
@@ -96,10 +94,9 @@ export class Energies {
       range: [start, start + ((now - start) * room || 1)],
       markers: this.markers.map((marker) => ({ ...marker, colour: colours.get(marker.name) ?? "grey" })),
     };
-    const ink = getComputedStyle(this.body).color;
     const totalSpan = TOTAL_SPAN * (columns[terms.length].at(-1) ?? 0);
     this.strips.forEach((strip, i) => {
-      strip.show(timeline, columns[i], terms[i]?.on ?? true, ink, i > terms.length ? totalSpan : 0);
+      strip.show(timeline, columns[i], terms[i]?.on ?? true, i > terms.length ? totalSpan : 0);
     });
   }
 }

@@ -25,7 +25,7 @@ export class Scene {
   private readonly clock: HTMLElement;
   private readonly radii: Float32Array;
   private drawing?: { viewer: GLViewer; spheres: Spheres };
-  private drawnBox = "";
+  private outlined?: { box: string; renderer: unknown };
   private failed = false;
 
   constructor(
@@ -70,14 +70,19 @@ export class Scene {
       this.drawing = { viewer, spheres: new Spheres(viewer, this.atoms) };
       this.recentre();
     }
-    this.outlineBox(this.drawing.viewer);
-    this.drawing.spheres.move(this.frame.positions);
+    const { viewer, spheres } = this.drawing;
+    // A laptop's sleep can take the WebGL context away. Resizing is what makes 3Dmol.js open another.
+    if (viewer.getRenderer().isLost()) viewer.resize();
+    this.outlineBox(viewer);
+    spheres.move(this.frame.positions);
   }
 
   private outlineBox(viewer: GLViewer): void {
     const { box } = this.frame;
-    if (String(box) === this.drawnBox) return;
-    this.drawnBox = String(box);
+    // Shapes do not survive a change of renderer, which follows a lost context.
+    const renderer = viewer.getRenderer();
+    if (String(box) === this.outlined?.box && renderer === this.outlined.renderer) return;
+    this.outlined = { box: String(box), renderer };
     viewer.removeAllShapes();
     if (!box) return;
     const points = corners(box).map(([x, y, z]) => ({ x, y, z }));

@@ -21,6 +21,8 @@ export interface Timeline {
 export const TIME_AXIS_HEIGHT = 20;
 const VALUE_AXIS_WIDTH = 52;
 const FONT = "11px system-ui, sans-serif";
+/** Greys that read on a light and on a dark page, so that a change of theme needs no repainting. */
+const INK = "#808080";
 const GRID = "rgba(128, 128, 128, 0.2)";
 
 /** Round limits around the values, at least `span` apart, and the decimals that tell them apart. */
@@ -29,7 +31,7 @@ function limits(values: Values, span: number): { low: number; high: number; deci
   if (known.length === 0) return null;
   const [least, most] = [Math.min(...known), Math.max(...known)];
   const middle = (least + most) / 2;
-  const width = Math.max(most - least, span, 1e-4 * Math.abs(middle)) || 1;
+  const width = Math.max(most - least, span, 1e-3 * Math.abs(middle)) || 1;
   const power = Math.floor(Math.log10(width / 2));
   const unit = 10 ** power * (width / 10 ** power > 10 ? 5 : width / 10 ** power > 4 ? 2 : 1);
   const low = Math.floor((middle - width / 2) / unit) * unit;
@@ -43,7 +45,6 @@ export class Strip {
   private readonly plot: uPlot;
   private timeline: Timeline = { times: [], range: [0, 1], markers: [] };
   private scale: ReturnType<typeof limits> = null;
-  private ink = "";
 
   /** `name` is the term whose markers get a caption here; the last strip carries the time axis. */
   constructor(
@@ -58,7 +59,7 @@ export class Strip {
     const caption = append(this.element, "mdw-caption");
     append(caption, "mdw-label", label).title = label;
     this.reading = append(caption, "mdw-reading");
-    const axis = { font: FONT, stroke: () => this.ink, ticks: { show: false }, gap: 4 };
+    const axis = { font: FONT, stroke: INK, ticks: { show: false }, gap: 4 };
     const options: uPlot.Options = {
       width: 100,
       height: 50,
@@ -91,9 +92,8 @@ export class Strip {
     this.plot.setSize({ width: Math.max(100, width - caption), height: height + axis });
   }
 
-  show(timeline: Timeline, values: Values, on: boolean, ink: string, span = 0): void {
+  show(timeline: Timeline, values: Values, on: boolean, span = 0): void {
     this.timeline = timeline;
-    this.ink = ink;
     this.scale = limits(values, span);
     const latest = values.at(-1) ?? null;
     const decimals = Math.max(2, this.scale?.decimals ?? 0);
@@ -119,7 +119,7 @@ export class Strip {
     ctx.setLineDash([3 * pixel, 3 * pixel]);
     ctx.font = FONT.replace("11px", `${11 * pixel}px`);
     ctx.textBaseline = "top";
-    ctx.fillStyle = this.ink;
+    ctx.fillStyle = INK;
     for (const { time, name, on, colour } of this.timeline.markers) {
       const x = Math.round(this.plot.valToPos(time, "x", true)) + 0.5;
       ctx.strokeStyle = colour;

@@ -1,10 +1,11 @@
 """The thread that steps the simulation and sends its frames."""
 
+import contextlib
 import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from mdwidget.simulation import Simulation
 from mdwidget.ui.frames import Recorder
@@ -80,16 +81,14 @@ class Runner:
         self._worker.close()
 
     def _turn(self) -> float | None:
-        try:
+        with self._reporting_errors():
             while command := self._next_command():
                 command()
             if self._playing and self._stream.ready:
                 self._advance()
-        except Exception as error:
-            # Carry on: the view must still get the state in which the simulation stopped.
-            self._fail(error)
-        if self._stream.ready:
-            self._publish()
+        with self._reporting_errors():
+            if self._stream.ready:
+                self._publish()
         self._after_turn()
         if not self._stream.ready:
             return _FRAME_INTERVAL if self._stream.on_trust else None
@@ -129,6 +128,14 @@ class Runner:
                 frame = self._recorder.frame(playing=playing, fresh=fresh)
             self._shown_playing = playing
             self._stream.send(frame)
+
+    @contextlib.contextmanager
+    def _reporting_errors(self) -> Iterator[None]:
+        """The turn goes on after an error, so that the view shows the state in which things stopped."""
+        try:
+            yield
+        except Exception as error:
+            self._fail(error)
 
     def _fail(self, error: Exception) -> None:
         self._playing = False
