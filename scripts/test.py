@@ -7,12 +7,32 @@ import sys
 
 import environment
 
+# On a bare Linux the download succeeds, but the browser lacks system libraries: so start it once.
+TRY_BROWSER = """
+from playwright.sync_api import sync_playwright
+with sync_playwright() as playwright:
+    playwright.chromium.launch(executable_path=playwright.chromium.executable_path).close()
+    print(playwright.chromium.executable_path)
+"""
+
+
+def provide_browser() -> None:
+    """Point the browser tests at Playwright's Chromium, unless the machine has its own."""
+    if os.environ.get("MDWIDGET_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome"):
+        return
+    python = str(environment.PYTHON)
+    try:
+        subprocess.run([python, "-m", "playwright", "install", "--no-shell", "chromium"], check=True)
+        path = subprocess.check_output([python, "-c", TRY_BROWSER], text=True)
+    except subprocess.CalledProcessError:
+        print("Playwright's Chromium is unusable here, so the browser tests will skip. Install `chromium`.")
+    else:
+        os.environ["MDWIDGET_CHROMIUM"] = path.strip()
+
+
 if __name__ == "__main__":
     environment.prepare("test")
-    if not shutil.which("chromium"):
-        download = subprocess.run([environment.PYTHON, "-m", "playwright", "install", "chromium"])
-        if download.returncode != 0:
-            print("No Chromium could be downloaded, so the browser tests will skip. Put `chromium` on PATH.")
+    provide_browser()
     os.chdir(environment.ROOT)
     # A file stays on one worker, so that its tests share compiled kernels and a JupyterLab server.
     environment.become("pytest", "-n", "auto", "--maxprocesses=4", "--dist=loadfile", *sys.argv[1:])
