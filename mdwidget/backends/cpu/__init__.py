@@ -1,0 +1,1 @@
+"""The CPU backend: fixed loops written for Numba, around loops printed as LLVM IR for each set of terms."""

@@ -1,0 +1,55 @@
+"""All the machine code that one program needs."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from ...compiler.program import Program
+from ...compiler.routine import Routine
+from ..engine import Kernels
+from . import native, noise, printer
+from .native import Function
+
+_FIXED_LOOPS = {
+    "neighbours": ("sort", "search"),
+    "forces": ("evaluate",),
+    "stepping": ("drift", "place", "kick", "advance", "sum_kinetic"),
+}
+
+
+@dataclass(frozen=True)
+class Code:
+    named: dict[str, Function]
+    listed: tuple[Function, ...]
+
+
+def _identity(routine: Routine) -> object:
+    return routine.steps, dict(routine.outputs)
+
+
+def compile_program(program: Program, precision: str) -> Kernels:
+    """Each routine is cached by itself, so a toggle compiles only those that it changes."""
+    start = time.perf_counter()
+    named = {
+        name: native.fixed(module, name, precision)
+        for module, names in _FIXED_LOOPS.items()
+        for name in names
+    }
+    named["draw_noise"] = native.printed(("noise", precision), partial(noise.noise_loop, precision))
+    for name, routine in (("pair_force", program.pair_force), ("pair_energies", program.pair_energies)):
+        if routine:
+            key = "pair", _identity(routine), program.columns, precision
+            named[name] = native.printed(key, partial(printer.pair_loop, routine, program.columns, precision))
+    listed = [
+        native.printed(
+            ("listed", _identity(entry.routine), entry.atoms, precision),
+            partial(printer.listed_loop, entry.routine, entry.atoms, precision),
+        )
+        for entry in program.listed
+    ]
+    code = Code(
+        {name: function for name, (function, _) in named.items()}, tuple(function for function, _ in listed)
+    )
+    return Kernels(code, time.perf_counter() - start, all(cached for _, cached in [*named.values(), *listed]))

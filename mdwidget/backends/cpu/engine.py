@@ -1,0 +1,266 @@
+"""The CPU engine: owns the arrays that the kernels work on, and decides when they run."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...compiler.program import Arguments, Program
+from ...physics.checks import Floats
+from ...physics.system import System
+from ..engine import Engine, Exploded, Kernels, Measurement, Motion
+from .code import Code, compile_program
+from .state import BINS_PER_RADIUS, BLOCK, FIELDS, FIRST_ENERGY, JUMP, LANES, ROW, VIRIAL, State
+
+SKIN = 0.14  # as a fraction of the longest cutoff
+FOLD_DISTANCE = 1.0  # nm: stands in for the skin where the list never goes out of date
+# Past both limits the list is not kept, but made again in pieces at every step.
+MOST_GROUPS, MOST_GROUPS_PER_ATOM = 2**23, 128
+_CACHE_LINE = 64
+
+_SET_BITS = np.argsort(1 - (np.arange(256)[:, None] >> np.arange(LANES) & 1), axis=1, kind="stable")
+
+
+def _round_up(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
+class CpuEngine(Engine):
+    """One thread, eight lanes.
+
+    Sorting happens as soon as it is due, and forces only when they are needed. Forces follow from the
+    sorted state alone, so reading them changes nothing.
+    """
+
+    def __init__(
+        self, system: System, inverse_mass: Floats, dimensions: int, precision: str, seed: int
+    ) -> None:
+        super().__init__(system, inverse_mass, dimensions, precision, seed)
+        self._real = np.dtype(np.float32 if precision == "single" else np.float64)
+        self._n = n = system.n_atoms
+        self._state = s = State(n_atoms=n, padded=_round_up(n), seed=seed, most_cells=max(n, 64))
+        self._address = ctypes.addressof(s)
+        self._arrays: dict[str, NDArray[Any]] = {}
+        self._code: Code | None = None
+        self._reach = math.nan
+        self._forces_are_current = False
+        self._listed_arrays: list[NDArray[Any]] = []
+
+        rows = s.padded + LANES
+        for name in (
+            *("anchor", "given_weight", "given_mass", "spare_home", "spare_velocity"),
+            *("home", "moved", "position", "velocity", "force", "noise", "weight", "mass"),
+        ):
+            self._allocate(name, rows, ROW)
+        for name in ("order", "rank", "bin_of", "home_x", "home_y", "home_z"):
+            self._allocate(name, rows)
+        for name in ("origin", "lengths", "stretch", "sorted_lengths", "period", "bin_counts"):
+            self._allocate(name, ROW)
+        for name in ("box", "sorted_box"):
+            self._allocate(name, 2, ROW)
+        most_chunks = rows // LANES + 64  # each of at most 18 runs may end in a part-filled chunk
+        for name in ("chunk_starts", "chunk_ends"):
+            self._allocate(name, most_chunks)
+        self._allocate("bin_starts", BINS_PER_RADIUS * (s.most_cells + 1))
+        self._allocate("pencil_bins", 9)
+        self._allocate("pencil_centres", 9, ROW)
+        self._allocate("separations", BLOCK, LANES, ROW)
+        self._allocate("pair_values", BLOCK, LANES)
+        self._fill("set_bits", _SET_BITS)
+        self._fill("skipped_starts", system._skipped[0])
+        self._fill("skipped", system._skipped[1])
+        s.most_capacity = max(MOST_GROUPS, MOST_GROUPS_PER_ATOM * n)
+        self._resize_list(8 * n + most_chunks)
+
+        self._free = np.zeros((n, 3), bool)
+        self._free[inverse_mass > 0, :dimensions] = True
+        self._arrays["given_weight"][:n, :3] = self._free * inverse_mass[:, None]
+        np.divide(1, inverse_mass[:, None], out=self._arrays["given_mass"][:n, :3], where=self._free)
+
+    def _allocate(self, field: str, *shape: int) -> NDArray[Any]:
+        """Zeros that start on a cache line, with their address in the state."""
+        kind = FIELDS[field].rstrip("*")
+        dtype = self._real if kind == "real" else np.dtype(kind)
+        size = math.prod(shape) * dtype.itemsize
+        memory = np.zeros(size + _CACHE_LINE, np.uint8)
+        start = -memory.ctypes.data % _CACHE_LINE
+        self._arrays[field] = memory[start : start + size].view(dtype).reshape(shape)
+        setattr(self._state, field, memory.ctypes.data + start)
+        return self._arrays[field]
+
+    def _fill(self, field: str, values: NDArray[Any]) -> None:
+        with np.errstate(over="ignore"):
+            self._allocate(field, *values.shape)[...] = values
+
+    def _resize_list(self, groups: int) -> None:
+        s = self._state
+        s.list_is_whole = s.capacity = 0
+        self._allocate("neighbours", groups, LANES)
+        self._allocate("owners", groups + LANES)
+        s.capacity, s.wants_room = groups, 0
+
+    def _run(self, kernel: str) -> None:
+        assert self._code, "forces are installed first"
+        self._code.named[kernel].call(self._address, 0, 0)
+        s = self._state
+        if s.wants_room:
+            self._resize_list(min(s.most_capacity, max(s.capacity, s.groups_needed) * 3 // 2))
+
+    def compile(self, program: Program) -> Kernels:
+        return compile_program(program, self.precision)
+
+    def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
+        s, n = self._state, self._n
+        self._code = code = kernels.code
+        s.pair_force = s.pair_energies = 0
+        for name in code.named.keys() & FIELDS.keys():
+            setattr(s, name, code.named[name].address)
+        self._fill("constants", arguments.constants)
+        self._fill("table", arguments.table if arguments.table.size else np.zeros(1))
+        s.table_last = self._arrays["table"].size - 1
+        self._allocate("sums", FIRST_ENERGY + len(program.names), LANES)
+        self._install_rows(program, code, arguments)
+
+        s.column_sets = -(-len(program.columns) // ROW)
+        given = self._allocate("given_columns", s.column_sets, s.padded + LANES, ROW)
+        for k in range(len(program.columns)):
+            given[k // ROW, :n, k % ROW] = arguments.columns[:, k]
+        self._allocate("columns", *given.shape)[:, :n] = given[:, self._arrays["order"][:n]]
+
+        self._forces_are_current = False
+        if arguments.reach != self._reach:
+            self._reach = reach = arguments.reach
+            s.skin, s.radius = (
+                (SKIN * reach, (1 + SKIN) * reach) if 0 < reach < math.inf else (FOLD_DISTANCE, math.inf)
+            )
+            self._sort()
+
+    def _install_rows(self, program: Program, code: Code, arguments: Arguments) -> None:
+        entries, arrays = [], []
+        for listed, function, rows in zip(program.listed, code.listed, arguments.rows, strict=True):
+            count = len(rows.indices)
+            padded = np.minimum(np.arange(_round_up(count)), count - 1)
+            indices = np.ascontiguousarray(rows.indices[padded].T, np.int32)
+            values = np.ascontiguousarray(rows.values[padded].T, self._real)
+            arrays += [indices, values]
+            entries.append((function.address, indices.ctypes.data, values.ctypes.data, count, listed.slot))
+        self._fill("listed", np.array(entries, np.int64))
+        self._listed_arrays, self._state.n_listed = arrays, len(entries)
+
+    def _sort(self) -> None:
+        self._state.list_is_whole = self._forces_are_current = False
+        if self._code and not self._state.exploded:
+            self._run("sort")
+
+    def _set_lengths(self, lengths: Floats) -> None:
+        self._arrays["lengths"][:3] = lengths
+        self._arrays["box"][:, :3] = lengths, [1 / side if side else 0 for side in lengths.tolist()]
+
+    def _start_from(self, anchor: Floats, origin: Floats, lengths: Floats) -> None:
+        """Put the atoms in the System's order, with nothing moved since the last sort."""
+        a, n = self._arrays, self._n
+        a["anchor"][:n, :3], a["origin"][:3], a["stretch"][:] = anchor, origin, 1
+        a["order"][:n] = a["rank"][:n] = np.arange(n)
+        a["moved"][:] = a["velocity"][:] = 0
+        a["mass"][:], a["sorted_lengths"][:3] = a["given_mass"], lengths
+        self._set_lengths(lengths)
+        self._state.exploded = 0
+
+    def load(self, positions: Floats, velocities: Floats, lengths: Floats) -> None:
+        # Measured from a typical atom, a small cluster keeps its digits wherever it is.
+        middle = self._n // 2
+        self._start_from(positions, np.partition(positions, middle, axis=0)[middle], lengths)
+        with np.errstate(over="ignore"):
+            self._arrays["velocity"][: self._n, :3] = np.where(self._free, velocities, 0)
+        self._sort()
+
+    def _unsorted(self, field: str) -> Floats:
+        return self._arrays[field].take(self._arrays["rank"][: self._n], axis=0)[:, :3].astype(np.float64)
+
+    def positions(self) -> Floats:
+        a = self._arrays
+        unwrapped: Floats = a["anchor"][: self._n, :3] * a["stretch"][:3] + self._unsorted("moved")
+        return unwrapped
+
+    def velocities(self) -> Floats:
+        return self._unsorted("velocity")
+
+    def _update_forces(self) -> None:
+        if not self._forces_are_current and not self._state.exploded:
+            self._run("evaluate")
+            self._forces_are_current = True
+
+    def forces(self) -> Floats:
+        self._update_forces()
+        return np.full((self._n, 3), np.nan) if self._state.exploded else self._unsorted("force")
+
+    def advance(self, steps: int, motion: Motion, first_draw: int) -> float:
+        s = self._state
+        self._update_forces()
+        s.dt, s.damping = motion.dt, motion.damping
+        s.noise_scale = math.sqrt((1 - motion.damping**2) * motion.thermal_energy)
+        s.steps_left, s.draw, s.heat = steps, first_draw, 0.0
+        while s.steps_left > 0 and not s.exploded:
+            self._run("advance")
+        if s.exploded:
+            raise Exploded
+        return float(s.heat)
+
+    def measure(self) -> Measurement:
+        s, sums = self._state, self._arrays["sums"]
+        sums.fill(np.nan if s.exploded else 0)
+        if not s.exploded:
+            # Listed kernels always add forces: send those to an array that is free between steps.
+            force = s.force
+            try:
+                s.force, s.measuring = s.noise, 1
+                self._run("evaluate")
+            finally:
+                s.force, s.measuring = force, 0
+        totals = [sum(lanes) for lanes in sums.tolist()]
+        return Measurement(
+            np.array(totals[FIRST_ENERGY:]), totals[VIRIAL], totals[JUMP], self.kinetic_energy()
+        )
+
+    def kinetic_energy(self) -> float:
+        self._run("sum_kinetic")
+        return float(self._state.kinetic)
+
+    def scale(self, velocity_factor: float, length_factor: float) -> None:
+        a = self._arrays
+        if velocity_factor != 1:
+            a["velocity"] *= self._real.type(velocity_factor)
+        if length_factor != 1:
+            factors = np.where(np.arange(ROW) < self.dimensions, length_factor, 1.0)
+            a["stretch"] *= factors
+            a["moved"][:, : self.dimensions] *= self._real.type(length_factor)
+            self._set_lengths((a["lengths"] * factors)[:3])
+            self._place()
+
+    def _place(self) -> None:
+        """Follow a change of `stretch` or `moved`. The list stays unless the skin is used up."""
+        s = self._state
+        if s.radius < math.inf:
+            s.slack = s.radius * min(self._arrays["stretch"][:3].tolist()) - self._reach
+        self._forces_are_current = False
+        if self._code and not s.exploded:
+            self._run("place")
+
+    def checkpoint(self) -> None:
+        names = "anchor", "origin", "sorted_lengths", "lengths", "stretch", "moved", "velocity", "rank"
+        self._checkpoint = {name: self._arrays[name].copy() for name in names}
+
+    def restore(self) -> None:
+        """Repeats the checkpoint's last sort, so the trajectory from here repeats too, bit for bit."""
+        a, saved, n = self._arrays, self._checkpoint, self._n
+        self._start_from(saved["anchor"][:n, :3], saved["origin"][:3], saved["sorted_lengths"][:3])
+        self._sort()
+        for name in ("moved", "velocity"):
+            a[name][a["rank"][:n]] = saved[name][saved["rank"][:n]]
+        a["stretch"][:] = saved["stretch"]
+        self._set_lengths(saved["lengths"][:3])
+        self._place()

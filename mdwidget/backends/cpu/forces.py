@@ -1,0 +1,66 @@
+"""The force evaluation around the printed kernels. This loop is compiled by Numba."""
+
+from typing import Any
+
+from .state import BLOCK, LANES, LISTED_WORDS, ROW
+from .vectors import (
+    call,
+    gather_rows,
+    load,
+    load_row,
+    load_row_twice,
+    load_rows,
+    nearest_image,
+    one_per_row,
+    smaller,
+    squared_lengths,
+    store,
+    subtract_rows,
+    sum_of_rows,
+)
+
+
+def evaluate(s: Any) -> None:
+    """Fill `force`; or, when `measuring`, add to `sums` and leave rubbish in `force`.
+
+    A list that does not fit is made and used piece by piece, which gives the same bits as a whole one.
+    """
+    position, force, neighbours, owners = s.position, s.force, s.neighbours, s.owners
+    separations, values = s.separations, s.pair_values
+    for k in range(ROW * s.padded):
+        force[k] = 0
+
+    if not s.list_is_whole:
+        s.next_atom = s.groups_needed = 0
+    while s.pair_force:
+        if not s.list_is_whole:
+            from_start = s.next_atom == 0
+            call(s.search, s, 0, 0)
+            s.groups_needed += s.groups
+            if from_start and s.next_atom == s.n_atoms:
+                s.list_is_whole = 1
+            elif s.capacity < s.most_capacity:
+                s.wants_room = 1
+
+        for first in range(0, s.groups, BLOCK):
+            count = smaller(s.groups - first, BLOCK)
+            lengths, inverse = load_row_twice(s.box, 0), load_row_twice(s.box, ROW)
+            for k in range(count):
+                theirs = gather_rows(position, neighbours, LANES * (first + k))
+                rows = nearest_image(load_row_twice(position, owners[first + k]) - theirs, lengths, inverse)
+                store(separations, ROW * LANES * k, rows)
+                store(values, LANES * k, squared_lengths(rows))
+            if s.measuring:
+                call(s.pair_energies, s, first, count)
+                continue
+            call(s.pair_force, s, first, count)
+            for k in range(count):
+                rows = load_rows(separations, ROW * LANES * k) * one_per_row(load(values, LANES * k))
+                subtract_rows(force, neighbours, LANES * (first + k), rows)
+                owner = owners[first + k]
+                store(force, owner, load_row(force, owner) + sum_of_rows(rows))
+        if s.next_atom == s.n_atoms:
+            break
+
+    for k in range(s.n_listed):
+        call(s.listed[LISTED_WORDS * k], s, k, s.listed[LISTED_WORDS * k + 3])

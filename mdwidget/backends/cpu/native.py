@@ -1,0 +1,97 @@
+"""From LLVM IR to a function that can be called by address, through the kernel cache.
+
+llvmlite takes a global lock around each call, and every module here has a context of its own, so any
+thread may compile at any time. Running a kernel needs neither that lock nor the GIL.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import os
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from ...compiler.cache import KernelCache, content_hash, source_hash
+from ..engine import RUNAWAY_DISTANCE
+
+_SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
+
+
+@cache
+def _target() -> tuple[str, str, str]:
+    """Triple, processor and features. Numba's own variables name another processor than this one."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    name, features = os.environ.get("NUMBA_CPU_NAME"), os.environ.get("NUMBA_CPU_FEATURES")
+    if features is None:
+        features = "" if name == "generic" else llvm.get_host_cpu_features().flatten()
+    return llvm.get_process_triple(), name or llvm.get_host_cpu_name(), features
+
+
+@cache
+def _toolchain() -> str:
+    source = source_hash(Path(__file__).parent)
+    return content_hash(_target(), version("numba"), llvm.llvm_version_info, source, RUNAWAY_DISTANCE)
+
+
+def _machine() -> Any:
+    triple, name, features = _target()
+    target = llvm.Target.from_triple(triple)
+    relocation = "static" if target.name.startswith("x86") else "default"  # as LLVM's JIT requires
+    return target.create_target_machine(
+        name, features, opt=2, reloc=relocation, codemodel="jitdefault", jit=True
+    )
+
+
+def _object_code(*sources: str) -> bytes:
+    machine, context = _machine(), llvm.create_context()
+    modules = [llvm.parse_assembly(source, context) for source in sources]
+    for module in modules:
+        module.triple, module.data_layout = _target()[0], str(machine.target_data)
+    with modules[0] as module:  # closed here, because it must not outlive its context
+        for other in modules[1:]:
+            module.link_in(other)
+        module.verify()
+        return bytes(machine.emit_object(module))
+
+
+class Function:
+    """Machine code, which lives as long as this object. `call(state, first, count)` releases the GIL."""
+
+    def __init__(self, code: bytes) -> None:
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
+        self._code = code  # LLVM reads the object file in place
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        self._engine.finalize_object()
+        self.address: int = self._engine.get_function_address("kernel")
+        self.call = _SIGNATURE(self.address)
+
+
+_CACHE = KernelCache("cpu", Function)
+
+
+def printed(key: object, print_ir: Callable[[], str]) -> tuple[Function, bool]:
+    """A printed kernel, and whether it was cached. `key` is everything that `print_ir` depends on."""
+    return _CACHE.get(content_hash(_toolchain(), key), lambda: _object_code(print_ir()))
+
+
+def fixed(module: str, name: str, precision: str) -> tuple[Function, bool]:
+    """One of the loops written for Numba, which is imported only if the cache does not have it.
+
+    Numba's own cache would not notice a change in the files that a loop imports.
+    """
+
+    def build() -> bytes:
+        from .vectors import numba_ir
+
+        return _object_code(
+            *numba_ir(getattr(importlib.import_module(f".{module}", __package__), name), precision)
+        )
+
+    return _CACHE.get(content_hash(_toolchain(), module, name, precision), build)

@@ -1,0 +1,122 @@
+"""The one structure that every CPU kernel takes: counters, and the addresses of the engine's arrays.
+
+A "row" is four numbers, x, y, z and zero. Arrays of rows are in sorted order unless marked, and are
+padded with zeros. A position is split, so that single precision does not decay as atoms diffuse:
+
+    unwrapped position = anchor * stretch + moved        (anchor is in double precision)
+    what forces see    = home * stretch + moved          (home is anchor - origin, wrapped)
+
+Only a sort changes `anchor` and `home`, and the neighbour list depends on `home` alone.
+"""
+
+import ctypes
+
+LANES = 8
+ROW = 4
+BLOCK = 64  # groups of eight pairs whose buffers stay in the first-level cache
+BINS_PER_RADIUS = 8  # along x
+LISTED_WORDS = 5  # in `listed`, per routine: kernel, indices, values, rows, slot
+VIRIAL, JUMP, FIRST_ENERGY = 0, 1, 2  # in `sums`, which has eight lanes for each
+
+# A kind with a star is an address. "real" is the working precision.
+FIELDS = {
+    "n_atoms": "int64",
+    "padded": "int64",  # n_atoms, rounded up to eight; eight more rows follow, for lists to pad with
+    # Rows in the System's order.
+    "anchor": "float64*",
+    "given_weight": "real*",
+    "given_mass": "real*",
+    "given_columns": "real*",
+    "spare_home": "real*",
+    "spare_velocity": "real*",
+    # Sorted rows.
+    "home": "real*",
+    "moved": "real*",
+    "position": "real*",
+    "velocity": "real*",
+    "force": "real*",
+    "noise": "real*",
+    "weight": "real*",  # inverse mass; this and `mass` are zero along an axis that is frozen
+    "mass": "real*",
+    "columns": "real*",  # the first four columns of every atom, then the fifth likewise
+    "column_sets": "int64",
+    "order": "int32*",  # the System's index of each sorted atom
+    "rank": "int32*",  # the inverse of `order`
+    # The box: one row each. An open direction has zero length and zero inverse.
+    "origin": "float64*",
+    "lengths": "float64*",
+    "stretch": "float64*",  # since the last sort
+    "sorted_lengths": "float64*",
+    "box": "real*",  # two rows: lengths and their inverses
+    "sorted_box": "real*",
+    # The grid of bins.
+    "radius": "float64",  # cutoff plus skin; infinite if there is nothing to gain from bins
+    "skin": "float64",
+    "slack": "float64",  # what is left of the skin after the box has shrunk
+    "period": "float64*",
+    "bin_counts": "float64*",
+    "most_cells": "int64",
+    "bin_of": "int32*",  # in the System's order
+    "bin_starts": "int32*",
+    "home_x": "real*",
+    "home_y": "real*",
+    "home_z": "real*",
+    # The half list. An entry is ROW times an atom's rank; each group of eight has one owner.
+    "skipped_starts": "int32*",
+    "skipped": "int32*",
+    "neighbours": "uint32*",
+    "owners": "uint32*",
+    "capacity": "int64",  # in groups
+    "most_capacity": "int64",
+    "groups": "int64",  # held now
+    "groups_needed": "int64",
+    "next_atom": "int64",  # the first atom whose neighbours are not held
+    "list_is_whole": "int64",
+    "wants_room": "int64",
+    "chunk_starts": "int32*",
+    "chunk_ends": "int32*",
+    "pencil_bins": "int64*",
+    "pencil_centres": "float64*",
+    "set_bits": "uint8*",  # for each byte, the positions of its set bits
+    # Forces.
+    "separations": "real*",
+    "pair_values": "real*",  # r2 on the way into the pair kernel, force / r on the way out
+    "constants": "real*",
+    "table": "real*",
+    "table_last": "float64",
+    "listed": "int64*",
+    "n_listed": "int64",
+    "measuring": "int64",
+    "sums": "float64*",
+    # Stepping.
+    "dt": "float64",
+    "damping": "float64",
+    "noise_scale": "float64",
+    "seed": "uint64",
+    "draw": "int64",
+    "steps_left": "int64",
+    "heat": "float64",
+    "kinetic": "float64",
+    "exploded": "int64",
+    "sorts": "int64",
+    # Kernels call each other by address, so that each is compiled once.
+    "sort": "int64",
+    "search": "int64",
+    "evaluate": "int64",
+    "drift": "int64",
+    "place": "int64",
+    "kick": "int64",
+    "draw_noise": "int64",
+    "pair_force": "int64",  # zero with no pair term
+    "pair_energies": "int64",
+}
+WORD = {name: index for index, name in enumerate(FIELDS)}
+
+
+class State(ctypes.Structure):
+    """Every field is one 64-bit word."""
+
+    _fields_ = tuple(
+        (name, {"float64": ctypes.c_double, "int64": ctypes.c_int64}.get(kind, ctypes.c_uint64))
+        for name, kind in FIELDS.items()
+    )
