@@ -16,7 +16,8 @@ from ..engine import Engine, Exploded, Kernels, Measurement, Motion
 from .code import Code, compile_program
 from .state import BINS_PER_RADIUS, BLOCK, FIELDS, FIRST_ENERGY, JUMP, LANES, ROW, VIRIAL, State
 
-SKIN = 0.14  # as a fraction of the longest cutoff
+SKIN = 0.12  # as a fraction of the longest cutoff
+LEAST_RADIUS = 1e-9  # nm
 FOLD_DISTANCE = 1.0  # nm: stands in for the skin where the list never goes out of date
 # Past both limits the list is not kept, but made again in pieces at every step.
 MOST_GROUPS, MOST_GROUPS_PER_ATOM = 2**23, 128
@@ -58,7 +59,7 @@ class CpuEngine(Engine):
             self._allocate(name, rows, ROW)
         for name in ("order", "rank", "bin_of", "home_x", "home_y", "home_z"):
             self._allocate(name, rows)
-        for name in ("origin", "lengths", "stretch", "sorted_lengths", "period", "bin_counts"):
+        for name in ("origin", "next_origin", "lengths", "stretch", "sorted_lengths", "period", "bin_counts"):
             self._allocate(name, ROW)
         for name in ("box", "sorted_box"):
             self._allocate(name, 2, ROW)
@@ -134,9 +135,8 @@ class CpuEngine(Engine):
         self._forces_are_current = False
         if arguments.reach != self._reach:
             self._reach = reach = arguments.reach
-            s.skin, s.radius = (
-                (SKIN * reach, (1 + SKIN) * reach) if 0 < reach < math.inf else (FOLD_DISTANCE, math.inf)
-            )
+            s.radius = max((1 + SKIN) * reach, LEAST_RADIUS) if reach else math.inf
+            s.skin = s.radius - reach if s.radius < math.inf else FOLD_DISTANCE
             self._sort()
 
     def _install_rows(self, program: Program, code: Code, arguments: Arguments) -> None:
@@ -163,7 +163,8 @@ class CpuEngine(Engine):
     def _start_from(self, anchor: Floats, origin: Floats, lengths: Floats) -> None:
         """Put the atoms in the System's order, with nothing moved since the last sort."""
         a, n = self._arrays, self._n
-        a["anchor"][:n, :3], a["origin"][:3], a["stretch"][:] = anchor, origin, 1
+        a["anchor"][:n, :3], a["stretch"][:] = anchor, 1
+        a["origin"][:3] = a["next_origin"][:3] = origin
         a["order"][:n] = a["rank"][:n] = np.arange(n)
         a["moved"][:] = a["velocity"][:] = 0
         a["mass"][:], a["sorted_lengths"][:3] = a["given_mass"], lengths

@@ -42,11 +42,15 @@ def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     return horner(coefficients[1::2]) * x + horner(coefficients[::2])
 
 
-def _interpolant(function: Callable[[float], float], low: float, high: float, terms: int) -> list[float]:
-    """The polynomial through Chebyshev's points, which is within a bit or two of the best."""
-    points = chebyshev.chebpts1(terms) * (high - low) / 2 + (high + low) / 2
-    fit = np.polynomial.Chebyshev.fit(points, [function(x) for x in points], terms - 1, domain=(low, high))
-    return [float(c) for c in fit.convert(kind=np.polynomial.Polynomial).coef]
+def _fit(function: Callable[[float], float], low: float, high: float, terms: int) -> list[float]:
+    """Least squares on Chebyshev's points: near the best polynomial, and it averages out rounding."""
+    points = chebyshev.chebpts1(8 * terms) * (high - low) / 2 + (high + low) / 2
+    values = np.array([function(x) for x in points])
+    result = np.polynomial.Polynomial([0.0])
+    for _ in range(2):  # the second pass fits what the first lost to rounding
+        correction = np.polynomial.Chebyshev.fit(points, values - result(points), terms - 1)
+        result += correction.convert(kind=np.polynomial.Polynomial)
+    return [float(c) for c in result.coef]
 
 
 def _subtract_multiple(x: Value, n: Value, constant: Fraction, pieces: int) -> Value:
@@ -135,11 +139,11 @@ def _erfc_series(limit: float, terms: int) -> list[float]:
         rounding = float(Fraction(x) ** 2 - Fraction(x * x))
         return math.erfc(x) * math.exp(x * x) * (1 + rounding) * (x + _ERFC_PIVOT)
 
-    return _interpolant(scaled, -1, (limit - _ERFC_PIVOT) / (limit + _ERFC_PIVOT), terms)
+    return _fit(scaled, -1, (limit - _ERFC_PIVOT) / (limit + _ERFC_PIVOT), terms)
 
 
 def erfc(x: Value) -> Value:
-    limit, terms = _by_precision(x, (9.4, 10), (26.5, 23))
+    limit, terms = _by_precision(x, (9.4, 10), (26.5, 22))
     size = abs(x).at_most(limit)
     inverse = 1 / (size + _ERFC_PIVOT)
     tail = _polynomial((size - _ERFC_PIVOT) * inverse, _erfc_series(limit, terms)) * inverse * exp(-(x * x))
@@ -155,7 +159,7 @@ def erf(x: Value) -> Value:
 
 @cache
 def _atan_series(terms: int) -> list[float]:
-    return _interpolant(lambda z: math.atan(z**0.5) / z**0.5, 0, _TAN_EIGHTH_PI**2, terms)
+    return _fit(lambda z: math.atan(z**0.5) / z**0.5, 0, _TAN_EIGHTH_PI**2, terms)
 
 
 def atan2(y: Value, x: Value) -> Value:

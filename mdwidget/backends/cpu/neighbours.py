@@ -38,9 +38,10 @@ def sort(s: Any) -> None:
     spare_home, spare_velocity = s.spare_home, s.spare_velocity
     stretch, lengths = load_row(s.stretch, 0), load_row(s.lengths, 0)
     inverse = lengths / larger(lengths * lengths, 1e-300)
-    origin = load_row(s.origin, 0) * stretch
-    zero = lengths * 0.0
+    origin = load_row(s.next_origin, 0) * stretch
+    zero = pull = lengths * 0.0
     low, high = zero + math.inf, zero - math.inf
+    most_pull = 4 * s.skin
     for atom in range(n):
         at, was = ROW * atom, ROW * rank[atom]
         step = widen(load_row(moved, was))
@@ -53,7 +54,9 @@ def sort(s: Any) -> None:
         store(spare_home, at, wrapped)
         store(spare_velocity, at, load_row(velocity, was))
         low, high = smaller(low, wrapped), larger(high, wrapped)
+        pull = pull + smaller(larger(wrapped, -most_pull), most_pull)
     store(s.origin, 0, origin)
+    store(s.next_origin, 0, origin + pull / n)  # follows a drifting cluster, whatever has left it
     store(s.stretch, 0, zero + 1.0)
     store(s.sorted_lengths, 0, lengths)
     store(s.sorted_box, 0, load(s.box, 0))
@@ -75,9 +78,8 @@ def sort(s: Any) -> None:
             break
         axis = 0 if period[0] > period[1] else 1
         axis = axis if period[axis] > period[2] else 2
-        counts[axis] += 1 + int(
-            smaller(counts[axis], 1e18) / (2 + axis)
-        )  # unequal, lest a lattice fold onto itself
+        # Each axis grows differently, lest a lattice fold onto itself.
+        counts[axis] += 1 + lane(floor(repeat(counts[axis] / (2 + axis))), 0)
     store(counts, 0, floor(cells))
     counts[0] = larger(int(BINS_PER_RADIUS * period[0] / radius), 1)
     shape = load_row(counts, 0)
@@ -161,7 +163,7 @@ def search(s: Any) -> None:
         # Cut the runs of candidates into chunks of eight first, so that one loop can test them all.
         home = widen(load_row(s.home, ROW * i))
         turns = home * frequency
-        x = lane(turns - floor(turns), 0) * nx
+        x = smaller(lane(turns - floor(turns), 0), 1.0) * nx
         chunks = 0
         for k in range(n_pencils):
             offset = nearest_image(home - load_row(centres, ROW * k), period, frequency)

@@ -10,6 +10,7 @@ Only a sort changes `anchor` and `home`, and the neighbour list depends on `home
 """
 
 import ctypes
+from typing import Any
 
 LANES = 8
 ROW = 4
@@ -44,6 +45,7 @@ FIELDS = {
     "rank": "int32*",  # the inverse of `order`
     # The box: one row each. An open direction has zero length and zero inverse.
     "origin": "float64*",
+    "next_origin": "float64*",
     "lengths": "float64*",
     "stretch": "float64*",  # since the last sort
     "sorted_lengths": "float64*",
@@ -111,12 +113,10 @@ FIELDS = {
     "pair_energies": "int64",
 }
 WORD = {name: index for index, name in enumerate(FIELDS)}
+_CTYPES: dict[str, Any] = {"float64": ctypes.c_double, "int64": ctypes.c_int64}
 
 
 class State(ctypes.Structure):
     """Every field is one 64-bit word."""
 
-    _fields_ = tuple(
-        (name, {"float64": ctypes.c_double, "int64": ctypes.c_int64}.get(kind, ctypes.c_uint64))
-        for name, kind in FIELDS.items()
-    )
+    _fields_ = tuple((name, _CTYPES.get(kind, ctypes.c_uint64)) for name, kind in FIELDS.items())

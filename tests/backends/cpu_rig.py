@@ -1,0 +1,78 @@
+"""Routines written by hand, so that the CPU backend is tested apart from the compiler."""
+
+import numpy as np
+
+from mdwidget.backends.cpu.engine import CpuEngine
+from mdwidget.compiler.program import Arguments, Program
+from mdwidget.compiler.routine import Routine, Step
+from mdwidget.physics.system import System
+
+PRECISIONS = ["single", "double"]
+
+
+class Writer:
+    def __init__(self):
+        self.steps = []
+
+    def __call__(self, op, *args, data=0):
+        self.steps.append(Step(op, args, data))
+        return len(self.steps) - 1
+
+    def routine(self, **outputs):
+        return Routine("by_hand", "", tuple(self.steps), outputs, {}, {})
+
+
+def soft_program(columns=()):
+    """U = k (c - r2)^2 / 4 below r2 = c, the one constant; k is the sum of column_i * column_j."""
+    w = Writer()
+    r2, c, zero = w("input", data="r2"), w("constant", data=0), w("literal", data=0.0)
+    strength = zero if columns else w("literal", data=1.0)
+    for name in columns:
+        strength = w("add", strength, w("mul", w("input", data=f"{name}_i"), w("input", data=f"{name}_j")))
+    depth = w("where", w("less", r2, c), w("sub", c, r2), zero)
+    force = w("mul", strength, depth)
+    pair_force = w.routine(force_over_r=force)
+    energy = w("mul", w("mul", force, depth), w("literal", data=0.25))
+    energies = w.routine(force_over_r=force, jump=zero, energy_0=energy)
+    return Program(("soft",), tuple(columns), pair_force, energies, (), (), "")
+
+
+def start(program, arguments, positions, lengths, precision, velocities=None, dimensions=3, seed=0, **system):
+    positions = np.asarray(positions, float)
+    system = System(positions, **{"mass": 1.0} | system)
+    engine = CpuEngine(system, 1 / system.mass, dimensions, precision, seed)
+    velocities = np.zeros_like(positions) if velocities is None else velocities
+    engine.load(positions, velocities, np.array(lengths, float))
+    engine.install(program, engine.compile(program), arguments)
+    return engine
+
+
+def soft_engine(positions, lengths, cutoff, precision="double", columns=None, reach=None, **options):
+    columns = np.zeros((len(positions), 0)) if columns is None else columns
+    program = soft_program("pqrst"[: columns.shape[1]])
+    arguments = Arguments(np.array([cutoff**2]), np.zeros(0), columns, (), cutoff if reach is None else reach)
+    return start(program, arguments, positions, lengths, precision, **options)
+
+
+def free_engine(positions, precision, **options):
+    arguments = Arguments(np.zeros(0), np.zeros(0), np.zeros((len(positions), 0)), (), 0.0)
+    return start(
+        Program((), (), None, None, (), (), ""), arguments, positions, (0, 0, 0), precision, **options
+    )
+
+
+def wrap(separations, lengths):
+    lengths = np.array(lengths, float)
+    return separations - lengths * np.rint(separations / np.where(lengths > 0, lengths, 1))
+
+
+def brute_force(positions, lengths, cutoff, columns=None, exclusions=()):
+    """Forces, energy and virial of `soft_program`."""
+    d = wrap(positions[:, None] - positions[None], lengths)
+    r2 = (d**2).sum(-1)
+    depth = np.maximum(cutoff**2 - r2, 0)
+    np.fill_diagonal(depth, 0)
+    for i, j in exclusions:
+        depth[i, j] = depth[j, i] = 0
+    force = depth if columns is None else depth * (columns @ columns.T)
+    return (force[..., None] * d).sum(1), (force * depth).sum() / 8, (force * r2).sum() / 2
