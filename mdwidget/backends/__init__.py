@@ -1,0 +1,1 @@
+"""Engines that hold the atoms' state and run compiled programs on it."""

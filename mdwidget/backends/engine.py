@@ -1,0 +1,116 @@
+"""What the simulation asks of a backend."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from ..compiler.program import Arguments, Program
+from ..physics.checks import Floats
+from ..physics.system import System
+
+# An atom this far (nm) from where the neighbour list last saw it has exploded, as has one at NaN.
+RUNAWAY_DISTANCE = 1e6
+
+
+@dataclass(frozen=True)
+class Motion:
+    """One BAOAB step; with `damping` 1 it is velocity Verlet, and draws no random numbers.
+
+        v += dt/2 f/m;  x += dt/2 v;  v = damping v + sqrt((1 - damping^2) kT/m) g;  x += dt/2 v;  v += dt/2 f/m
+
+    The three normal numbers g are Box-Muller on the four words w of Philox4x32-10, with key (seed's
+    low word, high word) and counter (atom's index in the System, draw's low word, high word, 0).
+    With u = ((w >> 9) + 0.5) / 2^23: g = (R0 cos A1, R0 sin A1, R2 cos A3), where R = sqrt(-2 ln u)
+    and A = 2 pi (u - 0.5). So every backend and precision sees the same noise.
+    """
+
+    dt: float
+    damping: float = 1.0
+    thermal_energy: float = 0.0  # kT
+
+
+@dataclass(frozen=True)
+class Kernels:
+    """A program compiled for one backend."""
+
+    code: Any
+    seconds: float
+    cached: bool
+
+
+@dataclass(frozen=True)
+class Measurement:
+    energies: Floats  # one per name of the program
+    virial: float
+    jump: float  # what the pairs inside plain cutoffs would lose on leaving them
+    kinetic: float
+
+
+class Exploded(Exception):
+    """Atoms ran away. The engine's state is unusable until `restore` or `load`."""
+
+
+class Engine(ABC):
+    """Positions, velocities and neighbour lists on one device. One thread at a time, except `compile`.
+
+    The same calls give the same bits, however the steps are divided among calls to `advance`, and
+    whatever is read in between. An engine sorts and wraps atoms as it likes; the arrays that it
+    takes and returns are float64, unwrapped, and in the System's order.
+
+    `inverse_mass` is zero for an atom that never moves. In two dimensions nothing moves along z.
+    """
+
+    def __init__(self, system: System, inverse_mass: Floats, dimensions: int, precision: str, seed: int) -> None:
+        self.system, self.inverse_mass, self.dimensions = system, inverse_mass, dimensions
+        self.precision, self.seed = precision, seed
+
+    @abstractmethod
+    def compile(self, program: Program) -> Kernels:
+        """Compile or fetch from the cache. Touches no state, so any thread may call it at any time."""
+
+    @abstractmethod
+    def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
+        """Use these forces from now on. Called after the first `load`."""
+
+    @abstractmethod
+    def load(self, positions: Floats, velocities: Floats, lengths: Floats) -> None:
+        """Replace the state. `lengths` are the box's sides; zero is an open direction."""
+
+    @abstractmethod
+    def positions(self) -> Floats: ...
+
+    @abstractmethod
+    def velocities(self) -> Floats: ...
+
+    @abstractmethod
+    def advance(self, steps: int, motion: Motion, first_draw: int) -> float:
+        """Take whole steps, numbering their random draws from `first_draw`.
+
+        Returns the kinetic energy that friction and noise added. Raises Exploded, and never
+        crashes or hangs, when atoms run away.
+        """
+
+    @abstractmethod
+    def measure(self) -> Measurement:
+        """Sums over the present state, accumulated in double precision. They may be infinite or NaN."""
+
+    @abstractmethod
+    def forces(self) -> Floats: ...
+
+    @abstractmethod
+    def kinetic_energy(self) -> float:
+        """As in `measure`, but without evaluating any force."""
+
+    @abstractmethod
+    def scale(self, velocity_factor: float, length_factor: float) -> None:
+        """Multiply the velocities, and the positions and box (along x and y only, in two dimensions)."""
+
+    @abstractmethod
+    def checkpoint(self) -> None:
+        """Remember positions, velocities and box, cheaply and without changing the trajectory."""
+
+    @abstractmethod
+    def restore(self) -> None:
+        """Go back to the last checkpoint."""

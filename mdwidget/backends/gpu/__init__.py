@@ -1,0 +1,1 @@
+"""Numba-CUDA kernels on CuPy arrays."""

@@ -1,0 +1,1 @@
+"""Expression graphs and their derivatives. Nothing here knows of atoms or of Numba."""

@@ -1,0 +1,102 @@
+"""Forward-mode differentiation: an energy is replayed on dual numbers whose parts are graph nodes.
+
+The derivative is a graph again, so applying this twice gives second derivatives.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from .graph import (
+    CONDITIONS,
+    ONE,
+    ZERO,
+    Operand,
+    Real,
+    as_real,
+    call,
+    is_zero,
+    split_scale,
+    walk,
+    weighted_sum,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Dual:
+    """value + tangent * e, with e * e = 0."""
+
+    value: Real
+    tangent: Real
+
+    def __mul__(self, other: Dual) -> Dual:
+        return Dual(self.value * other.value, self.tangent * other.value + self.value * other.tangent)
+
+    def __pow__(self, exponent: Operand) -> Dual:
+        result = self.value**exponent
+        (scale, rest), (tangent_scale, tangent_rest) = split_scale(self.value), split_scale(self.tangent)
+        if scale and rest.key == tangent_rest.key:
+            # The tangent is a multiple of the value, as for sigma/r along r*d/dr: reuse the power.
+            return Dual(result, result * exponent * (tangent_scale / scale))
+        return Dual(result, self.value ** (exponent - 1) * exponent * self.tangent)
+
+
+# The slope of each function, from its argument x and its result y.
+_SLOPES: dict[str, Callable[[Real, Real], Real]] = {
+    "sqrt": lambda x, y: 0.5 / y,
+    "exp": lambda x, y: y,
+    "log": lambda x, y: 1 / x,
+    "sin": lambda x, y: call("cos", x),
+    "cos": lambda x, y: -call("sin", x),
+    "tanh": lambda x, y: 1 - y**2,
+    "erf": lambda x, y: 2 / math.sqrt(math.pi) * call("exp", -(x**2)),
+    "erfc": lambda x, y: -2 / math.sqrt(math.pi) * call("exp", -(x**2)),
+}
+
+
+def _tangent(node: Real, args: list[Dual]) -> Real:
+    if node.op == "sum":
+        return weighted_sum((arg.tangent, weight) for arg, weight in zip(args, node.weights, strict=True))
+    if node.op == "product":
+        result = Dual(ONE, ZERO)
+        for arg, exponent in zip(args, node.weights, strict=True):
+            result = result * arg**exponent
+        return result.tangent
+    if node.op == "where":
+        # Select, never multiply by a mask: the branch not taken may be infinite.
+        return call("where", args[0].value, args[1].tangent, args[2].tangent)
+    if node.op == "pow":
+        base, exponent = args
+        through_base = (base**exponent.value).tangent
+        if is_zero(exponent.tangent):
+            return through_base
+        logarithm = call("where", base.value > 0, call("log", base.value), 0)
+        return through_base + node * logarithm * exponent.tangent
+    if node.op == "atan2":
+        y, x = args
+        return (x.value * y.tangent - y.value * x.tangent) / (x.value**2 + y.value**2)
+    return _SLOPES[node.op](args[0].value, node) * args[0].tangent
+
+
+def tangent(root: Real, seeds: Mapping[str, Operand]) -> Real:
+    """The change of `root` when each named symbol changes at the rate of its seed."""
+
+    def varies(node: Real) -> bool:
+        return node.op not in CONDITIONS and not node.symbols.isdisjoint(seeds)
+
+    duals: dict[str, Dual] = {}
+    for node in walk([root], varies):
+        if not varies(node):
+            change = ZERO
+        elif node.op == "symbol":
+            change = as_real(seeds[node.name])
+        else:
+            change = _tangent(node, [duals[arg.key] for arg in node.args])
+        duals[node.key] = Dual(node, change)
+    return duals[root.key].tangent
+
+
+def derivative(root: Real, name: str) -> Real:
+    return tangent(root, {name: ONE})

@@ -1,0 +1,134 @@
+"""Bind the parts of a tuple to a system: which symbols are constants, table entries or atoms' properties."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from ..calculus.evaluate import evaluate
+from ..calculus.graph import Real, substitute, symbol
+from ..physics.checks import Floats
+from ..physics.geometry import GEOMETRIES
+from ..physics.parts import ListedPart, PairPart, Part
+from ..physics.system import System
+from .differentiate import PairTerm, listed_routine, pair_routine
+from .lowering import Constants
+from .program import Arguments, ListedRoutine, Program, Rows
+from .source import print_module
+
+# For each symbol that atoms supply: the System's array, and the column it becomes where atoms differ.
+_SOURCES: dict[str, tuple[str, str, Callable[[Floats], Floats]]] = {
+    "qi": ("charge", "charge", np.asarray),
+    "qj": ("charge", "charge", np.asarray),
+    "mi": ("mass", "mass", np.asarray),
+    "mj": ("mass", "mass", np.asarray),
+    "sigma": ("sigma", "half_sigma", lambda sigma: sigma / 2),
+    "epsilon": ("epsilon", "root_epsilon", np.sqrt),
+}
+_MIXED = {
+    "sigma": symbol("half_sigma_i") + symbol("half_sigma_j"),
+    "epsilon": symbol("root_epsilon_i") * symbol("root_epsilon_j"),
+}
+_RESERVED = {"r", "r2", *(source[0] for source in _SOURCES.values()), *(f"{column}_{atom}" for _, column, _ in _SOURCES.values() for atom in "ij")}
+
+
+class _Binder:
+    def __init__(self, system: System) -> None:
+        self.system = system
+        self.uniform: dict[str, float] = {}
+        self.definitions: dict[str, Real] = {}
+        self.columns: dict[str, Floats] = {}
+        self.table: list[float] = []
+        self._taken = set(_RESERVED)
+
+    def identifier(self, text: str) -> str:
+        """A fresh name of ASCII letters, digits and underscores: all that is left of a user's text."""
+        stem = re.sub("[^A-Za-z0-9]+", "_", text).strip("_")[:40]
+        name = stem = stem if stem[:1].isalpha() else f"term_{stem}".rstrip("_")
+        count = 1
+        while name in self._taken:
+            count += 1
+            name = f"{stem}_{count}"
+        self._taken.add(name)
+        return name
+
+    def constant(self, text: str, value: float) -> Real:
+        name = self.identifier(text)
+        self.uniform[name] = float(value)
+        return symbol(name)
+
+    def from_atoms(self, name: str) -> Real:
+        attribute, column, convert = _SOURCES[name]
+        values = getattr(self.system, attribute)
+        if values.min() == values.max():
+            self.uniform[attribute] = float(values[0])
+            return symbol(attribute)
+        self.columns[column] = convert(values)
+        if name not in _MIXED:
+            return symbol(f"{column}_{name[-1]}")
+        self.definitions[name] = _MIXED[name]
+        return symbol(name)
+
+    def pair(self, identifier: str, slot: int, part: PairPart) -> PairTerm:
+        used = (part.energy.symbols | part.values.keys() & {"cutoff"}) - {"r"}
+        bound = {
+            name: self.constant(f"{identifier}_{name}", float(part.values[name]))
+            if name in part.values
+            else self.from_atoms(name)
+            for name in sorted(used)
+        }
+        energy, jump = substitute(part.energy, bound), substitute(part.jump, bound)
+        return PairTerm(identifier, slot, energy, jump, bound.get("cutoff"))
+
+    def listed(self, identifier: str, part: ListedPart) -> tuple[Real, list[str], Rows]:
+        bound, parameters, columns = {}, [], []
+        for name in sorted(part.energy.symbols & part.values.keys()):
+            if np.ndim(part.values[name]):
+                bound[name] = symbol(self.identifier(f"{identifier}_{name}"))
+                parameters.append(bound[name].name)
+                columns.append(part.values[name])
+            else:
+                bound[name] = self.constant(f"{identifier}_{name}", float(part.values[name]))
+        values = np.array(columns, dtype=np.float64).reshape(len(columns), len(part.indices))
+        return substitute(part.energy, bound), parameters, Rows(part.indices, np.ascontiguousarray(values.T))
+
+
+def assemble(parts: Mapping[str, Sequence[Part]], system: System) -> tuple[Program, Arguments]:
+    """The program for these terms, given by name, and the numbers to run it with."""
+    names = tuple(sorted(parts))
+    binder = _Binder(system)
+    identifiers = [binder.identifier(name) for name in names]
+    pairs, pending, rows, reach = [], [], [], 0.0
+    for slot, (name, identifier) in enumerate(zip(names, identifiers, strict=True)):
+        for part in parts[name]:
+            if isinstance(part, PairPart):
+                pairs.append(binder.pair(identifier, slot, part))
+                reach = max(reach, float(np.max(part.values.get("cutoff", math.inf))))
+            elif isinstance(part, ListedPart) and len(part.indices):
+                stem = binder.identifier(f"{identifier}_{part.role}") if part.role else identifier
+                energy, parameters, part_rows = binder.listed(stem, part)
+                pending.append((slot, stem, part.geometry, energy, parameters))
+                rows.append(part_rows)
+
+    constants = Constants(binder.uniform)
+    routines = [pair_routine(pairs, binder.definitions, constants, energies=e) for e in (False, True) if pairs]
+    listed = tuple(
+        ListedRoutine(listed_routine(stem, shape, energy, parameters, constants), GEOMETRIES[shape].atoms, slot)
+        for slot, stem, shape, energy, parameters in pending
+    )
+    columns = tuple(sorted(binder.columns))
+    source = print_module(identifiers, columns, routines, listed, constants.expressions)
+    force, energies = routines or (None, None)
+    program = Program(names, columns, force, energies, listed, tuple(constants.expressions), source)
+    properties = np.array([binder.columns[column] for column in columns]).reshape(len(columns), system.n_atoms)
+    arguments = Arguments(
+        np.array([evaluate(node, binder.uniform) for node in program.constants], dtype=np.float64),
+        np.array(binder.table, dtype=np.float64),
+        np.ascontiguousarray(properties.T),
+        tuple(rows),
+        reach,
+    )
+    return program, arguments

@@ -1,0 +1,171 @@
+"""Lower expression graphs to a Routine.
+
+Whatever depends on run-time parameters alone is hoisted out, to be worked out once on the host.
+Powers become multiplications, and no root of r2 is taken unless an odd power of r needs it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import reduce
+
+from ..calculus.graph import CONDITIONS, Real, product, split_scale, walk, weighted_sum
+from .routine import Routine, Step
+
+# How these are best computed depends on what uses them: r**-2 needs no r, and -2*x*y no x*y.
+_LOWERED_BY_USER = ("symbol", "sum", "product", "sqrt")
+
+
+class Constants:
+    """The hoisted expressions of a whole program. `uniform` names the symbols they may use."""
+
+    def __init__(self, uniform: Iterable[str]) -> None:
+        self.uniform = frozenset(uniform)
+        self.expressions: list[Real] = []
+        self._index: dict[str, int] = {}
+
+    def covers(self, node: Real) -> bool:
+        return node.symbols <= self.uniform and node.op not in CONDITIONS
+
+    def index(self, node: Real) -> int:
+        if node.key not in self._index:
+            self._index[node.key] = len(self.expressions)
+            self.expressions.append(node)
+        return self._index[node.key]
+
+
+class Builder:
+    """Collects the steps of one routine, each only once."""
+
+    def __init__(self, constants: Constants) -> None:
+        self.constants = constants
+        self.steps: list[Step] = []
+        self.names: dict[int, str] = {}
+        self.comments: dict[int, str] = {}
+        self.term = ""
+        self._position: dict[Step, int] = {}
+        self._lowered: dict[str, int] = {}
+        self._definitions: dict[str, Real | Step] = {}
+
+    def define(self, name: str, meaning: Real | Step) -> None:
+        """Say what a symbol is. One that is neither defined nor uniform is an input."""
+        self._definitions[name] = meaning
+
+    def begin(self, term: str, comment: str) -> None:
+        self.term = term
+        self.comments[len(self.steps)] = comment
+
+    def emit(self, op: str, *args: int, data: str | float = 0, name: str = "") -> int:
+        step = Step(op, args, data)
+        if step not in self._position:
+            self._position[step] = len(self.steps)
+            self.steps.append(step)
+        if name:
+            self.names.setdefault(self._position[step], name)
+        return self._position[step]
+
+    def lower(self, root: Real, name: str = "") -> int:
+        result = self._lower(root)
+        if name and self.steps[result].op != "literal":
+            self.names.setdefault(result, name)
+        return result
+
+    def finish(self, name: str, doc: str, outputs: Mapping[str, int]) -> Routine:
+        return Routine(name, doc, tuple(self.steps), dict(outputs), self.names, self.comments)
+
+    def _lower(self, node: Real) -> int:
+        if node.key not in self._lowered:
+            # Lower nested functions from the inside out, so that long chains do not recurse deeply.
+            for inner in walk([node], self._pending):
+                if inner is node or (self._pending(inner) and inner.op not in _LOWERED_BY_USER):
+                    self._lowered[inner.key] = self._translate(inner)
+        return self._lowered[node.key]
+
+    def _pending(self, node: Real) -> bool:
+        return node.key not in self._lowered and not self.constants.covers(node)
+
+    def _translate(self, node: Real) -> int:
+        if node.op == "constant":
+            return self.emit("literal", data=node.value)
+        if self.constants.covers(node):
+            name = _name_of(node) or f"{self.term}_constant"
+            return self.emit("constant", data=self.constants.index(node), name=name)
+        if node.op == "symbol":
+            return self._symbol(node.name)
+        if node.op == "sum":
+            return self._sum(node)
+        if node.op == "product":
+            return self._product(node, 1.0)
+        return self.emit(node.op, *map(self._lower, node.args))
+
+    def _symbol(self, name: str) -> int:
+        meaning = self._definitions.get(name)
+        if isinstance(meaning, Real):
+            return self.lower(meaning, name)
+        if meaning is not None:
+            return self.emit(meaning.op, data=meaning.data, name=name)
+        return self.emit("input", data=name, name=name)
+
+    def _sum(self, node: Real) -> int:
+        terms = list(zip(node.args, node.weights, strict=True))
+        hoisted = weighted_sum([term for term in terms if self.constants.covers(term[0])], node.value)
+        signed = [(w < 0, self._product(arg, abs(w))) for arg, w in terms if not self.constants.covers(arg)]
+        scale, _ = split_scale(hoisted)
+        if scale:
+            signed.append((scale < 0, self._lower(-hoisted if scale < 0 else hoisted)))
+        signed.sort(key=lambda term: term[0])
+        negative, total = signed[0]
+        total = self.emit("neg", total) if negative else total
+        for negative, term in signed[1:]:
+            total = self.emit("sub" if negative else "add", total, term)
+        return total
+
+    def _product(self, node: Real, scale: float) -> int:
+        factors = list(zip(node.args, node.weights, strict=True)) if node.op == "product" else [(node, 1)]
+        hoisted = product([(scale, 1), *(factor for factor in factors if self.constants.covers(factor[0]))])
+        values = [] if hoisted.op == "constant" and hoisted.value == 1 else [self._lower(hoisted)]
+        varying = [factor for factor in factors if not self.constants.covers(factor[0])]
+        varying.sort(key=lambda factor: "r" in factor[0].symbols)  # what both atoms fix comes first
+        values += [self._power(base, int(exponent)) for base, exponent in varying]
+        return reduce(lambda a, b: self.emit("mul", a, b), values)
+
+    def _radicand(self, base: Real) -> Real | None:
+        """x, if `base` is sqrt(x) or a name for it."""
+        meaning = self._definitions.get(base.name, base)
+        return meaning.args[0] if isinstance(meaning, Real) and meaning.op == "sqrt" else None
+
+    def _power(self, base: Real, exponent: int) -> int:
+        radicand = self._radicand(base)
+        stem = _name_of(base)
+        name = stem and "inverse_" * (exponent < 0) + _with_exponent(stem, abs(exponent))
+        if radicand is not None and abs(exponent) <= 2:
+            square = self.lower(radicand, stem and _with_exponent(stem, 2))
+            if exponent == 2:
+                return square
+            return self.emit({1: "sqrt", -1: "rsqrt", -2: "reciprocal"}[exponent], square, name=name)
+        if exponent == 1:
+            return self.lower(base, name)
+        if exponent == -1:
+            return self.emit("reciprocal", self._lower(base), name=name)
+        if abs(exponent) == 2 and split_scale(base)[1].op == "product":
+            return self.lower(base**exponent, name)  # (sigma/r)**2 needs no root
+        sign, size = (1 if exponent > 0 else -1), abs(exponent)
+        first = size // 2 if size % 4 == 0 or size == 2 else (size - 2 if size % 2 == 0 else size - 1)
+        halves = self._power(base, sign * first), self._power(base, sign * (size - first))
+        return self.emit("mul", *halves, name=name)
+
+
+def _with_exponent(stem: str, exponent: int) -> str:
+    return stem if exponent == 1 else f"{stem}{'_' * stem[-1].isdigit()}{exponent}"
+
+
+def _name_of(node: Real) -> str:
+    """A name such as sigma_over_r for a short product of symbols; else nothing."""
+    if node.op == "symbol":
+        return node.name
+    if node.op != "product" or len(node.args) > 2 or any(arg.op != "symbol" for arg in node.args):
+        return ""
+    factors = list(zip(node.args, node.weights, strict=True))
+    above = "_".join(_with_exponent(arg.name, int(power)) for arg, power in factors if power > 0)
+    below = "_".join(_with_exponent(arg.name, -int(power)) for arg, power in factors if power < 0)
+    return f"{above}_over_{below}" if above and below else above or f"inverse_{below}"

@@ -1,0 +1,60 @@
+"""A tuple of interactions, split into its structure, which is compiled, and its numbers, which are not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..calculus.graph import Real
+from ..physics.checks import Floats, Indices
+from .routine import Routine
+
+
+@dataclass(frozen=True, eq=False)
+class ListedRoutine:
+    """The energy of one row of `atoms` atoms, which counts towards `names[slot]` of the program.
+
+    Inputs are ax, ay, az, bx, ... : the minimum-image vectors from each atom of the row to the
+    next, or for a single atom its unwrapped position. Outputs are "energy", then "gradient_ax" and
+    so on, the energy's derivative by each input. The force on the row's k-th atom is gradient k
+    minus gradient k - 1, and the virial is minus the sum of gradient times vector. On a single atom
+    the force is minus the gradient, and there is no virial.
+    """
+
+    routine: Routine
+    atoms: int
+    slot: int
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Straight-line code for exactly one set of terms. Equal `source` means equal code.
+
+    The pair routines take "r2", which must be above zero, and "<column>_i" and "<column>_j" for
+    some of `columns`. The force on atom i is force_over_r * (x_i - x_j). They give zero beyond a
+    cutoff, but a term without one gives something at any distance. Both are None with no pair term.
+    """
+
+    names: tuple[str, ...]  # sorted, so that the order of clicks does not matter
+    columns: tuple[str, ...]  # at most five properties that differ between atoms
+    pair_force: Routine | None  # outputs "force_over_r"
+    pair_energies: Routine | None  # outputs "force_over_r", "jump", then "energy_<slot>" per pair term
+    listed: tuple[ListedRoutine, ...]
+    constants: tuple[Real, ...]
+    source: str
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    indices: Indices  # (rows, atoms), into the System; there is at least one row
+    values: Floats  # (rows, parameters)
+
+
+@dataclass(frozen=True, eq=False)
+class Arguments:
+    """The numbers that go with a Program."""
+
+    constants: Floats  # may be empty, as may `table`
+    table: Floats
+    columns: Floats  # (atoms, columns), in the System's order
+    rows: tuple[Rows, ...]  # one per listed routine
+    reach: float  # the longest cutoff: 0 with no pair term, infinite if a term has none

@@ -1,0 +1,33 @@
+"""Straight-line code: the form that both printers, Python source and LLVM IR, work from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Step(NamedTuple):
+    """One operation on the results of earlier steps, given by their positions.
+
+    Leaves: "input" (`data` is its name), "literal" (`data` is the number), "constant" (`data`
+    indexes Arguments.constants) and "parameter" (`data` is a column of the listed row's values).
+
+    Operations: add, sub, mul, neg, reciprocal, sqrt, rsqrt, exp, log, sin, cos, tanh, erf, erfc,
+    atan2, pow (as in C), less, less_equal, equal, and, or, not, where (a select: the value not
+    chosen may be NaN), and lookup (Arguments.table at a whole number held in a real).
+    """
+
+    op: str
+    args: tuple[int, ...] = ()
+    data: str | float | int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Routine:
+    """Every step is needed by some output."""
+
+    name: str
+    doc: str
+    steps: tuple[Step, ...]
+    outputs: Mapping[str, int]
+    names: Mapping[int, str]  # the steps that have a name from the physics
+    comments: Mapping[int, str]  # the steps at which a term begins

@@ -1,0 +1,81 @@
+"""The generated module: the part of the kernel that depends on the tuple, as Python source.
+
+It is run with `real` (the precision's type), `where`, `math` and the graph's functions in scope.
+"""
+
+from collections.abc import Sequence
+
+from ..calculus.graph import Real
+from ..physics.geometry import VECTOR_COMPONENTS
+from .printing import print_body, print_function
+from .program import ListedRoutine
+from .routine import Routine
+
+_PAIR_ARGUMENTS = "r2, atom_i, atom_j, constants, table"
+_LISTED_ARGUMENTS = "a, b, c, values, row, constants"
+_ZERO = "real(0.0)"
+_NO_VECTOR = f"({_ZERO}, {_ZERO}, {_ZERO})"
+_LONGEST_NOTE = 70
+
+
+def _pair_functions(routines: Sequence[Routine], columns: Sequence[str], notes: dict[int, str]) -> list[str]:
+    inputs = {f"{column}_{atom}": f"atom_{atom}[{k}]" for k, column in enumerate(columns) for atom in "ij"}
+    functions = []
+    for routine in routines:
+        body, outputs = print_body(routine, inputs, notes)
+        force, arguments = outputs.pop("force_over_r"), _PAIR_ARGUMENTS
+        body.append("")
+        if outputs:
+            arguments += ", energies"
+            jump = outputs.pop("jump")
+            body += [f"energies[{key.removeprefix('energy_')}] += {text}" for key, text in outputs.items()]
+            force += f", {jump}"
+        functions.append(print_function(routine.name, arguments, routine.doc, [*body, f"return {force}"]))
+    return functions
+
+
+def _listed_function(listed: ListedRoutine, notes: dict[int, str]) -> str:
+    inputs = {name: f"{name[0]}[{'xyz'.index(name[1])}]" for name in VECTOR_COMPONENTS}
+    body, outputs = print_body(listed.routine, inputs, notes)
+    results = [outputs["energy"]]
+    for vector in "abc":
+        if f"gradient_{vector}x" in outputs:
+            components = ", ".join(outputs[f"gradient_{vector}{axis}"] for axis in "xyz")
+            body.append(f"gradient_{vector} = ({components})")
+            results.append(f"gradient_{vector}")
+        else:
+            results.append("NO_VECTOR")
+    body.append(f"return {', '.join(results)}")
+    return print_function(listed.routine.name, _LISTED_ARGUMENTS, listed.routine.doc, body)
+
+
+def _dispatcher(listed: Sequence[ListedRoutine]) -> str:
+    body = []
+    for kind, entry in enumerate(listed):
+        call = f"return {entry.slot}, {entry.routine.name}({_LISTED_ARGUMENTS})"
+        body += [call] if entry is listed[-1] else [f"if kind == {kind}:", f"    {call}"]
+    doc = "Which energy a row of atoms counts towards; that energy, and its gradients."
+    return print_function("listed_row", f"kind, {_LISTED_ARGUMENTS}", doc, body)
+
+
+def print_module(
+    terms: Sequence[str],
+    columns: Sequence[str],
+    pairs: Sequence[Routine],
+    listed: Sequence[ListedRoutine],
+    constants: Sequence[Real],
+) -> str:
+    notes = {index: repr(node) for index, node in enumerate(constants)}
+    notes = {k: text if len(text) <= _LONGEST_NOTE else text[:_LONGEST_NOTE] + "..." for k, text in notes.items()}
+    header = [f"# Generated for the tuple ({', '.join(terms)}{',' * (len(terms) == 1)})."]
+    if not terms:
+        header.append("# No interaction is on, so there is no force to compute.")
+    if columns and pairs:
+        header.append(f"# An atom is ({', '.join(columns)}).")
+    if constants:
+        header.append("# `constants` are worked out on the host, so a new parameter value compiles nothing.")
+    blocks = ["\n".join(header), *_pair_functions(pairs, columns, notes)]
+    if listed:
+        blocks += [f"NO_VECTOR = {_NO_VECTOR}", *(_listed_function(entry, notes) for entry in listed)]
+        blocks.append(_dispatcher(listed))
+    return "\n\n\n".join(blocks) + "\n"

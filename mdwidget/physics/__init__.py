@@ -1,0 +1,1 @@
+"""Atoms, interactions and integrators as plain picklable data. Nothing here knows of Numba."""

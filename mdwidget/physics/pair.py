@@ -1,0 +1,122 @@
+"""Interactions between every two atoms within a cutoff."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..calculus.graph import ZERO, Real, symbol
+from ..calculus.math import where
+from . import checks
+from .checks import Floats, Indices
+from .interaction import Interaction
+from .parts import PAIR_PROPERTIES, ListedPart, PairPart, Part
+from .system import System
+from .truncation import TRUNCATIONS, at_cutoff
+
+MOST_ATOMS_WITHOUT_CUTOFF = 20_000
+SWITCH_FRACTION = 0.9
+
+_FROM_ATOMS: dict[str, Callable[[System, Indices, Indices], Floats]] = {
+    "sigma": lambda system, i, j: (system.sigma[i] + system.sigma[j]) / 2,
+    "epsilon": lambda system, i, j: np.sqrt(system.epsilon[i] * system.epsilon[j]),
+    "qi": lambda system, i, j: system.charge[i],
+    "qj": lambda system, i, j: system.charge[j],
+    "mi": lambda system, i, j: system.mass[i],
+    "mj": lambda system, i, j: system.mass[j],
+}
+
+
+class Pair(Interaction):
+    """An energy of the distance `r`.
+
+    Options:
+        cutoff: nm; None takes all pairs, in open space only.
+        truncation: "shifted", "plain", "force-shifted" or "switched".
+        switch_distance: nm, where "switched" begins; 0.9 of the cutoff unless given.
+        special_scale: multiplies the energy of the system's special pairs.
+    """
+
+    _OPTIONS: ClassVar[Mapping[str, Any]] = {
+        "cutoff": None,
+        "truncation": "shifted",
+        "switch_distance": None,
+        "special_scale": 1.0,
+    }
+    _PROPERTIES = ("sigma", "epsilon")
+
+    def _clean(self) -> None:
+        settings = self._settings
+        checks.one_of("truncation", settings["truncation"], TRUNCATIONS)
+        settings["special_scale"] = checks.number("special_scale", settings["special_scale"])
+        for key, parameter in self._form.parameters.items():
+            settings[key] = self._clean_value(key, above=0 if parameter.positive else None)
+        for key in ("cutoff", "switch_distance", *self._PROPERTIES):
+            if settings.get(key) is not None:
+                settings[key] = self._clean_value(key, at_least=0, above=0 if key == "cutoff" else None)
+        if settings["cutoff"] is None and "cutoff" in self._form.energy.symbols:
+            raise ValueError(f"the energy of {self.name} depends on its cutoff: pass cutoff=, in nm")
+        if settings["switch_distance"] is not None and settings["truncation"] != "switched":
+            raise ValueError("switch_distance has no effect here: pass truncation='switched', or leave it out")
+
+    def _clean_value(self, key: str, **limits: float | None) -> Any:
+        return checks.number(key, self._settings[key], **limits)
+
+    def _values(self, system: System) -> dict[str, float | Floats]:
+        keys = (*self._form.parameters, "cutoff", "switch_distance", *self._PROPERTIES)
+        values = {key: self._settings[key] for key in keys if self._settings.get(key) is not None}
+        if "cutoff" in values and self.truncation == "switched":
+            values.setdefault("switch_distance", SWITCH_FRACTION * values["cutoff"])
+            if np.any(values["switch_distance"] >= values["cutoff"]):
+                raise ValueError(
+                    f"switch_distance {np.max(values['switch_distance']):g} nm of {self.name} is not below "
+                    f"its cutoff ({np.min(values['cutoff']):g} nm): make it smaller"
+                )
+        return values
+
+    def _truncated(self) -> Real:
+        energy = self._form.energy
+        return energy if self.cutoff is None else TRUNCATIONS[self.truncation](energy)
+
+    def _parts(self, system: System, box: Floats | None) -> list[Part]:
+        values, energy = self._values(system), self._truncated()
+        self._check_reach(values.get("cutoff"), system, box)
+        jumps = self.cutoff is not None and self.truncation == "plain"
+        parts: list[Part] = [PairPart(energy, values, at_cutoff(energy) if jumps else ZERO)]
+        if len(system.special):
+            if self.cutoff is not None:
+                energy = where(symbol("r") < symbol("cutoff"), energy, 0.0)
+            rows = {**values_for_pairs(energy, values, system, system.special)}
+            rows["special_scale"] = self.special_scale
+            parts.append(ListedPart("bond", symbol("special_scale") * energy, system.special, rows, "special"))
+        return parts
+
+    def _check_reach(self, cutoffs: float | Floats | None, system: System, box: Floats | None) -> None:
+        if cutoffs is None and box is None and system.n_atoms > MOST_ATOMS_WITHOUT_CUTOFF:
+            raise ValueError(
+                f"{self.name} has no cutoff, which allows at most {MOST_ATOMS_WITHOUT_CUTOFF} atoms, "
+                f"but there are {system.n_atoms}: pass cutoff=, in nm"
+            )
+        if box is None:
+            return
+        side = np.diag(box).min()
+        if cutoffs is None:
+            raise ValueError(
+                f"{self.name} needs a cutoff in a periodic box: pass cutoff= with at most {side / 2:g} nm"
+            )
+        if np.max(cutoffs) > side / 2:
+            raise ValueError(
+                f"cutoff {np.max(cutoffs):g} nm of {self.name} is more than half the shortest box side "
+                f"({side:g} nm): use at most {side / 2:g} nm, or a larger box"
+            )
+
+
+def values_for_pairs(
+    energy: Real, values: Mapping[str, float | Floats], system: System, pairs: Indices
+) -> dict[str, float | Floats]:
+    """What each symbol of a pair energy, other than `r`, is for each of the given pairs."""
+    i, j = pairs.T
+    mixed = {key: _FROM_ATOMS[key](system, i, j) for key in PAIR_PROPERTIES if key in energy.symbols}
+    return {**mixed, **values}

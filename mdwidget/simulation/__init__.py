@@ -1,0 +1,1 @@
+"""The headless API: a simulation, views of its state, and its history."""

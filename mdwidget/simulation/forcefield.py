@@ -1,0 +1,63 @@
+"""A tuple of interactions with its switches, checked against a system and compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..backends.engine import Engine, Kernels
+from ..compiler.assemble import assemble
+from ..compiler.program import Arguments, Program
+from ..physics import checks
+from ..physics.checks import Floats
+from ..physics.definition import Definition
+from ..physics.interaction import Interaction
+from ..physics.parts import ConstantPart, Part
+
+
+class Compilation(NamedTuple):
+    seconds: float
+    cached: bool
+
+
+@dataclass(frozen=True, eq=False)
+class ForceField:
+    interactions: tuple[Interaction, ...]
+    enabled: tuple[str, ...]
+    parts: dict[str, list[Part]]  # of the enabled terms
+    program: Program
+    arguments: Arguments
+    kernels: Kernels
+
+    def named(self, name: object) -> Interaction:
+        by_name = {term.name: term for term in self.interactions}
+        return by_name[checks.one_of("interaction", getattr(name, "name", name), by_name)]
+
+    def constants(self, name: str) -> list[ConstantPart]:
+        return [part for part in self.parts[name] if isinstance(part, ConstantPart)]
+
+
+def as_interactions(value: object) -> tuple[Interaction, ...]:
+    terms = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+    names = set()
+    for term in terms:
+        if isinstance(term, Definition):
+            raise TypeError(f"{term.__name__} is a kind of interaction: call it, as in {term.__name__}(...)")
+        if not isinstance(term, Interaction):
+            raise TypeError(f"{term!r} is no interaction: give ones such as md.LennardJones(cutoff=0.9)")
+        if term.name in names:
+            raise ValueError(f"two interactions are named {term.name!r}: pass name= to one of them")
+        names.add(term.name)
+    return terms  # type: ignore[return-value]
+
+
+def build(
+    engine: Engine, box: Floats | None, interactions: tuple[Interaction, ...], enabled: Iterable[str]
+) -> ForceField:
+    """Terms that are off are checked too, so that ticking one later cannot fail."""
+    chosen = set(enabled)
+    every = {term.name: term._parts(engine.system, box) for term in interactions}
+    parts = {name: every[name] for name in every if name in chosen}
+    program, arguments = assemble(parts, engine.system)
+    return ForceField(interactions, tuple(parts), parts, program, arguments, engine.compile(program))

@@ -1,0 +1,41 @@
+"""The energies so far, and the toggles among them."""
+
+from typing import NamedTuple
+
+MOST_SAMPLES = 4000
+MOST_EVENTS = 1000
+
+
+class Sample(NamedTuple):
+    step: int
+    time: float
+    kinetic: float
+    energies: dict[str, float]
+
+
+class Event(NamedTuple):
+    step: int
+    time: float
+    name: str
+    enabled: bool
+
+
+class History:
+    """Bounded: when it is full, the older samples are thinned to an even spacing."""
+
+    def __init__(self) -> None:
+        self.samples: list[Sample] = []
+        self.events: list[Event] = []
+
+    def _record(self, sample: Sample) -> None:
+        if self.samples and self.samples[-1] == sample:
+            return
+        self.samples.append(sample)
+        if len(self.samples) > MOST_SAMPLES:
+            old, recent = self.samples[: -MOST_SAMPLES // 4], self.samples[-MOST_SAMPLES // 4 :]
+            spacing = (old[-1].step - old[0].step) // (MOST_SAMPLES // 2) + 1
+            first_in_each = {sample.step // spacing: sample for sample in reversed(old)}
+            self.samples = [*reversed(first_in_each.values()), *recent]
+
+    def _mark(self, event: Event) -> None:
+        self.events = [*self.events[1 - MOST_EVENTS :], event]

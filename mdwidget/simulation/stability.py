@@ -1,0 +1,97 @@
+"""Notice that a run has exploded, and say why it probably did."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..calculus.evaluate import evaluate
+from ..physics.box import side_lengths
+from ..physics.checks import Floats, Indices
+from ..physics.pair import values_for_pairs
+from ..physics.parts import PairPart, Part
+from ..physics.system import System
+
+REFERENCE_STEPS = 1000  # the energy error is judged over this many steps, so slow drift is no explosion
+FLOOR_PER_ATOM = 0.05  # kJ/mol; smaller errors are never an explosion
+_MOST_PAIRS_TRIED = 2000
+
+
+class UnstableError(RuntimeError):
+    """The run exploded. The simulation holds the last sound state, and can go on from it."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A sound state to judge later ones by. `conserved` is the total energy less the thermostat's heat."""
+
+    step: int
+    conserved: float
+    allowance: float
+
+    @classmethod
+    def of(cls, step: int, conserved: float, kinetic: float, potential_scale: float, n_atoms: int) -> Reference:
+        return cls(step, conserved, kinetic + 0.1 * potential_scale + FLOOR_PER_ATOM * n_atoms)
+
+    def is_broken_by(self, conserved: float, kinetic: float) -> bool:
+        """Energy from nowhere, on the scale of both the earlier state and the present one."""
+        error = abs(conserved - self.conserved)
+        return not math.isfinite(error) or error > max(self.allowance, 0.25 * kinetic)
+
+
+def nearest_pairs(positions: Floats, box: Floats | None, system: System) -> tuple[Indices, Floats]:
+    """Interacting near neighbours with their distances, closest first."""
+    from scipy.spatial import KDTree
+
+    n = len(positions)
+    lengths = side_lengths(box)
+    period = np.where(lengths > 0, lengths, 4 * np.ptp(positions, axis=0) + 1)
+    wrapped = np.minimum(positions % period, np.nextafter(period, 0))
+    distances, others = KDTree(wrapped, boxsize=period).query(wrapped, k=list(range(1, min(n, 5) + 1)))
+    pairs = np.column_stack([np.repeat(np.arange(n), others.shape[1]), others.ravel()])
+    pairs.sort(axis=1)
+    excluded = np.isin(pairs @ [n, 1], system.exclusions @ np.array([n, 1], dtype=np.int64))
+    keep = np.flatnonzero((pairs[:, 0] != pairs[:, 1]) & ~excluded)
+    keep = keep[np.argsort(distances.ravel()[keep], kind="stable")[:_MOST_PAIRS_TRIED]]
+    return pairs[keep].astype(np.int32), distances.ravel()[keep]
+
+
+def _pair_energy(parts: list[Part], system: System, pairs: Indices, r: Floats | float) -> Floats:
+    total = np.zeros(len(pairs))
+    for part in parts:
+        if isinstance(part, PairPart):
+            values = values_for_pairs(part.energy, part.values, system, pairs)
+            energy = evaluate(part.energy, {**values, "r": r})
+            total = total + np.where(r < values.get("cutoff", np.inf), energy, 0.0)
+    return total
+
+
+def likely_cause(
+    parts: dict[str, list[Part]], system: System, positions: Floats, box: Floats | None, dt: float, kT: float
+) -> str:
+    """From the last sound state: overlapping atoms, a collapse, or else the time step."""
+    pairs, distances = nearest_pairs(positions, box, system)
+    if parts and len(pairs):
+        with np.errstate(all="ignore"):
+            present = {name: _pair_energy(parts[name], system, pairs, np.maximum(distances, 1e-9)) for name in parts}
+            near = {name: _pair_energy(parts[name], system, pairs, 1e-3 * distances.max()) for name in parts}
+            total, total_near = sum(present.values()), sum(near.values())
+        worst = int(np.argmax(np.nan_to_num(total, nan=np.inf)))
+        i, j = pairs[worst]
+        wall = max(present, key=lambda name: present[name][worst])
+        stiff = total[worst] * dt**2 > 1e-3 * min(system.mass[[i, j]]) * distances[worst] ** 2
+        if not total[worst] < 200 * kT and stiff:
+            return (
+                f"Atoms {i} and {j} overlap ({distances[worst]:.3g} nm apart), and {wall} throws them apart. "
+                f"Ease them apart first with sim.toggle({wall!r}, True, relax=True)."
+            )
+        worst = int(np.argmin(np.nan_to_num(total_near)))
+        if total_near[worst] < min(20 * total[worst], -200 * kT):
+            well = min(near, key=lambda name: near[name][worst])
+            return (
+                f"Nothing stops atoms from falling into each other: {well} pulls ever harder as they close in. "
+                "Switch on a repulsive term."
+            )
+    return f"The time step of {dt:g} ps is probably too long for these forces and speeds. Try half of it."

@@ -1,0 +1,1 @@
+"""Things to do with a simulation. Nothing here knows of Jupyter."""
