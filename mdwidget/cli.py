@@ -4,7 +4,6 @@ import argparse
 import shutil
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 
 _TOUR = "tour.ipynb"
@@ -12,7 +11,7 @@ _TOUR = "tour.ipynb"
 
 def main(argv: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if argv is None else argv)
-    if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version")):
+    if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments.insert(0, "open")
     parser = _parser()
     options, unknown = parser.parse_known_args(arguments)
@@ -30,7 +29,6 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mdwidget", description="Molecular dynamics that you can take apart while it runs."
     )
-    parser.add_argument("--version", action="version", version=f"mdwidget {version('mdwidget')}")
     commands = parser.add_subparsers(dest="command", required=True)
     opener = commands.add_parser(
         "open",
@@ -57,7 +55,8 @@ def _open(folder: Path, lab_options: list[str]) -> None:
 
     from jupyterlab.labapp import main as jupyter_lab
 
-    jupyter_lab([f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{_TOUR}", *lab_options])
+    ours = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{_TOUR}"]
+    jupyter_lab(ours + lab_options)  # type: ignore[no-untyped-call]
 
 
 def _copy_notebooks(folder: Path) -> None:

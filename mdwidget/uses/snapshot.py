@@ -103,7 +103,7 @@ def _add_atoms(
 def _add_box(view: _OfflineView, box: NDArray[np.float64]) -> NDArray[np.float64]:
     """Draw the twelve edges, and return the eight corners."""
     steps = np.array(list(itertools.product((0, 1), repeat=3)))
-    corners = steps @ box
+    corners: NDArray[np.float64] = steps @ box
     points = [dict(zip("xyz", corner, strict=True)) for corner in corners.tolist()]
     radius = float(np.linalg.norm(corners[-1])) / 500
     for i, j in itertools.combinations(range(8), 2):

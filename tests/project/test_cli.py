@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 import urllib.request
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -57,12 +56,6 @@ def test_a_mistake_starts_nothing(arguments, launches, capsys):
     assert stop.value.code == 2
     assert "doctor" in capsys.readouterr().err
     assert launches == []
-
-
-def test_version(capsys):
-    with pytest.raises(SystemExit):
-        cli.main(["--version"])
-    assert capsys.readouterr().out == f"mdwidget {version('mdwidget')}\n"
 
 
 def test_doctor_explains_the_choice(capsys):
