@@ -1,5 +1,5 @@
 """The Jupyter widget."""
 
-from mdwidget.ui.explorer import Explorer, explore
+from .explorer import Explorer, explore
 
 __all__ = ["Explorer", "explore"]

@@ -7,8 +7,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from mdwidget.physics import Interaction
-from mdwidget.uses.appearance import term_colours
+from ..physics.interaction import Interaction
+from ..uses.appearance import term_colours
 
 _OPENING_RATE = 500  # steps per second: at a sound time step, atoms glide rather than jump between frames
 _RATES = (8, 25_000)  # steps per second, between which the speed slider has stops

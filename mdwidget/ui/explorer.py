@@ -6,14 +6,15 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from mdwidget.simulation import Simulation, UnstableError
-from mdwidget.ui import controls, readouts
-from mdwidget.ui.frames import Recorder
-from mdwidget.ui.runner import Runner
-from mdwidget.ui.stage import Stage
-from mdwidget.ui.stream import Stream
-from mdwidget.ui.switcher import Switcher
-from mdwidget.uses import presets
+from ..simulation.simulation import Simulation
+from ..simulation.stability import UnstableError
+from ..uses import presets
+from . import controls, readouts
+from .frames import Recorder
+from .runner import Runner
+from .stage import Stage
+from .stream import Stream
+from .switcher import Switcher
 
 _RATE_INTERVAL = 1.0  # seconds between changes of the steps per second, so that the figure can be read
 

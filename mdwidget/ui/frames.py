@@ -3,12 +3,14 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
-from mdwidget.simulation import Simulation
-from mdwidget.uses import appearance
+from ..simulation.history import Event
+from ..simulation.simulation import Simulation
+from ..uses import appearance
 
 PLOT_ROWS = 900  # half a minute of play
 MOST_DRAWN_ATOMS = 32_768  # beyond this a browser cannot keep up, and only every nth atom is drawn
@@ -43,7 +45,7 @@ class Recorder:
         self._history: object = None
         self._step = -1
         self._revision = -1
-        self._events = 0
+        self._last_event: Event | None = None
 
     @property
     def behind(self) -> bool:
@@ -75,7 +77,7 @@ class Recorder:
         """The present state. A fresh frame carries the whole of the plots."""
         sim = self._simulation
         if sim.history is not self._history:
-            self._history, self._step, self._events = sim.history, -1, 0
+            self._history, self._step = sim.history, -1
             self._rows.clear()
             fresh = True
         names = [interaction.name for interaction in sim.interactions]
@@ -84,8 +86,11 @@ class Recorder:
 
         rows = self._new_rows()
         self._rows.extend(rows)
-        events = sim.history.events[0 if fresh else self._events :]
-        self._step, self._revision, self._events = sim.step, sim.revision, len(sim.history.events)
+        events = sim.history.events
+        if not fresh:
+            events = [*takewhile(lambda event: event is not self._last_event, reversed(events))][::-1]
+        self._last_event = events[-1] if events else self._last_event
+        self._step, self._revision = sim.step, sim.revision
 
         colours = appearance.term_colours(names)
         header = {

@@ -8,7 +8,7 @@ from pygments import highlight  # type: ignore[import-untyped]
 from pygments.formatters import HtmlFormatter  # type: ignore[import-untyped]
 from pygments.lexers import PythonLexer  # type: ignore[import-untyped]
 
-from mdwidget.simulation import Simulation
+from ..simulation.simulation import Simulation
 
 
 def status_html(simulation: Simulation, *, compiling: bool, activity: str) -> str:

@@ -7,10 +7,10 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 
-from mdwidget.simulation import Simulation
-from mdwidget.ui.frames import Recorder
-from mdwidget.ui.stream import Stream
-from mdwidget.ui.worker import Worker
+from ..simulation.simulation import Simulation
+from .frames import Recorder
+from .stream import Stream
+from .worker import Worker
 
 # All in seconds.
 _FRAME_INTERVAL = 1 / 30

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from mdwidget.ui.cells import cell_is_running
-from mdwidget.ui.frames import Frame
+from .cells import cell_is_running
+from .frames import Frame
 
 # A deep window hides a long round trip; its bytes bound what a slow or vanished view can leave queued.
 _WINDOW_BYTES = 128_000

@@ -5,15 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 
-from mdwidget.simulation import Simulation
-from mdwidget.ui.worker import Worker
+from ..simulation.simulation import Simulation
+from .worker import Worker
 
 # Seconds of rest before each compilation that nobody has asked for yet: a compiler competes for the GIL.
 _REST = 1.5
 
 
 class Switcher:
-    """Brings the simulation's tuple to what has been asked for, skipping choices that were overtaken.
+    """Brings the simulation's tuple to what has been asked for. Clicks made during a compilation merge.
 
     It holds wishes, never a copy of the tuple, so a toggle from another cell is not undone by a click.
     When idle, and `may_prepare()` allows, it compiles the tuples that are one click away.
@@ -69,8 +69,7 @@ class Switcher:
             return self._prepare_a_neighbour()
         self._rest_until = None
         try:
-            if not self._switch(wishes):
-                return 0.0
+            self._switch(wishes)
         except Exception as error:
             self._forget(wishes)
             self._on_error(error)
@@ -79,17 +78,15 @@ class Switcher:
             self._on_switch()
         return 0.0
 
-    def _switch(self, wishes: dict[str, bool]) -> bool:
-        """Meet the wishes, unless newer ones arrive during the compilation."""
+    def _switch(self, wishes: dict[str, bool]) -> None:
         sim = self._simulation
-        sim.prepare(self._tuple_with(wishes))
-        with sim.lock:
-            if wishes != self._wishes:
-                return False
-            names = self._tuple_with(wishes)
-            if names != sim.enabled:
-                sim.select(names, relax=not set(names) <= set(sim.enabled))
-        return True
+        changes = {name: on for name, on in wishes.items() if on != (name in sim.enabled)}
+        relax = any(changes.values())
+        if len(changes) == 1:
+            # Unlike select, this keeps whatever another cell switches during the compilation.
+            sim.toggle(*changes.popitem(), relax=relax)
+        elif changes:
+            sim.select(self._tuple_with(changes), relax=relax)
 
     def _forget(self, wishes: dict[str, bool]) -> None:
         with self._lock:

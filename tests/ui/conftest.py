@@ -1,0 +1,25 @@
+import pytest
+from ui.driver import Driver, eventually, widget_threads
+
+import mdwidget as md
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def backend(request):
+    return request.param
+
+
+@pytest.fixture
+def drive(backend):
+    """Opens an explorer on a preset or a Simulation. No view is watching it yet."""
+    drivers = []
+
+    def open_explorer(source="argon"):
+        keywords = {"backend": backend} if isinstance(source, str) else {}
+        drivers.append(Driver(md.explore(source, **keywords)))
+        return drivers[-1]
+
+    yield open_explorer
+    for driver in drivers:
+        driver.explorer.close()
+    eventually(lambda: not widget_threads())

@@ -1,0 +1,123 @@
+"""Stands in for the browser: works an explorer's ipywidgets controls and speaks its view's messages."""
+
+import html
+import json
+import re
+import threading
+import time
+from types import SimpleNamespace
+
+import anywidget
+import ipywidgets
+import numpy as np
+
+PATIENCE = 60  # seconds; only a failing test waits this long
+QUIET = 0.3  # seconds of nothing happening that count as having stopped
+
+
+def eventually(condition, pause=time.sleep):
+    """Wait until `condition()` is true, and return its value."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {PATIENCE} s"
+        pause(0.02)
+    return value
+
+
+def widget_threads():
+    return [thread for thread in threading.enumerate() if thread.name.startswith("mdwidget-")]
+
+
+def descendants(widget):
+    yield widget
+    for child in getattr(widget, "children", ()):
+        yield from descendants(child)
+
+
+class Driver:
+    def __init__(self, explorer):
+        self.explorer = explorer
+        self.sim = explorer.simulation
+        self.frames = []
+        self.acknowledging = True
+        self._acknowledged = 0
+        (self.stage,) = self.all(anywidget.AnyWidget)
+        self.stage._send = self._receive
+
+    def all(self, kind):
+        return [widget for widget in descendants(self.explorer) if isinstance(widget, kind)]
+
+    def __getitem__(self, label):
+        (control,) = (w for w in descendants(self.explorer) if getattr(w, "description", None) == label)
+        return control
+
+    def checkbox(self, name):
+        return self[next(term.label for term in self.sim.interactions if term.name == name)]
+
+    @property
+    def markup(self):
+        return "\n".join(widget.value for widget in self.all(ipywidgets.HTML))
+
+    def text(self, css_class):
+        """The text of the read-out that has this class; empty if there is none."""
+        found = [w.value for w in self.all(ipywidgets.HTML) if f'class="{css_class}"' in w.value]
+        return html.unescape(re.sub("<[^>]*>", "", "".join(found)))
+
+    @property
+    def status(self):
+        return self.text("mdw-status")
+
+    @property
+    def alert(self):
+        return self.text("mdw-alert")
+
+    def say(self, **message):
+        self.stage._handle_custom_msg(message, [])
+
+    def show(self, view="first"):
+        count = len(self.frames)
+        self.say(type="hello", view=view)
+        eventually(lambda: len(self.frames) > count)
+        return self
+
+    def hide(self, view="first"):
+        self.say(type="bye", view=view)
+
+    def pause(self):
+        self["Pause"].click()
+        eventually(lambda: "paused" in self.status and not self.frames[-1].playing)
+        return self
+
+    def tick(self, name, on):
+        self.checkbox(name).value = on
+        eventually(lambda: (name in self.sim.enabled) == on and "compiling" not in self.status)
+
+    def wait_for_motion(self, frames=3):
+        count = len(self.frames)
+        eventually(lambda: len({frame.step for frame in self.frames[count:]}) > frames)
+
+    def wait_for_rest(self):
+        def resting():
+            before = self.sim.step, len(self.frames)
+            time.sleep(QUIET)
+            return before == (self.sim.step, len(self.frames))
+
+        eventually(resting)
+
+    def plotted(self):
+        """The rows and markers that a view would hold by now."""
+        frames = self.frames[:]
+        frames = frames[max(i for i, frame in enumerate(frames) if frame.fresh) :]
+        markers = [(marker["name"], marker["on"]) for frame in frames for marker in frame.markers]
+        return np.concatenate([frame.rows for frame in frames]), markers
+
+    def _receive(self, message, buffers=None):
+        if message["method"] != "custom":
+            return
+        frame = SimpleNamespace(**json.loads(json.dumps(message["content"], allow_nan=False)))
+        frame.positions = np.frombuffer(buffers[0], "<f4").reshape(-1, 3)
+        frame.rows = np.frombuffer(buffers[1], "<f8").reshape(-1, 2 + len(frame.terms))
+        self.frames.append(frame)
+        if self.acknowledging and frame.sequence - self._acknowledged >= frame.batch:
+            self._acknowledged = frame.sequence
+            self.say(type="ack", sequence=frame.sequence)

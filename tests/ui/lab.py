@@ -1,0 +1,181 @@
+"""A real JupyterLab under headless Chromium, for the browser tests and the widget's benchmark."""
+
+import contextlib
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from playwright.sync_api import expect, sync_playwright
+from ui.driver import PATIENCE, eventually
+
+import mdwidget
+
+CHROMIUM = os.environ.get("MDWIDGET_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+CHROMIUM_FLAGS = [
+    "--disable-gpu-compositing",  # with it, headless JupyterLab tops out near 10 frames a second
+    "--enable-unsafe-swiftshader",  # WebGL with no GPU
+    "--disable-quic",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",  # offline
+]
+SETTINGS = {
+    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+    "docmanager-extension/plugin": {"autosave": False},
+}
+
+# Runs code in the notebook's kernel, as another cell would, and returns what it printed.
+EXECUTE = """async code => {
+    const kernel = window.notebook.sessionContext.session.kernel;
+    const future = kernel.requestExecute({code, store_history: false});
+    let printed = "";
+    future.onIOPub = message => { if (message.content.name === "stdout") printed += message.content.text; };
+    const {content} = await future.done;
+    if (content.status !== "ok") throw new Error(`${content.ename}: ${content.evalue}`);
+    return printed;
+}"""
+
+
+@contextlib.contextmanager
+def jupyterlab(folder, launcher=(), **environment):
+    """Serve `folder` with settings of its own. `launcher` goes before the server's command line."""
+    folder = Path(folder)
+    for name, values in SETTINGS.items():
+        path = folder / f".jupyter/settings/@jupyterlab/{name}.jupyterlab-settings"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(values))
+    private = {
+        "JUPYTER_CONFIG_DIR": "config",
+        "JUPYTER_DATA_DIR": "data",
+        "JUPYTER_RUNTIME_DIR": "runtime",
+        "JUPYTERLAB_SETTINGS_DIR": "settings",
+        "JUPYTERLAB_WORKSPACES_DIR": "workspaces",
+        "IPYTHONDIR": "ipython",
+    }
+    environment = {
+        **os.environ,
+        **{name: str(folder / ".jupyter" / part) for name, part in private.items()},
+        "JUPYTER_TOKEN": secrets.token_hex(16),
+        "PYTHONPATH": str(Path(mdwidget.__file__).parent.parent),
+        **environment,
+    }
+    command = [*launcher, sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--port=0"]
+    command += ["--ip=127.0.0.1", "--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
+    log = folder / ".jupyter/server.log"
+    with log.open("w") as output:
+        server = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
+
+    def address():
+        assert server.poll() is None, log.read_text()
+        for path in folder.glob(".jupyter/runtime/jpserver-*.json"):
+            with contextlib.suppress(json.JSONDecodeError):
+                return json.loads(path.read_text())["url"]
+
+    try:
+        url = eventually(address)
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=CHROMIUM, args=CHROMIUM_FLAGS)
+            yield Lab(folder, url, environment["JUPYTER_TOKEN"], browser)
+            browser.close()
+    finally:
+        server.terminate()
+        server.wait(PATIENCE)
+
+
+class Lab:
+    def __init__(self, folder, url, token, browser):
+        self.folder, self.url, self.token, self.browser = folder, url, token, browser
+
+    @contextlib.contextmanager
+    def notebook(self, *cells, name=None, **window):
+        """A new notebook of code cells, with a kernel of its own, in a 1280x720 window."""
+        name = name or secrets.token_hex(4)
+        blank = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+        document = {
+            "cells": [{**blank, "id": f"cell{i}", "source": source} for i, source in enumerate(cells)],
+            "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
+            "nbformat": 4,
+            "nbformat_minor": 5,
+        }
+        (self.folder / f"{name}.ipynb").write_text(json.dumps(document))
+        context = self.browser.new_context(**{"viewport": {"width": 1280, "height": 720}, **window})
+        try:
+            url = f"{self.url}lab/workspaces/{name}/tree/{name}.ipynb?token={self.token}"
+            yield Notebook(context.new_page(), url)
+        finally:
+            headers = {"Authorization": f"token {self.token}"}
+            for session in context.request.get(f"{self.url}api/sessions", headers=headers).json():
+                context.request.delete(f"{self.url}api/sessions/{session['id']}", headers=headers)
+            context.close()
+
+
+class Notebook:
+    def __init__(self, page, url):
+        self.page = page
+        self.errors = []
+        self.outside_requests = []
+        page.set_default_timeout(PATIENCE * 1000)
+        expect.set_options(timeout=PATIENCE * 1000)
+        page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
+        page.on("request", self._note_request)
+        page.goto(url)
+        self._connect()
+
+    def _note_request(self, request):
+        if urlsplit(request.url).hostname not in ("127.0.0.1", None):
+            self.outside_requests.append(request.url)
+
+    def _connect(self):
+        self.page.wait_for_function("""() => {
+            window.notebook = window.jupyterapp?.shell.currentWidget;
+            const kernel = window.notebook?.sessionContext?.session?.kernel;
+            return kernel?.connectionStatus === "connected" && window.notebook.isRevealed;
+        }""")
+        self.execute("pass")
+
+    def reload(self):
+        self.command("docmanager:save")
+        self.page.reload()
+        self._connect()
+
+    def command(self, name, **arguments):
+        self.page.evaluate(
+            "async ([n, a]) => { await jupyterapp.commands.execute(n, a); }", [name, arguments]
+        )
+
+    def run_cell(self, index):
+        self.page.evaluate("index => { notebook.content.activeCellIndex = index; }", index)
+        self.command("notebook:run-cell")
+
+    def execute(self, code):
+        return self.page.evaluate(EXECUTE, code)
+
+    def value(self, expression):
+        return json.loads(self.execute(f"import json; print(json.dumps({expression}))"))
+
+    def eventually(self, condition):
+        return eventually(condition, lambda seconds: self.page.wait_for_timeout(seconds * 1000))
+
+    @property
+    def drawn_step(self):
+        return int(self.page.locator(".mdw-scene[data-step]").get_attribute("data-step"))
+
+    def wait_for_motion(self):
+        start = self.drawn_step
+        self.eventually(lambda: self.drawn_step > start)
+
+    def frame_rate(self, seconds):
+        """How many different states of the simulation are drawn per second."""
+        script = """seconds => new Promise(resolve => {
+            const scene = document.querySelector(".mdw-scene"), steps = new Set(), start = performance.now();
+            const observer = new MutationObserver(() => steps.add(scene.dataset.step));
+            observer.observe(scene, {attributeFilter: ["data-step"]});
+            setTimeout(() => {
+                observer.disconnect();
+                resolve(1000 * steps.size / (performance.now() - start));
+            }, 1000 * seconds);
+        })"""
+        return self.page.evaluate(script, seconds)
