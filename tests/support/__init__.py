@@ -1,0 +1,1 @@
+"""What the tests share: systems, and answers from outside the package."""
