@@ -27,6 +27,8 @@ export class Scene {
   private drawing?: { viewer: GLViewer; spheres: Spheres };
   private outlined?: { box: string; renderer: unknown };
   private failed = false;
+  /** Width over height, at most 1, when the zoom was last set. */
+  private aspect = 1;
 
   constructor(
     parent: HTMLElement,
@@ -46,7 +48,8 @@ export class Scene {
     append(legend, "mdw-count", `${shown}${atoms.total.toLocaleString("en-US")} atoms`);
     this.element.addEventListener("dblclick", () => this.recentre(), { signal });
     onResize(this.element, signal, () => {
-      if (!this.drawing) this.draw(this.frame);
+      if (this.drawing) this.keepFit(this.drawing.viewer);
+      else this.draw(this.frame);
     });
   }
 
@@ -94,6 +97,14 @@ export class Scene {
     });
   }
 
+  /** 3Dmol.js scales with the height alone, which would crop the sides of a view that narrows. */
+  private keepFit(viewer: GLViewer): void {
+    const aspect = Math.min(1, this.element.offsetWidth / this.element.offsetHeight);
+    if (!aspect || aspect === this.aspect) return;
+    viewer.zoom(aspect / this.aspect);
+    this.aspect = aspect;
+  }
+
   /** Fit the box, or in an open system the atoms, into the view. */
   private recentre(): void {
     if (!this.drawing) return;
@@ -106,8 +117,8 @@ export class Scene {
     const reach = points.reduce((far, p) => Math.max(far, Math.hypot(...p.map((x, i) => x - centre[i]))), 0);
     const largest = this.radii.reduce((a, b) => Math.max(a, b)) * ANGSTROM_PER_NM;
     const radius = box ? reach + largest / 2 : 1.3 * (reach + largest);
-    const aspect = Math.min(1, this.element.offsetWidth / this.element.offsetHeight);
-    const distance = radius / Math.sin(HALF_FIELD) / aspect;
+    this.aspect = Math.min(1, this.element.offsetWidth / this.element.offsetHeight);
+    const distance = radius / Math.sin(HALF_FIELD) / this.aspect;
     viewer.setSlab(-20 * radius, 20 * radius);
     viewer.setView([...centre.map((x) => -x), CAMERA_Z - distance, ...OPENING_TURN]);
   }

@@ -63,7 +63,7 @@ export class Strip {
     const options: uPlot.Options = {
       width: 100,
       height: 50,
-      padding: [9, 14, last ? 0 : 9, 0],
+      padding: [9, 22, last ? 0 : 9, 0],
       legend: { show: false },
       cursor: { show: false },
       scales: {

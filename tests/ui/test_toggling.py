@@ -8,6 +8,7 @@ import pytest
 from ui.driver import eventually
 
 import mdwidget as md
+from mdwidget.physics.definition import pair
 from mdwidget.ui import switcher
 
 
@@ -93,7 +94,7 @@ def test_a_new_tuple_shows_its_compile_time(drive, monkeypatch):
     ui = drive()
     power = 2 + random.random()  # unseeded, so that no cache can hold this kernel
 
-    @md.pair
+    @pair
     def novel(r):
         return 1e-6 * r**power
 
