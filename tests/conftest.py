@@ -20,6 +20,11 @@ def pytest_runtest_setup(item):
         pytest.skip(f"needs an NVIDIA GPU: {probe().summary}")
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def backend(request):
-    return request.param
+@pytest.fixture(params=["cpu", *(pytest.param(plan, marks=pytest.mark.gpu) for plan in ("cuda", "cuda-graph"))])
+def backend(request, monkeypatch):
+    """Small systems get the resident plan on a GPU; "cuda-graph" gives them the plan for large ones."""
+    if request.param == "cuda-graph":
+        from mdwidget.backends.gpu.plans import Resident
+
+        monkeypatch.setattr(Resident, "ATOMS_PER_PROCESSOR", 0)
+    return request.param.removesuffix("-graph")

@@ -1,0 +1,156 @@
+"""One stream on one GPU: memory, launches and graphs, all through CuPy.
+
+Launching Numba's machine code through CuPy takes a few microseconds, where Numba's own launch takes sixty.
+"""
+
+from __future__ import annotations
+
+import functools
+import typing
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import cupy
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ...compiler.cache import KernelCache, content_hash
+from . import toolchain
+from .kernels.primitives import WARP
+from .records import Ints
+
+_MAX_THREADS_ATTRIBUTE = 0  # CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK
+Launch = Callable[[], None]
+
+
+class Kernel(NamedTuple):
+    function: Any
+    most_threads: int  # in a block, given the registers that it uses
+    cached: bool
+
+
+def _load(cubin: bytes) -> Any:
+    module = cupy.cuda.Module()
+    module.load(cubin)
+    return module.get_function(toolchain.ENTRY)
+
+
+@functools.cache
+def _cache(device: int) -> KernelCache[Any]:
+    return KernelCache("cuda", _load)
+
+
+def _flatten(value: Any, real: Any) -> Iterator[Any]:
+    """Numba passes each item of a record as an argument of its own."""
+    if isinstance(value, tuple):
+        for item in value:
+            yield from _flatten(item, real)
+    elif isinstance(value, float):
+        yield real(value)
+    elif isinstance(value, int):
+        yield np.int32(value)
+    else:
+        yield value
+
+
+def _mark(out: Ints) -> None:
+    out[0] = 1
+
+
+class Device:
+    """Any thread may use it. Python ints and floats in launch arguments become int32 and `real`."""
+
+    warp = WARP
+    block = 128
+
+    def __init__(self, precision: str = "single") -> None:
+        self.precision, self.real = precision, getattr(np, toolchain.REAL_NAMES[precision])
+        self._id = cupy.cuda.runtime.getDevice()
+        properties = cupy.cuda.runtime.getDeviceProperties(self._id)
+        self.name: str = properties["name"].decode()
+        self.capability = properties["major"], properties["minor"]
+        self.processors: int = properties["multiProcessorCount"]
+        self.threads: int = self.processors * properties["maxThreadsPerMultiProcessor"]
+        self.cooperative = bool(properties["cooperativeLaunch"])
+        self._stream = cupy.cuda.Stream(non_blocking=True)
+
+    def _current(self) -> Any:
+        return cupy.cuda.Device(self._id)
+
+    def kernel(self, key: object, source: Callable[[], Callable[..., None]]) -> Kernel:
+        """`source` gives the Python function, and is called only if nothing is cached under `key`."""
+
+        def build() -> bytes:
+            ptx = toolchain.to_ptx(source(), self.precision, self.capability)
+            return toolchain.to_cubin(ptx, self.capability)
+
+        with self._current():
+            cupy.cuda.runtime.setDevice(self._id)  # gives a new thread its context
+            digest = content_hash(key, self.precision, self.capability, toolchain.fingerprint())
+            function, cached = _cache(self._id).get(digest, build)
+            return Kernel(function, cupy.cuda.driver.funcGetAttribute(_MAX_THREADS_ATTRIBUTE, function.ptr), cached)
+
+    def launcher(self, kernel: Kernel, threads: int, *args: Any, block: int = 0, cooperative: bool = False) -> Launch:
+        """A launch with its arguments fixed; it keeps their arrays alive."""
+        block = block or self.block
+        shape, flat = ((-(-threads // block),), (block,)), tuple(_flatten(args, self.real))
+
+        def launch() -> None:
+            with self._current():
+                cupy.cuda.runtime.setDevice(self._id)
+                kernel.function(*shape, flat, stream=self._stream, enable_cooperative_groups=cooperative)
+
+        return launch
+
+    def capture(self, launches: list[Launch]) -> Launch:
+        """The same launches as one CUDA graph."""
+        with self._current():
+            self._stream.begin_capture()
+            try:
+                for launch in launches:
+                    launch()
+            finally:
+                graph = self._stream.end_capture()
+
+        def replay(keep: object = launches) -> None:
+            with self._current():
+                graph.launch(self._stream)
+
+        return replay
+
+    def zeros(self, size: int, dtype: DTypeLike) -> Any:
+        with self._current(), self._stream:
+            try:
+                return cupy.zeros(max(size, 1), dtype)
+            except cupy.cuda.memory.OutOfMemoryError:
+                raise MemoryError(
+                    f"the GPU has no room for {size * np.dtype(dtype).itemsize / 1e9:.2g} GB more: "
+                    "use fewer atoms, a shorter cutoff or single precision"
+                ) from None
+
+    def upload(self, values: NDArray[Any], dtype: DTypeLike) -> Any:
+        array = self.zeros(values.size, dtype)
+        self.write(array, values)
+        return array
+
+    def write(self, array: Any, values: NDArray[Any]) -> None:
+        """Into the start of `array`. The copy leaves pageable memory before this returns."""
+        flat = np.ascontiguousarray(values, dtype=array.dtype)
+        with self._current():
+            array.data.copy_from_host_async(flat.ctypes.data, flat.nbytes, self._stream)
+
+    def read(self, array: Any) -> NDArray[Any]:
+        with self._current():
+            return typing.cast(NDArray[Any], array.get(stream=self._stream))
+
+    def copy(self, target: Any, source: Any) -> None:
+        with self._current():
+            target.data.copy_from_device_async(source.data, source.nbytes, self._stream)
+
+    def self_test(self) -> None:
+        """Compile afresh and run: a cached kernel would hide a broken compiler."""
+        out = self.zeros(1, np.int32)
+        cubin = toolchain.to_cubin(toolchain.to_ptx(_mark, self.precision, self.capability), self.capability)
+        self.launcher(Kernel(_load(cubin), 1, False), 1, out)()
+        if self.read(out)[0] != 1:
+            raise RuntimeError("it ran, but wrote nothing")

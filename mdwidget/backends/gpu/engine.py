@@ -1,0 +1,143 @@
+"""The GPU engine: the state, a launch plan, and the kernels of the present tuple."""
+
+from __future__ import annotations
+
+import functools
+import math
+import time
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...compiler.program import Arguments, Program
+from ...physics.checks import Floats
+from ...physics.system import System
+from ..engine import Engine, Exploded, Kernels, Measurement, Motion
+from . import records, toolchain
+from .kernels import motion as state_kernels
+from .plans import Graph, Plan, Resident
+from .records import Stepping
+from .state import State, as_vector, static_kernel, upload_field
+
+if TYPE_CHECKING:
+    from .device import Device
+
+
+def open_device(precision: str) -> Device:
+    from .device import Device  # the only module that needs CuPy
+
+    return Device(precision)
+
+
+class GpuEngine(Engine):
+    def __init__(self, system: System, inverse_mass: Floats, dimensions: int, precision: str, seed: int) -> None:
+        super().__init__(system, inverse_mass, dimensions, precision, seed)
+        device = self._device = open_device(precision)
+        self._state = State(device, inverse_mass, dimensions)
+        plan = Resident if Resident.suits(device, system.n_atoms) else Graph
+        self.plan: Plan = plan(self._state, system)
+        self._forces = device.zeros(4 * system.n_atoms, device.real)
+        self._motion_sums = device.zeros(2 * math.ceil(system.n_atoms / device.warp), np.float64)
+        summing = static_kernel(device, state_kernels.sum_motion)
+        self._sum_motion = device.launcher(summing, system.n_atoms, self._state.atoms, self._motion_sums)
+        self._assign_columns = static_kernel(device, state_kernels.assign_columns)
+        self._kinetic: float | None = None
+        self._how = Stepping(0.0, 1.0, 0.0, 1.0)
+
+    def compile(self, program: Program) -> Kernels:
+        start = time.perf_counter()
+        module = functools.cache(lambda: toolchain.bind(program, self.precision))
+        kernels = [
+            self._device.kernel((name, program.source), lambda name=name: getattr(module(), name))  # type: ignore[misc]
+            for name in (self.plan.kernel_name, "measure")
+        ]
+        return Kernels(kernels, time.perf_counter() - start, all(kernel.cached for kernel in kernels))
+
+    def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
+        stepping, self._measure = kernels.code
+        self.plan.set_reach(arguments.reach, stepping)
+        self._field = upload_field(self._device, arguments, self.system.n_atoms)
+        self._threads = self.system.n_atoms << self.plan.lists.lane_bits
+        self._width = len(program.names) + 2
+        self._sums = self._device.zeros(self._width * math.ceil(self._threads / self._device.warp), np.float64)
+        self._state.set_columns(arguments.columns)
+        self._refresh_columns()
+
+    def _refresh_columns(self) -> None:
+        state = self._state
+        self._device.launcher(self._assign_columns, state.count, state.atoms, state.front)()
+
+    def _replaced(self) -> None:
+        self._refresh_columns()
+        self.plan.stale, self._kinetic = True, None
+
+    def load(self, positions: Floats, velocities: Floats, lengths: Floats) -> None:
+        self._state.load(positions, velocities, lengths)
+        self._replaced()
+
+    def checkpoint(self) -> None:
+        self._state.checkpoint()
+
+    def restore(self) -> None:
+        self._state.restore()
+        self._sum_motion()  # drops the heat of the abandoned steps
+        self._replaced()
+
+    def positions(self) -> Floats:
+        return self._state.positions()
+
+    def velocities(self) -> Floats:
+        return self._state.velocities()
+
+    def _run(self, steps: int, first_draw: int) -> None:
+        control = np.zeros(records.CONTROL_SIZE, np.int64)
+        control[records.EXPLODED : records.SEED] = records.NEVER, steps, self._state.front, first_draw
+        control.view(np.uint64)[records.SEED] = self.seed
+        control = self.plan.run(control, self._field, self._how)
+        self._state.front = (self._state.front + steps) % 2
+        if control[records.EXPLODED] != records.NEVER:
+            raise Exploded
+
+    def _collect_motion(self) -> tuple[float, float]:
+        self._sum_motion()
+        with np.errstate(all="ignore"):
+            kinetic, heat = self._device.read(self._motion_sums).reshape(-1, 2).sum(axis=0)
+        return float(kinetic), float(heat)
+
+    def advance(self, steps: int, motion: Motion, first_draw: int) -> float:
+        noise = math.sqrt((1 - motion.damping**2) * motion.thermal_energy)
+        self._how = Stepping(float(motion.dt), float(motion.damping), noise, float(self.dimensions == 3))
+        self._run(steps, first_draw)
+        self._kinetic, heat = self._collect_motion()
+        return heat
+
+    def kinetic_energy(self) -> float:
+        if self._kinetic is None:
+            self._kinetic, _ = self._collect_motion()
+        return self._kinetic
+
+    def _evaluate(self) -> None:
+        if self.plan.stale:
+            self._run(0, 0)
+        state = self._state
+        args = state.atoms, state.space, self.plan.lists, self._field, state.front, self._forces, self._sums
+        self._device.launcher(self._measure, self._threads, *args)()
+
+    def measure(self) -> Measurement:
+        self._evaluate()
+        with np.errstate(all="ignore"):
+            sums = self._device.read(self._sums).reshape(-1, self._width).sum(axis=0)
+        return Measurement(sums[:-2], float(sums[-2]), float(sums[-1]), self.kinetic_energy())
+
+    def forces(self) -> Floats:
+        self._evaluate()
+        return self._device.read(self._forces).reshape(-1, 4)[:, :3].astype(np.float64)
+
+    def scale(self, velocity_factor: float, length_factor: float) -> None:
+        state, stretch = self._state, np.where(np.arange(3) < self.dimensions, length_factor, 1.0)
+        kernel = static_kernel(self._device, state_kernels.scale_state)
+        args = state.atoms, state.front, float(velocity_factor), as_vector(stretch)
+        self._device.launcher(kernel, state.count, *args)()
+        state.lengths = state.lengths * stretch
+        self.plan.stale |= length_factor != 1
+        self._kinetic = None

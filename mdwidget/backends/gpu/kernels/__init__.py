@@ -1,0 +1,1 @@
+"""Device code. It reaches the hardware only through `primitives`."""

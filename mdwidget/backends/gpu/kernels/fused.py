@@ -1,0 +1,151 @@
+"""The kernels that contain the tuple. This file is loaded afresh for each, with the names below rebound."""
+
+from typing import Any
+
+from numba import cuda, float32, float64, int32
+
+from ..records import (
+    BARRIER,
+    BUILT,
+    EXPLODED,
+    FRONT,
+    LAST,
+    NEEDED,
+    PHASE,
+    STALE,
+    Atoms,
+    Doubles,
+    Field,
+    Lists,
+    Longs,
+    Reals,
+    Space,
+    Stepping,
+)
+from .listed import add_share, row_vectors, row_virial
+from .motion import move
+from .neighbours import build_from_all
+from .primitives import WARP, device, grid_vote, load4, skip, store4, thread_index, where
+from .space import add_scaled, half, length2, separation, sum_over_lanes
+
+real = float32
+HAS_PAIRS = HAS_ROWS = False
+SUMS = 2  # each term's energy, then the virial, then the jump at plain cutoffs
+pair_force: Any = None
+pair_energies: Any = None
+listed_row: Any = None
+
+
+@device
+def described(atom: int, x: Any, atoms: Atoms) -> Any:
+    """The compiler drops the load if the tuple does not read it."""
+    return x[3:] + load4(atoms.properties, atom)
+
+
+@device
+def add_pair(force: Any, other: int, me: Any, front: Any, atoms: Atoms, space: Space, field: Field) -> Any:
+    atom, x, properties = me
+    y = load4(front, other)
+    d = separation(x, y, space)
+    force_over_r = pair_force(length2(d), properties, described(other, y, atoms), field.constants, field.table)
+    return add_scaled(force, where(other != atom, force_over_r, real(0)), d)
+
+
+@device
+def advance_atom(
+    thread: int, phase: int, atoms: Atoms, space: Space, lists: Lists, field: Field, how: Stepping, control: Longs
+) -> Any:
+    """An atom's threads share its neighbours, and the first moves it. Says if the list has gone stale."""
+    lanes, threads = int32(1 << lists.lane_bits), atoms.count << lists.lane_bits
+    atom, lane = int32(min(thread >> lists.lane_bits, atoms.count - 1)), thread & (lanes - 1)
+    front = half(atoms, control[FRONT] + phase)
+    x = load4(front, atom)
+    force = real(0), real(0), real(0)
+    if HAS_PAIRS:
+        me, at = (atom, x, described(atom, x, atoms)), thread
+        for _ in range(lists.counts[thread] if thread < threads else int32(0)):
+            four = load4(lists.entries, at)
+            at = int32(at + threads)
+            force = add_pair(force, four[0], me, front, atoms, space, field)
+            force = add_pair(force, four[1], me, front, atoms, space, field)
+            force = add_pair(force, four[2], me, front, atoms, space, field)
+            force = add_pair(force, four[3], me, front, atoms, space, field)
+    if HAS_ROWS:
+        identity = atoms.ids[atom]
+        for row in range(field.row_starts[identity] + lane, field.row_starts[identity + 1], lanes):
+            kind, place, values_at, size = load4(field.rows, 2 * row + 1)
+            a, b, c = row_vectors(load4(field.rows, 2 * row), size, front, atoms, space)
+            _, result = listed_row(kind, a, b, c, field.values, values_at, field.constants)
+            force = add_share(force, place, size, result)
+    state = x, load4(atoms.velocities, atom), load4(atoms.origins, atom)
+    force = sum_over_lanes(force[0], lanes), sum_over_lanes(force[1], lanes), sum_over_lanes(force[2], lanes)
+    if lane != 0 or thread >= threads:
+        return False
+    back = half(atoms, control[FRONT] + phase + 1)
+    return move(atom, state, force, phase, back, atoms, space, lists, how, control)
+
+
+def run_resident(atoms: Atoms, space: Space, lists: Lists, field: Field, how: Stepping, control: Longs) -> None:
+    """Small systems: every step in one cooperative launch, with one barrier each."""
+    thread, last = thread_index(), control[LAST]
+    stale, votes, other_votes = control[STALE] == 0, 0, 0
+    for phase in range(last + 1):
+        if stale:
+            if control[EXPLODED] <= phase:
+                return
+            build_from_all(thread, half(atoms, control[FRONT] + phase), atoms, space, lists)
+        vote = advance_atom(thread, phase, atoms, space, lists, field, how, control)
+        if phase < last:
+            stale, votes = grid_vote(skip(control, BARRIER + (phase & 1)), phase // 2 + 1, vote, votes)
+            votes, other_votes = other_votes, votes
+
+
+def step(atoms: Atoms, space: Space, lists: Lists, field: Field, how: Stepping, control: Longs, turn: int) -> None:
+    """Large systems: one phase a launch. It waits, doing nothing, while the list is stale or too small."""
+    thread, phase = thread_index(), control[PHASE + turn]
+    fresh = (control[STALE + (phase & 1)] != phase) | (control[BUILT] == phase)
+    ready = fresh & (control[NEEDED] == 0) & (phase <= control[LAST]) & (phase < control[EXPLODED])
+    if thread == 0:
+        control[PHASE + 1 - turn] = phase + ready
+    if ready and advance_atom(thread, phase, atoms, space, lists, field, how, control):
+        control[STALE + ((phase + 1) & 1)] = phase + 1
+
+
+def measure(atoms: Atoms, space: Space, lists: Lists, field: Field, which: int, forces: Reals, sums: Doubles) -> None:
+    """Forces by id; and for each warp each term's energy, the virial and the jump."""
+    thread, front = thread_index(), half(atoms, which)
+    lanes, threads = int32(1 << lists.lane_bits), atoms.count << lists.lane_bits
+    atom, lane = int32(min(thread >> lists.lane_bits, atoms.count - 1)), thread & (lanes - 1)
+    x, identity = load4(front, atom), atoms.ids[atom]
+    force = real(0), real(0), real(0)
+    twice = cuda.local.array(SUMS, real)  # each pair is met from both ends
+    for k in range(SUMS):
+        twice[k] = real(0)
+    if HAS_PAIRS:
+        me = described(atom, x, atoms)
+        for k in range(4 * lists.counts[thread] if thread < threads else 0):
+            other = lists.entries[4 * ((k >> 2) * threads + thread) + (k & 3)]
+            if other != atom:
+                y = load4(front, other)
+                d, it = separation(x, y, space), described(other, y, atoms)
+                force_over_r, jump = pair_energies(length2(d), me, it, field.constants, field.table, twice)
+                force = add_scaled(force, force_over_r, d)
+                twice[SUMS - 2] += force_over_r * length2(d)
+                twice[SUMS - 1] += jump
+    if HAS_ROWS:
+        end = field.row_starts[identity + 1] if thread < threads else int32(0)
+        for row in range(field.row_starts[identity] + lane, end, lanes):
+            kind, place, values_at, size = load4(field.rows, 2 * row + 1)
+            a, b, c = row_vectors(load4(field.rows, 2 * row), size, front, atoms, space)
+            slot, result = listed_row(kind, a, b, c, field.values, values_at, field.constants)
+            force = add_share(force, place, size, result)
+            if place == 0:
+                twice[slot] += real(2) * result[0]
+                twice[SUMS - 2] += real(2) * row_virial((a, b, c), result) if size > 1 else real(0)
+    force = sum_over_lanes(force[0], lanes), sum_over_lanes(force[1], lanes), sum_over_lanes(force[2], lanes)
+    if lane == 0 and thread < threads:
+        store4(forces, identity, (force[0], force[1], force[2], real(0)))
+    for k in range(SUMS):
+        total = sum_over_lanes(float64(twice[k]), WARP)
+        if thread % WARP == 0 and thread < threads:
+            sums[thread // WARP * SUMS + k] = total / 2

@@ -1,0 +1,49 @@
+"""Rows of atoms with an energy of their own. Each atom works out its own share, so none waits on another."""
+
+from typing import Any
+
+from ..records import Atoms, Space, Vector
+from .primitives import device, like, load4
+from .space import add_scaled, less_boxes, separation
+
+
+@device
+def row_vectors(ids: Any, size: int, front: Any, atoms: Atoms, space: Space) -> Any:
+    """From each atom to the next, or for a row of one its unwrapped position."""
+    first = load4(front, atoms.slots[ids[0]])
+    zero = like(first[0], 0)
+    b = c = zero, zero, zero
+    if size == 1:
+        at, images = 3 * ids[0], atoms.images
+        boxes = -like(zero, images[at]), -like(zero, images[at + 1]), -like(zero, images[at + 2])
+        return less_boxes(first, boxes, space), b, c
+    second = load4(front, atoms.slots[ids[1]])
+    if size > 2:
+        third = load4(front, atoms.slots[ids[2]])
+        b = separation(third, second, space)
+        if size > 3:
+            c = separation(load4(front, atoms.slots[ids[3]]), third, space)
+    return separation(second, first, space), b, c
+
+
+@device
+def add_share(force: Vector, place: int, size: int, result: Any) -> Any:
+    """An atom is the tail of one vector and the head of the one before."""
+    one = like(force[0], 1)
+    if place == 0:
+        return add_scaled(force, -one if size == 1 else one, result[1])
+    if place == 1:
+        return add_scaled(add_scaled(force, one, result[2]), -one, result[1])
+    if place == 2:
+        return add_scaled(add_scaled(force, one, result[3]), -one, result[2])
+    return add_scaled(force, -one, result[3])
+
+
+@device
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@device
+def row_virial(vectors: Any, result: Any) -> Any:
+    return -(dot(vectors[0], result[1]) + dot(vectors[1], result[2]) + dot(vectors[2], result[3]))

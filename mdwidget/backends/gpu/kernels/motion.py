@@ -1,0 +1,127 @@
+"""Moving one atom, and the kernels that treat the state as a whole."""
+
+import math
+from typing import Any
+
+from numba import float64, int32, uint32, uint64
+
+from ...engine import RUNAWAY_DISTANCE
+from ..records import EXPLODED, FIRST_DRAW, LAST, SEED, Atoms, Doubles, Lists, Longs, Space, Stepping, Vector
+from .primitives import WARP, device, like, load4, sqrt, store4, thread_index
+from .space import add_scaled, boxes_away, half, length2, less_boxes, separation, sum_over_lanes
+
+_LOW = uint64(0xFFFFFFFF)
+_HIGH = uint64(32)
+
+
+@device
+def philox(atom: int, draw: int, seed: int) -> Any:
+    """Philox4x32-10 (Salmon, Moraes, Dror and Shaw): four random words from a counter and a key."""
+    a, b, c, d = uint64(uint32(atom)), uint64(draw) & _LOW, uint64(draw) >> _HIGH, uint64(0)
+    key0, key1 = uint64(seed) & _LOW, uint64(seed) >> _HIGH
+    for _ in range(10):
+        first, second = a * uint64(0xD2511F53), c * uint64(0xCD9E8D57)
+        a, b, c, d = (second >> _HIGH) ^ b ^ key0, second & _LOW, (first >> _HIGH) ^ d ^ key1, first & _LOW
+        key0, key1 = (key0 + uint64(0x9E3779B9)) & _LOW, (key1 + uint64(0xBB67AE85)) & _LOW
+    return a, b, c, d
+
+
+@device
+def uniform(word: Any, model: float) -> Any:
+    return (like(model, uint32(word >> uint64(9))) + like(model, 0.5)) * like(model, 2.0**-23)
+
+
+@device
+def normal_numbers(words: Any, model: float) -> Vector:
+    minus_two, turn, middle = like(model, -2.0), like(model, 2 * math.pi), like(model, 0.5)
+    radius0 = sqrt(minus_two * math.log(uniform(words[0], model)))
+    radius2 = sqrt(minus_two * math.log(uniform(words[2], model)))
+    angle1, angle3 = turn * (uniform(words[1], model) - middle), turn * (uniform(words[3], model) - middle)
+    return radius0 * math.cos(angle1), radius0 * math.sin(angle1), radius2 * math.cos(angle3)
+
+
+@device
+def thermalise(v: Vector, inverse_mass: float, atom: int, phase: int, atoms: Atoms, how: Stepping, control: Longs) -> Any:
+    if inverse_mass == like(inverse_mass, 0):
+        return v
+    g = normal_numbers(philox(atoms.ids[atom], control[FIRST_DRAW] + phase, control[SEED]), how.dt)
+    damped = how.damping * v[0], how.damping * v[1], how.damping * v[2]
+    kicked = add_scaled(damped, how.noise * sqrt(inverse_mass), (g[0], g[1], g[2] * how.z_freedom))
+    atoms.heat[atom] += like(inverse_mass, 0.5) * (length2(kicked) - length2(v)) / inverse_mass
+    return kicked
+
+
+@device
+def wrap(x: Vector, atom: int, atoms: Atoms, space: Space) -> Any:
+    boxes = boxes_away(x, space)
+    if abs(boxes[0]) + abs(boxes[1]) + abs(boxes[2]) > like(x[0], 0):
+        at = 3 * atoms.ids[atom]
+        atoms.images[at] += int32(boxes[0])
+        atoms.images[at + 1] += int32(boxes[1])
+        atoms.images[at + 2] += int32(boxes[2])
+    return less_boxes(x, boxes, space)
+
+
+@device
+def move(
+    atom: int, state: Any, force: Vector, phase: int, back: Any,
+    atoms: Atoms, space: Space, lists: Lists, how: Stepping, control: Longs,
+) -> bool:  # fmt: skip
+    """Finish one step and start the next; say whether the neighbour list has gone stale.
+
+    The two half kicks stay apart, so that stopping between them changes no bit.
+    """
+    position, velocity, origin = state
+    half_dt = like(how.dt, 0.5) * how.dt
+    kick, force = half_dt * velocity[3], (force[0], force[1], force[2] * how.z_freedom)
+    v = velocity[0], velocity[1], velocity[2]
+    if phase > 0:
+        v = add_scaled(v, kick, force)
+    stale = False
+    if phase < control[LAST]:
+        v = add_scaled(v, kick, force)
+        if how.damping < like(how.dt, 1):
+            x = add_scaled(position, half_dt, v)
+            v = thermalise(v, velocity[3], atom, phase, atoms, how, control)
+            x = add_scaled(x, half_dt, v)
+        else:
+            x = add_scaled(position, how.dt, v)
+        if not length2(v) * how.dt * how.dt < like(how.dt, RUNAWAY_DISTANCE**2):
+            control[EXPLODED] = phase + 1
+            return True
+        stale = length2(separation(x, origin, space)) > lists.stale_distance2
+        x = wrap(x, atom, atoms, space)
+        store4(back, atom, (x[0], x[1], x[2], position[3]))
+    store4(atoms.velocities, atom, (v[0], v[1], v[2], velocity[3]))
+    return stale
+
+
+def sum_motion(atoms: Atoms, sums: Doubles) -> None:
+    """Each warp's kinetic energy, and the heat since the last call."""
+    atom = thread_index()
+    kinetic = heat = float64(0)
+    if atom < atoms.count:
+        v = load4(atoms.velocities, atom)
+        if v[3] > 0:
+            kinetic = 0.5 * (float64(v[0]) ** 2 + float64(v[1]) ** 2 + float64(v[2]) ** 2) / v[3]
+        heat = float64(atoms.heat[atom])
+        atoms.heat[atom] = 0
+    kinetic, heat = sum_over_lanes(kinetic, WARP), sum_over_lanes(heat, WARP)
+    if atom % WARP == 0 and atom < atoms.count:
+        sums[2 * (atom // WARP)], sums[2 * (atom // WARP) + 1] = kinetic, heat
+
+
+def scale_state(atoms: Atoms, front: int, velocity_factor: float, stretch: Vector) -> None:
+    atom = thread_index()
+    if atom < atoms.count:
+        x, v, by = load4(half(atoms, front), atom), load4(atoms.velocities, atom), velocity_factor
+        store4(half(atoms, front), atom, (x[0] * stretch[0], x[1] * stretch[1], x[2] * stretch[2], x[3]))
+        store4(atoms.velocities, atom, (v[0] * by, v[1] * by, v[2] * by, v[3]))
+
+
+def assign_columns(atoms: Atoms, front: int) -> None:
+    """Put the properties that the present tuple reads beside the positions."""
+    atom = thread_index()
+    if atom < atoms.count:
+        half(atoms, front)[4 * atom + 3] = atoms.first_columns[atoms.ids[atom]]
+        store4(atoms.properties, atom, load4(atoms.other_columns, atoms.ids[atom]))

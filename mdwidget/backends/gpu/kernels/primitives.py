@@ -1,0 +1,172 @@
+"""Everything in the kernels that is particular to NVIDIA.
+
+Arrays are bare pointers. A literal would promote single precision to double: pass it through `like`.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import cuda
+from numba.cuda import types
+from numba.cuda.extending import intrinsic
+
+WARP = 32
+device = cuda.jit(device=True)
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+def _assembly(builder: Any, result: Any, text: str, constraints: str, args: Any, effects: bool = False) -> Any:
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(ir.InlineAsm(signature, text, constraints, side_effect=effects), args)
+
+
+def _row(builder: Any, pointer: Any, row: Any) -> Any:
+    return builder.gep(builder.bitcast(pointer, ir.VectorType(pointer.type.pointee, 4).as_pointer()), [row])
+
+
+@intrinsic
+def load4(_: Any, pointer: Any, row: Any) -> Any:
+    """Read a row of four in one 16-byte load; Numba alone emits four."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = builder.load(_row(builder, *args), align=16)
+        lanes = [builder.extract_element(vector, _I32(k)) for k in range(4)]
+        return context.make_tuple(builder, signature.return_type, lanes)
+
+    return types.UniTuple(pointer.dtype, 4)(pointer, row), build
+
+
+@intrinsic
+def store4(_: Any, pointer: Any, row: Any, values: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(args[0].type.pointee, 4)(ir.Undefined)
+        for k in range(4):
+            vector = builder.insert_element(vector, builder.extract_value(args[2], k), _I32(k))
+        builder.store(vector, _row(builder, args[0], args[1]), align=16)
+        return context.get_dummy_value()
+
+    return types.void(pointer, row, types.UniTuple(pointer.dtype, 4)), build
+
+
+@intrinsic
+def skip(_: Any, pointer: Any, count: Any) -> Any:
+    """The same array without its first `count` items."""
+    return pointer(pointer, types.int64), lambda context, builder, _, args: builder.gep(args[0], [args[1]])
+
+
+@intrinsic
+def like(_: Any, model: Any, value: Any) -> Any:
+    """`value` in the type of `model`."""
+    return model(model, value), lambda c, builder, sig, args: c.cast(builder, args[1], sig.args[1], model)
+
+
+@intrinsic
+def where(_: Any, condition: Any, one: Any, other: Any) -> Any:
+    one = types.unliteral(one)
+    return one(types.boolean, one, one), lambda context, builder, _, args: builder.select(*args)
+
+
+def _one_instruction(single: str, double: str) -> Any:
+    """Good to about the last bit, where IEEE rounding in single precision takes ten and a branch."""
+
+    def function(_: Any, x: Any) -> Any:
+        text, kinds = (single, "=f,f") if x == types.float32 else (double, "=d,d")
+        return x(x), lambda c, builder, _, args: _assembly(builder, args[0].type, text, kinds, args)
+
+    return intrinsic(function)
+
+
+sqrt = _one_instruction("sqrt.approx.ftz.f32 $0, $1;", "sqrt.rn.f64 $0, $1;")
+reciprocal = _one_instruction("rcp.approx.ftz.f32 $0, $1;", "rcp.rn.f64 $0, $1;")
+rsqrt = _one_instruction("rsqrt.approx.ftz.f32 $0, $1;", "sqrt.rn.f64 $0, $1; rcp.rn.f64 $0, $0;")
+
+
+@intrinsic
+def nearest(_: Any, x: Any, scale: Any) -> Any:
+    """The whole number nearest to x * scale. Adding 1.5 * 2^23 rounds at four times the rate of `cvt`."""
+    if x == types.float32:
+        text, kinds = "fma.rn.f32 $0, $1, $2, 0f4B400000; add.rn.f32 $0, $0, 0fCB400000;", "=f,f,f"
+    else:
+        text, kinds = "mul.rn.f64 $0, $1, $2; cvt.rni.f64.f64 $0, $0;", "=d,d,d"
+    return x(x, x), lambda context, builder, _, args: _assembly(builder, args[0].type, text, kinds, args)
+
+
+@intrinsic
+def floor_index(_: Any, x: Any) -> Any:
+    """Round down to a 32-bit integer. It saturates, so no position gives an undefined result."""
+    text = f"cvt.rmi.s32.f{x.bitwidth} $0, $1;"
+    kinds = "=r,f" if x == types.float32 else "=r,d"
+    return types.int32(x), lambda context, builder, _, args: _assembly(builder, _I32, text, kinds, args)
+
+
+@intrinsic
+def modulo(_: Any, value: Any, count: Any) -> Any:
+    """Python's %, kept in 32 bits."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rest = builder.srem(*args)
+        return builder.select(builder.icmp_signed("<", rest, _I32(0)), builder.add(rest, args[1]), rest)
+
+    return types.int32(types.int32, types.int32), build
+
+
+def _atomic(operation: str) -> Any:
+    def function(_: Any, pointer: Any, index: Any, value: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.atomic_rmw(operation, builder.gep(args[0], [args[1]]), args[2], "monotonic")
+
+        return pointer.dtype(pointer, types.int64, pointer.dtype), build
+
+    return intrinsic(function)
+
+
+atomic_add, atomic_max = _atomic("add"), _atomic("max")
+
+
+@intrinsic
+def _arrive(_: Any, pointer: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        operands = [builder.ptrtoint(args[0], _I64), args[1]]
+        _assembly(builder, ir.VoidType(), "red.release.gpu.add.u64 [$0], $1;", "l,l,~{memory}", operands, True)
+        return context.get_dummy_value()
+
+    return types.void(pointer, types.int64), build
+
+
+@intrinsic
+def _peek(_: Any, pointer: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        operands = [builder.ptrtoint(args[0], _I64)]
+        return _assembly(builder, _I64, "ld.acquire.gpu.u64 $0, [$1];", "=l,l,~{memory}", operands, True)
+
+    return types.int64(pointer), build
+
+
+@device
+def grid_vote(counter: Any, rounds: int, vote: bool, votes_before: int) -> tuple[bool, int]:
+    """A barrier across a cooperative launch that also says whether any thread voted.
+
+    The counter's low half counts arrivals and its high half votes; this is its use number `rounds`.
+    Alternate between two counters, or a fast block's next vote would be read as part of this one.
+    """
+    block_votes = cuda.syncthreads_or(types.int32(vote))
+    anyone, votes = False, votes_before
+    if cuda.threadIdx.x == 0:
+        _arrive(counter, 1 + (block_votes != 0) * (1 << 32))
+        seen = _peek(counter)
+        while seen & 0xFFFFFFFF < rounds * cuda.gridDim.x:
+            seen = _peek(counter)
+        votes = seen >> 32
+        anyone = votes != votes_before
+    return cuda.syncthreads_or(types.int32(anyone)) != 0, votes
+
+
+@device
+def thread_index() -> int:
+    return types.int32(cuda.blockIdx.x * cuda.blockDim.x + cuda.threadIdx.x)  # type: ignore[no-any-return]
+
+
+@device
+def exchange(value: Any, lane_mask: int) -> Any:
+    """The value of the lane whose number differs by these bits. The whole warp must call it."""
+    return cuda.shfl_xor_sync(-1, value, types.int32(lane_mask))

@@ -1,0 +1,93 @@
+"""Compile kernels with Numba-CUDA: bind the tuple, then Python to PTX to machine code. It needs no GPU."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import math
+import re
+import typing
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numba
+from numba import cuda
+
+from ...compiler.cache import source_hash
+from ...compiler.program import Program
+from .kernels import primitives
+
+ENTRY = "mdwidget_kernel"
+_FROM_MATH = ("exp", "log", "sin", "cos", "tanh", "erf", "erfc", "atan2", "pow")
+_FROM_PRIMITIVES = ("reciprocal", "sqrt", "rsqrt", "where")
+REAL_NAMES = {"single": "float32", "double": "float64"}
+
+
+@functools.cache
+def fingerprint() -> tuple[str, ...]:
+    """Everything besides the tuple that compiled code depends on."""
+    return source_hash(Path(__file__).parent), numba.__version__, metadata.version("numba-cuda")
+
+
+def bind(program: Program, precision: str) -> ModuleType:
+    """A fresh copy of `kernels.fused` that calls the generated functions."""
+    real = getattr(numba, REAL_NAMES[precision])
+    scope: dict[str, Any] = {"__name__": "generated", "real": real, "math": math}
+    scope |= {name: getattr(math, name) for name in _FROM_MATH}
+    scope |= {name: getattr(primitives, name) for name in _FROM_PRIMITIVES}
+    given = set(scope)
+    exec(compile(program.source, "<kernel_source>", "exec"), scope)
+    generated = {name: primitives.device(f) for name, f in scope.items() if name not in given and callable(f)}
+    scope |= generated
+
+    spec = importlib.util.find_spec(f"{__package__}.kernels.fused")
+    assert spec is not None and spec.loader is not None
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    vars(module).update(
+        {name: generated.get(name) for name in ("pair_force", "pair_energies", "listed_row")},
+        real=real,
+        HAS_PAIRS=program.pair_force is not None,
+        HAS_ROWS=bool(program.listed),
+        SUMS=len(program.names) + 2,
+    )
+    return module
+
+
+@functools.cache
+def fields(owner: Any) -> tuple[Any, ...]:
+    """The annotations of a kernel's arguments, a record's fields or a tuple's items."""
+    if typing.get_origin(owner) is tuple:
+        return typing.get_args(owner)
+    hints = typing.get_type_hints(owner, include_extras=True)
+    return tuple(hint for name, hint in hints.items() if name != "return")
+
+
+def _numba_type(annotation: Any, real: str) -> Any:
+    from numba.cuda import types
+
+    if annotation in (int, float):
+        return types.int32 if annotation is int else getattr(types, real)
+    if typing.get_origin(annotation) is typing.Annotated:
+        (item,) = annotation.__metadata__
+        return types.CPointer(getattr(types, real if item == "real" else item))
+    items = [_numba_type(field, real) for field in fields(annotation)]
+    return types.BaseTuple.from_types(items, None if typing.get_origin(annotation) else annotation)
+
+
+def to_ptx(kernel: Callable[..., None], precision: str, capability: tuple[int, int]) -> str:
+    signature = tuple(_numba_type(field, REAL_NAMES[precision]) for field in fields(kernel))
+    ptx, _ = cuda.compile_ptx(kernel, signature, cc=capability)
+    (mangled,) = re.findall(r"\.entry\s+(\w+)", ptx)
+    return str(ptx).replace(mangled, ENTRY)
+
+
+def to_cubin(ptx: str, capability: tuple[int, int]) -> bytes:
+    """Assembled here, since the driver refuses PTX from a toolkit newer than itself."""
+    from cuda.core import Linker, LinkerOptions, ObjectCode
+
+    options = LinkerOptions(arch=f"sm_{capability[0]}{capability[1]}")
+    return bytes(Linker(ObjectCode.from_ptx(ptx.encode()), options=options).link("cubin").code)

@@ -1,0 +1,84 @@
+"""The kernels' primitives for Numba's CUDA simulator, which has no pointers, intrinsics or shuffles."""
+
+import math
+import threading
+
+import numpy as np
+from numba import cuda
+
+WARP = 4  # a thread of the simulator is a thread of the host
+device = cuda.jit(device=True)
+_atomics = threading.Lock()
+_shared = {}
+
+
+def load4(array, row):
+    assert 0 <= 4 * row < len(array)
+    return tuple(array[4 * row : 4 * row + 4])
+
+
+def store4(array, row, values):
+    assert 0 <= 4 * row < len(array)
+    array[4 * row : 4 * row + 4] = values
+
+
+def skip(array, count):
+    return array[count:]
+
+
+def like(model, value):
+    return type(model)(value)
+
+
+def where(condition, one, other):
+    return one if condition else other
+
+
+sqrt, reciprocal = np.sqrt, np.reciprocal
+
+
+def rsqrt(x):
+    return 1 / np.sqrt(x)
+
+
+def nearest(x, scale):
+    return np.rint(x * scale)
+
+
+def floor_index(x):
+    return math.floor(x)
+
+
+def modulo(value, count):
+    return value % count
+
+
+def atomic_add(array, index, value):
+    with _atomics:
+        array[index] += value
+        return array[index] - value
+
+
+def atomic_max(array, index, value):
+    with _atomics:
+        array[index] = max(array[index], value)
+
+
+@device
+def thread_index():
+    return cuda.grid(1)
+
+
+@device
+def exchange(value, lane_mask):
+    _shared[cuda.threadIdx.x] = value
+    cuda.syncthreads()
+    other = _shared[cuda.threadIdx.x ^ lane_mask]
+    cuda.syncthreads()
+    return other
+
+
+@device
+def grid_vote(counter, rounds, vote, votes_before):
+    assert cuda.gridDim.x == 1, "the simulator runs blocks one after another"
+    return bool(cuda.syncthreads_or(int(vote))), 0

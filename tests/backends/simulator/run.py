@@ -1,0 +1,96 @@
+"""Run one GPU launch plan in the CUDA simulator beside the CPU engine. It needs a process of its own."""
+
+import os
+import sys
+from types import SimpleNamespace
+
+os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
+
+import numpy as np
+import primitives
+from numba import cuda
+
+sys.modules["mdwidget.backends.gpu.kernels.primitives"] = primitives
+
+import mdwidget as md
+from mdwidget.backends import choice
+from mdwidget.backends.gpu import engine, plans
+
+
+class HostDevice:
+    warp = block = primitives.WARP
+    processors, threads, capability, real = 1, 64, (9, 0), np.float64
+    cooperative = sys.argv[1] == "resident"
+
+    def kernel(self, key, source):
+        return SimpleNamespace(function=cuda.jit(source()), most_threads=64, cached=False)
+
+    def launcher(self, kernel, threads, *args, block=0, cooperative=False):
+        block = block or self.block
+        return lambda: kernel.function[-(-threads // block), block](*map(as_device_value, args))
+
+    def capture(self, launches):
+        return lambda: [launch() for launch in launches]
+
+    def zeros(self, size, dtype):
+        return np.zeros(max(size, 1), dtype).view(Pointer)
+
+    def upload(self, values, dtype):
+        array = self.zeros(values.size, dtype)
+        self.write(array, values)
+        return array
+
+    def write(self, array, values):
+        array[: values.size] = values.ravel()
+
+    def read(self, array):
+        return np.array(array)
+
+    copy = write
+
+
+class Pointer(np.ndarray):
+    """Refuses the negative index that NumPy would wrap and a GPU would not."""
+
+    def __getitem__(self, index):
+        assert not isinstance(index, int | np.integer) or index >= 0
+        return super().__getitem__(index)
+
+
+def as_device_value(value):
+    if isinstance(value, tuple):
+        items = map(as_device_value, value)
+        return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
+    return np.float64(value) if isinstance(value, float) else value
+
+
+def main():
+    engine.open_device = lambda precision: HostDevice()
+    choice._automatic = lambda: choice.Choice("cuda", "Running in the simulator.")
+    plans.Graph.LAUNCHES_PER_GRAPH = 8
+    rng = np.random.default_rng(0)
+    sites = np.indices((3, 3, 2)).reshape(3, -1).T[:17] * 0.36
+    system = md.System(
+        sites + rng.normal(0, 0.01, sites.shape) + [0.7, -3.0, 0.0],
+        (1.5, 3.0, 1.3) if sys.argv[2] == "periodic" else None,
+        charge=rng.uniform(-0.3, 0.3, 17),
+        sigma=rng.uniform(0.25, 0.3, 17),
+        velocities=rng.normal(0, 2.0, sites.shape),
+        exclusions=[(0, 1), (0, 6), (3, 16)],
+        special=[(0, 2), (4, 5)],
+    )
+    terms = md.LennardJones(cutoff=0.6, special_scale=0.5), md.Coulomb(cutoff=0.55, truncation="plain")
+    results = []
+    for backend in ("cpu", "cuda"):
+        sim = md.Simulation(system, terms, md.Langevin(0.004, 300.0, 5.0), backend, "double", seed=3)
+        sim.run(1)
+        sim.run(7)
+        results.append([sim.positions, sim.velocities, sim.forces(), [*sim.energies().values(), sim.virial()]])
+    assert type(sim._dynamics.engine.plan).__name__.lower() == sys.argv[1]
+    for on_cpu, simulated in zip(*results, strict=True):
+        np.testing.assert_allclose(simulated, on_cpu, rtol=1e-8, atol=1e-8)
+
+
+if __name__ == "__main__":
+    with np.errstate(all="ignore"):
+        main()
