@@ -61,8 +61,8 @@ def _tangent(node: Real, args: list[Dual]) -> Real:
         return weighted_sum((arg.tangent, weight) for arg, weight in zip(args, node.weights, strict=True))
     if node.op == "product":
         result = Dual(ONE, ZERO)
-        for arg, exponent in zip(args, node.weights, strict=True):
-            result = result * arg**exponent
+        for arg, weight in zip(args, node.weights, strict=True):
+            result = result * arg**weight
         return result.tangent
     if node.op == "where":
         # Select, never multiply by a mask: the branch not taken may be infinite.

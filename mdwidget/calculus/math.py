@@ -4,6 +4,7 @@ import math as _math
 import operator as _operator
 from collections.abc import Callable as _Callable
 from typing import Any as _Any
+from typing import TypeVar as _TypeVar
 
 from . import evaluate as _evaluate
 from . import graph as _graph
@@ -14,6 +15,7 @@ __all__ = [
 ]  # fmt: skip
 
 pi = _math.pi
+_X = _TypeVar("_X")  # a traced value, a number or an array: the result is of the same kind
 
 
 def _apply(op: str, *args: _Any) -> _Any:
@@ -21,7 +23,7 @@ def _apply(op: str, *args: _Any) -> _Any:
     return _graph.call(op, *args) if traced else _evaluate.NUMERIC[op](*args)
 
 
-def _unary(op: str, doc: str) -> _Callable[[_Any], _Any]:
+def _unary(op: str, doc: str) -> _Callable[[_X], _X]:
     def function(x: _Any) -> _Any:
         return _apply(op, x)
 
@@ -40,11 +42,11 @@ erf = _unary("erf", "The error function.")
 erfc = _unary("erfc", "1 - erf(x), accurate for large x.")
 
 
-def where(condition: _Any, one: _Any, other: _Any) -> _Any:
+def where(condition: _X, one: _Any, other: _Any) -> _X:
     """`one` where the condition holds, else `other`: the `if` of an energy function."""
-    if isinstance(condition, bool):
-        return one if condition else other
-    return _apply("where", condition, one, other)
+    known = isinstance(condition, bool)
+    chosen: _X = (one if condition else other) if known else _apply("where", condition, one, other)
+    return chosen
 
 
 def atan2(y: _Any, x: _Any) -> _Any:

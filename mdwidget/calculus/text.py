@@ -15,7 +15,8 @@ def as_text(root: Real) -> str:
 
     def scaled(node: Real, scale: float) -> str:
         factors = zip(node.args, node.weights, strict=True) if node.op == "product" else [(node, 1.0)]
-        above, below = [f"{scale:.10g}"] if scale != 1 else [], []
+        above = [f"{scale:.10g}"] if scale != 1 else []
+        below: list[str] = []
         for base, exponent in factors:
             text = tight(base) + (f"**{abs(exponent)}" if abs(exponent) != 1 else "")
             (above if exponent > 0 else below).append(text)

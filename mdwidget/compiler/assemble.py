@@ -32,7 +32,13 @@ _MIXED = {
     "sigma": symbol("half_sigma_i") + symbol("half_sigma_j"),
     "epsilon": symbol("root_epsilon_i") * symbol("root_epsilon_j"),
 }
-_RESERVED = {"r", "r2", *(source[0] for source in _SOURCES.values()), *(f"{column}_{atom}" for _, column, _ in _SOURCES.values() for atom in "ij")}
+_RESERVED = {
+    "r",
+    "r2",
+    "listed",  # its routine would be listed_row
+    *(source[0] for source in _SOURCES.values()),
+    *(f"{column}_{atom}" for _, column, _ in _SOURCES.values() for atom in "ij"),
+}
 
 
 class _Binder:
@@ -114,16 +120,22 @@ def assemble(parts: Mapping[str, Sequence[Part]], system: System) -> tuple[Progr
                 rows.append(part_rows)
 
     constants = Constants(binder.uniform)
-    routines = [pair_routine(pairs, binder.definitions, constants, energies=e) for e in (False, True) if pairs]
+    routines = [
+        pair_routine(pairs, binder.definitions, constants, energies=e) for e in (False, True) if pairs
+    ]
     listed = tuple(
-        ListedRoutine(listed_routine(stem, shape, energy, parameters, constants), GEOMETRIES[shape].atoms, slot)
+        ListedRoutine(
+            listed_routine(stem, shape, energy, parameters, constants), GEOMETRIES[shape].atoms, slot
+        )
         for slot, stem, shape, energy, parameters in pending
     )
     columns = tuple(sorted(binder.columns))
     source = print_module(identifiers, columns, routines, listed, constants.expressions)
     force, energies = routines or (None, None)
     program = Program(names, columns, force, energies, listed, tuple(constants.expressions), source)
-    properties = np.array([binder.columns[column] for column in columns]).reshape(len(columns), system.n_atoms)
+    properties = np.array([binder.columns[column] for column in columns]).reshape(
+        len(columns), system.n_atoms
+    )
     arguments = Arguments(
         np.array([evaluate(node, binder.uniform) for node in program.constants], dtype=np.float64),
         np.array(binder.table, dtype=np.float64),

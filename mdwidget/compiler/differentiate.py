@@ -39,8 +39,7 @@ def pair_routine(
         builder.begin(term.identifier, term.identifier)
 
         def cut(value: Real, cutoff: Real | None = term.cutoff) -> Real:
-            inside: Real = value if cutoff is None else where(_R**2 < cutoff**2, value, 0.0)
-            return inside
+            return value if cutoff is None else where(cutoff**2 > _R**2, value, 0.0)
 
         # Seeding r with -r gives -r dU/dr, in which powers of r keep their exponent.
         virials.append(cut(tangent(term.energy, {"r": -_R})))

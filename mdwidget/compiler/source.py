@@ -66,7 +66,9 @@ def print_module(
     constants: Sequence[Real],
 ) -> str:
     notes = {index: repr(node) for index, node in enumerate(constants)}
-    notes = {k: text if len(text) <= _LONGEST_NOTE else text[:_LONGEST_NOTE] + "..." for k, text in notes.items()}
+    notes = {
+        k: text if len(text) <= _LONGEST_NOTE else text[:_LONGEST_NOTE] + "..." for k, text in notes.items()
+    }
     header = [f"# Generated for the tuple ({', '.join(terms)}{',' * (len(terms) == 1)})."]
     if not terms:
         header.append("# No interaction is on, so there is no force to compute.")

@@ -120,7 +120,9 @@ def index_rows(what: str, value: Any, width: int) -> Indices:
     if array.size == 0 or (width == 1 and array.ndim <= 1):
         array = array.reshape(-1, width)
     if array.ndim != 2 or array.shape[1] != width:
-        raise ValueError(f"{what} has shape {array.shape}: give rows of {width} atom indices, as in {example}")
+        raise ValueError(
+            f"{what} has shape {array.shape}: give rows of {width} atom indices, as in {example}"
+        )
     bad = (array != np.round(array)) | (array < 0) | (array >= 2**31)
     if bad.any():
         raise ValueError(f"{what} holds the index {array[bad][0]:g}: atoms are numbered 0, 1, 2, ...")

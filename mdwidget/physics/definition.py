@@ -8,7 +8,7 @@ from typing import Any, overload
 
 from ..calculus.graph import as_real, symbol
 from . import checks
-from .interaction import Form, Interaction, Parameter, snake_case
+from .interaction import Form, Interaction, ParameterInfo, snake_case
 from .pair import Pair
 from .parts import PAIR_PROPERTIES
 
@@ -27,7 +27,7 @@ class Definition:
         self._function, self._decorator, self._options = function, decorator, options
         self._label = label or self.__name__
         self._symbols: dict[str, str] = {}
-        self._parameters: dict[str, Parameter] = {}
+        self._parameters: dict[str, ParameterInfo] = {}
         self._read_signature()
 
     def _read_signature(self) -> None:
@@ -51,11 +51,11 @@ class Definition:
                     )
             elif key in (*coordinates, *kind._OPTIONS, "name"):
                 raise TypeError(f"{key} cannot be a parameter of {self.__name__}: give it another name")
-            elif isinstance(default, Parameter):
+            elif isinstance(default, ParameterInfo):
                 self._parameters[key] = default
             else:
                 required = default is argument.empty
-                self._parameters[key] = Parameter(None if required else checks.number(key, default))
+                self._parameters[key] = ParameterInfo(None if required else checks.number(key, default))
 
     def __call__(self, *indices: Any, name: str | None = None, **settings: Any) -> Any:
         if indices:
@@ -79,6 +79,9 @@ class Definition:
         by_name = inspect.Parameter.KEYWORD_ONLY
         return inspect.Signature([inspect.Parameter(key, by_name, default=v) for key, v in defaults.items()])
 
+    def __reduce__(self) -> str:
+        return self._function.__qualname__  # pickled by name, as a function or a class is
+
     def __instancecheck__(self, other: object) -> bool:
         return isinstance(other, self._decorator.kind) and other._form.title == self.__name__
 
@@ -89,14 +92,18 @@ class Definition:
 class Decorator:
     """Use bare, or with `label=` for the checkbox and defaults for options such as `truncation=`."""
 
-    def __init__(self, kind: type[Interaction], coordinates: tuple[str, ...], supplied: tuple[str, ...]) -> None:
+    def __init__(
+        self, kind: type[Interaction], coordinates: tuple[str, ...], supplied: tuple[str, ...]
+    ) -> None:
         self.kind, self.coordinates, self.supplied = kind, coordinates, supplied
 
     @overload
     def __call__(self, function: EnergyFunction, /) -> Definition: ...
 
     @overload
-    def __call__(self, *, label: str | None = None, **options: Any) -> Callable[[EnergyFunction], Definition]: ...
+    def __call__(
+        self, /, *, label: str | None = None, **options: Any
+    ) -> Callable[[EnergyFunction], Definition]: ...
 
     def __call__(self, function: Any = None, /, *, label: str | None = None, **options: Any) -> Any:
         for key in options:

@@ -18,7 +18,19 @@ LONGEST_NAME = 100
 
 
 @dataclass(frozen=True)
-class Parameter:
+class ParameterInfo:
+    default: float | None = None
+    unit: str = ""
+    slider: tuple[float, float] | None = None
+    positive: bool = False
+
+
+def Parameter(
+    default: float | None = None,
+    unit: str = "",
+    slider: tuple[float, float] | None = None,
+    positive: bool = False,
+) -> Any:  # as for dataclasses.field: the argument's own annotation holds
     """Describes a parameter of an energy function; use it as that argument's default.
 
     Args:
@@ -27,11 +39,7 @@ class Parameter:
         slider: the slider's lowest and highest value.
         positive: refuse zero and negative values.
     """
-
-    default: float | None = None
-    unit: str = ""
-    slider: tuple[float, float] | None = None
-    positive: bool = False
+    return ParameterInfo(default, unit, slider, positive)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +50,7 @@ class Form:
     label: str
     description: str
     energy: Real
-    parameters: Mapping[str, Parameter]
+    parameters: Mapping[str, ParameterInfo]
     options: Mapping[str, Any] = field(default_factory=dict)
 
 

@@ -59,7 +59,9 @@ class Pair(Interaction):
         if settings["cutoff"] is None and "cutoff" in self._form.energy.symbols:
             raise ValueError(f"the energy of {self.name} depends on its cutoff: pass cutoff=, in nm")
         if settings["switch_distance"] is not None and settings["truncation"] != "switched":
-            raise ValueError("switch_distance has no effect here: pass truncation='switched', or leave it out")
+            raise ValueError(
+                "switch_distance has no effect here: pass truncation='switched', or leave it out"
+            )
 
     def _clean_value(self, key: str, **limits: float | None) -> Any:
         return checks.number(key, self._settings[key], **limits)
@@ -90,7 +92,9 @@ class Pair(Interaction):
                 energy = where(symbol("r") < symbol("cutoff"), energy, 0.0)
             rows = {**values_for_pairs(energy, values, system, system.special)}
             rows["special_scale"] = self.special_scale
-            parts.append(ListedPart("bond", symbol("special_scale") * energy, system.special, rows, "special"))
+            parts.append(
+                ListedPart("bond", symbol("special_scale") * energy, system.special, rows, "special")
+            )
         return parts
 
     def _check_reach(self, cutoffs: float | Floats | None, system: System, box: Floats | None) -> None:

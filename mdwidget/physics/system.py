@@ -62,7 +62,9 @@ class System:
             sigma=checks.one_each("sigma", sigma, n),
             epsilon=checks.one_each("epsilon", epsilon, n),
             elements=_labels("elements", elements, n),
-            velocities=checks.vectors("velocities", np.zeros((n, 3)) if velocities is None else velocities, n),
+            velocities=checks.vectors(
+                "velocities", np.zeros((n, 3)) if velocities is None else velocities, n
+            ),
             exclusions=_pairs("exclusions", exclusions, n),
             special=_pairs("special", special, n),
         )
@@ -78,6 +80,12 @@ class System:
         raise AttributeError(
             f"a System cannot be changed: use system.replace({name}=...), or edit a running simulation"
         )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for value in state.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False  # pickling and copying forget this
 
     def __len__(self) -> int:
         return len(self.positions)

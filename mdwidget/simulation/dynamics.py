@@ -14,7 +14,7 @@ from ..physics.integrators import Integrator, Langevin
 from ..physics.units import BOLTZMANN
 from .forcefield import ForceField
 from .history import History, Sample
-from .relax import ease_apart
+from .relax import ease_apart, slow_down
 from .stability import REFERENCE_STEPS, Reference, UnstableError, likely_cause
 
 FIRST_CHUNK = 16
@@ -36,7 +36,9 @@ class Totals:
 class Dynamics:
     """The caller holds the simulation's lock, and has checked its input."""
 
-    def __init__(self, engine: Engine, forcefield: ForceField, integrator: Integrator, longest_chunk: int) -> None:
+    def __init__(
+        self, engine: Engine, forcefield: ForceField, integrator: Integrator, longest_chunk: int
+    ) -> None:
         self.engine, self.forcefield, self.integrator = engine, forcefield, integrator
         self.box = engine.system.box
         self.mobility = engine.inverse_mass[:, None] * (np.arange(3) < engine.dimensions)
@@ -116,10 +118,14 @@ class Dynamics:
                 self.load(positions, velocities)
             return self.engine.forces()
 
-        size = float(self.engine.system.sigma.max()) or 0.3
+        system, dt = self.engine.system, self.integrator.dt
+        size = float(system.sigma.max()) or 0.3
+        kT = self._motion().thermal_energy or self.engine.kinetic_energy() / (1.5 * system.n_atoms)
         rng = np.random.default_rng([self.engine.seed, self.step])
         try:
-            ease_apart(forces_at, start, self.mobility, size, self.integrator.dt, rng)
+            eased = ease_apart(forces_at, start, self.mobility, size, dt, kT, rng)
+            if eased is not start:
+                self.load(eased, slow_down(velocities, system.mass, size, dt))
         except BaseException:
             self.load(start, velocities)
             raise

@@ -49,7 +49,7 @@ def as_interactions(value: object) -> tuple[Interaction, ...]:
         if term.name in names:
             raise ValueError(f"two interactions are named {term.name!r}: pass name= to one of them")
         names.add(term.name)
-    return terms  # type: ignore[return-value]
+    return terms
 
 
 def build(

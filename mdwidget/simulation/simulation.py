@@ -30,6 +30,12 @@ from .views import StateView
 _CHUNK_WORK = {"cpu": 200_000, "cuda": 100_000_000}
 _LONGEST_CHUNK, _SHORTEST_CHUNK = 2000, 50
 _DEFAULT_INTEGRATOR = VelocityVerlet()
+_HOW_TO_SET = {
+    "temperature": "call sim.set_temperature(...)",
+    "enabled": "call sim.select([...]) or sim.toggle(...)",
+    "interactions": "call sim.add(...) or sim.update(...)",
+    "dt": "assign sim.integrator, as in md.VelocityVerlet(dt=0.002)",
+}
 
 
 class Simulation:
@@ -56,7 +62,9 @@ class Simulation:
         seed: int = 0,
     ) -> None:
         if not isinstance(system, System):
-            raise TypeError(f"system is a {type(system).__name__}: build one with md.System(positions, box=...)")
+            raise TypeError(
+                f"system is a {type(system).__name__}: build one with md.System(positions, box=...)"
+            )
         terms = forcefield.as_interactions(interactions)
         _check_integrator(integrator)
         checks.one_of("precision", precision, ("single", "double"))
@@ -77,6 +85,15 @@ class Simulation:
             f"{self.backend}, {self.precision} precision>"
         )
 
+    def __setattr__(self, name: str, value: object) -> None:
+        """Refuse what Python would store without any effect, such as a misspelt name."""
+        settable = [key for key, member in vars(Simulation).items() if getattr(member, "fset", None)]
+        wraps_method = callable(value) and callable(getattr(Simulation, name, None))
+        if not (name.startswith("_") or name in settable or wraps_method):
+            remedy = _HOW_TO_SET.get(name) or checks.suggest(name, settable)
+            raise AttributeError(f"{name!r} of a Simulation cannot be set: {remedy}")
+        super().__setattr__(name, value)
+
     def run(self, steps: int) -> None:
         """Advance. If the run explodes, raise UnstableError and keep the last sound state."""
         remaining = checks.whole_number("steps", steps)
@@ -84,10 +101,16 @@ class Simulation:
             with self._lock:
                 remaining -= self._dynamics.advance(remaining)
 
-    def reset(self) -> None:
-        """Return to the starting positions and velocities at step 0, with the present tuple and integrator."""
+    def reset(self, *, relax: bool = False) -> None:
+        """Return to the starting state at step 0, with the present tuple and integrator.
+
+        `relax` then eases apart any atoms that overlap at the start.
+        """
+        relax = checks.flag("relax", relax)
         with self._lock:
             self._dynamics.restart()
+            if relax:
+                self._dynamics.relax()
 
     # The tuple
 
@@ -116,7 +139,9 @@ class Simulation:
         """Switch one interaction on or off, or over. `relax` first eases overlapping atoms apart."""
         name = self._dynamics.forcefield.named(name).name
         on = name not in self.enabled if on is None else checks.flag("on", on)
-        self._change(lambda old: (old.interactions, {*old.enabled, name} - ({name} if not on else set())), relax)
+        self._change(
+            lambda old: (old.interactions, {*old.enabled, name} - ({name} if not on else set())), relax
+        )
 
     def select(self, names: Iterable[str], *, relax: bool = False) -> None:
         """Switch exactly these interactions on, with one compilation."""
@@ -141,15 +166,21 @@ class Simulation:
         """Add an interaction, switched on."""
         (term,) = forcefield.as_interactions([interaction])
         self._change(
-            lambda old: (forcefield.as_interactions([*old.interactions, term]), [*old.enabled, term.name]), relax
+            lambda old: (forcefield.as_interactions([*old.interactions, term]), [*old.enabled, term.name]),
+            relax,
         )
 
     def _known(self, names: Iterable[str]) -> list[str]:
-        return [self._dynamics.forcefield.named(name).name for name in ([names] if isinstance(names, str) else names)]
+        return [
+            self._dynamics.forcefield.named(name).name
+            for name in ([names] if isinstance(names, str) else names)
+        ]
 
-    def _change(self, edit: Callable[[ForceField], tuple[tuple[Interaction, ...], Iterable[str]]], relax: bool) -> None:
+    def _change(
+        self, edit: Callable[[ForceField], tuple[tuple[Interaction, ...], Iterable[str]]], relax: bool
+    ) -> None:
         """Compile without the lock, so that the old kernel keeps running; then swap."""
-        dynamics = self._dynamics
+        dynamics, relax = self._dynamics, checks.flag("relax", relax)
         while True:
             old = dynamics.forcefield
             new = forcefield.build(dynamics.engine, self.box, *edit(old))
@@ -165,7 +196,9 @@ class Simulation:
                     raise
                 for term in new.interactions:
                     if (term.name in new.enabled) != (term.name in old.enabled):
-                        dynamics.history._mark(Event(self.step, self.time, term.name, term.name in new.enabled))
+                        dynamics.history._mark(
+                            Event(self.step, self.time, term.name, term.name in new.enabled)
+                        )
                 return
 
     # The state
@@ -266,7 +299,7 @@ class Simulation:
 
     @property
     def lock(self) -> FairLock:
-        """`with sim.lock:` holds the atoms still, to read several things at one instant while a widget plays."""
+        """`with sim.lock:` holds the atoms still, to read several things at one instant."""
         return self._lock
 
     @property

@@ -32,7 +32,9 @@ class Reference:
     allowance: float
 
     @classmethod
-    def of(cls, step: int, conserved: float, kinetic: float, potential_scale: float, n_atoms: int) -> Reference:
+    def of(
+        cls, step: int, conserved: float, kinetic: float, potential_scale: float, n_atoms: int
+    ) -> Reference:
         return cls(step, conserved, kinetic + 0.1 * potential_scale + FLOOR_PER_ATOM * n_atoms)
 
     def is_broken_by(self, conserved: float, kinetic: float) -> bool:
@@ -75,9 +77,11 @@ def likely_cause(
     pairs, distances = nearest_pairs(positions, box, system)
     if parts and len(pairs):
         with np.errstate(all="ignore"):
-            present = {name: _pair_energy(parts[name], system, pairs, np.maximum(distances, 1e-9)) for name in parts}
+            present = {
+                name: _pair_energy(parts[name], system, pairs, np.maximum(distances, 1e-9)) for name in parts
+            }
             near = {name: _pair_energy(parts[name], system, pairs, 1e-3 * distances.max()) for name in parts}
-            total, total_near = sum(present.values()), sum(near.values())
+            total, total_near = np.sum([*present.values()], axis=0), np.sum([*near.values()], axis=0)
         worst = int(np.argmax(np.nan_to_num(total, nan=np.inf)))
         i, j = pairs[worst]
         wall = max(present, key=lambda name: present[name][worst])
@@ -91,7 +95,7 @@ def likely_cause(
         if total_near[worst] < min(20 * total[worst], -200 * kT):
             well = min(near, key=lambda name: near[name][worst])
             return (
-                f"Nothing stops atoms from falling into each other: {well} pulls ever harder as they close in. "
-                "Switch on a repulsive term."
+                f"Nothing stops atoms from falling into each other: {well} pulls ever harder as they "
+                "close in. Switch on a repulsive term, with relax=True."
             )
     return f"The time step of {dt:g} ps is probably too long for these forces and speeds. Try half of it."

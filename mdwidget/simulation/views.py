@@ -45,15 +45,7 @@ class StateView(NDArrayOperatorsMixin):
         self._edit(lambda values: values.__setitem__(index, _plain(value)))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        out = options.pop("out", None)
-        target = inputs[0] if method == "at" else out and out[0]
-        if not isinstance(target, StateView):
-            return getattr(ufunc, method)(*map(_plain, inputs), **options, **({"out": out} if out else {}))
-        if method == "at":
-            target._edit(lambda values: ufunc.at(values, *map(_plain, inputs[1:])))
-            return None
-        target._edit(lambda values: getattr(ufunc, method)(*map(_plain, inputs), **options, out=values))
-        return target
+        return _apply_ufunc(ufunc, method, inputs, options)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -86,6 +78,18 @@ class Excerpt(np.ndarray[Any, np.dtype[np.float64]]):
         excerpt._view, excerpt._path = view, path
         return excerpt
 
+    def __array_finalize__(self, parent: Any) -> None:
+        if getattr(parent, "_view", None) is not None and np.may_share_memory(self, parent):
+            self.flags.writeable = False  # a write through .T or .reshape would not reach the simulation
+
+    def _edit(self, change: Callable[[Floats], Any]) -> None:
+        values = np.array(self)
+        change(values)
+        self[...] = values
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
     def __getitem__(self, index: Any) -> Any:
         part = np.asarray(self)[index]
         if self._view is None or not isinstance(part, np.ndarray) or not np.may_share_memory(part, self):
@@ -103,12 +107,7 @@ class Excerpt(np.ndarray[Any, np.dtype[np.float64]]):
         np.asarray(self)[index] = value
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        out = options.pop("out", None)
-        if out is None:
-            return getattr(ufunc, method)(*map(_plain, inputs), **options)
-        result = getattr(ufunc, method)(*map(_plain, inputs), **options)
-        out[0][...] = result
-        return out[0]
+        return _apply_ufunc(ufunc, method, inputs, options)
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
@@ -116,3 +115,15 @@ class Excerpt(np.ndarray[Any, np.dtype[np.float64]]):
 
 def _plain(value: Any) -> Any:
     return np.asarray(value) if isinstance(value, StateView | Excerpt) else value
+
+
+def _apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    out = options.pop("out", None)
+    target = inputs[0] if method == "at" else out and out[0]
+    if not isinstance(target, StateView | Excerpt):
+        return getattr(ufunc, method)(*map(_plain, inputs), **options, **({"out": out} if out else {}))
+    if method == "at":
+        target._edit(lambda values: ufunc.at(values, *map(_plain, inputs[1:])))
+        return None
+    target._edit(lambda values: getattr(ufunc, method)(*map(_plain, inputs), **options, out=values))
+    return target

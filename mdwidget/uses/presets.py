@@ -41,7 +41,9 @@ class _Recipe:
         return float(np.cbrt(grams / self.density) * 1e7)
 
     def system(self, positions: checks.Floats, side: float, seed: int) -> System:
-        per_atom: dict[str, Any] = {key: np.resize(values, len(positions)) for key, values in self.kinds.items()}
+        per_atom: dict[str, Any] = {
+            key: np.resize(values, len(positions)) for key, values in self.kinds.items()
+        }
         mass = per_atom["mass"]
         velocities = np.random.default_rng(seed).normal(size=positions.shape) / np.sqrt(mass)[:, None]
         velocities -= np.average(velocities, axis=0, weights=mass)
