@@ -18,6 +18,7 @@ from .relax import ease_apart, slow_down
 from .stability import REFERENCE_STEPS, Reference, UnstableError, likely_cause
 
 FIRST_CHUNK = 16
+CRUSHING_ENERGY = 1e15  # kJ/mol
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,10 @@ class Dynamics:
         kT = self._motion().thermal_energy or self.engine.kinetic_energy() / (1.5 * system.n_atoms)
         rng = np.random.default_rng([self.engine.seed, self.step])
         try:
-            eased = ease_apart(forces_at, start, self.mobility, size, dt, kT, rng)
+            # Two atoms on one spot have a vast energy, but their force has no direction and may be zero.
+            crushed = not abs(self.totals().continuous) < CRUSHING_ENERGY
+            nudged = rng.normal(start, 1e-4 * size * (self.mobility > 0)) if crushed else start
+            eased = ease_apart(forces_at, nudged, self.mobility, size, dt, kT, rng)
             if eased is not start:
                 self.load(eased, slow_down(velocities, system.mass, size, dt))
         except BaseException:
