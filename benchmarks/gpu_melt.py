@@ -1,6 +1,6 @@
 """The Lennard-Jones melt on the GPU, beside OpenMM's CUDA platform. Both run in single precision.
 
-    python benchmarks/gpu_melt.py [atoms ...]        # needs openmm and openmm-cuda-12 or -13
+python benchmarks/gpu_melt.py [atoms ...]        # needs openmm and openmm-cuda-12 or -13
 """
 
 import sys
@@ -49,7 +49,9 @@ def peer(n_atoms: int) -> tuple[float, float]:
         force.addParticle(0.0, 1.0, 1.0)
     system.addForce(force)
     integrator = openmm.VerletIntegrator(melt.DT)
-    context = openmm.Context(system, integrator, openmm.Platform.getPlatformByName("CUDA"), {"Precision": "single"})
+    context = openmm.Context(
+        system, integrator, openmm.Platform.getPlatformByName("CUDA"), {"Precision": "single"}
+    )
     context.setPositions(positions)
     context.setVelocities(velocities)
 
@@ -74,12 +76,12 @@ def shift_per_atom(positions, side: float) -> float:
 
 
 def main() -> int:
-    print("| Atoms | OpenMM, steps/s | mdwidget, steps/s | Ratio | Energy per atom, each |\n|---|---|---|---|---|")
+    print("| Atoms | OpenMM, steps/s | mdwidget, steps/s | Ratio | Energy per atom |\n" + "|---" * 5 + "|")
     good = True
     for n_atoms in map(int, sys.argv[1:] or SIZES):
         (rate, energy), (peer_rate, peer_energy) = ours(n_atoms), peer(n_atoms)
-        ratio = rate / peer_rate
-        print(f"| {n_atoms:,} | {peer_rate:,.0f} | {rate:,.0f} | {ratio:.1f} | {peer_energy:.4f}, {energy:.4f} |")
+        ratio, energies = rate / peer_rate, f"{peer_energy:.4f}, {energy:.4f}"
+        print(f"| {n_atoms:,} | {peer_rate:,.0f} | {rate:,.0f} | {ratio:.1f} | {energies} |")
         good &= ratio >= FLOOR and abs(energy - peer_energy) < SAME_ENERGY
     return 0 if good else 1
 

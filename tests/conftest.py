@@ -20,7 +20,9 @@ def pytest_runtest_setup(item):
         pytest.skip(f"needs an NVIDIA GPU: {probe().summary}")
 
 
-@pytest.fixture(params=["cpu", *(pytest.param(plan, marks=pytest.mark.gpu) for plan in ("cuda", "cuda-graph"))])
+@pytest.fixture(
+    params=["cpu", *(pytest.param(plan, marks=pytest.mark.gpu) for plan in ("cuda", "cuda-graph"))]
+)
 def backend(request, monkeypatch):
     """Small systems get the resident plan on a GPU; "cuda-graph" gives them the plan for large ones."""
     if request.param == "cuda-graph":

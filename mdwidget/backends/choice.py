@@ -35,7 +35,9 @@ def choose(backend: str) -> Choice:
         return Choice("cpu", "Running on the CPU, as asked.")
     choice = _automatic()
     if backend != "auto" and choice.name != "cuda":
-        raise RuntimeError(f"backend={backend!r} cannot run: {probe().summary}. For the CPU, pass backend='cpu'.")
+        raise RuntimeError(
+            f"backend={backend!r} cannot run: {probe().summary}. For the CPU, pass backend='cpu'."
+        )
     return choice
 
 
@@ -52,7 +54,7 @@ def engine_class(name: str) -> type[Engine]:
 def report() -> str:
     """What `mdwidget doctor` prints."""
     choice = choose("auto")
-    installed = {package.name.lower(): package.version for package in metadata.distributions()}
+    installed = {package.name.lower(): package.version for package in [*metadata.distributions()][::-1]}
     return "\n".join(
         [
             f"backend: {choice.name}",

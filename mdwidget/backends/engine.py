@@ -18,7 +18,9 @@ RUNAWAY_DISTANCE = 1e6
 class Motion:
     """One BAOAB step; with `damping` 1 it is velocity Verlet, and draws no random numbers.
 
-        v += dt/2 f/m;  x += dt/2 v;  v = damping v + sqrt((1 - damping^2) kT/m) g;  x += dt/2 v;  v += dt/2 f/m
+        v += dt/2 f/m;  x += dt/2 v
+        v = damping v + sqrt((1 - damping^2) kT/m) g
+        x += dt/2 v;  v += dt/2 f/m
 
     The three normal numbers g are Box-Muller on the four words w of Philox4x32-10, with key (seed's
     low word, high word) and counter (atom's index in the System, draw's low word, high word, 0).
@@ -48,7 +50,7 @@ class Measurement:
     kinetic: float
 
 
-class Exploded(Exception):
+class Exploded(Exception):  # noqa: N818 (a signal between layers; users see UnstableError)
     """Atoms ran away. The engine's state is unusable until `restore` or `load`."""
 
 
@@ -62,7 +64,9 @@ class Engine(ABC):
     `inverse_mass` is zero for an atom that never moves. In two dimensions nothing moves along z.
     """
 
-    def __init__(self, system: System, inverse_mass: Floats, dimensions: int, precision: str, seed: int) -> None:
+    def __init__(
+        self, system: System, inverse_mass: Floats, dimensions: int, precision: str, seed: int
+    ) -> None:
         self.system, self.inverse_mass, self.dimensions = system, inverse_mass, dimensions
         self.precision, self.seed = precision, seed
 

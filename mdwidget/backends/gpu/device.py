@@ -61,7 +61,7 @@ class Device:
     """Any thread may use it. Python ints and floats in launch arguments become int32 and `real`."""
 
     warp = WARP
-    block = 128
+    block = 256
 
     def __init__(self, precision: str = "single") -> None:
         self.precision, self.real = precision, getattr(np, toolchain.REAL_NAMES[precision])
@@ -88,9 +88,13 @@ class Device:
             cupy.cuda.runtime.setDevice(self._id)  # gives a new thread its context
             digest = content_hash(key, self.precision, self.capability, toolchain.fingerprint())
             function, cached = _cache(self._id).get(digest, build)
-            return Kernel(function, cupy.cuda.driver.funcGetAttribute(_MAX_THREADS_ATTRIBUTE, function.ptr), cached)
+            return Kernel(
+                function, cupy.cuda.driver.funcGetAttribute(_MAX_THREADS_ATTRIBUTE, function.ptr), cached
+            )
 
-    def launcher(self, kernel: Kernel, threads: int, *args: Any, block: int = 0, cooperative: bool = False) -> Launch:
+    def launcher(
+        self, kernel: Kernel, threads: int, *args: Any, block: int = 0, cooperative: bool = False
+    ) -> Launch:
         """A launch with its arguments fixed; it keeps their arrays alive."""
         block = block or self.block
         shape, flat = ((-(-threads // block),), (block,)), tuple(_flatten(args, self.real))

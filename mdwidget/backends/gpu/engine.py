@@ -30,7 +30,9 @@ def open_device(precision: str) -> Device:
 
 
 class GpuEngine(Engine):
-    def __init__(self, system: System, inverse_mass: Floats, dimensions: int, precision: str, seed: int) -> None:
+    def __init__(
+        self, system: System, inverse_mass: Floats, dimensions: int, precision: str, seed: int
+    ) -> None:
         super().__init__(system, inverse_mass, dimensions, precision, seed)
         device = self._device = open_device(precision)
         self._state = State(device, inverse_mass, dimensions)
@@ -59,7 +61,9 @@ class GpuEngine(Engine):
         self._field = upload_field(self._device, arguments, self.system.n_atoms)
         self._threads = self.system.n_atoms << self.plan.lists.lane_bits
         self._width = len(program.names) + 2
-        self._sums = self._device.zeros(self._width * math.ceil(self._threads / self._device.warp), np.float64)
+        self._sums = self._device.zeros(
+            self._width * math.ceil(self._threads / self._device.warp), np.float64
+        )
         self._state.set_columns(arguments.columns)
         self._refresh_columns()
 

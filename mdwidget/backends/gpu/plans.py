@@ -18,7 +18,6 @@ from .state import State, as_vector, static_kernel
 if TYPE_CHECKING:
     from .device import Device, Kernel, Launch
 
-SKIN_SHARE = 0.2  # of the longest cutoff
 _EVERYWHERE = 1e15  # nm; its square still fits in single precision
 _FAR = 1e3  # nm
 _MOST_ROWS = 2**31 - 1
@@ -28,6 +27,7 @@ class Plan(ABC):
     """Owns the neighbour list, and knows when it must be built anew."""
 
     kernel_name: ClassVar[str]
+    skin_share: float  # of the longest cutoff
 
     def __init__(self, state: State, system: System) -> None:
         self.state, self.device = state, state.device
@@ -37,7 +37,7 @@ class Plan(ABC):
         self.stale = True
 
     def set_reach(self, reach: float, kernel: Kernel) -> None:
-        skin = SKIN_SHARE * reach
+        skin = self.skin_share * reach
         radius = min(reach + skin, _EVERYWHERE)
         allowed = skin / 2 if 0 < reach < math.inf else _FAR
         self.stale |= radius != self.lists.radius
@@ -50,8 +50,13 @@ class Plan(ABC):
         threads = self.state.count << lane_bits
         if threads * (capacity + 1) > _MOST_ROWS:
             raise MemoryError("the neighbour list would exceed 32 GB: use fewer atoms or a shorter cutoff")
-        entries, counts = self.device.zeros(4 * threads * capacity, np.int32), self.device.zeros(threads, np.int32)
-        self.lists = self.lists._replace(entries=entries, counts=counts, capacity=capacity, lane_bits=lane_bits)
+        entries, counts = (
+            self.device.zeros(4 * threads * capacity, np.int32),
+            self.device.zeros(threads, np.int32),
+        )
+        self.lists = self.lists._replace(
+            entries=entries, counts=counts, capacity=capacity, lane_bits=lane_bits
+        )
         self.stale = True
 
     @abstractmethod
@@ -64,12 +69,17 @@ class Resident(Plan):
 
     kernel_name = "run_resident"
     ATOMS_PER_PROCESSOR = 40
-    SMALLEST_BLOCK = 128
+    SMALLEST_BLOCK = 256
+    skin_share = 0.3
 
     @classmethod
     def suits(cls, device: Device, n_atoms: int) -> bool:
         has_acquire_loads = device.capability >= (7, 0)
-        return device.cooperative and has_acquire_loads and n_atoms <= cls.ATOMS_PER_PROCESSOR * device.processors
+        return (
+            device.cooperative
+            and has_acquire_loads
+            and n_atoms <= cls.ATOMS_PER_PROCESSOR * device.processors
+        )
 
     def set_reach(self, reach: float, kernel: Kernel) -> None:
         super().set_reach(reach, kernel)
@@ -99,7 +109,7 @@ class Graph(Plan):
 
     kernel_name = "step"
     CELLS_PER_RADIUS = (4, 2, 2)
-    WAVES = 1.0  # threads to ask for, as a share of those that the device holds at once
+    WAVES = 0.5  # threads to ask for, as a share of those that the device holds at once
     LONGEST_ROUND = 32
     LAUNCHES_PER_GRAPH = 48
 
@@ -112,13 +122,15 @@ class Graph(Plan):
         groups = self._most_cells // CELL_GROUP + 1 + self.device.block // self.device.warp
         sizes = groups * CELL_GROUP, groups, groups * CELL_GROUP, *(state.count,) * 3
         self._cell_arrays = [self.device.zeros(size, np.int32) for size in sizes]
+        # While the device is not full, launches cost more than neighbours do.
+        self.skin_share = 0.26 if 4 * state.count < self.device.threads else 0.16
         self._life = 8.0  # steps between rebuilds, of late
         self._bound: tuple[Any, ...] = ()
         self._graphs: dict[int, Launch] = {}
 
     def set_reach(self, reach: float, kernel: Kernel) -> None:
         super().set_reach(reach, kernel)
-        lanes = np.clip(self.WAVES * self.device.threads / self.state.count, 1, self.device.warp)
+        lanes = np.clip(self.WAVES * self.device.threads / self.state.count, 2, self.device.warp)
         self._allocate(int(lanes).bit_length() - 1, max(self.lists.capacity, 1))
 
     def _grid(self) -> Grid:
@@ -184,5 +196,7 @@ class Graph(Plan):
                 control[records.NEEDED], control[records.BUILT] = 0, -1
                 self.device.write(self.control, control)
         if control[records.LAST] >= self.LONGEST_ROUND:
-            self._life = min(float(control[records.LAST] / max(control[records.REBUILDS], 1)), self.LONGEST_ROUND)
+            self._life = min(
+                float(control[records.LAST] / max(control[records.REBUILDS], 1)), self.LONGEST_ROUND
+            )
         return control

@@ -33,7 +33,7 @@ CELL_GROUP = 256  # cells that one warp adds up
 
 
 class Atoms(NamedTuple):
-    count: int
+    n: int
     positions: Reals  # two halves of rows (x, y, z, first column): a step reads one and writes the other
     velocities: Reals  # rows (x, y, z, inverse mass)
     origins: Reals  # rows: the positions when the list was built

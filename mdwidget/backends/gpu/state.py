@@ -29,9 +29,14 @@ class State:
         self.device, self._inverse_mass = device, inverse_mass
         self._free = (inverse_mass[:, None] > 0) & (np.arange(3) < dimensions)
         n = self.count = len(inverse_mass)
-        reals = [device.zeros(width * n, device.real) for width in (8, 4, 4, 4, 1)]
-        integers = [device.zeros(width * n, np.int32) for width in (1, 1, 3)]
-        self.atoms = Atoms(n, *reals, *integers, device.zeros(n, device.real), device.zeros(4 * n, device.real))
+        reals = {"positions": 8, "velocities": 4, "origins": 4, "properties": 4, "heat": 1}
+        reals |= {"first_columns": 1, "other_columns": 4}
+        integers = {"ids": 1, "slots": 1, "images": 3}
+        self.atoms = Atoms(
+            n,
+            **{name: device.zeros(width * n, device.real) for name, width in reals.items()},
+            **{name: device.zeros(width * n, np.int32) for name, width in integers.items()},
+        )
         self.front = 0
         self.lengths: Floats = np.zeros(3)
         self.extent: Floats = np.zeros(3)  # of the atoms when they were loaded
@@ -55,7 +60,10 @@ class State:
         self.extent = np.ptp(wrapped, axis=0)
         order, velocities = np.arange(self.count), velocities * self._free
         with np.errstate(over="ignore", invalid="ignore"):  # too large a number explodes at the first step
-            rows = np.column_stack([wrapped, np.zeros(self.count)]), np.column_stack([velocities, self._inverse_mass])
+            rows = (
+                np.column_stack([wrapped, np.zeros(self.count)]),
+                np.column_stack([velocities, self._inverse_mass]),
+            )
             for array, values in zip(self._moving(), (*rows, order, images, order), strict=True):
                 self.device.write(array, values)
 

@@ -41,6 +41,10 @@ def rsqrt(x):
     return 1 / np.sqrt(x)
 
 
+def sin_cos(angle):
+    return np.sin(angle), np.cos(angle)
+
+
 def nearest(x, scale):
     return np.rint(x * scale)
 

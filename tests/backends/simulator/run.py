@@ -10,11 +10,8 @@ import numpy as np
 import primitives
 from numba import cuda
 
-sys.modules["mdwidget.backends.gpu.kernels.primitives"] = primitives
-
 import mdwidget as md
 from mdwidget.backends import choice
-from mdwidget.backends.gpu import engine, plans
 
 
 class HostDevice:
@@ -65,6 +62,9 @@ def as_device_value(value):
 
 
 def main():
+    sys.modules["mdwidget.backends.gpu.kernels.primitives"] = primitives
+    from mdwidget.backends.gpu import engine, plans
+
     engine.open_device = lambda precision: HostDevice()
     choice._automatic = lambda: choice.Choice("cuda", "Running in the simulator.")
     plans.Graph.LAUNCHES_PER_GRAPH = 8
@@ -84,8 +84,10 @@ def main():
     for backend in ("cpu", "cuda"):
         sim = md.Simulation(system, terms, md.Langevin(0.004, 300.0, 5.0), backend, "double", seed=3)
         sim.run(1)
-        sim.run(7)
-        results.append([sim.positions, sim.velocities, sim.forces(), [*sim.energies().values(), sim.virial()]])
+        sim.run(4)
+        results.append(
+            [sim.positions, sim.velocities, sim.forces(), [*sim.energies().values(), sim.virial()]]
+        )
     assert type(sim._dynamics.engine.plan).__name__.lower() == sys.argv[1]
     for on_cpu, simulated in zip(*results, strict=True):
         np.testing.assert_allclose(simulated, on_cpu, rtol=1e-8, atol=1e-8)

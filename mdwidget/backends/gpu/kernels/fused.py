@@ -47,17 +47,26 @@ def add_pair(force: Any, other: int, me: Any, front: Any, atoms: Atoms, space: S
     atom, x, properties = me
     y = load4(front, other)
     d = separation(x, y, space)
-    force_over_r = pair_force(length2(d), properties, described(other, y, atoms), field.constants, field.table)
+    force_over_r = pair_force(
+        length2(d), properties, described(other, y, atoms), field.constants, field.table
+    )
     return add_scaled(force, where(other != atom, force_over_r, real(0)), d)
 
 
 @device
 def advance_atom(
-    thread: int, phase: int, atoms: Atoms, space: Space, lists: Lists, field: Field, how: Stepping, control: Longs
+    thread: int,
+    phase: int,
+    atoms: Atoms,
+    space: Space,
+    lists: Lists,
+    field: Field,
+    how: Stepping,
+    control: Longs,
 ) -> Any:
     """An atom's threads share its neighbours, and the first moves it. Says if the list has gone stale."""
-    lanes, threads = int32(1 << lists.lane_bits), atoms.count << lists.lane_bits
-    atom, lane = int32(min(thread >> lists.lane_bits, atoms.count - 1)), thread & (lanes - 1)
+    lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
+    atom, lane = int32(min(thread >> lists.lane_bits, atoms.n - 1)), thread & (lanes - 1)
     front = half(atoms, control[FRONT] + phase)
     x = load4(front, atom)
     force = real(0), real(0), real(0)
@@ -85,7 +94,9 @@ def advance_atom(
     return move(atom, state, force, phase, back, atoms, space, lists, how, control)
 
 
-def run_resident(atoms: Atoms, space: Space, lists: Lists, field: Field, how: Stepping, control: Longs) -> None:
+def run_resident(
+    atoms: Atoms, space: Space, lists: Lists, field: Field, how: Stepping, control: Longs
+) -> None:
     """Small systems: every step in one cooperative launch, with one barrier each."""
     thread, last = thread_index(), control[LAST]
     stale, votes, other_votes = control[STALE] == 0, 0, 0
@@ -100,7 +111,9 @@ def run_resident(atoms: Atoms, space: Space, lists: Lists, field: Field, how: St
             votes, other_votes = other_votes, votes
 
 
-def step(atoms: Atoms, space: Space, lists: Lists, field: Field, how: Stepping, control: Longs, turn: int) -> None:
+def step(
+    atoms: Atoms, space: Space, lists: Lists, field: Field, how: Stepping, control: Longs, turn: int
+) -> None:
     """Large systems: one phase a launch. It waits, doing nothing, while the list is stale or too small."""
     thread, phase = thread_index(), control[PHASE + turn]
     fresh = (control[STALE + (phase & 1)] != phase) | (control[BUILT] == phase)
@@ -111,11 +124,13 @@ def step(atoms: Atoms, space: Space, lists: Lists, field: Field, how: Stepping, 
         control[STALE + ((phase + 1) & 1)] = phase + 1
 
 
-def measure(atoms: Atoms, space: Space, lists: Lists, field: Field, which: int, forces: Reals, sums: Doubles) -> None:
+def measure(
+    atoms: Atoms, space: Space, lists: Lists, field: Field, which: int, forces: Reals, sums: Doubles
+) -> None:
     """Forces by id; and for each warp each term's energy, the virial and the jump."""
     thread, front = thread_index(), half(atoms, which)
-    lanes, threads = int32(1 << lists.lane_bits), atoms.count << lists.lane_bits
-    atom, lane = int32(min(thread >> lists.lane_bits, atoms.count - 1)), thread & (lanes - 1)
+    lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
+    atom, lane = int32(min(thread >> lists.lane_bits, atoms.n - 1)), thread & (lanes - 1)
     x, identity = load4(front, atom), atoms.ids[atom]
     force = real(0), real(0), real(0)
     twice = cuda.local.array(SUMS, real)  # each pair is met from both ends

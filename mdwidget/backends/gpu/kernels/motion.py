@@ -7,7 +7,7 @@ from numba import float64, int32, uint32, uint64
 
 from ...engine import RUNAWAY_DISTANCE
 from ..records import EXPLODED, FIRST_DRAW, LAST, SEED, Atoms, Doubles, Lists, Longs, Space, Stepping, Vector
-from .primitives import WARP, device, like, load4, sqrt, store4, thread_index
+from .primitives import WARP, device, like, load4, sin_cos, sqrt, store4, thread_index
 from .space import add_scaled, boxes_away, half, length2, less_boxes, separation, sum_over_lanes
 
 _LOW = uint64(0xFFFFFFFF)
@@ -36,12 +36,15 @@ def normal_numbers(words: Any, model: float) -> Vector:
     minus_two, turn, middle = like(model, -2.0), like(model, 2 * math.pi), like(model, 0.5)
     radius0 = sqrt(minus_two * math.log(uniform(words[0], model)))
     radius2 = sqrt(minus_two * math.log(uniform(words[2], model)))
-    angle1, angle3 = turn * (uniform(words[1], model) - middle), turn * (uniform(words[3], model) - middle)
-    return radius0 * math.cos(angle1), radius0 * math.sin(angle1), radius2 * math.cos(angle3)
+    sin1, cos1 = sin_cos(turn * (uniform(words[1], model) - middle))
+    _, cos3 = sin_cos(turn * (uniform(words[3], model) - middle))
+    return radius0 * cos1, radius0 * sin1, radius2 * cos3
 
 
 @device
-def thermalise(v: Vector, inverse_mass: float, atom: int, phase: int, atoms: Atoms, how: Stepping, control: Longs) -> Any:
+def thermalise(
+    v: Vector, inverse_mass: float, atom: int, phase: int, atoms: Atoms, how: Stepping, control: Longs
+) -> Any:
     if inverse_mass == like(inverse_mass, 0):
         return v
     g = normal_numbers(philox(atoms.ids[atom], control[FIRST_DRAW] + phase, control[SEED]), how.dt)
@@ -100,20 +103,20 @@ def sum_motion(atoms: Atoms, sums: Doubles) -> None:
     """Each warp's kinetic energy, and the heat since the last call."""
     atom = thread_index()
     kinetic = heat = float64(0)
-    if atom < atoms.count:
+    if atom < atoms.n:
         v = load4(atoms.velocities, atom)
         if v[3] > 0:
             kinetic = 0.5 * (float64(v[0]) ** 2 + float64(v[1]) ** 2 + float64(v[2]) ** 2) / v[3]
         heat = float64(atoms.heat[atom])
         atoms.heat[atom] = 0
     kinetic, heat = sum_over_lanes(kinetic, WARP), sum_over_lanes(heat, WARP)
-    if atom % WARP == 0 and atom < atoms.count:
+    if atom % WARP == 0 and atom < atoms.n:
         sums[2 * (atom // WARP)], sums[2 * (atom // WARP) + 1] = kinetic, heat
 
 
 def scale_state(atoms: Atoms, front: int, velocity_factor: float, stretch: Vector) -> None:
     atom = thread_index()
-    if atom < atoms.count:
+    if atom < atoms.n:
         x, v, by = load4(half(atoms, front), atom), load4(atoms.velocities, atom), velocity_factor
         store4(half(atoms, front), atom, (x[0] * stretch[0], x[1] * stretch[1], x[2] * stretch[2], x[3]))
         store4(atoms.velocities, atom, (v[0] * by, v[1] * by, v[2] * by, v[3]))
@@ -122,6 +125,6 @@ def scale_state(atoms: Atoms, front: int, velocity_factor: float, stretch: Vecto
 def assign_columns(atoms: Atoms, front: int) -> None:
     """Put the properties that the present tuple reads beside the positions."""
     atom = thread_index()
-    if atom < atoms.count:
+    if atom < atoms.n:
         half(atoms, front)[4 * atom + 3] = atoms.first_columns[atoms.ids[atom]]
         store4(atoms.properties, atom, load4(atoms.other_columns, atoms.ids[atom]))

@@ -30,7 +30,7 @@ def push(column: Any, other: int, thread: int, spread_bits: int, atoms: Atoms, l
         row = int32(count >> 2)
         depth = int32(row >> spread_bits)
         if depth < lists.capacity:
-            at = depth * (atoms.count << lists.lane_bits) + thread + (row - (depth << spread_bits))
+            at = depth * (atoms.n << lists.lane_bits) + thread + (row - (depth << spread_bits))
             store4(lists.entries, at, (a, b, c, other))
     return int32(count + 1), b, c, other
 
@@ -72,12 +72,12 @@ def searcher_for(atom: int, x: Any, thread: int, spread_bits: int, atoms: Atoms,
 def build_from_all(thread: int, front: Any, atoms: Atoms, space: Space, lists: Lists) -> None:
     """Each thread fills its own column, which has room for every atom that it looks at."""
     atom, lanes = int32(thread >> lists.lane_bits), int32(1 << lists.lane_bits)
-    if atom < atoms.count:
+    if atom < atoms.n:
         x, lane = load4(front, atom), int32(thread & (lanes - 1))
         searcher = searcher_for(atom, x, thread, 0, atoms, lists)
         column = int32(0), atom, atom, atom
         if lists.radius > like(x[0], 0):
-            column = scan(column, lane, atoms.count, lanes, searcher, front, atoms, space, lists)
+            column = scan(column, lane, atoms.n, lanes, searcher, front, atoms, space, lists)
         lists.counts[thread] = close(column, searcher, atoms, lists)
         if lane == 0:
             store4(atoms.origins, atom, x)
@@ -103,7 +103,7 @@ def gap2(x: float, cell: int, count: int, per_length: float, bins: int) -> Any:
 
 @device
 def scan_cells(column: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid) -> Any:
-    """Cells along x are consecutive in memory, so each row of them is one range of slots, or two if it wraps."""
+    """Cells along x are consecutive in memory: a row of them is one range of slots, or two if it wraps."""
     x, radius, per_length, bins = searcher[1], lists.radius, grid.cells_per_length, grid.bins
     first_y, count_y = cells_within(x[1], radius, per_length[1], bins[1])
     first_z, count_z = cells_within(x[2], radius, per_length[2], bins[2])
@@ -127,7 +127,7 @@ def scan_cells(column: Any, searcher: Any, atoms: Atoms, space: Space, lists: Li
 def build_from_cells(atoms: Atoms, space: Space, lists: Lists, grid: Grid, control: Longs) -> None:
     """A thread per atom. A column that does not fit is reported, and stops the steps until it does."""
     atom = thread_index()
-    if not rebuild_is_due(control) or atom >= atoms.count:
+    if not rebuild_is_due(control) or atom >= atoms.n:
         return
     x, lanes, thread = load4(atoms.origins, atom), 1 << lists.lane_bits, atom << lists.lane_bits
     store4(half(atoms, control[FRONT] + control[PHASE]), atom, x)

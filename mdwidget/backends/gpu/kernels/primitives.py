@@ -3,6 +3,7 @@
 Arrays are bare pointers. A literal would promote single precision to double: pass it through `like`.
 """
 
+import math
 from typing import Any
 
 from llvmlite import ir
@@ -15,7 +16,9 @@ device = cuda.jit(device=True)
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
-def _assembly(builder: Any, result: Any, text: str, constraints: str, args: Any, effects: bool = False) -> Any:
+def _assembly(
+    builder: Any, result: Any, text: str, constraints: str, args: Any, effects: bool = False
+) -> Any:
     signature = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(ir.InlineAsm(signature, text, constraints, side_effect=effects), args)
 
@@ -82,6 +85,21 @@ rsqrt = _one_instruction("rsqrt.approx.ftz.f32 $0, $1;", "sqrt.rn.f64 $0, $1; rc
 
 
 @intrinsic
+def sin_cos(_: Any, angle: Any) -> Any:
+    """For angles within pi of zero. The general single-precision sine reduces its angle in double."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if angle == types.float64:
+            results = [context.get_function(f, angle(angle))(builder, args) for f in (math.sin, math.cos)]
+        else:
+            texts = [f"{name}.approx.ftz.f32 $0, $1;" for name in ("sin", "cos")]
+            results = [_assembly(builder, args[0].type, text, "=f,f", args) for text in texts]
+        return context.make_tuple(builder, signature.return_type, results)
+
+    return types.UniTuple(angle, 2)(angle), build
+
+
+@intrinsic
 def nearest(_: Any, x: Any, scale: Any) -> Any:
     """The whole number nearest to x * scale. Adding 1.5 * 2^23 rounds at four times the rate of `cvt`."""
     if x == types.float32:
@@ -127,7 +145,9 @@ atomic_add, atomic_max = _atomic("add"), _atomic("max")
 def _arrive(_: Any, pointer: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         operands = [builder.ptrtoint(args[0], _I64), args[1]]
-        _assembly(builder, ir.VoidType(), "red.release.gpu.add.u64 [$0], $1;", "l,l,~{memory}", operands, True)
+        _assembly(
+            builder, ir.VoidType(), "red.release.gpu.add.u64 [$0], $1;", "l,l,~{memory}", operands, True
+        )
         return context.get_dummy_value()
 
     return types.void(pointer, types.int64), build

@@ -18,7 +18,7 @@ def rebuild_is_due(control: Longs) -> bool:
 
 def count_cells(atoms: Atoms, grid: Grid, control: Longs) -> None:
     atom = thread_index()
-    if rebuild_is_due(control) and atom < atoms.count:
+    if rebuild_is_due(control) and atom < atoms.n:
         x, per_length = load4(half(atoms, control[FRONT] + control[PHASE]), atom), grid.cells_per_length
         cell = modulo(floor_index(x[2] * per_length[2]), grid.bins[2])
         cell = cell * grid.bins[1] + modulo(floor_index(x[1] * per_length[1]), grid.bins[1])
@@ -49,7 +49,7 @@ def find_starts(grid: Grid, control: Longs) -> None:
 
 def fill_cells(atoms: Atoms, grid: Grid, control: Longs) -> None:
     atom = thread_index()
-    if rebuild_is_due(control) and atom < atoms.count:
+    if rebuild_is_due(control) and atom < atoms.n:
         cell = grid.cell_of[atom]
         grid.members[grid.starts[cell] + grid.rank[atom]] = atoms.ids[atom]
         grid.group_filled[cell // CELL_GROUP] = 0
@@ -60,7 +60,7 @@ def fill_cells(atoms: Atoms, grid: Grid, control: Longs) -> None:
 def reorder(atoms: Atoms, grid: Grid, control: Longs) -> None:
     """The sorted positions go to `origins`; building the list copies them back."""
     member = thread_index()
-    if rebuild_is_due(control) and member < atoms.count:
+    if rebuild_is_due(control) and member < atoms.n:
         identity = grid.members[member]
         old = atoms.slots[identity]
         start, end = grid.starts[grid.cell_of[old]], grid.starts[grid.cell_of[old] + 1]

@@ -40,7 +40,7 @@ def separation(a: Any, b: Any, space: Space) -> Vector:
 
 @device
 def half(atoms: Atoms, which: int) -> Any:
-    return skip(atoms.positions, (which & 1) * 4 * atoms.count)
+    return skip(atoms.positions, (which & 1) * 4 * atoms.n)
 
 
 @device

@@ -1,0 +1,102 @@
+"""What can be known of the GPU backend with no GPU: it compiles, and its logic is right in the simulator."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import mdwidget as md
+from mdwidget.compiler.assemble import assemble
+
+STATIC_KERNELS = [
+    "sorting.count_cells",
+    "sorting.find_starts",
+    "sorting.fill_cells",
+    "sorting.reorder",
+    "neighbours.build_from_cells",
+    "motion.sum_motion",
+    "motion.scale_state",
+    "motion.assign_columns",
+]
+T4, H100 = (7, 5), (9, 0)
+
+
+@pytest.fixture
+def toolchain(monkeypatch):
+    dispatcher = pytest.importorskip("numba.cuda.dispatcher")
+    pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
+    monkeypatch.setattr(dispatcher, "get_current_device", lambda: SimpleNamespace(compute_capability=T4))
+    from mdwidget.backends.gpu import toolchain
+
+    return toolchain
+
+
+def program(*terms):
+    positions = np.random.default_rng(0).random((4, 3))
+    system = md.System(
+        positions,
+        (3, 3, 3),
+        charge=[1, -1, 1, -1],
+        sigma=[0.2, 0.3] * 2,
+        epsilon=[1, 2] * 2,
+        special=[(0, 1)],
+    )
+    return assemble({term.name: term._parts(system, system.box) for term in terms}, system)[0]
+
+
+TUPLES = {
+    "empty": (),
+    "six-terms": (
+        md.LennardJones(cutoff=1.0, truncation="switched"),
+        md.Coulomb(cutoff=1.0, truncation="plain"),
+        md.SoftSphere(cutoff=0.8),
+        md.Repulsion(cutoff=1.0),
+        md.Attraction(cutoff=1.0),
+        md.DampedCoulomb(cutoff=1.2),
+    ),
+}
+
+
+@pytest.mark.parametrize("precision", ["single", "double"])
+@pytest.mark.parametrize("terms", TUPLES)
+def test_tuple_compiles_to_machine_code(toolchain, terms, precision):
+    module = toolchain.bind(program(*TUPLES[terms]), precision)
+    for kernel, capability in ((module.step, H100), (module.run_resident, T4), (module.measure, T4)):
+        assert (
+            toolchain.to_cubin(toolchain.to_ptx(kernel, precision, capability), capability)[:4] == b"\x7fELF"
+        )
+
+
+@pytest.mark.parametrize("precision", ["single", "double"])
+@pytest.mark.parametrize("name", STATIC_KERNELS)
+def test_static_kernel_compiles(toolchain, name, precision):
+    from mdwidget.backends.gpu.kernels import motion, neighbours, sorting
+
+    module, kernel = name.split(".")
+    modules = {"motion": motion, "neighbours": neighbours, "sorting": sorting}
+    ptx = toolchain.to_ptx(getattr(modules[module], kernel), precision, T4)
+    assert toolchain.to_cubin(ptx, T4)[:4] == b"\x7fELF"
+
+
+@pytest.mark.parametrize("kernel", ["step", "run_resident"])
+def test_single_precision_steps_use_no_double(toolchain, kernel):
+    """On a T4 or a laptop, double precision is 32 to 64 times slower."""
+    module = toolchain.bind(program(*TUPLES["six-terms"]), "single")
+    ptx = toolchain.to_ptx(getattr(module, kernel), "single", T4)
+    assert re.findall(r"\S*\.f64\S*", ptx) == []
+    assert "v4." in ptx, "rows of four should be read in one load"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("plan, space", [("resident", "periodic"), ("graph", "periodic"), ("graph", "open")])
+def test_launch_plan_matches_the_cpu_in_the_simulator(plan, space):
+    pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
+    script = Path(__file__).parent / "simulator" / "run.py"
+    result = subprocess.run(
+        [sys.executable, script, plan, space], capture_output=True, text=True, check=False
+    )
+    assert result.returncode == 0, result.stderr
