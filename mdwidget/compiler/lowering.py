@@ -88,7 +88,7 @@ class Builder:
         if node.op == "constant":
             return self.emit("literal", data=node.value)
         if self.constants.covers(node):
-            name = _name_of(node) or f"{self.term}_constant"
+            name = _name_of(node) or _name_of_multiple(node) or f"{self.term}_constant"
             return self.emit("constant", data=self.constants.index(node), name=name)
         if node.op == "symbol":
             return self._symbol(node.name)
@@ -157,6 +157,12 @@ class Builder:
 
 def _with_exponent(stem: str, exponent: int) -> str:
     return stem if exponent == 1 else f"{stem}{'_' * stem[-1].isdigit()}{exponent}"
+
+
+def _name_of_multiple(node: Real) -> str:
+    """A name such as epsilon_times_4, which still fits when another term shares the constant."""
+    scale, rest = split_scale(node)
+    return f"{rest.name}_times_{scale:.0f}" if rest.name and scale.is_integer() and 0 < scale < 1000 else ""
 
 
 def _name_of(node: Real) -> str:
