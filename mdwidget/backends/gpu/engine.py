@@ -80,12 +80,17 @@ class GpuEngine(Engine):
         self._replaced()
 
     def checkpoint(self) -> None:
+        self._freshen_list()
         self._state.checkpoint()
 
     def restore(self) -> None:
-        self._state.restore()
+        """Repeats the checkpoint's last rebuild, so the trajectory from here repeats too, bit for bit."""
+        self._state.restore(at_origins=True)
         self._sum_motion()  # drops the heat of the abandoned steps
         self._replaced()
+        self._freshen_list()
+        self._state.restore()
+        self._refresh_columns()
 
     def positions(self) -> Floats:
         return self._state.positions()
@@ -120,9 +125,12 @@ class GpuEngine(Engine):
             self._kinetic, _ = self._collect_motion()
         return self._kinetic
 
-    def _evaluate(self) -> None:
+    def _freshen_list(self) -> None:
         if self.plan.stale:
             self._run(0, 0)
+
+    def _evaluate(self) -> None:
+        self._freshen_list()
         state = self._state
         args = state.atoms, state.space, self.plan.lists, self._field, state.front, self._forces, self._sums
         self._device.launcher(self._measure, self._threads, *args)()

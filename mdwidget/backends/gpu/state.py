@@ -41,6 +41,7 @@ class State:
         self.lengths: Floats = np.zeros(3)
         self.extent: Floats = np.zeros(3)  # of the atoms when they were loaded
         self._saved = [device.zeros(array.size, array.dtype) for array in self._moving()]
+        self._saved_origins = device.zeros(4 * n, device.real)
         self._saved_lengths = self.lengths
 
     def _moving(self) -> tuple[Any, ...]:
@@ -80,14 +81,18 @@ class State:
         return self._by_id(self.atoms.velocities)
 
     def checkpoint(self) -> None:
+        self.device.copy(self._saved_origins, self.atoms.origins)
         self._saved_lengths = self.lengths
         for saved, array in zip(self._saved, self._moving(), strict=True):
             self.device.copy(saved, array)
 
-    def restore(self) -> None:
+    def restore(self, *, at_origins: bool = False) -> None:
+        """`at_origins` puts the atoms where they were when the checkpoint's neighbour list was built."""
         self.lengths = self._saved_lengths
         for saved, array in zip(self._saved, self._moving(), strict=True):
             self.device.copy(array, saved)
+        if at_origins:
+            self.device.copy(self._moving()[0], self._saved_origins)
 
     def set_columns(self, columns: Floats) -> None:
         padded = np.zeros((self.count, 5))
