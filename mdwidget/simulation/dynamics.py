@@ -14,7 +14,7 @@ from ..physics.integrators import Integrator, Langevin
 from ..physics.units import BOLTZMANN
 from .forcefield import ForceField
 from .history import History, Sample
-from .relax import ease_apart, slow_down
+from .relax import StuckError, ease_apart, slow_down
 from .stability import REFERENCE_STEPS, Reference, UnstableError, likely_cause
 
 FIRST_CHUNK = 16
@@ -130,6 +130,12 @@ class Dynamics:
             eased = ease_apart(forces_at, nudged, self.mobility, size, dt, kT, rng)
             if eased is not start:
                 self.load(eased, slow_down(velocities, system.mass, size, dt))
+        except StuckError:
+            # Downhill led into a bottomless attraction. That is no overlap: a run will report the collapse.
+            collapsed = not sum(self.totals().energies.values()) > 0
+            self.load(start, velocities)
+            if not collapsed:
+                raise
         except BaseException:
             self.load(start, velocities)
             raise

@@ -16,6 +16,10 @@ COLDEST = 0.5  # kJ/mol: the kT that stands in for a system at rest
 TOO_FAST, SLOWED = 0.03, 0.01  # distances per step
 
 
+class StuckError(ValueError):
+    """No place was found where the forces are gentle."""
+
+
 def ease_apart(
     forces_at: Callable[[Floats], Floats],
     positions: Floats,
@@ -50,9 +54,9 @@ def ease_apart(
         gain = 50.0 * np.maximum(EASED * size / np.maximum(thorough, 1e-30), 1.0)
         previous = shifts * np.minimum(gain, reach / lengths)[:, None]
         positions = positions + previous
-    raise ValueError(
+    raise StuckError(
         f"the forces are still too strong for a time step of {dt:g} ps after {MOST_MOVES} moves to ease "
-        "them: switch on a repulsive term, or use a shorter step or a larger box"
+        "them: use a shorter step or a larger box"
     )
 
 

@@ -76,24 +76,25 @@ def likely_cause(
     """From the last sound state: overlapping atoms, a collapse, or else the time step."""
     pairs, distances = nearest_pairs(positions, box, system)
     if parts and len(pairs):
+        r = np.maximum(distances, 1e-9)
         with np.errstate(all="ignore"):
-            present = {
-                name: _pair_energy(parts[name], system, pairs, np.maximum(distances, 1e-9)) for name in parts
-            }
-            near = {name: _pair_energy(parts[name], system, pairs, 1e-3 * distances.max()) for name in parts}
+            present = {name: _pair_energy(parts[name], system, pairs, r) for name in parts}
+            near = {name: _pair_energy(parts[name], system, pairs, r / 1000) for name in parts}
             total, total_near = np.sum([*present.values()], axis=0), np.sum([*near.values()], axis=0)
+        deepest = int(np.argmin(np.nan_to_num(total_near)))
+        well = min(near, key=lambda name: near[name][deepest])
+        collapses = total_near[deepest] < min(20 * total[deepest], -200 * kT)
         worst = int(np.argmax(np.nan_to_num(total, nan=np.inf)))
         i, j = pairs[worst]
         wall = max(present, key=lambda name: present[name][worst])
         stiff = total[worst] * dt**2 > 1e-3 * min(system.mass[[i, j]]) * distances[worst] ** 2
-        if not total[worst] < 200 * kT and stiff:
+        # Like charges that are too close are no overlap to ease while unlike ones are free to collapse.
+        if not total[worst] < 200 * kT and stiff and not (collapses and well == wall):
             return (
                 f"Atoms {i} and {j} overlap ({distances[worst]:.3g} nm apart), and {wall} throws them apart. "
                 f"Ease them apart first with sim.toggle({wall!r}, True, relax=True)."
             )
-        worst = int(np.argmin(np.nan_to_num(total_near)))
-        if total_near[worst] < min(20 * total[worst], -200 * kT):
-            well = min(near, key=lambda name: near[name][worst])
+        if collapses:
             return (
                 f"Nothing stops atoms from falling into each other: {well} pulls ever harder as they "
                 "close in. Switch on a repulsive term, with relax=True."

@@ -120,6 +120,17 @@ def test_a_relax_that_cannot_succeed_changes_nothing(backend):
     assert state(sim) == before
 
 
+@pytest.mark.parametrize(("preset", "name"), [("salt", "damped_coulomb"), ("three-terms", "coulomb")])
+def test_relax_does_not_refuse_charges_without_cores(preset, name, backend):
+    sim = md.presets.load(preset, backend=backend)
+    sim.select([])
+    sim.run(300)
+    positions = np.array(sim.positions)
+    sim.toggle(name, True, relax=True)
+    assert sim.enabled == (name,) and np.array_equal(sim.positions, positions)
+    explode(sim, 1000, "falling into each other")
+
+
 def test_reset_eases_an_overlapping_start_only_when_asked(backend):
     start = np.random.default_rng(0).uniform(0, 2.2, (216, 3))
     sim = argon_simulation(backend, system=argon(positions=start))
