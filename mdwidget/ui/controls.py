@@ -49,13 +49,15 @@ class TemperatureControl:
     def __init__(self, temperature: float, on_change: Callable[[float], None]) -> None:
         hottest = _HOTTEST * (temperature or 100.0)
         step = 10.0 ** math.floor(math.log10(hottest / 100))
+        # The browser rounds a value between two stops and sends it back, as if the user had moved the slider.
+        self._digits = -round(math.log10(step))
         self.slider = widgets.FloatSlider(
-            temperature,
+            round(temperature, self._digits),
             description="Temperature",
             min=0.0,
             max=math.ceil(hottest / step / 10) * step * 10,
             step=step,
-            readout_format=f".{max(0, -round(math.log10(step)))}f",
+            readout_format=f".{max(0, self._digits)}f",
             tooltip="Rescales the velocities, and sets the thermostat if there is one",
         ).add_class("mdw-temperature")
         self._on_change = on_change
@@ -64,17 +66,19 @@ class TemperatureControl:
         self.slider.observe(self._moved, "value")
 
     def follow(self, temperature: float) -> None:
+        temperature = round(temperature, self._digits)
         with self._lock:
             self._following = True
             try:
-                self.slider.max = max(self.slider.max, temperature)
-                self.slider.value = temperature
+                with self.slider.hold_sync():  # given a new end alone, the browser sends the old value back
+                    self.slider.max = max(self.slider.max, temperature)
+                    self.slider.value = temperature
             finally:
                 self._following = False
 
     def _moved(self, change: Mapping[str, Any]) -> None:
         with self._lock:
-            if not self._following:
+            if not self._following and not math.isclose(change["new"], change["old"]):
                 self._on_change(change["new"])
 
 

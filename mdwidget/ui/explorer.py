@@ -162,13 +162,14 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     def _switched(self) -> None:
         self._alert.clear()
         if self._blown_up:
-            self._heat(self._temperature.slider.value)
+            self._heat(self._thermostat or self._temperature.slider.value)
             self._play()
 
     def _stopped(self, error: Exception) -> None:
         if isinstance(error, UnstableError):
             self._blown_up = True
-            self._alert.show("Paused.", f"{error} Change the ticks to go on from here, or press Reset.")
+            cause = str(error).replace(", with relax=True", "")  # a tick always relaxes
+            self._alert.show("Paused.", f"{cause} Change the ticks to go on from here, or press Reset.")
         else:
             self._alert.show_error("Paused by an error.", error)
 

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from ..simulation.simulation import Simulation
+from ..simulation.stability import UnstableError
 from .frames import Recorder
 from .stream import Stream
 from .worker import Worker
@@ -18,6 +19,8 @@ _RUN_BUDGET = 0.027  # the longest call of run(), and so the longest that a clic
 _LONGEST_CATCH_UP = 0.2
 _POLL_INTERVAL = 0.1  # how soon a paused view shows a change made from another cell
 _RATE_WINDOW = 2.0
+
+_SLOW_MOTION = 32  # steps shown one to a frame, from the last sound state before a blow-up
 
 
 class Runner:
@@ -47,6 +50,7 @@ class Runner:
         self._last_advance = -math.inf
         self._owed = 0.0  # steps
         self._affordable = 4  # steps that fit in the budget
+        self._slow_steps = range(0)  # the steps to take in slow motion
         self._recent: deque[tuple[float, int]] = deque()  # (when, steps) of the latest runs
 
     @property
@@ -115,7 +119,20 @@ class Runner:
         if steps == 0:
             return
         self._owed -= steps
-        self._simulation.run(steps)
+        sim = self._simulation
+        if sim.step in self._slow_steps:
+            steps = 1
+        else:
+            self._slow_steps = range(0)
+        try:
+            sim.run(steps)
+        except UnstableError:
+            if steps == 1:
+                self._slow_steps = range(0)
+                raise
+            # A collapse takes less than one frame, so pausing here would show nothing of it.
+            self._slow_steps = range(sim.step, sim.step + _SLOW_MOTION)
+            return
         self._affordable = max(1, int(steps * _RUN_BUDGET / (time.perf_counter() - started)))
         self._recent.append((started, steps))
         while len(self._recent) > 2 and started - self._recent[0][0] > _RATE_WINDOW:

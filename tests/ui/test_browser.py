@@ -228,3 +228,17 @@ def test_it_follows_the_dark_theme(notebook):
         assert picture(notebook.page.locator(".uplot").first)[:, :45].max() > 0.4
     finally:
         notebook.command("apputils:change-theme", theme="JupyterLab Light")
+
+
+def test_showing_a_temperature_between_the_sliders_stops_does_not_change_it(lab):
+    with lab.notebook(CELL.replace("salt", "argon")) as notebook:
+        notebook.run_cell(0)
+        notebook.wait_for_motion()
+        for temperature in (94.4, 87.3, 1234.5):
+            if temperature != 94.4:
+                notebook.execute(f"sim.set_temperature({temperature})")
+            readout = notebook.page.locator(".mdw-temperature .widget-readout")
+            expect(readout).to_have_text(f"{temperature:.0f}")
+            target = notebook.drawn_step + 200
+            notebook.eventually(lambda target=target: notebook.drawn_step > target)
+            assert notebook.value("sim.integrator.temperature") == temperature

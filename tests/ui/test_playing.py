@@ -128,7 +128,7 @@ def test_reset_goes_back_to_the_start_and_keeps_the_ticks(drive):
 def test_the_temperature_slider_heats_and_follows(drive):
     ui = drive().show().pause()
     slider = ui["Temperature"]
-    assert slider.value == ui.sim.integrator.temperature
+    assert (slider.value, ui.sim.integrator.temperature) == (94, 94.4)  # the nearest stop
     for temperature in (0, 120, 150):
         slider.value = temperature
     eventually(lambda: ui.frames[-1].temperature == pytest.approx(150, rel=1e-4))

@@ -149,6 +149,9 @@ def test_a_blow_up_pauses_and_says_why_until_it_is_mended(drive, remedy):
     ui.tick("repulsion", False)
     eventually(lambda: ui.alert and "paused" in ui.status)
     assert "repuls" in ui.alert.lower()
+    assert "relax=" not in ui.alert
+    history = ui.explorer.simulation.history
+    assert history.samples[-1].step > history.events[-1].step + 4  # the collapse itself was shown
     ui.wait_for_rest()
     assert np.isfinite(ui.frames[-1].positions).all()
     if remedy == "tick":
