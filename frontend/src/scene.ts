@@ -45,7 +45,8 @@ export class Scene {
       if (symbol !== "X") append(legend, "mdw-element", symbol).style.setProperty("--mdw-colour", colour);
     }
     const shown = this.radii.length < atoms.total ? `${this.radii.length.toLocaleString("en-US")} of ` : "";
-    append(legend, "mdw-count", `${shown}${atoms.total.toLocaleString("en-US")} atoms`);
+    const noun = atoms.total === 1 ? "atom" : "atoms";
+    append(legend, "mdw-count", `${shown}${atoms.total.toLocaleString("en-US")} ${noun}`);
     this.element.addEventListener("dblclick", () => this.recentre(), { signal });
     onResize(this.element, signal, () => {
       if (this.drawing) this.keepFit(this.drawing.viewer);

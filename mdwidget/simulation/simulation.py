@@ -7,7 +7,7 @@ import logging
 import warnings
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -93,6 +93,12 @@ class Simulation:
             remedy = _HOW_TO_SET.get(name) or checks.suggest(name, settable)
             raise AttributeError(f"{name!r} of a Simulation cannot be set: {remedy}")
         super().__setattr__(name, value)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a Simulation holds compiled code and cannot be copied or pickled: make another from "
+            "sim.system.replace(positions=sim.positions, velocities=sim.velocities) and sim.interactions"
+        )
 
     def run(self, steps: int) -> None:
         """Advance. If the run explodes, raise UnstableError and keep the last sound state."""

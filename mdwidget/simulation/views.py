@@ -68,7 +68,10 @@ class StateView(NDArrayOperatorsMixin):
 
 
 class Excerpt(np.ndarray[Any, np.dtype[np.float64]]):
-    """A row or slice as it was when it was taken. Writing to it also changes the simulation."""
+    """A row or slice as it was when it was taken. Writing to it also changes the simulation.
+
+    Once the atoms have moved on, `+=` and the like change the excerpt alone: they would undo the run.
+    """
 
     _view: StateView | None = None
     _path: tuple[Any, ...] = ()
@@ -85,7 +88,15 @@ class Excerpt(np.ndarray[Any, np.dtype[np.float64]]):
     def _edit(self, change: Callable[[Floats], Any]) -> None:
         values = np.array(self)
         change(values)
-        self[...] = values
+        if self._view is not None and np.array_equal(self._within(self._view._read()), self):
+            self[...] = values
+        else:
+            np.asarray(self)[...] = values
+
+    def _within(self, values: Floats) -> Floats:
+        for step in self._path:
+            values = values[step]
+        return values
 
     def fill(self, value: Any) -> None:
         self[...] = value
@@ -97,13 +108,8 @@ class Excerpt(np.ndarray[Any, np.dtype[np.float64]]):
         return Excerpt(part, self._view, (*self._path, index))
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        def change(values: Floats) -> None:
-            for step in self._path:
-                values = values[step]
-            values[index] = _plain(value)
-
         if self._view is not None:
-            self._view._edit(change)
+            self._view._edit(lambda values: self._within(values).__setitem__(index, _plain(value)))
         np.asarray(self)[index] = value
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:

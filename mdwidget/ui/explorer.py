@@ -152,7 +152,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         if self._blown_up:
             # The terms that blew up would only do so again.
             sim.select([t.name for t in sim.interactions if self._opening_terms.get(t.name)])
-        sim.reset()
+        sim.reset(relax=True)
         if sim.integrator.temperature is None:
             self._temperature.follow(sim.temperature())
         self._alert.clear()

@@ -111,3 +111,29 @@ def test_arrays_that_are_given_or_returned_are_not_shared(sim):
     given[:] = sim.forces()[:] = 0
     assert sim.velocities.any()
     np.testing.assert_allclose(sim.forces(), forces, atol=0.02)
+
+
+def test_arithmetic_on_a_slice_kept_from_earlier_leaves_the_run_alone(backend):
+    sim = argon_simulation(backend)
+    start = sim.positions[:]
+    sim.run(20)
+    moved = np.array(sim.positions)
+    start -= start.mean(axis=0)
+    assert np.array_equal(sim.positions, moved)
+    assert np.allclose(start.mean(axis=0), 0)
+
+
+def test_copying_a_simulation_is_refused_with_the_remedy():
+    with pytest.raises(TypeError, match=r"sim\.system\.replace"):
+        pickle.dumps(argon_simulation("cpu"))
+
+
+@pytest.mark.parametrize("box, offset", [(None, 1e4), ((1000.0,) * 3, 500.0)], ids=["open", "huge_box"])
+def test_single_precision_keeps_its_digits_far_from_the_origin(backend, box, offset):
+    cluster = argon_simulation("cpu").system
+    system = cluster.replace(positions=cluster.positions + offset, box=box)
+    single, double = (
+        argon_simulation(backend, system=system, precision=precision).forces()
+        for precision in ("single", "double")
+    )
+    assert np.abs(single - double).max() < 5e-4 * np.abs(double).max()

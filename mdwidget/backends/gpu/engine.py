@@ -114,8 +114,9 @@ class GpuEngine(Engine):
         return float(kinetic), float(heat)
 
     def advance(self, steps: int, motion: Motion, first_draw: int) -> float:
-        noise = math.sqrt((1 - motion.damping**2) * motion.thermal_energy)
-        self._how = Stepping(float(motion.dt), float(motion.damping), noise, float(self.dimensions == 3))
+        damping = float(self._device.real(motion.damping))  # the noise must balance it as rounded
+        noise = math.sqrt((1 - damping**2) * motion.thermal_energy)
+        self._how = Stepping(float(motion.dt), damping, noise, float(self.dimensions == 3))
         self._run(steps, first_draw)
         self._kinetic, heat = self._collect_motion()
         return heat
@@ -150,6 +151,6 @@ class GpuEngine(Engine):
         kernel = static_kernel(self._device, state_kernels.scale_state)
         args = state.atoms, state.front, float(velocity_factor), as_vector(stretch)
         self._device.launcher(kernel, state.count, *args)()
-        state.lengths = state.lengths * stretch
+        state.lengths, state.origin = state.lengths * stretch, state.origin * stretch
         self.plan.stale |= length_factor != 1
         self._kinetic = None

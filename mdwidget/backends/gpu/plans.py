@@ -126,7 +126,7 @@ class Graph(Plan):
         self.skin_share = 0.26 if 4 * state.count < self.device.threads else 0.16
         self._life = 8.0  # steps between rebuilds, of late
         self._bound: tuple[Any, ...] = ()
-        self._graphs: dict[int, Launch] = {}
+        self._graphs: dict[tuple[int, int], Launch] = {}
 
     def set_reach(self, reach: float, kernel: Kernel) -> None:
         super().set_reach(reach, kernel)
@@ -172,14 +172,12 @@ class Graph(Plan):
         one_round = self._rebuild + self._two_steps * pairs
         rounds = math.ceil(phases / self._life)
         per_graph = math.ceil(self.LAUNCHES_PER_GRAPH / len(one_round))
-        if rounds < per_graph:
-            for launch in one_round * rounds:
-                launch()
-            return
-        if pairs not in self._graphs:
-            self._graphs[pairs] = self.device.capture(one_round * per_graph)
-        for _ in range(math.ceil(rounds / per_graph)):
-            self._graphs[pairs]()
+        # Even one round goes as a graph: an interrupt between two of its launches would scramble the atoms.
+        key = pairs, per_graph if rounds >= per_graph else 1
+        if key not in self._graphs:
+            self._graphs[key] = self.device.capture(one_round * key[1])
+        for _ in range(math.ceil(rounds / key[1])):
+            self._graphs[key]()
 
     def run(self, control: NDArray[np.int64], field: Field, how: Stepping) -> NDArray[np.int64]:
         control[records.STALE : records.BUILT + 1] = 0 if self.stale else -1, -1, -1
@@ -190,8 +188,9 @@ class Graph(Plan):
             # A fresh list may well not fit, so try it before queueing much behind it.
             phases = min(left, 2) if self.stale else left
             self._launch(phases)
-            control, self.stale = self.device.read(self.control), False
-            if control[records.NEEDED]:
+            control = self.device.read(self.control)
+            self.stale = bool(control[records.NEEDED])
+            if self.stale:
                 self._allocate(self.lists.lane_bits, int(1.25 * control[records.NEEDED]) + 1)
                 control[records.NEEDED], control[records.BUILT] = 0, -1
                 self.device.write(self.control, control)

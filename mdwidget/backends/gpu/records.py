@@ -47,10 +47,11 @@ class Atoms(NamedTuple):
 
 
 class Space(NamedTuple):
-    """Atoms stay within half a length of the origin. Both numbers are zero along an open direction."""
+    """Positions are stored from `origin`, within half a length of it. An open direction has length 0."""
 
     lengths: Vector
     inverse_lengths: Vector
+    origin: Vector
 
 
 class Lists(NamedTuple):

@@ -39,10 +39,11 @@ class State:
         )
         self.front = 0
         self.lengths: Floats = np.zeros(3)
+        self.origin: Floats = np.zeros(3)
         self.extent: Floats = np.zeros(3)  # of the atoms when they were loaded
         self._saved = [device.zeros(array.size, array.dtype) for array in self._moving()]
         self._saved_origins = device.zeros(4 * n, device.real)
-        self._saved_lengths = self.lengths
+        self._saved_space = self.lengths, self.origin
 
     def _moving(self) -> tuple[Any, ...]:
         atoms, size = self.atoms, 4 * self.count
@@ -52,12 +53,15 @@ class State:
     @property
     def space(self) -> Space:
         inverse = np.divide(1, self.lengths, out=np.zeros(3), where=self.lengths > 0)
-        return Space(as_vector(self.lengths), as_vector(inverse))
+        return Space(as_vector(self.lengths), as_vector(inverse), as_vector(self.origin))
 
     def load(self, positions: Floats, velocities: Floats, lengths: Floats) -> None:
         self.lengths = np.array(lengths)
-        images = np.rint(positions * self.space.inverse_lengths)
-        wrapped = positions - images * lengths
+        # Measured from a typical atom, a small cluster keeps its digits wherever it is.
+        typical = np.partition(positions, self.count // 2, axis=0)[self.count // 2]
+        self.origin = typical - np.rint(typical * self.space.inverse_lengths) * lengths
+        images = np.rint((positions - self.origin) * self.space.inverse_lengths)
+        wrapped = positions - self.origin - images * lengths
         self.extent = np.ptp(wrapped, axis=0)
         order, velocities = np.arange(self.count), velocities * self._free
         with np.errstate(over="ignore", invalid="ignore"):  # too large a number explodes at the first step
@@ -74,7 +78,7 @@ class State:
 
     def positions(self) -> Floats:
         images = self.device.read(self.atoms.images).reshape(-1, 3)
-        unwrapped: Floats = self._by_id(self._moving()[0]) + images * self.lengths
+        unwrapped: Floats = self._by_id(self._moving()[0]) + images * self.lengths + self.origin
         return unwrapped
 
     def velocities(self) -> Floats:
@@ -82,13 +86,13 @@ class State:
 
     def checkpoint(self) -> None:
         self.device.copy(self._saved_origins, self.atoms.origins)
-        self._saved_lengths = self.lengths
+        self._saved_space = self.lengths, self.origin
         for saved, array in zip(self._saved, self._moving(), strict=True):
             self.device.copy(saved, array)
 
     def restore(self, *, at_origins: bool = False) -> None:
         """`at_origins` puts the atoms where they were when the checkpoint's neighbour list was built."""
-        self.lengths = self._saved_lengths
+        self.lengths, self.origin = self._saved_space
         for saved, array in zip(self._saved, self._moving(), strict=True):
             self.device.copy(array, saved)
         if at_origins:

@@ -16,7 +16,7 @@ def row_vectors(ids: Any, size: int, front: Any, atoms: Atoms, space: Space) -> 
     if size == 1:
         at, images = 3 * ids[0], atoms.images
         boxes = -like(zero, images[at]), -like(zero, images[at + 1]), -like(zero, images[at + 2])
-        return less_boxes(first, boxes, space), b, c
+        return add_scaled(less_boxes(first, boxes, space), like(zero, 1), space.origin), b, c
     second = load4(front, atoms.slots[ids[1]])
     if size > 2:
         third = load4(front, atoms.slots[ids[2]])
