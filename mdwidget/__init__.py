@@ -2,9 +2,32 @@
 
 from typing import Any as _Any
 
-from .physics.catalogue.electrostatics import Coulomb, DampedCoulomb
-from .physics.catalogue.van_der_waals import Attraction, LennardJones, Repulsion, SoftSphere
+from .calculus import math
+from .physics.catalogue.bonded import (
+    CosineAngle,
+    FeneBond,
+    HarmonicAngle,
+    HarmonicBond,
+    MorseBond,
+    PeriodicTorsion,
+)
+from .physics.catalogue.electrostatics import Coulomb, DampedCoulomb, ReactionField, Yukawa
+from .physics.catalogue.ewald import Ewald
+from .physics.catalogue.external import SoftWalls, SphericalContainer, Tether, UniformField
+from .physics.catalogue.gravity import Gravity
+from .physics.catalogue.van_der_waals import (
+    Attraction,
+    Buckingham,
+    Gaussian,
+    LennardJones,
+    Mie,
+    Morse,
+    Repulsion,
+    SoftSphere,
+)
+from .physics.definition import angle, bond, external, pair, torsion
 from .physics.integrators import Langevin, VelocityVerlet
+from .physics.interaction import Parameter
 from .physics.system import System
 from .simulation.simulation import Simulation
 from .simulation.stability import UnstableError
@@ -12,18 +35,43 @@ from .uses import presets
 
 __all__ = [
     "Attraction",
+    "Buckingham",
+    "CosineAngle",
     "Coulomb",
     "DampedCoulomb",
+    "Ewald",
+    "FeneBond",
+    "Gaussian",
+    "Gravity",
+    "HarmonicAngle",
+    "HarmonicBond",
     "Langevin",
     "LennardJones",
+    "Mie",
+    "Morse",
+    "MorseBond",
+    "Parameter",
+    "PeriodicTorsion",
+    "ReactionField",
     "Repulsion",
     "Simulation",
     "SoftSphere",
+    "SoftWalls",
+    "SphericalContainer",
     "System",
+    "Tether",
+    "UniformField",
     "UnstableError",
     "VelocityVerlet",
+    "Yukawa",
+    "angle",
+    "bond",
     "explore",
+    "external",
+    "math",
+    "pair",
     "presets",
+    "torsion",
 ]
 
 

@@ -12,7 +12,7 @@ from ..calculus.evaluate import evaluate
 from ..calculus.graph import Real, substitute, symbol
 from ..physics.checks import Floats
 from ..physics.geometry import GEOMETRIES
-from ..physics.parts import ListedPart, PairPart, Part
+from ..physics.parts import ListedPart, MeshPart, PairPart, Part
 from ..physics.system import System
 from .differentiate import PairTerm, listed_routine, pair_routine
 from .lowering import Constants
@@ -39,6 +39,8 @@ _RESERVED = {
     *(source[0] for source in _SOURCES.values()),
     *(f"{column}_{atom}" for _, column, _ in _SOURCES.values() for atom in "ij"),
 }
+_RESERVED |= {"n_species", "species_i", "species_j", "species_pair"}
+_RESERVED |= {name for shape in GEOMETRIES.values() for name in (*shape.helpers, *shape.coordinates)}
 
 
 class _Binder:
@@ -66,6 +68,21 @@ class _Binder:
         self.uniform[name] = float(value)
         return symbol(name)
 
+    def given(self, text: str, value: float | Floats) -> Real:
+        """One number is a constant; one per pair of species is looked up."""
+        if not isinstance(value, np.ndarray):
+            return self.constant(text, value)
+        name, start = self.identifier(text), self.constant(f"{text}_start", len(self.table))
+        self.uniform["n_species"], self.columns["species"] = (
+            len(value),
+            self.system._species[1].astype(np.float64),
+        )
+        entry = symbol("species_i") * symbol("n_species") + symbol("species_j")
+        self.definitions["species_pair"] = entry
+        self.definitions[name] = Real("lookup", (start + symbol("species_pair"),))
+        self.table += value.ravel().tolist()
+        return symbol(name)
+
     def from_atoms(self, name: str) -> Real:
         attribute, column, convert = _SOURCES[name]
         values = getattr(self.system, attribute)
@@ -81,7 +98,7 @@ class _Binder:
     def pair(self, identifier: str, slot: int, part: PairPart) -> PairTerm:
         used = (part.energy.symbols | part.values.keys() & {"cutoff"}) - {"r"}
         bound = {
-            name: self.constant(f"{identifier}_{name}", float(part.values[name]))
+            name: self.given(f"{identifier}_{name}", part.values[name])
             if name in part.values
             else self.from_atoms(name)
             for name in sorted(used)
@@ -119,6 +136,10 @@ def assemble(parts: Mapping[str, Sequence[Part]], system: System) -> tuple[Progr
                 pending.append((slot, stem, part.geometry, energy, parameters))
                 rows.append(part_rows)
 
+    meshes = [
+        (slot, part) for slot, name in enumerate(names) for part in parts[name] if isinstance(part, MeshPart)
+    ]
+    mesh_slots = tuple(slot for slot, _ in meshes)
     constants = Constants(binder.uniform)
     routines = [
         pair_routine(pairs, binder.definitions, constants, energies=e) for e in (False, True) if pairs
@@ -130,9 +151,11 @@ def assemble(parts: Mapping[str, Sequence[Part]], system: System) -> tuple[Progr
         for slot, stem, shape, energy, parameters in pending
     )
     columns = tuple(sorted(binder.columns))
-    source = print_module(identifiers, columns, routines, listed, constants.expressions)
+    source = print_module(identifiers, columns, routines, listed, constants.expressions, mesh_slots)
     force, energies = routines or (None, None)
-    program = Program(names, columns, force, energies, listed, tuple(constants.expressions), source)
+    program = Program(
+        names, columns, force, energies, listed, mesh_slots, tuple(constants.expressions), source
+    )
     properties = np.array([binder.columns[column] for column in columns]).reshape(
         len(columns), system.n_atoms
     )
@@ -141,6 +164,7 @@ def assemble(parts: Mapping[str, Sequence[Part]], system: System) -> tuple[Progr
         np.array(binder.table, dtype=np.float64),
         np.ascontiguousarray(properties.T),
         tuple(rows),
+        tuple(part for _, part in meshes),
         reach,
     )
     return program, arguments

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..calculus.graph import Real
 from ..physics.checks import Floats, Indices
+from ..physics.parts import MeshPart
 from .routine import Routine
 
 
@@ -39,6 +40,7 @@ class Program:
     pair_force: Routine | None  # outputs "force_over_r"
     pair_energies: Routine | None  # outputs "force_over_r", "jump", then "energy_<slot>" per pair term
     listed: tuple[ListedRoutine, ...]
+    mesh_slots: tuple[int, ...]  # for each Ewald mesh, the name that its energy counts towards
     constants: tuple[Real, ...]
     source: str
 
@@ -57,4 +59,5 @@ class Arguments:
     table: Floats
     columns: Floats  # (atoms, columns), in the System's order
     rows: tuple[Rows, ...]  # one per listed routine
+    meshes: tuple[MeshPart, ...]
     reach: float  # the longest cutoff: 0 with no pair term, infinite if a term has none

@@ -64,6 +64,7 @@ def print_module(
     pairs: Sequence[Routine],
     listed: Sequence[ListedRoutine],
     constants: Sequence[Real],
+    mesh_slots: Sequence[int],
 ) -> str:
     notes = {index: repr(node) for index, node in enumerate(constants)}
     notes = {
@@ -72,6 +73,9 @@ def print_module(
     header = [f"# Generated for the tuple ({', '.join(terms)}{',' * (len(terms) == 1)})."]
     if not terms:
         header.append("# No interaction is on, so there is no force to compute.")
+    header += [
+        f"# The long-ranged part of {terms[slot]} is added from a mesh, by FFT." for slot in mesh_slots
+    ]
     if columns and pairs:
         header.append(f"# An atom is ({', '.join(columns)}).")
     if constants:

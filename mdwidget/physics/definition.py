@@ -9,6 +9,7 @@ from typing import Any, overload
 from ..calculus.graph import as_real, symbol
 from . import checks
 from .interaction import Form, Interaction, ParameterInfo, snake_case
+from .listed import ATOM_PROPERTIES, Angle, Bond, External, Torsion
 from .pair import Pair
 from .parts import PAIR_PROPERTIES
 
@@ -121,3 +122,7 @@ class Decorator:
 
 
 pair = Decorator(Pair, ("r",), (*PAIR_PROPERTIES, "cutoff"))
+bond = Decorator(Bond, ("r",), ())
+angle = Decorator(Angle, ("theta",), ())
+torsion = Decorator(Torsion, ("phi",), ())
+external = Decorator(External, ("x", "y", "z"), ATOM_PROPERTIES)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +14,9 @@ from . import checks
 from .checks import Floats, Indices
 from .interaction import Interaction
 from .parts import PAIR_PROPERTIES, ListedPart, PairPart, Part
+from .species import as_table, clean_by_species
 from .system import System
+from .tail import tail_correction
 from .truncation import TRUNCATIONS, at_cutoff
 
 MOST_ATOMS_WITHOUT_CUTOFF = 20_000
@@ -37,6 +40,9 @@ class Pair(Interaction):
         truncation: "shifted", "plain", "force-shifted" or "switched".
         switch_distance: nm, where "switched" begins; 0.9 of the cutoff unless given.
         special_scale: multiplies the energy of the system's special pairs.
+        tail: add the energy and pressure from beyond the cutoff, as if the fluid there were uniform.
+
+    A parameter, the cutoff, `sigma` and `epsilon` may each be a dict with a value per pair of species.
     """
 
     _OPTIONS: ClassVar[Mapping[str, Any]] = {
@@ -44,6 +50,7 @@ class Pair(Interaction):
         "truncation": "shifted",
         "switch_distance": None,
         "special_scale": 1.0,
+        "tail": False,
     }
     _PROPERTIES = ("sigma", "epsilon")
 
@@ -56,6 +63,7 @@ class Pair(Interaction):
         for key in ("cutoff", "switch_distance", *self._PROPERTIES):
             if settings.get(key) is not None:
                 settings[key] = self._clean_value(key, at_least=0, above=0 if key == "cutoff" else None)
+        settings["tail"] = checks.flag("tail", settings["tail"])
         if settings["cutoff"] is None and "cutoff" in self._form.energy.symbols:
             raise ValueError(f"the energy of {self.name} depends on its cutoff: pass cutoff=, in nm")
         if settings["switch_distance"] is not None and settings["truncation"] != "switched":
@@ -64,11 +72,16 @@ class Pair(Interaction):
             )
 
     def _clean_value(self, key: str, **limits: float | None) -> Any:
-        return checks.number(key, self._settings[key], **limits)
+        value = self._settings[key]
+        return (clean_by_species if isinstance(value, Mapping) else checks.number)(key, value, **limits)
 
     def _values(self, system: System) -> dict[str, float | Floats]:
         keys = (*self._form.parameters, "cutoff", "switch_distance", *self._PROPERTIES)
         values = {key: self._settings[key] for key in keys if self._settings.get(key) is not None}
+        for key, value in values.items():
+            values[key] = (
+                as_table(f"{key} of {self.name}", value, system) if isinstance(value, dict) else value
+            )
         if "cutoff" in values and self.truncation == "switched":
             values.setdefault("switch_distance", SWITCH_FRACTION * values["cutoff"])
             if np.any(values["switch_distance"] >= values["cutoff"]):
@@ -95,6 +108,12 @@ class Pair(Interaction):
             parts.append(
                 ListedPart("bond", symbol("special_scale") * energy, system.special, rows, "special")
             )
+        if self.tail:
+            if box is None:
+                raise ValueError(f"open space has no density, so {self.name} has no tail: pass tail=False")
+            whole, switched = self._form.energy, self._truncated() if self.truncation == "switched" else None
+            values_for = partial(values_for_pairs, whole, values, system)
+            parts.append(tail_correction(self.name, whole, switched, values_for, system))
         return parts
 
     def _check_reach(self, cutoffs: float | Floats | None, system: System, box: Floats | None) -> None:
@@ -105,7 +124,7 @@ class Pair(Interaction):
             )
         if box is None:
             return
-        side = np.diag(box).min()
+        side = np.diag(box)[: system.dimensions].min()
         if cutoffs is None:
             raise ValueError(
                 f"{self.name} needs a cutoff in a periodic box: pass cutoff= with at most {side / 2:g} nm"
@@ -123,4 +142,7 @@ def values_for_pairs(
     """What each symbol of a pair energy, other than `r`, is for each of the given pairs."""
     i, j = pairs.T
     mixed = {key: _FROM_ATOMS[key](system, i, j) for key in PAIR_PROPERTIES if key in energy.symbols}
-    return {**mixed, **values}
+    species = system._species[1]
+    return mixed | {
+        key: v[species[i], species[j]] if isinstance(v, np.ndarray) else v for key, v in values.items()
+    }

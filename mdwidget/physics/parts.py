@@ -45,4 +45,13 @@ class ConstantPart:
     virial_volume: float = 0.0  # the virial, times V
 
 
-Part: TypeAlias = PairPart | ListedPart | ConstantPart
+@dataclass(frozen=True, eq=False)
+class MeshPart:
+    """The reciprocal part of an Ewald sum, on a mesh with that many points along each axis."""
+
+    alpha: float
+    shape: tuple[int, int, int]
+    charges: Floats
+
+
+Part: TypeAlias = PairPart | ListedPart | ConstantPart | MeshPart

@@ -105,6 +105,16 @@ class System:
             checks.one_of("argument of System", name, current)
         return System(**current | changes)
 
+    @property
+    def dimensions(self) -> int:
+        return 3
+
+    @cached_property
+    def _species(self) -> tuple[tuple[str, ...], Indices]:
+        """The distinct elements, sorted, and each atom's place among them."""
+        place = {name: index for index, name in enumerate(sorted(set(self.elements)))}
+        return tuple(place), np.fromiter(map(place.__getitem__, self.elements), np.int32, self.n_atoms)
+
     @cached_property
     def _skipped(self) -> tuple[Indices, Indices]:
         """Who is kept out of each atom's neighbour list: `partners[starts[i]:starts[i + 1]]`, ascending."""

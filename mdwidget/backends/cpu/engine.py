@@ -50,6 +50,7 @@ class CpuEngine(Engine):
         self._reach = math.nan
         self._forces_are_current = False
         self._listed_arrays: list[NDArray[Any]] = []
+        self._meshes: list[tuple[int, Any]] = []
 
         rows = s.padded + LANES
         for name in (
@@ -112,6 +113,10 @@ class CpuEngine(Engine):
             self._resize_list(min(s.most_capacity, max(s.capacity, s.groups_needed) * 3 // 2))
 
     def compile(self, program: Program) -> Kernels:
+        if program.mesh_slots:
+            from .mesh import warm_up  # only a mesh needs Numba and SciPy at run time
+
+            warm_up(self._real)
         return compile_program(program, self.precision)
 
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
@@ -125,6 +130,11 @@ class CpuEngine(Engine):
         s.table_last = self._arrays["table"].size - 1
         self._allocate("sums", FIRST_ENERGY + len(program.names), LANES)
         self._install_rows(program, code, arguments)
+        self._meshes = []
+        for slot, part in zip(program.mesh_slots, arguments.meshes, strict=True):
+            from .mesh import Mesh
+
+            self._meshes.append((slot, Mesh(part, self._real)))
 
         s.column_sets = -(-len(program.columns) // ROW)
         given = self._allocate("given_columns", s.column_sets, s.padded + LANES, ROW)
@@ -193,7 +203,22 @@ class CpuEngine(Engine):
     def _update_forces(self) -> None:
         if not self._forces_are_current and not self._state.exploded:
             self._run("evaluate")
+            a, n = self._arrays, self._n
+            for _, mesh in self._meshes:
+                a["force"][:n, :3] += mesh.forces(self.positions(), a["lengths"][:3]).take(
+                    a["order"][:n], axis=0
+                )
             self._forces_are_current = True
+
+    def _step_with_meshes(self) -> None:
+        """The FFT is SciPy's, so the step comes back to Python around its forces."""
+        s = self._state
+        self._run("drift")
+        self._forces_are_current = False
+        self._run("place")
+        self._update_forces()
+        self._run("kick")
+        s.steps_left, s.draw = s.steps_left - 1, s.draw + 1
 
     def forces(self) -> Floats:
         self._update_forces()
@@ -206,7 +231,10 @@ class CpuEngine(Engine):
         s.noise_scale = math.sqrt((1 - motion.damping**2) * motion.thermal_energy)
         s.steps_left, s.draw, s.heat = steps, first_draw, 0.0
         while s.steps_left > 0 and not s.exploded:
-            self._run("advance")
+            if self._meshes:
+                self._step_with_meshes()
+            else:
+                self._run("advance")
         if s.exploded:
             raise Exploded
         return float(s.heat)
@@ -223,6 +251,10 @@ class CpuEngine(Engine):
             finally:
                 s.force, s.measuring = force, 0
         totals = [sum(lanes) for lanes in sums.tolist()]
+        for slot, mesh in self._meshes:
+            energy, virial = mesh.energy_and_virial(self.positions(), self._arrays["lengths"][:3])
+            totals[FIRST_ENERGY + slot] += energy
+            totals[VIRIAL] += virial
         return Measurement(
             np.array(totals[FIRST_ENERGY:]), totals[VIRIAL], totals[JUMP], self.kinetic_energy()
         )

@@ -122,6 +122,27 @@ class Device:
 
         return replay
 
+    def transforms(self, values: Any, spectrum: Any, shape: tuple[int, int, int]) -> tuple[Launch, Launch]:
+        """The FFT from `values` to `spectrum`, and the one back. Neither is normalised."""
+        from cupy.cuda import cufft
+        from cupyx.scipy.fft import get_fft_plan
+
+        points = values.reshape(shape)
+        waves = spectrum.view(np.result_type(self.real, np.complex64)).reshape(*shape[:2], -1)
+
+        def transform(source: Any, target: Any, kind: str, direction: int) -> Launch:
+            with self._current(), self._stream:
+                plan = get_fft_plan(source, shape, (0, 1, 2), kind)
+
+            def launch() -> None:
+                with self._current(), self._stream:
+                    plan.fft(source, target, direction)
+
+            return launch
+
+        forward = transform(points, waves, "R2C", cufft.CUFFT_FORWARD)
+        return forward, transform(waves, points, "C2R", cufft.CUFFT_INVERSE)
+
     def zeros(self, size: int, dtype: DTypeLike) -> Any:
         with self._current(), self._stream:
             try:

@@ -15,6 +15,7 @@ from ...physics.system import System
 from ..engine import Engine, Exploded, Kernels, Measurement, Motion
 from . import records, toolchain
 from .kernels import motion as state_kernels
+from .mesh import Mesh, mesh_kernels
 from .plans import Graph, Plan, Resident
 from .records import Stepping
 from .state import State, as_vector, static_kernel, upload_field
@@ -36,8 +37,8 @@ class GpuEngine(Engine):
         super().__init__(system, inverse_mass, dimensions, precision, seed)
         device = self._device = open_device(precision)
         self._state = State(device, inverse_mass, dimensions)
-        plan = Resident if Resident.suits(device, system.n_atoms) else Graph
-        self.plan: Plan = plan(self._state, system)
+        self._fits_resident = Resident.suits(device, system.n_atoms)
+        self.plan: Plan = (Resident if self._fits_resident else Graph)(self._state, system)
         self._forces = device.zeros(4 * system.n_atoms, device.real)
         self._motion_sums = device.zeros(2 * math.ceil(system.n_atoms / device.warp), np.float64)
         summing = static_kernel(device, state_kernels.sum_motion)
@@ -46,19 +47,29 @@ class GpuEngine(Engine):
         self._kinetic: float | None = None
         self._how = Stepping(0.0, 1.0, 0.0, 1.0)
 
+    def _plan_for(self, program: Program) -> type[Plan]:
+        return Resident if self._fits_resident and not program.mesh_slots else Graph
+
     def compile(self, program: Program) -> Kernels:
         start = time.perf_counter()
         module = functools.cache(lambda: toolchain.bind(program, self.precision))
         kernels = [
             self._device.kernel((name, program.source), lambda name=name: getattr(module(), name))  # type: ignore[misc]
-            for name in (self.plan.kernel_name, "measure")
+            for name in (self._plan_for(program).kernel_name, "measure")
         ]
+        if program.mesh_slots:  # here, not while the simulation waits in `install`
+            mesh_kernels(self._device)
+            Graph.stages(self._device)
         return Kernels(kernels, time.perf_counter() - start, all(kernel.cached for kernel in kernels))
 
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
         stepping, self._measure = kernels.code
+        if type(self.plan) is not self._plan_for(program):
+            self.plan = self._plan_for(program)(self._state, self.system)
         self.plan.set_reach(arguments.reach, stepping)
         self._field = upload_field(self._device, arguments, self.system.n_atoms)
+        self._mesh_slots, forces = program.mesh_slots, self._field.mesh_forces
+        self.plan.meshes = [Mesh(self._state, part, forces, k > 0) for k, part in enumerate(arguments.meshes)]
         self._threads = self.system.n_atoms << self.plan.lists.lane_bits
         self._width = len(program.names) + 2
         self._sums = self._device.zeros(
@@ -132,6 +143,9 @@ class GpuEngine(Engine):
 
     def _evaluate(self) -> None:
         self._freshen_list()
+        for mesh in self.plan.meshes:
+            for launch in mesh.launches(self.plan.control, 0, measuring=True):
+                launch()
         state = self._state
         args = state.atoms, state.space, self.plan.lists, self._field, state.front, self._forces, self._sums
         self._device.launcher(self._measure, self._threads, *args)()
@@ -140,6 +154,8 @@ class GpuEngine(Engine):
         self._evaluate()
         with np.errstate(all="ignore"):
             sums = self._device.read(self._sums).reshape(-1, self._width).sum(axis=0)
+            for slot, mesh in zip(self._mesh_slots, self.plan.meshes, strict=True):
+                sums[[slot, -2]] += mesh.energy_and_virial()
         return Measurement(sums[:-2], float(sums[-2]), float(sums[-1]), self.kinetic_energy())
 
     def forces(self) -> Floats:

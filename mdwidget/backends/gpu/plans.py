@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ...physics.system import System
 from . import records
 from .kernels import neighbours, sorting
+from .mesh import Mesh
 from .records import CELL_GROUP, Field, Grid, Lists, Stepping
 from .state import State, as_vector, static_kernel
 
@@ -35,6 +36,7 @@ class Plan(ABC):
         skipped = [self.device.upload(array, np.int32) for array in system._skipped]
         self.lists = Lists(None, None, 0, 0, -1.0, 0.0, *skipped)
         self.stale = True
+        self.meshes: list[Mesh] = []  # only the graph plan runs them
 
     def set_reach(self, reach: float, kernel: Kernel) -> None:
         skin = self.skin_share * reach
@@ -115,8 +117,7 @@ class Graph(Plan):
 
     def __init__(self, state: State, system: System) -> None:
         super().__init__(state, system)
-        stages = sorting.count_cells, sorting.find_starts, sorting.fill_cells, sorting.reorder
-        self._stages = [static_kernel(self.device, stage) for stage in (*stages, neighbours.build_from_cells)]
+        self._stages = self.stages(self.device)
         self._most_cells = max(4 * state.count, CELL_GROUP)
         # Launches are padded to whole blocks, and one start lies beyond the last cell.
         groups = self._most_cells // CELL_GROUP + 1 + self.device.block // self.device.warp
@@ -132,6 +133,12 @@ class Graph(Plan):
         super().set_reach(reach, kernel)
         lanes = np.clip(self.WAVES * self.device.threads / self.state.count, 2, self.device.warp)
         self._allocate(int(lanes).bit_length() - 1, max(self.lists.capacity, 1))
+
+    @staticmethod
+    def stages(device: Device) -> list[Kernel]:
+        """The kernels of a rebuild."""
+        sorts = sorting.count_cells, sorting.find_starts, sorting.fill_cells, sorting.reorder
+        return [static_kernel(device, stage) for stage in (*sorts, neighbours.build_from_cells)]
 
     def _grid(self) -> Grid:
         lengths, periodic = self.state.lengths, self.state.lengths > 0
@@ -163,14 +170,18 @@ class Graph(Plan):
             launcher(build, n, atoms, space, lists, grid, control),
         ]
         args = atoms, space, lists, field, how, control
-        self._two_steps = [launcher(self.kernel, n << lists.lane_bits, *args, turn) for turn in (0, 1)]
+        self._two_steps: list[Launch] = []
+        for turn in (0, 1):
+            self._two_steps += [launch for mesh in self.meshes for launch in mesh.launches(control, turn)]
+            self._two_steps.append(launcher(self.kernel, n << lists.lane_bits, *args, turn))
         self._bound, self._graphs = bound, {}
 
     def _launch(self, phases: int) -> None:
         """Rounds a little longer than a list's usual life, so that most start with a rebuild that is due."""
-        pairs = math.ceil(min(1.1 * self._life, phases) / 2)
+        # An FFT cannot return at once, so with a mesh a waiting step is dear and rounds are short.
+        pairs = 1 if self.meshes else math.ceil(min(1.1 * self._life, phases) / 2)
         one_round = self._rebuild + self._two_steps * pairs
-        rounds = math.ceil(phases / self._life)
+        rounds = math.ceil(phases / min(self._life, 2 * pairs))
         per_graph = math.ceil(self.LAUNCHES_PER_GRAPH / len(one_round))
         # Even one round goes as a graph: an interrupt between two of its launches would scramble the atoms.
         key = pairs, per_graph if rounds >= per_graph else 1

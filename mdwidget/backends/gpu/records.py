@@ -86,6 +86,18 @@ class Field(NamedTuple):
     row_starts: Ints  # by id
     rows: Ints  # two rows each: the ids; and (kind, this atom's place, where its values start, atoms)
     values: Reals
+    mesh_forces: Reals  # rows by slot
+
+
+class MeshArrays(NamedTuple):
+    shape: Cell
+    alpha: float
+    charges: Reals  # by id
+    spline: Reals
+    moduli: Reals  # along x, then y, then z
+    units: Longs
+    values: Reals  # the charge at each point, and later the potential
+    spectrum: Reals  # real and imaginary parts in turn
 
 
 class Stepping(NamedTuple):

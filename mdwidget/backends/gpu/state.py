@@ -127,4 +127,5 @@ def upload_field(device: Device, arguments: Arguments, n_atoms: int) -> Field:
             device.upload(np.append(0, np.cumsum(np.bincount(owners, minlength=n_atoms))), np.int32),
             device.upload(table[np.argsort(owners, kind="stable")], np.int32),
             device.upload(values, device.real),
+            device.zeros(4 * n_atoms * bool(arguments.meshes), device.real),
         )

@@ -18,6 +18,7 @@ from numba import cuda
 
 from ...compiler.cache import source_hash
 from ...compiler.program import Program
+from ...physics.mesh import ORDER
 from .kernels import primitives
 
 ENTRY = "mdwidget_kernel"
@@ -27,9 +28,9 @@ REAL_NAMES = {"single": "float32", "double": "float64"}
 
 
 @functools.cache
-def fingerprint() -> tuple[str, ...]:
+def fingerprint() -> tuple[object, ...]:
     """Everything besides the tuple that compiled code depends on."""
-    return source_hash(Path(__file__).parent), numba.__version__, metadata.version("numba-cuda")
+    return source_hash(Path(__file__).parent), ORDER, numba.__version__, metadata.version("numba-cuda")
 
 
 def bind(program: Program, precision: str) -> ModuleType:
@@ -51,6 +52,7 @@ def bind(program: Program, precision: str) -> ModuleType:
         {name: generated.get(name) for name in ("pair_force", "pair_energies", "listed_row")},
         real=real,
         HAS_PAIRS=program.pair_force is not None,
+        HAS_MESH=bool(program.mesh_slots),
         HAS_ROWS=bool(program.listed),
         SUMS=len(program.names) + 2,
     )

@@ -4,11 +4,11 @@ import numpy as np
 
 from ...calculus.evaluate import evaluate
 from ...calculus.graph import Real, substitute
-from ...calculus.math import erfc
+from ...calculus.math import erfc, exp
 from ..checks import Floats
 from ..definition import pair
 from ..interaction import Parameter
-from ..pair import Pair
+from ..pair import Pair, values_for_pairs
 from ..parts import ConstantPart, Part
 from ..system import System
 from ..units import COULOMB_CONSTANT
@@ -25,9 +25,11 @@ class WithSelfEnergy(Pair):
 
     def _parts(self, system: System, box: Floats | None) -> list[Part]:
         shift = substitute(self._truncated() - self._form.energy, {"r": 0.0, "qi": 1.0, "qj": 1.0})
-        at_zero = 0.0 if self.truncation == "switched" else evaluate(shift, self._values(system))
-        per_charge2 = at_zero / 2 - COULOMB_CONSTANT * self.alpha / np.sqrt(np.pi)
-        return [*super()._parts(system, box), ConstantPart(float(per_charge2 * np.sum(system.charge**2)))]
+        with_itself = np.arange(system.n_atoms, dtype=np.int32).repeat(2).reshape(-1, 2)
+        values = values_for_pairs(shift, self._values(system), system, with_itself)
+        at_zero = 0.0 if self.truncation == "switched" else evaluate(shift, values)
+        per_charge2 = at_zero / 2 - COULOMB_CONSTANT * values["alpha"] / np.sqrt(np.pi)
+        return [*super()._parts(system, box), ConstantPart(float(np.sum(per_charge2 * system.charge**2)))]
 
 
 @pair.of_kind(WithSelfEnergy)(label="Damped Coulomb", truncation="force-shifted")
@@ -36,3 +38,22 @@ def DampedCoulomb(
 ) -> Real:
     """Charges that screen one another, by the damped shifted force method: k qi qj erfc(alpha r) / r."""
     return COULOMB_CONSTANT * qi * qj * erfc(alpha * r) / r
+
+
+@pair(label="Yukawa")
+def Yukawa(r: Real, qi: Real, qj: Real, kappa: Real = Parameter(1.0, "1/nm", slider=(0.1, 10))) -> Real:
+    """Coulomb's law screened by a medium, with Debye length 1/kappa."""
+    return COULOMB_CONSTANT * qi * qj * exp(-kappa * r) / r
+
+
+@pair(label="Reaction field")
+def ReactionField(
+    r: Real,
+    qi: Real,
+    qj: Real,
+    cutoff: Real,
+    dielectric: Real = Parameter(78.3, "", slider=(1, 100), positive=True),
+) -> Real:
+    """Coulomb's law with a uniform dielectric beyond the cutoff, where it reaches zero."""
+    response = (dielectric - 1) / (2 * dielectric + 1)
+    return COULOMB_CONSTANT * qi * qj * (1 / r + response * r**2 / cutoff**3 - (1 + response) / cutoff)

@@ -29,7 +29,7 @@ from .primitives import WARP, device, grid_vote, load4, skip, store4, thread_ind
 from .space import add_scaled, half, length2, separation, sum_over_lanes
 
 real = float32
-HAS_PAIRS = HAS_ROWS = False
+HAS_PAIRS = HAS_ROWS = HAS_MESH = False
 SUMS = 2  # each term's energy, then the virial, then the jump at plain cutoffs
 pair_force: Any = None
 pair_energies: Any = None
@@ -90,6 +90,8 @@ def advance_atom(
     force = sum_over_lanes(force[0], lanes), sum_over_lanes(force[1], lanes), sum_over_lanes(force[2], lanes)
     if lane != 0 or thread >= threads:
         return False
+    if HAS_MESH:
+        force = add_scaled(force, real(1), load4(field.mesh_forces, atom))
     back = half(atoms, control[FRONT] + phase + 1)
     return move(atom, state, force, phase, back, atoms, space, lists, how, control)
 
@@ -159,6 +161,8 @@ def measure(
                 twice[SUMS - 2] += real(2) * row_virial((a, b, c), result) if size > 1 else real(0)
     force = sum_over_lanes(force[0], lanes), sum_over_lanes(force[1], lanes), sum_over_lanes(force[2], lanes)
     if lane == 0 and thread < threads:
+        if HAS_MESH:
+            force = add_scaled(force, real(1), load4(field.mesh_forces, atom))
         store4(forces, identity, (force[0], force[1], force[2], real(0)))
     for k in range(SUMS):
         total = sum_over_lanes(float64(twice[k]), WARP)

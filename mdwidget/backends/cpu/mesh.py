@@ -1,0 +1,121 @@
+"""The reciprocal part of the Ewald sum: Numba loops around SciPy's FFT."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numba
+import numpy as np
+import scipy.fft
+
+from ...physics.checks import Floats
+from ...physics.mesh import ORDER, SPLINE, moduli
+from ...physics.parts import MeshPart
+from ...physics.units import COULOMB_CONSTANT
+
+_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+
+
+@_compiled
+def _place(
+    position: Floats, lengths: Floats, shape: Any, spline: Floats, points: Any, weights: Floats
+) -> None:
+    """Along each axis: the mesh points that an atom touches, their weights, and the weights' slopes."""
+    for axis in range(3):
+        fraction = position[axis] / lengths[axis]
+        u = (fraction - np.floor(fraction)) * shape[axis]
+        first = int(u) if 0 <= u <= shape[axis] else 0  # NaN must not become an index
+        t = u - first
+        for k in range(ORDER):
+            points[axis, k] = first + k - shape[axis] * (first + k >= shape[axis])
+            value = slope = 0.0
+            for power in range(ORDER - 1, -1, -1):
+                slope = slope * t + value
+                value = value * t + spline[k, power]
+            weights[0, axis, k], weights[1, axis, k] = value, slope * shape[axis] / lengths[axis]
+
+
+@_compiled
+def _spread(positions: Floats, charges: Floats, lengths: Floats, spline: Floats, mesh: Any) -> None:
+    points, w = np.empty((3, ORDER), np.uint32), np.empty((2, 3, ORDER))
+    mesh[:] = 0
+    for atom in range(len(charges)):
+        _place(positions[atom], lengths, mesh.shape, spline, points, w)
+        for i in range(ORDER):
+            for j in range(ORDER):
+                share = charges[atom] * w[0, 0, i] * w[0, 1, j]
+                for k in range(ORDER):
+                    mesh[points[0, i], points[1, j], points[2, k]] += share * w[0, 2, k]
+
+
+@_compiled
+def _gather(positions: Floats, charges: Floats, lengths: Floats, spline: Floats, potential: Any) -> Floats:
+    points, w = np.empty((3, ORDER), np.uint32), np.empty((2, 3, ORDER))
+    forces = np.empty_like(positions)
+    for atom in range(len(charges)):
+        _place(positions[atom], lengths, potential.shape, spline, points, w)
+        x = y = z = 0.0
+        for i in range(ORDER):
+            for j in range(ORDER):
+                value = slope = 0.0
+                for k in range(ORDER):
+                    at = potential[points[0, i], points[1, j], points[2, k]]
+                    value += at * w[0, 2, k]
+                    slope += at * w[1, 2, k]
+                x += w[1, 0, i] * w[0, 1, j] * value
+                y += w[0, 0, i] * w[1, 1, j] * value
+                z += w[0, 0, i] * w[0, 1, j] * slope
+        forces[atom, 0], forces[atom, 1], forces[atom, 2] = (
+            -charges[atom] * x,
+            -charges[atom] * y,
+            -charges[atom] * z,
+        )
+    return forces
+
+
+def warm_up(real: np.dtype[Any]) -> None:
+    """Compile now, on the thread that asks, rather than at the first step."""
+    Mesh(MeshPart(1.0, (10, 10, 10), np.ones(1)), real).forces(np.zeros((1, 3)), np.ones(3))
+
+
+class Mesh:
+    def __init__(self, part: MeshPart, real: np.dtype[Any]) -> None:
+        self._part, self._charges = part, np.array(part.charges)
+        self._mesh = np.zeros(part.shape, real)
+        self._lengths = np.zeros(3)
+
+    def _spectrum(self, positions: Floats, lengths: Floats) -> Any:
+        if not np.array_equal(lengths, self._lengths):
+            self._fit(np.array(lengths))
+        _spread(positions, self._charges, self._lengths, SPLINE, self._mesh)
+        return scipy.fft.rfftn(self._mesh)
+
+    def _fit(self, lengths: Floats) -> None:
+        """The potential that a unit wave of charge makes in this box."""
+        shape, half = self._part.shape, self._part.shape[2] // 2 + 1
+        waves2 = [np.fft.fftfreq(n, side / n) ** 2 for n, side in zip(shape, lengths, strict=True)]
+        factors = [np.exp(-((math.pi / self._part.alpha) ** 2) * m2) / moduli(len(m2)) for m2 in waves2]
+        self._waves2 = waves2[0][:, None, None] + waves2[1][:, None] + waves2[2][:half]
+        influence = factors[0][:, None, None] * factors[1][:, None] * factors[2][:half]
+        influence[0, 0, 0], self._waves2[0, 0, 0] = 0, 1
+        influence *= COULOMB_CONSTANT / (math.pi * lengths.prod()) / self._waves2
+        # Waves that hardly count would be subnormal in single precision, which is slow.
+        self._influence = np.where(influence > 1e-25, influence, 0).astype(self._mesh.dtype)
+        self._lengths = lengths
+
+    def forces(self, positions: Floats, lengths: Floats) -> Floats:
+        spectrum = self._spectrum(positions, lengths)
+        spectrum *= self._influence
+        potential = scipy.fft.irfftn(spectrum, self._part.shape, norm="forward", overwrite_x=True)
+        forces: Floats = _gather(positions, self._charges, self._lengths, SPLINE, potential)
+        return forces
+
+    def energy_and_virial(self, positions: Floats, lengths: Floats) -> tuple[float, float]:
+        spectrum = self._spectrum(positions, lengths).astype(np.complex128, copy=False)
+        energies = (spectrum.real**2 + spectrum.imag**2) * self._influence
+        # Each wave stands for its mirror image too, except in the planes that hold both.
+        energies[..., 0] /= 2
+        energies[..., (self._part.shape[2] + 1) // 2 :] /= 2
+        virials = energies * (1 - 2 * (math.pi / self._part.alpha) ** 2 * self._waves2)
+        return float(energies.sum()), float(virials.sum())

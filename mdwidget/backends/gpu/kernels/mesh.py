@@ -1,0 +1,128 @@
+"""The reciprocal part of the Ewald sum, around two FFTs: spread, unpack, convolve, gather."""
+
+import math
+from typing import Any
+
+from numba import float64, int32, int64
+
+from ....physics.mesh import ORDER
+from ....physics.units import COULOMB_CONSTANT
+from ..records import FRONT, LAST, PHASE, Atoms, Doubles, Longs, MeshArrays, Reals, Space
+from .primitives import WARP, atomic_add, device, floor_index, like, load4, modulo, store4, thread_index
+from .space import half, sum_over_lanes
+
+# Charges are added up as integers, whose sum does not depend on the order of the threads.
+UNITS_PER_CHARGE = 2.0**40
+
+
+@device
+def weight(spline: Reals, k: int, t: float) -> Any:
+    """The weight of the k-th point, and its slope."""
+    value = slope = like(t, 0)
+    for power in range(ORDER):
+        slope = slope * t + value
+        value = value * t + spline[ORDER * k + ORDER - 1 - power]
+    return value, slope
+
+
+@device
+def locate(x: float, inverse_length: float, points: int) -> Any:
+    u = x * inverse_length * like(x, points)
+    first = floor_index(u)
+    return modulo(first, points), u - like(x, first)
+
+
+@device
+def wrapped(point: int, points: int) -> Any:
+    return int32(point - points * (point >= points))
+
+
+@device
+def place(atom: int, atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, turn: int) -> Any:
+    x = load4(half(atoms, control[FRONT] + min(control[PHASE + turn], control[LAST])), atom)
+    inverse, shape = space.inverse_lengths, mesh.shape
+    return (
+        locate(x[0], inverse[0], shape[0]),
+        locate(x[1], inverse[1], shape[1]),
+        locate(x[2], inverse[2], shape[2]),
+    )
+
+
+def spread(atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, turn: int) -> None:
+    """A thread for each atom and each of its points along y and z."""
+    atom, j, k = thread_index() // ORDER**2, thread_index() // ORDER % ORDER, thread_index() % ORDER
+    if atom >= atoms.n:
+        return
+    x, y, z = place(atom, atoms, space, mesh, control, turn)
+    share = mesh.charges[atoms.ids[atom]] * weight(mesh.spline, j, y[1])[0] * weight(mesh.spline, k, z[1])[0]
+    within_plane = wrapped(y[0] + j, mesh.shape[1]) * mesh.shape[2] + wrapped(z[0] + k, mesh.shape[2])
+    for i in range(ORDER):
+        point = wrapped(x[0] + i, mesh.shape[0]) * mesh.shape[1] * mesh.shape[2] + within_plane
+        units = share * weight(mesh.spline, i, x[1])[0] * like(share, UNITS_PER_CHARGE)
+        atomic_add(mesh.units, point, int64(units))
+
+
+def unpack(mesh: MeshArrays) -> None:
+    point = thread_index()
+    if point < mesh.shape[0] * mesh.shape[1] * mesh.shape[2]:
+        mesh.values[point] = like(mesh.alpha, mesh.units[point]) * like(mesh.alpha, 1 / UNITS_PER_CHARGE)
+        mesh.units[point] = 0
+
+
+@device
+def wave2(index: int, points: int, inverse_length: float) -> Any:
+    m = like(inverse_length, min(index, points - index)) * inverse_length
+    return m * m
+
+
+def convolve(space: Space, mesh: MeshArrays, measuring: int, sums: Doubles) -> None:
+    """From the waves of charge to those of the potential; when `measuring`, each warp's energy and virial."""
+    wave, (nx, ny, nz), inverse = thread_index(), mesh.shape, space.inverse_lengths
+    stored = nz // 2 + 1
+    energy = virial = like(mesh.alpha, 0)
+    if wave < nx * ny * stored:
+        i, j, k = wave // (ny * stored), wave // stored % ny, wave % stored
+        m2 = wave2(i, nx, inverse[0]) + wave2(j, ny, inverse[1]) + wave2(k, nz, inverse[2])
+        exponent = like(m2, math.pi**2) * m2 / (mesh.alpha * mesh.alpha)
+        influence = like(m2, 0)
+        if wave > 0:
+            modulus = mesh.moduli[i] * mesh.moduli[nx + j] * mesh.moduli[nx + ny + k]
+            per_volume = like(m2, COULOMB_CONSTANT / math.pi) * inverse[0] * inverse[1] * inverse[2]
+            influence = per_volume * math.exp(-exponent) / (m2 * modulus)
+        re, im = mesh.spectrum[2 * wave], mesh.spectrum[2 * wave + 1]
+        mesh.spectrum[2 * wave], mesh.spectrum[2 * wave + 1] = influence * re, influence * im
+        # Each wave stands for its mirror image too, except in the planes that hold both.
+        energy = influence * (re * re + im * im) * like(m2, 0.5 if k == 0 or 2 * k == nz else 1.0)
+        virial = energy * (like(m2, 1) - exponent - exponent)
+    if measuring:
+        totals = sum_over_lanes(float64(energy), WARP), sum_over_lanes(float64(virial), WARP)
+        if wave % WARP == 0 and wave < nx * ny * stored:
+            sums[2 * (wave // WARP)], sums[2 * (wave // WARP) + 1] = totals
+
+
+def gather(
+    atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, turn: int, forces: Reals, adding: int
+) -> None:
+    """A warp for each atom, whose lanes share the rows of points along x. Forces are by slot."""
+    atom, lane = int32(min(thread_index() // WARP, atoms.n - 1)), thread_index() % WARP
+    x, y, z = place(atom, atoms, space, mesh, control, turn)
+    (nx, ny, nz), fx = mesh.shape, like(mesh.alpha, 0)
+    fy = fz = fx
+    for row in range(lane, ORDER**2, WARP):
+        j, k = row // ORDER, row % ORDER
+        wy, wz = weight(mesh.spline, j, y[1]), weight(mesh.spline, k, z[1])
+        within_plane = wrapped(y[0] + j, ny) * nz + wrapped(z[0] + k, nz)
+        for i in range(ORDER):
+            wx, at = weight(mesh.spline, i, x[1]), mesh.values[wrapped(x[0] + i, nx) * ny * nz + within_plane]
+            fx += wx[1] * wy[0] * wz[0] * at
+            fy += wx[0] * wy[1] * wz[0] * at
+            fz += wx[0] * wy[0] * wz[1] * at
+    q, inverse = -mesh.charges[atoms.ids[atom]], space.inverse_lengths
+    fx = sum_over_lanes(fx, WARP) * q * like(q, nx) * inverse[0]
+    fy = sum_over_lanes(fy, WARP) * q * like(q, ny) * inverse[1]
+    fz = sum_over_lanes(fz, WARP) * q * like(q, nz) * inverse[2]
+    if lane == 0 and thread_index() // WARP < atoms.n:
+        if adding:
+            before = load4(forces, atom)
+            fx, fy, fz = fx + before[0], fy + before[1], fz + before[2]
+        store4(forces, atom, (fx, fy, fz, like(q, 0)))

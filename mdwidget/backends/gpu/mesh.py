@@ -1,0 +1,65 @@
+"""One Ewald mesh on the device, and the launches that turn positions into its forces."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...physics.mesh import ORDER, SPLINE, moduli
+from ...physics.parts import MeshPart
+from .kernels import mesh as kernels
+from .records import MeshArrays
+from .state import State, static_kernel
+
+if TYPE_CHECKING:
+    from .device import Device, Kernel, Launch
+
+
+def mesh_kernels(device: Device) -> list[Kernel]:
+    return [
+        static_kernel(device, f) for f in (kernels.spread, kernels.unpack, kernels.convolve, kernels.gather)
+    ]
+
+
+class Mesh:
+    """The first mesh of a tuple sets `forces`; any other is `adding` to them."""
+
+    def __init__(self, state: State, part: MeshPart, forces: Any, adding: bool) -> None:
+        device = state.device
+        self._state, self._forces, self._adding = state, forces, int(adding)
+        self._points, self._waves = (
+            math.prod(part.shape),
+            math.prod(part.shape[:2]) * (part.shape[2] // 2 + 1),
+        )
+        self._arrays = arrays = MeshArrays(
+            shape=part.shape,
+            alpha=part.alpha,
+            charges=device.upload(part.charges, device.real),
+            spline=device.upload(SPLINE, device.real),
+            moduli=device.upload(np.concatenate([moduli(points) for points in part.shape]), device.real),
+            units=device.zeros(self._points, np.int64),
+            values=device.zeros(self._points, device.real),
+            spectrum=device.zeros(2 * self._waves, device.real),
+        )
+        self._sums = device.zeros(2 * math.ceil(self._waves / device.warp), np.float64)
+        self._forward, self._backward = device.transforms(arrays.values, arrays.spectrum, part.shape)
+        self._kernels = mesh_kernels(device)
+
+    def launches(self, control: Any, turn: int, *, measuring: bool = False) -> list[Launch]:
+        state, (spread, unpack, convolve, gather) = self._state, self._kernels
+        launcher, where = state.device.launcher, (state.atoms, state.space, self._arrays, control, turn)
+        return [
+            launcher(spread, state.count * ORDER**2, *where),
+            launcher(unpack, self._points, self._arrays),
+            self._forward,
+            launcher(convolve, self._waves, state.space, self._arrays, int(measuring), self._sums),
+            self._backward,
+            launcher(gather, state.count * state.device.warp, *where, self._forces, self._adding),
+        ]
+
+    def energy_and_virial(self) -> tuple[float, float]:
+        """Of the last launches that were measuring."""
+        energy, virial = self._state.device.read(self._sums).reshape(-1, 2).sum(axis=0)
+        return float(energy), float(virial)

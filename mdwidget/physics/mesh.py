@@ -1,0 +1,50 @@
+"""The mesh of the smooth particle-mesh Ewald method (Essmann and others), as both backends use it.
+
+A charge at u = shape * position / box gives the point floor(u) + k the weight SPLINE[k](u - floor(u)),
+a polynomial. With S(m) the discrete Fourier transform of those charges and m the wave vectors,
+
+    energy = sum over m != 0 of k exp(-pi^2 m^2 / alpha^2) |S(m)|^2 / (2 pi V m^2 modulus(m))
+
+and each of those terms adds itself times 1 - 2 pi^2 m^2 / alpha^2 to the virial.
+"""
+
+import math
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from .checks import Floats
+
+ORDER = 5
+MOST_POINTS = 2**27
+
+
+def _spline_piece(k: int) -> Floats:
+    x = Polynomial([ORDER - 1 - k, 1])
+    piece = sum((-1) ** j * math.comb(ORDER, j) * (x - j) ** (ORDER - 1) for j in range(ORDER - k))
+    return np.asarray(piece.coef / math.factorial(ORDER - 1))
+
+
+SPLINE = np.array([_spline_piece(k) for k in range(ORDER)])  # coefficients, from the constant up
+
+
+def moduli(points: int) -> Floats:
+    """By how much the spline damps the square of each wave along one axis."""
+    squares: Floats = np.abs(np.fft.fft(SPLINE[:, 0], points)) ** 2
+    if points % 2 == 0:  # a spline of odd order cannot carry the shortest wave at all
+        squares[points // 2] = squares[points // 2 - 1]
+    return squares
+
+
+def mesh_shape(alpha: float, tolerance: float, lengths: Floats) -> tuple[int, int, int]:
+    """Fine enough for the tolerance, by the commonly used estimate for splines of order five."""
+    from scipy.fft import next_fast_len
+
+    wanted = np.ceil(2 * alpha * lengths / (3 * tolerance ** (1 / ORDER)))
+    if wanted.prod() > MOST_POINTS:
+        raise ValueError(
+            f"the Ewald mesh would have {wanted.prod():.2g} points, and {MOST_POINTS:.2g} is the most: "
+            "use a longer cutoff, a looser tolerance or a smaller box"
+        )
+    x, y, z = (next_fast_len(max(int(points), 2 * ORDER), real=True) for points in wanted)
+    return x, y, z
