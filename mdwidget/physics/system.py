@@ -25,6 +25,8 @@ class System:
         velocities: (N, 3), nm/ps; None starts at rest.
         exclusions: pairs of indices that every pair term leaves out.
         special: pairs of indices whose energy each pair term multiplies by its `special_scale`.
+        dimensions: 2 keeps the atoms in the plane z = 0. Then (N, 2) arrays and two box lengths will do.
+        fixed: atoms that no force moves, as indices or as one True or False per atom.
     """
 
     positions: Floats
@@ -37,6 +39,8 @@ class System:
     velocities: Floats
     exclusions: Indices
     special: Indices
+    dimensions: int
+    fixed: Indices
 
     def __init__(
         self,
@@ -51,22 +55,32 @@ class System:
         velocities: ArrayLike | None = None,
         exclusions: Iterable[Iterable[int]] = (),
         special: Iterable[Iterable[int]] = (),
+        dimensions: int = 3,
+        fixed: ArrayLike | Iterable[int] = (),
     ) -> None:
-        positions = checks.vectors("positions", positions)
+        dimensions = checks.whole_number("dimensions", dimensions)
+        if dimensions not in (2, 3):
+            raise ValueError(f"dimensions is {dimensions}: give 2 or 3")
+        positions = as_vectors("positions", positions, dimensions)
         n = len(positions)
+        fixed = _chosen("fixed", fixed, n)
+        velocities = np.zeros((n, 3)) if velocities is None else velocities
+        velocities = as_vectors("velocities", velocities, dimensions, n).copy()
+        velocities[fixed] = 0
+        velocities.flags.writeable = False
         vars(self).update(
             positions=positions,
-            box=as_box(box),
+            box=as_box(box, dimensions),
             mass=checks.one_each("mass", mass, n),
             charge=checks.one_each("charge", charge, n),
             sigma=checks.one_each("sigma", sigma, n),
             epsilon=checks.one_each("epsilon", epsilon, n),
             elements=_labels("elements", elements, n),
-            velocities=checks.vectors(
-                "velocities", np.zeros((n, 3)) if velocities is None else velocities, n
-            ),
+            velocities=velocities,
             exclusions=_pairs("exclusions", exclusions, n),
             special=_pairs("special", special, n),
+            dimensions=dimensions,
+            fixed=fixed,
         )
         checks.require("mass", self.mass, self.mass > 0, "give a positive mass in amu")
         checks.require("sigma", self.sigma, self.sigma >= 0, "give a diameter in nm, zero or positive")
@@ -91,8 +105,9 @@ class System:
         return len(self.positions)
 
     def __repr__(self) -> str:
-        space = "open space" if self.box is None else " x ".join(f"{x:g}" for x in np.diag(self.box)) + " nm"
-        return f"<System of {self.n_atoms} atoms, {space}>"
+        sides = () if self.box is None else np.diag(self.box)[: self.dimensions]
+        space = " x ".join(f"{x:g}" for x in sides) + " nm" if len(sides) else "open space"
+        return f"<System of {self.n_atoms} atoms{' in a plane' * (self.dimensions == 2)}, {space}>"
 
     @property
     def n_atoms(self) -> int:
@@ -105,9 +120,12 @@ class System:
             checks.one_of("argument of System", name, current)
         return System(**current | changes)
 
-    @property
-    def dimensions(self) -> int:
-        return 3
+    @cached_property
+    def _inverse_mass(self) -> Floats:
+        """Zero for a fixed atom."""
+        inverse = 1 / self.mass
+        inverse[self.fixed] = 0
+        return inverse
 
     @cached_property
     def _species(self) -> tuple[tuple[str, ...], Indices]:
@@ -122,6 +140,35 @@ class System:
         both_ways = np.unique(np.concatenate([pairs, pairs[:, ::-1]]), axis=0)
         starts = np.searchsorted(both_ways[:, 0], np.arange(self.n_atoms + 1))
         return starts.astype(np.int32), np.ascontiguousarray(both_ways[:, 1])
+
+
+def as_vectors(what: str, value: Any, dimensions: int, count: int | None = None) -> Floats:
+    """(N, 3), with z = 0 in two dimensions."""
+    array = checks.finite_array(what, value)
+    if dimensions == 2 and array.ndim == 2 and array.shape[1] == 2:
+        array = np.pad(array, ((0, 0), (0, 1)))
+    array = checks.vectors(what, array, count)
+    if dimensions == 2:
+        checks.require(f"{what}: z", array[:, 2], array[:, 2] == 0, "in two dimensions it must be 0")
+    return array
+
+
+def _chosen(what: str, value: Any, n_atoms: int) -> Indices:
+    """Ascending indices, from indices or a mask."""
+    if isinstance(value, Iterable) and not isinstance(value, np.ndarray | str):
+        value = list(value)
+    if np.asarray(value).dtype == bool:
+        if np.shape(value) != (n_atoms,):
+            raise ValueError(
+                f"{what} is a mask of shape {np.shape(value)} for {n_atoms} atoms: "
+                "give one True or False per atom, or a list of indices"
+            )
+        value = np.flatnonzero(value)
+    rows = checks.index_rows(what, value, 1)
+    checks.check_in_range(what, rows, n_atoms)
+    unique: Indices = np.unique(rows)
+    unique.flags.writeable = False
+    return unique
 
 
 def _pairs(what: str, value: Any, n_atoms: int) -> Indices:

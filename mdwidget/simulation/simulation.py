@@ -73,7 +73,7 @@ class Simulation:
         if self._choice.wasted_gpu:
             warnings.warn(self._choice.reason, RuntimeWarning, stacklevel=2)
         logging.getLogger("mdwidget").info(self._choice.reason)
-        engine = engine_class(self.backend)(system, 1 / system.mass, 3, precision, seed)
+        engine = engine_class(self.backend)(system, system._inverse_mass, system.dimensions, precision, seed)
         field = forcefield.build(engine, system.box, terms, [term.name for term in terms])
         chunk = int(np.clip(_CHUNK_WORK[self.backend] // system.n_atoms, _SHORTEST_CHUNK, _LONGEST_CHUNK))
         self._dynamics = Dynamics(engine, field, integrator, chunk)

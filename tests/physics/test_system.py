@@ -29,6 +29,11 @@ REFUSED = {
     "atom_with_itself": ({"exclusions": [(2, 2)]}, ValueError, "repeats"),
     "bare_pair": ({"exclusions": (0, 1)}, ValueError, "rows of 2"),
     "excluded_and_special": ({"exclusions": [(0, 1)], "special": [(1, 0)]}, ValueError, "both"),
+    "two_columns": ({"positions": POSITIONS[:, :2]}, ValueError, r"\(N, 3\)"),
+    "out_of_the_plane": ({"dimensions": 2}, ValueError, "z of atom 0 is 2.*must be 0"),
+    "four_dimensions": ({"dimensions": 4}, ValueError, "2 or 3"),
+    "fixed_index": ({"fixed": [4]}, ValueError, "index 4.*0 to 3"),
+    "short_mask": ({"fixed": [True, False]}, ValueError, "one True or False per atom"),
     "two_lengths": ({"box": (2, 2)}, ValueError, "three lengths"),
     "zero_length": ({"box": (2, 0, 2)}, ValueError, "positive"),
     "slanted_box": ({"box": [[2, 0, 0], [1, 2, 0], [0, 0, 2]]}, ValueError, "rectangular"),
@@ -79,4 +84,4 @@ def test_a_clone_is_equal_and_as_unchangeable(clone):
     other = clone(system)
     for name in md.System.__annotations__:
         assert np.array_equal(getattr(other, name), getattr(system, name)), name
-        assert name == "elements" or not getattr(other, name).flags.writeable, name
+        assert name in ("elements", "dimensions") or not getattr(other, name).flags.writeable, name
