@@ -26,6 +26,7 @@ from .physics.catalogue.van_der_waals import (
     SoftSphere,
 )
 from .physics.definition import angle, bond, external, pair, torsion
+from .physics.formula import Formula
 from .physics.integrators import Langevin, VelocityVerlet
 from .physics.interaction import Parameter
 from .physics.system import System
@@ -41,6 +42,7 @@ __all__ = [
     "DampedCoulomb",
     "Ewald",
     "FeneBond",
+    "Formula",
     "Gaussian",
     "Gravity",
     "HarmonicAngle",

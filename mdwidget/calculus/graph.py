@@ -44,7 +44,11 @@ class Real:
         self.symbols: frozenset[str] = own.union(*(arg.symbols for arg in args))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Real, (self.op, self.args, self.weights, self.value, self.name)
+        # Flat, since pickle would recurse once per level of a long chain.
+        nodes = list(walk([self]))
+        place = {node.key: index for index, node in enumerate(nodes)}
+        rows = [(n.op, [place[arg.key] for arg in n.args], n.weights, n.value, n.name) for n in nodes]
+        return _from_rows, (rows,)
 
     def __repr__(self) -> str:
         from .text import as_text
@@ -130,6 +134,12 @@ class Real:
             "take it: use md.math.exp or np.exp, and likewise for other functions"
         )
 
+    def __index__(self) -> NoReturn:
+        raise TypeError(
+            "a parameter can change while the simulation runs, so it cannot count a loop or index a list: "
+            "use a plain number from outside the function"
+        )
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Real:
         from .math import apply_ufunc
 
@@ -139,6 +149,13 @@ class Real:
         from .math import apply_ufunc
 
         return apply_ufunc(function.__name__, (*args, *options.values()))
+
+
+def _from_rows(rows: Iterable[tuple[str, list[int], tuple[float, ...], float, str]]) -> Real:
+    nodes: list[Real] = []
+    for op, args, weights, value, name in rows:
+        nodes.append(Real(op, tuple(nodes[index] for index in args), weights, value, name))
+    return nodes[-1]
 
 
 def constant(value: float) -> Real:

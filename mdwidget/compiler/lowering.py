@@ -13,7 +13,7 @@ from ..calculus.graph import CONDITIONS, Real, product, split_scale, walk, weigh
 from .routine import Routine, Step
 
 # How these are best computed depends on what uses them: r**-2 needs no r, and -2*x*y no x*y.
-_LOWERED_BY_USER = ("symbol", "sum", "product", "sqrt")
+_LOWERED_BY_USER = ("symbol", "product", "sqrt")
 
 
 class Constants:
@@ -77,7 +77,7 @@ class Builder:
         if node.key not in self._lowered:
             # Lower nested functions from the inside out, so that long chains do not recurse deeply.
             for inner in walk([node], self._pending):
-                if inner is node or (self._pending(inner) and inner.op not in _LOWERED_BY_USER):
+                if inner is node or (self._pending(inner) and _stands_alone(inner)):
                     self._lowered[inner.key] = self._translate(inner)
         return self._lowered[node.key]
 
@@ -151,8 +151,14 @@ class Builder:
             return self.lower(base**exponent, name)  # (sigma/r)**2 needs no root
         sign, size = (1 if exponent > 0 else -1), abs(exponent)
         first = size // 2 if size % 4 == 0 or size == 2 else (size - 2 if size % 2 == 0 else size - 1)
-        halves = self._power(base, sign * first), self._power(base, sign * (size - first))
-        return self.emit("mul", *halves, name=name)
+        one = self._power(base, sign * first)
+        other = one if 2 * first == size else self._power(base, sign * (size - first))
+        return self.emit("mul", one, other, name=name)
+
+
+def _stands_alone(node: Real) -> bool:
+    """Whether the node is computed as it is, whatever uses it."""
+    return node.op not in _LOWERED_BY_USER and split_scale(node)[1] is node
 
 
 def _with_exponent(stem: str, exponent: int) -> str:

@@ -1,5 +1,6 @@
 """Print a Routine as Python, written to be read by students and compiled by Numba."""
 
+import keyword
 import math
 from collections import Counter
 from collections.abc import Mapping
@@ -21,6 +22,12 @@ _ATOM = 9
 _LONGEST_INLINED = 60
 _UNNAMED = {"add": "sum", "sub": "difference", "mul": "product", "less": "test", "where": "branch"}
 FUNCTIONS = ("reciprocal", "sqrt", "rsqrt", "exp", "log", "sin", "cos", "tanh", "erf", "erfc", "atan2", "pow")
+# What the module and its functions' signatures already mean by a name.
+_RESERVED = {
+    *FUNCTIONS, *keyword.kwlist, "real", "where", "math", "int", "NO_VECTOR",
+    "r2", "atom_i", "atom_j", "constants", "table", "energies",
+    "a", "b", "c", "values", "row", "gradient_a", "gradient_b", "gradient_c",
+}  # fmt: skip
 
 
 def _literal(value: float) -> str:
@@ -60,7 +67,7 @@ def print_body(
     `inputs` says how to read an input that is no argument itself; `notes` explains constants.
     """
     uses = Counter(arg for step in routine.steps for arg in step.args) + Counter(routine.outputs.values())
-    taken = {*FUNCTIONS, *(str(step.data) for step in routine.steps if step.op == "input")}
+    taken = {*_RESERVED, *(str(step.data) for step in routine.steps if step.op == "input")}
     texts: list[tuple[str, int]] = []
     lines: list[str] = []
     for position, step in enumerate(routine.steps):

@@ -40,6 +40,11 @@ class Definition:
                 f"{self.__name__} must take {', '.join(coordinates)} first, then its parameters by name"
             )
         for argument, coordinate in zip(arguments, coordinates, strict=False):
+            if argument.name in {*coordinates, *self._decorator.supplied} - {coordinate}:
+                raise TypeError(
+                    f"{self.__name__} has {argument.name} in the place of {coordinate}: "
+                    f"put {', '.join(coordinates)} first"
+                )
             self._symbols[argument.name] = coordinate
         for argument in arguments[len(coordinates) :]:
             key, default = argument.name, argument.default
@@ -58,14 +63,16 @@ class Definition:
                 required = default is argument.empty
                 self._parameters[key] = ParameterInfo(None if required else checks.number(key, default))
 
-    def __call__(self, *indices: Any, name: str | None = None, **settings: Any) -> Any:
+    def __call__(self, /, *indices: Any, name: str | None = None, **settings: Any) -> Any:
         if indices:
             if len(indices) > 1 or "indices" not in self._decorator.kind._OPTIONS or "indices" in settings:
                 first = next(iter({**self._parameters, **self._decorator.kind._OPTIONS}))
                 raise TypeError(f"{self.__name__} takes its parameters by name, as in {first}=...")
             settings["indices"] = indices[0]
         # Tracing at each call picks up the present value of every global that the function reads.
-        result = self._function(**{key: symbol(role) for key, role in self._symbols.items()})
+        call = inspect.signature(self._function).bind_partial()
+        call.arguments.update({key: symbol(role) for key, role in self._symbols.items()})
+        result = self._function(*call.args, **call.kwargs)
         if result is None:
             raise TypeError(f"{self.__name__} returned nothing: end it with `return` and the energy")
         summary = " ".join((self.__doc__ or "").split("\n\n")[0].split())
@@ -107,6 +114,8 @@ class Decorator:
     ) -> Callable[[EnergyFunction], Definition]: ...
 
     def __call__(self, function: Any = None, /, *, label: str | None = None, **options: Any) -> Any:
+        if not isinstance(label, str | None):
+            raise TypeError(f"label must be text, but got {label!r}")
         for key in options:
             checks.one_of("option", key, self.kind._OPTIONS)
 

@@ -106,7 +106,7 @@ class Interaction(ABC):
         """The values of the energy function's parameters."""
         return {key: copy.copy(self._settings[key]) for key in self._form.parameters}
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         """A copy with some parameters changed."""
         other = copy.copy(self)
         other._apply(changes)
