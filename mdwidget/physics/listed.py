@@ -37,6 +37,8 @@ class Listed(Interaction):
             values = checks.finite_array(what, settings[key])
             if parameter and parameter.positive and values.size:
                 checks.number(what, values.min(), above=0)
+            if parameter and parameter.unit == "rad" and np.any(np.abs(values) > 2.001 * np.pi):
+                raise ValueError(f"{what} reaches {np.abs(values).max():g}: give radians, as np.radians does")
             settings[key] = values if values.ndim else float(values)
             if settings["indices"] is not None:
                 checks.one_each(what, values, len(settings["indices"]), of="row")

@@ -18,6 +18,10 @@ STATIC_KERNELS = [
     "sorting.fill_cells",
     "sorting.reorder",
     "neighbours.build_from_cells",
+    "mesh.spread",
+    "mesh.unpack",
+    "mesh.convolve",
+    "mesh.gather",
     "motion.sum_motion",
     "motion.scale_state",
     "motion.assign_columns",
@@ -50,6 +54,14 @@ def program(*terms):
 
 TUPLES = {
     "empty": (),
+    "force-field": (
+        md.Ewald(cutoff=1.0),
+        md.LennardJones(cutoff=1.0, sigma={("Ar", "Ar"): 0.3}),
+        md.HarmonicBond([(0, 1)], r0=[0.1], k=1.0),
+        md.HarmonicAngle([(0, 1, 2)], theta0=2.0, k=[1.0]),
+        md.PeriodicTorsion([(0, 1, 2, 3)], periodicity=3, k=1.0),
+        md.Tether(),
+    ),
     "six-terms": (
         md.LennardJones(cutoff=1.0, truncation="switched"),
         md.Coulomb(cutoff=1.0, truncation="plain"),
@@ -74,10 +86,10 @@ def test_tuple_compiles_to_machine_code(toolchain, terms, precision):
 @pytest.mark.parametrize("precision", ["single", "double"])
 @pytest.mark.parametrize("name", STATIC_KERNELS)
 def test_static_kernel_compiles(toolchain, name, precision):
-    from mdwidget.backends.gpu.kernels import motion, neighbours, sorting
+    from mdwidget.backends.gpu.kernels import mesh, motion, neighbours, sorting
 
     module, kernel = name.split(".")
-    modules = {"motion": motion, "neighbours": neighbours, "sorting": sorting}
+    modules = {"mesh": mesh, "motion": motion, "neighbours": neighbours, "sorting": sorting}
     ptx = toolchain.to_ptx(getattr(modules[module], kernel), precision, T4)
     assert toolchain.to_cubin(ptx, T4)[:4] == b"\x7fELF"
 

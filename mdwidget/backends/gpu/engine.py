@@ -144,8 +144,8 @@ class GpuEngine(Engine):
     def _evaluate(self) -> None:
         self._freshen_list()
         for mesh in self.plan.meshes:
-            for launch in mesh.launches(self.plan.control, 0, measuring=True):
-                launch()
+            # As one graph: an interrupt halfway would leave charge on the mesh.
+            self._device.capture(mesh.launches(self.plan.control, 0, measuring=True))()
         state = self._state
         args = state.atoms, state.space, self.plan.lists, self._field, state.front, self._forces, self._sums
         self._device.launcher(self._measure, self._threads, *args)()

@@ -26,7 +26,7 @@ def FeneBond(
 ) -> Real:
     """A spring that hardly stretches past r_max: -k r_max^2 ln(1 - (r/r_max)^2) / 2.
 
-    From 0.99 r_max on it goes on as a stiff harmonic spring, so that an overstretched bond pulls back.
+    From 0.99 r_max on the force grows only as r does, so that an overstretched bond pulls back.
     """
     x = (r / r_max) ** 2
     beyond = log(1 - _FENE_LIMIT) - (x - _FENE_LIMIT) / (1 - _FENE_LIMIT)

@@ -22,11 +22,13 @@ from ..truncation import at_cutoff
 from ..units import COULOMB_CONSTANT
 
 TIGHTEST, LOOSEST = 1e-9, 1e-2
+# The usual estimates miss by up to 2.5 times where exclusions remove the strongest forces.
+MARGIN = 4
 
 
 def _alpha(tolerance: Any, cutoff: Any) -> Any:
-    """The split at which the direct sum has fallen to the tolerance at the cutoff."""
-    return sqrt(-log(2 * tolerance)) / cutoff
+    """The split at which the direct sum has fallen below the tolerance at the cutoff."""
+    return sqrt(-log(2 * tolerance / MARGIN)) / cutoff
 
 
 class _SplitSum(Pair):
@@ -58,7 +60,7 @@ class _SplitSum(Pair):
         background = -COULOMB_CONSTANT * math.pi / (2 * alpha**2) * float(charge.sum()) ** 2
         parts: list[Part] = [
             PairPart(energy, values, at_cutoff(energy)),
-            MeshPart(alpha, mesh_shape(alpha, self.tolerance, np.diag(box)), charge),
+            MeshPart(alpha, mesh_shape(alpha, self.tolerance / MARGIN, np.diag(box)), charge),
             ConstantPart(own, background, 3 * background),
         ]
         # The mesh counts every pair. Take these out of it at any distance, and give special ones their share.
@@ -82,6 +84,6 @@ class _SplitSum(Pair):
 
 
 @pair.of_kind(_SplitSum)(label="Ewald")
-def Ewald(r: Real, qi: Real, qj: Real, cutoff: Real, tolerance: Real = Parameter(1e-4)) -> Real:
-    """Coulomb's law over all periodic images, with forces good to about the tolerance."""
+def Ewald(r: Real, qi: Real, qj: Real, cutoff: Real, tolerance: Real = Parameter(5e-4)) -> Real:
+    """Coulomb's law over all periodic images, with forces good to the tolerance."""
     return COULOMB_CONSTANT * qi * qj * erfc(_alpha(tolerance, cutoff) * r) / r

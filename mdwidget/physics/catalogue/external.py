@@ -9,7 +9,8 @@ _NO_WALL = 1e9  # nm
 _ACCELERATION = Parameter(0.0, "nm/ps^2", slider=(-0.1, 0.1))
 _FIELD = Parameter(0.0, "kJ/mol/nm/e", slider=(-200, 200))
 _STIFFNESS = Parameter(1000.0, "kJ/mol/nm^2", slider=(0, 5000))
-_LOW, _HIGH, _CENTRE = Parameter(-_NO_WALL, "nm"), Parameter(_NO_WALL, "nm"), Parameter(0.0, "nm")
+_LOW, _HIGH = Parameter(-_NO_WALL, "nm", slider=(0, 1)), Parameter(_NO_WALL, "nm", slider=(1, 5))
+_CENTRE = Parameter(0.0, "nm", slider=(0, 2))
 
 
 @external(label="Uniform field")

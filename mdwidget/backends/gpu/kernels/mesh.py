@@ -9,7 +9,7 @@ from ....physics.mesh import ORDER
 from ....physics.units import COULOMB_CONSTANT
 from ..records import FRONT, LAST, PHASE, Atoms, Doubles, Longs, MeshArrays, Reals, Space
 from .primitives import WARP, atomic_add, device, floor_index, like, load4, modulo, store4, thread_index
-from .space import half, sum_over_lanes
+from .space import add_scaled, half, sum_over_lanes
 
 # Charges are added up as integers, whose sum does not depend on the order of the threads.
 UNITS_PER_CHARGE = 2.0**40
@@ -40,6 +40,7 @@ def wrapped(point: int, points: int) -> Any:
 @device
 def place(atom: int, atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, turn: int) -> Any:
     x = load4(half(atoms, control[FRONT] + min(control[PHASE + turn], control[LAST])), atom)
+    x = add_scaled(x, like(x[0], 1), space.origin)  # the mesh is fixed to the box
     inverse, shape = space.inverse_lengths, mesh.shape
     return (
         locate(x[0], inverse[0], shape[0]),
