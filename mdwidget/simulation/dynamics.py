@@ -1,195 +1,170 @@
-"""The moving state: an engine with its forces, stepped in chunks that are each checked for an explosion."""
+"""A state through time: chunks of steps that are each checked for an explosion, and changes between them."""
 
 from __future__ import annotations
 
+import copy
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
-from ..backends.engine import Engine, Exploded, Motion
-from ..physics.box import side_lengths
+from ..backends.engine import Exploded
 from ..physics.checks import Floats
-from ..physics.integrators import Integrator, Langevin
-from ..physics.units import BOLTZMANN
+from ..physics.integrators import Barostat, Integrator
+from . import downhill, forcefield
+from .baths import Baths, BoxError
 from .forcefield import ForceField
 from .history import History, Sample
-from .relax import StuckError, ease_apart, slow_down
+from .ledger import Ledger
+from .sampling import FIRST_CHUNK
 from .stability import REFERENCE_STEPS, Reference, UnstableError, likely_cause
-
-FIRST_CHUNK = 16
-CRUSHING_ENERGY = 1e15  # kJ/mol
-
-
-@dataclass(frozen=True)
-class Totals:
-    energies: dict[str, float]
-    virial: float
-    kinetic: float
-    jump: float
-
-    @property
-    def continuous(self) -> float:
-        """The total energy without its jumps at plain cutoffs: what the forces conserve."""
-        return self.kinetic + sum(self.energies.values()) - self.jump
+from .state import State
 
 
 class Dynamics:
     """The caller holds the simulation's lock, and has checked its input."""
 
-    def __init__(
-        self, engine: Engine, forcefield: ForceField, integrator: Integrator, longest_chunk: int
-    ) -> None:
-        self.engine, self.forcefield, self.integrator = engine, forcefield, integrator
-        self.box = engine.system.box
-        self.mobility = engine.inverse_mass[:, None] * (np.arange(3) < engine.dimensions)
-        self.revision = 0
-        self._longest_chunk = longest_chunk
-        self.restart()
-        engine.install(forcefield.program, forcefield.kernels, forcefield.arguments)
+    def __init__(self, state: State, barostat: Barostat | None) -> None:
+        self.state, self.engine, self.revision = state, state.engine, 0
+        self._begin(barostat)
 
-    def restart(self) -> None:
+    def _begin(self, barostat: Barostat | None) -> None:
         self.step = 0
         self._epoch = (0, 0.0)  # the step and time at which the time step last changed
-        self._heat = 0.0
-        self.history = History()
-        self.load(self.engine.system.positions, self.engine.system.velocities)
+        self.history, self.baths = History(), Baths(barostat, self._side())
+        self._ledger = Ledger.empty()
+        self._unbooked: str | None = "edits"  # the account of the last change, until it is measured
+        self._changed()
+
+    def _side(self) -> float:
+        return math.inf if self.state.box is None else float(self.state.box[0, 0])
+
+    def restart(self) -> None:
+        system = self.state.system
+        self._load_in(system.box, system.positions, system.velocities)
+        self._begin(self.baths.barostat)
+
+    def _load_in(self, box: Floats | None, positions: Floats, velocities: Floats) -> None:
+        state, field = self.state, self.state.forcefield
+        if box is not field.box:
+            field = forcefield.build(self.engine, box, field.interactions, field.enabled)
+        state.box = box
+        state.load(positions, velocities)
+        if field is not state.forcefield:
+            state.install(field)
 
     @property
     def time(self) -> float:
-        return self._epoch[1] + (self.step - self._epoch[0]) * self.integrator.dt
+        return self._epoch[1] + (self.step - self._epoch[0]) * self.state.integrator.dt
 
-    @property
-    def volume(self) -> float:
-        return math.inf if self.box is None else float(np.prod(np.diag(self.box)))
+    def ledger(self) -> dict[str, float]:
+        if self._unbooked:
+            self._ledger = self._ledger.after_change(self._unbooked, self.state.totals().energy)
+            self._unbooked = None
+        return dict(self._ledger.accounts)
 
-    @property
-    def degrees_of_freedom(self) -> int:
-        """A thermostat's kicks move the centre of mass too; Newton's equations leave it be."""
-        free = int(np.count_nonzero(self.mobility))
-        return free if isinstance(self.integrator, Langevin) or free <= 3 else free - 3
+    # Changes
 
     def _changed(self) -> None:
         """After anything but a step: what came before says nothing about stability now."""
         self.revision += 1
-        self._totals: Totals | None = None
         self._reference: Reference | None = None
         self._calm_since = self.step
 
+    def open_account(self, account: str) -> None:
+        """Call before a change of the energy. Changes of one kind in a row are measured once."""
+        if account != self._unbooked or self._ledger.level is None:
+            self.ledger()
+        self._unbooked = account
+        self._changed()
+
     def load(self, positions: Floats, velocities: Floats) -> None:
-        self.engine.load(positions, velocities, side_lengths(self.box))
-        self._changed()
-        # Until the next step, reading gives back exactly what was written, whatever the precision.
-        self._arrays = {"positions": positions, "velocities": velocities}
+        self.open_account("edits")
+        self.state.load(positions, velocities)
 
-    def install(self, forcefield: ForceField) -> None:
-        self.engine.install(forcefield.program, forcefield.kernels, forcefield.arguments)
-        self.forcefield = forcefield
-        self._changed()
-
-    def set_integrator(self, integrator: Integrator) -> None:
-        self._epoch = (self.step, self.time)
-        self.integrator = integrator
-        self._changed()
-
-    def array(self, name: str) -> Floats:
-        if name not in self._arrays:
-            self._arrays[name] = getattr(self.engine, name)()
-        self._arrays[name].flags.writeable = False
-        return self._arrays[name]
-
-    def totals(self) -> Totals:
-        if self._totals is None:
-            measured, field = self.engine.measure(), self.forcefield
-            by_name = dict(zip(field.program.names, measured.energies.tolist(), strict=True))
-            energies, virial = {name: by_name[name] for name in field.enabled}, measured.virial
-            for name in field.enabled:
-                for part in field.constants(name):
-                    energies[name] += part.energy + part.energy_volume / self.volume
-                    virial += part.virial_volume / self.volume
-            self._totals = Totals(energies, float(virial), float(measured.kinetic), float(measured.jump))
-        return self._totals
-
-    def relax(self) -> None:
-        """Ease overlaps apart; on failure, leave the atoms where they were."""
-        start, velocities = self.array("positions"), self.array("velocities")
-
-        def forces_at(positions: Floats) -> Floats:
-            if positions is not self._arrays.get("positions"):
-                self.load(positions, velocities)
-            return self.engine.forces()
-
-        system, dt = self.engine.system, self.integrator.dt
-        size = float(system.sigma.max()) or 0.3
-        kT = self._motion().thermal_energy or self.engine.kinetic_energy() / (1.5 * system.n_atoms)
-        rng = np.random.default_rng([self.engine.seed, self.step])
+    def switch(self, new: ForceField, relax: bool) -> None:
+        state, old = self.state, self.state.forcefield
+        account = "parameters" if new.enabled == old.enabled else "toggles"
+        self.ledger()
+        self.open_account(account)
         try:
-            # Two atoms on one spot have a vast energy, but their force has no direction and may be zero.
-            crushed = not abs(self.totals().continuous) < CRUSHING_ENERGY
-            nudged = rng.normal(start, 1e-4 * size * (self.mobility > 0)) if crushed else start
-            eased = ease_apart(forces_at, nudged, self.mobility, size, dt, kT, rng)
-            if eased is not start:
-                self.load(eased, slow_down(velocities, system.mass, size, dt))
-        except StuckError:
-            # Downhill led into a bottomless attraction. That is no overlap: a run will report the collapse.
-            collapsed = not sum(self.totals().energies.values()) > 0
-            self.load(start, velocities)
-            if not collapsed:
-                raise
+            state.install(new)
+            if relax and downhill.relax(state, self.step):
+                # Booked as if the atoms had moved first, so that no account holds the overlaps' vast energy.
+                state.install(old)
+                self._unbooked = "edits"
+                self.open_account(account)
+                state.install(new)
         except BaseException:
-            self.load(start, velocities)
+            state.install(old)
             raise
 
-    def _motion(self) -> Motion:
-        integrator = self.integrator
-        if not isinstance(integrator, Langevin):
-            return Motion(integrator.dt)
-        damping = math.exp(-integrator.friction * integrator.dt)
-        return Motion(integrator.dt, damping, BOLTZMANN * integrator.temperature)
+    def set_box(self, box: Floats) -> None:
+        state = self.state
+        assert state.box is not None
+        positions = state.array("positions") * (np.diag(box) / np.diag(state.box))
+        self.open_account("box")
+        self._load_in(box, positions, state.array("velocities"))
+        self.baths.given_side = self._side()
+
+    def set_integrator(self, integrator: Integrator) -> None:
+        if type(integrator) is not type(self.state.integrator):
+            self.baths.frictions = ()
+        self._epoch = (self.step, self.time)
+        self.state.integrator = integrator
+        self._changed()
+
+    def set_barostat(self, barostat: Barostat | None) -> None:
+        self.baths.barostat = barostat
+        self._changed()
+
+    # Steps
 
     def _record(self) -> None:
-        totals = self.totals()
-        self.history._record(Sample(self.step, self.time, totals.kinetic, dict(totals.energies)))
+        totals = self.state.totals()
+        self.history._record(
+            Sample(self.step, self.time, totals.kinetic, dict(totals.energies), self.ledger())
+        )
 
     def _renew_reference(self) -> Reference:
-        totals, n_atoms = self.totals(), self.engine.system.n_atoms
-        kinetic = totals.kinetic + 1.5 * n_atoms * self._motion().thermal_energy
+        totals, n_atoms = self.state.totals(), self.state.system.n_atoms
+        kinetic = totals.kinetic + 1.5 * n_atoms * self.state.thermal_energy
         scale = sum(map(abs, totals.energies.values()))
-        return Reference.of(self.step, totals.continuous - self._heat, kinetic, scale, n_atoms)
+        return Reference.of(self.step, self.ledger()["error"], kinetic, scale, n_atoms)
 
     def advance(self, most: int) -> int:
         """Take one chunk of at most `most` steps, and say how many. Chunks grow while all is calm."""
-        steps = min(most, self._longest_chunk, max(FIRST_CHUNK, self.step - self._calm_since))
+        steps = min(most, max(FIRST_CHUNK, self.step - self._calm_since))
         if self._reference is None or self.step - self._reference.step >= REFERENCE_STEPS:
             self._reference = self._renew_reference()
-        if math.isfinite(self._reference.conserved):
+        state, baths, before = self.state, copy.copy(self.baths), self.state.totals()
+        if math.isfinite(before.continuous):
             self._record()
-        before = self._totals, self._arrays
-        self.engine.checkpoint()
+        state.checkpoint()
         try:
-            self._totals, self._arrays = None, {}
-            heat = self._heat + self.engine.advance(steps, self._motion(), self.step)
-            if self._reference.is_broken_by(self.totals().continuous - heat, self.totals().kinetic):
+            heat, work = baths.advance(state, self.step, steps)
+            after = state.totals()
+            error = after.continuous - before.continuous - heat - work
+            ledger = self._ledger.after_steps(
+                after.energy, heat=heat, box=work, cutoffs=after.jump - before.jump, error=error
+            )
+            if self._reference.is_broken_by(ledger.accounts["error"], after.kinetic):
                 raise Exploded
-        except BaseException as error:  # an interrupt too must leave a whole step behind
-            self.engine.restore()
-            self._totals, self._arrays = before
-            if not isinstance(error, Exploded):
+        except BaseException as trouble:  # an interrupt too must leave a whole step behind
+            state.restore()
+            if not isinstance(trouble, Exploded):
                 raise
             if steps > FIRST_CHUNK:
                 self._calm_since = self.step  # close in on the trouble in short chunks
                 return 0
-            raise UnstableError(self._explain(steps)) from None
-        self.step, self._heat = self.step + steps, heat
+            cause = str(trouble) if isinstance(trouble, BoxError) else self._explain(steps)
+            raise UnstableError(f"{cause} It is back at step {self.step}, the last sound state.") from None
+        self.step, self.baths, self._ledger = self.step + steps, baths, ledger
         self._record()
         return steps
 
     def _explain(self, steps: int) -> str:
-        system = self.engine.system
-        thermal = max(self.totals().kinetic / (1.5 * system.n_atoms), self._motion().thermal_energy, 0.1)
-        positions, dt = self.array("positions"), self.integrator.dt
-        cause = likely_cause(self.forcefield.parts, system, positions, self.box, dt, thermal)
-        return (
-            f"The simulation exploded before step {self.step + steps + 1}: its energy ran away. {cause} "
-            f"It is back at step {self.step}, the last sound state."
-        )
+        state = self.state
+        thermal = max(state.kinetic_kT(), state.thermal_energy, 0.1)
+        positions, dt = state.array("positions"), state.integrator.dt
+        cause = likely_cause(state.forcefield.parts, state.system, positions, state.box, dt, thermal)
+        return f"The simulation exploded before step {self.step + steps + 1}: its energy ran away. {cause}"

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
 
 from ..backends.engine import Engine, Kernels
 from ..compiler.assemble import assemble
@@ -13,7 +16,7 @@ from ..physics import checks
 from ..physics.checks import Floats
 from ..physics.definition import Definition
 from ..physics.interaction import Interaction
-from ..physics.parts import ConstantPart, Part
+from ..physics.parts import ConstantPart, ListedPart, PairPart, Part
 
 
 class Compilation(NamedTuple):
@@ -29,6 +32,14 @@ class ForceField:
     program: Program
     arguments: Arguments
     kernels: Kernels
+    box: Floats | None  # that it was built for
+    longest_cutoff: tuple[float, str]  # of any term, on or off, and that term's name
+
+    @cached_property
+    def is_external(self) -> bool:
+        """Whether some force comes from outside, so that momentum is not conserved."""
+        every = (part for parts in self.parts.values() for part in parts)
+        return any(isinstance(part, ListedPart) and part.geometry == "external" for part in every)
 
     def named(self, name: object) -> Interaction:
         by_name = {term.name: term for term in self.interactions}
@@ -60,4 +71,11 @@ def build(
     every = {term.name: term._parts(engine.system, box) for term in interactions}
     parts = {name: every[name] for name in every if name in chosen}
     program, arguments = assemble(parts, engine.system)
-    return ForceField(interactions, tuple(parts), parts, program, arguments, engine.compile(program))
+    cutoffs = [
+        (float(np.max(part.values.get("cutoff", 0.0))), name)
+        for name in every
+        for part in every[name]
+        if isinstance(part, PairPart)
+    ]
+    kernels, longest = engine.compile(program), max(cutoffs, default=(0.0, ""))
+    return ForceField(interactions, tuple(parts), parts, program, arguments, kernels, box, longest)

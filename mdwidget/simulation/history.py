@@ -11,6 +11,7 @@ class Sample(NamedTuple):
     time: float
     kinetic: float
     energies: dict[str, float]
+    ledger: dict[str, float]
 
 
 class Event(NamedTuple):

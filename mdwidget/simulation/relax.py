@@ -12,6 +12,8 @@ MOST_MOVES, MOST_THOROUGH_MOVES = 1000, 150
 SAFE, UNSAFE, EASED, LONGEST_MOVE = 0.002, 0.02, 0.00025, 0.1
 # In between, it is judged by force times size in kT. Collisions in a healthy fluid stay below 500.
 OVERLAP_WORK, EASED_WORK = 800.0, 40.0
+# A healthy molecule's springs pull harder: each may hold this many kT, at room temperature or above.
+STRAINED, UNSTRAINED, ROOM = 20.0, 0.25, 2.5
 COLDEST = 0.5  # kJ/mol: the kT that stands in for a system at rest
 TOO_FAST, SLOWED = 0.03, 0.01  # distances per step
 
@@ -24,6 +26,7 @@ def ease_apart(
     forces_at: Callable[[Floats], Floats],
     positions: Floats,
     mobility: Floats,
+    stiffness: Floats,
     size: float,
     dt: float,
     kT: float,
@@ -31,12 +34,13 @@ def ease_apart(
 ) -> Floats:
     """Steepest descent with a capped move per atom. With no overlap, `positions` itself comes back.
 
-    `mobility` is the inverse mass per coordinate.
+    `mobility` is the inverse mass per coordinate, and `stiffness` that of each atom's bonded terms.
     """
     reach = np.full(len(positions), LONGEST_MOVE * size)
     previous = np.zeros_like(positions)
     thermal = max(kT, COLDEST) * mobility.max(axis=1) * (dt / size) ** 2
-    limit = tolerable = size * np.clip(OVERLAP_WORK * thermal, SAFE, UNSAFE)
+    spring = np.sqrt(2 * stiffness * max(kT, ROOM)) * mobility.max(axis=1) * dt**2  # with one kT in it
+    limit = tolerable = size * np.clip(OVERLAP_WORK * thermal, SAFE, UNSAFE) + STRAINED**0.5 * spring
     # Once atoms must move at all, go well below the limit: what is left over becomes heat.
     thorough = size * np.minimum(EASED_WORK * thermal, EASED)
     for move in range(MOST_MOVES):
@@ -45,7 +49,7 @@ def ease_apart(
             lengths = np.linalg.norm(shifts, axis=1)
         if (lengths <= limit).all():
             return positions
-        limit = thorough if move < MOST_THOROUGH_MOVES else tolerable
+        limit = thorough + UNSTRAINED**0.5 * spring if move < MOST_THOROUGH_MOVES else tolerable
         stuck = ~np.isfinite(lengths)  # on top of another atom, where the force has no direction
         shifts[stuck] = rng.normal(size=(stuck.sum(), 3)) * (mobility[stuck] > 0) * size
         lengths = np.maximum(np.linalg.norm(shifts, axis=1), 1e-200)

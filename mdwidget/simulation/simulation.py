@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import logging
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -14,40 +14,48 @@ from numpy.typing import ArrayLike
 
 from ..backends.choice import choose, engine_class
 from ..physics import checks
+from ..physics.box import as_box
 from ..physics.checks import Floats
-from ..physics.integrators import Integrator, VelocityVerlet
+from ..physics.integrators import Barostat, Integrator, VelocityVerlet
 from ..physics.interaction import Interaction
-from ..physics.system import System
+from ..physics.system import System, as_vectors
 from ..physics.units import BOLTZMANN
-from . import forcefield
+from . import downhill, forcefield
 from .dynamics import Dynamics
-from .forcefield import Compilation, ForceField
-from .history import Event, History
 from .lock import FairLock
+from .sampling import chunk_for
+from .state import State
+from .switching import Switching
 from .views import StateView
 
-# Atom-steps between two checks for an explosion: some tens of milliseconds, so that other threads get a turn.
-_CHUNK_WORK = {"cpu": 200_000, "cuda": 100_000_000}
-_LONGEST_CHUNK, _SHORTEST_CHUNK = 2000, 50
 _DEFAULT_INTEGRATOR = VelocityVerlet()
 _HOW_TO_SET = {
     "temperature": "call sim.set_temperature(...)",
     "enabled": "call sim.select([...]) or sim.toggle(...)",
     "interactions": "call sim.add(...) or sim.update(...)",
     "dt": "assign sim.integrator, as in md.VelocityVerlet(dt=0.002)",
+    "pressure": "assign sim.barostat, as in md.Barostat(pressure=0.06)",
+}
+_AT_A_CUTOFF = "If a pair rests at a cutoff where the force jumps, use truncation='force-shifted'"
+_SHORT_OF_MINIMUM = {
+    "single": "single precision cannot resolve these forces any better. Pass precision='double' to the "
+    f"Simulation, or ask for less. {_AT_A_CUTOFF}",
+    "double": f"it makes no more progress, so ask for less. {_AT_A_CUTOFF}",
+    "unfinished": "the energy was still falling. Call it again, or raise max_evaluations",
 }
 
 
-class Simulation:
+class Simulation(Switching):
     """A system that moves under a tuple of interactions, each of which can be switched at any time.
 
     Args:
         system: the atoms and their starting state.
         interactions: all start switched on.
-        integrator: md.VelocityVerlet or md.Langevin.
+        integrator: md.VelocityVerlet, md.Langevin, md.VelocityRescaling or md.NoseHoover.
         backend: "auto", "cuda" (or "gpu"), which never falls back, or "cpu".
         precision: "single" or "double".
         seed: the same seed and calls give the same trajectory on the same machine.
+        barostat: an md.Barostat holds the pressure; None holds the volume.
 
     Any thread may call any method; it takes effect between steps.
     """
@@ -60,6 +68,8 @@ class Simulation:
         backend: str = "auto",
         precision: str = "single",
         seed: int = 0,
+        *,
+        barostat: Barostat | None = None,
     ) -> None:
         if not isinstance(system, System):
             raise TypeError(
@@ -67,6 +77,7 @@ class Simulation:
             )
         terms = forcefield.as_interactions(interactions)
         _check_integrator(integrator)
+        _check_barostat(barostat, system)
         checks.one_of("precision", precision, ("single", "double"))
         seed = checks.whole_number("seed", seed) % 2**64
         self._choice = choose(backend)
@@ -75,8 +86,8 @@ class Simulation:
         logging.getLogger("mdwidget").info(self._choice.reason)
         engine = engine_class(self.backend)(system, system._inverse_mass, system.dimensions, precision, seed)
         field = forcefield.build(engine, system.box, terms, [term.name for term in terms])
-        chunk = int(np.clip(_CHUNK_WORK[self.backend] // system.n_atoms, _SHORTEST_CHUNK, _LONGEST_CHUNK))
-        self._dynamics = Dynamics(engine, field, integrator, chunk)
+        self._state = State(engine, field, integrator)
+        self._dynamics = Dynamics(self._state, barostat)
         self._lock = FairLock()
 
     def __repr__(self) -> str:
@@ -102,13 +113,14 @@ class Simulation:
 
     def run(self, steps: int) -> None:
         """Advance. If the run explodes, raise UnstableError and keep the last sound state."""
-        remaining = checks.whole_number("steps", steps)
+        remaining = steps = checks.whole_number("steps", steps)
         while remaining:
             with self._lock:
-                remaining -= self._dynamics.advance(remaining)
+                chunk = chunk_for(self.backend, self.system.n_atoms, steps, len(self.history.samples))
+                remaining -= self._dynamics.advance(min(remaining, chunk))
 
     def reset(self, *, relax: bool = False) -> None:
-        """Return to the starting state at step 0, with the present tuple and integrator.
+        """Return to the starting state and box at step 0, with the present tuple, integrator and barostat.
 
         `relax` then eases apart any atoms that overlap at the start.
         """
@@ -116,96 +128,7 @@ class Simulation:
         with self._lock:
             self._dynamics.restart()
             if relax:
-                self._dynamics.relax()
-
-    # The tuple
-
-    @property
-    def interactions(self) -> tuple[Interaction, ...]:
-        """Every interaction, on or off."""
-        return self._dynamics.forcefield.interactions
-
-    @property
-    def enabled(self) -> tuple[str, ...]:
-        """The names of the interactions that are on."""
-        return self._dynamics.forcefield.enabled
-
-    @property
-    def kernel_source(self) -> str:
-        """The code that was generated and compiled for the enabled tuple."""
-        return self._dynamics.forcefield.program.source
-
-    @property
-    def compilation(self) -> Compilation:
-        """How many seconds the present kernel took to get, and whether it came from the cache."""
-        kernels = self._dynamics.forcefield.kernels
-        return Compilation(kernels.seconds, kernels.cached)
-
-    def toggle(self, name: str, on: bool | None = None, *, relax: bool = False) -> None:
-        """Switch one interaction on or off, or over. `relax` first eases overlapping atoms apart."""
-        name = self._dynamics.forcefield.named(name).name
-        on = name not in self.enabled if on is None else checks.flag("on", on)
-        self._change(
-            lambda old: (old.interactions, {*old.enabled, name} - ({name} if not on else set())), relax
-        )
-
-    def select(self, names: Iterable[str], *, relax: bool = False) -> None:
-        """Switch exactly these interactions on, with one compilation."""
-        chosen = self._known(names)
-        self._change(lambda old: (old.interactions, chosen), relax)
-
-    def prepare(self, names: Iterable[str]) -> None:
-        """Compile the kernel for these interactions now, so that switching to them later is instant."""
-        forcefield.build(self._dynamics.engine, self.box, self.interactions, self._known(names))
-
-    def update(self, name: str, /, **parameters: Any) -> None:
-        """Change parameters or options of one interaction. A new value of a number compiles nothing."""
-        name = self._dynamics.forcefield.named(name).name
-
-        def edit(old: ForceField) -> tuple[tuple[Interaction, ...], Iterable[str]]:
-            terms = (term.replace(**parameters) if term.name == name else term for term in old.interactions)
-            return tuple(terms), old.enabled
-
-        self._change(edit, relax=False)
-
-    def add(self, interaction: Interaction, *, relax: bool = False) -> None:
-        """Add an interaction, switched on."""
-        (term,) = forcefield.as_interactions([interaction])
-        self._change(
-            lambda old: (forcefield.as_interactions([*old.interactions, term]), [*old.enabled, term.name]),
-            relax,
-        )
-
-    def _known(self, names: Iterable[str]) -> list[str]:
-        return [
-            self._dynamics.forcefield.named(name).name
-            for name in ([names] if isinstance(names, str) else names)
-        ]
-
-    def _change(
-        self, edit: Callable[[ForceField], tuple[tuple[Interaction, ...], Iterable[str]]], relax: bool
-    ) -> None:
-        """Compile without the lock, so that the old kernel keeps running; then swap."""
-        dynamics, relax = self._dynamics, checks.flag("relax", relax)
-        while True:
-            old = dynamics.forcefield
-            new = forcefield.build(dynamics.engine, self.box, *edit(old))
-            with self._lock:
-                if dynamics.forcefield is not old:
-                    continue  # another thread got in first: apply this edit on top of its result
-                try:
-                    dynamics.install(new)
-                    if relax:
-                        dynamics.relax()
-                except BaseException:
-                    dynamics.install(old)
-                    raise
-                for term in new.interactions:
-                    if (term.name in new.enabled) != (term.name in old.enabled):
-                        dynamics.history._mark(
-                            Event(self.step, self.time, term.name, term.name in new.enabled)
-                        )
-                return
+                downhill.relax(self._state, self.step)
 
     # The state
 
@@ -230,19 +153,20 @@ class Simulation:
     def _view(self, name: str) -> StateView:
         def read() -> Floats:
             with self._lock:
-                return self._dynamics.array(name)
+                return self._state.array(name)
 
         return StateView(read, lambda values: self._write(name, values), self._lock)
 
     def _write(self, name: str, value: ArrayLike) -> None:
+        values = as_vectors(name, value, self.system.dimensions, self.system.n_atoms)
         with self._lock:
-            state = {key: self._dynamics.array(key) for key in ("positions", "velocities")}
-            self._dynamics.load(**state | {name: checks.vectors(name, value, self.system.n_atoms)})
+            state = {key: self._state.array(key) for key in ("positions", "velocities")}
+            self._dynamics.load(**state | {name: values})
 
     @property
     def integrator(self) -> Integrator:
         """Assign another to change the time step or the thermostat."""
-        return self._dynamics.integrator
+        return self._state.integrator
 
     @integrator.setter
     def integrator(self, integrator: Integrator) -> None:
@@ -250,103 +174,59 @@ class Simulation:
         with self._lock:
             self._dynamics.set_integrator(integrator)
 
+    @property
+    def barostat(self) -> Barostat | None:
+        """Assign an md.Barostat to hold the pressure, or None to hold the volume."""
+        return self._dynamics.baths.barostat
+
+    @barostat.setter
+    def barostat(self, barostat: Barostat | None) -> None:
+        _check_barostat(barostat, self.system)
+        with self._lock:
+            self._dynamics.set_barostat(barostat)
+
+    @property
+    def box(self) -> Floats | None:
+        """Three row vectors in nm, or None in open space. Assign another, and the atoms scale with it."""
+        with self._lock:
+            return self._state.box
+
+    @box.setter
+    def box(self, value: ArrayLike) -> None:
+        box = as_box(value, self.system.dimensions)
+        if box is None or self.system.box is None:
+            raise ValueError(
+                "a Simulation cannot change between open space and a periodic box: make another from "
+                "sim.system.replace(positions=sim.positions, velocities=sim.velocities, box=...)"
+            )
+        with self._lock:
+            self._dynamics.set_box(box)
+
     def set_temperature(self, temperature: float) -> None:
         """Scale the velocities to this temperature in K, and aim the thermostat, if any, at it."""
         temperature = checks.number("temperature", temperature, at_least=0)
         with self._lock:
-            dynamics = self._dynamics
-            velocities = dynamics.array("velocities")
-            if not self.kinetic_energy() > 1e-12 * BOLTZMANN * temperature:
-                rng = np.random.default_rng([dynamics.engine.seed, self.step])
-                velocities = rng.normal(size=velocities.shape) * np.sqrt(dynamics.mobility)
-                if dynamics.degrees_of_freedom < np.count_nonzero(dynamics.mobility):
-                    velocities -= np.average(velocities, axis=0, weights=self.system.mass)
-            twice_kinetic = np.sum(self.system.mass[:, None] * velocities**2)
-            wanted = dynamics.degrees_of_freedom * BOLTZMANN * temperature
-            self.velocities = velocities * np.sqrt(wanted / twice_kinetic if twice_kinetic else 0.0)
-            if self.integrator.temperature is not None:
-                self.integrator = dataclasses.replace(self.integrator, temperature=temperature)
+            state, integrator = self._state, self.integrator
+            if integrator.temperature is not None:
+                self.integrator = dataclasses.replace(integrator, temperature=temperature)
+            rng = np.random.default_rng([state.engine.seed, self.step])
+            self.velocities = state.velocities_at(BOLTZMANN * temperature, rng)
 
-    @property
-    def system(self) -> System:
-        """The atoms, in their starting state."""
-        return self._dynamics.engine.system
+    def minimize(self, tolerance: float = 1e-3, *, max_evaluations: int = 10_000) -> float:
+        """Move the atoms downhill until no force component is above `tolerance`, in kJ/mol/nm.
 
-    @property
-    def box(self) -> Floats | None:
-        """Three row vectors in nm, or None in open space."""
-        return self._dynamics.box
-
-    @property
-    def step(self) -> int:
-        return self._dynamics.step
-
-    @property
-    def time(self) -> float:
-        """In ps."""
-        return self._dynamics.time
-
-    @property
-    def history(self) -> History:
-        return self._dynamics.history
-
-    @property
-    def backend(self) -> str:
-        return self._choice.name
-
-    @property
-    def backend_reason(self) -> str:
-        """Why this backend runs, with the remedy if a GPU is present but unusable."""
-        return self._choice.reason
-
-    @property
-    def precision(self) -> str:
-        return self._dynamics.engine.precision
-
-    @property
-    def lock(self) -> FairLock:
-        """`with sim.lock:` holds the atoms still, to read several things at one instant."""
-        return self._lock
-
-    @property
-    def revision(self) -> int:
-        """Grows with every change that is not a step."""
-        return self._dynamics.revision
-
-    # Measurements
-
-    def energies(self) -> dict[str, float]:
-        """The potential energy of each enabled term, in kJ/mol."""
+        Returns the largest that is left, and warns if that is more. Velocities and fixed atoms stay.
+        """
+        tolerance = checks.number("tolerance", tolerance, above=0)
+        most = checks.whole_number("max_evaluations", max_evaluations, at_least=1)
         with self._lock:
-            return dict(self._dynamics.totals().energies)
-
-    def potential_energy(self) -> float:
-        return float(sum(self.energies().values()))
-
-    def kinetic_energy(self) -> float:
-        with self._lock:
-            return self._dynamics.totals().kinetic
-
-    def temperature(self) -> float:
-        """In K, from the kinetic energy."""
-        return 2 * self.kinetic_energy() / (self._dynamics.degrees_of_freedom * BOLTZMANN)
-
-    def virial(self) -> float:
-        """The sum over pairs of r_ij . f_ij, in kJ/mol."""
-        with self._lock:
-            return self._dynamics.totals().virial
-
-    def pressure(self) -> float:
-        """(2 K + virial) / 3 V, in kJ/mol/nm^3. One of those is 16.6054 bar."""
-        if self.box is None:
-            raise ValueError("open space has no volume and so no pressure: give the System a box")
-        with self._lock:
-            return (2 * self.kinetic_energy() + self.virial()) / (3 * self._dynamics.volume)
-
-    def forces(self) -> Floats:
-        """(N, 3) in kJ/mol/nm."""
-        with self._lock:
-            return self._dynamics.engine.forces()
+            self._dynamics.open_account("edits")
+            end, outcome = downhill.minimize(self._state, self.step, tolerance, most)
+        if outcome != "reached":
+            reason = _SHORT_OF_MINIMUM[outcome if outcome == "unfinished" else self.precision]
+            stop = f"minimize stopped at a force of {end.force:.2g} kJ/mol/nm, above {tolerance:g}"
+            warnings.warn(f"{stop}: {reason}", RuntimeWarning, stacklevel=2)
+        return end.force
 
     # These two belong to a later layer, and load only when called.
 
@@ -362,3 +242,14 @@ class Simulation:
 def _check_integrator(integrator: object) -> None:
     if not isinstance(integrator, Integrator):
         raise TypeError(f"{integrator!r} is no integrator: give one such as md.VelocityVerlet(dt=0.002)")
+
+
+def _check_barostat(barostat: object, system: System) -> None:
+    if barostat is None:
+        return
+    if not isinstance(barostat, Barostat):
+        raise TypeError(f"{barostat!r} is no barostat: give one such as md.Barostat(pressure=0.06), or None")
+    if system.box is None:
+        raise ValueError("open space has no volume for a barostat to change: give the System a box")
+    if len(system.fixed):
+        raise ValueError("a barostat would move the fixed atoms with the box: free them, or leave it out")

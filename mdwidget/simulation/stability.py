@@ -13,10 +13,13 @@ from ..physics.checks import Floats, Indices
 from ..physics.pair import values_for_pairs
 from ..physics.parts import PairPart, Part
 from ..physics.system import System
+from .springs import Springs, springs
 
 REFERENCE_STEPS = 1000  # the energy error is judged over this many steps, so slow drift is no explosion
 FLOOR_PER_ATOM = 0.05  # kJ/mol; smaller errors are never an explosion
 _MOST_PAIRS_TRIED = 2000
+_OVERSTRETCHED, _BARRIER = 100.0, 30.0  # kT
+_MOST_PHASE = 1.0  # radians of a bond's vibration per step. Verlet fails at 2, and a molecule before that.
 
 
 class UnstableError(RuntimeError):
@@ -70,10 +73,35 @@ def _pair_energy(parts: list[Part], system: System, pairs: Indices, r: Floats | 
     return total
 
 
+def _bond_trouble(bonds: list[Springs], system: System, dt: float, kT: float) -> str | None:
+    """A sound bond that is too stiff for the step, or else one that is overstretched."""
+    stretched = None
+    for bond in bonds:
+        strained = bond.strain > _OVERSTRETCHED * max(kT, 1.0)
+        squares = np.where(strained, 0, bond.stiffness * system._inverse_mass[bond.indices].sum(axis=1))
+        if squares.max() * dt**2 > _MOST_PHASE**2:
+            (i, j), period = bond.indices[np.argmax(squares)], 2 * np.pi / np.sqrt(squares.max())
+            return (
+                f"The time step of {dt:g} ps is too long for {bond.name}: the bond between atoms {i} and {j} "
+                f"vibrates once in {period:.2g} ps. Try {period / 10:.1g} ps, or a softer bond."
+            )
+        if strained.any():
+            row = np.argmax(bond.strain)
+            (i, j), length = bond.indices[row], bond.length[row]
+            stretched = (
+                f"The bond between atoms {i} and {j} is far from its natural length, at {length:.3g} nm, and "
+                f"{bond.name} snaps it back. Ease it first with sim.toggle({bond.name!r}, True, relax=True)."
+            )
+    return stretched
+
+
 def likely_cause(
     parts: dict[str, list[Part]], system: System, positions: Floats, box: Floats | None, dt: float, kT: float
 ) -> str:
-    """From the last sound state: overlapping atoms, a collapse, or else the time step."""
+    """From the last sound state: a bond, overlapping atoms, a collapse, or else the time step."""
+    bonds = [each for each in springs(parts, positions, box) if each.indices.shape[1] == 2]
+    if trouble := _bond_trouble(bonds, system, dt, kT):
+        return trouble
     pairs, distances = nearest_pairs(positions, box, system)
     if parts and len(pairs):
         r = np.maximum(distances, 1e-9)
@@ -81,9 +109,13 @@ def likely_cause(
             present = {name: _pair_energy(parts[name], system, pairs, r) for name in parts}
             near = {name: _pair_energy(parts[name], system, pairs, r / 1000) for name in parts}
             total, total_near = np.sum([*present.values()], axis=0), np.sum([*near.values()], axis=0)
-        deepest = int(np.argmin(np.nan_to_num(total_near)))
+            every = [part for name in parts for part in parts[name]]
+            way_in = [_pair_energy(every, system, pairs, r * x) for x in np.geomspace(1e-3, 1, 60)]
+            # Buckingham's energy has no bottom either, but a wall stands before the drop.
+            walled = np.max(way_in, axis=0) - total > _BARRIER * kT
+        deepest = int(np.argmin(np.where(walled, np.inf, np.nan_to_num(total_near))))
         well = min(near, key=lambda name: near[name][deepest])
-        collapses = total_near[deepest] < min(20 * total[deepest], -200 * kT)
+        collapses = not walled[deepest] and total_near[deepest] < min(20 * total[deepest], -200 * kT)
         worst = int(np.argmax(np.nan_to_num(total, nan=np.inf)))
         i, j = pairs[worst]
         wall = max(present, key=lambda name: present[name][worst])

@@ -1,0 +1,137 @@
+"""Steps, with the thermostat and barostat taking their turns between them.
+
+Turns fall on fixed step numbers and draw random numbers by step number, so it makes no difference how
+the steps are divided among calls.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..backends.engine import Exploded, Motion
+from ..physics import coupling
+from ..physics.coupling import Piston
+from ..physics.integrators import Barostat, Langevin, NoseHoover, VelocityRescaling
+from . import forcefield
+from .state import AT_REST, State
+
+_THERMOSTAT, _BAROSTAT = 1, 2  # streams of random numbers
+_MESH_FITS = 0.9, 1.02  # the sizes of box that a mesh serves, as shares of the one that it was made for
+MOST_GROWTH = 100.0  # of a side
+
+
+class BoxError(Exploded):
+    """The barostat has taken the box as far as it can go."""
+
+
+@dataclass
+class Baths:
+    """What the thermostat and barostat remember. A chunk of steps works on a copy."""
+
+    barostat: Barostat | None
+    given_side: float  # the box's first side before the barostat moved it
+    frictions: tuple[float, ...] = ()
+    piston: Piston = field(default_factory=Piston)
+
+    def advance(self, state: State, step: int, steps: int) -> tuple[float, float]:
+        """Returns the thermostat's heat and the barostat's work."""
+        motion, end, heat, work = _motion(state), step + steps, 0.0, 0.0
+        warming = coupling.thermostat_interval(state.integrator)
+        pressing = self.barostat and coupling.barostat_interval(self.barostat, motion.dt)
+        while step < end:
+            stop = min([end, *(step - step % every + every for every in (warming, pressing) if every)])
+            state.moved()
+            heat += state.engine.advance(stop - step, motion, step)
+            step = stop
+            if warming and step % warming == 0:
+                heat += self._warm(state, step, warming * motion.dt)
+            if pressing and step % pressing == 0:
+                work += self._press(state, step, pressing * motion.dt)
+        return heat, work
+
+    def _warm(self, state: State, step: int, time: float) -> float:
+        thermostat, kT, freedom = state.integrator, state.thermal_energy, state.degrees_of_freedom
+        assert isinstance(thermostat, VelocityRescaling | NoseHoover)
+        kinetic, taus = state.engine.kinetic_energy(), time / thermostat.tau
+        if not math.isfinite(kinetic):
+            raise Exploded
+        if kinetic <= AT_REST * freedom * kT:  # no factor would warm these atoms
+            if freedom * kT:
+                state.load(state.array("positions"), state.velocities_at(kT, _rng(state, step, _THERMOSTAT)))
+            return state.engine.kinetic_energy() - kinetic
+        if isinstance(thermostat, NoseHoover):
+            frictions = (*self.frictions, *[0.0] * thermostat.chain)[: thermostat.chain]
+            self.frictions, factor = coupling.advance_chain(
+                frictions, 2 * kinetic / (freedom * kT), freedom, taus
+            )
+        else:
+            wanted = coupling.rescaled_kinetic(kinetic, kT, freedom, taus, _rng(state, step, _THERMOSTAT))
+            factor = math.sqrt(wanted / kinetic)
+        state.scale(factor)
+        return (factor**2 - 1) * kinetic
+
+    def _press(self, state: State, step: int, time: float) -> float:
+        barostat, before, pressure = self.barostat, state.totals().continuous, state.pressure()
+        assert barostat
+        if not math.isfinite(before + pressure):
+            raise Exploded
+        kT = state.kinetic_kT() if state.integrator.temperature is None else state.thermal_energy
+        strain = self.piston.strain(
+            pressure - barostat.pressure,
+            max(state.system.n_atoms * kT / state.volume, abs(barostat.pressure)),
+            kT / state.volume,
+            time / barostat.tau if barostat.tau else 1 / coupling.BAROSTAT_TURNS,
+            _rng(state, step, _BAROSTAT).standard_normal(),
+        )
+        factor = math.exp(strain / state.engine.dimensions)
+        if factor == 1:
+            return 0.0
+        self._check_room(state, factor)
+        state.scale(1 / factor, factor)
+        self.piston = self.piston.learn(strain, state.pressure() - pressure)
+        _refit_mesh(state)
+        return state.totals().continuous - before
+
+    def _check_room(self, state: State, factor: float) -> None:
+        assert state.box is not None
+        sides = state.box.diagonal()[: state.engine.dimensions] * factor
+        cutoff, name = state.forcefield.longest_cutoff
+        if sides.min() < 2 * cutoff:
+            raise BoxError(
+                f"The barostat would shrink the box to less than twice the cutoff of {name} ({cutoff:g} nm). "
+                "Use a shorter cutoff, more atoms or a lower pressure."
+            )
+        if sides[0] > MOST_GROWTH * self.given_side:
+            raise BoxError(
+                f"The barostat has stretched the box to {MOST_GROWTH:g} times its length, and it goes on. "
+                "Use a higher pressure, or start from a larger box."
+            )
+        if sides[0] < self.given_side / MOST_GROWTH:
+            raise BoxError(
+                f"The barostat has crushed the box to 1/{MOST_GROWTH:g} of its length, and it still shrinks. "
+                "Switch on a repulsive term, or use a lower pressure."
+            )
+
+
+def _refit_mesh(state: State) -> None:
+    old = state.forcefield
+    assert state.box is not None and old.box is not None
+    if old.program.mesh_slots and not _MESH_FITS[0] < state.box[0, 0] / old.box[0, 0] < _MESH_FITS[1]:
+        try:
+            state.install(forcefield.build(state.engine, state.box, old.interactions, old.enabled))
+        except ValueError as error:
+            raise BoxError(f"The barostat has stretched the box too far: {error}.") from None
+
+
+def _motion(state: State) -> Motion:
+    integrator = state.integrator
+    if not isinstance(integrator, Langevin):
+        return Motion(integrator.dt)
+    return Motion(integrator.dt, math.exp(-integrator.friction * integrator.dt), state.thermal_energy)
+
+
+def _rng(state: State, step: int, stream: int) -> np.random.Generator:
+    return np.random.default_rng([stream, step, state.engine.seed])

@@ -1,0 +1,79 @@
+"""The two ways to move a state downhill without taking steps. On failure the atoms stay where they were."""
+
+import contextlib
+from collections.abc import Callable
+
+import numpy as np
+
+from ..physics.checks import Floats
+from .ledger import CRUSHING_ENERGY
+from .minimize import Descent, descend
+from .relax import LONGEST_MOVE, StuckError, ease_apart, slow_down
+from .springs import stiffness_per_atom
+from .state import State
+
+
+def _size(state: State) -> float:
+    return float(state.system.sigma.max()) or 0.3
+
+
+def _eased(state: State, step: int) -> Floats:
+    positions, size = state.array("positions"), _size(state)
+    kT = state.thermal_energy or state.kinetic_kT()
+    rng = np.random.default_rng([state.engine.seed, step])
+    # Two atoms on one spot have a vast energy, but their force has no direction and may be zero.
+    if not abs(state.totals().continuous) < CRUSHING_ENERGY:
+        positions = rng.normal(positions, 1e-4 * size * (state.mobility > 0))
+    stiffness = stiffness_per_atom(state.forcefield.parts, positions, state.box)
+    forces_at = _on_free_atoms(state)
+    return ease_apart(forces_at, positions, state.mobility, stiffness, size, state.integrator.dt, kT, rng)
+
+
+def _on_free_atoms(state: State) -> Callable[[Floats], Floats]:
+    return lambda positions: np.where(state.mobility > 0, state.forces_at(positions), 0.0)
+
+
+def relax(state: State, step: int) -> bool:
+    """Ease overlaps apart, and say whether there were any."""
+    start, velocities = state.array("positions"), state.array("velocities")
+    try:
+        eased = _eased(state, step)
+        if eased is not start:
+            state.load(eased, slow_down(velocities, state.system.mass, _size(state), state.integrator.dt))
+        return eased is not start
+    except StuckError:
+        # Downhill led into a bottomless attraction. That is no overlap: a run will report the collapse.
+        collapsed = not sum(state.totals().energies.values()) > 0
+        state.load(start, velocities)
+        if not collapsed:
+            raise
+        return False
+    except BaseException:
+        state.load(start, velocities)
+        raise
+
+
+def minimize(state: State, step: int, tolerance: float, most: int) -> Descent:
+    start, velocities = state.array("positions"), state.array("velocities")
+
+    def energy() -> float:
+        return sum(state.totals().energies.values())
+
+    try:
+        eased = start
+        with contextlib.suppress(StuckError):  # a minimum may well be too stiff for the time step
+            eased = _eased(state, step)
+        with np.errstate(all="ignore"):
+            descent = descend(
+                _on_free_atoms(state), energy, eased, LONGEST_MOVE * _size(state), tolerance, most
+            )
+        if descent.outcome == "collapsed" or not np.isfinite(descent.end.force):
+            raise ValueError(
+                "there is no minimum: the forces grow without limit as atoms fall into each other. "
+                "Switch on a repulsive term"
+            )
+        state.load(descent.end.positions, velocities)
+        return descent
+    except BaseException:
+        state.load(start, velocities)
+        raise

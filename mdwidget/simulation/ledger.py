@@ -1,0 +1,31 @@
+"""Where the total energy came from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+ACCOUNTS = ("toggles", "parameters", "edits", "box", "heat", "cutoffs", "error")
+CRUSHING_ENERGY = 1e15  # kJ/mol
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """Its accounts add up to the change of the total energy since the start."""
+
+    accounts: dict[str, float]
+    level: float | None = None  # the total energy that they stand at
+
+    @classmethod
+    def empty(cls) -> Ledger:
+        return cls(dict.fromkeys(ACCOUNTS, 0.0))
+
+    def after_change(self, account: str, energy: float) -> Ledger:
+        """An absurd energy would wipe out an account's digits for good, so it waits for the next change."""
+        if not abs(energy) < CRUSHING_ENERGY:
+            return self
+        if self.level is None:
+            return replace(self, level=energy)
+        return self.after_steps(energy, **{account: energy - self.level})
+
+    def after_steps(self, energy: float, **amounts: float) -> Ledger:
+        return Ledger({key: value + amounts.get(key, 0.0) for key, value in self.accounts.items()}, energy)

@@ -1,0 +1,105 @@
+"""Find the nearest minimum of the energy, by L-BFGS that steers by forces alone.
+
+Near a minimum single precision loses energy differences long before it loses forces.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from ..physics.checks import Floats
+
+_MEMORY = 12
+_PATIENCE = 200  # evaluations without progress
+_MOST_RETREATS = 8
+_COLLAPSE = 100.0  # by how much the forces must have grown on the way down
+
+
+class Point(NamedTuple):
+    positions: Floats
+    gradient: Floats
+    force: float  # the largest component
+
+
+class Descent(NamedTuple):
+    end: Point
+    outcome: str  # "reached", "stalled", "unfinished" or "collapsed"
+
+
+def descend(
+    forces_at: Callable[[Floats], Floats],
+    energy: Callable[[], float],
+    start: Floats,
+    longest_move: float,
+    tolerance: float,
+    most: int,
+) -> Descent:
+    """`energy` is that of the positions last given to `forces_at`."""
+
+    def at(positions: Floats) -> Point:
+        gradient = -forces_at(positions)
+        return Point(
+            positions, gradient, float(np.nan_to_num(np.abs(gradient).max(), nan=np.inf, posinf=np.inf))
+        )
+
+    best = first = at(start)
+    lowest, gentlest, points, outcome = energy(), first.force, _trials(at, first, longest_move), "unfinished"
+    for done in range(0, most, _PATIENCE):
+        recent = None
+        for point in islice(points, min(_PATIENCE, most - done)):
+            recent = point if recent is None or point.force < recent.force else recent
+            if point.force <= tolerance:
+                return Descent(point, "reached")
+        assert recent
+        now = energy()
+        if not (now < lowest - 1e-7 * abs(lowest) or recent.force < 0.9 * best.force):
+            best, outcome = min(best, recent, key=lambda point: point.force), "stalled"
+            break
+        best, lowest, gentlest = recent, min(now, lowest), min(gentlest, recent.force)
+    fell = not point.force <= _COLLAPSE * first.force and not recent.force <= _COLLAPSE * gentlest
+    return Descent(best, "collapsed" if fell or best.force > _COLLAPSE * first.force else outcome)
+
+
+def _trials(at: Callable[[Floats], Point], here: Point, longest_move: float) -> Iterator[Point]:
+    """Every point that the search tries, without end."""
+    memory: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
+    move = 0.1 * longest_move
+    yield here
+    while True:
+        direction = _direction(here.gradient, memory)
+        length = max(float(np.abs(direction).max()), 1e-300)
+        step = direction / length * min(length if memory else move, longest_move)
+        slope = _dot(here.gradient, step)
+        for _ in range(_MOST_RETREATS):
+            there = at(here.positions + step)
+            yield there
+            new_slope = _dot(there.gradient, step)
+            if new_slope <= -0.8 * slope:
+                break
+            share = max(slope / (slope - new_slope), 0.2) if np.isfinite(new_slope) else 0.2
+            step, slope = share * step, share * slope
+        move = min(max(2 * float(np.abs(step).max()), 1e-9 * longest_move), longest_move)
+        if new_slope - slope > -1e-3 * slope and np.isfinite(new_slope):
+            memory.append((step, there.gradient - here.gradient, new_slope - slope))
+        else:
+            memory.clear()  # the surface curves down, or not measurably: feel the way in growing steps
+        here = there if np.isfinite(there.force) else here
+
+
+def _direction(gradient: Floats, memory: deque[tuple[Floats, Floats, float]]) -> Floats:
+    direction, shares = -np.nan_to_num(gradient, posinf=0.0, neginf=0.0), []
+    for step, change, curvature in reversed(memory):
+        shares.append(_dot(step, direction) / curvature)
+        direction -= shares[-1] * change
+    if memory:
+        direction *= memory[-1][2] / _dot(memory[-1][1], memory[-1][1])
+    for (step, change, curvature), share in zip(memory, reversed(shares), strict=True):
+        direction += (share - _dot(change, direction) / curvature) * step
+    return direction
+
+
+def _dot(a: Floats, b: Floats) -> float:
+    return float(np.vdot(a, b))

@@ -1,0 +1,33 @@
+"""How many steps to take between two looks at the energy. Each look leaves a sample in the history."""
+
+from typing import NamedTuple
+
+FIRST_CHUNK = 16
+_LONGEST_CHUNK, _SHORTEST_CHUNK = 2000, 50
+_SHARE = 0.02  # of the run's time that looking may take
+_SAMPLES_PER_RUN = 500
+# So that a first short run plots smoothly too, the first samples may cost more, if that is only milliseconds.
+_FIRST_SAMPLES, _DENSEST, _CHEAP_LOOK = 150, 10, 4e-4
+
+
+class _Costs(NamedTuple):
+    """Rough, in seconds, for a Lennard-Jones liquid."""
+
+    step: float
+    atom_step: float
+    look: float  # beside the two steps' worth of forces
+    chunk_work: int  # atom-steps: some tens of milliseconds, so that other threads get a turn
+
+
+_COSTS = {"cpu": _Costs(2e-6, 1e-7, 1e-4, 200_000), "cuda": _Costs(5e-6, 6e-10, 3e-4, 100_000_000)}
+
+
+def chunk_for(backend: str, n_atoms: int, steps: int, samples: int) -> int:
+    """For a run of `steps` steps, with `samples` in the history so far."""
+    costs = _COSTS[backend]
+    step = costs.step + costs.atom_step * n_atoms
+    look = costs.look + 2 * step
+    longest = min(max(costs.chunk_work // n_atoms, _SHORTEST_CHUNK), _LONGEST_CHUNK)
+    if samples < _FIRST_SAMPLES and look < _CHEAP_LOOK:
+        return min(longest, max(steps // _FIRST_SAMPLES, _DENSEST))
+    return min(longest, max(steps // _SAMPLES_PER_RUN, int(look / step / _SHARE)))

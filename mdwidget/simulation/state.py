@@ -1,0 +1,143 @@
+"""An engine with its forces and box: what can be read from it, and changed between steps."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..backends.engine import Engine
+from ..physics.box import side_lengths
+from ..physics.checks import Floats
+from ..physics.integrators import Integrator, Langevin
+from ..physics.units import BOLTZMANN
+from .forcefield import ForceField
+
+AT_REST = 1e-10  # a kinetic energy below this share of the wanted one is rounding error
+
+
+@dataclass(frozen=True)
+class Totals:
+    energies: dict[str, float]
+    virial: float
+    kinetic: float
+    jump: float
+
+    @property
+    def energy(self) -> float:
+        return self.kinetic + sum(self.energies.values())
+
+    @property
+    def continuous(self) -> float:
+        """The total energy without its jumps at plain cutoffs: what the forces conserve."""
+        return self.energy - self.jump
+
+
+class State:
+    """Remembers what it has read until the atoms move. The caller holds the simulation's lock."""
+
+    def __init__(self, engine: Engine, forcefield: ForceField, integrator: Integrator) -> None:
+        self.engine, self.system, self.integrator = engine, engine.system, integrator
+        self.box = engine.system.box
+        self.mobility = engine.inverse_mass[:, None] * (np.arange(3) < engine.dimensions)
+        self._free = int(np.count_nonzero(self.mobility))
+        self.load(self.system.positions, self.system.velocities)
+        self.install(forcefield)
+
+    @property
+    def volume(self) -> float:
+        """The area, in two dimensions."""
+        return math.inf if self.box is None else math.prod(self.box.diagonal().tolist())
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        """The centre of mass counts only if something can move it."""
+        pushed = isinstance(self.integrator, Langevin) or self.forcefield.is_external
+        alone = self.system.n_atoms == 1
+        return (
+            self._free if pushed or alone or len(self.system.fixed) else self._free - self.engine.dimensions
+        )
+
+    @property
+    def thermal_energy(self) -> float:
+        """The thermostat's kT, or 0 without one."""
+        return BOLTZMANN * (self.integrator.temperature or 0.0)
+
+    def kinetic_kT(self) -> float:
+        return 2 * self.totals().kinetic / max(self.degrees_of_freedom, 1)
+
+    def pressure(self) -> float:
+        totals = self.totals()
+        return (2 * totals.kinetic + totals.virial) / (self.engine.dimensions * self.volume)
+
+    def moved(self) -> None:
+        self._totals: Totals | None = None
+        self._arrays: dict[str, Floats] = {}
+
+    def load(self, positions: Floats, velocities: Floats) -> None:
+        if len(self.system.fixed):
+            velocities = np.where(self.mobility > 0, velocities, 0.0)
+        self.engine.load(positions, velocities, side_lengths(self.box, self.engine.dimensions))
+        self._held = positions[self.system.fixed]
+        # Until the next step, reading gives back exactly what was written, whatever the precision.
+        self._totals, self._arrays = None, {"positions": positions, "velocities": velocities}
+
+    def install(self, forcefield: ForceField) -> None:
+        self.engine.install(forcefield.program, forcefield.kernels, forcefield.arguments)
+        self.forcefield, self._totals = forcefield, None
+
+    def scale(self, velocity_factor: float, length_factor: float = 1.0) -> None:
+        self.engine.scale(velocity_factor, length_factor)
+        if self.box is not None and length_factor != 1:
+            box = self.box * np.where(np.arange(3) < self.engine.dimensions, length_factor, 1.0)
+            box.flags.writeable = False
+            self.box = box
+        self.moved()
+
+    def checkpoint(self) -> None:
+        self.engine.checkpoint()
+        self._saved = self.box, self.forcefield, self._totals, self._arrays
+
+    def restore(self) -> None:
+        self.engine.restore()
+        if self._saved[1] is not self.forcefield:
+            self.install(self._saved[1])
+        self.box, _, self._totals, self._arrays = self._saved
+
+    def array(self, name: str) -> Floats:
+        if name not in self._arrays:
+            values = getattr(self.engine, name)()
+            if name == "positions" and len(self.system.fixed):
+                values[self.system.fixed] = self._held  # an engine may round them as it wraps them
+            self._arrays[name] = values
+        self._arrays[name].flags.writeable = False
+        return self._arrays[name]
+
+    def forces_at(self, positions: Floats) -> Floats:
+        """Moves the atoms there."""
+        if positions is not self._arrays.get("positions"):
+            self.load(positions, self.array("velocities"))
+        return self.engine.forces()
+
+    def totals(self) -> Totals:
+        if self._totals is None:
+            measured, field = self.engine.measure(), self.forcefield
+            by_name = dict(zip(field.program.names, measured.energies.tolist(), strict=True))
+            energies, virial = {name: by_name[name] for name in field.enabled}, measured.virial
+            for name in field.enabled:
+                for part in field.constants(name):
+                    energies[name] += part.energy + part.energy_volume / self.volume
+                    virial += part.virial_volume / self.volume
+            self._totals = Totals(energies, float(virial), float(measured.kinetic), float(measured.jump))
+        return self._totals
+
+    def velocities_at(self, kT: float, rng: np.random.Generator) -> Floats:
+        """The present velocities scaled to that temperature, or fresh ones if the atoms are at rest."""
+        velocities, mass = self.array("velocities"), self.system.mass
+        if not self.engine.kinetic_energy() > AT_REST * self.degrees_of_freedom * kT:
+            velocities = rng.normal(size=velocities.shape) * np.sqrt(self.mobility)
+            if self.degrees_of_freedom < self._free:
+                velocities -= np.average(velocities, axis=0, weights=mass)
+        twice_kinetic = float(np.sum(mass[:, None] * velocities**2))
+        return velocities * math.sqrt(self.degrees_of_freedom * kT / twice_kinetic if twice_kinetic else 0.0)

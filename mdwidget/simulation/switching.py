@@ -1,0 +1,99 @@
+"""The part of a Simulation that holds its tuple of interactions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..physics import checks
+from ..physics.interaction import Interaction
+from . import forcefield
+from .forcefield import Compilation, ForceField
+from .history import Event
+from .readings import Readings
+
+
+class Switching(Readings):
+    @property
+    def interactions(self) -> tuple[Interaction, ...]:
+        """Every interaction, on or off."""
+        return self._state.forcefield.interactions
+
+    @property
+    def enabled(self) -> tuple[str, ...]:
+        """The names of the interactions that are on."""
+        return self._state.forcefield.enabled
+
+    @property
+    def kernel_source(self) -> str:
+        """The code that was generated and compiled for the enabled tuple."""
+        return self._state.forcefield.program.source
+
+    @property
+    def compilation(self) -> Compilation:
+        """How many seconds the present kernel took to get, and whether it came from the cache."""
+        kernels = self._state.forcefield.kernels
+        return Compilation(kernels.seconds, kernels.cached)
+
+    def toggle(self, name: str, on: bool | None = None, *, relax: bool = False) -> None:
+        """Switch one interaction on or off, or over. `relax` first eases overlapping atoms apart."""
+        name = self._state.forcefield.named(name).name
+        on = name not in self.enabled if on is None else checks.flag("on", on)
+        self._change(
+            lambda old: (old.interactions, {*old.enabled, name} - ({name} if not on else set())), relax
+        )
+
+    def select(self, names: Iterable[str], *, relax: bool = False) -> None:
+        """Switch exactly these interactions on, with one compilation."""
+        chosen = self._known(names)
+        self._change(lambda old: (old.interactions, chosen), relax)
+
+    def prepare(self, names: Iterable[str]) -> None:
+        """Compile the kernel for these interactions now, so that switching to them later is instant."""
+        forcefield.build(self._state.engine, self._state.box, self.interactions, self._known(names))
+
+    def update(self, name: str, /, **parameters: Any) -> None:
+        """Change parameters or options of one interaction. A new value of a number compiles nothing."""
+        name = self._state.forcefield.named(name).name
+
+        def edit(old: ForceField) -> tuple[tuple[Interaction, ...], Iterable[str]]:
+            terms = (term.replace(**parameters) if term.name == name else term for term in old.interactions)
+            return tuple(terms), old.enabled
+
+        self._change(edit, relax=False)
+
+    def add(self, interaction: Interaction, *, relax: bool = False) -> None:
+        """Add an interaction, switched on."""
+        (term,) = forcefield.as_interactions([interaction])
+        self._change(
+            lambda old: (forcefield.as_interactions([*old.interactions, term]), [*old.enabled, term.name]),
+            relax,
+        )
+
+    def _known(self, names: Iterable[str]) -> list[str]:
+        return [
+            self._state.forcefield.named(name).name for name in ([names] if isinstance(names, str) else names)
+        ]
+
+    def _change(
+        self, edit: Callable[[ForceField], tuple[tuple[Interaction, ...], Iterable[str]]], relax: bool
+    ) -> None:
+        """Compile without the lock, so that the old kernel keeps running; then swap."""
+        dynamics, relax = self._dynamics, checks.flag("relax", relax)
+        while True:
+            old = self._state.forcefield
+            new = forcefield.build(dynamics.engine, self._state.box, *edit(old))
+            with self._lock:
+                if self._state.forcefield is not old:
+                    continue  # another thread got in first: apply this edit on top of its result
+                if (
+                    new.box is not self._state.box
+                ):  # a barostat moved it meanwhile; the kernel is cached by now
+                    new = forcefield.build(dynamics.engine, self._state.box, new.interactions, new.enabled)
+                dynamics.switch(new, relax)
+                for term in new.interactions:
+                    if (term.name in new.enabled) != (term.name in old.enabled):
+                        dynamics.history._mark(
+                            Event(self.step, self.time, term.name, term.name in new.enabled)
+                        )
+                return
