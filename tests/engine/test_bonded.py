@@ -85,7 +85,9 @@ def test_a_fall_through_many_periodic_boxes_is_a_parabola(backend):
     sim = md.Simulation(system, md.UniformField(gz=-3.0, Ex=8.0), md.VelocityVerlet(0.01), backend, "double")
     start = sim.potential_energy()
     sim.run(200)
-    np.testing.assert_allclose(sim.positions, system.positions + [[4, 0, -6], [0, 0, -6]], atol=1e-9)
+    np.testing.assert_allclose(
+        sim.positions, system.positions + np.array([[4, 0, -6], [0, 0, -6]]), atol=1e-9
+    )
     assert start - sim.potential_energy() == pytest.approx(sim.kinetic_energy(), rel=1e-10)
 
 

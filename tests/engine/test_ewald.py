@@ -11,7 +11,7 @@ from support.systems import KE, mixture
 import mdwidget as md
 
 SYSTEMS = {
-    "charged_chains_outside_the_box": lambda: helices(positions=helices().positions + (3.0, -7.0, 0.0)),
+    "charged_chains_outside_the_box": lambda: helices(positions=np.add(helices().positions, (3, -7, 0))),
     "chains_cut_by_the_faces": lambda: helices(positions=helices().positions % (1.9, 2.0, 2.3)),
     "fluid": lambda: mixture(200, (2.0, 2.4, 3.1)),
 }

@@ -18,7 +18,7 @@ def helices(**changes):
     rng, count = np.random.default_rng(5), CHAINS * LENGTH
     turn = np.radians(100) * np.arange(LENGTH)
     helix = np.column_stack([0.23 * np.cos(turn), 0.23 * np.sin(turn), 0.15 * np.arange(LENGTH)])
-    positions = np.concatenate([helix + (x, y, 0.7) for x in (0.1, 1.0) for y in (0.1, 1.05)])
+    positions = np.concatenate([np.add(helix, (x, y, 0.7)) for x in (0.1, 1.0) for y in (0.1, 1.05)])
     mass = rng.uniform(20, 60, count)
     return md.System(
         positions + rng.normal(0, 0.015, positions.shape),
