@@ -69,7 +69,7 @@ def _tangent(node: Real, args: list[Dual]) -> Real:
         return call("where", args[0].value, args[1].tangent, args[2].tangent)
     if node.op == "pow":
         base, exponent = args
-        through_base = (base**exponent.value).tangent
+        through_base = _flat_where_clamped((base**exponent.value).tangent, base)
         if is_zero(exponent.tangent):
             return through_base
         logarithm = call("where", base.value > 0, call("log", base.value), 0)
@@ -77,7 +77,15 @@ def _tangent(node: Real, args: list[Dual]) -> Real:
     if node.op == "atan2":
         y, x = args
         return (x.value * y.tangent - y.value * x.tangent) / (x.value**2 + y.value**2)
-    return _SLOPES[node.op](args[0].value, node) * args[0].tangent
+    change = _SLOPES[node.op](args[0].value, node) * args[0].tangent
+    return _flat_where_clamped(change, args[0]) if node.op == "sqrt" else change
+
+
+def _flat_where_clamped(change: Real, inner: Dual) -> Real:
+    """A root is infinitely steep at 0, yet sqrt(maximum(x, 0)) is flat wherever the clamp holds."""
+    if any(part.op == "where" for part in walk([inner.value])):
+        return call("where", (inner.value == 0) & (inner.tangent == 0), 0, change)
+    return change
 
 
 def tangent(root: Real, seeds: Mapping[str, Operand]) -> Real:

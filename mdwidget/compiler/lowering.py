@@ -79,6 +79,8 @@ class Builder:
             for inner in walk([node], self._pending):
                 if inner is node or (self._pending(inner) and _stands_alone(inner)):
                     self._lowered[inner.key] = self._translate(inner)
+                elif inner.op == "sqrt" and self._pending(inner):
+                    self._lower(inner.args[0])  # needed whether or not the root is taken
         return self._lowered[node.key]
 
     def _pending(self, node: Real) -> bool:

@@ -12,6 +12,7 @@ from .interaction import Form, Interaction, ParameterInfo, snake_case
 from .listed import ATOM_PROPERTIES, Angle, Bond, External, Torsion
 from .pair import Pair
 from .parts import PAIR_PROPERTIES
+from .symmetry import check_symmetric
 
 EnergyFunction = Callable[..., Any]
 
@@ -77,6 +78,8 @@ class Definition:
             raise TypeError(f"{self.__name__} returned nothing: end it with `return` and the energy")
         summary = " ".join((self.__doc__ or "").split("\n\n")[0].split())
         form = Form(self.__name__, self._label, summary, as_real(result), self._parameters, self._options)
+        if issubclass(self._decorator.kind, Pair):
+            check_symmetric(f"the energy of {self.__name__}", form.energy)
         return self._decorator.kind(form, snake_case(self.__name__) if name is None else name, settings)
 
     @property

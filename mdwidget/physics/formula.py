@@ -13,6 +13,7 @@ from ..calculus.tokens import canonical
 from .interaction import Form, ParameterInfo
 from .pair import Pair
 from .parts import PAIR_PROPERTIES
+from .symmetry import check_symmetric
 from .units import COULOMB_CONSTANT
 
 _SUPPLIED: dict[str, Operand] = {
@@ -48,6 +49,7 @@ class Formula(Pair):
                 close = difflib.get_close_matches(key, self._OPTIONS, n=1)
                 remedy = f"did you mean the option {close[0]}?" if close else "use it, or leave it out"
                 raise ValueError(f"{key} is given, but the formula does not use it: {remedy}")
+        check_symmetric("the formula", energy)
         described = {key: settings.pop(key) for key in own if isinstance(settings[key], ParameterInfo)}
         parameters = {key: described.get(key, ParameterInfo()) for key in own}
         super().__init__(

@@ -35,10 +35,11 @@ def test_the_source_computes_the_graph(name, varying):
     """As a parameter, y and all that follows from it is hoisted; as a charge, it is not."""
     function = EXPRESSIONS[name]
     node = function(traced, symbol("x"), symbol("y"))
-    kind = pair((lambda r, qi: function(traced, r, qi)) if varying else lambda r, y: function(traced, r, y))
+    by_atom, given = (lambda r, qi, qj: function(traced, r, qi * qj)), (lambda r, y: function(traced, r, y))
+    kind = pair(by_atom if varying else given)
     for x, y in zip(X[:8], Y[:8], strict=True):
         _, arguments, module = compiled([kind() if varying else kind(y=y)])
-        inputs, energies = (x**2, (y,), (y,), arguments.constants, arguments.table), np.zeros(1)
+        inputs, energies = (x**2, (y,), (1.0,), arguments.constants, arguments.table), np.zeros(1)
         force = -evaluate(derivative(node, "x"), {"x": x, "y": y}) / x
         assert module["pair_force"](*inputs) == pytest.approx(force, rel=1e-11)
         assert module["pair_energies"](*inputs, energies) == pytest.approx((force, 0), rel=1e-11)
