@@ -21,8 +21,8 @@ MOST_POINTS = 2**27
 
 def _spline_piece(k: int) -> Floats:
     x = Polynomial([ORDER - 1 - k, 1])
-    piece = sum((-1) ** j * math.comb(ORDER, j) * (x - j) ** (ORDER - 1) for j in range(ORDER - k))
-    return np.asarray(piece.coef / math.factorial(ORDER - 1))
+    terms = [(-1) ** j * math.comb(ORDER, j) * (x - j) ** (ORDER - 1) for j in range(ORDER - k)]
+    return np.asarray(np.sum([term.coef for term in terms], axis=0) / math.factorial(ORDER - 1))
 
 
 SPLINE = np.array([_spline_piece(k) for k in range(ORDER)])  # coefficients, from the constant up

@@ -49,10 +49,9 @@ def tail_correction(
     near, far = (np.abs(shell(energy, r)[0] * r).max() for r in (1e2 * cutoff, 1e3 * cutoff))
     if not far <= 0.2 * near:
         raise ValueError(f"{name} falls off too slowly to have a tail correction: pass tail=False")
-    total = sum(
-        w * (shell(energy, cutoff / x) * cutoff).sum(axis=1) / x**2
-        for x, w in zip(_NODES, _WEIGHTS, strict=True)
-    )
+    total = np.zeros(2)
+    for x, w in zip(_NODES, _WEIGHTS, strict=True):
+        total += w * (shell(energy, cutoff / x) * cutoff).sum(axis=1) / x**2
     if switched is not None:
         start = values["switch_distance"]
         for x, w in zip(_NODES, _WEIGHTS, strict=True):

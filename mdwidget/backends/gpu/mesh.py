@@ -39,6 +39,8 @@ class Mesh:
             charges=device.upload(part.charges, device.real),
             spline=device.upload(SPLINE, device.real),
             moduli=device.upload(np.concatenate([moduli(points) for points in part.shape]), device.real),
+            # As fine as can be without overflow, even if all the charge sat on one point.
+            units_per_charge=2.0 ** (61 - math.ceil(math.log2(np.abs(part.charges).sum() + 1e-9))),
             units=device.zeros(self._points, np.int64),
             values=device.zeros(self._points, device.real),
             spectrum=device.zeros(2 * self._waves, device.real),

@@ -95,7 +95,8 @@ class MeshArrays(NamedTuple):
     charges: Reals  # by id
     spline: Reals
     moduli: Reals  # along x, then y, then z
-    units: Longs
+    units_per_charge: float
+    units: Longs  # charges are added as integers, whose sum does not depend on the order of the threads
     values: Reals  # the charge at each point, and later the potential
     spectrum: Reals  # real and imaginary parts in turn
 

@@ -86,4 +86,5 @@ class _SplitSum(Pair):
 @pair.of_kind(_SplitSum)(label="Ewald")
 def Ewald(r: Real, qi: Real, qj: Real, cutoff: Real, tolerance: Real = Parameter(5e-4)) -> Real:
     """Coulomb's law over all periodic images, with forces good to the tolerance."""
-    return COULOMB_CONSTANT * qi * qj * erfc(_alpha(tolerance, cutoff) * r) / r
+    alpha: Real = _alpha(tolerance, cutoff)
+    return COULOMB_CONSTANT * qi * qj * erfc(alpha * r) / r

@@ -1,7 +1,7 @@
 """Energies of where an atom is."""
 
 from ...calculus.graph import Real
-from ...calculus.math import maximum, sqrt, where
+from ...calculus.math import sqrt, where
 from ..definition import external
 from ..interaction import Parameter
 
@@ -33,7 +33,9 @@ def SoftWalls(
     """Flat walls wherever a limit is given: k d^2 / 2 at a depth d beyond one."""
 
     def depth2(position: Real, low: Real, high: Real) -> Real:
-        return maximum(low - position, 0) ** 2 + maximum(position - high, 0) ** 2
+        return where(position < low, (low - position) ** 2, 0) + where(
+            position > high, (position - high) ** 2, 0
+        )
 
     return k / 2 * (depth2(x, x_min, x_max) + depth2(y, y_min, y_max) + depth2(z, z_min, z_max))
 

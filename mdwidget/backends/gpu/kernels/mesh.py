@@ -11,9 +11,6 @@ from ..records import FRONT, LAST, PHASE, Atoms, Doubles, Longs, MeshArrays, Rea
 from .primitives import WARP, atomic_add, device, floor_index, like, load4, modulo, store4, thread_index
 from .space import add_scaled, half, sum_over_lanes
 
-# Charges are added up as integers, whose sum does not depend on the order of the threads.
-UNITS_PER_CHARGE = 2.0**40
-
 
 @device
 def weight(spline: Reals, k: int, t: float) -> Any:
@@ -59,14 +56,14 @@ def spread(atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, turn: i
     within_plane = wrapped(y[0] + j, mesh.shape[1]) * mesh.shape[2] + wrapped(z[0] + k, mesh.shape[2])
     for i in range(ORDER):
         point = wrapped(x[0] + i, mesh.shape[0]) * mesh.shape[1] * mesh.shape[2] + within_plane
-        units = share * weight(mesh.spline, i, x[1])[0] * like(share, UNITS_PER_CHARGE)
+        units = share * weight(mesh.spline, i, x[1])[0] * mesh.units_per_charge
         atomic_add(mesh.units, point, int64(units))
 
 
 def unpack(mesh: MeshArrays) -> None:
     point = thread_index()
     if point < mesh.shape[0] * mesh.shape[1] * mesh.shape[2]:
-        mesh.values[point] = like(mesh.alpha, mesh.units[point]) * like(mesh.alpha, 1 / UNITS_PER_CHARGE)
+        mesh.values[point] = like(mesh.alpha, mesh.units[point]) / mesh.units_per_charge
         mesh.units[point] = 0
 
 
