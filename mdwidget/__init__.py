@@ -27,15 +27,16 @@ from .physics.catalogue.van_der_waals import (
 )
 from .physics.definition import angle, bond, external, pair, torsion
 from .physics.formula import Formula
-from .physics.integrators import Langevin, VelocityVerlet
+from .physics.integrators import Barostat, Langevin, NoseHoover, VelocityRescaling, VelocityVerlet
 from .physics.interaction import Parameter
 from .physics.system import System
 from .simulation.simulation import Simulation
 from .simulation.stability import UnstableError
-from .uses import presets
+from .uses import build, presets
 
 __all__ = [
     "Attraction",
+    "Barostat",
     "Buckingham",
     "CosineAngle",
     "Coulomb",
@@ -52,6 +53,7 @@ __all__ = [
     "Mie",
     "Morse",
     "MorseBond",
+    "NoseHoover",
     "Parameter",
     "PeriodicTorsion",
     "ReactionField",
@@ -64,10 +66,12 @@ __all__ = [
     "Tether",
     "UniformField",
     "UnstableError",
+    "VelocityRescaling",
     "VelocityVerlet",
     "Yukawa",
     "angle",
     "bond",
+    "build",
     "explore",
     "external",
     "math",

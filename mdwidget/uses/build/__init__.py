@@ -1,0 +1,8 @@
+"""Starting states: crystals, gases, chains, water and thermal velocities."""
+
+from .lattices import lattice
+from .molecules import chains, water
+from .placement import random
+from .velocities import maxwell_boltzmann
+
+__all__ = ["chains", "lattice", "maxwell_boltzmann", "random", "water"]
