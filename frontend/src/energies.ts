@@ -6,7 +6,10 @@ import { append, onResize } from "./dom";
 import type { Frame, Marker, PlotStyle, Term } from "./protocol";
 import { Strip, TIME_AXIS_HEIGHT, type Timeline, type Values } from "./strip";
 
-const LEAST_STRIP_HEIGHT = 44;
+const LEAST_STRIP_HEIGHT = 38;
+const HEADING_HEIGHT = 22;
+/** The stage grows to show this many strips. More than that scroll. */
+const MOST_STRIPS_IN_VIEW = 16;
 /** In ms: the curves creep, so a third of the frame rate is smooth enough. */
 const REDRAW_INTERVAL = 80;
 /** The total's scale spans at least this share of the kinetic energy, so that a conserved total looks flat. */
@@ -23,7 +26,7 @@ export class Energies {
   private timer = 0;
 
   constructor(
-    parent: HTMLElement,
+    private readonly parent: HTMLElement,
     private readonly style: PlotStyle,
     signal: AbortSignal,
   ) {
@@ -72,6 +75,8 @@ export class Energies {
       new Strip(this.body, "Kinetic", this.style.kinetic, null),
       new Strip(this.body, "Total", this.style.total, null, true),
     ];
+    const needed = Math.min(this.strips.length, MOST_STRIPS_IN_VIEW) * LEAST_STRIP_HEIGHT;
+    this.parent.style.setProperty("--mdw-plots", `${needed + HEADING_HEIGHT + TIME_AXIS_HEIGHT}px`);
     this.resize();
   }
 

@@ -25,7 +25,8 @@ export interface FrameHeader {
   step: number;
   time: number;
   temperature: number;
-  box: [Vector, Vector, Vector] | null;
+  /** One vector per dimension. */
+  box: Vector[] | null;
   /** The rows replace all earlier ones, instead of following them. */
   fresh: boolean;
   terms: Term[];
@@ -34,8 +35,9 @@ export interface FrameHeader {
 
 export interface Atoms {
   total: number;
+  dimensions: 2 | 3;
   elements: { symbol: string; colour: string }[];
-  /** Per drawn atom: a uint8 index into `elements`, and a float32 radius in nm. */
+  /** Per drawn atom: a uint16 index into `elements`, and a float32 radius in nm. */
   kinds: DataView;
   radii: DataView;
 }

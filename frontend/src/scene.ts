@@ -11,13 +11,24 @@ const CAMERA_Z = 150;
 const HALF_FIELD = (10 * Math.PI) / 180;
 /** A quaternion that shows three faces of the box. */
 const OPENING_TURN = [0.1513, -0.2227, -0.035, 0.9624];
+const FACE_ON = [0, 0, 0, 1];
+/** The camera stays put, so that a change of volume shows, while the box is within these multiples of its fit. */
+const [SMALLEST_BOX, LARGEST_BOX] = [0.6, 1.05];
+const MOST_LISTED_ELEMENTS = 12;
 const BOX_COLOUR = "#8a8f98";
 
 /** Corner k is the sum of the box vectors whose bits are set in k. */
 function corners(box: Vector[]): Vector[] {
   const along = (k: number, axis: number): number =>
     box.reduce((sum, vector, bit) => sum + ((k >> bit) & 1) * vector[axis] * ANGSTROM_PER_NM, 0);
-  return Array.from({ length: 8 }, (_, k) => [along(k, 0), along(k, 1), along(k, 2)]);
+  return Array.from({ length: 2 ** box.length }, (_, k) => [along(k, 0), along(k, 1), along(k, 2)]);
+}
+
+/** The middle of the points, and how far they reach from it. */
+function extent(points: number[][]): { centre: number[]; reach: number } {
+  const centre = [0, 1, 2].map((axis) => points.reduce((sum, p) => sum + p[axis], 0) / points.length);
+  const reach = points.reduce((far, p) => Math.max(far, Math.hypot(...p.map((x, i) => x - centre[i]))), 0);
+  return { centre, reach };
 }
 
 export class Scene {
@@ -26,6 +37,9 @@ export class Scene {
   private readonly radii: Float32Array;
   private drawing?: { viewer: GLViewer; spheres: Spheres };
   private outlined?: { box: string; renderer: unknown };
+  /** What the camera was last set for. */
+  private fitted = { centre: [0, 0, 0], reach: 1 };
+  private readonly openingBox: string;
   private failed = false;
   /** Width over height, at most 1, when the zoom was last set. */
   private aspect = 1;
@@ -37,11 +51,12 @@ export class Scene {
     private readonly signal: AbortSignal,
   ) {
     this.radii = new Float32Array(bytes(atoms.radii));
+    this.openingBox = String(frame.box);
     this.element = append(parent, "mdw-scene");
     this.element.title = "Drag to turn, scroll to zoom, double-click to recentre";
     this.clock = append(this.element, "mdw-clock");
     const legend = append(this.element, "mdw-legend");
-    for (const { symbol, colour } of atoms.elements) {
+    for (const { symbol, colour } of atoms.elements.slice(0, MOST_LISTED_ELEMENTS)) {
       if (symbol !== "X") append(legend, "mdw-element", symbol).style.setProperty("--mdw-colour", colour);
     }
     const shown = this.radii.length < atoms.total ? `${this.radii.length.toLocaleString("en-US")} of ` : "";
@@ -56,7 +71,11 @@ export class Scene {
 
   draw(frame: Frame): void {
     this.frame = frame;
-    write(this.clock, `${fixed(frame.time, 3)} ps · ${fixed(frame.temperature, 0)} K`);
+    const readings = [`${fixed(frame.time, 3)} ps`, `${fixed(frame.temperature, 0)} K`];
+    if (frame.box && String(frame.box) !== this.openingBox) {
+      readings.push(`${frame.box.map((vector) => fixed(Math.hypot(...vector), 2)).join(" × ")} nm`);
+    }
+    write(this.clock, readings.join(" · "));
     this.element.dataset.step = String(frame.step);
     if (this.failed || this.element.offsetWidth === 0) return;
     try {
@@ -89,13 +108,26 @@ export class Scene {
     this.outlined = { box: String(box), renderer };
     viewer.removeAllShapes();
     if (!box) return;
+    this.followBox(viewer, box);
     const points = corners(box).map(([x, y, z]) => ({ x, y, z }));
     const outline = viewer.addShape({ color: BOX_COLOUR, wireframe: true });
     points.forEach((start, k) => {
       for (const bit of [1, 2, 4]) {
-        if (!(k & bit)) outline.addLine({ start, end: points[k | bit] });
+        if (bit < points.length && !(k & bit)) outline.addLine({ start, end: points[k | bit] });
       }
     });
+  }
+
+  /** A box grows from its corner: keep it centred and in view, with the user's own turn and zoom. */
+  private followBox(viewer: GLViewer, box: Vector[]): void {
+    const { centre, reach } = extent(corners(box));
+    const { fitted } = this;
+    const fit = Math.min(Math.max(fitted.reach, reach / LARGEST_BOX), reach / SMALLEST_BOX);
+    const [x, y, z, zoom, ...turn] = viewer.getView();
+    const shifted = [x, y, z].map((value: number, axis) => value + fitted.centre[axis] - centre[axis]);
+    this.fitted = { centre, reach: fit };
+    viewer.setSlab(-20 * fit, 20 * fit);
+    viewer.setView([...shifted, CAMERA_Z - ((CAMERA_Z - zoom) * fit) / fitted.reach, ...turn]);
   }
 
   /** 3Dmol.js scales with the height alone, which would crop the sides of a view that narrows. */
@@ -114,13 +146,14 @@ export class Scene {
     const place = (i: number): number[] =>
       [...positions.subarray(3 * i, 3 * i + 3)].map((x) => x * ANGSTROM_PER_NM);
     const points = box ? corners(box) : Array.from(this.radii, (_, i) => place(i));
-    const centre = [0, 1, 2].map((axis) => points.reduce((sum, p) => sum + p[axis], 0) / points.length);
-    const reach = points.reduce((far, p) => Math.max(far, Math.hypot(...p.map((x, i) => x - centre[i]))), 0);
+    this.fitted = extent(points);
+    const { centre, reach } = this.fitted;
     const largest = this.radii.reduce((a, b) => Math.max(a, b)) * ANGSTROM_PER_NM;
     const radius = box ? reach + largest / 2 : 1.3 * (reach + largest);
     this.aspect = Math.min(1, this.element.offsetWidth / this.element.offsetHeight);
     const distance = radius / Math.sin(HALF_FIELD) / this.aspect;
     viewer.setSlab(-20 * radius, 20 * radius);
-    viewer.setView([...centre.map((x) => -x), CAMERA_Z - distance, ...OPENING_TURN]);
+    const turn = this.atoms.dimensions === 2 ? FACE_ON : OPENING_TURN;
+    viewer.setView([...centre.map((x) => -x), CAMERA_Z - distance, ...turn]);
   }
 }

@@ -20,7 +20,7 @@ export class Spheres {
     private readonly viewer: GLViewer,
     { elements, kinds, radii }: Atoms,
   ) {
-    const kind = new Uint8Array(bytes(kinds));
+    const kind = new Uint16Array(bytes(kinds));
     const atoms = Array.from(new Float32Array(bytes(radii)), (radius, i): AtomSpec => {
       const { symbol, colour } = elements[kind[i]];
       const style = { sphere: { radius: radius * ANGSTROM_PER_NM, color: colour } };

@@ -88,6 +88,7 @@ export class Strip {
 
   resize(width: number, height: number): void {
     const caption = (this.element.firstElementChild as HTMLElement).offsetWidth;
+    this.element.style.setProperty("--mdw-height", `${height}px`);
     const axis = this.last ? TIME_AXIS_HEIGHT - 9 : 0;
     this.plot.setSize({ width: Math.max(100, width - caption), height: height + axis });
   }

@@ -25,6 +25,11 @@ def button(label: str, icon: str, tooltip: str, action: Callable[[], None]) -> w
     return control
 
 
+def _not_latex(text: str) -> str:
+    """ipywidgets typesets what stands between dollar signs in a description. These look-alikes stay text."""
+    return text.replace("$", "\uff04").replace("\\", "\u29f5")
+
+
 def _round_numbers(low: float, high: float) -> list[float]:
     """The numbers of the form 1, 2 or 5 times a power of ten, from low to high."""
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
@@ -105,7 +110,8 @@ class TermControls:
                     for t, colour in zip(interactions, term_colours(names).values(), strict=True)
                 }
                 self.box.children = tuple(self.checkboxes.values())
-            for name, checkbox in self.checkboxes.items():
+            for term, (name, checkbox) in zip(interactions, self.checkboxes.items(), strict=True):
+                checkbox.description, checkbox.tooltip = _not_latex(term.label), term.description
                 if self._known[name] != (name in ticked):
                     self._known[name] = name in ticked
                     checkbox.value = name in ticked
@@ -113,8 +119,7 @@ class TermControls:
     def _checkbox(self, interaction: Interaction, colour: str, on: bool) -> widgets.Checkbox:
         checkbox = widgets.Checkbox(
             on,
-            description=interaction.label,
-            tooltip=interaction.description,
+            description=_not_latex(interaction.label),
             indent=False,
             layout={"border_left": f"4px solid {colour}"},
         )

@@ -6,6 +6,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from ..physics.integrators import NoseHoover
 from ..simulation.simulation import Simulation
 from ..simulation.stability import UnstableError
 from ..uses import presets
@@ -144,6 +145,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     # What follows from it, on the runner's thread.
 
     def _heat(self, temperature: float) -> None:
+        if isinstance(self._simulation.integrator, NoseHoover):
+            temperature = temperature or self._temperature.slider.step  # it cannot aim at 0 K
         self._simulation.set_temperature(temperature)
         self._thermostat = self._simulation.integrator.temperature
 

@@ -55,13 +55,16 @@ class Recorder:
     def opening(self) -> dict[str, Any]:
         """All that a view needs to draw itself before its first message."""
         system = self._simulation.system
-        symbols, kinds = np.unique(system.elements[:: self._stride], return_inverse=True)
+        colours = appearance.element_colours(system.elements)
+        drawn = system.elements[:: self._stride]
+        place = {symbol: index for index, symbol in enumerate(sorted(set(drawn)))}
         frame = self.frame(playing=False, fresh=True)
         return {
             "atoms": {
                 "total": system.n_atoms,
-                "elements": [{"symbol": s, "colour": appearance.element_colour(s)} for s in symbols.tolist()],
-                "kinds": kinds.astype(np.uint8).tobytes(),
+                "dimensions": system.dimensions,
+                "elements": [{"symbol": symbol, "colour": colours[symbol]} for symbol in place],
+                "kinds": np.array([place[symbol] for symbol in drawn], dtype="<u2").tobytes(),
                 "radii": appearance.display_radii(system.sigma[:: self._stride]).astype("<f4").tobytes(),
             },
             "plots": {
@@ -98,7 +101,7 @@ class Recorder:
             "step": sim.step,
             "time": sim.time,
             "temperature": sim.temperature(),
-            "box": None if sim.box is None else sim.box.tolist(),
+            "box": None if sim.box is None else sim.box[: sim.system.dimensions].tolist(),
             "fresh": fresh,
             "terms": [
                 {"name": t.name, "label": t.label, "colour": colours[t.name], "on": t.name in sim.enabled}

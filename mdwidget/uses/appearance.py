@@ -1,5 +1,6 @@
 """Colours and sizes, shared by the live view, the figures and the snapshots."""
 
+import itertools
 from collections.abc import Iterable
 
 import numpy as np
@@ -7,7 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 
 # From the Okabe-Ito and Tol palettes, as commonly quoted: the colours that show on both white and black.
 _BLUE, _VERMILION, _GREEN, _ORANGE, _SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#56b4e9"
-_TERM_PALETTE = (_BLUE, _VERMILION, _GREEN, _ORANGE, _SKY, "#999933", "#aa4499", "#8c6d4f", "#7b6fd0")
+_TERM_PALETTE = (
+    _BLUE, _VERMILION, _GREEN, _ORANGE, _SKY, "#999933", "#aa4499", "#8c6d4f", "#7b6fd0",
+    "#ee3355", "#33bbaa", "#66aa22", "#ee9988", "#557788",
+)  # fmt: skip
 _USUAL_TERM_COLOURS = {
     "repulsion": _VERMILION,
     "attraction": _BLUE,
@@ -47,7 +51,8 @@ _ELEMENT_COLOURS = {
     "I": "#940094",
     "Xe": "#429eb0",
 }
-_OTHER_ELEMENT_COLOUR = "#b8bfd1"
+# For labels that name no element above, such as the "A" and "B" of a model mixture.
+_SPECIES_PALETTE = (_SKY, _ORANGE, _GREEN, "#cc79a7", "#f0e442", _BLUE, _VERMILION, "#b8bfd1")
 
 _POINT_RADIUS = 0.06  # nm
 
@@ -68,9 +73,10 @@ def term_colours(names: Iterable[str]) -> dict[str, str]:
     return colours
 
 
-def element_colour(symbol: str) -> str:
-    """The colour of an element, as "#rrggbb"."""
-    return _ELEMENT_COLOURS.get(symbol, _OTHER_ELEMENT_COLOUR)
+def element_colours(symbols: Iterable[str]) -> dict[str, str]:
+    """A colour, as "#rrggbb", for each distinct element or label of a system, in sorted order."""
+    spare = itertools.cycle(_SPECIES_PALETTE)
+    return {symbol: _ELEMENT_COLOURS.get(symbol) or next(spare) for symbol in sorted(set(symbols))}
 
 
 def display_radii(sigma: ArrayLike) -> NDArray[np.float64]:

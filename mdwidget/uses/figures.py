@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from mdwidget.simulation.history import Event
     from mdwidget.simulation.simulation import Simulation
 
+_LEGEND_ROW = 0.22  # inches
 _SWITCH_MARKERS = {True: ("^", "switched on"), False: ("v", "switched off")}
 
 
@@ -63,6 +64,7 @@ def energy_figure(sim: Simulation) -> Figure:
     entries[-1].set_zorder(1.9)  # under a curve that it coincides with
     entries += _mark_toggles(axes, events, colours)
 
+    figure.set_figheight(max(figure.get_figheight(), _LEGEND_ROW * (len(entries) + 3)))
     legend = axes.legend(handles=entries, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
     for text in legend.get_texts():
         text.set(parse_math=False, usetex=False)  # labels are the user's text

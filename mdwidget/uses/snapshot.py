@@ -14,7 +14,7 @@ import numpy as np
 import py3Dmol
 from numpy.typing import NDArray
 
-from mdwidget.uses.appearance import display_radii, element_colour
+from mdwidget.uses.appearance import display_radii, element_colours
 
 if TYPE_CHECKING:
     from mdwidget.simulation.simulation import Simulation
@@ -25,6 +25,7 @@ _BOX_COLOUR = "#8a8f98"
 _CAMERA_Z = 150.0  # where 3Dmol.js's camera stands
 _HALF_FIELD = np.radians(10.0)  # half its vertical field of view
 _OPENING_TURN = (0.1513, -0.2227, -0.035, 0.9624)  # a quaternion that shows three faces of the box
+_FACE_ON = (0.0, 0.0, 0.0, 1.0)
 
 # py3Dmol fetches 3Dmol.js unless $3Dmolpromise is set. It is set even if another view has set it, because
 # offline that view's promise never settles. The arguments hide any module loader from the library.
@@ -65,14 +66,16 @@ def snapshot(sim: Simulation) -> py3Dmol.view:
         positions = np.array(sim.positions, dtype=np.float64) * _ANGSTROM_PER_NM
         box = None if sim.box is None else np.array(sim.box) * _ANGSTROM_PER_NM
     radii = display_radii(sim.system.sigma) * _ANGSTROM_PER_NM
+    dimensions = sim.system.dimensions
+    turn = _OPENING_TURN if dimensions == 3 else _FACE_ON
 
     view = _OfflineView()
     if box is None:
         _add_atoms(view, positions, sim.system.elements, radii)
-        _frame(view, positions, margin=radii.max())
+        _frame(view, positions, radii.max(), turn)
     else:
         _add_atoms(view, (positions @ np.linalg.inv(box) % 1.0) @ box, sim.system.elements, radii)
-        _frame(view, _add_box(view, box), margin=radii.max())
+        _frame(view, _add_box(view, box[:dimensions]), radii.max(), turn)
     return view
 
 
@@ -92,8 +95,9 @@ def _add_atoms(
 
     # One pass over the atoms: setStyle() with lists of indices would take quadratic time in the browser.
     kinds: dict[tuple[str, float], int] = {}
-    kind_of_atom = [kinds.setdefault(kind, len(kinds)) for kind in zip(symbols, radii.round(4), strict=True)]
-    spheres = [{"color": element_colour(symbol), "radius": radius} for symbol, radius in kinds]
+    kind_of_atom = [kinds.setdefault(kind, len(kinds)) for kind in zip(elements, radii.round(4), strict=True)]
+    colours = element_colours(elements)
+    spheres = [{"color": colours[symbol], "radius": radius} for symbol, radius in kinds]
     view.startjs += (
         f"const spheres = {json.dumps(spheres)}, kinds = {json.dumps(kind_of_atom, separators=(',', ':'))};\n"
         "viewer_UNIQUEID.selectedAtoms({}).forEach((a, i) => a.style = {sphere: {...spheres[kinds[i]]}});\n"
@@ -101,20 +105,20 @@ def _add_atoms(
 
 
 def _add_box(view: _OfflineView, box: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Draw the twelve edges, and return the eight corners."""
-    steps = np.array(list(itertools.product((0, 1), repeat=3)))
+    """Draw the edges that two or three vectors span, and return the corners."""
+    steps = np.array(list(itertools.product((0, 1), repeat=len(box))))
     corners: NDArray[np.float64] = steps @ box
     points = [dict(zip("xyz", corner, strict=True)) for corner in corners.tolist()]
     radius = float(np.linalg.norm(corners[-1])) / 500
-    for i, j in itertools.combinations(range(8), 2):
+    for i, j in itertools.combinations(range(len(steps)), 2):
         if np.abs(steps[i] - steps[j]).sum() == 1:
             view.addCylinder({"start": points[i], "end": points[j], "radius": radius, "color": _BOX_COLOUR})
     return corners
 
 
-def _frame(view: _OfflineView, points: NDArray[np.float64], margin: float) -> None:
+def _frame(view: _OfflineView, points: NDArray[np.float64], margin: float, turn: tuple[float, ...]) -> None:
     """Fit the points in the view. 3Dmol.js's zoomTo() would cut off the box and the outermost spheres."""
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     reach = float(np.linalg.norm(points - centre, axis=1).max() + margin)
     view.setSlab(-20 * reach, 20 * reach)
-    view.setView([*(-centre).tolist(), _CAMERA_Z - reach / np.sin(_HALF_FIELD), *_OPENING_TURN])
+    view.setView([*(-centre).tolist(), _CAMERA_Z - reach / np.sin(_HALF_FIELD), *turn])

@@ -9,6 +9,12 @@ def test_each_term_has_a_colour_of_its_own_that_later_terms_do_not_change():
     assert appearance.term_colours(names[:3]).items() <= colours.items()
 
 
+def test_labels_that_are_no_elements_can_be_told_apart():
+    colours = appearance.element_colours(["B", "A", "O", "bead", "A"])
+    assert len(set(colours.values())) == 4
+    assert colours["O"] == appearance.element_colours(["O"])["O"]
+
+
 def test_colours_never_run_out():
     assert len(appearance.term_colours(f"term_{i}" for i in range(30))) == 30
 

@@ -242,3 +242,19 @@ def test_showing_a_temperature_between_the_sliders_stops_does_not_change_it(lab)
             target = notebook.drawn_step + 200
             notebook.eventually(lambda target=target: notebook.drawn_step > target)
             assert notebook.value("sim.integrator.temperature") == temperature
+
+
+def test_terms_added_while_it_plays_all_show_and_a_growing_box_stays_in_view(notebook):
+    page, names = notebook.page, [*(f"term {i}" for i in range(6)), "<b>$x$</b>"]
+    notebook.execute(f"for name in {names}: sim.add(md.Formula('exp(-r^2)/9', name=name, cutoff=0.8))")
+    expect(page.locator(".mdw-explorer .widget-checkbox")).to_have_count(10)
+    expect(page.locator(".mdw-explorer .widget-checkbox").last).to_have_text("<b>\uff04x\uff04</b>")
+    expect(page.locator(".mdw-strip")).to_have_count(12)
+    notebook.eventually(lambda: page.locator(".mdw-strips").evaluate("e => e.scrollHeight <= e.clientHeight"))
+
+    before = camera(notebook)
+    notebook.execute("sim.box = 2 * sim.box")
+    expect(page.locator(".mdw-clock")).to_contain_text("nm")
+    notebook.eventually(lambda: np.allclose(camera(notebook)[:3], 2 * np.array(before[:3])))
+    assert 150 - camera(notebook)[3] > 1.8 * (150 - before[3])
+    assert camera(notebook)[4:] == pytest.approx(before[4:])
