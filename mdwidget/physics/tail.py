@@ -12,9 +12,22 @@ from .parts import ConstantPart
 from .system import System
 
 MOST_KINDS = 1500
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
-_NODES, _WEIGHTS = (_NODES + 1) / 2, _WEIGHTS / 2
 _PROPERTIES = {"sigma": "sigma", "epsilon": "epsilon", "qi": "charge", "mi": "mass"}
+
+
+def _with_virial(energy: Real) -> tuple[Real, Real]:
+    return energy, -symbol("r") * derivative(energy, "r")
+
+
+def _integral(name: str, integrand: Callable[[float], Floats]) -> Floats:
+    """From 0 to 1."""
+    from scipy.integrate import quad_vec
+
+    # The absolute tolerance is for tails that cancel, as those of charges that add up to zero do.
+    total, error = quad_vec(integrand, 0, 1, epsabs=1e-9, epsrel=1e-10, limit=100)
+    if not error <= 1e-6 * (1 + np.abs(total).max()):
+        raise ValueError(f"the tail of {name} does not settle to a value: pass tail=False")
+    return np.asarray(total)
 
 
 def tail_correction(
@@ -24,7 +37,7 @@ def tail_correction(
     values_for: Callable[[Indices], Mapping[str, float | Floats]],
     system: System,
 ) -> ConstantPart:
-    """Integrated by Gauss's rule in cutoff/r, which is exact for powers of r such as Lennard-Jones's.
+    """Integrated adaptively in cutoff/r, in which a power of r such as Lennard-Jones's is a polynomial.
 
     `switched` is the energy after switching, where the switch takes some away before the cutoff too.
     """
@@ -40,23 +53,18 @@ def tail_correction(
     values = values_for(np.column_stack([kinds[first], kinds[second]]))
     weights, cutoff, dimensions = counts[first] * counts[second], values["cutoff"], system.dimensions
 
-    def shell(missing: Real, r: float | Floats) -> Floats:
+    def shell(missing: tuple[Real, Real], r: float | Floats) -> Floats:
         """Per unit of r: the energy and the virial, each times r^(dimensions - 1)."""
         at = {**values, "r": r}
-        both = evaluate(missing, at), evaluate(-symbol("r") * derivative(missing, "r"), at)
-        return np.array([weights * value * r ** (dimensions - 1) for value in both])
+        return np.array([weights * evaluate(graph, at) * r ** (dimensions - 1) for graph in missing])
 
-    near, far = (np.abs(shell(energy, r)[0] * r).max() for r in (1e2 * cutoff, 1e3 * cutoff))
+    whole = _with_virial(energy)
+    near, far = (np.abs(shell(whole, r)[0] * r).max() for r in (1e2 * cutoff, 1e3 * cutoff))
     if not far <= 0.2 * near:
         raise ValueError(f"{name} falls off too slowly to have a tail correction: pass tail=False")
-    total = np.zeros(2)
-    for x, w in zip(_NODES, _WEIGHTS, strict=True):
-        total += w * (shell(energy, cutoff / x) * cutoff).sum(axis=1) / x**2
+    total = _integral(name, lambda x: (shell(whole, cutoff / x) * cutoff).sum(axis=1) / x**2)
     if switched is not None:
-        start = values["switch_distance"]
-        for x, w in zip(_NODES, _WEIGHTS, strict=True):
-            total += w * (shell(energy - switched, start + x * (cutoff - start)) * (cutoff - start)).sum(
-                axis=1
-            )
+        taken, width = _with_virial(energy - switched), cutoff - values["switch_distance"]
+        total += _integral(name, lambda x: (shell(taken, cutoff - x * width) * width).sum(axis=1))
     half_surface = 2 * np.pi if dimensions == 3 else np.pi
     return ConstantPart(0.0, float(half_surface * total[0]), float(half_surface * total[1]))

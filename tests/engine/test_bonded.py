@@ -127,3 +127,18 @@ def test_a_term_with_no_rows_is_zero(backend):
 def test_bad_input(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+MEANINGLESS = {
+    "bond past half the box": (lambda: md.HarmonicBond([(0, 1)], r0=2.0, k=1), "periodic image"),
+    "negative length": (lambda: md.MorseBond([(0, 1)], r0=-0.1, D=1, a=1), "0 nm or more"),
+    "angle past straight": (lambda: md.HarmonicAngle([(0, 1, 2)], theta0=5, k=1), "0 to pi"),
+    "half a turn": (lambda: md.PeriodicTorsion([(0, 1, 2, 3)], periodicity=1.5, k=1), "whole numbers"),
+    "crossed walls": (lambda: md.SoftWalls(y_min=2, y_max=1), "y_min .* swap"),
+}
+
+
+@pytest.mark.parametrize(("make", "message"), MEANINGLESS.values(), ids=MEANINGLESS)
+def test_parameters_that_no_geometry_can_meet_are_refused(make, message):
+    with pytest.raises(ValueError, match=message):
+        md.Simulation(md.System(np.eye(4, 3), box=(3, 3, 3)), make(), backend="cpu")

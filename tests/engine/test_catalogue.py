@@ -20,10 +20,15 @@ def example(name):
     entry = CATALOGUE[name]
     sliders = {key: info.slider for key, info in entry._parameters.items() if info.slider}
     settings = {key: low + 0.3 * (high - low) for key, (low, high) in sliders.items()}
+    if "periodicity" in settings:
+        settings["periodicity"] = 3  # it must be whole
     kind = entry._decorator.kind
-    if kind in WIDTHS:
-        return entry(rows(WIDTHS[kind]), **settings)
-    return entry(**settings) if kind is listed.External else entry(cutoff=0.9, special_scale=0.5, **settings)
+    for family, width in WIDTHS.items():
+        if issubclass(kind, family):
+            return entry(rows(width), **settings)
+    if issubclass(kind, listed.External):
+        return entry(**settings)
+    return entry(cutoff=0.9, special_scale=0.5, **settings)
 
 
 @pytest.fixture(params=CATALOGUE)

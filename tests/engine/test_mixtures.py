@@ -88,3 +88,18 @@ def test_tail_of_a_switched_term_matches_openmm():
 def test_bad_input(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         md.Simulation(kob_andersen(), make(), backend="cpu")
+
+
+# Each with the integral of r^2 u(r) from 1 nm on.
+AWKWARD_TAILS = {
+    "weak screening": ("exp(-0.02*r)/r", np.exp(-0.02) * (1 / 0.02 + 1 / 0.02**2)),
+    "slow power": ("r^-3.8", 1 / 0.8),
+    "distant shell": ("exp(-(r-3)^2/0.01)", 0.1 * np.sqrt(np.pi) * 9.005),
+}
+
+
+@pytest.mark.parametrize(("text", "integral"), AWKWARD_TAILS.values(), ids=AWKWARD_TAILS)
+def test_tails_that_are_no_whole_power_of_r(text, integral):
+    alone = md.System([[0, 0, 0]], box=(3, 3, 3))
+    sim = md.Simulation(alone, md.Formula(text, cutoff=1.0, tail=True), backend="cpu")
+    assert sim.potential_energy() == pytest.approx(2 * np.pi / 27 * integral, rel=1e-7)

@@ -1,14 +1,52 @@
 """Energies that hold a molecule together."""
 
+import numpy as np
+
 from ...calculus.graph import Real
 from ...calculus.math import cos, exp, log, pi, where
+from ..checks import Floats
 from ..definition import angle, bond, torsion
 from ..interaction import Parameter
+from ..listed import Angle, Bond, Torsion
+from ..parts import Part
+from ..system import System
 
 _FENE_LIMIT = 0.98  # of (r / r_max)^2
 
 
-@bond(label="Bonds")
+class _WithRestLength(Bond):
+    def _clean(self) -> None:
+        super()._clean()
+        if np.any(self.r0 < 0):
+            raise ValueError(f"r0 of {self.name} is {np.min(self.r0):g}: give a length of 0 nm or more")
+
+    def _parts(self, system: System, box: Floats | None) -> list[Part]:
+        if box is not None and np.any(self.r0 > np.diag(box)[: system.dimensions].min() / 2):
+            raise ValueError(
+                f"r0 {np.max(self.r0):g} nm of {self.name} is more than half the shortest box side, so the "
+                "bond would join the wrong periodic image: use a larger box"
+            )
+        return super()._parts(system, box)
+
+
+class _WithRestAngle(Angle):
+    def _clean(self) -> None:
+        super()._clean()
+        if np.any((self.theta0 < 0) | (self.theta0 > 1.001 * pi)):  # files round pi up
+            raise ValueError(f"theta0 of {self.name} is no angle of three atoms: give 0 to pi radians")
+
+
+class _WithWholeTurns(Torsion):
+    def _clean(self) -> None:
+        super()._clean()
+        if np.any(self.periodicity % 1):
+            raise ValueError(
+                f"periodicity of {self.name} has a fraction, so the energy would jump at phi = pi: "
+                "give whole numbers"
+            )
+
+
+@bond.of_kind(_WithRestLength)(label="Bonds")
 def HarmonicBond(
     r: Real,
     r0: Real = Parameter(None, "nm", slider=(0.05, 0.5)),
@@ -33,7 +71,7 @@ def FeneBond(
     return -k * r_max**2 / 2 * where(x < _FENE_LIMIT, log(1 - x), beyond)
 
 
-@bond(label="Morse bonds")
+@bond.of_kind(_WithRestLength)(label="Morse bonds")
 def MorseBond(
     r: Real,
     D: Real = Parameter(None, "kJ/mol", slider=(0, 1000)),
@@ -44,7 +82,7 @@ def MorseBond(
     return D * (1 - exp(-a * (r - r0))) ** 2
 
 
-@angle(label="Angles")
+@angle.of_kind(_WithRestAngle)(label="Angles")
 def HarmonicAngle(
     theta: Real,
     theta0: Real = Parameter(None, "rad", slider=(1.0, pi)),
@@ -54,7 +92,7 @@ def HarmonicAngle(
     return k * (theta - theta0) ** 2 / 2
 
 
-@angle(label="Bending")
+@angle.of_kind(_WithRestAngle)(label="Bending")
 def CosineAngle(
     theta: Real,
     theta0: Real = Parameter(pi, "rad", slider=(1.0, pi)),
@@ -64,7 +102,7 @@ def CosineAngle(
     return k * (1 - cos(theta - theta0))
 
 
-@torsion(label="Torsions")
+@torsion.of_kind(_WithWholeTurns)(label="Torsions")
 def PeriodicTorsion(
     phi: Real,
     periodicity: Real = Parameter(None, "", slider=(1, 6)),

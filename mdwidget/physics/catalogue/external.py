@@ -1,9 +1,14 @@
 """Energies of where an atom is."""
 
+import numpy as np
+
 from ...calculus.graph import Real
 from ...calculus.math import sqrt, where
+from ..checks import Floats, Indices
 from ..definition import external
 from ..interaction import Parameter
+from ..listed import External
+from ..system import System
 
 _NO_WALL = 1e9  # nm
 _ACCELERATION = Parameter(0.0, "nm/ps^2", slider=(-0.1, 0.1))
@@ -23,7 +28,16 @@ def UniformField(
     return -((m * gx + q * Ex) * x + (m * gy + q * Ey) * y + (m * gz + q * Ez) * z)
 
 
-@external(label="Walls")
+class _Facing(External):
+    def _values(self, system: System, rows: Indices) -> dict[str, float | Floats]:
+        values = super()._values(system, rows)
+        for axis in "xyz":
+            if np.any(values[f"{axis}_min"] > values[f"{axis}_max"]):
+                raise ValueError(f"{axis}_min of {self.name} is above its {axis}_max: swap them")
+        return values
+
+
+@external.of_kind(_Facing)(label="Walls")
 def SoftWalls(
     x: Real, y: Real, z: Real, k: Real = _STIFFNESS,
     x_min: Real = _LOW, x_max: Real = _HIGH,
