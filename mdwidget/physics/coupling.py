@@ -97,5 +97,5 @@ class Piston(NamedTuple):
         weight = _MEMORY * self.weight + strain**2
         measured = abs(response) / weight
         # A pace that followed every fluctuation would bias the volume.
-        steady = self.modulus is not None and 0.5 * self.modulus <= measured <= 2 * self.modulus
+        steady = self.modulus is not None and self.modulus / 4 <= measured <= 2 * self.modulus
         return Piston(self.modulus if steady else measured, response, weight)

@@ -81,7 +81,7 @@ class Baths:
         kT = state.kinetic_kT() if state.integrator.temperature is None else state.thermal_energy
         strain = self.piston.strain(
             pressure - barostat.pressure,
-            max(state.system.n_atoms * kT / state.volume, abs(barostat.pressure)),
+            max(state.system.n_atoms * kT / state.volume / 2, abs(barostat.pressure)),
             kT / state.volume,
             time / barostat.tau if barostat.tau else 1 / coupling.BAROSTAT_TURNS,
             _rng(state, step, _BAROSTAT).standard_normal(),

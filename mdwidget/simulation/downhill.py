@@ -7,9 +7,9 @@ import numpy as np
 
 from ..physics.checks import Floats
 from .ledger import CRUSHING_ENERGY
-from .minimize import Descent, descend
-from .relax import LONGEST_MOVE, StuckError, ease_apart, slow_down
-from .springs import stiffness_per_atom
+from .minimize import Descent, Point, descend
+from .relax import LONGEST_MOVE, ROOM, StuckError, ease_apart, slow_down
+from .springs import mend_bonds, stiffness_per_atom
 from .state import State
 
 
@@ -24,9 +24,12 @@ def _eased(state: State, step: int) -> Floats:
     # Two atoms on one spot have a vast energy, but their force has no direction and may be zero.
     if not abs(state.totals().continuous) < CRUSHING_ENERGY:
         positions = rng.normal(positions, 1e-4 * size * (state.mobility > 0))
-    stiffness = stiffness_per_atom(state.forcefield.parts, positions, state.box)
-    forces_at = _on_free_atoms(state)
-    return ease_apart(forces_at, positions, state.mobility, stiffness, size, state.integrator.dt, kT, rng)
+    parts, forces_at, dt = state.forcefield.parts, _on_free_atoms(state), state.integrator.dt
+    mended = mend_bonds(parts, positions, state.box, state.engine.inverse_mass, max(kT, ROOM))
+    stiffness = stiffness_per_atom(parts, mended, state.box)
+    return ease_apart(
+        forces_at, mended, state.mobility, stiffness, size, dt, kT, rng, mended is not positions
+    )
 
 
 def _on_free_atoms(state: State) -> Callable[[Floats], Floats]:
@@ -53,6 +56,14 @@ def relax(state: State, step: int) -> bool:
         raise
 
 
+def _rounding(state: State, point: Point) -> float:
+    """By how much the last digit of the positions changes a typical force."""
+    extent = np.ptp(point.positions, axis=0).max() if state.box is None else state.box.max()
+    digit, free = float(np.finfo(state.engine.precision).eps * extent), state.mobility > 0
+    shaken = np.random.default_rng(0).normal(point.positions, digit * free)
+    return float(np.median(np.abs(state.forces_at(shaken) + point.gradient)[free]))
+
+
 def minimize(state: State, step: int, tolerance: float, most: int) -> Descent:
     start, velocities = state.array("positions"), state.array("velocities")
 
@@ -72,6 +83,8 @@ def minimize(state: State, step: int, tolerance: float, most: int) -> Descent:
                 "there is no minimum: the forces grow without limit as atoms fall into each other. "
                 "Switch on a repulsive term"
             )
+        if descent.outcome == "stalled" and descent.end.force < 100 * _rounding(state, descent.end):
+            descent = descent._replace(outcome="rounded")
         state.load(descent.end.positions, velocities)
         return descent
     except BaseException:

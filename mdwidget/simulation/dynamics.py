@@ -134,6 +134,8 @@ class Dynamics:
     def advance(self, most: int) -> int:
         """Take one chunk of at most `most` steps, and say how many. Chunks grow while all is calm."""
         steps = min(most, max(FIRST_CHUNK, self.step - self._calm_since))
+        if self._reference is None:
+            self._calm_kT = self.state.kinetic_kT()
         if self._reference is None or self.step - self._reference.step >= REFERENCE_STEPS:
             self._reference = self._renew_reference()
         state, baths, before = self.state, copy.copy(self.baths), self.state.totals()
@@ -166,5 +168,6 @@ class Dynamics:
         state = self.state
         thermal = max(state.kinetic_kT(), state.thermal_energy, 0.1)
         positions, dt = state.array("positions"), state.integrator.dt
-        cause = likely_cause(state.forcefield.parts, state.system, positions, state.box, dt, thermal)
+        calm = min(thermal, max(self._calm_kT, state.thermal_energy))  # before any bond snapped back
+        cause = likely_cause(state.forcefield.parts, state.system, positions, state.box, dt, thermal, calm)
         return f"The simulation exploded before step {self.step + steps + 1}: its energy ran away. {cause}"

@@ -5,7 +5,7 @@ Near a minimum single precision loses energy differences long before it loses fo
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,7 @@ class Point(NamedTuple):
 
 class Descent(NamedTuple):
     end: Point
-    outcome: str  # "reached", "stalled", "unfinished" or "collapsed"
+    outcome: str  # "reached", "stalled", "rounded", "unfinished" or "collapsed"
 
 
 def descend(
@@ -46,21 +46,23 @@ def descend(
         )
 
     best = first = at(start)
-    lowest, gentlest, points, outcome = energy(), first.force, _trials(at, first, longest_move), "unfinished"
+    lowest, points, outcome = energy(), _trials(at, first, longest_move), "unfinished"
     for done in range(0, most, _PATIENCE):
-        recent = None
-        for point in islice(points, min(_PATIENCE, most - done)):
-            recent = point if recent is None or point.force < recent.force else recent
+        recent = next(points)  # the gentlest of this round
+        for point in chain([recent], islice(points, min(_PATIENCE, most - done) - 1)):
             if point.force <= tolerance:
                 return Descent(point, "reached")
-        assert recent
+            recent = min(recent, point, key=_force)
         now = energy()
         if not (now < lowest - 1e-7 * abs(lowest) or recent.force < 0.9 * best.force):
-            best, outcome = min(best, recent, key=lambda point: point.force), "stalled"
+            best, outcome = min(best, recent, key=_force), "stalled"
             break
-        best, lowest, gentlest = recent, min(now, lowest), min(gentlest, recent.force)
-    fell = not point.force <= _COLLAPSE * first.force and not recent.force <= _COLLAPSE * gentlest
-    return Descent(best, "collapsed" if fell or best.force > _COLLAPSE * first.force else outcome)
+        best, lowest = recent, min(now, lowest)
+    return Descent(best, outcome if recent.force <= _COLLAPSE * first.force else "collapsed")
+
+
+def _force(point: Point) -> float:
+    return point.force
 
 
 def _trials(at: Callable[[Floats], Point], here: Point, longest_move: float) -> Iterator[Point]:

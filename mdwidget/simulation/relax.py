@@ -31,25 +31,29 @@ def ease_apart(
     dt: float,
     kT: float,
     rng: np.random.Generator,
+    disturbed: bool,
 ) -> Floats:
     """Steepest descent with a capped move per atom. With no overlap, `positions` itself comes back.
 
     `mobility` is the inverse mass per coordinate, and `stiffness` that of each atom's bonded terms.
+    `disturbed` says that the atoms have been moved already.
     """
     reach = np.full(len(positions), LONGEST_MOVE * size)
     previous = np.zeros_like(positions)
     thermal = max(kT, COLDEST) * mobility.max(axis=1) * (dt / size) ** 2
     spring = np.sqrt(2 * stiffness * max(kT, ROOM)) * mobility.max(axis=1) * dt**2  # with one kT in it
-    limit = tolerable = size * np.clip(OVERLAP_WORK * thermal, SAFE, UNSAFE) + STRAINED**0.5 * spring
+    tolerable = size * np.clip(OVERLAP_WORK * thermal, SAFE, UNSAFE) + STRAINED**0.5 * spring
     # Once atoms must move at all, go well below the limit: what is left over becomes heat.
     thorough = size * np.minimum(EASED_WORK * thermal, EASED)
+    settled = thorough + UNSTRAINED**0.5 * spring
+    limit = settled if disturbed else tolerable
     for move in range(MOST_MOVES):
         with np.errstate(all="ignore"):
             shifts = forces_at(positions) * mobility * dt**2
             lengths = np.linalg.norm(shifts, axis=1)
         if (lengths <= limit).all():
             return positions
-        limit = thorough + UNSTRAINED**0.5 * spring if move < MOST_THOROUGH_MOVES else tolerable
+        limit = settled if move < MOST_THOROUGH_MOVES else tolerable
         stuck = ~np.isfinite(lengths)  # on top of another atom, where the force has no direction
         shifts[stuck] = rng.normal(size=(stuck.sum(), 3)) * (mobility[stuck] > 0) * size
         lengths = np.maximum(np.linalg.norm(shifts, axis=1), 1e-200)

@@ -19,7 +19,7 @@ class _Costs(NamedTuple):
     chunk_work: int  # atom-steps: some tens of milliseconds, so that other threads get a turn
 
 
-_COSTS = {"cpu": _Costs(2e-6, 1e-7, 1e-4, 200_000), "cuda": _Costs(5e-6, 6e-10, 3e-4, 100_000_000)}
+_COSTS = {"cpu": _Costs(2e-6, 1e-7, 1e-4, 400_000), "cuda": _Costs(5e-6, 6e-10, 3e-4, 100_000_000)}
 
 
 def chunk_for(backend: str, n_atoms: int, steps: int, samples: int) -> int:

@@ -36,11 +36,12 @@ _HOW_TO_SET = {
     "dt": "assign sim.integrator, as in md.VelocityVerlet(dt=0.002)",
     "pressure": "assign sim.barostat, as in md.Barostat(pressure=0.06)",
 }
-_AT_A_CUTOFF = "If a pair rests at a cutoff where the force jumps, use truncation='force-shifted'"
 _SHORT_OF_MINIMUM = {
-    "single": "single precision cannot resolve these forces any better. Pass precision='double' to the "
-    f"Simulation, or ask for less. {_AT_A_CUTOFF}",
-    "double": f"it makes no more progress, so ask for less. {_AT_A_CUTOFF}",
+    "single": "single precision cannot resolve these forces any better. "
+    "Pass precision='double' to the Simulation, or ask for less",
+    "double": "double precision cannot resolve these forces any better. Ask for less",
+    "stalled": "it makes no more progress. A pair may rest at a cutoff where the force jumps: "
+    "use truncation='force-shifted', or ask for less",
     "unfinished": "the energy was still falling. Call it again, or raise max_evaluations",
 }
 
@@ -223,7 +224,7 @@ class Simulation(Switching):
             self._dynamics.open_account("edits")
             end, outcome = downhill.minimize(self._state, self.step, tolerance, most)
         if outcome != "reached":
-            reason = _SHORT_OF_MINIMUM[outcome if outcome == "unfinished" else self.precision]
+            reason = _SHORT_OF_MINIMUM[self.precision if outcome == "rounded" else outcome]
             stop = f"minimize stopped at a force of {end.force:.2g} kJ/mol/nm, above {tolerance:g}"
             warnings.warn(f"{stop}: {reason}", RuntimeWarning, stacklevel=2)
         return end.force

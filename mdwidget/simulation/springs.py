@@ -12,6 +12,8 @@ from ..physics.checks import Floats, Indices
 from ..physics.geometry import GEOMETRIES
 from ..physics.parts import ListedPart, Part
 
+OVERSTRETCHED, _MENDED = 100.0, 20.0  # kT
+_MOST_PULLS = 200
 _SHORTEST_ARM = 0.05  # nm
 
 
@@ -23,6 +25,7 @@ class Springs(NamedTuple):
     stiffness: Floats  # kJ/mol/nm^2
     strain: Floats  # kJ/mol: what letting go would set free
     length: Floats  # of the row's shortest vector
+    excess: Floats  # of a bond: by how much it is too long, by Newton's method
 
 
 def springs(parts: dict[str, list[Part]], positions: Floats, box: Floats | None) -> Iterator[Springs]:
@@ -43,15 +46,49 @@ def _measure(name: str, part: ListedPart, positions: Floats, box: Floats | None)
     for key, helper in geometry.helpers.items():
         shape[key] = evaluate(helper, shape)
     values = {**part.values, **{key: evaluate(node, shape) for key, node in geometry.coordinates.items()}}
-    curvature, slope2 = np.zeros((2, len(vectors)))
+    curvature, slope2, slopes = np.zeros((3, len(vectors)))
     for key in geometry.coordinates:
         slope = derivative(part.energy, key)
-        slope2 += evaluate(slope, values) ** 2
+        slopes[:] = evaluate(slope, values)
+        slope2 += slopes**2
         curvature += np.abs(evaluate(derivative(slope, key), values))
     strain = np.fmin(np.abs(evaluate(part.energy, values)), slope2 / (2 * curvature))
     length = np.linalg.norm(vectors, axis=2).min(axis=1)
     stiffness = curvature / np.maximum(length, _SHORTEST_ARM) ** 2 if geometry.atoms > 2 else curvature
-    return Springs(name, part.indices, np.nan_to_num(stiffness, posinf=0.0), np.nan_to_num(strain), length)
+    stiffness, excess = np.nan_to_num(stiffness, posinf=0.0), np.nan_to_num(slopes / curvature)
+    return Springs(name, part.indices, stiffness, np.nan_to_num(strain), length, excess)
+
+
+def bonds(parts: dict[str, list[Part]], positions: Floats, box: Floats | None) -> list[Springs]:
+    chosen: dict[str, list[Part]] = {
+        name: [part for part in parts[name] if isinstance(part, ListedPart) and part.geometry == "bond"]
+        for name in parts
+    }
+    return list(springs(chosen, positions, box))
+
+
+def mend_bonds(
+    parts: dict[str, list[Part]], positions: Floats, box: Floats | None, inverse_mass: Floats, kT: float
+) -> Floats:
+    """Pull overstretched bonds together, blind to all other terms. With none, `positions` itself comes back.
+
+    Under all the forces, a hydrogen with no core would fall into another oxygen on its way home.
+    """
+    limit = OVERSTRETCHED * kT
+    for _ in range(_MOST_PULLS):
+        shifts, pulls = np.zeros_like(positions), np.zeros(len(positions))
+        for term in bonds(parts, positions, box):
+            rows = (term.strain > limit) & (term.length > 0) & inverse_mass[term.indices].any(axis=1)
+            pairs, length = term.indices[rows], term.length[rows]
+            share = np.clip(term.excess[rows], -length, length / 2) / length
+            closing = minimum_image(positions[pairs[:, 1]] - positions[pairs[:, 0]], box) * share[:, None]
+            weights = inverse_mass[pairs] / inverse_mass[pairs].sum(axis=1, keepdims=True)
+            np.add.at(shifts, pairs, (weights * [1, -1])[:, :, None] * closing[:, None])
+            np.add.at(pulls, pairs, weights)
+        if not pulls.any():
+            break
+        positions, limit = positions + shifts / np.maximum(pulls, 1)[:, None], _MENDED * kT
+    return positions
 
 
 def stiffness_per_atom(parts: dict[str, list[Part]], positions: Floats, box: Floats | None) -> Floats:

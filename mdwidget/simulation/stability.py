@@ -13,12 +13,12 @@ from ..physics.checks import Floats, Indices
 from ..physics.pair import values_for_pairs
 from ..physics.parts import PairPart, Part
 from ..physics.system import System
-from .springs import Springs, springs
+from .springs import OVERSTRETCHED, Springs, bonds
 
 REFERENCE_STEPS = 1000  # the energy error is judged over this many steps, so slow drift is no explosion
 FLOOR_PER_ATOM = 0.05  # kJ/mol; smaller errors are never an explosion
 _MOST_PAIRS_TRIED = 2000
-_OVERSTRETCHED, _BARRIER = 100.0, 30.0  # kT
+_BARRIER = 30.0  # kT
 _MOST_PHASE = 1.0  # radians of a bond's vibration per step. Verlet fails at 2, and a molecule before that.
 
 
@@ -73,11 +73,11 @@ def _pair_energy(parts: list[Part], system: System, pairs: Indices, r: Floats | 
     return total
 
 
-def _bond_trouble(bonds: list[Springs], system: System, dt: float, kT: float) -> str | None:
+def _bond_trouble(terms: list[Springs], system: System, dt: float, kT: float) -> str | None:
     """A sound bond that is too stiff for the step, or else one that is overstretched."""
     stretched = None
-    for bond in bonds:
-        strained = bond.strain > _OVERSTRETCHED * max(kT, 1.0)
+    for bond in terms:
+        strained = bond.strain > OVERSTRETCHED * max(kT, 1.0)
         squares = np.where(strained, 0, bond.stiffness * system._inverse_mass[bond.indices].sum(axis=1))
         if squares.max() * dt**2 > _MOST_PHASE**2:
             (i, j), period = bond.indices[np.argmax(squares)], 2 * np.pi / np.sqrt(squares.max())
@@ -96,11 +96,16 @@ def _bond_trouble(bonds: list[Springs], system: System, dt: float, kT: float) ->
 
 
 def likely_cause(
-    parts: dict[str, list[Part]], system: System, positions: Floats, box: Floats | None, dt: float, kT: float
+    parts: dict[str, list[Part]],
+    system: System,
+    positions: Floats,
+    box: Floats | None,
+    dt: float,
+    kT: float,
+    calm_kT: float,
 ) -> str:
     """From the last sound state: a bond, overlapping atoms, a collapse, or else the time step."""
-    bonds = [each for each in springs(parts, positions, box) if each.indices.shape[1] == 2]
-    if trouble := _bond_trouble(bonds, system, dt, kT):
+    if trouble := _bond_trouble(bonds(parts, positions, box), system, dt, calm_kT):
         return trouble
     pairs, distances = nearest_pairs(positions, box, system)
     if parts and len(pairs):
