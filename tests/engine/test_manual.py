@@ -19,4 +19,4 @@ def test_the_examples_run(monkeypatch):
 
 def test_every_public_name_is_there():
     words = set(re.findall(r"\w+", MANUAL.read_text(encoding="utf-8")))
-    assert {name for name in (*md.__all__, *vars(md.Simulation)) if not name.startswith("_")} <= words
+    assert {name for name in (*md.__all__, *dir(md.Simulation)) if not name.startswith("_")} <= words
