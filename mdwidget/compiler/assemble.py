@@ -41,6 +41,7 @@ _RESERVED = {
 }
 _RESERVED |= {"n_species", "species_i", "species_j", "species_pair"}
 _RESERVED |= {name for shape in GEOMETRIES.values() for name in (*shape.helpers, *shape.coordinates)}
+_DERIVED = re.compile(r"dU_d[a-z]+|r_times_force\d+")  # the symbols that `differentiate` defines
 
 
 class _Binder:
@@ -57,7 +58,7 @@ class _Binder:
         stem = re.sub("[^A-Za-z0-9]+", "_", text).strip("_")[:40]
         name = stem = stem if stem[:1].isalpha() else f"term_{stem}".rstrip("_")
         count = 1
-        while name in self._taken:
+        while name in self._taken or _DERIVED.fullmatch(name):
             count += 1
             name = f"{stem}_{count}"
         self._taken.add(name)

@@ -35,6 +35,7 @@ class Baths:
     given_side: float  # the box's first side before the barostat moved it
     frictions: tuple[float, ...] = ()
     piston: Piston = field(default_factory=Piston)
+    may_drift: bool = True  # something other than steps has happened since the thermostat's last turn
 
     def advance(self, state: State, step: int, steps: int) -> tuple[float, float]:
         """Returns the thermostat's heat and the barostat's work."""
@@ -47,10 +48,24 @@ class Baths:
             heat += state.engine.advance(stop - step, motion, step)
             step = stop
             if warming and step % warming == 0:
+                heat += self._stop_drift(state)
                 heat += self._warm(state, step, warming * motion.dt)
             if pressing and step % pressing == 0:
                 work += self._press(state, step, pressing * motion.dt)
         return heat, work
+
+    def _stop_drift(self, state: State) -> float:
+        """Rescaling would take a drift, which no force can turn into heat, for a part of the temperature."""
+        check, self.may_drift = self.may_drift, False
+        if not check or state.degrees_of_freedom == np.count_nonzero(state.mobility):
+            return 0.0
+        velocities, mass = state.array("velocities"), state.system.mass
+        drift = np.average(velocities, axis=0, weights=mass)
+        energy = float(mass.sum() * drift @ drift / 2)
+        if not 1e-3 * state.thermal_energy < energy < math.inf:
+            return 0.0
+        state.load(state.array("positions"), velocities - drift)
+        return -energy
 
     def _warm(self, state: State, step: int, time: float) -> float:
         thermostat, kT, freedom = state.integrator, state.thermal_energy, state.degrees_of_freedom

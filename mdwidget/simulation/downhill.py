@@ -5,7 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..physics.box import minimum_image
 from ..physics.checks import Floats
+from ..physics.geometry import COLLINEAR
+from ..physics.parts import ListedPart
 from .ledger import CRUSHING_ENERGY
 from .minimize import Descent, Point, descend
 from .relax import LONGEST_MOVE, ROOM, StuckError, ease_apart, slow_down
@@ -64,6 +67,16 @@ def _rounding(state: State, point: Point) -> float:
     return float(np.median(np.abs(state.forces_at(shaken) + point.gradient)[free]))
 
 
+def _has_straight_angle(state: State, positions: Floats) -> bool:
+    for part in (part for parts in state.forcefield.parts.values() for part in parts):
+        if isinstance(part, ListedPart) and part.geometry == "angle":
+            arms = minimum_image(np.diff(positions[part.indices], axis=1), state.box)
+            areas = np.linalg.norm(np.cross(arms[:, 0], arms[:, 1]), axis=1)
+            if (areas <= COLLINEAR * np.linalg.norm(arms, axis=2).prod(axis=1)).any():
+                return True
+    return False
+
+
 def minimize(state: State, step: int, tolerance: float, most: int) -> Descent:
     start, velocities = state.array("positions"), state.array("velocities")
 
@@ -74,6 +87,8 @@ def minimize(state: State, step: int, tolerance: float, most: int) -> Descent:
         eased = start
         with contextlib.suppress(StuckError):  # a minimum may well be too stiff for the time step
             eased = _eased(state, step)
+        if _has_straight_angle(state, eased):  # it exerts no force, even at the top of its energy
+            eased = np.random.default_rng(0).normal(eased, 1e-3 * _size(state) * (state.mobility > 0))
         with np.errstate(all="ignore"):
             descent = descend(
                 _on_free_atoms(state), energy, eased, LONGEST_MOVE * _size(state), tolerance, most

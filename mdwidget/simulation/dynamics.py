@@ -16,7 +16,7 @@ from .forcefield import ForceField
 from .history import History, Sample
 from .ledger import Ledger
 from .sampling import FIRST_CHUNK
-from .stability import REFERENCE_STEPS, Reference, UnstableError, likely_cause
+from .stability import REFERENCE_STEPS, Reference, UnstableError, likely_cause, nearest_pairs
 from .state import State
 
 
@@ -67,6 +67,7 @@ class Dynamics:
     def _changed(self) -> None:
         """After anything but a step: what came before says nothing about stability now."""
         self.revision += 1
+        self.baths.may_drift = True
         self._reference: Reference | None = None
         self._calm_since = self.step
 
@@ -166,6 +167,15 @@ class Dynamics:
 
     def _explain(self, steps: int) -> str:
         state = self.state
+        for name, energy in state.totals().energies.items():
+            if (
+                math.isnan(energy)
+                and nearest_pairs(state.array("positions"), state.box, state.system)[1].all()
+            ):
+                return (
+                    f"The energy of {name} is not a number here. Look for a root or a logarithm "
+                    "of something negative, or a division by zero, in it; or ease overlaps with relax=True."
+                )
         thermal = max(state.kinetic_kT(), state.thermal_energy, 0.1)
         positions, dt = state.array("positions"), state.integrator.dt
         calm = min(thermal, max(self._calm_kT, state.thermal_energy))  # before any bond snapped back

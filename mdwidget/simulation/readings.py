@@ -91,7 +91,9 @@ class Readings:
     def forces(self) -> Floats:
         """(N, 3) in kJ/mol/nm."""
         with self._lock:
-            return self._state.engine.forces()
+            forces = self._state.engine.forces()
+        forces[:, self.system.dimensions :] = 0
+        return forces
 
     def ledger(self) -> dict[str, float]:
         """Where the change of the total energy since the start came from, in kJ/mol. The values add up to it.

@@ -63,12 +63,14 @@ class Switching(Readings):
         self._change(edit, relax=False)
 
     def add(self, interaction: Interaction, *, relax: bool = False) -> None:
-        """Add an interaction, switched on."""
+        """Add an interaction, switched on. It replaces one of the same name, so a cell can be run again."""
         (term,) = forcefield.as_interactions([interaction])
-        self._change(
-            lambda old: (forcefield.as_interactions([*old.interactions, term]), [*old.enabled, term.name]),
-            relax,
-        )
+
+        def edit(old: ForceField) -> tuple[tuple[Interaction, ...], Iterable[str]]:
+            by_name = {other.name: other for other in (*old.interactions, term)}
+            return tuple(by_name.values()), [*old.enabled, term.name]
+
+        self._change(edit, relax)
 
     def _known(self, names: Iterable[str]) -> list[str]:
         return [

@@ -36,7 +36,7 @@ REFUSED = {
     "box_changed": ("sim.box[0, 0] = 1.0", ValueError, "read-only"),
     "switch_as_text": ("sim.toggle('coulomb', 'off')", TypeError, "True or False"),
     "relax_as_text": ("sim.toggle('coulomb', relax='no')", TypeError, "True or False"),
-    "same_name_twice": ("sim.add(md.Coulomb(cutoff=0.5))", ValueError, "name="),
+    "same_name_twice": ("md.Simulation(sim.system, [md.Coulomb(cutoff=0.5)] * 2)", ValueError, "name="),
     "kind_not_called": ("sim.add(md.Repulsion)", TypeError, "call it"),
     "negative_steps": ("sim.run(-1)", ValueError, "steps"),
     "fractional_steps": ("sim.run(2.5)", TypeError, "whole number"),

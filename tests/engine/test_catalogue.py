@@ -92,6 +92,7 @@ def test_backends_and_precisions_agree(term, backend, precision):
 def test_it_pickles(term):
     copy = pickle.loads(pickle.dumps(term))
     assert repr(copy) == repr(term)
+    assert all(pickle.loads(pickle.dumps(kind)) is kind for kind in CATALOGUE.values())
     assert simulation(copy, "cpu").energies() == simulation(term, "cpu").energies()
 
 

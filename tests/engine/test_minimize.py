@@ -77,3 +77,14 @@ def test_bare_charges_have_no_minimum_and_stay_where_they_were(backend, precisio
     with pytest.raises(ValueError, match="no minimum"):
         sim.minimize()
     assert state(sim) == before
+
+
+def test_a_straight_angle_that_wants_to_bend_does():
+    system = md.System([[0, 0, 0], [0.15, 0, 0], [0.3, 0, 0]])
+    terms = (
+        md.HarmonicBond([(0, 1), (1, 2)], r0=0.15, k=2e5),
+        md.HarmonicAngle([(0, 1, 2)], theta0=1.95, k=500.0),
+    )
+    sim = md.Simulation(system, terms, backend="cpu", precision="double")
+    sim.minimize()
+    assert sim.potential_energy() < 1e-6

@@ -199,3 +199,11 @@ def test_no_alarm(name, integrator, backend):
     sim = md.Simulation(*HEALTHY[name](), integrator, backend)
     sim.run(2500)
     assert sim.step == 2500 and np.isfinite(total_energy(sim))
+
+
+def test_an_undefined_energy_is_named():
+    sim = md.Simulation(
+        md.System([[0, 0, 0], [0.4, 0, 0]]), md.Formula("log(r - 1)", name="mine"), backend="cpu"
+    )
+    with pytest.raises(md.UnstableError, match="energy of mine is not a number"):
+        sim.run(1)

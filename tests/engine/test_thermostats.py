@@ -118,3 +118,12 @@ def test_a_refused_temperature_changes_nothing(backend):
 def test_refused(statement, message):
     with pytest.raises(ValueError, match=message):
         eval(statement)
+
+
+@pytest.mark.parametrize("kind", [md.VelocityRescaling, md.NoseHoover])
+def test_a_drift_left_by_a_field_is_not_taken_for_heat(kind, backend):
+    sim = argon_simulation(backend, kind(dt=0.004, temperature=120.0, tau=0.5), precision="double")
+    sim.velocities += [0.1, 0.0, 0.0]
+    sim.run(50)
+    assert np.abs(np.mean(sim.velocities, axis=0)).max() < 1e-9
+    assert abs(sim.ledger()["error"]) < 0.5  # the drift held 43 kJ/mol

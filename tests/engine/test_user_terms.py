@@ -140,10 +140,12 @@ def test_mistakes_name_their_remedy(function, message):
 
 def test_a_cell_that_is_run_again_gives_the_new_physics(backend):
     cell, scope = "@md.pair\ndef mine(r):\n    return depth * r**{}", {"md": md}
+    sim = simulate(backend=backend)
     for depth, power in [(1, 2), (1, 3), (2, 3)]:
         scope["depth"] = depth
         exec(cell.format(power), scope)
-        sim = simulate(scope["mine"](), backend=backend)
+        sim.add(scope["mine"]())
+        assert sim.enabled == ("mine",)
         check(sim, lambda x, d=depth, p=power: sum(d * r**p for r in coordinates("pair", x)))
 
 
@@ -152,8 +154,8 @@ PARAMETERS = [
     "self", "_", "r2", "force", "i", "VECTOR", "label", "constant", "times_force0", "dr",
 ]  # fmt: skip
 NAMES = [
-    "real", "if", "gradient", "atom", "NO", "pair", "listed", "inverse", "a", "r", "\u03c3", "\u03b5", "2",
-    'x"""\'\\ #', "a b", "a_b",
+    "real", "if", "dU", "r", "gradient", "atom", "NO", "pair", "listed", "inverse", "a", "\u03c3", "\u03b5",
+    "2", 'x"""\'\\ #', "a b", "a_b",
 ]  # fmt: skip
 
 

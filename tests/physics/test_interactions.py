@@ -13,7 +13,10 @@ from mdwidget.physics.definition import Definition, pair
 from mdwidget.physics.interaction import Parameter
 
 CATALOGUE = {name: kind for name, kind in vars(md).items() if isinstance(kind, Definition)}
-every_kind = pytest.mark.parametrize("kind", CATALOGUE.values(), ids=CATALOGUE)
+TRUNCATED = {
+    name: kind for name, kind in CATALOGUE.items() if "switch_distance" in kind._decorator.kind._OPTIONS
+}
+every_kind = pytest.mark.parametrize("kind", TRUNCATED.values(), ids=TRUNCATED)
 
 
 def test_names_and_defaults():
@@ -42,6 +45,7 @@ def test_pickling(kind):
 def test_so_many_derivatives_vanish_at_the_cutoff(kind, truncation, vanishing):
     part = kind(cutoff=0.35, truncation=truncation)._parts(mixture(), None)[0]
     values, energy = {**part.values, "r": 0.35, "sigma": 0.34, "epsilon": 1, "qi": 1, "qj": -1}, part.energy
+    values |= {"mi": 20.0, "mj": 30.0}
     for _ in range(vanishing):
         assert evaluate(energy, values) == pytest.approx(0, abs=1e-7)
         energy = derivative(energy, "r")

@@ -27,7 +27,7 @@ _WATER: dict[str, list[Any]] = {
     "epsilon": [0.635968, 0.0, 0.0],
 }
 _OH, _OH_STIFFNESS, _HOH, _HOH_STIFFNESS = 0.09572, 462750.4, 1.82421813418, 836.8
-_WATER_CUTOFF = 0.9  # nm
+_WATER_CUTOFF, _LEAST_WATER_CUTOFF = 0.9, 0.35  # nm
 
 
 class Chains(NamedTuple):
@@ -145,6 +145,10 @@ def water(n_molecules: int, *, periodic: bool = True, density: float = 0.997, se
         **per_atom,
     )
     cutoff = min(_WATER_CUTOFF, 0.45 * side)  # leaves a barostat room to shrink the box
+    if periodic and cutoff < _LEAST_WATER_CUTOFF:
+        raise ValueError(
+            f"a box of {side:.2f} nm is too small for water: ask for more molecules, or a droplet"
+        )
     nonbonded = (
         (LennardJones(cutoff=cutoff, tail=True), Ewald(cutoff=cutoff))
         if periodic
