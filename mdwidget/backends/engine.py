@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
+from ..compiler.curvature import Curvature
 from ..compiler.program import Arguments, Program
 from ..physics.checks import Floats
 from ..physics.system import System
@@ -54,6 +55,20 @@ class Exploded(Exception):  # noqa: N818 (a signal between layers; users see Uns
     """Atoms ran away. The engine's state is unusable until `restore` or `load`."""
 
 
+class Derivatives(ABC):
+    """Second derivatives of all but the Ewald mesh, at one configuration, in arrays of the module `xp`."""
+
+    xp: Any
+
+    @abstractmethod
+    def jvp(self, direction: Any) -> Any:
+        """(N, 3): the change of the forces along a displacement."""
+
+    @abstractmethod
+    def hessian(self) -> Any:
+        """Compressed sparse rows, (3N, 3N). An entry may come in several pieces."""
+
+
 class Engine(ABC):
     """Positions, velocities and neighbour lists on one device. One thread at a time, except `compile`.
 
@@ -69,6 +84,7 @@ class Engine(ABC):
     ) -> None:
         self.system, self.inverse_mass, self.dimensions = system, inverse_mass, dimensions
         self.precision, self.seed = precision, seed
+        self.derivative_precision = precision
 
     @abstractmethod
     def compile(self, program: Program) -> Kernels:
@@ -102,6 +118,10 @@ class Engine(ABC):
 
     @abstractmethod
     def forces(self) -> Floats: ...
+
+    @abstractmethod
+    def derivatives(self, curvature: Curvature, program: Program, arguments: Arguments) -> Derivatives:
+        """Of the installed forces, good until the state or the forces next change."""
 
     @abstractmethod
     def kinetic_energy(self) -> float:

@@ -14,7 +14,7 @@ from ..physics.checks import Floats
 from ..physics.geometry import GEOMETRIES
 from ..physics.parts import ListedPart, MeshPart, PairPart, Part
 from ..physics.system import System
-from .differentiate import PairTerm, listed_routine, pair_routine
+from .differentiate import ListedTerm, PairTerm, listed_routine, pair_routine
 from .lowering import Constants
 from .program import Arguments, ListedRoutine, Program, Rows
 from .source import print_module
@@ -44,14 +44,23 @@ _RESERVED |= {name for shape in GEOMETRIES.values() for name in (*shape.helpers,
 _DERIVED = re.compile(r"dU_d[a-z]+|r_times_force\d+")  # the symbols that `differentiate` defines
 
 
-class _Binder:
+class Binder:
     def __init__(self, system: System) -> None:
         self.system = system
         self.uniform: dict[str, float] = {}
         self.definitions: dict[str, Real] = {}
         self.columns: dict[str, Floats] = {}
         self.table: list[float] = []
+        self.identifiers: list[str] = []
+        self.pairs: list[PairTerm] = []
+        self.listed_terms: list[ListedTerm] = []
+        self.rows: list[Rows] = []
+        self.meshes: list[tuple[int, MeshPart]] = []
+        self.reach = 0.0
         self._taken = set(_RESERVED)
+
+    def values_of(self, constants: Constants) -> Floats:
+        return np.array([evaluate(node, self.uniform) for node in constants.expressions], dtype=np.float64)
 
     def identifier(self, text: str) -> str:
         """A fresh name of ASCII letters, digits and underscores: all that is left of a user's text."""
@@ -120,52 +129,58 @@ class _Binder:
         return substitute(part.energy, bound), parameters, Rows(part.indices, np.ascontiguousarray(values.T))
 
 
-def assemble(parts: Mapping[str, Sequence[Part]], system: System) -> tuple[Program, Arguments]:
-    """The program for these terms, given by name, and the numbers to run it with."""
-    names = tuple(sorted(parts))
-    binder = _Binder(system)
-    identifiers = [binder.identifier(name) for name in names]
-    pairs, pending, rows, reach = [], [], [], 0.0
-    for slot, (name, identifier) in enumerate(zip(names, identifiers, strict=True)):
+def bind(parts: Mapping[str, Sequence[Part]], system: System) -> Binder:
+    """The terms, given by name, in the order of their names."""
+    binder, names = Binder(system), sorted(parts)
+    binder.identifiers = [binder.identifier(name) for name in names]
+    for slot, (name, identifier) in enumerate(zip(names, binder.identifiers, strict=True)):
         for part in parts[name]:
             if isinstance(part, PairPart):
-                pairs.append(binder.pair(identifier, slot, part))
-                reach = max(reach, float(np.max(part.values.get("cutoff", math.inf))))
+                binder.pairs.append(binder.pair(identifier, slot, part))
+                binder.reach = max(binder.reach, float(np.max(part.values.get("cutoff", math.inf))))
             elif isinstance(part, ListedPart) and len(part.indices):
                 stem = binder.identifier(f"{identifier}_{part.role}") if part.role else identifier
-                energy, parameters, part_rows = binder.listed(stem, part)
-                pending.append((slot, stem, part.geometry, energy, parameters))
-                rows.append(part_rows)
+                energy, parameters, rows = binder.listed(stem, part)
+                binder.listed_terms.append(ListedTerm(stem, slot, part.geometry, energy, parameters))
+                binder.rows.append(rows)
+            elif isinstance(part, MeshPart):
+                binder.meshes.append((slot, part))
+    return binder
 
-    meshes = [
-        (slot, part) for slot, name in enumerate(names) for part in parts[name] if isinstance(part, MeshPart)
-    ]
-    mesh_slots = tuple(slot for slot, _ in meshes)
-    constants = Constants(binder.uniform)
+
+def assemble(parts: Mapping[str, Sequence[Part]], system: System) -> tuple[Program, Arguments]:
+    """The program for these terms, given by name, and the numbers to run it with."""
+    bound = bind(parts, system)
+    constants = Constants(bound.uniform)
     routines = [
-        pair_routine(pairs, binder.definitions, constants, energies=e) for e in (False, True) if pairs
+        pair_routine(bound.pairs, bound.definitions, constants, energies=e)
+        for e in (False, True)
+        if bound.pairs
     ]
     listed = tuple(
-        ListedRoutine(
-            listed_routine(stem, shape, energy, parameters, constants), GEOMETRIES[shape].atoms, slot
-        )
-        for slot, stem, shape, energy, parameters in pending
+        ListedRoutine(listed_routine(term, constants), GEOMETRIES[term.geometry].atoms, term.slot)
+        for term in bound.listed_terms
     )
-    columns = tuple(sorted(binder.columns))
-    source = print_module(identifiers, columns, routines, listed, constants.expressions, mesh_slots)
+    columns, mesh_slots = tuple(sorted(bound.columns)), tuple(slot for slot, _ in bound.meshes)
+    source = print_module(bound.identifiers, columns, routines, listed, constants.expressions, mesh_slots)
     force, energies = routines or (None, None)
     program = Program(
-        names, columns, force, energies, listed, mesh_slots, tuple(constants.expressions), source
+        tuple(sorted(parts)),
+        columns,
+        force,
+        energies,
+        listed,
+        mesh_slots,
+        tuple(constants.expressions),
+        source,
     )
-    properties = np.array([binder.columns[column] for column in columns]).reshape(
-        len(columns), system.n_atoms
-    )
+    properties = np.array([bound.columns[column] for column in columns]).reshape(len(columns), system.n_atoms)
     arguments = Arguments(
-        np.array([evaluate(node, binder.uniform) for node in program.constants], dtype=np.float64),
-        np.array(binder.table, dtype=np.float64),
+        bound.values_of(constants),
+        np.array(bound.table, dtype=np.float64),
         np.ascontiguousarray(properties.T),
-        tuple(rows),
-        tuple(part for _, part in meshes),
-        reach,
+        tuple(bound.rows),
+        tuple(part for _, part in bound.meshes),
+        bound.reach,
     )
     return program, arguments

@@ -26,6 +26,17 @@ class PairTerm:
     cutoff: Real | None
 
 
+@dataclass(frozen=True, eq=False)
+class ListedTerm:
+    """A listed part likewise. `parameters` are the symbols that the row's values give, in their order."""
+
+    identifier: str
+    slot: int
+    geometry: str
+    energy: Real
+    parameters: Sequence[str]
+
+
 def pair_routine(
     terms: Sequence[PairTerm], definitions: Mapping[str, Real], constants: Constants, *, energies: bool
 ) -> Routine:
@@ -49,14 +60,14 @@ def pair_routine(
             jumps.append(cut(term.jump))
             builder.lower(jumps[-1], f"{term.identifier}_at_cutoff")
     builder.begin("all", "The force on atom i is force_over_r * (position_i - position_j).")
-    force = builder.lower(_total(builder, virials, "r_times_force") / _R**2, "force_over_r")
+    force = builder.lower(total(builder, virials, "r_times_force") / _R**2, "force_over_r")
     if not energies:
         return builder.finish("pair_force", "Runs for each pair at each step.", {"force_over_r": force})
-    outputs = {"force_over_r": force, "jump": builder.lower(_total(builder, jumps, "jump")), **outputs}
+    outputs = {"force_over_r": force, "jump": builder.lower(total(builder, jumps, "jump")), **outputs}
     return builder.finish("pair_energies", "The same with each term's energy, when it is asked for.", outputs)
 
 
-def _total(builder: Builder, terms: Sequence[Real], name: str) -> Real:
+def total(builder: Builder, terms: Sequence[Real], name: str) -> Real:
     """A sum that reuses its already lowered terms as they stand."""
     pieces = []
     for index, term in enumerate(terms):
@@ -66,16 +77,13 @@ def _total(builder: Builder, terms: Sequence[Real], name: str) -> Real:
     return weighted_sum(pieces) if pieces else ZERO
 
 
-def listed_routine(
-    identifier: str, geometry_name: str, energy: Real, parameters: Sequence[str], constants: Constants
-) -> Routine:
-    """`parameters` are the symbols that the row's values give, in their order."""
-    geometry = GEOMETRIES[geometry_name]
+def listed_routine(term: ListedTerm, constants: Constants) -> Routine:
+    geometry, identifier, energy = GEOMETRIES[term.geometry], term.identifier, term.energy
     builder = Builder(constants)
     builder.term = identifier
     for name, meaning in {**geometry.helpers, **geometry.coordinates}.items():
         builder.define(name, meaning)
-    for column, name in enumerate(parameters):
+    for column, name in enumerate(term.parameters):
         builder.define(name, Step("parameter", data=column))
     outputs = {"energy": builder.lower(energy, "energy")}
     slopes = {name: derivative(energy, name) for name in geometry.coordinates}
@@ -84,5 +92,5 @@ def listed_routine(
     for index, component in enumerate(geometry.components):
         chain = [(symbol(f"dU_d{name}") * geometry.gradients[name][index], 1.0) for name in slopes]
         outputs[f"gradient_{component}"] = builder.lower(weighted_sum(chain))
-    doc = f"One {geometry_name} row: its energy, and the gradient by each of its vectors."
+    doc = f"One {term.geometry} row: its energy, and the gradient by each of its vectors."
     return builder.finish(f"{identifier}_row", doc, outputs)

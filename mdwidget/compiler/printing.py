@@ -26,7 +26,7 @@ FUNCTIONS = ("reciprocal", "sqrt", "rsqrt", "exp", "log", "sin", "cos", "tanh", 
 _RESERVED = {
     *FUNCTIONS, *keyword.kwlist, "real", "where", "math", "int", "NO_VECTOR",
     "r2", "atom_i", "atom_j", "constants", "table", "energies",
-    "a", "b", "c", "values", "row", "gradient_a", "gradient_b", "gradient_c",
+    "a", "b", "c", "da", "db", "dc", "values", "row", "gradient_a", "gradient_b", "gradient_c",
 }  # fmt: skip
 
 

@@ -5,7 +5,7 @@ A row of atoms is seen through the vectors that join each atom to the next: (ax,
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from ..calculus.graph import ONE, ZERO, Real, symbol
@@ -91,6 +91,15 @@ def _torsion() -> Geometry:
 def _external() -> Geometry:
     unit = {axis: tuple(ONE if other == axis else ZERO for other in "xyz") for axis in "xyz"}
     return Geometry(1, _named("", _vector("a")), unit, {})
+
+
+def rounded_off(geometry: Geometry, bend: float) -> Geometry:
+    """For second derivatives. At a straight angle they are 0/0, and a slight bend gives the limit."""
+    if "area" not in geometry.helpers:
+        return geometry
+    a, b, normal = _vector("a"), _vector("b"), _vector("normal_")
+    area = sqrt(_dot(normal, normal) + bend**2 * _dot(a, a) * _dot(b, b) + TINY)
+    return replace(geometry, helpers={**geometry.helpers, "area": area})
 
 
 GEOMETRIES = {"bond": _bond(), "angle": _angle(), "torsion": _torsion(), "external": _external()}

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from .checks import Floats
+from .units import COULOMB_CONSTANT
 
 ORDER = 5
 MOST_POINTS = 2**27
@@ -34,6 +35,17 @@ def moduli(points: int) -> Floats:
     if points % 2 == 0:  # a spline of odd order cannot carry the shortest wave at all
         squares[points // 2] = squares[points // 2 - 1]
     return squares
+
+
+def influence(alpha: float, shape: tuple[int, int, int], lengths: Floats) -> tuple[Floats, Floats]:
+    """For each wave of a real FFT: the potential that a unit wave of charge makes, and m^2."""
+    half = shape[2] // 2 + 1
+    along = [np.fft.fftfreq(n, side / n) ** 2 for n, side in zip(shape, lengths, strict=True)]
+    factors = [np.exp(-((math.pi / alpha) ** 2) * m2) / moduli(len(m2)) for m2 in along]
+    waves2 = along[0][:, None, None] + along[1][:, None] + along[2][:half]
+    damping = factors[0][:, None, None] * factors[1][:, None] * factors[2][:half]
+    damping[0, 0, 0], waves2[0, 0, 0] = 0, 1
+    return damping * (COULOMB_CONSTANT / (math.pi * lengths.prod())) / waves2, waves2
 
 
 def mesh_shape(alpha: float, tolerance: float, lengths: Floats) -> tuple[int, int, int]:

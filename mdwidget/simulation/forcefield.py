@@ -11,6 +11,7 @@ import numpy as np
 
 from ..backends.engine import Engine, Kernels
 from ..compiler.assemble import assemble
+from ..compiler.curvature import Curvature, curvature
 from ..compiler.program import Arguments, Program
 from ..physics import checks
 from ..physics.checks import Floats
@@ -44,6 +45,13 @@ class ForceField:
     def named(self, name: object) -> Interaction:
         by_name = {term.name: term for term in self.interactions}
         return by_name[checks.one_of("interaction", getattr(name, "name", name), by_name)]
+
+    def curvature(self, engine: Engine) -> Curvature:
+        """The second derivatives' code, generated when it is first asked for."""
+        if "_curvature" not in vars(self):
+            vars(self)["_curvature"] = curvature(self.parts, engine.system, engine.derivative_precision)
+        found: Curvature = vars(self)["_curvature"]
+        return found
 
     def constants(self, name: str) -> list[ConstantPart]:
         return [part for part in self.parts[name] if isinstance(part, ConstantPart)]

@@ -21,6 +21,7 @@ from ..physics.interaction import Interaction
 from ..physics.system import System, as_vectors
 from ..physics.units import BOLTZMANN
 from . import downhill, forcefield
+from .derivatives import Derivatives
 from .dynamics import Dynamics
 from .lock import FairLock
 from .sampling import chunk_for
@@ -46,7 +47,7 @@ _SHORT_OF_MINIMUM = {
 }
 
 
-class Simulation(Switching):
+class Simulation(Switching, Derivatives):
     """A system that moves under a tuple of interactions, each of which can be switched at any time.
 
     Args:

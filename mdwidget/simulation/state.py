@@ -41,6 +41,7 @@ class State:
         self.engine, self.system, self.integrator = engine, engine.system, integrator
         self.box = engine.system.box
         self.mobility = engine.inverse_mass[:, None] * (np.arange(3) < engine.dimensions)
+        self.changes = 0  # grows whenever the engine's atoms or forces do
         self._free = int(np.count_nonzero(self.mobility))
         self.load(self.system.positions, self.system.velocities)
         self.install(forcefield)
@@ -72,6 +73,7 @@ class State:
         return (2 * totals.kinetic + totals.virial) / (self.engine.dimensions * self.volume)
 
     def moved(self) -> None:
+        self.changes += 1
         self._totals: Totals | None = None
         self._arrays: dict[str, Floats] = {}
 
@@ -79,6 +81,7 @@ class State:
         if len(self.system.fixed):
             velocities = np.where(self.mobility > 0, velocities, 0.0)
         self.engine.load(positions, velocities, side_lengths(self.box, self.engine.dimensions))
+        self.changes += 1
         self._held = positions[self.system.fixed]
         # Until the next step, reading gives back exactly what was written, whatever the precision.
         self._totals, self._arrays = None, {"positions": positions, "velocities": velocities}
@@ -86,6 +89,7 @@ class State:
     def install(self, forcefield: ForceField) -> None:
         self.engine.install(forcefield.program, forcefield.kernels, forcefield.arguments)
         self.forcefield, self._totals = forcefield, None
+        self.changes += 1
 
     def scale(self, velocity_factor: float, length_factor: float = 1.0) -> None:
         self.engine.scale(velocity_factor, length_factor)
@@ -101,6 +105,7 @@ class State:
 
     def restore(self) -> None:
         self.engine.restore()
+        self.changes += 1
         if self._saved[1] is not self.forcefield:
             self.install(self._saved[1])
         self.box, _, self._totals, self._arrays = self._saved

@@ -11,6 +11,7 @@ import pytest
 
 import mdwidget as md
 from mdwidget.compiler.assemble import assemble
+from mdwidget.compiler.curvature import curvature
 
 STATIC_KERNELS = [
     "sorting.count_cells",
@@ -39,7 +40,7 @@ def toolchain(monkeypatch):
     return toolchain
 
 
-def program(*terms):
+def parts_and_system(*terms):
     positions = np.random.default_rng(0).random((4, 3))
     system = md.System(
         positions,
@@ -49,7 +50,11 @@ def program(*terms):
         epsilon=[1, 2] * 2,
         special=[(0, 1)],
     )
-    return assemble({term.name: term._parts(system, system.box) for term in terms}, system)[0]
+    return {term.name: term._parts(system, system.box) for term in terms}, system
+
+
+def program(*terms):
+    return assemble(*parts_and_system(*terms))[0]
 
 
 TUPLES = {
@@ -92,6 +97,15 @@ def test_static_kernel_compiles(toolchain, name, precision):
     modules = {"mesh": mesh, "motion": motion, "neighbours": neighbours, "sorting": sorting}
     ptx = toolchain.to_ptx(getattr(modules[module], kernel), precision, T4)
     assert toolchain.to_cubin(ptx, T4)[:4] == b"\x7fELF"
+
+
+@pytest.mark.parametrize(
+    "terms, precision", [("empty", "single"), ("force-field", "single"), ("six-terms", "double")]
+)
+def test_derivative_kernels_compile(toolchain, terms, precision):
+    module = toolchain.bind_tangents(curvature(*parts_and_system(*TUPLES[terms]), precision), precision)
+    for kernel in (module.sort_direction, module.jvp, module.hessian):
+        assert toolchain.to_cubin(toolchain.to_ptx(kernel, precision, T4), T4)[:4] == b"\x7fELF"
 
 
 @pytest.mark.parametrize("kernel", ["step", "run_resident"])

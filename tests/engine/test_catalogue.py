@@ -4,43 +4,17 @@ import pickle
 
 import numpy as np
 import pytest
-from support.molecules import helices, numerical_slope, rows
+from support.catalogue import CATALOGUE, example, simulation
+from support.molecules import helices, numerical_slope
 from support.systems import total_energy
 
 import mdwidget as md
 from mdwidget.physics import listed
-from mdwidget.physics.definition import Definition
-
-CATALOGUE = {name: getattr(md, name) for name in md.__all__ if isinstance(getattr(md, name), Definition)}
-WIDTHS = {listed.Bond: 2, listed.Angle: 3, listed.Torsion: 4}
-
-
-def example(name):
-    """Each parameter is three tenths of the way along its slider."""
-    entry = CATALOGUE[name]
-    sliders = {key: info.slider for key, info in entry._parameters.items() if info.slider}
-    settings = {key: low + 0.3 * (high - low) for key, (low, high) in sliders.items()}
-    if "periodicity" in settings:
-        settings["periodicity"] = 3  # it must be whole
-    kind = entry._decorator.kind
-    for family, width in WIDTHS.items():
-        if issubclass(kind, family):
-            return entry(rows(width), **settings)
-    if issubclass(kind, listed.External):
-        return entry(**settings)
-    return entry(cutoff=0.9, special_scale=0.5, **settings)
 
 
 @pytest.fixture(params=CATALOGUE)
 def term(request):
     return example(request.param)
-
-
-def simulation(terms, backend, precision="double"):
-    """Moved a little from the start, where a tether would be slack."""
-    sim = md.Simulation(helices(), terms, md.VelocityVerlet(2e-4), backend, precision)
-    sim.positions += np.random.default_rng(1).normal(0, 0.005, (sim.system.n_atoms, 3))
-    return sim
 
 
 def test_the_catalogue_is_found():

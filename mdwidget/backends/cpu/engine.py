@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...compiler.curvature import Curvature
 from ...compiler.program import Arguments, Program
 from ...physics.checks import Floats
 from ...physics.system import System
-from ..engine import Engine, Exploded, Kernels, Measurement, Motion
+from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
 from .code import Code, compile_program
 from .state import BINS_PER_RADIUS, BLOCK, FIELDS, FIRST_ENERGY, JUMP, LANES, ROW, VIRIAL, State
 
@@ -41,6 +42,7 @@ class CpuEngine(Engine):
         self, system: System, inverse_mass: Floats, dimensions: int, precision: str, seed: int
     ) -> None:
         super().__init__(system, inverse_mass, dimensions, precision, seed)
+        self.derivative_precision = "double"
         self._real = np.dtype(np.float32 if precision == "single" else np.float64)
         self._n = n = system.n_atoms
         self._state = s = State(n_atoms=n, padded=_round_up(n), seed=seed, most_cells=max(n, 64))
@@ -258,6 +260,12 @@ class CpuEngine(Engine):
         return Measurement(
             np.array(totals[FIRST_ENERGY:]), totals[VIRIAL], totals[JUMP], self.kinetic_energy()
         )
+
+    def derivatives(self, curvature: Curvature, program: Program, arguments: Arguments) -> Derivatives:
+        from .derivatives import CpuDerivatives
+
+        lengths = self._arrays["lengths"][:3].copy()
+        return CpuDerivatives(curvature, program, arguments, self.system, self.positions(), lengths)
 
     def kinetic_energy(self) -> float:
         self._run("sum_kinetic")

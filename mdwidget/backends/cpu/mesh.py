@@ -10,9 +10,8 @@ import numpy as np
 import scipy.fft
 
 from ...physics.checks import Floats
-from ...physics.mesh import ORDER, SPLINE, moduli
+from ...physics.mesh import ORDER, SPLINE, influence
 from ...physics.parts import MeshPart
-from ...physics.units import COULOMB_CONSTANT
 
 _compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 
@@ -92,16 +91,9 @@ class Mesh:
         return scipy.fft.rfftn(self._mesh)
 
     def _fit(self, lengths: Floats) -> None:
-        """The potential that a unit wave of charge makes in this box."""
-        shape, half = self._part.shape, self._part.shape[2] // 2 + 1
-        waves2 = [np.fft.fftfreq(n, side / n) ** 2 for n, side in zip(shape, lengths, strict=True)]
-        factors = [np.exp(-((math.pi / self._part.alpha) ** 2) * m2) / moduli(len(m2)) for m2 in waves2]
-        self._waves2 = waves2[0][:, None, None] + waves2[1][:, None] + waves2[2][:half]
-        influence = factors[0][:, None, None] * factors[1][:, None] * factors[2][:half]
-        influence[0, 0, 0], self._waves2[0, 0, 0] = 0, 1
-        influence *= COULOMB_CONSTANT / (math.pi * lengths.prod()) / self._waves2
+        exact, self._waves2 = influence(self._part.alpha, self._part.shape, lengths)
         # Waves that hardly count would be subnormal in single precision, which is slow.
-        self._influence = np.where(influence > 1e-25, influence, 0).astype(self._mesh.dtype)
+        self._influence = np.where(exact > 1e-25, exact, 0).astype(self._mesh.dtype)
         self._lengths = lengths
 
     def forces(self, positions: Floats, lengths: Floats) -> Floats:

@@ -5,6 +5,7 @@ Launching Numba's machine code through CuPy takes a few microseconds, where Numb
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import typing
 from collections.abc import Callable, Iterator
@@ -142,6 +143,15 @@ class Device:
 
         forward = transform(points, waves, "R2C", cufft.CUFFT_FORWARD)
         return forward, transform(waves, points, "C2R", cufft.CUFFT_INVERSE)
+
+    @contextlib.contextmanager
+    def after_caller(self) -> Iterator[None]:
+        """Run CuPy's own operations on this stream, once the caller's arrays are ready, and wait for them."""
+        with self._current():
+            cupy.cuda.get_current_stream().synchronize()
+            with self._stream:
+                yield
+            self._stream.synchronize()
 
     def zeros(self, size: int, dtype: DTypeLike) -> Any:
         with self._current(), self._stream:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...compiler.curvature import Curvature
 from ...compiler.program import Arguments, Program
 from ...physics.checks import Floats
 from ...physics.system import System
-from ..engine import Engine, Exploded, Kernels, Measurement, Motion
+from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
 from . import records, toolchain
 from .kernels import motion as state_kernels
 from .mesh import Mesh, mesh_kernels
@@ -161,6 +162,12 @@ class GpuEngine(Engine):
     def forces(self) -> Floats:
         self._evaluate()
         return self._device.read(self._forces).reshape(-1, 4)[:, :3].astype(np.float64)
+
+    def derivatives(self, curvature: Curvature, program: Program, arguments: Arguments) -> Derivatives:
+        from .derivatives import GpuDerivatives
+
+        self._freshen_list()
+        return GpuDerivatives(curvature, self._state, self.plan, self._field)
 
     def scale(self, velocity_factor: float, length_factor: float) -> None:
         state, stretch = self._state, np.where(np.arange(3) < self.dimensions, length_factor, 1.0)

@@ -101,6 +101,13 @@ class MeshArrays(NamedTuple):
     spectrum: Reals  # real and imaginary parts in turn
 
 
+class SparseRows(NamedTuple):
+    starts: Longs  # by id: how many 3x3 blocks the atoms before it have
+    row_starts: Ints
+    columns: Ints
+    values: Reals
+
+
 class Stepping(NamedTuple):
     dt: float
     damping: float

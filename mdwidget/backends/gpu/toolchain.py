@@ -17,6 +17,7 @@ import numba
 from numba import cuda
 
 from ...compiler.cache import source_hash
+from ...compiler.curvature import Curvature
 from ...compiler.program import Program
 from ...physics.mesh import ORDER
 from .kernels import primitives
@@ -24,6 +25,7 @@ from .kernels import primitives
 ENTRY = "mdwidget_kernel"
 _FROM_MATH = ("exp", "log", "sin", "cos", "tanh", "erf", "erfc", "atan2", "pow")
 _FROM_PRIMITIVES = ("reciprocal", "sqrt", "rsqrt", "where")
+_CALLED = ("pair_force", "pair_energies", "listed_row", "pair_curvature", "listed_tangent")
 REAL_NAMES = {"single": "float32", "double": "float64"}
 
 
@@ -33,30 +35,40 @@ def fingerprint() -> tuple[object, ...]:
     return source_hash(Path(__file__).parent), ORDER, numba.__version__, metadata.version("numba-cuda")
 
 
-def bind(program: Program, precision: str) -> ModuleType:
-    """A fresh copy of `kernels.fused` that calls the generated functions."""
+def _load_with(kernels: str, source: str, precision: str, **settings: Any) -> ModuleType:
+    """A fresh copy of a module of kernels that calls the generated functions."""
     real = getattr(numba, REAL_NAMES[precision])
     scope: dict[str, Any] = {"__name__": "generated", "real": real, "math": math}
     scope |= {name: getattr(math, name) for name in _FROM_MATH}
     scope |= {name: getattr(primitives, name) for name in _FROM_PRIMITIVES}
     given = set(scope)
-    exec(compile(program.source, "<kernel_source>", "exec"), scope)
+    exec(compile(source, "<kernel_source>", "exec"), scope)
     generated = {name: primitives.device(f) for name, f in scope.items() if name not in given and callable(f)}
     scope |= generated
 
-    spec = importlib.util.find_spec(f"{__package__}.kernels.fused")
+    spec = importlib.util.find_spec(f"{__package__}.kernels.{kernels}")
     assert spec is not None and spec.loader is not None
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    vars(module).update(
-        {name: generated.get(name) for name in ("pair_force", "pair_energies", "listed_row")},
-        real=real,
+    vars(module).update({name: f for name, f in generated.items() if name in _CALLED}, real=real, **settings)
+    return module
+
+
+def bind(program: Program, precision: str) -> ModuleType:
+    return _load_with(
+        "fused",
+        program.source,
+        precision,
         HAS_PAIRS=program.pair_force is not None,
         HAS_MESH=bool(program.mesh_slots),
         HAS_ROWS=bool(program.listed),
         SUMS=len(program.names) + 2,
     )
-    return module
+
+
+def bind_tangents(curvature: Curvature, precision: str) -> ModuleType:
+    has = {"HAS_PAIRS": curvature.pair is not None, "HAS_ROWS": bool(curvature.listed)}
+    return _load_with("tangents", curvature.source, precision, **has)
 
 
 @functools.cache

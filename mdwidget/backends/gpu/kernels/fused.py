@@ -26,7 +26,7 @@ from .listed import add_share, row_vectors, row_virial
 from .motion import move
 from .neighbours import build_from_all
 from .primitives import WARP, device, grid_vote, load4, skip, store4, thread_index, where
-from .space import add_scaled, half, length2, separation, sum_over_lanes
+from .space import add_scaled, described, half, length2, separation, sum_over_lanes
 
 real = float32
 HAS_PAIRS = HAS_ROWS = HAS_MESH = False
@@ -34,12 +34,6 @@ SUMS = 2  # each term's energy, then the virial, then the jump at plain cutoffs
 pair_force: Any = None
 pair_energies: Any = None
 listed_row: Any = None
-
-
-@device
-def described(atom: int, x: Any, atoms: Atoms) -> Any:
-    """The compiler drops the load if the tuple does not read it."""
-    return x[3:] + load4(atoms.properties, atom)
 
 
 @device

@@ -5,7 +5,7 @@ from typing import Any
 from numba import int32
 
 from ..records import Atoms, Space, Vector
-from .primitives import device, exchange, like, nearest, skip
+from .primitives import device, exchange, like, load4, nearest, skip
 
 
 @device
@@ -41,6 +41,12 @@ def separation(a: Any, b: Any, space: Space) -> Vector:
 @device
 def half(atoms: Atoms, which: int) -> Any:
     return skip(atoms.positions, (which & 1) * 4 * atoms.n)
+
+
+@device
+def described(atom: int, x: Any, atoms: Atoms) -> Any:
+    """The compiler drops the load if the tuple does not read it."""
+    return x[3:] + load4(atoms.properties, atom)
 
 
 @device

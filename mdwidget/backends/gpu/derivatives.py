@@ -1,0 +1,81 @@
+"""Second derivatives on the GPU. Each kernel compiles when it is first used."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import cupy
+import numpy as np
+
+from ...compiler.curvature import Curvature
+from ..engine import Derivatives
+from . import toolchain
+from .plans import Plan
+from .records import Field, SparseRows
+from .state import State
+
+if TYPE_CHECKING:
+    from .device import Kernel
+
+_MOST_ENTRIES = 2**31 - 1
+
+
+class GpuDerivatives(Derivatives):
+    """Reads the engine's own sorted atoms and neighbour list, so it is good until they next change."""
+
+    xp = cupy
+
+    def __init__(self, curvature: Curvature, state: State, plan: Plan, field: Field) -> None:
+        self._curvature, self._n, device = curvature, state.count, state.device
+        self._device, self._atoms, self._threads = device, state.atoms, state.count << plan.lists.lane_bits
+        field = field._replace(constants=device.upload(curvature.constants, device.real))
+        self._where = state.atoms, state.space, plan.lists, field, state.front
+        self._kernel = functools.cache(self._compile)
+
+    def _compile(self, name: str) -> Kernel:
+        def source() -> Callable[..., None]:
+            kernel: Callable[..., None] = getattr(
+                toolchain.bind_tangents(self._curvature, self._device.precision), name
+            )
+            return kernel
+
+        return self._device.kernel((name, self._curvature.source), source)
+
+    @functools.cached_property
+    def _jvp(self) -> tuple[Any, Any, Callable[[], None]]:
+        """One graph over fixed buffers: preparing two launches would take longer than running them."""
+        device, n = self._device, self._n
+        given, moves, result = (device.zeros(width * n, device.real) for width in (3, 4, 3))
+        launches = [
+            device.launcher(self._kernel("sort_direction"), n, self._atoms, given, moves),
+            device.launcher(self._kernel("jvp"), self._threads, *self._where, moves, result),
+        ]
+        return given, result, device.capture(launches)
+
+    def jvp(self, direction: Any) -> Any:
+        given, result, launch = self._jvp
+        with self._device.after_caller():
+            self._device.copy(given, cupy.ascontiguousarray(direction, given.dtype))
+            launch()
+            return result.copy().reshape(-1, 3)
+
+    def hessian(self) -> Any:
+        from cupyx.scipy.sparse import csr_matrix
+
+        device, n, kernel = self._device, self._n, self._kernel("hessian")
+        with device.after_caller():
+            counts = cupy.zeros(n + 1, np.int32)
+            unused = SparseRows(counts, counts, counts, counts)
+            device.launcher(kernel, n * device.warp, *self._where, 0, counts, unused)()
+            starts = counts.cumsum(dtype=np.int64)
+            size = 9 * int(starts[-1])
+            if size > _MOST_ENTRIES:
+                raise MemoryError(
+                    f"the sparse Hessian would have {size:.2g} entries, and {_MOST_ENTRIES:.2g} is the most: "
+                    "use sim.jvp, which needs no matrix"
+                )
+            rows = cupy.empty(3 * n + 1, np.int32), cupy.empty(size, np.int32), cupy.empty(size, device.real)
+            device.launcher(kernel, n * device.warp, *self._where, 1, counts, SparseRows(starts, *rows))()
+            return csr_matrix(rows[::-1], shape=(3 * n, 3 * n))

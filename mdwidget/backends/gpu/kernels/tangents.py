@@ -1,0 +1,192 @@
+"""Second derivatives of the tuple. Like `fused`, this file is loaded afresh for each, with names rebound."""
+
+from typing import Any
+
+from numba import float32, int32
+
+from ..records import Atoms, Field, Ints, Lists, Reals, Space, SparseRows
+from .listed import add_share, dot, row_vectors
+from .primitives import WARP, device, exchange, load4, store4, thread_index, where
+from .space import add_scaled, described, half, length2, separation, sum_over_lanes
+
+real = float32
+HAS_PAIRS = HAS_ROWS = False
+pair_curvature: Any = None
+listed_tangent: Any = None
+
+
+def sort_direction(atoms: Atoms, direction: Reals, moves: Reals) -> None:
+    """From three numbers by id to rows by slot, which neighbours can read in one load."""
+    atom = thread_index()
+    if atom < atoms.n:
+        at = 3 * atoms.ids[atom]
+        store4(moves, atom, (direction[at], direction[at + 1], direction[at + 2], real(0)))
+
+
+@device
+def pair_at(other: int, me: Any, front: Any, atoms: Atoms, space: Space, field: Field) -> Any:
+    """The separation, force_over_r and slope; both are zero for the padding, which is the atom itself."""
+    atom, x, properties = me
+    y = load4(front, other)
+    d = separation(x, y, space)
+    first, slope = pair_curvature(
+        length2(d), properties, described(other, y, atoms), field.constants, field.table
+    )
+    return d, where(other != atom, first, real(0)), where(other != atom, slope, real(0))
+
+
+@device
+def add_pair(change: Any, other: int, mine: Any, moves: Reals, me: Any, around: Any) -> Any:
+    d, force_over_r, slope = pair_at(other, me, around[0], around[1], around[2], around[3])
+    move = add_scaled(mine, real(-1), load4(moves, other))
+    return add_scaled(add_scaled(change, force_over_r, move), slope * dot(d, move), d)
+
+
+@device
+def row_change(row: int, moved: Any, front: Any, atoms: Atoms, space: Space, field: Field) -> Any:
+    """How a row's gradients change when its four atoms move so."""
+    kind, _, values_at, size = load4(field.rows, 2 * row + 1)
+    a, b, c = row_vectors(load4(field.rows, 2 * row), size, front, atoms, space)
+    da, db = add_scaled(moved[1], real(-1), moved[0]), add_scaled(moved[2], real(-1), moved[1])
+    if size == 1:
+        da = moved[0][0], moved[0][1], moved[0][2]
+    dc = add_scaled(moved[3], real(-1), moved[2])
+    return listed_tangent(kind, a, b, c, da, db, dc, field.values, values_at, field.constants)
+
+
+def jvp(atoms: Atoms, space: Space, lists: Lists, field: Field, which: int, moves: Reals, out: Reals) -> None:
+    """The force kernel's own pass over neighbours and rows, carrying a tangent."""
+    thread, front = thread_index(), half(atoms, which)
+    lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
+    atom, lane = int32(min(thread >> lists.lane_bits, atoms.n - 1)), thread & (lanes - 1)
+    change, identity = (real(0), real(0), real(0)), atoms.ids[atom]
+    if HAS_PAIRS:
+        x, mine, around = load4(front, atom), load4(moves, atom), (front, atoms, space, field)
+        me = atom, x, described(atom, x, atoms)
+        for depth in range(lists.counts[thread] if thread < threads else int32(0)):
+            four = load4(lists.entries, depth * threads + thread)
+            change = add_pair(change, four[0], mine, moves, me, around)
+            change = add_pair(change, four[1], mine, moves, me, around)
+            change = add_pair(change, four[2], mine, moves, me, around)
+            change = add_pair(change, four[3], mine, moves, me, around)
+    if HAS_ROWS:
+        for row in range(field.row_starts[identity] + lane, field.row_starts[identity + 1], lanes):
+            ids, slots = load4(field.rows, 2 * row), atoms.slots
+            moved = load4(moves, slots[ids[0]]), load4(moves, slots[ids[1]])
+            moved_too = load4(moves, slots[ids[2]]), load4(moves, slots[ids[3]])
+            _, place, _, size = load4(field.rows, 2 * row + 1)
+            change = add_share(
+                change, place, size, row_change(row, moved + moved_too, front, atoms, space, field)
+            )
+    x_, y_, z_ = (
+        sum_over_lanes(change[0], lanes),
+        sum_over_lanes(change[1], lanes),
+        sum_over_lanes(change[2], lanes),
+    )
+    if lane == 0 and thread < threads:
+        out[3 * identity], out[3 * identity + 1], out[3 * identity + 2] = x_, y_, z_
+
+
+@device
+def running_sum(count: int, lane: int) -> Any:
+    """The counts of the lanes before this one, and of the whole warp."""
+    before, total, bit = int32(0), int32(count), 1
+    while bit < WARP:
+        partner = exchange(total, bit)
+        before, total = int32(before + partner * ((lane & bit) != 0)), int32(total + partner)
+        bit *= 2
+    return before, total
+
+
+@device
+def put(matrix: SparseRows, identity: int, axis: int, block: int, other: int, values: Any) -> None:
+    """One of the three rows of one of an atom's 3x3 blocks, straight into compressed sparse rows."""
+    start, end = matrix.starts[identity], matrix.starts[identity + 1]
+    at = 9 * start + 3 * axis * (end - start) + 3 * block
+    for k in range(3):
+        matrix.values[at + k], matrix.columns[at + k] = values[k], 3 * other + k
+    if block == 0:
+        matrix.row_starts[3 * identity + axis], matrix.row_starts[3 * identity + axis + 1] = (
+            at,
+            at + 3 * (end - start),
+        )
+
+
+@device
+def unit(axis: int, length: float) -> Any:
+    return (
+        where(axis == 0, length, real(0)),
+        where(axis == 1, length, real(0)),
+        where(axis == 2, length, real(0)),
+    )
+
+
+def hessian(
+    atoms: Atoms,
+    space: Space,
+    lists: Lists,
+    field: Field,
+    which: int,
+    filling: int,
+    counts: Ints,
+    matrix: SparseRows,
+) -> None:
+    """A warp for each atom's three rows. One launch counts their blocks, and a second fills them in."""
+    atom, lane, front = int32(thread_index() // WARP), int32(thread_index() % WARP), half(atoms, which)
+    if atom >= atoms.n:
+        return
+    identity, blocks = atoms.ids[atom], int32(1)  # the first block is the atom's own
+    own_x = own_y = own_z = real(0), real(0), real(0)
+    if HAS_PAIRS:
+        x, bits = load4(front, atom), lists.lane_bits
+        me, entry, more = (atom, x, described(atom, x, atoms)), lane, True
+        deepest = int32(0)
+        for column in range(1 << bits):
+            deepest = max(deepest, lists.counts[(atom << bits) + column])
+        while more:
+            thread, depth, other = (
+                (atom << bits) + ((entry >> 2) & ((1 << bits) - 1)),
+                entry >> 2 >> bits,
+                atom,
+            )
+            if depth < lists.counts[thread]:
+                other = lists.entries[4 * (depth * (atoms.n << bits) + thread) + (entry & 3)]
+            d, first, slope = pair_at(other, me, front, atoms, space, field)
+            present = (first != real(0)) | (slope != real(0))
+            before, found = running_sum(int32(present), lane)
+            if present and filling:
+                row_x = add_scaled(unit(0, first), slope * d[0], d)
+                row_y = add_scaled(unit(1, first), slope * d[1], d)
+                row_z = add_scaled(unit(2, first), slope * d[2], d)
+                put(matrix, identity, 0, blocks + before, atoms.ids[other], row_x)
+                put(matrix, identity, 1, blocks + before, atoms.ids[other], row_y)
+                put(matrix, identity, 2, blocks + before, atoms.ids[other], row_z)
+                own_x, own_y = add_scaled(own_x, real(-1), row_x), add_scaled(own_y, real(-1), row_y)
+                own_z = add_scaled(own_z, real(-1), row_z)
+            blocks, entry = int32(blocks + found), int32(entry + WARP)
+            more = entry - lane < (4 * deepest << bits)
+    if HAS_ROWS:
+        end = field.row_starts[identity + 1]
+        for start in range(field.row_starts[identity], end, WARP):
+            row = min(start + lane, end - 1)
+            ids, (_, place, _, size) = load4(field.rows, 2 * row), load4(field.rows, 2 * row + 1)
+            before, found = running_sum(int32(size * (start + lane < end)), lane)
+            for axis in range(3 * (filling != 0) * (start + lane < end)):
+                # Moving this atom gives a column, which by symmetry is its row.
+                first_two = unit(axis, real(place == 0)), unit(axis, real(place == 1))
+                moved = first_two + (unit(axis, real(place == 2)), unit(axis, real(place == 3)))  # noqa: RUF005
+                result = row_change(row, moved, front, atoms, space, field)
+                for k in range(size):
+                    zero = real(0), real(0), real(0)
+                    pull = add_scaled(zero, real(-1), add_share(zero, k, size, result))
+                    put(matrix, identity, axis, blocks + before + k, ids[k], pull)
+            blocks = int32(blocks + found)
+    if not filling:
+        if lane == 0:
+            counts[identity + 1] = blocks
+        return
+    for axis in range(3):
+        own = (own_x, own_y, own_z)[axis]
+        summed = sum_over_lanes(own[0], WARP), sum_over_lanes(own[1], WARP), sum_over_lanes(own[2], WARP)
+        if lane == 0:
+            put(matrix, identity, axis, 0, identity, summed)

@@ -1,0 +1,103 @@
+"""Exact second derivatives of the Ewald mesh's energy, in double precision, with NumPy or CuPy as `xp`."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import polynomial
+
+from ..physics.checks import Floats
+from ..physics.mesh import ORDER, SPLINE, influence
+from ..physics.parts import MeshPart
+
+_NUMBERS_AT_ONCE = 2**22
+_AXES = np.eye(3, dtype=int)
+
+
+class MeshCurvature:
+    """The energy is q^T G q / 2, with q the charges on the mesh. It curves through q's slopes and bends."""
+
+    def __init__(self, xp: Any, part: MeshPart, positions: Floats, lengths: Floats) -> None:
+        self._xp, self._shape, self._charges = xp, part.shape, xp.asarray(part.charges)
+        self._influence = xp.asarray(influence(part.alpha, part.shape, lengths)[0])
+        per_length = np.array(part.shape) / lengths
+        u = positions * per_length
+        self._first = xp.asarray(np.floor(u).astype(np.int64))
+        # By order of derivative, axis, atom and point.
+        self._weights = xp.asarray(
+            np.array(
+                [
+                    polynomial.polyval(u - np.floor(u), polynomial.polyder(SPLINE.T, order)).T
+                    * per_length[:, None, None] ** order
+                    for order in range(3)
+                ]
+            )
+        )
+        potential = self._potential([(self._charges, (0, 0, 0))])
+        bends = [self._sample(potential, a + b) for a, b in itertools.product(_AXES, repeat=2)]
+        self._own = xp.stack(bends, axis=1).reshape(-1, 3, 3)  # each atom alone, in the others' potential
+
+    def _chunks(self, numbers_per_atom: int) -> Iterator[slice]:
+        size = max(1, _NUMBERS_AT_ONCE // numbers_per_atom)
+        return (slice(start, start + size) for start in range(0, len(self._charges), size))
+
+    def _stencil(self, atoms: slice, orders: Any) -> tuple[Any, Any]:
+        """The flat mesh points of these atoms, and their weights differentiated so often along each axis."""
+        steps = self._xp.arange(ORDER)
+        i, j, k = ((self._first[atoms, axis, None] + steps) % self._shape[axis] for axis in range(3))
+        x, y, z = (self._weights[int(orders[axis]), axis, atoms] for axis in range(3))
+        points = (i[:, :, None, None] * self._shape[1] + j[:, None, :, None]) * self._shape[2] + k[
+            :, None, None
+        ]
+        weights = x[:, :, None, None] * y[:, None, :, None] * z[:, None, None]
+        return points.reshape(len(i), -1), weights.reshape(len(i), -1)
+
+    def _convolve(self, spectrum: Any) -> Any:
+        return self._xp.fft.irfftn(spectrum * self._influence, self._shape, (0, 1, 2), norm="forward").ravel()
+
+    def _potential(self, sources: list[tuple[Any, Any]]) -> Any:
+        mesh = self._xp.zeros(int(np.prod(self._shape)))
+        for (strengths, orders), atoms in itertools.product(sources, self._chunks(ORDER**3)):
+            points, weights = self._stencil(atoms, orders)
+            mesh += self._xp.bincount(points.ravel(), (strengths[atoms, None] * weights).ravel(), len(mesh))
+        return self._convolve(self._xp.fft.rfftn(mesh.reshape(self._shape)))
+
+    def _sample(self, potential: Any, orders: Any) -> Any:
+        stencils = (self._stencil(atoms, orders) for atoms in self._chunks(ORDER**3))
+        return self._charges * self._xp.concatenate([(potential[at] * w).sum(axis=1) for at, w in stencils])
+
+    def jvp(self, direction: Any) -> Any:
+        change = self._potential([(self._charges * direction[:, axis], _AXES[axis]) for axis in range(3)])
+        through_others = self._xp.stack([self._sample(change, axis) for axis in _AXES], axis=1)
+        return -(through_others + (self._own * direction[:, None]).sum(axis=2))
+
+    def add_hessian(self, hessian: Any) -> None:
+        """Into a dense (3N, 3N). Two atoms' weights overlap in nine ways along each axis."""
+        xp, n = self._xp, len(self._charges)
+        green, blocks = self._convolve(xp.ones(1)), hessian.reshape(n, 3, n, 3)
+        shifts = xp.arange(1 - ORDER, ORDER)
+        overlap = xp.asarray(np.array([np.eye(ORDER, k=-shift) for shift in range(1 - ORDER, ORDER)]))
+        for rows in self._chunks(n * len(shifts) ** 3):
+            apart = self._first[rows, None] - self._first
+            i, j, k = ((apart[:, :, axis, None] + shifts) % self._shape[axis] for axis in range(3))
+            at = (i[..., None, None] * self._shape[1] + j[:, :, None, :, None]) * self._shape[2]
+            near = (
+                green[at + k[:, :, None, None]]
+                * (self._charges[rows, None] * self._charges)[..., None, None, None]
+            )
+            for a, b in itertools.product(range(3), repeat=2):
+                block = near
+                for axis in (2, 1, 0):
+                    mine, theirs = (
+                        self._weights[int(a == axis), axis, rows],
+                        self._weights[int(b == axis), axis],
+                    )
+                    shifted = (mine[:, None, :, None] * overlap).sum(axis=2)
+                    both = (shifted[:, None] * theirs[:, None]).sum(axis=3)
+                    block = (block * both.reshape(*both.shape[:2], *(1,) * axis, -1)).sum(axis=-1)
+                blocks[rows, a, :, b] += block.astype(hessian.dtype)
+        atoms = xp.arange(n)
+        blocks[atoms, :, atoms, :] += self._own.astype(hessian.dtype)

@@ -1,0 +1,53 @@
+"""The part of a Simulation that differentiates the forces. Nothing here changes the simulation."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..physics import checks
+from .readings import Readings
+from .second_order import SecondOrder, to_host
+
+
+class Derivatives(Readings):
+    _second: tuple[int, SecondOrder] | None = None
+
+    def _second_order(self) -> SecondOrder:
+        """Kept while nothing changes, since an iterative solver asks again and again. Hold the lock."""
+        now = self._state.changes
+        if self._second is None or self._second[0] != now:
+            self._second = now, SecondOrder(self._state)
+        return self._second[1]
+
+    def jvp(self, direction: Any) -> Any:
+        """(N, 3) in kJ/mol/nm^2: how the forces change as the atoms move along `direction`, also (N, 3).
+
+        It is minus the Hessian times the direction. On a GPU, a CuPy array in gives a CuPy array out.
+        """
+        n = self.system.n_atoms
+        stays = self.backend != "cpu" and hasattr(direction, "__cuda_array_interface__")
+        if not stays or direction.shape != (n, 3) or direction.dtype.kind != "f":
+            direction = checks.vectors("direction", direction, n)
+        with self._lock:
+            change = self._second_order().jvp(direction)
+        return change if stays else to_host(change).astype(np.float64, copy=False)
+
+    def hessian(self, *, sparse: bool = False, device: bool = False) -> Any:
+        """(3N, 3N) in kJ/mol/nm^2: the energy's second derivatives, with atom i's x, y and z from 3i on.
+
+        A NumPy array, or with `sparse` a SciPy CSR matrix. On a GPU, `device` gives CuPy's counterpart.
+        """
+        sparse, device = checks.flag("sparse", sparse), checks.flag("device", device)
+        with self._lock:
+            second = self._second_order()
+            if not sparse:
+                second.check_dense_fits(on_host=not device, copies=1 if second.xp is np or device else 1.5)
+            matrix = second.sparse() if sparse else second.dense()
+        if device and second.xp is not np:
+            return matrix
+        matrix = to_host(matrix).astype(np.float64, copy=False)
+        if sparse:
+            matrix.sum_duplicates()
+        return matrix
