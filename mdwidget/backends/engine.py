@@ -68,6 +68,9 @@ class Derivatives(ABC):
     def hessian(self) -> Any:
         """Compressed sparse rows, (3N, 3N). An entry may come in several pieces."""
 
+    def dense_hessian(self) -> Any:
+        return self.hessian().toarray(order="C")
+
 
 class Engine(ABC):
     """Positions, velocities and neighbour lists on one device. One thread at a time, except `compile`.

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 from ..physics import checks
+from .modes import Modes, solve
 from .readings import Readings
 from .second_order import SecondOrder, to_host
 
@@ -51,3 +53,17 @@ class Derivatives(Readings):
         if sparse:
             matrix.sum_duplicates()
         return matrix
+
+    def normal_modes(self, count: int | None = None) -> Modes:
+        """The vibrations about the present positions: all, or the lowest `count` from the sparse Hessian.
+
+        Warns if the structure is not at a minimum.
+        """
+        count = None if count is None else checks.whole_number("count", count, at_least=1)
+        with self._lock:
+            state = self._state
+            forces, precision = state.engine.forces(), state.engine.derivative_precision
+            modes, troubles = solve(self._second_order(), state.mobility, forces, count, precision)
+        for trouble in troubles:
+            warnings.warn(trouble, RuntimeWarning, stacklevel=2)
+        return modes

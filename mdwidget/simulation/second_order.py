@@ -28,6 +28,11 @@ class SecondOrder:
             MeshCurvature(self.xp, part, state.array("positions"), lengths) for part in field.arguments.meshes
         ]
 
+    @property
+    def couples_all(self) -> bool:
+        """With an Ewald mesh no entry of the Hessian is zero."""
+        return bool(self._meshes)
+
     def jvp(self, direction: Any) -> Any:
         direction = self.xp.asarray(direction)
         change = self._local.jvp(direction)
@@ -42,19 +47,18 @@ class SecondOrder:
 
         return int(psutil.virtual_memory().available)
 
-    def check_dense_fits(self, on_host: bool, copies: float = 1.0) -> None:
+    def check_dense_fits(self, on_host: bool, copies: float, remedy: str = "sim.hessian(sparse=True)") -> None:
         """`copies` is how many such matrices the caller will need at once."""
-        free = min(self._free_bytes(True), self._free_bytes(not on_host))
+        free = min(map(self._free_bytes, {True, not on_host}))
         needed = copies * self._size**2 * (8 if on_host else self._item_bytes)
         if needed > 0.8 * free:
-            remedy = "sim.jvp, since Ewald couples every pair" if self._meshes else "sim.hessian(sparse=True)"
-            raise MemoryError(
+            remedy = "sim.jvp, since Ewald couples every pair" if self.couples_all else remedyraise MemoryError(
                 f"a dense Hessian of {self._size // 3:,} atoms needs {needed / 1e9:,.1f} GB, and "
                 f"{free / 1e9:,.1f} GB are free: use {remedy}"
             )
 
     def dense(self) -> Any:
-        matrix = self.xp.ascontiguousarray(self._local.hessian().toarray(order="C"))
+        matrix = self._local.dense_hessian()
         for mesh in self._meshes:
             mesh.add_hessian(matrix)
         return matrix
@@ -62,7 +66,7 @@ class SecondOrder:
     def sparse(self) -> Any:
         """Compressed rows, which may hold an entry in several pieces and in any order."""
         matrix = self._local.hessian()
-        if not self._meshes:
+        if not self.couples_all:
             return matrix
         self.check_dense_fits(on_host=False, copies=4)
         return type(matrix)(self.dense())

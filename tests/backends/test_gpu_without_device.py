@@ -104,7 +104,7 @@ def test_static_kernel_compiles(toolchain, name, precision):
 )
 def test_derivative_kernels_compile(toolchain, terms, precision):
     module = toolchain.bind_tangents(curvature(*parts_and_system(*TUPLES[terms]), precision), precision)
-    for kernel in (module.sort_direction, module.jvp, module.hessian):
+    for kernel in (module.sort_direction, module.scatter_rows, module.jvp, module.hessian):
         assert toolchain.to_cubin(toolchain.to_ptx(kernel, precision, T4), T4)[:4] == b"\x7fELF"
 
 

@@ -61,9 +61,7 @@ class GpuDerivatives(Derivatives):
             launch()
             return result.copy().reshape(-1, 3)
 
-    def hessian(self) -> Any:
-        from cupyx.scipy.sparse import csr_matrix
-
+    def _rows(self) -> SparseRows:
         device, n, kernel = self._device, self._n, self._kernel("hessian")
         with device.after_caller():
             counts = cupy.zeros(n + 1, np.int32)
@@ -77,5 +75,20 @@ class GpuDerivatives(Derivatives):
                     "use sim.jvp, which needs no matrix"
                 )
             rows = cupy.empty(3 * n + 1, np.int32), cupy.empty(size, np.int32), cupy.empty(size, device.real)
-            device.launcher(kernel, n * device.warp, *self._where, 1, counts, SparseRows(starts, *rows))()
-            return csr_matrix(rows[::-1], shape=(3 * n, 3 * n))
+            matrix = SparseRows(starts, *rows)
+            device.launcher(kernel, n * device.warp, *self._where, 1, counts, matrix)()
+            return matrix
+
+    def hessian(self) -> Any:
+        from cupyx.scipy.sparse import csr_matrix
+
+        rows = self._rows()
+        with self._device.after_caller():
+            return csr_matrix((rows.values, rows.columns, rows.row_starts), shape=(3 * self._n,) * 2)
+
+    def dense_hessian(self) -> Any:
+        device, size, rows = self._device, 3 * self._n, self._rows()
+        with device.after_caller():
+            dense = cupy.zeros((size, size), device.real)
+            device.launcher(self._kernel("scatter_rows"), size, size, rows, dense, block=device.warp)()
+            return dense

@@ -23,6 +23,14 @@ def sort_direction(atoms: Atoms, direction: Reals, moves: Reals) -> None:
         store4(moves, atom, (direction[at], direction[at + 1], direction[at + 2], real(0)))
 
 
+def scatter_rows(size: int, matrix: SparseRows, dense: Reals) -> None:
+    """A thread for each row, so that the pieces of an entry add up with no atomics."""
+    row = thread_index()
+    if row < size:
+        for at in range(matrix.row_starts[row], matrix.row_starts[row + 1]):
+            dense[row * size + matrix.columns[at]] += matrix.values[at]
+
+
 @device
 def pair_at(other: int, me: Any, front: Any, atoms: Atoms, space: Space, field: Field) -> Any:
     """The separation, force_over_r and slope; both are zero for the padding, which is the atom itself."""
