@@ -39,7 +39,8 @@ class Modes:
         return self.frequencies / (2 * math.pi * LIGHT_SPEED)
 
     def __repr__(self) -> str:
-        return f"<Modes at {np.array2string(self.wavenumbers, precision=1, suppress_small=True, threshold=20)} 1/cm>"
+        listing = np.array2string(self.wavenumbers, precision=1, suppress_small=True, threshold=20)
+        return f"<Modes at {listing} 1/cm>"
 
 
 def _lowest(
@@ -118,7 +119,7 @@ def solve(
         )
     elif values[0] < -noise:
         warnings.append(
-            f"the structure is not at a minimum but on a saddle, with a mode at {modes.wavenumbers[0]:.3g}/cm: "
+            f"this is not a minimum but a saddle, with a mode at {modes.wavenumbers[0]:.3g}/cm: "
             "move the atoms a little along modes.vectors[0], then call sim.minimize()"
         )
     return modes, warnings

@@ -47,12 +47,15 @@ class SecondOrder:
 
         return int(psutil.virtual_memory().available)
 
-    def check_dense_fits(self, on_host: bool, copies: float, remedy: str = "sim.hessian(sparse=True)") -> None:
+    def check_dense_fits(
+        self, on_host: bool, copies: float, remedy: str = "sim.hessian(sparse=True)"
+    ) -> None:
         """`copies` is how many such matrices the caller will need at once."""
         free = min(map(self._free_bytes, {True, not on_host}))
         needed = copies * self._size**2 * (8 if on_host else self._item_bytes)
         if needed > 0.8 * free:
-            remedy = "sim.jvp, since Ewald couples every pair" if self.couples_all else remedyraise MemoryError(
+            remedy = "sim.jvp, since Ewald couples every pair" if self.couples_all else remedy
+            raise MemoryError(
                 f"a dense Hessian of {self._size // 3:,} atoms needs {needed / 1e9:,.1f} GB, and "
                 f"{free / 1e9:,.1f} GB are free: use {remedy}"
             )
