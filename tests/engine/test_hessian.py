@@ -156,3 +156,18 @@ def test_results_stay_on_the_device_when_asked():
     for sparse in (False, True):
         product = sim.hessian(sparse=sparse, device=True) @ cupy.asarray(direction).ravel()
         assert_close(-product.get(), change.get().ravel(), 1e-9)
+
+
+def test_second_derivatives_are_generated_only_when_first_used(backend, monkeypatch):
+    from mdwidget.simulation import forcefield
+
+    calls, generate = [], forcefield.curvature
+    monkeypatch.setattr(forcefield, "curvature", lambda *args: calls.append(args) or generate(*args))
+    sim = argon_simulation(backend)
+    sim.run(5)
+    source = sim.kernel_source
+    assert not calls
+    for _ in range(2):
+        sim.jvp(direction_for(sim))
+        sim.run(5)
+    assert len(calls) == 1 and sim.kernel_source == source

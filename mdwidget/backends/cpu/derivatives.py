@@ -50,7 +50,7 @@ class CpuDerivatives(Derivatives):
         """The change of the force on each atom of each row; both are (atoms in a row, rows, 3)."""
         vectors = row_vectors(rows.indices, self._positions, self._lengths)
         changes = moves if len(moves) == 1 else np.diff(moves, axis=0)
-        inputs = {}
+        inputs: dict[str, Floats] = {}
         for name, vector, change in zip("abc", vectors, changes, strict=False):
             for axis, letter in enumerate("xyz"):
                 inputs |= {name + letter: vector[:, axis], f"d{name}{letter}": change[:, axis]}
@@ -76,7 +76,7 @@ class CpuDerivatives(Derivatives):
     def hessian(self) -> Any:
         n = len(self._positions)
         own = np.zeros((n, 3, 3))
-        entries = [(np.arange(n), np.arange(n), own)]
+        entries: list[tuple[Any, Any, Floats]] = [(np.arange(n), np.arange(n), own)]
         for i, j, d, force_over_r, slope in self._each_pair():
             block = force_over_r[:, :, None] * np.eye(3) + slope[:, :, None] * (d[:, :, None] * d[:, None])
             np.subtract.at(own, i, block)
