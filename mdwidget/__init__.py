@@ -33,6 +33,7 @@ from .physics.system import System
 from .simulation.simulation import Simulation
 from .simulation.stability import UnstableError
 from .uses import build, presets
+from .uses.stencil import stencil
 
 __all__ = [
     "Attraction",
@@ -77,6 +78,7 @@ __all__ = [
     "math",
     "pair",
     "presets",
+    "stencil",
     "torsion",
 ]
 

@@ -25,7 +25,7 @@ from .kernels import primitives
 ENTRY = "mdwidget_kernel"
 _FROM_MATH = ("exp", "log", "sin", "cos", "tanh", "erf", "erfc", "atan2", "pow")
 _FROM_PRIMITIVES = ("reciprocal", "sqrt", "rsqrt", "where")
-_CALLED = ("pair_force", "pair_energies", "listed_row", "pair_curvature", "listed_tangent")
+_CALLED = ("pair_force", "pair_energies", "listed_row", "pair_curvature", "listed_tangent", "stencil_point")
 REAL_NAMES = {"single": "float32", "double": "float64"}
 
 
@@ -69,6 +69,10 @@ def bind(program: Program, precision: str) -> ModuleType:
 def bind_tangents(curvature: Curvature, precision: str) -> ModuleType:
     has = {"HAS_PAIRS": curvature.pair is not None, "HAS_ROWS": bool(curvature.listed)}
     return _load_with("tangents", curvature.source, precision, **has)
+
+
+def bind_stencil(source: str, precision: str) -> ModuleType:
+    return _load_with("stencil", source, precision)
 
 
 @functools.cache
