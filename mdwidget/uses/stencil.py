@@ -109,6 +109,8 @@ class Stencil:
             text = str(error)
             for old, new in _REWORDED.items():
                 text = text.replace(old, new)
+            if text.startswith(("unsupported operand type(s) for %", "unsupported operand type(s) for //")):
+                text = f"a stencil cannot use % or //: {_HOW_TO_INDEX}"
             error.args = (text,)
             raise
         if _INDEX.name in root.symbols:

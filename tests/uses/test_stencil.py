@@ -125,6 +125,7 @@ BAD_FUNCTIONS = {
     "slice": (lambda u, i: u[i - 1 : i + 1], "not a slice"),
     "if": (lambda u, i: u[i] if u[i] > 0 else 0, r"point to point: write md\.math\.where\(u\[i\]"),
     "length": (lambda u, i: u[(i + 1) % len(u)], "wrap around"),
+    "modulo": (lambda u, i: u[(i + 1) % 5], "cannot use %.*wrap around"),
     "whole-array": (lambda u, i: np.roll(u, 1)[i], "single points"),
     "index-as-number": (lambda u, i: i * u[i], "uses i as a number"),
     "no-return": (lambda u, i: None, "returned nothing"),
