@@ -57,7 +57,31 @@ export interface Opening {
   buffers: DataView[];
 }
 
-export type Request = { type: "hello" | "bye"; view: string } | { type: "ack"; sequence: number };
+/** The Modes panel, also part of the state. It is empty while the panel is closed. */
+export interface SpectrumState {
+  busy?: boolean;
+  summary?: string;
+  caution?: string;
+  /** Counts the spectra. It and the rest are absent until there is one. */
+  serial?: number;
+  /** In 1/cm, ascending: exactly 0 for a zero mode, negative for an imaginary one. */
+  wavenumbers?: number[];
+  before?: number[];
+  /** The minimum: float32, in nm. */
+  positions?: DataView;
+}
+
+/** The chosen mode of spectrum `serial`, with its float32 displacements. Empty while there is none. */
+export interface ModeState {
+  serial: number;
+  index: number;
+  vector?: DataView;
+}
+
+export type Request =
+  | { type: "hello" | "bye"; view: string }
+  | { type: "ack"; sequence: number }
+  | { type: "mode"; serial: number; index: number };
 
 export interface Frame extends FrameHeader {
   positions: Float32Array;

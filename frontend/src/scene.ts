@@ -1,9 +1,10 @@
 // The atoms and their box, drawn by 3Dmol.js.
 
-import type { GLViewer } from "3dmol";
+import type { GLShape, GLViewer } from "3dmol";
 import { append, fixed, onResize, write } from "./dom";
 import { type Atoms, bytes, type Frame, type Vector } from "./protocol";
 import { ANGSTROM_PER_NM, Spheres } from "./spheres";
+import { BALL_SCALE, type Mode, Vibration } from "./vibration";
 import { borrowViewer } from "./viewers";
 
 /** 3Dmol.js's camera: where it stands, and half its vertical field of view. */
@@ -15,6 +16,8 @@ const FACE_ON = [0, 0, 0, 1];
 /** The camera stays put, so that a change of volume shows, while the box is within these multiples of its fit. */
 const [SMALLEST_BOX, LARGEST_BOX] = [0.6, 1.05];
 const MOST_LISTED_ELEMENTS = 12;
+/** In ms: the rest between two pictures of a vibration, which leaves a slow machine time for clicks. */
+const VIBRATION_REST = 15;
 const BOX_COLOUR = "#8a8f98";
 
 /** Corner k is the sum of the box vectors whose bits are set in k. */
@@ -43,6 +46,13 @@ export class Scene {
   private failed = false;
   /** Width over height, at most 1, when the zoom was last set. */
   private aspect = 1;
+  /** A normal mode, shown in place of the run. */
+  private vibration?: Vibration;
+  private arrows?: { of: Vibration; shape: GLShape };
+  private animating = false;
+  private onScreen = true;
+  /** In open space a minimum gets a camera of its own. This is the run's. */
+  private runView?: number[];
 
   constructor(
     parent: HTMLElement,
@@ -62,11 +72,32 @@ export class Scene {
     const shown = this.radii.length < atoms.total ? `${this.radii.length.toLocaleString("en-US")} of ` : "";
     const noun = atoms.total === 1 ? "atom" : "atoms";
     append(legend, "mdw-count", `${shown}${atoms.total.toLocaleString("en-US")} ${noun}`);
-    this.element.addEventListener("dblclick", () => this.recentre(), { signal });
+    this.element.addEventListener("dblclick", () => this.recentre(this.vibration), { signal });
     onResize(this.element, signal, () => {
       if (this.drawing) this.keepFit(this.drawing.viewer);
       else this.draw(this.frame);
     });
+    const observer = new IntersectionObserver((entries) => {
+      this.onScreen = entries[entries.length - 1].isIntersecting;
+    });
+    observer.observe(this.element);
+    signal.addEventListener("abort", () => observer.disconnect());
+  }
+
+  /** Animate a mode, or with null go back to the run. */
+  vibrate(mode: Mode | null): void {
+    if (!mode && !this.vibration) return;
+    this.vibration = mode ? new Vibration(mode, this.radii, this.frame.box !== null) : undefined;
+    this.element.classList.toggle("mdw-vibrating", mode !== null);
+    this.draw(this.frame);
+    if (!this.animating) this.animate();
+  }
+
+  private animate(): void {
+    this.animating = this.vibration !== undefined && !this.signal.aborted;
+    if (!this.animating) return;
+    if (this.onScreen) this.draw(this.frame);
+    setTimeout(() => requestAnimationFrame(() => this.animate()), VIBRATION_REST);
   }
 
   draw(frame: Frame): void {
@@ -75,7 +106,7 @@ export class Scene {
     if (frame.box && String(frame.box) !== this.openingBox) {
       readings.push(`${frame.box.map((vector) => fixed(Math.hypot(...vector), 2)).join(" × ")} nm`);
     }
-    write(this.clock, readings.join(" · "));
+    write(this.clock, this.vibration?.mode.caption ?? readings.join(" · "));
     this.element.dataset.step = String(frame.step);
     if (this.failed || this.element.offsetWidth === 0) return;
     try {
@@ -91,13 +122,30 @@ export class Scene {
     if (!this.drawing) {
       const viewer = borrowViewer(this.element, this.signal);
       this.drawing = { viewer, spheres: new Spheres(viewer, this.atoms) };
-      this.recentre();
+      this.recentre(undefined);
     }
-    const { viewer, spheres } = this.drawing;
+    const { viewer } = this.drawing;
     // A laptop's sleep can take the WebGL context away. Resizing is what makes 3Dmol.js open another.
     if (viewer.getRenderer().isLost()) viewer.resize();
     this.outlineBox(viewer);
-    spheres.move(this.frame.positions);
+    const { drawing, vibration } = this;
+    const scale = vibration ? BALL_SCALE : 1;
+    if (drawing.spheres.scale !== scale) {
+      drawing.spheres.remove();
+      drawing.spheres = new Spheres(viewer, this.atoms, scale);
+      if (!this.frame.box) this.changeCamera(viewer);
+    }
+    if (this.arrows?.of !== vibration) {
+      if (this.arrows) viewer.removeShape(this.arrows.shape);
+      this.arrows = vibration && { of: vibration, shape: vibration.addArrows(viewer) };
+    }
+    drawing.spheres.move(vibration?.positions() ?? this.frame.positions);
+  }
+
+  private changeCamera(viewer: GLViewer): void {
+    if (this.vibration) this.runView = viewer.getView();
+    this.recentre(this.vibration);
+    if (!this.vibration && this.runView) viewer.setView(this.runView);
   }
 
   private outlineBox(viewer: GLViewer): void {
@@ -107,6 +155,7 @@ export class Scene {
     if (String(box) === this.outlined?.box && renderer === this.outlined.renderer) return;
     this.outlined = { box: String(box), renderer };
     viewer.removeAllShapes();
+    this.arrows = undefined;
     if (!box) return;
     this.followBox(viewer, box);
     const points = corners(box).map(([x, y, z]) => ({ x, y, z }));
@@ -139,21 +188,22 @@ export class Scene {
   }
 
   /** Fit the box, or in an open system the atoms, into the view. */
-  private recentre(): void {
+  private recentre(vibration: Vibration | undefined): void {
     if (!this.drawing) return;
     const { viewer } = this.drawing;
-    const { box, positions } = this.frame;
+    const { box } = this.frame;
+    const positions = vibration?.mode.rest ?? this.frame.positions;
     const place = (i: number): number[] =>
       [...positions.subarray(3 * i, 3 * i + 3)].map((x) => x * ANGSTROM_PER_NM);
     const points = box ? corners(box) : Array.from(this.radii, (_, i) => place(i));
     this.fitted = extent(points);
     const { centre, reach } = this.fitted;
     const largest = this.radii.reduce((a, b) => Math.max(a, b)) * ANGSTROM_PER_NM;
-    const radius = box ? reach + largest / 2 : 1.3 * (reach + largest);
+    const radius = box ? reach + largest / 2 : (vibration ? 1 : 1.3) * (reach + largest);
     this.aspect = Math.min(1, this.element.offsetWidth / this.element.offsetHeight);
     const distance = radius / Math.sin(HALF_FIELD) / this.aspect;
     viewer.setSlab(-20 * radius, 20 * radius);
-    const turn = this.atoms.dimensions === 2 ? FACE_ON : OPENING_TURN;
+    const turn = this.atoms.dimensions === 2 || (vibration && !box) ? FACE_ON : OPENING_TURN;
     viewer.setView([...centre.map((x) => -x), CAMERA_Z - distance, ...turn]);
   }
 }

@@ -19,17 +19,22 @@ export class Spheres {
   constructor(
     private readonly viewer: GLViewer,
     { elements, kinds, radii }: Atoms,
+    readonly scale = 1,
   ) {
     const kind = new Uint16Array(bytes(kinds));
     const atoms = Array.from(new Float32Array(bytes(radii)), (radius, i): AtomSpec => {
       const { symbol, colour } = elements[kind[i]];
-      const style = { sphere: { radius: radius * ANGSTROM_PER_NM, color: colour } };
+      const style = { sphere: { radius: scale * radius * ANGSTROM_PER_NM, color: colour } };
       return { elem: symbol, x: 0, y: 0, z: 0, style };
     });
     this.model = viewer.addModel();
     this.model.addAtoms(atoms);
     this.atoms = this.model.selectedAtoms({});
     viewer.render();
+  }
+
+  remove(): void {
+    this.viewer.removeModel(this.model);
   }
 
   /**

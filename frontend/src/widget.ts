@@ -2,10 +2,12 @@
 
 import "uplot/dist/uPlot.min.css";
 import "./widget.css";
+import "./modes.css";
 import type { RenderProps } from "@anywidget/types";
 import { append } from "./dom";
 import { Energies } from "./energies";
 import { link } from "./link";
+import { Modes } from "./modes";
 import { decode, type Opening } from "./protocol";
 import { Scene } from "./scene";
 
@@ -17,6 +19,7 @@ function render({ model, el }: RenderProps): () => void {
   const scene = new Scene(stage, opening.atoms, first, life.signal);
   const energies = new Energies(stage, opening.plots, life.signal);
   energies.take(first);
+  new Modes(stage, model, scene, life.signal);
   link(model, stage, life.signal, {
     take: (frame) => energies.take(frame),
     draw: (frame) => scene.draw(frame),

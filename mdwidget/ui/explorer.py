@@ -1,4 +1,4 @@
-"""The widget: controls and read-outs, wired to the threads that run and compile."""
+"""The widget: controls and read-outs, wired to the threads that do the work."""
 
 import math
 import time
@@ -12,6 +12,7 @@ from ..simulation.stability import UnstableError
 from ..uses import presets
 from . import controls, readouts
 from .frames import Recorder
+from .modes import ModesPanel
 from .runner import Runner
 from .stage import Stage
 from .stream import Stream
@@ -51,6 +52,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             self._thermostat = simulation.integrator.temperature
             temperature = simulation.temperature() if self._thermostat is None else self._thermostat
         self._blown_up = False
+        self._resume = False  # whether closing the Modes panel plays
         self._revision = -1
         self._rate = (-math.inf, "")  # when it was written, and the text
 
@@ -61,7 +63,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._status = widgets.HTML()
         self._play_button = controls.button("Play", "play", "Run the simulation", self._play)
         self._pause_button = controls.button("Pause", "pause", "Stop the clock", self._pause)
-        speed = controls.speed_slider(simulation.integrator.dt)
+        self._modes_button = controls.button(
+            "Modes", "bar-chart", "Minimise a copy, and show how it vibrates", self._toggle_modes
+        )
+        self._speed = speed = controls.speed_slider(simulation.integrator.dt)
 
         self._stream = Stream(self._stage.send)
         self._runner = Runner(
@@ -78,6 +83,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             on_switch=lambda: self._runner.submit(self._switched),
             on_error=self._refused,
         )
+        self._modes = ModesPanel(simulation, self._stage, self._switcher.wanted)
         speed.observe(lambda change: setattr(self._runner, "speed", change["new"]), "value")
         self._stage.on_msg(self._receive)
 
@@ -90,7 +96,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             speed,
         )
         panels = widgets.Accordion([self._source.widget], titles=["Kernel source"]).add_class("mdw-panels")
-        super().__init__([toolbar, self._terms.box, self._alert.widget, self._stage, self._status, panels])
+        terms = controls.row(self._terms.box, self._modes_button)
+        super().__init__([toolbar, terms, self._alert.widget, self._stage, self._status, panels])
         self.add_class("mdw-explorer")
         self._refresh()
 
@@ -102,7 +109,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     def close(self) -> None:
         """Stop for good and remove every view. The simulation stays usable."""
         # ipywidgets also calls this on a half-built widget, when it is collected.
-        if hasattr(self, "_switcher"):
+        if hasattr(self, "_modes"):
+            self._modes.close()
             self._runner.close()
             self._switcher.close()
             for child in self.children:
@@ -116,27 +124,45 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     def _receive(self, _stage: Stage, message: dict[str, Any], _buffers: list[bytes]) -> None:
         self._stream.receive(message)
+        self._modes.receive(message)
         self._runner.wake()
         if message.get("type") == "hello":
             self._switcher.wake()
 
     def _play(self) -> None:
+        self._show_modes(False)
         self._blown_up = False
         self._alert.clear()
         self._runner.playing = True
 
     def _pause(self) -> None:
-        self._runner.playing = False
+        self._runner.playing = self._resume = False
 
     def _step(self) -> None:
         self._pause()
+        self._show_modes(False)
         self._runner.submit(lambda: self._simulation.run(1))
 
     def _reset(self) -> None:
+        if self._modes.is_open:
+            self._toggle_modes()
         self._runner.submit(self._restart)
 
+    def _toggle_modes(self) -> None:
+        opening = not self._modes.is_open
+        if opening:
+            self._resume, self._runner.playing = self._runner.playing, False
+        self._show_modes(opening)
+        self._runner.playing = self._resume and not opening
+
+    def _show_modes(self, shown: bool) -> None:
+        if shown != self._modes.is_open:
+            self._modes.set_open(shown)
+            self._temperature.slider.disabled = self._speed.disabled = shown
+            (self._modes_button.add_class if shown else self._modes_button.remove_class)("mdw-current")
+
     def _switch(self, wishes: dict[str, bool]) -> None:
-        self._switcher.request(wishes)
+        (self._modes if self._modes.is_open else self._switcher).request(wishes)
         self._runner.wake()
 
     def _set_temperature(self, temperature: float) -> None:
@@ -188,7 +214,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         current.add_class("mdw-current")
         other.remove_class("mdw-current")
         with sim.lock:
-            self._terms.follow(sim.interactions, self._switcher.wanted)
+            self._terms.follow(sim.interactions, self._modes.wanted)
+            self._modes.follow()
             if sim.revision != self._revision:
                 self._revision = sim.revision
                 self._source.follow(sim)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..physics.checks import Floats
 from ..simulation.history import Event
 from ..simulation.simulation import Simulation
 from ..uses import appearance
@@ -135,9 +136,12 @@ class Recorder:
 
     def _positions(self) -> bytes:
         positions = np.asarray(self._simulation.positions)[:: self._stride]
-        box = self._simulation.box
-        if box is not None:
-            # einsum, because a matrix product would wake BLAS's threads to spin on a student's one core.
-            fractions = np.einsum("ai,ij->aj", positions, np.linalg.inv(box))
-            positions = np.einsum("ai,ij->aj", fractions % 1.0, box)
-        return positions.astype("<f4").tobytes()
+        return wrapped(positions, self._simulation.box).astype("<f4").tobytes()
+
+
+def wrapped(positions: Floats, box: Floats | None) -> Floats:
+    if box is not None:
+        # einsum, because a matrix product would wake BLAS's threads to spin on a student's one core.
+        fractions = np.einsum("ai,ij->aj", positions, np.linalg.inv(box))
+        positions = np.einsum("ai,ij->aj", fractions % 1.0, box)
+    return positions

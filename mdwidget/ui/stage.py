@@ -10,9 +10,11 @@ _STATIC = Path(__file__).parent.parent / "static"
 
 
 class Stage(anywidget.AnyWidget):  # type: ignore[misc]
-    """Frames travel as custom messages; only the opening one is state."""
+    """Frames travel as custom messages; only the opening one is state, as is the Modes panel."""
 
     opening = traitlets.Dict().tag(sync=True)
+    spectrum = traitlets.Dict().tag(sync=True)
+    mode = traitlets.Dict().tag(sync=True)
 
     def __init__(self, opening: dict[str, Any]) -> None:
         try:
