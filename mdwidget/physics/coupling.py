@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from .dual_number import DualNumber, exp, sqrt
 from .integrators import Barostat, Integrator, NoseHoover, VelocityRescaling
 
 THERMOSTAT_INTERVAL, THERMOSTAT_TURNS = 10, 10  # the most steps between turns, and the fewest turns per tau
@@ -14,6 +15,8 @@ BAROSTAT_INTERVAL, BAROSTAT_TURNS = 20, 20
 _CHAIN_PHASE, _MOST_SUBSTEPS = 0.25, 1000
 FIRST_STRAIN, LARGEST_DRIFT = 1e-3, 0.01  # of ln V
 _MEMORY = 0.9
+
+Number = TypeVar("Number", float, DualNumber)
 
 
 def thermostat_interval(integrator: Integrator) -> int | None:
@@ -33,29 +36,31 @@ def _interval(steps: float, most: int) -> int:
     return max(1, int(min(steps + 1e-9, most)))
 
 
-def rescaled_kinetic(kinetic: float, kT: float, freedom: int, taus: float, rng: np.random.Generator) -> float:
-    """The kinetic energy `taus` relaxation times later: the exact solution of Bussi's equation."""
+def rescaled_kinetic(kinetic: Any, kT: float, freedom: int, taus: float, rng: np.random.Generator) -> Any:
+    """The kinetic energy, a float or a DualNumber, `taus` relaxation times later: Bussi's exact solution."""
     kept = math.exp(-taus)
     share = (1 - kept) * kT / 2
     others = rng.chisquare(freedom - 1) if freedom > 1 else 0.0
-    return float((math.sqrt(kept * kinetic) + math.sqrt(share) * rng.standard_normal()) ** 2 + share * others)
+    return (sqrt(kept * kinetic) + math.sqrt(share) * rng.standard_normal()) ** 2 + share * others
 
 
 def advance_chain(
-    frictions: tuple[float, ...], heat: float, freedom: int, taus: float
-) -> tuple[tuple[float, ...], float]:
+    frictions: tuple[Number, ...], heat: Number, freedom: int, taus: float
+) -> tuple[tuple[Number, ...], Number]:
     """A Nose-Hoover chain `taus` later, and its factor on the velocities.
 
     `frictions` are in units of 1/tau, and `heat` is the kinetic energy as a share of its target.
     """
-    xi, last, factor = [*frictions, 0.0], len(frictions) - 1, 1.0
+    xi: list[Any] = [*frictions, 0.0]
+    factor: Any = 1.0
+    last = len(frictions) - 1
 
-    def push(k: int) -> float:
+    def push(k: int) -> Any:
         return heat * factor**2 - 1 if k == 0 else (freedom if k == 1 else 1) * xi[k - 1] ** 2 - 1
 
     def sweep(links: range, h: float) -> None:
         for k in links:
-            damping = math.exp(-h / 4 * xi[k + 1])
+            damping = exp(-h / 4 * xi[k + 1])
             xi[k] = (xi[k] * damping + h / 2 * push(k)) * damping
 
     # Near equilibrium one substep does it. Far from it the chain is stiff, and needs many.
@@ -63,7 +68,7 @@ def advance_chain(
         rate = max(1.0, *map(abs, xi), *(abs(push(k)) ** 0.5 for k in range(last + 1)))
         h = min(taus, _CHAIN_PHASE / rate)
         sweep(range(last, -1, -1), h)
-        factor *= math.exp(-h * xi[0])
+        factor *= exp(-h * xi[0])
         sweep(range(last + 1), h)
         taus -= h
         if taus <= 0:

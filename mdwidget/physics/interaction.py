@@ -92,6 +92,14 @@ class Interaction(ABC):
     def _parts(self, system: System, box: Floats | None) -> list[Part]:
         """What this interaction comes to for those atoms; raises if it does not fit them."""
 
+    @abstractmethod
+    def _variables(self) -> list[str]:
+        """What the energy can be differentiated by."""
+
+    @abstractmethod
+    def _slope(self, system: System, box: Floats | None, key: str) -> list[Part]:
+        """The parts of dU/d(key), with all the values of that variable shifting together."""
+
     @property
     def label(self) -> str:
         """What the checkbox says."""

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..calculus.dual import derivative
 from . import checks
 from .checks import Floats, Indices
 from .geometry import GEOMETRIES
@@ -61,6 +62,14 @@ class Listed(Interaction):
     def _parts(self, system: System, box: Floats | None) -> list[Part]:
         rows = self._rows(system)
         return [ListedPart(self._GEOMETRY, self._form.energy, rows, self._values(system, rows))]
+
+    def _variables(self) -> list[str]:
+        return self._numbers()
+
+    def _slope(self, system: System, box: Floats | None, key: str) -> list[Part]:
+        rows = self._rows(system)
+        slope = derivative(self._form.energy, key)
+        return [ListedPart(self._GEOMETRY, slope, rows, self._values(system, rows))]
 
 
 class Bond(Listed):

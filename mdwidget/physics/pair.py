@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
+from ..calculus.dual import derivative
 from ..calculus.graph import ZERO, Real, symbol
 from ..calculus.math import where
 from . import checks
@@ -21,6 +22,9 @@ from .truncation import TRUNCATIONS, at_cutoff
 
 MOST_ATOMS_WITHOUT_CUTOFF = 20_000
 SWITCH_FRACTION = 0.9
+_CHOSEN = "chosen species"  # with its space, this can be no parameter's name
+
+Linear: TypeAlias = Callable[[Real], Real]
 
 _FROM_ATOMS: dict[str, Callable[[System, Indices, Indices], Floats]] = {
     "sigma": lambda system, i, j: (system.sigma[i] + system.sigma[j]) / 2,
@@ -96,8 +100,31 @@ class Pair(Interaction):
         return energy if self.cutoff is None else TRUNCATIONS[self.truncation](energy)
 
     def _parts(self, system: System, box: Floats | None) -> list[Part]:
-        values, energy = self._values(system), self._truncated()
+        values = self._values(system)
         self._check_reach(values.get("cutoff"), system, box)
+        return self._parts_through(lambda energy: energy, values, system, box)
+
+    def _variables(self) -> list[str]:
+        return [
+            *self._form.parameters,
+            *(key for key in self._PROPERTIES if key in self._form.energy.symbols),
+        ]
+
+    def _slope(
+        self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
+    ) -> list[Part]:
+        """With `species`, only the value for that pair of them shifts."""
+        values, share = self._values(system), 1.0 if species is None else symbol(_CHOSEN)
+        if species is not None:
+            first, second = (np.equal(system._species[0], name) for name in species)
+            values[_CHOSEN] = (np.outer(first, second) | np.outer(second, first)).astype(np.float64)
+        return self._parts_through(lambda energy: derivative(energy, key) * share, values, system, box)
+
+    def _parts_through(
+        self, linear: Linear, values: Mapping[str, float | Floats], system: System, box: Floats | None
+    ) -> list[Part]:
+        """Every part is linear in the energy, so a derivative of the energy has parts of the same form."""
+        energy = linear(self._truncated())
         jumps = self.cutoff is not None and self.truncation == "plain"
         parts: list[Part] = [PairPart(energy, values, at_cutoff(energy) if jumps else ZERO)]
         if len(system.special):
@@ -111,7 +138,9 @@ class Pair(Interaction):
         if self.tail:
             if box is None:
                 raise ValueError(f"open space has no density, so {self.name} has no tail: pass tail=False")
-            whole, switched = self._form.energy, self._truncated() if self.truncation == "switched" else None
+            whole, switched = linear(self._form.energy), None
+            if self.truncation == "switched":
+                switched = linear(self._truncated())
             values_for = partial(values_for_pairs, whole, values, system)
             parts.append(tail_correction(self.name, whole, switched, values_for, system))
         return parts

@@ -25,6 +25,7 @@ from .derivatives import Derivatives
 from .dynamics import Dynamics
 from .lock import FairLock
 from .sampling import chunk_for
+from .sensitivity import Sensitivity
 from .state import State
 from .switching import Switching
 from .views import StateView
@@ -47,7 +48,7 @@ _SHORT_OF_MINIMUM = {
 }
 
 
-class Simulation(Switching, Derivatives):
+class Simulation(Switching, Derivatives, Sensitivity):
     """A system that moves under a tuple of interactions, each of which can be switched at any time.
 
     Args:

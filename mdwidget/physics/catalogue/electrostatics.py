@@ -1,14 +1,17 @@
 """Pair energies of charges."""
 
+import math
+from collections.abc import Mapping
+
 import numpy as np
 
 from ...calculus.evaluate import evaluate
-from ...calculus.graph import Real, substitute
+from ...calculus.graph import ZERO, Real, substitute, symbol
 from ...calculus.math import erfc, exp
 from ..checks import Floats
 from ..definition import pair
 from ..interaction import Parameter
-from ..pair import Pair, values_for_pairs
+from ..pair import Linear, Pair, values_for_pairs
 from ..parts import ConstantPart, Part
 from ..system import System
 from ..units import COULOMB_CONSTANT
@@ -23,13 +26,16 @@ def Coulomb(r: Real, qi: Real, qj: Real) -> Real:
 class WithSelfEnergy(Pair):
     """Adds half of what a charge feels of its own screening cloud, without which lattice sums are off."""
 
-    def _parts(self, system: System, box: Floats | None) -> list[Part]:
-        shift = substitute(self._truncated() - self._form.energy, {"r": 0.0, "qi": 1.0, "qj": 1.0})
+    def _parts_through(
+        self, linear: Linear, values: Mapping[str, float | Floats], system: System, box: Floats | None
+    ) -> list[Part]:
+        shift = ZERO if self.truncation == "switched" else self._truncated() - self._form.energy
+        at_zero = substitute(shift, {"r": 0.0, "qi": 1.0, "qj": 1.0})
+        own = linear(at_zero / 2 - COULOMB_CONSTANT / math.sqrt(math.pi) * symbol("alpha"))
         with_itself = np.arange(system.n_atoms, dtype=np.int32).repeat(2).reshape(-1, 2)
-        values = values_for_pairs(shift, self._values(system), system, with_itself)
-        at_zero = 0.0 if self.truncation == "switched" else evaluate(shift, values)
-        per_charge2 = at_zero / 2 - COULOMB_CONSTANT * values["alpha"] / np.sqrt(np.pi)
-        return [*super()._parts(system, box), ConstantPart(float(np.sum(per_charge2 * system.charge**2)))]
+        per_charge2 = evaluate(own, values_for_pairs(own, values, system, with_itself))
+        constant = ConstantPart(float(np.sum(per_charge2 * system.charge**2)))
+        return [*super()._parts_through(linear, values, system, box), constant]
 
 
 @pair.of_kind(WithSelfEnergy)(label="Damped Coulomb", truncation="force-shifted")

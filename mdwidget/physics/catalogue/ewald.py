@@ -50,6 +50,9 @@ class _SplitSum(Pair):
         if not TIGHTEST <= tolerance <= LOOSEST:
             raise ValueError(f"tolerance of {self.name} is {tolerance:g}: give {TIGHTEST:g} to {LOOSEST:g}")
 
+    def _variables(self) -> list[str]:
+        return []  # the tolerance says how well the sum is done, not what it is
+
     def _parts(self, system: System, box: Floats | None) -> list[Part]:
         if box is None or system.dimensions != 3:
             raise ValueError(f"{self.name} needs a periodic box in three dimensions: use md.Coulomb here")
