@@ -3,7 +3,7 @@
     python benchmarks/derivatives.py        # needs jax with CUDA
 
 A force evaluation is the kernel of `sim.forces()`, launched and waited for. Its result stays on the GPU, as
-the derivatives' results are. One time step, which also moves the atoms and keeps the list, is shown beside it.
+the derivatives' results are. One time step inside a long run is shown beside it.
 """
 
 import os

@@ -32,9 +32,8 @@ class GpuDerivatives(Derivatives):
         self._device, self._atoms, self._threads = device, state.atoms, state.count << plan.lists.lane_bits
         field = field._replace(constants=device.upload(curvature.constants, device.real))
         self._where = state.atoms, state.space, plan.lists, field, state.front
-        self._kernel = functools.cache(self._compile)
 
-    def _compile(self, name: str) -> Kernel:
+    def _kernel(self, name: str) -> Kernel:
         def source() -> Callable[..., None]:
             kernel: Callable[..., None] = getattr(
                 toolchain.bind_tangents(self._curvature, self._device.precision), name
