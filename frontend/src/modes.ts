@@ -65,6 +65,7 @@ export class Modes {
       this.spectrum.draw(wavenumbers, before);
       this.drawList();
     }
+    this.scene.frozen = busy === true;
     this.animate(state);
   }
 

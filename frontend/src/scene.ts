@@ -35,6 +35,8 @@ function extent(points: number[][]): { centre: number[]; reach: number } {
 }
 
 export class Scene {
+  /** Holds a vibration still while its successor is being found, which may need this machine's only core. */
+  frozen = false;
   private readonly element: HTMLElement;
   private readonly clock: HTMLElement;
   private readonly radii: Float32Array;
@@ -96,7 +98,7 @@ export class Scene {
   private animate(): void {
     this.animating = this.vibration !== undefined && !this.signal.aborted;
     if (!this.animating) return;
-    if (this.onScreen) this.draw(this.frame);
+    if (this.onScreen && !this.frozen) this.draw(this.frame);
     setTimeout(() => requestAnimationFrame(() => this.animate()), VIBRATION_REST);
   }
 

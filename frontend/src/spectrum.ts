@@ -47,7 +47,7 @@ export class Spectrum {
     this.low = least - 0.05 * range;
     this.span = 1.12 * range;
     const step = roundStep(range / 7);
-    for (let i = Math.ceil(this.low / step); i * step <= this.low + this.span; i++) {
+    for (let i = Math.ceil(this.low / step); i * step <= most + 0.04 * range; i++) {
       const digits = fixed(Math.abs(i * step), Math.max(0, -Math.floor(Math.log10(step))));
       this.place("mdw-tick", i * step, i < 0 ? `${digits}i` : digits);
     }
@@ -89,7 +89,7 @@ export class Spectrum {
         bar.style.height = `${(88 * modes) / tallest}%`;
       }
     }
-    append(this.element, "mdw-tallest", `${tallest} modes in a bar`);
+    append(this.element, "mdw-tallest", `${tallest.toLocaleString("en-US")} modes in a bar`);
   }
 
   private share(length: number): string {

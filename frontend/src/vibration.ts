@@ -31,7 +31,7 @@ export class Vibration {
   ) {
     this.lengths = Array.from(radii, (_, i) => Math.hypot(...mode.vector.subarray(3 * i, 3 * i + 3)));
     this.longest = Math.max(...this.lengths) || 1;
-    this.swing = (inBox ? 0.6 : 0.2) * radii[this.lengths.indexOf(this.longest)] || 0;
+    this.swing = (inBox ? 0.8 : 0.2) * radii[this.lengths.indexOf(this.longest)] || 0;
   }
 
   positions(): Float32Array {

@@ -224,6 +224,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
                 if self._thermostat is not None:
                     self._temperature.follow(self._thermostat)
             activity = self._rate_text() if playing else f"paused at step {sim.step:,}"
+            activity = f"run {activity}" if self._modes.is_open else activity
             self._status.value = readouts.status_html(sim, compiling=self._switcher.busy, activity=activity)
 
     def _rate_text(self) -> str:

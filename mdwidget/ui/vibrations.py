@@ -15,6 +15,7 @@ from .frames import wrapped
 
 MOST_FOR_ALL_MODES = 700  # atoms: the dense form takes one core a few seconds
 MOST_ATOMS = 10_000  # the eigensolver cannot be interrupted, so its work is bounded too
+MOST_WITH_A_MESH = 1_000  # atoms on a CPU: an Ewald mesh leaves only the dense form
 LOWEST = 16  # modes shown for a system between those sizes
 
 _TOLERANCE = 1e-6  # kJ/mol/nm; any force that is left gives the rotations a frequency
@@ -54,6 +55,11 @@ def find(sim: Simulation, names: Sequence[str], report: Callable[[str], None]) -
     # The panel says what these would. catch_warnings is no use: it acts on every thread.
     warnings.filterwarnings("ignore", category=RuntimeWarning, module=re.escape(__name__))
     copy = Simulation(system, terms, integrator, sim.backend, "double")
+    if sim.backend == "cpu" and system.n_atoms > MOST_WITH_A_MESH and copy._second_order().couples_all:
+        raise NoModesError(
+            f"Ewald couples every pair, so with it a CPU takes up to {MOST_WITH_A_MESH:,} atoms here. "
+            "Untick it, or call sim.minimize() and sim.normal_modes() in a cell."
+        )
     force = _minimise(copy, report)
 
     count = None if system.n_atoms <= MOST_FOR_ALL_MODES else LOWEST

@@ -258,3 +258,47 @@ def test_terms_added_while_it_plays_all_show_and_a_growing_box_stays_in_view(not
     notebook.eventually(lambda: np.allclose(camera(notebook)[:3], 2 * np.array(before[:3])))
     assert 150 - camera(notebook)[3] > 1.8 * (150 - before[3])
     assert camera(notebook)[4:] == pytest.approx(before[4:])
+
+
+def test_modes_are_animated_chosen_recomputed_and_survive_a_reload(lab):
+    cell = (
+        "import mdwidget as md\n"
+        "md.explore(md.Simulation(*md.build.water(1, periodic=False), md.Langevin(0.0005, 300), 'cpu'))"
+    )
+    with lab.notebook(cell) as notebook:
+        page = notebook.page
+        scene, caption, summary = (page.locator(f".mdw-{name}") for name in ("scene", "clock", "summary"))
+
+        def vibrates():
+            before = picture(scene)
+            notebook.eventually(lambda: np.abs(picture(scene) - before)[40:].mean() > 0.002)
+            return coloured_share(scene) > 0.02
+
+        notebook.run_cell(0)
+        notebook.wait_for_motion()
+        run_camera = camera(notebook)
+        press(notebook, "Modes")
+        expect(caption).to_have_text("Mode 7 · 2341 cm⁻¹")
+        assert vibrates()
+        page.locator(".mdw-spectrum").click(position={"x": 2, "y": 50})
+        expect(caption).to_have_text("Mode 1 · 0 cm⁻¹, no restoring force")
+        page.keyboard.press("End")
+        page.keyboard.press("ArrowDown")
+        expect(caption).to_have_text("Mode 8 · 3685 cm⁻¹")
+        press(notebook, "Play")
+        expect(page.locator(".mdw-energies")).to_be_visible()
+        assert camera(notebook) == pytest.approx(run_camera)
+
+        press(notebook, "Modes")
+        page.get_by_label("Angles").uncheck()
+        expect(summary).to_have_text("2 vibrations and 7 zero modes.")
+        page.get_by_title("Mode 9").click()
+        expect(caption).to_contain_text("Mode 9")
+        notebook.reload()
+        expect(summary).to_have_text("2 vibrations and 7 zero modes.")
+        expect(caption).to_contain_text("Mode 9")
+        assert vibrates()
+        press(notebook, "Play")
+        expect(page.get_by_label("Angles")).to_be_checked()
+        notebook.wait_for_motion()
+        assert [error for error in notebook.errors if "blob:" in error] == []
