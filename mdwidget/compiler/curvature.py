@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import pi
 
 from ..calculus.dual import derivative, tangent
 from ..calculus.graph import Operand, Real, is_zero, symbol, weighted_sum
 from ..calculus.math import sqrt, where
 from ..physics.checks import Floats
-from ..physics.geometry import GEOMETRIES, VECTOR_COMPONENTS, rounded_off
+from ..physics.geometry import GEOMETRIES, rounded_off
 from ..physics.parts import Part
 from ..physics.system import System
 from .assemble import bind
@@ -17,10 +18,13 @@ from .differentiate import ListedTerm, PairTerm, total
 from .lowering import Builder, Constants
 from .printing import print_body, print_function
 from .routine import Routine, Step
+from .source import pair_inputs, vector_inputs
 
 _R = symbol("r")
 # A straight angle is treated as bent by this much, which the precision can still resolve.
 _LEAST_BEND = {"single": 2e-3, "double": 1e-6}
+# Within the first of straight, an angle that rests within the second of pi is taken to rest at pi.
+_NEARLY_STRAIGHT, _ROUNDED_PI = {"single": 4e-3, "double": 1e-4}, 4e-3
 _ROW_ARGUMENTS = "a, b, c, da, db, dc, values, row, constants"
 
 
@@ -65,6 +69,13 @@ def _pair_routine(
     return builder.finish("pair_curvature", "How the force between a pair changes as they move.", outputs)
 
 
+def _without_cusp(slope: Real, precision: str) -> Real:
+    """A rest angle such as 3.1416 leaves a cusp at pi, whose curvature would swamp the bend's own."""
+    bend, stiffness = symbol("theta") - pi, derivative(slope, "theta")
+    rests_straight = abs(slope - stiffness * bend) < _ROUNDED_PI * stiffness
+    return where((bend > -_NEARLY_STRAIGHT[precision]) & rests_straight, stiffness * bend, slope)
+
+
 def _listed_routine(term: ListedTerm, constants: Constants, precision: str) -> Routine:
     geometry = rounded_off(GEOMETRIES[term.geometry], _LEAST_BEND[precision])
     builder = Builder(constants)
@@ -86,7 +97,8 @@ def _listed_routine(term: ListedTerm, constants: Constants, precision: str) -> R
         define(name, meaning, weighted_sum((slope * seeds[component], 1.0) for slope, component in along))
     for name in geometry.coordinates:
         slope = derivative(term.energy, name)
-        define(f"dU_d{name}", slope, tangent(slope, seeds))
+        value = _without_cusp(slope, precision) if name == "theta" else slope
+        define(f"dU_d{name}", value, tangent(slope, seeds))
     outputs = {}
     for index, component in enumerate(geometry.components):
         chain = [
@@ -102,15 +114,11 @@ def _print(pair: Routine | None, listed: Sequence[Routine], columns: Sequence[st
     """A listed function gives its changes in the places where the Program's gives its gradients."""
     blocks = ["NO_VECTOR = (real(0.0), real(0.0), real(0.0))"]
     if pair is not None:
-        inputs = {
-            f"{column}_{atom}": f"atom_{atom}[{k}]" for k, column in enumerate(columns) for atom in "ij"
-        }
+        inputs = pair_inputs(columns)
         body, outputs = print_body(pair, inputs, {})
         body.append(f"return {outputs['force_over_r']}, {outputs['slope']}")
         blocks.append(print_function(pair.name, "r2, atom_i, atom_j, constants, table", pair.doc, body))
-    inputs = {
-        d + name: f"{d}{name[0]}[{'xyz'.index(name[1])}]" for name in VECTOR_COMPONENTS for d in ("", "d")
-    }
+    inputs = vector_inputs() | vector_inputs("d")
     dispatch = []
     for kind, routine in enumerate(listed):
         body, outputs = print_body(routine, inputs, {})

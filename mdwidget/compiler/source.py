@@ -18,9 +18,16 @@ _NO_VECTOR = f"({_ZERO}, {_ZERO}, {_ZERO})"
 _LONGEST_NOTE = 70
 
 
+def pair_inputs(columns: Sequence[str]) -> dict[str, str]:
+    return {f"{column}_{atom}": f"atom_{atom}[{k}]" for k, column in enumerate(columns) for atom in "ij"}
+
+
+def vector_inputs(prefix: str = "") -> dict[str, str]:
+    return {prefix + name: f"{prefix}{name[0]}[{'xyz'.index(name[1])}]" for name in VECTOR_COMPONENTS}
+
+
 def _pair_functions(routines: Sequence[Routine], columns: Sequence[str], notes: dict[int, str]) -> list[str]:
-    inputs = {f"{column}_{atom}": f"atom_{atom}[{k}]" for k, column in enumerate(columns) for atom in "ij"}
-    functions = []
+    inputs, functions = pair_inputs(columns), []
     for routine in routines:
         body, outputs = print_body(routine, inputs, notes)
         force, arguments = outputs.pop("force_over_r"), _PAIR_ARGUMENTS
@@ -35,8 +42,7 @@ def _pair_functions(routines: Sequence[Routine], columns: Sequence[str], notes: 
 
 
 def _listed_function(listed: ListedRoutine, notes: dict[int, str]) -> str:
-    inputs = {name: f"{name[0]}[{'xyz'.index(name[1])}]" for name in VECTOR_COMPONENTS}
-    body, outputs = print_body(listed.routine, inputs, notes)
+    body, outputs = print_body(listed.routine, vector_inputs(), notes)
     results = [outputs["energy"]]
     for vector in "abc":
         if f"gradient_{vector}x" in outputs:

@@ -34,9 +34,12 @@ def side_lengths(box: Floats | None, dimensions: int = 3) -> Floats:
     return np.zeros(3) if box is None else np.diag(box) * (np.arange(3) < dimensions)
 
 
-def minimum_image(separations: Floats, box: Floats | None) -> Floats:
-    if box is None:
-        return separations
-    lengths = np.diag(box)
-    nearest: Floats = separations - lengths * np.rint(separations / lengths)
+def nearest_image(separations: Floats, lengths: Floats) -> Floats:
+    """`lengths` is zero along an open direction."""
+    inverse = np.divide(1, lengths, out=np.zeros(3), where=lengths > 0)
+    nearest: Floats = separations - lengths * np.rint(separations * inverse)
     return nearest
+
+
+def minimum_image(separations: Floats, box: Floats | None) -> Floats:
+    return nearest_image(separations, side_lengths(box))

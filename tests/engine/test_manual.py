@@ -3,18 +3,23 @@
 import re
 from pathlib import Path
 
+import pytest
+
 import mdwidget as md
 from mdwidget.backends import choice
 
 MANUAL = Path(__file__).parents[2] / "docs" / "api.md"
 
 
-def test_the_examples_run(monkeypatch):
+@pytest.mark.parametrize("page", ["api.md", "derivatives.md"])
+def test_the_examples_run(page, monkeypatch):
     monkeypatch.setattr(choice, "_automatic", lambda: choice.choose("cpu"))
     scope = {}
-    for example in re.findall(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL):
+    for example in re.findall(
+        r"```python\n(.*?)```", MANUAL.with_name(page).read_text(encoding="utf-8"), re.DOTALL
+    ):
         exec(example, scope)
-    assert scope["sim"].step > 0
+    assert scope["sim"].step > 0 if page == "api.md" else scope["modes"].wavenumbers[-1] > 0
 
 
 def test_every_public_name_is_there():

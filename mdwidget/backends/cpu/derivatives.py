@@ -12,8 +12,9 @@ from ...compiler.curvature import Curvature
 from ...compiler.interpret import interpret
 from ...compiler.program import Arguments, Program, Rows
 from ...compiler.routine import Routine
+from ...physics.box import nearest_image
 from ...physics.checks import Floats, Indices
-from ...physics.neighbours import nearest_image, pairs_within, row_vectors
+from ...physics.neighbours import pairs_within, row_vectors
 from ...physics.system import System
 from ..engine import Derivatives
 
