@@ -32,7 +32,7 @@ export class Modes {
     this.element.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the arrow keys
     append(this.element, "mdw-heading", "Normal modes by wavenumber (cm⁻¹)");
     this.summary = append(this.element, "mdw-summary");
-    this.caution = append(this.element, "mdw-alert mdw-caution");
+    this.caution = append(this.element, "mdw-caution");
     this.summary.role = this.caution.role = "status";
     this.spectrum = new Spectrum(this.element, (index) => this.choose(index));
     this.list = append(this.element, "mdw-mode-list");
