@@ -31,6 +31,9 @@ class Derivatives(Readings):
         n = self.system.n_atoms
         stays = self.backend != "cpu" and hasattr(direction, "__cuda_array_interface__")
         if not stays or direction.shape != (n, 3) or direction.dtype.kind != "f":
+            direction = checks.finite_array("direction", direction)
+            if self.system.dimensions == 2 and direction.shape == (n, 2):
+                direction = np.pad(direction, ((0, 0), (0, 1)))
             direction = checks.vectors("direction", direction, n)
         with self._lock:
             change = self._second_order().jvp(direction)

@@ -67,6 +67,18 @@ def _lowest(
     return found
 
 
+def _stiffest(row_sums: Any) -> float:
+    """Of the magnitudes in the Hessian's rows. An eigensolver would turn an infinity into NaN, silently."""
+    sums = to_host(row_sums)
+    if not np.isfinite(sums).all():
+        atom = np.flatnonzero(~np.isfinite(sums))[0] // 3
+        raise ValueError(
+            f"the energy has no finite second derivative at atom {atom}, so there are no modes: "
+            "move it off the cusp or the other atom that it sits on, or smooth the term"
+        )
+    return float(sums.max())
+
+
 def solve(
     second: SecondOrder, mobility: Floats, forces: Floats, count: int | None, precision: str
 ) -> tuple[Modes, list[str]]:
@@ -85,7 +97,7 @@ def solve(
             on_host=True, copies=5, remedy="sim.normal_modes(count=10) for the lowest few"
         )
         hessian = second.dense()
-        stiffest = float(xp.abs(hessian).sum(axis=1).max())
+        stiffest = _stiffest(xp.abs(hessian).sum(axis=1))
         values, vectors = xp.linalg.eigh(weights * hessian[xp.ix_(places, places)] * weights.T)
         highest, done = float(xp.abs(values).max()), True
     else:
@@ -97,7 +109,7 @@ def solve(
             whole[places] = weights * block
             return weights * (operator @ whole)[places]
 
-        stiffest = float((magnitudes.copy() @ xp.ones(mobility.size)).max())
+        stiffest = _stiffest(magnitudes.copy() @ xp.ones(mobility.size))
         highest = 1.01 * float(weighted(magnitudes.copy(), xp.ones_like(weights)).max())  # Gershgorin's bound
         values, vectors, done = _lowest(
             xp, lambda block: weighted(matrix, block), len(free), count, highest, _RESIDUAL[precision]

@@ -108,3 +108,30 @@ def test_a_saddle_is_no_minimum_though_no_force_is_left():
 def test_a_bad_count_is_refused(count):
     with pytest.raises((TypeError, ValueError), match="count"):
         argon_simulation("cpu").normal_modes(count)
+
+
+@pytest.mark.parametrize("rest", [np.pi, 3.14, 3.14159, 3.141592, 3.141594, 3.1416])
+def test_a_linear_molecule_bends_alike_however_pi_is_rounded(rest, backend, precision):
+    system = md.System([[-0.1, 0, 0], [0, 0, 0], [0.1, 0, 0]], mass=40.0)
+    bonds = md.HarmonicBond([[0, 1], [1, 2]], r0=0.1, k=1e6)
+    terms = bonds, md.HarmonicAngle([[0, 1, 2]], theta0=rest, k=400.0)
+    sim = md.Simulation(system, terms, backend=backend, precision=precision)
+    bend = np.array([[0, 1, 0], [0, -2, 0], [0, 1, 0.0]])
+    np.testing.assert_allclose(sim.jvp(bend), -6 * 400.0 / 0.1**2 * bend, rtol=2e-3, atol=1)
+
+
+def test_a_cusp_has_no_modes():
+    @md.external
+    def cusp(x, y, z):
+        return abs(x) ** 1.5
+
+    sim = md.Simulation(md.System([[1, 0, 0], [0, 0, 0]]), cusp(), backend="cpu")
+    with pytest.raises(ValueError, match="no finite second derivative at atom 1"):
+        sim.normal_modes()
+
+
+def test_a_direction_in_a_plane_needs_no_z(backend):
+    sim = reduced([[0, 0], [1, 0.5]], backend, dimensions=2)
+    change = sim.jvp([[1, 2], [0, 0]])
+    assert change.any()
+    np.testing.assert_array_equal(change, sim.jvp([[1, 2, 0], [0, 0, 0]]))
