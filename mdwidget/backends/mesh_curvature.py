@@ -84,20 +84,16 @@ class MeshCurvature:
             apart = self._first[rows, None] - self._first
             i, j, k = ((apart[:, :, axis, None] + shifts) % self._shape[axis] for axis in range(3))
             at = (i[..., None, None] * self._shape[1] + j[:, :, None, :, None]) * self._shape[2]
-            near = (
-                green[at + k[:, :, None, None]]
-                * (self._charges[rows, None] * self._charges)[..., None, None, None]
-            )
+            block = green[at + k[:, :, None, None]]
+            for axis in (2, 1, 0):
+                shifted = (self._weights[:2, axis, rows][:, :, None, :, None] * overlap).sum(axis=3)
+                both = xp.einsum("misp,tjp->ijmts", shifted, self._weights[:2, axis])
+                both = both.reshape(-1, 4, len(shifts))  # with either atom's weights differentiated or not
+                block = both @ block.reshape(len(both), -1, len(shifts)).transpose(0, 2, 1)
+            block = block.reshape(-1, n, *(2,) * 6)
+            charges = self._charges[rows, None] * self._charges
             for a, b in itertools.product(range(3), repeat=2):
-                block = near
-                for axis in (2, 1, 0):
-                    mine, theirs = (
-                        self._weights[int(a == axis), axis, rows],
-                        self._weights[int(b == axis), axis],
-                    )
-                    shifted = (mine[:, None, :, None] * overlap).sum(axis=2)
-                    both = (shifted[:, None] * theirs[:, None]).sum(axis=3)
-                    block = (block * both.reshape(*both.shape[:2], *(1,) * axis, -1)).sum(axis=-1)
-                blocks[rows, a, :, b] += block.astype(hessian.dtype)
+                orders = [int(atom == axis) for axis in range(3) for atom in (a, b)]
+                blocks[rows, a, :, b] += (charges * block[(..., *orders)]).astype(hessian.dtype)
         atoms = xp.arange(n)
         blocks[atoms, :, atoms, :] += self._own.astype(hessian.dtype)
