@@ -39,7 +39,7 @@ class _Array:
     def _whole(self, *args: Any, **options: Any) -> Any:
         raise TypeError(f"a stencil sees single points of u, not the array or its length: {_HOW_TO_INDEX}")
 
-    __len__ = __iter__ = __array__ = _whole
+    __len__ = __iter__ = __array__ = mean = sum = min = max = _whole
 
 
 def _checked(what: str, value: Any, xp: Any) -> Any:

@@ -34,7 +34,7 @@ def soft_program(columns=()):
     pair_force = w.routine(force_over_r=force)
     energy = w("mul", w("mul", force, depth), w("literal", data=0.25))
     energies = w.routine(force_over_r=force, jump=zero, energy_0=energy)
-    return Program(("soft",), tuple(columns), pair_force, energies, (), (), "")
+    return Program(("soft",), tuple(columns), pair_force, energies, (), (), (), "")
 
 
 def start(program, arguments, positions, lengths, precision, velocities=None, dimensions=3, seed=0, **system):
@@ -50,14 +50,16 @@ def start(program, arguments, positions, lengths, precision, velocities=None, di
 def soft_engine(positions, lengths, cutoff, precision="double", columns=None, reach=None, **options):
     columns = np.zeros((len(positions), 0)) if columns is None else columns
     program = soft_program("pqrst"[: columns.shape[1]])
-    arguments = Arguments(np.array([cutoff**2]), np.zeros(0), columns, (), cutoff if reach is None else reach)
+    arguments = Arguments(
+        np.array([cutoff**2]), np.zeros(0), columns, (), (), cutoff if reach is None else reach
+    )
     return start(program, arguments, positions, lengths, precision, **options)
 
 
 def free_engine(positions, precision, **options):
-    arguments = Arguments(np.zeros(0), np.zeros(0), np.zeros((len(positions), 0)), (), 0.0)
+    arguments = Arguments(np.zeros(0), np.zeros(0), np.zeros((len(positions), 0)), (), (), 0.0)
     return start(
-        Program((), (), None, None, (), (), ""), arguments, positions, (0, 0, 0), precision, **options
+        Program((), (), None, None, (), (), (), ""), arguments, positions, (0, 0, 0), precision, **options
     )
 
 

@@ -77,7 +77,7 @@ def test_jupyterlab_opens_on_the_tour(tmp_path):
     with subprocess.Popen(command, env=os.environ | settings, stdin=subprocess.DEVNULL) as server:
         try:
             deadline = time.monotonic() + 120
-            while not list(tmp_path.glob("jpserver-*-open.html")):
+            while not listens(port):
                 assert server.poll() is None and time.monotonic() < deadline, "JupyterLab did not start"
                 time.sleep(0.2)
             with opener.open(f"http://127.0.0.1:{port}/", timeout=60) as page:
@@ -86,3 +86,8 @@ def test_jupyterlab_opens_on_the_tour(tmp_path):
                 assert json.load(reply)["writable"]
         finally:
             server.terminate()
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
