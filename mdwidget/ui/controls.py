@@ -54,7 +54,6 @@ class TemperatureControl:
     def __init__(self, temperature: float, on_change: Callable[[float], None]) -> None:
         hottest = _HOTTEST * (temperature or 100.0)
         step = 10.0 ** math.floor(math.log10(hottest / 100))
-        # The browser rounds a value between two stops and sends it back, as if the user had moved the slider.
         self._digits = -round(math.log10(step))
         self.slider = widgets.FloatSlider(
             round(temperature, self._digits),
@@ -62,6 +61,8 @@ class TemperatureControl:
             min=0.0,
             max=math.ceil(hottest / step / 10) * step * 10,
             step=step,
+            # Otherwise the browser also reports the moves that it makes itself, as when the range grows.
+            continuous_update=False,
             readout_format=f".{max(0, self._digits)}f",
             tooltip="Rescales the velocities, and sets the thermostat if there is one",
         ).add_class("mdw-temperature")
@@ -75,7 +76,7 @@ class TemperatureControl:
         with self._lock:
             self._following = True
             try:
-                with self.slider.hold_sync():  # given a new end alone, the browser sends the old value back
+                with self.slider.hold_sync():
                     self.slider.max = max(self.slider.max, temperature)
                     self.slider.value = temperature
             finally:
