@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from support.catalogue import CATALOGUE, example, simulation
-from support.molecules import helices, numerical_slope
+from support.molecules import central_difference, helices
 from support.systems import total_energy
 
 import mdwidget as md
@@ -27,7 +27,8 @@ def test_force_is_minus_gradient(term, backend):
     assert np.abs(forces).max() > 1e-3
     for direction in np.random.default_rng(2).normal(size=(3, *forces.shape)):
         scale = np.abs(forces * direction).sum()
-        assert abs(numerical_slope(sim, direction) + np.sum(forces * direction)) < 1e-6 * scale
+        slope = central_difference(sim, sim.potential_energy, direction)
+        assert abs(slope + np.sum(forces * direction)) < 1e-6 * scale
 
 
 def test_virial_is_the_response_to_compression(term, backend):

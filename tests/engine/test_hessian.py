@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse
 import sympy
 from support.catalogue import CATALOGUE, example, simulation
-from support.molecules import helices
+from support.molecules import central_difference, helices
 from support.systems import argon, argon_simulation, mixture, state
 
 import mdwidget as md
@@ -21,15 +21,6 @@ def direction_for(sim, seed=3):
     return np.random.default_rng(seed).normal(size=(sim.system.n_atoms, 3))
 
 
-def central_difference(sim, direction, step=1e-6):
-    start, forces = np.array(sim.positions), []
-    for sign in (1, -1):
-        sim.positions = start + sign * step * direction
-        forces.append(sim.forces())
-    sim.positions = start
-    return (forces[0] - forces[1]) / (2 * step)
-
-
 def assert_close(found, wanted, tolerance):
     np.testing.assert_allclose(found, wanted, rtol=0, atol=tolerance * np.abs(wanted).max(), equal_nan=False)
 
@@ -37,7 +28,7 @@ def assert_close(found, wanted, tolerance):
 def check_derivatives(sim, sparse=False):
     direction = direction_for(sim)
     change, hessian = sim.jvp(direction), sim.hessian(sparse=sparse)
-    assert_close(change, central_difference(sim, direction), 1e-6)
+    assert_close(change, central_difference(sim, sim.forces, direction), 1e-6)
     assert abs(hessian - hessian.T).max() <= 1e-9 * abs(hessian).max()
     assert_close(-(hessian @ direction.ravel()), change.ravel(), 1e-9)
 

@@ -33,11 +33,11 @@ def helices(**changes):
     ).replace(**changes)
 
 
-def numerical_slope(sim, direction, step=1e-6):
-    """The potential energy's rate of change as the atoms move along `direction`."""
-    start, energies = np.array(sim.positions), []
+def central_difference(sim, measure, direction, step=1e-6):
+    """The rate of change of `measure()` as the atoms move along `direction`."""
+    start, values = np.array(sim.positions), []
     for sign in (1, -1):
         sim.positions = start + sign * step * direction
-        energies.append(sim.potential_energy())
+        values.append(measure())
     sim.positions = start
-    return (energies[0] - energies[1]) / (2 * step)
+    return (values[0] - values[1]) / (2 * step)

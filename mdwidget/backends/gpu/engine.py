@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def open_device(precision: str) -> Device:
-    from .device import Device  # the only module that needs CuPy
+    from .device import Device  # it needs CuPy, which the simulator's stand-in does not
 
     return Device(precision)
 
