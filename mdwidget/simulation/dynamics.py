@@ -15,6 +15,7 @@ from .baths import Baths, BoxError
 from .forcefield import ForceField
 from .history import History, Sample
 from .ledger import Ledger
+from .moment import Moment
 from .sampling import FIRST_CHUNK
 from .stability import REFERENCE_STEPS, Reference, UnstableError, likely_cause, nearest_pairs
 from .state import State
@@ -25,6 +26,7 @@ class Dynamics:
 
     def __init__(self, state: State, barostat: Barostat | None) -> None:
         self.state, self.engine, self.revision = state, state.engine, 0
+        self._origin = object()
         self._begin(barostat)
 
     def _begin(self, barostat: Barostat | None) -> None:
@@ -61,6 +63,37 @@ class Dynamics:
             self._ledger = self._ledger.after_change(self._unbooked, self.state.totals().energy)
             self._unbooked = None
         return dict(self._ledger.accounts)
+
+    def moment(self) -> Moment:
+        state = self.state
+        self.ledger()
+        return Moment(
+            self.step,
+            self._epoch,
+            state.array("positions"),
+            state.array("velocities"),
+            state.box,
+            state.forcefield,
+            state.integrator,
+            copy.copy(self.baths),
+            self._ledger,
+            self.history._bookmark(),
+            self._origin,
+        )
+
+    def go_to(self, moment: Moment) -> None:
+        """Take up a moment of this run, or of another of the same atoms."""
+        state, field = self.state, moment.forcefield
+        if moment.origin is not self._origin:
+            field = forcefield.build(self.engine, field.box, field.interactions, field.enabled)
+        state.box, state.integrator = moment.box, moment.integrator
+        state.load(moment.positions, moment.velocities)
+        if field is not state.forcefield:
+            state.install(field)
+        self.step, self._epoch, self.history = moment.step, moment.epoch, moment.history.reopen()
+        self._ledger, self._unbooked = moment.ledger, None
+        self._changed()
+        self.baths = copy.copy(moment.baths)
 
     # Changes
 

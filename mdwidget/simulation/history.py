@@ -21,12 +21,28 @@ class Event(NamedTuple):
     enabled: bool
 
 
+class Bookmark(NamedTuple):
+    """A history as it was. Its lists only grow or are replaced, so they need no copying."""
+
+    samples: list[Sample]
+    length: int
+    events: list[Event]
+
+    def reopen(self) -> "History":
+        history = History()
+        history.samples, history.events = self.samples[: self.length], list(self.events)
+        return history
+
+
 class History:
     """Bounded: when it is full, the older samples are thinned to an even spacing."""
 
     def __init__(self) -> None:
         self.samples: list[Sample] = []
         self.events: list[Event] = []
+
+    def _bookmark(self) -> Bookmark:
+        return Bookmark(self.samples, len(self.samples), self.events)
 
     def _record(self, sample: Sample) -> None:
         if self.samples and self.samples[-1] == sample:

@@ -24,6 +24,7 @@ from . import downhill, forcefield
 from .derivatives import Derivatives
 from .dynamics import Dynamics
 from .lock import FairLock
+from .moment import Moment
 from .sampling import chunk_for
 from .sensitivity import Sensitivity
 from .state import State
@@ -62,6 +63,8 @@ class Simulation(Switching, Derivatives, Sensitivity):
 
     Any thread may call any method; it takes effect between steps.
     """
+
+    _preset: str | None = None  # the name of the preset that this was loaded as
 
     def __init__(
         self,
@@ -110,8 +113,7 @@ class Simulation(Switching, Derivatives, Sensitivity):
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(
-            "a Simulation holds compiled code and cannot be copied or pickled: make another from "
-            "sim.system.replace(positions=sim.positions, velocities=sim.velocities) and sim.interactions"
+            "a Simulation holds compiled code and cannot be copied or pickled: sim.fork() makes another"
         )
 
     def run(self, steps: int) -> None:
@@ -132,6 +134,27 @@ class Simulation(Switching, Derivatives, Sensitivity):
             self._dynamics.restart()
             if relax:
                 downhill.relax(self._state, self.step)
+
+    def fork(self) -> Simulation:
+        """Another Simulation that goes on from here by itself, with the same history and random numbers."""
+        moment, seed = self._moment(), self._state.engine.seed
+        field = moment.forcefield
+        terms = [term for term in field.interactions if term.name in field.enabled]
+        same_box = self.system.box is field.box  # or else the terms may not fit the starting box
+        other = Simulation(
+            self.system, terms if same_box else (), moment.integrator, self.backend, self.precision, seed
+        )
+        other._choice, other._preset = self._choice, self._preset
+        other._rewind(moment)
+        return other
+
+    def _moment(self) -> Moment:
+        with self._lock:
+            return self._dynamics.moment()
+
+    def _rewind(self, moment: Moment) -> None:
+        with self._lock:
+            self._dynamics.go_to(moment)
 
     # The state
 
@@ -231,7 +254,7 @@ class Simulation(Switching, Derivatives, Sensitivity):
             warnings.warn(f"{stop}: {reason}", RuntimeWarning, stacklevel=2)
         return end.force
 
-    # These two belong to a later layer, and load only when called.
+    # These belong to a later layer, and load only when called.
 
     def plot(self) -> Any:
         """A matplotlib figure of the energies so far."""
@@ -240,6 +263,14 @@ class Simulation(Switching, Derivatives, Sensitivity):
     def snapshot(self) -> Any:
         """A py3Dmol view of the atoms that stays in a saved notebook and works offline."""
         return import_module("mdwidget.uses.snapshot").snapshot(self)
+
+    def replay(self, steps: int, *, every: int = 10) -> Any:
+        """Run, and return a py3Dmol animation of it that stays in a saved notebook and works offline."""
+        return import_module("mdwidget.uses.replay").run_and_replay(self, steps, every)
+
+    def to_python(self) -> str:
+        """The text of a script that builds the present set-up again."""
+        return str(import_module("mdwidget.uses.script").script(self))
 
 
 def _check_integrator(integrator: object) -> None:

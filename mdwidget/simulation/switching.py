@@ -72,6 +72,11 @@ class Switching(Readings):
 
         self._change(edit, relax)
 
+    def remove(self, name: str) -> None:
+        """Take an interaction away altogether. To keep it for later, toggle it off instead."""
+        name = self._state.forcefield.named(name).name
+        self._change(lambda old: (tuple(t for t in old.interactions if t.name != name), old.enabled), False)
+
     def _known(self, names: Iterable[str]) -> list[str]:
         return [
             self._state.forcefield.named(name).name for name in ([names] if isinstance(names, str) else names)
@@ -93,9 +98,7 @@ class Switching(Readings):
                 ):  # a barostat moved it meanwhile; the kernel is cached by now
                     new = forcefield.build(dynamics.engine, self._state.box, new.interactions, new.enabled)
                 dynamics.switch(new, relax)
-                for term in new.interactions:
-                    if (term.name in new.enabled) != (term.name in old.enabled):
-                        dynamics.history._mark(
-                            Event(self.step, self.time, term.name, term.name in new.enabled)
-                        )
+                for name in dict.fromkeys(term.name for term in (*new.interactions, *old.interactions)):
+                    if (name in new.enabled) != (name in old.enabled):
+                        dynamics.history._mark(Event(self.step, self.time, name, name in new.enabled))
                 return

@@ -1,0 +1,35 @@
+"""One instant of a run, with all that is needed to go on from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..physics.checks import Floats
+from ..physics.integrators import Integrator
+from .baths import Baths
+from .forcefield import ForceField
+from .history import Bookmark
+from .ledger import Ledger
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    step: int
+    epoch: tuple[int, float]  # the step and time at which the time step last changed
+    positions: Floats
+    velocities: Floats
+    box: Floats | None
+    forcefield: ForceField
+    integrator: Integrator
+    baths: Baths
+    ledger: Ledger
+    history: Bookmark
+    origin: object  # stands for the engine that the force field was compiled for
+
+    @property
+    def time(self) -> float:
+        return self.epoch[1] + (self.step - self.epoch[0]) * self.integrator.dt
+
+    @property
+    def nbytes(self) -> int:
+        return self.positions.nbytes + self.velocities.nbytes
