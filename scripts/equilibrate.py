@@ -1,7 +1,5 @@
-"""Make the stored positions of the presets: melt a lattice, then let it settle. Run it after changing one."""
+"""Make the stored positions of the named presets, or of all. Run it after changing a recipe."""
 
-import itertools
-import math
 import sys
 from pathlib import Path
 
@@ -10,23 +8,25 @@ import numpy as np
 import mdwidget as md
 from mdwidget.uses import presets
 
-STEPS = 10_000
-
 
 def equilibrate(name: str) -> None:
-    recipe = presets._RECIPES[name]
-    cells = math.ceil(recipe.atoms ** (1 / 3) - 1e-9)
-    sites = np.array(list(itertools.product(range(cells), repeat=3)))
-    even, odd = (sites[sites.sum(axis=1) % 2 == parity][: recipe.atoms // 2] for parity in (0, 1))
-    alternating = np.stack([even, odd], axis=1).reshape(-1, 3)
-    system = recipe.system(alternating * recipe.side / cells, recipe.side, seed=0)
-    sim = md.Simulation(system, recipe.terms(), recipe.integrator, backend="cpu")
-    for temperature in (2 * recipe.integrator.temperature, recipe.integrator.temperature):
-        sim.set_temperature(temperature)
-        sim.run(STEPS)
-    fractions = np.asarray(sim.positions) / recipe.side % 1
-    np.save(Path(presets.__file__).parent / "states" / f"{name}.npy", fractions.astype(np.float32))
-    print(f"{name}: {sim.temperature():.0f} K, {sim.pressure():.1f} kJ/mol/nm^3, {sim.energies()}")
+    recipe = presets.RECIPES[name]
+    temperature = recipe.integrator.temperature
+    if not recipe.settling or temperature is None:
+        return
+    system, terms = recipe.parts()
+    terms = tuple(term for term in terms if term.name not in recipe.off)
+    sim = md.Simulation(presets._warmed(system, temperature, seed=0), terms, recipe.integrator, backend="cpu")
+    for factor in (2, 1) if recipe.melt else (1,):
+        sim.set_temperature(factor * temperature)
+        sim.run(recipe.settling)
+    stored = np.array(sim.positions)
+    if system.box is not None:
+        stored = stored / np.diag(system.box) % 1
+    elif any(term.name == "spherical_container" for term in terms):
+        stored -= stored.mean(axis=0)
+    np.save(Path(str(presets._STATES)) / f"{name}.npy", stored.astype(np.float32))
+    print(f"{name}: {sim.temperature():.0f} K, {sim.energies()}")
 
 
 if __name__ == "__main__":

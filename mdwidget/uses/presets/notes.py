@@ -1,0 +1,105 @@
+"""What the widget says about each preset, and how it shows it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from .recipes import EPSILON, GAS_BOX, MASS, SIGMA
+
+
+@dataclass(frozen=True)
+class Published:
+    """A number from the literature, in the package's units. It holds for the preset as it is loaded."""
+
+    value: float
+    unit: str
+    conditions: str
+    source: str
+
+
+@dataclass(frozen=True)
+class View:
+    """`bounds` are the lowest and highest corner of what to keep in view, in nm; None is the periodic box."""
+
+    bounds: tuple[tuple[float, float, float], tuple[float, float, float]] | None = None
+    atom_scale: float = 1.0  # of the usual radius; less lets the bonds show
+
+
+@dataclass(frozen=True)
+class About:
+    title: str
+    caption: str
+    view: View = View()
+    published: Mapping[str, Published] = field(default_factory=dict)
+    steps_per_second: int = 500  # a pace at which the motion is easy to follow
+
+
+def _ball(radius: float, atom_scale: float = 1.0) -> View:
+    return View(((-radius, -radius, -radius), (radius, radius, radius)), atom_scale)
+
+
+_RAHMAN = "Rahman 1964, as commonly quoted"
+_LIQUID_ARGON = "94.4 K and 1.374 g/cm³"
+
+NOTES = {
+    "dimer": About(
+        "Two atoms",
+        "Two argon atoms trade potential for kinetic energy. Untick Attraction and they part.",
+        _ball(0.6),
+        {
+            "angular_frequency": Published(
+                10.6908 * (EPSILON / MASS) ** 0.5 / SIGMA, "rad/ps", "small vibrations", "analytic"
+            )
+        },
+        steps_per_second=250,
+    ),
+    "argon": About(
+        "Liquid argon",
+        "Rahman's liquid at 94.4 K. Untick Attraction: the structure hardly changes.",
+        published={
+            "rdf_peak": Published(0.37, "nm", _LIQUID_ARGON, _RAHMAN),
+            "diffusion": Published(2.43e-3, "nm^2/ps", f"{_LIQUID_ARGON}, with no thermostat", _RAHMAN),
+        },
+    ),
+    "cluster": About(
+        "A cluster of 55 atoms",
+        "An icosahedron of argon. Warm it past 40 K to melt it.",
+        _ball(1.15),
+        {
+            "minimum_energy": Published(
+                -279.248470 * EPSILON, "kJ/mol", "at rest in the global minimum", "as commonly quoted"
+            )
+        },
+    ),
+    "salt": About(
+        "Molten salt", "Sodium chloride at 1300 K. Untick the charges and the ions lose their order."
+    ),
+    "water": About(
+        "A water droplet",
+        "80 flexible molecules, held together by their charges. Untick Coulomb and the droplet boils away.",
+        _ball(1.25, atom_scale=0.6),
+        steps_per_second=2000,
+    ),
+    "polymer": About(
+        "A polymer",
+        "A chain of 64 beads on springs. Tick Attraction and the coil collapses into a globule.",
+        _ball(3.4),
+        steps_per_second=2000,
+    ),
+    "gas-2d": About(
+        "A gas under gravity",
+        "A flat atmosphere that thins with height. Cool it below 50 K and it rains.",
+        View(((0.0, 0.0, 0.0), (*GAS_BOX, 0.0))),
+        steps_per_second=1000,
+    ),
+    "crystal-2d": About(
+        "A flat crystal", "A hexagonal crystal with three vacancies. Warm it to 200 K to melt it."
+    ),
+    "mixture": About(
+        "Two liquids",
+        "Like oil and water, A and B keep apart. Tick “A attracts B” and they mix.",
+        steps_per_second=1000,
+    ),
+    "three-terms": About(
+        "Three terms", "Made-up ions under three pair terms, which one kernel sums in one pass."
+    ),
+}
