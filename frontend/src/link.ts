@@ -30,7 +30,7 @@ export function link(model: AnyModel, element: HTMLElement, signal: AbortSignal,
   }
 
   function receive(header: FrameHeader, buffers: DataView[]): void {
-    if (!watching) return;
+    if (!watching || header.sequence === undefined) return; // the latter is not a frame
     const frame = decode(header, buffers);
     clearTimeout(watchdog);
     if (frame.playing) askAgainAfter(PATIENCE);

@@ -31,7 +31,18 @@ export interface FrameHeader {
   fresh: boolean;
   terms: Term[];
   markers: Marker[];
+  /** By feature. The numbers say which of the message's buffers are its own. */
+  extras?: Record<string, { data: unknown; buffers: Record<string, number> }>;
 }
+
+/** What a feature attached to a frame. */
+export interface Extra<Data = unknown> {
+  data: Data;
+  buffers: Record<string, ArrayBufferLike>;
+}
+
+/** Sends a message to every feature in the kernel. */
+export type Send = (message: { type: string; [key: string]: unknown }) => void;
 
 export interface Atoms {
   total: number;
@@ -55,6 +66,8 @@ export interface Opening {
   plots: PlotStyle;
   header: FrameHeader;
   buffers: DataView[];
+  /** The names of the controls that show. */
+  controls: string[];
 }
 
 /** The Modes panel, also part of the state. It is empty while the panel is closed. */
@@ -83,9 +96,12 @@ export type Request =
   | { type: "ack"; sequence: number }
   | { type: "mode"; serial: number; index: number };
 
-export interface Frame extends FrameHeader {
+export interface Frame extends Omit<FrameHeader, "extras"> {
   positions: Float32Array;
   rows: Float64Array;
+  extras: Record<string, Extra | undefined>;
+  /** While comparing: the other branch at the same step. Its `fresh` is its own. */
+  branch?: Frame;
 }
 
 /** A copy, because a buffer inside a websocket message need not be aligned. */
@@ -93,6 +109,20 @@ export function bytes(view: DataView): ArrayBufferLike {
   return view.buffer.slice(view.byteOffset, view.byteOffset + view.byteLength);
 }
 
-export function decode(header: FrameHeader, [positions, rows]: DataView[]): Frame {
-  return { ...header, positions: new Float32Array(bytes(positions)), rows: new Float64Array(bytes(rows)) };
+export function decode(header: FrameHeader, views: DataView[]): Frame {
+  const buffers = views.map(bytes);
+  const extras: Frame["extras"] = {};
+  for (const [name, { data, buffers: places }] of Object.entries(header.extras ?? {})) {
+    const named = Object.entries(places).map(([key, place]) => [key, buffers[place]]);
+    extras[name] = { data, buffers: Object.fromEntries(named) };
+  }
+  const assemble = (head: FrameHeader, positions: ArrayBufferLike, rows: ArrayBufferLike): Frame => ({
+    ...head,
+    positions: new Float32Array(positions),
+    rows: new Float64Array(rows),
+    extras: {},
+  });
+  const other = extras.compare as Extra<FrameHeader> | undefined;
+  const branch = other && assemble(other.data, other.buffers.positions, other.buffers.rows);
+  return { ...assemble(header, buffers[0], buffers[1]), extras, branch };
 }

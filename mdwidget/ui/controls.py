@@ -25,6 +25,20 @@ def button(label: str, icon: str, tooltip: str, action: Callable[[], None]) -> w
     return control
 
 
+def mark(widget: widgets.Widget, css_class: str, on: bool) -> None:
+    """Add or remove a CSS class. Nothing is sent if nothing changes."""
+    (widget.add_class if on else widget.remove_class)(css_class)
+
+
+def close_tree(widget: widgets.Widget) -> None:
+    """Close a widget with all that it owns. ipywidgets keeps every one that is not closed."""
+    owned = (getattr(widget, name, None) for name in ("layout", "style"))
+    parts = [*getattr(widget, "children", ()), *(part for part in owned if isinstance(part, widgets.Widget))]
+    widget.close()
+    for part in parts:
+        close_tree(part)
+
+
 def _not_latex(text: str) -> str:
     """ipywidgets typesets what stands between dollar signs in a description. These look-alikes stay text."""
     return text.replace("$", "\uff04").replace("\\", "\u29f5")

@@ -2,19 +2,27 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from ..physics.checks import Floats
+from ..physics.interaction import Interaction
 from ..simulation.history import Event
 from ..simulation.simulation import Simulation
 from ..uses import appearance
 
+HAND = "hand"  # the name of the spring that drags an atom
 PLOT_ROWS = 900  # half a minute of play
 MOST_DRAWN_ATOMS = 32_768  # beyond this a browser cannot keep up, and only every nth atom is drawn
+
+
+def shown(interactions: Iterable[Interaction]) -> list[Interaction]:
+    """The terms that get a checkbox, a curve and a place in exports."""
+    return [term for term in interactions if term.name != HAND]
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,17 @@ class Frame:
     header: dict[str, Any]
     positions: bytes  # float32 (atoms, 3), nm, wrapped into the box
     rows: bytes  # float64 (samples, 2 + terms): ps, then kinetic and term energies per atom; NaN when off
+    _attached: list[bytes] = field(default_factory=list)
+
+    @property
+    def buffers(self) -> list[bytes]:
+        return [self.positions, self.rows, *self._attached]
+
+    def attach(self, name: str, data: Any = None, **buffers: bytes) -> None:
+        """A view finds these in `frame.extras[name]`. `data` is for JSON, and so may hold no NaN."""
+        places = {key: len(self.buffers) + index for index, key in enumerate(buffers)}
+        self._attached.extend(buffers.values())
+        self.header.setdefault("extras", {})[name] = {"data": data, "buffers": places}
 
 
 @dataclass(frozen=True)
@@ -53,13 +72,14 @@ class Recorder:
         """Whether the simulation has changed since the last frame."""
         return (self._simulation.step, self._simulation.revision) != (self._step, self._revision)
 
-    def opening(self) -> dict[str, Any]:
+    def opening(self, extend: Callable[[Frame], None]) -> dict[str, Any]:
         """All that a view needs to draw itself before its first message."""
         system = self._simulation.system
         colours = appearance.element_colours(system.elements)
         drawn = system.elements[:: self._stride]
         place = {symbol: index for index, symbol in enumerate(sorted(set(drawn)))}
         frame = self.frame(playing=False, fresh=True)
+        extend(frame)
         return {
             "atoms": {
                 "total": system.n_atoms,
@@ -74,7 +94,7 @@ class Recorder:
                 "rows": PLOT_ROWS,
             },
             "header": frame.header,
-            "buffers": [frame.positions, frame.rows],
+            "buffers": frame.buffers,
         }
 
     def frame(self, *, playing: bool, fresh: bool) -> Frame:
@@ -84,7 +104,8 @@ class Recorder:
             self._history, self._step = sim.history, -1
             self._rows.clear()
             fresh = True
-        names = [interaction.name for interaction in sim.interactions]
+        terms = shown(sim.interactions)
+        names = [term.name for term in terms]
         fresh = fresh or names != self._names
         self._names = names
 
@@ -106,12 +127,12 @@ class Recorder:
             "fresh": fresh,
             "terms": [
                 {"name": t.name, "label": t.label, "colour": colours[t.name], "on": t.name in sim.enabled}
-                for t in sim.interactions
+                for t in terms
             ],
             "markers": [
                 {"time": event.time, "name": event.name, "on": event.enabled}
                 for event in events
-                if event.time >= self._rows[0].time
+                if event.time >= self._rows[0].time and event.name != HAND
             ],
         }
         return Frame(header, self._positions(), self._table(list(self._rows) if fresh else rows))

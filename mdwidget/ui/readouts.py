@@ -1,14 +1,12 @@
-"""The parts of the widget that are text: the status line, the alert and the kernel's source."""
+"""The parts of the widget that are text: the status line and the alert."""
 
 import traceback
 from html import escape
 
 import ipywidgets as widgets
-from pygments import highlight  # type: ignore[import-untyped]
-from pygments.formatters import HtmlFormatter  # type: ignore[import-untyped]
-from pygments.lexers import PythonLexer  # type: ignore[import-untyped]
 
 from ..simulation.simulation import Simulation
+from .frames import HAND
 
 
 def status_html(simulation: Simulation, *, compiling: bool, activity: str) -> str:
@@ -23,7 +21,7 @@ def status_html(simulation: Simulation, *, compiling: bool, activity: str) -> st
         '<div class="mdw-status">'
         f'<span title="{escape(simulation.backend_reason)}">'
         f"{simulation.backend.upper()}, {simulation.precision} precision</span>"
-        f"<code>({escape(', '.join(simulation.enabled))})</code>"
+        f"<code>({escape(', '.join(name for name in simulation.enabled if name != HAND))})</code>"
         f'<span>{kernel}</span><span class="mdw-rate">{activity}</span></div>'
     )
 
@@ -47,17 +45,3 @@ class Alert:
     def clear(self) -> None:
         self.widget.layout.display = "none"
         self.widget.value = ""
-
-
-class SourcePanel:
-    """The generated source of the kernel in use, and why it runs where it does."""
-
-    def __init__(self) -> None:
-        self.widget = widgets.HTML()
-        self._source: str | None = None
-
-    def follow(self, simulation: Simulation) -> None:
-        if simulation.kernel_source != self._source:
-            self._source = simulation.kernel_source
-            code = highlight(self._source, PythonLexer(), HtmlFormatter(cssclass="mdw-source"))
-            self.widget.value = f"{code}<div>{escape(simulation.backend_reason)}</div>"

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from ..simulation.simulation import Simulation
 from ..simulation.stability import UnstableError
-from .frames import Recorder
+from .frames import Frame, Recorder
 from .stream import Stream
 from .worker import Worker
 
@@ -35,18 +35,19 @@ class Runner:
         recorder: Recorder,
         stream: Stream,
         *,
-        speed: float,
+        extend: Callable[[Frame], None],
         after_turn: Callable[[], None],
         on_error: Callable[[Exception], None],
     ) -> None:
-        self.speed = speed  # ps of simulated time per second; inf for as fast as possible
+        self.speed = math.inf  # ps of simulated time per second; inf for as fast as possible
         self._simulation, self._recorder, self._stream = simulation, recorder, stream
-        self._after_turn, self._on_error = after_turn, on_error
+        self._extend, self._after_turn, self._on_error = extend, after_turn, on_error
         self._worker = Worker("mdwidget-runner", self._turn, self._fail)
         self._lock = threading.Lock()
         self._commands: deque[tuple[str | None, Callable[[], object]]] = deque()
         self._playing = True
         self._shown_playing = False
+        self._frame_wanted = False
         self._last_advance = -math.inf
         self._owed = 0.0  # steps
         self._affordable = 4  # steps that fit in the budget
@@ -76,6 +77,10 @@ class Runner:
             if replaces is not None:
                 self._commands = deque(entry for entry in self._commands if entry[0] != replaces)
             self._commands.append((replaces, command))
+        self.wake()
+
+    def request_frame(self) -> None:
+        self._frame_wanted = True
         self.wake()
 
     def wake(self) -> None:
@@ -140,9 +145,11 @@ class Runner:
 
     def _publish(self) -> None:
         fresh, playing = self._stream.take_newcomer(), self._playing
-        if fresh or playing != self._shown_playing or self._recorder.behind:
+        if fresh or self._frame_wanted or playing != self._shown_playing or self._recorder.behind:
+            self._frame_wanted = False
             with self._simulation.lock:
                 frame = self._recorder.frame(playing=playing, fresh=fresh)
+                self._extend(frame)
             self._shown_playing = playing
             self._stream.send(frame)
 

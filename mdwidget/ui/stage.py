@@ -1,7 +1,6 @@
 """The browser's half of the widget: the atoms and the energy plots."""
 
 from pathlib import Path
-from typing import Any
 
 import anywidget
 import traitlets
@@ -16,7 +15,7 @@ class Stage(anywidget.AnyWidget):  # type: ignore[misc]
     spectrum = traitlets.Dict().tag(sync=True)
     mode = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, opening: dict[str, Any]) -> None:
+    def __init__(self) -> None:
         try:
             self._esm = (_STATIC / "widget.js").read_text(encoding="utf-8")
             self._css = (_STATIC / "widget.css").read_text(encoding="utf-8")
@@ -25,4 +24,4 @@ class Stage(anywidget.AnyWidget):  # type: ignore[misc]
                 f"the widget's front end is not built ({error.filename} is missing): install mdwidget with "
                 "pip, or run `npm ci && npm run build` in frontend/"
             ) from None
-        super().__init__(opening=opening)
+        super().__init__()

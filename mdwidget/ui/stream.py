@@ -71,10 +71,11 @@ class Stream:
         with self._lock:
             if self._sent - self._acknowledged < self._window:
                 self._in_credit_at = time.monotonic()
-            self._frame_bytes = len(frame.positions)
+            if not frame.header["fresh"] or not self._sent:  # a fresh one is no guide to those that follow
+                self._frame_bytes = sum(map(len, frame.buffers))
             self._sent += 1
             pacing = {"sequence": self._sent, "batch": self._window // 2}
-        self._send(frame.header | pacing, [frame.positions, frame.rows])
+        self._send(frame.header | pacing, frame.buffers)
 
     @property
     def _window(self) -> int:

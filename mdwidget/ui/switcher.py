@@ -3,9 +3,11 @@
 import contextlib
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
 
 from ..simulation.simulation import Simulation
+from .frames import shown
 from .worker import Worker
 
 # Seconds of rest before each compilation that nobody has asked for yet: a compiler competes for the GIL.
@@ -25,19 +27,22 @@ class Switcher:
         *,
         may_prepare: Callable[[], bool],
         on_switch: Callable[[], None],
+        after_command: Callable[[], None],
         on_error: Callable[[Exception], None],
     ) -> None:
         self._simulation = simulation
         self._may_prepare, self._on_switch, self._on_error = may_prepare, on_switch, on_error
+        self._after_command = after_command
         self._worker = Worker("mdwidget-compiler", self._turn, on_error)
         self._lock = threading.Lock()
         self._wishes: dict[str, bool] = {}
+        self._commands: deque[tuple[Callable[[], object], Callable[[Exception], None]]] = deque()
         self._prepared: set[tuple[str, ...]] = set()
         self._rest_until: float | None = None
 
     @property
     def busy(self) -> bool:
-        return bool(self._wishes)
+        return bool(self._wishes or self._commands)
 
     def wanted(self) -> tuple[str, ...]:
         """The tuple that will be in use once every wish is met."""
@@ -49,6 +54,11 @@ class Switcher:
         """Ask for terms to be on or off. Never waits."""
         with self._lock:
             self._wishes.update(wishes)
+        self.wake()
+
+    def submit(self, command: Callable[[], object], on_error: Callable[[Exception], None]) -> None:
+        """Call `command` on this thread, after those submitted before it. Never waits."""
+        self._commands.append((command, on_error))
         self.wake()
 
     def wake(self) -> None:
@@ -63,6 +73,16 @@ class Switcher:
         return tuple(name for name in names if wishes.get(name, name in enabled))
 
     def _turn(self) -> float | None:
+        if self._commands:
+            command, on_error = self._commands[0]
+            try:
+                command()
+            except Exception as error:
+                on_error(error)
+            finally:
+                self._commands.popleft()
+                self._after_command()
+            return 0.0
         with self._lock:
             wishes = dict(self._wishes)
         if not wishes:
@@ -94,7 +114,7 @@ class Switcher:
 
     def _prepare_a_neighbour(self) -> float | None:
         sim = self._simulation
-        neighbours = (self._tuple_with({t.name: t.name not in sim.enabled}) for t in sim.interactions)
+        neighbours = (self._tuple_with({t.name: t.name not in sim.enabled}) for t in shown(sim.interactions))
         names = next((names for names in neighbours if names not in self._prepared), None)
         if names is None or not self._may_prepare():
             self._rest_until = None

@@ -14,9 +14,9 @@ def drive(backend):
     """Opens an explorer on a preset or a Simulation. No view is watching it yet."""
     drivers = []
 
-    def open_explorer(source="argon"):
+    def open_explorer(source="argon", controls=None):
         keywords = {"backend": backend} if isinstance(source, str) else {}
-        drivers.append(Driver(md.explore(source, **keywords)))
+        drivers.append(Driver(md.explore(source, controls=controls, **keywords)))
         return drivers[-1]
 
     yield open_explorer

@@ -7,9 +7,10 @@ import threading
 import time
 from types import SimpleNamespace
 
-import anywidget
 import ipywidgets
 import numpy as np
+
+from mdwidget.ui.stage import Stage
 
 PATIENCE = 60  # seconds; only a failing test waits this long
 QUIET = 0.3  # seconds of nothing happening that count as having stopped
@@ -39,17 +40,33 @@ class Driver:
         self.explorer = explorer
         self.sim = explorer.simulation
         self.frames = []
+        self.messages = []  # the custom messages that are not frames, each with its buffers
         self.acknowledging = True
         self._acknowledged = 0
-        (self.stage,) = self.all(anywidget.AnyWidget)
+        (self.stage,) = self.all(Stage)
         self.stage._send = self._receive
 
     def all(self, kind):
         return [widget for widget in descendants(self.explorer) if isinstance(widget, kind)]
 
     def __getitem__(self, label):
-        (control,) = (w for w in descendants(self.explorer) if getattr(w, "description", None) == label)
+        """The one control with this label. A drawer's tab is not a control: see `open`."""
+        (control,) = (w for w in self._labelled(label) if "mdw-tab" not in w._dom_classes)
         return control
+
+    def _labelled(self, label):
+        return [w for w in descendants(self.explorer) if getattr(w, "description", None) == label]
+
+    def open(self, title):
+        """Open the drawer with this title, if it is shut, and return its box."""
+        (tab,) = (w for w in self._labelled(title) if "mdw-tab" in w._dom_classes)
+        if "mdw-current" not in tab._dom_classes:
+            tab.click()
+        (drawer,) = (w for w in descendants(self.explorer) if "mdw-open" in w._dom_classes)
+        return drawer
+
+    def feature(self, name):
+        return next(feature for feature in self.explorer._session.features if feature.name == name)
 
     def checkbox(self, name):
         return self[next(term.label for term in self.sim.interactions if term.name == name)]
@@ -114,9 +131,16 @@ class Driver:
     def _receive(self, message, buffers=None):
         if message["method"] != "custom":
             return
+        if "sequence" not in message["content"]:
+            self.messages.append((message["content"], buffers))
+            return
         frame = SimpleNamespace(**json.loads(json.dumps(message["content"], allow_nan=False)))
         frame.positions = np.frombuffer(buffers[0], "<f4").reshape(-1, 3)
         frame.rows = np.frombuffer(buffers[1], "<f8").reshape(-1, 2 + len(frame.terms))
+        frame.extras = {
+            name: SimpleNamespace(data=extra["data"], **{k: buffers[i] for k, i in extra["buffers"].items()})
+            for name, extra in getattr(frame, "extras", {}).items()
+        }
         self.frames.append(frame)
         if self.acknowledging and frame.sequence - self._acknowledged >= frame.batch:
             self._acknowledged = frame.sequence

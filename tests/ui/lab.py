@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -159,9 +160,17 @@ class Notebook:
     def eventually(self, condition):
         return eventually(condition, lambda seconds: self.page.wait_for_timeout(seconds * 1000))
 
+    def open_drawer(self, title):
+        """Open the drawer with this title, if it is shut, and return its locator."""
+        tab = self.page.locator(".mdw-tabs").get_by_role("button", name=title, exact=True)
+        if "mdw-current" not in tab.get_attribute("class"):
+            tab.click()
+        expect(tab).to_have_class(re.compile("mdw-current"))
+        return self.page.locator(".mdw-drawer.mdw-open")
+
     @property
     def drawn_step(self):
-        return int(self.page.locator(".mdw-scene[data-step]").get_attribute("data-step"))
+        return int(self.page.locator(".mdw-scene[data-step]").first.get_attribute("data-step"))
 
     def wait_for_motion(self):
         start = self.drawn_step

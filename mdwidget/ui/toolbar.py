@@ -1,0 +1,149 @@
+"""The controls of the first screen, and the status line."""
+
+import math
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import ipywidgets as widgets
+
+from ..physics.integrators import NoseHoover
+from . import controls, readouts
+from .modes import ModesPanel
+from .session import Feature, Session, shown
+
+_RATE_INTERVAL = 1.0  # seconds between changes of the steps per second, so that the figure can be read
+
+
+class Toolbar(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._simulation = sim = session.simulation
+        with sim.lock:
+            self._opening_terms = {t.name: t.name in sim.enabled for t in sim.interactions}
+            self._thermostat = sim.integrator.temperature
+            temperature = sim.temperature() if self._thermostat is None else self._thermostat
+        self._resume = False  # whether closing the Modes panel plays
+        self._rate = (-math.inf, "")  # when it was written, and the text
+
+        self._temperature = controls.TemperatureControl(temperature, self._set_temperature)
+        self._terms = controls.TermControls(self._switch)
+        self._play_button = controls.button("Play", "play", "Run the simulation", session.play)
+        self._pause_button = controls.button("Pause", "pause", "Stop the clock", self._pause)
+        self._modes_button = controls.button(
+            "Modes", "bar-chart", "Minimise a copy, and show how it vibrates", self._toggle_modes
+        )
+        self._speed = speed = controls.speed_slider(sim.integrator.dt)
+        self._modes = ModesPanel(sim, session.stage, session.switcher.wanted)
+        session.runner.speed = speed.value
+        speed.observe(lambda change: setattr(session.runner, "speed", change["new"]), "value")
+        session.on_switch = self._switched
+        session.on_play = lambda: self._show_modes(False)
+        session.on_temperature = self._temperature.follow
+
+        step = controls.button("Step", "step-forward", "Pause, and take one time step", self._step)
+        reset = controls.button("Reset", "undo", "Back to the starting positions and velocities", self._reset)
+        first = [
+            ("play", self._play_button),
+            ("play", self._pause_button),
+            ("step", step),
+            ("reset", reset),
+            ("temperature", self._temperature.slider),
+            ("speed", speed),
+        ]
+        second = [("checkboxes", self._terms.box), ("modes", self._modes_button)]
+        self.status = widgets.HTML().add_class("mdw-status-line")
+        self._all = [self.status, *(control for _, control in first + second)]
+        chosen = ([control for name, control in line if session.shows(name)] for line in (first, second))
+        self.rows = [controls.row(*line) for line in chosen if line]
+
+    def close(self) -> None:
+        self._modes.close()
+        for control in self._all:
+            controls.close_tree(control)
+
+    # What the user does. These run on the kernel's thread, and none may wait for the simulation.
+
+    def receive(self, message: Mapping[str, Any]) -> None:
+        self._modes.receive(message)
+
+    def _pause(self) -> None:
+        self._resume = False
+        self.session.pause()
+
+    def _step(self) -> None:
+        self._pause()
+        self._show_modes(False)
+        self.session.submit(lambda: self._simulation.run(1))
+
+    def _reset(self) -> None:
+        if self._modes.is_open:
+            self._toggle_modes()
+        self.session.submit(self._restart)
+
+    def _toggle_modes(self) -> None:
+        runner, opening = self.session.runner, not self._modes.is_open
+        if opening:
+            self._resume, runner.playing = runner.playing, False
+        self._show_modes(opening)
+        runner.playing = self._resume and not opening
+
+    def _show_modes(self, on: bool) -> None:
+        if on != self._modes.is_open:
+            self._modes.set_open(on)
+            self._temperature.slider.disabled = self._speed.disabled = on
+            controls.mark(self._modes_button, "mdw-current", on)
+
+    def _switch(self, wishes: dict[str, bool]) -> None:
+        (self._modes if self._modes.is_open else self.session.switcher).request(wishes)
+        self.session.runner.wake()
+
+    def _set_temperature(self, temperature: float) -> None:
+        self.session.submit(lambda: self._heat(temperature), replaces="temperature")
+
+    # What follows from it, on the runner's thread.
+
+    def _heat(self, temperature: float) -> None:
+        if isinstance(self._simulation.integrator, NoseHoover):
+            temperature = temperature or self._temperature.slider.step  # it cannot aim at 0 K
+        self._simulation.set_temperature(temperature)
+        self._thermostat = self._simulation.integrator.temperature
+
+    def _restart(self) -> None:
+        sim, session = self._simulation, self.session
+        if session.blown_up:
+            # The terms that blew up would only do so again.
+            sim.select([t.name for t in sim.interactions if self._opening_terms.get(t.name)])
+        sim.reset(relax=True)
+        if sim.integrator.temperature is None:
+            self._temperature.follow(sim.temperature())
+        session.alert.clear()
+        if session.blown_up:
+            session.play()
+
+    def _switched(self) -> None:
+        self.session.alert.clear()
+        if self.session.blown_up:
+            self._heat(self._thermostat or self._temperature.slider.value)
+            self.session.play()
+
+    def follow(self) -> None:
+        """Make the controls and read-outs say what is true, whoever changed it."""
+        sim, playing = self._simulation, self.session.playing
+        controls.mark(self._play_button, "mdw-current", playing)
+        controls.mark(self._pause_button, "mdw-current", not playing)
+        self._terms.follow(shown(sim.interactions), self._modes.wanted)
+        self._modes.follow()
+        if sim.integrator.temperature != self._thermostat:
+            self._thermostat = sim.integrator.temperature
+            if self._thermostat is not None:
+                self._temperature.follow(self._thermostat)
+        activity = self._rate_text() if playing else f"paused at step {sim.step:,}"
+        activity = f"run {activity}" if self._modes.is_open else activity
+        self.status.value = readouts.status_html(sim, compiling=self.session.switcher.busy, activity=activity)
+
+    def _rate_text(self) -> str:
+        rate = self.session.runner.steps_per_second
+        if rate is not None and time.monotonic() - self._rate[0] > _RATE_INTERVAL:
+            self._rate = (time.monotonic(), f"{float(f'{rate:.3g}'):,.0f} steps/s")
+        return self._rate[1]
