@@ -6,7 +6,7 @@ const target = "../mdwidget/static";
 await mkdir(target, { recursive: true });
 
 await build({
-  entryPoints: ["src/widget.ts"],
+  entryPoints: ["src/widget.ts", "src/courier.ts"],
   outdir: target,
   bundle: true,
   minify: true,
@@ -14,6 +14,16 @@ await build({
   target: "es2022",
   // The package's default entry is a development build of ten times the size.
   alias: { "3dmol": "3dmol/build/3Dmol-min.js" },
+  logLevel: "error",
+});
+
+await build({
+  entryPoints: ["src/replay.ts"],
+  outdir: target,
+  bundle: true,
+  minify: true,
+  globalName: "mdwidgetReplay",
+  target: "es2022",
   logLevel: "error",
 });
 

@@ -70,7 +70,11 @@ class Definition:
                 first = next(iter({**self._parameters, **self._decorator.kind._OPTIONS}))
                 raise TypeError(f"{self.__name__} takes its parameters by name, as in {first}=...")
             settings["indices"] = indices[0]
-        # Tracing at each call picks up the present value of every global that the function reads.
+        name = snake_case(self.__name__) if name is None else name
+        return self._decorator.kind(self._trace(), name, settings)
+
+    def _trace(self) -> Form:
+        """Tracing at each call picks up the present value of every global that the function reads."""
         call = inspect.signature(self._function).bind_partial()
         call.arguments.update({key: symbol(role) for key, role in self._symbols.items()})
         result = self._function(*call.args, **call.kwargs)
@@ -80,7 +84,7 @@ class Definition:
         form = Form(self.__name__, self._label, summary, as_real(result), self._parameters, self._options)
         if issubclass(self._decorator.kind, Pair):
             check_symmetric(f"the energy of {self.__name__}", form.energy)
-        return self._decorator.kind(form, snake_case(self.__name__) if name is None else name, settings)
+        return form
 
     @property
     def __signature__(self) -> inspect.Signature:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from mdwidget.uses.appearance import display_radii, element_colours
 
 if TYPE_CHECKING:
+    from mdwidget.physics.system import System
     from mdwidget.simulation.simulation import Simulation
 
 _ANGSTROM_PER_NM = 10.0
@@ -63,19 +64,26 @@ def snapshot(sim: Simulation) -> py3Dmol.view:
             f" of {_MOST_ATOMS:,}: use a smaller system, or plot part of np.asarray(sim.positions)"
         )
     with sim.lock:
-        positions = np.array(sim.positions, dtype=np.float64) * _ANGSTROM_PER_NM
-        box = None if sim.box is None else np.array(sim.box) * _ANGSTROM_PER_NM
-    radii = display_radii(sim.system.sigma) * _ANGSTROM_PER_NM
-    dimensions = sim.system.dimensions
-    turn = _OPENING_TURN if dimensions == 3 else _FACE_ON
+        positions, box = np.array(sim.positions), sim.box
+    return scene(sim.system, as_drawn(positions[None], box), box)
 
+
+def as_drawn(positions: NDArray[np.float64], box: NDArray[np.float64] | None) -> NDArray[np.float64]:
+    """Wrapped into the box, and in ångströms."""
+    wrapped = positions if box is None else (positions @ np.linalg.inv(box) % 1.0) @ box
+    return wrapped * _ANGSTROM_PER_NM
+
+
+def scene(system: System, frames: NDArray[np.float64], box: NDArray[np.float64] | None) -> py3Dmol.view:
+    """The first of the frames, which are `as_drawn`, seen from where all of them fit."""
+    radii = display_radii(system.sigma) * _ANGSTROM_PER_NM
     view = _OfflineView()
+    _add_atoms(view, frames[0], system.elements, radii)
     if box is None:
-        _add_atoms(view, positions, sim.system.elements, radii)
-        _frame(view, positions, radii.max(), turn)
+        points = frames.reshape(-1, 3)
     else:
-        _add_atoms(view, (positions @ np.linalg.inv(box) % 1.0) @ box, sim.system.elements, radii)
-        _frame(view, _add_box(view, box[:dimensions]), radii.max(), turn)
+        points = _add_box(view, box[: system.dimensions] * _ANGSTROM_PER_NM)
+    _frame(view, points, radii.max(), _OPENING_TURN if system.dimensions == 3 else _FACE_ON)
     return view
 
 

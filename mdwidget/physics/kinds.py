@@ -1,0 +1,32 @@
+"""Which entry of the catalogue, or which decorator, an interaction came from."""
+
+from __future__ import annotations
+
+from . import definition
+from .catalogue import bonded, electrostatics, ewald, external, gravity, van_der_waals
+from .definition import Decorator, Definition
+from .interaction import Interaction
+
+CATALOGUE: dict[str, Definition] = {
+    name: entry
+    for module in (bonded, electrostatics, ewald, external, gravity, van_der_waals)
+    for name, entry in vars(module).items()
+    if isinstance(entry, Definition)
+}
+DECORATORS: dict[str, Decorator] = {
+    name: entry for name, entry in vars(definition).items() if isinstance(entry, Decorator)
+}
+
+
+def catalogue_name(term: Interaction) -> str | None:
+    """None for a user's own term, even one that is named like a built-in one."""
+    entry = CATALOGUE.get(term._form.title)
+    if entry is None or type(term) is not entry._decorator.kind:
+        return None
+    form = entry._trace()
+    same = form.energy.key == term._form.energy.key and form.parameters.keys() == term._form.parameters.keys()
+    return form.title if same else None
+
+
+def decorator_name(term: Interaction) -> str:
+    return next(name for name, decorator in DECORATORS.items() if isinstance(term, decorator.kind))
