@@ -1,5 +1,6 @@
 """Molecular dynamics that you can take apart while it runs. Units: nm, ps, amu, e, kJ/mol, K, radians."""
 
+from collections.abc import Iterable as _Iterable
 from typing import Any as _Any
 
 from .calculus import math
@@ -32,7 +33,7 @@ from .physics.interaction import Parameter
 from .physics.system import System
 from .simulation.simulation import Simulation
 from .simulation.stability import UnstableError
-from .uses import build, presets
+from .uses import analysis, build, presets
 from .uses.stencil import stencil
 
 __all__ = [
@@ -70,6 +71,7 @@ __all__ = [
     "VelocityRescaling",
     "VelocityVerlet",
     "Yukawa",
+    "analysis",
     "angle",
     "bond",
     "build",
@@ -83,8 +85,13 @@ __all__ = [
 ]
 
 
-def explore(source: str | Simulation = "salt", **preset_keywords: _Any) -> _Any:
-    """A live widget for a Simulation, or for a preset by name, which takes `presets.load`'s keywords."""
+def explore(
+    source: str | Simulation = "salt", *, controls: _Iterable[str] | None = None, **preset_keywords: _Any
+) -> _Any:
+    """A live widget for a Simulation, or for a preset by name, which takes `presets.load`'s keywords.
+
+    `controls` names the controls that show; None is all of them.
+    """
     from .ui import explore  # the engine runs with no Jupyter package installed
 
-    return explore(source, **preset_keywords)
+    return explore(source, controls=controls, **preset_keywords)
