@@ -10,6 +10,7 @@ from ..compiler.curvature import Curvature
 from ..compiler.program import Arguments, Program
 from ..physics.checks import Floats
 from ..physics.system import System
+from .observer import Observer
 
 # An atom this far (nm) from where the neighbour list last saw it has exploded, as has one at NaN.
 RUNAWAY_DISTANCE = 1e6
@@ -125,6 +126,10 @@ class Engine(ABC):
     @abstractmethod
     def derivatives(self, curvature: Curvature, program: Program, arguments: Arguments) -> Derivatives:
         """Of the installed forces, good until the state or the forces next change."""
+
+    @abstractmethod
+    def observer(self) -> Observer:
+        """For analyses. It follows the state as that changes."""
 
     @abstractmethod
     def kinetic_energy(self) -> float:

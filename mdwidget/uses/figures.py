@@ -11,14 +11,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
 
 from mdwidget.uses.appearance import KINETIC_COLOUR, TOTAL_COLOUR, term_colours
+from mdwidget.uses.charts import Chart, Series
 
 if TYPE_CHECKING:
+    from mdwidget.physics.checks import Floats
     from mdwidget.simulation.history import Event
     from mdwidget.simulation.simulation import Simulation
 
 _LEGEND_ROW = 0.22  # inches
+_LEGEND_ROWS = 14
 _SWITCH_MARKERS = {True: ("^", "switched on"), False: ("v", "switched off")}
 
 
@@ -71,7 +75,7 @@ def energy_figure(sim: Simulation) -> Figure:
     return figure
 
 
-def _curve(axes: Axes, times: Sequence[float], energies: Sequence[float], label: str, colour: str) -> Line2D:
+def _curve(axes: Axes, times: ArrayLike, energies: ArrayLike, label: str, colour: str) -> Line2D:
     (line,) = axes.plot(times, energies, label=label, color=colour, linewidth=1.5)
     # A line cannot show a sample that has a gap on both sides.
     present = np.pad(np.isfinite(energies), 1)
@@ -94,3 +98,83 @@ def _mark_toggles(axes: Axes, events: Sequence[Event], colours: dict[str, str]) 
         for enabled, (marker, meaning) in _SWITCH_MARKERS.items()
         if any(event.enabled == enabled for event in events)
     ]
+
+
+def chart_figure(
+    charts: Sequence[Chart], others: Sequence[Chart] | None = None, *, labels: tuple[str, str] = ("A", "B")
+) -> Figure:
+    """Charts one above the other. `others`, the same charts of another run, are laid over them, dashed."""
+    if isinstance(labels, str) or len(labels) != 2:
+        raise ValueError(f"labels is {labels!r}: give a name for each run, as in ('before', 'after')")
+    figure = _NotebookFigure(figsize=(8, 1.5 + 2.5 * len(charts)), layout="constrained")
+    shared = len({chart.x_label for chart in charts}) == 1
+    column = figure.subplots(len(charts), sharex=shared, squeeze=False)[:, 0]
+    for index, (axes, chart) in enumerate(zip(column, charts, strict=True)):
+        runs = [(chart, "")]
+        if others is not None and index < len(others):
+            other = others[index]
+            if not isinstance(other, Chart) or other.x_label != chart.x_label:
+                raise ValueError(
+                    f"only another chart against {chart.x_label} can be laid over {chart.title!r}"
+                )
+            runs = [(chart, f"{labels[0]}: "), (other, f"{labels[1]}: ")]
+        _draw(axes, runs)
+        if shared and index < len(charts) - 1:
+            axes.set_xlabel("")
+    return figure
+
+
+def _draw(axes: Axes, runs: Sequence[tuple[Chart, str]]) -> None:
+    """Each chart comes with the prefix of its labels."""
+    chart, entries = runs[0][0], []
+    for second, (run, prefix) in enumerate(runs):
+        entries += [_series(axes, run.x, series, prefix, bool(second)) for series in run.series]
+    rules = {rule: prefix for run, prefix in reversed(runs) for rule in run.rules}
+    named: dict[str, Line2D] = {}
+    for rule, prefix in rules.items():
+        draw = axes.axvline if rule.axis == "x" else axes.axhline
+        label = rule.label if all(rule in run.rules for run, _ in runs) else prefix + rule.label
+        line = draw(rule.value, color=rule.colour, linestyle=":", linewidth=1.2, label=label)
+        if rule.label:
+            named[label] = line
+    entries += named.values()
+    if ranges := [run.y_range for run, _ in runs if run.y_range]:
+        axes.set_ylim(min(low for low, _ in ranges), max(high for _, high in ranges))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.ticklabel_format(useOffset=False)
+    axes.margins(x=0)
+    captions = "\n".join(prefix + run.caption for run, prefix in runs if run.caption)
+    texts = [
+        axes.set_xlabel(chart.x_label),
+        axes.set_ylabel(chart.y_label),
+        axes.set_title(f"{chart.title}\n{captions}".strip(), loc="left", fontsize="medium"),
+    ]
+    if len(entries) > 1:
+        columns = -(-len(entries) // _LEGEND_ROWS)
+        legend = axes.legend(
+            handles=entries, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, ncols=columns
+        )
+        texts += legend.get_texts()
+    for text in texts:
+        text.set(parse_math=False, usetex=False)  # labels are the user's text
+
+
+def _series(axes: Axes, x: Floats, series: Series, prefix: str, second: bool) -> Line2D:
+    line = _curve(axes, x, series.y, prefix + series.label, series.colour)
+    if series.style == "points":
+        line.set(
+            linestyle="none", marker="o", markersize=4, markevery=None, fillstyle="none" if second else "full"
+        )
+    elif series.style == "dashed":
+        line.set(linestyle=":" if second else "--", linewidth=2)
+    elif second:
+        line.set_linestyle("--")
+    if series.style == "bold":
+        line.set(linewidth=2.5, zorder=1.9)
+    if series.error is not None:
+        low, high = series.y - series.error, series.y + series.error
+        if series.style == "points":
+            axes.vlines(x, low, high, color=series.colour, linewidth=1)
+        else:
+            axes.fill_between(x, low, high, color=series.colour, alpha=0.25, linewidth=0)
+    return line

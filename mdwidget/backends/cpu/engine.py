@@ -14,7 +14,9 @@ from ...compiler.program import Arguments, Program
 from ...physics.checks import Floats
 from ...physics.system import System
 from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
+from ..observer import Observer
 from .code import Code, compile_program
+from .observer import CpuObserver
 from .state import BINS_PER_RADIUS, BLOCK, FIELDS, FIRST_ENERGY, JUMP, LANES, ROW, VIRIAL, State
 
 SKIN = 0.12  # as a fraction of the longest cutoff
@@ -266,6 +268,9 @@ class CpuEngine(Engine):
 
         lengths = self._arrays["lengths"][:3].copy()
         return CpuDerivatives(curvature, program, arguments, self.system, self.positions(), lengths)
+
+    def observer(self) -> Observer:
+        return CpuObserver(self)
 
     def kinetic_energy(self) -> float:
         self._run("sum_kinetic")

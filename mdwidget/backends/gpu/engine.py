@@ -14,6 +14,7 @@ from ...compiler.program import Arguments, Program
 from ...physics.checks import Floats
 from ...physics.system import System
 from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
+from ..observer import Observer
 from . import records, toolchain
 from .kernels import motion as state_kernels
 from .mesh import Mesh, mesh_kernels
@@ -168,6 +169,11 @@ class GpuEngine(Engine):
 
         self._freshen_list()
         return GpuDerivatives(curvature, self._state, self.plan, self._field)
+
+    def observer(self) -> Observer:
+        from .observer import GpuObserver
+
+        return GpuObserver(self._state)
 
     def scale(self, velocity_factor: float, length_factor: float) -> None:
         state, stretch = self._state, np.where(np.arange(3) < self.dimensions, length_factor, 1.0)

@@ -1,0 +1,81 @@
+"""Looks at an engine's atoms where they are, so that only histograms and sums leave the device."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..physics.checks import Floats
+
+TURN = 2**32  # once across the box in whole-number coordinates, whose overflow finds the nearest image
+MOST_CELLS = 1024  # along an axis
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Which pairs to count, in arrays on the device. Atoms are numbered by their place in `atoms`."""
+
+    atoms: Any  # indices in the System
+    kinds: Any  # int32, one per atom
+    unlike: bool  # count only the pairs whose kinds differ
+    skipped_starts: Any  # int32: atom i is not paired with `skipped[skipped_starts[i]:skipped_starts[i + 1]]`
+    skipped: Any  # int32, later atoms only
+
+
+def widths(box: Floats) -> Floats:
+    """The distance between each two opposite faces."""
+    across: Floats = 1 / np.linalg.norm(np.linalg.inv(box), axis=0)
+    return across
+
+
+class Observer(ABC):
+    """Changes nothing in its engine. Its arrays are those of the module `xp`, and used within `looking`."""
+
+    xp: Any
+
+    @abstractmethod
+    def looking(self) -> AbstractContextManager[None]: ...
+
+    @abstractmethod
+    def positions(self) -> Any:
+        """(N, 3) float64, unwrapped, in the System's order."""
+
+    @abstractmethod
+    def velocities(self) -> Any: ...
+
+    @abstractmethod
+    def to_host(self, array: Any) -> Floats: ...
+
+    @abstractmethod
+    def _count(self, turns: Any, box: Floats, cells: Any, pairs: Pairs, width: float, bins: int) -> Floats:
+        """`turns` are (3, N) uint32. Cutting the box into `cells` leaves none narrower than the last bin."""
+
+    def transformed(self, rows: Any, matrix: Floats) -> Any:
+        """rows @ matrix, with no linear algebra library to load on the device."""
+        return sum(rows[:, k, None] * self.xp.asarray(matrix[k]) for k in range(3))
+
+    def count_pairs(
+        self, pairs: Pairs, box: Floats | None, dimensions: int, reach: float, bins: int
+    ) -> Floats:
+        """A histogram of the distances below `reach`, each pair once, to the nearest image.
+
+        It is complete up to half the narrowest width of the box, which may have any shape.
+        """
+        xp, positions = self.xp, self.positions()[pairs.atoms]
+        if box is None:  # one so large that no image comes within reach
+            box = np.diag(self.to_host(positions.max(axis=0) - positions.min(axis=0)) + 2 * reach)
+        fractions = self.transformed(positions, np.linalg.inv(box))
+        turns = ((fractions - xp.floor(fractions)) * TURN).astype(np.int64).astype(np.uint32)
+        cells = np.clip(widths(box) // reach, 1, MOST_CELLS).astype(np.int64)
+        cells[dimensions:] = 1
+        return self._count(xp.ascontiguousarray(turns.T), box, cells, pairs, reach / bins, bins)
+
+
+def cell_numbers(turns: Any, cells: Any) -> Any:
+    """Each atom's cell, with z running fastest."""
+    x, y, z = (turns[axis].astype(np.int64) * int(cells[axis]) // TURN for axis in range(3))
+    return (x * int(cells[1]) + y) * int(cells[2]) + z
