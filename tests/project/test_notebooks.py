@@ -8,7 +8,6 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
-
 from project import lesson_checks_a, lesson_checks_b
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
