@@ -8,6 +8,19 @@ assert sorted(wide.values(), reverse=True) == list(wide.values()), wide
 assert np.ptp(euler_energy) > 100 * np.ptp(verlet_energy)
 """
 
+LIQUID_ARGON = """
+assert abs(thermo.temperature.value - 94.4) < 2, thermo
+assert round(39.95 * density / 602.214, 3) == 1.374, density
+assert round(rdf.peak.value, 2) == 0.37, rdf
+assert msd.diffusive and abs(D / 2.43e-5 - 1) < 0.15, msd
+assert abs(core_rdf.peak.value - rdf.peak.value) < 0.01, core_rdf
+assert 1.05 < core_msd.diffusion.value / msd.diffusion.value < 1.7, core_msd
+assert BAR * (core_thermo.pressure.value - thermo.pressure.value) > 1200, core_thermo
+assert 11.5 < neighbours < 13.5, neighbours
+assert gas_rdf.arrays()["g"].max() > 1.7 and core_gas_rdf.arrays()["g"].max() < 1.35
+assert with_friction[10] < 0.7 * with_friction[1] < 0.7 * D, with_friction
+"""
+
 CLUSTERS = """
 assert round(lj13, 6) == -44.326801, lj13
 assert round(lj55, 6) == -279.248470, lj55
@@ -29,6 +42,7 @@ assert abs(best_spacing / 0.282 - 1) < 0.04 and abs(lattice_energy / -787 - 1) <
 
 CHECKS = {
     "02-two-atoms.ipynb": TWO_ATOMS,
+    "03-liquid-argon.ipynb": LIQUID_ARGON,
     "04-clusters.ipynb": CLUSTERS,
     "05-salt.ipynb": SALT,
 }
