@@ -70,5 +70,6 @@ export function link(model: AnyModel, element: HTMLElement, signal: AbortSignal,
     cancelAnimationFrame(redraw);
     model.off("msg:custom", receive);
     watch(false);
+    send({ type: "gone" });
   });
 }

@@ -31,6 +31,8 @@ export interface FrameHeader {
   fresh: boolean;
   terms: Term[];
   markers: Marker[];
+  /** Of a branch: how it differs. */
+  caption?: string;
   /** By feature. The numbers say which of the message's buffers are its own. */
   extras?: Record<string, { data: unknown; buffers: Record<string, number> }>;
 }
@@ -51,6 +53,8 @@ export interface Atoms {
   /** Per drawn atom: a uint16 index into `elements`, and a float32 radius in nm. */
   kinds: DataView;
   radii: DataView;
+  /** The atoms that no force moves, as uint32. */
+  fixed: DataView;
 }
 
 export interface PlotStyle {
@@ -93,6 +97,7 @@ export interface ModeState {
 
 export type Request =
   | { type: "hello" | "bye"; view: string }
+  | { type: "gone" }
   | { type: "ack"; sequence: number }
   | { type: "mode"; serial: number; index: number };
 

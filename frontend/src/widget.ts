@@ -3,6 +3,7 @@
 import "uplot/dist/uPlot.min.css";
 import "./widget.css";
 import "./modes.css";
+import "./terms.css";
 import type { RenderProps } from "@anywidget/types";
 import { append } from "./dom";
 import { Energies } from "./energies";
@@ -10,6 +11,7 @@ import { link } from "./link";
 import { Modes } from "./modes";
 import { decode, type Opening } from "./protocol";
 import { Scene } from "./scene";
+import { tendControls } from "./surround";
 
 function render({ model, el }: RenderProps): () => void {
   const life = new AbortController();
@@ -20,6 +22,7 @@ function render({ model, el }: RenderProps): () => void {
   const energies = new Energies(stage, opening.plots, life.signal);
   energies.take(first);
   new Modes(stage, model, scene, life.signal);
+  tendControls(stage, life.signal);
   link(model, stage, life.signal, {
     take: (frame) => energies.take(frame),
     draw: (frame) => scene.draw(frame),

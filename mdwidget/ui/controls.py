@@ -51,13 +51,13 @@ def _round_numbers(low: float, high: float) -> list[float]:
     return [number for number in numbers if low <= number <= high]
 
 
-def speed_slider(dt: float) -> widgets.SelectionSlider:
+def speed_slider(dt: float, steps_per_second: float = _OPENING_RATE) -> widgets.SelectionSlider:
     """Its value is in ps of simulated time per second, and inf at the last stop."""
     speeds = _round_numbers(_RATES[0] * dt, _RATES[1] * dt)
     return widgets.SelectionSlider(
         description="Speed",
         options=[*((f"{speed:g} ps/s", speed) for speed in speeds), ("max", math.inf)],
-        value=min(speeds, key=lambda speed: abs(math.log(speed / (_OPENING_RATE * dt)))),
+        value=min(speeds, key=lambda speed: abs(math.log(speed / (steps_per_second * dt)))),
         tooltip="Simulated time per second",
     )
 
@@ -105,8 +105,9 @@ class TemperatureControl:
 class TermControls:
     """A checkbox per interaction, in its colour."""
 
-    def __init__(self, on_click: Callable[[dict[str, bool]], None]) -> None:
+    def __init__(self, on_click: Callable[[dict[str, bool]], None], suffix: str = "") -> None:
         self.box = row()
+        self._suffix = suffix
         self.checkboxes: dict[str, widgets.Checkbox] = {}
         self._on_click = on_click
         self._lock = threading.RLock()
@@ -120,30 +121,33 @@ class TermControls:
             ticked = wanted()
             names = [interaction.name for interaction in interactions]
             if names != list(self.checkboxes):
-                self.checkboxes = {
-                    t.name: self.checkboxes.get(t.name) or self._checkbox(t, colour, t.name in ticked)
-                    for t, colour in zip(interactions, term_colours(names).values(), strict=True)
-                }
+                old = self.checkboxes
+                self.checkboxes = {n: old.pop(n, None) or self._checkbox(n, n in ticked) for n in names}
+                for name, colour in term_colours(names).items():
+                    self.checkboxes[name].layout.border_left = f"4px solid {colour}"
+                self._label(interactions)
                 self.box.children = tuple(self.checkboxes.values())
-            for term, (name, checkbox) in zip(interactions, self.checkboxes.items(), strict=True):
-                checkbox.description, checkbox.tooltip = _not_latex(term.label), term.description
+                for name, checkbox in old.items():
+                    del self._known[name]
+                    close_tree(checkbox)
+            self._label(interactions)
+            for name, checkbox in self.checkboxes.items():
                 if self._known[name] != (name in ticked):
                     self._known[name] = name in ticked
                     checkbox.value = name in ticked
 
-    def _checkbox(self, interaction: Interaction, colour: str, on: bool) -> widgets.Checkbox:
-        checkbox = widgets.Checkbox(
-            on,
-            description=_not_latex(interaction.label),
-            indent=False,
-            layout={"border_left": f"4px solid {colour}"},
-        )
-        self._known[interaction.name] = on
-        checkbox.observe(lambda change: self._clicked(interaction.name, change["new"]), "value")
+    def _label(self, interactions: Sequence[Interaction]) -> None:
+        for term, checkbox in zip(interactions, self.checkboxes.values(), strict=True):
+            checkbox.description, checkbox.tooltip = _not_latex(term.label) + self._suffix, term.description
+
+    def _checkbox(self, name: str, on: bool) -> widgets.Checkbox:
+        checkbox = widgets.Checkbox(on, indent=False)
+        self._known[name] = on
+        checkbox.observe(lambda change: self._clicked(name, change["new"]), "value")
         return checkbox
 
     def _clicked(self, name: str, on: bool) -> None:
         with self._lock:
-            if self._known[name] != on:
+            if self._known.get(name, on) != on:
                 self._known[name] = on
                 self._on_click({name: on})

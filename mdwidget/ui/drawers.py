@@ -23,7 +23,8 @@ class Drawers:
             tab.add_class("mdw-tab")
         self._built: dict[Feature, widgets.Widget] = {}
         self.tabs = row(*self._tabs.values()).add_class("mdw-tabs")
-        self.body = widgets.Box().add_class("mdw-drawers")
+        self.body = widgets.Box().add_class("mdw-drawers").add_class("mdw-hidden")
+        mark(self.tabs, "mdw-hidden", not self._tabs)
 
     def _toggle(self, chosen: Feature) -> None:
         opening = not chosen.is_open
@@ -37,4 +38,5 @@ class Drawers:
             mark(drawer, "mdw-open", feature.is_open)
             mark(self._tabs[feature], "mdw-current", feature.is_open)
         self.body.children = tuple(self._built.values())
+        mark(self.body, "mdw-hidden", not opening)
         self._session.request_frame()

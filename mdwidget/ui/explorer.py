@@ -8,22 +8,30 @@ import ipywidgets as widgets
 from ..physics.checks import suggest
 from ..simulation.simulation import Simulation
 from ..uses import presets
+from .compare import Compare
+from .conditions import Conditions
 from .controls import close_tree
 from .drawers import Drawers
+from .readouts import caption
+from .rewind import Rewind
 from .session import Feature, Session
 from .source import Source
+from .terms import Terms
 from .toolbar import Toolbar
+from .view import View
 
 CONTROLS = (
-    *("play", "step", "reset", "temperature", "speed", "checkboxes", "modes", "plots", "drag", "status"),
-    *("terms", "conditions", "view", "rewind", "compare", "export", "source"),
+    *("play", "step", "reset", "temperature", "speed", "checkboxes", "modes", "plots", "drag"),
+    *("caption", "status", "terms", "conditions", "view", "rewind", "compare", "export", "source"),
 )
 
 # The drawers' tabs come in this order.
 _FEATURES: list[type[Feature]] = [
-    # Terms,
-    # Conditions,
-    # View,
+    Terms,
+    Conditions,
+    View,
+    Rewind,
+    Compare,
     # Plots,
     # Export,
     Source,
@@ -76,6 +84,9 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         session.start(features)
         status = [toolbar.status] if session.shows("status") else []
         children = [*toolbar.rows, session.alert.widget, session.stage, drawers.tabs, drawers.body, *status]
+        if session.preset and session.shows("caption"):
+            about = presets.about(session.preset)
+            children.insert(0, caption(about.title, about.caption))
         super().__init__(children)
         self.add_class("mdw-explorer")
 

@@ -14,10 +14,10 @@ from ..physics.interaction import Interaction
 from ..simulation.history import Event
 from ..simulation.simulation import Simulation
 from ..uses import appearance
+from . import drawn
 
 HAND = "hand"  # the name of the spring that drags an atom
 PLOT_ROWS = 900  # half a minute of play
-MOST_DRAWN_ATOMS = 32_768  # beyond this a browser cannot keep up, and only every nth atom is drawn
 
 
 def shown(interactions: Iterable[Interaction]) -> list[Interaction]:
@@ -59,7 +59,6 @@ class Recorder:
 
     def __init__(self, simulation: Simulation) -> None:
         self._simulation = simulation
-        self._stride = math.ceil(simulation.system.n_atoms / MOST_DRAWN_ATOMS)
         self._rows: deque[_Row] = deque(maxlen=PLOT_ROWS)
         self._names: list[str] = []
         self._history: object = None
@@ -74,20 +73,10 @@ class Recorder:
 
     def opening(self, extend: Callable[[Frame], None]) -> dict[str, Any]:
         """All that a view needs to draw itself before its first message."""
-        system = self._simulation.system
-        colours = appearance.element_colours(system.elements)
-        drawn = system.elements[:: self._stride]
-        place = {symbol: index for index, symbol in enumerate(sorted(set(drawn)))}
         frame = self.frame(playing=False, fresh=True)
         extend(frame)
         return {
-            "atoms": {
-                "total": system.n_atoms,
-                "dimensions": system.dimensions,
-                "elements": [{"symbol": symbol, "colour": colours[symbol]} for symbol in place],
-                "kinds": np.array([place[symbol] for symbol in drawn], dtype="<u2").tobytes(),
-                "radii": appearance.display_radii(system.sigma[:: self._stride]).astype("<f4").tobytes(),
-            },
+            "atoms": drawn.opening_atoms(self._simulation),
             "plots": {
                 "kinetic": appearance.KINETIC_COLOUR,
                 "total": appearance.TOTAL_COLOUR,
@@ -156,7 +145,7 @@ class Recorder:
         return table.tobytes()
 
     def _positions(self) -> bytes:
-        positions = np.asarray(self._simulation.positions)[:: self._stride]
+        positions = np.asarray(self._simulation.positions)[drawn.drawn_atoms(self._simulation)]
         return wrapped(positions, self._simulation.box).astype("<f4").tobytes()
 
 

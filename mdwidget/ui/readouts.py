@@ -1,11 +1,13 @@
 """The parts of the widget that are text: the status line and the alert."""
 
 import traceback
+from collections.abc import Callable
 from html import escape
 
 import ipywidgets as widgets
 
 from ..simulation.simulation import Simulation
+from .controls import button, mark, row
 from .frames import HAND
 
 
@@ -26,22 +28,40 @@ def status_html(simulation: Simulation, *, compiling: bool, activity: str) -> st
     )
 
 
+def note(text: str) -> str:
+    return f'<div class="mdw-note">{escape(text)}</div>'
+
+
+def caption(title: str, text: str) -> widgets.HTML:
+    return widgets.HTML(f'<div class="mdw-about"><b>{escape(title)}</b> {escape(text)}</div>')
+
+
 class Alert:
     """Says what went wrong; takes no room until something does."""
 
-    def __init__(self) -> None:
-        self.widget = widgets.HTML(layout={"display": "none"})
+    def __init__(self, rewind: Callable[[], None]) -> None:
+        self._text = widgets.HTML()
+        self._rewind = button("Rewind", "backward", "Go back to before the trouble began", rewind)
+        self.widget = row(self._text, self._rewind).add_class("mdw-banner").add_class("mdw-hidden")
 
-    def show(self, heading: str, text: str, details: str = "") -> None:
+    def show(self, heading: str, text: str, details: str = "", *, rewind: bool = False) -> None:
         more = f"<details><summary>Details</summary><pre>{escape(details)}</pre></details>" if details else ""
-        self.widget.value = (
-            f'<div class="mdw-alert" role="alert"><b>{escape(heading)}</b> {escape(text)}{more}</div>'
-        )
-        self.widget.layout.display = None
+        markup = f'<div class="mdw-alert" role="alert"><b>{escape(heading)}</b> {escape(text)}{more}</div>'
+        self._put(markup, warning=True, rewind=rewind)
 
     def show_error(self, heading: str, error: Exception) -> None:
         self.show(heading, f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))
 
+    def inform(self, text: str) -> None:
+        """Say something that is no trouble."""
+        self._put(f'<div class="mdw-notice" role="status">{escape(text)}</div>', warning=False, rewind=False)
+
     def clear(self) -> None:
-        self.widget.layout.display = "none"
-        self.widget.value = ""
+        mark(self.widget, "mdw-hidden", True)
+        self._text.value = ""
+
+    def _put(self, markup: str, *, warning: bool, rewind: bool) -> None:
+        mark(self._rewind, "mdw-hidden", not rewind)
+        mark(self.widget, "mdw-warning", warning)
+        self._text.value = markup
+        mark(self.widget, "mdw-hidden", False)

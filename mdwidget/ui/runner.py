@@ -15,7 +15,7 @@ from .worker import Worker
 
 # All in seconds.
 _FRAME_INTERVAL = 1 / 30
-_RUN_BUDGET = 0.027  # the longest call of run(), and so the longest that a click waits
+_RUN_BUDGET = (0.012, 0.027)  # for stepping: what the rest of a turn leaves of a frame, within these
 _LONGEST_CATCH_UP = 0.2
 _POLL_INTERVAL = 0.1  # how soon a paused view shows a change made from another cell
 _RATE_WINDOW = 2.0
@@ -35,6 +35,7 @@ class Runner:
         recorder: Recorder,
         stream: Stream,
         *,
+        advance: Callable[[int], None],
         extend: Callable[[Frame], None],
         after_turn: Callable[[], None],
         on_error: Callable[[Exception], None],
@@ -42,6 +43,7 @@ class Runner:
         self.speed = math.inf  # ps of simulated time per second; inf for as fast as possible
         self._simulation, self._recorder, self._stream = simulation, recorder, stream
         self._extend, self._after_turn, self._on_error = extend, after_turn, on_error
+        self._run = advance
         self._worker = Worker("mdwidget-runner", self._turn, self._fail)
         self._lock = threading.Lock()
         self._commands: deque[tuple[str | None, Callable[[], object]]] = deque()
@@ -51,6 +53,7 @@ class Runner:
         self._last_advance = -math.inf
         self._owed = 0.0  # steps
         self._affordable = 4  # steps that fit in the budget
+        self._overhead = 0.0  # what a turn has lately cost beside its steps
         self._slow_steps = range(0)  # the steps to take in slow motion
         self._recent: deque[tuple[float, int]] = deque()  # (when, steps) of the latest runs
 
@@ -90,15 +93,19 @@ class Runner:
         self._worker.close()
 
     def _turn(self) -> float | None:
+        for _ in range(len(self._commands)):  # no more, or a stream of clicks would hold up the frames
+            with self._reporting_errors():
+                if command := self._next_command():
+                    command()
         with self._reporting_errors():
-            while command := self._next_command():
-                command()
             if self._playing and self._stream.ready:
                 self._advance()
+        started, sent = time.perf_counter(), False
         with self._reporting_errors():
-            if self._stream.ready:
-                self._publish()
+            sent = self._stream.ready and self._publish()
         self._after_turn()
+        if sent:
+            self._overhead += 0.1 * (time.perf_counter() - started - self._overhead)
         if not self._stream.ready:
             return _FRAME_INTERVAL if self._stream.on_trust else None
         if not self._playing:
@@ -130,7 +137,7 @@ class Runner:
         else:
             self._slow_steps = range(0)
         try:
-            sim.run(steps)
+            self._run(steps)
         except UnstableError:
             if steps == 1:
                 self._slow_steps = range(0)
@@ -138,12 +145,13 @@ class Runner:
             # A collapse takes less than one frame, so pausing here would show nothing of it.
             self._slow_steps = range(sim.step, sim.step + _SLOW_MOTION)
             return
-        self._affordable = max(1, int(steps * _RUN_BUDGET / (time.perf_counter() - started)))
+        budget = min(max(_FRAME_INTERVAL - self._overhead, _RUN_BUDGET[0]), _RUN_BUDGET[1])
+        self._affordable = max(1, int(steps * budget / (time.perf_counter() - started)))
         self._recent.append((started, steps))
         while len(self._recent) > 2 and started - self._recent[0][0] > _RATE_WINDOW:
             self._recent.popleft()
 
-    def _publish(self) -> None:
+    def _publish(self) -> bool:
         fresh, playing = self._stream.take_newcomer(), self._playing
         if fresh or self._frame_wanted or playing != self._shown_playing or self._recorder.behind:
             self._frame_wanted = False
@@ -152,6 +160,8 @@ class Runner:
                 self._extend(frame)
             self._shown_playing = playing
             self._stream.send(frame)
+            return True
+        return False
 
     @contextlib.contextmanager
     def _reporting_errors(self) -> Iterator[None]:

@@ -1,22 +1,29 @@
 """What the parts of one widget share, and what each part may do."""
 
+import contextlib
 import threading
-from collections import deque
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 import ipywidgets as widgets
 
+from ..simulation.moment import Moment
 from ..simulation.simulation import Simulation
 from ..simulation.stability import UnstableError
+from .blowups import in_plain_words
 from .frames import HAND, Frame, Recorder, shown
 from .readouts import Alert
 from .runner import Runner
 from .stage import Stage
 from .stream import Stream
 from .switcher import Switcher
+from .timeline import Timeline
 
-__all__ = ["HAND", "Feature", "Frame", "Session", "shown"]
+__all__ = ["HAND", "BranchError", "Feature", "Frame", "Session", "shown"]
+
+
+class BranchError(UnstableError):
+    """It was branch B that blew up."""
 
 
 class Feature:
@@ -56,12 +63,12 @@ class Session:
 
     def __init__(self, simulation: Simulation, controls: Collection[str]) -> None:
         self.simulation = simulation
-        self.preset: str | None = getattr(simulation, "_preset", None)
-        self.branch: Simulation | None = None  # the fork, while comparing; it shares the runner's thread
-        self.moments: deque[Any] = deque()  # the recent past, oldest first
+        self.preset: str | None = simulation._preset
+        self.timeline = Timeline(simulation)
         self.features: list[Feature] = []
-        self.blown_up = False
-        self.alert = Alert()
+        self.blown_up: Simulation | None = None  # the one that has, until it is mended
+        self.blown_revision = -1
+        self.alert = Alert(lambda: self.submit(self._escape))
         self.stage = Stage()
         self.stream = Stream(self.stage.send)
         self.recorder = Recorder(simulation)
@@ -69,6 +76,7 @@ class Session:
             simulation,
             self.recorder,
             self.stream,
+            advance=lambda steps: self.advance(steps),
             extend=self._extend,
             after_turn=self._follow,
             on_error=self._stopped,
@@ -78,17 +86,21 @@ class Session:
             may_prepare=lambda: self.stream.ready,
             on_switch=lambda: self.submit(self.on_switch),
             after_command=self.runner.wake,
-            on_error=self._refused,
+            on_error=self.refused,
         )
+        # Features replace these.
         self.on_switch: Callable[[], None] = self.alert.clear
-        self.on_play: Callable[[], None] = lambda: None
+        self.show_run: Callable[[], None] = lambda: None  # closes whatever stands in the run's place
+        self.advance: Callable[[int], None] = lambda steps: simulation.run(steps)
         self.on_temperature: Callable[[float], None] = lambda temperature: None
+
         self._controls = frozenset(controls)
         self._started = threading.Event()
 
     def start(self, features: list[Feature]) -> None:
         self.features = features
         with self.simulation.lock:
+            self.timeline.follow(playing=False)
             for feature in features:
                 feature.follow()
             self.stage.opening = self.recorder.opening(self._extend) | {"controls": sorted(self._controls)}
@@ -100,18 +112,30 @@ class Session:
         self.switcher.close()
         for feature in self.features:
             feature.close()
+        self.timeline.clear()
 
     def shows(self, control: str) -> bool:
         """Whether the lecturer's `controls=` includes this one."""
         return control in self._controls
 
     @property
+    def branch(self) -> Simulation | None:
+        """The fork, while comparing. It steps on the runner's thread."""
+        return self.timeline.branch
+
+    @property
+    def moments(self) -> list[Moment]:
+        """The recent past up to the present, oldest first."""
+        entries, cursor = self.timeline.entries, self.timeline.cursor
+        return [entry.moment for entry in entries[: None if cursor is None else cursor + 1]]
+
+    @property
     def playing(self) -> bool:
         return self.runner.playing
 
     def play(self) -> None:
-        self.on_play()
-        self.blown_up = False
+        self.show_run()
+        self.blown_up = None
         self.alert.clear()
         self.runner.playing = True
 
@@ -129,7 +153,7 @@ class Session:
         self, command: Callable[[], object], on_error: Callable[[Exception], None] | None = None
     ) -> None:
         """Call `command` on the compiler's thread while the atoms move on. Errors default to the alert."""
-        self.switcher.submit(command, on_error or self._refused)
+        self.switcher.submit(command, on_error or self.refused)
 
     def request_frame(self) -> None:
         """Have a frame go out soon, even while paused."""
@@ -139,32 +163,80 @@ class Session:
         """Move the toolbar's slider. It follows a thermostat by itself."""
         self.on_temperature(temperature)
 
+    def go_back(self, index: int) -> None:
+        """Take up an entry of the timeline. Call it on the runner's thread, with the simulation's lock."""
+        self.show_run()
+        self.timeline.go_to(index)
+        self.blown_up = None
+        self.alert.clear()
+        if self.simulation.integrator.temperature is None:
+            self.show_temperature(self.simulation.temperature())
+
+    def refused(self, error: Exception) -> None:
+        self.alert.show_error("The interactions were left as they were.", error)
+        self.runner.wake()
+
     def _receive(self, _stage: Stage, message: dict[str, Any], _buffers: list[bytes]) -> None:
         self.stream.receive(message)
         for feature in self.features:
             feature.receive(message)
+        if message.get("type") == "gone":
+            self.submit(self._forget)
         self.runner.wake()
         if message.get("type") == "hello":
             self.switcher.wake()
 
+    def _forget(self) -> None:
+        """Running a cell again leaves its old widget alive, and that should not hold on to its past."""
+        if not self.stream.watched:
+            self.timeline.clear()
+
     def _extend(self, frame: Frame) -> None:
         for feature in self.features:
-            feature.extend(frame, frame.header["fresh"])
+            with self._contained():
+                feature.extend(frame, frame.header["fresh"])
 
     def _follow(self) -> None:
         if self._started.is_set():
             with self.simulation.lock:
+                self.timeline.follow(playing=self.playing)
                 for feature in self.features:
-                    feature.follow()
+                    with self._contained():
+                        feature.follow()
+
+    @contextlib.contextmanager
+    def _contained(self) -> Iterator[None]:
+        """One part's fault is shown, and stops neither the others nor the atoms."""
+        try:
+            yield
+        except Exception as error:
+            if not self.blown_up:  # or its explanation, and its Rewind, would be lost
+                self.alert.show_error("A part of the widget has failed.", error)
 
     def _stopped(self, error: Exception) -> None:
-        if isinstance(error, UnstableError):
-            self.blown_up = True
-            cause = str(error).replace(", with relax=True", "")  # a tick always relaxes
-            self.alert.show("Paused.", f"{cause} Change the ticks to go on from here, or press Reset.")
-        else:
+        if not isinstance(error, UnstableError):
             self.alert.show_error("Paused by an error.", error)
+            return
+        in_branch = isinstance(error, BranchError)
+        self.blown_up = (in_branch and self.branch) or self.simulation
+        self.blown_revision = self.simulation.revision
+        who = "The run" if self.branch is None else "Branch B" if in_branch else "Branch A"
+        ways = {"checkboxes": "change the ticks", "reset": "press Reset"}
+        others = " or ".join(way for control, way in ways.items() if self.shows(control))
+        advice = f" Rewind, or {others}." if others else ""
+        self.alert.show(f"{who} blew up.", in_plain_words(error, self.blown_up) + advice, rewind=True)
 
-    def _refused(self, error: Exception) -> None:
-        self.alert.show_error("The interactions were left as they were.", error)
-        self.runner.wake()
+    def _escape(self) -> None:
+        if not self.blown_up:
+            return  # a second click
+        self.pause()
+        with self.simulation.lock:
+            self.timeline.keep_the_present()
+            era = self.timeline.era
+            self.go_back(self.timeline.before_the_trouble())
+            undone = self.timeline.era != era
+            place = f"Back at {self.simulation.time:,.3f} ps"
+        if undone:
+            self.alert.inform(f"{place}, with the settings of that moment. Press Play to go on.")
+        else:
+            self.alert.inform(f"{place}. Change something before you press Play, or it may blow up again.")

@@ -1,12 +1,11 @@
 """The drawer with the generated source of the kernel in use, and why it runs where it does."""
 
-from html import escape
-
 import ipywidgets as widgets
 from pygments import highlight  # type: ignore[import-untyped]
 from pygments.formatters import HtmlFormatter  # type: ignore[import-untyped]
 from pygments.lexers import PythonLexer  # type: ignore[import-untyped]
 
+from .readouts import note
 from .session import Feature, Session
 
 
@@ -34,4 +33,4 @@ class Source(Feature):
             self._source = sim.kernel_source
             code = highlight(self._source, PythonLexer(), HtmlFormatter(cssclass="mdw-source"))
             code = code.replace("<pre>", '<pre tabindex="0">', 1)  # so that the keyboard can scroll it
-            self._widget.value = f'<div class="mdw-note">{escape(sim.backend_reason)}</div>{code}'
+            self._widget.value = note(sim.backend_reason) + code

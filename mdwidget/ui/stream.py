@@ -50,6 +50,10 @@ class Stream:
                     self._acknowledged = max(self._acknowledged, sequence)
 
     @property
+    def watched(self) -> bool:
+        return bool(self._views)
+
+    @property
     def ready(self) -> bool:
         """Whether a frame may be sent now."""
         with self._lock:

@@ -8,9 +8,12 @@ from typing import Any
 import ipywidgets as widgets
 
 from ..physics.integrators import NoseHoover
+from ..simulation.simulation import Simulation
+from ..uses import presets
 from . import controls, readouts
 from .modes import ModesPanel
 from .session import Feature, Session, shown
+from .timeline import install
 
 _RATE_INTERVAL = 1.0  # seconds between changes of the steps per second, so that the figure can be read
 
@@ -20,7 +23,7 @@ class Toolbar(Feature):
         super().__init__(session)
         self._simulation = sim = session.simulation
         with sim.lock:
-            self._opening_terms = {t.name: t.name in sim.enabled for t in sim.interactions}
+            self._opening = sim.interactions, sim.enabled, sim.integrator
             self._thermostat = sim.integrator.temperature
             temperature = sim.temperature() if self._thermostat is None else self._thermostat
         self._resume = False  # whether closing the Modes panel plays
@@ -33,12 +36,13 @@ class Toolbar(Feature):
         self._modes_button = controls.button(
             "Modes", "bar-chart", "Minimise a copy, and show how it vibrates", self._toggle_modes
         )
-        self._speed = speed = controls.speed_slider(sim.integrator.dt)
+        pace = [presets.about(session.preset).steps_per_second] if session.preset else []
+        self._speed = speed = controls.speed_slider(sim.integrator.dt, *pace)
         self._modes = ModesPanel(sim, session.stage, session.switcher.wanted)
         session.runner.speed = speed.value
         speed.observe(lambda change: setattr(session.runner, "speed", change["new"]), "value")
         session.on_switch = self._switched
-        session.on_play = lambda: self._show_modes(False)
+        session.show_run = lambda: self._show_modes(False)
         session.on_temperature = self._temperature.follow
 
         step = controls.button("Step", "step-forward", "Pause, and take one time step", self._step)
@@ -74,7 +78,7 @@ class Toolbar(Feature):
     def _step(self) -> None:
         self._pause()
         self._show_modes(False)
-        self.session.submit(lambda: self._simulation.run(1))
+        self.session.submit(lambda: self.session.advance(1))
 
     def _reset(self) -> None:
         if self._modes.is_open:
@@ -99,32 +103,44 @@ class Toolbar(Feature):
         self.session.runner.wake()
 
     def _set_temperature(self, temperature: float) -> None:
-        self.session.submit(lambda: self._heat(temperature), replaces="temperature")
+        self.session.submit(lambda: self._heat(self._simulation, temperature), replaces="temperature")
 
     # What follows from it, on the runner's thread.
 
-    def _heat(self, temperature: float) -> None:
-        if isinstance(self._simulation.integrator, NoseHoover):
+    def _heat(self, sim: Simulation, temperature: float) -> None:
+        if isinstance(sim.integrator, NoseHoover):
             temperature = temperature or self._temperature.slider.step  # it cannot aim at 0 K
-        self._simulation.set_temperature(temperature)
+        sim.set_temperature(temperature)
         self._thermostat = self._simulation.integrator.temperature
 
     def _restart(self) -> None:
         sim, session = self._simulation, self.session
-        if session.blown_up:
-            # The terms that blew up would only do so again.
-            sim.select([t.name for t in sim.interactions if self._opening_terms.get(t.name)])
-        sim.reset(relax=True)
+        with sim.lock:
+            if session.blown_up:
+                self._reopen(session.blown_up)
+            for branch in filter(None, (sim, session.branch)):
+                branch.reset(relax=True)
         if sim.integrator.temperature is None:
             self._temperature.follow(sim.temperature())
         session.alert.clear()
         if session.blown_up:
             session.play()
 
+    def _reopen(self, sim: Simulation) -> None:
+        """Back to the opening set-up: what blew up would only do so again."""
+        terms, enabled, integrator = self._opening
+        mended = self._simulation.revision != self.session.blown_revision  # then the user's numbers stay
+        sim.reset()  # first, since the opening cutoffs are known to fit the starting box only
+        if mended:
+            sim.select([term.name for term in sim.interactions if term.name in enabled])
+        else:
+            install(sim, terms, enabled, keeping=sim.interactions)
+            sim.integrator = integrator
+
     def _switched(self) -> None:
         self.session.alert.clear()
-        if self.session.blown_up:
-            self._heat(self._thermostat or self._temperature.slider.value)
+        if blown := self.session.blown_up:
+            self._heat(blown, blown.integrator.temperature or self._temperature.slider.value)
             self.session.play()
 
     def follow(self) -> None:

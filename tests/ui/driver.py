@@ -88,6 +88,10 @@ class Driver:
     def alert(self):
         return self.text("mdw-alert")
 
+    @property
+    def notice(self):
+        return self.text("mdw-notice")
+
     def say(self, **message):
         self.stage._handle_custom_msg(message, [])
 

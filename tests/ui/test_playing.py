@@ -9,7 +9,7 @@ import pytest
 from ui.driver import QUIET, eventually, widget_threads
 
 import mdwidget as md
-from mdwidget.ui import frames
+from mdwidget.ui import drawn
 from mdwidget.ui.cells import cell_is_running
 
 
@@ -67,7 +67,7 @@ def test_atoms_are_drawn_at_their_true_size(drive):
 
 
 def test_a_huge_system_is_drawn_in_part(drive, monkeypatch):
-    monkeypatch.setattr(frames, "MOST_DRAWN_ATOMS", 100)
+    monkeypatch.setattr(drawn, "MOST_DRAWN_ATOMS", 100)
     ui = drive().show()
     atoms = ui.stage.opening["atoms"]
     assert 50 < len(ui.frames[-1].positions) == len(atoms["kinds"]) // 2 <= 100

@@ -52,11 +52,12 @@ def test_a_toggle_keeps_positions_velocities_and_plots(drive):
 
 def test_the_status_and_the_source_follow_the_tuple(drive):
     ui = drive("salt").show()
+    ui.open("Kernel source")
     assert ui.sim.kernel_source.strip() in ui.text("mdw-source")
     ui.tick("attraction", False)
     eventually(lambda: "(repulsion, damped_coulomb)" in ui.status)
     assert ("cached" if ui.sim.compilation.cached else "compiled in") in ui.status
-    assert ui.sim.kernel_source.strip() in ui.text("mdw-source")
+    eventually(lambda: ui.sim.kernel_source.strip() in ui.text("mdw-source"))
     assert "attraction" not in ui.text("mdw-source").lower()
     ui.tick("attraction", True)
     eventually(lambda: "(repulsion, attraction, damped_coulomb)cached" in ui.status)
