@@ -1,5 +1,13 @@
 """Code that is appended to each lesson, as a last cell, to check the numbers it found."""
 
+TOUR = """
+assert "attraction" not in salt.enabled
+assert abs(ledger["error"]) < 1e-3 * ledger["toggles"], ledger
+assert miss < 1e-6, miss
+assert apart[0] < 1e-6 and apart[-1] > 0.1, apart
+assert 1.1 < height[360].value / height[180].value < 1.6, height
+"""
+
 TWO_ATOMS = """
 assert round(omega, 4) == round(omega_theory, 4) == 10.6908, omega
 assert abs(power - 2) < 0.02, power
@@ -41,6 +49,7 @@ assert abs(best_spacing / 0.282 - 1) < 0.04 and abs(lattice_energy / -787 - 1) <
 """
 
 CHECKS = {
+    "tour.ipynb": TOUR,
     "02-two-atoms.ipynb": TWO_ATOMS,
     "03-liquid-argon.ipynb": LIQUID_ARGON,
     "04-clusters.ipynb": CLUSTERS,
