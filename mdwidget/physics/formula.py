@@ -16,7 +16,7 @@ from .parts import PAIR_PROPERTIES
 from .symmetry import check_symmetric
 from .units import COULOMB_CONSTANT
 
-_SUPPLIED: dict[str, Operand] = {
+SUPPLIED: dict[str, Operand] = {
     **{name: symbol(name) for name in ("r", *PAIR_PROPERTIES, "cutoff")},
     "pi": math.pi,
     "k_e": COULOMB_CONSTANT,
@@ -39,10 +39,10 @@ class Formula(Pair):
             raise TypeError(f"a formula is text such as 'exp(-r^2)', but got {text!r}: or use @md.pair")
         own = [key for key in settings if key not in (*self._OPTIONS, *self._PROPERTIES)]
         for key in own:
-            if canonical(key) in (*FUNCTIONS, *_SUPPLIED):
+            if canonical(key) in (*FUNCTIONS, *SUPPLIED):
                 meaning = "a function" if key in FUNCTIONS else "supplied to every formula"
                 raise ValueError(f"{key} is {meaning}, so it cannot be a parameter: give it another name")
-        names = {**_SUPPLIED, **{canonical(key): symbol(key) for key in own}}
+        names = {**SUPPLIED, **{canonical(key): symbol(key) for key in own}}
         energy, mentioned = parse(text, names, lambda unknown: self._explain(unknown, names))
         for key in settings:
             if key not in self._OPTIONS and canonical(key) not in mentioned:

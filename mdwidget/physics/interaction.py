@@ -59,6 +59,7 @@ class Interaction(ABC):
 
     _OPTIONS: ClassVar[Mapping[str, Any]] = {}
     _PROPERTIES: ClassVar[tuple[str, ...]] = ()  # symbols that come from the atoms unless given
+    _WHOLE: ClassVar[tuple[str, ...]] = ()  # parameters that take whole numbers only
 
     name: str
     _form: Form

@@ -37,6 +37,8 @@ class _WithRestAngle(Angle):
 
 
 class _WithWholeTurns(Torsion):
+    _WHOLE = ("periodicity",)
+
     def _clean(self) -> None:
         super()._clean()
         if np.any(self.periodicity % 1):

@@ -10,11 +10,11 @@ from ..interaction import Parameter
 from ..listed import External
 from ..system import System
 
-_NO_WALL = 1e9  # nm
+NO_WALL = 1e9  # nm
 _ACCELERATION = Parameter(0.0, "nm/ps^2", slider=(-0.1, 0.1))
 _FIELD = Parameter(0.0, "kJ/mol/nm/e", slider=(-200, 200))
 _STIFFNESS = Parameter(1000.0, "kJ/mol/nm^2", slider=(0, 5000))
-_LOW, _HIGH = Parameter(-_NO_WALL, "nm", slider=(0, 1)), Parameter(_NO_WALL, "nm", slider=(1, 5))
+_LOW, _HIGH = Parameter(-NO_WALL, "nm", slider=(0, 1)), Parameter(NO_WALL, "nm", slider=(1, 5))
 _CENTRE = Parameter(0.0, "nm", slider=(0, 2))
 
 

@@ -68,7 +68,7 @@ def Morse(
 ) -> Real:
     """A well D deep at r0, whose width is set by a: D (exp(-2a(r - r0)) - 2 exp(-a(r - r0)))."""
     decay = exp(-a * (r - r0))
-    return D * decay * (decay - 2)
+    return D * (decay**2 - 2 * decay)
 
 
 @pair(label="Buckingham")
