@@ -115,19 +115,18 @@ export function bytes(view: DataView): ArrayBufferLike {
 }
 
 export function decode(header: FrameHeader, views: DataView[]): Frame {
-  const buffers = views.map(bytes);
+  return assemble(header, views.map(bytes));
+}
+
+function assemble(header: FrameHeader, buffers: ArrayBufferLike[]): Frame {
   const extras: Frame["extras"] = {};
   for (const [name, { data, buffers: places }] of Object.entries(header.extras ?? {})) {
     const named = Object.entries(places).map(([key, place]) => [key, buffers[place]]);
     extras[name] = { data, buffers: Object.fromEntries(named) };
   }
-  const assemble = (head: FrameHeader, positions: ArrayBufferLike, rows: ArrayBufferLike): Frame => ({
-    ...head,
-    positions: new Float32Array(positions),
-    rows: new Float64Array(rows),
-    extras: {},
-  });
+  // Branch B is a whole frame inside this one, with its buffers in order.
   const other = extras.compare as Extra<FrameHeader> | undefined;
-  const branch = other && assemble(other.data, other.buffers.positions, other.buffers.rows);
-  return { ...assemble(header, buffers[0], buffers[1]), extras, branch };
+  const branch = other && assemble(other.data, Object.values(other.buffers));
+  const [positions, rows] = [new Float32Array(buffers[0]), new Float64Array(buffers[1])];
+  return { ...header, positions, rows, extras, branch };
 }

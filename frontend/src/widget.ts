@@ -2,14 +2,16 @@
 
 import "uplot/dist/uPlot.min.css";
 import "./widget.css";
+import "./drawers.css";
 import "./modes.css";
 import "./terms.css";
 import type { RenderProps } from "@anywidget/types";
+import { Branch } from "./branch";
 import { append } from "./dom";
-import { Energies } from "./energies";
 import { link } from "./link";
 import { Modes } from "./modes";
-import { decode, type Opening } from "./protocol";
+import { Plots } from "./plots";
+import { decode, type Opening, type Send } from "./protocol";
 import { Scene } from "./scene";
 import { tendControls } from "./surround";
 
@@ -18,14 +20,20 @@ function render({ model, el }: RenderProps): () => void {
   const opening: Opening = model.get("opening");
   const first = decode(opening.header, opening.buffers);
   const stage = append(el, "mdw-stage");
-  const scene = new Scene(stage, opening.atoms, first, life.signal);
-  const energies = new Energies(stage, opening.plots, life.signal);
-  energies.take(first);
+  const send: Send = (message) => model.send(message);
+  const scene = new Scene(stage, opening.atoms, first, life.signal, send);
+  const plots = opening.controls.includes("plots") ? new Plots(stage, opening, send, life.signal) : null;
+  stage.classList.toggle("mdw-bare", !plots);
+  plots?.take(first);
+  const branch = new Branch(stage, opening.atoms, scene, send, life.signal);
   new Modes(stage, model, scene, life.signal);
   tendControls(stage, life.signal);
   link(model, stage, life.signal, {
-    take: (frame) => energies.take(frame),
-    draw: (frame) => scene.draw(frame),
+    take: (frame) => plots?.take(frame),
+    draw: (frame) => {
+      branch.draw(frame.branch);
+      scene.draw(frame);
+    },
   });
   return () => life.abort();
 }

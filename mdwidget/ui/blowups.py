@@ -32,7 +32,7 @@ _CAUSES = {
     r"barostat would shrink the box .* cutoff of (?P<term>.+) \(": (
         "The pressure squeezed the box until it was too small for the range of {term}."
     ),
-    r"barostat has stretched": "The atoms push harder than the pressure outside, so the box grew without end.",
+    r"barostat has stretched": "The atoms pushed harder than the pressure outside, so the box kept growing.",
     r"barostat has crushed": "Nothing holds out against the pressure, so the box shrank without end.",
 }
 

@@ -56,8 +56,11 @@ class Compare(Feature):
         if (branch := self.session.branch) is not None:
             with branch.lock:
                 own = self._recorder.frame(playing=frame.header["playing"], fresh=fresh)
+                for feature in self.session.features:
+                    feature.extend_branch(own, branch, fresh)
             header = own.header | {"caption": self._difference(branch)}
-            frame.attach(self.name, header, positions=own.positions, rows=own.rows)
+            extras = {f"extra{index}": buffer for index, buffer in enumerate(own.buffers[2:])}
+            frame.attach(self.name, header, positions=own.positions, rows=own.rows, **extras)
 
     def close(self) -> None:
         if self._switcher is not None:

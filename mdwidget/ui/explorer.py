@@ -5,13 +5,15 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from ..physics.checks import suggest
+from ..physics.checks import Floats, suggest
 from ..simulation.simulation import Simulation
 from ..uses import presets
 from .compare import Compare
 from .conditions import Conditions
 from .controls import close_tree
 from .drawers import Drawers
+from .export import Export
+from .plots import Plots
 from .readouts import caption
 from .rewind import Rewind
 from .session import Feature, Session
@@ -32,8 +34,8 @@ _FEATURES: list[type[Feature]] = [
     View,
     Rewind,
     Compare,
-    # Plots,
-    # Export,
+    Plots,
+    Export,
     Source,
 ]
 
@@ -80,6 +82,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._session = session = Session(simulation, _checked(controls))
         toolbar = Toolbar(session)
         features = [toolbar, *(kind(session) for kind in _FEATURES)]
+        self._plots = next(feature for feature in features if isinstance(feature, Plots))
+        self._export = next(feature for feature in features if isinstance(feature, Export))
         drawers = Drawers(session, features)
         session.start(features)
         status = [toolbar.status] if session.shows("status") else []
@@ -95,13 +99,25 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         """The simulation on show. Any cell may use it, and the widget follows."""
         return self._session.simulation
 
+    def data(self, panel: str) -> dict[str, Floats]:
+        """The arrays of "energy", "structure", "diffusion", "speeds", "thermodynamics" or "ledger"."""
+        return self._plots.data(panel)
+
+    def figure(self, panel: str) -> Any:
+        """One of the panels that `data` names, as a matplotlib figure."""
+        return self._plots.figure(panel)
+
+    def replay(self) -> Any:
+        """The recent past as a py3Dmol animation, which stays in a saved notebook."""
+        return self._export.replay()
+
     def close(self) -> None:
         """Stop for good and remove every view. The simulation stays usable."""
         # ipywidgets also calls this on a half-built widget, when it is collected.
         if hasattr(self, "_session"):
             self._session.close()
-            for child in self.children:
-                close_tree(child)
+            for part in (*self.children, self.layout):
+                close_tree(part)
         super().close()
 
     def __repr__(self) -> str:

@@ -52,6 +52,9 @@ class Feature:
         A fresh frame may be the first that a view sees, so it must carry all that the view needs.
         """
 
+    def extend_branch(self, frame: Frame, simulation: Simulation, fresh: bool, /) -> None:
+        """Like `extend`, for branch B's frame while comparing. A view finds it in `frame.branch`."""
+
     def close(self) -> None:
         """The widget is closing. The drawer's widgets are closed for it."""
 
