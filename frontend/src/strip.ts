@@ -2,9 +2,16 @@
 
 import uPlot from "uplot";
 import { append, fixed, write } from "./dom";
+import { DASHES, GRID, type Ink } from "./ink";
 import type { Marker } from "./protocol";
 
 export type Values = (number | null)[];
+
+export interface Trace {
+  times: number[];
+  values: Values;
+  on: boolean;
+}
 
 export interface StripMarker extends Marker {
   colour: string;
@@ -19,11 +26,8 @@ export interface Timeline {
 
 /** In CSS pixels. */
 export const TIME_AXIS_HEIGHT = 20;
-const VALUE_AXIS_WIDTH = 52;
-const FONT = "11px system-ui, sans-serif";
-/** Greys that read on a light and on a dark page, so that a change of theme needs no repainting. */
-const INK = "#808080";
-const GRID = "rgba(128, 128, 128, 0.2)";
+const VALUE_AXIS_WIDTH = 56;
+const FONT = "12px system-ui, sans-serif";
 
 /** Round limits around the values, at least `span` apart, and the decimals that tell them apart. */
 function limits(values: Values, span: number): { low: number; high: number; decimals: number } | null {
@@ -49,6 +53,7 @@ export class Strip {
   /** `name` is the term whose markers get a caption here; the last strip carries the time axis. */
   constructor(
     parent: HTMLElement,
+    private readonly ink: Ink,
     label: string,
     colour: string,
     private readonly name: string | null,
@@ -59,7 +64,8 @@ export class Strip {
     const caption = append(this.element, "mdw-caption");
     append(caption, "mdw-label", label).title = label;
     this.reading = append(caption, "mdw-reading");
-    const axis = { font: FONT, stroke: INK, ticks: { show: false }, gap: 4 };
+    const axis = { font: FONT, stroke: () => ink.colour, ticks: { show: false }, gap: 4 };
+    const line = { stroke: colour, width: 2, points: { show: false } };
     const options: uPlot.Options = {
       width: 100,
       height: 50,
@@ -80,10 +86,10 @@ export class Strip {
           values: (_, splits) => splits.map((value) => (this.scale ? fixed(value, this.scale.decimals) : "")),
         },
       ],
-      series: [{}, { stroke: colour, width: 1.5, points: { show: false } }],
+      series: [{}, line, { ...line, dash: DASHES.map((length) => length * uPlot.pxRatio) }],
       hooks: { draw: [() => this.drawMarkers()] },
     };
-    this.plot = new uPlot(options, [[], []], this.element);
+    this.plot = new uPlot(options, [[], [], []], this.element);
   }
 
   resize(width: number, height: number): void {
@@ -93,16 +99,24 @@ export class Strip {
     this.plot.setSize({ width: Math.max(100, width - caption), height: height + axis });
   }
 
-  show(timeline: Timeline, values: Values, on: boolean, span = 0): void {
+  /** `other` is the second branch's curve while two are compared. */
+  show(timeline: Timeline, { values, on }: Trace, other: Trace | undefined, span = 0): void {
     this.timeline = timeline;
-    this.scale = limits(values, span);
+    this.scale = limits(other ? [...values, ...other.values] : values, span);
     const latest = values.at(-1) ?? null;
     const decimals = Math.max(2, this.scale?.decimals ?? 0);
-    write(this.reading, !on ? "off" : latest === null ? "" : fixed(latest, decimals));
-    this.element.classList.toggle("mdw-off", !on);
+    const reading = !on ? "off" : latest === null ? "" : fixed(latest, decimals);
+    const second = other?.values.at(-1) ?? null;
+    write(
+      this.reading,
+      other ? `${reading} | ${second === null ? "off" : fixed(second, decimals)}` : reading,
+    );
+    this.element.classList.toggle("mdw-off", !on && second === null);
+    this.element.dataset.branchPoints = String(other?.values.length ?? 0);
     this.element.dataset.points = String(values.length);
     this.element.dataset.markers = String(timeline.markers.length);
-    this.plot.setData([timeline.times, values]);
+    const own: uPlot.AlignedData = [timeline.times, values];
+    this.plot.setData(other ? uPlot.join([own, [other.times, other.values]]) : [timeline.times, values, []]);
   }
 
   destroy(): void {
@@ -118,9 +132,9 @@ export class Strip {
     ctx.save();
     ctx.lineWidth = pixel;
     ctx.setLineDash([3 * pixel, 3 * pixel]);
-    ctx.font = FONT.replace("11px", `${11 * pixel}px`);
+    ctx.font = FONT.replace("12px", `${12 * pixel}px`);
     ctx.textBaseline = "top";
-    ctx.fillStyle = INK;
+    ctx.fillStyle = this.ink.colour;
     for (const { time, name, on, colour } of this.timeline.markers) {
       const x = Math.round(this.plot.valToPos(time, "x", true)) + 0.5;
       ctx.strokeStyle = colour;
