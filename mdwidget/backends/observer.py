@@ -56,7 +56,9 @@ class Observer(ABC):
 
     def transformed(self, rows: Any, matrix: Floats) -> Any:
         """rows @ matrix, with no linear algebra library to load on the device."""
-        return sum(rows[:, k, None] * self.xp.asarray(matrix[k]) for k in range(3))
+        return self.xp.stack(
+            [sum(rows[:, k] * float(matrix[k, j]) for k in range(3)) for j in range(3)], axis=1
+        )
 
     def count_pairs(
         self, pairs: Pairs, box: Floats | None, dimensions: int, reach: float, bins: int

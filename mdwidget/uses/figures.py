@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from mdwidget.uses.appearance import KINETIC_COLOUR, TOTAL_COLOUR, term_colours
+from mdwidget.uses.analysis.energies import labels_and_colours
+from mdwidget.uses.appearance import KINETIC_COLOUR, TOTAL_COLOUR
 from mdwidget.uses.charts import Chart, Series
 
 if TYPE_CHECKING:
@@ -43,8 +44,8 @@ def energy_figure(sim: Simulation) -> Figure:
     """
     with sim.lock:
         samples, events = list(sim.history.samples), list(sim.history.events)
-        labels = {term.name: term.label for term in sim.interactions}
-    colours = term_colours(labels)
+        labels, colours = labels_and_colours(sim)
+    events = [event for event in events if event.name in labels]
 
     figure = _NotebookFigure(figsize=(8, 4), layout="constrained")
     axes = figure.add_subplot(xlabel="Time (ps)", ylabel="Energy (kJ/mol)")

@@ -19,6 +19,7 @@ STATIC_KERNELS = [
     "sorting.fill_cells",
     "sorting.reorder",
     "neighbours.build_from_cells",
+    "census.count_pairs",
     "mesh.spread",
     "mesh.unpack",
     "mesh.convolve",
@@ -91,10 +92,10 @@ def test_tuple_compiles_to_machine_code(toolchain, terms, precision):
 @pytest.mark.parametrize("precision", ["single", "double"])
 @pytest.mark.parametrize("name", STATIC_KERNELS)
 def test_static_kernel_compiles(toolchain, name, precision):
-    from mdwidget.backends.gpu.kernels import mesh, motion, neighbours, sorting
+    from mdwidget.backends.gpu.kernels import census, mesh, motion, neighbours, sorting
 
     module, kernel = name.split(".")
-    modules = {"mesh": mesh, "motion": motion, "neighbours": neighbours, "sorting": sorting}
+    modules = {"census": census, "mesh": mesh, "motion": motion, "neighbours": neighbours, "sorting": sorting}
     ptx = toolchain.to_ptx(getattr(modules[module], kernel), precision, T4)
     assert toolchain.to_cubin(ptx, T4)[:4] == b"\x7fELF"
 
@@ -125,4 +126,12 @@ def test_launch_plan_matches_the_cpu_in_the_simulator(plan, space):
     result = subprocess.run(
         [sys.executable, script, plan, space], capture_output=True, text=True, check=False
     )
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.slow
+def test_analyses_match_the_cpu_in_the_simulator():
+    pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
+    script = Path(__file__).parent / "simulator" / "observe.py"
+    result = subprocess.run([sys.executable, script, "graph"], capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,15 +15,16 @@ from ...physics.checks import Floats
 from ..engine import Engine
 from ..observer import TURN, Observer, Pairs, cell_numbers
 
-_BLOCK = 2**15  # pairs at a time: enough to hide Python's share, and they stay in the cache
+_BLOCK = 2**16  # pairs at a time: enough to hide Python's share, and they stay in the cache
 _LEAST_PER_CELL = 40  # atoms, likewise
+_FEWEST_FOR_CELLS = 800  # atoms
 
 
 class CpuObserver(Observer):
     xp = np
 
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+        self._engine, self._scratch = engine, np.empty((4, 0), np.float32)
 
     def looking(self) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()
@@ -39,34 +41,49 @@ class CpuObserver(Observer):
     def _count(self, turns: Any, box: Floats, cells: Any, pairs: Pairs, width: float, bins: int) -> Floats:
         atoms = np.vstack([turns.view(np.int32), pairs.kinds])
         to_bins = (box / TURN / width).astype(np.float32)
-
-        def histogram(one: Any, other: Any) -> Any:
-            steps = [(one[axis] - other[axis]).astype(np.float32) for axis in range(3)]
-            squares = np.zeros_like(steps[0])
-            for column in to_bins.T:
-                first, *rest = (step * scale for step, scale in zip(steps, column, strict=True) if scale)
-                along = sum(rest, first)
-                squares += np.square(along, out=along)
-            wanted = squares < bins**2
-            if pairs.unlike:
-                wanted &= one[3] != other[3]
-            near = np.compress(wanted.ravel(), squares)
-            return np.bincount(np.sqrt(near, out=near).astype(np.intp), minlength=bins + 1)[:bins]
-
+        if not np.count_nonzero(to_bins - np.diag(to_bins.diagonal())):
+            to_bins = to_bins.diagonal()
+        blocks = itertools.chain.from_iterable(
+            itertools.chain(_within(own), _between(own, others))
+            for own, others in _neighbourhoods(atoms, cells)
+        )
         counts = np.zeros(bins)
-        for own, others in _neighbourhoods(atoms, cells):
-            for one, other in itertools.chain(_within(own), _between(own, others)):
-                counts += histogram(one, other)
+        for one, other in blocks:
+            counts += self._histogram(one, other, to_bins, pairs.unlike, bins)
         if len(pairs.skipped):
-            counts -= histogram(atoms.repeat(np.diff(pairs.skipped_starts), axis=1), atoms[:, pairs.skipped])
+            one, other = atoms.repeat(np.diff(pairs.skipped_starts), axis=1), atoms[:, pairs.skipped]
+            counts -= self._histogram(one, other, to_bins, pairs.unlike, bins)
         return counts
+
+    def _histogram(self, one: Any, other: Any, to_bins: Any, unlike: bool, bins: int) -> Any:
+        """The atoms' rows are x, y, z and kind, and broadcast. `to_bins` is the box, or only its sides."""
+        shape = np.broadcast(one[0], other[0]).shape
+        size = math.prod(shape)
+        if self._scratch.shape[1] < size:  # fresh arrays would spend half the time on page faults
+            self._scratch = np.empty((4, size), np.float32)
+        steps, whole = self._scratch[:3, :size], self._scratch[3, :size].view(np.int32)
+        for axis in range(3):
+            np.subtract(one[axis], other[axis], out=whole.reshape(shape))
+            steps[axis] = whole
+        if to_bins.ndim == 1:
+            steps *= to_bins[:, None]
+        else:
+            steps = sum(step * vector[:, None] for step, vector in zip(steps, to_bins, strict=True))
+        squares, y2, z2 = np.square(steps, out=steps)
+        squares += y2
+        squares += z2
+        wanted = squares < bins**2
+        if unlike:
+            wanted &= (one[3] != other[3]).ravel()
+        near = np.compress(wanted, squares)
+        return np.bincount(np.sqrt(near, out=near).astype(np.intp), minlength=bins + 1)[:bins]
 
 
 def _neighbourhoods(atoms: Any, cells: Any) -> Iterator[tuple[Any, Any]]:
     """The atoms of each cell that has any, and those of the later cells that touch it."""
     while True:
         cells = np.where(cells > 3, cells, 1)  # three in a ring all touch
-        if cells.prod() == 1:
+        if cells.prod() == 1 or atoms.shape[1] < _FEWEST_FOR_CELLS:
             yield atoms, atoms[:, :0]
             return
         numbers = cell_numbers(atoms[:3].view(np.uint32), cells)
@@ -87,7 +104,7 @@ def _neighbourhoods(atoms: Any, cells: Any) -> Iterator[tuple[Any, Any]]:
 def _within(atoms: Any) -> Iterator[tuple[Any, Any]]:
     """Each pair once: stand the atoms in a ring, and pair each with those up to halfway round."""
     n = atoms.shape[1]
-    turned = sliding_window_view(np.hstack([atoms, atoms]), n, axis=1)[:, 1 : (n + 1) // 2]
+    turned = sliding_window_view(np.concatenate([atoms, atoms], axis=1), n, axis=1)[:, 1 : (n + 1) // 2]
     rows = _BLOCK // n + 1
     for start in range(0, turned.shape[1], rows):
         yield atoms[:, None], turned[:, start : start + rows]

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...physics import checks
 from ...physics.checks import Floats
+from ...physics.integrators import Langevin
 from ...simulation.simulation import Simulation
 from ..charts import Chart, Series
 from .base import MEASURED_COLOUR, THEORY_COLOUR, Analysis, moving_atoms_of, optional_number
@@ -165,6 +166,8 @@ class MeanSquareDisplacement(Analysis):
             caption += (
                 f" (published {value})" if _is_diffusive(fit) else f" (published D = {value} × 10⁻⁵ cm²/s)"
             )
+            if isinstance(self._sim.integrator, Langevin) and self._sim.integrator.friction:
+                caption += "; the thermostat's friction lowers D"
         series = (
             Series(
                 "msd", self._element or "Measured", squares, MEASURED_COLOUR, error=standard_error(scatter)
@@ -179,12 +182,12 @@ def _is_diffusive(fit: _Fit) -> bool:
 
 
 def _diffusive_range(lags: Floats, squares: Floats) -> tuple[float, float]:
-    """The earliest whose both halves are diffusive, as early lags are the best known; or else the latest."""
+    """From twice the lag at which diffusion sets in, as early lags are the best known; or else the latest."""
     if not len(lags):
         return 0.0, 0.0
     x, y = np.log(lags), np.log(np.maximum(squares, 1e-300))
     half = math.log(_FIT_RATIO) / 2
     exponents = np.diff([np.interp(x + k * half, x, y) for k in range(3)], axis=0) / half
     good = (np.abs(exponents - 1) < _TOLERANCE).all(axis=0) & (_FIT_RATIO * lags <= lags[-1])
-    first = float(lags[np.argmax(good)] if good.any() else lags[-1] / _FIT_RATIO)
+    first = float(min(2 * lags[np.argmax(good)] if good.any() else math.inf, lags[-1] / _FIT_RATIO))
     return first, _FIT_RATIO * first

@@ -28,11 +28,16 @@ _ACCOUNTS = {
 }
 _NO_STEPS = "No steps yet"
 _POINTS = 300
+_DRAG_SPRING = "hand"  # the widget's, which is no part of the model
 
 
-def _names(sim: Simulation) -> tuple[dict[str, str], dict[str, str]]:
-    """Each term's label and colour."""
+def labels_and_colours(sim: Simulation) -> tuple[dict[str, str], dict[str, str]]:
+    """Of each term, and then of those that were removed but are in the history. Hold the lock."""
     labels = {term.name: term.label for term in sim.interactions}
+    past = [name for sample in sim.history.samples for name in sample.energies]
+    for name in dict.fromkeys([*past, *(event.name for event in sim.history.events)]):
+        labels.setdefault(name, name)
+    labels.pop(_DRAG_SPRING, None)
     return labels, term_colours(labels)
 
 
@@ -47,7 +52,11 @@ def _toggles(events: list[Event], labels: dict[str, str], colours: dict[str, str
 def energy_chart(sim: Simulation) -> Chart:
     """Each term's energy, the kinetic energy and the total so far. A term has a gap while it is off."""
     with check_simulation(sim).lock:
-        samples, events, (labels, colours) = list(sim.history.samples), list(sim.history.events), _names(sim)
+        samples, events, (labels, colours) = (
+            list(sim.history.samples),
+            list(sim.history.events),
+            labels_and_colours(sim),
+        )
     series = [
         Series(
             name, label, np.array([sample.energies.get(name, np.nan) for sample in samples]), colours[name]
@@ -69,7 +78,7 @@ def energy_chart(sim: Simulation) -> Chart:
 def ledger_chart(sim: Simulation) -> Chart:
     """Each account of `sim.ledger()` that has been used, and their sum: the change of the total energy."""
     with check_simulation(sim).lock:
-        samples, events, names = list(sim.history.samples), list(sim.history.events), _names(sim)
+        samples, events, names = list(sim.history.samples), list(sim.history.events), labels_and_colours(sim)
     accounts = {name: np.array([sample.ledger[name] for sample in samples]) for name in _ACCOUNTS}
     series = [
         Series(name, label, accounts[name], colour)
@@ -102,10 +111,12 @@ def potential_chart(
     atoms = np.array([[first[0], second[0]]], np.int32)
     r = np.arange(1, _POINTS + 1) / _POINTS * (optional_number("r_max", r_max, above=0) or usual_reach(sim))
     with sim.lock:
-        parts, (labels, colours) = sim._state.forcefield.parts, _names(sim)
+        parts, (labels, colours) = sim._state.forcefield.parts, labels_and_colours(sim)
         kT = BOLTZMANN * (sim.integrator.temperature or 0.0)
     series = []
     for name, its_parts in parts.items():
+        if name not in labels:
+            continue
         if any(isinstance(part, MeshPart) for part in its_parts):  # the two halves of an Ewald sum, together
             energy = COULOMB_CONSTANT * system.charge[atoms].prod() / r
         elif pieces := [_energy(part, system, atoms, r) for part in its_parts if isinstance(part, PairPart)]:

@@ -1,0 +1,62 @@
+"""Looking at the GPU's atoms: CuPy's array operations, and one kernel that counts pairs."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+import cupy
+import numpy as np
+
+from ...physics.checks import Floats
+from ..observer import TURN, Observer, Pairs, cell_numbers
+from .kernels.census import COPIES, Census, count_pairs
+from .state import State, as_vector, static_kernel
+
+
+class GpuObserver(Observer):
+    xp = cupy
+
+    def __init__(self, state: State) -> None:
+        self._state, self._device = state, state.device
+
+    def looking(self) -> AbstractContextManager[None]:
+        return self._device.after_caller()
+
+    def _by_id(self, rows: Any) -> Any:
+        return rows.reshape(-1, 4)[self._state.atoms.slots][:, :3].astype(np.float64)
+
+    def positions(self) -> Any:
+        state = self._state
+        shifts = state.atoms.images.reshape(-1, 3) * cupy.asarray(state.lengths) + cupy.asarray(state.origin)
+        return self._by_id(state._moving()[0]) + shifts
+
+    def velocities(self) -> Any:
+        return self._by_id(self._state.atoms.velocities)
+
+    def to_host(self, array: Any) -> Floats:
+        return self._device.read(array).astype(np.float64)
+
+    def _count(self, turns: Any, box: Floats, cells: Any, pairs: Pairs, width: float, bins: int) -> Floats:
+        device, cells = self._device, np.where(cells >= 3, cells, 1)
+        numbers = cell_numbers(turns, cells).astype(np.int32)
+        order = cupy.argsort(numbers)
+        a, b, c = map(as_vector, box / TURN / width)
+        census = Census(
+            len(order),
+            turns.view(np.int32)[:, order].ravel(),
+            numbers[order],
+            order.astype(np.int32),
+            pairs.kinds,
+            int(pairs.unlike),
+            pairs.skipped_starts,
+            pairs.skipped,
+            (int(cells[0]), int(cells[1]), int(cells[2])),
+            a,
+            b,
+            c,
+            bins,
+        )
+        counts = device.zeros(COPIES * bins, np.int64)
+        device.launcher(static_kernel(device, count_pairs), census.n, census, counts)()
+        return self.to_host(counts.reshape(COPIES, bins).sum(axis=0))
