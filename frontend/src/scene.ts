@@ -1,118 +1,199 @@
-// The atoms and their box, drawn by 3Dmol.js.
+// The atoms and their surroundings: ties a frame to the camera, the painter and the user's hand.
 
-import type { GLShape, GLViewer } from "3dmol";
+import "./scene.css";
+import { at, Camera, type Subject } from "./camera";
 import { append, fixed, onResize, write } from "./dom";
-import { type Atoms, bytes, type Frame, type Vector } from "./protocol";
-import { ANGSTROM_PER_NM, Spheres } from "./spheres";
+import { aroundAtoms, largest, sides, subjectOf } from "./framing";
+import { listen } from "./gestures";
+import { Grip, type Shown } from "./grip";
+import { Legend } from "./legend";
+import { type Look, lookOf } from "./look";
+import { addBox, addWall, Layer } from "./outlines";
+import { type Arrow, Painter, type Picture } from "./painter";
+import { type Atoms, bytes, type Frame, type Send, type Vector } from "./protocol";
 import { BALL_SCALE, type Mode, Vibration } from "./vibration";
-import { borrowViewer } from "./viewers";
 
-/** 3Dmol.js's camera: where it stands, and half its vertical field of view. */
-const CAMERA_Z = 150;
-const HALF_FIELD = (10 * Math.PI) / 180;
-/** A quaternion that shows three faces of the box. */
-const OPENING_TURN = [0.1513, -0.2227, -0.035, 0.9624];
-const FACE_ON = [0, 0, 0, 1];
-/** The camera stays put, so that a change of volume shows, while the box is within these multiples of its fit. */
-const [SMALLEST_BOX, LARGEST_BOX] = [0.6, 1.05];
-const MOST_LISTED_ELEMENTS = 12;
 /** In ms: the rest between two pictures of a vibration, which leaves a slow machine time for clicks. */
 const VIBRATION_REST = 15;
-const BOX_COLOUR = "#8a8f98";
+/** Under force arrows, balls shrink to this share of their radius. A full arrow is this many radii long. */
+const [SIZE_UNDER_ARROWS, ARROW_LENGTH] = [0.5, 1.6];
+/** Of a full arrow, the least that is drawn: among few atoms, and among more than `MANY_ATOMS`. */
+const [FAINTEST, FAINTEST_OF_MANY, MANY_ATOMS] = [0.08, 0.7, 4000];
+const KEYS =
+  "Arrow keys turn, plus and minus zoom, Home recentres. N picks an atom, and Enter holds it for the arrow keys.";
 
-/** Corner k is the sum of the box vectors whose bits are set in k. */
-function corners(box: Vector[]): Vector[] {
-  const along = (k: number, axis: number): number =>
-    box.reduce((sum, vector, bit) => sum + ((k >> bit) & 1) * vector[axis] * ANGSTROM_PER_NM, 0);
-  return Array.from({ length: 2 ** box.length }, (_, k) => [along(k, 0), along(k, 1), along(k, 2)]);
-}
-
-/** The middle of the points, and how far they reach from it. */
-function extent(points: number[][]): { centre: number[]; reach: number } {
-  const centre = [0, 1, 2].map((axis) => points.reduce((sum, p) => sum + p[axis], 0) / points.length);
-  const reach = points.reduce((far, p) => Math.max(far, Math.hypot(...p.map((x, i) => x - centre[i]))), 0);
-  return { centre, reach };
+function forceArrows({ forces, radii }: Look): Arrow[] {
+  const arrows: Arrow[] = [];
+  if (!forces) return arrows;
+  const full = ARROW_LENGTH * largest(radii);
+  const faintest = radii.length > MANY_ATOMS ? FAINTEST_OF_MANY : FAINTEST;
+  for (let atom = 0; atom < radii.length; atom++) {
+    const force = at(forces, atom);
+    const size = Math.hypot(...force);
+    if (size < 127 * faintest) continue;
+    arrows.push({ atom, direction: force.map((x) => x / size) as Vector, length: (full * size) / 127 });
+  }
+  return arrows;
 }
 
 export class Scene {
+  readonly element: HTMLElement;
   /** Holds a vibration still while its successor is being found, which may need this machine's only core. */
   frozen = false;
-  private readonly element: HTMLElement;
+  private readonly runCamera: Camera;
+  /** In open space a minimum gets a camera of its own. */
+  private modeCamera?: Camera;
   private readonly clock: HTMLElement;
-  private readonly radii: Float32Array;
-  private drawing?: { viewer: GLViewer; spheres: Spheres };
-  private outlined?: { box: string; renderer: unknown };
-  /** What the camera was last set for. */
-  private fitted = { centre: [0, 0, 0], reach: 1 };
+  private readonly hint: HTMLElement;
+  private readonly legend: Legend;
+  private readonly layers: { back: Layer; front: Layer; hand: Layer };
+  private readonly grip: Grip;
   private readonly openingBox: string;
+  private look: Look;
+  private subject?: Subject;
+  private painter?: Painter;
+  private shown?: Shown;
+  /** In pixels. Asking the element on every frame would make the browser lay the page out. */
+  private size = [0, 0];
+  private pending = 0;
   private failed = false;
-  /** Width over height, at most 1, when the zoom was last set. */
-  private aspect = 1;
   /** A normal mode, shown in place of the run. */
   private vibration?: Vibration;
-  private arrows?: { of: Vibration; shape: GLShape };
   private animating = false;
   private onScreen = true;
-  /** In open space a minimum gets a camera of its own. This is the run's. */
-  private runView?: number[];
 
+  /** With a `leader`, it shares that scene's camera, and its atoms cannot be pulled. */
   constructor(
     parent: HTMLElement,
     private readonly atoms: Atoms,
     private frame: Frame,
     private readonly signal: AbortSignal,
+    send: Send,
+    private readonly leader?: Scene,
   ) {
-    this.radii = new Float32Array(bytes(atoms.radii));
-    this.openingBox = String(frame.box);
-    this.element = append(parent, "mdw-scene");
-    this.element.title = "Drag to turn, scroll to zoom, double-click to recentre";
-    this.clock = append(this.element, "mdw-clock");
-    const legend = append(this.element, "mdw-legend");
-    for (const { symbol, colour } of atoms.elements.slice(0, MOST_LISTED_ELEMENTS)) {
-      if (symbol !== "X") append(legend, "mdw-element", symbol).style.setProperty("--mdw-colour", colour);
-    }
-    const shown = this.radii.length < atoms.total ? `${this.radii.length.toLocaleString("en-US")} of ` : "";
-    const noun = atoms.total === 1 ? "atom" : "atoms";
-    append(legend, "mdw-count", `${shown}${atoms.total.toLocaleString("en-US")} ${noun}`);
-    this.element.addEventListener("dblclick", () => this.recentre(this.vibration), { signal });
-    onResize(this.element, signal, () => {
-      if (this.drawing) this.keepFit(this.drawing.viewer);
-      else this.draw(this.frame);
+    const element = append(parent, "mdw-scene");
+    this.element = element;
+    element.tabIndex = 0;
+    element.setAttribute("role", "application");
+    element.setAttribute("aria-label", `The atoms. ${KEYS}`);
+    const [back, front, hand] = ["back", "front", "hand"].map((name) => new Layer(element, `mdw-${name}`));
+    this.layers = { back, front, hand };
+    this.clock = append(element, "mdw-clock");
+    this.hint = append(element, "mdw-grip-note");
+    this.legend = new Legend(element, atoms);
+    this.openingBox = leader?.openingBox ?? String(frame.box);
+    this.look = lookOf(frame, atoms);
+    this.runCamera = leader?.runCamera ?? new Camera();
+    this.runCamera.watchers.add(this.repaint);
+    this.grip = new Grip(send, new Set(new Uint32Array(bytes(atoms.fixed))), this.repaint);
+    const target = {
+      element,
+      grip: this.grip,
+      camera: () => this.camera,
+      shown: () => this.shown,
+      mayPull: () => this.look.drag && !leader && !this.vibration,
+      recentre: () => this.recentre(),
+    };
+    listen(target, signal);
+    onResize(element, signal, () => {
+      this.size = [element.offsetWidth, element.offsetHeight];
+      this.draw(this.frame);
     });
     const observer = new IntersectionObserver((entries) => {
       this.onScreen = entries[entries.length - 1].isIntersecting;
     });
-    observer.observe(this.element);
-    signal.addEventListener("abort", () => observer.disconnect());
+    observer.observe(element);
+    signal.addEventListener("abort", () => {
+      observer.disconnect();
+      this.runCamera.watchers.delete(this.repaint);
+      element.remove();
+    });
   }
 
   /** Animate a mode, or with null go back to the run. */
   vibrate(mode: Mode | null): void {
     if (!mode && !this.vibration) return;
-    this.vibration = mode ? new Vibration(mode, this.radii, this.frame.box !== null) : undefined;
+    this.grip.drop();
+    this.vibration = mode ? new Vibration(mode, this.look.radii, this.frame.box !== null) : undefined;
+    if (!mode || this.frame.box) this.modeCamera = undefined;
+    else {
+      this.modeCamera ??= new Camera(true);
+      this.modeCamera.subject = aroundAtoms(mode.rest, largest(this.look.radii));
+    }
     this.element.classList.toggle("mdw-vibrating", mode !== null);
     this.draw(this.frame);
     if (!this.animating) this.animate();
   }
 
-  private animate(): void {
-    this.animating = this.vibration !== undefined && !this.signal.aborted;
-    if (!this.animating) return;
-    if (this.onScreen && !this.frozen) this.draw(this.frame);
-    setTimeout(() => requestAnimationFrame(() => this.animate()), VIBRATION_REST);
-  }
-
   draw(frame: Frame): void {
+    const { recentred } = this.look;
+    if (frame !== this.frame) this.look = lookOf(frame, this.atoms);
     this.frame = frame;
+    if (this.look.recentred !== recentred) this.recentre();
+    // The view holds still under the hand, or the atom could never catch up with the pointer.
+    if (!this.leader && !(this.grip.holding && this.subject)) {
+      this.subject = subjectOf(frame, this.look, this.atoms.dimensions, this.subject);
+      this.runCamera.subject = this.subject;
+    }
     const readings = [`${fixed(frame.time, 3)} ps`, `${fixed(frame.temperature, 0)} K`];
     if (frame.box && String(frame.box) !== this.openingBox) {
       readings.push(`${frame.box.map((vector) => fixed(Math.hypot(...vector), 2)).join(" × ")} nm`);
     }
     write(this.clock, this.vibration?.mode.caption ?? readings.join(" · "));
     this.element.dataset.step = String(frame.step);
-    if (this.failed || this.element.offsetWidth === 0) return;
+    this.paint();
+  }
+
+  private get camera(): Camera {
+    return this.modeCamera ?? this.runCamera;
+  }
+
+  private recentre(): void {
+    const { runCamera, frame, look, atoms } = this;
+    const owner = this.leader ?? this;
+    owner.subject = runCamera.subject = subjectOf(frame, look, atoms.dimensions);
+    this.camera.recentre();
+  }
+
+  private readonly repaint = (): void => {
+    this.pending ||= requestAnimationFrame(() => this.paint());
+  };
+
+  private animate(): void {
+    this.animating = this.vibration !== undefined && !this.signal.aborted;
+    if (!this.animating) return;
+    if (this.onScreen && !this.frozen) this.paint();
+    setTimeout(() => requestAnimationFrame(() => this.animate()), VIBRATION_REST);
+  }
+
+  private paint(): void {
+    cancelAnimationFrame(this.pending);
+    this.pending = 0;
+    const [width, height] = this.size;
+    if (this.failed || this.signal.aborted || !width || !height) return;
+    const { camera, vibration, frame, grip } = this;
+    // A minimum has none of the run's speeds, forces or energies.
+    const look = vibration ? lookOf(frame, this.atoms, true) : this.look;
+    camera.flat = look.flat;
+    camera.watchers.add(this.repaint);
+    const lens = camera.lens(width, height);
+    const picture: Picture = {
+      positions: vibration?.positions() ?? frame.positions,
+      size: Math.min(look.size, vibration ? BALL_SCALE : look.forces ? SIZE_UNDER_ARROWS : Infinity),
+      arrows: vibration?.arrows ?? forceArrows(look),
+      sides: frame.box ? sides(frame.box) : [0, 0, 0],
+    };
+    this.shown = { lens, look, picture };
+    this.legend.show(look);
+    this.outline(this.shown);
+    const picked = grip.holding ? "" : `Atom ${grip.picked}: Enter takes hold`;
+    write(
+      this.hint,
+      grip.picked === undefined ? "" : picked || (frame.playing ? "" : "Paused: it pulls once you play"),
+    );
     try {
-      this.paint();
+      this.painter ??= new Painter(this.element, this.signal);
+      this.painter.paint(lens, look, picture);
     } catch (error) {
       this.failed = true;
       const advice = "The atoms cannot be drawn. Check that WebGL is on in this browser, then reload.";
@@ -120,92 +201,16 @@ export class Scene {
     }
   }
 
-  private paint(): void {
-    if (!this.drawing) {
-      const viewer = borrowViewer(this.element, this.signal);
-      this.drawing = { viewer, spheres: new Spheres(viewer, this.atoms) };
-      this.recentre(undefined);
+  private outline(shown: Shown): void {
+    const { lens, look, picture } = shown;
+    const { back, front, hand } = this.layers;
+    const { centre, half } = this.camera.subject;
+    if (look.outlined && this.frame.box) addBox(lens, picture.sides, back, front);
+    if (look.outlined && !this.modeCamera) {
+      for (const wall of look.walls)
+        addWall(lens, wall, centre, (lens.flat ? 1 : 0.7) * half[0], back, front);
     }
-    const { viewer } = this.drawing;
-    // A laptop's sleep can take the WebGL context away. Resizing is what makes 3Dmol.js open another.
-    if (viewer.getRenderer().isLost()) viewer.resize();
-    this.outlineBox(viewer);
-    const { drawing, vibration } = this;
-    const scale = vibration ? BALL_SCALE : 1;
-    if (drawing.spheres.scale !== scale) {
-      drawing.spheres.remove();
-      drawing.spheres = new Spheres(viewer, this.atoms, scale);
-      if (!this.frame.box) this.changeCamera(viewer);
-    }
-    if (this.arrows?.of !== vibration) {
-      if (this.arrows) viewer.removeShape(this.arrows.shape);
-      this.arrows = vibration && { of: vibration, shape: vibration.addArrows(viewer) };
-    }
-    drawing.spheres.move(vibration?.positions() ?? this.frame.positions);
-  }
-
-  private changeCamera(viewer: GLViewer): void {
-    if (this.vibration) this.runView = viewer.getView();
-    this.recentre(this.vibration);
-    if (!this.vibration && this.runView) viewer.setView(this.runView);
-  }
-
-  private outlineBox(viewer: GLViewer): void {
-    const { box } = this.frame;
-    // Shapes do not survive a change of renderer, which follows a lost context.
-    const renderer = viewer.getRenderer();
-    if (String(box) === this.outlined?.box && renderer === this.outlined.renderer) return;
-    this.outlined = { box: String(box), renderer };
-    viewer.removeAllShapes();
-    this.arrows = undefined;
-    if (!box) return;
-    this.followBox(viewer, box);
-    const points = corners(box).map(([x, y, z]) => ({ x, y, z }));
-    const outline = viewer.addShape({ color: BOX_COLOUR, wireframe: true });
-    points.forEach((start, k) => {
-      for (const bit of [1, 2, 4]) {
-        if (bit < points.length && !(k & bit)) outline.addLine({ start, end: points[k | bit] });
-      }
-    });
-  }
-
-  /** A box grows from its corner: keep it centred and in view, with the user's own turn and zoom. */
-  private followBox(viewer: GLViewer, box: Vector[]): void {
-    const { centre, reach } = extent(corners(box));
-    const { fitted } = this;
-    const fit = Math.min(Math.max(fitted.reach, reach / LARGEST_BOX), reach / SMALLEST_BOX);
-    const [x, y, z, zoom, ...turn] = viewer.getView();
-    const shifted = [x, y, z].map((value: number, axis) => value + fitted.centre[axis] - centre[axis]);
-    this.fitted = { centre, reach: fit };
-    viewer.setSlab(-20 * fit, 20 * fit);
-    viewer.setView([...shifted, CAMERA_Z - ((CAMERA_Z - zoom) * fit) / fitted.reach, ...turn]);
-  }
-
-  /** 3Dmol.js scales with the height alone, which would crop the sides of a view that narrows. */
-  private keepFit(viewer: GLViewer): void {
-    const aspect = Math.min(1, this.element.offsetWidth / this.element.offsetHeight);
-    if (!aspect || aspect === this.aspect) return;
-    viewer.zoom(aspect / this.aspect);
-    this.aspect = aspect;
-  }
-
-  /** Fit the box, or in an open system the atoms, into the view. */
-  private recentre(vibration: Vibration | undefined): void {
-    if (!this.drawing) return;
-    const { viewer } = this.drawing;
-    const { box } = this.frame;
-    const positions = vibration?.mode.rest ?? this.frame.positions;
-    const place = (i: number): number[] =>
-      [...positions.subarray(3 * i, 3 * i + 3)].map((x) => x * ANGSTROM_PER_NM);
-    const points = box ? corners(box) : Array.from(this.radii, (_, i) => place(i));
-    this.fitted = extent(points);
-    const { centre, reach } = this.fitted;
-    const largest = this.radii.reduce((a, b) => Math.max(a, b)) * ANGSTROM_PER_NM;
-    const radius = box ? reach + largest / 2 : (vibration ? 1 : 1.3) * (reach + largest);
-    this.aspect = Math.min(1, this.element.offsetWidth / this.element.offsetHeight);
-    const distance = radius / Math.sin(HALF_FIELD) / this.aspect;
-    viewer.setSlab(-20 * radius, 20 * radius);
-    const turn = this.atoms.dimensions === 2 || (vibration && !box) ? FACE_ON : OPENING_TURN;
-    viewer.setView([...centre.map((x) => -x), CAMERA_Z - distance, ...turn]);
+    this.grip.draw(shown, hand);
+    for (const layer of [back, front, hand]) layer.finish();
   }
 }

@@ -15,13 +15,22 @@ interface Shared {
   spare: Loan[];
 }
 
+/** The most vertex attributes that a shader of 3Dmol.js has. */
+const ATTRIBUTES = 5;
+
 const page = globalThis as { mdwidgetViewers?: Shared };
 page.mdwidgetViewers ??= { library: import("3dmol"), spare: [] };
 const shared = page.mdwidgetViewers;
 
 const library = await shared.library;
 
-/** Without one, antialiasing would cost more than half the frame rate. */
+// 3Dmol.js has no ambient light: every rim is black, which looks ragged on small atoms and hides their colour.
+for (const shader of [library.ShaderLib.sphereimposter, library.ShaderLib.stickimposter]) {
+  const lit = "0.3 + 0.7 * max(dotProduct, 0.0)";
+  shader.fragmentShader = shader.fragmentShader.replace("max( dotProduct, 0.0 )", lit);
+}
+
+/** Without one, drawing at twice the size would cost more than half the frame rate. */
 function hasGraphicsCard(): boolean {
   const gl = document.createElement("canvas").getContext("webgl2", { failIfMajorPerformanceCaveat: true });
   const info = gl?.getExtension("WEBGL_debug_renderer_info");
@@ -30,17 +39,60 @@ function hasGraphicsCard(): boolean {
   return gl !== null && !/swiftshader|llvmpipe|software|basic render/i.test(renderer);
 }
 
+/** The private members of 3Dmol.js's renderer that `streamline` uses: check them when its version changes. */
+interface Renderer {
+  _gl: WebGL2RenderingContext;
+  _offscreen: OffscreenCanvas | null;
+  _canvas: HTMLCanvasElement;
+  _fb: unknown;
+  _currentProgram: unknown;
+  _currentGeometryGroupHash: unknown;
+  _enabledAttributes: object;
+  initFrameBuffer(): void;
+  setViewport(): void;
+}
+
+/**
+ * For every picture, 3Dmol.js resizes its canvas four times, allocates four textures, draws into one and copies
+ * that. Only volumes and shadows need any of it. This has it draw straight onto the canvas.
+ */
+function streamline(viewer: GLViewer): void {
+  const renderer = viewer.getRenderer() as unknown as Renderer;
+  if (Object.hasOwn(renderer, "setViewport")) return;
+  renderer._fb = null;
+  renderer.initFrameBuffer = () => {};
+  renderer.setViewport = () => {
+    const { _gl: gl, _offscreen: offscreen } = renderer;
+    const { width, height } = renderer._canvas;
+    if (offscreen && offscreen.width !== width) offscreen.width = width;
+    if (offscreen && offscreen.height !== height) offscreen.height = height;
+    // All viewers share one context, so another may have changed its state.
+    gl.disable(gl.SCISSOR_TEST);
+    gl.viewport(0, 0, width, height);
+    for (let attribute = 0; attribute < ATTRIBUTES; attribute++) gl.disableVertexAttribArray(attribute);
+    renderer._enabledAttributes = {};
+    renderer._currentProgram = renderer._currentGeometryGroupHash = null;
+  };
+}
+
+/** Call before drawing. A laptop's sleep can take the WebGL context away; resizing opens another. */
+export function keepAlive(viewer: GLViewer): void {
+  if (viewer.getRenderer().isLost()) viewer.resize();
+  streamline(viewer);
+}
+
 /** The parent must have a size by now: without one 3Dmol.js starts with no WebGL context. */
-export function borrowViewer(parent: HTMLElement, signal: AbortSignal): GLViewer {
+export function borrowViewer(parent: HTMLElement, signal: AbortSignal, onReturn: () => void): GLViewer {
   const spare = shared.spare.pop();
   const element = spare?.element ?? document.createElement("div");
   element.className = "mdw-canvas";
   parent.prepend(element);
-  const viewer =
-    spare?.viewer ??
-    new library.GLViewer(element, { backgroundAlpha: 0, antialias: hasGraphicsCard(), disableFog: true });
+  const options = { backgroundAlpha: 0, antialias: false, disableFog: true, nomouse: true };
+  const viewer = spare?.viewer ?? new library.GLViewer(element, { ...options, upscale: hasGraphicsCard() });
+  streamline(viewer);
   viewer.resize();
   signal.addEventListener("abort", () => {
+    onReturn();
     viewer.clear();
     element.remove();
     shared.spare.push({ viewer, element });

@@ -1,28 +1,36 @@
 """Colours and sizes, shared by the live view, the figures and the snapshots."""
 
 import itertools
+import zlib
 from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-# From the Okabe-Ito and Tol palettes, as commonly quoted: the colours that show on both white and black.
+# The first five are from the Okabe-Ito palette, as commonly quoted. Each later one is as far as can be from
+# those before it, to normal, protanopic and deuteranopic eyes, among colours that show on white and black.
 _BLUE, _VERMILION, _GREEN, _ORANGE, _SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#56b4e9"
+_WINE, _LEAF, _ROYAL = "#a82828", "#77bb66", "#1166ee"
 _TERM_PALETTE = (
-    _BLUE, _VERMILION, _GREEN, _ORANGE, _SKY, "#999933", "#aa4499", "#8c6d4f", "#7b6fd0",
-    "#ee3355", "#33bbaa", "#66aa22", "#ee9988", "#557788",
+    _BLUE, _VERMILION, _GREEN, _ORANGE, _SKY, _WINE, _LEAF, _ROYAL,
+    "#22bbbb", "#3399ff", "#aa4499", "#8c6d4f", "#999933", "#ee9988",
 )  # fmt: skip
 _USUAL_TERM_COLOURS = {
+    **dict.fromkeys(("attraction", "lennard_jones"), _BLUE),
     "repulsion": _VERMILION,
-    "attraction": _BLUE,
-    "lennard_jones": _BLUE,
-    "coulomb": _GREEN,
-    "damped_coulomb": _GREEN,
-    "soft_sphere": _ORANGE,
+    **dict.fromkeys(("coulomb", "damped_coulomb", "ewald", "uniform_field", "gravity"), _GREEN),
+    **dict.fromkeys(("soft_sphere", "harmonic_bond", "fene_bond", "morse_bond"), _ORANGE),
+    **dict.fromkeys(("harmonic_angle", "cosine_angle"), _SKY),
+    **dict.fromkeys(("soft_walls", "spherical_container"), _LEAF),
 }
+_FOR_OTHER_TERMS = (_ORANGE, _SKY, _WINE, _LEAF, _ROYAL)
 
 KINETIC_COLOUR = "#cc79a7"
-TOTAL_COLOUR = "#808080"
+TOTAL_COLOUR = "#6b6b6b"
+
+# Evenly spaced stops, for colouring atoms by a number. The first grows steadily lighter.
+SEQUENTIAL_COLOURS = ("#3b3fa8", "#9238b0", "#dc5a78", "#f99a42", "#f5e636")
+DIVERGING_COLOURS = ("#e0452b", "#dedede", "#2f7fe0")  # negative to positive
 
 # Chemists' customary hues, with pairs that often meet (Na and Cl, Ar and Kr) kept apart in lightness too.
 _ELEMENT_COLOURS = {
@@ -60,16 +68,15 @@ _POINT_RADIUS = 0.06  # nm
 def term_colours(names: Iterable[str]) -> dict[str, str]:
     """One colour per interaction. Pass every name, on or off, in the simulation's order.
 
-    A colour depends only on the names before it, so adding a term recolours nothing.
+    A name has a favourite colour, and gets it unless an earlier name has. So adding a term recolours nothing,
+    and removing one recolours only a term that had to give way.
     """
     colours: dict[str, str] = {}
-    for index, name in enumerate(names):
-        free = [colour for colour in _TERM_PALETTE if colour not in colours.values()]
-        usual = _USUAL_TERM_COLOURS.get(name)
-        if usual is not None and usual in free:
-            colours[name] = usual
-        else:
-            colours[name] = free[0] if free else _TERM_PALETTE[index % len(_TERM_PALETTE)]
+    for name in names:
+        turn = zlib.crc32(name.encode()) % len(_FOR_OTHER_TERMS)
+        others = _FOR_OTHER_TERMS[turn:] + _FOR_OTHER_TERMS[:turn]
+        choices = (_USUAL_TERM_COLOURS.get(name, others[0]), *others, *_TERM_PALETTE)
+        colours[name] = next((colour for colour in choices if colour not in colours.values()), choices[0])
     return colours
 
 

@@ -1,0 +1,131 @@
+// Thin lines behind and in front of the atoms: the box, walls and containers, and the spring.
+
+import { add, dot, type Lens } from "./camera";
+import type { Wall } from "./look";
+import type { Vector } from "./protocol";
+
+const SVG = "http://www.w3.org/2000/svg";
+const CIRCLE_POINTS = 72;
+const COILS = 9;
+
+interface Point {
+  x: number;
+  y: number;
+}
+
+/** A picture made of paths, of which only the changed ones are touched. */
+export class Layer {
+  readonly element = document.createElementNS(SVG, "svg");
+  private used = 0;
+
+  constructor(parent: HTMLElement, className: string) {
+    this.element.setAttribute("class", `mdw-lines ${className}`);
+    this.element.setAttribute("aria-hidden", "true");
+    parent.append(this.element);
+  }
+
+  add(className: string, d: string, colour = ""): void {
+    const path =
+      this.element.children[this.used++] ?? this.element.appendChild(document.createElementNS(SVG, "path"));
+    for (const [name, value] of Object.entries({ class: className, d, color: colour })) {
+      if (path.getAttribute(name) !== value) path.setAttribute(name, value);
+    }
+  }
+
+  /** Drop what was not added again since the last call. */
+  finish(): void {
+    while (this.element.children.length > this.used) this.element.lastChild?.remove();
+    this.used = 0;
+  }
+}
+
+const through = (points: Point[]): string =>
+  `M${points.map(({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`).join("L")}`;
+
+function line(lens: Lens, points: Vector[]): string {
+  const seen = points.map((point) => lens.project(point));
+  return seen.every(({ scale }) => scale > 0) ? through(seen) : "";
+}
+
+/** The edges of those faces that are there, behind and in front. `faces[axis]` is for the low and the high one. */
+function edges(lens: Lens, low: number[], high: number[], faces: boolean[][]): [string, string] {
+  const paths: [string, string] = ["", ""];
+  const ends = [low, high];
+  const { eye } = lens;
+  const facing = (axis: number, end: number): boolean =>
+    end ? eye[axis] > high[axis] : eye[axis] < low[axis];
+  for (let axis = 0; axis < (lens.flat ? 2 : 3); axis++) {
+    const [u, v] = [(axis + 1) % 3, (axis + 2) % 3];
+    for (const [a, b] of [0, 1, 2, 3].map((k) => [k & 1, k >> 1])) {
+      if (!faces[u][a] && !faces[v][b]) continue;
+      const points = ends.map((end) =>
+        Object.assign([0, 0, 0], { [axis]: end[axis], [u]: ends[a][u], [v]: ends[b][v] }),
+      );
+      paths[Number(!lens.flat && facing(u, a) && facing(v, b))] += line(lens, points as Vector[]);
+    }
+  }
+  return paths;
+}
+
+function circle(lens: Lens, centre: Vector, radius: number, u: Vector, v: Vector): string {
+  const points = Array.from({ length: CIRCLE_POINTS + 1 }, (_, k) => {
+    const angle = (2 * Math.PI * k) / CIRCLE_POINTS;
+    return add(add(centre, u, radius * Math.cos(angle)), v, radius * Math.sin(angle));
+  });
+  return line(lens, points);
+}
+
+export function addBox(lens: Lens, sides: Vector, back: Layer, front: Layer): void {
+  const faces = sides.map((side) => [side > 0, side > 0]);
+  const [behind, before] = edges(lens, [0, 0, 0], sides, faces);
+  back.add("mdw-box", behind);
+  front.add("mdw-box", before);
+}
+
+/** A wall with no end is drawn as far as `reach` from `middle`. */
+export function addWall(
+  lens: Lens,
+  wall: Wall,
+  middle: Vector,
+  reach: number,
+  back: Layer,
+  front: Layer,
+): void {
+  if ("radius" in wall) {
+    const { centre, radius } = wall;
+    // Seen from near by, a ball's outline is a smaller circle, nearer the eye.
+    const ratio = radius / dot(add(lens.eye, centre, -1), lens.out);
+    if (Math.abs(ratio) >= 1) return;
+    const rim = add(centre, lens.out, radius * ratio);
+    back.add(
+      "mdw-wall mdw-filled",
+      circle(lens, rim, radius * Math.sqrt(1 - ratio ** 2), lens.right, lens.up),
+      wall.colour,
+    );
+    if (!lens.flat) back.add("mdw-equator", circle(lens, centre, radius, [1, 0, 0], [0, 0, 1]), wall.colour);
+    return;
+  }
+  const low = wall.low.map((x, axis) => x ?? Math.min(middle[axis] - reach, wall.high[axis] ?? Infinity));
+  const high = wall.high.map((x, axis) => x ?? Math.max(middle[axis] + reach, low[axis]));
+  const faces = [0, 1, 2].map((axis) => [wall.low, wall.high].map((ends) => ends[axis] !== null));
+  const [behind, before] = edges(lens, low, high, faces);
+  back.add("mdw-wall", behind, wall.colour);
+  front.add("mdw-wall", before, wall.colour);
+}
+
+export function ring({ x, y }: Point, radius: number): string {
+  const arc = `a${radius.toFixed(1)} ${radius.toFixed(1)} 0 1 0`;
+  return `${through([{ x: x - radius, y }])}${arc} ${(2 * radius).toFixed(1)} 0${arc} ${(-2 * radius).toFixed(1)} 0`;
+}
+
+export function zigzag(from: Point, to: Point): string {
+  const [dx, dy] = [to.x - from.x, to.y - from.y];
+  const length = Math.hypot(dx, dy) || 1;
+  const width = Math.min(6, length / 5) / length;
+  const coils = Array.from({ length: 2 * COILS + 2 }, (_, k) => {
+    const along = 0.12 + (0.76 * k) / (2 * COILS + 1);
+    const side = k === 0 || k > 2 * COILS ? 0 : k % 2 ? width : -width;
+    return { x: from.x + along * dx - side * dy, y: from.y + along * dy + side * dx };
+  });
+  return through([from, ...coils, to]);
+}

@@ -1,0 +1,173 @@
+"""The user's hand: a spring from one atom towards the pointer, which is a term like any other."""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..physics.box import minimum_image
+from ..physics.catalogue.external import Tether
+from ..physics.checks import Floats
+from ..physics.interaction import Interaction
+from ..simulation.simulation import Simulation
+from ..uses.appearance import display_radii
+from .session import HAND, Session
+from .worker import Worker
+
+PATIENCE = 2.0  # seconds without a word from the view that holds an atom, after which the hand lets go
+_PHASE = 0.05  # radians of the spring's vibration per step. Verlet fails at 2.
+_STRETCH = 0.8  # of the atom's radius: the furthest that the anchor is ever put from it
+_MOST_ENERGY = 60.0  # kJ/mol in the stretched spring: enough to pull an ion from salt
+
+
+@dataclass(frozen=True)
+class _Pull:
+    atom: int
+    start: Floats  # where the view showed the atom when it was seized, nm
+    to: Floats
+
+
+def spring(simulation: Simulation, atom: int) -> tuple[float, float]:
+    """The stiffness and the longest stretch, with which an atom moves about 4% of its radius a step at most."""
+    system = simulation.system
+    stretch = _STRETCH * float(display_radii(system.sigma[atom]))
+    stiffness = float(system.mass[atom]) * (_PHASE / simulation.integrator.dt) ** 2
+    return min(stiffness, 2 * _MOST_ENERGY / stretch**2), stretch
+
+
+def slack_spring() -> Interaction:
+    """The hand's term before it pulls. A drag compiles what this compiles, whatever the atom."""
+    term: Interaction = Tether([[0]], name=HAND, k=0.0, x0=0.0, y0=0.0, z0=0.0)
+    return term
+
+
+class Hand:
+    """Takes a view's "pull" and "release".
+
+    The spring's anchor is kept near the atom, and the atom is damped. So however far and long the pointer
+    shakes it, it goes no faster than the time step allows, and cannot make anything else do so.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._simulation = session, session.simulation
+        self._slack = slack_spring()
+        self._pull: _Pull | None = None
+        self._heard = 0.0
+        self._changing = False  # the term is being added or removed
+        self._held: _Pull | None = None  # as last applied
+        self._image = np.zeros(3)  # from the view's wrapped coordinates to the atom's own
+        self._moment: tuple[object, int] = (None, 0)  # the history and step at the last pull
+        self._drift: Floats | None = None  # the centre of mass's velocity, if only the hand can change it
+        self._watchdog = Worker("mdwidget-hand", self._watch, lambda error: self._let_go())
+
+    def receive(self, message: Mapping[str, Any]) -> None:
+        if message.get("type") == "release":
+            self._let_go()
+        elif message.get("type") == "pull" and (pull := self._understood(message)):
+            self._pull, self._heard = pull, time.monotonic()
+            self._watchdog.wake()
+
+    def follow(self) -> None:
+        """Call between runs, with the simulation's lock."""
+        if self._changing:
+            return
+        pull = self._pull
+        if self._is_in(self._simulation) != (pull is not None):
+            self._changing = True
+            self._session.compile(self._add_or_remove)
+        elif pull is not None:
+            self._apply(pull)
+        if (branch := self._session.branch) is not None and self._is_in(branch):
+            self._session.compile(lambda: self._is_in(branch) and branch.remove(HAND))  # type: ignore[func-returns-value]
+
+    def close(self) -> None:
+        self._watchdog.close()
+        self._pull = None
+        self._remove()
+
+    def _understood(self, message: Mapping[str, Any]) -> _Pull | None:
+        system, atom = self._simulation.system, message.get("atom")
+        try:
+            points = np.array([message.get("start"), message.get("to")], dtype=np.float64)
+        except (TypeError, ValueError):
+            return None
+        known = type(atom) is int and 0 <= atom < system.n_atoms and atom not in system.fixed
+        if not (known and points.shape == (2, 3) and np.all(np.abs(points) < 1e9)):
+            return None
+        return _Pull(message["atom"], *points)
+
+    def _watch(self) -> float | None:
+        if self._pull is None:
+            return None
+        if time.monotonic() - self._heard < PATIENCE:
+            return PATIENCE / 4
+        self._let_go()
+        return None
+
+    def _let_go(self) -> None:
+        self._pull = None
+        self._session.runner.wake()
+        self._watchdog.wake()
+
+    def _is_in(self, simulation: Simulation) -> bool:
+        """By its form, so that another widget's hand on the same simulation is left alone."""
+        return any(term._form is self._slack._form for term in simulation.interactions)
+
+    def _add_or_remove(self) -> None:
+        sim = self._simulation
+        try:
+            if self._pull is None:
+                self._remove()
+            elif HAND not in (term.name for term in sim.interactions):
+                with sim.lock:
+                    isolated = not (sim._state.forcefield.is_external or len(sim.system.fixed))
+                    self._drift, self._held = self._centre_velocity() if isolated else None, None
+                sim.add(self._slack)
+                if self._pull is None:
+                    self._remove()
+            else:
+                self._pull = None
+        except Exception:
+            self._pull = None
+            raise
+        finally:
+            self._changing = False
+
+    def _remove(self) -> None:
+        sim = self._simulation
+        if not self._is_in(sim):
+            return
+        sim.remove(HAND)
+        with sim.lock:
+            # Left in, the hand's momentum would pass for heat and for diffusion ever after.
+            if self._drift is not None and self._held is not None and self._moment[0] is sim.history:
+                sim.velocities = np.asarray(sim.velocities) + self._drift - self._centre_velocity()
+        self._drift = self._held = None
+
+    def _centre_velocity(self) -> Floats:
+        sim = self._simulation
+        velocity: Floats = np.average(np.asarray(sim.velocities), axis=0, weights=sim.system.mass)
+        return velocity
+
+    def _apply(self, pull: _Pull) -> None:
+        sim, held, (history, step) = self._simulation, self._held, self._moment
+        position = np.asarray(sim.positions)[pull.atom]
+        same = held is not None and held.atom == pull.atom and np.array_equal(held.start, pull.start)
+        if not same or history is not sim.history:
+            away = position - pull.start
+            self._image, step = away - minimum_image(away, sim.box), sim.step
+        elif step == sim.step:
+            return  # while paused, moving the anchor would only fill the ledger
+        self._held, self._moment = pull, (sim.history, sim.step)
+        stiffness, stretch = spring(sim, pull.atom)
+        reach = (pull.to + self._image - position) * (np.arange(3) < sim.system.dimensions)
+        x0, y0, z0 = position + reach * stretch / max(stretch, float(np.linalg.norm(reach)))
+        sim.update(HAND, indices=[[pull.atom]], k=stiffness, x0=x0, y0=y0, z0=z0)
+        if sim.step > step:
+            frequency = math.sqrt(stiffness / sim.system.mass[pull.atom])
+            velocities = np.array(sim.velocities)
+            velocities[pull.atom] *= math.exp(-frequency * (sim.step - step) * sim.integrator.dt)
+            sim.velocities = velocities
