@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 from support.systems import argon
 
 import mdwidget as md
@@ -10,7 +13,12 @@ TERMS = {
     "salt": ("repulsion", "attraction", "damped_coulomb"),
     "three-terms": ("lennard_jones", "coulomb", "soft_sphere"),
 }
-every_preset = pytest.mark.parametrize("name", TERMS)
+every_liquid = pytest.mark.parametrize("name", TERMS)
+OPEN, FLAT = ("dimer", "cluster", "water", "polymer", "gas-2d"), ("gas-2d", "crystal-2d")
+OTHERS = (*OPEN, "crystal-2d", "mixture")
+SIGMA = 0.34
+# With no core left between them, opposite charges fall into each other.
+COLLAPSES = {("salt", "repulsion"), ("water", "repulsion"), ("water", "harmonic_bond")}
 
 
 def strongest_bragg_peak(sim):
@@ -40,12 +48,12 @@ def assert_is_a_settled_lively_liquid(sim):
 
 
 def test_names():
-    assert md.presets.names() == tuple(TERMS)
+    assert sorted(md.presets.names()) == sorted([*TERMS, *OTHERS]) == sorted(md.presets.NOTES)
     with pytest.raises(ValueError, match="did you mean 'three-terms'"):
         md.presets.load("three_terms")
 
 
-@every_preset
+@every_liquid
 def test_a_preset_is_a_settled_lively_liquid(name, backend):
     sim = md.presets.load(name, backend=backend)
     assert (sim.enabled, sim.backend, sim.step) == (TERMS[name], backend, 0)
@@ -54,7 +62,7 @@ def test_a_preset_is_a_settled_lively_liquid(name, backend):
     assert_is_a_settled_lively_liquid(sim)
 
 
-@every_preset
+@every_liquid
 def test_the_size_for_a_gpu_is_the_same_liquid_and_its_copies_part_ways(name, monkeypatch):
     small = md.presets.load(name, backend="cpu")
     monkeypatch.setattr(md.presets, "choose", lambda backend: Choice("cuda", "pretended"))
@@ -77,3 +85,175 @@ def test_seed_and_precision_are_passed_on():
 
 def test_the_measure_of_order_sees_a_crystal():
     assert strongest_bragg_peak(md.Simulation(argon(512), backend="cpu")) > 0.9
+
+
+def load(name, **keywords):
+    return md.presets.load(name, backend="cpu", **keywords)
+
+
+def samples(sim, measure, count, every):
+    return np.array([sim.run(every) or measure(sim) for _ in range(count)])
+
+
+def in_view(sim, margin=0.5):
+    low, high = md.presets.about(sim._preset).view.bounds
+    return ((sim.positions > np.subtract(low, margin)) & (sim.positions < np.add(high, margin))).all()
+
+
+def gyration_radius(sim):
+    return np.sqrt(np.var(np.asarray(sim.positions), axis=0).sum())
+
+
+def nearest(sim, count):
+    """The indices of each atom's nearest neighbours in a periodic box, and the vectors to them."""
+    sides = np.diag(sim.box)[: sim.system.dimensions]
+    positions = np.asarray(sim.positions)[:, : len(sides)] % sides
+    others = KDTree(positions, boxsize=sides).query(positions, count + 1)[1][:, 1:]
+    return others, (positions[others] - positions[:, None] + sides / 2) % sides - sides / 2
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_a_preset_starts_settled_and_stays_so_in_view(name, backend):
+    sim = md.presets.load(name, backend=backend)
+    assert (sim.step, sim._preset, list(sim.history.events)) == (0, name, [])
+    assert sim.system.dimensions == (2 if name in FLAT else 3)
+    assert (sim.box is None) == (name in OPEN) == (md.presets.about(name).view.bounds is not None)
+    first = sim.potential_energy()
+    energies, temperatures = samples(sim, lambda s: (s.potential_energy(), s.temperature()), 40, 250).T
+    assert abs(first - energies.mean()) < 3.5 * energies.std()
+    if name != "dimer":
+        assert temperatures.mean() == pytest.approx(sim.integrator.temperature, rel=0.1)
+    assert name not in OPEN or in_view(sim)
+
+
+@pytest.mark.parametrize("name", ["crystal-2d", "mixture"])
+def test_a_doubled_box_holds_the_same_matter(name, monkeypatch):
+    small = load(name)
+    monkeypatch.setattr(md.presets, "choose", lambda backend: Choice("cuda", "pretended"))
+    copies = 2**small.system.dimensions
+    assert load(name).energies() == pytest.approx({k: copies * v for k, v in small.energies().items()}, 1e-4)
+
+
+@pytest.mark.parametrize("name", md.presets.names())
+def test_every_checkbox_can_be_clicked_and_clicked_back(name):
+    sim = load(name)
+    for term in sim.interactions:
+        sim.toggle(term.name, relax=True)
+        if (name, term.name) in COLLAPSES:
+            with pytest.raises(md.UnstableError, match="falling into each other"):
+                sim.run(500)
+        else:
+            sim.run(500)
+        sim.toggle(term.name, relax=True)
+        sim.run(300)
+        assert sim.temperature() < 4 * (sim.integrator.temperature or 100), term.name
+        sim.reset()
+
+
+@pytest.mark.parametrize(
+    "name, keep", [("gas-2d", ["repulsion", "gravity"]), ("cluster", ["repulsion"]), ("polymer", [])]
+)
+def test_walls_take_back_atoms_that_have_left(name, keep):
+    sim = load(name)
+    enabled = sim.enabled
+    sim.select(keep)
+    sim.run(10_000)
+    assert not in_view(sim)
+    sim.select(enabled, relax=True)
+    assert samples(sim, md.Simulation.temperature, 20, 50).max() < 2 * sim.integrator.temperature
+    assert in_view(sim)
+
+
+def test_the_dimer_has_its_published_frequency():
+    sim = load("dimer", precision="double")
+    sim.minimize(1e-8)
+    fastest = np.sqrt(np.linalg.eigvalsh(sim.hessian()).max() / sim.system.mass[0])
+    assert fastest == pytest.approx(md.presets.about("dimer").published["angular_frequency"].value, rel=1e-5)
+
+
+def test_argon_has_its_published_peak_and_with_no_friction_its_diffusion():
+    sim, published = load("argon"), md.presets.about("argon").published
+    sim.integrator = md.VelocityRescaling(sim.integrator.dt, 94.4, tau=2.0)  # too gentle to slow the atoms
+    sim.run(500)
+    frames = samples(sim, lambda s: np.array(s.positions), 30, 250)
+    diffusion = np.mean(np.sum((frames[5:] - frames[:-5]) ** 2, axis=2)) / (6 * 1250 * sim.integrator.dt)
+    assert diffusion == pytest.approx(published["diffusion"].value, rel=0.15)
+    distances = samples(sim, lambda s: np.linalg.norm(nearest(s, 14)[1], axis=2), 20, 25)
+    counts, edges = np.histogram(distances, 20, (0.305, 0.505))
+    r = (edges[1:] + edges[:-1]) / 2
+    assert r[np.argmax(counts / r**2)] == pytest.approx(published["rdf_peak"].value, abs=0.005)
+
+
+def test_the_cluster_is_in_its_published_minimum_until_it_melts():
+    sim, lowest = load("cluster", precision="double"), md.presets.about("cluster").published["minimum_energy"]
+    sim.run(10_000)
+    sim.minimize(1e-5)
+    assert sim.potential_energy() == pytest.approx(lowest.value, abs=1e-6)
+    sim.set_temperature(45.0)
+    sim.run(20_000)
+    sim.minimize(1e-3)
+    assert sim.potential_energy() > lowest.value + 8
+
+
+def test_the_droplet_boils_without_its_charges():
+    sim = load("water")
+    liquid = gyration_radius(sim)
+    sim.toggle("coulomb", False)
+    sim.run(5000)
+    assert gyration_radius(sim) > 1.25 * liquid
+
+
+def test_attraction_collapses_the_polymer():
+    sim = load("polymer")
+    assert samples(sim, gyration_radius, 50, 1000).mean() > 4 * SIGMA
+    sim.toggle("attraction", True)
+    sim.run(10_000)
+    assert gyration_radius(sim) < 2.6 * SIGMA
+
+
+def test_with_no_pair_terms_the_gas_obeys_the_barometric_law():
+    sim = load("gas-2d")
+    sim.select(["gravity", "soft_walls"])
+    sim.run(10_000)
+    heights = samples(sim, lambda s: np.array(s.positions)[:, 1], 100, 1000)
+    scale = 0.00831446 * sim.integrator.temperature / (39.95 * 0.015)
+    low, high = np.histogram(heights, (0, 3, 6))[0]
+    assert low / high == pytest.approx(np.exp(3 / scale), rel=0.1)
+
+
+def test_the_flat_crystal_is_hexagonal_until_it_melts():
+    def order(sim):
+        x, y = nearest(sim, 6)[1].T
+        return abs(np.exp(6j * np.arctan2(y, x)).mean())
+
+    sim = load("crystal-2d")
+    sim.run(2000)
+    assert order(sim) > 0.75
+    sim.set_temperature(250.0)
+    sim.run(10_000)
+    assert order(sim) < 0.4
+
+
+def test_the_mixture_mixes_and_parts_again():
+    def alike(sim):
+        kinds = np.array(sim.system.elements)
+        return np.mean(kinds[nearest(sim, 10)[0]] == kinds[:, None])
+
+    sim = load("mixture")
+    assert alike(sim) > 0.85
+    for on, low, high in ((True, 0.45, 0.56), (False, 0.8, 1.0)):
+        sim.toggle("A attracts B", on)
+        sim.run(7000)
+        assert low < alike(sim) < high
+
+
+@pytest.mark.parametrize("name", md.presets.names())
+def test_the_manual_has_each_presets_numbers(name):
+    sim, page = load(name), (Path(__file__).parents[2] / "docs/presets.md").read_text(encoding="utf-8")
+    (row,) = [line for line in page.splitlines() if line.startswith(f'| `"{name}"`')][:1]
+    _, atoms, terms, kelvin, dt = (cell.strip() for cell in row.split("|")[1:6])
+    assert (int(atoms.split()[0]), float(dt)) == (len(sim.system), sim.integrator.dt)
+    assert kelvin == (f"{sim.integrator.temperature:g}" if sim.integrator.temperature else "none")
+    assert terms == ", ".join(
+        f"`{term.name}`" + " (off)" * (term.name not in sim.enabled) for term in sim.interactions
+    )

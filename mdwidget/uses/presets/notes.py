@@ -43,7 +43,7 @@ _LIQUID_ARGON = "94.4 K and 1.374 g/cm³"
 NOTES = {
     "dimer": About(
         "Two atoms",
-        "Two argon atoms trade potential for kinetic energy. Untick Attraction and they part.",
+        "Two argon atoms trade potential for kinetic energy. Untick Repulsion and they pass through.",
         _ball(0.6),
         {
             "angular_frequency": Published(
@@ -57,7 +57,7 @@ NOTES = {
         "Rahman's liquid at 94.4 K. Untick Attraction: the structure hardly changes.",
         published={
             "rdf_peak": Published(0.37, "nm", _LIQUID_ARGON, _RAHMAN),
-            "diffusion": Published(2.43e-3, "nm^2/ps", f"{_LIQUID_ARGON}, with no thermostat", _RAHMAN),
+            "diffusion": Published(2.43e-3, "nm^2/ps", f"{_LIQUID_ARGON}, with no friction", _RAHMAN),
         },
     ),
     "cluster": About(
@@ -75,7 +75,7 @@ NOTES = {
     ),
     "water": About(
         "A water droplet",
-        "80 flexible molecules, held together by their charges. Untick Coulomb and the droplet boils away.",
+        "80 flexible molecules, held together by their charges. Untick Coulomb and the droplet boils.",
         _ball(1.25, atom_scale=0.6),
         steps_per_second=2000,
     ),
@@ -87,12 +87,12 @@ NOTES = {
     ),
     "gas-2d": About(
         "A gas under gravity",
-        "A flat atmosphere that thins with height. Cool it below 50 K and it rains.",
+        "A flat atmosphere that thins with height. Cool it to 50 K and it condenses on the floor.",
         View(((0.0, 0.0, 0.0), (*GAS_BOX, 0.0))),
         steps_per_second=1000,
     ),
     "crystal-2d": About(
-        "A flat crystal", "A hexagonal crystal with three vacancies. Warm it to 200 K to melt it."
+        "A flat crystal", "A hexagonal crystal with three vacancies. Warm it to 250 K to melt it."
     ),
     "mixture": About(
         "Two liquids",

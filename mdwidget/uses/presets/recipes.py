@@ -154,7 +154,7 @@ RECIPES = {
     "argon": Recipe(_argon, Langevin(dt=0.008, temperature=94.4, friction=1.0), melt=True),
     "cluster": Recipe(_cluster, Langevin(dt=0.008, temperature=25.0, friction=0.5)),
     "salt": Recipe(_salt, Langevin(dt=0.003, temperature=1300.0, friction=2.0), melt=True),
-    "water": Recipe(_water, Langevin(dt=0.0005, temperature=300.0, friction=2.0), settling=40_000),
+    "water": Recipe(_water, Langevin(dt=0.0005, temperature=300.0, friction=2.0), settling=60_000),
     "polymer": Recipe(
         _polymer,
         Langevin(dt=0.015, temperature=120.0, friction=0.1),
