@@ -1,4 +1,4 @@
-"""The `mdwidget` command: open the notebooks in JupyterLab, or explain the choice of backend."""
+"""The `mdwidget` command: open the notebooks, compile ahead of time, or explain the choice of backend."""
 
 import argparse
 import shutil
@@ -19,6 +19,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         _open(options.dir.expanduser().resolve(), unknown)
     elif unknown:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    elif options.command == "warm":
+        from mdwidget.warm import warm
+
+        warm()
     else:
         from mdwidget.backends.choice import report
 
@@ -42,6 +46,7 @@ def _parser() -> argparse.ArgumentParser:
         default="~/mdwidget-notebooks",
         help="the folder for your copies of the notebooks (default: %(default)s)",
     )
+    commands.add_parser("warm", help="compile the presets' kernels now, so that nobody waits for them later")
     commands.add_parser("doctor", help="say which backend will run, why, and how to get the GPU working")
     return parser
 

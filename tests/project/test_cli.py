@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from mdwidget import cli
+from mdwidget import cli, presets
 from mdwidget.backends.choice import choose
 
 TOUR = Path(__file__).parents[2] / "notebooks" / "tour.ipynb"
@@ -61,6 +61,18 @@ def test_a_mistake_starts_nothing(arguments, launches, capsys):
 def test_doctor_explains_the_choice(capsys):
     cli.main(["doctor"])
     assert choose("auto").reason in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_after_warm_nothing_that_a_first_click_needs_is_compiled(tmp_path):
+    def cache_after(*arguments):
+        settings = os.environ | {"MDWIDGET_CACHE": str(tmp_path)}
+        printed = subprocess.check_output([sys.executable, *arguments], env=settings, text=True)
+        return printed, sorted(path.name for path in tmp_path.rglob("*"))
+
+    printed, warmed = cache_after("-m", "mdwidget", "warm")
+    assert all(f" {name} " in printed for name in presets.names()) and len(warmed) > 30
+    assert cache_after(Path(__file__).parents[2] / "scripts" / "first_clicks.py")[1] == warmed
 
 
 @pytest.mark.slow
