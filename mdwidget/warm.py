@@ -9,7 +9,6 @@ import mdwidget as md
 
 from .backends.choice import choose
 from .compiler.cache import cache_directory
-from .ui.drag import slack_spring
 from .uses import analysis
 
 
@@ -35,10 +34,9 @@ def _preset(name: str) -> None:
         sim.toggle(term.name)
         sim.run(1)
         sim.toggle(term.name)
-    hand = slack_spring()
-    sim.add(hand)
+    sim.add(md.Tether([0], name="hand", k=0.0, x0=0.0, y0=0.0, z0=0.0))  # the spring that drags an atom
     sim.run(1)
-    sim.remove(hand.name)
+    sim.remove("hand")
     sim.integrator = md.VelocityVerlet(sim.integrator.dt)
     sim.run(1)
 
