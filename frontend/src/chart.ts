@@ -2,13 +2,14 @@
 
 import uPlot from "uplot";
 import { append, fixed, onResize, write } from "./dom";
-import { DASHES, GRID, type Ink } from "./ink";
+import { DASHES, faded, GRID, type Ink } from "./ink";
 
 interface Curve {
   label: string;
   /** Null for the text's colour. */
   colour: string | null;
-  style: "line" | "bold" | "dotted";
+  /** A guide is a theory or a fit: broad and pale, so that it shows under the measurement. */
+  style: "line" | "bold" | "guide";
   /** Whether its values are followed by their errors. */
   band: boolean;
 }
@@ -41,7 +42,7 @@ type Column = (number | null)[];
 const FONT_SIZE = 13;
 const font = (scale = 1): string => `${FONT_SIZE * scale}px system-ui, sans-serif`;
 const DOTS = [2, 3];
-const WIDTHS = { line: 2, bold: 3, dotted: 2 };
+const WIDTHS = { line: 2, bold: 3, guide: 7 };
 
 /** Tick labels with as many decimals as tell them apart. */
 function tickLabels(ticks: number[], step: number): string[] {
@@ -74,18 +75,19 @@ export class Chart {
     this.element = append(parent, last ? "mdw-chart mdw-last" : "mdw-chart");
     const top = append(this.element, "mdw-chart-top");
     this.title = append(top, "mdw-chart-title");
-    this.keys = append(top, "mdw-keys");
+    this.keys = append(top, "mdw-curve-keys");
     this.area = append(this.element, "mdw-chart-area");
     this.area.role = "img";
     this.xLabel = append(this.element, "mdw-x-label");
-    this.xLabel.hidden = !last;
     onResize(this.area, this.life.signal, () => this.plot?.setSize(this.size()));
   }
 
   /** `next(count)` gives the next so many of the numbers that came with the charts. */
   show(spec: ChartSpec, next: (count: number) => Column): void {
     this.spec = spec;
-    write(this.title, spec.yLabel);
+    // A stack has no height to spare for a line under its axis.
+    const stacked = this.last && this.element.previousElementSibling !== null;
+    write(this.title, stacked ? `${spec.yLabel} against ${spec.xLabel}` : spec.yLabel);
     write(this.xLabel, spec.xLabel);
     const shape = JSON.stringify([spec.xLabel, spec.yLabel, spec.layers.map(({ curves }) => curves)]);
     if (shape !== this.shape) this.build();
@@ -130,19 +132,19 @@ export class Chart {
     spec.layers.forEach(({ curves }, layer) => {
       for (const curve of curves) {
         const { colour, style, band } = curve;
-        const stroke = (): string => colour ?? ink.colour;
-        const dash = (style === "dotted" ? DOTS : layer > 0 ? DASHES : []).map((n) => n * uPlot.pxRatio);
+        const stroke = (): string => faded(colour ?? ink.colour, style === "guide" ? 55 : 100);
+        const dash = (layer > 0 && style !== "guide" ? DASHES : []).map((n) => n * uPlot.pxRatio);
         series.push({ stroke, dash, width: WIDTHS[style], points });
         if (curve.label) keyed.set(curve.label + colour, curve);
         if (!band) continue;
-        const fill = (): string => `color-mix(in srgb, ${stroke()} 25%, transparent)`;
+        const fill = (): string => faded(stroke(), 25);
         bands.push({ series: [series.length, series.length + 1], fill });
         series.push({ width: 0, points }, { width: 0, points });
       }
     });
     this.keys.replaceChildren();
     for (const { label, colour, style } of keyed.values()) {
-      const key = append(this.keys, `mdw-key mdw-${style}`, label);
+      const key = append(this.keys, `mdw-curve-key mdw-curve-${style}`, label);
       key.title = label;
       if (colour) key.style.setProperty("--mdw-colour", colour);
     }
@@ -164,7 +166,7 @@ export class Chart {
       scales: { x: { time: false, range: () => this.spec.xRange }, y: { range: () => this.spec.yRange } },
       axes: [
         { ...axis, space: 60, gap: 6, ...(last ? { size: 21 } : { size: 0, values: () => [] }) },
-        { ...axis, space: 22, size: 56 },
+        { ...axis, space: 17, size: 56 },
       ],
       series,
       bands,

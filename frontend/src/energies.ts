@@ -150,6 +150,6 @@ export class Energies {
 /** Says which line is which branch. It shows only while two are compared. */
 export function branchKey(parent: HTMLElement): void {
   const key = append(parent, "mdw-branch-key");
-  append(key, "mdw-key", "A");
-  append(key, "mdw-key mdw-dashed", "B");
+  append(key, "mdw-curve-key", "A");
+  append(key, "mdw-curve-key mdw-curve-dashed", "B");
 }

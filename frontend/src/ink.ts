@@ -1,43 +1,28 @@
 // The theme's colours, for what is drawn on a canvas.
 
-import { onResize } from "./dom";
-
 export const GRID = "rgba(128, 128, 128, 0.2)";
 /** In CSS pixels: the second branch of a comparison. */
 export const DASHES = [6, 4];
+/** In ms. No event tells of a new theme on every host, and reading a style at each paint is slow. */
+const LOOK_INTERVAL = 400;
 
-/** The text colour of an element. plots.css gives that colour a transition, which tells of a new theme. */
+export function faded(colour: string, percent: number): string {
+  return `color-mix(in srgb, ${colour} ${percent}%, transparent)`;
+}
+
 export class Ink {
-  private known: { colour: string; paper: string } | null = null;
+  colour = "grey";
+  paper = "transparent";
 
-  constructor(
-    private readonly element: HTMLElement,
-    signal: AbortSignal,
-    repaint: () => void,
-  ) {
-    const changed = ({ target }: { target: EventTarget | null }): void => {
-      if (target !== element) return;
-      this.known = null;
+  constructor(element: HTMLElement, signal: AbortSignal, repaint: () => void) {
+    const look = (): void => {
+      const style = getComputedStyle(element);
+      if (!style.color || style.color === this.colour) return;
+      this.colour = style.color;
+      this.paper = style.getPropertyValue("--mdw-paper");
       repaint();
     };
-    element.addEventListener("transitionend", changed, { signal });
-    // An element that is not displayed has no transitions. When it comes back, its size changes.
-    onResize(element, signal, () => changed({ target: element }));
-  }
-
-  get colour(): string {
-    return this.read().colour;
-  }
-
-  get paper(): string {
-    return this.read().paper;
-  }
-
-  private read(): { colour: string; paper: string } {
-    if (!this.known?.colour) {
-      const style = getComputedStyle(this.element);
-      this.known = { colour: style.color, paper: style.getPropertyValue("--mdw-paper") };
-    }
-    return this.known;
+    const timer = setInterval(look, LOOK_INTERVAL);
+    signal.addEventListener("abort", () => clearInterval(timer));
   }
 }

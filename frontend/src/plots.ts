@@ -87,8 +87,8 @@ export class Plots {
     this.sheet.hidden = true;
     this.stack = append(this.sheet, "mdw-charts");
     this.result = append(this.sheet, "mdw-result");
-    this.note = append(this.sheet, "mdw-plot-note");
     const foot = append(this.sheet, "mdw-plot-foot");
+    this.note = append(foot, "mdw-plot-note");
     this.pairs = Object.assign(add(foot, "select"), { ariaLabel: "Pair of elements" });
     this.pairs.addEventListener("change", () => send({ type: "plot-pair", pair: this.pairs.selectedIndex }));
     branchKey(foot);
@@ -129,9 +129,10 @@ export class Plots {
     const { charts, pairs } = state;
     if (this.sheet.dataset.page !== state.page) this.sheet.dataset.page = state.page;
     this.sheet.classList.toggle("mdw-empty", charts.length === 0);
-    write(this.result, state.results.join("\n"));
+    write(this.result, state.results.join("\n").replace(/ -(?=\d)/g, " −"));
     write(this.note, state.note);
-    write(this.averaged, state.averaged);
+    this.note.hidden = !state.note;
+    write(this.averaged, state.note ? state.averaged.replace(" over", "\nover") : state.averaged);
     this.restart.hidden = !state.averaged;
     this.pairs.hidden = pairs.length < 2;
     if (pairs.join() !== [...this.pairs.options].map(({ value }) => value).join()) {

@@ -2,7 +2,7 @@
 
 import uPlot from "uplot";
 import { append, fixed, write } from "./dom";
-import { DASHES, GRID, type Ink } from "./ink";
+import { DASHES, faded, GRID, type Ink } from "./ink";
 import type { Marker } from "./protocol";
 
 export type Values = (number | null)[];
@@ -65,7 +65,7 @@ export class Strip {
     append(caption, "mdw-label", label).title = label;
     this.reading = append(caption, "mdw-reading");
     const axis = { font: FONT, stroke: () => ink.colour, ticks: { show: false }, gap: 4 };
-    const line = { stroke: colour, width: 2, points: { show: false } };
+    const line = { stroke: colour, width: 1.5, points: { show: false } };
     const options: uPlot.Options = {
       width: 100,
       height: 50,
@@ -86,7 +86,11 @@ export class Strip {
           values: (_, splits) => splits.map((value) => (this.scale ? fixed(value, this.scale.decimals) : "")),
         },
       ],
-      series: [{}, line, { ...line, dash: DASHES.map((length) => length * uPlot.pxRatio) }],
+      series: [
+        {},
+        line,
+        { ...line, stroke: faded(colour, 70), dash: DASHES.map((length) => length * uPlot.pxRatio) },
+      ],
       hooks: { draw: [() => this.drawMarkers()] },
     };
     this.plot = new uPlot(options, [[], [], []], this.element);

@@ -11,7 +11,6 @@ from ..uses.charts import Chart
 _MOST_POINTS = 300
 _MOST_RULES = 12
 _MARGIN = 0.06  # of the range of y, above and below
-_STYLES = {"line": "line", "points": "line", "bold": "bold", "dashed": "dotted"}  # dashes mean branch B
 
 
 def encode(runs: Sequence[Sequence[Chart]]) -> tuple[list[dict[str, Any]], bytes]:
@@ -26,30 +25,32 @@ def encode(runs: Sequence[Sequence[Chart]]) -> tuple[list[dict[str, Any]], bytes
         low, high = _y_range(charts)
         layers = []
         for chart in charts:
-            kept = _thinned(chart.x)
-            numbers.append(chart.x[kept])
-            curves = []
-            for series in sorted(chart.series, key=lambda series: series.style != "bold"):  # a sum lies under
-                # A canvas draws nothing of a line that goes as far as a repulsive wall does.
-                numbers.append(np.clip(series.y[kept], low - 9 * (high - low), high + 9 * (high - low)))
-                if measured := series.error is not None:
-                    numbers.append(np.asarray(series.error)[kept])
-                curves.append(
-                    {
-                        "label": ""
-                        if series.label == chart.y_label or len(chart.series) == 1
-                        else series.label,
-                        "colour": None if measured else series.colour,  # or it would pass for a term
-                        "style": _STYLES[series.style],
-                        "band": measured,
-                    }
-                )
-            layers.append({"count": len(kept), "curves": curves})
+            layer, values = _layer(chart, low, high)
+            layers.append(layer)
+            numbers += values
         labels = {"xLabel": charts[0].x_label, "yLabel": charts[0].y_label}
         ranges = {"xRange": x_range, "yRange": [low, high]}
         specs.append(labels | ranges | {"layers": layers, "rules": _rules(charts)})
     with np.errstate(over="ignore"):
         return specs, np.concatenate(numbers).astype("<f4").tobytes()
+
+
+def _layer(chart: Chart, low: float, high: float) -> tuple[dict[str, Any], list[Floats]]:
+    kept = _thinned(chart.x)
+    curves, numbers = [], [chart.x[kept]]
+    has_measurement = any(series.error is not None for series in chart.series)
+    # A sum lies under its terms, and a theory under its measurement.
+    for series in sorted(chart.series, key=lambda series: (series.error is not None, series.style != "bold")):
+        # A canvas draws nothing of a line that goes as far as a repulsive wall does.
+        numbers.append(np.clip(series.y[kept], low - 9 * (high - low), high + 9 * (high - low)))
+        curve = {"label": series.label if len(chart.series) > 1 else "", "band": series.error is not None}
+        if series.error is None:
+            style = "guide" if has_measurement else "bold" if series.style == "bold" else "line"
+            curves.append(curve | {"colour": series.colour, "style": style})
+        else:
+            numbers.append(series.error[kept])
+            curves.append(curve | {"colour": None, "style": "line"})  # in a colour it would pass for a term
+    return {"count": len(kept), "curves": curves}, numbers
 
 
 def _thinned(x: Floats) -> Any:

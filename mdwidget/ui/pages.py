@@ -44,16 +44,16 @@ class _Meter:
     def __init__(self, measured: Analysis) -> None:
         self.analysis = measured
         self.span = (0.0, 0.0)  # ps: the first and the last sample
-        self._sampled_at = self._cost = 0.0
+        self._sampled_at = 0.0
+        self._costs = (0.0, 0.0)  # seconds, of the last two: one may have had to compile, or been held up
 
     def sample(self, now: float, share: float = math.inf) -> None:
-        if time.monotonic() - self._sampled_at < self._cost / share:
+        if time.monotonic() - self._sampled_at < min(self._costs) / share:
             return
         started, before = time.monotonic(), self.analysis.samples
         self.analysis.sample()
         if self.analysis.samples > before:
-            # The first may have had to compile, and says nothing of the rest.
-            self._cost = time.monotonic() - started if self._sampled_at else 0.0
+            self._costs = (self._costs[1], time.monotonic() - started)
             self._sampled_at, self.span = started, (self.span[0] if before else now, now)
 
 
@@ -92,16 +92,22 @@ class Measurements:
 
     def page(self, panel: str) -> Page:
         sim = self.simulation
-        if panel in ("energy", "ledger"):
-            chart = (analysis.energy_chart if panel == "energy" else analysis.ledger_chart)(sim)
-            return Page((chart,), chart.caption)
+        if panel == "energy":
+            return Page((analysis.energy_chart(sim),), "")
+        if panel == "ledger":
+            ledger = sim.ledger()
+            result = f"Change {sum(ledger.values()):.5g}, error {ledger['error']:.2g} kJ/mol"
+            return Page((analysis.ledger_chart(sim),), result)
         meter = self._started(panel)
         if isinstance(meter, str):
             return Page((), meter)
         charts = meter.analysis.charts()
         if panel == "thermodynamics":
             traces = zip(charts, self._trace.charts(), strict=True)
-            charts = tuple(replace(chart, x=trace.x, series=trace.series) for chart, trace in traces)
+            charts = tuple(
+                replace(chart, x=trace.x, series=trace.series, rules=_unlabelled(chart))
+                for chart, trace in traces
+            )
         charts, note = self._beside_published(panel, charts)
         result = ",  ".join(chart.caption for chart in charts)
         if panel == "structure":
@@ -185,15 +191,15 @@ class Measurements:
             f"{published.value:g} nm" if panel == "structure" else f"{1e3 * published.value:g} × 10⁻⁵ cm²/s"
         )
         if not self._is_as_published(name):
-            return charts, f"The published value holds only for the preset's terms at {published.conditions}."
+            return charts, f"The published value is for the opening terms at {published.conditions}."
         if panel == "diffusion" and _has_friction(sim):
             return (
                 charts,
-                f"Friction slows diffusion: switch the thermostat off to meet the published {value}.",
+                f"Friction slows diffusion. With the thermostat off, expect {value}.",
             )
         rules = (Rule("x", published.value, "Published", THEORY_COLOUR),) if panel == "structure" else ()
         chart = replace(chart, caption=f"{chart.caption} (published {value})", rules=(*chart.rules, *rules))
-        return (chart,), f"{published.source}: {published.conditions}."
+        return (chart,), f"Published: {published.source}."
 
     def _is_as_published(self, preset: str) -> bool:
         sim = self.simulation
@@ -209,6 +215,11 @@ class Measurements:
             and math.isclose(growth, 1.0, rel_tol=_SAME_DENSITY)
             and math.isclose(temperature or 0.0, wanted or 0.0, rel_tol=_SAME_TEMPERATURE)
         )
+
+
+def _unlabelled(chart: Chart) -> tuple[Rule, ...]:
+    """A label would lie on the noise that the mean runs through."""
+    return tuple(replace(rule, label="") for rule in chart.rules)
 
 
 def _has_friction(simulation: Simulation) -> bool:
