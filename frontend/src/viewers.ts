@@ -24,12 +24,6 @@ const shared = page.mdwidgetViewers;
 
 const library = await shared.library;
 
-// 3Dmol.js has no ambient light: every rim is black, which looks ragged on small atoms and hides their colour.
-for (const shader of [library.ShaderLib.sphereimposter, library.ShaderLib.stickimposter]) {
-  const lit = "0.3 + 0.7 * max(dotProduct, 0.0)";
-  shader.fragmentShader = shader.fragmentShader.replace("max( dotProduct, 0.0 )", lit);
-}
-
 /** Without one, drawing at twice the size would cost more than half the frame rate. */
 function hasGraphicsCard(): boolean {
   const gl = document.createElement("canvas").getContext("webgl2", { failIfMajorPerformanceCaveat: true });
@@ -48,6 +42,7 @@ interface Renderer {
   _currentProgram: unknown;
   _currentGeometryGroupHash: unknown;
   _enabledAttributes: object;
+  buildProgram(fragmentShader: string, ...others: unknown[]): unknown;
   initFrameBuffer(): void;
   setViewport(): void;
 }
@@ -59,6 +54,10 @@ interface Renderer {
 function streamline(viewer: GLViewer): void {
   const renderer = viewer.getRenderer() as unknown as Renderer;
   if (Object.hasOwn(renderer, "setViewport")) return;
+  // It has no ambient light either: black rims look ragged on small atoms, and hide their colour.
+  const build = renderer.buildProgram.bind(renderer);
+  renderer.buildProgram = (shader, ...others) =>
+    build(shader.replace("max( dotProduct, 0.0 )", "0.3 + 0.7 * max(dotProduct, 0.0)"), ...others);
   renderer._fb = null;
   renderer.initFrameBuffer = () => {};
   renderer.setViewport = () => {
