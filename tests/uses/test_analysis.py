@@ -242,6 +242,16 @@ def test_flight_is_not_diffusion_and_drift_is_left_out(backend):
     assert not msd.diffusive and "Not diffusive" in msd.charts()[0].caption
 
 
+def test_tethered_atoms_do_not_diffuse_though_they_seem_to_at_first():
+    system = gas(200).system
+    sim = md.Simulation(system, md.Tether(k=400.0), md.Langevin(0.005, 300.0, 50.0), "cpu")
+    msd = analysis.MeanSquareDisplacement(sim)
+    analysis.collect(sim, msd, steps=12000, every=20)
+    data = msd.arrays()
+    assert np.interp(0.8, data["lag"], data["msd"]) / data["msd"][1] == pytest.approx(4, rel=0.1)
+    assert not msd.diffusive
+
+
 def test_a_stretched_box_and_a_reset_move_no_atom(backend):
     sim = md.Simulation(gas(20).system, backend=backend, precision="double")
     msd = analysis.MeanSquareDisplacement(sim)

@@ -89,7 +89,7 @@ class Blocks:
         self.count += 1
 
     def mean(self) -> Floats:
-        return self.sums.sum(axis=0) / (self.count or math.nan)
+        return np.asarray(self.sums.sum(axis=0) / (self.count or math.nan))
 
     def whole(self) -> Floats:
         """The mean within each block that is full."""

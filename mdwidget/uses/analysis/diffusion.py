@@ -141,7 +141,8 @@ class MeanSquareDisplacement(Analysis):
         )
 
     def _fit(self, lags: Floats, squares: Floats, scatter: Floats) -> _Fit:
-        first, last = _diffusive_range(lags, squares) if self._range is None else self._range
+        given = self._range
+        first, last = _diffusive_range(lags, squares, standard_error(scatter)) if given is None else given
         inside = (lags >= first * (1 - 1e-9)) & (lags <= last * (1 + 1e-9))
         t, y, line = lags[inside], squares[inside], np.full(len(lags), np.nan)
         if len(t) < 2:
@@ -150,6 +151,8 @@ class MeanSquareDisplacement(Analysis):
         slope = Estimate(float(y @ weights), float(standard_error(scatter[:, inside] @ weights)))
         line[inside] = y.mean() + slope.value * (t - t.mean())
         exponent = slope.value * t.mean() / y.mean() if y.any() else 0.0
+        if given is None and not abs(exponent - 1) < 2 * _TOLERANCE:
+            line[:] = np.nan
         return _Fit(scaled(slope, 1 / (2 * self._sim.system.dimensions)), line, exponent)
 
     def _charts(self) -> tuple[Chart, ...]:
@@ -181,13 +184,19 @@ def _is_diffusive(fit: _Fit) -> bool:
     return bool(abs(fit.exponent - 1) < 2 * _TOLERANCE)
 
 
-def _diffusive_range(lags: Floats, squares: Floats) -> tuple[float, float]:
-    """From twice the lag at which diffusion sets in, as early lags are the best known; or else the latest."""
+def _diffusive_range(lags: Floats, squares: Floats, errors: Floats) -> tuple[float, float]:
+    """From twice the lag at which diffusion sets in, as early lags are the best known; or else the latest.
+
+    It must last: on the way from flight to a cage, the exponent passes through 1 too.
+    """
     if not len(lags):
         return 0.0, 0.0
-    x, y = np.log(lags), np.log(np.maximum(squares, 1e-300))
-    half = math.log(_FIT_RATIO) / 2
-    exponents = np.diff([np.interp(x + k * half, x, y) for k in range(3)], axis=0) / half
-    good = (np.abs(exponents - 1) < _TOLERANCE).all(axis=0) & (_FIT_RATIO * lags <= lags[-1])
+    squares = np.maximum(squares, 1e-300)
+    x, half = np.log(lags), math.log(_FIT_RATIO) / 2
+    exponents = np.diff([np.interp(x + k * half, x, np.log(squares)) for k in range(3)], axis=0) / half
+    misses, whole = np.abs(exponents - 1), _FIT_RATIO * lags <= lags[-1]
+    noise = np.interp(x + half, x, errors / squares) / half
+    clearly_not = whole & (misses[0] > 1.5 * _TOLERANCE + 3 * noise)
+    good = whole & (misses < _TOLERANCE).all(axis=0) & (lags > lags[clearly_not].max(initial=0))
     first = float(min(2 * lags[np.argmax(good)] if good.any() else math.inf, lags[-1] / _FIT_RATIO))
     return first, _FIT_RATIO * first

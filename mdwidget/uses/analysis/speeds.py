@@ -34,12 +34,10 @@ class SpeedDistribution(Analysis):
         mass = sim.system.mass[atoms]
         self._element, self._atoms, self._mass = element, self._on_device(atoms), self._on_device(mass)
         masses, counts = np.unique(mass, return_counts=True)
+        self._masses, self._shares = masses, counts / len(mass)
         if len(masses) > _MOST_MASSES:  # equal shares of the atoms stand for a continuum
-            masses, counts = (
-                np.quantile(mass, (np.arange(_MOST_MASSES) + 0.5) / _MOST_MASSES),
-                np.ones(_MOST_MASSES),
-            )
-        self._masses, self._shares = masses, counts / counts.sum()
+            self._shares = np.full(_MOST_MASSES, 1 / _MOST_MASSES)
+            self._masses = np.quantile(mass, np.cumsum(self._shares) - self._shares / 2)
         self.clear()
 
     def _clear(self) -> None:
@@ -73,7 +71,8 @@ class SpeedDistribution(Analysis):
             below = -np.expm1(-(x**2))
         else:
             below = np.vectorize(math.erf)(x) - 2 / math.sqrt(math.pi) * x * np.exp(-(x**2))
-        return np.diff(below @ self._shares)
+        shares: Floats = np.diff(below @ self._shares)
+        return shares
 
     def _charts(self) -> tuple[Chart, ...]:
         temperature, fine = self.temperature, self._top / _BINS

@@ -131,7 +131,9 @@ class RadialDistribution(Analysis):
             return UNKNOWN
         start = int(np.argmax(g >= g.max() / 2))
         height = np.maximum.accumulate(g[start:])
-        end = start + int(np.argmax(np.append(g[start:] < 0.6 * height, True)))
+        noise = self._blocks.error()[start : len(g)]
+        valley = np.fmin(np.maximum(5 * noise, 0.15 * height), 0.4 * height)  # the drop that ends the hill
+        end = start + int(np.argmax(np.append(g[start:] < height - valley, True)))
         top = start + int(np.argmax(g[start:end]))
         if top in (0, len(g) - 1):
             return UNKNOWN
