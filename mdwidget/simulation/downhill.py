@@ -8,11 +8,12 @@ import numpy as np
 from ..physics.box import minimum_image
 from ..physics.checks import Floats
 from ..physics.geometry import COLLINEAR
+from ..physics.kinds import catalogue_name
 from ..physics.parts import ListedPart
 from .ledger import CRUSHING_ENERGY
 from .minimize import Descent, Point, descend
-from .relax import LONGEST_MOVE, ROOM, StuckError, ease_apart, slow_down
-from .springs import mend_bonds, stiffness_per_atom
+from .relax import LONGEST_MOVE, ROOM, STRAINED, StuckError, ease_apart, slow_down
+from .springs import mend_bonds, springs, stiffness_per_atom
 from .state import State
 
 
@@ -35,6 +36,17 @@ def _eased(state: State, step: int) -> Floats:
     )
 
 
+def _stranded(state: State, positions: Floats) -> bool:
+    """Whether an atom is farther beyond a wall than heat could take it, as after a while with no walls."""
+    field, kT = state.forcefield, max(state.thermal_energy or state.kinetic_kT(), ROOM)
+    walls = {
+        term.name: field.parts[term.name]
+        for term in field.interactions
+        if term.name in field.enabled and catalogue_name(term) in ("SoftWalls", "SphericalContainer")
+    }
+    return any((rows.strain > STRAINED * kT).any() for rows in springs(walls, positions, state.box))
+
+
 def _on_free_atoms(state: State) -> Callable[[Floats], Floats]:
     return lambda positions: np.where(state.mobility > 0, state.forces_at(positions), 0.0)
 
@@ -43,6 +55,9 @@ def relax(state: State, step: int) -> bool:
     """Ease overlaps apart, and say whether there were any."""
     start, velocities = state.array("positions"), state.array("velocities")
     try:
+        # Pulled straight back, atoms would pile up against the wall and be flung through the rest.
+        if _stranded(state, start) and not _stranded(state, state.system.positions) and state.box is None:
+            state.load(np.array(state.system.positions), velocities)
         eased = _eased(state, step)
         if eased is not start:
             state.load(eased, slow_down(velocities, state.system.mass, _size(state), state.integrator.dt))
