@@ -44,11 +44,14 @@ abstract class Mesh {
       this.viewer.render();
     }
     // Looked up anew, since 3Dmol.js makes another after a lost WebGL context.
-    const geometry = this.geometry();
-    this.groups = geometry?.geometryGroups ?? [];
+    this.groups = this.geometry()?.geometryGroups ?? [];
     this.filling = 0;
     for (const group of this.groups) group.faceidx = 0;
-    if (geometry) geometry.verticesNeedUpdate = most > 0;
+  }
+
+  finish(): void {
+    const geometry = this.geometry();
+    if (geometry?.geometryGroups[0].faceidx) geometry.verticesNeedUpdate = true;
   }
 
   dispose(): void {

@@ -4,7 +4,6 @@ import type { GLViewer } from "3dmol";
 import { ANGSTROM_PER_NM, add, at, dot, type Lens } from "./camera";
 import { type Colour, type Look, rgb } from "./look";
 import { Balls, Sticks } from "./meshes";
-import { Occlusion } from "./occlusion";
 import type { Vector } from "./protocol";
 import { borrowViewer, keepAlive } from "./viewers";
 
@@ -39,7 +38,6 @@ export class Painter {
   private readonly viewer: GLViewer;
   private readonly balls: Balls;
   private readonly sticks: Sticks;
-  private readonly occlusion = new Occlusion();
 
   constructor(parent: HTMLElement, signal: AbortSignal) {
     this.viewer = borrowViewer(parent, signal, () => {
@@ -57,14 +55,16 @@ export class Painter {
     balls.begin(look.radii.length);
     const wanted = look.bonds.length + 3 * arrows.length;
     sticks.begin(wanted && 2 ** Math.ceil(Math.log2(wanted + 255)));
-    this.occlusion.each(lens, positions, look.radii, size, (i) =>
-      balls.add(at(positions, i), look.radii[i] * size, look.colour(i)),
-    );
+    for (let i = 0; i < look.radii.length; i++) {
+      balls.add(at(positions, i), look.radii[i] * size, look.colour(i));
+    }
     this.addBonds(look, picture);
     const colour = look.bar ? OTHER_ARROW_COLOUR : ARROW_COLOUR;
     for (const arrow of arrows) {
       this.addArrow(lens, at(positions, arrow.atom), look.radii[arrow.atom] * size, arrow, colour);
     }
+    balls.finish();
+    sticks.finish();
     const distance = lens.distance * ANGSTROM_PER_NM;
     viewer.setProjection(lens.flat ? "orthographic" : "perspective");
     viewer.setSlab(lens.flat ? -30 * distance : -0.95 * distance, 30 * distance);
