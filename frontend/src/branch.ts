@@ -30,7 +30,9 @@ export class Branch {
       const scene = new Scene(this.stage, this.atoms, frame, life.signal, this.send, this.leader);
       this.shown = { scene, label: append(scene.element, "mdw-branch-label"), life };
     }
-    write(this.shown.label, frame.caption ?? "B");
+    const { label } = this.shown;
+    write(label, frame.caption ?? "B");
+    if (label.title !== label.textContent) label.title = label.textContent; // a long one is cut off
     this.shown.scene.draw(frame);
   }
 }

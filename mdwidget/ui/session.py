@@ -225,8 +225,8 @@ class Session:
         self.blown_revision = self.simulation.revision
         who = "The run" if self.branch is None else "Branch B" if in_branch else "Branch A"
         ways = {"checkboxes": "change the ticks", "reset": "press Reset"}
-        others = " or ".join(way for control, way in ways.items() if self.shows(control))
-        advice = f" Rewind, or {others}." if others else ""
+        *first, last = "rewind", *(way for control, way in ways.items() if self.shows(control))
+        advice = f" You can {', '.join(first)} or {last}." if first else ""
         self.alert.show(f"{who} blew up.", in_plain_words(error, self.blown_up) + advice, rewind=True)
 
     def _escape(self) -> None:

@@ -37,7 +37,7 @@ def notebook(lab):
 
 
 def press(notebook, label):
-    notebook.page.locator(".mdw-explorer button", has_text=label).click()
+    notebook.page.locator(".mdw-explorer button:visible", has_text=label).click()
 
 
 def pause(notebook):
@@ -105,7 +105,8 @@ def test_toggles_keep_the_camera_and_the_plots(notebook):
     page = notebook.page
     status = page.locator(".mdw-status")
     opening = camera(notebook)
-    page.locator(".mdw-scene").drag_to(page.locator(".mdw-scene"), target_position={"x": 60, "y": 90})
+    scene = page.locator(".mdw-scene")
+    scene.drag_to(scene, source_position={"x": 8, "y": 60}, target_position={"x": 60, "y": 90})
     turned, points = camera(notebook), plotted(notebook, "points")
     assert turned != opening
 
@@ -126,7 +127,11 @@ def test_toggles_keep_the_camera_and_the_plots(notebook):
     }""")
     notebook.eventually(lambda: notebook.value("sim.enabled") == ["repulsion", "attraction"])
     expect(status).to_contain_text(re.compile(r"\(repulsion, attraction\)(cached|compiled in)"))
-    assert [box.is_checked() for box in page.locator(".mdw-explorer input").all()] == [True, True, False]
+    assert [box.is_checked() for box in page.locator(".mdw-explorer input[type=checkbox]").all()] == [
+        True,
+        True,
+        False,
+    ]
     notebook.wait_for_motion()
 
     page.get_by_text("Kernel source", exact=True).click()
@@ -151,7 +156,7 @@ def test_the_notebook_stays_usable_and_the_widget_follows_it(notebook):
     expect(page.locator(".jp-OutputArea-output").last).to_have_text("42")
     notebook.execute("sim.toggle('attraction', False); sim.add(md.SoftSphere(cutoff=0.8))")
     expect(page.get_by_label("Attraction")).not_to_be_checked()
-    expect(page.locator(".mdw-explorer input")).to_have_count(4)
+    expect(page.locator(".mdw-explorer input[type=checkbox]")).to_have_count(4)
     expect(page.locator(".mdw-strip")).to_have_count(6)
 
     # This cell ends only if the widget plays on during it, for many more frames than fit in the window.
