@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -59,8 +60,8 @@ class Binder:
         self.reach = 0.0
         self._taken = set(_RESERVED)
 
-    def values_of(self, constants: Constants) -> Floats:
-        return np.array([evaluate(node, self.uniform) for node in constants.expressions], dtype=np.float64)
+    def values_of(self, constants: Sequence[Real]) -> Floats:
+        return np.array([evaluate(node, self.uniform) for node in constants], dtype=np.float64)
 
     def identifier(self, text: str) -> str:
         """A fresh name of ASCII letters, digits and underscores: all that is left of a user's text."""
@@ -148,9 +149,37 @@ def bind(parts: Mapping[str, Sequence[Part]], system: System) -> Binder:
     return binder
 
 
-def assemble(parts: Mapping[str, Sequence[Part]], system: System) -> tuple[Program, Arguments]:
-    """The program for these terms, given by name, and the numbers to run it with."""
-    bound = bind(parts, system)
+class _Form:
+    """Bound terms, equal to any that differ from them only in their numbers."""
+
+    def __init__(self, names: tuple[str, ...], bound: Binder) -> None:
+        self.names, self.bound = names, bound
+        self._key = (
+            names,
+            tuple(bound.uniform),
+            tuple(sorted(bound.columns)),
+            tuple((name, node.key) for name, node in bound.definitions.items()),
+            tuple(map(_term_key, bound.pairs)),
+            tuple(map(_term_key, bound.listed_terms)),
+            tuple(slot for slot, _ in bound.meshes),
+        )
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Form) and self._key == other._key
+
+
+def _term_key(term: PairTerm | ListedTerm) -> str:
+    return repr([value.key if isinstance(value, Real) else value for value in vars(term).values()])
+
+
+@functools.lru_cache(maxsize=64)
+def _program(form: _Form) -> Program:
+    """Remembered, since differentiating again for each new number would take longer than a frame."""
+    names, bound = form.names, form.bound
+    del form.bound  # the cache keeps the form, and must not keep a system's arrays with it
     constants = Constants(bound.uniform)
     routines = [
         pair_routine(bound.pairs, bound.definitions, constants, energies=e)
@@ -164,8 +193,8 @@ def assemble(parts: Mapping[str, Sequence[Part]], system: System) -> tuple[Progr
     columns, mesh_slots = tuple(sorted(bound.columns)), tuple(slot for slot, _ in bound.meshes)
     source = print_module(bound.identifiers, columns, routines, listed, constants.expressions, mesh_slots)
     force, energies = routines or (None, None)
-    program = Program(
-        tuple(sorted(parts)),
+    return Program(
+        names,
         columns,
         force,
         energies,
@@ -174,9 +203,16 @@ def assemble(parts: Mapping[str, Sequence[Part]], system: System) -> tuple[Progr
         tuple(constants.expressions),
         source,
     )
+
+
+def assemble(parts: Mapping[str, Sequence[Part]], system: System) -> tuple[Program, Arguments]:
+    """The program for these terms, given by name, and the numbers to run it with."""
+    bound = bind(parts, system)
+    program = _program(_Form(tuple(sorted(parts)), bound))
+    columns = program.columns
     properties = np.array([bound.columns[column] for column in columns]).reshape(len(columns), system.n_atoms)
     arguments = Arguments(
-        bound.values_of(constants),
+        bound.values_of(program.constants),
         np.array(bound.table, dtype=np.float64),
         np.ascontiguousarray(properties.T),
         tuple(bound.rows),

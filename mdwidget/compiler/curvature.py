@@ -142,4 +142,5 @@ def curvature(parts: Mapping[str, Sequence[Part]], system: System, precision: st
     constants = Constants(bound.uniform)
     pair = _pair_routine(bound.pairs, bound.definitions, constants) if bound.pairs else None
     listed = tuple(_listed_routine(term, constants, precision) for term in bound.listed_terms)
-    return Curvature(pair, listed, bound.values_of(constants), _print(pair, listed, sorted(bound.columns)))
+    numbers = bound.values_of(constants.expressions)
+    return Curvature(pair, listed, numbers, _print(pair, listed, sorted(bound.columns)))
