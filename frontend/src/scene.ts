@@ -16,7 +16,7 @@ import { BALL_SCALE, type Mode, Vibration } from "./vibration";
 /** In ms: the rest between two pictures of a vibration, which leaves a slow machine time for clicks. */
 const VIBRATION_REST = 15;
 /** Under force arrows, balls shrink to this share of their radius. A full arrow is this many radii long. */
-const [SIZE_UNDER_ARROWS, ARROW_LENGTH] = [0.5, 1.6];
+const [SIZE_UNDER_ARROWS, ARROW_LENGTH] = [0.4, 2.2];
 /** Of a full arrow, the least that is drawn: among few atoms, and among more than `MANY_ATOMS`. */
 const [FAINTEST, FAINTEST_OF_MANY, MANY_ATOMS] = [0.08, 0.7, 4000];
 const KEYS =

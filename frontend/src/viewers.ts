@@ -13,6 +13,7 @@ interface Loan {
 interface Shared {
   library: Promise<typeof import("3dmol")>;
   spare: Loan[];
+  lit?: boolean;
 }
 
 /** The most vertex attributes that a shader of 3Dmol.js has. */
@@ -54,10 +55,6 @@ interface Renderer {
 function streamline(viewer: GLViewer): void {
   const renderer = viewer.getRenderer() as unknown as Renderer;
   if (Object.hasOwn(renderer, "setViewport")) return;
-  // It has no ambient light either: black rims look ragged on small atoms, and hide their colour.
-  const build = renderer.buildProgram.bind(renderer);
-  renderer.buildProgram = (shader, ...others) =>
-    build(shader.replace("max( dotProduct, 0.0 )", "0.3 + 0.7 * max(dotProduct, 0.0)"), ...others);
   renderer._fb = null;
   renderer.initFrameBuffer = () => {};
   renderer.setViewport = () => {
@@ -74,13 +71,29 @@ function streamline(viewer: GLViewer): void {
   };
 }
 
+/** 3Dmol.js has no ambient light: black rims look ragged on small atoms, and hide their colour. */
+function addAmbientLight(viewer: GLViewer): void {
+  if (shared.lit) return;
+  shared.lit = true;
+  // On the class, since a renderer that replaces a lost one builds its shaders at once.
+  const renderers: Renderer = Object.getPrototypeOf(viewer.getRenderer());
+  const build = renderers.buildProgram;
+  renderers.buildProgram = function (shader, ...others) {
+    const lit = shader.replace("max( dotProduct, 0.0 )", "0.3 + 0.7 * max(dotProduct, 0.0)");
+    return build.call(this, lit, ...others);
+  };
+}
+
 /** Call before drawing. A laptop's sleep can take the WebGL context away; resizing opens another. */
 export function keepAlive(viewer: GLViewer): void {
   if (viewer.getRenderer().isLost()) viewer.resize();
   streamline(viewer);
 }
 
-/** The parent must have a size by now: without one 3Dmol.js starts with no WebGL context. */
+/**
+ * The parent must have a size by now: without one 3Dmol.js starts with no WebGL context.
+ * `onReturn` must remove every model.
+ */
 export function borrowViewer(parent: HTMLElement, signal: AbortSignal, onReturn: () => void): GLViewer {
   const spare = shared.spare.pop();
   const element = spare?.element ?? document.createElement("div");
@@ -88,11 +101,11 @@ export function borrowViewer(parent: HTMLElement, signal: AbortSignal, onReturn:
   parent.prepend(element);
   const options = { backgroundAlpha: 0, antialias: false, disableFog: true, nomouse: true };
   const viewer = spare?.viewer ?? new library.GLViewer(element, { ...options, upscale: hasGraphicsCard() });
+  addAmbientLight(viewer);
   streamline(viewer);
   viewer.resize();
   signal.addEventListener("abort", () => {
     onReturn();
-    viewer.clear();
     element.remove();
     shared.spare.push({ viewer, element });
   });

@@ -73,7 +73,7 @@ def has_mesh(simulation: Simulation) -> bool:
 
 
 class EnergyWatch:
-    """The latest energies of one simulation. They are renewed, on a thread, only for as long as they are read."""
+    """The latest energies of one simulation. A thread renews them for as long as they are read."""
 
     def __init__(
         self, simulation: Simulation, on_new: Callable[[], None], on_error: Callable[[Exception], None]

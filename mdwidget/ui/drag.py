@@ -31,7 +31,7 @@ class _Pull:
 
 
 def spring(simulation: Simulation, atom: int) -> tuple[float, float]:
-    """The stiffness and the longest stretch, with which an atom moves about 4% of its radius a step at most."""
+    """The stiffness and the longest stretch, which move an atom some 4% of its radius a step at most."""
     system = simulation.system
     stretch = _STRETCH * float(display_radii(system.sigma[atom]))
     stiffness = float(system.mass[atom]) * (_PHASE / simulation.integrator.dt) ** 2
@@ -128,8 +128,8 @@ class Hand:
                 sim.add(self._slack)
                 if self._pull is None:
                     self._remove()
-            else:
-                self._pull = None
+            elif not self._is_in(sim):
+                self._pull = None  # another widget's hand has the name
         except Exception:
             self._pull = None
             raise

@@ -156,7 +156,7 @@ class View(Feature):
         self, colouring: str, sim: Simulation, atoms: Indices | slice
     ) -> tuple[dict[str, Any], bytes]:
         """The colour bar, and each atom's place along it from 0 to 255."""
-        colours = appearance.SEQUENTIAL_COLOURS
+        colours: tuple[str, ...] = appearance.SEQUENTIAL_COLOURS
         if colouring == "Charge":
             values, title, colours = sim.system.charge[atoms], "Charge (e)", appearance.DIVERGING_COLOURS
             high = float(np.abs(sim.system.charge).max()) or 1.0

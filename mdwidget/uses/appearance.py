@@ -29,7 +29,7 @@ KINETIC_COLOUR = "#cc79a7"
 TOTAL_COLOUR = "#6b6b6b"
 
 # Evenly spaced stops, for colouring atoms by a number. The first grows steadily lighter.
-SEQUENTIAL_COLOURS = ("#3b3fa8", "#9238b0", "#dc5a78", "#f99a42", "#f5e636")
+SEQUENTIAL_COLOURS = ("#33309a", "#9640b8", "#e2687c", "#fba544", "#f5e636")
 DIVERGING_COLOURS = ("#e0452b", "#dedede", "#2f7fe0")  # negative to positive
 
 # Chemists' customary hues, with pairs that often meet (Na and Cl, Ar and Kr) kept apart in lightness too.
