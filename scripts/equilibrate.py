@@ -7,10 +7,11 @@ import numpy as np
 
 import mdwidget as md
 from mdwidget.uses import presets
+from mdwidget.uses.presets.recipes import RECIPES
 
 
 def equilibrate(name: str) -> None:
-    recipe = presets.RECIPES[name]
+    recipe = RECIPES[name]
     temperature = recipe.integrator.temperature
     if not recipe.settling or temperature is None:
         return

@@ -1,6 +1,7 @@
 """Do with every preset what a student does first. After `mdwidget warm`, this must compile nothing."""
 
 import mdwidget as md
+from mdwidget.ui.drag import slack_spring
 
 for name in md.presets.names():
     sim = md.presets.load(name, seed=1)
@@ -12,6 +13,7 @@ for name in md.presets.names():
         sim.toggle(term.name, relax=True)
         assert sim.compilation.cached, (name, term.name)
         sim.select(start)
-    sim.add(md.Tether([1], name="hand", k=5.0, x0=0.1, y0=0.2, z0=0.0))
+    sim.add(slack_spring())
+    sim.update("hand", indices=[[1]], k=5.0, x0=0.1, y0=0.2)
     sim.run(1)
     print(name, "ran")
