@@ -2,7 +2,7 @@
 
 import uPlot from "uplot";
 import { append, fixed, onResize, write } from "./dom";
-import { DASHES, faded, GRID, type Ink } from "./ink";
+import { DASHES, GRID, type Ink } from "./ink";
 
 interface Curve {
   label: string;
@@ -43,6 +43,10 @@ const FONT_SIZE = 13;
 const font = (scale = 1): string => `${FONT_SIZE * scale}px system-ui, sans-serif`;
 const DOTS = [2, 3];
 const WIDTHS = { line: 2, bold: 3, guide: 7 };
+
+function faded(colour: string, percent: number): string {
+  return `color-mix(in srgb, ${colour} ${percent}%, transparent)`;
+}
 
 /** Tick labels with as many decimals as tell them apart. */
 function tickLabels(ticks: number[], step: number): string[] {
@@ -87,7 +91,10 @@ export class Chart {
     this.spec = spec;
     // A stack has no height to spare for a line under its axis.
     const stacked = this.last && this.element.previousElementSibling !== null;
-    write(this.title, stacked ? `${spec.yLabel} against ${spec.xLabel}` : spec.yLabel);
+    write(
+      this.title,
+      stacked ? `${spec.yLabel} against ${spec.xLabel.replace("Time", "time")}` : spec.yLabel,
+    );
     write(this.xLabel, spec.xLabel);
     const shape = JSON.stringify([spec.xLabel, spec.yLabel, spec.layers.map(({ curves }) => curves)]);
     if (shape !== this.shape) this.build();
@@ -166,7 +173,7 @@ export class Chart {
       scales: { x: { time: false, range: () => this.spec.xRange }, y: { range: () => this.spec.yRange } },
       axes: [
         { ...axis, space: 60, gap: 6, ...(last ? { size: 21 } : { size: 0, values: () => [] }) },
-        { ...axis, space: 17, size: 56 },
+        { ...axis, space: (_plot, _axis, _low, _high, height) => (height > 120 ? 28 : 17), size: 56 },
       ],
       series,
       bands,

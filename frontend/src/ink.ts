@@ -6,10 +6,6 @@ export const DASHES = [6, 4];
 /** In ms. No event tells of a new theme on every host, and reading a style at each paint is slow. */
 const LOOK_INTERVAL = 400;
 
-export function faded(colour: string, percent: number): string {
-  return `color-mix(in srgb, ${colour} ${percent}%, transparent)`;
-}
-
 export class Ink {
   colour = "grey";
   paper = "transparent";

@@ -2,7 +2,7 @@
 
 import uPlot from "uplot";
 import { append, fixed, write } from "./dom";
-import { DASHES, faded, GRID, type Ink } from "./ink";
+import { DASHES, GRID, type Ink } from "./ink";
 import type { Marker } from "./protocol";
 
 export type Values = (number | null)[];
@@ -86,11 +86,7 @@ export class Strip {
           values: (_, splits) => splits.map((value) => (this.scale ? fixed(value, this.scale.decimals) : "")),
         },
       ],
-      series: [
-        {},
-        line,
-        { ...line, stroke: faded(colour, 70), dash: DASHES.map((length) => length * uPlot.pxRatio) },
-      ],
+      series: [{}, line, { ...line, dash: DASHES.map((length) => length * uPlot.pxRatio) }],
       hooks: { draw: [() => this.drawMarkers()] },
     };
     this.plot = new uPlot(options, [[], [], []], this.element);

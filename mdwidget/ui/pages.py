@@ -195,11 +195,11 @@ class Measurements:
         if panel == "diffusion" and _has_friction(sim):
             return (
                 charts,
-                f"Friction slows diffusion. With the thermostat off, expect {value}.",
+                f"Friction slows diffusion. Published, with the thermostat off: {value}.",
             )
         rules = (Rule("x", published.value, "Published", THEORY_COLOUR),) if panel == "structure" else ()
         chart = replace(chart, caption=f"{chart.caption} (published {value})", rules=(*chart.rules, *rules))
-        return (chart,), f"Published: {published.source}."
+        return (chart,), published.source
 
     def _is_as_published(self, preset: str) -> bool:
         sim = self.simulation
