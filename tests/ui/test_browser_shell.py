@@ -12,7 +12,8 @@ from ui import lab as labs
 pytestmark = [pytest.mark.browser, pytest.mark.skipif(not labs.CHROMIUM, reason="Chromium is not installed")]
 
 CELLS = (
-    'import mdwidget as md\nexplorer = md.explore("salt", backend="cpu"); sim = explorer.simulation; explorer',
+    'import mdwidget as md\nexplorer = md.explore("salt", backend="cpu")\n'
+    "sim = explorer.simulation; explorer",
     'explorer.close(); md.explore("dimer", backend="cpu", controls=["play"])',
 )
 DRAWERS = ["Terms", "Conditions", "View", "Rewind", "Compare", "Export", "Kernel source"]
@@ -38,7 +39,7 @@ def notebook(page_of_salt):
 
 
 def button(within, label):
-    return within.locator("button:visible:not(.mdw-tab)", has_text=label)
+    return within.locator("button:visible:not(.mdw-tab)", has_text=re.compile(f"^\\s*{label}$"))
 
 
 def pause(notebook):
