@@ -121,8 +121,8 @@ class Conditions(Feature):
             sim.velocities = -sim._state.array("velocities")
         if sim.integrator.temperature is not None:
             self._notice.refuse(
-                "Reversed, but the thermostat keeps the atoms from retracing their paths. "
-                "Untick it, let them run a while, and reverse again."
+                "Reversed, but the thermostat keeps the atoms from retracing. "
+                "Untick it, run a while, and reverse again."
             )
         elif sim.barostat is not None:
             self._notice.refuse("Reversed, but the barostat keeps the atoms from retracing their paths.")
@@ -147,7 +147,7 @@ class Conditions(Feature):
                 return
             temperature = max(float(f"{sim.temperature():.3g}"), _COLDEST)
             last = last or Langevin(dt, temperature, _FRICTION / self._opening_dt)
-            sim.integrator = dataclasses.replace(last, dt=dt, temperature=temperature)  # type: ignore[call-arg]
+            sim.integrator = dataclasses.replace(last, dt=dt, temperature=temperature)  # type: ignore[arg-type]
         except ValueError as error:
             self._notice.refuse(f"The thermostat was left off: {error}.")
         finally:

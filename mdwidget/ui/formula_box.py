@@ -1,7 +1,6 @@
 """The box in which a pair energy is typed, to become a new term."""
 
 import itertools
-import math
 import threading
 from collections.abc import Callable, Mapping
 from html import escape
@@ -20,7 +19,7 @@ from ..physics.pair import Pair
 from ..simulation.simulation import Simulation
 from .controls import button, row
 from .dial import Notice
-from .knobs import atom_size, undefined_at
+from .knobs import atom_size, longest_cutoff, undefined_at
 from .session import HAND, Session
 
 _MOST_PARAMETERS = 12
@@ -84,6 +83,10 @@ def typed_term(sim: Simulation, typed: str, name: str = "") -> Formula:
     if "r" not in energy.symbols:
         raise ValueError("the formula does not depend on the distance r, so it would exert no force")
     given = _values(assignments, [*unknown, *(key for key in Pair._PROPERTIES if key in mentioned), "cutoff"])
+    if given.get("cutoff", 0.0) > (room := longest_cutoff(system, sim.box)):
+        raise ValueError(
+            f"the cutoff is more than half the shortest box side: use at most {room - 5e-4:.3f} nm"
+        )
     size, depth = atom_size(system), float(system.epsilon.max()) or 1.0
     parameters = {
         key: _parameter(key, dimension, given.pop(key, None), size, depth)
@@ -152,7 +155,7 @@ def _cutoff(sim: Simulation) -> float | None:
     box, size = sim.box, atom_size(sim.system)
     if box is None and None in cutoffs:
         return None
-    room = math.inf if box is None else float(np.diag(box)[: sim.system.dimensions].min()) / 2
+    room = longest_cutoff(sim.system, box)
     return min(sim._state.forcefield.longest_cutoff[0] or round(2.5 * size, 2), room)
 
 

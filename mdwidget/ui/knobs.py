@@ -54,8 +54,14 @@ class Knob:
     def limits(self, system: System, box: Floats | None) -> tuple[float, float]:
         if self.key != "cutoff" or box is None:
             return self.low, self.high
-        room = np.diag(box)[: system.dimensions].min() / 2 / _flat(self.pattern).max()
-        return self.low, min(self.high, float(room))
+        return self.low, min(self.high, longest_cutoff(system, box) / float(_flat(self.pattern).max()))
+
+
+def longest_cutoff(system: System, box: Floats | None) -> float:
+    """It must fit the starting box too, or Reset could not go back to that."""
+    if box is None or system.box is None:
+        return np.inf
+    return float(np.diag(np.minimum(box, system.box))[: system.dimensions].min()) / 2
 
 
 def knobs(term: Interaction, system: System) -> list[Knob]:

@@ -8,6 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from ..simulation.moment import Moment
+from ..simulation.relax import StuckError
 from ..simulation.simulation import Simulation
 from ..simulation.stability import UnstableError
 from .blowups import in_plain_words
@@ -176,8 +177,14 @@ class Session:
             self.show_temperature(self.simulation.temperature())
 
     def refused(self, error: Exception) -> None:
-        self.alert.show_error("The interactions were left as they were.", error)
+        self._report("The interactions were left as they were.", error)
         self.runner.wake()
+
+    def _report(self, heading: str, error: Exception) -> None:
+        if isinstance(error, StuckError):  # the sliders can ask for this, so it is no fault
+            self.alert.show(heading, f"{str(error).capitalize()}.")
+        else:
+            self.alert.show_error(heading, error)
 
     def _receive(self, _stage: Stage, message: dict[str, Any], _buffers: list[bytes]) -> None:
         self.stream.receive(message)
@@ -218,7 +225,7 @@ class Session:
 
     def _stopped(self, error: Exception) -> None:
         if not isinstance(error, UnstableError):
-            self.alert.show_error("Paused by an error.", error)
+            self._report("Paused by an error.", error)
             return
         in_branch = isinstance(error, BranchError)
         self.blown_up = (in_branch and self.branch) or self.simulation

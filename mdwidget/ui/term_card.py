@@ -21,7 +21,7 @@ from .session import Session
 _ENDINGS = {
     "shifted": "shifted to zero at the cutoff",
     "plain": "cut off with no shift",
-    "force-shifted": "energy and force shifted to zero at the cutoff",
+    "force-shifted": "force-shifted to zero at the cutoff",
     "switched": "switched off smoothly before the cutoff",
 }
 
@@ -32,7 +32,7 @@ class TermCard:
     def __init__(self, session: Session, opening: Interaction) -> None:
         self._session, self._sim, self.opening = session, session.simulation, opening
         self._system = self._sim.system
-        self._formula, self._notice = widgets.HTML(), Notice()
+        self._formula, self._note, self._notice = widgets.HTML(), widgets.HTML(), Notice()
         self._knobs = {knob.key: knob for knob in knobs.knobs(opening, self._system)}
         self._dials: dict[str, Dial] = {}
         self._numbers: dict[str, float] = {}
@@ -43,8 +43,8 @@ class TermCard:
         if isinstance(opening, Formula):
             actions.append(button("Remove", "", "Take this term away", self._remove))
         self._grid = widgets.Box().add_class("mdw-dials")
-        parts = [self._formula.add_class("mdw-formula"), self._grid, row(*actions).add_class("mdw-actions")]
-        self.widget = widgets.Box([*parts, self._notice.widget]).add_class("mdw-card")
+        left = widgets.VBox([self._formula, row(self._note, *actions)]).add_class("mdw-formula")
+        self.widget = widgets.Box([left, self._grid, self._notice.widget]).add_class("mdw-card")
 
     def follow(self, term: Interaction, on: bool) -> None:
         if term is not self._term:
@@ -59,10 +59,9 @@ class TermCard:
 
     def _read(self, term: Interaction) -> None:
         self._term, values = term, knobs.settings(term, self._system)
-        self._formula.value = (
-            f'<div tabindex="0" title="{escape(term.description)}">{knobs.formula(term, self._system)}</div>'
-            f'<div class="mdw-note">{escape(self._scope(term))}</div>'
-        )
+        title, equation = escape(term.description), knobs.formula(term, self._system)
+        self._formula.value = f'<div class="mdw-equation" tabindex="0" title="{title}">{equation}</div>'
+        self._note.value = f'<div class="mdw-note">{escape(self._scope(term))}</div>'
         dropped, dials = self._dials, {}
         for fresh in knobs.knobs(term, self._system):
             key, knob = fresh.key, self._knobs.get(fresh.key)

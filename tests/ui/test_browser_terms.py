@@ -9,7 +9,10 @@ from ui import lab as labs
 
 pytestmark = [pytest.mark.browser, pytest.mark.skipif(not labs.CHROMIUM, reason="Chromium is not installed")]
 
-CELL = 'import mdwidget as md\nexplorer = md.explore("argon", backend="cpu")\nsim = explorer.simulation\nexplorer'
+CELL = """import mdwidget as md
+explorer = md.explore("argon", backend="cpu")
+sim = explorer.simulation
+explorer"""
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +52,7 @@ def test_a_term_shows_its_formula_and_its_sliders_work(notebook):
     becomes(notebook, "getattr(sim.interactions[1], 'epsilon', None)", pytest.approx(1.01))
     track = dial(drawer, "cutoff").locator(".noUi-base")
     track.click(position={"x": 0.9 * track.bounding_box()["width"], "y": 2})
-    becomes(notebook, "sim.interactions[1].cutoff", pytest.approx(1.56, abs=0.05))
+    becomes(notebook, "sim.interactions[1].cutoff", pytest.approx(1.33, abs=0.05))
 
     notebook.execute("sim.update('attraction', epsilon=12.345)")
     expect(depth).to_contain_text("12.3kJ/mol")

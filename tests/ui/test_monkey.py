@@ -57,7 +57,7 @@ def test_random_actions_end_finite_and_responsive(drive, errors, preset):
         eventually(lambda start=start: not session.playing or sim.step > start + 100)
         if session.playing:
             break
-        assert "Paused" in driver.alert
+        assert "blew up" in driver.alert
         driver["Reset"].click()
     assert session.playing, driver.alert
     count = len(driver.frames)

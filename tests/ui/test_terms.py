@@ -172,13 +172,15 @@ def test_a_refused_value_shows_its_reason_and_springs_back(terms):
     assert drawer.driver.alert == ""
 
 
-def test_larger_atoms_are_eased_apart_and_the_cutoff_stays_in_the_box(terms):
+def test_larger_atoms_are_eased_apart_and_the_cutoff_fits_the_starting_box(terms):
     drawer = terms()
-    drawer.slide(SIGMA, 0.42)
+    drawer.sim.box = 1.2 * drawer.sim.box
+    drawer.slide(SIGMA, 0.5)
     drawer.slide("cutoff", drawer["cutoff"].max)
-    assert drawer.refusal == "" and drawer.term("repulsion").sigma == 0.42
-    assert drawer.term("repulsion").cutoff == pytest.approx(drawer.sim.box[0, 0] / 2, abs=0.01)
+    assert drawer.refusal == "" and drawer.term("repulsion").sigma == 0.5
+    assert drawer.term("repulsion").cutoff == pytest.approx(drawer.sim.system.box[0, 0] / 2, abs=0.01)
     drawer.sim.run(200)
+    drawer.sim.reset()
 
 
 def test_a_typed_formula_becomes_a_checkbox_mid_run_and_can_be_replaced_and_removed(terms):
@@ -253,6 +255,7 @@ MISTAKES = {
     "unknown_value": ("D/r; E=2", "one of D, cutoff"),
     "not_a_number": ("D/r; D=nan", "ordinary size"),
     "undefined": ("log(0.5 - r)", "undefined at r = 0.5"),
+    "long_cutoff": ("1/r; cutoff = 2", "at most 1.44"),
     "empty": ("", "there is nothing"),
 }
 
