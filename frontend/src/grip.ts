@@ -104,12 +104,14 @@ export class Grip {
     if (place < 0) return;
     const atom = at(picture.positions, place);
     const seen = lens.project(atom);
-    let path = ring(seen, Math.abs(look.radii[place] * picture.size * seen.scale) + 2);
+    const radius = Math.abs(look.radii[place] * picture.size * seen.scale) + 3;
+    let path = ring(seen, radius);
     const { hold } = this;
     if (hold) {
       hold.now = add(hold.now, nearestImage(add(atom, hold.now, -1), picture.sides));
-      const end = lens.project(hold.to);
-      path += zigzag(lens.project(hold.now), end) + ring(end, 3);
+      const [start, end] = [lens.project(hold.now), lens.project(hold.to)];
+      // A slack spring would only hide the atom.
+      if (Math.hypot(end.x - start.x, end.y - start.y) > radius) path += zigzag(start, end) + ring(end, 3);
     }
     layer.add("mdw-halo", path);
     layer.add(hold ? "mdw-spring" : "mdw-picked", path);

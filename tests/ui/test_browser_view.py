@@ -69,8 +69,14 @@ def test_the_mouse_pulls_an_atom_to_the_pointer_and_the_background_turns(noteboo
     mouse.down()
     mouse.move(x + 40, y - 50, steps=3)
     expect(scene.locator(".mdw-spring")).to_have_count(1)
-    height, width = coloured(scene).shape
-    notebook.eventually(lambda: coloured(scene)[height // 2 - 58 :, width // 2 + 32 :][:16, :16].mean() > 0.5)
+
+    def under_the_pointer():
+        mask = coloured(scene)
+        offsets = np.argwhere(mask) - np.divide(mask.shape, 2) - [-50, 40]
+        near = offsets[np.hypot(*offsets.T) < 30]
+        return len(near) > 50 and np.hypot(*near.mean(axis=0)) < 3
+
+    notebook.eventually(under_the_pointer)
     assert notebook.value(HELD)
     mouse.up()
     notebook.eventually(lambda: not notebook.value(HELD))
