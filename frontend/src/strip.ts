@@ -27,6 +27,8 @@ export interface Timeline {
 /** In CSS pixels. */
 export const TIME_AXIS_HEIGHT = 20;
 const VALUE_AXIS_WIDTH = 56;
+/** In kJ/mol: the labels of a finer scale would not fit the axis. */
+const LEAST_SPAN = 2e-4;
 const FONT = "12px system-ui, sans-serif";
 
 /** Round limits around the values, at least `span` apart, and the decimals that tell them apart. */
@@ -35,7 +37,7 @@ function limits(values: Values, span: number): { low: number; high: number; deci
   if (known.length === 0) return null;
   const [least, most] = [Math.min(...known), Math.max(...known)];
   const middle = (least + most) / 2;
-  const width = Math.max(most - least, span, 1e-3 * Math.abs(middle)) || 1;
+  const width = Math.max(most - least, span, 1e-3 * Math.abs(middle), most > least ? LEAST_SPAN : 0) || 1;
   const power = Math.floor(Math.log10(width / 2));
   const unit = 10 ** power * (width / 10 ** power > 10 ? 5 : width / 10 ** power > 4 ? 2 : 1);
   const low = Math.floor((middle - width / 2) / unit) * unit;

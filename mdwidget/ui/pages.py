@@ -174,7 +174,7 @@ class Measurements:
             return "So few atoms follow Maxwell–Boltzmann only with a thermostat."
         if sim.box is None:
             return {
-                "structure": "Open space has no density, so g(r) does not level off at 1.",
+                "structure": "With no box, the height of g(r) is only relative.",
                 "diffusion": "Measured from the centre of mass: it levels off if the atoms stay together.",
                 "thermodynamics": "Open space has no volume, and so no pressure.",
             }.get(panel, "")

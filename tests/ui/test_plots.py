@@ -157,7 +157,9 @@ def test_every_page_of_an_unusual_system_has_finite_curves(backend, preset):
         specs, values = encode([run.page(panel).charts])
         assert specs and all(np.isfinite([spec["xRange"], spec["yRange"]]).all() for spec in specs)
         for (curves,) in decoded(specs, values):
-            assert np.isfinite(list(curves.values())[1]).any()
+            # A fit and an error need more samples than these.
+            assert all(np.isfinite(curves[key]).all() for key in curves.keys() - {"Fit", "error"})
+            assert len(curves["x"]) > 1
         assert len(values) < 8000
     assert ("no pressure" in run.page("thermodynamics").note) == (sim.box is None)
 
