@@ -6,12 +6,9 @@ from html import escape
 
 import ipywidgets as widgets
 
-from ..simulation.relax import StuckError
 from ..simulation.simulation import Simulation
 from .controls import button, mark, row
 from .frames import HAND
-
-_STUCK = "The atoms overlap too much to be eased apart. Try smaller atoms, a lower density or a shorter step."
 
 
 def status_html(simulation: Simulation, *, compiling: bool, activity: str) -> str:
@@ -53,9 +50,6 @@ class Alert:
         self._put(markup, warning=True, rewind=rewind)
 
     def show_error(self, heading: str, error: Exception) -> None:
-        if isinstance(error, StuckError):  # a refusal that the controls can lead to, and no fault
-            self.show(heading, _STUCK)
-            return
         self.show(heading, f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))
 
     def inform(self, text: str) -> None:
