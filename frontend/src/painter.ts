@@ -5,7 +5,7 @@ import { ANGSTROM_PER_NM, add, at, dot, type Lens } from "./camera";
 import { type Colour, type Look, rgb } from "./look";
 import { Balls, Sticks } from "./meshes";
 import type { Vector } from "./protocol";
-import { borrowViewer, keepAlive } from "./viewers";
+import { borrowViewer, keepAlive, Resolution } from "./viewers";
 
 const ARROW_COLOUR = rgb("#ffb000");
 /** Against the warm end of a colour bar. */
@@ -38,6 +38,7 @@ export class Painter {
   private readonly viewer: GLViewer;
   private readonly balls: Balls;
   private readonly sticks: Sticks;
+  private readonly resolution: Resolution;
 
   constructor(parent: HTMLElement, signal: AbortSignal) {
     this.viewer = borrowViewer(parent, signal, () => {
@@ -46,12 +47,14 @@ export class Painter {
     });
     this.balls = new Balls(this.viewer);
     this.sticks = new Sticks(this.viewer);
+    this.resolution = new Resolution(this.viewer, signal);
   }
 
   paint(lens: Lens, look: Look, picture: Picture): void {
     const { viewer, balls, sticks } = this;
     const { positions, size, arrows } = picture;
     keepAlive(viewer);
+    this.resolution.follow(look.radii.length);
     balls.begin(look.radii.length);
     const wanted = look.bonds.length + 3 * arrows.length;
     sticks.begin(wanted && 2 ** Math.ceil(Math.log2(wanted + 255)));

@@ -14,6 +14,8 @@ interface Shared {
   library: Promise<typeof import("3dmol")>;
   spare: Loan[];
   lit?: boolean;
+  /** Whether there is a graphics card. */
+  fast?: boolean;
 }
 
 /** The most vertex attributes that a shader of 3Dmol.js has. */
@@ -32,6 +34,44 @@ function hasGraphicsCard(): boolean {
   const renderer = info ? String(gl?.getParameter(info.UNMASKED_RENDERER_WEBGL)) : "";
   gl?.getExtension("WEBGL_lose_context")?.loseContext();
   return gl !== null && !/swiftshader|llvmpipe|software|basic render/i.test(renderer);
+}
+
+/** With no graphics card, the pixels of a crowded picture in motion cost more than all else together. */
+export class Resolution {
+  private static readonly CROWD = 200; // atoms
+  private static readonly AT_REST = 300; // ms
+  private rest = 0;
+
+  constructor(
+    private readonly viewer: GLViewer,
+    signal: AbortSignal,
+  ) {
+    signal.addEventListener("abort", () => {
+      clearTimeout(this.rest);
+      this.element.classList.remove("mdw-coarse");
+    });
+  }
+
+  /** Call before drawing. The picture is coarse from its second change on, and sharp again once it rests. */
+  follow(atoms: number): void {
+    if (shared.fast || atoms < Resolution.CROWD) return;
+    if (this.rest) this.set(true);
+    clearTimeout(this.rest);
+    this.rest = window.setTimeout(() => {
+      this.rest = 0;
+      this.set(false);
+    }, Resolution.AT_REST);
+  }
+
+  private get element(): HTMLElement {
+    return this.viewer.getCanvas().parentElement as HTMLElement;
+  }
+
+  private set(coarse: boolean): void {
+    if (this.element.classList.contains("mdw-coarse") === coarse) return;
+    this.element.classList.toggle("mdw-coarse", coarse);
+    this.viewer.resize();
+  }
 }
 
 /** The private members of 3Dmol.js's renderer that `streamline` uses: check them when its version changes. */
@@ -100,7 +140,8 @@ export function borrowViewer(parent: HTMLElement, signal: AbortSignal, onReturn:
   element.className = "mdw-canvas";
   parent.prepend(element);
   const options = { backgroundAlpha: 0, antialias: false, disableFog: true, nomouse: true };
-  const viewer = spare?.viewer ?? new library.GLViewer(element, { ...options, upscale: hasGraphicsCard() });
+  shared.fast ??= hasGraphicsCard();
+  const viewer = spare?.viewer ?? new library.GLViewer(element, { ...options, upscale: shared.fast });
   addAmbientLight(viewer);
   streamline(viewer);
   viewer.resize();
