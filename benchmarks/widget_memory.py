@@ -32,7 +32,7 @@ def main() -> int:
     ):
         page = notebook.page
         devtools = page.context.new_cdp_session(page)
-        page.get_by_role("combobox", name="Plot").select_option(index=1)
+        page.get_by_role("radiogroup", name="Plot").get_by_text("g(r)").click()
         for minute in range(1, minutes + 1):
             for _ in range(2):
                 page.get_by_role("checkbox", name="Attraction").click()

@@ -165,10 +165,12 @@ class Compare(Feature):
     def _advance(self, steps: int) -> None:
         """Step both branches to one time. If either blows up, both stop where that one was last sound."""
         sim, branch = self._simulation, self.session.branch
-        if branch is None or not self._level(branch):
+        if branch is None:
             sim.run(steps)
             return
         with sim.lock, branch.lock:
+            if not self._level(branch):
+                return  # `follow` ends the comparison
             start, error = branch._moment(), None
             try:
                 _run_until(branch, sim.time + steps * sim.integrator.dt)

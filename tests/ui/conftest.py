@@ -10,6 +10,13 @@ def backend(request):
 
 
 @pytest.fixture
+def small_argon(backend):
+    """The 500 atoms of the CPU's preset, on any backend."""
+    argon = md.presets.load("argon", backend="cpu")
+    return md.Simulation(argon.system, argon.interactions, argon.integrator, backend)
+
+
+@pytest.fixture
 def drive(backend):
     """Opens an explorer on a preset or a Simulation. No view is watching it yet."""
     drivers = []

@@ -87,8 +87,8 @@ def test_controls_follow_another_cell_and_refuse_with_a_reason(conditions):
     assert driver["Time step"].value == 2 and driver.sim.integrator.dt == 0.002 and driver.alert == ""
 
 
-def test_density_sets_the_box_within_the_cutoffs_bound(conditions):
-    driver = conditions()
+def test_density_sets_the_box_within_the_cutoffs_bound(conditions, small_argon):
+    driver = conditions(small_argon)
     sim, slider = driver.sim, driver["Density"]
     assert slider.value == 1.37 and "g/cm³" in driver.markup
     do(driver, "Density", 0.7)

@@ -172,8 +172,8 @@ def test_a_refused_value_shows_its_reason_and_springs_back(terms):
     assert drawer.driver.alert == ""
 
 
-def test_larger_atoms_are_eased_apart_and_the_cutoff_fits_the_starting_box(terms):
-    drawer = terms()
+def test_larger_atoms_are_eased_apart_and_the_cutoff_fits_the_starting_box(terms, small_argon):
+    drawer = terms(small_argon)
     drawer.sim.box = 1.2 * drawer.sim.box
     drawer.slide(SIGMA, 0.5)
     drawer.slide("cutoff", drawer["cutoff"].max)
@@ -268,7 +268,7 @@ def test_a_mistake_names_its_remedy(argon, case):
     assert remedy in str(error.value)
 
 
-@pytest.mark.parametrize("name", ["repulsion", " Attraction ", "hand"])
+@pytest.mark.parametrize("name", ["repulsion", " Attraction ", "mdwidget:hand"])
 def test_a_typed_term_cannot_take_anothers_name(argon, name):
     with pytest.raises(ValueError, match="is taken"):
         typed_term(argon, "1/r", name)

@@ -120,7 +120,9 @@ def test_a_preset_starts_settled_and_stays_so_in_view(name, backend):
     assert (sim.box is None) == (name in OPEN) == (md.presets.about(name).view.bounds is not None)
     first = sim.potential_energy()
     energies, temperatures = samples(sim, lambda s: (s.potential_energy(), s.temperature()), 40, 250).T
-    assert abs(first - energies.mean()) < 3.5 * energies.std()
+    # A GPU's box starts as identical copies, whose deviations add up instead of averaging out.
+    copies = sim.system.n_atoms / md.presets.load(name, backend="cpu").system.n_atoms
+    assert abs(first - energies.mean()) < 3.5 * energies.std() * np.sqrt(copies)
     if name != "dimer":
         assert temperatures.mean() == pytest.approx(sim.integrator.temperature, rel=0.1)
     assert name not in OPEN or in_view(sim)
@@ -151,7 +153,7 @@ def test_every_checkbox_can_be_clicked_and_clicked_back(name):
 
 
 @pytest.mark.parametrize(
-    "name, keep", [("gas-2d", ["repulsion", "gravity"]), ("cluster", ["repulsion"]), ("polymer", [])]
+    "name, keep", [("gas-2d", ["repulsion", "Gravity"]), ("cluster", ["repulsion"]), ("polymer", [])]
 )
 def test_walls_take_back_atoms_that_have_left(name, keep):
     sim = load(name)
@@ -213,7 +215,7 @@ def test_attraction_collapses_the_polymer():
 
 def test_with_no_pair_terms_the_gas_obeys_the_barometric_law():
     sim = load("gas-2d")
-    sim.select(["gravity", "soft_walls"])
+    sim.select(["Gravity", "soft_walls"])
     sim.run(10_000)
     heights = samples(sim, lambda s: np.array(s.positions)[:, 1], 100, 1000)
     scale = 0.00831446 * sim.integrator.temperature / (39.95 * 0.015)
