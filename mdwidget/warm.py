@@ -10,6 +10,7 @@ import mdwidget as md
 from .backends.choice import choose
 from .compiler.cache import cache_directory
 from .uses import analysis
+from .uses.appearance import HAND
 
 
 def warm() -> None:
@@ -34,9 +35,9 @@ def _preset(name: str) -> None:
         sim.toggle(term.name)
         sim.run(1)
         sim.toggle(term.name)
-    sim.add(md.Tether([0], name="hand", k=0.0, x0=0.0, y0=0.0, z0=0.0))  # the spring that drags an atom
+    sim.add(md.Tether([0], name=HAND, k=0.0, x0=0.0, y0=0.0, z0=0.0))  # the spring that drags an atom
     sim.run(1)
-    sim.remove("hand")
+    sim.remove(HAND)
     sim.integrator = md.VelocityVerlet(sim.integrator.dt)
     sim.run(1)
 

@@ -14,6 +14,6 @@ for name in md.presets.names():
         assert sim.compilation.cached, (name, term.name)
         sim.select(start)
     sim.add(slack_spring())
-    sim.update("hand", indices=[[1]], k=5.0, x0=0.1, y0=0.2)
+    sim.update(slack_spring().name, indices=[[1]], k=5.0, x0=0.1, y0=0.2)
     sim.run(1)
     print(name, "ran")

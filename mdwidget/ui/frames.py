@@ -16,7 +16,7 @@ from ..simulation.simulation import Simulation
 from ..uses import appearance
 from . import drawn
 
-HAND = "hand"  # the name of the spring that drags an atom
+HAND = appearance.HAND
 PLOT_ROWS = 900  # half a minute of play
 
 

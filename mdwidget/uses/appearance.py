@@ -16,14 +16,19 @@ _TERM_PALETTE = (
     "#22bbbb", "#3399ff", "#aa4499", "#8c6d4f", "#999933", "#ee9988",
 )  # fmt: skip
 _USUAL_TERM_COLOURS = {
-    **dict.fromkeys(("attraction", "lennard_jones"), _BLUE),
+    **dict.fromkeys(("attraction", "lennard_jones", "Like attracts like"), _BLUE),
     "repulsion": _VERMILION,
     **dict.fromkeys(("coulomb", "damped_coulomb", "ewald", "uniform_field", "gravity"), _GREEN),
+    **dict.fromkeys(("Gravity", "A attracts B"), _GREEN),  # presets' own names
     **dict.fromkeys(("soft_sphere", "harmonic_bond", "fene_bond", "morse_bond"), _ORANGE),
     **dict.fromkeys(("harmonic_angle", "cosine_angle"), _SKY),
     **dict.fromkeys(("soft_walls", "spherical_container"), _LEAF),
 }
 _FOR_OTHER_TERMS = (_ORANGE, _SKY, _WINE, _LEAF, _ROYAL)
+
+# The name of the widget's spring that drags an atom. Checkboxes, plots and scripts leave out the term that
+# has it, so it is one that nobody would choose.
+HAND = "mdwidget:hand"
 
 KINETIC_COLOUR = "#cc79a7"
 TOTAL_COLOUR = "#6b6b6b"

@@ -81,7 +81,7 @@ def test_the_workspace_opens_the_tour_from_a_plain_address(environment):
 def test_the_voila_page_shows_no_code_and_one_moving_preset_at_a_time(environment):
     with page_served_by(["voila", "notebooks/app.ipynb", "--Voila.ip=127.0.0.1"], "", environment) as page:
         for name, term in (("polymer", "FENE bonds"), ("dimer", "Container")):
-            page.get_by_label("System").select_option(label=md.presets.about(name).title)
+            page.get_by_label("System").select_option(label=name)
             expect(page.get_by_text(md.presets.about(name).caption)).to_have_count(1)
             expect(page.get_by_role("checkbox", name=term)).to_be_checked()
             expect(page.locator(".mdw-explorer")).to_have_count(1)

@@ -15,7 +15,7 @@ FORMULAS = [
     *("D*exp(-r^2/w^2)", "-A/r^6", "k*(r - r0)^2", "sqrt(r - a); a = 0.1", "1e25/r^40"),
     *("log(-r)", "2r", "<b>$\\x$</b>", ""),
 ]
-NAMES = ["", "mine", "mine", "hand", "repulsion", '<i>"$x$"</i>']
+NAMES = ["", "mine", "mine", "mdwidget:hand", "repulsion", '<i>"$x$"</i>']
 CONTROLS = (
     widgets.Button,
     widgets.Text,

@@ -153,12 +153,25 @@ def test_no_shaking_blows_the_run_up(preset, atom, backend):
     sim.run(200)
 
 
+def test_a_users_own_term_named_hand_is_shown_exported_and_left_alone_by_a_drag(drive, backend):
+    sim = md.presets.load("dimer", backend=backend)
+    sim.add(md.Tether([0], name="hand"))
+    ui, before = drive(sim).show(), names(sim)
+    pulling = {"type": "pull", "atom": 1, "start": [0, 0, 0], "to": [0, 0.3, 0]}
+    eventually(lambda: ui.say(**pulling) or drag.HAND in sim.enabled)
+    ui.wait_for_motion()
+    assert [term["name"] for term in ui.frames[-1].terms] == before
+    assert "hand" in ui.explorer.data("energy") and "name='hand'" in sim.to_python()
+    ui.say(type="release")
+    eventually(lambda: names(sim) == before)
+
+
 def test_the_hand_lets_go_on_release_and_when_the_view_falls_silent(drive, monkeypatch):
     ui = drive("dimer").show()
     before, message = names(ui.sim), {"type": "pull", "atom": 0, "start": [0, 0, 0], "to": [0, 0.3, 0]}
 
     def hold():
-        eventually(lambda: ui.say(**message) or "hand" in ui.sim.enabled)
+        eventually(lambda: ui.say(**message) or drag.HAND in ui.sim.enabled)
 
     hold()
     ui.wait_for_motion()

@@ -8,7 +8,7 @@ import pytest
 import mdwidget as md
 from mdwidget import analysis
 from mdwidget.physics.units import COULOMB_CONSTANT
-from mdwidget.uses.appearance import term_colours
+from mdwidget.uses.appearance import HAND, term_colours
 
 TERMS = {
     "shifted": md.LennardJones(cutoff=0.8),
@@ -62,11 +62,11 @@ def test_the_potential_has_the_pair_terms_that_are_on_in_their_colours():
 
 
 def test_energies_and_ledger_outlive_a_removed_term():
-    sim = ions(md.LennardJones(), md.Gaussian(A=5.0, width=0.5), md.Tether(name="hand"))
+    sim = ions(md.LennardJones(), md.Gaussian(A=5.0, width=0.5), md.Tether(name=HAND))
     start = sim.potential_energy()
     sim.run(20)
     sim.remove("gaussian")
-    sim.remove("hand")
+    sim.remove(HAND)
     sim.run(20)
     energy, ledger = analysis.energy_chart(sim), analysis.ledger_chart(sim).arrays()
     data = energy.arrays()

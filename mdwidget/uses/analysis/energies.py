@@ -12,7 +12,7 @@ from ...physics.system import System
 from ...physics.units import BOLTZMANN, COULOMB_CONSTANT
 from ...simulation.history import Event
 from ...simulation.simulation import Simulation
-from ..appearance import KINETIC_COLOUR, TOTAL_COLOUR, term_colours
+from ..appearance import HAND, KINETIC_COLOUR, TOTAL_COLOUR, term_colours
 from ..charts import Chart, Rule, Series
 from .base import atoms_of, check_simulation, element_pair, optional_number
 from .structure import usual_reach
@@ -28,7 +28,6 @@ _ACCOUNTS = {
 }
 _NO_STEPS = "No steps yet"
 _POINTS = 300
-_DRAG_SPRING = "hand"  # the widget's, which is no part of the model
 
 
 def labels_and_colours(sim: Simulation) -> tuple[dict[str, str], dict[str, str]]:
@@ -37,7 +36,7 @@ def labels_and_colours(sim: Simulation) -> tuple[dict[str, str], dict[str, str]]
     past = [name for sample in sim.history.samples for name in sample.energies]
     for name in dict.fromkeys([*past, *(event.name for event in sim.history.events)]):
         labels.setdefault(name, name)
-    labels.pop(_DRAG_SPRING, None)
+    labels.pop(HAND, None)
     return labels, term_colours(labels)
 
 

@@ -110,7 +110,7 @@ def _gas() -> Parts:
     sites = (np.indices((20, 12)).reshape(2, -1).T + 0.5) * width / 20
     return System(sites, dimensions=2, **_ARGON), (
         *_halves(_CUTOFF),
-        UniformField(name="gravity", gy=-0.015),
+        UniformField(name="Gravity", gy=-0.015),
         SoftWalls(x_min=0.0, x_max=width, y_min=0.0, y_max=height),
     )
 
@@ -131,7 +131,7 @@ def _mixture() -> Parts:
         epsilon = {("A", "A"): like, ("B", "B"): like, ("A", "B"): unlike}
         return Attraction(name=name, cutoff=_CUTOFF, epsilon=epsilon)
 
-    terms = attraction("like attracts like", EPSILON, 0.0), attraction("A attracts B", 0.0, EPSILON)
+    terms = attraction("Like attracts like", EPSILON, 0.0), attraction("A attracts B", 0.0, EPSILON)
     return system.replace(positions=layers), (Repulsion(cutoff=_CUTOFF), *terms)
 
 
