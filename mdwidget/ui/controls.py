@@ -1,8 +1,10 @@
 """The buttons, sliders and checkboxes."""
 
 import math
+import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from html import escape
 from typing import Any
 
 import ipywidgets as widgets
@@ -39,9 +41,10 @@ def close_tree(widget: widgets.Widget) -> None:
         close_tree(part)
 
 
-def _not_latex(text: str) -> str:
-    """ipywidgets typesets what stands between dollar signs in a description. These look-alikes stay text."""
-    return text.replace("$", "\uff04").replace("\\", "\u29f5")
+def _describe(checkbox: widgets.Checkbox, text: str) -> None:
+    """ipywidgets typesets LaTeX in a description, but MathJax reads no formula across the edge of a tag."""
+    markup, found = re.subn(r"[$\\]", lambda sign: f"<span>&#{ord(sign[0])};</span>", escape(text))
+    checkbox.description_allow_html, checkbox.description = bool(found), markup if found else text
 
 
 def _round_numbers(low: float, high: float) -> list[float]:
@@ -138,7 +141,8 @@ class TermControls:
 
     def _label(self, interactions: Sequence[Interaction]) -> None:
         for term, checkbox in zip(interactions, self.checkboxes.values(), strict=True):
-            checkbox.description, checkbox.tooltip = _not_latex(term.label) + self._suffix, term.description
+            _describe(checkbox, term.label + self._suffix)
+            checkbox.tooltip = term.description
 
     def _checkbox(self, name: str, on: bool) -> widgets.Checkbox:
         checkbox = widgets.Checkbox(on, indent=False)

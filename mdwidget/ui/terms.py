@@ -6,7 +6,7 @@ import ipywidgets as widgets
 
 from ..physics.interaction import Interaction
 from ..uses.appearance import term_colours
-from .controls import _not_latex, button, close_tree, mark, row
+from .controls import button, close_tree, mark, row
 from .formula_box import FormulaBox
 from .session import Feature, Session, shown
 from .term_card import TermCard
@@ -82,6 +82,6 @@ class Terms(Feature):
             for chip in old.values():
                 close_tree(chip)
         for name, chip in self._chips.items():
-            chip.description = _not_latex(terms[name].label)
+            chip.description = terms[name].label
             mark(chip, "mdw-current", name == self._chosen)
             mark(chip, "mdw-off", name not in self.session.simulation.enabled)

@@ -253,7 +253,7 @@ def test_terms_added_while_it_plays_all_show_and_a_growing_box_stays_in_view(not
     page, names = notebook.page, [*(f"term {i}" for i in range(6)), "<b>$x$</b>"]
     notebook.execute(f"for name in {names}: sim.add(md.Formula('exp(-r^2)/9', name=name, cutoff=0.8))")
     expect(page.locator(".mdw-explorer .widget-checkbox")).to_have_count(10)
-    expect(page.locator(".mdw-explorer .widget-checkbox").last).to_have_text("<b>\uff04x\uff04</b>")
+    expect(page.locator(".mdw-explorer .widget-checkbox").last).to_have_text("<b>$x$</b>")
     expect(page.locator(".mdw-strip")).to_have_count(12)
     notebook.eventually(lambda: page.locator(".mdw-strips").evaluate("e => e.scrollHeight <= e.clientHeight"))
 
