@@ -144,7 +144,8 @@ export class Strip {
       ctx.moveTo(x, 0);
       ctx.lineTo(x, bottom);
       ctx.stroke();
-      if (name === this.name && x > free) {
+      const onTheAxis = on && x < bbox.left + 20 * pixel; // the word would lie on its numbers
+      if (name === this.name && x > free && !onTheAxis) {
         // On the side where the curve is absent.
         ctx.textAlign = on ? "right" : "left";
         ctx.fillText(on ? "on" : "off", x + (on ? -4 : 4) * pixel, bbox.top + 3 * pixel);
