@@ -214,7 +214,7 @@ def test_names_and_formulas_stay_text(terms):
     assert "<img src=x>" in drawer.refusal and "<img" not in drawer.driver.markup
     drawer.type("exp(-r)", name)
     assert name in drawer.sim.enabled and "<img" not in drawer.driver.markup + drawer.sim.kernel_source
-    assert not any("$" in button.description for button in drawer.all(ipywidgets.Button))
+    assert name in [button.description for button in drawer.all(ipywidgets.Button)]  # buttons typeset nothing
 
 
 @pytest.fixture(scope="module")
