@@ -427,3 +427,10 @@ def test_the_page_runs_and_names_everything(monkeypatch, tmp_path):
     assert scope["rdf"].samples == 200
     members = {name for kind in KINDS for name in dir(kind) if not name.startswith("_")}
     assert [name for name in (*analysis.__all__, *members) if f"`{name}" not in page] == []
+
+
+def test_a_tumbling_cluster_is_given_no_diffusion_coefficient():
+    sim = md.presets.load("cluster", backend="cpu")
+    msd = analysis.MeanSquareDisplacement(sim)
+    analysis.collect(sim, msd, steps=2000, every=20)
+    assert msd._charts()[0].caption.startswith("No D")

@@ -10,6 +10,8 @@ import numpy as np
 from ...physics import checks
 from ...physics.checks import Floats
 from ...physics.integrators import Langevin
+from ...physics.listed import Bond
+from ...physics.pair import Pair
 from ...simulation.simulation import Simulation
 from ..charts import Chart, Series
 from .base import MEASURED_COLOUR, THEORY_COLOUR, Analysis, moving_atoms_of, optional_number
@@ -158,7 +160,15 @@ class MeanSquareDisplacement(Analysis):
     def _charts(self) -> tuple[Chart, ...]:
         lags, squares, scatter = self._curve()
         fit = self._fit(lags, squares, scatter)
-        if _is_diffusive(fit):
+        bound = self._sim.box is None and any(
+            isinstance(term, Pair | Bond) for term in self._sim.interactions if term.name in self._sim.enabled
+        )
+        if bound:  # a cluster's tumbling would pass for diffusion
+            caption, fit = (
+                "No D: with no box, the atoms also turn as a whole",
+                _Fit(UNKNOWN, lags * np.nan, np.nan),
+            )
+        elif _is_diffusive(fit):
             caption = f"D = {scaled(fit.diffusion, _TO_SHOWN)} × 10⁻⁵ cm²/s"
         elif math.isnan(fit.exponent):
             caption = "Too few samples for D"
