@@ -8,6 +8,7 @@ from typing import Any
 
 from ..compiler.curvature import Curvature
 from ..compiler.program import Arguments, Program
+from ..physics.box import Cell
 from ..physics.checks import Floats
 from ..physics.system import System
 from .observer import Observer
@@ -28,6 +29,14 @@ class Motion:
     low word, high word) and counter (atom's index in the System, draw's low word, high word, 0).
     With u = ((w >> 9) + 0.5) / 2^23: g = (R0 cos A1, R0 sin A1, R2 cos A3), where R = sqrt(-2 ln u)
     and A = 2 pi (u - 0.5). So every backend and precision sees the same noise.
+
+    With constraints it is RATTLE. P(x) takes from v, by impulses along the constraints at x, all that
+    would stretch them. The heat is the change of the kinetic energy over the second line.
+
+        v = P(x) (v + dt/2 f/m);  y = x + dt/2 v
+        v = P(x) (damping v + sqrt((1 - damping^2) kT/m) g)
+        y += dt/2 v;  x' = y + the moves along the constraints at x that restore them;  v += (x' - y)/dt
+        v = P(x') (v + dt/2 f'/m)
     """
 
     dt: float
@@ -99,8 +108,8 @@ class Engine(ABC):
         """Use these forces from now on. Called after the first `load`."""
 
     @abstractmethod
-    def load(self, positions: Floats, velocities: Floats, lengths: Floats) -> None:
-        """Replace the state. `lengths` are the box's sides; zero is an open direction."""
+    def load(self, positions: Floats, velocities: Floats, cell: Cell) -> None:
+        """Replace the state. To take steps from, it must satisfy the system's constraints."""
 
     @abstractmethod
     def positions(self) -> Floats: ...

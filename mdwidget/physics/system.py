@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from . import checks
 from .box import as_box
 from .checks import Floats, Indices
+from .constraints import Clusters, as_constraints, clusters_of
 
 
 class System:
@@ -27,6 +28,8 @@ class System:
         special: pairs of indices whose energy each pair term multiplies by its `special_scale`.
         dimensions: 2 keeps the atoms in the plane z = 0. Then (N, 2) arrays and two box lengths will do.
         fixed: atoms that no force moves, as indices or as one True or False per atom.
+        bonds: pairs of indices that are chemically bonded. They exert no force by themselves.
+        constraints: rows of two indices and a distance in nm, which is held fixed.
     """
 
     positions: Floats
@@ -41,6 +44,8 @@ class System:
     special: Indices
     dimensions: int
     fixed: Indices
+    bonds: Indices
+    constraints: Floats
 
     def __init__(
         self,
@@ -57,6 +62,8 @@ class System:
         special: Iterable[Iterable[int]] = (),
         dimensions: int = 3,
         fixed: ArrayLike | Iterable[int] = (),
+        bonds: Iterable[Iterable[int]] = (),
+        constraints: ArrayLike = (),
     ) -> None:
         dimensions = checks.whole_number("dimensions", dimensions)
         if dimensions not in (2, 3):
@@ -81,6 +88,8 @@ class System:
             special=_pairs("special", special, n),
             dimensions=dimensions,
             fixed=fixed,
+            bonds=_pairs("bonds", bonds, n),
+            constraints=as_constraints(constraints, n),
         )
         checks.require("mass", self.mass, self.mass > 0, "give a positive mass in amu")
         checks.require("sigma", self.sigma, self.sigma >= 0, "give a diameter in nm, zero or positive")
@@ -96,7 +105,8 @@ class System:
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        # A pickle may lack these two.
+        vars(self).update({"bonds": _pairs("bonds", (), 0), "constraints": as_constraints((), 0)} | state)
         for value in state.values():
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False  # pickling and copying forget this
@@ -126,6 +136,10 @@ class System:
         inverse = 1 / self.mass
         inverse[self.fixed] = 0
         return inverse
+
+    @cached_property
+    def _rigid(self) -> Clusters:
+        return clusters_of(self.constraints, self.n_atoms)
 
     @cached_property
     def _species(self) -> tuple[tuple[str, ...], Indices]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..backends.engine import Exploded, Motion
 from ..physics import coupling
+from ..physics.box import cell_of
 from ..physics.coupling import Piston
 from ..physics.integrators import Barostat, Langevin, NoseHoover, VelocityRescaling
 from . import forcefield
@@ -112,19 +113,19 @@ class Baths:
 
     def _check_room(self, state: State, factor: float) -> None:
         assert state.box is not None
-        sides = state.box.diagonal()[: state.engine.dimensions] * factor
+        side = float(np.linalg.norm(state.box[0])) * factor
         cutoff, name = state.forcefield.longest_cutoff
-        if sides.min() < 2 * cutoff:
+        if cell_of(state.box, state.engine.dimensions).longest_cutoff * factor < cutoff:
             raise BoxError(
                 f"The barostat would shrink the box to less than twice the cutoff of {name} ({cutoff:g} nm). "
                 "Use a shorter cutoff, more atoms or a lower pressure."
             )
-        if sides[0] > MOST_GROWTH * self.given_side:
+        if side > MOST_GROWTH * self.given_side:
             raise BoxError(
                 f"The barostat has stretched the box to {MOST_GROWTH:g} times its length, and it goes on. "
                 "Use a higher pressure, or start from a larger box."
             )
-        if sides[0] < self.given_side / MOST_GROWTH:
+        if side < self.given_side / MOST_GROWTH:
             raise BoxError(
                 f"The barostat has crushed the box to 1/{MOST_GROWTH:g} of its length, and it still shrinks. "
                 "Switch on a repulsive term, or use a lower pressure."
@@ -134,7 +135,8 @@ class Baths:
 def _refit_mesh(state: State) -> None:
     old = state.forcefield
     assert state.box is not None and old.box is not None
-    if old.program.mesh_slots and not _MESH_FITS[0] < state.box[0, 0] / old.box[0, 0] < _MESH_FITS[1]:
+    growth = np.linalg.norm(state.box[0]) / np.linalg.norm(old.box[0])
+    if old.program.mesh_slots and not _MESH_FITS[0] < growth < _MESH_FITS[1]:
         try:
             state.install(forcefield.build(state.engine, state.box, old.interactions, old.enabled))
         except ValueError as error:

@@ -38,7 +38,7 @@ class Dynamics:
         self._changed()
 
     def _side(self) -> float:
-        return math.inf if self.state.box is None else float(self.state.box[0, 0])
+        return math.inf if self.state.box is None else float(np.linalg.norm(self.state.box[0]))
 
     def restart(self) -> None:
         system = self.state.system
@@ -135,7 +135,7 @@ class Dynamics:
     def set_box(self, box: Floats) -> None:
         state = self.state
         assert state.box is not None
-        positions = state.array("positions") * (np.diag(box) / np.diag(state.box))
+        positions = np.einsum("ai,ij->aj", state.array("positions"), np.linalg.solve(state.box, box))
         self.open_account("box")
         self._load_in(box, positions, state.array("velocities"))
         self.baths.given_side = self._side()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..backends.engine import Engine
-from ..physics.box import side_lengths
+from ..physics.box import cell_of, volume
 from ..physics.checks import Floats
 from ..physics.integrators import Integrator, Langevin
 from ..physics.units import BOLTZMANN
@@ -49,7 +49,7 @@ class State:
     @property
     def volume(self) -> float:
         """The area, in two dimensions."""
-        return math.inf if self.box is None else math.prod(self.box.diagonal().tolist())
+        return math.inf if self.box is None else volume(self.box)
 
     @property
     def degrees_of_freedom(self) -> int:
@@ -80,7 +80,7 @@ class State:
     def load(self, positions: Floats, velocities: Floats) -> None:
         if len(self.system.fixed):
             velocities = np.where(self.mobility > 0, velocities, 0.0)
-        self.engine.load(positions, velocities, side_lengths(self.box, self.engine.dimensions))
+        self.engine.load(positions, velocities, cell_of(self.box, self.engine.dimensions))
         self.changes += 1
         self._held = positions[self.system.fixed]
         # Until the next step, reading gives back exactly what was written, whatever the precision.

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...compiler.curvature import Curvature
 from ...compiler.program import Arguments, Program
+from ...physics.box import Cell
 from ...physics.checks import Floats
 from ...physics.system import System
 from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
@@ -185,7 +186,8 @@ class CpuEngine(Engine):
         self._set_lengths(lengths)
         self._state.exploded = 0
 
-    def load(self, positions: Floats, velocities: Floats, lengths: Floats) -> None:
+    def load(self, positions: Floats, velocities: Floats, cell: Cell) -> None:
+        lengths = cell.heights
         # Measured from a typical atom, a small cluster keeps its digits wherever it is.
         middle = self._n // 2
         self._start_from(positions, np.partition(positions, middle, axis=0)[middle], lengths)

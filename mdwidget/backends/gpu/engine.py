@@ -11,6 +11,7 @@ import numpy as np
 
 from ...compiler.curvature import Curvature
 from ...compiler.program import Arguments, Program
+from ...physics.box import Cell
 from ...physics.checks import Floats
 from ...physics.system import System
 from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
@@ -88,8 +89,8 @@ class GpuEngine(Engine):
         self._refresh_columns()
         self.plan.stale, self._kinetic = True, None
 
-    def load(self, positions: Floats, velocities: Floats, lengths: Floats) -> None:
-        self._state.load(positions, velocities, lengths)
+    def load(self, positions: Floats, velocities: Floats, cell: Cell) -> None:
+        self._state.load(positions, velocities, cell.heights)
         self._replaced()
 
     def checkpoint(self) -> None:
