@@ -1,0 +1,1 @@
+"""Structure files in; trajectories and saved simulations out."""
