@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import logging
+import os
 import warnings
 from collections.abc import Iterable
 from importlib import import_module
@@ -255,6 +256,10 @@ class Simulation(Switching, Derivatives, Sensitivity):
         return end.force
 
     # These belong to a later layer, and load only when called.
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole state to one file, atomically. `md.load` reads it."""
+        import_module("mdwidget.uses.files.saving").save(self, path)
 
     def plot(self) -> Any:
         """A matplotlib figure of the energies so far."""
