@@ -155,3 +155,15 @@ class Engine(ABC):
     @abstractmethod
     def restore(self) -> None:
         """Go back to the last checkpoint."""
+
+    def export(self) -> dict[str, Any]:
+        """Take a checkpoint, and give it as NumPy arrays. Their names and layout may change with a release."""
+        return {}
+
+    def resume(self, arrays: dict[str, Any]) -> bool:
+        """After `load` and `install` of the same state, take up an `export` so as to go on bit for bit.
+
+        The arrays come from a file. If their names, shapes, types or indices do not fit, nothing changes
+        and the answer is False.
+        """
+        return False
