@@ -9,29 +9,32 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import polynomial
 
+from ..physics.box import Cell
 from ..physics.checks import Floats
 from ..physics.mesh import ORDER, SPLINE, influence
 from ..physics.parts import MeshPart
 
 _NUMBERS_AT_ONCE = 2**22
 _AXES = np.eye(3, dtype=int)
+# For each entry of a block: how often either atom's weights are differentiated, axis by axis.
+_ONCE_EACH = [np.column_stack(pair).ravel().tolist() for pair in itertools.product(_AXES, repeat=2)]
 
 
 class MeshCurvature:
     """The energy is q^T G q / 2, with q the charges on the mesh. It curves through q's slopes and bends."""
 
-    def __init__(self, xp: Any, part: MeshPart, positions: Floats, lengths: Floats) -> None:
+    def __init__(self, xp: Any, part: MeshPart, positions: Floats, cell: Cell) -> None:
         self._xp, self._shape, self._charges = xp, part.shape, xp.asarray(part.charges)
-        self._influence = xp.asarray(influence(part.alpha, part.shape, lengths)[0])
-        per_length = np.array(part.shape) / lengths
-        u = positions * per_length
+        self._influence = xp.asarray(influence(part.alpha, part.shape, cell)[0])
+        # Derivatives are taken by the mesh's own coordinates u, and turned into x, y and z at the end.
+        to_mesh = np.array(part.shape)[:, None] * cell.reciprocal
+        u, self._to_mesh = positions @ to_mesh.T, xp.asarray(to_mesh)
         self._first = xp.asarray(np.floor(u).astype(np.int64))
         # By order of derivative, axis, atom and point.
         self._weights = xp.asarray(
             np.array(
                 [
                     polynomial.polyval(u - np.floor(u), polynomial.polyder(SPLINE.T, order)).T
-                    * per_length[:, None, None] ** order
                     for order in range(3)
                 ]
             )
@@ -70,9 +73,10 @@ class MeshCurvature:
         return self._charges * self._xp.concatenate([(potential[at] * w).sum(axis=1) for at, w in stencils])
 
     def jvp(self, direction: Any) -> Any:
+        direction = direction @ self._to_mesh.T
         change = self._potential([(self._charges * direction[:, axis], _AXES[axis]) for axis in range(3)])
         through_others = self._xp.stack([self._sample(change, axis) for axis in _AXES], axis=1)
-        return -(through_others + (self._own * direction[:, None]).sum(axis=2))
+        return -(through_others + (self._own * direction[:, None]).sum(axis=2)) @ self._to_mesh
 
     def add_hessian(self, hessian: Any) -> None:
         """Into a dense (3N, 3N). Two atoms' weights overlap in nine ways along each axis."""
@@ -92,8 +96,11 @@ class MeshCurvature:
                 block = both @ block.reshape(len(both), -1, len(shifts)).transpose(0, 2, 1)
             block = block.reshape(-1, n, *(2,) * 6)
             charges = self._charges[rows, None] * self._charges
-            for a, b in itertools.product(range(3), repeat=2):
-                orders = [int(atom == axis) for axis in range(3) for atom in (a, b)]
-                blocks[rows, a, :, b] += (charges * block[(..., *orders)]).astype(hessian.dtype)
+            bends = xp.stack([charges * block[(..., *orders)] for orders in _ONCE_EACH], axis=-1)
+            blocks[rows] += self._in_space(bends).transpose(0, 2, 1, 3).astype(hessian.dtype)
         atoms = xp.arange(n)
-        blocks[atoms, :, atoms, :] += self._own.astype(hessian.dtype)
+        blocks[atoms, :, atoms, :] += self._in_space(self._own.reshape(n, 9)).astype(hessian.dtype)
+
+    def _in_space(self, bends: Any) -> Any:
+        """Second derivatives by position, (..., 3, 3), from those by the mesh's coordinates, (..., 9)."""
+        return (bends @ self._xp.kron(self._to_mesh, self._to_mesh)).reshape(*bends.shape[:-1], 3, 3)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -149,6 +150,33 @@ def _in_order(given: Floats) -> Cell:
     if is_rectangular(vectors):  # along the axes after all, perhaps backwards
         vectors, planes = np.abs(vectors), np.abs(planes)
     return Cell(vectors, planes)
+
+
+def copies_for(reach: float, box: Floats, dimensions: int) -> tuple[int, ...]:
+    """How many copies along each of the box's vectors make room for this cutoff."""
+    widths = 1 / np.linalg.norm(np.linalg.inv(box), axis=0)[:dimensions]
+    counts = [math.ceil(2 * reach / width * (1 - 1e-12)) for width in widths]
+
+    def enough(counts: list[int]) -> bool:
+        larger = box * np.array([*counts, 1][:3], float)[:, None]
+        return min(counts) > 0 and cell_of(larger, dimensions).longest_cutoff >= reach
+
+    if not enough(counts):  # by rounding alone
+        counts = [math.ceil(2 * reach / width * (1 + 1e-12)) for width in widths]
+    for axis in [*range(dimensions)] * 3:  # a tilted box may allow more than its widths say
+        fewer = [count - (k == axis) for k, count in enumerate(counts)]
+        counts = fewer if enough(fewer) else counts
+    return tuple(counts)
+
+
+def too_small(reach: float, box: Floats, dimensions: int) -> tuple[str, str] | None:
+    """If the box has no room for this distance: in words, how much room it has, and how to get more."""
+    longest = cell_of(box, dimensions).longest_cutoff
+    if reach <= longest:
+        return None
+    measure = "the shortest box side" if is_rectangular(box) else "the tilted box's least height"
+    remedy = f"a larger box, such as that of system.replicate{copies_for(reach, box, dimensions)}"
+    return f"half {measure} ({2 * longest:g} nm)", remedy
 
 
 def side_lengths(box: Floats | None, dimensions: int = 3) -> Floats:

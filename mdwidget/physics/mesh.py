@@ -1,7 +1,8 @@
 """The mesh of the smooth particle-mesh Ewald method (Essmann and others), as both backends use it.
 
-A charge at u = shape * position / box gives the point floor(u) + k the weight SPLINE[k](u - floor(u)),
-a polynomial. With S(m) the discrete Fourier transform of those charges and m the wave vectors,
+The mesh lies along the cell's vectors. A charge at u = shape * (cell.reciprocal @ position) gives the
+point floor(u) + k the weight SPLINE[k](u - floor(u)), a polynomial.
+With S(m) the discrete Fourier transform of those charges and m the wave vectors,
 
     energy = sum over m != 0 of k exp(-pi^2 m^2 / alpha^2) |S(m)|^2 / (2 pi V m^2 modulus(m))
 
@@ -13,6 +14,7 @@ import math
 import numpy as np
 from numpy.polynomial import Polynomial
 
+from .box import Cell
 from .checks import Floats
 from .units import COULOMB_CONSTANT
 
@@ -37,22 +39,30 @@ def moduli(points: int) -> Floats:
     return squares
 
 
-def influence(alpha: float, shape: tuple[int, int, int], lengths: Floats) -> tuple[Floats, Floats]:
+def influence(alpha: float, shape: tuple[int, int, int], cell: Cell) -> tuple[Floats, Floats]:
     """For each wave of a real FFT: the potential that a unit wave of charge makes, and m^2."""
     half = shape[2] // 2 + 1
-    along = [np.fft.fftfreq(n, side / n) ** 2 for n, side in zip(shape, lengths, strict=True)]
-    factors = [np.exp(-((math.pi / alpha) ** 2) * m2) / moduli(len(m2)) for m2 in along]
+    waves = [np.fft.fftfreq(n, 1 / n) for n in shape]
+    metric = cell.reciprocal @ cell.reciprocal.T
+    along = [metric[axis, axis] * waves[axis] ** 2 for axis in range(3)]
     waves2 = along[0][:, None, None] + along[1][:, None] + along[2][:half]
-    damping = factors[0][:, None, None] * factors[1][:, None] * factors[2][:half]
+    sharpness = (math.pi / alpha) ** 2
+    if cell.tilted:
+        i, j, k = waves[0][:, None, None], waves[1][:, None], waves[2][:half]
+        waves2 += 2 * (metric[0, 1] * i * j + (metric[0, 2] * i + metric[1, 2] * j) * k)
+        common, factors = np.exp(-sharpness * waves2), [1 / moduli(n) for n in shape]
+    else:  # the Gaussian is a product over the axes, which is much quicker
+        common, factors = 1.0, [np.exp(-sharpness * m2) / moduli(len(m2)) for m2 in along]
+    damping = common * factors[0][:, None, None] * factors[1][:, None] * factors[2][:half]
     damping[0, 0, 0], waves2[0, 0, 0] = 0, 1
-    return damping * (COULOMB_CONSTANT / (math.pi * lengths.prod())) / waves2, waves2
+    return damping * (COULOMB_CONSTANT / (math.pi * cell.heights.prod())) / waves2, waves2
 
 
-def mesh_shape(alpha: float, tolerance: float, lengths: Floats) -> tuple[int, int, int]:
+def mesh_shape(alpha: float, tolerance: float, cell: Cell) -> tuple[int, int, int]:
     """Fine enough for the tolerance, by the commonly used estimate for splines of order five."""
     from scipy.fft import next_fast_len
 
-    wanted = np.ceil(2 * alpha * lengths / (3 * tolerance ** (1 / ORDER)))
+    wanted = np.ceil(2 * alpha * np.linalg.norm(cell.vectors, axis=1) / (3 * tolerance ** (1 / ORDER)))
     if wanted.prod() > MOST_POINTS:
         raise ValueError(
             f"the Ewald mesh would have {wanted.prod():.2g} points, and {MOST_POINTS:.2g} is the most: "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, ClassVar, TypeAlias
@@ -12,6 +13,7 @@ from ..calculus.dual import derivative
 from ..calculus.graph import ZERO, Real, symbol
 from ..calculus.math import where
 from . import checks
+from .box import cell_of, too_small
 from .checks import Floats, Indices
 from .interaction import Interaction
 from .parts import PAIR_PROPERTIES, ListedPart, PairPart, Part
@@ -153,15 +155,16 @@ class Pair(Interaction):
             )
         if box is None:
             return
-        side = np.diag(box)[: system.dimensions].min()
+        # Rounded down, so that the number in a message is one that is accepted.
+        most = math.floor(cell_of(box, system.dimensions).longest_cutoff * (1e4 + 1e-9)) / 1e4
         if cutoffs is None:
             raise ValueError(
-                f"{self.name} needs a cutoff in a periodic box: pass cutoff= with at most {side / 2:g} nm"
+                f"{self.name} needs a cutoff in a periodic box: pass cutoff= with at most {most:g} nm"
             )
-        if np.max(cutoffs) > side / 2:
+        if trouble := too_small(float(np.max(cutoffs)), box, system.dimensions):
             raise ValueError(
-                f"cutoff {np.max(cutoffs):g} nm of {self.name} is more than half the shortest box side "
-                f"({side:g} nm): use at most {side / 2:g} nm, or a larger box"
+                f"cutoff {np.max(cutoffs):g} nm of {self.name} is more than {trouble[0]}: "
+                f"use at most {most:g} nm, or {trouble[1]}"
             )
 
 

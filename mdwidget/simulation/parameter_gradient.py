@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..calculus.evaluate import evaluate
-from ..physics.box import side_lengths
+from ..physics.box import cell_of
 from ..physics.checks import Floats
 from ..physics.geometry import GEOMETRIES
 from ..physics.interaction import Interaction
@@ -55,7 +55,7 @@ def _of_rows(now: Instant, term: Interaction) -> dict[str, Any]:
 
 def _coordinates(now: Instant, part: ListedPart) -> dict[str, Floats]:
     geometry = GEOMETRIES[part.geometry]
-    vectors = row_vectors(part.indices, now.positions, side_lengths(now.box, now.given.dimensions))
+    vectors = row_vectors(part.indices, now.positions, cell_of(now.box, now.given.dimensions))
     known = dict(zip(geometry.components, np.hstack(vectors).T, strict=True))
     for name, helper in geometry.helpers.items():
         known[name] = evaluate(helper, known)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..backends.mesh_curvature import MeshCurvature
-from ..physics.box import side_lengths
+from ..physics.box import cell_of
 from .state import State
 
 
@@ -23,9 +23,9 @@ class SecondOrder:
         self._local = engine.derivatives(field.curvature(engine), field.program, field.arguments)
         self.xp, self._size = self._local.xp, 3 * state.system.n_atoms
         self._item_bytes = 4 if engine.derivative_precision == "single" else 8
-        lengths = side_lengths(state.box, engine.dimensions)
+        cell = cell_of(state.box, engine.dimensions)
         self._meshes = [
-            MeshCurvature(self.xp, part, state.array("positions"), lengths) for part in field.arguments.meshes
+            MeshCurvature(self.xp, part, state.array("positions"), cell) for part in field.arguments.meshes
         ]
 
     @property

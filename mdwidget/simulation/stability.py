@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..calculus.evaluate import evaluate
-from ..physics.box import side_lengths
+from ..physics.box import cell_of
 from ..physics.checks import Floats, Indices
-from ..physics.neighbours import periodic_tree
+from ..physics.neighbours import nearest_atoms
 from ..physics.pair import values_for_pairs
 from ..physics.parts import PairPart, Part
 from ..physics.system import System
@@ -49,8 +49,8 @@ class Reference:
 
 def nearest_pairs(positions: Floats, box: Floats | None, system: System) -> tuple[Indices, Floats]:
     """Interacting near neighbours with their distances, closest first."""
-    n, tree = len(positions), periodic_tree(positions, side_lengths(box), 2 * np.ptp(positions, axis=0).max())
-    distances, others = tree.query(tree.data, k=list(range(1, min(n, 5) + 1)))
+    n = len(positions)
+    distances, others = nearest_atoms(min(n, 5), positions, cell_of(box, system.dimensions))
     pairs = np.column_stack([np.repeat(np.arange(n), others.shape[1]), others.ravel()])
     pairs.sort(axis=1)
     excluded = np.isin(pairs @ [n, 1], system.exclusions @ np.array([n, 1], dtype=np.int64))

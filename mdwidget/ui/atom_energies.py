@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from ..calculus.evaluate import evaluate
-from ..physics.box import side_lengths
+from ..physics.box import cell_of
 from ..physics.checks import Floats, Indices
 from ..physics.geometry import GEOMETRIES
 from ..physics.neighbours import pairs_within, row_vectors
@@ -30,7 +30,7 @@ def atom_energies(
 
     Constants, such as tail and self terms, belong to no atom. Of an Ewald sum only the direct part counts.
     """
-    lengths, total = side_lengths(box, system.dimensions), np.zeros(system.n_atoms)
+    cell, total = cell_of(box, system.dimensions), np.zeros(system.n_atoms)
 
     def share(rows: Indices, energy: Floats) -> None:
         each = np.broadcast_to(energy, len(rows)) / rows.shape[1]
@@ -40,8 +40,8 @@ def atom_energies(
     every = [part for name in parts if name != HAND for part in parts[name]]
     if pair_parts := [part for part in every if isinstance(part, PairPart)]:
         reach = max(float(np.max(part.values.get("cutoff", np.inf))) for part in pair_parts)
-        pairs = pairs_within(reach, positions, lengths, system)
-        r = np.linalg.norm(row_vectors(pairs, positions, lengths)[0], axis=1)
+        pairs = pairs_within(reach, positions, cell, system)
+        r = np.linalg.norm(row_vectors(pairs, positions, cell)[0], axis=1)
         for pair in pair_parts:
             values = values_for_pairs(pair.energy, pair.values, system, pairs)
             energy = evaluate(pair.energy, {**values, "r": r})
@@ -50,7 +50,7 @@ def atom_energies(
         # An "excluded" part only takes back what the Ewald mesh counted.
         if isinstance(part, ListedPart) and part.role != "excluded" and len(part.indices):
             geometry = GEOMETRIES[part.geometry]
-            vectors = np.hstack(row_vectors(part.indices, positions, lengths))
+            vectors = np.hstack(row_vectors(part.indices, positions, cell))
             known = dict(zip(geometry.components, vectors.T, strict=True))
             for name, helper in geometry.helpers.items():
                 known[name] = evaluate(helper, known)

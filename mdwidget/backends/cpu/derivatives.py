@@ -12,7 +12,7 @@ from ...compiler.curvature import Curvature
 from ...compiler.interpret import interpret
 from ...compiler.program import Arguments, Program, Rows
 from ...compiler.routine import Routine
-from ...physics.box import nearest_image
+from ...physics.box import Cell
 from ...physics.checks import Floats, Indices
 from ...physics.neighbours import pairs_within, row_vectors
 from ...physics.system import System
@@ -26,20 +26,20 @@ class CpuDerivatives(Derivatives):
 
     def __init__(
         self, curvature: Curvature, program: Program, arguments: Arguments,
-        system: System, positions: Floats, lengths: Floats,
+        system: System, positions: Floats, cell: Cell,
     ) -> None:  # fmt: skip
         self._curvature, self._program, self._arguments = curvature, program, arguments
-        self._positions, self._lengths = positions, lengths
+        self._positions, self._cell = positions, cell
         self._pairs = np.zeros((0, 2), np.int32)
         if curvature.pair is not None:
-            self._pairs = pairs_within(arguments.reach, positions, lengths, system)
+            self._pairs = pairs_within(arguments.reach, positions, cell, system)
 
     def _each_pair(self) -> Iterator[tuple[Indices, Indices, Floats, Floats, Floats]]:
         """The two atoms, their separation, force_over_r and slope."""
         for start in range(0, len(self._pairs), _AT_ONCE):
             assert self._curvature.pair is not None
             i, j = self._pairs[start : start + _AT_ONCE].T
-            d = nearest_image(self._positions[i] - self._positions[j], self._lengths)
+            d = self._cell.nearest_image(self._positions[i] - self._positions[j])
             inputs = {"r2": np.einsum("ij,ij->i", d, d) + 1e-30}
             for name, column in zip(self._program.columns, self._arguments.columns.T, strict=True):
                 inputs |= {f"{name}_i": column[i], f"{name}_j": column[j]}
@@ -49,7 +49,7 @@ class CpuDerivatives(Derivatives):
 
     def _row_changes(self, routine: Routine, rows: Rows, moves: Floats) -> Floats:
         """The change of the force on each atom of each row; both are (atoms in a row, rows, 3)."""
-        vectors = row_vectors(rows.indices, self._positions, self._lengths)
+        vectors = row_vectors(rows.indices, self._positions, self._cell)
         changes = moves if len(moves) == 1 else np.diff(moves, axis=0)
         inputs: dict[str, Floats] = {}
         for name, vector, change in zip("abc", vectors, changes, strict=False):

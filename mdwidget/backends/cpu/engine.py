@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...compiler.curvature import Curvature
 from ...compiler.program import Arguments, Program
-from ...physics.box import Cell
+from ...physics.box import Cell, cell_of
 from ...physics.checks import Floats
 from ...physics.system import System
 from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
@@ -268,8 +268,8 @@ class CpuEngine(Engine):
     def derivatives(self, curvature: Curvature, program: Program, arguments: Arguments) -> Derivatives:
         from .derivatives import CpuDerivatives
 
-        lengths = self._arrays["lengths"][:3].copy()
-        return CpuDerivatives(curvature, program, arguments, self.system, self.positions(), lengths)
+        cell = cell_of(np.diag(self._arrays["lengths"][:3]))
+        return CpuDerivatives(curvature, program, arguments, self.system, self.positions(), cell)
 
     def observer(self) -> Observer:
         return CpuObserver(self)

@@ -9,6 +9,7 @@ import numba
 import numpy as np
 import scipy.fft
 
+from ...physics.box import cell_of
 from ...physics.checks import Floats
 from ...physics.mesh import ORDER, SPLINE, influence
 from ...physics.parts import MeshPart
@@ -91,7 +92,7 @@ class Mesh:
         return scipy.fft.rfftn(self._mesh)
 
     def _fit(self, lengths: Floats) -> None:
-        exact, self._waves2 = influence(self._part.alpha, self._part.shape, lengths)
+        exact, self._waves2 = influence(self._part.alpha, self._part.shape, cell_of(np.diag(lengths)))
         # Waves that hardly count would be subnormal in single precision, which is slow.
         self._influence = np.where(exact > 1e-25, exact, 0).astype(self._mesh.dtype)
         self._lengths = lengths

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...calculus.graph import Real
 from ...calculus.math import cos, exp, log, pi, where
+from ..box import too_small
 from ..checks import Floats
 from ..definition import angle, bond, torsion
 from ..interaction import Parameter
@@ -21,10 +22,10 @@ class _WithRestLength(Bond):
             raise ValueError(f"r0 of {self.name} is {np.min(self.r0):g}: give a length of 0 nm or more")
 
     def _parts(self, system: System, box: Floats | None) -> list[Part]:
-        if box is not None and np.any(self.r0 > np.diag(box)[: system.dimensions].min() / 2):
+        if box is not None and (trouble := too_small(np.max(self.r0, initial=0), box, system.dimensions)):
             raise ValueError(
-                f"r0 {np.max(self.r0):g} nm of {self.name} is more than half the shortest box side, so the "
-                "bond would join the wrong periodic image: use a larger box"
+                f"r0 {np.max(self.r0):g} nm of {self.name} is more than {trouble[0]}, so the "
+                f"bond would join the wrong periodic image: use {trouble[1]}"
             )
         return super()._parts(system, box)
 

@@ -11,6 +11,7 @@ import numpy as np
 from ...calculus.graph import Real, symbol
 from ...calculus.math import erf, erfc, log, sqrt, where
 from .. import checks
+from ..box import cell_of
 from ..checks import Floats
 from ..definition import pair
 from ..interaction import Parameter
@@ -63,7 +64,7 @@ class _SplitSum(Pair):
         background = -COULOMB_CONSTANT * math.pi / (2 * alpha**2) * float(charge.sum()) ** 2
         parts: list[Part] = [
             PairPart(energy, values, at_cutoff(energy)),
-            MeshPart(alpha, mesh_shape(alpha, self.tolerance / MARGIN, np.diag(box)), charge),
+            MeshPart(alpha, mesh_shape(alpha, self.tolerance / MARGIN, cell_of(box)), charge),
             ConstantPart(own, background, 3 * background),
         ]
         # The mesh counts every pair. Take these out of it at any distance, and give special ones their share.
