@@ -34,6 +34,7 @@ from .physics.system import System
 from .simulation.simulation import Simulation
 from .simulation.stability import UnstableError
 from .uses import analysis, build, presets
+from .uses.files.saving import load
 from .uses.stencil import stencil
 
 __all__ = [
@@ -77,6 +78,7 @@ __all__ = [
     "build",
     "explore",
     "external",
+    "load",
     "math",
     "pair",
     "presets",

@@ -1,0 +1,75 @@
+"""A tree of plain data and arrays in one .npz file, with no pickle. The tree itself is JSON."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import secrets
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+_TREE, _ARRAY = "tree", "$array"
+_LARGEST_TREE = 64_000_000  # bytes
+
+
+def write(path: Path, tree: dict[str, Any]) -> None:
+    """Whenever this is interrupted, `path` holds either what it held before or the whole tree."""
+    arrays: dict[str, Any] = {}
+
+    def set_aside(value: object) -> object:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray) or value.dtype.hasobject:
+            raise TypeError(f"{value!r} cannot be saved: use numbers, text and arrays of numbers")
+        name = f"array{len(arrays)}"
+        arrays[name] = value
+        return {_ARRAY: name}
+
+    arrays[_TREE] = np.frombuffer(json.dumps(tree, default=set_aside).encode(), np.uint8)
+    target = path.resolve()  # through a link, which stays
+    partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("xb") as file:
+            np.savez(file, **arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            partial.chmod(target.stat().st_mode)
+        os.replace(partial, target)
+    except OSError as error:
+        reason = f"{error.strerror}. Nothing was written: choose another place"
+        raise type(error)(error.errno, reason, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        needed, free = sum(entry.file_size for entry in archive.infolist()), psutil.virtual_memory().available
+        if needed > free:
+            raise ValueError(f"it holds {needed / 1e9:.3g} GB, and {free / 1e9:.3g} GB of memory are free")
+
+        def array(name: str, largest: float = math.inf) -> Any:
+            entry = archive.getinfo(f"{name}.npy")
+            with archive.open(entry) as file:
+                np.lib.format.read_magic(file)
+                shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+                if math.prod(shape) * dtype.itemsize > min(entry.file_size, largest):
+                    raise ValueError(f"its {name} claims to be larger than it can be")
+                file.seek(0)
+                return np.lib.format.read_array(file, allow_pickle=False)
+
+        unread = set(archive.namelist())
+
+        def put_back(entry: dict[str, Any]) -> Any:
+            if _ARRAY not in entry:
+                return entry
+            unread.remove(f"{entry[_ARRAY]}.npy")  # each once, so that memory stays within `needed`
+            return array(entry[_ARRAY])
+
+        return json.loads(array(_TREE, _LARGEST_TREE).tobytes(), object_hook=put_back)

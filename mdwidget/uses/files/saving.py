@@ -1,0 +1,169 @@
+"""A whole simulation in one file. docs/saving.md describes the format, which later releases must read."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import typing
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...backends.choice import choose
+from ...physics import checks
+from ...physics.box import as_box
+from ...physics.coupling import Piston
+from ...physics.integrators import Barostat, Integrator
+from ...physics.system import System, as_vectors
+from ...simulation import forcefield
+from ...simulation.baths import Baths
+from ...simulation.history import Bookmark, Event, Sample
+from ...simulation.ledger import ACCOUNTS, Ledger
+from ...simulation.simulation import Simulation
+from ..appearance import HAND
+from . import archive, stored_terms
+
+FORMAT, VERSION = "mdwidget simulation", 1
+_INTEGRATORS = {kind.__name__: kind for kind in typing.get_args(Integrator)}
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, LookupError, ValueError, TypeError)
+
+
+def save(sim: Simulation, path: str | os.PathLike[str]) -> None:
+    target = _path(path)
+    with sim.lock:
+        now, exact = sim._moment(), sim._state.engine.export()
+    system, field, baths = sim.system, now.forcefield, now.baths
+    terms = [term for term in field.interactions if term.name != HAND]
+    species, kinds = system._species
+    tree = {
+        "format": FORMAT,
+        "version": VERSION,
+        "system": {key: getattr(system, key) for key in System.__annotations__}
+        | {"elements": {"species": species, "of atoms": kinds}},
+        "interactions": [stored_terms.stored(term) for term in terms],
+        "enabled": [name for name in field.enabled if name != HAND],
+        "integrator": {"kind": type(now.integrator).__name__, **dataclasses.asdict(now.integrator)},
+        "barostat": baths.barostat and dataclasses.asdict(baths.barostat),
+        "precision": sim.precision,
+        "seed": sim._state.engine.seed,
+        "step": now.step,
+        "epoch": now.epoch,
+        "positions": now.positions,
+        "velocities": now.velocities,
+        "box": now.box,
+        "mesh box": field.box,
+        "baths": {
+            "given side": baths.given_side if now.box is not None else None,
+            "frictions": baths.frictions,
+            "piston": baths.piston,
+            "may drift": baths.may_drift,
+        },
+        "ledger": {"accounts": now.ledger.accounts, "level": now.ledger.level},
+        "history": _stored_history(now.history),
+        "engine": {"backend": sim.backend, "arrays": exact},
+    }
+    archive.write(target, tree)
+
+
+def load(path: str | os.PathLike[str], backend: str = "auto", *, precision: str | None = None) -> Simulation:
+    """The simulation that `sim.save` wrote, ready to go on. Its precision is the saved one unless given."""
+    source = _path(path)
+    choose(backend)
+    if precision is not None:
+        checks.one_of("precision", precision, ("single", "double"))
+    try:
+        tree = archive.read(source)
+        version = tree["version"] if tree["format"] == FORMAT else None
+        if version == VERSION:
+            return _simulation(tree, backend, precision or tree["precision"])
+    except (*_DAMAGE, AttributeError, ArithmeticError, RecursionError) as error:
+        detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise ValueError(
+            f"{source} is not a whole file from sim.save ({detail.rstrip('.')}). If it was cut short, "
+            "copy it again; if it holds a structure, use md.read"
+        ) from error
+    raise ValueError(
+        f"{source} is in format {tree['format']!r}, version {tree['version']!r}, and this mdwidget reads "
+        f"{FORMAT!r} up to version {VERSION}: upgrade mdwidget"
+    )
+
+
+def _path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"path is a {type(path).__name__}: give a file's name, such as 'state.npz'")
+    return Path(path).expanduser()
+
+
+def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulation:
+    labels = tree["system"]["elements"]
+    elements = [labels["species"][index] for index in labels["of atoms"].tolist()]
+    system = System(**tree["system"] | {"elements": elements})
+    options = dict(tree["integrator"])
+    integrator = _INTEGRATORS[checks.one_of("integrator", options.pop("kind"), _INTEGRATORS)](**options)
+    barostat = tree["barostat"] and Barostat(**tree["barostat"])
+    terms = forcefield.as_interactions(map(stored_terms.restored, tree["interactions"]))
+    box, mesh_box = (as_box(tree[key], system.dimensions) for key in ("box", "mesh box"))
+    if len({box is None, mesh_box is None, system.box is None}) > 1:
+        raise ValueError("its box comes and goes")
+
+    sim = Simulation(system, (), integrator, backend, precision, tree["seed"], barostat=barostat)
+    same_box = box is None or np.array_equal(box, mesh_box)
+    positions, velocities = (
+        as_vectors(key, tree[key], system.dimensions, system.n_atoms) for key in ("positions", "velocities")
+    )
+    baths, ledger = tree["baths"], tree["ledger"]
+    now = dataclasses.replace(
+        sim._moment(),
+        step=checks.whole_number("step", tree["step"]),
+        epoch=(checks.whole_number("epoch", tree["epoch"][0]), checks.number("time", tree["epoch"][1])),
+        positions=positions,
+        velocities=velocities,
+        box=box,
+        forcefield=forcefield.build(sim._state.engine, box if same_box else mesh_box, terms, tree["enabled"]),
+        baths=Baths(
+            barostat,
+            np.inf if box is None else checks.number("side", baths["given side"], above=0),
+            tuple(map(float, baths["frictions"])),
+            Piston(*(value if value is None else float(value) for value in baths["piston"])),
+            bool(baths["may drift"]),
+        ),
+        ledger=Ledger(_accounts(ledger["accounts"]), ledger["level"] and float(ledger["level"])),
+        history=_history(tree["history"]),
+    )
+    sim._rewind(now)
+    engine, alike = (
+        sim._state.engine,
+        (tree["engine"]["backend"], tree["precision"]) == (sim.backend, precision),
+    )
+    if alike and engine.resume(tree["engine"]["arrays"]):
+        # Another release may mean something else by the same arrays.
+        pairs = (engine.positions(), positions), (engine.velocities(), velocities)
+        if not all(np.allclose(*pair, rtol=1e-5, atol=1e-5) for pair in pairs):
+            sim._rewind(now)
+    return sim
+
+
+def _accounts(given: dict[str, Any]) -> dict[str, float]:
+    return {key: float(given[key]) for key in ACCOUNTS}
+
+
+def _stored_history(history: Bookmark) -> dict[str, Any]:
+    samples = history.samples[: history.length]
+    return {
+        "samples": [[s.step, s.time, s.kinetic, list(s.energies.items()), s.ledger] for s in samples],
+        "events": history.events,
+    }
+
+
+def _history(stored: dict[str, Any]) -> Bookmark:
+    samples = [
+        Sample(
+            int(step), float(time), float(kinetic), {str(k): float(v) for k, v in energies}, _accounts(ledger)
+        )
+        for step, time, kinetic, energies, ledger in stored["samples"]
+    ]
+    events = [Event(int(step), float(time), str(name), bool(on)) for step, time, name, on in stored["events"]]
+    return Bookmark(samples, len(samples), events)

@@ -1,0 +1,254 @@
+"""sim.save and md.load."""
+
+import io
+import json
+import pickle
+import signal
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mdwidget as md
+
+VERSION_1 = Path(__file__).parent / "stored" / "version-1.npz"
+ODD_NAME = '$array "\n'.strip() + " λ'"
+INTEGRATORS = {
+    "verlet": md.VelocityVerlet(dt=0.004),
+    "langevin": md.Langevin(dt=0.004, temperature=120.0, friction=5.0),
+    "rescaling": md.VelocityRescaling(dt=0.004, temperature=120.0),
+    "nose-hoover": md.NoseHoover(dt=0.004, temperature=120.0),
+}
+
+
+def liquid(backend="cpu", integrator="langevin", precision="single", barostat=None):
+    positions = np.indices((6, 6, 6)).reshape(3, -1).T * 0.37
+    velocities = np.random.default_rng(0).normal(scale=0.15, size=positions.shape)
+    system = md.System(positions, box=(2.22,) * 3, velocities=velocities)
+    terms = md.Repulsion(cutoff=0.85), md.Attraction(cutoff=0.85)
+    return md.Simulation(
+        system, terms, INTEGRATORS[integrator], backend, precision, 2**63 + 5, barostat=barostat
+    )
+
+
+def of_everything(backend="cpu"):
+    """What the file of version 1 was made from."""
+
+    @md.pair(label="A well", truncation="force-shifted")
+    def well(r, qi, qj, depth=md.Parameter(0.1 + 0.2, "kJ/mol", slider=(0, 2)), width=0.2):
+        """It is soft."""
+        bump = np.exp(-((r / width) ** 2))
+        return md.math.where((r < 0.6) & ~(r < 0.1), -depth * bump - bump**2 / 3, qi * qj * (r + 1) ** -2.5)
+
+    rng = np.random.default_rng(1)
+    positions = np.indices((3, 3, 3)).reshape(3, -1).T * 0.5 + rng.normal(scale=0.02, size=(27, 3))
+    system = md.System(
+        positions,
+        box=[(1.5, 0, 0), (0.1, 1.6, 0), (-0.1, 0.1, 1.7)],
+        mass=rng.uniform(10, 20, 27),
+        charge=np.resize([0.2, -0.1, -0.1], 27),
+        elements=[*["A", ODD_NAME] * 13, "A"],
+        velocities=rng.normal(scale=0.2, size=(27, 3)),
+        exclusions=[(0, 1)],
+        special=[(1, 2)],
+        fixed=[4],
+        bonds=[(0, 1)],
+        constraints=[(7, 8, 0.5)],
+    )
+    depths = {("A", "A"): 1.0, ("A", ODD_NAME): 2.0, (ODD_NAME, ODD_NAME): 3.0}
+    terms = [
+        md.LennardJones(cutoff=0.7, truncation="switched", tail=True, special_scale=0.5),
+        well(cutoff=0.7, depth=0.4),
+        md.Formula("D*exp(-r^2/λ^2)", name=ODD_NAME, cutoff=0.6, D=depths, λ=md.Parameter(0.3, "nm")),
+        md.Morse(cutoff=0.7, D=depths),
+        md.HarmonicBond([(0, 1), (1, 2)], r0=[0.4, 0.45], k=100.0),
+        md.torsion(lambda phi, k=2.0: k * np.cos(phi) ** 2)([(0, 1, 4, 13)]),
+        md.external(lambda x, y, z, m, g=0.1: g * m * np.sin(x))(name="wave"),
+        md.Tether([3, 5], k=10.0),
+        md.Ewald(cutoff=0.7),
+    ]
+    sim = md.Simulation(system, terms, md.Langevin(0.002, 100.0, 2.0), backend, "double", seed=7)
+    sim.run(20)
+    sim.toggle("morse", False)
+    sim.integrator = md.Langevin(0.001, 100.0, 2.0)
+    sim.run(20)
+    return sim
+
+
+def through_file(sim, folder, **keywords):
+    sim.save(folder / "state.npz")
+    return md.load(folder / "state.npz", **{"backend": sim.backend} | keywords)
+
+
+@pytest.mark.parametrize(
+    "integrator, precision, barostat",
+    [
+        ("langevin", "single", None),
+        ("langevin", "double", None),
+        ("verlet", "single", None),
+        ("rescaling", "single", md.Barostat(pressure=20.0)),
+        ("nose-hoover", "single", None),
+    ],
+    ids=["langevin", "langevin-double", "verlet", "rescaling-barostat", "nose-hoover"],
+)
+def test_a_loaded_run_is_the_one_that_never_stopped(backend, integrator, precision, barostat, tmp_path):
+    whole, stopped = (liquid(backend, integrator, precision, barostat) for _ in range(2))
+    whole.run(1000)
+    stopped.run(237)
+    loaded = through_file(stopped, tmp_path)
+    for sim in (stopped, loaded):
+        sim.run(763)
+        np.testing.assert_array_equal(sim.positions, whole.positions)
+        np.testing.assert_array_equal(sim.velocities, whole.velocities)
+        assert sim.ledger() == pytest.approx(whole.ledger(), abs=1e-2)
+
+
+def assert_alike(loaded, sim, tolerance):
+    for key in ("step", "time", "enabled", "integrator", "barostat", "precision"):
+        assert getattr(loaded, key) == getattr(sim, key)
+    for key in md.System.__annotations__:
+        np.testing.assert_array_equal(getattr(loaded.system, key), getattr(sim.system, key))
+    for one, other in zip(loaded.interactions, sim.interactions, strict=True):
+        assert (one.label, one.description, repr(one)) == (other.label, other.description, repr(other))
+    assert loaded.history.events == sim.history.events
+    for each in (loaded, sim):
+        each.toggle("morse", True)
+        each.update("well", width=0.25)
+        each.run(30)
+    assert loaded.energies() == pytest.approx(sim.energies(), abs=100 * tolerance)
+    assert loaded.ledger() == pytest.approx(sim.ledger(), abs=100 * tolerance)
+    np.testing.assert_allclose(loaded.positions, sim.positions, atol=tolerance)
+
+
+def test_everything_comes_back_on_the_cpu(backend, tmp_path):
+    sim = of_everything(backend)
+    loaded = through_file(sim, tmp_path, backend="cpu")
+    assert loaded.history.samples == sim.history.samples
+    assert [t._form.parameters for t in loaded.interactions] == [t._form.parameters for t in sim.interactions]
+    assert_alike(loaded, sim, 1e-8)
+
+
+def test_a_file_of_version_1_opens_whole(backend):
+    assert_alike(md.load(VERSION_1, backend), of_everything(), 1e-6)
+
+
+@pytest.mark.parametrize("name", md.presets.names())
+def test_presets_come_back(name, tmp_path):
+    sim = md.presets.load(name, backend="cpu")
+    sim.run(5)
+    assert through_file(sim, tmp_path).energies() == sim.energies()
+
+
+def test_reset_and_another_precision(tmp_path):
+    sim = liquid()
+    sim.run(50)
+    loaded = through_file(sim, tmp_path, precision="double")
+    assert loaded.precision == "double"
+    assert loaded.energies() == pytest.approx(sim.energies(), rel=1e-5)
+    loaded.reset()
+    np.testing.assert_array_equal(loaded.positions, sim.system.positions)
+
+
+KILLED = """
+import os, signal, sys, numpy as np, mdwidget as md
+sim, write = md.load(sys.argv[1], "cpu"), np.lib.format.write_array
+sim.run(5)
+written = []
+def write_then_die(*arguments, **keywords):
+    written.append(write(*arguments, **keywords))
+    if len(written) == 4:
+        os.kill(os.getpid(), signal.SIGKILL)
+np.lib.format.write_array = write_then_die
+sim.save(sys.argv[1])
+"""
+
+
+def test_a_process_killed_while_it_saves_leaves_the_old_file(tmp_path):
+    path = tmp_path / "state"
+    liquid().save(path)
+    before = path.read_bytes()
+    assert subprocess.run([sys.executable, "-c", KILLED, path]).returncode == -signal.SIGKILL
+    assert path.read_bytes() == before
+    assert md.load(path, "cpu").step == 0
+
+
+def test_a_place_that_cannot_be_written_is_named_and_leaves_nothing(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"choose another place.*nowhere"):
+        liquid().save(tmp_path / "nowhere" / "state.npz")
+    (tmp_path / "folder").mkdir()
+    with pytest.raises(OSError, match="folder"):
+        liquid().save(tmp_path / "folder")
+    assert [path.name for path in tmp_path.iterdir()] == ["folder"]
+
+
+def test_a_cut_or_damaged_file_is_refused_by_name(tmp_path):
+    whole, path = VERSION_1.read_bytes(), tmp_path / "broken.npz"
+    flipped = bytearray(whole)
+    flipped[300] ^= 1
+    other = io.BytesIO()
+    np.savez(other, x=np.arange(3))
+    for data in (
+        b"",
+        whole[:100],
+        whole[:-30],
+        flipped,
+        b"ATOM      1  N",
+        other.getvalue(),
+        pickle.dumps(1),
+    ):
+        path.write_bytes(data)
+        with pytest.raises(ValueError, match=r"broken\.npz is not a whole file from sim\.save"):
+            md.load(path, "cpu")
+
+
+def edited(folder, change):
+    with np.load(VERSION_1) as stored:
+        arrays = dict(stored)
+    tree = json.loads(arrays["tree"].tobytes())
+    change(tree, arrays)
+    np.savez(folder / "edited.npz", **arrays | {"tree": np.frombuffer(json.dumps(tree).encode(), np.uint8)})
+    return folder / "edited.npz"
+
+
+CODE = "__import__('os').getpid()"
+EDITS = {
+    "newer": (lambda tree, _: tree.update(version=2), "version 2.*upgrade mdwidget"),
+    "pickle": (lambda _, arrays: arrays.update(array0=np.array([len], object)), "allow_pickle"),
+    "kind": (lambda tree, _: tree["interactions"][0].update(catalogue="eval"), "eval"),
+    "operation": (lambda tree, _: tree["interactions"][1]["energy"].append([CODE, [0]]), "no operation"),
+    "symbol": (lambda tree, _: tree["interactions"][1]["energy"].append(["symbol", CODE]), "no values"),
+    "formula": (lambda tree, _: tree["interactions"][2].update(formula=CODE), "formula"),
+    "missing": (lambda tree, _: tree.pop("seed"), "'seed' is missing"),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_file_that_says_something_else_is_refused(edit, tmp_path):
+    change, message = EDITS[edit]
+    with pytest.raises(ValueError, match=message):
+        md.load(edited(tmp_path, change), "cpu")
+
+
+def test_an_array_that_claims_a_billion_rows_is_refused(tmp_path):
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "<f8", "fortran_order": False, "shape": (10**9, 3)}
+    )
+    with zipfile.ZipFile(tmp_path / "huge.npz", "w") as archive:
+        archive.writestr("tree.npy", header.getvalue())
+    with pytest.raises(ValueError, match="claims to be larger"):
+        md.load(tmp_path / "huge.npz", "cpu")
+
+
+def test_engine_arrays_that_do_not_fit_are_ignored(tmp_path):
+    def scramble(tree, arrays):
+        for entry in tree["engine"]["arrays"].values():
+            if isinstance(entry, dict):
+                arrays[entry["$array"]] = arrays[entry["$array"]] * 3 + 1
+
+    assert md.load(edited(tmp_path, scramble), "cpu").energies() == pytest.approx(
+        md.load(VERSION_1, "cpu").energies()
+    )
