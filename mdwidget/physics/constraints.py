@@ -10,6 +10,10 @@ from . import checks
 from .checks import Floats, Indices
 
 
+class ConstraintError(ValueError):
+    """No positions were found that have the distances."""
+
+
 class Clusters(NamedTuple):
     """Cluster c has `atoms[atom_starts[c]:atom_starts[c + 1]]`, and likewise its `pairs` and `lengths`.
 

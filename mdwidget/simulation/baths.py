@@ -13,7 +13,7 @@ import numpy as np
 
 from ..backends.engine import Exploded, Motion
 from ..physics import coupling
-from ..physics.box import cell_of
+from ..physics.constraints import ConstraintError
 from ..physics.coupling import Piston
 from ..physics.integrators import Barostat, Langevin, NoseHoover, VelocityRescaling
 from . import forcefield
@@ -53,12 +53,13 @@ class Baths:
                 heat += self._warm(state, step, warming * motion.dt)
             if pressing and step % pressing == 0:
                 work += self._press(state, step, pressing * motion.dt)
+        state.on_constraints = True
         return heat, work
 
     def _stop_drift(self, state: State) -> float:
         """Rescaling would take a drift, which no force can turn into heat, for a part of the temperature."""
         check, self.may_drift = self.may_drift, False
-        if not check or state.degrees_of_freedom == np.count_nonzero(state.mobility):
+        if not check or state.degrees_of_freedom == state.free:
             return 0.0
         velocities, mass = state.array("velocities"), state.system.mass
         drift = np.average(velocities, axis=0, weights=mass)
@@ -106,7 +107,10 @@ class Baths:
         if factor == 1:
             return 0.0
         self._check_room(state, factor)
-        state.scale(1 / factor, factor)
+        try:
+            state.scale(1 / factor, factor)
+        except ConstraintError as error:
+            raise BoxError(f"The barostat cannot change the box: {error}.") from None
         self.piston = self.piston.learn(strain, state.pressure() - pressure)
         _refit_mesh(state)
         return state.totals().continuous - before
@@ -115,7 +119,12 @@ class Baths:
         assert state.box is not None
         side = float(np.linalg.norm(state.box[0])) * factor
         cutoff, name = state.forcefield.longest_cutoff
-        if cell_of(state.box, state.engine.dimensions).longest_cutoff * factor < cutoff:
+        if state.rigid and state.cell.longest_cutoff * factor <= state.rigid.lengths.max():
+            raise BoxError(
+                "The barostat would shrink the box to less than twice the longest constraint. "
+                "Use more atoms or a lower pressure."
+            )
+        if state.cell.longest_cutoff * factor < cutoff:
             raise BoxError(
                 f"The barostat would shrink the box to less than twice the cutoff of {name} ({cutoff:g} nm). "
                 "Use a shorter cutoff, more atoms or a lower pressure."

@@ -27,6 +27,7 @@ class Derivatives(Readings):
         """(N, 3) in kJ/mol/nm^2: how the forces change as the atoms move along `direction`, also (N, 3).
 
         It is minus the Hessian times the direction. On a GPU, a CuPy array in gives a CuPy array out.
+        Constraints play no part in it.
         """
         n = self.system.n_atoms
         stays = self.backend != "cpu" and hasattr(direction, "__cuda_array_interface__")
@@ -43,6 +44,7 @@ class Derivatives(Readings):
         """(3N, 3N) in kJ/mol/nm^2: the energy's second derivatives, with atom i's x, y and z from 3i on.
 
         A NumPy array, or with `sparse` a SciPy CSR matrix. On a GPU, `device` gives CuPy's counterpart.
+        Constraints play no part in it.
         """
         sparse, device = checks.flag("sparse", sparse), checks.flag("device", device)
         with self._lock:
@@ -63,6 +65,7 @@ class Derivatives(Readings):
         Warns if the structure is not at a minimum.
         """
         count = None if count is None else checks.whole_number("count", count, at_least=1)
+        self._refuse_constraints("normal_modes")
         with self._lock:
             state = self._state
             forces, precision = state.engine.forces(), state.engine.derivative_precision

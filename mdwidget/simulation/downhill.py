@@ -1,7 +1,6 @@
 """The two ways to move a state downhill without taking steps. On failure the atoms stay where they were."""
 
 import contextlib
-from collections.abc import Callable
 
 import numpy as np
 
@@ -17,6 +16,25 @@ from .springs import mend_bonds, springs, stiffness_per_atom
 from .state import State
 
 
+class _Surface:
+    """Where the constraints let the atoms go. Each gives way to them in proportion to its `weight`."""
+
+    def __init__(self, state: State, weight: Floats) -> None:
+        self._state = state
+        self._rigid = state.rigid if weight is state.engine.inverse_mass else state.projection(weight)
+
+    def place(self, positions: Floats) -> Floats:
+        return self._rigid.positions(positions, self._state.cell) if self._rigid else positions
+
+    def forces_at(self, positions: Floats) -> Floats:
+        """What is left to move the atoms."""
+        state = self._state
+        forces = state.forces_at(positions)
+        if self._rigid:
+            forces = self._rigid.forces(forces, positions, state.cell)
+        return np.where(state.mobility > 0, forces, 0.0)
+
+
 def _size(state: State) -> float:
     return float(state.system.sigma.max()) or 0.3
 
@@ -28,11 +46,16 @@ def _eased(state: State, step: int) -> Floats:
     # Two atoms on one spot have a vast energy, but their force has no direction and may be zero.
     if not abs(state.totals().continuous) < CRUSHING_ENERGY:
         positions = rng.normal(positions, 1e-4 * size * (state.mobility > 0))
-    parts, forces_at, dt = state.forcefield.parts, _on_free_atoms(state), state.integrator.dt
+    parts, dt = state.forcefield.parts, state.integrator.dt
+    surface = _Surface(state, state.engine.inverse_mass)
+    if not state.on_constraints or positions is not state.array("positions"):
+        positions = surface.place(positions)
     mended = mend_bonds(parts, positions, state.box, state.engine.inverse_mass, max(kT, ROOM))
+    disturbed = mended is not positions
+    mended = surface.place(mended) if disturbed else mended
     stiffness = stiffness_per_atom(parts, mended, state.box)
     return ease_apart(
-        forces_at, mended, state.mobility, stiffness, size, dt, kT, rng, mended is not positions
+        surface.forces_at, mended, state.mobility, stiffness, size, dt, kT, rng, disturbed, surface.place
     )
 
 
@@ -45,10 +68,6 @@ def _stranded(state: State, positions: Floats) -> bool:
         if term.name in field.enabled and catalogue_name(term) in ("SoftWalls", "SphericalContainer")
     }
     return any((rows.strain > STRAINED * kT).any() for rows in springs(walls, positions, state.box))
-
-
-def _on_free_atoms(state: State) -> Callable[[Floats], Floats]:
-    return lambda positions: np.where(state.mobility > 0, state.forces_at(positions), 0.0)
 
 
 def relax(state: State, step: int) -> bool:
@@ -74,12 +93,12 @@ def relax(state: State, step: int) -> bool:
         raise
 
 
-def _rounding(state: State, point: Point) -> float:
+def _rounding(state: State, surface: _Surface, point: Point) -> float:
     """By how much the last digit of the positions changes a typical force."""
-    extent = np.ptp(point.positions, axis=0).max() if state.box is None else state.box.max()
+    extent = np.ptp(point.positions, axis=0).max() if state.box is None else np.abs(state.box).max()
     digit, free = float(np.finfo(state.engine.precision).eps * extent), state.mobility > 0
     shaken = np.random.default_rng(0).normal(point.positions, digit * free)
-    return float(np.median(np.abs(state.forces_at(shaken) + point.gradient)[free]))
+    return float(np.median(np.abs(surface.forces_at(shaken) + point.gradient)[free]))
 
 
 def _has_straight_angle(state: State, positions: Floats) -> bool:
@@ -94,6 +113,7 @@ def _has_straight_angle(state: State, positions: Floats) -> bool:
 
 def minimize(state: State, step: int, tolerance: float, most: int) -> Descent:
     start, velocities = state.array("positions"), state.array("velocities")
+    surface = _Surface(state, np.sign(state.engine.inverse_mass))  # a gradient knows no masses
 
     def energy() -> float:
         return sum(state.totals().energies.values())
@@ -105,15 +125,14 @@ def minimize(state: State, step: int, tolerance: float, most: int) -> Descent:
         if _has_straight_angle(state, eased):  # it exerts no force, even at the top of its energy
             eased = np.random.default_rng(0).normal(eased, 1e-3 * _size(state) * (state.mobility > 0))
         with np.errstate(all="ignore"):
-            descent = descend(
-                _on_free_atoms(state), energy, eased, LONGEST_MOVE * _size(state), tolerance, most
-            )
+            longest = LONGEST_MOVE * _size(state)
+            descent = descend(surface.forces_at, energy, eased, longest, tolerance, most, surface.place)
         if descent.outcome == "collapsed" or not np.isfinite(descent.end.force):
             raise ValueError(
                 "there is no minimum: the forces grow without limit as atoms fall into each other. "
                 "Switch on a repulsive term"
             )
-        if descent.outcome == "stalled" and descent.end.force < 100 * _rounding(state, descent.end):
+        if descent.outcome == "stalled" and descent.end.force < 100 * _rounding(state, surface, descent.end):
             descent = descent._replace(outcome="rounded")
         state.load(descent.end.positions, velocities)
         return descent

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from ..backends.engine import Exploded
+from ..physics.box import cell_of
 from ..physics.checks import Floats
 from ..physics.integrators import Barostat, Integrator
 from . import downhill, forcefield
@@ -79,6 +80,7 @@ class Dynamics:
             self._ledger,
             self.history._bookmark(),
             self._origin,
+            state.on_constraints,
         )
 
     def go_to(self, moment: Moment) -> None:
@@ -88,6 +90,7 @@ class Dynamics:
             field = forcefield.build(self.engine, field.box, field.interactions, field.enabled)
         state.box, state.integrator = moment.box, moment.integrator
         state.load(moment.positions, moment.velocities)
+        state.on_constraints |= moment.on_constraints
         if field is not state.forcefield:
             state.install(field)
         self.step, self._epoch, self.history = moment.step, moment.epoch, moment.history.reopen()
@@ -136,8 +139,14 @@ class Dynamics:
         state = self.state
         assert state.box is not None
         positions = np.einsum("ai,ij->aj", state.array("positions"), np.linalg.solve(state.box, box))
+        velocities = state.array("velocities")
+        if state.rigid:
+            cell = cell_of(box, state.engine.dimensions)
+            positions = state.rigid.positions(positions, cell)
+            velocities = state.rigid.velocities(velocities, positions, cell)
         self.open_account("box")
-        self._load_in(box, positions, state.array("velocities"))
+        self._load_in(box, positions, velocities)
+        state.on_constraints = True
         self.baths.given_side = self._side()
 
     def set_integrator(self, integrator: Integrator) -> None:
@@ -167,6 +176,9 @@ class Dynamics:
 
     def advance(self, most: int) -> int:
         """Take one chunk of at most `most` steps, and say how many. Chunks grow while all is calm."""
+        if not self.state.on_constraints:
+            self.open_account("edits")
+            self.state.constrain(self.state.array("positions"), self.state.array("velocities"))
         steps = min(most, max(FIRST_CHUNK, self.step - self._calm_since))
         if self._reference is None:
             self._calm_kT = self.state.kinetic_kT()
@@ -213,4 +225,8 @@ class Dynamics:
         positions, dt = state.array("positions"), state.integrator.dt
         calm = min(thermal, max(self._calm_kT, state.thermal_energy))  # before any bond snapped back
         cause = likely_cause(state.forcefield.parts, state.system, positions, state.box, dt, thermal, calm)
-        return f"The simulation exploded before step {self.step + steps + 1}: its energy ran away. {cause}"
+        what = "its energy ran away"
+        if state.rigid:
+            what += ", or its constraints could not be kept"
+            cause = state.rigid.trouble(state.array("velocities"), positions, state.cell, dt) or cause
+        return f"The simulation exploded before step {self.step + steps + 1}: {what}. {cause}"

@@ -36,10 +36,12 @@ def descend(
     longest_move: float,
     tolerance: float,
     most: int,
+    place: Callable[[Floats], Floats],
 ) -> Descent:
-    """`energy` is that of the positions last given to `forces_at`."""
+    """`energy` is that of the positions last given to `forces_at`. `place` brings them onto constraints."""
 
     def at(positions: Floats) -> Point:
+        positions = place(positions)
         gradient = -forces_at(positions)
         return Point(
             positions, gradient, float(np.nan_to_num(np.abs(gradient).max(), nan=np.inf, posinf=np.inf))

@@ -25,6 +25,7 @@ class Moment:
     ledger: Ledger
     history: Bookmark
     origin: object  # stands for the engine that the force field was compiled for
+    on_constraints: bool = True  # if not, the atoms are brought onto them before the next step
 
     @property
     def time(self) -> float:

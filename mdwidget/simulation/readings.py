@@ -77,9 +77,9 @@ class Readings:
             return self._state.kinetic_kT() / BOLTZMANN
 
     def virial(self) -> float:
-        """The sum over pairs of r_ij . f_ij, in kJ/mol."""
+        """The sum over pairs of r_ij . f_ij, in kJ/mol, with the forces of any constraints."""
         with self._lock:
-            return self._state.totals().virial
+            return self._state.virial()
 
     def pressure(self) -> float:
         """(2 K + virial) / 3 V, in kJ/mol/nm^3. One of those is 16.6054 bar. In a plane, 2 A is for 3 V."""
@@ -89,7 +89,7 @@ class Readings:
             return self._state.pressure()
 
     def forces(self) -> Floats:
-        """(N, 3) in kJ/mol/nm."""
+        """(N, 3) in kJ/mol/nm: those of the terms, without those of any constraints."""
         with self._lock:
             forces = self._state.engine.forces()
         forces[:, self.system.dimensions :] = 0
@@ -103,3 +103,10 @@ class Readings:
         """
         with self._lock:
             return self._dynamics.ledger()
+
+    def _refuse_constraints(self, what: str) -> None:
+        if self._state.rigid:
+            raise ValueError(
+                f"{what} cannot take constraints into account: use a System without them, "
+                "and bond terms in their place"
+            )

@@ -32,11 +32,12 @@ def ease_apart(
     kT: float,
     rng: np.random.Generator,
     disturbed: bool,
+    place: Callable[[Floats], Floats],
 ) -> Floats:
     """Steepest descent with a capped move per atom. With no overlap, `positions` itself comes back.
 
     `mobility` is the inverse mass per coordinate, and `stiffness` that of each atom's bonded terms.
-    `disturbed` says that the atoms have been moved already.
+    `disturbed` says that the atoms have been moved already, and `place` brings them onto constraints.
     """
     reach = np.full(len(positions), LONGEST_MOVE * size)
     previous = np.zeros_like(positions)
@@ -61,7 +62,7 @@ def ease_apart(
         reach = np.minimum(np.where(overshot, 0.5, 1.2) * reach, LONGEST_MOVE * size)
         gain = 50.0 * np.maximum(EASED * size / np.maximum(thorough, 1e-30), 1.0)
         previous = shifts * np.minimum(gain, reach / lengths)[:, None]
-        positions = positions + previous
+        positions = place(positions + previous)
     raise StuckError(
         f"the forces are still too strong for a time step of {dt:g} ps after {MOST_MOVES} moves to ease "
         "them: use a shorter step or a larger box"

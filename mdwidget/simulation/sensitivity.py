@@ -33,6 +33,7 @@ class Sensitivity(Readings):
         A parameter with a value per row or species shifts in all of them. The simulation stays as it is.
         """
         steps = checks.whole_number("steps", steps)
+        self._refuse_constraints("sensitivity")
         with self._lock:
             term, now = self._enabled_term(name), Instant(self._state)
             baths, step = copy.copy(self._dynamics.baths), self.step

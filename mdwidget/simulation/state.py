@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..backends.engine import Engine
-from ..physics.box import cell_of, volume
+from ..physics.box import Cell, cell_of, volume
 from ..physics.checks import Floats
 from ..physics.integrators import Integrator, Langevin
 from ..physics.units import BOLTZMANN
 from .forcefield import ForceField
+
+if TYPE_CHECKING:
+    from ..physics.projection import Projection
 
 AT_REST = 1e-10  # a kinetic energy below this share of the wanted one is rounding error
 
@@ -42,9 +46,24 @@ class State:
         self.box = engine.system.box
         self.mobility = engine.inverse_mass[:, None] * (np.arange(3) < engine.dimensions)
         self.changes = 0  # grows whenever the engine's atoms or forces do
-        self._free = int(np.count_nonzero(self.mobility))
+        self._virial: tuple[int, float] | None = None
+        self.rigid = self.projection(engine.inverse_mass)
+        self.free = int(np.count_nonzero(self.mobility)) - (self.rigid.count if self.rigid else 0)
         self.load(self.system.positions, self.system.velocities)
         self.install(forcefield)
+
+    def projection(self, weight: Floats) -> Projection | None:
+        """None if no constraint holds an atom that could move."""
+        constraints = self.system.constraints
+        if not weight[constraints[:, :2].astype(int)].any():
+            return None
+        from ..physics.projection import Projection  # SciPy's solvers are slow to import
+
+        return Projection(constraints, weight, self.engine.dimensions)
+
+    @property
+    def cell(self) -> Cell:
+        return cell_of(self.box, self.engine.dimensions)
 
     @property
     def volume(self) -> float:
@@ -56,9 +75,7 @@ class State:
         """The centre of mass counts only if something can move it."""
         pushed = isinstance(self.integrator, Langevin) or self.forcefield.is_external
         alone = self.system.n_atoms == 1
-        return (
-            self._free if pushed or alone or len(self.system.fixed) else self._free - self.engine.dimensions
-        )
+        return self.free if pushed or alone or len(self.system.fixed) else self.free - self.engine.dimensions
 
     @property
     def thermal_energy(self) -> float:
@@ -68,9 +85,18 @@ class State:
     def kinetic_kT(self) -> float:
         return 2 * self.totals().kinetic / max(self.degrees_of_freedom, 1)
 
+    def virial(self) -> float:
+        """Of the terms and the constraints."""
+        if self.rigid is None:
+            return self.totals().virial
+        if self._virial is None or self._virial[0] != self.changes:
+            moving = self.array("velocities"), self.array("positions"), self.cell
+            with np.errstate(all="ignore"):
+                self._virial = self.changes, self.rigid.virial(self.engine.forces(), *moving)
+        return self.totals().virial + self._virial[1]
+
     def pressure(self) -> float:
-        totals = self.totals()
-        return (2 * totals.kinetic + totals.virial) / (self.engine.dimensions * self.volume)
+        return (2 * self.totals().kinetic + self.virial()) / (self.engine.dimensions * self.volume)
 
     def moved(self) -> None:
         self.changes += 1
@@ -80,11 +106,19 @@ class State:
     def load(self, positions: Floats, velocities: Floats) -> None:
         if len(self.system.fixed):
             velocities = np.where(self.mobility > 0, velocities, 0.0)
-        self.engine.load(positions, velocities, cell_of(self.box, self.engine.dimensions))
+        self.engine.load(positions, velocities, self.cell)
+        self.on_constraints = self.rigid is None  # known to be, so that steps may start from here
         self.changes += 1
         self._held = positions[self.system.fixed]
         # Until the next step, reading gives back exactly what was written, whatever the precision.
         self._totals, self._arrays = None, {"positions": positions, "velocities": velocities}
+
+    def constrain(self, positions: Floats, velocities: Floats) -> None:
+        """Load the nearby state that keeps the constraints. If there is none, nothing changes."""
+        assert self.rigid
+        positions = self.rigid.positions(positions, self.cell)
+        self.load(positions, self.rigid.velocities(velocities, positions, self.cell))
+        self.on_constraints = True
 
     def install(self, forcefield: ForceField) -> None:
         self.engine.install(forcefield.program, forcefield.kernels, forcefield.arguments)
@@ -92,23 +126,35 @@ class State:
         self.changes += 1
 
     def scale(self, velocity_factor: float, length_factor: float = 1.0) -> None:
-        self.engine.scale(velocity_factor, length_factor)
-        if self.box is not None and length_factor != 1:
-            box = self.box * np.where(np.arange(3) < self.engine.dimensions, length_factor, 1.0)
+        """As lengths change, the factors act on each cluster of constrained atoms as a whole."""
+        if self.rigid and length_factor != 1:
+            positions, velocities = self.array("positions"), self.array("velocities")
+            mass, cluster = self.system.mass, self.rigid.cluster
+            momenta = np.stack([np.bincount(cluster, mass * v) for v in velocities.T], axis=1)
+            drift = (momenta / np.bincount(cluster, mass)[:, None])[cluster]
+            self._scale_box(length_factor)
+            self.constrain(positions * length_factor, velocities + (velocity_factor - 1) * drift)
+        else:
+            self.engine.scale(velocity_factor, length_factor)
+            self._scale_box(length_factor)
+            self.moved()
+
+    def _scale_box(self, factor: float) -> None:
+        if self.box is not None and factor != 1:
+            box = self.box * np.where(np.arange(3) < self.engine.dimensions, factor, 1.0)
             box.flags.writeable = False
             self.box = box
-        self.moved()
 
     def checkpoint(self) -> None:
         self.engine.checkpoint()
-        self._saved = self.box, self.forcefield, self._totals, self._arrays
+        self._saved = self.box, self.forcefield, self._totals, self._arrays, self.on_constraints
 
     def restore(self) -> None:
         self.engine.restore()
         self.changes += 1
         if self._saved[1] is not self.forcefield:
             self.install(self._saved[1])
-        self.box, _, self._totals, self._arrays = self._saved
+        self.box, _, self._totals, self._arrays, self.on_constraints = self._saved
 
     def array(self, name: str) -> Floats:
         if name not in self._arrays:
@@ -137,12 +183,18 @@ class State:
             self._totals = Totals(energies, float(virial), float(measured.kinetic), float(measured.jump))
         return self._totals
 
+    def _allowed(self, velocities: Floats) -> Floats:
+        if self.rigid is None:
+            return velocities
+        return self.rigid.velocities(velocities, self.array("positions"), self.cell)
+
     def velocities_at(self, kT: float, rng: np.random.Generator) -> Floats:
         """The present velocities scaled to that temperature, or fresh ones if the atoms are at rest."""
-        velocities, mass = self.array("velocities"), self.system.mass
-        if not self.engine.kinetic_energy() > AT_REST * self.degrees_of_freedom * kT:
-            velocities = rng.normal(size=velocities.shape) * np.sqrt(self.mobility)
-            if self.degrees_of_freedom < self._free:
+        velocities, mass = self._allowed(self.array("velocities")), self.system.mass
+        kinetic = np.sum(mass[:, None] * velocities**2) / 2 if self.rigid else self.engine.kinetic_energy()
+        if not kinetic > AT_REST * self.degrees_of_freedom * kT:
+            velocities = self._allowed(rng.normal(size=velocities.shape) * np.sqrt(self.mobility))
+            if self.degrees_of_freedom < self.free:
                 velocities -= np.average(velocities, axis=0, weights=mass)
         twice_kinetic = float(np.sum(mass[:, None] * velocities**2))
         return velocities * math.sqrt(self.degrees_of_freedom * kT / twice_kinetic if twice_kinetic else 0.0)
