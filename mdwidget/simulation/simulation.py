@@ -21,11 +21,13 @@ from ..physics.integrators import Barostat, Integrator, VelocityVerlet
 from ..physics.interaction import Interaction
 from ..physics.system import System, as_vectors
 from ..physics.units import BOLTZMANN
-from . import downhill, forcefield
+from . import downhill, forcefield, recording
 from .derivatives import Derivatives
 from .dynamics import Dynamics
+from .interrupts import HeldInterrupt
 from .lock import FairLock
 from .moment import Moment
+from .progress import Progress
 from .sampling import chunk_for
 from .sensitivity import Sensitivity
 from .state import State
@@ -96,6 +98,7 @@ class Simulation(Switching, Derivatives, Sensitivity):
         self._state = State(engine, field, integrator)
         self._dynamics = Dynamics(self._state, barostat)
         self._lock = FairLock()
+        self._recorders: list[recording.Recorder] = []
 
     def __repr__(self) -> str:
         return (
@@ -117,13 +120,32 @@ class Simulation(Switching, Derivatives, Sensitivity):
             "a Simulation holds compiled code and cannot be copied or pickled: sim.fork() makes another"
         )
 
-    def run(self, steps: int) -> None:
-        """Advance. If the run explodes, raise UnstableError and keep the last sound state."""
-        remaining = steps = checks.whole_number("steps", steps)
-        while remaining:
-            with self._lock:
-                chunk = chunk_for(self.backend, self.system.n_atoms, steps, len(self.history.samples))
-                remaining -= self._dynamics.advance(min(remaining, chunk))
+    def run(self, steps: int, *, progress: bool = True) -> None:
+        """Advance. If the run explodes, raise UnstableError and keep the last sound state.
+
+        An interrupt stops it on a whole step. A long run shows a bar, unless `progress` is False.
+        """
+        steps, done, n_atoms = checks.whole_number("steps", steps), 0, self.system.n_atoms
+        bar = Progress(steps, checks.flag("progress", progress))
+        with HeldInterrupt(self.backend, n_atoms) as interrupt, bar:
+            while done < steps:
+                with self._lock:
+                    chunk = chunk_for(self.backend, n_atoms, steps, len(self.history.samples))
+                    done += recording.advance(self._dynamics, min(steps - done, chunk), self._recorders)
+                interrupt.deliver()
+                bar.show(done)
+
+    def record(self, path: str | os.PathLike[str], every: int = 100) -> recording.Recorder:
+        """Write the atoms to a .dcd, .xtc or .xyz file now, and after every `every` steps from now on.
+
+        The file is complete at all times. One that is there already is kept, with ".bak" after its name.
+        """
+        every = checks.whole_number("every", every, at_least=1)
+        files = import_module("mdwidget.uses.files.trajectory")
+        with self._lock:
+            file = files.TrajectoryFile(path, self.system, recording.Frame.of(self._dynamics), every)
+            self._recorders.append(recording.Recorder(file, self.step, every))
+            return self._recorders[-1]
 
     def reset(self, *, relax: bool = False) -> None:
         """Return to the starting state and box at step 0, with the present tuple, integrator and barostat.

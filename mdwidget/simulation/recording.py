@@ -1,0 +1,93 @@
+"""Which steps of a run are written to a file."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+from ..physics.checks import Floats
+from .dynamics import Dynamics
+
+
+class Frame(NamedTuple):
+    step: int
+    time: float
+    dt: float
+    positions: Floats
+    box: Floats | None
+
+    @classmethod
+    def of(cls, dynamics: Dynamics) -> Frame:
+        state = dynamics.state
+        return cls(dynamics.step, dynamics.time, state.integrator.dt, state.array("positions"), state.box)
+
+
+class Sink(Protocol):
+    path: str
+    frames: int
+    closed: bool
+
+    def append(self, frame: Frame) -> None:
+        """Add the whole frame, or else close and raise OSError."""
+
+    def close(self) -> None: ...
+
+
+class Recorder:
+    """What `sim.record` returns. Its file is complete at all times, whether it is closed or not."""
+
+    def __init__(self, sink: Sink, step: int, every: int) -> None:
+        self._sink, self._every = sink, every
+        self._written = step
+
+    def __repr__(self) -> str:
+        doing = "closed" if self.closed else f"one every {self._every} steps"
+        return f"<Recorder of {self._sink.path!r}: {self.frames} frame{'s' * (self.frames != 1)}, {doing}>"
+
+    def __enter__(self) -> Recorder:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    @property
+    def frames(self) -> int:
+        """How many the file holds."""
+        return self._sink.frames
+
+    @property
+    def closed(self) -> bool:
+        return self._sink.closed
+
+    def close(self) -> None:
+        """Write no more frames."""
+        self._sink.close()
+
+    def _steps_to_next(self, step: int) -> int:
+        return self._every - (step - self._written) % self._every
+
+    def _follow(self, dynamics: Dynamics) -> None:
+        if dynamics.step != self._written and (dynamics.step - self._written) % self._every == 0:
+            self._written = dynamics.step
+            self._sink.append(Frame.of(dynamics))
+
+
+def advance(dynamics: Dynamics, most: int, recorders: list[Recorder]) -> int:
+    """Take one chunk, which ends at the next frame: so a frame is written only once it has proved sound."""
+    recorders[:] = [recorder for recorder in recorders if not recorder.closed]
+    _write(dynamics, recorders)  # a reset or a rewind may have landed on a frame
+    steps = dynamics.advance(min([most, *(each._steps_to_next(dynamics.step) for each in recorders)]))
+    _write(dynamics, recorders)
+    return steps
+
+
+def _write(dynamics: Dynamics, recorders: list[Recorder]) -> None:
+    failures = []
+    for recorder in recorders:
+        try:
+            recorder._follow(dynamics)
+        except OSError as error:  # the other files still get their frame
+            failures.append(error)
+    if failures:
+        for other in failures[1:]:
+            failures[0].add_note(str(other))
+        raise failures[0]
