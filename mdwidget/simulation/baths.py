@@ -16,7 +16,7 @@ from ..physics import coupling
 from ..physics.constraints import ConstraintError
 from ..physics.coupling import Piston
 from ..physics.integrators import Barostat, Langevin, NoseHoover, VelocityRescaling
-from . import forcefield
+from . import forcefield, interrupts
 from .state import AT_REST, State
 
 _THERMOSTAT, _BAROSTAT = 1, 2  # streams of random numbers
@@ -44,7 +44,8 @@ class Baths:
         warming = coupling.thermostat_interval(state.integrator)
         pressing = self.barostat and coupling.barostat_interval(self.barostat, motion.dt)
         while step < end:
-            stop = min([end, *(step - step % every + every for every in (warming, pressing) if every)])
+            turns = (step - step % every + every for every in (warming, pressing) if every)
+            stop = min([end, interrupts.next_look(step), *turns])
             state.moved()
             heat += state.engine.advance(stop - step, motion, step)
             step = stop
