@@ -4,6 +4,7 @@ from collections.abc import Iterable as _Iterable
 from typing import Any as _Any
 
 from .calculus import math
+from .physics.catalogue import molecular
 from .physics.catalogue.bonded import (
     CosineAngle,
     FeneBond,
@@ -35,6 +36,7 @@ from .simulation.simulation import Simulation
 from .simulation.stability import UnstableError
 from .uses import analysis, build, presets
 from .uses.files.saving import load
+from .uses.from_openmm import from_openmm
 from .uses.stencil import stencil
 
 __all__ = [
@@ -78,8 +80,10 @@ __all__ = [
     "build",
     "explore",
     "external",
+    "from_openmm",
     "load",
     "math",
+    "molecular",
     "pair",
     "presets",
     "stencil",

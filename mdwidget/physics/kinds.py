@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import definition
-from .catalogue import bonded, electrostatics, ewald, external, gravity, van_der_waals
+from .catalogue import bonded, electrostatics, ewald, external, gravity, molecular, van_der_waals
 from .definition import Decorator, Definition
 from .interaction import Interaction
 
@@ -12,20 +12,21 @@ CATALOGUE: dict[str, Definition] = {
     for module in (bonded, electrostatics, ewald, external, gravity, van_der_waals)
     for name, entry in vars(module).items()
     if isinstance(entry, Definition)
-}
+} | {f"molecular.{name}": getattr(molecular, name) for name in molecular.__all__}
 DECORATORS: dict[str, Decorator] = {
     name: entry for name, entry in vars(definition).items() if isinstance(entry, Decorator)
 }
 
 
 def catalogue_name(term: Interaction) -> str | None:
-    """None for a user's own term, even one that is named like a built-in one."""
-    entry = CATALOGUE.get(term._form.title)
+    """Its name after `md.`; None for a user's own term, even one that is named like a built-in one."""
+    name = "molecular." * isinstance(term, molecular._WithExceptions) + term._form.title
+    entry = CATALOGUE.get(name)
     if entry is None or type(term) is not entry._decorator.kind:
         return None
     form = entry._trace()
     same = form.energy.key == term._form.energy.key and form.parameters.keys() == term._form.parameters.keys()
-    return form.title if same else None
+    return name if same else None
 
 
 def decorator_name(term: Interaction) -> str:

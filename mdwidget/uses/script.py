@@ -13,6 +13,7 @@ import numpy as np
 
 from ..backends.choice import choose
 from ..calculus.text import as_python
+from ..physics.box import cell_of
 from ..physics.formula import Formula
 from ..physics.interaction import Interaction, ParameterInfo, snake_case
 from ..physics.kinds import DECORATORS, catalogue_name, decorator_name
@@ -55,7 +56,10 @@ def script(sim: Simulation) -> str:
         integrator = original.integrator
 
     if now.box is not None and sim.system.box is not None and not np.array_equal(now.box, sim.system.box):
-        grown = np.linalg.det(now.box) > np.linalg.det(sim.system.box)
+        room, before = (
+            cell_of(box, sim.system.dimensions).longest_cutoff for box in (now.box, sim.system.box)
+        )
+        grown = room > before
         edits.insert(0 if grown else len(edits), f"sim.box = {_box(now.box, sim.system.dimensions)}")
     if now.integrator != integrator:
         edits.append(f"sim.integrator = {_settings(now.integrator)}")
@@ -123,8 +127,8 @@ class _TermWriter:
         defaults = {**term._OPTIONS, **form.options}
         if isinstance(term, Formula):
             function, first = "md.Formula", [repr(form.description)]
-        elif catalogue_name(term):
-            function = f"md.{title}"
+        elif known := catalogue_name(term):
+            function = f"md.{known}"
         else:
             function = title = self._define(term)
         settings = _differences(term._settings, defaults)
