@@ -35,8 +35,11 @@ from .physics.system import System
 from .simulation.simulation import Simulation
 from .simulation.stability import UnstableError
 from .uses import analysis, build, presets
+from .uses.files.atoms import from_ase, to_ase
+from .uses.files.reading import read, read_frames
 from .uses.files.saving import load
 from .uses.from_openmm import from_openmm
+from .uses.generic import elastic_model
 from .uses.stencil import stencil
 
 __all__ = [
@@ -78,24 +81,30 @@ __all__ = [
     "angle",
     "bond",
     "build",
+    "elastic_model",
     "explore",
     "external",
+    "from_ase",
     "from_openmm",
     "load",
     "math",
     "molecular",
     "pair",
     "presets",
+    "read",
+    "read_frames",
     "stencil",
+    "to_ase",
     "torsion",
 ]
 
 
 def explore(
-    source: str | Simulation = "salt", *, controls: _Iterable[str] | None = None, **preset_keywords: _Any
+    source: _Any = "salt", *, controls: _Iterable[str] | None = None, **preset_keywords: _Any
 ) -> _Any:
     """A live widget for a Simulation, or for a preset by name, which takes `presets.load`'s keywords.
 
+    A structure file, a System or an ASE Atoms gets `elastic_model`, with its keywords. A saved run is loaded.
     `controls` names the controls that show; None is all of them.
     """
     from .ui import explore  # the engine runs with no Jupyter package installed

@@ -1,0 +1,164 @@
+"""What every reader hands back, and the checks that they share.
+
+A reader takes a file's lines and returns one function per frame. Its ValueError gives only the cause.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ...physics.checks import Floats
+
+ANGSTROM = 0.1  # nm
+MOST_ATOMS = 5_000_000
+# By the names of LAMMPS: nm in a unit of length, and nm/ps in a unit of speed.
+UNITS = {"real": (ANGSTROM, 100.0), "metal": (ANGSTROM, ANGSTROM), "lj": (1.0, 1.0)}
+
+
+@dataclass
+class Content:
+    """One frame, in nm, ps, amu and e."""
+
+    positions: Floats
+    names: Sequence[str]  # as the file has them
+    elements: Sequence[str]
+    box: Floats | None = None
+    velocities: Floats | None = None
+    mass: Floats | None = None
+    charge: Floats | None = None
+    bonds: Any = ()
+    doubtful: set[str] = field(default_factory=set)  # names whose element is a guess
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Source:
+    lines: list[str]  # without the blank ones at the end
+    finished: bool  # whether the last of them has its line end
+    units: str | None
+    notes: list[str] = field(default_factory=list)  # about the whole file
+
+
+Loaders: TypeAlias = list[Callable[[], Content]]
+
+
+def brief(line: str) -> str:
+    return repr(line.strip()[:60])
+
+
+def listing(words: Iterable[str]) -> str:
+    ordered = sorted(words)
+    return ", ".join(ordered[:8]) + (f" and {len(ordered) - 8} more" if len(ordered) > 8 else "")
+
+
+def check_size(count: int, where: str) -> None:
+    if count > MOST_ATOMS:
+        raise ValueError(f"{where} claims {count:,} atoms, and the limit is {MOST_ATOMS:,}")
+
+
+def atom_count(lines: list[str], at: int, following: int) -> int:
+    """The count on line `at`, which one line per atom and `following` others must come after."""
+    if at >= len(lines):
+        raise ValueError(
+            f"it ends at line {len(lines)}, where a number of atoms should follow: it is cut short"
+        )
+    word = (lines[at].split() or [""])[0]
+    if not (word.isdecimal() and len(word) < 30):
+        raise ValueError(f"line {at + 1} should give the number of atoms, but is {brief(lines[at])}")
+    count, left = int(word), len(lines) - at - 1
+    check_size(count, f"line {at + 1}")
+    if count == 0:
+        raise ValueError(f"line {at + 1} says that there are no atoms")
+    if count + following > left:
+        raise ValueError(
+            f"line {at + 1} promises {count:,} atoms, which take {count + following:,} more lines, "
+            f"but only {left:,} follow: it is cut short, or the count is wrong"
+        )
+    return count
+
+
+def check_last_value(source: Source, peers: Sequence[str]) -> None:
+    """With no line end, only the digits of values like it can tell whether the last value is whole."""
+    if source.finished or source.lines[-1][-1].isspace():
+        return
+    last = source.lines[-1].split()[-1]
+    decimals = {len(peer.partition(".")[2]) for peer in peers}
+    if len(peers) >= 2 and len(decimals) == 1 and (usual := decimals.pop()) >= 2:
+        if len(last.partition(".")[2]) >= usual:
+            return
+        if usual > 2:
+            raise ValueError(
+                f"it stops in the middle of a number, {brief(last)} on line {len(source.lines)}: "
+                "it is cut short. If that number is whole, end the line"
+            )
+    source.notes.append(f"the last line has no line end, so its last value, {brief(last)}, may be cut short")
+
+
+def last_words(lines: Sequence[str]) -> list[str]:
+    return [word for line in lines for word in line.split()[-1:]]
+
+
+def numbers(words: Any, what: str) -> Floats:
+    try:
+        return np.array(words, dtype=np.float64)
+    except ValueError as error:
+        raise ValueError(f"{what} should hold numbers ({str(error)[:100]})") from None
+
+
+def box_from(lengths: Sequence[float], angles: Sequence[float]) -> Floats | None:
+    """From angstrom and degrees, with a along x and b in the xy plane."""
+    import gemmi
+
+    if not any(lengths) or tuple(lengths) == (1, 1, 1):
+        return None
+    possible = all(0 < x < np.inf for x in lengths) and 0 < 2 * max(angles) < sum(angles) < 360
+    if not possible:
+        raise ValueError(f"no cell has the lengths {list(lengths)} and the angles {list(angles)}")
+    return np.array(gemmi.UnitCell(*lengths, *angles).orth.mat.tolist()).T * ANGSTROM
+
+
+def one_location(
+    residues: Sequence[object], locations: Sequence[str], occupancies: Floats, notes: list[str]
+) -> list[int]:
+    """The atoms to keep: each residue's first alternate location, so that a chain keeps one conformation."""
+    first: dict[object, str] = {}
+    kept = [
+        index
+        for index, (residue, location) in enumerate(zip(residues, locations, strict=True))
+        if not location or first.setdefault(residue, location) == location
+    ]
+    if len(kept) < len(residues):
+        notes.append(
+            f"some atoms have alternate locations: kept the first of each residue ({listing({*first.values()})}) "
+            f"and left out {len(residues) - len(kept)} of {len(residues)} atom records"
+        )
+    note_occupancy(occupancies[[index for index in kept if not locations[index]]], notes)
+    return kept
+
+
+def note_occupancy(occupancies: Floats, notes: list[str]) -> None:
+    # Simulation programs write 0 for no value.
+    if partial := np.count_nonzero((occupancies > 0) & (occupancies < 0.995)):
+        notes.append(f"{partial} sites are only partly occupied, and each was read as a whole atom")
+
+
+@contextmanager
+def chemfiles_frame(lines: Iterable[str], format: str) -> Iterator[Any]:
+    """Its arrays point into the frame's memory: copy them. Check counts first, since chemfiles trusts them."""
+    import chemfiles
+
+    text = "\n".join(lines).encode("ascii", "replace") + b"\n"  # it counts columns in bytes
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", chemfiles.misc.ChemfilesWarning)  # of records that we do not use
+            with chemfiles.MemoryTrajectory(text, format=format) as trajectory:
+                frame = trajectory.read()
+        yield frame
+    except chemfiles.ChemfilesError as error:  # not an Exception
+        raise ValueError(str(error)[:200]) from None

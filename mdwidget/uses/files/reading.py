@@ -1,0 +1,223 @@
+"""`md.read`: from a structure file to a System."""
+
+from __future__ import annotations
+
+import gzip
+import importlib
+import numbers
+import os
+import re
+import warnings
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...physics import checks
+from ...physics.elements import VIRTUAL, element, sigma
+from ...physics.system import System
+from .content import ANGSTROM, UNITS, Content, Loaders, Source, listing
+
+MOST_CHARACTERS = 1_000_000_000
+_MODULES = {"xyz": "xyz", "pdb": "pdb", "gro": "gromacs", "lammps": "lammps", "cif": "cif"}
+_FORMATS = {name: name for name in _MODULES} | {"extxyz": "xyz", "ent": "pdb", "mmcif": "cif", "pdbx": "cif"}
+_FORMATS |= dict.fromkeys(("data", "lmp", "lammps-data"), "lammps")
+EXTENSIONS = tuple(f".{name}" for name in _FORMATS)
+# Only to name the remedy, once reading has failed.
+_LOOKS = {
+    "cif": r"^data_\S",
+    "pdb": r"^(ATOM  |HETATM|CRYST1|HEADER  )",
+    "lammps": r"^[ \t]*\d+[ \t]+atom types",
+    "gro": r"\A.*\n *\d+ *\n.{20}( *-?\d+\.\d+){3}",
+    "xyz": r"\A[ \t]*\d+[ \t]*\n.*\n[ \t]*\w+([ \t]+-?\d[\d.eE+-]*){3}",
+}
+
+
+def read(
+    path: str | os.PathLike[str],
+    frame: int = 0,
+    *,
+    format: str | None = None,
+    units: str | None = None,
+    elements: Mapping[str, str] | None = None,
+) -> System:
+    """A System from an XYZ, PDB, GRO, LAMMPS data, CIF or mmCIF file. It warns of what it had to assume.
+
+    Args:
+        frame: which frame, model or data block; -1 is the last.
+        format: "xyz", "pdb", "gro", "lammps" or "cif", where the file's name does not say.
+        units: "real", "metal" or "lj", as in LAMMPS, for LAMMPS data and XYZ.
+        elements: the element of some of the file's atom names or types, as in {"CA": "Ca", "1": "O"}.
+    """
+    return _warning(*Frames(path, format, units, elements).with_notes(frame))
+
+
+def read_frames(
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    units: str | None = None,
+    elements: Mapping[str, str] | None = None,
+) -> Sequence[System]:
+    """Every frame of a file, as a sequence that builds each System when asked. The keywords are `read`'s."""
+    return Frames(path, format, units, elements)
+
+
+def read_with_notes(path: str | os.PathLike[str], frame: int = 0) -> tuple[System, list[str]]:
+    """What `read` would warn of comes back as text."""
+    return Frames(path, None, None, None).with_notes(frame)
+
+
+def format_of(name: str) -> str | None:
+    name = Path(name).name.lower().removesuffix(".gz")
+    stem, _, extension = name.rpartition(".")
+    if stem and (known := _FORMATS.get(re.sub(r"^pdb\d+$", "pdb", extension))):
+        return known
+    return "lammps" if name.partition(".")[0] == "data" else None
+
+
+class Frames(Sequence[System]):
+    def __init__(
+        self, path: str | os.PathLike[str], format: str | None, units: str | None, elements: Any
+    ) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(f"path must be the name of a file, but got a {type(path).__name__}")
+        elements = {} if elements is None else elements
+        if not isinstance(elements, Mapping) or not all(isinstance(x, str) for x in elements.values()):
+            raise TypeError("elements must map the file's names to symbols, as in {'CA': 'Ca'}")
+        self._path = Path(path).expanduser()
+        self._chosen = {str(name): symbol for name, symbol in elements.items()}
+        self._format = format_of(self._path.name)
+        if format is not None:
+            self._format = _FORMATS[checks.one_of("format", str(format).lower().lstrip("."), _FORMATS)]
+        if units is not None:
+            checks.one_of("units", units, UNITS)
+            if self._format not in ("lammps", "xyz", None):
+                raise ValueError(f"{self._path} has the units of its format: leave out units=")
+        self._head = ""
+        with self._blame():
+            text = _text(self._path)
+            self._head = text[:20_000]
+            if self._format is None:
+                raise ValueError(f"its name gives no format. Pass format= as one of {', '.join(_MODULES)}")
+            finished = "\n" in text[len(text.rstrip()) :]
+            lines = text.split("\n")
+            while not lines[-1].strip():
+                lines.pop()
+            self._source = Source(lines, finished, units)
+            reader = importlib.import_module(f".{_MODULES[self._format]}", __package__)
+            self._loaders: Loaders = reader.frames(self._source)
+
+    @contextmanager
+    def _blame(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            looks = next((name for name, sign in _LOOKS.items() if re.search(sign, self._head, re.M)), None)
+            hint = (
+                f". It looks like {looks}: pass format={looks!r}" if looks not in (None, self._format) else ""
+            )
+            kind = f" as {self._format}" if self._format else ""
+            raise ValueError(f"cannot read {self._path}{kind}: {error}{hint}") from None
+
+    def __len__(self) -> int:
+        return len(self._loaders)
+
+    def __repr__(self) -> str:
+        return f"<{self._count} of {self._path.name}>"
+
+    @property
+    def _count(self) -> str:
+        return f"{len(self)} frame{'s' * (len(self) != 1)}"
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[k] for k in range(len(self))[index]]
+        return _warning(*self.with_notes(index, IndexError))
+
+    def with_notes(self, frame: Any, beyond: type[Exception] = ValueError) -> tuple[System, list[str]]:
+        if isinstance(frame, bool) or not isinstance(frame, numbers.Integral):
+            raise TypeError(f"frame must be a whole number, but got {frame!r}: md.read_frames gives them all")
+        if not -len(self) <= int(frame) < len(self):
+            raise beyond(
+                f"{self._path} has {self._count}, so there is no frame {frame}: "
+                f"use 0 to {len(self) - 1}, or -1 for the last"
+            )
+        with self._blame():
+            content = self._loaders[int(frame)]()
+            system = _system(content, self._chosen)
+        return system, [f"{self._path.name}: {note}" for note in self._source.notes + content.notes]
+
+
+def _warning(system: System, notes: list[str]) -> System:
+    for note in notes:
+        warnings.warn(note, UserWarning, stacklevel=3)
+    return system
+
+
+def _text(path: Path) -> str:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+            pieces, size = [], 0
+            while piece := file.read(1 << 22):
+                if "\0" in piece:
+                    raise ValueError("it is not plain text. Unpack it, or save it as UTF-8")
+                if (size := size + len(piece)) > MOST_CHARACTERS:
+                    raise ValueError(
+                        f"it has over {MOST_CHARACTERS:,} characters, the limit. Split off a frame"
+                    )
+                pieces.append(piece)
+    except FileNotFoundError:
+        raise FileNotFoundError(f"there is no file {path}: looked for {path.absolute()}") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"it is cut short, or no gzip file ({error})") from None
+    text = "".join(pieces)
+    if not text or text.isspace():
+        raise ValueError("it is empty")
+    return text
+
+
+def _system(content: Content, chosen: dict[str, str]) -> System:
+    notes, labels = content.notes, content.elements
+    if chosen:
+        if unused := chosen.keys() - set(content.names):
+            raise ValueError(
+                f"elements= names {listing(unused)}, but its atoms are {listing({*content.names})}"
+            )
+        labels = [chosen.get(name, label) for name, label in zip(content.names, labels, strict=True)]
+    if doubtful := content.doubtful - chosen.keys():
+        pairs = {pair for pair in zip(content.names, labels, strict=True) if pair[0] in doubtful}
+        if guesses := {f"{name} as {label}" for name, label in pairs if element(label)}:
+            notes.append(f"guessed elements: {listing(guesses)}. Pass elements={{name: symbol}} to choose")
+    kinds = {label: element(label) for label in set(labels)}
+    usual = np.array([found.mass if (found := kinds[label]) else 1.0 for label in labels])
+    if unknown := {label for label, found in kinds.items() if not found} - {VIRTUAL, *chosen.values()}:
+        weight = ", with a mass of 1 amu" * (content.mass is None)
+        notes.append(
+            f"found no element for {listing(unknown)}: kept as labels{weight}. "
+            "Pass elements={name: symbol} to choose"
+        )
+    if VIRTUAL in kinds:
+        notes.append(f"{labels.count(VIRTUAL)} virtual sites were kept as {VIRTUAL}, with no size")
+    mass = usual if content.mass is None else content.mass
+    if (weightless := (mass >= 0) & (mass < 1e-6)).any():
+        notes.append(f"{weightless.sum()} atoms have no mass, and were given 1 amu")
+        mass = np.where(weightless, 1.0, mass)
+    box = content.box
+    if box is not None and (not box.any() or np.allclose(box, ANGSTROM * np.eye(3))):
+        box = None
+    sizes = {label: sigma(label) for label in kinds}
+    return System(
+        content.positions,
+        box,
+        mass=mass,
+        charge=0.0 if content.charge is None else content.charge,
+        sigma=np.array([sizes[label] for label in labels]),
+        elements=labels,
+        velocities=content.velocities,
+        bonds=content.bonds,
+    )
