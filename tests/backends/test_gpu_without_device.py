@@ -1,5 +1,6 @@
 """What can be known of the GPU backend with no GPU: it compiles, and its logic is right in the simulator."""
 
+import importlib
 import re
 import subprocess
 import sys
@@ -27,6 +28,8 @@ STATIC_KERNELS = [
     "motion.sum_motion",
     "motion.scale_state",
     "motion.assign_columns",
+    "rattle.move_small",
+    "rattle.move_large",
 ]
 T4, H100 = (7, 5), (9, 0)
 
@@ -39,6 +42,11 @@ def toolchain(monkeypatch):
     from mdwidget.backends.gpu import toolchain
 
     return toolchain
+
+
+def static_kernel(name):
+    module, kernel = name.split(".")
+    return getattr(importlib.import_module(f"mdwidget.backends.gpu.kernels.{module}"), kernel)
 
 
 def parts_and_system(*terms):
@@ -92,12 +100,22 @@ def test_tuple_compiles_to_machine_code(toolchain, terms, precision):
 @pytest.mark.parametrize("precision", ["single", "double"])
 @pytest.mark.parametrize("name", STATIC_KERNELS)
 def test_static_kernel_compiles(toolchain, name, precision):
-    from mdwidget.backends.gpu.kernels import census, mesh, motion, neighbours, sorting
-
-    module, kernel = name.split(".")
-    modules = {"census": census, "mesh": mesh, "motion": motion, "neighbours": neighbours, "sorting": sorting}
-    ptx = toolchain.to_ptx(getattr(modules[module], kernel), precision, T4)
+    ptx = toolchain.to_ptx(static_kernel(name), precision, T4)
     assert toolchain.to_cubin(ptx, T4)[:4] == b"\x7fELF"
+
+
+@pytest.mark.parametrize(
+    "name", ["sorting.count_cells", "neighbours.build_from_cells", "mesh.gather", "rattle.move_small"]
+)
+def test_kernel_for_a_tilted_box_compiles_with_no_double(toolchain, name):
+    ptx = toolchain.to_ptx(static_kernel(name), "single", T4, tilted=True)
+    assert re.findall(r"\S*\.f64\S*", ptx) == []
+    assert toolchain.to_cubin(ptx, T4)[:4] == b"\x7fELF"
+
+
+def test_constrained_step_compiles_for_a_tilted_box(toolchain):
+    module = toolchain.bind(program(*TUPLES["force-field"]), "single", constrained=True)
+    assert toolchain.to_cubin(toolchain.to_ptx(module.step, "single", T4, tilted=True), T4)[:4] == b"\x7fELF"
 
 
 @pytest.mark.parametrize(
@@ -119,7 +137,10 @@ def test_single_precision_steps_use_no_double(toolchain, kernel):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("plan, space", [("resident", "periodic"), ("graph", "periodic"), ("graph", "open")])
+@pytest.mark.parametrize(
+    "plan, space",
+    [("resident", "periodic"), ("graph", "periodic"), ("graph", "open"), ("graph", "tilted-rigid")],
+)
 def test_launch_plan_matches_the_cpu_in_the_simulator(plan, space):
     pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
     script = Path(__file__).parent / "simulator" / "run.py"

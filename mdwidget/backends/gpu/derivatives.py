@@ -32,6 +32,7 @@ class GpuDerivatives(Derivatives):
         self._device, self._atoms, self._threads = device, state.atoms, state.count << plan.lists.lane_bits
         field = field._replace(constants=device.upload(curvature.constants, device.real))
         self._where = state.atoms, state.space, plan.lists, field, state.front
+        self._tilted = state.cell.tilted
 
     def _kernel(self, name: str) -> Kernel:
         def source() -> Callable[..., None]:
@@ -40,7 +41,7 @@ class GpuDerivatives(Derivatives):
             )
             return kernel
 
-        return self._device.kernel((name, self._curvature.source), source)
+        return self._device.kernel((name, self._curvature.source), source, self._tilted)
 
     @functools.cached_property
     def _jvp(self) -> tuple[Any, Any, Callable[[], None]]:

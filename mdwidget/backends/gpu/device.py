@@ -78,16 +78,16 @@ class Device:
     def _current(self) -> Any:
         return cupy.cuda.Device(self._id)
 
-    def kernel(self, key: object, source: Callable[[], Callable[..., None]]) -> Kernel:
+    def kernel(self, key: object, source: Callable[[], Callable[..., None]], tilted: bool = False) -> Kernel:
         """`source` gives the Python function, and is called only if nothing is cached under `key`."""
 
         def build() -> bytes:
-            ptx = toolchain.to_ptx(source(), self.precision, self.capability)
+            ptx = toolchain.to_ptx(source(), self.precision, self.capability, tilted)
             return toolchain.to_cubin(ptx, self.capability)
 
         with self._current():
             cupy.cuda.runtime.setDevice(self._id)  # gives a new thread its context
-            digest = content_hash(key, self.precision, self.capability, toolchain.fingerprint())
+            digest = content_hash(key, tilted, self.precision, self.capability, toolchain.fingerprint())
             function, cached = _cache(self._id).get(digest, build)
             return Kernel(
                 function, cupy.cuda.driver.funcGetAttribute(_MAX_THREADS_ATTRIBUTE, function.ptr), cached

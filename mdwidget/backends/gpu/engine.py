@@ -5,18 +5,19 @@ from __future__ import annotations
 import functools
 import math
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...compiler.curvature import Curvature
 from ...compiler.program import Arguments, Program
-from ...physics.box import Cell
+from ...physics.box import Cell, cell_of
 from ...physics.checks import Floats
 from ...physics.system import System
 from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
 from ..observer import Observer
 from . import records, toolchain
+from .constraints import rattle_for
 from .kernels import motion as state_kernels
 from .mesh import Mesh, mesh_kernels
 from .plans import Graph, Plan, Resident
@@ -24,7 +25,7 @@ from .records import Stepping
 from .state import State, as_vector, static_kernel, upload_field
 
 if TYPE_CHECKING:
-    from .device import Device
+    from .device import Device, Kernel
 
 
 def open_device(precision: str) -> Device:
@@ -40,7 +41,10 @@ class GpuEngine(Engine):
         super().__init__(system, inverse_mass, dimensions, precision, seed)
         device = self._device = open_device(precision)
         self._state = State(device, inverse_mass, dimensions)
-        self._fits_resident = Resident.suits(device, system.n_atoms)
+        self._rattle = rattle_for(self._state, system.constraints, inverse_mass)
+        self._fits_resident = Resident.suits(device, system.n_atoms) and not self._rattle
+        self._tilted = cell_of(system.box, dimensions).tilted  # the kind of box that the kernels are for
+        self._installed: tuple[Kernels, float] | None = None  # and their reach
         self.plan: Plan = (Resident if self._fits_resident else Graph)(self._state, system)
         self._forces = device.zeros(4 * system.n_atoms, device.real)
         self._motion_sums = device.zeros(2 * math.ceil(system.n_atoms / device.warp), np.float64)
@@ -55,42 +59,58 @@ class GpuEngine(Engine):
 
     def compile(self, program: Program) -> Kernels:
         start = time.perf_counter()
-        module = functools.cache(lambda: toolchain.bind(program, self.precision))
-        kernels = [
-            self._device.kernel((name, program.source), lambda name=name: getattr(module(), name))  # type: ignore[misc]
-            for name in (self._plan_for(program).kernel_name, "measure")
-        ]
-        if program.mesh_slots:  # here, not while the simulation waits in `install`
-            mesh_kernels(self._device)
-            Graph.stages(self._device)
-        return Kernels(kernels, time.perf_counter() - start, all(kernel.cached for kernel in kernels))
+        for_box = functools.cache(functools.partial(self._compile, program))
+        cached = all(kernel.cached for kernel in for_box(self._tilted))
+        return Kernels(for_box, time.perf_counter() - start, cached)
+
+    def _compile(self, program: Program, tilted: bool) -> list[Kernel]:
+        device, plan, constrained = self._device, self._plan_for(program), self._rattle is not None
+        module = functools.cache(lambda: toolchain.bind(program, self.precision, constrained))
+
+        def kernel(name: str) -> Kernel:
+            return device.kernel((name, constrained, program.source), lambda: getattr(module(), name), tilted)
+
+        # These too compile here, not while the simulation waits for its first step.
+        if program.mesh_slots:
+            mesh_kernels(device, tilted)
+        if plan is Graph:
+            Graph.stages(device, tilted)
+        if self._rattle:
+            self._rattle.kernels(tilted)
+        return [kernel(plan.kernel_name), kernel("measure")]
 
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
-        stepping, self._measure = kernels.code
         if type(self.plan) is not self._plan_for(program):
             self.plan = self._plan_for(program)(self._state, self.system)
-        self.plan.set_reach(arguments.reach, stepping)
+        self.plan.rattle, self._width = self._rattle, len(program.names) + 2
+        self._use(kernels, arguments.reach)
         self._field = upload_field(self._device, arguments, self.system.n_atoms)
         self._mesh_slots, forces = program.mesh_slots, self._field.mesh_forces
         self.plan.meshes = [Mesh(self._state, part, forces, k > 0) for k, part in enumerate(arguments.meshes)]
+        self._state.set_columns(arguments.columns)
+        self._refresh_columns()
+
+    def _use(self, kernels: Kernels, reach: float) -> None:
+        stepping, self._measure = kernels.code(self._state.cell.tilted)
+        self.plan.set_reach(reach, stepping)
         self._threads = self.system.n_atoms << self.plan.lists.lane_bits
-        self._width = len(program.names) + 2
         self._sums = self._device.zeros(
             self._width * math.ceil(self._threads / self._device.warp), np.float64
         )
-        self._state.set_columns(arguments.columns)
-        self._refresh_columns()
+        self._installed, self._tilted = (kernels, reach), self._state.cell.tilted
 
     def _refresh_columns(self) -> None:
         state = self._state
         self._device.launcher(self._assign_columns, state.count, state.atoms, state.front)()
 
     def _replaced(self) -> None:
+        if self._installed and self._tilted != self._state.cell.tilted:
+            self._use(*self._installed)
         self._refresh_columns()
         self.plan.stale, self._kinetic = True, None
 
     def load(self, positions: Floats, velocities: Floats, cell: Cell) -> None:
-        self._state.load(positions, velocities, cell.heights)
+        self._state.load(positions, velocities, cell)
         self._replaced()
 
     def checkpoint(self) -> None:
@@ -105,6 +125,16 @@ class GpuEngine(Engine):
         self._freshen_list()
         self._state.restore()
         self._refresh_columns()
+
+    def export(self) -> dict[str, Any]:
+        self.checkpoint()
+        return self._state.export()
+
+    def resume(self, arrays: dict[str, Any]) -> bool:
+        accepted = self._state.accept(arrays)
+        if accepted:
+            self.restore()
+        return accepted
 
     def positions(self) -> Floats:
         return self._state.positions()
@@ -181,6 +211,7 @@ class GpuEngine(Engine):
         kernel = static_kernel(self._device, state_kernels.scale_state)
         args = state.atoms, state.front, float(velocity_factor), as_vector(stretch)
         self._device.launcher(kernel, state.count, *args)()
-        state.lengths, state.origin = state.lengths * stretch, state.origin * stretch
+        if length_factor != 1:
+            state.set_space(state.cell.scaled(length_factor), state.origin * stretch)
         self.plan.stale |= length_factor != 1
         self._kinetic = None

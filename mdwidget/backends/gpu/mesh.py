@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +18,9 @@ if TYPE_CHECKING:
     from .device import Device, Kernel, Launch
 
 
-def mesh_kernels(device: Device) -> list[Kernel]:
-    return [
-        static_kernel(device, f) for f in (kernels.spread, kernels.unpack, kernels.convolve, kernels.gather)
-    ]
+def mesh_kernels(device: Device, tilted: bool) -> list[Kernel]:
+    stages = kernels.spread, kernels.unpack, kernels.convolve, kernels.gather
+    return [static_kernel(device, stage, tilted) for stage in stages]
 
 
 class Mesh:
@@ -47,10 +47,10 @@ class Mesh:
         )
         self._sums = device.zeros(2 * math.ceil(self._waves / device.warp), np.float64)
         self._forward, self._backward = device.transforms(arrays.values, arrays.spectrum, part.shape)
-        self._kernels = mesh_kernels(device)
+        self._kernels = functools.cache(functools.partial(mesh_kernels, device))
 
     def launches(self, control: Any, turn: int, *, measuring: bool = False) -> list[Launch]:
-        state, (spread, unpack, convolve, gather) = self._state, self._kernels
+        state, (spread, unpack, convolve, gather) = self._state, self._kernels(self._state.cell.tilted)
         launcher, where = state.device.launcher, (state.atoms, state.space, self._arrays, control, turn)
         return [
             launcher(spread, state.count * ORDER**2, *where),

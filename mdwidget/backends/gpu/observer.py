@@ -28,7 +28,7 @@ class GpuObserver(Observer):
 
     def positions(self) -> Any:
         state = self._state
-        shifts = state.atoms.images.reshape(-1, 3) * cupy.asarray(state.lengths) + cupy.asarray(state.origin)
+        shifts = state.shifts(state.atoms.images.reshape(-1, 3), cupy) + cupy.asarray(state.origin)
         return self._by_id(state._moving()[0]) + shifts
 
     def velocities(self) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,10 +12,11 @@ from numpy.typing import NDArray
 
 from ...physics.system import System
 from . import records
+from .constraints import Rattle
 from .kernels import neighbours, sorting
 from .mesh import Mesh
-from .records import CELL_GROUP, Field, Grid, Lists, Stepping
-from .state import State, as_vector, static_kernel
+from .records import CELL_GROUP, Field, Grid, Lists, Slant, Stepping
+from .state import State, as_matrix, as_vector, static_kernel
 
 if TYPE_CHECKING:
     from .device import Device, Kernel, Launch
@@ -37,6 +39,7 @@ class Plan(ABC):
         self.lists = Lists(None, None, 0, 0, -1.0, 0.0, *skipped)
         self.stale = True
         self.meshes: list[Mesh] = []  # only the graph plan runs them
+        self.rattle: Rattle | None = None  # likewise
 
     def set_reach(self, reach: float, kernel: Kernel) -> None:
         skin = self.skin_share * reach
@@ -117,7 +120,7 @@ class Graph(Plan):
 
     def __init__(self, state: State, system: System) -> None:
         super().__init__(state, system)
-        self._stages = self.stages(self.device)
+        self._stages = functools.cache(functools.partial(self.stages, self.device))
         self._most_cells = max(4 * state.count, CELL_GROUP)
         # Launches are padded to whole blocks, and one start lies beyond the last cell.
         groups = self._most_cells // CELL_GROUP + 1 + self.device.block // self.device.warp
@@ -135,13 +138,14 @@ class Graph(Plan):
         self._allocate(int(lanes).bit_length() - 1, max(self.lists.capacity, 1))
 
     @staticmethod
-    def stages(device: Device) -> list[Kernel]:
+    def stages(device: Device, tilted: bool) -> list[Kernel]:
         """The kernels of a rebuild."""
         sorts = sorting.count_cells, sorting.find_starts, sorting.fill_cells, sorting.reorder
-        return [static_kernel(device, stage) for stage in (*sorts, neighbours.build_from_cells)]
+        return [static_kernel(device, stage, tilted) for stage in (*sorts, neighbours.build_from_cells)]
 
     def _grid(self) -> Grid:
-        lengths, periodic = self.state.lengths, self.state.lengths > 0
+        cell = self.state.cell
+        lengths, periodic, slant = cell.heights, cell.periodic, None
         side = (self.lists.radius or 1.0) / np.array(self.CELLS_PER_RADIUS)
         # In open space, leave room for the atoms to spread before they share bins.
         wanted = np.where(periodic, lengths / side, 2 * self.state.extent / side + 16 * (side < _FAR))
@@ -149,7 +153,14 @@ class Graph(Plan):
         while bins.prod() > self._most_cells:
             bins = np.where(np.arange(3) == np.argmax(bins * side), np.ceil(bins / 2), bins)
         per_length = np.where(periodic, cells // bins * bins / np.where(periodic, lengths, 1), 1 / side)
-        return Grid(as_vector(per_length), (int(bins[0]), int(bins[1]), int(bins[2])), *self._cell_arrays)
+        if cell.tilted:
+            across = per_length * np.where(periodic, lengths, 1)
+            axes = (cell.reciprocal + np.diag(~periodic)) * across[:, None]
+            shear = (cell.vectors / across[:, None]) @ (cell.planes * across[:, None]).T
+            slant = Slant(as_matrix(axes), as_vector(shear[np.tril_indices(3, -1)]))
+        return Grid(
+            as_vector(per_length), (int(bins[0]), int(bins[1]), int(bins[2])), slant, *self._cell_arrays
+        )
 
     def _bind(self, field: Field, how: Stepping) -> None:
         """A graph holds its arguments' values and addresses, so any change of them drops it."""
@@ -160,7 +171,7 @@ class Graph(Plan):
             return
         self._alive = lists, field  # so that no other object takes their ids
         grid = self._grid()
-        count, starts, fill, reorder, build = self._stages
+        count, starts, fill, reorder, build = self._stages(state.cell.tilted)
         groups = math.prod(grid.bins) // CELL_GROUP + 1
         self._rebuild = [
             launcher(count, n, atoms, grid, control),
@@ -174,6 +185,7 @@ class Graph(Plan):
         for turn in (0, 1):
             self._two_steps += [launch for mesh in self.meshes for launch in mesh.launches(control, turn)]
             self._two_steps.append(launcher(self.kernel, n << lists.lane_bits, *args, turn))
+            self._two_steps += self.rattle.launches(lists, how, control, turn) if self.rattle else []
         self._bound, self._graphs = bound, {}
 
     def _launch(self, phases: int) -> None:

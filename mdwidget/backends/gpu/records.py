@@ -2,6 +2,9 @@
 
 In a kernel `float` is the simulation's precision and `int` has 32 bits. A slot is an atom's place
 in the sorted arrays, and its id is its index in the System.
+
+A field that may be None is so in a rectangular box, and a kernel is compiled for one kind of box or the
+other. Numba drops the branch that the kind rules out, provided that `is None` tests a function's argument.
 """
 
 from typing import Annotated, Any, NamedTuple
@@ -11,6 +14,7 @@ Doubles = Annotated[Any, "float64"]
 Ints = Annotated[Any, "int32"]
 Longs = Annotated[Any, "int64"]
 Vector = tuple[float, float, float]
+Matrix = tuple[Vector, Vector, Vector]
 Cell = tuple[int, int, int]
 
 # The control block, through which kernels steer one another with no word from the host. A run of
@@ -46,12 +50,22 @@ class Atoms(NamedTuple):
     other_columns: Reals  # rows by id
 
 
-class Space(NamedTuple):
-    """Positions are stored from `origin`, within half a length of it. An open direction has length 0."""
+class Tilt(NamedTuple):
+    """As in `physics.box.Cell`."""
 
-    lengths: Vector
+    vectors: Matrix
+    planes: Matrix
+    reciprocal: Matrix
+    longest_cutoff: float
+
+
+class Space(NamedTuple):
+    """Positions are stored from `origin`, as their nearest image to it. An open direction has length 0."""
+
+    lengths: Vector  # the heights of a tilted box
     inverse_lengths: Vector
     origin: Vector
+    tilt: Tilt | None
 
 
 class Lists(NamedTuple):
@@ -67,11 +81,19 @@ class Lists(NamedTuple):
     skipped_ids: Ints
 
 
+class Slant(NamedTuple):
+    """The cells of a tilted box lean as it does."""
+
+    axes: Matrix  # x . axes[k] counts cells along the box's vector k
+    shear: Vector  # in cells: how far a step along vector 1 goes along 0; one along 2, along 0 and along 1
+
+
 class Grid(NamedTuple):
     """Cells tile all space, and repeat every `bins` cells, so that a sparse system needs no more of them."""
 
     cells_per_length: Vector
     bins: Cell
+    slant: Slant | None
     filled: Ints
     group_filled: Ints
     starts: Ints
@@ -113,3 +135,30 @@ class Stepping(NamedTuple):
     damping: float
     noise: float  # sqrt((1 - damping^2) kT)
     z_freedom: float  # 0 in two dimensions
+
+
+class SmallClusters(NamedTuple):
+    """Those with up to three constraints, padded to three and to four atoms; and the atoms with none."""
+
+    count: int
+    members: Ints  # four each; -1 is padding
+    signs: Reals  # a row for each member: 1 where it is a constraint's first atom, -1 where its second
+    ends: Ints  # two rows each: the constraints' first atoms, and their second
+    couplings: Reals  # a row for each constraint: sum(sign * sign / mass) with each of the three; its length
+    free_count: int
+    free: Ints
+    tolerance: float
+
+
+class LargeClusters(NamedTuple):
+    """A cluster's constraints come in batches, within which they share no atom."""
+
+    member_starts: Ints
+    members: Ints
+    batch_starts: Ints  # by cluster
+    link_starts: Ints  # by batch
+    links: Ints  # rows: the two atoms' places in `members`, and their ids
+    lengths: Reals
+    bonds: Reals  # scratch, rows by link: the separation when the step began, and the length
+    work: Reals  # scratch, rows by member: a velocity, and the inverse mass
+    tolerance: float

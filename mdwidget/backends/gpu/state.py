@@ -8,20 +8,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...compiler.program import Arguments
+from ...physics.box import Cell, cell_of
 from ...physics.checks import Floats
-from .records import Atoms, Field, Space
+from .records import Atoms, Field, Matrix, Space, Tilt
 
 if TYPE_CHECKING:
     from .device import Device, Kernel
 
 
-def static_kernel(device: Device, function: Callable[..., None]) -> Kernel:
+def static_kernel(device: Device, function: Callable[..., None], tilted: bool = False) -> Kernel:
     """One that does not depend on the tuple."""
-    return device.kernel(function.__name__, lambda: function)
+    return device.kernel(function.__name__, lambda: function, tilted)
 
 
 def as_vector(values: Floats) -> tuple[float, float, float]:
     return float(values[0]), float(values[1]), float(values[2])
+
+
+def as_matrix(rows: Floats) -> Matrix:
+    return as_vector(rows[0]), as_vector(rows[1]), as_vector(rows[2])
 
 
 class State:
@@ -38,30 +43,44 @@ class State:
             **{name: device.zeros(width * n, np.int32) for name, width in integers.items()},
         )
         self.front = 0
-        self.lengths: Floats = np.zeros(3)
-        self.origin: Floats = np.zeros(3)
+        self.set_space(cell_of(None), np.zeros(3))
         self.extent: Floats = np.zeros(3)  # of the atoms when they were loaded
         self._saved = [device.zeros(array.size, array.dtype) for array in self._moving()]
         self._saved_origins = device.zeros(4 * n, device.real)
-        self._saved_space = self.lengths, self.origin
+        self._saved_space = self.cell, self.origin
 
     def _moving(self) -> tuple[Any, ...]:
         atoms, size = self.atoms, 4 * self.count
         front = atoms.positions[self.front * size : (self.front + 1) * size]
         return front, atoms.velocities, atoms.slots, atoms.images, atoms.ids
 
-    @property
-    def space(self) -> Space:
-        inverse = np.divide(1, self.lengths, out=np.zeros(3), where=self.lengths > 0)
-        return Space(as_vector(self.lengths), as_vector(inverse), as_vector(self.origin))
+    def set_space(self, cell: Cell, origin: Floats) -> None:
+        inverse, tilt = np.divide(1, cell.heights, out=np.zeros(3), where=cell.heights > 0), None
+        if cell.tilted:
+            vectors, planes, reciprocal = map(as_matrix, (cell.vectors, cell.planes, cell.reciprocal))
+            tilt = Tilt(vectors, planes, reciprocal, cell.longest_cutoff)
+        self.cell, self.origin = cell, origin
+        self.space = Space(as_vector(cell.heights), as_vector(inverse), as_vector(origin), tilt)
 
-    def load(self, positions: Floats, velocities: Floats, lengths: Floats) -> None:
-        self.lengths = np.array(lengths)
+    def shifts(self, images: Any, xp: Any = np) -> Any:
+        """The sum of so many of each of the box's vectors."""
+        cell = self.cell
+        if cell.tilted:  # not a matrix product, for which CuPy would load cuBLAS
+            return sum(images[:, k, None] * xp.asarray(cell.vectors[k]) for k in range(3))
+        return images * xp.asarray(cell.heights)
+
+    def _images(self, separations: Floats) -> Any:
+        cell = self.cell
+        if cell.tilted:
+            return np.rint((separations - cell.nearest_image(separations)) @ cell.reciprocal.T)
+        return np.rint(separations * self.space.inverse_lengths)
+
+    def load(self, positions: Floats, velocities: Floats, cell: Cell) -> None:
         # Measured from a typical atom, a small cluster keeps its digits wherever it is.
         typical = np.partition(positions, self.count // 2, axis=0)[self.count // 2]
-        self.origin = typical - np.rint(typical * self.space.inverse_lengths) * lengths
-        images = np.rint((positions - self.origin) * self.space.inverse_lengths)
-        wrapped = positions - self.origin - images * lengths
+        self.set_space(cell, cell.nearest_image(typical))
+        images = self._images(positions - self.origin)
+        wrapped = positions - self.origin - self.shifts(images)
         self.extent = np.ptp(wrapped, axis=0)
         order, velocities = np.arange(self.count), velocities * self._free
         with np.errstate(over="ignore", invalid="ignore"):  # too large a number explodes at the first step
@@ -78,7 +97,7 @@ class State:
 
     def positions(self) -> Floats:
         images = self.device.read(self.atoms.images).reshape(-1, 3)
-        unwrapped: Floats = self._by_id(self._moving()[0]) + images * self.lengths + self.origin
+        unwrapped: Floats = self._by_id(self._moving()[0]) + self.shifts(images) + self.origin
         return unwrapped
 
     def velocities(self) -> Floats:
@@ -86,17 +105,55 @@ class State:
 
     def checkpoint(self) -> None:
         self.device.copy(self._saved_origins, self.atoms.origins)
-        self._saved_space = self.lengths, self.origin
+        self._saved_space = self.cell, self.origin
         for saved, array in zip(self._saved, self._moving(), strict=True):
             self.device.copy(saved, array)
 
     def restore(self, *, at_origins: bool = False) -> None:
         """`at_origins` puts the atoms where they were when the checkpoint's neighbour list was built."""
-        self.lengths, self.origin = self._saved_space
+        self.set_space(*self._saved_space)
         for saved, array in zip(self._saved, self._moving(), strict=True):
             self.device.copy(array, saved)
         if at_origins:
             self.device.copy(self._moving()[0], self._saved_origins)
+
+    def export(self) -> dict[str, Any]:
+        """The checkpoint, with all that decides how its atoms are sorted and how their images round."""
+        cell, origin = self._saved_space
+        arrays = {name: self.device.read(array) for name, array in self._saved_by_name().items()}
+        return arrays | {
+            "origin": origin,
+            "extent": self.extent,
+            "vectors": cell.vectors,
+            "planes": cell.planes,
+        }
+
+    def _saved_by_name(self) -> dict[str, Any]:
+        names = "positions", "velocities", "slots", "images", "ids", "origins"
+        return dict(zip(names, (*self._saved, self._saved_origins), strict=True))
+
+    def accept(self, arrays: dict[str, Any]) -> bool:
+        """Make an `export` the checkpoint, if it is one of these atoms in this box."""
+        models = self.export()
+        if {k: (a.shape, a.dtype) for k, a in arrays.items()} != {
+            k: (a.shape, a.dtype) for k, a in models.items()
+        }:
+            return False
+        ids, cell = arrays["ids"], Cell(arrays["vectors"], arrays["planes"])
+        masses = arrays["velocities"][3::4]
+        fits = (
+            all(np.isfinite(array).all() for array in arrays.values())
+            and np.array_equal(np.sort(ids), np.arange(self.count))
+            and np.array_equal(arrays["slots"], np.argsort(ids))
+            and np.array_equal(masses, self._inverse_mass[ids].astype(masses.dtype))
+            and np.allclose([cell.vectors, cell.planes], [self.cell.vectors, self.cell.planes], 1e-9, 1e-12)
+            and np.array_equal(cell.periodic, self.cell.periodic)
+        )
+        if fits:
+            for name, array in self._saved_by_name().items():
+                self.device.write(array, arrays[name])
+            self._saved_space, self.extent = (cell, arrays["origin"]), arrays["extent"]
+        return bool(fits)
 
     def set_columns(self, columns: Floats) -> None:
         padded = np.zeros((self.count, 5))

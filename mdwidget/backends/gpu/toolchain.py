@@ -54,7 +54,7 @@ def _load_with(kernels: str, source: str, precision: str, **settings: Any) -> Mo
     return module
 
 
-def bind(program: Program, precision: str) -> ModuleType:
+def bind(program: Program, precision: str, constrained: bool = False) -> ModuleType:
     return _load_with(
         "fused",
         program.source,
@@ -62,6 +62,7 @@ def bind(program: Program, precision: str) -> ModuleType:
         HAS_PAIRS=program.pair_force is not None,
         HAS_MESH=bool(program.mesh_slots),
         HAS_ROWS=bool(program.listed),
+        HAS_CONSTRAINTS=constrained,
         SUMS=len(program.names) + 2,
     )
 
@@ -84,7 +85,7 @@ def fields(owner: Any) -> tuple[Any, ...]:
     return tuple(hint for name, hint in hints.items() if name != "return")
 
 
-def _numba_type(annotation: Any, real: str) -> Any:
+def _numba_type(annotation: Any, real: str, tilted: bool) -> Any:
     from numba.cuda import types
 
     if annotation in (int, float):
@@ -92,12 +93,16 @@ def _numba_type(annotation: Any, real: str) -> Any:
     if typing.get_origin(annotation) is typing.Annotated:
         (item,) = annotation.__metadata__
         return types.CPointer(getattr(types, real if item == "real" else item))
-    items = [_numba_type(field, real) for field in fields(annotation)]
+    if type(None) in typing.get_args(annotation):
+        return _numba_type(typing.get_args(annotation)[0], real, tilted) if tilted else types.none
+    items = [_numba_type(field, real, tilted) for field in fields(annotation)]
     return types.BaseTuple.from_types(items, None if typing.get_origin(annotation) else annotation)
 
 
-def to_ptx(kernel: Callable[..., None], precision: str, capability: tuple[int, int]) -> str:
-    signature = tuple(_numba_type(field, REAL_NAMES[precision]) for field in fields(kernel))
+def to_ptx(
+    kernel: Callable[..., None], precision: str, capability: tuple[int, int], tilted: bool = False
+) -> str:
+    signature = tuple(_numba_type(field, REAL_NAMES[precision], tilted) for field in fields(kernel))
     ptx, _ = cuda.compile_ptx(kernel, signature, cc=capability)
     (mangled,) = re.findall(r"\.entry\s+(\w+)", ptx)
     return str(ptx).replace(mangled, ENTRY)

@@ -86,3 +86,15 @@ def exchange(value, lane_mask):
 def grid_vote(counter, rounds, vote, votes_before):
     assert cuda.gridDim.x == 1, "the simulator runs blocks one after another"
     return bool(cuda.syncthreads_or(int(vote))), 0
+
+
+@device
+def place_in_block():
+    return cuda.blockIdx.x, cuda.threadIdx.x, cuda.blockDim.x
+
+
+@device
+def block_vote(vote):
+    anyone = bool(cuda.syncthreads_or(int(vote)))
+    cuda.syncthreads()  # or a fast thread's next vote would be read as part of this one
+    return anyone

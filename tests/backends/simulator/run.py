@@ -13,13 +13,21 @@ from numba import cuda
 import mdwidget as md
 from mdwidget.backends import choice
 
+# The tilted box's least height is twice the cutoff, so a list reaches beyond the images that are sure.
+BOXES = {
+    "periodic": (1.5, 3.0, 1.3),
+    "open": None,
+    "tilted-rigid": [(1.5, 0, 0), (0.6, 3.0, 0), (-0.7, 1.1, 1.2001)],
+}
+HELD = [(0, 1), (0, 2), (1, 2), (4, 5), (6, 7), (6, 8), (8, 9), (8, 10)]  # a triangle, a pair and a tree
+
 
 class HostDevice:
     warp = block = primitives.WARP
     processors, threads, capability, real = 1, 64, (9, 0), np.float64
     cooperative = sys.argv[1] == "resident"
 
-    def kernel(self, key, source):
+    def kernel(self, key, source, tilted=False):
         return SimpleNamespace(function=cuda.jit(source()), most_threads=64, cached=False)
 
     def launcher(self, kernel, threads, *args, block=0, cooperative=False):
@@ -70,9 +78,12 @@ def main():
     plans.Graph.LAUNCHES_PER_GRAPH = 8
     rng = np.random.default_rng(0)
     sites = np.indices((3, 3, 2)).reshape(3, -1).T[:17] * 0.36
+    positions = sites + rng.normal(0, 0.01, sites.shape) + [0.7, -3.0, 0.0]
+    held = HELD if sys.argv[2] == "tilted-rigid" else []
     system = md.System(
-        sites + rng.normal(0, 0.01, sites.shape) + [0.7, -3.0, 0.0],
-        (1.5, 3.0, 1.3) if sys.argv[2] == "periodic" else None,
+        positions,
+        BOXES[sys.argv[2]],
+        constraints=[(i, j, np.linalg.norm(positions[i] - positions[j])) for i, j in held],
         charge=rng.uniform(-0.3, 0.3, 17),
         sigma=rng.uniform(0.25, 0.3, 17),
         velocities=rng.normal(0, 2.0, sites.shape),

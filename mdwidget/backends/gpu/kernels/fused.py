@@ -29,7 +29,7 @@ from .primitives import WARP, device, grid_vote, load4, skip, store4, thread_ind
 from .space import add_scaled, described, half, length2, separation, sum_over_lanes
 
 real = float32
-HAS_PAIRS = HAS_ROWS = HAS_MESH = False
+HAS_PAIRS = HAS_ROWS = HAS_MESH = HAS_CONSTRAINTS = False
 SUMS = 2  # each term's energy, then the virial, then the jump at plain cutoffs
 pair_force: Any = None
 pair_energies: Any = None
@@ -87,6 +87,9 @@ def advance_atom(
     if HAS_MESH:
         force = add_scaled(force, real(1), load4(field.mesh_forces, atom))
     back = half(atoms, control[FRONT] + phase + 1)
+    if HAS_CONSTRAINTS:  # the kernels of `rattle` take it from here
+        store4(back, atom, (force[0], force[1], force[2] * how.z_freedom, real(0)))
+        return False
     return move(atom, state, force, phase, back, atoms, space, lists, how, control)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..records import Atoms, Space, Vector
 from .primitives import device, like, load4
-from .space import add_scaled, less_boxes, separation
+from .space import add_scaled, dot, less_boxes, separation
 
 
 @device
@@ -16,7 +16,7 @@ def row_vectors(ids: Any, size: int, front: Any, atoms: Atoms, space: Space) -> 
     if size == 1:
         at, images = 3 * ids[0], atoms.images
         boxes = -like(zero, images[at]), -like(zero, images[at + 1]), -like(zero, images[at + 2])
-        return add_scaled(less_boxes(first, boxes, space), like(zero, 1), space.origin), b, c
+        return add_scaled(less_boxes(first, boxes, space, space.tilt), like(zero, 1), space.origin), b, c
     second = load4(front, atoms.slots[ids[1]])
     if size > 2:
         third = load4(front, atoms.slots[ids[2]])
@@ -37,11 +37,6 @@ def add_share(force: Vector, place: int, size: int, result: Any) -> Any:
     if place == 2:
         return add_scaled(add_scaled(force, one, result[3]), -one, result[2])
     return add_scaled(force, -one, result[3])
-
-
-@device
-def dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @device

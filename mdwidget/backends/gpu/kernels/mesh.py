@@ -7,9 +7,9 @@ from numba import float64, int32, int64
 
 from ....physics.mesh import ORDER
 from ....physics.units import COULOMB_CONSTANT
-from ..records import FRONT, LAST, PHASE, Atoms, Doubles, Longs, MeshArrays, Reals, Space
+from ..records import FRONT, LAST, PHASE, Atoms, Doubles, Longs, MeshArrays, Reals, Space, Tilt, Vector
 from .primitives import WARP, atomic_add, device, floor_index, like, load4, modulo, store4, thread_index
-from .space import add_scaled, half, sum_over_lanes
+from .space import add_scaled, combine, dot, half, project, sum_over_lanes
 
 
 @device
@@ -23,10 +23,25 @@ def weight(spline: Reals, k: int, t: float) -> Any:
 
 
 @device
-def locate(x: float, inverse_length: float, points: int) -> Any:
-    u = x * inverse_length * like(x, points)
+def fractions(x: Vector, space: Space, tilt: Tilt | None) -> Any:
+    if tilt is None:
+        inverse = space.inverse_lengths
+        return x[0] * inverse[0], x[1] * inverse[1], x[2] * inverse[2]
+    return project(x, tilt.reciprocal)
+
+
+@device
+def gradient(by_fractions: Vector, space: Space, tilt: Tilt | None) -> Any:
+    if tilt is None:
+        return fractions(by_fractions, space, tilt)
+    return combine(by_fractions, tilt.reciprocal)
+
+
+@device
+def locate(fraction: float, points: int) -> Any:
+    u = fraction * like(fraction, points)
     first = floor_index(u)
-    return modulo(first, points), u - like(x, first)
+    return modulo(first, points), u - like(u, first)
 
 
 @device
@@ -38,12 +53,8 @@ def wrapped(point: int, points: int) -> Any:
 def place(atom: int, atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, turn: int) -> Any:
     x = load4(half(atoms, control[FRONT] + min(control[PHASE + turn], control[LAST])), atom)
     x = add_scaled(x, like(x[0], 1), space.origin)  # the mesh is fixed to the box
-    inverse, shape = space.inverse_lengths, mesh.shape
-    return (
-        locate(x[0], inverse[0], shape[0]),
-        locate(x[1], inverse[1], shape[1]),
-        locate(x[2], inverse[2], shape[2]),
-    )
+    u, shape = fractions(x, space, space.tilt), mesh.shape
+    return locate(u[0], shape[0]), locate(u[1], shape[1]), locate(u[2], shape[2])
 
 
 def spread(atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, turn: int) -> None:
@@ -73,6 +84,23 @@ def wave2(index: int, points: int, inverse_length: float) -> Any:
     return m * m
 
 
+@device
+def signed(index: int, points: int, model: float) -> Any:
+    return like(model, index - points * (2 * index >= points))
+
+
+@device
+def wave_vector2(i: int, j: int, k: int, shape: Any, space: Space, tilt: Tilt | None) -> Any:
+    inverse = space.inverse_lengths
+    if tilt is None:
+        return (
+            wave2(i, shape[0], inverse[0]) + wave2(j, shape[1], inverse[1]) + wave2(k, shape[2], inverse[2])
+        )
+    turns = signed(i, shape[0], inverse[0]), signed(j, shape[1], inverse[0]), signed(k, shape[2], inverse[0])
+    m = combine(turns, tilt.reciprocal)
+    return dot(m, m)
+
+
 def convolve(space: Space, mesh: MeshArrays, measuring: int, sums: Doubles) -> None:
     """From the waves of charge to those of the potential; when `measuring`, each warp's energy and virial."""
     wave, (nx, ny, nz), inverse = thread_index(), mesh.shape, space.inverse_lengths
@@ -80,7 +108,7 @@ def convolve(space: Space, mesh: MeshArrays, measuring: int, sums: Doubles) -> N
     energy = virial = like(mesh.alpha, 0)
     if wave < nx * ny * stored:
         i, j, k = wave // (ny * stored), wave // stored % ny, wave % stored
-        m2 = wave2(i, nx, inverse[0]) + wave2(j, ny, inverse[1]) + wave2(k, nz, inverse[2])
+        m2 = wave_vector2(i, j, k, mesh.shape, space, space.tilt)
         exponent = like(m2, math.pi**2) * m2 / (mesh.alpha * mesh.alpha)
         influence = like(m2, 0)
         if wave > 0:
@@ -115,10 +143,11 @@ def gather(
             fx += wx[1] * wy[0] * wz[0] * at
             fy += wx[0] * wy[1] * wz[0] * at
             fz += wx[0] * wy[0] * wz[1] * at
-    q, inverse = -mesh.charges[atoms.ids[atom]], space.inverse_lengths
-    fx = sum_over_lanes(fx, WARP) * q * like(q, nx) * inverse[0]
-    fy = sum_over_lanes(fy, WARP) * q * like(q, ny) * inverse[1]
-    fz = sum_over_lanes(fz, WARP) * q * like(q, nz) * inverse[2]
+    q = -mesh.charges[atoms.ids[atom]]
+    fx = sum_over_lanes(fx, WARP) * q * like(q, nx)
+    fy = sum_over_lanes(fy, WARP) * q * like(q, ny)
+    fz = sum_over_lanes(fz, WARP) * q * like(q, nz)
+    fx, fy, fz = gradient((fx, fy, fz), space, space.tilt)
     if lane == 0 and thread_index() // WARP < atoms.n:
         if adding:
             before = load4(forces, atom)

@@ -8,7 +8,7 @@ from numba import float64, int32, uint32, uint64
 from ...engine import RUNAWAY_DISTANCE
 from ..records import EXPLODED, FIRST_DRAW, LAST, SEED, Atoms, Doubles, Lists, Longs, Space, Stepping, Vector
 from .primitives import WARP, device, like, load4, sin_cos, sqrt, store4, thread_index
-from .space import add_scaled, boxes_away, half, length2, less_boxes, separation, sum_over_lanes
+from .space import add_scaled, half, length2, nearest_image, separation, sum_over_lanes
 
 _LOW = uint64(0xFFFFFFFF)
 _HIGH = uint64(32)
@@ -42,27 +42,45 @@ def normal_numbers(words: Any, model: float) -> Vector:
 
 
 @device
+def jostled(
+    v: Any, inverse_mass: float, atom: int, phase: int, atoms: Atoms, how: Stepping, control: Longs
+) -> Any:
+    """The velocity after friction and noise."""
+    g = normal_numbers(philox(atoms.ids[atom], control[FIRST_DRAW] + phase, control[SEED]), how.dt)
+    damped = how.damping * v[0], how.damping * v[1], how.damping * v[2]
+    return add_scaled(damped, how.noise * sqrt(inverse_mass), (g[0], g[1], g[2] * how.z_freedom))
+
+
+@device
+def add_heat(before: Any, after: Any, inverse_mass: float, atom: int, atoms: Atoms) -> None:
+    atoms.heat[atom] += like(inverse_mass, 0.5) * (length2(after) - length2(before)) / inverse_mass
+
+
+@device
 def thermalise(
     v: Vector, inverse_mass: float, atom: int, phase: int, atoms: Atoms, how: Stepping, control: Longs
 ) -> Any:
     if inverse_mass == like(inverse_mass, 0):
         return v
-    g = normal_numbers(philox(atoms.ids[atom], control[FIRST_DRAW] + phase, control[SEED]), how.dt)
-    damped = how.damping * v[0], how.damping * v[1], how.damping * v[2]
-    kicked = add_scaled(damped, how.noise * sqrt(inverse_mass), (g[0], g[1], g[2] * how.z_freedom))
-    atoms.heat[atom] += like(inverse_mass, 0.5) * (length2(kicked) - length2(v)) / inverse_mass
+    kicked = jostled(v, inverse_mass, atom, phase, atoms, how, control)
+    add_heat(v, kicked, inverse_mass, atom, atoms)
     return kicked
 
 
 @device
 def wrap(x: Vector, atom: int, atoms: Atoms, space: Space) -> Any:
-    boxes = boxes_away(x, space)
+    inside, boxes = nearest_image(x, space, space.tilt)
     if abs(boxes[0]) + abs(boxes[1]) + abs(boxes[2]) > like(x[0], 0):
         at = 3 * atoms.ids[atom]
         atoms.images[at] += int32(boxes[0])
         atoms.images[at + 1] += int32(boxes[1])
         atoms.images[at + 2] += int32(boxes[2])
-    return less_boxes(x, boxes, space)
+    return inside
+
+
+@device
+def runs_away(v: Any, how: Stepping) -> bool:
+    return not length2(v) * how.dt * how.dt < like(how.dt, RUNAWAY_DISTANCE**2)
 
 
 @device
@@ -89,7 +107,7 @@ def move(
             x = add_scaled(x, half_dt, v)
         else:
             x = add_scaled(position, how.dt, v)
-        if not length2(v) * how.dt * how.dt < like(how.dt, RUNAWAY_DISTANCE**2):
+        if runs_away(v, how):
             control[EXPLODED] = phase + 1
             return True
         stale = length2(separation(x, origin, space)) > lists.stale_distance2

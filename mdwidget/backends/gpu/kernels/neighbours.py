@@ -4,10 +4,10 @@ from typing import Any
 
 from numba import int32
 
-from ..records import BUILT, FRONT, NEEDED, PHASE, REBUILDS, Atoms, Grid, Lists, Longs, Space
+from ..records import BUILT, FRONT, NEEDED, PHASE, REBUILDS, Atoms, Grid, Lists, Longs, Slant, Space
 from .primitives import atomic_max, device, floor_index, like, load4, modulo, sqrt, store4, thread_index
 from .sorting import rebuild_is_due
-from .space import half, length2, separation
+from .space import half, is_within, project
 
 
 @device
@@ -42,10 +42,9 @@ def scan(
 ) -> Any:  # fmt: skip
     """Add the neighbours among a range of slots."""
     atom, x, skipped, thread, spread_bits = searcher
-    radius2 = lists.radius * lists.radius
     other = int32(first)
     while other < end:
-        near = (length2(separation(x, load4(positions, other), space)) < radius2) & (other != atom)
+        near = is_within(x, load4(positions, other), lists.radius, space, space.tilt) & (other != atom)
         if near and not (skipped[0] < skipped[1] and is_skipped(other, skipped, atoms, lists)):
             column = push(column, other, thread, spread_bits, atoms, lists)
         other = int32(other + stride)
@@ -102,8 +101,68 @@ def gap2(x: float, cell: int, count: int, per_length: float, bins: int) -> Any:
 
 
 @device
-def scan_cells(column: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid) -> Any:
+def scan_row(
+    column: Any, row: int, span: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid
+) -> Any:
     """Cells along x are consecutive in memory: a row of them is one range of slots, or two if it wraps."""
+    low, count = modulo(span[0], grid.bins[0]), span[1]
+    while count > 0:
+        high = int32(min(low + count, grid.bins[0]))
+        first, end = grid.starts[row + low], grid.starts[row + high]
+        column = scan(column, first, end, int32(1), searcher, atoms.origins, atoms, space, lists)
+        low, count = int32(0), int32(count - (high - low))
+    return column
+
+
+@device
+def slab(u: float, cell: int, whole: Any, wraps: bool) -> Any:
+    """Its middle as seen from u, and half its width. If slabs wrap all the way round, any may be anywhere."""
+    return whole if wraps else (like(u, cell) + like(u, 0.5) - u, like(u, 0.5))
+
+
+@device
+def gap2_to(middle: float, half_width: float, per_length: float) -> Any:
+    gap = max(like(middle, 0), abs(middle) - half_width) / per_length
+    return gap * gap
+
+
+@device
+def scan_leaning_cells(
+    column: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid, slant: Slant
+) -> Any:
+    """Each layer of cells is shifted along the two directions within it, and each row along itself."""
+    u, radius, per_length, bins = (
+        project(searcher[1], slant.axes),
+        lists.radius,
+        grid.cells_per_length,
+        grid.bins,
+    )
+    (y_on_x, z_on_x, z_on_y), zero, one = slant.shear, like(radius, 0), like(radius, 1)
+    first_z, count_z = cells_within(u[2], radius * per_length[2], one, bins[2])
+    for cell_z in range(first_z, first_z + count_z):
+        z, half_z = slab(u[2], int32(cell_z), (zero, radius * per_length[2]), count_z == bins[2])
+        left_z = max(zero, radius * radius - gap2_to(z, half_z, per_length[2]))
+        shift, blur = z * z_on_y, half_z * abs(z_on_y)
+        reach = sqrt(left_z) * per_length[1] + blur
+        first_y, count_y = cells_within(u[1] - shift, reach, one, bins[1])
+        plane = modulo(cell_z, bins[2]) * bins[1]
+        for cell_y in range(first_y, first_y + count_y):
+            y, half_y = slab(u[1], int32(cell_y), (-shift, reach), count_y == bins[1])
+            left = left_z - gap2_to(y + shift, half_y + blur, per_length[1])
+            if left > zero:
+                along = sqrt(left) * per_length[0] + half_y * abs(y_on_x) + half_z * abs(z_on_x)
+                span = cells_within(u[0] - y * y_on_x - z * z_on_x, along, one, bins[0])
+                row = (plane + modulo(cell_y, bins[1])) * bins[0]
+                column = scan_row(column, row, span, searcher, atoms, space, lists, grid)
+    return column
+
+
+@device
+def scan_cells(
+    column: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid, slant: Slant | None
+) -> Any:
+    if slant is not None:
+        return scan_leaning_cells(column, searcher, atoms, space, lists, grid, slant)
     x, radius, per_length, bins = searcher[1], lists.radius, grid.cells_per_length, grid.bins
     first_y, count_y = cells_within(x[1], radius, per_length[1], bins[1])
     first_z, count_z = cells_within(x[2], radius, per_length[2], bins[2])
@@ -114,13 +173,8 @@ def scan_cells(column: Any, searcher: Any, atoms: Atoms, space: Space, lists: Li
             left = left_z - gap2(x[1], int32(cell_y), count_y, per_length[1], bins[1])
             if left > like(left, 0):
                 row = (plane + modulo(cell_y, bins[1])) * bins[0]
-                first_x, count_x = cells_within(x[0], sqrt(left), per_length[0], bins[0])
-                low = modulo(first_x, bins[0])
-                while count_x > 0:
-                    high = int32(min(low + count_x, bins[0]))
-                    first, end = grid.starts[row + low], grid.starts[row + high]
-                    column = scan(column, first, end, int32(1), searcher, atoms.origins, atoms, space, lists)
-                    low, count_x = int32(0), int32(count_x - (high - low))
+                span = cells_within(x[0], sqrt(left), per_length[0], bins[0])
+                column = scan_row(column, row, span, searcher, atoms, space, lists, grid)
     return column
 
 
@@ -134,7 +188,7 @@ def build_from_cells(atoms: Atoms, space: Space, lists: Lists, grid: Grid, contr
     searcher = searcher_for(atom, x, thread, lists.lane_bits, atoms, lists)
     column = int32(0), atom, atom, atom
     if lists.radius > like(x[0], 0):
-        column = scan_cells(column, searcher, atoms, space, lists, grid)
+        column = scan_cells(column, searcher, atoms, space, lists, grid, grid.slant)
     rows = close(column, searcher, atoms, lists)
     for lane in range(lanes):
         lists.counts[thread + lane] = (rows - lane + lanes - 1) >> lists.lane_bits

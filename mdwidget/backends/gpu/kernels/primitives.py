@@ -190,3 +190,15 @@ def thread_index() -> int:
 def exchange(value: Any, lane_mask: int) -> Any:
     """The value of the lane whose number differs by these bits. The whole warp must call it."""
     return cuda.shfl_xor_sync(-1, value, types.int32(lane_mask))
+
+
+@device
+def place_in_block() -> tuple[int, int, int]:
+    """The block's number, the thread's number in it, and its size."""
+    return cuda.blockIdx.x, cuda.threadIdx.x, cuda.blockDim.x
+
+
+@device
+def block_vote(vote: bool) -> bool:
+    """A barrier across the block that also says whether any of its threads voted."""
+    return cuda.syncthreads_or(types.int32(vote)) != 0  # type: ignore[no-any-return]

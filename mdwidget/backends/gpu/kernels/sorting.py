@@ -3,11 +3,13 @@
 The four kernels run in this order, and return at once unless the neighbour list is stale.
 """
 
+from typing import Any
+
 from numba import int32
 
-from ..records import CELL_GROUP, EXPLODED, FRONT, PHASE, STALE, Atoms, Grid, Longs
+from ..records import CELL_GROUP, EXPLODED, FRONT, PHASE, STALE, Atoms, Grid, Longs, Slant
 from .primitives import WARP, atomic_add, device, exchange, floor_index, load4, modulo, store4, thread_index
-from .space import half, sum_over_lanes
+from .space import half, project, sum_over_lanes
 
 
 @device
@@ -16,13 +18,21 @@ def rebuild_is_due(control: Longs) -> bool:
     return control[STALE + (phase & 1)] == phase and phase < control[EXPLODED]  # type: ignore[no-any-return]
 
 
+@device
+def in_cells(x: Any, grid: Grid, slant: Slant | None) -> Any:
+    if slant is None:
+        per_length = grid.cells_per_length
+        return x[0] * per_length[0], x[1] * per_length[1], x[2] * per_length[2]
+    return project(x, slant.axes)
+
+
 def count_cells(atoms: Atoms, grid: Grid, control: Longs) -> None:
     atom = thread_index()
     if rebuild_is_due(control) and atom < atoms.n:
-        x, per_length = load4(half(atoms, control[FRONT] + control[PHASE]), atom), grid.cells_per_length
-        cell = modulo(floor_index(x[2] * per_length[2]), grid.bins[2])
-        cell = cell * grid.bins[1] + modulo(floor_index(x[1] * per_length[1]), grid.bins[1])
-        cell = cell * grid.bins[0] + modulo(floor_index(x[0] * per_length[0]), grid.bins[0])
+        u = in_cells(load4(half(atoms, control[FRONT] + control[PHASE]), atom), grid, grid.slant)
+        cell = modulo(floor_index(u[2]), grid.bins[2])
+        cell = cell * grid.bins[1] + modulo(floor_index(u[1]), grid.bins[1])
+        cell = cell * grid.bins[0] + modulo(floor_index(u[0]), grid.bins[0])
         grid.cell_of[atom] = cell
         grid.rank[atom] = atomic_add(grid.filled, cell, 1)
         atomic_add(grid.group_filled, cell // CELL_GROUP, 1)

@@ -4,8 +4,8 @@ from typing import Any
 
 from numba import int32
 
-from ..records import Atoms, Space, Vector
-from .primitives import device, exchange, like, load4, nearest, skip
+from ..records import Atoms, Matrix, Space, Tilt, Vector
+from .primitives import device, exchange, floor_index, like, load4, nearest, skip
 
 
 @device
@@ -20,22 +20,81 @@ def length2(d: Any) -> float:
 
 
 @device
-def boxes_away(d: Any, space: Space) -> Vector:
-    inverse = space.inverse_lengths
-    return nearest(d[0], inverse[0]), nearest(d[1], inverse[1]), nearest(d[2], inverse[2])
+def dot(a: Any, b: Any) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]  # type: ignore[no-any-return]
 
 
 @device
-def less_boxes(d: Any, boxes: Vector, space: Space) -> Vector:
-    sides = space.lengths
-    return d[0] - boxes[0] * sides[0], d[1] - boxes[1] * sides[1], d[2] - boxes[2] * sides[2]
+def project(x: Any, rows: Matrix) -> Vector:
+    return dot(x, rows[0]), dot(x, rows[1]), dot(x, rows[2])
 
 
 @device
-def separation(a: Any, b: Any, space: Space) -> Vector:
+def combine(shares: Any, rows: Matrix) -> Any:
+    first = shares[0] * rows[0][0], shares[0] * rows[0][1], shares[0] * rows[0][2]
+    return add_scaled(add_scaled(first, shares[1], rows[1]), shares[2], rows[2])
+
+
+@device
+def layers_away(d: Any, plane: Vector) -> Any:
+    return nearest(dot(d, plane), like(d[0], 1))
+
+
+@device
+def nearest_image(d: Any, space: Space, tilt: Tilt | None) -> Any:
+    """It, and how many of each of the box's vectors were taken off."""
+    if tilt is None:
+        inverse = space.inverse_lengths
+        boxes = nearest(d[0], inverse[0]), nearest(d[1], inverse[1]), nearest(d[2], inverse[2])
+        return less_boxes(d, boxes, space, tilt), boxes
+    c = layers_away(d, tilt.planes[2])
+    in_layer = add_scaled(d, -c, tilt.vectors[2])
+    b = layers_away(in_layer, tilt.planes[1])
+    in_row = add_scaled(in_layer, -b, tilt.vectors[1])
+    a = layers_away(in_row, tilt.planes[0])
+    return add_scaled(in_row, -a, tilt.vectors[0]), (a, b, c)
+
+
+@device
+def less_boxes(d: Any, boxes: Vector, space: Space, tilt: Tilt | None) -> Any:
+    if tilt is None:
+        sides = space.lengths
+        return d[0] - boxes[0] * sides[0], d[1] - boxes[1] * sides[1], d[2] - boxes[2] * sides[2]
+    return add_scaled(d, like(d[0], -1), combine(boxes, tilt.vectors))
+
+
+@device
+def separation(a: Any, b: Any, space: Space) -> Any:
     """a - b, to the nearest image."""
-    d = a[0] - b[0], a[1] - b[1], a[2] - b[2]
-    return less_boxes(d, boxes_away(d, space), space)  # type: ignore[no-any-return]
+    return nearest_image((a[0] - b[0], a[1] - b[1], a[2] - b[2]), space, space.tilt)[0]
+
+
+@device
+def two_nearest(d: Vector, vector: Vector, plane: Vector) -> Any:
+    """The images of d in the layers on either side of zero."""
+    below = add_scaled(d, -like(d[0], floor_index(dot(d, plane))), vector)
+    return below, add_scaled(below, like(d[0], -1), vector)
+
+
+@device
+def least_in_layer(d: Vector, tilt: Tilt) -> Any:
+    one, other = two_nearest(d, tilt.vectors[1], tilt.planes[1])
+    one = add_scaled(one, -layers_away(one, tilt.planes[0]), tilt.vectors[0])
+    other = add_scaled(other, -layers_away(other, tilt.planes[0]), tilt.vectors[0])
+    return min(length2(one), length2(other))
+
+
+@device
+def is_within(a: Any, b: Any, radius: float, space: Space, tilt: Tilt | None) -> Any:
+    """Whether any image is. Beyond the longest cutoff, `separation` may not give the nearest one.
+
+    A list's radius is less than any height, so only two layers can reach it, and two rows in each.
+    """
+    if tilt is not None:  # noqa: SIM102 (Numba prunes only a plain test)
+        if radius > tilt.longest_cutoff:
+            one, other = two_nearest(add_scaled(a, like(radius, -1), b), tilt.vectors[2], tilt.planes[2])
+            return min(least_in_layer(one, tilt), least_in_layer(other, tilt)) < radius * radius
+    return length2(separation(a, b, space)) < radius * radius
 
 
 @device

@@ -5,9 +5,9 @@ from typing import Any
 from numba import float32, int32
 
 from ..records import Atoms, Field, Ints, Lists, Reals, Space, SparseRows
-from .listed import add_share, dot, row_vectors
+from .listed import add_share, row_vectors
 from .primitives import WARP, device, exchange, load4, store4, thread_index, where
-from .space import add_scaled, described, half, length2, separation, sum_over_lanes
+from .space import add_scaled, described, dot, half, length2, separation, sum_over_lanes
 
 real = float32
 HAS_PAIRS = HAS_ROWS = False

@@ -1,0 +1,128 @@
+"""A system's constraints on the device, and the launches that move its atoms under them."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...physics.checks import Floats, Indices
+from ...physics.constraints import Clusters, clusters_of
+from .kernels import rattle
+from .kernels.rattle_small import LANES
+from .records import LargeClusters, Lists, SmallClusters, Stepping
+from .state import State, static_kernel
+
+if TYPE_CHECKING:
+    from .device import Device, Kernel, Launch
+
+_TOLERANCES = {4: 1e-6, 8: 1e-13}  # relative, by the bytes in a real
+_WIDEST_BLOCK = 512
+
+
+def rattle_for(state: State, constraints: Floats, inverse_mass: Floats) -> Rattle | None:
+    """A constraint between two fixed atoms holds by itself."""
+    movable = inverse_mass[constraints[:, :2].astype(int)].any(axis=1)
+    return (
+        Rattle(state, clusters_of(constraints[movable], state.count), inverse_mass) if movable.any() else None
+    )
+
+
+class Rattle:
+    def __init__(self, state: State, clusters: Clusters, inverse_mass: Floats) -> None:
+        self._state, device = state, state.device
+        self._n_large = int(np.count_nonzero(np.diff(clusters.pair_starts) >= LANES))  # these come first
+        tolerance = _TOLERANCES[np.dtype(device.real).itemsize]
+        self._small = small = _small_clusters(device, clusters, self._n_large, inverse_mass, tolerance)
+        self._threads = math.ceil(LANES * small.count / device.warp) * device.warp + small.free_count
+        self._large, widest = _large_clusters(device, clusters, self._n_large, tolerance)
+        self._width = min(math.ceil(widest / device.warp) * device.warp, _WIDEST_BLOCK)
+
+    def kernels(self, tilted: bool) -> tuple[Kernel | None, Kernel | None]:
+        device = self._state.device
+        return (
+            static_kernel(device, rattle.move_small, tilted) if self._threads else None,
+            static_kernel(device, rattle.move_large, tilted) if self._n_large else None,
+        )
+
+    def launches(self, lists: Lists, how: Stepping, control: Any, turn: int) -> list[Launch]:
+        state, device, launches = self._state, self._state.device, []
+        small, large = self.kernels(state.cell.tilted)
+        where, when = (state.atoms, state.space, lists), (how, control, turn)
+        if small:
+            launches.append(device.launcher(small, self._threads, *where, self._small, *when))
+        if large:
+            block = min(self._width, large.most_threads)
+            launches.append(
+                device.launcher(large, self._n_large * block, *where, self._large, *when, block=block)
+            )
+        return launches
+
+
+def _padded(values: Any, starts: Indices, width: int, padding: float) -> Any:
+    """A row for each stretch of `values`."""
+    at = starts[:-1, None] + np.arange(width)
+    return np.where(at < starts[1:, None], values[np.minimum(at, len(values) - 1)], padding)
+
+
+def _small_clusters(
+    device: Device, clusters: Clusters, first: int, inverse_mass: Floats, tolerance: float
+) -> SmallClusters:
+    links = clusters.pair_starts[first : clusters.n_rigid + 1]
+    members = _padded(clusters.atoms, clusters.atom_starts[first : clusters.n_rigid + 1], LANES, -1)
+    # Padding joins a member to itself, so that its signs and its separation are zero.
+    ends = np.stack([_padded(atoms, links, LANES, -1) for atoms in clusters.pairs.T], axis=1)
+    ends = np.where(ends < 0, members[:, :1, None], ends)
+    signs = (members[:, :, None] == ends[:, None, 0]) * 1.0 - (members[:, :, None] == ends[:, None, 1])
+    couplings = np.einsum("cia,ci,cib->cab", signs[:, :, :3], inverse_mass[members], signs)
+    couplings[:, :, 3] = _padded(clusters.lengths, links, 3, 0)
+    free = clusters.atoms[clusters.atom_starts[clusters.n_rigid] :]
+    return SmallClusters(
+        len(members),
+        device.upload(members, np.int32),
+        device.upload(signs, device.real),
+        device.upload(ends, np.int32),
+        device.upload(couplings, device.real),
+        len(free),
+        device.upload(free, np.int32),
+        tolerance,
+    )
+
+
+def _colours(pairs: Indices, n_atoms: int) -> Indices:
+    """For each pair in turn, the lowest number that no earlier pair of either of its atoms has."""
+    taken, colours = [0] * n_atoms, []
+    for first, second in pairs.tolist():
+        either = taken[first] | taken[second]
+        bit = ~either & (either + 1)
+        taken[first] |= bit
+        taken[second] |= bit
+        colours.append(bit.bit_length() - 1)
+    return np.array(colours, np.int32)
+
+
+def _large_clusters(
+    device: Device, clusters: Clusters, count: int, tolerance: float
+) -> tuple[LargeClusters, int]:
+    """Also the size of the largest batch."""
+    members, pairs = (
+        clusters.atoms[: clusters.atom_starts[count]],
+        clusters.pairs[: clusters.pair_starts[count]],
+    )
+    places = np.argsort(clusters.atoms)[pairs]
+    owners = np.repeat(np.arange(count), np.diff(clusters.pair_starts[: count + 1]))
+    keys = owners * len(pairs) + _colours(places, len(members))
+    order, (batches, sizes) = np.argsort(keys, kind="stable"), np.unique(keys, return_counts=True)
+    arrays = LargeClusters(
+        device.upload(clusters.atom_starts[: count + 1], np.int32),
+        device.upload(members, np.int32),
+        device.upload(np.searchsorted(batches, np.arange(count + 1) * len(pairs)), np.int32),
+        device.upload(np.append(0, np.cumsum(sizes)), np.int32),
+        device.upload(np.column_stack([places, pairs])[order], np.int32),
+        device.upload(clusters.lengths[order], device.real),
+        device.zeros(4 * len(pairs), device.real),
+        device.zeros(4 * len(members), device.real),
+        tolerance,
+    )
+    return arrays, int(sizes.max(initial=0))
