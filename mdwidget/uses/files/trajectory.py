@@ -34,8 +34,9 @@ class TrajectoryFile:
         try:
             self._begin(target, self._format.encode(first, 0))
         except OSError as error:
-            cause = f"cannot record to {given}: {error.strerror}. Make room, or choose another place"
-            raise OSError(error.errno, cause) from None
+            raise OSError(
+                error.errno, f"cannot record to {given}: {error.strerror}. Try another file"
+            ) from None
         _writers[self.path] = self
 
     def _begin(self, target: Path, data: bytes) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import errno
 import math
+import os
 import re
 import shutil
 import struct
@@ -110,6 +111,14 @@ def _upright(positions: Floats, box: Floats) -> tuple[Floats, Floats]:
     return np.einsum("ai,ij->aj", positions, turn), np.tril(box @ turn)
 
 
+def _room_for(size: int) -> str:
+    """Memory comes first: chemfiles waits for the disk as it closes a file, which takes milliseconds."""
+    for folder in ("/dev/shm", tempfile.gettempdir()):
+        if os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > size:
+            return folder
+    raise OSError(errno.ENOSPC, f"No space left in {folder}, where frames are encoded")
+
+
 def _by_chemfiles(frame: Frame, kind: str) -> bytes:
     """A whole file of this one frame."""
     import chemfiles
@@ -124,9 +133,7 @@ def _by_chemfiles(frame: Frame, kind: str) -> bytes:
     out.resize(len(positions))
     out.positions[:] = _ANGSTROMS * positions
     out.step, out["time"] = frame.step % _INT32, float(frame.time)
-    with tempfile.TemporaryDirectory(prefix="mdwidget-") as folder:
-        if shutil.disk_usage(folder).free < positions.nbytes + 2**20:
-            raise OSError(errno.ENOSPC, f"No space left in {tempfile.gettempdir()}, where frames are encoded")
+    with tempfile.TemporaryDirectory(prefix="mdwidget-", dir=_room_for(positions.nbytes + 2**20)) as folder:
         scratch = Path(folder, "frame")
         try:
             with chemfiles.Trajectory(str(scratch), "w", kind) as trajectory:
