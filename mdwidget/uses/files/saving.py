@@ -53,6 +53,7 @@ def save(sim: Simulation, path: str | os.PathLike[str]) -> None:
         "epoch": now.epoch,
         "positions": now.positions,
         "velocities": now.velocities,
+        "on constraints": now.on_constraints,
         "box": now.box,
         "mesh box": field.box,
         "baths": {
@@ -121,6 +122,7 @@ def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulatio
         epoch=(checks.whole_number("epoch", tree["epoch"][0]), checks.number("time", tree["epoch"][1])),
         positions=positions,
         velocities=velocities,
+        on_constraints=bool(tree["on constraints"]),
         box=box,
         forcefield=forcefield.build(sim._state.engine, box if same_box else mesh_box, terms, tree["enabled"]),
         baths=Baths(

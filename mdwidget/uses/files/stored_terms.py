@@ -21,6 +21,7 @@ _BY_SPECIES = "by species"
 def stored(term: Interaction) -> dict[str, Any]:
     form = term._form
     entry: dict[str, Any] = {"name": term.name, "settings": _stored_values(term._settings)}
+    entry |= {"label": form.label, "description": form.description}
     if kind := catalogue_name(term):
         return entry | {"catalogue": kind}
     entry["parameters"] = [[key, dataclasses.asdict(info)] for key, info in form.parameters.items()]
@@ -30,19 +31,17 @@ def stored(term: Interaction) -> dict[str, Any]:
         "acts on": decorator_name(term),
         "energy": to_rows(form.energy),
         "title": form.title,
-        "label": form.label,
-        "description": form.description,
         "options": _stored_values(form.options),
     }
 
 
 def restored(entry: Mapping[str, Any]) -> Interaction:
     name, settings = entry["name"], _values(entry["settings"])
+    label, description = str(entry["label"]), str(entry["description"])
     if "catalogue" in entry:
-        term: Interaction = CATALOGUE[checks.one_of("kind", entry["catalogue"], CATALOGUE)](
-            name=name, **settings
-        )
-        return term
+        kind = CATALOGUE[checks.one_of("kind", entry["catalogue"], CATALOGUE)]
+        form = dataclasses.replace(kind._trace(), label=label, description=description)
+        return kind._decorator.kind(form, name, settings)
     parameters = {key: _parameter(**info) for key, info in entry["parameters"]}
     if "formula" in entry:
         described = {key: dataclasses.replace(info, default=1.0) for key, info in parameters.items()}
@@ -60,8 +59,7 @@ def restored(entry: Mapping[str, Any]) -> Interaction:
         raise ValueError(f"the energy of {name!r} uses {sorted(unknown)}, which have no values")
     if decorator.kind is Pair:
         check_symmetric(f"the energy of {name!r}", energy)
-    title, label, description = (str(entry[key]) for key in ("title", "label", "description"))
-    form = Form(title, label, description, energy, parameters, _values(entry["options"]))
+    form = Form(str(entry["title"]), label, description, energy, parameters, _values(entry["options"]))
     return decorator.kind(form, name, settings)
 
 
