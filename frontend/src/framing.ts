@@ -12,8 +12,19 @@ const MOST_SAMPLED = 1000;
 /** The share of the way to free atoms that the camera goes with each frame. */
 const EASING = 0.12;
 
-export function sides(box: Vector[]): Vector {
-  return [box[0][0], box[1][1], box[2]?.[2] ?? 0];
+/** Takes in every corner of a box that may be tilted. */
+function aroundBox(box: Vector[], margin: number): Subject {
+  const centre = box.reduce((sum, vector) => add(sum, vector, 0.5), [0, 0, 0]);
+  const corners = box.reduce<Vector[]>(
+    (points, vector) => points.flatMap((point) => [add(point, vector, 0.5), add(point, vector, -0.5)]),
+    [[0, 0, 0]],
+  );
+  const furthest = (measure: (corner: Vector) => number): number => Math.max(...corners.map(measure));
+  return {
+    centre,
+    radius: furthest((corner) => Math.hypot(...corner)) + margin / 2,
+    half: [furthest(([x]) => x) + margin, furthest(([, y]) => y) + margin],
+  };
 }
 
 function between(low: number[], high: number[], margin: number): Subject {
@@ -62,8 +73,8 @@ export function subjectOf(frame: Frame, look: Look, dimensions: number, last?: S
   let wanted: Subject | undefined;
   if (frame.box && look.ids && dimensions === 2) {
     const patch = aroundAtoms(frame.positions, margin);
-    wanted = ball([sides(frame.box)[0] / 2, sides(frame.box)[1] / 2, 0], patch.radius / 1.35);
-  } else if (frame.box) wanted = between([0, 0, 0], sides(frame.box), largest(look.radii));
+    wanted = ball(aroundBox(frame.box, 0).centre, patch.radius / 1.35);
+  } else if (frame.box) wanted = aroundBox(frame.box, largest(look.radii));
   else wanted = enclosure(look.walls, dimensions, margin);
   const free = !wanted;
   if (!wanted) {

@@ -108,7 +108,7 @@ export class Grip {
     let path = ring(seen, radius);
     const { hold } = this;
     if (hold) {
-      hold.now = add(hold.now, nearestImage(add(atom, hold.now, -1), picture.sides));
+      hold.now = add(hold.now, nearestImage(add(atom, hold.now, -1), picture.images));
       const [start, end] = [lens.project(hold.now), lens.project(hold.to)];
       // A slack spring would only hide the atom.
       if (Math.hypot(end.x - start.x, end.y - start.y) > radius) path += zigzag(start, end) + ring(end, 3);

@@ -7,6 +7,11 @@ import type { Vector } from "./protocol";
 const SVG = "http://www.w3.org/2000/svg";
 const CIRCLE_POINTS = 72;
 const COILS = 9;
+const AXES: Vector[] = [
+  [1, 0, 0],
+  [0, 1, 0],
+  [0, 0, 1],
+];
 
 interface Point {
   x: number;
@@ -47,21 +52,39 @@ function line(lens: Lens, points: Vector[]): string {
   return seen.every(({ scale }) => scale > 0) ? through(seen) : "";
 }
 
-/** The edges of those faces that are there, behind and in front. `faces[axis]` is for the low and the high one. */
-function edges(lens: Lens, low: number[], high: number[], faces: boolean[][]): [string, string] {
+const cross = (a: Vector, b: Vector): Vector => [
+  a[1] * b[2] - a[2] * b[1],
+  a[2] * b[0] - a[0] * b[2],
+  a[0] * b[1] - a[1] * b[0],
+];
+
+/**
+ * The edges of those faces that are there, behind and in front. `faces[axis]` is for the low and the high one.
+ * `low` and `high` are in multiples of the three `axes`.
+ */
+function edges(
+  lens: Lens,
+  axes: Vector[],
+  low: number[],
+  high: number[],
+  faces: boolean[][],
+): [string, string] {
   const paths: [string, string] = ["", ""];
   const ends = [low, high];
-  const { eye } = lens;
+  const eye = axes.map((vector, axis) => {
+    const normal = cross(axes[(axis + 1) % 3], axes[(axis + 2) % 3]);
+    return dot(lens.eye, normal) / dot(vector, normal);
+  });
   const facing = (axis: number, end: number): boolean =>
     end ? eye[axis] > high[axis] : eye[axis] < low[axis];
-  for (let axis = 0; axis < (lens.flat ? 2 : 3); axis++) {
+  for (let axis = 0; axis < 3; axis++) {
+    if (lens.flat && !axes[axis][0] && !axes[axis][1]) continue; // seen end on
     const [u, v] = [(axis + 1) % 3, (axis + 2) % 3];
     for (const [a, b] of [0, 1, 2, 3].map((k) => [k & 1, k >> 1])) {
       if (!faces[u][a] && !faces[v][b]) continue;
-      const points = ends.map((end) =>
-        Object.assign([0, 0, 0], { [axis]: end[axis], [u]: ends[a][u], [v]: ends[b][v] }),
-      );
-      paths[Number(!lens.flat && facing(u, a) && facing(v, b))] += line(lens, points as Vector[]);
+      const foot = add(add([0, 0, 0], axes[u], ends[a][u]), axes[v], ends[b][v]);
+      const points = ends.map((end) => add(foot, axes[axis], end[axis]));
+      paths[Number(!lens.flat && facing(u, a) && facing(v, b))] += line(lens, points);
     }
   }
   return paths;
@@ -75,9 +98,11 @@ function circle(lens: Lens, centre: Vector, radius: number, u: Vector, v: Vector
   return line(lens, points);
 }
 
-export function addBox(lens: Lens, sides: Vector, back: Layer, front: Layer): void {
-  const faces = sides.map((side) => [side > 0, side > 0]);
-  const [behind, before] = edges(lens, [0, 0, 0], sides, faces);
+export function addBox(lens: Lens, box: Vector[], back: Layer, front: Layer): void {
+  const axes = AXES.map((unit, axis) => box[axis] ?? unit);
+  const high = AXES.map((_, axis) => Number(axis < box.length));
+  const faces = high.map((end) => [end > 0, end > 0]);
+  const [behind, before] = edges(lens, axes, [0, 0, 0], high, faces);
   back.add("mdw-box", behind);
   front.add("mdw-box", before);
 }
@@ -108,7 +133,7 @@ export function addWall(
   const low = wall.low.map((x, axis) => x ?? Math.min(middle[axis] - reach, wall.high[axis] ?? Infinity));
   const high = wall.high.map((x, axis) => x ?? Math.max(middle[axis] + reach, low[axis]));
   const faces = [0, 1, 2].map((axis) => [wall.low, wall.high].map((ends) => ends[axis] !== null));
-  const [behind, before] = edges(lens, low, high, faces);
+  const [behind, before] = edges(lens, AXES, low, high, faces);
   back.add("mdw-wall", behind, wall.colour);
   front.add("mdw-wall", before, wall.colour);
 }

@@ -4,7 +4,7 @@ import type { GLViewer } from "3dmol";
 import { ANGSTROM_PER_NM, add, at, dot, type Lens } from "./camera";
 import { type Colour, type Look, rgb } from "./look";
 import { Balls, Sticks } from "./meshes";
-import type { Vector } from "./protocol";
+import type { Images, Vector } from "./protocol";
 import { borrowViewer, keepAlive, Resolution } from "./viewers";
 
 const ARROW_COLOUR = rgb("#ffb000");
@@ -26,12 +26,11 @@ export interface Picture {
   positions: Float32Array;
   size: number;
   arrows: Arrow[];
-  /** The periodic box's sides; zero along an open direction. */
-  sides: Vector;
+  images: Images;
 }
 
-export function nearestImage(offset: Vector, sides: Vector): Vector {
-  return offset.map((x, axis) => (sides[axis] ? x - sides[axis] * Math.round(x / sides[axis]) : x)) as Vector;
+export function nearestImage(offset: Vector, images: Images): Vector {
+  return images.reduce((rest, [vector, plane]) => add(rest, vector, -Math.round(dot(rest, plane))), offset);
 }
 
 export class Painter {
@@ -75,11 +74,11 @@ export class Painter {
   }
 
   /** Each atom draws its own half, so a bond through a face of the box ends in a stub on either side. */
-  private addBonds({ bonds, radii, colour }: Look, { positions, size, sides }: Picture): void {
+  private addBonds({ bonds, radii, colour }: Look, { positions, size, images }: Picture): void {
     for (let k = 0; k < bonds.length; k += 2) {
       const [i, j] = [bonds[k], bonds[k + 1]];
       const [first, second] = [at(positions, i), at(positions, j)];
-      const along = nearestImage(add(second, first, -1), sides);
+      const along = nearestImage(add(second, first, -1), images);
       const radius = Math.min(BOND_RADIUS, 0.7 * size) * Math.min(radii[i], radii[j]);
       this.sticks.add(first, add(first, along, 0.5), radius, colour(i));
       this.sticks.add(second, add(second, along, -0.5), radius, colour(j));

@@ -1,6 +1,8 @@
 // What the kernel and a view say to each other. The other half is mdwidget/ui/frames.py and stream.py.
 
 export type Vector = [number, number, number];
+/** To reach an offset's nearest image, take off each vector in turn, as often as its plane measures. */
+export type Images = [vector: Vector, plane: Vector][];
 
 export interface Term {
   name: string;
@@ -27,6 +29,7 @@ export interface FrameHeader {
   temperature: number;
   /** One vector per dimension. */
   box: Vector[] | null;
+  images: Images;
   /** The rows replace all earlier ones, instead of following them. */
   fresh: boolean;
   terms: Term[];

@@ -3,7 +3,7 @@
 import "./scene.css";
 import { at, Camera, type Subject } from "./camera";
 import { append, fixed, onResize, write } from "./dom";
-import { aroundAtoms, largest, sides, subjectOf } from "./framing";
+import { aroundAtoms, largest, subjectOf } from "./framing";
 import { listen } from "./gestures";
 import { Grip, type Shown } from "./grip";
 import { Legend } from "./legend";
@@ -181,7 +181,7 @@ export class Scene {
       positions: vibration?.positions() ?? frame.positions,
       size: Math.min(look.size, vibration ? BALL_SCALE : look.forces ? SIZE_UNDER_ARROWS : Infinity),
       arrows: vibration?.arrows ?? forceArrows(look),
-      sides: frame.box ? sides(frame.box) : [0, 0, 0],
+      images: frame.images,
     };
     this.shown = { lens, look, picture };
     this.legend.show(look);
@@ -202,10 +202,10 @@ export class Scene {
   }
 
   private outline(shown: Shown): void {
-    const { lens, look, picture } = shown;
+    const { lens, look } = shown;
     const { back, front, hand } = this.layers;
     const { centre, half } = this.camera.subject;
-    if (look.outlined && this.frame.box) addBox(lens, picture.sides, back, front);
+    if (look.outlined && this.frame.box) addBox(lens, this.frame.box, back, front);
     if (look.outlined && !this.modeCamera) {
       for (const wall of look.walls)
         addWall(lens, wall, centre, (lens.flat ? 1 : 0.7) * half[0], back, front);

@@ -17,6 +17,7 @@ from .checks import Floats, finite_array
 
 _ROUNDING = 1e-12  # of the longest vector: what cos(90 degrees) leaves off the diagonal is no tilt
 _FLAT = 1e-6  # the volume, as a share of the product of the vectors' lengths
+_MOST_TRIMS = 100
 
 
 def as_box(value: Any, dimensions: int = 3) -> Floats | None:
@@ -49,6 +50,17 @@ def is_rectangular(box: Floats) -> bool:
 
 def volume(box: Floats) -> float:
     return float(box.diagonal().prod() if is_rectangular(box) else abs(np.linalg.det(box)))
+
+
+def in_words(box: Floats, dimensions: int) -> str:
+    """The vectors' lengths and, for a tilted box, the angles alpha, beta and gamma between them."""
+    lengths = np.linalg.norm(box, axis=1)
+    text = " x ".join(f"{length:g}" for length in lengths[:dimensions]) + " nm"
+    if is_rectangular(box):
+        return text
+    cosines = (box @ box.T / np.outer(lengths, lengths))[[1, 0, 0], [2, 2, 1]]
+    angles = np.degrees(np.arccos(cosines if dimensions == 3 else cosines[2:]))
+    return f"{text} at {', '.join(f'{angle:.4g}' for angle in angles)} degrees"
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,15 +169,20 @@ def copies_for(reach: float, box: Floats, dimensions: int) -> tuple[int, ...]:
     widths = 1 / np.linalg.norm(np.linalg.inv(box), axis=0)[:dimensions]
     counts = [math.ceil(2 * reach / width * (1 - 1e-12)) for width in widths]
 
+    if max(counts) > 1e4:  # nobody will ask for that many
+        return tuple(counts)
+
     def enough(counts: list[int]) -> bool:
         larger = box * np.array([*counts, 1][:3], float)[:, None]
         return min(counts) > 0 and cell_of(larger, dimensions).longest_cutoff >= reach
 
     if not enough(counts):  # by rounding alone
         counts = [math.ceil(2 * reach / width * (1 + 1e-12)) for width in widths]
-    for axis in [*range(dimensions)] * 3:  # a tilted box may allow more than its widths say
-        fewer = [count - (k == axis) for k, count in enumerate(counts)]
-        counts = fewer if enough(fewer) else counts
+    for _ in range(_MOST_TRIMS):  # a tilted box may allow more than its widths say
+        trimmed = ([count - (k == axis) for k, count in enumerate(counts)] for axis in range(dimensions))
+        if (fewer := next(filter(enough, trimmed), None)) is None:
+            break
+        counts = fewer
     return tuple(counts)
 
 
@@ -177,18 +194,6 @@ def too_small(reach: float, box: Floats, dimensions: int) -> tuple[str, str] | N
     measure = "the shortest box side" if is_rectangular(box) else "the tilted box's least height"
     remedy = f"a larger box, such as that of system.replicate{copies_for(reach, box, dimensions)}"
     return f"half {measure} ({2 * longest:g} nm)", remedy
-
-
-def side_lengths(box: Floats | None, dimensions: int = 3) -> Floats:
-    """Zero stands for an open direction."""
-    return np.zeros(3) if box is None else np.diag(box) * (np.arange(3) < dimensions)
-
-
-def nearest_image(separations: Floats, lengths: Floats) -> Floats:
-    """`lengths` is zero along an open direction."""
-    inverse = np.divide(1, lengths, out=np.zeros(3), where=lengths > 0)
-    nearest: Floats = separations - lengths * np.rint(separations * inverse)
-    return nearest
 
 
 def minimum_image(separations: Floats, box: Floats | None) -> Floats:

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import checks
-from .box import as_box
+from .box import as_box, in_words
 from .checks import Floats, Indices
 from .constraints import Clusters, as_constraints, clusters_of
+from .replicate import as_counts, replicated
 
 
 class System:
@@ -20,7 +21,7 @@ class System:
 
     Args:
         positions: (N, 3), nm. They may lie outside the box.
-        box: three lengths or a 3x3 of row vectors, nm; None for open space.
+        box: three lengths or a 3x3 of row vectors, which may be tilted, nm; None for open space.
         mass, charge, sigma, epsilon: one value or one per atom, in amu, e, nm and kJ/mol.
         elements: one symbol or one per atom, for display.
         velocities: (N, 3), nm/ps; None starts at rest.
@@ -115,9 +116,10 @@ class System:
         return len(self.positions)
 
     def __repr__(self) -> str:
-        sides = () if self.box is None else np.diag(self.box)[: self.dimensions]
-        space = " x ".join(f"{x:g}" for x in sides) + " nm" if len(sides) else "open space"
-        return f"<System of {self.n_atoms} atoms{' in a plane' * (self.dimensions == 2)}, {space}>"
+        space = "open space" if self.box is None else in_words(self.box, self.dimensions)
+        links = [(len(self.bonds), "bond"), (len(self.constraints), "constraint")]
+        listing = "".join(f", {count} {noun}{'s' * (count > 1)}" for count, noun in links if count)
+        return f"<System of {self.n_atoms} atoms{' in a plane' * (self.dimensions == 2)}{listing}, {space}>"
 
     @property
     def n_atoms(self) -> int:
@@ -129,6 +131,15 @@ class System:
         for name in changes:
             checks.one_of("argument of System", name, current)
         return System(**current | changes)
+
+    def replicate(self, nx: int | Iterable[int], ny: int | None = None, nz: int | None = None) -> System:
+        """Copies side by side: so many along each of the box's vectors, or one number for all of them.
+
+        Atom i of copy c is number `c * n_atoms + i`. Bonds, constraints, exclusions and special pairs that
+        cross a face of the box join the neighbouring copy.
+        """
+        given = (nx, ny, nz) if nz is not None else (nx,) if ny is None else (nx, ny)
+        return self.replace(**replicated(self, as_counts(given, self.dimensions)))
 
     @cached_property
     def _inverse_mass(self) -> Floats:

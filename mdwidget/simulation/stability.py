@@ -71,10 +71,14 @@ def _pair_energy(parts: list[Part], system: System, pairs: Indices, r: Floats | 
 
 def _bond_trouble(terms: list[Springs], system: System, dt: float, kT: float) -> str | None:
     """A sound bond that is too stiff for the step, or else one that is overstretched."""
-    stretched = None
+    stretched, as_one_number = None, np.array([system.n_atoms, 1], dtype=np.int64)
+    held = system.constraints[:, :2].astype(np.int64) @ as_one_number
     for bond in terms:
-        strained = bond.strain > OVERSTRETCHED * max(kT, 1.0)
-        squares = np.where(strained, 0, bond.stiffness * system._inverse_mass[bond.indices].sum(axis=1))
+        free = ~np.isin(np.sort(bond.indices, axis=1) @ as_one_number, held)
+        strained = free & (bond.strain > OVERSTRETCHED * max(kT, 1.0))
+        squares = np.where(free & ~strained, bond.stiffness, 0) * system._inverse_mass[bond.indices].sum(
+            axis=1
+        )
         if squares.max() * dt**2 > _MOST_PHASE**2:
             (i, j), period = bond.indices[np.argmax(squares)], 2 * np.pi / np.sqrt(squares.max())
             return (
@@ -82,7 +86,7 @@ def _bond_trouble(terms: list[Springs], system: System, dt: float, kT: float) ->
                 f"vibrates once in {period:.2g} ps. Try {period / 10:.1g} ps, or a softer bond."
             )
         if strained.any():
-            row = np.argmax(bond.strain)
+            row = np.argmax(np.where(strained, bond.strain, 0))
             (i, j), length = bond.indices[row], bond.length[row]
             stretched = (
                 f"The bond between atoms {i} and {j} is far from its natural length, at {length:.3g} nm, and "

@@ -85,7 +85,7 @@ def typed_term(sim: Simulation, typed: str, name: str = "") -> Formula:
     given = _values(assignments, [*unknown, *(key for key in Pair._PROPERTIES if key in mentioned), "cutoff"])
     if given.get("cutoff", 0.0) > (room := longest_cutoff(system, sim.box)):
         raise ValueError(
-            f"the cutoff is more than half the shortest box side: use at most {room - 5e-4:.3f} nm"
+            f"the cutoff is more than half the box's least height: use at most {room - 5e-4:.3f} nm"
         )
     size, depth = atom_size(system), float(system.epsilon.max()) or 1.0
     parameters = {

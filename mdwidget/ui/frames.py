@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..physics.box import cell_of
 from ..physics.checks import Floats
 from ..physics.interaction import Interaction
 from ..simulation.history import Event
@@ -113,6 +114,7 @@ class Recorder:
             "time": sim.time,
             "temperature": sim.temperature(),
             "box": None if sim.box is None else sim.box[: sim.system.dimensions].tolist(),
+            "images": _images(sim),
             "fresh": fresh,
             "terms": [
                 {"name": t.name, "label": t.label, "colour": colours[t.name], "on": t.name in sim.enabled}
@@ -147,6 +149,12 @@ class Recorder:
     def _positions(self) -> bytes:
         positions = np.asarray(self._simulation.positions)[drawn.drawn_atoms(self._simulation)]
         return wrapped(positions, self._simulation.box).astype("<f4").tobytes()
+
+
+def _images(sim: Simulation) -> list[list[list[float]]]:
+    """The steps that lead to a nearest image, in order: see Cell."""
+    cell = cell_of(sim.box, sim.system.dimensions)
+    return [[cell.vectors[k].tolist(), cell.planes[k].tolist()] for k in np.flatnonzero(cell.periodic)[::-1]]
 
 
 def wrapped(positions: Floats, box: Floats | None) -> Floats:

@@ -12,6 +12,7 @@ from ..calculus.dual import derivative
 from ..calculus.evaluate import evaluate
 from ..calculus.graph import Real, rebuild, substitute, walk
 from ..calculus.typeset import typeset
+from ..physics.box import cell_of
 from ..physics.catalogue.external import NO_WALL, SphericalContainer
 from ..physics.checks import Floats
 from ..physics.dimensions import dimensions
@@ -61,7 +62,7 @@ def longest_cutoff(system: System, box: Floats | None) -> float:
     """It must fit the starting box too, or Reset could not go back to that."""
     if box is None or system.box is None:
         return np.inf
-    return float(np.diag(np.minimum(box, system.box))[: system.dimensions].min()) / 2
+    return min(cell_of(each, system.dimensions).longest_cutoff for each in (box, system.box))
 
 
 def knobs(term: Interaction, system: System) -> list[Knob]:

@@ -48,6 +48,8 @@ def find(sim: Simulation, names: Sequence[str], report: Callable[[str], None]) -
             f"This panel takes up to {MOST_ATOMS:,} atoms. For these {system.n_atoms:,}, call "
             "sim.minimize() and sim.normal_modes(count=10) in a cell."
         )
+    if len(system.constraints):
+        raise NoModesError("Modes need flexible molecules, and this system has constraints: use bond terms.")
     if not terms:
         raise NoModesError("No term is ticked, so nothing vibrates.")
     if len(system.fixed) == system.n_atoms:

@@ -64,7 +64,7 @@ class View(Feature):
         }
         self._scales: dict[str, _Scale] = {}
         self._recentred = 0
-        self._bonds: WeakKeyDictionary[object, bytes] = WeakKeyDictionary()  # by force field
+        self._bonds: WeakKeyDictionary[object, Indices] = WeakKeyDictionary()  # by force field
         self._energies: dict[bool, atom_energies.EnergyWatch] = {}  # by whether it is the branch's
         self._hand = Hand(session)
 
@@ -85,7 +85,7 @@ class View(Feature):
                 controls.row(self._bound("colour", colour), self._bound("size", size), recentre),
                 controls.row(
                     checkbox("forces", "Force arrows", "The total force on each atom"),
-                    checkbox("bonds", "Show bonds", "A stick for each bond of a ticked term"),
+                    checkbox("bonds", "Show bonds", "A stick for each bond and constraint"),
                     checkbox("walls", "Show box and walls", "The periodic box, walls and containers"),
                     flat,
                 ),
@@ -142,9 +142,9 @@ class View(Feature):
 
     def _bond_buffer(self, sim: Simulation, atoms: Indices | slice) -> bytes:
         field = sim._state.forcefield
-        if field not in self._bonds or not isinstance(atoms, slice):
-            self._bonds[field] = drawn.bonds(sim, atoms).astype("<u2").tobytes()
-        return self._bonds[field]
+        if field not in self._bonds:
+            self._bonds[field] = drawn.bonds(sim)
+        return drawn.among(self._bonds[field], atoms, sim.system.n_atoms).astype("<u2").tobytes()
 
     def _range(self, key: str, sim: Simulation, low: float, high: float) -> tuple[float, float]:
         """Two branches share a scale, or they could not be compared. A few atoms' values swing too widely."""

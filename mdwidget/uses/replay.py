@@ -30,7 +30,7 @@ def run_and_replay(sim: Simulation, steps: int, every: int) -> py3Dmol.view:
     with sim.lock:
         moments = [(np.array(sim.positions), sim.box)]
         for done in range(0, steps, every):
-            sim.run(min(every, steps - done))
+            sim.run(min(every, steps - done), progress=False)
             moments.append((np.array(sim.positions), sim.box))
     last = moments[-1][1]
     frames = [x if box is None or last is None else x @ np.linalg.solve(box, last) for x, box in moments]

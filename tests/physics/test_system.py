@@ -36,7 +36,7 @@ REFUSED = {
     "short_mask": ({"fixed": [True, False]}, ValueError, "one True or False per atom"),
     "two_lengths": ({"box": (2, 2)}, ValueError, "three lengths"),
     "zero_length": ({"box": (2, 0, 2)}, ValueError, "positive"),
-    "slanted_box": ({"box": [[2, 0, 0], [1, 2, 0], [0, 0, 2]]}, ValueError, "rectangular"),
+    "flat_box": ({"box": [[2, 0, 0], [0, 2, 0], [1, 1, 0]]}, ValueError, "is flat"),
 }
 
 

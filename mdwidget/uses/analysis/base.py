@@ -102,10 +102,10 @@ def collect(sim: Simulation, *analyses: Analysis, steps: int, every: int = 10) -
     if 0 < steps < every:
         raise ValueError(f"every is {every}, so {steps} steps would give no sample: make it smaller")
     for _ in range(steps // every):
-        sim.run(every)
+        sim.run(every, progress=False)
         for analysis in analyses:
             analysis.sample()
-    sim.run(steps % every)
+    sim.run(steps % every, progress=False)
 
 
 def check_simulation(sim: object) -> Simulation:

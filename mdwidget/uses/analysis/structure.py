@@ -9,6 +9,7 @@ import numpy as np
 
 from ...backends.observer import Pairs, widths
 from ...physics import checks
+from ...physics.box import cell_of, is_rectangular
 from ...physics.checks import Floats
 from ...simulation.simulation import Simulation
 from ..appearance import TOTAL_COLOUR
@@ -33,8 +34,17 @@ def usual_reach(sim: Simulation) -> float:
     return min(_DIAMETERS * float(sim.system.sigma.max()) or 1.0, _half_width(sim))
 
 
+def _roomiest(sim: Simulation) -> Floats | None:
+    """The box, or a less tilted one of the same lattice if that is wider."""
+    box, dimensions = sim.box, sim.system.dimensions
+    if box is None or is_rectangular(box):
+        return box
+    reduced = np.vstack([cell_of(box, dimensions).vectors[:dimensions], box[dimensions:]])
+    return max(box, reduced, key=lambda vectors: float(widths(vectors)[:dimensions].min()))
+
+
 def _half_width(sim: Simulation) -> float:
-    box = sim.box
+    box = _roomiest(sim)
     return math.inf if box is None else float(widths(box)[: sim.system.dimensions].min()) / 2
 
 
@@ -96,7 +106,7 @@ class RadialDistribution(Analysis):
 
     def _sample(self) -> None:
         sim, dimensions = self._sim, self._sim.system.dimensions
-        counts = self._observer.count_pairs(self._pairs, sim.box, dimensions, self._reach, self._bins)
+        counts = self._observer.count_pairs(self._pairs, _roomiest(sim), dimensions, self._reach, self._bins)
         if sim.box is None:
             volume = self._open_volume = self._open_volume or self._ball(self._radius())
         else:
