@@ -5,6 +5,7 @@ import numpy as np
 from mdwidget.backends.cpu.engine import CpuEngine
 from mdwidget.compiler.program import Arguments, Program
 from mdwidget.compiler.routine import Routine, Step
+from mdwidget.physics.box import cell_of
 from mdwidget.physics.system import System
 
 PRECISIONS = ["single", "double"]
@@ -37,12 +38,17 @@ def soft_program(columns=()):
     return Program(("soft",), tuple(columns), pair_force, energies, (), (), (), "")
 
 
+def cell_with(lengths):
+    """Zero stands for an open direction."""
+    return cell_of(np.diag(np.array(lengths, float)))
+
+
 def start(program, arguments, positions, lengths, precision, velocities=None, dimensions=3, seed=0, **system):
     positions = np.asarray(positions, float)
     system = System(positions, **{"mass": 1.0} | system)
     engine = CpuEngine(system, 1 / system.mass, dimensions, precision, seed)
     velocities = np.zeros_like(positions) if velocities is None else velocities
-    engine.load(positions, velocities, np.array(lengths, float))
+    engine.load(positions, velocities, cell_with(lengths))
     engine.install(program, engine.compile(program), arguments)
     return engine
 

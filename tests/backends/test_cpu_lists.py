@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 import pytest
-from backends.cpu_rig import PRECISIONS, brute_force, soft_engine
+from backends.cpu_rig import PRECISIONS, brute_force, cell_with, soft_engine
 
 from mdwidget.backends.cpu import engine as cpu
 from mdwidget.backends.engine import Exploded, Motion
@@ -125,7 +125,7 @@ def test_a_runaway_raises_and_restore_recovers(speed, lengths, precision):
     engine = soft_engine(positions, lengths, 1.0, precision)
     engine.checkpoint()
     velocities[37, 1] = speed
-    engine.load(positions, velocities, np.array(lengths, float))
+    engine.load(positions, velocities, cell_with(lengths))
     with pytest.raises(Exploded):
         engine.advance(10**9, Motion(0.01), 0)
     engine.restore()

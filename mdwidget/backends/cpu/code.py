@@ -12,31 +12,30 @@ from ..engine import Kernels
 from . import native, noise, printer
 from .native import Function
 
-_FIXED_LOOPS = {
-    "neighbours": ("sort", "search"),
-    "forces": ("evaluate",),
-    "stepping": ("drift", "place", "kick", "advance", "sum_kinetic"),
-}
+_LOOPS_IN_THE_BOX = {"sort": "neighbours", "search": "neighbours", "evaluate": "forces"}
+_STEPPING = dict.fromkeys(("drift", "place", "kick", "advance", "sum_kinetic"), "stepping")
+_RATTLE = dict.fromkeys(("drift", "kick", "rattle"), "rattle")
 
 
 @dataclass(frozen=True)
 class Code:
     named: dict[str, Function]
     listed: tuple[Function, ...]
+    tilted: bool
 
 
 def _identity(routine: Routine) -> object:
     return routine.steps, dict(routine.outputs)
 
 
-def compile_program(program: Program, precision: str) -> Kernels:
+def compile_program(program: Program, precision: str, tilted: bool, constrained: bool) -> Kernels:
     """Each routine is cached by itself, so a toggle compiles only those that it changes."""
     start = time.perf_counter()
     named = {
-        name: native.fixed(module, name, precision)
-        for module, names in _FIXED_LOOPS.items()
-        for name in names
+        name: native.fixed(module, name, precision, tilted) for name, module in _LOOPS_IN_THE_BOX.items()
     }
+    for name, module in (_STEPPING | _RATTLE if constrained else _STEPPING).items():
+        named[name] = native.fixed(module, name, precision)
     named["draw_noise"] = native.printed(("noise", precision), partial(noise.noise_loop, precision))
     for name, routine in (("pair_force", program.pair_force), ("pair_energies", program.pair_energies)):
         if routine:
@@ -44,12 +43,14 @@ def compile_program(program: Program, precision: str) -> Kernels:
             named[name] = native.printed(key, partial(printer.pair_loop, routine, program.columns, precision))
     listed = [
         native.printed(
-            ("listed", _identity(entry.routine), entry.atoms, precision),
-            partial(printer.listed_loop, entry.routine, entry.atoms, precision),
+            ("listed", _identity(entry.routine), entry.atoms, precision, tilted),
+            partial(printer.listed_loop, entry.routine, entry.atoms, precision, tilted),
         )
         for entry in program.listed
     ]
     code = Code(
-        {name: function for name, (function, _) in named.items()}, tuple(function for function, _ in listed)
+        {name: function for name, (function, _) in named.items()},
+        tuple(function for function, _ in listed),
+        tilted,
     )
     return Kernels(code, time.perf_counter() - start, all(cached for _, cached in [*named.values(), *listed]))

@@ -16,8 +16,11 @@ from ...physics.checks import Floats
 from ...physics.system import System
 from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
 from ..observer import Observer
+from .clusters import lay_out
 from .code import Code, compile_program
+from .frames import frames_of
 from .observer import CpuObserver
+from .resuming import fits
 from .state import BINS_PER_RADIUS, BLOCK, FIELDS, FIRST_ENERGY, JUMP, LANES, ROW, VIRIAL, State
 
 SKIN = 0.12  # as a fraction of the longest cutoff
@@ -25,6 +28,7 @@ LEAST_RADIUS = 1e-9  # nm
 FOLD_DISTANCE = 1.0  # nm: stands in for the skin where the list never goes out of date
 # Past both limits the list is not kept, but made again in pieces at every step.
 MOST_GROUPS, MOST_GROUPS_PER_ATOM = 2**23, 128
+CONSTRAINT_TOLERANCE = {"single": 3e-8, "double": 1e-12}  # as a share of the distance
 _CACHE_LINE = 64
 
 _SET_BITS = np.argsort(1 - (np.arange(256)[:, None] >> np.arange(LANES) & 1), axis=1, kind="stable")
@@ -52,6 +56,8 @@ class CpuEngine(Engine):
         self._address = ctypes.addressof(s)
         self._arrays: dict[str, NDArray[Any]] = {}
         self._code: Code | None = None
+        self._loaded_cell = cell_of(system.box, dimensions)
+        self._resized_cell: Cell | None = None
         self._reach = math.nan
         self._forces_are_current = False
         self._listed_arrays: list[NDArray[Any]] = []
@@ -69,6 +75,12 @@ class CpuEngine(Engine):
             self._allocate(name, ROW)
         for name in ("box", "sorted_box"):
             self._allocate(name, 2, ROW)
+        for name in ("cell", "tilted_box", "frames"):
+            self._allocate(name, 7, ROW)
+        if len(system.constraints):
+            for name, values in lay_out(system._rigid).items():
+                self._fill(name, values)
+            s.n_batches, s.tolerance = len(self._arrays["batches"]), CONSTRAINT_TOLERANCE[precision]
         most_chunks = rows // LANES + 64  # each of at most 18 runs may end in a part-filled chunk
         for name in ("chunk_starts", "chunk_ends"):
             self._allocate(name, most_chunks)
@@ -122,10 +134,13 @@ class CpuEngine(Engine):
             from .mesh import warm_up  # only a mesh needs Numba and SciPy at run time
 
             warm_up(self._real)
-        return compile_program(program, self.precision)
+        return compile_program(program, self.precision, self._loaded_cell.tilted, self._state.n_batches > 0)
 
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
         s, n = self._state, self._n
+        if kernels.code.tilted != self._loaded_cell.tilted:
+            kernels = self.compile(program)
+        self._installed = program, kernels, arguments
         self._code = code = kernels.code
         s.pair_force = s.pair_energies = 0
         for name in code.named.keys() & FIELDS.keys():
@@ -171,9 +186,35 @@ class CpuEngine(Engine):
         if self._code and not self._state.exploded:
             self._run("sort")
 
+    def _set_shape(self, cell: Cell) -> Floats:
+        """Returns its `lengths`. From here on the cell only changes its size."""
+        self._loaded_cell, self._loaded_lengths = cell, cell.heights
+        if cell.tilted:
+            self._loaded_lengths, self._arrays["frames"][:, :3] = frames_of(cell)
+        if self._code and self._code.tilted != cell.tilted:
+            self.install(*self._installed)
+        return self._loaded_lengths
+
     def _set_lengths(self, lengths: Floats) -> None:
-        self._arrays["lengths"][:3] = lengths
-        self._arrays["box"][:, :3] = lengths, [1 / side if side else 0 for side in lengths.tolist()]
+        a, self._resized_cell = self._arrays, None
+        a["lengths"][:3] = lengths
+        heights = self._cell.heights if self._loaded_cell.tilted else lengths
+        a["box"][:, :3] = heights, [1 / side if side else 0 for side in heights.tolist()]
+        if self._loaded_cell.tilted or self._state.n_batches:
+            a["cell"][:3, :3], a["cell"][3:6, :3] = self._cell.vectors, self._cell.planes
+            a["tilted_box"][:] = a["cell"]
+
+    @property
+    def _cell(self) -> Cell:
+        """Follows from `lengths` alone, so that a checkpoint brings back the same bits."""
+        if self._resized_cell is None:
+            lengths = self._arrays["lengths"][:3]
+            if self._loaded_cell.tilted:
+                self._resized_cell = self._loaded_cell.scaled(lengths[0] / self._loaded_lengths[0])
+            else:
+                inverses = [1 / side if side else 0.0 for side in lengths.tolist()]
+                self._resized_cell = Cell(np.diag(lengths), np.diag(inverses))
+        return self._resized_cell
 
     def _start_from(self, anchor: Floats, origin: Floats, lengths: Floats) -> None:
         """Put the atoms in the System's order, with nothing moved since the last sort."""
@@ -187,7 +228,7 @@ class CpuEngine(Engine):
         self._state.exploded = 0
 
     def load(self, positions: Floats, velocities: Floats, cell: Cell) -> None:
-        lengths = cell.heights
+        lengths = self._set_shape(cell)
         # Measured from a typical atom, a small cluster keeps its digits wherever it is.
         middle = self._n // 2
         self._start_from(positions, np.partition(positions, middle, axis=0)[middle], lengths)
@@ -211,9 +252,7 @@ class CpuEngine(Engine):
             self._run("evaluate")
             a, n = self._arrays, self._n
             for _, mesh in self._meshes:
-                a["force"][:n, :3] += mesh.forces(self.positions(), a["lengths"][:3]).take(
-                    a["order"][:n], axis=0
-                )
+                a["force"][:n, :3] += mesh.forces(self.positions(), self._cell).take(a["order"][:n], axis=0)
             self._forces_are_current = True
 
     def _step_with_meshes(self) -> None:
@@ -258,7 +297,7 @@ class CpuEngine(Engine):
                 s.force, s.measuring = force, 0
         totals = [sum(lanes) for lanes in sums.tolist()]
         for slot, mesh in self._meshes:
-            energy, virial = mesh.energy_and_virial(self.positions(), self._arrays["lengths"][:3])
+            energy, virial = mesh.energy_and_virial(self.positions(), self._cell)
             totals[FIRST_ENERGY + slot] += energy
             totals[VIRIAL] += virial
         return Measurement(
@@ -268,8 +307,7 @@ class CpuEngine(Engine):
     def derivatives(self, curvature: Curvature, program: Program, arguments: Arguments) -> Derivatives:
         from .derivatives import CpuDerivatives
 
-        cell = cell_of(np.diag(self._arrays["lengths"][:3]))
-        return CpuDerivatives(curvature, program, arguments, self.system, self.positions(), cell)
+        return CpuDerivatives(curvature, program, arguments, self.system, self.positions(), self._cell)
 
     def observer(self) -> Observer:
         return CpuObserver(self)
@@ -298,13 +336,29 @@ class CpuEngine(Engine):
         if self._code and not s.exploded:
             self._run("place")
 
-    def checkpoint(self) -> None:
+    def _snapshot(self) -> dict[str, NDArray[Any]]:
         names = "anchor", "origin", "sorted_lengths", "lengths", "stretch", "moved", "velocity", "rank"
-        self._checkpoint = {name: self._arrays[name].copy() for name in names}
+        return {name: self._arrays[name].copy() for name in names}
+
+    def checkpoint(self) -> None:
+        self._checkpoint, self._checkpoint_cell = self._snapshot(), self._loaded_cell
+
+    def export(self) -> dict[str, Any]:
+        self.checkpoint()
+        return self._checkpoint | {"vectors": self._loaded_cell.vectors, "planes": self._loaded_cell.planes}
+
+    def resume(self, arrays: dict[str, Any]) -> bool:
+        now = self._snapshot() | {"vectors": self._cell.vectors, "planes": self._cell.planes}
+        if not fits(arrays, now, self._n):
+            return False
+        self._checkpoint, self._checkpoint_cell = arrays, Cell(arrays["vectors"], arrays["planes"])
+        self.restore()
+        return True
 
     def restore(self) -> None:
         """Repeats the checkpoint's last sort, so the trajectory from here repeats too, bit for bit."""
         a, saved, n = self._arrays, self._checkpoint, self._n
+        self._set_shape(self._checkpoint_cell)
         self._start_from(saved["anchor"][:n, :3], saved["origin"][:3], saved["sorted_lengths"][:3])
         self._sort()
         for name in ("moved", "velocity"):

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from .state import BLOCK, LANES, LISTED_WORDS, ROW
+from .state import BLOCK, LANES, LISTED_WORDS, ROW, TILTED
 from .vectors import (
     call,
     gather_rows,
+    image_of_rows,
     load,
     load_row,
     load_row_twice,
@@ -26,7 +27,7 @@ def evaluate(s: Any) -> None:
     A list that does not fit is made and used piece by piece, which gives the same bits as a whole one.
     """
     position, force, neighbours, owners = s.position, s.force, s.neighbours, s.owners
-    separations, values = s.separations, s.pair_values
+    separations, values, cell = s.separations, s.pair_values, s.tilted_box
     for k in range(ROW * s.padded):
         force[k] = 0
 
@@ -47,7 +48,8 @@ def evaluate(s: Any) -> None:
             lengths, inverse = load_row_twice(s.box, 0), load_row_twice(s.box, ROW)
             for k in range(count):
                 theirs = gather_rows(position, neighbours, LANES * (first + k))
-                rows = nearest_image(load_row_twice(position, owners[first + k]) - theirs, lengths, inverse)
+                apart = load_row_twice(position, owners[first + k]) - theirs
+                rows = image_of_rows(apart, cell) if TILTED else nearest_image(apart, lengths, inverse)
                 store(separations, ROW * LANES * k, rows)
                 store(values, LANES * k, squared_lengths(rows))
             if s.measuring:

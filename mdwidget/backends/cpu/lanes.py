@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 
-from .state import FIELDS, LANES, ROW, WORD
+from .state import FIELDS, LANES, PLANES, ROW, WORD
 
 INT8, INT32, INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 FLOAT, DOUBLE = ir.FloatType(), ir.DoubleType()
@@ -241,6 +241,16 @@ def transpose(four: Sequence[Value]) -> list[Value]:
 
 def nearest_image(separation: Value, length: Value, inverse: Value) -> Value:
     return separation - (separation * inverse).intrinsic("rint") * length
+
+
+def tilted_image(separation: Sequence[Value], cell: Memory) -> list[Value]:
+    """As `Cell.nearest_image`, of x, y and z."""
+    x, y, z = separation
+    for row in (2 * ROW, ROW, 0):
+        plane = cell + (PLANES + row)
+        turns = (x * plane[0] + y * plane[1] + z * plane[2]).intrinsic("rint")
+        x, y, z = (part - turns * cell[row + axis] for axis, part in enumerate((x, y, z)))
+    return [x, y, z]
 
 
 def element_of(field: str, real: Any) -> Any:

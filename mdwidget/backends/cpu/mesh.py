@@ -9,7 +9,7 @@ import numba
 import numpy as np
 import scipy.fft
 
-from ...physics.box import cell_of
+from ...physics.box import Cell, cell_of
 from ...physics.checks import Floats
 from ...physics.mesh import ORDER, SPLINE, influence
 from ...physics.parts import MeshPart
@@ -76,36 +76,41 @@ def _gather(positions: Floats, charges: Floats, lengths: Floats, spline: Floats,
 
 def warm_up(real: np.dtype[Any]) -> None:
     """Compile now, on the thread that asks, rather than at the first step."""
-    Mesh(MeshPart(1.0, (10, 10, 10), np.ones(1)), real).forces(np.zeros((1, 3)), np.ones(3))
+    Mesh(MeshPart(1.0, (10, 10, 10), np.ones(1)), real).forces(np.zeros((1, 3)), cell_of(np.eye(3)))
 
 
 class Mesh:
     def __init__(self, part: MeshPart, real: np.dtype[Any]) -> None:
         self._part, self._charges = part, np.array(part.charges)
         self._mesh = np.zeros(part.shape, real)
-        self._lengths = np.zeros(3)
+        self._cell = cell_of(None)
 
-    def _spectrum(self, positions: Floats, lengths: Floats) -> Any:
-        if not np.array_equal(lengths, self._lengths):
-            self._fit(np.array(lengths))
-        _spread(positions, self._charges, self._lengths, SPLINE, self._mesh)
+    def _along_axes(self, positions: Floats, cell: Cell) -> Floats:
+        """Coordinates whose periods are `_lengths`."""
+        if cell is not self._cell and not np.array_equal(cell.vectors, self._cell.vectors):
+            self._fit(cell)
+        return np.einsum("ij,kj->ik", positions, cell.reciprocal, order="C") if cell.tilted else positions
+
+    def _spectrum(self, coordinates: Floats) -> Any:
+        _spread(coordinates, self._charges, self._lengths, SPLINE, self._mesh)
         return scipy.fft.rfftn(self._mesh)
 
-    def _fit(self, lengths: Floats) -> None:
-        exact, self._waves2 = influence(self._part.alpha, self._part.shape, cell_of(np.diag(lengths)))
+    def _fit(self, cell: Cell) -> None:
+        exact, self._waves2 = influence(self._part.alpha, self._part.shape, cell)
         # Waves that hardly count would be subnormal in single precision, which is slow.
         self._influence = np.where(exact > 1e-25, exact, 0).astype(self._mesh.dtype)
-        self._lengths = lengths
+        self._cell, self._lengths = cell, np.ones(3) if cell.tilted else np.array(cell.heights)
 
-    def forces(self, positions: Floats, lengths: Floats) -> Floats:
-        spectrum = self._spectrum(positions, lengths)
+    def forces(self, positions: Floats, cell: Cell) -> Floats:
+        coordinates = self._along_axes(positions, cell)
+        spectrum = self._spectrum(coordinates)
         spectrum *= self._influence
         potential = scipy.fft.irfftn(spectrum, self._part.shape, norm="forward", overwrite_x=True)
-        forces: Floats = _gather(positions, self._charges, self._lengths, SPLINE, potential)
-        return forces
+        forces: Floats = _gather(coordinates, self._charges, self._lengths, SPLINE, potential)
+        return np.einsum("ij,jk->ik", forces, cell.reciprocal) if cell.tilted else forces
 
-    def energy_and_virial(self, positions: Floats, lengths: Floats) -> tuple[float, float]:
-        spectrum = self._spectrum(positions, lengths).astype(np.complex128, copy=False)
+    def energy_and_virial(self, positions: Floats, cell: Cell) -> tuple[float, float]:
+        spectrum = self._spectrum(self._along_axes(positions, cell)).astype(np.complex128, copy=False)
         energies = (spectrum.real**2 + spectrum.imag**2) * self._influence
         # Each wave stands for its mirror image too, except in the planes that hold both.
         energies[..., 0] /= 2

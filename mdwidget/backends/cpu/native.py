@@ -81,7 +81,7 @@ def printed(key: object, print_ir: Callable[[], str]) -> tuple[Function, bool]:
     return _CACHE.get(content_hash(_toolchain(), key), lambda: _object_code(print_ir()))
 
 
-def fixed(module: str, name: str, precision: str) -> tuple[Function, bool]:
+def fixed(module: str, name: str, precision: str, tilted: bool = False) -> tuple[Function, bool]:
     """One of the loops written for Numba, which is imported only if the cache does not have it.
 
     Numba's own cache would not notice a change in the files that a loop imports.
@@ -90,8 +90,7 @@ def fixed(module: str, name: str, precision: str) -> tuple[Function, bool]:
     def build() -> bytes:
         from .vectors import numba_ir
 
-        return _object_code(
-            *numba_ir(getattr(importlib.import_module(f".{module}", __package__), name), precision)
-        )
+        loop = getattr(importlib.import_module(f".{module}", __package__), name)
+        return _object_code(*numba_ir(loop, precision, tilted))
 
-    return _CACHE.get(content_hash(_toolchain(), module, name, precision), build)
+    return _CACHE.get(content_hash(_toolchain(), module, name, precision, tilted), build)

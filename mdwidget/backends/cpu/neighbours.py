@@ -4,18 +4,22 @@ Space is cut along y and z into pencils at least one list radius wide, and each 
 fine bins, so an atom's candidates are a few runs of consecutive atoms. The grid always repeats. Where
 space is open, or too empty to cover with O(N) bins, distant regions share bins: that only adds
 candidates, which the true distance then rejects.
+
+In a tilted cell the grid's axes measure distance across each pair of faces, so no two atoms are farther
+apart along one than they are in space. Distances are tested in the frame where the cell stands upright.
 """
 
 import math
 from typing import Any
 
 from ..engine import RUNAWAY_DISTANCE
-from .state import BINS_PER_RADIUS, LANES, ROW
+from .state import BINS_PER_RADIUS, LANES, ROW, SKEW, TILTED, TILTS, UPRIGHT
 from .vectors import (
     below,
     count_bits,
     count_from,
     floor,
+    image_of_row,
     lane,
     larger,
     load,
@@ -26,6 +30,7 @@ from .vectors import (
     smaller,
     store,
     total,
+    transformed,
     widen,
 )
 
@@ -46,7 +51,8 @@ def sort(s: Any) -> None:
         at, was = ROW * atom, ROW * rank[atom]
         step = widen(load_row(moved, was))
         unwrapped = load_row(anchor, at) * stretch + step
-        wrapped = nearest_image(unwrapped - origin, lengths, inverse)
+        apart = unwrapped - origin
+        wrapped = image_of_row(apart, s.cell) if TILTED else nearest_image(apart, lengths, inverse)
         if not (total(step * step) < RUNAWAY_DISTANCE**2 and total(wrapped * wrapped) < _FARTHEST**2):
             s.exploded = 1
             return
@@ -91,7 +97,8 @@ def sort(s: Any) -> None:
     for index in range(n_bins + 2):
         starts[index] = 0
     for atom in range(n):
-        turns = widen(load_row(spare_home, ROW * atom)) * frequency
+        point = widen(load_row(spare_home, ROW * atom))
+        turns = (transformed(point, s.frames, SKEW) if TILTED else point) * frequency
         cell = smaller(floor((turns - floor(turns)) * shape), shape - 1.0)
         index = int((lane(cell, 2) * ny + lane(cell, 1)) * nx + lane(cell, 0))
         bin_of[atom] = index
@@ -112,7 +119,8 @@ def sort(s: Any) -> None:
         home = load_row(spare_home, given)
         store(s.home, at, home)
         store(s.position, at, home)
-        s.home_x[i], s.home_y[i], s.home_z[i] = lane(home, 0), lane(home, 1), lane(home, 2)
+        upright = transformed(home, s.frames, UPRIGHT) if TILTED else widen(home)
+        s.home_x[i], s.home_y[i], s.home_z[i] = lane(upright, 0), lane(upright, 1), lane(upright, 2)
         store(moved, at, zero)
         store(velocity, at, load_row(spare_velocity, given))
         store(s.weight, at, load_row(s.given_weight, given))
@@ -143,6 +151,10 @@ def search(s: Any) -> None:
     bins_per_length, radius2 = nx / s.period[0], s.radius * s.radius
     padding = count_from(ROW * s.padded, ROW)
     groups = pencil_end = n_pencils = 0
+    if TILTED:
+        b_along_x, c_along_x, c_along_y = s.frames[TILTS], s.frames[TILTS + 1], s.frames[TILTS + 2]
+        layer = box[2] if box[2] > 0 else math.inf
+        reaches_next_layer = 2 * s.radius > smaller(layer, box[1])
 
     i = s.next_atom
     while i < s.n_atoms:
@@ -162,6 +174,8 @@ def search(s: Any) -> None:
 
         # Cut the runs of candidates into chunks of eight first, so that one loop can test them all.
         home = widen(load_row(s.home, ROW * i))
+        if TILTED:
+            home = transformed(home, s.frames, SKEW)
         turns = home * frequency
         x = smaller(lane(turns - floor(turns), 0), 1.0) * nx
         chunks = 0
@@ -170,6 +184,8 @@ def search(s: Any) -> None:
             gap = larger(larger(offset, offset * -1.0) - widths * 0.5, 0.0)
             gap = gap * gap
             room = radius2 - lane(gap, 1) - lane(gap, 2)
+            if TILTED:  # gaps along skew axes do not add as squares
+                room = radius2 if larger(lane(gap, 1), lane(gap, 2)) < radius2 else 0.0
             half = smaller(math.sqrt(larger(room, 0.0)) * bins_per_length, nx)
             low = int(x - half + nx) - nx
             high = int(x + half) + 1 if room > 0 else low
@@ -199,17 +215,33 @@ def search(s: Any) -> None:
         end = LANES * groups
         for k in range(chunks):
             j = chunk_starts[k]
-            dx = nearest_image(load(xs, j) - xi, lx, ix)
-            dy = nearest_image(load(ys, j) - yi, ly, iy)
-            dz = nearest_image(load(zs, j) - zi, lz, iz)
-            near = below(dx * dx + dy * dy + dz * dz, radius2) & (
-                (1 << smaller(chunk_ends[k] - j, LANES)) - 1
-            )
+            if TILTED:
+                z_apart = load(zs, j) - zi
+                dz = nearest_image(z_apart, lz, iz)
+                y_apart = load(ys, j) - yi + (dz - z_apart) * c_along_y
+                dy = nearest_image(y_apart, ly, iy)
+                x_apart = load(xs, j) - xi + (dz - z_apart) * c_along_x + (dy - y_apart) * b_along_x
+                dx = nearest_image(x_apart, lx, ix)
+                near = below(dx * dx + dy * dy + dz * dz, radius2)
+                if reaches_next_layer:  # where a nearer image may lie: keep all that could have one
+                    next_y, next_z = larger(dy, dy * -1.0) - ly, larger(dz, dz * -1.0) - layer
+                    least = smaller(next_y * next_y + dz * dz, next_z * next_z)
+                    near |= below(least + dx * 0.0, radius2)  # dx is NaN for a skipped atom
+            else:
+                dx = nearest_image(load(xs, j) - xi, lx, ix)
+                dy = nearest_image(load(ys, j) - yi, ly, iy)
+                dz = nearest_image(load(zs, j) - zi, lz, iz)
+                near = below(dx * dx + dy * dy + dz * dz, radius2)
+            near &= (1 << smaller(chunk_ends[k] - j, LANES)) - 1
             store(neighbours, end, (load_bytes(set_bits, LANES * near) + j) * ROW)
             end += count_bits(near)
         store(neighbours, end, padding)
         for k in range(skipped_starts[atom], skipped_starts[atom + 1]):
-            xs[rank[skipped[k]]] = s.home[ROW * rank[skipped[k]]]
+            other = rank[skipped[k]]
+            if TILTED:
+                xs[other] = lane(transformed(load_row(s.home, ROW * other), s.frames, UPRIGHT), 0)
+            else:
+                xs[other] = s.home[ROW * other]
 
         filled = (end + LANES - 1) >> 3
         while True:

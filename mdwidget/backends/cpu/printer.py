@@ -8,7 +8,19 @@ from functools import reduce
 
 from ...compiler.routine import Routine
 from . import maths
-from .lanes import DOUBLE, INT32, INT64, Kernel, Memory, Value, join, lane_numbers, nearest_image, transpose
+from .lanes import (
+    DOUBLE,
+    INT32,
+    INT64,
+    Kernel,
+    Memory,
+    Value,
+    join,
+    lane_numbers,
+    nearest_image,
+    tilted_image,
+    transpose,
+)
 from .state import FIRST_ENERGY, JUMP, LANES, LISTED_WORDS, ROW, VIRIAL
 
 # Coincident atoms are taken to be this far apart, squared (nm^2): 1 / r^3 is still finite.
@@ -112,7 +124,7 @@ def pair_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
     return kernel.finish()
 
 
-def listed_loop(routine: Routine, atoms: int, precision: str) -> str:
+def listed_loop(routine: Routine, atoms: int, precision: str, tilted: bool) -> str:
     """Adds the forces, energy and virial of the `count` rows of entry `first` of `listed`.
 
     Indices and values are stored column by column, each padded to a multiple of eight rows.
@@ -123,7 +135,7 @@ def listed_loop(routine: Routine, atoms: int, precision: str) -> str:
     indices, values = Memory.at_address(entry[1], INT32), Memory.at_address(entry[2], kernel.real)
     stride = (kernel.count + (LANES - 1)) & -LANES
     rank, position, force, box, sums = map(kernel.array, ("rank", "position", "force", "box", "sums"))
-    anchor, moved, stretch = map(kernel.array, ("anchor", "moved", "stretch"))
+    anchor, moved, stretch, cell = map(kernel.array, ("anchor", "moved", "stretch", "tilted_box"))
     energy = sums + (entry[4] + FIRST_ENERGY) * LANES
     vectors = "abc"[: max(1, atoms - 1)]
 
@@ -139,8 +151,12 @@ def listed_loop(routine: Routine, atoms: int, precision: str) -> str:
         else:
             points = [transpose(position.gather_rows(column)) for column in offsets]
             for vector, tail, head in zip(vectors, points, points[1:], strict=False):
-                for k, axis in enumerate("xyz"):
-                    inputs[vector + axis] = nearest_image(head[k] - tail[k], box[k], box[ROW + k])
+                apart = [head[k] - tail[k] for k in range(3)]
+                if tilted:
+                    image = tilted_image(apart, cell)
+                else:
+                    image = [nearest_image(apart[k], box[k], box[ROW + k]) for k in range(3)]
+                inputs |= {vector + axis: part for axis, part in zip("xyz", image, strict=True)}
 
         present = lane_numbers(kernel.builder) < (kernel.count - row)
         outputs = body.outputs(inputs, lambda column: values.load(stride * column + row))

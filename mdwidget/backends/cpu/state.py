@@ -17,6 +17,14 @@ ROW = 4
 BLOCK = 64  # groups of eight pairs whose buffers stay in the first-level cache
 BINS_PER_RADIUS = 8  # along x
 LISTED_WORDS = 5  # in `listed`, per routine: kernel, indices, values, rows, slot
+TRIPLE = 3 * LANES  # x, y and z of eight vectors
+ATOM_WORK, LINK_WORK = 4 * TRIPLE, 2 * TRIPLE
+PLANES = 3 * ROW  # in `cell` and `tilted_box`, after the vectors
+# In `frames`. Rows of the matrix that takes a point to where the grid sees it, each axis across two faces
+# of the cell; rows of the rotation that stands the cell upright, with its vectors a lower triangle; and
+# that triangle's bx / by, cx / cz and cy / cz.
+SKEW, UPRIGHT, TILTS = 0, 3 * ROW, 6 * ROW
+TILTED = False  # a loop that reads this is compiled for either value, without the other branch
 VIRIAL, JUMP, FIRST_ENERGY = 0, 1, 2  # in `sums`, which has eight lanes for each
 
 # A kind with a star is an address. "real" is the working precision.
@@ -46,11 +54,14 @@ FIELDS = {
     # The box: one row each. An open direction has zero length and zero inverse.
     "origin": "float64*",
     "next_origin": "float64*",
-    "lengths": "float64*",
+    "lengths": "float64*",  # between opposite faces
     "stretch": "float64*",  # since the last sort
     "sorted_lengths": "float64*",
-    "box": "real*",  # two rows: lengths and their inverses
+    "box": "real*",  # two rows: the cell's heights and their inverses
     "sorted_box": "real*",
+    "cell": "float64*",  # six rows: a Cell's vectors and planes
+    "tilted_box": "real*",  # the same
+    "frames": "float64*",
     # The grid of bins.
     "radius": "float64",  # cutoff plus skin; infinite if there is nothing to gain from bins
     "skin": "float64",
@@ -101,6 +112,20 @@ FIELDS = {
     "kinetic": "float64",
     "exploded": "int64",
     "sorts": "int64",
+    # Constraints. Atoms, links and the matrix's slots are numbered within a cluster; slot k is link k's own.
+    "batches": "int64*",  # atoms, links, first row of `links`, start in `members` and in the next, lanes used
+    "n_batches": "int64",
+    "members": "int32*",  # ROW times the System's index
+    "squared_distances": "float64*",
+    "links": "int64*",  # two atoms, then the range of rows in `couplings` and that in `updates`
+    "couplings": "int64*",  # a later link, the slot, the atom that they share, and a sign or zero
+    "updates": "int64*",  # the slot that loses the product of two others, and those two
+    "places": "int32*",  # ROW times the rank of each member of one batch
+    "atom_work": "float64*",
+    "link_work": "float64*",
+    "matrix": "float64*",
+    "tolerance": "float64",
+    "drifting": "int64",
     # Kernels call each other by address, so that each is compiled once.
     "sort": "int64",
     "search": "int64",
@@ -108,6 +133,7 @@ FIELDS = {
     "drift": "int64",
     "place": "int64",
     "kick": "int64",
+    "rattle": "int64",
     "draw_noise": "int64",
     "pair_force": "int64",  # zero with no pair term
     "pair_energies": "int64",

@@ -1,7 +1,7 @@
 """What the fixed loops need beyond plain Numba: the state's fields, short vectors, and calls by address.
 
-A Vector is one row (4 lanes), eight numbers, or eight rows (four parts of 8 lanes). It has + - * and /,
-and a scalar or a single part that meets something larger is repeated.
+A Vector is one row (4 lanes), eight numbers, eight rows (four parts of 8 lanes), or a triple (x, y and z
+of eight vectors). It has + - * and /, and a scalar or a single part that meets something larger is repeated.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import inspect
 import operator
 from collections.abc import Callable
 from functools import reduce
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -32,6 +33,15 @@ from .lanes import DOUBLE, INT8, INT32, INT64, STATE, Kernel, Memory, Value
 from .state import FIELDS, LANES, ROW, WORD
 
 Parts = list[Value]
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+    "boundscheck": False,
+    "debug": False,
+}
+helper = numba.njit(**_OPTIONS)  # for a function that a loop calls
 
 
 class StateType(types.Type):  # type: ignore[misc]
@@ -242,6 +252,65 @@ def nearest_image(separation: Parts, length: Parts, inverse: Parts) -> Parts:
 
 
 @primitive(_largest)
+def image_of_rows(rows: Parts, cell: Memory) -> Parts:
+    *separation, zero = lanes.transpose(rows)
+    return lanes.transpose([*lanes.tilted_image(separation, cell), zero.like(0)])
+
+
+@primitive(_largest)
+def image_of_row(row: Parts, cell: Memory) -> Parts:
+    return [lanes.join([*lanes.tilted_image([row[0].lane(k) for k in range(3)], cell), row[0].lane(3)])]
+
+
+@primitive(_largest)
+def image_of_triple(triple: Parts, cell: Memory) -> Parts:
+    return lanes.tilted_image(triple, cell)
+
+
+@primitive(lambda row, matrix, offset: Vector(matrix.dtype, ROW))
+def transformed(row: Parts, matrix: Memory, offset: Value) -> Parts:
+    """The row times the three rows at `offset`."""
+    x, y, z = ((matrix + offset).load(ROW * k, ROW) * row[0].lane(k) for k in range(3))
+    return [x + y + z]
+
+
+@primitive(lambda array, offset: Vector(array.dtype, LANES, 3))
+def load_triple(array: Memory, offset: Value) -> Parts:
+    return [(array + offset).load(k * LANES) for k in range(3)]
+
+
+@primitive(lambda array, offset: Vector(array.dtype, LANES, 3))
+def repeat_triple(array: Memory, offset: Value) -> Parts:
+    return [(array + offset)[k].repeat() for k in range(3)]
+
+
+@primitive(lambda array, offsets, first: Vector(types.float64, LANES, 3))
+def gather_triple(array: Memory, offsets: Memory, first: Value) -> Parts:
+    """Eight rows, in double precision."""
+    rows = array.gather_rows([(offsets + first)[k] for k in range(LANES)])
+    return [part.to(DOUBLE) for part in lanes.transpose(rows)[:3]]
+
+
+@primitive(_nothing)
+def scatter_triple(array: Memory, offsets: Memory, first: Value, triple: Parts) -> None:
+    x, y, z = (part.to(array.element) for part in triple)
+    for k, two in enumerate(lanes.transpose([x, y, z, x.like(0)])):
+        for half, row in enumerate(two.halves()):
+            array.store((offsets + first)[k + 4 * half], row)
+
+
+@primitive(lambda a, b: Vector(a.dtype))
+def dot(a: Parts, b: Parts) -> Parts:
+    return [a[0] * b[0] + a[1] * b[1] + a[2] * b[2]]
+
+
+@primitive(_largest)
+def one_if_above(a: Parts, b: Parts) -> Parts:
+    """And zero otherwise."""
+    return [a[0].like(1).where(a[0] > b[0], 0)]
+
+
+@primitive(_largest)
 def square_root(vector: Parts) -> Parts:
     return [part.intrinsic("sqrt") for part in vector]
 
@@ -290,14 +359,14 @@ def call(address: Value, state: Value, first: Value, count: Value) -> None:
     address.builder.call(function, [state.raw, first.to(INT64).raw, count.to(INT64).raw])
 
 
-def numba_ir(loop: Callable[[Any], None], precision: str) -> tuple[str, str]:
+def numba_ir(loop: Callable[[Any], None], precision: str, tilted: bool) -> tuple[str, str]:
     """The optimised IR of `loop(state)`, and of a wrapper with the signature that all kernels share.
 
     The loop may not raise or allocate, so its code needs nothing of Numba's when it runs.
     """
     signature = (StateType(precision),)
-    options = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    dispatcher = numba.njit(signature, boundscheck=False, debug=False, **options)(loop)
+    variant = FunctionType(loop.__code__, loop.__globals__ | {"TILTED": tilted})
+    dispatcher = numba.njit(signature, **_OPTIONS)(variant)
     wrapper = Kernel(precision)
     # Numba's convention: a status is returned, and places for the result and an exception come first.
     kind = ir.FunctionType(INT32, [STATE] * 3)
