@@ -106,4 +106,5 @@ def _direction(gradient: Floats, memory: deque[tuple[Floats, Floats, float]]) ->
 
 
 def _dot(a: Floats, b: Floats) -> float:
-    return float(np.vdot(a, b))
+    # BLAS would share a long sum among threads, and on a busy machine mostly wait for them.
+    return float(np.vdot(a, b) if a.size <= 10_000 else np.einsum("ij,ij", a, b))
