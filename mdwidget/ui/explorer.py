@@ -1,30 +1,34 @@
 """The widget: its features, laid out around one session."""
 
+import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
 
 from ..physics.checks import Floats, suggest
 from ..simulation.simulation import Simulation
-from ..uses import presets
+from ..uses import generic, presets
 from .compare import Compare
 from .conditions import Conditions
 from .controls import close_tree
 from .drawers import Drawers
 from .export import Export
 from .plots import Plots
-from .readouts import caption
+from .readouts import caption, note
 from .rewind import Rewind
 from .session import Feature, Session
 from .source import Source
 from .terms import Terms
 from .toolbar import Toolbar
+from .upload import Upload, opened
 from .view import View
 
 CONTROLS = (
     *("play", "step", "reset", "temperature", "speed", "checkboxes", "modes", "plots", "drag"),
     *("caption", "status", "terms", "conditions", "view", "rewind", "compare", "export", "source"),
+    "upload",
 )
 
 # The drawers' tabs come in this order.
@@ -38,29 +42,54 @@ _FEATURES: list[type[Feature]] = [
     Export,
     Source,
 ]
+_ILLUSTRATIVE = "Illustrative model, not a force field: generic atoms, and springs at rest in this structure."
 
 
 def explore(
-    source: str | Simulation = "salt", *, controls: Iterable[str] | None = None, **preset_keywords: Any
+    source: Any = "salt", *, controls: Iterable[str] | None = None, **preset_keywords: Any
 ) -> "Explorer":
-    """A live view of a preset or of your own Simulation, with a checkbox per interaction.
-
-    `controls` names the controls that show; None is all. Other keywords, such as `backend="cpu"`, go to
-    `presets.load`.
-    """
+    """A live view, with a checkbox per interaction. `md.explore` describes the arguments."""
     controls = _checked(controls)
-    if isinstance(source, str):
-        return Explorer(presets.load(source, **preset_keywords), controls=controls)
-    if not isinstance(source, Simulation):
+    return Explorer(_simulation(source, preset_keywords), controls=controls)
+
+
+def _simulation(source: Any, keywords: dict[str, Any]) -> Simulation:
+    if isinstance(source, Simulation):
+        if keywords:
+            raise TypeError(
+                f"keywords ({', '.join(keywords)}) apply to structures, files and presets only: "
+                "give them to Simulation()"
+            )
+        return source
+    if not generic.is_structure(source):
         raise TypeError(
-            f"explore() takes a Simulation or a preset's name ({', '.join(presets.names())}), "
-            f"not {type(source).__name__}"
+            f"explore() takes a Simulation or a preset's name ({', '.join(presets.names())}), a file's path, "
+            f"a System or an ASE Atoms, not {type(source).__name__}"
         )
-    if preset_keywords:
-        raise TypeError(
-            f"keywords ({', '.join(preset_keywords)}) apply to presets only: give them to Simulation()"
+    if not isinstance(source, str | os.PathLike):
+        return generic.modelled(source, "", **keywords)
+    if source in presets.names():
+        return presets.load(str(source), **keywords)
+    path = Path(os.path.expanduser(source))
+    if isinstance(source, str) and not os.path.isfile(path):
+        raise ValueError(
+            f"there is no such preset as {source!r}, and no such file (the working folder is {Path.cwd()}). "
+            f"For a preset, {suggest(source, presets.names())}"
         )
-    return Explorer(source, controls=controls)
+    return opened(path, path.name, **keywords)
+
+
+def _captions(session: Session) -> list[widgets.HTML]:
+    """What was done to a user's structure is said even where the caption is left out."""
+    if session.preset:
+        preset = presets.about(session.preset)
+        return [caption(preset.title, preset.caption)] if session.shows("caption") else []
+    if (about := generic.about(session.simulation)) is None:
+        return []
+    lines = [caption(about.title or "Your structure", _ILLUSTRATIVE)] if session.shows("caption") else []
+    if notes := [text.removeprefix(f"{about.title}: ").rstrip(".") for text in about.notes]:
+        lines.append(widgets.HTML(note(" ".join(f"{text[:1].upper()}{text[1:]}." for text in notes))))
+    return [line.add_class("tex2jax_ignore") for line in lines]  # a file's name may hold dollar signs
 
 
 def _checked(controls: Iterable[str] | None) -> tuple[str, ...]:
@@ -79,20 +108,30 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     """Plays a simulation whenever it can be seen. Make one with `explore`."""
 
     def __init__(self, simulation: Simulation, *, controls: Iterable[str] | None = None) -> None:
-        self._session = session = Session(simulation, _checked(controls))
+        self._controls = _checked(controls)
+        super().__init__(self._open(simulation))
+        self.add_class("mdw-explorer")
+
+    def _open(self, simulation: Simulation) -> list[widgets.Widget]:
+        session = Session(simulation, self._controls)
         toolbar = Toolbar(session)
-        features = [toolbar, *(kind(session) for kind in _FEATURES)]
-        self._plots = next(feature for feature in features if isinstance(feature, Plots))
-        self._export = next(feature for feature in features if isinstance(feature, Export))
+        features = [toolbar, *(kind(session) for kind in _FEATURES), Upload(session, self._replace)]
         drawers = Drawers(session, features)
         session.start(features)
+        self._session = session
+        self._plots = next(feature for feature in features if isinstance(feature, Plots))
+        self._export = next(feature for feature in features if isinstance(feature, Export))
         status = [toolbar.status] if session.shows("status") else []
-        children = [*toolbar.rows, session.alert.widget, session.stage, drawers.tabs, drawers.body, *status]
-        if session.preset and session.shows("caption"):
-            about = presets.about(session.preset)
-            children.insert(0, caption(about.title, about.caption))
-        super().__init__(children)
-        self.add_class("mdw-explorer")
+        above = [*_captions(session), *toolbar.rows, session.alert.widget]
+        return [*above, session.stage, drawers.tabs, drawers.body, *status]
+
+    def _replace(self, simulation: Simulation) -> None:
+        """The old parts end only once the new ones stand."""
+        session, parts = self._session, self.children
+        self.children = self._open(simulation)
+        session.close()
+        for part in parts:
+            close_tree(part)
 
     @property
     def simulation(self) -> Simulation:

@@ -16,14 +16,28 @@ FORMULAS = [
     *("log(-r)", "2r", "<b>$\\x$</b>", ""),
 ]
 NAMES = ["", "mine", "mine", "mdwidget:hand", "repulsion", '<i>"$x$"</i>']
+# All are refused, since a good one would replace the session under test.
+FILES = [("empty.pdb", b""), ("<b>$x$</b>.xyz", b"3\n\nO 0 0"), ("run.npz", b"PK"), ("", b"?")]
 CONTROLS = (
     widgets.Button,
     widgets.Text,
+    widgets.FileUpload,
     widgets.widget_bool._Bool,
     widgets.widget_selection._Selection,
     widgets.widget_float._BoundedFloat,
     widgets.widget_int._BoundedInt,
 )
+
+
+def upload(button, name, content):
+    file = {
+        "name": name,
+        "type": "",
+        "size": len(content),
+        "content": memoryview(content),
+        "last_modified": 0,
+    }
+    button.set_state({"value": [file]})
 
 
 class Monkey:
@@ -64,6 +78,10 @@ class Monkey:
 
     def work(self, control):
         rng, state = self.rng, None
+        if isinstance(control, widgets.FileUpload):
+            self.log.append(rng.choice(FILES))
+            upload(control, *self.log[-1])
+            return
         if isinstance(control, widgets.Text):
             state = {"value": rng.choice(NAMES if control.placeholder == "Name" else FORMULAS)}
         elif isinstance(control, widgets.widget_bool._Bool):

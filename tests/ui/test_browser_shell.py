@@ -16,7 +16,7 @@ CELLS = (
     "sim = explorer.simulation; explorer",
     'explorer.close(); md.explore("dimer", backend="cpu", controls=["play"])',
 )
-DRAWERS = ["Terms", "Conditions", "View", "Rewind", "Compare", "Export", "Kernel source"]
+DRAWERS = ["Terms", "Conditions", "View", "Rewind", "Compare", "Export", "Kernel source", "Your molecule"]
 
 
 @pytest.fixture(scope="module")

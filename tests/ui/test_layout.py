@@ -8,7 +8,7 @@ from ui.driver import eventually
 import mdwidget as md
 from mdwidget.ui.explorer import CONTROLS
 
-DRAWERS = ["Terms", "Conditions", "View", "Rewind", "Compare", "Export", "Kernel source"]
+DRAWERS = ["Terms", "Conditions", "View", "Rewind", "Compare", "Export", "Kernel source", "Your molecule"]
 
 
 def tabs(ui):
