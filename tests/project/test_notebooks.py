@@ -14,6 +14,7 @@ FOLDER = Path(__file__).parents[2] / "notebooks"
 NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 LESSONS = [FOLDER / "tour.ipynb", *sorted(FOLDER.glob("[0-9][0-9]-*.ipynb"))]
 CHECKS = lesson_checks_a.CHECKS | lesson_checks_b.CHECKS
+EXAMPLE_CHECKS = {"peptide.ipynb": "assert difference < 1e-4 and len(sim.interactions) == 5, difference"}
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
@@ -42,8 +43,8 @@ def as_a_student_completes_it(path):
         cells.append(cell)
         if cell.cell_type == "markdown":
             cells += [new_code_cell(code) for code in FENCE.findall("\n".join(HIDDEN.findall(cell.source)))]
-    if path.name in CHECKS:
-        cells.append(new_code_cell(CHECKS[path.name]))
+    if check := (CHECKS | EXAMPLE_CHECKS).get(path.name):
+        cells.append(new_code_cell(check))
     notebook.cells = cells
     return notebook
 

@@ -63,7 +63,8 @@ def nonbonded(forces: Forces, box: Floats | None) -> Iterator[Interaction]:
             exceptions=one.exceptions[special][:, [0, 1, 3, 4]], **_ending(one.force)
         )
     for one in forces.charged:
-        force, shared = one.force, {"name": "electrostatics", "exceptions": one.exceptions[special, :3]}
+        force = one.force
+        shared: dict[str, Any] = {"name": "electrostatics", "exceptions": one.exceptions[special, :3]}
         method, cutoff = force.getNonbondedMethod(), plain(force.getCutoffDistance())
         if method == force.NoCutoff:
             yield molecular.Coulomb(**shared)
