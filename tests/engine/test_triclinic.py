@@ -145,7 +145,12 @@ CHAINS = np.arange(72).reshape(-1, 4)
 BONDS = np.concatenate([CHAINS[:, k : k + 2] for k in range(3)])
 ANGLES = np.concatenate([CHAINS[:, :3], CHAINS[:, 1:]])
 EXCLUDED = np.concatenate([BONDS, ANGLES[:, ::2], CHAINS[:, ::3]])
-REDUCED = {"leaning": LEANING, "dodecahedron": DODECAHEDRON, "truncated_octahedron": OCTAHEDRON}
+# Not LEANING: there OpenMM's Lennard-Jones energy of these chains lacks two pairs that a sum over images has.
+REDUCED = {
+    "skewed": np.array([[2.4, 0, 0], [1.1, 2.4, 0], [1.0, -1.1, 2.4]]),
+    "dodecahedron": DODECAHEDRON,
+    "truncated_octahedron": OCTAHEDRON,
+}
 
 
 def chains(box, turn=None):
