@@ -124,7 +124,7 @@ def test_arithmetic_on_a_slice_kept_from_earlier_leaves_the_run_alone(backend):
 
 
 def test_copying_a_simulation_is_refused_with_the_remedy():
-    with pytest.raises(TypeError, match=r"sim\.system\.replace"):
+    with pytest.raises(TypeError, match=r"sim\.fork\(\)"):
         pickle.dumps(argon_simulation("cpu"))
 
 

@@ -292,7 +292,7 @@ def test_modes_are_animated_chosen_recomputed_and_survive_a_reload(lab):
         expect(caption).to_have_text("Mode 8 · 3685 cm⁻¹")
         press(notebook, "Play")
         expect(page.locator(".mdw-energies")).to_be_visible()
-        assert camera(notebook) == pytest.approx(run_camera)
+        assert camera(notebook)[3:] == pytest.approx(run_camera[3:])  # its centre follows the free molecule
 
         press(notebook, "Modes")
         page.get_by_label("Angles").uncheck()

@@ -53,7 +53,7 @@ def test_the_bend_of_water_goes_and_comes_with_its_angle_term(water):
     whole = open_modes(water)
     assert whole["wavenumbers"] == pytest.approx([0] * 6 + [*expected], rel=1e-6)
     assert (whole["summary"], whole["caution"]) == ("3 vibrations and 6 zero modes.", "")
-    assert water.stage.mode["index"] == 6
+    assert eventually(lambda: water.stage.mode)["index"] == 6
 
     floppy = tick(water, "harmonic_angle", False)
     assert floppy["summary"] == "2 vibrations and 7 zero modes."

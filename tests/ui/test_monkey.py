@@ -60,6 +60,7 @@ def test_random_actions_end_finite_and_responsive(drive, errors, preset):
         assert "blew up" in driver.alert
         driver["Reset"].click()
     assert session.playing, driver.alert
+    eventually(lambda: driver.frames[-1].playing)  # the steps come before their frame
     count = len(driver.frames)
     driver.pause()
     assert len(driver.frames) > count and driver.frames[-1].step == sim.step
