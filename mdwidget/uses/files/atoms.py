@@ -22,8 +22,8 @@ def from_ase(atoms: Any) -> System:
 
     if atoms.pbc.any() and not atoms.pbc.all():
         raise ValueError(
-            f"atoms.pbc is {atoms.pbc.tolist()}, but a box is periodic along all three vectors or none: for a "
-            "slab, add vacuum with atoms.center(vacuum=10, axis=2) and set atoms.pbc = True"
+            f"atoms.pbc is {atoms.pbc.tolist()}, but a box is periodic along all three vectors or none: "
+            "for a slab, add vacuum with atoms.center(vacuum=10, axis=2) and set atoms.pbc = True"
         )
     if atoms.pbc.all() and atoms.cell.rank < 3:
         raise ValueError("atoms is periodic but lacks cell vectors: set atoms.cell, or atoms.pbc = False")

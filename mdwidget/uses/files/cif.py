@@ -180,7 +180,7 @@ def _crystal(block: Any) -> Content:
     occupancy = np.nan_to_num(_numbers(column("_atom_site_occupancy")), nan=1.0)
     groups = [group.lstrip("-0") for group in column("_atom_site_disorder_group")]
     kept = one_location(column("_atom_site_disorder_assembly"), groups, np.ones(len(sites)), notes)
-    operations = _operations(block)
+    operations = _operations(block, notes)
     check_size(len(kept) * len(operations), "its symmetry")
     copies = np.einsum("oij,sj->soi", operations[:, :3, :3], sites[kept]) + operations[:, :3, 3]
     fractions, origin = copies.reshape(-1, 3) % 1 % 1, np.repeat(kept, len(operations))  # -1e-17 % 1 is 1
@@ -188,7 +188,7 @@ def _crystal(block: Any) -> Content:
     if shared := {labels[k] or names[k] for k in set(kept) - set(origin[stay].tolist()) if occupancy[k] < 1}:
         notes.append(f"some sites are shared: kept the most occupied, and left out {listing(shared)}")
     origin = origin[stay]
-    note_occupancy(occupancy[origin][[not groups[k] for k in origin]], notes)
+    note_occupancy(occupancy[[k for k in origin if not groups[k] or len(kept) == len(sites)]], notes)
     elements = [elements[k] for k in origin]
     if not notes:
         _check_formula(block, elements, notes)
@@ -197,7 +197,7 @@ def _crystal(block: Any) -> Content:
     )
 
 
-def _operations(block: Any) -> np.ndarray:
+def _operations(block: Any, notes: list[str]) -> np.ndarray:
     """4x4 matrices on fractional coordinates, with the identity first."""
     try:
         structure = gemmi.make_small_structure_from_block(block)
@@ -207,7 +207,10 @@ def _operations(block: Any) -> np.ndarray:
             name = structure.spacegroup_hm.strip() or structure.spacegroup_hall.strip()
             if structure.spacegroup is None and name not in ("", "?"):
                 raise ValueError(f"the space group {name!r} is unknown, and no operations are listed")
-            operations = list(structure.spacegroup.operations()) if structure.spacegroup else []
+            if group := structure.spacegroup:
+                operations = list(group.operations())
+                if group.ext in "12" and ":" not in name and not structure.spacegroup_hall:
+                    notes.append(f"its space group has two origins, and it names none: took {group.xhm()}")
     except RuntimeError as error:
         raise ValueError(f"its symmetry cannot be read: {error}") from None
     return np.array([np.eye(4), *(op.float_seitz() for op in operations if op.triplet() != "x,y,z")])

@@ -135,10 +135,11 @@ def one_location(
     ]
     if len(kept) < len(residues):
         notes.append(
-            f"some atoms have alternate locations: kept the first of each residue ({listing({*first.values()})}) "
+            f"some atoms have alternate locations: kept the first ({listing({*first.values()})}), "
             f"and left out {len(residues) - len(kept)} of {len(residues)} atom records"
         )
-    note_occupancy(occupancies[[index for index in kept if not locations[index]]], notes)
+        occupancies = occupancies[[index for index in kept if not locations[index]]]
+    note_occupancy(occupancies, notes)
     return kept
 
 
@@ -150,7 +151,7 @@ def note_occupancy(occupancies: Floats, notes: list[str]) -> None:
 
 @contextmanager
 def chemfiles_frame(lines: Iterable[str], format: str) -> Iterator[Any]:
-    """Its arrays point into the frame's memory: copy them. Check counts first, since chemfiles trusts them."""
+    """Its arrays point into the frame's memory: copy them. Check counts first: chemfiles trusts them."""
     import chemfiles
 
     text = "\n".join(lines).encode("ascii", "replace") + b"\n"  # it counts columns in bytes

@@ -46,9 +46,7 @@ def frames(source: Source) -> Loaders:
         text, _, remark = line.partition("#")
         if not (words := text.split()):
             continue
-        if words[0][0].isalpha() and not (len(words) == 2 and words[1][0].isdigit()):
-            if not header:
-                raise ValueError(f"line {number} should be a count such as '15 atoms', but is {brief(line)}")
+        if words[0][0].isalpha() and not any(word[0] in "+-.0123456789" for word in words[1:]):
             section = sections[" ".join(words)] = _Section(remark.strip())
         elif section:
             section.rows.append(words)

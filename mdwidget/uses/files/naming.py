@@ -57,7 +57,7 @@ def stated(text: str) -> str | None:
 def from_name(name: str, residue: str, company: frozenset[str], aligned: bool = False) -> tuple[str, bool]:
     """The element, and whether it is sure. `company` has the upper-case names of the residue's atoms.
 
-    `aligned` says that `name` is four columns of a PDB file, where only two-letter elements start in the first.
+    `aligned` says that `name` is four columns of PDB, where only two-letter elements start in the first.
     """
     written = _letters(name)
     letters, residue = written.upper(), residue.upper()
@@ -86,7 +86,8 @@ def from_name(name: str, residue: str, company: frozenset[str], aligned: bool = 
         return two, len(letters) == 2 or two != "Si"
     if organic or (water and one in "OHD"):
         return one, True
-    if aligned and len(name.strip()) < 4:
+    carbon = any(other[:1] == "C" and _letters(other) not in (letters, "CL") for other in company)
+    if aligned and len(name.strip()) < 4 and (carbon or name[0] != " "):
         return (one, two not in _LIKELY_TWO) if name[0] == " " else (two, True)
     if len(letters) > 2:
         return one, one in "CHNOPS"
@@ -94,8 +95,8 @@ def from_name(name: str, residue: str, company: frozenset[str], aligned: bool = 
         return two, two not in ("Ho", "Os", "Hf")
     if one not in "CHNOPS":
         return two, False
-    if not any(other[:1] == "C" and _letters(other) not in (letters, "CL") for other in company):
-        return (one if one in "HO" else two), False  # no carbon: a salt or a mineral
+    if not carbon:  # a salt or a mineral
+        return (one if one in "HO" else two), False
     return two if two in _LIKELY_TWO else one, False
 
 
@@ -130,6 +131,8 @@ def from_labels(labels: Sequence[str]) -> tuple[list[str], set[str]]:
     rest = distinct - set(found)
     kinds = frozenset(_letters(label).upper() for label in rest)
     among_names = any(kind[:1] in tuple("CHNO") and not _symbol(kind) and kind not in _IONS for kind in kinds)
+    if rest >= {"N", "CA", "C", "O"}:  # a protein's backbone
+        among_names = True
     for label in rest:
         symbol = label if element(label) else stated(label)
         if symbol and (not among_names or _letters(label) == symbol):

@@ -58,8 +58,9 @@ def _check_end(source: Source, in_model: bool) -> None:
         if "END" not in map(str.strip, source.lines):
             raise ValueError("it is an entry of the Protein Data Bank with no END record: it is cut short")
     elif last.strip() != "ENDMDL":
-        whole = [len(line.rstrip()) for line in source.lines[-20:-1] if line[:6] == last[:6] != "CONECT"]
-        if not source.finished and last[:3] != "TER" and len(last) < min(whole, default=6):
+        whole = [len(line) for line in source.lines[-20:-1] if line[:6] == last[:6] != "CONECT"]
+        short = len(last) < min(whole, default=6) or (last[:6] == "CONECT" and len(last) % 5 != 1)
+        if not source.finished and last[:3] != "TER" and short:
             raise ValueError(f"it stops in the middle of line {len(source.lines)}: it is cut short")
         source.notes.append("it does not close with an END record, so it may be cut short")
 

@@ -148,7 +148,7 @@ class Frames(Sequence[System]):
             )
         with self._blame():
             content = self._loaders[int(frame)]()
-            system = _system(content, self._chosen)
+            system = _system(content, self._chosen, self._source.units)
         return system, [f"{self._path.name}: {note}" for note in self._source.notes + content.notes]
 
 
@@ -181,7 +181,7 @@ def _text(path: Path) -> str:
     return text
 
 
-def _system(content: Content, chosen: dict[str, str]) -> System:
+def _system(content: Content, chosen: dict[str, str], units: str | None) -> System:
     notes, labels = content.notes, content.elements
     if chosen:
         if unused := chosen.keys() - set(content.names):
@@ -195,7 +195,8 @@ def _system(content: Content, chosen: dict[str, str]) -> System:
             notes.append(f"guessed elements: {listing(guesses)}. Pass elements={{name: symbol}} to choose")
     kinds = {label: element(label) for label in set(labels)}
     usual = np.array([found.mass if (found := kinds[label]) else 1.0 for label in labels])
-    if unknown := {label for label, found in kinds.items() if not found} - {VIRTUAL, *chosen.values()}:
+    unknown = {label for label, found in kinds.items() if not found} - {VIRTUAL, *chosen.values()}
+    if unknown and units != "lj":
         weight = ", with a mass of 1 amu" * (content.mass is None)
         notes.append(
             f"found no element for {listing(unknown)}: kept as labels{weight}. "

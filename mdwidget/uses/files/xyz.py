@@ -69,7 +69,7 @@ def _frame(source: Source, start: int, count: int) -> Content:
     for number, row in enumerate(rows, start + 1):
         if len(row) < width:
             raise ValueError(
-                f"line {number} should have {width} columns for an atom, but is {brief(source.lines[number - 1])}"
+                f"line {number} should have {width} columns for an atom, but is {brief(' '.join(row))}"
             )
 
     def column(size: int, *names: str) -> np.ndarray | None:
