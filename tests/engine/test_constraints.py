@@ -214,7 +214,17 @@ def test_a_gas_of_rigid_molecules_is_ideal(thermostat, freedom, backend):
     assert kinetic == pytest.approx(freedom * KB * 150, rel=0.025)
     if isinstance(thermostat, md.Langevin):  # one factor cannot share energy between flight and spin
         assert pressure == pytest.approx(64 * KB * 300 / 1.28**3, rel=0.04)
-    assert abs(sim.ledger()["error"]) < 0.02 * kinetic and miss(sim) < CLOSE["single"]
+    assert miss(sim) < CLOSE["single"]
+
+
+def test_under_friction_too_the_error_falls_as_the_square_of_the_step(backend):
+    errors = []
+    for steps in (500, 1000):
+        sim = md.Simulation(water(), (), md.Langevin(1 / steps, 300.0, 50.0), backend, "double")
+        sim.run(steps)
+        errors.append(sim.ledger()["error"])
+    assert errors[0] / errors[1] == pytest.approx(4, rel=0.2)
+    assert abs(errors[1]) < 0.01 * sim.ledger()["heat"]
 
 
 def test_the_pressure_is_that_of_moving_whole_molecules(backend):
