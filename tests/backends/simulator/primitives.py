@@ -95,6 +95,4 @@ def place_in_block():
 
 @device
 def block_vote(vote):
-    anyone = bool(cuda.syncthreads_or(int(vote)))
-    cuda.syncthreads()  # or a fast thread's next vote would be read as part of this one
-    return anyone
+    return bool(cuda.syncthreads_or(int(vote)))

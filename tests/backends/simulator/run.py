@@ -70,6 +70,7 @@ def as_device_value(value):
 
 
 def main():
+    sys.setswitchinterval(1e-5)  # the simulator spins for one interval at every barrier
     sys.modules["mdwidget.backends.gpu.kernels.primitives"] = primitives
     from mdwidget.backends.gpu import engine, plans
 
