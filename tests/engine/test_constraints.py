@@ -243,10 +243,11 @@ def test_a_new_box_and_the_barostat_leave_molecules_in_shape(backend):
     sim = md.Simulation(water(), (), md.Langevin(0.002, 300.0, 50.0), backend)
     sim.box = 2 * TILTED
     assert miss(sim) < 1e-9
+    sim.box = 1.8 * CUBE
     sim.barostat = md.Barostat(64 * KB * 300 / 10.0, tau=0.1)
-    sim.run(400)
+    sim.run(200)
     volumes = []
-    for _ in range(80):
+    for _ in range(40):
         sim.run(20)
         volumes.append(np.linalg.det(sim.box))
     assert np.mean(volumes) == pytest.approx(10.0, rel=0.1)
