@@ -10,7 +10,7 @@ import numpy as np
 
 from ..physics.checks import Floats, Indices
 from ..simulation.simulation import Simulation
-from ..uses import appearance, presets
+from ..uses import appearance, generic, presets
 from . import atom_energies, controls, drawn
 from .drag import Hand
 from .session import Feature, Frame, Session
@@ -18,6 +18,7 @@ from .session import Feature, Frame, Session
 _COLOURINGS = ("Element", "Speed", "Charge", "Energy")
 _SIZES = (0.2, 1.2)  # of an atom's usual radius
 _BALL_AND_STICK = 0.6
+_OPEN_STRUCTURE = 0.4  # lets the sticks between heavy atoms show
 _HELP = (
     "Drag an atom to pull it, or the background to move the view. With the view focused: arrow keys turn, "
     "+ and - zoom, Home recentres, N picks an atom, and Enter takes hold of it for the arrow keys."
@@ -53,7 +54,8 @@ class View(Feature):
         sim = session.simulation
         hints = presets.about(session.preset).view if session.preset else None
         self._bounds = hints.bounds if hints else None
-        molecular = _BALL_AND_STICK if len(drawn.bonds(sim)) else 1.0
+        balls = _OPEN_STRUCTURE if generic.about(sim) else _BALL_AND_STICK
+        molecular = balls if len(drawn.bonds(sim)) else 1.0
         self._settings: dict[str, Any] = {
             "colour": "Element",
             "size": min(hints.atom_scale if hints else 1.0, molecular),

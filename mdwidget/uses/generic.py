@@ -14,7 +14,7 @@ import numpy as np
 from ..calculus.graph import Real
 from ..physics import checks
 from ..physics.box import cell_of
-from ..physics.catalogue.bonded import HarmonicAngle, HarmonicBond, PeriodicTorsion
+from ..physics.catalogue.bonded import HarmonicAngle, HarmonicBond
 from ..physics.catalogue.external import SphericalContainer
 from ..physics.catalogue.van_der_waals import Attraction, Repulsion
 from ..physics.checks import Floats, Indices
@@ -36,8 +36,8 @@ _NOBLE = {"He": (0.256, 10.2), "Ne": (0.275, 35.6), "Ar": (0.34, 120), "Kr": (0.
 _HYDROGEN, _EPSILON = (0.15, 12.0), 48.0
 _SHELL, _LARGEST = 0.13, 0.36  # nm: sigma is the covalent diameter and this shell, up to a limit
 _TOUCHING = 0.88  # of sigma: a pair that starts closer is left out of the pair terms
-_COVALENT, _TO_METAL, _CONTACT = 1.5e5, 2e4, 1500.0  # kJ/mol/nm^2
-_BEND, _TWIST = 300.0, 15.0  # kJ/mol/rad^2
+_COVALENT, _TO_METAL, _TWIST, _CONTACT = 1.5e5, 2e4, 2e4, 1500.0  # kJ/mol/nm^2
+_BEND = 300.0  # kJ/mol/rad^2
 _REACH = 0.5  # nm, of the contacts
 _ROOM = 0.06  # nm between the longest interaction and half the box
 _TIME_STEPS = (0.004, 0.002, 0.001, 0.0005, 0.0002, 0.0001)
@@ -56,7 +56,7 @@ ABOUT: WeakKeyDictionary[Simulation, About] = WeakKeyDictionary()
 
 @bond
 def ElasticContact(
-    r: Real, r0: Real = Parameter(None, "nm"), k: Real = Parameter(None, "kJ/mol/nm^2", slider=(0, 5000))
+    r: Real, r0: Real = Parameter(None, "nm"), k: Real = Parameter(None, "kJ/mol/nm^2")
 ) -> Real:
     """A spring between near atoms that are not bonded."""
     return k * (r - r0) ** 2 / 2
@@ -171,8 +171,9 @@ def _springs(system: System, reach: float) -> tuple[System, list[Interaction]]:
     given = topology.lengths(system, system.bonds)
     given = system.bonds[(given > topology.SHORTEST_BOND) & (given < cell.longest_cutoff - _ROOM)]
     bonds = np.unique(np.sort(np.concatenate([given, topology.find_bonds(system)]), axis=1), axis=0)
-    triples, theta, quads, phi = topology.angles_and_torsions(system, bonds)
-    held = np.concatenate([bonds, triples[:, ::2]])
+    triples, theta, ends = topology.angles_and_torsions(system, bonds)
+    ends = ends[topology.lengths(system, ends) < cell.longest_cutoff - _ROOM]
+    held = np.concatenate([bonds, triples[:, ::2], ends])
 
     near = close_pairs(max(reach, _TOUCHING * system.sigma.max()), system.positions, cell)
     r = topology.lengths(system, near)
@@ -184,18 +185,19 @@ def _springs(system: System, reach: float) -> tuple[System, list[Interaction]]:
     contacts = near[(r < limit) & ~riding[near].any(axis=1) & ~topology.listed(near, held)]
     within = np.equal(*topology.groups(system.n_atoms, bonds)[contacts.T])
 
-    def contact(name: str, pairs: Indices) -> Interaction:
-        return ElasticContact(pairs, r0=topology.lengths(system, pairs), k=_CONTACT, name=name)
+    def contact(name: str, pairs: Indices, k: float = _CONTACT) -> Interaction:
+        return ElasticContact(pairs, r0=topology.lengths(system, pairs), k=k, name=name)
 
     stiffness = np.where(metal[bonds].any(axis=1), _TO_METAL, _COVALENT)
     terms = {
         "each bond keeps its length": HarmonicBond(bonds, r0=topology.lengths(system, bonds), k=stiffness),
         "each angle keeps its size": HarmonicAngle(triples, theta0=theta, k=_BEND),
-        "each bond keeps its twist": PeriodicTorsion(quads, periodicity=1, phase=phi + np.pi, k=_TWIST),
+        # A dihedral angle would be singular wherever three atoms line up, as they do with the angles off.
+        "springs between atoms three bonds apart keep the twist": contact("Torsions", ends, _TWIST),
         "springs between near atoms of one molecule or network": contact("Shape", contacts[within]),
         "springs between near atoms of different molecules": contact("Packing", contacts[~within]),
     }
-    exclusions = np.concatenate([system.exclusions, held, quads[:, ::3], touching])
+    exclusions = np.concatenate([system.exclusions, held, touching])
     used = [_described(term, text) for text, term in terms.items() if len(term.indices)]
     return system.replace(bonds=bonds, exclusions=exclusions), used
 

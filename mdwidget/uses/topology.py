@@ -20,7 +20,7 @@ _CROWD, _CROWD_RADIUS = 32, 0.2  # no matter has this many atoms within this man
 _MOST_ARMS = 4  # of an atom whose angles are listed
 _LARGE = 40  # atoms of a molecule
 _SPARSE = 0.7  # g/cm^3
-_STRAIGHT, _SHARP = np.radians(145), np.radians(40)
+_SHARP = np.radians(40)  # a smaller angle is between two places of one atom
 
 
 def radii(system: System) -> Floats:
@@ -112,14 +112,14 @@ def cell_is_a_label(system: System) -> bool:
         return True
     check_spacing(system)
     across = find_bonds(system)
-    across = across[~listed(across, inside) & large[across].all(axis=1)]
+    across = across[~listed(across, inside)]
     if len(across):  # true bonds, of a network or of a wrapped molecule, unless their lengths are random
         return bool(np.mean(lengths(system, across) < 0.75 * radii(system)[across].sum(axis=1)) > 0.1)
     return bool(density < _SPARSE or (organic and not among(system, HYDROGENS).any()))
 
 
-def angles_and_torsions(system: System, bonds: Indices) -> tuple[Indices, Floats, Indices, Floats]:
-    """The rows and their present values. No torsion has three atoms nearly in line, where it is singular."""
+def angles_and_torsions(system: System, bonds: Indices) -> tuple[Indices, Floats, Indices]:
+    """The angles, their present sizes, and the pairs of atoms that are three bonds apart."""
     both = np.concatenate([bonds, bonds[:, ::-1]])
     centre = (np.bincount(both[:, 0], minlength=system.n_atoms) <= _MOST_ARMS) & ~metals(system)
     both = both[centre[both[:, 0]]]
@@ -134,14 +134,10 @@ def angles_and_torsions(system: System, bonds: Indices) -> tuple[Indices, Floats
 
     triples = extended(both[:, ::-1])
     theta = _angles(system, triples)
-    quads = extended(triples[(theta > _SHARP) & (theta < _STRAIGHT)])
-    last = _angles(system, quads[:, 1:])
-    quads = quads[(quads[:, 1] < quads[:, 2]) & (last > _SHARP) & (last < _STRAIGHT)]
-    a, b, c = row_vectors(quads, system.positions, cell(system))
-    first, second = np.cross(a, b), np.cross(b, c)
-    phi = np.arctan2(np.linalg.norm(b, axis=1) * (a * second).sum(axis=1), (first * second).sum(axis=1))
     once = (triples[:, 0] < triples[:, 2]) & (theta > _SHARP)
-    return triples[once], theta[once], quads, phi
+    ends = np.unique(np.sort(extended(triples)[:, ::3], axis=1), axis=0)
+    ends = ends[~listed(ends, np.concatenate([bonds, triples[:, ::2]]))]
+    return triples[once], theta[once], ends
 
 
 def _angles(system: System, triples: Indices) -> Floats:

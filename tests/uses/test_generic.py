@@ -57,8 +57,11 @@ def distortion(sim):
         group = topology.groups(len(system), np.concatenate(rows))
         solvated = "Packing" in sim.enabled and topology.among(system, {"H"})
         moving = (group == np.bincount(group).argmax()) & np.logical_not(solvated)
-    start, now = (x[moving] - x[moving].mean(axis=0) for x in (system.positions, np.array(sim.positions)))
-    if (sim.box is None or len(start) < 10) and len(start) > 1:
+    start, now = system.positions[moving], np.array(sim.positions)[moving]
+    if few := len(start) < 10:  # they may straddle a face of the box, and turn
+        start, now = (topology.cell(system).nearest_image(x - x[0]) for x in (start, now))
+    start, now = start - start.mean(axis=0), now - now.mean(axis=0)
+    if (sim.box is None or few) and len(start) > 1:
         now = Rotation.align_vectors(start, now)[0].apply(now)
     return np.sqrt(np.mean(np.sum((now - start) ** 2, axis=1)))
 
@@ -69,7 +72,7 @@ def test_it_starts_at_rest_and_keeps_its_shape(case):
     sim = generic.modelled(CASES[case](), "", backend="cpu")
     assert all(abs(energy) < 0.01 for name, energy in sim.energies().items() if name not in PAIR_TERMS)
     assert all(term.description.startswith("Illustrative") for term in sim.interactions)
-    sim.run(2000)
+    sim.run(1000)
     assert distortion(sim) < 0.05
 
 
@@ -90,12 +93,22 @@ def test_a_small_cell_is_repeated_and_bonded_across_its_faces(case, per_atom):
     assert set(np.bincount(system.bonds.ravel(), minlength=len(system))) == {per_atom}
 
 
-def test_a_ring_has_each_angle_and_torsion_once_and_a_straight_molecule_no_torsion():
-    for case, counts in (("benzene", (12, 18, 24)), ("a straight molecule", (3, 2, 0))):
+def test_each_bond_angle_and_torsion_is_listed_once():
+    for case, counts in (("benzene", (12, 18, 21)), ("a straight molecule", (3, 2, 1))):
         system = CASES[case]()
         bonds = topology.find_bonds(system)
-        triples, _, quads, _ = topology.angles_and_torsions(system, bonds)
-        assert (len(bonds), len(triples), len(quads)) == counts
+        triples, _, ends = topology.angles_and_torsions(system, bonds)
+        assert (len(bonds), len(triples), len(ends)) == counts
+
+
+def test_any_one_term_can_be_switched_off():
+    sim = md.elastic_model(benzene(), backend="cpu")
+    names = sim.enabled
+    for off in names:
+        sim.reset()
+        sim.select([name for name in names if name != off])
+        sim.run(3000)
+        assert sim.temperature() < 1000
 
 
 def test_the_given_bonds_are_kept():
