@@ -92,7 +92,7 @@ class Cell:
         """The sides, for a rectangular box. Zero stands for an open direction."""
         if not self.tilted:
             return self.vectors.diagonal()
-        return np.divide(1, np.linalg.norm(self.planes, axis=1), out=np.zeros(3), where=self.periodic)
+        return np.asarray(self.periodic / np.where(self.periodic, np.linalg.norm(self.planes, axis=1), 1))
 
     @functools.cached_property
     def reciprocal(self) -> Floats:

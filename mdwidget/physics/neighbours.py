@@ -29,7 +29,7 @@ def _tree_with_images(positions: Floats, cell: Cell, reach: float) -> tuple[Floa
         most = int(limit + np.abs(along).max()) + 1
         steps, kept = np.nonzero(np.abs(along + np.arange(-most, most + 1)[:, None]) <= limit + 1e-9)
         points, owners = points[kept] + (steps - most)[:, None] * cell.vectors[k], owners[kept]
-    return inside, KDTree(points), owners
+    return inside, KDTree(points), owners.astype(np.int32)
 
 
 def close_pairs(reach: float, positions: Floats, cell: Cell) -> Indices:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +22,7 @@ _EQUAL = 2e-3  # images whose distances differ by less than this share are equal
 
 def as_counts(given: tuple[Any, ...], dimensions: int) -> tuple[int, ...]:
     """Three counts, from one, from one per dimension, or from a sequence of those."""
-    if len(given) == 1 and isinstance(given[0], Iterable) and np.ndim(given[0]):
+    if len(given) == 1 and np.iterable(given[0]):
         given = tuple(given[0])
     counts = tuple(checks.whole_number("the number of copies", count, at_least=1) for count in given)
     counts = counts * dimensions if len(counts) == 1 else counts
@@ -92,4 +91,4 @@ def _nearest_images(separations: Floats, cell: Cell) -> tuple[Indices, Floats]:
     distances = np.linalg.norm(images, axis=2)
     rows, which = np.nonzero(distances <= distances.min(axis=1, keepdims=True) * (1 + _EQUAL))
     found = np.append(np.flatnonzero(sure), np.flatnonzero(~sure)[rows])
-    return found, np.concatenate([near[sure], images[rows, which]])
+    return found.astype(np.int32), np.concatenate([near[sure], images[rows, which]])

@@ -1,13 +1,16 @@
 """Derivatives, analyses, scripts and the widget's workings in a tilted box, and with rigid molecules."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import mdwidget as md
 from mdwidget.physics.box import minimum_image
 from mdwidget.simulation.stability import nearest_pairs
-from mdwidget.ui import density, drawn, knobs, vibrations
+from mdwidget.ui import density, drag, drawn, knobs, vibrations
 from mdwidget.ui.atom_energies import atom_energies
+from mdwidget.ui.frames import wrapped
 
 FCC = np.array([[0, 1, 1], [1, 0, 1], [1, 1, 0]]) / 2
 
@@ -116,3 +119,29 @@ def test_the_slab_of_a_huge_system_lies_along_the_box(monkeypatch):
     monkeypatch.setattr(drawn, "MOST_DRAWN_ATOMS", 50)
     sim = argon("cpu")
     assert set(drawn.drawn_atoms(sim) % 5) == {2, 3}
+
+
+def test_the_hand_drags_a_rigid_molecule_through_a_tilted_face(backend):
+    system = rigid_water("cpu").system
+    system = system.replace(positions=system.positions + 3 * system.box[1])
+    sim = md.Simulation(system, integrator=md.VelocityVerlet(0.002), backend=backend)
+    session = SimpleNamespace(simulation=sim, branch=None, compile=lambda work: work())
+    hand, start = drag.Hand(session), wrapped(system.positions, system.box)[0]
+    hand._pull = drag._Pull(0, start, start + np.array([-0.3, 0, 0]))
+    for _ in range(60):
+        hand.follow()
+        sim.run(10)
+    assert sim.positions[0] - system.positions[0] == pytest.approx([-0.3, 0, 0], abs=0.03)
+    hand.close()
+    arm = minimum_image(sim.positions[1] - sim.positions[0], sim.box)
+    assert np.linalg.norm(arm) == pytest.approx(0.1, rel=1e-4)
+
+
+def test_stretching_a_tilted_box_is_no_diffusion(backend):
+    sim = md.Simulation(argon("cpu").system, backend=backend, precision="double")
+    msd = md.analysis.MeanSquareDisplacement(sim)
+    for _ in range(40):
+        msd.sample()
+        sim.box = 1.005 * sim.box
+        sim.run(1)
+    assert np.nanmax(msd.arrays()["msd"]) < 1e-12
