@@ -15,7 +15,7 @@ import pytest
 import mdwidget as md
 
 VERSION_1 = Path(__file__).parent / "stored" / "version-1.npz"
-ODD_NAME = '$array "\n'.strip() + " λ'"
+ODD_NAME = "$array \" λ'"
 INTEGRATORS = {
     "verlet": md.VelocityVerlet(dt=0.004),
     "langevin": md.Langevin(dt=0.004, temperature=120.0, friction=5.0),
