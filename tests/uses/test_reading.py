@@ -214,6 +214,7 @@ def test_elements_from_names(write, residue, names, elements):
         ("1 2", "H He", "guessed elements: 1 as H, 2 as He"),
         ("C12 O2- CA cl D", "C O Ca Cl D", ""),
         ("N CA CB C OG", "N C C C O", ""),
+        ("N CA C O", "N C C O", ""),
         ("OW HW MW", "O H X", "1 virtual sites"),
         ("A Q", "A Q", "no element for A, Q"),
     ],
@@ -321,6 +322,10 @@ def test_symmetry(write, symmetry, count):
     assert Counter(system.elements) == {"Na": count, "Cl": count}
     assert len(np.unique(system.positions.round(6), axis=0)) == 2 * count
     assert set(system.positions.round(6).ravel()) == {0, 0.25}
+
+
+def test_an_accent_in_an_unquoted_cif_value(write):
+    assert md.read(write("a.cif", crystal("Na 0 0 0", "_publ_author_name Müller"))).elements == ("Na",)
 
 
 def test_shared_sites_and_disorder(write):

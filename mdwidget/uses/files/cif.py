@@ -32,8 +32,10 @@ _CELL = ("length_a", "length_b", "length_c", "angle_alpha", "angle_beta", "angle
 
 
 def frames(source: Source) -> Loaders:
+    # gemmi refuses an unquoted name with an accent.
+    text = "\n".join(source.lines).encode("ascii", "replace").decode()
     try:
-        document = gemmi.cif.read_string("\n".join(source.lines) + "\n")
+        document = gemmi.cif.read_string(text + "\n")
     except (ValueError, RuntimeError) as error:
         cause = re.sub(r"^(?:string|data):(\d+)\S*", r"line \1:", str(error))[:200]
         raise ValueError(f"{cause.rstrip('.')}: it is cut short, or it breaks the rules of CIF") from None

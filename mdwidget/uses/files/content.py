@@ -120,7 +120,8 @@ def box_from(lengths: Sequence[float], angles: Sequence[float]) -> Floats | None
     possible = all(0 < x < np.inf for x in lengths) and 0 < 2 * max(angles) < sum(angles) < 360
     if not possible:
         raise ValueError(f"no cell has the lengths {list(lengths)} and the angles {list(angles)}")
-    return np.array(gemmi.UnitCell(*lengths, *angles).orth.mat.tolist()).T * ANGSTROM
+    columns: Floats = np.array(gemmi.UnitCell(*lengths, *angles).orth.mat.tolist())
+    return columns.T * ANGSTROM
 
 
 def one_location(

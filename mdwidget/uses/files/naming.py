@@ -68,7 +68,7 @@ def from_name(name: str, residue: str, company: frozenset[str], aligned: bool = 
     organic = residue in _ORGANIC or _NUCLEOTIDE.fullmatch(residue) or company >= {"N", "CA", "C"}
     if (
         _SITE.fullmatch(letters)
-        or (water and letters == "OM")
+        or (water and letters in ("OM", "DO", "DOH"))
         or (residue in _ORGANIC and letters[:1] == "M")
     ):
         return (two, True) if two in ("Mg", "Mo") else (VIRTUAL, True)
