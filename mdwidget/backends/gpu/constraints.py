@@ -35,7 +35,7 @@ class Rattle:
         self._n_large = int(np.count_nonzero(np.diff(clusters.pair_starts) >= LANES))  # these come first
         tolerance = _TOLERANCES[np.dtype(device.real).itemsize]
         self._small = small = _small_clusters(device, clusters, self._n_large, inverse_mass, tolerance)
-        self._threads = math.ceil(LANES * small.count / device.warp) * device.warp + small.free_count
+        self._threads = math.ceil(LANES * small.n / device.warp) * device.warp + small.free_count
         self._large, widest = _large_clusters(device, clusters, self._n_large, tolerance)
         self._width = min(math.ceil(widest / device.warp) * device.warp, _WIDEST_BLOCK)
 
@@ -110,7 +110,7 @@ def _large_clusters(
         clusters.atoms[: clusters.atom_starts[count]],
         clusters.pairs[: clusters.pair_starts[count]],
     )
-    places = np.argsort(clusters.atoms)[pairs]
+    places = np.argsort(clusters.atoms).astype(np.int32)[pairs]
     owners = np.repeat(np.arange(count), np.diff(clusters.pair_starts[: count + 1]))
     keys = owners * len(pairs) + _colours(places, len(members))
     order, (batches, sizes) = np.argsort(keys, kind="stable"), np.unique(keys, return_counts=True)

@@ -140,7 +140,7 @@ class Stepping(NamedTuple):
 class SmallClusters(NamedTuple):
     """Those with up to three constraints, padded to three and to four atoms; and the atoms with none."""
 
-    count: int
+    n: int
     members: Ints  # four each; -1 is padding
     signs: Reals  # a row for each member: 1 where it is a constraint's first atom, -1 where its second
     ends: Ints  # two rows each: the constraints' first atoms, and their second

@@ -74,7 +74,7 @@ def move_small(
     if phase < 0:
         return
     front, back = half(atoms, control[FRONT] + phase), half(atoms, control[FRONT] + phase + 1)
-    free = thread - (LANES * small.count + WARP - 1) // WARP * WARP
+    free = thread - (LANES * small.n + WARP - 1) // WARP * WARP
     if free >= 0:
         if free < small.free_count:
             atom = atoms.slots[small.free[free]]
@@ -84,9 +84,9 @@ def move_small(
         return
 
     # Spare lanes go along for the sums. They stand for an atom at rest, of infinite mass.
-    cluster, zero, one = int32(min(thread // LANES, small.count - 1)), like(how.dt, 0), like(how.dt, 1)
+    cluster, zero, one = int32(min(thread // LANES, small.n - 1)), like(how.dt, 0), like(how.dt, 1)
     member = LANES * cluster + thread % LANES
-    present = thread // LANES < small.count and small.members[member] >= 0
+    present = thread // LANES < small.n and small.members[member] >= 0
     atom, velocity, force = int32(0), (zero, zero, zero, zero), (zero, zero, zero, zero)
     if present:
         atom = atoms.slots[small.members[member]]
