@@ -12,14 +12,14 @@ import ipywidgets as widgets
 from ..simulation.simulation import Simulation
 from ..uses import generic
 from ..uses.files.saving import load
-from .controls import row
+from .controls import close_tree, row
 from .session import Feature, Session
 
 MOST_BYTES = 10_000_000  # Jupyter's server drops the connection at a message of 10 MiB
 _LIMIT = f"{MOST_BYTES // 10**6} MB"
 _HINT = (
     f"PDB, XYZ, GRO, CIF, LAMMPS data or a saved run, of at most {_LIMIT}. It takes the place of this run. "
-    "A larger file never arrives: open it with md.explore(path) in a cell."
+    "A larger file never arrives, and jams the button until you shut this drawer: use md.explore(path)."
 )
 
 
@@ -45,19 +45,32 @@ class Upload(Feature):
     def __init__(self, session: Session, show: Callable[[Simulation], None]) -> None:
         super().__init__(session)
         self._show = show
+        self._was_open = False
 
     def build(self) -> widgets.Widget:
-        self._button = widgets.FileUpload(description="Upload", layout={"flex": "none"})
-        self._button.observe(self._received, "value")
         self._message = widgets.HTML()
         hint = widgets.HTML(f'<div class="mdw-note">{_HINT}</div>', layout={"flex": "1 1 300px"})
-        return widgets.VBox([row(self._button, hint), self._message])
+        self._row = row(self._button(), hint)
+        return widgets.VBox([self._row, self._message])
+
+    def follow(self) -> None:
+        """A button whose file never arrived sends no more, so shutting the drawer renews it."""
+        was_open, self._was_open = self._was_open, self.is_open
+        if was_open and not self._was_open:
+            old, hint = self._row.children
+            self._row.children = self._button(), hint
+            close_tree(old)
+
+    def _button(self) -> widgets.FileUpload:
+        button = widgets.FileUpload(description="Upload", layout={"flex": "none"})
+        button.observe(self._received, "value")
+        return button
 
     def _received(self, change: Mapping[str, Any]) -> None:
         if not change["new"]:
             return
         name, content = str(change["new"][0]["name"])[:200], change["new"][0]["content"]
-        self._button.value = ()  # so that the same file can be chosen again
+        change["owner"].value = ()  # so that the same file can be chosen again
         self._say("mdw-note", "status", f"Opening {escape(name)}…")
         try:
             self._show(self._simulation(name, content))

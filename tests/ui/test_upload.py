@@ -34,7 +34,7 @@ def test_a_structure_plays_and_is_labelled(drive, tmp_path, kind):
 
 def test_ase_atoms_open_and_only_true_bonds_get_sticks(drive):
     ui = drive(pytest.importorskip("ase.build").molecule("C6H6")).show()
-    assert "Shape" in ui.sim.enabled
+    assert "Torsions" in ui.sim.enabled
     assert len(ui.frames[-1].extras["view"].bonds) == 12 * 2 * 2
 
 
