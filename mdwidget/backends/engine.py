@@ -157,7 +157,7 @@ class Engine(ABC):
         """Go back to the last checkpoint."""
 
     def export(self) -> dict[str, Any]:
-        """Take a checkpoint, and give it as NumPy arrays. Their names and layout may change with a release."""
+        """Take a checkpoint, and give it as NumPy arrays. A release may change their layout."""
         return {}
 
     def resume(self, arrays: dict[str, Any]) -> bool:

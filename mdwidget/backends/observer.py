@@ -70,7 +70,7 @@ class Observer(ABC):
         xp, positions = self.xp, self.positions()[pairs.atoms]
         if box is None:  # one so large that no image comes within reach
             box = np.diag(self.to_host(positions.max(axis=0) - positions.min(axis=0)) + 2 * reach)
-        fractions = self.transformed(positions, np.linalg.inv(box))
+        fractions = self.transformed(positions, np.asarray(np.linalg.inv(box), np.float64))
         turns = ((fractions - xp.floor(fractions)) * TURN).astype(np.int64).astype(np.uint32)
         cells = np.clip(widths(box) // reach, 1, MOST_CELLS).astype(np.int64)
         cells[dimensions:] = 1

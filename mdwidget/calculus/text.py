@@ -20,7 +20,8 @@ def as_text(root: Real) -> str:
 def as_python(root: Real, module: str) -> list[str]:
     """The body of a function of the symbols, exact in every digit. `module` is where the functions are."""
     uses = Counter(arg.key for node in walk([root]) for arg in node.args)
-    stem, lines = "part", []
+    stem = "part"
+    lines: list[str] = []
     while any(name.startswith(stem) for name in root.symbols):
         stem += "_"
 

@@ -95,7 +95,7 @@ def _is_tall(markup: str) -> bool:
 
 
 def _fenced(inner: str, pair: str = "") -> str:
-    left, right = pair or ("[]" if ">(<" in inner else "()")
+    left, right = tuple(pair or ("[]" if ">(<" in inner else "()"))
     mo = "<mo>" if _is_tall(inner) else '<mo stretchy="false">'
     return _row(f"{mo}{left}</mo>", inner, f"{mo}{right}</mo>")
 

@@ -104,7 +104,8 @@ def typed_term(sim: Simulation, typed: str, name: str = "") -> Formula:
 
 
 def _unknown_names(text: str) -> list[str]:
-    tokens, unknown = split(text), {}
+    tokens = split(text)
+    unknown: dict[str, Any] = {}
     for token, after in itertools.zip_longest(tokens, tokens[1:]):
         key = canonical(token.text)
         if token.kind == "name" and key not in (*SUPPLIED, *FUNCTIONS) and not (after and after.text == "("):

@@ -13,10 +13,11 @@ from ..calculus.evaluate import evaluate
 from ..calculus.graph import Real, rebuild, substitute, walk
 from ..calculus.typeset import typeset
 from ..physics.box import cell_of
-from ..physics.catalogue.external import NO_WALL, SphericalContainer
+from ..physics.catalogue.external import NO_WALL
 from ..physics.checks import Floats
 from ..physics.dimensions import dimensions
 from ..physics.interaction import Interaction, ParameterInfo
+from ..physics.kinds import catalogue_name
 from ..physics.listed import Angle, External, Torsion
 from ..physics.pair import Pair, values_for_pairs
 from ..physics.system import System
@@ -153,7 +154,9 @@ def shown_energy(term: Interaction, system: System) -> Real:
             done[node.key] = rebuild(node, [done[arg.key] for arg in node.args]) if node.args else node
     zeros = ["z"] * (system.dimensions == 2) + ["q"] * (not system.charge.any())
     zeros += ["z0"] * (system.dimensions == 2 and "z0" not in term._settings)
-    if isinstance(term, SphericalContainer) and not any(np.any(term._settings[key]) for key in _CENTRE):
+    if catalogue_name(term) == "SphericalContainer" and not any(
+        np.any(term._settings[key]) for key in _CENTRE
+    ):
         zeros += _CENTRE
     return substitute(done[energy.key], dict.fromkeys(zeros, 0.0))
 

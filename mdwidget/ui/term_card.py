@@ -70,7 +70,7 @@ class TermCard:
                 self._knobs[key], number = fresh, fresh.number(values[key])
                 dials[key] = self._dial(fresh, term)
             else:
-                dials[key] = dropped.pop(key, None) or self._dial(self._knobs[key], term)
+                dials[key] = dropped.pop(key) if key in dropped else self._dial(self._knobs[key], term)
             self._numbers[key] = number or 0.0
         self._dials = dials
         self._grid.children = tuple(dial.widget for dial in dials.values())

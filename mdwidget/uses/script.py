@@ -35,7 +35,7 @@ def script(sim: Simulation) -> str:
         now, temperature, changed = sim._moment(), sim.temperature(), sim.revision > 1
     terms = [term for term in now.forcefield.interactions if term.name != HAND]
     enabled = [term.name for term in terms if term.name in now.forcefield.enabled]
-    options = {"precision": sim.precision, "seed": sim._state.engine.seed}
+    options: dict[str, Any] = {"precision": sim.precision, "seed": sim._state.engine.seed}
     options = {key: value for key, value in options.items() if value not in ("single", 0)}
     writer = _TermWriter()
 

@@ -68,7 +68,7 @@ class CpuObserver(Observer):
         if to_bins.ndim == 1:
             steps *= to_bins[:, None]
         else:
-            steps = sum(step * vector[:, None] for step, vector in zip(steps, to_bins, strict=True))
+            steps = np.einsum("kp,kj->jp", steps, to_bins)
         squares, y2, z2 = np.square(steps, out=steps)
         squares += y2
         squares += z2

@@ -107,7 +107,7 @@ class MeanSquareDisplacement(Analysis):
             squares = self._observer.to_host(moves.sum(axis=1)) / len(now)
             lags = sim.time - np.array([origin.time for origin in origins])
             bins = np.clip(np.rint(_BINS_PER_OCTAVE * np.log2(lags / _SHORTEST)), 0, sums.shape[1] - 1)
-            for row, values in zip(sums, (1.0, lags, squares), strict=True):
+            for row, values in zip(sums, (np.ones_like(lags), lags, squares), strict=True):
                 np.add.at(row, bins.astype(int), values)
         self._blocks.add(sums)
         lifetime = _SPAN * math.gcd(number, 2**_LEVELS)

@@ -111,11 +111,12 @@ def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulatio
         raise ValueError("its box comes and goes")
 
     sim = Simulation(system, (), integrator, backend, precision, tree["seed"], barostat=barostat)
-    same_box = box is None or np.array_equal(box, mesh_box)
+    same_box = box is None or mesh_box is None or np.array_equal(box, mesh_box)
     positions, velocities = (
         as_vectors(key, tree[key], system.dimensions, system.n_atoms) for key in ("positions", "velocities")
     )
     baths, ledger = tree["baths"], tree["ledger"]
+    modulus, response, weight = baths["piston"]
     now = dataclasses.replace(
         sim._moment(),
         step=checks.whole_number("step", tree["step"]),
@@ -129,7 +130,7 @@ def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulatio
             barostat,
             np.inf if box is None else checks.number("side", baths["given side"], above=0),
             tuple(map(float, baths["frictions"])),
-            Piston(*(value if value is None else float(value) for value in baths["piston"])),
+            Piston(modulus and float(modulus), float(response), float(weight)),
             bool(baths["may drift"]),
         ),
         ledger=Ledger(_accounts(ledger["accounts"]), ledger["level"] and float(ledger["level"])),

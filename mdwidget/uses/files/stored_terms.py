@@ -44,7 +44,9 @@ def restored(entry: Mapping[str, Any]) -> Interaction:
         return kind._decorator.kind(form, name, settings)
     parameters = {key: _parameter(**info) for key, info in entry["parameters"]}
     if "formula" in entry:
-        described = {key: dataclasses.replace(info, default=1.0) for key, info in parameters.items()}
+        described: dict[str, Any] = {
+            key: dataclasses.replace(info, default=1.0) for key, info in parameters.items()
+        }
         form = Formula(entry["formula"], **settings | described)._form
         term = Formula.__new__(Formula)
         Pair.__init__(term, dataclasses.replace(form, parameters=parameters), name, settings)

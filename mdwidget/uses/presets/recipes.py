@@ -129,7 +129,8 @@ def _mixture() -> Parts:
 
     def attraction(name: str, like: float, unlike: float) -> Interaction:
         epsilon = {("A", "A"): like, ("B", "B"): like, ("A", "B"): unlike}
-        return Attraction(name=name, cutoff=_CUTOFF, epsilon=epsilon)
+        term: Interaction = Attraction(name=name, cutoff=_CUTOFF, epsilon=epsilon)
+        return term
 
     terms = attraction("Like attracts like", EPSILON, 0.0), attraction("A attracts B", 0.0, EPSILON)
     return system.replace(positions=layers), (Repulsion(cutoff=_CUTOFF), *terms)
