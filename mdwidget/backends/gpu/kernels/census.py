@@ -56,7 +56,7 @@ def is_wanted(one: int, other: int, census: Census) -> bool:
     for k in range(census.skipped_starts[first], census.skipped_starts[first + 1]):
         if census.skipped[k] == second:
             wanted = False
-    return wanted  # type: ignore[no-any-return]
+    return wanted
 
 
 def count_pairs(census: Census, counts: Longs) -> None:
