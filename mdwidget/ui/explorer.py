@@ -1,7 +1,7 @@
 """The widget: its features, laid out around one session."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -106,6 +106,8 @@ def _checked(controls: Iterable[str] | None) -> tuple[str, ...]:
 
 class Explorer(widgets.VBox):  # type: ignore[misc]
     """Plays a simulation whenever it can be seen. Make one with `explore`."""
+
+    children: Sequence[widgets.Widget]
 
     def __init__(self, simulation: Simulation, *, controls: Iterable[str] | None = None) -> None:
         self._controls = _checked(controls)

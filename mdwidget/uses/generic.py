@@ -168,8 +168,8 @@ def _fitted(system: System, reach: float, notes: list[str]) -> System:
 def _springs(system: System, reach: float) -> tuple[System, list[Interaction]]:
     """The system with its bonds and exclusions, and the terms that are at rest in it."""
     cell, metal = topology.cell(system), topology.metals(system)
-    given = topology.lengths(system, system.bonds)
-    given = system.bonds[(given > topology.SHORTEST_BOND) & (given < cell.longest_cutoff - _ROOM)]
+    spans = topology.lengths(system, system.bonds)
+    given = system.bonds[(spans > topology.SHORTEST_BOND) & (spans < cell.longest_cutoff - _ROOM)]
     bonds = np.unique(np.sort(np.concatenate([given, topology.find_bonds(system)]), axis=1), axis=0)
     triples, theta, ends = topology.angles_and_torsions(system, bonds)
     ends = ends[topology.lengths(system, ends) < cell.longest_cutoff - _ROOM]
@@ -186,7 +186,8 @@ def _springs(system: System, reach: float) -> tuple[System, list[Interaction]]:
     within = np.equal(*topology.groups(system.n_atoms, bonds)[contacts.T])
 
     def contact(name: str, pairs: Indices, k: float = _CONTACT) -> Interaction:
-        return ElasticContact(pairs, r0=topology.lengths(system, pairs), k=k, name=name)
+        term: Interaction = ElasticContact(pairs, r0=topology.lengths(system, pairs), k=k, name=name)
+        return term
 
     stiffness = np.where(metal[bonds].any(axis=1), _TO_METAL, _COVALENT)
     terms = {

@@ -83,3 +83,14 @@ def test_a_bad_file_is_refused_by_name_and_loses_nothing(drive):
     assert "10 MB" in ui.text("mdw-refusal tex2jax_ignore")
     assert ui.explorer.simulation is ui.sim
     ui.wait_for_motion()
+
+
+def test_shutting_the_drawer_renews_the_button(drive):
+    ui = drive("dimer").show()
+    ui.open("Your molecule")
+    (old,) = ui.all(ipywidgets.FileUpload)
+    ui.wait_for_motion()
+    ui._labelled("Your molecule")[0].click()
+    eventually(lambda: old.comm is None)
+    send(ui, "water.xyz", WATER)
+    assert ui.explorer.simulation.system.n_atoms == 3
