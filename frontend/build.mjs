@@ -6,7 +6,7 @@ const target = "../mdwidget/static";
 await mkdir(target, { recursive: true });
 
 await build({
-  entryPoints: ["src/widget.ts", "src/courier.ts"],
+  entryPoints: ["src/widget.ts", "src/courier.ts", "src/chooser.ts"],
   outdir: target,
   bundle: true,
   minify: true,

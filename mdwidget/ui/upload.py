@@ -7,20 +7,32 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import anywidget
 import ipywidgets as widgets
+import traitlets
 
 from ..simulation.simulation import Simulation
 from ..uses import generic
 from ..uses.files.saving import load
-from .controls import close_tree, row
+from .controls import row
 from .session import Feature, Session
 
 MOST_BYTES = 10_000_000  # Jupyter's server drops the connection at a message of 10 MiB
 _LIMIT = f"{MOST_BYTES // 10**6} MB"
 _HINT = (
-    f"PDB, XYZ, GRO, CIF, LAMMPS data or a saved run, of at most {_LIMIT}. It takes the place of this run. "
-    "A larger file never arrives, and jams the button until you shut this drawer: use md.explore(path)."
+    f"PDB, XYZ, GRO, CIF, LAMMPS data or a saved run, of at most {_LIMIT}. It takes the place of this run."
 )
+_CHOOSER = Path(__file__).parent.parent / "static" / "chooser.js"
+
+
+class Chooser(anywidget.AnyWidget):  # type: ignore[misc]
+    """The button. It sends a file's name, and its content unless that is too large: see chooser.ts."""
+
+    most_bytes = traitlets.Int(MOST_BYTES).tag(sync=True)
+
+    def __init__(self) -> None:
+        self._esm = _CHOOSER.read_text(encoding="utf-8")
+        super().__init__(layout={"flex": "none"})
 
 
 def opened(path: Path, title: str, **keywords: Any) -> Simulation:
@@ -45,40 +57,24 @@ class Upload(Feature):
     def __init__(self, session: Session, show: Callable[[Simulation], None]) -> None:
         super().__init__(session)
         self._show = show
-        self._was_open = False
 
     def build(self) -> widgets.Widget:
         self._message = widgets.HTML()
         hint = widgets.HTML(f'<div class="mdw-note">{_HINT}</div>', layout={"flex": "1 1 300px"})
-        self._row = row(self._button(), hint)
-        return widgets.VBox([self._row, self._message])
+        button = Chooser()
+        button.on_msg(self._received)
+        return widgets.VBox([row(button, hint), self._message])
 
-    def follow(self) -> None:
-        """A button whose file never arrived sends no more, so shutting the drawer renews it."""
-        was_open, self._was_open = self._was_open, self.is_open
-        if was_open and not self._was_open:
-            old, hint = self._row.children
-            self._row.children = self._button(), hint
-            close_tree(old)
-
-    def _button(self) -> widgets.FileUpload:
-        button = widgets.FileUpload(description="Upload", layout={"flex": "none"})
-        button.observe(self._received, "value")
-        return button
-
-    def _received(self, change: Mapping[str, Any]) -> None:
-        if not change["new"]:
-            return
-        name, content = str(change["new"][0]["name"])[:200], change["new"][0]["content"]
-        change["owner"].value = ()  # so that the same file can be chosen again
+    def _received(self, _button: Chooser, message: Mapping[str, Any], buffers: list[memoryview]) -> None:
+        name, content = str(message.get("name"))[:200], buffers[0] if buffers else None
         self._say("mdw-note", "status", f"Opening {escape(name)}…")
         try:
             self._show(self._simulation(name, content))
         except Exception as error:  # a handler's error would go to a log that nobody reads
             self._say("mdw-refusal", "alert", f"<b>{escape(name)} was not opened:</b> {escape(str(error))}")
 
-    def _simulation(self, name: str, content: memoryview) -> Simulation:
-        if len(content) > MOST_BYTES:
+    def _simulation(self, name: str, content: memoryview | None) -> Simulation:
+        if content is None or len(content) > MOST_BYTES:
             raise ValueError(f"it is larger than {_LIMIT}: open it with md.explore(path) in a cell")
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, _stand_in(name))

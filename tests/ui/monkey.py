@@ -10,6 +10,7 @@ import numpy as np
 from ui.driver import PATIENCE
 
 from mdwidget.ui.pages import PANELS
+from mdwidget.ui.upload import Chooser
 
 FORMULAS = [
     *("D*exp(-r^2/w^2)", "-A/r^6", "k*(r - r0)^2", "sqrt(r - a); a = 0.1", "1e25/r^40"),
@@ -21,7 +22,7 @@ FILES = [("empty.pdb", b""), ("<b>$x$</b>.xyz", b"3\n\nO 0 0"), ("run.npz", b"PK
 CONTROLS = (
     widgets.Button,
     widgets.Text,
-    widgets.FileUpload,
+    Chooser,
     widgets.widget_bool._Bool,
     widgets.widget_selection._Selection,
     widgets.widget_float._BoundedFloat,
@@ -30,14 +31,7 @@ CONTROLS = (
 
 
 def upload(button, name, content):
-    file = {
-        "name": name,
-        "type": "",
-        "size": len(content),
-        "content": memoryview(content),
-        "last_modified": 0,
-    }
-    button.set_state({"value": [file]})
+    button._handle_custom_msg({"name": name}, [memoryview(content)])
 
 
 class Monkey:
@@ -78,7 +72,7 @@ class Monkey:
 
     def work(self, control):
         rng, state = self.rng, None
-        if isinstance(control, widgets.FileUpload):
+        if isinstance(control, Chooser):
             self.log.append(rng.choice(FILES))
             upload(control, *self.log[-1])
             return

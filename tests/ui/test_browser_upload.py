@@ -25,6 +25,10 @@ def test_a_bad_file_is_refused_and_a_good_one_plays(tmp_path):
         notebook.wait_for_motion()
         choose(notebook, "<i>$x$.xyz", WATER[:14])
         expect(page.locator(".mdw-refusal")).to_contain_text("<i>$x$.xyz was not opened")
+        choose(notebook, "large.xyz", b" " * 11_000_000)
+        expect(page.locator(".mdw-refusal")).to_contain_text(
+            "large.xyz was not opened: it is larger than 10 MB"
+        )
         choose(notebook, "<i>$x$.xyz", WATER)
         expect(page.locator(".mdw-about")).to_contain_text("<i>$x$.xyz Illustrative")
         expect(page.locator(".mdw-scene")).to_have_count(1)

@@ -7,6 +7,7 @@ from ui.driver import Driver, eventually, widget_threads
 from ui.monkey import upload
 
 import mdwidget as md
+from mdwidget.ui.upload import Chooser
 
 WATER = b"3\n\nO 0 0 0\nH 0.96 0 0\nH -0.24 0.93 0\n"
 TWO_PLACES = b"""\
@@ -19,7 +20,7 @@ END
 
 def send(ui, name, content):
     ui.open("Your molecule")
-    upload(ui.all(ipywidgets.FileUpload)[0], name, content)
+    upload(ui.all(Chooser)[0], name, content)
 
 
 @pytest.mark.parametrize("kind", [str, lambda path: path, md.read], ids=["str", "Path", "System"])
@@ -83,14 +84,3 @@ def test_a_bad_file_is_refused_by_name_and_loses_nothing(drive):
     assert "10 MB" in ui.text("mdw-refusal tex2jax_ignore")
     assert ui.explorer.simulation is ui.sim
     ui.wait_for_motion()
-
-
-def test_shutting_the_drawer_renews_the_button(drive):
-    ui = drive("dimer").show()
-    ui.open("Your molecule")
-    (old,) = ui.all(ipywidgets.FileUpload)
-    ui.wait_for_motion()
-    ui._labelled("Your molecule")[0].click()
-    eventually(lambda: old.comm is None)
-    send(ui, "water.xyz", WATER)
-    assert ui.explorer.simulation.system.n_atoms == 3
