@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..calculus.evaluate import evaluate
-from ..physics.box import cell_of
+from ..physics.box import cell_of, minimum_image
 from ..physics.checks import Floats, Indices
 from ..physics.neighbours import nearest_atoms
 from ..physics.pair import values_for_pairs
-from ..physics.parts import PairPart, Part
+from ..physics.parts import ListedPart, PairPart, Part
 from ..physics.system import System
 from .springs import OVERSTRETCHED, Springs, bonds
 
@@ -20,6 +20,7 @@ REFERENCE_STEPS = 1000  # the energy error is judged over this many steps, so sl
 FLOOR_PER_ATOM = 0.05  # kJ/mol; smaller errors are never an explosion
 _MOST_PAIRS_TRIED = 2000
 _BARRIER = 30.0  # kT
+_NEARLY_STRAIGHT = 0.2  # a sine; the last sound state is some steps short of the line
 _MOST_PHASE = 1.0  # radians of a bond's vibration per step. Verlet fails at 2, and a molecule before that.
 
 
@@ -95,6 +96,32 @@ def _bond_trouble(terms: list[Springs], system: System, dt: float, kT: float) ->
     return stretched
 
 
+def _torsion_trouble(parts: dict[str, list[Part]], positions: Floats, box: Floats | None) -> str | None:
+    """A torsion's force is its torque over an end atom's distance from the axis, which may vanish."""
+    # The kick may have come some steps ago, so with no angle term any bend counts.
+    shapes = {part.geometry for name in parts for part in parts[name] if isinstance(part, ListedPart)}
+    least = _NEARLY_STRAIGHT if "angle" in shapes else 1.0
+    for name in parts:
+        for part in parts[name]:
+            if not (isinstance(part, ListedPart) and part.geometry == "torsion" and len(part.indices)):
+                continue
+            vectors = minimum_image(np.diff(positions[part.indices], axis=1), box)
+            with np.errstate(all="ignore"):
+                along = vectors / np.linalg.norm(vectors, axis=2, keepdims=True)
+                sines = np.nan_to_num(np.linalg.norm(np.cross(along[:, :2], along[:, 1:]), axis=2))
+                energies = [evaluate(part.energy, {**part.values, "phi": phi}) for phi in (0.3, 1.1, 2.3)]
+            # Force fields list torsions with no barrier about a straight group, such as a nitrile.
+            sines[~np.broadcast_to(np.ptp(energies, axis=0) > 0, len(sines))] = 1.0
+            if sines.min() < least:
+                row, end = divmod(int(sines.argmin()), 2)
+                i, j, k = part.indices[row, end : end + 3]
+                return (
+                    f"Atoms such as {i}, {j} and {k} are free to fall in line, where the force of {name} has "
+                    f"no limit. Keep bonds and angles on with it, or call sim.toggle({name!r}, False)."
+                )
+    return None
+
+
 def likely_cause(
     parts: dict[str, list[Part]],
     system: System,
@@ -104,9 +131,10 @@ def likely_cause(
     kT: float,
     calm_kT: float,
 ) -> str:
-    """From the last sound state: a bond, overlapping atoms, a collapse, or else the time step."""
+    """From the last sound state: a bond, an overlap, a straight torsion, a collapse, or the time step."""
     if trouble := _bond_trouble(bonds(parts, positions, box), system, dt, calm_kT):
         return trouble
+    torsion = _torsion_trouble(parts, positions, box)
     pairs, distances = nearest_pairs(positions, box, system)
     if parts and len(pairs):
         r = np.maximum(distances, 1e-9)
@@ -131,9 +159,11 @@ def likely_cause(
                 f"Atoms {i} and {j} overlap ({distances[worst]:.3g} nm apart), and {wall} throws them apart. "
                 f"Ease them apart first with sim.toggle({wall!r}, True, relax=True)."
             )
-        if collapses:
+        if collapses and not torsion:  # a protein's hydroxyl hydrogens have no core, so could always collapse
             return (
                 f"Nothing stops atoms from falling into each other: {well} pulls ever harder as they "
                 "close in. Switch on a repulsive term, with relax=True."
             )
-    return f"The time step of {dt:g} ps is probably too long for these forces and speeds. Try half of it."
+    return torsion or (
+        f"The time step of {dt:g} ps is probably too long for these forces and speeds. Try half of it."
+    )

@@ -21,6 +21,10 @@ _CAUSES = {
     r"natural length, at \S+ nm, and (?P<term>.+) snaps it back": (
         "A bond was stretched far beyond its length, and {term} snapped it back too violently."
     ),
+    r"fall in line, where the force of (?P<term>.+) has no limit": (
+        "Three atoms fell in line, where the force of {term} has no limit. Keep the bonds and angles on "
+        "with it, or untick {term} first."
+    ),
     r"The energy of (?P<term>.+) is not a number": (
         "The formula of {term} has no value here: it may divide by zero, or take the root or the "
         "logarithm of something negative."

@@ -148,6 +148,14 @@ def water(dt=0.0005, stretch=0.0):
     return sim
 
 
+def torsion_with_no_angles():
+    positions = [[0.15, 0, 0], [0, 0, 0], [0, 0, 0.15], [0, 0.15, 0.15]]
+    system = md.System(positions, mass=12.0, epsilon=0.0)
+    bonds = md.HarmonicBond([[0, 1], [1, 2], [2, 3]], r0=0.15, k=1e5)
+    torsion = md.PeriodicTorsion([[0, 1, 2, 3]], periodicity=2, k=40.0)
+    return md.Simulation(system, [bonds, torsion], md.Langevin(0.002, 300.0), "cpu", seed=1)
+
+
 def root_of_a_negative():
     sim = md.presets.load("argon", backend="cpu")
     sim.add(md.Formula("sqrt(r - 0.5)", name="mine", cutoff=0.8))
@@ -167,10 +175,11 @@ def squeezed():
         (overlap, "overlap, and Repulsion"),
         (lambda: water(dt=0.01), "vibrates too fast"),
         (lambda: water(dt=0.0012, stretch=3), "stretched far"),
+        (torsion_with_no_angles, "untick Torsions first"),
         (root_of_a_negative, "mine has no value"),
         (squeezed, "squeezed the box"),
     ],
-    ids=["overlap", "stiff bond", "stretched bond", "formula", "barostat"],
+    ids=["overlap", "stiff bond", "stretched bond", "straight torsion", "formula", "barostat"],
 )
 def test_each_cause_is_told_without_python(make, words):
     sim = make()
