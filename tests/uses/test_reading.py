@@ -212,6 +212,7 @@ def test_elements_from_names(write, residue, names, elements):
     [
         ("8 1 26", "O H Fe", ""),
         ("1 2", "H He", "guessed elements: 1 as H, 2 as He"),
+        ("1 3", "H Li", "guessed elements: 1 as H, 3 as Li"),
         ("C12 O2- CA cl D", "C O Ca Cl D", ""),
         ("N CA CB C OG", "N C C C O", ""),
         ("N CA C O", "N C C O", ""),
@@ -355,3 +356,49 @@ def test_reference_structures(write, variant):
             cosines = (system.box @ system.box.T / np.outer(lengths, lengths))[[1, 0, 0], [2, 2, 1]]
             assert_allclose(lengths, expected["box_lengths"], atol=1e-6)
             assert_allclose(np.degrees(np.arccos(cosines)), expected["box_angles"], atol=1e-3)
+
+
+@pytest.mark.parametrize("symmetry", ["_space_group_IT_number 167", "_space_group_name_H-M_alt 'R -3 c'"])
+def test_corundum_on_rhombohedral_axes(write, symmetry):
+    angles = "".join(f"_cell_angle_{x} 55.3\n" for x in ("alpha", "beta", "gamma"))
+    text = crystal("Al1 0.352 0.352 0.352\nO1 0.556 0.944 0.250", angles + symmetry)
+    assert Counter(md.read(write("a.cif", text)).elements) == {"Al": 4, "O": 6}
+
+
+def test_a_label_that_may_be_a_name_is_said(write):
+    system, notes = noted(write("a.cif", crystal("C1 0.1 0.1 0.1\nCA 0.4 0.1 0.1\nCL1 0.7 0.1 0.1")))
+    assert system.elements == ("C", "Ca", "Cl")
+    assert "guessed elements: CA as Ca." in notes
+
+
+def test_data_from_ase_is_in_metal_units(write):
+    rest = "\nVelocities\n\n20 0 0 0\n10 1 0 0\n30 0 0 0\n"
+    path = write("a.data", lammps(FULL, title="(written by ASE)", rest=rest))
+    system, notes = noted(path)
+    assert system.velocities[0, 0] == 0.1 and "units='real'" in notes
+    assert md.read(path, units="real").velocities[0, 0] == 100
+
+
+def test_gro_with_a_blank_line_for_its_box(write):
+    system, notes = noted(write("a.gro", "".join(WATER["w.gro"].splitlines(keepends=True)[:-1]) + "\n"))
+    assert_water(system)
+    assert system.box is None and "no box" in notes
+
+
+def test_bonds_between_residues_of_mmcif(write):
+    tags = "type_symbol label_atom_id label_comp_id label_asym_id label_seq_id auth_seq_id"
+    ends = ["label_asym_id", "label_seq_id", "auth_seq_id", "label_atom_id", "symmetry"]
+    text = (
+        "data_a\nloop_\n_struct_conn.conn_type_id\n"
+        + "".join(f"_struct_conn.ptnr{k}_{tag}\n" for k in (1, 2) for tag in ends)
+        + "disulf A 1 11 SG 1_555 A 2 12 SG 1_555\n"
+        "covale A 2 12 SG 1_555 B . 302 C1 1_555\n"  # a ligand has only its author's number
+        "disulf A 1 11 SG 1_555 B . 301 C1 2_655\n"  # to a copy that is not read
+        "metalc A 1 11 SG 1_555 C . 401 ZN 1_555\n"
+        "covale A 1 11 SG 1_555 A 9 19 SG 1_555\n"  # to an atom that is not listed
+        "loop_\n"
+        + "".join(f"_atom_site.{tag}\n" for tag in f"{tags} Cartn_x Cartn_y Cartn_z".split())
+        + "S SG CYS A 1 11 0 0 0\nS SG CYS A 2 12 2 0 0\nC C1 NAG B . 301 4 0 0\n"
+        "C C1 NAG B . 302 6 0 0\nZN ZN ZN C . 401 8 0 0\n#\n"
+    )
+    assert md.read(write("a.cif", text)).bonds.tolist() == [[0, 1], [1, 3]]

@@ -252,3 +252,12 @@ def test_engine_arrays_that_do_not_fit_are_ignored(tmp_path):
     assert md.load(edited(tmp_path, scramble), "cpu").energies() == pytest.approx(
         md.load(VERSION_1, "cpu").energies()
     )
+
+
+def test_a_file_for_a_folder_and_an_archive_of_something_else(tmp_path):
+    np.savez(other := tmp_path / "other.npz", a=[1])
+    with pytest.raises(ValueError, match="an archive of something else"):
+        md.load(other)
+    sim = md.Simulation(md.System([[0, 0, 0]]), [], backend="cpu")
+    with pytest.raises(NotADirectoryError, match="Nothing was written"):
+        sim.save(other / "state.npz")

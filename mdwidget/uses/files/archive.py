@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import os
@@ -45,7 +46,8 @@ def write(path: Path, tree: dict[str, Any]) -> None:
         reason = f"{error.strerror}. Nothing was written: choose another place"
         raise type(error)(error.errno, reason, str(path)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # it is gone, or was never made
+            partial.unlink()
 
 
 def read(path: Path) -> Any:
@@ -65,6 +67,8 @@ def read(path: Path) -> Any:
                 return np.lib.format.read_array(file, allow_pickle=False)
 
         unread = set(archive.namelist())
+        if f"{_TREE}.npy" not in unread:
+            raise ValueError("it is an archive of something else")
 
         def put_back(entry: dict[str, Any]) -> Any:
             if _ARRAY not in entry:

@@ -171,7 +171,7 @@ def _crystal(block: Any) -> Content:
     sites, box = _coordinates([column(prefix + axis) for axis in "xyz"]), _box(block, "_cell_")
     labels = column("_atom_site_label")
     names = [symbol or label for symbol, label in zip(column("_atom_site_type_symbol"), labels, strict=True)]
-    elements, doubtful = naming.from_labels(names)
+    elements, doubtful = naming.from_labels(names, may_be_names=not any(column("_atom_site_type_symbol")))
     if box is None:
         if fractional:
             raise ValueError(f"data_{block.name} has fractional coordinates, but no _cell_length_a, b and c")
@@ -210,6 +210,10 @@ def _operations(block: Any, notes: list[str]) -> np.ndarray:
             if structure.spacegroup is None and name not in ("", "?"):
                 raise ValueError(f"the space group {name!r} is unknown, and no operations are listed")
             if group := structure.spacegroup:
+                if group.ext == "H":  # its number does not say which axes, but the cell does
+                    group = gemmi.find_spacegroup_by_name(
+                        group.hm, structure.cell.alpha, structure.cell.gamma
+                    )
                 operations = list(group.operations())
                 if group.ext in "12" and ":" not in name and not structure.spacegroup_hall:
                     notes.append(f"its space group has two origins, and it names none: took {group.xhm()}")

@@ -43,6 +43,7 @@ class Source:
     finished: bool  # whether the last of them has its line end
     units: str | None
     notes: list[str] = field(default_factory=list)  # about the whole file
+    blank_end: bool = False  # whether a whole blank line followed
 
 
 Loaders: TypeAlias = list[Callable[[], Content]]

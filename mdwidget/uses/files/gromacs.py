@@ -23,6 +23,9 @@ from .content import (
 def frames(source: Source) -> Loaders:
     lines, at = source.lines, 0
     found: Loaders = []
+    if source.blank_end and [line.strip() for line in lines[1:2]] == [str(len(lines) - 2)]:
+        lines = [*lines, "0 0 0"]  # as ASE writes a molecule
+        source.notes.append("the line of the box is blank, so there is no box, or the file was cut there")
     while at < len(lines):
         count = atom_count(lines, at + 1, following=1)
         found.append(functools.partial(_frame, lines, at + 2, count))

@@ -138,7 +138,8 @@ def _frame(source: Source, header: dict[str, list[str]], sections: dict[str, _Se
     units = source.units or (stated[1] if stated else None)
     if units is not None and units not in UNITS:
         raise ValueError(f"it is in the units {units!r}, and only {', '.join(UNITS)} can be read")
-    length, speed = UNITS[units or "real"]
+    by_ase = "written by ASE" in source.lines[0]  # whose default is metal
+    length, speed = UNITS[units or ("metal" if by_ase else "real")]
     positions = numbers([row[len(layout) : len(layout) + 3] for row in rows], "Atoms") * length
     types = [row[layout.index("t")] for row in rows]
     content = Content(
@@ -155,7 +156,9 @@ def _frame(source: Source, header: dict[str, list[str]], sections: dict[str, _Se
     if units is None and reduced:
         notes.append("no units are stated: took Å and fs, though masses of 1 suggest passing units='lj'")
     elif units is None and content.velocities is not None and content.velocities.any():
-        notes.append("no units are stated: took velocities as Å/fs. Pass units='metal' for Å/ps")
+        taken = "Å/ps, ASE's default" if by_ase else "Å/fs"
+        other = "'real' for Å/fs" if by_ase else "'metal' for Å/ps"
+        notes.append(f"no units are stated: took velocities as {taken}. Pass units={other}")
     return content
 
 

@@ -33,6 +33,8 @@ _SITE = re.compile(r"M|MW|EPW?|LP[A-Z]?|DUM|DU|X|XX|MCH|MNH|VS|BQ")
 # Two letters that name an element, though the first alone does too.
 _SURELY_TWO = {"Cl", "Br", "Si", "Fe"}
 _LIKELY_TWO = {"Cu", "Ni", "Pt", "Se", "Cr", "Sn", "Sr"}
+# In capitals and beside carbon, these are also common names of atoms.
+_ALSO_NAMES = {"Ca", "Cd", "Ce", "Co", "Cs", "Na", "Nb", "Nd", "Ne", "He", "Hg", "Ho", "Hf", "Os"}
 _UNITED_ATOMS = (13.019, 14.027, 15.035, 16.043)  # CH to CH4
 
 
@@ -121,13 +123,13 @@ def from_names(
     return elements, doubtful
 
 
-def from_labels(labels: Sequence[str]) -> tuple[list[str], set[str]]:
+def from_labels(labels: Sequence[str], may_be_names: bool = False) -> tuple[list[str], set[str]]:
     """For a column that is meant for elements, where CA is calcium unless it stands among atom names."""
     distinct, symbols = set(labels), list(table())
     numbered = {label: int(label) for label in distinct if label.isdecimal() and len(label) < 4}
     found = {label: symbols[z - 1] if z else VIRTUAL for label, z in numbered.items() if z <= 118}
     # 1, 2, 3 are as likely to be the types of another program.
-    doubtful = set(found) if set(numbered.values()) == set(range(1, len(numbered) + 1)) else set()
+    doubtful = set(found) if max(numbered.values(), default=0) <= max(len(numbered), 5) else set()
     rest = distinct - set(found)
     kinds = frozenset(_letters(label).upper() for label in rest)
     among_names = any(kind[:1] in tuple("CHNO") and not _symbol(kind) and kind not in _IONS for kind in kinds)
@@ -137,6 +139,8 @@ def from_labels(labels: Sequence[str]) -> tuple[list[str], set[str]]:
         symbol = label if element(label) else stated(label)
         if symbol and (not among_names or _letters(label) == symbol):
             found[label] = symbol
+            if may_be_names and "C" in kinds and _letters(label).isupper() and symbol in _ALSO_NAMES:
+                doubtful.add(label)
         else:
             found[label], sure = from_name(label, "", kinds)
             doubtful |= set() if sure else {label}

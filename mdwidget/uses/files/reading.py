@@ -103,11 +103,11 @@ class Frames(Sequence[System]):
             self._head = text[:20_000]
             if self._format is None:
                 raise ValueError(f"its name gives no format. Pass format= as one of {', '.join(_MODULES)}")
-            finished = "\n" in text[len(text.rstrip()) :]
+            line_ends = text[len(text.rstrip()) :].count("\n")
             lines = text.split("\n")
             while not lines[-1].strip():
                 lines.pop()
-            self._source = Source(lines, finished, units)
+            self._source = Source(lines, line_ends > 0, units, blank_end=line_ends > 1)
             reader = importlib.import_module(f".{_MODULES[self._format]}", __package__)
             self._loaders: Loaders = reader.frames(self._source)
 
