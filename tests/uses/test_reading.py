@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import warnings
 from collections import Counter
 
@@ -402,3 +403,19 @@ def test_bonds_between_residues_of_mmcif(write):
         "C C1 NAG B . 302 6 0 0\nZN ZN ZN C . 401 8 0 0\n#\n"
     )
     assert md.read(write("a.cif", text)).bonds.tolist() == [[0, 1], [1, 3]]
+
+
+@pytest.mark.parametrize("dotted", ["_space_group_symop", "_(space_group_symop|cell|atom_site)"])
+def test_dotted_tags_of_a_crystal_mean_the_same(write, dotted):
+    text = crystal("Na 0.1 0.2 0.3", "loop_\n_space_group_symop_operation_xyz\nx,y,z\n-x,-y,-z")
+    plain, other = (md.read(write("a.cif", t)) for t in (text, re.sub(f"({dotted})_", r"\1.", text)))
+    assert plain.n_atoms == 2
+    np.testing.assert_array_equal(other.positions, plain.positions)
+
+
+def test_an_mmcif_from_openmm_is_not_taken_for_a_cut_one(tmp_path):
+    app = pytest.importorskip("openmm.app")
+    topology = app.Topology()
+    topology.addAtom("O", app.element.oxygen, topology.addResidue("HOH", topology.addChain()))
+    app.PDBxFile.writeFile(topology, [[1.0, 2.0, 3.0]], str(tmp_path / "a.cif"))
+    assert noted(tmp_path / "a.cif")[1] == ""

@@ -34,6 +34,8 @@ _CELL = ("length_a", "length_b", "length_c", "angle_alpha", "angle_beta", "angle
 def frames(source: Source) -> Loaders:
     # gemmi refuses an unquoted name with an accent.
     text = "\n".join(source.lines).encode("ascii", "replace").decode()
+    if "_atom_site.cartn_x" not in text.lower():  # a crystal's tags have two spellings, which may be mixed
+        text = re.sub(r"(?m)^([ \t]*(?:loop_[ \t]+)?_\w+)\.", r"\1_", text)
     try:
         document = gemmi.cif.read_string(text + "\n")
     except (ValueError, RuntimeError) as error:
@@ -55,7 +57,9 @@ def frames(source: Source) -> Loaders:
     if len(found) == before:
         source.notes.append("its last data block has no atoms, so it may be cut short")
     last = source.lines[-1]
-    if last.startswith(("ATOM ", "HETATM")) and any(line.strip() == "#" for line in source.lines[:99]):
+    heading = [line.strip() for line in source.lines[:99]]
+    closes_loops = "#" in heading and not any(line.startswith("# Created with OpenMM") for line in heading)
+    if last.startswith(("ATOM ", "HETATM")) and closes_loops:
         if len(document[-1].find_values("_pdbx_database_status.entry_id")):
             raise ValueError(
                 "it is an entry of the Protein Data Bank that stops among the atoms: it is cut short"
