@@ -2,75 +2,151 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numba
 import numpy as np
 import scipy.fft
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from ...physics.box import Cell, cell_of
 from ...physics.checks import Floats
 from ...physics.mesh import ORDER, SPLINE, influence
 from ...physics.parts import MeshPart
+from .lanes import Value
 
-_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
-
-
-@_compiled
-def _place(
-    position: Floats, lengths: Floats, shape: Any, spline: Floats, points: Any, weights: Floats
-) -> None:
-    """Along each axis: the mesh points that an atom touches, their weights, and the weights' slopes."""
-    for axis in range(3):
-        fraction = position[axis] / lengths[axis]
-        u = (fraction - np.floor(fraction)) * shape[axis]
-        first = int(u) if 0 <= u <= shape[axis] else 0  # NaN must not become an index
-        t = u - first
-        for k in range(ORDER):
-            points[axis, k] = first + k - shape[axis] * (first + k >= shape[axis])
-            value = slope = 0.0
-            for power in range(ORDER - 1, -1, -1):
-                slope = slope * t + value
-                value = value * t + spline[k, power]
-            weights[0, axis, k], weights[1, axis, k] = value, slope * shape[axis] / lengths[axis]
+_WIDTH = 8  # of a vector. Rows along z run on by so many points, which stand for their first ones.
+_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 
 
-@_compiled
-def _spread(positions: Floats, charges: Floats, lengths: Floats, spline: Floats, mesh: Any) -> None:
-    points, w = np.empty((3, ORDER), np.uint32), np.empty((2, 3, ORDER))
-    mesh[:] = 0
-    for atom in range(len(charges)):
-        _place(positions[atom], lengths, mesh.shape, spline, points, w)
+class _Stamp:
+    """Code for the points that one atom touches. Each row of them along z is the start of one vector."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, args: Any) -> None:
+        self._builder = builder
+        self._mesh = context.make_array(signature.args[0])(context, builder, args[0]).data
+        real = self._mesh.type.pointee
+        self._vector = ir.VectorType(real, _WIDTH)
+        self._starts = cgutils.unpack_tuple(builder, args[1])
+        fractions = cgutils.unpack_tuple(builder, args[2])
+        splines = [self._spline(Value(builder, t).to(real)) for t in fractions]
+        self.weights, self.slopes = zip(*splines, strict=True)
+
+    def _spline(self, t: Value) -> tuple[Value, Value]:
+        rows = np.pad(SPLINE.T[::-1], ((0, 0), (0, _WIDTH - ORDER))).tolist()
+        slope, *rest = (Value(self._builder, ir.Constant(self._vector, row)) for row in rows)
+        value = slope * t + rest[0]
+        for coefficients in rest[1:]:
+            slope, value = slope * t + value, value * t + coefficients
+        return value, slope
+
+    def _address(self, i: int, j: int) -> Any:
+        at = self._builder.add(self._starts[i], self._starts[ORDER + j])
+        return self._builder.bitcast(self._builder.gep(self._mesh, [at]), self._vector.as_pointer())
+
+    def row(self, i: int, j: int) -> Value:
+        return Value(self._builder, self._builder.load(self._address(i, j), align=4))
+
+    def set_row(self, i: int, j: int, row: Value) -> None:
+        self._builder.store(row.raw, self._address(i, j), align=4)
+
+
+def _weighted(rows: Sequence[Value], weights: Value) -> Value:
+    return functools.reduce(operator.add, (row * weights.lane(k) for k, row in enumerate(rows)))
+
+
+@intrinsic
+def _add_charge(_: Any, mesh: Any, starts: Any, fractions: Any, charge: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        stamp = _Stamp(context, builder, signature, args)
+        x, y, z = stamp.weights
         for i in range(ORDER):
+            in_plane = z * Value(builder, args[3]) * x.lane(i)
             for j in range(ORDER):
-                share = charges[atom] * w[0, 0, i] * w[0, 1, j]
-                for k in range(ORDER):
-                    mesh[points[0, i], points[1, j], points[2, k]] += share * w[0, 2, k]
+                stamp.set_row(i, j, stamp.row(i, j) + in_plane * y.lane(j))
+        return context.get_dummy_value()
+
+    return numba.void(mesh, starts, fractions, charge), build
+
+
+@intrinsic
+def _gradient(_: Any, mesh: Any, starts: Any, fractions: Any) -> Any:
+    """Per mesh spacing."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        stamp = _Stamp(context, builder, signature, args)
+        (x, y, z), (dx, dy, dz) = stamp.weights, stamp.slopes
+        planes = [[stamp.row(i, j) for j in range(ORDER)] for i in range(ORDER)]
+        values, slopes = zip(*((_weighted(rows, y), _weighted(rows, dy)) for rows in planes), strict=True)
+        products = _weighted(values, dx) * z, _weighted(slopes, x) * z, _weighted(values, x) * dz
+        sums = [product.total().raw for product in products]
+        return context.make_tuple(builder, signature.return_type, sums)
+
+    return numba.types.UniTuple(mesh.dtype, 3)(mesh, starts, fractions), build
 
 
 @_compiled
-def _gather(positions: Floats, charges: Floats, lengths: Floats, spline: Floats, potential: Any) -> Floats:
-    points, w = np.empty((3, ORDER), np.uint32), np.empty((2, 3, ORDER))
-    forces = np.empty_like(positions)
+def _locate(fraction: float, points: int) -> tuple[int, float]:
+    u = (fraction - np.floor(fraction)) * points
+    first = int(u) if 0 <= u <= points else 0  # NaN must not become an index
+    return first - points * (first == points), u - first
+
+
+@_compiled
+def _starts(first: int, points: int, stride: int, offset: int) -> Any:
+    start, end = first * stride + offset, points * stride
+    return (
+        start,
+        start + stride - end * (first + 1 >= points),
+        start + 2 * stride - end * (first + 2 >= points),
+        start + 3 * stride - end * (first + 3 >= points),
+        start + 4 * stride - end * (first + 4 >= points),
+    )
+
+
+@numba.njit(inline="always")
+def _place(x: float, y: float, z: float, lengths: Any, shape: Any) -> Any:
+    """Where an atom's planes start in memory, and its rows within them; and how far it is into its cell."""
+    nx, ny, row = shape
+    (i, u), (j, v) = _locate(x / lengths[0], nx), _locate(y / lengths[1], ny)
+    k, w = _locate(z / lengths[2], row - _WIDTH)
+    return _starts(i, nx, ny * row, k) + _starts(j, ny, row, 0), (u, v, w)
+
+
+@_compiled
+def _spread(positions: Floats, charges: Floats, lengths: Any, mesh: Any) -> None:
+    mesh.reshape(-1)[:] = 0
     for atom in range(len(charges)):
-        _place(positions[atom], lengths, potential.shape, spline, points, w)
-        x = y = z = 0.0
-        for i in range(ORDER):
-            for j in range(ORDER):
-                value = slope = 0.0
-                for k in range(ORDER):
-                    at = potential[points[0, i], points[1, j], points[2, k]]
-                    value += at * w[0, 2, k]
-                    slope += at * w[1, 2, k]
-                x += w[1, 0, i] * w[0, 1, j] * value
-                y += w[0, 0, i] * w[1, 1, j] * value
-                z += w[0, 0, i] * w[0, 1, j] * slope
-        forces[atom, 0], forces[atom, 1], forces[atom, 2] = (
-            -charges[atom] * x,
-            -charges[atom] * y,
-            -charges[atom] * z,
-        )
+        starts, t = _place(positions[atom, 0], positions[atom, 1], positions[atom, 2], lengths, mesh.shape)
+        _add_charge(mesh, starts, t, charges[atom])
+    nx, ny, row = mesh.shape
+    for i in range(nx):
+        for j in range(ny):
+            for k in range(ORDER - 1):
+                mesh[i, j, k] += mesh[i, j, row - _WIDTH + k]
+
+
+@_compiled
+def _gather(positions: Floats, charges: Floats, lengths: Any, potential: Any, mesh: Any) -> Floats:
+    nx, ny, nz = potential.shape
+    for i in range(nx):
+        for j in range(ny):
+            for k in range(nz):
+                mesh[i, j, k] = potential[i, j, k]
+            for k in range(ORDER - 1):
+                mesh[i, j, nz + k] = potential[i, j, k]
+    forces, scales = np.empty_like(positions), (-nx / lengths[0], -ny / lengths[1], -nz / lengths[2])
+    for atom in range(len(charges)):
+        starts, t = _place(positions[atom, 0], positions[atom, 1], positions[atom, 2], lengths, mesh.shape)
+        gradient = _gradient(mesh, starts, t)
+        for axis in range(3):
+            forces[atom, axis] = charges[atom] * scales[axis] * gradient[axis]
     return forces
 
 
@@ -82,7 +158,7 @@ def warm_up(real: np.dtype[Any]) -> None:
 class Mesh:
     def __init__(self, part: MeshPart, real: np.dtype[Any]) -> None:
         self._part, self._charges = part, np.array(part.charges)
-        self._mesh = np.zeros(part.shape, real)
+        self._mesh = np.zeros((*part.shape[:2], part.shape[2] + _WIDTH), real)
         self._cell = cell_of(None)
 
     def _along_axes(self, positions: Floats, cell: Cell) -> Floats:
@@ -92,21 +168,27 @@ class Mesh:
         return np.einsum("ij,kj->ik", positions, cell.reciprocal, order="C") if cell.tilted else positions
 
     def _spectrum(self, coordinates: Floats) -> Any:
-        _spread(coordinates, self._charges, self._lengths, SPLINE, self._mesh)
-        return scipy.fft.rfftn(self._mesh)
+        _spread(coordinates, self._charges, self._lengths, self._mesh)
+        along_z = scipy.fft.rfft(self._mesh[..., :-_WIDTH])[..., : self._influence.shape[2]]
+        return scipy.fft.fft2(along_z, axes=(0, 1))
 
     def _fit(self, cell: Cell) -> None:
-        exact, self._waves2 = influence(self._part.alpha, self._part.shape, cell)
+        exact, waves2 = influence(self._part.alpha, self._part.shape, cell)
+        # Planes of waves whose Gaussian factor is lost in rounding are not transformed any further.
+        gaussians = (exact * waves2).max(axis=(0, 1))
+        kept = np.flatnonzero(gaussians >= 0.1 * np.finfo(self._mesh.dtype).eps * gaussians.max())[-1] + 1
+        exact, self._waves2 = exact[..., :kept], waves2[..., :kept]
         # Waves that hardly count would be subnormal in single precision, which is slow.
         self._influence = np.where(exact > 1e-25, exact, 0).astype(self._mesh.dtype)
-        self._cell, self._lengths = cell, np.ones(3) if cell.tilted else np.array(cell.heights)
+        self._cell, self._lengths = cell, (1.0, 1.0, 1.0) if cell.tilted else tuple(map(float, cell.heights))
 
     def forces(self, positions: Floats, cell: Cell) -> Floats:
         coordinates = self._along_axes(positions, cell)
         spectrum = self._spectrum(coordinates)
         spectrum *= self._influence
-        potential = scipy.fft.irfftn(spectrum, self._part.shape, norm="forward", overwrite_x=True)
-        forces: Floats = _gather(coordinates, self._charges, self._lengths, SPLINE, potential)
+        along_z = scipy.fft.ifft2(spectrum, axes=(0, 1), norm="forward", overwrite_x=True)
+        potential = scipy.fft.irfft(along_z, self._part.shape[2], norm="forward")
+        forces: Floats = _gather(coordinates, self._charges, self._lengths, potential, self._mesh)
         return np.einsum("ij,jk->ik", forces, cell.reciprocal) if cell.tilted else forces
 
     def energy_and_virial(self, positions: Floats, cell: Cell) -> tuple[float, float]:
