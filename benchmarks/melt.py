@@ -5,7 +5,7 @@ import numpy as np
 import mdwidget as md
 
 DENSITY, TEMPERATURE, CUTOFF, DT = 0.8442, 1.44, 2.5, 0.005
-MIXING_STEPS = 2000  # atoms have then moved about two diameters from their sites
+MIXING_STEPS = 2000
 
 
 def start(n_atoms: int) -> tuple[np.ndarray, np.ndarray, float]:

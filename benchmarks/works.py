@@ -1,7 +1,10 @@
 """The works that speed.py times, as Simulations. The melt itself is in melt.py."""
 
+from typing import NamedTuple
+
 import melt
 import numpy as np
+from contest import once
 
 import mdwidget as md
 
@@ -9,6 +12,7 @@ COULOMB = 138.93545764438198  # kJ/mol nm/e^2
 CHARGE = (0.2 / COULOMB) ** 0.5  # two ions in contact have a fifth of the depth of the well
 WATER_DT, WATER_KELVIN, WATER_CUTOFF = 0.0005, 300.0, 0.9
 WATER_BLOCK = 1000  # molecules
+WATER_MIXING_STEPS = 10_000
 
 
 def six_terms() -> tuple:
@@ -66,3 +70,42 @@ def water(block: md.System, repeats: int, backend: str, tolerance: float = 5e-4)
     system = block.replicate(repeats)
     terms = water_terms(system.n_atoms // 3, tolerance)
     return md.Simulation(system, terms, md.VelocityVerlet(WATER_DT), backend)
+
+
+class Liquid(NamedTuple):
+    """Where every program starts."""
+
+    system: md.System
+    forces: np.ndarray
+
+    def leapfrog_velocities(self, dt: float) -> np.ndarray:
+        """Half a step earlier, which is what OpenMM and gamdpy keep."""
+        return self.system.velocities - dt / 2 * self.forces / self.system.mass[:, None]
+
+
+def _state_of(sim: md.Simulation) -> Liquid:
+    system = sim.system.replace(positions=np.array(sim.positions), velocities=np.array(sim.velocities))
+    return Liquid(system, sim.forces())
+
+
+def mixed(kind: str, n_atoms: int, backend: str) -> Liquid:
+    """The "melt", or the ions under "six" or "three" terms, long after the lattice has gone."""
+
+    def make() -> Liquid:
+        sim = melt.simulation(n_atoms, backend) if kind == "melt" else ions(n_atoms, TERMS[kind](), backend)
+        sim.run(melt.MIXING_STEPS, progress=False)
+        return _state_of(sim)
+
+    return once(f"{kind}-{n_atoms}-{backend}", make)
+
+
+def mixed_water(backend: str) -> md.System:
+    return once("water", lambda: liquid_water(backend, WATER_MIXING_STEPS))
+
+
+TERMS = {
+    "melt": lambda: (md.LennardJones(cutoff=melt.CUTOFF),),
+    "six": six_terms,
+    "three": three_terms,
+    "by hand": lambda: (by_hand(cutoff=melt.CUTOFF),),
+}

@@ -1,0 +1,87 @@
+"""What speed.py runs: the heats of each section."""
+
+import math
+import time
+from functools import partial
+
+import ours
+import peer_gamdpy
+import peer_lammps
+import peer_openmm
+from contest import Heat
+
+SAME_REDUCED_ENERGY = 5e-3  # of about 4.6 per atom
+SAME_WATER_ENERGY = 0.02  # kJ/mol, of about 8 per atom
+SAME_START_ENERGY = 2e-3  # kJ/mol per atom
+TERM_ATOMS, MILLION = 32_000, 1_048_576
+
+
+def _gpu_melt(n: int) -> Heat:
+    entries = {
+        "mdwidget": [partial(ours.gpu, "melt", n)],
+        "OpenMM": [partial(peer_openmm.lennard_jones, n)],
+        "gamdpy": [partial(peer_gamdpy.lennard_jones, n, plan) for plan in peer_gamdpy.PLANS[n]],
+    }
+    return Heat(f"{n:,}", entries, SAME_REDUCED_ENERGY)
+
+
+def _gpu_terms() -> list[Heat]:
+    def entry(kind: str) -> list:
+        return [partial(ours.gpu, kind, TERM_ATOMS)]
+
+    six = {"mdwidget": entry("six"), "OpenMM": [partial(peer_openmm.six_terms, TERM_ATOMS)]}
+    three = {"mdwidget": entry("three"), "by hand": entry("by hand")}
+    return [
+        Heat("six", six, SAME_REDUCED_ENERGY),
+        Heat("one", {"mdwidget": entry("melt")}, SAME_REDUCED_ENERGY),
+        Heat("three", three, SAME_REDUCED_ENERGY, rounds=7, seconds=0.1),
+    ]
+
+
+def _gpu_water(repeats: int) -> Heat:
+    entries = {"mdwidget": [partial(ours.water, repeats)], "OpenMM": [partial(peer_openmm.water, repeats)]}
+    return Heat(f"{3000 * repeats**3:,}", entries, SAME_WATER_ENERGY)
+
+
+def _gpu_large() -> list[Heat]:
+    entries = {
+        "million": [partial(ours.large, MILLION, (1, 1, 1))],
+        "ten million": [partial(ours.large, MILLION, (5, 2, 1))],
+    }
+    return [
+        Heat("melt", entries, SAME_REDUCED_ENERGY, stride=100, seconds=0.4),
+        Heat("copy", {"device": [partial(ours.copying, 2**30)]}, math.inf, stride=10, seconds=0.05),
+    ]
+
+
+def _cpu_melt(n: int) -> Heat:
+    entries = {
+        "mdwidget": [partial(ours.one_thread, n)],
+        "double": [partial(ours.one_thread, n, "double")],
+        "LAMMPS": [partial(peer_lammps.lennard_jones, n, skin) for skin in peer_lammps.SKINS],
+    }
+    return Heat(f"{n:,}", entries, SAME_REDUCED_ENERGY, stride=50, rounds=5)
+
+
+def _cpu_preset(name: str) -> Heat:
+    entries = {"mdwidget": [partial(ours.preset, name)], "OpenMM": [partial(peer_openmm.preset, name)]}
+    return Heat(name, entries, SAME_START_ENERGY, stride=50, rounds=5)
+
+
+def _cpu_cores() -> Heat:
+    entries = {
+        "all cores": [partial(ours.all_cores, TERM_ATOMS)],
+        "one thread": [partial(ours.one_thread, TERM_ATOMS, clock=time.perf_counter)],
+    }
+    return Heat(f"{TERM_ATOMS:,}", entries, SAME_REDUCED_ENERGY, stride=50, rounds=5)
+
+
+HEATS = {
+    "gpu-water": [_gpu_water(1), _gpu_water(2)],
+    "gpu-melt": [_gpu_melt(n) for n in peer_gamdpy.PLANS],
+    "gpu-terms": _gpu_terms(),
+    "gpu-large": _gpu_large(),
+    "cpu-melt": [_cpu_melt(n) for n in (500, 4_000, 32_000)],
+    "cpu-presets": [_cpu_preset("salt"), _cpu_preset("water")],
+    "cpu-cores": [_cpu_cores()],
+}
