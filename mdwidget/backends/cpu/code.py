@@ -12,8 +12,12 @@ from ..engine import Kernels
 from . import native, noise, printer
 from .native import Function
 
-_LOOPS_IN_THE_BOX = {"sort": "neighbours", "search": "neighbours", "evaluate": "forces"}
-_STEPPING = dict.fromkeys(("drift", "place", "kick", "advance", "sum_kinetic"), "stepping")
+_LOOPS_IN_THE_BOX = {"search": "neighbours", "evaluate": "forces", "fold": "sorting"}
+_LOOPS_IN_THE_BOX |= {"assign_bins": "sorting", "arrange": "sorting"}
+_TEAM = "share", "serve", "slice_forces", "touch", "gather", "team_evaluate", "team_advance"
+_STEPPING = dict.fromkeys(("drift", "place", "kick", "advance", "sum_kinetic"), "stepping") | {
+    "sort": "sorting"
+}
 _RATTLE = dict.fromkeys(("drift", "kick", "rattle"), "rattle")
 
 
@@ -28,7 +32,9 @@ def _identity(routine: Routine) -> object:
     return routine.steps, dict(routine.outputs)
 
 
-def compile_program(program: Program, precision: str, tilted: bool, constrained: bool) -> Kernels:
+def compile_program(
+    program: Program, precision: str, tilted: bool, constrained: bool, sliced: bool
+) -> Kernels:
     """Each routine is cached by itself, so a toggle compiles only those that it changes."""
     start = time.perf_counter()
     named = {
@@ -36,6 +42,8 @@ def compile_program(program: Program, precision: str, tilted: bool, constrained:
     }
     for name, module in (_STEPPING | _RATTLE if constrained else _STEPPING).items():
         named[name] = native.fixed(module, name, precision)
+    if sliced:
+        named |= {name: native.fixed("sharing", name, precision) for name in _TEAM}
     named["draw_noise"] = native.printed(("noise", precision), partial(noise.noise_loop, precision))
     for name, routine in (("pair_force", program.pair_force), ("pair_energies", program.pair_energies)):
         if routine:

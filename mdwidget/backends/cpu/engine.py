@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import math
 from typing import Any
 
@@ -21,7 +20,9 @@ from .code import Code, compile_program
 from .frames import frames_of
 from .observer import CpuObserver
 from .resuming import fits
-from .state import BINS_PER_RADIUS, BLOCK, FIELDS, FIRST_ENERGY, JUMP, LANES, ROW, VIRIAL, State
+from .slices import Slice, round_up
+from .state import BINS_PER_RADIUS, FIELDS, FIRST_ENERGY, JUMP, LANES, ROW, TILE, VIRIAL
+from .team import Team, slices_for
 
 SKIN = 0.12  # as a fraction of the longest cutoff
 LEAST_RADIUS = 1e-9  # nm
@@ -29,17 +30,12 @@ FOLD_DISTANCE = 1.0  # nm: stands in for the skin where the list never goes out 
 # Past both limits the list is not kept, but made again in pieces at every step.
 MOST_GROUPS, MOST_GROUPS_PER_ATOM = 2**23, 128
 CONSTRAINT_TOLERANCE = {"single": 3e-8, "double": 1e-12}  # as a share of the distance
-_CACHE_LINE = 64
 
 _SET_BITS = np.argsort(1 - (np.arange(256)[:, None] >> np.arange(LANES) & 1), axis=1, kind="stable")
 
 
-def _round_up(count: int) -> int:
-    return -(-count // LANES) * LANES
-
-
 class CpuEngine(Engine):
-    """One thread, eight lanes.
+    """Eight lanes, and for a large system a team of threads.
 
     Sorting happens as soon as it is due, and forces only when they are needed. Forces follow from the
     sorted state alone, so reading them changes nothing.
@@ -52,9 +48,10 @@ class CpuEngine(Engine):
         self.derivative_precision = "double"
         self._real = np.dtype(np.float32 if precision == "single" else np.float64)
         self._n = n = system.n_atoms
-        self._state = s = State(n_atoms=n, padded=_round_up(n), seed=seed, most_cells=max(n, 64))
-        self._address = ctypes.addressof(s)
-        self._arrays: dict[str, NDArray[Any]] = {}
+        self._leader = leader = Slice(self._real, 0, n)
+        self._state, self._address, self._arrays = leader.state, leader.address, leader.arrays
+        s = self._state
+        s.n_atoms, s.padded, s.seed, s.most_cells = n, round_up(n), seed, max(n, 64)
         self._code: Code | None = None
         self._loaded_cell = cell_of(system.box, dimensions)
         self._resized_cell: Cell | None = None
@@ -69,8 +66,10 @@ class CpuEngine(Engine):
             *("home", "moved", "position", "velocity", "force", "noise", "weight", "mass"),
         ):
             self._allocate(name, rows, ROW)
-        for name in ("order", "rank", "bin_of", "home_x", "home_y", "home_z"):
+        for name in ("order", "rank", "bin_of"):
             self._allocate(name, rows)
+        for name in ("home_x", "home_y", "home_z"):
+            self._allocate(name, rows + TILE)
         for name in ("origin", "next_origin", "lengths", "stretch", "sorted_lengths", "period", "bin_counts"):
             self._allocate(name, ROW)
         for name in ("box", "sorted_box"):
@@ -81,19 +80,17 @@ class CpuEngine(Engine):
             for name, values in lay_out(system._rigid).items():
                 self._fill(name, values)
             s.n_batches, s.tolerance = len(self._arrays["batches"]), CONSTRAINT_TOLERANCE[precision]
-        most_chunks = rows // LANES + 64  # each of at most 18 runs may end in a part-filled chunk
-        for name in ("chunk_starts", "chunk_ends"):
-            self._allocate(name, most_chunks)
         self._allocate("bin_starts", BINS_PER_RADIUS * (s.most_cells + 1))
-        self._allocate("pencil_bins", 9)
-        self._allocate("pencil_centres", 9, ROW)
-        self._allocate("separations", BLOCK, LANES, ROW)
-        self._allocate("pair_values", BLOCK, LANES)
         self._fill("set_bits", _SET_BITS)
         self._fill("skipped_starts", system._skipped[0])
         self._fill("skipped", system._skipped[1])
-        s.most_capacity = max(MOST_GROUPS, MOST_GROUPS_PER_ATOM * n)
-        self._resize_list(8 * n + most_chunks)
+        count = slices_for(n)
+        self._team = Team(leader, self._real, count) if count > 1 else None
+        self._slices = self._team.slices if self._team else [leader]
+        for part in self._slices:
+            part.equip(n, max(MOST_GROUPS, MOST_GROUPS_PER_ATOM * n) // len(self._slices))
+        self._fill("slices", np.array([part.address for part in self._slices]))
+        s.leader, s.n_slices, s.search_x = leader.address, len(self._slices), s.home_x
 
         self._free = np.zeros((n, 3), bool)
         self._free[inverse_mass > 0, :dimensions] = True
@@ -101,40 +98,31 @@ class CpuEngine(Engine):
         np.divide(1, inverse_mass[:, None], out=self._arrays["given_mass"][:n, :3], where=self._free)
 
     def _allocate(self, field: str, *shape: int) -> NDArray[Any]:
-        """Zeros that start on a cache line, with their address in the state."""
-        kind = FIELDS[field].rstrip("*")
-        dtype = self._real if kind == "real" else np.dtype(kind)
-        size = math.prod(shape) * dtype.itemsize
-        memory = np.zeros(size + _CACHE_LINE, np.uint8)
-        start = -memory.ctypes.data % _CACHE_LINE
-        self._arrays[field] = memory[start : start + size].view(dtype).reshape(shape)
-        setattr(self._state, field, memory.ctypes.data + start)
-        return self._arrays[field]
+        return self._leader.allocate(field, *shape)
 
     def _fill(self, field: str, values: NDArray[Any]) -> None:
         with np.errstate(over="ignore"):
             self._allocate(field, *values.shape)[...] = values
 
-    def _resize_list(self, groups: int) -> None:
-        s = self._state
-        s.list_is_whole = s.capacity = 0
-        self._allocate("neighbours", groups, LANES)
-        self._allocate("owners", groups + LANES)
-        s.capacity, s.wants_room = groups, 0
-
     def _run(self, kernel: str) -> None:
         assert self._code, "forces are installed first"
-        self._code.named[kernel].call(self._address, 0, 0)
-        s = self._state
-        if s.wants_room:
-            self._resize_list(min(s.most_capacity, max(s.capacity, s.groups_needed) * 3 // 2))
+        named, team = self._code.named, self._team
+        if team and kernel in ("sort", "evaluate", "advance"):
+            team.muster(named["serve"])
+            kernel = kernel if kernel == "sort" else f"team_{kernel}"
+        named[kernel].call(self._address, 0, 0)
+        if self._state.wants_room:
+            for part in self._slices:
+                part.make_room()
+            self._state.wants_room = 0
 
     def compile(self, program: Program) -> Kernels:
         if program.mesh_slots:
             from .mesh import warm_up  # only a mesh needs Numba and SciPy at run time
 
             warm_up(self._real)
-        return compile_program(program, self.precision, self._loaded_cell.tilted, self._state.n_batches > 0)
+        constrained, sliced = self._state.n_batches > 0, self._team is not None
+        return compile_program(program, self.precision, self._loaded_cell.tilted, constrained, sliced)
 
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
         s, n = self._state, self._n
@@ -148,7 +136,10 @@ class CpuEngine(Engine):
         self._fill("constants", arguments.constants)
         self._fill("table", arguments.table if arguments.table.size else np.zeros(1))
         s.table_last = self._arrays["table"].size - 1
-        self._allocate("sums", FIRST_ENERGY + len(program.names), LANES)
+        members = self._slices if self._team else []
+        sums = self._allocate("sums", 1 + len(members), FIRST_ENERGY + len(program.names), LANES)
+        for member, own in zip(members, sums[1:], strict=True):
+            member.state.sums, member.arrays["sums"] = own.ctypes.data, own
         self._install_rows(program, code, arguments)
         self._meshes = []
         for slot, part in zip(program.mesh_slots, arguments.meshes, strict=True):
@@ -173,7 +164,7 @@ class CpuEngine(Engine):
         entries, arrays = [], []
         for listed, function, rows in zip(program.listed, code.listed, arguments.rows, strict=True):
             count = len(rows.indices)
-            padded = np.minimum(np.arange(_round_up(count)), count - 1)
+            padded = np.minimum(np.arange(round_up(count)), count - 1)
             indices = np.ascontiguousarray(rows.indices[padded].T, np.int32)
             values = np.ascontiguousarray(rows.values[padded].T, self._real)
             arrays += [indices, values]
@@ -295,7 +286,7 @@ class CpuEngine(Engine):
                 self._run("evaluate")
             finally:
                 s.force, s.measuring = force, 0
-        totals = [sum(lanes) for lanes in sums.tolist()]
+        totals = [sum(lanes) for lanes in sums.sum(axis=0).tolist()]
         for slot, mesh in self._meshes:
             energy, virial = mesh.energy_and_virial(self.positions(), self._cell)
             totals[FIRST_ENERGY + slot] += energy

@@ -28,17 +28,17 @@ def evaluate(s: Any) -> None:
     """
     position, force, neighbours, owners = s.position, s.force, s.neighbours, s.owners
     separations, values, cell = s.separations, s.pair_values, s.tilted_box
-    for k in range(ROW * s.padded):
+    for k in range(0 if s.is_slice else ROW * s.padded):
         force[k] = 0
 
     if not s.list_is_whole:
-        s.next_atom = s.groups_needed = 0
+        s.next_atom, s.groups_needed = s.first_atom, 0
     while s.pair_force:
         if not s.list_is_whole:
-            from_start = s.next_atom == 0
+            from_start = s.next_atom == s.first_atom
             call(s.search, s, 0, 0)
             s.groups_needed += s.groups
-            if from_start and s.next_atom == s.n_atoms:
+            if from_start and s.next_atom == s.end_atom:
                 s.list_is_whole = 1
             elif s.capacity < s.most_capacity:
                 s.wants_room = 1
@@ -61,7 +61,7 @@ def evaluate(s: Any) -> None:
                 subtract_rows(force, neighbours, LANES * (first + k), rows)
                 owner = owners[first + k]
                 store(force, owner, load_row(force, owner) + sum_of_rows(rows))
-        if s.next_atom == s.n_atoms:
+        if s.next_atom == s.end_atom:
             break
 
     for k in range(s.n_listed):

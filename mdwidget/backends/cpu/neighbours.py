@@ -1,4 +1,4 @@
-"""Sorting atoms into bins, and the half list. These loops are compiled by Numba.
+"""The half list. This loop is compiled by Numba.
 
 Space is cut along y and z into pencils at least one list radius wide, and each pencil along x into
 fine bins, so an atom's candidates are a few runs of consecutive atoms. The grid always repeats. Where
@@ -12,14 +12,13 @@ apart along one than they are in space. Distances are tested in the frame where 
 import math
 from typing import Any
 
-from ..engine import RUNAWAY_DISTANCE
-from .state import BINS_PER_RADIUS, LANES, ROW, SKEW, TILTED, TILTS, UPRIGHT
+from .state import LANES, ROW, SKEW, TILTED, TILTS, UPRIGHT
 from .vectors import (
     below,
+    call,
     count_bits,
     count_from,
     floor,
-    image_of_row,
     lane,
     larger,
     load,
@@ -29,113 +28,14 @@ from .vectors import (
     repeat,
     smaller,
     store,
-    total,
     transformed,
     widen,
 )
 
-_FARTHEST = 1e18  # nm: squared distances stay finite in single precision
-
-
-def sort(s: Any) -> None:
-    """Fold `moved` into `anchor` and sort. The order depends on the positions alone."""
-    n, rank, order, anchor, moved, velocity = s.n_atoms, s.rank, s.order, s.anchor, s.moved, s.velocity
-    spare_home, spare_velocity = s.spare_home, s.spare_velocity
-    stretch, lengths = load_row(s.stretch, 0), load_row(s.lengths, 0)
-    inverse = lengths / larger(lengths * lengths, 1e-300)
-    origin = load_row(s.next_origin, 0) * stretch
-    zero = pull = lengths * 0.0
-    low, high = zero + math.inf, zero - math.inf
-    most_pull = 4 * s.skin
-    for atom in range(n):
-        at, was = ROW * atom, ROW * rank[atom]
-        step = widen(load_row(moved, was))
-        unwrapped = load_row(anchor, at) * stretch + step
-        apart = unwrapped - origin
-        wrapped = image_of_row(apart, s.cell) if TILTED else nearest_image(apart, lengths, inverse)
-        if not (total(step * step) < RUNAWAY_DISTANCE**2 and total(wrapped * wrapped) < _FARTHEST**2):
-            s.exploded = 1
-            return
-        store(anchor, at, unwrapped)
-        store(spare_home, at, wrapped)
-        store(spare_velocity, at, load_row(velocity, was))
-        low, high = smaller(low, wrapped), larger(high, wrapped)
-        pull = pull + smaller(larger(wrapped, -most_pull), most_pull)
-    store(s.origin, 0, origin)
-    store(s.next_origin, 0, origin + pull / n)  # follows a drifting cluster, whatever has left it
-    store(s.stretch, 0, zero + 1.0)
-    store(s.sorted_lengths, 0, lengths)
-    store(s.sorted_box, 0, load(s.box, 0))
-    s.slack = s.skin
-    s.sorts += 1
-
-    # The grid's period is a whole fraction of each periodic side. `counts` first holds the divisors.
-    period, counts, radius = s.period, s.bin_counts, s.radius
-    store(period, 0, smaller(high - low + radius, _FARTHEST))
-    store(counts, 0, zero + 1.0)
-    for axis in range(3):
-        if s.lengths[axis] > 0:
-            period[axis] = s.lengths[axis]
-    sides = load_row(period, 0)
-    while True:
-        store(period, 0, sides / load_row(counts, 0))
-        cells = larger(load_row(period, 0) / radius, 1.0)
-        if lane(cells, 0) * lane(cells, 1) * lane(cells, 2) <= s.most_cells:
-            break
-        axis = 0 if period[0] > period[1] else 1
-        axis = axis if period[axis] > period[2] else 2
-        # Each axis grows differently, lest a lattice fold onto itself.
-        counts[axis] += 1 + lane(floor(repeat(counts[axis] / (2 + axis))), 0)
-    store(counts, 0, floor(cells))
-    counts[0] = larger(int(BINS_PER_RADIUS * period[0] / radius), 1)
-    shape = load_row(counts, 0)
-    frequency = (zero + 1.0) / load_row(period, 0)
-
-    bin_of, starts = s.bin_of, s.bin_starts
-    nx, ny = counts[0], counts[1]
-    n_bins = int(nx * ny * counts[2])
-    for index in range(n_bins + 2):
-        starts[index] = 0
-    for atom in range(n):
-        point = widen(load_row(spare_home, ROW * atom))
-        turns = (transformed(point, s.frames, SKEW) if TILTED else point) * frequency
-        cell = smaller(floor((turns - floor(turns)) * shape), shape - 1.0)
-        index = int((lane(cell, 2) * ny + lane(cell, 1)) * nx + lane(cell, 0))
-        bin_of[atom] = index
-        starts[index + 2] += 1
-    running = 0
-    for index in range(n_bins + 2):
-        running += starts[index]
-        starts[index] = running
-    for atom in range(n):
-        index = bin_of[atom] + 1
-        place = starts[index]
-        starts[index] = place + 1
-        rank[atom], order[place] = place, atom
-
-    set_size = ROW * (s.padded + LANES)
-    for i in range(n):
-        at, given = ROW * i, ROW * order[i]
-        home = load_row(spare_home, given)
-        store(s.home, at, home)
-        store(s.position, at, home)
-        upright = transformed(home, s.frames, UPRIGHT) if TILTED else widen(home)
-        s.home_x[i], s.home_y[i], s.home_z[i] = lane(upright, 0), lane(upright, 1), lane(upright, 2)
-        store(moved, at, zero)
-        store(velocity, at, load_row(spare_velocity, given))
-        store(s.weight, at, load_row(s.given_weight, given))
-        store(s.mass, at, load_row(s.given_mass, given))
-        if s.column_sets > 0:
-            store(s.columns, at, load_row(s.given_columns, given))
-        if s.column_sets > 1:
-            store(s.columns, set_size + at, load_row(s.given_columns, set_size + given))
-    if radius < math.inf:
-        s.list_is_whole = 0
-
 
 def search(s: Any) -> None:
-    """List the later neighbours of each atom from `next_atom` on, until the list is full."""
-    xs, ys, zs, starts, order, rank = s.home_x, s.home_y, s.home_z, s.bin_starts, s.order, s.rank
+    """List half the neighbours of each atom from `next_atom` on, until the list is full."""
+    xs, ys, zs, starts, order, rank = s.search_x, s.home_y, s.home_z, s.bin_starts, s.order, s.rank
     neighbours, owners, set_bits = s.neighbours, s.owners, s.set_bits
     chunk_starts, chunk_ends, pencil_bins, centres = (
         s.chunk_starts,
@@ -150,23 +50,28 @@ def search(s: Any) -> None:
     widths = period / load_row(s.bin_counts, 0)
     bins_per_length, radius2 = nx / s.period[0], s.radius * s.radius
     padding = count_from(ROW * s.padded, ROW)
-    groups = pencil_end = n_pencils = 0
+    groups = pencil = pencil_end = n_pencils = 0
     if TILTED:
         b_along_x, c_along_x, c_along_y = s.frames[TILTS], s.frames[TILTS + 1], s.frames[TILTS + 2]
         layer = box[2] if box[2] > 0 else math.inf
         reaches_next_layer = 2 * s.radius > smaller(layer, box[1])
 
     i = s.next_atom
-    while i < s.n_atoms:
+    while i < s.end_atom:
         atom = order[i]
         if i >= pencil_end:
-            # The distinct pencils that touch this one and do not come before it.
+            # The distinct pencils that touch this one and lie ahead of it. Round a ring of three or more,
+            # one is always ahead, so that every slice has the same work.
             pencil = s.bin_of[atom] // nx
             pencil_end, n_pencils = starts[(pencil + 1) * nx], 0
+            own_y, own_z = pencil % ny, pencil // ny
             for k in range(smaller(ny, 3) * smaller(nz, 3)):
-                y = (pencil % ny + ny - 1 + k % smaller(ny, 3)) % ny
-                z = (pencil // ny + nz - 1 + k // smaller(ny, 3)) % nz
-                if z * ny + y >= pencil:
+                step_y, step_z = k % smaller(ny, 3) - 1, k // smaller(ny, 3) - 1
+                y, z = (own_y + ny + step_y) % ny, (own_z + nz + step_z) % nz
+                if 3 * (step_z if nz > 2 else z - own_z) + (step_y if ny > 2 else y - own_y) >= 0:
+                    if s.is_slice:
+                        s.touch_from, s.touch_to = starts[(z * ny + y) * nx], starts[(z * ny + y + 1) * nx]
+                        call(s.touch, s, 0, 0)
                     pencil_bins[n_pencils] = (z * ny + y) * nx
                     centres[ROW * n_pencils + 1] = (y + 0.5) * lane(widths, 1)
                     centres[ROW * n_pencils + 2] = (z + 0.5) * lane(widths, 2)
@@ -191,8 +96,9 @@ def search(s: Any) -> None:
             high = int(x + half) + 1 if room > 0 else low
             left, right = larger(low, 0), smaller(high, nx)
             base, wraps = pencil_bins[k], low < 0 or high > nx
+            earliest = i + 1 if base == pencil * nx else 0
             while True:
-                first, last = larger(i + 1, starts[base + left]), starts[base + right]
+                first, last = larger(earliest, starts[base + left]), starts[base + right]
                 while True:
                     store(chunk_starts, chunks, count_from(first, LANES))
                     store(chunk_ends, chunks, repeat(last))

@@ -25,9 +25,10 @@ def _philox(counter: list[Value], seed: Value) -> list[Value]:
 
 
 def noise_loop(precision: str) -> str:
-    """Fills `count` rows of `noise` for draw number `first`."""
+    """Fills `count` rows of `noise`, from `first_atom` on, for draw number `first`."""
     kernel = Kernel(precision)
-    order, noise, seed = kernel.array("order"), kernel.array("noise"), kernel.number("seed")
+    start, seed = kernel.number("first_atom"), kernel.number("seed")
+    order, noise = kernel.array("order") + start, kernel.array("noise") + start * ROW
     draw = kernel.first.repeat()
     # Two loops, because one would be too long a chain for the processor to overlap its passes.
     with kernel.loop(kernel.count, LANES) as row:

@@ -7,6 +7,9 @@ padded with zeros. A position is split, so that single precision does not decay 
     what forces see    = home * stretch + moved          (home is anchor - origin, wrapped)
 
 Only a sort changes `anchor` and `home`, and the neighbour list depends on `home` alone.
+
+A large system is cut into slices of consecutive atoms, which threads share out. Each slice has a state of its
+own, and takes the shared fields from the leader's before every job. A small system has the leader alone.
 """
 
 import ctypes
@@ -15,6 +18,8 @@ from typing import Any
 LANES = 8
 ROW = 4
 BLOCK = 64  # groups of eight pairs whose buffers stay in the first-level cache
+TILE = 64  # atoms: slices begin on a tile, and keep track of the tiles that their pairs touch
+LINE = 8  # words in a cache line
 BINS_PER_RADIUS = 8  # along x
 LISTED_WORDS = 5  # in `listed`, per routine: kernel, indices, values, rows, slot
 TRIPLE = 3 * LANES  # x, y and z of eight vectors
@@ -28,7 +33,7 @@ TILTED = False  # a loop that reads this is compiled for either value, without t
 VIRIAL, JUMP, FIRST_ENERGY = 0, 1, 2  # in `sums`, which has eight lanes for each
 
 # A kind with a star is an address. "real" is the working precision.
-FIELDS = {
+_SHARED = {
     "n_atoms": "int64",
     "padded": "int64",  # n_atoms, rounded up to eight; eight more rows follow, for lists to pad with
     # Rows in the System's order.
@@ -77,30 +82,13 @@ FIELDS = {
     # The half list. An entry is ROW times an atom's rank; each group of eight has one owner.
     "skipped_starts": "int32*",
     "skipped": "int32*",
-    "neighbours": "uint32*",
-    "owners": "uint32*",
-    "capacity": "int64",  # in groups
-    "most_capacity": "int64",
-    "groups": "int64",  # held now
-    "groups_needed": "int64",
-    "next_atom": "int64",  # the first atom whose neighbours are not held
-    "list_is_whole": "int64",
-    "wants_room": "int64",
-    "chunk_starts": "int32*",
-    "chunk_ends": "int32*",
-    "pencil_bins": "int64*",
-    "pencil_centres": "float64*",
     "set_bits": "uint8*",  # for each byte, the positions of its set bits
     # Forces.
-    "separations": "real*",
-    "pair_values": "real*",  # r2 on the way into the pair kernel, force / r on the way out
     "constants": "real*",
     "table": "real*",
     "table_last": "float64",
     "listed": "int64*",
-    "n_listed": "int64",
     "measuring": "int64",
-    "sums": "float64*",
     # Stepping.
     "dt": "float64",
     "damping": "float64",
@@ -108,9 +96,6 @@ FIELDS = {
     "seed": "uint64",
     "draw": "int64",
     "steps_left": "int64",
-    "heat": "float64",
-    "kinetic": "float64",
-    "exploded": "int64",
     "sorts": "int64",
     # Constraints. Atoms, links and the matrix's slots are numbered within a cluster; slot k is link k's own.
     "batches": "int64*",  # atoms, links, first row of `links`, start in `members` and in the next, lanes used
@@ -128,6 +113,9 @@ FIELDS = {
     "drifting": "int64",
     # Kernels call each other by address, so that each is compiled once.
     "sort": "int64",
+    "fold": "int64",
+    "assign_bins": "int64",
+    "arrange": "int64",
     "search": "int64",
     "evaluate": "int64",
     "drift": "int64",
@@ -137,7 +125,65 @@ FIELDS = {
     "draw_noise": "int64",
     "pair_force": "int64",  # zero with no pair term
     "pair_energies": "int64",
+    "share": "int64",  # this and the next three are zero in a small system
+    "slice_forces": "int64",
+    "touch": "int64",
+    "gather": "int64",
+    # Slices.
+    "leader": "int64",  # the address of its state
+    "slices": "int64*",  # likewise
+    "n_slices": "int64",
+    "n_tiles": "int64",
+    "all_touched": "uint8*",  # every slice's `touched`
+    "job": "int64",  # the kernel that every slice is to run
+    "next_job": "int64",  # and one to follow it, or zero
 }
+_OWN = {
+    "is_slice": "int64",  # zero in the leader
+    "first_atom": "int64",
+    "end_atom": "int64",
+    "end_padded": "int64",
+    # The half list of these atoms.
+    "neighbours": "uint32*",
+    "owners": "uint32*",
+    "capacity": "int64",  # in groups
+    "most_capacity": "int64",
+    "groups": "int64",  # held now
+    "groups_needed": "int64",
+    "next_atom": "int64",  # the first atom whose neighbours are not held
+    "list_is_whole": "int64",
+    "wants_room": "int64",
+    "chunk_starts": "int32*",
+    "chunk_ends": "int32*",
+    "pencil_bins": "int64*",
+    "pencil_centres": "float64*",
+    "search_x": "real*",  # `home_x`, or a copy of its touched tiles: the search writes to it
+    # Their forces.
+    "separations": "real*",
+    "pair_values": "real*",  # r2 on the way into the pair kernel, force / r on the way out
+    "own_force": "real*",  # from this slice's pairs, in the touched tiles
+    "touched": "uint8*",
+    "touch_from": "int64",
+    "touch_to": "int64",
+    "n_listed": "int64",
+    # Results.
+    "sums": "float64*",
+    "extent": "float64*",  # three rows: the lowest and highest `home`, and the pull on the origin
+    "farthest": "float64",  # the two largest squares of `moved`
+    "next_farthest": "float64",
+    "heat": "float64",
+    "kinetic": "float64",
+    "exploded": "int64",
+    # A thread's view of the team.
+    "board": "int64*",  # a cache line each: the job's number, slices done, and each slice's last job
+    "seat": "int64",
+    "seats": "int64",
+    "give_way": "int64",  # two functions of the operating system
+    "sleep": "int64",
+    "nap": "int64",  # what to pass to `sleep`
+}
+FIELDS = _SHARED | _OWN
+SHARED_WORDS = len(_SHARED)
 WORD = {name: index for index, name in enumerate(FIELDS)}
 _CTYPES: dict[str, Any] = {"float64": ctypes.c_double, "int64": ctypes.c_int64}
 

@@ -26,14 +26,14 @@ def drift(s: Any) -> None:
     moved, velocity, force, weight, mass, noise = s.moved, s.velocity, s.force, s.weight, s.mass, s.noise
     dt, half_dt, damping, noise_scale = s.dt, 0.5 * s.dt, s.damping, s.noise_scale
     if damping == 1:
-        for k in range(0, ROW * s.padded, LANES):
+        for k in range(ROW * s.first_atom, ROW * s.end_padded, LANES):
             v = load(velocity, k) + load(force, k) * (load(weight, k) * half_dt)
             store(velocity, k, v)
             store(moved, k, load(moved, k) + v * dt)
         return
-    call(s.draw_noise, s, s.draw, s.padded)
+    call(s.draw_noise, s, s.draw, s.end_padded - s.first_atom)
     heat = repeat(0.0)
-    for k in range(0, ROW * s.padded, LANES):
+    for k in range(ROW * s.first_atom, ROW * s.end_padded, LANES):
         v = load(velocity, k) + load(force, k) * (load(weight, k) * half_dt)
         after = v * damping + load(noise, k) * (square_root(load(weight, k)) * noise_scale)
         heat = heat + widen(load(mass, k) * (after - v) * (after + v))
@@ -45,10 +45,11 @@ def drift(s: Any) -> None:
 def place(s: Any) -> None:
     """Bring `position` up to date, and sort if the two atoms that have moved most could cross the skin."""
     home, moved, position = s.home, s.moved, s.position
-    store(position, 0, load_row_twice(s.stretch, 0))  # rounds it to the working precision
-    stretch = load(position, 0)
+    start = ROW * s.first_atom
+    store(position, start, load_row_twice(s.stretch, 0))  # rounds it to the working precision
+    stretch = load(position, start)
     most = second = everything = stretch * 0.0
-    for k in range(0, ROW * s.padded, ROW * LANES):
+    for k in range(start, ROW * s.end_padded, ROW * LANES):
         steps = load_rows(moved, k)
         store(position, k, load_rows(home, k) * stretch + steps)
         squares = squared_lengths(steps)
@@ -59,13 +60,14 @@ def place(s: Any) -> None:
     for k in range(LANES):
         runner_up = larger(larger(smaller(first, lane(most, k)), lane(second, k)), runner_up)
         first = larger(first, lane(most, k))
-    if not (math.sqrt(first) + math.sqrt(runner_up) <= s.slack and total(everything) < math.inf):
+    s.farthest, s.next_farthest = first if total(everything) < math.inf else math.inf, runner_up
+    if not (s.is_slice or math.sqrt(s.farthest) + math.sqrt(runner_up) <= s.slack):
         call(s.sort, s, 0, 0)
 
 
 def kick(s: Any) -> None:
     velocity, force, weight, half_dt = s.velocity, s.force, s.weight, 0.5 * s.dt
-    for k in range(0, ROW * s.padded, LANES):
+    for k in range(ROW * s.first_atom, ROW * s.end_padded, LANES):
         store(velocity, k, load(velocity, k) + load(force, k) * (load(weight, k) * half_dt))
 
 

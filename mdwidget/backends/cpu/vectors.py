@@ -359,6 +359,11 @@ def call(address: Value, state: Value, first: Value, count: Value) -> None:
     address.builder.call(function, [state.raw, first.to(INT64).raw, count.to(INT64).raw])
 
 
+@primitive(lambda like, address: like)
+def state_at(like: Value, address: Value) -> Value:
+    return Value(address.builder, address.builder.inttoptr(address.raw, STATE))
+
+
 def numba_ir(loop: Callable[[Any], None], precision: str, tilted: bool) -> tuple[str, str]:
     """The optimised IR of `loop(state)`, and of a wrapper with the signature that all kernels share.
 
