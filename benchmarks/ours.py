@@ -37,7 +37,10 @@ def one_thread(n_atoms: int, precision: str = "single", clock=time.process_time)
 
 
 def all_cores(n_atoms: int) -> Runner:
-    return _runner(_liquid("melt", n_atoms, "cpu"), threads=len(os.sched_getaffinity(0)))
+    from loky import cpu_count
+
+    os.environ.pop("MDWIDGET_THREADS", None)
+    return _runner(_liquid("melt", n_atoms, "cpu"), threads=cpu_count())
 
 
 def preset(name: str) -> Runner:

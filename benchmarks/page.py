@@ -161,6 +161,7 @@ TABLES = {  # with the peers whose versions matter
     "cpu-presets": (_cpu_presets, "openmm"),
     "cpu-cores": (_cpu_cores,),
     "cpu-waits": (_waits,),
+    "cpu-start": (_waits,),
 }
 
 

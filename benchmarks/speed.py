@@ -12,6 +12,7 @@ lammps and mpich, with the environment's lib/ in LD_LIBRARY_PATH.
 
 import argparse
 import json
+import os
 import platform
 import re
 import subprocess
@@ -19,6 +20,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from importlib import metadata, util
 from pathlib import Path
 
@@ -28,8 +30,6 @@ from sections import HEATS
 
 HERE = Path(__file__).parent
 STORED = HERE / "speed.json"
-WAITS = {"gpu-waits": "cuda", "cpu-waits": "cpu"}
-SECTIONS = [*HEATS, *WAITS]
 PACKAGES = "numba", "numba-cuda", "openmm", "gamdpy", "lammps"
 WAITS_SECONDS = 300
 
@@ -60,6 +60,29 @@ def waits(backend: str) -> list[dict]:
         return json.loads(rows.read_text()) if rows.exists() else []
 
 
+def starting() -> list[dict]:
+    """CPU time from starting Python to the first steps of 500 atoms."""
+    script = "import time, melt; melt.simulation(500, 'cpu').run(10); print(time.process_time())"
+    rows = []
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"MDWIDGET_CACHE": cache, "OPENBLAS_NUM_THREADS": "1"}
+        for work, most in ("With an empty kernel cache", 6), ("The next time", 1):
+            taken = float(subprocess.check_output([sys.executable, "-c", script], cwd=HERE, env=environment))
+            rows.append(
+                {
+                    "work": work,
+                    "measured": f"{taken:.2f} s",
+                    "target": f"at most {most} s",
+                    "met": taken <= most,
+                }
+            )
+    return rows
+
+
+WAITS = {"gpu-waits": partial(waits, "cuda"), "cpu-waits": partial(waits, "cpu"), "cpu-start": starting}
+SECTIONS = [*HEATS, *WAITS]
+
+
 def measure(names: list[str]) -> Iterator[tuple[str, str, object]]:
     """Section, work and result, as they come."""
     section_of = {id(heat): name for name in names for heat in HEATS.get(name, ())}
@@ -67,7 +90,7 @@ def measure(names: list[str]) -> Iterator[tuple[str, str, object]]:
         yield section_of[id(heat)], heat.work, result
     for name in names:
         if name in WAITS:
-            yield name, "rows", waits(WAITS[name])
+            yield name, "rows", WAITS[name]()
 
 
 def read(path: Path) -> dict:
