@@ -18,6 +18,7 @@ from .graph import (
     as_real,
     call,
     is_zero,
+    remembered,
     split_scale,
     walk,
     weighted_sum,
@@ -88,6 +89,7 @@ def _flat_where_clamped(change: Real, inner: Dual) -> Real:
     return change
 
 
+@remembered
 def tangent(root: Real, seeds: Mapping[str, Operand]) -> Real:
     """The change of `root` when each named symbol changes at the rate of its seed."""
 

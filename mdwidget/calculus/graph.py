@@ -6,6 +6,7 @@ like terms collect, and zeros and ones vanish as the graph is built.
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,9 +15,11 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 Operand: TypeAlias = "Real | float"
+_Transform: TypeAlias = Callable[["Real", Mapping[str, Operand]], "Real"]
 
 CONDITIONS = frozenset({"less", "less_equal", "equal", "and", "or", "not"})
 MAX_INTEGER_POWER = 128
+_MOST_REMEMBERED = 512
 
 
 class Real:
@@ -300,6 +303,26 @@ def rebuild(node: Real, args: Iterable[Real]) -> Real:
     return power(*args) if node.op == "pow" else call(node.op, *args)
 
 
+def remembered(transform: _Transform) -> _Transform:
+    """Every toggle asks for the same few graphs again, and making them takes longer than a frame."""
+    known: dict[tuple[object, ...], Real] = {}
+
+    @functools.wraps(transform)
+    def recall(root: Real, by_name: Mapping[str, Operand]) -> Real:
+        key = (
+            root.key,
+            *((name, as_real(by_name[name]).key) for name in sorted(root.symbols & by_name.keys())),
+        )
+        if (result := known.get(key)) is None:
+            if len(known) >= _MOST_REMEMBERED:
+                known.clear()
+            result = known[key] = transform(root, by_name)
+        return result
+
+    return recall
+
+
+@remembered
 def substitute(root: Real, replacements: Mapping[str, Operand]) -> Real:
     """Replace symbols, all at once."""
 

@@ -181,15 +181,16 @@ def _program(form: _Form) -> Program:
     names, bound = form.names, form.bound
     del form.bound  # the cache keeps the form, and must not keep a system's arrays with it
     constants = Constants(bound.uniform)
+    # Rows number their constants first, so that a pair term's toggle leaves their code as it is.
+    listed = tuple(
+        ListedRoutine(listed_routine(term, constants), GEOMETRIES[term.geometry].atoms, term.slot)
+        for term in bound.listed_terms
+    )
     routines = [
         pair_routine(bound.pairs, bound.definitions, constants, energies=e)
         for e in (False, True)
         if bound.pairs
     ]
-    listed = tuple(
-        ListedRoutine(listed_routine(term, constants), GEOMETRIES[term.geometry].atoms, term.slot)
-        for term in bound.listed_terms
-    )
     columns, mesh_slots = tuple(sorted(bound.columns)), tuple(slot for slot, _ in bound.meshes)
     source = print_module(bound.identifiers, columns, routines, listed, constants.expressions, mesh_slots)
     force, energies = routines or (None, None)

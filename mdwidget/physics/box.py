@@ -45,7 +45,7 @@ def as_box(value: Any, dimensions: int = 3) -> Floats | None:
 
 def is_rectangular(box: Floats) -> bool:
     """Whether its vectors lie along x, y and z."""
-    return not np.count_nonzero(box - np.diag(box.diagonal()))
+    return bool(np.count_nonzero(box) == np.count_nonzero(box.diagonal()))
 
 
 def volume(box: Floats) -> float:

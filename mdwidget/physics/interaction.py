@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -141,6 +142,7 @@ class Interaction(ABC):
         return f"{self._form.title}({', '.join(shown)})"
 
 
+@functools.lru_cache
 def snake_case(title: str) -> str:
     letters = [
         "_" + letter if letter.isupper() and before.islower() else letter

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+
 from . import definition
 from .catalogue import bonded, electrostatics, ewald, external, gravity, molecular, van_der_waals
 from .definition import Decorator, Definition
-from .interaction import Interaction
+from .interaction import Form, Interaction
 
 CATALOGUE: dict[str, Definition] = {
     name: entry
@@ -18,13 +20,18 @@ DECORATORS: dict[str, Decorator] = {
 }
 
 
+@functools.cache
+def _form_of(name: str) -> Form:
+    return CATALOGUE[name]._trace()
+
+
 def catalogue_name(term: Interaction) -> str | None:
     """Its name after `md.`; None for a user's own term, even one that is named like a built-in one."""
     name = "molecular." * isinstance(term, molecular._WithExceptions) + term._form.title
     entry = CATALOGUE.get(name)
     if entry is None or type(term) is not entry._decorator.kind:
         return None
-    form = entry._trace()
+    form = _form_of(name)
     same = form.energy.key == term._form.energy.key and form.parameters.keys() == term._form.parameters.keys()
     return name if same else None
 

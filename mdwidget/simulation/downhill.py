@@ -75,7 +75,7 @@ def relax(state: State, step: int) -> bool:
     start, velocities = state.array("positions"), state.array("velocities")
     try:
         # Pulled straight back, atoms would pile up against the wall and be flung through the rest.
-        if _stranded(state, start) and not _stranded(state, state.system.positions) and state.box is None:
+        if state.box is None and _stranded(state, start) and not _stranded(state, state.system.positions):
             state.load(np.array(state.system.positions), velocities)
         eased = _eased(state, step)
         if eased is not start:

@@ -93,7 +93,7 @@ def test_the_depth_slider_scales_the_energy_and_restore_undoes_it(terms, preset)
     eventually(lambda: drawer.term("attraction") is opening and drawer["Restore"].disabled)
 
 
-@pytest.mark.parametrize("preset", ["argon", "water", "polymer", "gas-2d", "mixture"])
+@pytest.mark.parametrize("preset", md.presets.names())
 def test_no_slider_compiles(terms, backend, preset, monkeypatch):
     sources, compile_ = set(), engine_class(backend).compile
     monkeypatch.setattr(
