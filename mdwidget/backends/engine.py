@@ -99,9 +99,16 @@ class Engine(ABC):
         self.precision, self.seed = precision, seed
         self.derivative_precision = precision
 
+    @staticmethod  # noqa: B027 (the CPU's list shrinks to fit)
+    def check_room(system: System, reach: float, precision: str) -> None:
+        """Raise MemoryError, with an estimate, if such an engine would not fit. Allocates nothing."""
+
     @abstractmethod
     def compile(self, program: Program) -> Kernels:
         """Compile or fetch from the cache. Touches no state, so any thread may call it at any time."""
+
+    def expect_changes(self, program: Program) -> None:  # noqa: B027
+        """Get ready, without waiting, to compile programs like this one."""
 
     @abstractmethod
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:

@@ -38,8 +38,8 @@ class Baths:
     piston: Piston = field(default_factory=Piston)
     may_drift: bool = True  # something other than steps has happened since the thermostat's last turn
 
-    def advance(self, state: State, step: int, steps: int) -> tuple[float, float]:
-        """Returns the thermostat's heat and the barostat's work."""
+    def advance(self, state: State, step: int, steps: int) -> tuple[int, float, float]:
+        """Returns the step reached, the thermostat's heat and the barostat's work."""
         motion, end, heat, work = _motion(state), step + steps, 0.0, 0.0
         warming = coupling.thermostat_interval(state.integrator)
         pressing = self.barostat and coupling.barostat_interval(self.barostat, motion.dt)
@@ -54,8 +54,10 @@ class Baths:
                 heat += self._warm(state, step, warming * motion.dt)
             if pressing and step % pressing == 0:
                 work += self._press(state, step, pressing * motion.dt)
+            if interrupts.must_give_way():
+                break
         state.on_constraints = True
-        return heat, work
+        return step, heat, work
 
     def _stop_drift(self, state: State) -> float:
         """Rescaling would take a drift, which no force can turn into heat, for a part of the temperature."""

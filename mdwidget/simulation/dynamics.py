@@ -189,7 +189,7 @@ class Dynamics:
             self._record()
         state.checkpoint()
         try:
-            heat, work = baths.advance(state, self.step, steps)
+            reached, heat, work = baths.advance(state, self.step, steps)
             after = state.totals()
             error = after.continuous - before.continuous - heat - work
             ledger = self._ledger.after_steps(
@@ -206,7 +206,7 @@ class Dynamics:
                 return 0
             cause = str(trouble) if isinstance(trouble, BoxError) else self._explain(steps)
             raise UnstableError(f"{cause} It is back at step {self.step}, the last sound state.") from None
-        self.step, self.baths, self._ledger = self.step + steps, baths, ledger
+        steps, self.step, self.baths, self._ledger = reached - self.step, reached, baths, ledger
         self._record()
         return steps
 

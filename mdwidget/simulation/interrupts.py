@@ -1,18 +1,23 @@
-"""Hold Ctrl-C back until a run can stop with its state and its files in order."""
+"""Let Ctrl-C, or another thread, stop a run where its state and its files are in order."""
 
 from __future__ import annotations
 
+import contextlib
 import signal
 import sys
 import threading
+from collections.abc import Iterator
 from types import FrameType
 from typing import Any
+
+from .lock import FairLock
 
 _ATOM_STEPS = {"cpu": 400_000, "cuda": 400_000_000}  # between two looks: a fraction of a second
 
 
 class _Thread(threading.local):
     held: HeldInterrupt | None = None
+    polite: tuple[FairLock, int] | None = None
 
 
 _thread = _Thread()
@@ -51,9 +56,24 @@ class HeldInterrupt:
             self._handler(signal.SIGINT, sys._getframe())
 
 
+@contextlib.contextmanager
+def giving_way(lock: FairLock, stride: int) -> Iterator[None]:
+    """This thread's chunks end within `stride` steps of another thread's asking for the lock."""
+    _thread.polite = lock, stride
+    try:
+        yield
+    finally:
+        _thread.polite = None
+
+
+def must_give_way() -> bool:
+    return _thread.polite is not None and _thread.polite[0]._is_wanted
+
+
 def next_look(step: int) -> int:
     """Raise an interrupt that is waiting, or else give the step at which to ask again."""
+    soonest = step + _thread.polite[1] if _thread.polite else sys.maxsize
     if _thread.held is None:
-        return sys.maxsize
+        return soonest
     _thread.held.deliver()
-    return step + _thread.held.stride
+    return min(soonest, step + _thread.held.stride)

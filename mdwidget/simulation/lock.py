@@ -9,6 +9,11 @@ class FairLock:
     def __init__(self) -> None:
         self._turnstile, self._lock = threading.Lock(), threading.RLock()
 
+    @property
+    def _is_wanted(self) -> bool:
+        """Whether another thread is waiting for it."""
+        return self._turnstile.locked()
+
     def __enter__(self) -> None:
         if not self._lock._is_owned():  # type: ignore[attr-defined]
             with self._turnstile:

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 FIRST_CHUNK = 16
-_LONGEST_CHUNK, _SHORTEST_CHUNK = 2000, 50
-_SHARE = 0.02  # of the run's time that looking may take
+_SHORTEST_CHUNK = 50
 _SAMPLES_PER_RUN = 500
 # So that a first short run plots smoothly too, the first samples may cost more, if that is only milliseconds.
 _FIRST_SAMPLES, _DENSEST, _CHEAP_LOOK = 150, 10, 4e-4
@@ -16,10 +15,15 @@ class _Costs(NamedTuple):
     step: float
     atom_step: float
     look: float  # beside the two steps' worth of forces
+    share: float  # of the run's time that looking may take
     chunk_work: int  # atom-steps: some tens of milliseconds, so that other threads get a turn
+    longest_chunk: int
 
 
-_COSTS = {"cpu": _Costs(2e-6, 1e-7, 1e-4, 400_000), "cuda": _Costs(5e-6, 6e-10, 3e-4, 100_000_000)}
+_COSTS = {
+    "cpu": _Costs(2e-6, 1e-7, 1e-4, 0.02, 400_000, 2000),
+    "cuda": _Costs(4e-6, 4e-10, 3e-4, 0.01, 250_000_000, 6000),
+}
 
 
 def chunk_for(backend: str, n_atoms: int, steps: int, samples: int) -> int:
@@ -27,7 +31,7 @@ def chunk_for(backend: str, n_atoms: int, steps: int, samples: int) -> int:
     costs = _COSTS[backend]
     step = costs.step + costs.atom_step * n_atoms
     look = costs.look + 2 * step
-    longest = min(max(costs.chunk_work // n_atoms, _SHORTEST_CHUNK), _LONGEST_CHUNK)
+    longest = min(max(costs.chunk_work // n_atoms, _SHORTEST_CHUNK), costs.longest_chunk)
     if samples < _FIRST_SAMPLES and look < _CHEAP_LOOK:
         return min(longest, max(steps // _FIRST_SAMPLES, _DENSEST))
-    return min(longest, max(steps // _SAMPLES_PER_RUN, int(look / step / _SHARE)))
+    return min(longest, max(steps // _SAMPLES_PER_RUN, int(look / step / costs.share)))

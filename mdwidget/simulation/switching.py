@@ -50,7 +50,16 @@ class Switching(Readings):
 
     def prepare(self, names: Iterable[str]) -> None:
         """Compile the kernel for these interactions now, so that switching to them later is instant."""
-        forcefield.build(self._state.engine, self._state.box, self.interactions, self._known(names))
+        self._build(self.interactions, self._known(names))
+
+    def _build(self, interactions: tuple[Interaction, ...], enabled: Iterable[str]) -> ForceField:
+        new = forcefield.build(self._state.engine, self._state.box, interactions, enabled)
+        if not new.kernels.cached:
+            self._expect_changes()
+        return new
+
+    def _expect_changes(self) -> None:
+        self._state.engine.expect_changes(self._state.forcefield.program)
 
     def update(self, name: str, /, **parameters: Any) -> None:
         """Change parameters or options of one interaction. A new value of a number compiles nothing."""
@@ -89,7 +98,7 @@ class Switching(Readings):
         dynamics, relax = self._dynamics, checks.flag("relax", relax)
         while True:
             old = self._state.forcefield
-            new = forcefield.build(dynamics.engine, self._state.box, *edit(old))
+            new = self._build(*edit(old))
             with self._lock:
                 if self._state.forcefield is not old:
                     continue  # another thread got in first: apply this edit on top of its result

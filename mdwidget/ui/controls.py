@@ -29,7 +29,8 @@ def button(label: str, icon: str, tooltip: str, action: Callable[[], None]) -> w
 
 def mark(widget: widgets.Widget, css_class: str, on: bool) -> None:
     """Add or remove a CSS class. Nothing is sent if nothing changes."""
-    (widget.add_class if on else widget.remove_class)(css_class)
+    if on != (css_class in widget._dom_classes):
+        (widget.add_class if on else widget.remove_class)(css_class)
 
 
 def close_tree(widget: widgets.Widget) -> None:
@@ -111,6 +112,7 @@ class TermControls:
     def __init__(self, on_click: Callable[[dict[str, bool]], None], suffix: str = "") -> None:
         self.box = row()
         self._suffix = suffix
+        self._labelled: Sequence[Interaction] = ()
         self.checkboxes: dict[str, widgets.Checkbox] = {}
         self._on_click = on_click
         self._lock = threading.RLock()
@@ -133,13 +135,15 @@ class TermControls:
                 for name, checkbox in old.items():
                     del self._known[name]
                     close_tree(checkbox)
-            self._label(interactions)
+            if [*map(id, interactions)] != [*map(id, self._labelled)]:
+                self._label(interactions)
             for name, checkbox in self.checkboxes.items():
                 if self._known[name] != (name in ticked):
                     self._known[name] = name in ticked
                     checkbox.value = name in ticked
 
     def _label(self, interactions: Sequence[Interaction]) -> None:
+        self._labelled = interactions
         for term, checkbox in zip(interactions, self.checkboxes.values(), strict=True):
             _describe(checkbox, term.label + self._suffix)
             checkbox.tooltip = term.description

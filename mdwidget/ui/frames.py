@@ -4,12 +4,12 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
 
-from ..physics.box import cell_of
+from ..physics.box import cell_of, is_rectangular
 from ..physics.checks import Floats
 from ..physics.interaction import Interaction
 from ..simulation.history import Event
@@ -63,6 +63,7 @@ class Recorder:
         self._rows: deque[_Row] = deque(maxlen=PLOT_ROWS)
         self._names: list[str] = []
         self._history: object = None
+        self._box, self._images = simulation.box, _images(simulation)
         self._step = -1
         self._revision = -1
         self._last_event: Event | None = None
@@ -107,14 +108,16 @@ class Recorder:
         self._last_event = events[-1] if events else self._last_event
         self._step, self._revision = sim.step, sim.revision
 
+        if (box := sim.box) is not self._box:
+            self._box, self._images = box, _images(sim)
         colours = appearance.term_colours(names)
         header = {
             "playing": playing,
             "step": sim.step,
             "time": sim.time,
             "temperature": sim.temperature(),
-            "box": None if sim.box is None else sim.box[: sim.system.dimensions].tolist(),
-            "images": _images(sim),
+            "box": None if box is None else box[: sim.system.dimensions].tolist(),
+            "images": self._images,
             "fresh": fresh,
             "terms": [
                 {"name": t.name, "label": t.label, "colour": colours[t.name], "on": t.name in sim.enabled}
@@ -133,10 +136,9 @@ class Recorder:
         if not self.behind:
             return []
         sim = self._simulation
-        missed = [
-            sample for sample in sim.history.samples[-PLOT_ROWS:] if self._step < sample.step < sim.step
-        ]
-        rows = [_Row(sample.time, sample.kinetic, sample.energies) for sample in missed]
+        step, latest = sim.step, islice(reversed(sim.history.samples), PLOT_ROWS)
+        missed = [*takewhile(lambda sample: sample.step > self._step, latest)][::-1]
+        rows = [_Row(sample.time, sample.kinetic, sample.energies) for sample in missed if sample.step < step]
         return [*rows, _Row(sim.time, sim.kinetic_energy(), sim.energies())]
 
     def _table(self, rows: list[_Row]) -> bytes:
@@ -158,7 +160,10 @@ def _images(sim: Simulation) -> list[list[list[float]]]:
 
 
 def wrapped(positions: Floats, box: Floats | None) -> Floats:
-    if box is not None:
+    if box is not None and is_rectangular(box):
+        fractions = positions / box.diagonal()
+        positions = (fractions - np.floor(fractions)) * box.diagonal()
+    elif box is not None:
         # einsum, because a matrix product would wake BLAS's threads to spin on a student's one core.
         fractions = np.einsum("ai,ij->aj", positions, np.linalg.inv(box))
         positions = np.einsum("ai,ij->aj", fractions % 1.0, box)

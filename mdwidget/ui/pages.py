@@ -25,7 +25,7 @@ PANELS = {
     "ledger": "Ledger",
 }
 
-_SHARE_ON_SHOW, _SHARE_HIDDEN = 0.04, 0.005  # of one core, for the sampling of one page
+_SHARE_ON_SHOW, _SHARE_HIDDEN = 0.04, 0.003  # of one core, for the sampling of one page
 _SAME_TEMPERATURE, _SAME_DENSITY = 0.03, 0.005  # relative
 _FEW_ATOMS, _CHEAP_ATOMS = 20, 1000
 _PUBLISHED = {"structure": "rdf_peak", "diffusion": "diffusion"}

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 
+from ..simulation.interrupts import giving_way
 from ..simulation.simulation import Simulation
 from ..simulation.stability import UnstableError
 from .frames import Frame, Recorder
@@ -15,7 +16,9 @@ from .worker import Worker
 
 # All in seconds.
 _FRAME_INTERVAL = 1 / 30
-_RUN_BUDGET = (0.012, 0.027)  # for stepping: what the rest of a turn leaves of a frame, within these
+_LONGEST_TURN = 1 / 28  # flat out, fewer frames leave more of the time for steps
+_LEAST_BUDGET = 0.012  # for stepping, which gets what the rest of a turn leaves
+_STRIDE = 0.009  # how long a toggle may have to wait for the steps in hand
 _LONGEST_CATCH_UP = 0.2
 _POLL_INTERVAL = 0.1  # how soon a paused view shows a change made from another cell
 _RATE_WINDOW = 2.0
@@ -39,11 +42,13 @@ class Runner:
         extend: Callable[[Frame], None],
         after_turn: Callable[[], None],
         on_error: Callable[[Exception], None],
+        competing: Callable[[], bool],
     ) -> None:
         self.speed = math.inf  # ps of simulated time per second; inf for as fast as possible
         self._simulation, self._recorder, self._stream = simulation, recorder, stream
         self._extend, self._after_turn, self._on_error = extend, after_turn, on_error
         self._run = advance
+        self._competing = competing  # whether a click's compilation needs this processor
         self._worker = Worker("mdwidget-runner", self._turn, self._fail)
         self._lock = threading.Lock()
         self._commands: deque[tuple[str | None, Callable[[], object]]] = deque()
@@ -53,6 +58,8 @@ class Runner:
         self._last_advance = -math.inf
         self._owed = 0.0  # steps
         self._affordable = 4  # steps that fit in the budget
+        self._stride = 4  # steps
+        self._hurried = False  # whether the next steps are to be taken without waiting for the next frame
         self._overhead = 0.0  # what a turn has lately cost beside its steps
         self._slow_steps = range(0)  # the steps to take in slow motion
         self._recent: deque[tuple[float, int]] = deque()  # (when, steps) of the latest runs
@@ -86,6 +93,10 @@ class Runner:
         self._frame_wanted = True
         self.wake()
 
+    def hurry(self) -> None:
+        self._hurried = True
+        self.wake()
+
     def wake(self) -> None:
         self._worker.wake()
 
@@ -110,7 +121,7 @@ class Runner:
             return _FRAME_INTERVAL if self._stream.on_trust else None
         if not self._playing:
             return _POLL_INTERVAL
-        return max(0.0, self._last_advance + _FRAME_INTERVAL - time.perf_counter())
+        return 0.0 if self._hurried else max(0.0, self._last_advance + _FRAME_INTERVAL - time.perf_counter())
 
     def _next_command(self) -> Callable[[], object] | None:
         with self._lock:
@@ -119,14 +130,17 @@ class Runner:
     def _advance(self) -> None:
         started = time.perf_counter()
         elapsed = started - self._last_advance
-        if elapsed < _FRAME_INTERVAL:
+        hurried, self._hurried = self._hurried, False
+        if elapsed < _FRAME_INTERVAL and not hurried:
             return  # woken early, by a click or an acknowledgement
         self._last_advance = started
         if elapsed > _RATE_WINDOW:
             self._recent.clear()
             elapsed = _FRAME_INTERVAL
         due = min(elapsed, _LONGEST_CATCH_UP) * self.speed / self._simulation.integrator.dt
-        self._owed = min(self._owed + due, self._affordable)
+        competing = self._competing()
+        behind = self._owed + due > self._affordable and not competing
+        self._owed = min(self._owed + due, self._stride if competing else self._affordable)
         steps = int(self._owed)
         if steps == 0:
             return
@@ -137,7 +151,8 @@ class Runner:
         else:
             self._slow_steps = range(0)
         try:
-            self._run(steps)
+            with giving_way(sim.lock, self._stride):
+                self._run(steps)
         except UnstableError:
             if steps == 1:
                 self._slow_steps = range(0)
@@ -145,8 +160,10 @@ class Runner:
             # A collapse takes less than one frame, so pausing here would show nothing of it.
             self._slow_steps = range(sim.step, sim.step + _SLOW_MOTION)
             return
-        budget = min(max(_FRAME_INTERVAL - self._overhead, _RUN_BUDGET[0]), _RUN_BUDGET[1])
-        self._affordable = max(1, int(steps * budget / (time.perf_counter() - started)))
+        rate = steps / (time.perf_counter() - started)
+        self._affordable = max(1, int(rate * max(_LONGEST_TURN - self._overhead, _LEAST_BUDGET)))
+        self._stride = max(1, int(rate * _STRIDE))
+        self._hurried |= behind and not self._slow_steps  # flat out, there is no rest between turns
         self._recent.append((started, steps))
         while len(self._recent) > 2 and started - self._recent[0][0] > _RATE_WINDOW:
             self._recent.popleft()

@@ -84,11 +84,12 @@ class Session:
             extend=self._extend,
             after_turn=self._follow,
             on_error=self._stopped,
+            competing=lambda: simulation.backend == "cpu" and self.switcher.busy,
         )
         self.switcher = Switcher(
             simulation,
             may_prepare=lambda: self.stream.ready,
-            on_switch=lambda: self.submit(self.on_switch),
+            on_switch=self._switched,
             after_command=self.runner.wake,
             on_error=self.refused,
         )
@@ -194,7 +195,12 @@ class Session:
             self.submit(self._forget)
         self.runner.wake()
         if message.get("type") == "hello":
+            self.simulation._expect_changes()
             self.switcher.wake()
+
+    def _switched(self) -> None:
+        self.submit(self.on_switch)
+        self.runner.hurry()
 
     def _forget(self) -> None:
         """Running a cell again leaves its old widget alive, and that should not hold on to its past."""
