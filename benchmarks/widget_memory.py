@@ -18,9 +18,9 @@ MOST_MEGABYTES = {"kernel": 500, "server and kernel": 2000}
 
 
 def megabytes(word: str) -> float:
-    """Of our own child processes with that word in their command line."""
+    """Private memory of our own child processes with that word in their command line."""
     ours = psutil.Process().children(recursive=True)
-    return sum(child.memory_full_info().pss for child in ours if word in " ".join(child.cmdline())) / 1e6
+    return sum(child.memory_full_info().uss for child in ours if word in " ".join(child.cmdline())) / 1e6
 
 
 def main() -> int:
@@ -31,6 +31,9 @@ def main() -> int:
         playing(lab, "salt", Path(folder) / ".cache") as (notebook, _),
     ):
         page = notebook.page
+        # JupyterLab swaps its 32 kB icon whenever the kernel is busy, and Playwright's inspector would keep
+        # every copy in the browser's memory: 7 MB a minute that no user's browser holds.
+        page.route("**/favicon*.ico", lambda route: route.fulfill(body=""))
         devtools = page.context.new_cdp_session(page)
         page.get_by_role("radiogroup", name="Plot").get_by_text("g(r)").click()
         for minute in range(1, minutes + 1):
