@@ -16,6 +16,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -31,7 +32,8 @@ def _bound(*arguments: Any) -> ModuleType:
     return toolchain.bind(*arguments)
 
 
-class Fused(NamedTuple):
+@dataclass(frozen=True)
+class Fused:
     """Gives one of a tuple's kernels, in any process."""
 
     name: str
@@ -123,7 +125,7 @@ def serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must stay out of the answers
     gc.disable()  # between jobs instead
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         fingerprint, job = pickle.load(sys.stdin.buffer)
         # Or Numba would open the GPU to ask, and take some hundred megabytes of it.
         device = SimpleNamespace(compute_capability=job.capability)
