@@ -36,11 +36,13 @@ def one_thread(n_atoms: int, precision: str = "single", clock=time.process_time)
     return _runner(_liquid("melt", n_atoms, "cpu", precision), clock)
 
 
-def all_cores(n_atoms: int) -> Runner:
+def threaded(n_atoms: int, share: float) -> Runner:
+    """On this share of the cores that the engine would take."""
     from loky import cpu_count
 
-    os.environ.pop("MDWIDGET_THREADS", None)
-    return _runner(_liquid("melt", n_atoms, "cpu"), threads=cpu_count())
+    threads = max(1, int(share * cpu_count()))
+    os.environ["MDWIDGET_THREADS"] = str(threads)
+    return _runner(_liquid("melt", n_atoms, "cpu"), threads=threads)
 
 
 def preset(name: str) -> Runner:

@@ -137,11 +137,12 @@ def _cpu_presets(t: Table, works: dict) -> None:
 
 
 def _cpu_cores(t: Table, works: dict) -> None:
-    t.head("Atoms", "Cores", "One thread", "All cores", "Ratio per core", "Floor", "Energy per atom")
+    t.head("Atoms", "Threads", "One thread", "All of them", "Ratio per thread", "Floor", "Energy per atom")
     for atoms, heat in works.items():
-        cores = fact(heat, "all cores", "threads")
-        ratio = t.ratio(fact(heat, "all cores") / fact(heat, "one thread") / cores, 0.75)
-        t.row(atoms, shown(cores), *_rates(heat, "one thread", "all cores"), *ratio, t.energies(heat))
+        for name in sorted({*heat["programs"], *heat["missing"]} - {"one thread"}):
+            threads = fact(heat, name, "threads")
+            ratio = t.ratio(fact(heat, name) / fact(heat, "one thread") / threads, 0.75)
+            t.row(atoms, shown(threads), *_rates(heat, "one thread", name), *ratio, t.energies(heat))
 
 
 def _waits(t: Table, works: dict) -> None:

@@ -9,15 +9,14 @@ MOST_NEIGHBOURS = 250
 
 # Changes to its default plan, of which the fastest counts. Its autotuner takes minutes at each size.
 PLANS = {
-    500: [{}, {"skin": 0.9}, {"skin": 0.7, "pb": 4, "tp": 32}],
-    4_000: [{}, {"skin": 0.9}, {"skin": 0.9, "pb": 32, "tp": 16}],
+    500: [{}, {"pb": 8, "tp": 32}],
+    4_000: [{}, {"pb": 32, "tp": 16, "skin": 0.7}, {"pb": 32, "tp": 16, "skin": 0.9}],
     32_000: [
         {"gridsync": False},
         {"gridsync": True, "tp": 1, "UtilizeNIII": False},
-        {"gridsync": True, "tp": 2, "UtilizeNIII": False, "nblist": "N squared", "skin": 1.0},
     ],
-    256_000: [{}, {"UtilizeNIII": False}],
-    1_048_576: [{}, {"UtilizeNIII": False}],
+    256_000: [{}, {"skin": 0.7}],
+    1_048_576: [{}, {"skin": 0.7}],
 }
 
 

@@ -1,6 +1,7 @@
 """What speed.py runs: the heats of each section."""
 
 import math
+import os
 import time
 from functools import partial
 
@@ -70,9 +71,11 @@ def _cpu_preset(name: str) -> Heat:
 
 def _cpu_cores() -> Heat:
     entries = {
-        "all cores": [partial(ours.all_cores, TERM_ATOMS)],
+        "all cores": [partial(ours.threaded, TERM_ATOMS, 1)],
         "one thread": [partial(ours.one_thread, TERM_ATOMS, clock=time.perf_counter)],
     }
+    if len(os.sched_getaffinity(0)) >= 4:  # with hyperthreads, these are all the physical ones
+        entries["half the cores"] = [partial(ours.threaded, TERM_ATOMS, 0.5)]
     return Heat(f"{TERM_ATOMS:,}", entries, SAME_REDUCED_ENERGY, stride=50, rounds=5)
 
 
