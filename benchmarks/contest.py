@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-SET_UP_SECONDS, TURN_SECONDS = 20, 30  # a process that takes longer is ended; the first is per entry and core
+SET_UP_SECONDS, TURN_SECONDS = 120, 30  # a process that takes longer is ended
 ENTRIES_PER_CORE = 4  # that are held in memory at once
 
 
@@ -164,7 +164,7 @@ def results(heats: list[Heat]) -> Iterator[tuple[Heat, dict]]:
             ]
             everyone = [entry for entries in fields for tried in entries.values() for entry in tried]
             try:
-                limit = start + SET_UP_SECONDS * (1 + len(everyone) / cores)
+                limit = start + SET_UP_SECONDS
                 for entry in everyone:
                     entry.facts = entry.answer(limit - time.monotonic())
                 print(f"Set up {len(everyone)} in {time.monotonic() - start:.0f} s", flush=True)
