@@ -67,7 +67,7 @@ class Monkey:
         if "mdw-hidden" in classes or ("mdw-drawer" in classes and "mdw-open" not in classes):
             return []
         if isinstance(root, CONTROLS):
-            return [] if root.disabled or root.comm is None else [root]
+            return [] if getattr(root, "disabled", False) or root.comm is None else [root]
         return [control for child in getattr(root, "children", ()) for control in self.usable(child)]
 
     def work(self, control):
