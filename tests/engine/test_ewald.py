@@ -99,3 +99,20 @@ def test_toggling_mid_run_keeps_the_forces_right(backend):
 def test_bad_input(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_steps_with_a_mesh_repeat_however_they_are_divided(backend):
+    water = md.build.water(216)
+    whole, pieces, on_cpu = (
+        md.Simulation(water.system, water.interactions, md.Langevin(0.0005, 300.0, 20.0), where, seed=2)
+        for where in (backend, backend, "cpu")
+    )
+    whole.run(20)
+    on_cpu.run(20)
+    np.testing.assert_allclose(whole.positions, on_cpu.positions, rtol=0, atol=2e-5)
+    whole.run(180)
+    for steps in (1, 2, 37, 101, 59):
+        pieces.run(steps)
+        pieces.forces()
+    np.testing.assert_array_equal(whole.positions, pieces.positions)
+    np.testing.assert_array_equal(whole.velocities, pieces.velocities)

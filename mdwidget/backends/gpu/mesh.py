@@ -11,7 +11,7 @@ import numpy as np
 from ...physics.mesh import ORDER, SPLINE, moduli
 from ...physics.parts import MeshPart
 from .kernels import mesh as kernels
-from .records import MeshArrays
+from .records import Lists, MeshArrays, Stepping
 from .state import State, static_kernel
 
 if TYPE_CHECKING:
@@ -19,8 +19,21 @@ if TYPE_CHECKING:
 
 
 def mesh_kernels(device: Device, tilted: bool) -> list[Kernel]:
-    stages = kernels.spread, kernels.unpack, kernels.convolve, kernels.gather
+    stages = kernels.spread, kernels.unpack, kernels.convolve, kernels.gather, kernels.finish
     return [static_kernel(device, stage, tilted) for stage in stages]
+
+
+def with_meshes(
+    step: Launch, meshes: list[Mesh], lists: Lists, how: Stepping, control: Any, turn: int, moving: bool
+) -> list[Launch]:
+    """The meshes' small kernels run beside `step`. Then the forces meet, and may be `moving` the atoms."""
+    if not meshes:
+        return [step]
+    state, forces = meshes[0]._state, meshes[0]._forces
+    launches = [launch for mesh in meshes for launch in mesh.launches(control, turn)]
+    finish = meshes[0]._kernels(state.cell.tilted)[-1]
+    args = state.atoms, state.space, lists, how, control, turn, forces, int(moving)
+    return [*state.device.beside(launches, step), state.device.launcher(finish, state.count, *args)]
 
 
 class Mesh:
@@ -48,20 +61,28 @@ class Mesh:
         self._sums = device.zeros(2 * math.ceil(self._waves / device.warp), np.float64)
         self._forward, self._backward = device.transforms(arrays.values, arrays.spectrum, part.shape)
         self._kernels = functools.cache(functools.partial(mesh_kernels, device))
+        self._measuring: tuple[Any, Launch] | None = None  # the space that it is for, and its graph
 
     def launches(self, control: Any, turn: int, *, measuring: bool = False) -> list[Launch]:
-        state, (spread, unpack, convolve, gather) = self._state, self._kernels(self._state.cell.tilted)
+        state, (spread, unpack, convolve, gather, _) = self._state, self._kernels(self._state.cell.tilted)
         launcher, where = state.device.launcher, (state.atoms, state.space, self._arrays, control, turn)
         return [
-            launcher(spread, state.count * ORDER**2, *where),
+            launcher(spread, state.count * ORDER, *where),
             launcher(unpack, self._points, self._arrays),
             self._forward,
             launcher(convolve, self._waves, state.space, self._arrays, int(measuring), self._sums),
             self._backward,
-            launcher(gather, state.count * state.device.warp, *where, self._forces, self._adding),
+            launcher(gather, state.count * kernels.LANES, *where, self._forces, self._adding),
         ]
 
+    def measure(self, control: Any) -> None:
+        """As one graph: an interrupt halfway would leave charge on the mesh."""
+        state = self._state
+        if self._measuring is None or self._measuring[0] != state.space:
+            self._measuring = state.space, state.device.capture(self.launches(control, 0, measuring=True))
+        self._measuring[1]()
+
     def energy_and_virial(self) -> tuple[float, float]:
-        """Of the last launches that were measuring."""
+        """Of the last `measure`."""
         energy, virial = self._state.device.read(self._sums).reshape(-1, 2).sum(axis=0)
         return float(energy), float(virial)

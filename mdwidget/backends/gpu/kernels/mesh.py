@@ -1,15 +1,46 @@
-"""The reciprocal part of the Ewald sum, around two FFTs: spread, unpack, convolve, gather."""
+"""The reciprocal part of the Ewald sum, around two FFTs: spread, unpack, convolve, gather, finish."""
 
 import math
 from typing import Any
 
-from numba import float64, int32, int64
+from numba import float64, int32, int64, uint32
 
 from ....physics.mesh import ORDER
 from ....physics.units import COULOMB_CONSTANT
-from ..records import FRONT, LAST, PHASE, Atoms, Doubles, Longs, MeshArrays, Reals, Space, Tilt, Vector
-from .primitives import WARP, atomic_add, device, floor_index, like, load4, modulo, store4, thread_index
+from ..records import (
+    FRONT,
+    LAST,
+    PHASE,
+    STALE,
+    Atoms,
+    Doubles,
+    Lists,
+    Longs,
+    MeshArrays,
+    Reals,
+    Space,
+    Stepping,
+    Tilt,
+    Vector,
+)
+from .motion import move
+from .primitives import (
+    WARP,
+    atomic_add,
+    device,
+    floor_index,
+    like,
+    load4,
+    modulo,
+    skip,
+    store4,
+    thread_index,
+    where,
+)
+from .rattle import phase_to_finish
 from .space import add_scaled, combine, dot, half, project, sum_over_lanes
+
+LANES = 8  # for each atom in `gather`: the power of two that holds ORDER
 
 
 @device
@@ -20,6 +51,31 @@ def weight(spline: Reals, k: int, t: float) -> Any:
         slope = slope * t + value
         value = value * t + spline[ORDER * k + ORDER - 1 - power]
     return value, slope
+
+
+@device
+def weights(spline: Reals, t: float) -> Any:
+    """All five, and their slopes. Fives are written out, since a loop over a tuple compiles to branches."""
+    a, b, c = weight(spline, 0, t), weight(spline, 1, t), weight(spline, 2, t)
+    d, e = weight(spline, 3, t), weight(spline, 4, t)
+    return (a[0], b[0], c[0], d[0], e[0]), (a[1], b[1], c[1], d[1], e[1])
+
+
+@device
+def dot5(a: Any, b: Any) -> Any:
+    return dot(a, b) + a[3] * b[3] + a[4] * b[4]
+
+
+@device
+def picked(values: Reals, at: Any) -> Any:
+    return values[at[0]], values[at[1]], values[at[2]], values[at[3]], values[at[4]]
+
+
+@device
+def divided(value: int, by: int) -> Any:
+    """Of numbers that are not negative, in 32 bits."""
+    quotient = int32(uint32(value) // uint32(by))
+    return quotient, int32(value - quotient * by)
 
 
 @device
@@ -46,7 +102,18 @@ def locate(fraction: float, points: int) -> Any:
 
 @device
 def wrapped(point: int, points: int) -> Any:
-    return int32(point - points * (point >= points))
+    return where(int32(point) >= points, int32(point - points), int32(point))
+
+
+@device
+def row_starts(first: int, ny: int, nz: int) -> Any:
+    b, c, d, e = (
+        wrapped(first + 1, ny),
+        wrapped(first + 2, ny),
+        wrapped(first + 3, ny),
+        wrapped(first + 4, ny),
+    )
+    return int32(first * nz), int32(b * nz), int32(c * nz), int32(d * nz), int32(e * nz)
 
 
 @device
@@ -58,17 +125,23 @@ def place(atom: int, atoms: Atoms, space: Space, mesh: MeshArrays, control: Long
 
 
 def spread(atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, turn: int) -> None:
-    """A thread for each atom and each of its points along y and z."""
-    atom, j, k = thread_index() // ORDER**2, thread_index() // ORDER % ORDER, thread_index() % ORDER
+    """A thread for each atom and each of its points along z, which are neighbours in memory."""
+    atom, k = divided(thread_index(), ORDER)
     if atom >= atoms.n:
         return
     x, y, z = place(atom, atoms, space, mesh, control, turn)
-    share = mesh.charges[atoms.ids[atom]] * weight(mesh.spline, j, y[1])[0] * weight(mesh.spline, k, z[1])[0]
-    within_plane = wrapped(y[0] + j, mesh.shape[1]) * mesh.shape[2] + wrapped(z[0] + k, mesh.shape[2])
+    (nx, ny, nz), values = mesh.shape, weights(mesh.spline, y[1])[0]
+    rows = row_starts(y[0], ny, nz)
+    share = mesh.charges[atoms.ids[atom]] * weight(mesh.spline, k, z[1])[0] * mesh.units_per_charge
+    along_z = wrapped(z[0] + k, nz)
     for i in range(ORDER):
-        point = wrapped(x[0] + i, mesh.shape[0]) * mesh.shape[1] * mesh.shape[2] + within_plane
-        units = share * weight(mesh.spline, i, x[1])[0] * mesh.units_per_charge
-        atomic_add(mesh.units, point, int64(units))
+        plane = int32(wrapped(x[0] + i, nx) * ny * nz + along_z)
+        in_plane = share * weight(mesh.spline, i, x[1])[0]
+        atomic_add(mesh.units, int32(plane + rows[0]), int64(in_plane * values[0]))
+        atomic_add(mesh.units, int32(plane + rows[1]), int64(in_plane * values[1]))
+        atomic_add(mesh.units, int32(plane + rows[2]), int64(in_plane * values[2]))
+        atomic_add(mesh.units, int32(plane + rows[3]), int64(in_plane * values[3]))
+        atomic_add(mesh.units, int32(plane + rows[4]), int64(in_plane * values[4]))
 
 
 def unpack(mesh: MeshArrays) -> None:
@@ -107,7 +180,8 @@ def convolve(space: Space, mesh: MeshArrays, measuring: int, sums: Doubles) -> N
     stored = nz // 2 + 1
     energy = virial = like(mesh.alpha, 0)
     if wave < nx * ny * stored:
-        i, j, k = wave // (ny * stored), wave // stored % ny, wave % stored
+        row, k = divided(wave, stored)
+        i, j = divided(row, ny)
         m2 = wave_vector2(i, j, k, mesh.shape, space, space.tilt)
         exponent = like(m2, math.pi**2) * m2 / (mesh.alpha * mesh.alpha)
         influence = like(m2, 0)
@@ -129,27 +203,47 @@ def convolve(space: Space, mesh: MeshArrays, measuring: int, sums: Doubles) -> N
 def gather(
     atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, turn: int, forces: Reals, adding: int
 ) -> None:
-    """A warp for each atom, whose lanes share the rows of points along x. Forces are by slot."""
-    atom, lane = int32(min(thread_index() // WARP, atoms.n - 1)), thread_index() % WARP
+    """An atom's lanes share its points along z. Forces are by slot."""
+    owner, lane = divided(thread_index(), LANES)
+    atom = int32(min(owner, atoms.n - 1))
     x, y, z = place(atom, atoms, space, mesh, control, turn)
-    (nx, ny, nz), fx = mesh.shape, like(mesh.alpha, 0)
-    fy = fz = fx
-    for row in range(lane, ORDER**2, WARP):
-        j, k = row // ORDER, row % ORDER
-        wy, wz = weight(mesh.spline, j, y[1]), weight(mesh.spline, k, z[1])
-        within_plane = wrapped(y[0] + j, ny) * nz + wrapped(z[0] + k, nz)
+    (nx, ny, nz), (values, slopes) = mesh.shape, weights(mesh.spline, y[1])
+    rows = row_starts(y[0], ny, nz)
+    fx = fy = fz = like(mesh.alpha, 0)
+    if lane < ORDER:
+        along_z = wrapped(z[0] + lane, nz)
         for i in range(ORDER):
-            wx, at = weight(mesh.spline, i, x[1]), mesh.values[wrapped(x[0] + i, nx) * ny * nz + within_plane]
-            fx += wx[1] * wy[0] * wz[0] * at
-            fy += wx[0] * wy[1] * wz[0] * at
-            fz += wx[0] * wy[0] * wz[1] * at
+            at = picked(skip(mesh.values, int32(wrapped(x[0] + i, nx) * ny * nz + along_z)), rows)
+            wx, value, slope = weight(mesh.spline, i, x[1]), dot5(values, at), dot5(slopes, at)
+            fx, fy, fz = fx + wx[1] * value, fy + wx[0] * slope, fz + wx[0] * value
+        wz = weight(mesh.spline, lane, z[1])
+        fx, fy, fz = fx * wz[0], fy * wz[0], fz * wz[1]
     q = -mesh.charges[atoms.ids[atom]]
-    fx = sum_over_lanes(fx, WARP) * q * like(q, nx)
-    fy = sum_over_lanes(fy, WARP) * q * like(q, ny)
-    fz = sum_over_lanes(fz, WARP) * q * like(q, nz)
+    fx = sum_over_lanes(fx, LANES) * q * like(q, nx)
+    fy = sum_over_lanes(fy, LANES) * q * like(q, ny)
+    fz = sum_over_lanes(fz, LANES) * q * like(q, nz)
     fx, fy, fz = gradient((fx, fy, fz), space, space.tilt)
-    if lane == 0 and thread_index() // WARP < atoms.n:
+    if lane == 0 and owner < atoms.n:
         if adding:
             before = load4(forces, atom)
             fx, fy, fz = fx + before[0], fy + before[1], fz + before[2]
         store4(forces, atom, (fx, fy, fz, like(q, 0)))
+
+
+def finish(
+    atoms: Atoms, space: Space, lists: Lists, how: Stepping, control: Longs, turn: int,
+    forces: Reals, moving: int,
+) -> None:  # fmt: skip
+    """Add the mesh's force to that which `step` has left where the atom's next position goes."""
+    atom, phase = thread_index(), phase_to_finish(control, turn)
+    if phase < 0 or atom >= atoms.n:
+        return
+    back = half(atoms, control[FRONT] + phase + 1)
+    force = add_scaled(load4(back, atom), like(how.dt, 1), load4(forces, atom))
+    if not moving:
+        store4(back, atom, (force[0], force[1], force[2], like(how.dt, 0)))
+        return
+    x = load4(half(atoms, control[FRONT] + phase), atom)
+    state = x, load4(atoms.velocities, atom), load4(atoms.origins, atom)
+    if move(atom, state, force, phase, control[LAST], back, atoms, space, lists, how, control):
+        control[STALE + ((phase + 1) & 1)] = phase + 1
