@@ -87,3 +87,9 @@ def build(
     ]
     kernels, longest = engine.compile(program), max(cutoffs, default=(0.0, ""))
     return ForceField(interactions, tuple(parts), parts, program, arguments, kernels, box, longest)
+
+
+def given_reach(terms: Iterable[Interaction]) -> float:
+    """The longest cutoff that is one number, known before the terms meet any atoms."""
+    cutoffs = [getattr(term, "cutoff", None) for term in terms]
+    return max((cutoff for cutoff in cutoffs if isinstance(cutoff, float)), default=0.0)

@@ -93,6 +93,7 @@ class Simulation(Switching, Derivatives, Sensitivity):
         if self._choice.wasted_gpu:
             warnings.warn(self._choice.reason, RuntimeWarning, stacklevel=2)
         logging.getLogger("mdwidget").info(self._choice.reason)
+        engine_class(self.backend).check_room(system, forcefield.given_reach(terms), precision)
         engine = engine_class(self.backend)(system, system._inverse_mass, system.dimensions, precision, seed)
         field = forcefield.build(engine, system.box, terms, [term.name for term in terms])
         self._state = State(engine, field, integrator)

@@ -71,3 +71,19 @@ def test_a_cluster_from_which_atoms_escape_to_a_great_distance(backend):
     sim.run(500)
     assert sim.positions[2] == pytest.approx([505, 505, 505])
     assert_no_pair_is_missed(sim)
+
+
+def test_sorting_in_the_middle_of_a_run_changes_no_bit(backend):
+    """On a GPU the host sorts a system of this size at step 256."""
+    whole, parts = (md.Simulation(mixture(1331), three_terms(0.6), backend=backend) for _ in "ab")
+    whole.run(300)
+    for steps in (255, 1, 1, 43):
+        parts.run(steps)
+        parts.forces()
+    assert np.array_equal(whole.positions, parts.positions)
+    assert np.array_equal(whole.velocities, parts.velocities)
+    np.testing.assert_allclose(
+        whole.forces(),
+        md.Simulation(now(whole), three_terms(0.6), backend="cpu", precision="double").forces(),
+        atol=1e-3 * np.abs(whole.forces()).max(),
+    )

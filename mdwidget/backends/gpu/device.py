@@ -17,10 +17,12 @@ from numpy.typing import DTypeLike, NDArray
 
 from ...compiler.cache import KernelCache, content_hash
 from . import toolchain
+from .helpers import HELPERS, Job
 from .kernels.primitives import WARP
 from .records import Ints
 
 _MAX_THREADS_ATTRIBUTE = 0  # CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK
+_CARVEOUT_ATTRIBUTE = 9  # CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, in per cent
 Launch = Callable[[], None]
 
 
@@ -73,18 +75,14 @@ class Device:
         self.processors: int = properties["multiProcessorCount"]
         self.threads: int = self.processors * properties["maxThreadsPerMultiProcessor"]
         self.cooperative = bool(properties["cooperativeLaunch"])
-        self._stream = cupy.cuda.Stream(non_blocking=True)
+        self._stream, self._aside = cupy.cuda.Stream(non_blocking=True), cupy.cuda.Stream(non_blocking=True)
 
     def _current(self) -> Any:
         return cupy.cuda.Device(self._id)
 
     def kernel(self, key: object, source: Callable[[], Callable[..., None]], tilted: bool = False) -> Kernel:
         """`source` gives the Python function, and is called only if nothing is cached under `key`."""
-
-        def build() -> bytes:
-            ptx = toolchain.to_ptx(source(), self.precision, self.capability, tilted)
-            return toolchain.to_cubin(ptx, self.capability)
-
+        build = functools.partial(HELPERS.compile, Job(source, self.precision, self.capability, tilted))
         with self._current():
             cupy.cuda.runtime.setDevice(self._id)  # gives a new thread its context
             digest = content_hash(key, tilted, self.precision, self.capability, toolchain.fingerprint())
@@ -100,10 +98,10 @@ class Device:
         block = block or self.block
         shape, flat = ((-(-threads // block),), (block,)), tuple(_flatten(args, self.real))
 
-        def launch() -> None:
+        def launch(stream: Any = self._stream) -> None:
             with self._current():
                 cupy.cuda.runtime.setDevice(self._id)
-                kernel.function(*shape, flat, stream=self._stream, enable_cooperative_groups=cooperative)
+                kernel.function(*shape, flat, stream=stream, enable_cooperative_groups=cooperative)
 
         return launch
 
@@ -122,6 +120,25 @@ class Device:
                 graph.launch(self._stream)
 
         return replay
+
+    def leave_shared_memory(self, kernel: Kernel) -> None:
+        """A kernel that takes it all as cache keeps an FFT off its processors until it is done."""
+        with self._current():
+            cupy.cuda.driver.funcSetAttribute(kernel.function.ptr, _CARVEOUT_ATTRIBUTE, 50)
+
+    def beside(self, launches: list[Launch], other: Callable[..., None]) -> list[Launch]:
+        """`launches` in order and, at the same time, one more from `launcher`. What follows waits for all."""
+
+        def fork() -> None:
+            with self._current():
+                self._aside.wait_event(self._stream.record())
+            other(self._aside)
+
+        def join() -> None:
+            with self._current():
+                self._stream.wait_event(self._aside.record())
+
+        return [fork, *launches, join]
 
     def transforms(self, values: Any, spectrum: Any, shape: tuple[int, int, int]) -> tuple[Launch, Launch]:
         """The FFT from `values` to `spectrum`, and the one back. Neither is normalised."""
@@ -152,6 +169,16 @@ class Device:
             with self._stream:
                 yield
             self._stream.synchronize()
+
+    def free_memory(self) -> int:
+        """In bytes, with what CuPy keeps for reuse."""
+        with self._current():
+            return int(cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes())
+
+    def release(self) -> None:
+        """Give back what CuPy keeps for reuse on this stream."""
+        with self._current():
+            cupy.get_default_memory_pool().free_all_blocks(self._stream)
 
     def zeros(self, size: int, dtype: DTypeLike) -> Any:
         with self._current(), self._stream:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,13 +17,14 @@ from ...physics.checks import Floats
 from ...physics.system import System
 from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
 from ..observer import Observer
-from . import records, toolchain
+from . import memory, records
 from .constraints import rattle_for
+from .helpers import HELPERS, Fused, Job
 from .kernels import motion as state_kernels
 from .mesh import Mesh, mesh_kernels
 from .plans import Graph, Plan, Resident
 from .records import Stepping
-from .state import State, as_vector, static_kernel, upload_field
+from .state import State, Sums, as_vector, static_kernel, upload_field
 
 if TYPE_CHECKING:
     from .device import Device, Kernel
@@ -47,12 +49,18 @@ class GpuEngine(Engine):
         self._installed: tuple[Kernels, float] | None = None  # and their reach
         self.plan: Plan = (Resident if self._fits_resident else Graph)(self._state, system)
         self._forces = device.zeros(4 * system.n_atoms, device.real)
-        self._motion_sums = device.zeros(2 * math.ceil(system.n_atoms / device.warp), np.float64)
+        self._motion_sums = Sums(device, system.n_atoms, 2)
         summing = static_kernel(device, state_kernels.sum_motion)
-        self._sum_motion = device.launcher(summing, system.n_atoms, self._state.atoms, self._motion_sums)
+        self._sum_motion = device.launcher(summing, system.n_atoms, self._state.atoms, self._motion_sums.rows)
         self._assign_columns = static_kernel(device, state_kernels.assign_columns)
         self._kinetic: float | None = None
         self._how = Stepping(0.0, 1.0, 0.0, 1.0)
+
+    @staticmethod
+    def check_room(system: System, reach: float, precision: str) -> None:
+        device, n, cell = open_device(precision), system.n_atoms, cell_of(system.box, system.dimensions)
+        for_list = memory.list_bytes(n, cell, (1 + Graph.THINNEST_SKIN) * reach)
+        memory.check(device, n, memory.state_bytes(n, device), for_list)
 
     def _plan_for(self, program: Program) -> type[Plan]:
         return Resident if self._fits_resident and not program.mesh_slots else Graph
@@ -65,10 +73,9 @@ class GpuEngine(Engine):
 
     def _compile(self, program: Program, tilted: bool) -> list[Kernel]:
         device, plan, constrained = self._device, self._plan_for(program), self._rattle is not None
-        module = functools.cache(lambda: toolchain.bind(program, self.precision, constrained))
 
-        def kernel(name: str) -> Kernel:
-            return device.kernel((name, constrained, program.source), lambda: getattr(module(), name), tilted)
+        def kernel(source: Fused) -> Kernel:
+            return device.kernel((source.name, constrained, program.source), source, tilted)
 
         # These too compile here, not while the simulation waits for its first step.
         if program.mesh_slots:
@@ -77,16 +84,28 @@ class GpuEngine(Engine):
             Graph.stages(device, tilted)
         if self._rattle:
             self._rattle.kernels(tilted)
-        return [kernel(plan.kernel_name), kernel("measure")]
+        if not HELPERS.ready:
+            return [*map(kernel, self._sources(program))]
+        with ThreadPoolExecutor() as threads:
+            return [*threads.map(kernel, self._sources(program))]
+
+    def _sources(self, program: Program) -> list[Fused]:
+        arguments = program, self.precision, self._rattle is not None
+        return [Fused(name, arguments) for name in (self._plan_for(program).kernel_name, "measure")]
+
+    def expect_changes(self, program: Program) -> None:
+        target = self.precision, self._device.capability, self._tilted
+        HELPERS.start([Job(source, *target) for source in self._sources(program)])
 
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
         if type(self.plan) is not self._plan_for(program):
             self.plan = self._plan_for(program)(self._state, self.system)
         self.plan.rattle, self._width = self._rattle, len(program.names) + 2
-        self._use(kernels, arguments.reach)
         self._field = upload_field(self._device, arguments, self.system.n_atoms)
         self._mesh_slots, forces = program.mesh_slots, self._field.mesh_forces
         self.plan.meshes = [Mesh(self._state, part, forces, k > 0) for k, part in enumerate(arguments.meshes)]
+        self.plan.terms = len(program.names)
+        self._use(kernels, arguments.reach)
         self._state.set_columns(arguments.columns)
         self._refresh_columns()
 
@@ -94,9 +113,7 @@ class GpuEngine(Engine):
         stepping, self._measure = kernels.code(self._state.cell.tilted)
         self.plan.set_reach(reach, stepping)
         self._threads = self.system.n_atoms << self.plan.lists.lane_bits
-        self._sums = self._device.zeros(
-            self._width * math.ceil(self._threads / self._device.warp), np.float64
-        )
+        self._sums = Sums(self._device, self._threads, self._width)
         self._installed, self._tilted = (kernels, reach), self._state.cell.tilted
 
     def _refresh_columns(self) -> None:
@@ -153,15 +170,21 @@ class GpuEngine(Engine):
 
     def _collect_motion(self) -> tuple[float, float]:
         self._sum_motion()
-        with np.errstate(all="ignore"):
-            kinetic, heat = self._device.read(self._motion_sums).reshape(-1, 2).sum(axis=0)
+        kinetic, heat = self._motion_sums.total()
         return float(kinetic), float(heat)
 
     def advance(self, steps: int, motion: Motion, first_draw: int) -> float:
         damping = float(self._device.real(motion.damping))  # the noise must balance it as rounded
         noise = math.sqrt((1 - damping**2) * motion.thermal_energy)
         self._how = Stepping(float(motion.dt), damping, noise, float(self.dimensions == 3))
-        self._run(steps, first_draw)
+        draw, end = first_draw, first_draw + steps
+        while draw < end:
+            if self.plan.steps_before_sorting(draw) == 0:
+                self._state.sort(self.plan.lists.radius)
+                self._replaced()
+            stretch = int(min(end - draw, 1 + self.plan.steps_before_sorting(draw + 1)))
+            self._run(stretch, draw)
+            draw += stretch
         self._kinetic, heat = self._collect_motion()
         return heat
 
@@ -177,16 +200,15 @@ class GpuEngine(Engine):
     def _evaluate(self) -> None:
         self._freshen_list()
         for mesh in self.plan.meshes:
-            # As one graph: an interrupt halfway would leave charge on the mesh.
-            self._device.capture(mesh.launches(self.plan.control, 0, measuring=True))()
+            mesh.measure(self.plan.control)
         state = self._state
-        args = state.atoms, state.space, self.plan.lists, self._field, state.front, self._forces, self._sums
-        self._device.launcher(self._measure, self._threads, *args)()
+        args = state.atoms, state.space, self.plan.lists, self._field, state.front, self._forces
+        self._device.launcher(self._measure, self._threads, *args, self._sums.rows)()
 
     def measure(self) -> Measurement:
         self._evaluate()
         with np.errstate(all="ignore"):
-            sums = self._device.read(self._sums).reshape(-1, self._width).sum(axis=0)
+            sums = self._sums.total()
             for slot, mesh in zip(self._mesh_slots, self.plan.meshes, strict=True):
                 sums[[slot, -2]] += mesh.energy_and_virial()
         return Measurement(sums[:-2], float(sums[-2]), float(sums[-1]), self.kinetic_energy())

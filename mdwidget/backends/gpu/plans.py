@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ...physics.box import cell_of
 from ...physics.system import System
-from . import records
+from . import memory, records
 from .constraints import Rattle
 from .kernels import neighbours, sorting
-from .mesh import Mesh
+from .mesh import Mesh, with_meshes
 from .records import CELL_GROUP, Field, Grid, Lists, Slant, Stepping
 from .state import State, as_matrix, as_vector, static_kernel
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 _EVERYWHERE = 1e15  # nm; its square still fits in single precision
 _FAR = 1e3  # nm
-_MOST_ROWS = 2**31 - 1
+_WORTH_RELEASING = 2**26  # bytes
 
 
 class Plan(ABC):
@@ -31,18 +32,19 @@ class Plan(ABC):
 
     kernel_name: ClassVar[str]
     skin_share: float  # of the longest cutoff
+    SKIN_WITH_MESH = 0.16  # such a tuple has hundreds of dear pairs for each atom
 
     def __init__(self, state: State, system: System) -> None:
         self.state, self.device = state, state.device
         self.control = self.device.zeros(records.CONTROL_SIZE, np.int64)
         skipped = [self.device.upload(array, np.int32) for array in system._skipped]
         self.lists = Lists(None, None, 0, 0, -1.0, 0.0, *skipped)
-        self.stale = True
+        self.stale, self.terms = True, 1
         self.meshes: list[Mesh] = []  # only the graph plan runs them
         self.rattle: Rattle | None = None  # likewise
 
     def set_reach(self, reach: float, kernel: Kernel) -> None:
-        skin = self.skin_share * reach
+        skin = (self.SKIN_WITH_MESH if self.meshes else self.skin_share) * reach
         radius = min(reach + skin, _EVERYWHERE)
         allowed = skin / 2 if 0 < reach < math.inf else _FAR
         self.stale |= radius != self.lists.radius
@@ -53,16 +55,26 @@ class Plan(ABC):
         if (lane_bits, capacity) == (self.lists.lane_bits, self.lists.capacity):
             return
         threads = self.state.count << lane_bits
-        if threads * (capacity + 1) > _MOST_ROWS:
-            raise MemoryError("the neighbour list would exceed 32 GB: use fewer atoms or a shorter cutoff")
-        entries, counts = (
-            self.device.zeros(4 * threads * capacity, np.int32),
-            self.device.zeros(threads, np.int32),
-        )
-        self.lists = self.lists._replace(
-            entries=entries, counts=counts, capacity=capacity, lane_bits=lane_bits
-        )
+        held = memory.ROW_BYTES * self.lists.capacity * (self.state.count << self.lists.lane_bits)
+        memory.check(self.device, self.state.count, 0, memory.ROW_BYTES * threads * (capacity + 1), held)
         self.stale = True
+        counts = self.device.zeros(threads, np.int32)
+        # By way of a list of one row, so that the old list and the new never take up memory together.
+        for rows in (1, capacity):
+            entries = self.device.zeros(4 * threads * rows, np.int32)
+            self.lists = self.lists._replace(
+                entries=entries, counts=counts, capacity=rows, lane_bits=lane_bits
+            )
+            self._unbind()
+            if held > _WORTH_RELEASING:
+                self.device.release()
+
+    def steps_before_sorting(self, draw: int) -> float:
+        """By the host; counted from the step with this number."""
+        return math.inf
+
+    def _unbind(self) -> None:  # noqa: B027 (only a plan that keeps launches has any to drop)
+        """Let go of all that refers to an earlier list."""
 
     @abstractmethod
     def run(self, control: NDArray[np.int64], field: Field, how: Stepping) -> NDArray[np.int64]:
@@ -75,6 +87,8 @@ class Resident(Plan):
     kernel_name = "run_resident"
     ATOMS_PER_PROCESSOR = 40
     SMALLEST_BLOCK = 256
+    FEWEST_SORTED = 1000  # atoms: a multiprocessor reads all of a smaller system anyway
+    SORT_EVERY, FIRST_SORT = 4096, 256  # steps
     skin_share = 0.3
 
     @classmethod
@@ -93,6 +107,12 @@ class Resident(Plan):
         self._allocate(lane_bits, math.ceil(n / (4 << lane_bits)))
         evenly = math.ceil((n << lane_bits) / (processors * warp)) * warp
         self._block = min(max(evenly, self.SMALLEST_BLOCK), kernel.most_threads)
+
+    def steps_before_sorting(self, draw: int) -> float:
+        """At fixed steps, so that the order does not depend on how a run is divided."""
+        if self.state.count < self.FEWEST_SORTED or not 0 < self.lists.radius < _FAR:
+            return math.inf
+        return (self.FIRST_SORT - draw) % self.SORT_EVERY
 
     def run(self, control: NDArray[np.int64], field: Field, how: Stepping) -> NDArray[np.int64]:
         state, device = self.state, self.device
@@ -114,27 +134,43 @@ class Graph(Plan):
 
     kernel_name = "step"
     CELLS_PER_RADIUS = (4, 2, 2)
+    # With few neighbours, starting on a row of cells costs more than the atoms that a narrow row leaves out.
+    FEW_NEIGHBOURS, WIDE_CELLS_PER_RADIUS = 200, (8, 1, 1)
     WAVES = 0.5  # threads to ask for, as a share of those that the device holds at once
+    THINNEST_SKIN = 0.16
     LONGEST_ROUND = 32
+    LONG_LIFE = 16  # steps, from which a round with a mesh has four of them
     LAUNCHES_PER_GRAPH = 48
 
     def __init__(self, state: State, system: System) -> None:
         super().__init__(state, system)
         self._stages = functools.cache(functools.partial(self.stages, self.device))
+        self._first_cell = cell_of(system.box, system.dimensions)
         self._most_cells = max(4 * state.count, CELL_GROUP)
         # Launches are padded to whole blocks, and one start lies beyond the last cell.
         groups = self._most_cells // CELL_GROUP + 1 + self.device.block // self.device.warp
         sizes = groups * CELL_GROUP, groups, groups * CELL_GROUP, *(state.count,) * 3
         self._cell_arrays = [self.device.zeros(size, np.int32) for size in sizes]
-        # While the device is not full, launches cost more than neighbours do.
-        self.skin_share = 0.26 if 4 * state.count < self.device.threads else 0.16
         self._life = 8.0  # steps between rebuilds, of late
+        self._unbind()
+
+    def _unbind(self) -> None:
         self._bound: tuple[Any, ...] = ()
+        self._alive: tuple[Any, ...] = ()
+        self._rebuild: list[Launch] = []
+        self._two_steps: list[Launch] = []
         self._graphs: dict[tuple[int, int], Launch] = {}
 
     def set_reach(self, reach: float, kernel: Kernel) -> None:
+        # While the device is not full, launches cost more than neighbours do, unless those have many terms.
+        roomy = 4 * self.state.count < self.device.threads
+        self.skin_share = (0.26 if self.terms < 5 else 0.2) if roomy else self.THINNEST_SKIN
         super().set_reach(reach, kernel)
-        lanes = np.clip(self.WAVES * self.device.threads / self.state.count, 2, self.device.warp)
+        few = (
+            0 < memory.neighbours(self.state.count, self._first_cell, self.lists.radius) < self.FEW_NEIGHBOURS
+        )
+        waves = self.WAVES / 2 if few else self.WAVES  # short columns are largely padding
+        lanes = np.clip(waves * self.device.threads / self.state.count, 1, self.device.warp)
         self._allocate(int(lanes).bit_length() - 1, max(self.lists.capacity, 1))
 
     @staticmethod
@@ -146,7 +182,9 @@ class Graph(Plan):
     def _grid(self) -> Grid:
         cell = self.state.cell
         lengths, periodic, slant = cell.heights, cell.periodic, None
-        side = (self.lists.radius or 1.0) / np.array(self.CELLS_PER_RADIUS)
+        few = 0 < memory.neighbours(self.state.count, cell, self.lists.radius) < self.FEW_NEIGHBOURS
+        per_radius = self.WIDE_CELLS_PER_RADIUS if few and not cell.tilted else self.CELLS_PER_RADIUS
+        side = (self.lists.radius or 1.0) / np.array(per_radius)
         # In open space, leave room for the atoms to spread before they share bins.
         wanted = np.where(periodic, lengths / side, 2 * self.state.extent / side + 16 * (side < _FAR))
         bins = cells = np.clip(np.floor(wanted), 1, 2**20)
@@ -178,20 +216,24 @@ class Graph(Plan):
             launcher(starts, groups * self.device.warp, grid, control),
             launcher(fill, n, atoms, grid, control),
             launcher(reorder, n, atoms, grid, control),
-            launcher(build, n, atoms, space, lists, grid, control),
+            launcher(build, n << lists.lane_bits, atoms, space, lists, grid, control),
         ]
         args = atoms, space, lists, field, how, control
-        self._two_steps: list[Launch] = []
+        self._two_steps = []
+        if self.meshes:
+            self.device.leave_shared_memory(self.kernel)
         for turn in (0, 1):
-            self._two_steps += [launch for mesh in self.meshes for launch in mesh.launches(control, turn)]
-            self._two_steps.append(launcher(self.kernel, n << lists.lane_bits, *args, turn))
+            step = launcher(self.kernel, n << lists.lane_bits, *args, turn)
+            self._two_steps += with_meshes(step, self.meshes, lists, how, control, turn, not self.rattle)
             self._two_steps += self.rattle.launches(lists, how, control, turn) if self.rattle else []
         self._bound, self._graphs = bound, {}
 
     def _launch(self, phases: int) -> None:
         """Rounds a little longer than a list's usual life, so that most start with a rebuild that is due."""
         # An FFT cannot return at once, so with a mesh a waiting step is dear and rounds are short.
-        pairs = 1 if self.meshes else math.ceil(min(1.1 * self._life, phases) / 2)
+        pairs = math.ceil(min(1.1 * self._life, phases) / 2)
+        if self.meshes:
+            pairs = 2 if min(self._life, phases) >= self.LONG_LIFE else 1
         one_round = self._rebuild + self._two_steps * pairs
         rounds = math.ceil(phases / min(self._life, 2 * pairs))
         per_graph = math.ceil(self.LAUNCHES_PER_GRAPH / len(one_round))

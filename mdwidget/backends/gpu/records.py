@@ -7,7 +7,7 @@ A field that may be None is so in a rectangular box, and a kernel is compiled fo
 other. Numba drops the branch that the kind rules out, provided that `is None` tests a function's argument.
 """
 
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 Reals = Annotated[Any, "real"]
 Doubles = Annotated[Any, "float64"]
@@ -16,6 +16,11 @@ Longs = Annotated[Any, "int64"]
 Vector = tuple[float, float, float]
 Matrix = tuple[Vector, Vector, Vector]
 Cell = tuple[int, int, int]
+FIRST_CONSTANTS = 24
+if TYPE_CHECKING:
+    FirstConstants = tuple[float, ...]
+else:
+    FirstConstants = tuple[(float,) * FIRST_CONSTANTS]
 
 # The control block, through which kernels steer one another with no word from the host. A run of
 # n steps has the phases 0 to n: phase p finishes step p with the forces at its end, and starts the next.
@@ -109,6 +114,7 @@ class Field(NamedTuple):
     rows: Ints  # two rows each: the ids; and (kind, this atom's place, where its values start, atoms)
     values: Reals
     mesh_forces: Reals  # rows by slot
+    first_constants: FirstConstants  # as arguments, they take neither a load nor a register
 
 
 class MeshArrays(NamedTuple):

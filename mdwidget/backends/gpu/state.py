@@ -10,7 +10,8 @@ import numpy as np
 from ...compiler.program import Arguments
 from ...physics.box import Cell, cell_of
 from ...physics.checks import Floats
-from .records import Atoms, Field, Matrix, Space, Tilt
+from .kernels.motion import fold
+from .records import FIRST_CONSTANTS, Atoms, Field, Matrix, Space, Tilt
 
 if TYPE_CHECKING:
     from .device import Device, Kernel
@@ -90,6 +91,17 @@ class State:
             )
             for array, values in zip(self._moving(), (*rows, order, images, order), strict=True):
                 self.device.write(array, values)
+
+    def sort(self, side: float) -> None:
+        """On the host, into pencils of this width along x. The atoms' columns and list must follow."""
+        positions, velocities, slots, _, ids = self._moving()
+        x = self.device.read(positions).reshape(-1, 4)
+        order = np.lexsort((x[:, 0], np.floor(x[:, 1] / side), np.floor(x[:, 2] / side)))
+        moving, names = self.device.read(velocities).reshape(-1, 4)[order], self.device.read(ids)[order]
+        places = np.empty_like(names)
+        places[names] = np.arange(self.count)
+        for array, values in ((positions, x[order]), (velocities, moving), (ids, names), (slots, places)):
+            self.device.write(array, values)
 
     def _by_id(self, rows: Any) -> Floats:
         slots = self.device.read(self.atoms.slots)
@@ -177,6 +189,7 @@ def upload_field(device: Device, arguments: Arguments, n_atoms: int) -> Field:
     table = np.concatenate(entries)
     owners = table[np.arange(len(table)), table[:, 5]]
     values = np.concatenate([np.zeros(0), *(rows.values.ravel() for rows in arguments.rows)])
+    first = np.append(arguments.constants, np.zeros(FIRST_CONSTANTS))[:FIRST_CONSTANTS]
     with np.errstate(over="ignore"):
         return Field(
             device.upload(arguments.constants, device.real),
@@ -185,4 +198,28 @@ def upload_field(device: Device, arguments: Arguments, n_atoms: int) -> Field:
             device.upload(table[np.argsort(owners, kind="stable")], np.int32),
             device.upload(values, device.real),
             device.zeros(4 * n_atoms * bool(arguments.meshes), device.real),
+            tuple(first.astype(device.real).tolist()),
         )
+
+
+class Sums:
+    """A row of sums for each warp of a launch. Many rows are folded on the device before they are read."""
+
+    MOST_ROWS = 1024
+
+    def __init__(self, device: Device, threads: int, width: int) -> None:
+        self._device, self._width, rows = device, width, -(-threads // device.warp)
+        self.rows = self._short = device.zeros(rows * width, np.float64)
+        self._fold = None
+        if rows > self.MOST_ROWS:
+            size = self.MOST_ROWS * width
+            self._short = device.zeros(size, np.float64)
+            args = self.rows, rows * width, self._short, size
+            self._fold = device.launcher(static_kernel(device, fold), size, *args)
+
+    def total(self) -> Floats:
+        if self._fold:
+            self._fold()
+        with np.errstate(all="ignore"):
+            total: Floats = self._device.read(self._short).reshape(-1, self._width).sum(axis=0)
+        return total

@@ -20,13 +20,16 @@ from ...compiler.cache import source_hash
 from ...compiler.curvature import Curvature
 from ...compiler.program import Program
 from ...physics.mesh import ORDER
-from .kernels import primitives
+from .kernels import primitives, special
+from .records import FIRST_CONSTANTS
 
 ENTRY = "mdwidget_kernel"
 _FROM_MATH = ("exp", "log", "sin", "cos", "tanh", "erf", "erfc", "atan2", "pow")
 _FROM_PRIMITIVES = ("reciprocal", "sqrt", "rsqrt", "where")
 _CALLED = ("pair_force", "pair_energies", "listed_row", "pair_curvature", "listed_tangent", "stencil_point")
 REAL_NAMES = {"single": "float32", "double": "float64"}
+_MOST_REUSABLE = 64
+_REUSABLE: dict[str, Any] = {}
 
 
 @functools.cache
@@ -35,15 +38,31 @@ def fingerprint() -> tuple[object, ...]:
     return source_hash(Path(__file__).parent), ORDER, numba.__version__, metadata.version("numba-cuda")
 
 
+def _device_function(function: Any, generated: dict[str, Any], precision: str) -> Any:
+    """Numba compiles each of these once, so one that a toggle leaves unchanged is used again."""
+    code = function.__code__
+    if not generated.keys().isdisjoint(code.co_names):
+        return primitives.device(function)
+    used = [function.__globals__.get(name) for name in code.co_names]
+    key = repr((precision, code.co_name, code.co_varnames, code.co_code, code.co_consts, code.co_names, used))
+    if len(_REUSABLE) >= _MOST_REUSABLE:
+        _REUSABLE.clear()
+    return _REUSABLE.setdefault(key, primitives.device(function))
+
+
 def _load_with(kernels: str, source: str, precision: str, **settings: Any) -> ModuleType:
     """A fresh copy of a module of kernels that calls the generated functions."""
     real = getattr(numba, REAL_NAMES[precision])
     scope: dict[str, Any] = {"__name__": "generated", "real": real, "math": math}
     scope |= {name: getattr(math, name) for name in _FROM_MATH}
     scope |= {name: getattr(primitives, name) for name in _FROM_PRIMITIVES}
+    if precision == "single":
+        scope["erfc"] = special.erfc
+        scope["exp"] = special.exp if kernels == "fused" else math.exp
     given = set(scope)
     exec(compile(source, "<kernel_source>", "exec"), scope)
-    generated = {name: primitives.device(f) for name, f in scope.items() if name not in given and callable(f)}
+    functions = {name: f for name, f in scope.items() if name not in given and callable(f)}
+    generated = {name: _device_function(f, functions, precision) for name, f in functions.items()}
     scope |= generated
 
     spec = importlib.util.find_spec(f"{__package__}.kernels.{kernels}")
@@ -52,6 +71,13 @@ def _load_with(kernels: str, source: str, precision: str, **settings: Any) -> Mo
     spec.loader.exec_module(module)
     vars(module).update({name: f for name, f in generated.items() if name in _CALLED}, real=real, **settings)
     return module
+
+
+def _reads_few_constants(source: str) -> bool:
+    pair_force = source.partition("def pair_force(")[2].partition("\ndef ")[0]
+    return all(
+        k.isdigit() and int(k) < FIRST_CONSTANTS for k in re.findall(r"constants\[(.*?)\]", pair_force)
+    )
 
 
 def bind(program: Program, precision: str, constrained: bool = False) -> ModuleType:
@@ -63,6 +89,7 @@ def bind(program: Program, precision: str, constrained: bool = False) -> ModuleT
         HAS_MESH=bool(program.mesh_slots),
         HAS_ROWS=bool(program.listed),
         HAS_CONSTRAINTS=constrained,
+        FEW_CONSTANTS=_reads_few_constants(program.source),
         SUMS=len(program.names) + 2,
     )
 

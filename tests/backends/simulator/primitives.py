@@ -17,6 +17,10 @@ def load4(array, row):
     return tuple(array[4 * row : 4 * row + 4])
 
 
+def lowest_bit(bits):
+    return (int(bits) & -int(bits)).bit_length() - 1
+
+
 def store4(array, row, values):
     assert 0 <= 4 * row < len(array)
     array[4 * row : 4 * row + 4] = values
@@ -34,7 +38,7 @@ def where(condition, one, other):
     return one if condition else other
 
 
-sqrt, reciprocal = np.sqrt, np.reciprocal
+sqrt, reciprocal, exp2 = np.sqrt, np.reciprocal, np.exp2
 
 
 def rsqrt(x):

@@ -37,6 +37,9 @@ class HostDevice:
     def capture(self, launches):
         return lambda: [launch() for launch in launches]
 
+    def free_memory(self):
+        return 2**30
+
     def zeros(self, size, dtype):
         return np.zeros(max(size, 1), dtype).view(Pointer)
 
@@ -72,11 +75,14 @@ def as_device_value(value):
 def main():
     sys.setswitchinterval(1e-5)  # the simulator spins for one interval at every barrier
     sys.modules["mdwidget.backends.gpu.kernels.primitives"] = primitives
-    from mdwidget.backends.gpu import engine, plans
+    from mdwidget.backends.gpu import engine, plans, state
+    from mdwidget.backends.gpu.kernels import neighbours
 
     engine.open_device = lambda precision: HostDevice()
     choice._automatic = lambda: choice.Choice("cuda", "Running in the simulator.")
     plans.Graph.LAUNCHES_PER_GRAPH = 8
+    plans.Resident.FEWEST_SORTED, plans.Resident.FIRST_SORT = 0, 3
+    state.Sums.MOST_ROWS, neighbours._NOTES, neighbours._MARKS = 3, 4, 4  # so that a few atoms exceed them
     rng = np.random.default_rng(0)
     sites = np.indices((3, 3, 2)).reshape(3, -1).T[:17] * 0.36
     positions = sites + rng.normal(0, 0.01, sites.shape) + [0.7, -3.0, 0.0]

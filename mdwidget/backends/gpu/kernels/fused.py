@@ -26,10 +26,20 @@ from .listed import add_share, row_vectors, row_virial
 from .motion import move
 from .neighbours import build_from_all
 from .primitives import WARP, device, grid_vote, load4, skip, store4, thread_index, where
-from .space import add_scaled, described, half, length2, separation, sum_over_lanes
+from .space import (
+    add_scaled,
+    described,
+    four_separations,
+    half,
+    is_near_a_face,
+    length2,
+    separation,
+    sum_over_lanes,
+    vector_over_lanes,
+)
 
 real = float32
-HAS_PAIRS = HAS_ROWS = HAS_MESH = HAS_CONSTRAINTS = False
+HAS_PAIRS = HAS_ROWS = HAS_MESH = HAS_CONSTRAINTS = FEW_CONSTANTS = False
 SUMS = 2  # each term's energy, then the virial, then the jump at plain cutoffs
 pair_force: Any = None
 pair_energies: Any = None
@@ -37,20 +47,48 @@ listed_row: Any = None
 
 
 @device
-def add_pair(force: Any, other: int, me: Any, front: Any, atoms: Atoms, space: Space, field: Field) -> Any:
-    atom, x, properties = me
-    y = load4(front, other)
-    d = separation(x, y, space)
-    force_over_r = pair_force(
-        length2(d), properties, described(other, y, atoms), field.constants, field.table
-    )
+def add_pair(force: Any, other: int, y: Any, d: Any, me: Any, atoms: Atoms, field: Field) -> Any:
+    atom, properties = me
+    constants = field.first_constants if FEW_CONSTANTS else field.constants
+    force_over_r = pair_force(length2(d), properties, described(other, y, atoms), constants, field.table)
     return add_scaled(force, where(other != atom, force_over_r, real(0)), d)
+
+
+@device
+def column_head(thread: int, atoms: Atoms, lists: Lists) -> Any:
+    """How many rows the thread's column has, and the first of them."""
+    threads = int32(atoms.n << lists.lane_bits)
+    at = min(thread, int32(threads - 1))
+    return where(thread < threads, lists.counts[at], int32(0)), load4(lists.entries, at)
+
+
+@device
+def sum_pairs(
+    thread: int, head: Any, atom: int, x: Any, front: Any,
+    atoms: Atoms, space: Space, lists: Lists, field: Field,
+) -> Any:  # fmt: skip
+    """Each row is asked for while the one before it is worked on."""
+    force, me, at = (real(0), real(0), real(0)), (atom, described(atom, x, atoms)), thread
+    near_a_face = is_near_a_face(x, lists.radius, space, space.tilt)
+    left, coming = head
+    while left > 0:
+        four, left, at = coming, int32(left - 1), int32(at + (atoms.n << lists.lane_bits))
+        y = load4(front, four[0]), load4(front, four[1]), load4(front, four[2]), load4(front, four[3])
+        if left > 0:
+            coming = load4(lists.entries, at)
+        d = four_separations(x, y, near_a_face, space)
+        force = add_pair(force, four[0], y[0], d[0], me, atoms, field)
+        force = add_pair(force, four[1], y[1], d[1], me, atoms, field)
+        force = add_pair(force, four[2], y[2], d[2], me, atoms, field)
+        force = add_pair(force, four[3], y[3], d[3], me, atoms, field)
+    return force
 
 
 @device
 def advance_atom(
     thread: int,
-    phase: int,
+    head: Any,
+    clock: Any,
     atoms: Atoms,
     space: Space,
     lists: Lists,
@@ -61,18 +99,13 @@ def advance_atom(
     """An atom's threads share its neighbours, and the first moves it. Says if the list has gone stale."""
     lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
     atom, lane = int32(min(thread >> lists.lane_bits, atoms.n - 1)), thread & (lanes - 1)
-    front = half(atoms, control[FRONT] + phase)
+    phase, last, first_half = clock
+    front = half(atoms, first_half + phase)
     x = load4(front, atom)
+    state = x, load4(atoms.velocities, atom), load4(atoms.origins, atom)
     force = real(0), real(0), real(0)
     if HAS_PAIRS:
-        me, at = (atom, x, described(atom, x, atoms)), thread
-        for _ in range(lists.counts[thread] if thread < threads else int32(0)):
-            four = load4(lists.entries, at)
-            at = int32(at + threads)
-            force = add_pair(force, four[0], me, front, atoms, space, field)
-            force = add_pair(force, four[1], me, front, atoms, space, field)
-            force = add_pair(force, four[2], me, front, atoms, space, field)
-            force = add_pair(force, four[3], me, front, atoms, space, field)
+        force = sum_pairs(thread, head, atom, x, front, atoms, space, lists, field)
     if HAS_ROWS:
         identity = atoms.ids[atom]
         for row in range(field.row_starts[identity] + lane, field.row_starts[identity + 1], lanes):
@@ -80,31 +113,31 @@ def advance_atom(
             a, b, c = row_vectors(load4(field.rows, 2 * row), size, front, atoms, space)
             _, result = listed_row(kind, a, b, c, field.values, values_at, field.constants)
             force = add_share(force, place, size, result)
-    state = x, load4(atoms.velocities, atom), load4(atoms.origins, atom)
-    force = sum_over_lanes(force[0], lanes), sum_over_lanes(force[1], lanes), sum_over_lanes(force[2], lanes)
+    force = vector_over_lanes(force, lanes)
     if lane != 0 or thread >= threads:
         return False
-    if HAS_MESH:
-        force = add_scaled(force, real(1), load4(field.mesh_forces, atom))
-    back = half(atoms, control[FRONT] + phase + 1)
-    if HAS_CONSTRAINTS:  # the kernels of `rattle` take it from here
+    back = half(atoms, first_half + phase + 1)
+    if HAS_MESH or HAS_CONSTRAINTS:  # the kernels of `mesh` and `rattle` take it from here
         store4(back, atom, (force[0], force[1], force[2] * how.z_freedom, real(0)))
         return False
-    return move(atom, state, force, phase, back, atoms, space, lists, how, control)
+    return move(atom, state, force, phase, last, back, atoms, space, lists, how, control)
 
 
 def run_resident(
     atoms: Atoms, space: Space, lists: Lists, field: Field, how: Stepping, control: Longs
 ) -> None:
     """Small systems: every step in one cooperative launch, with one barrier each."""
-    thread, last = thread_index(), control[LAST]
+    # A barrier empties the nearest cache, so what can stay in registers does.
+    thread, last, first_half = thread_index(), control[LAST], control[FRONT]
+    head = column_head(thread, atoms, lists)
     stale, votes, other_votes = control[STALE] == 0, 0, 0
     for phase in range(last + 1):
         if stale:
             if control[EXPLODED] <= phase:
                 return
-            build_from_all(thread, half(atoms, control[FRONT] + phase), atoms, space, lists)
-        vote = advance_atom(thread, phase, atoms, space, lists, field, how, control)
+            build_from_all(thread, half(atoms, first_half + phase), atoms, space, lists)
+            head = column_head(thread, atoms, lists)
+        vote = advance_atom(thread, head, (phase, last, first_half), atoms, space, lists, field, how, control)
         if phase < last:
             stale, votes = grid_vote(skip(control, BARRIER + (phase & 1)), phase // 2 + 1, vote, votes)
             votes, other_votes = other_votes, votes
@@ -119,8 +152,10 @@ def step(
     ready = fresh & (control[NEEDED] == 0) & (phase <= control[LAST]) & (phase < control[EXPLODED])
     if thread == 0:
         control[PHASE + 1 - turn] = phase + ready
-    if ready and advance_atom(thread, phase, atoms, space, lists, field, how, control):
-        control[STALE + ((phase + 1) & 1)] = phase + 1
+    if ready:
+        head, clock = column_head(thread, atoms, lists), (phase, control[LAST], control[FRONT])
+        if advance_atom(thread, head, clock, atoms, space, lists, field, how, control):
+            control[STALE + ((phase + 1) & 1)] = phase + 1
 
 
 def measure(
@@ -137,8 +172,11 @@ def measure(
         twice[k] = real(0)
     if HAS_PAIRS:
         me = described(atom, x, atoms)
+        four = atom, atom, atom, atom
         for k in range(4 * lists.counts[thread] if thread < threads else 0):
-            other = lists.entries[4 * ((k >> 2) * threads + thread) + (k & 3)]
+            if k & 3 == 0:
+                four = load4(lists.entries, (k >> 2) * threads + thread)
+            other, four = four[0], (four[1], four[2], four[3], atom)
             if other != atom:
                 y = load4(front, other)
                 d, it = separation(x, y, space), described(other, y, atoms)
@@ -156,7 +194,7 @@ def measure(
             if place == 0:
                 twice[slot] += real(2) * result[0]
                 twice[SUMS - 2] += real(2) * row_virial((a, b, c), result) if size > 1 else real(0)
-    force = sum_over_lanes(force[0], lanes), sum_over_lanes(force[1], lanes), sum_over_lanes(force[2], lanes)
+    force = vector_over_lanes(force, lanes)
     if lane == 0 and thread < threads:
         if HAS_MESH:
             force = add_scaled(force, real(1), load4(field.mesh_forces, atom))

@@ -6,7 +6,7 @@ from typing import Any
 from numba import float64, int32, uint32, uint64
 
 from ...engine import RUNAWAY_DISTANCE
-from ..records import EXPLODED, FIRST_DRAW, LAST, SEED, Atoms, Doubles, Lists, Longs, Space, Stepping, Vector
+from ..records import EXPLODED, FIRST_DRAW, SEED, Atoms, Doubles, Lists, Longs, Space, Stepping, Vector
 from .primitives import WARP, device, like, load4, sin_cos, sqrt, store4, thread_index
 from .space import add_scaled, half, length2, nearest_image, separation, sum_over_lanes
 
@@ -85,7 +85,7 @@ def runs_away(v: Any, how: Stepping) -> bool:
 
 @device
 def move(
-    atom: int, state: Any, force: Vector, phase: int, back: Any,
+    atom: int, state: Any, force: Vector, phase: int, last: int, back: Any,
     atoms: Atoms, space: Space, lists: Lists, how: Stepping, control: Longs,
 ) -> bool:  # fmt: skip
     """Finish one step and start the next; say whether the neighbour list has gone stale.
@@ -99,7 +99,7 @@ def move(
     if phase > 0:
         v = add_scaled(v, kick, force)
     stale = False
-    if phase < control[LAST]:
+    if phase < last:
         v = add_scaled(v, kick, force)
         if how.damping < like(how.dt, 1):
             x = add_scaled(position, half_dt, v)
@@ -130,6 +130,16 @@ def sum_motion(atoms: Atoms, sums: Doubles) -> None:
     kinetic, heat = sum_over_lanes(kinetic, WARP), sum_over_lanes(heat, WARP)
     if atom % WARP == 0 and atom < atoms.n:
         sums[2 * (atom // WARP)], sums[2 * (atom // WARP) + 1] = kinetic, heat
+
+
+def fold(sums: Doubles, size: int, folded: Doubles, width: int) -> None:
+    """Add up every `width`th number, in a fixed order."""
+    thread = thread_index()
+    if thread < width:
+        total = float64(0)
+        for at in range(thread, size, width):
+            total += sums[at]
+        folded[thread] = total
 
 
 def scale_state(atoms: Atoms, front: int, velocity_factor: float, stretch: Vector) -> None:

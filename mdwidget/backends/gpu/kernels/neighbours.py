@@ -2,12 +2,27 @@
 
 from typing import Any
 
-from numba import int32
+from numba import cuda, int32
 
 from ..records import BUILT, FRONT, NEEDED, PHASE, REBUILDS, Atoms, Grid, Lists, Longs, Slant, Space
-from .primitives import atomic_max, device, floor_index, like, load4, modulo, sqrt, store4, thread_index
+from .primitives import (
+    atomic_max,
+    device,
+    floor_index,
+    like,
+    load4,
+    lowest_bit,
+    modulo,
+    reciprocal,
+    sqrt,
+    store4,
+    thread_index,
+)
 from .sorting import rebuild_is_due
-from .space import half, is_within, project
+from .space import four_within, half, is_near_a_face, project
+
+_MARKS = 28  # whole fours, short of the sign bit
+_NOTES = 80
 
 
 @device
@@ -23,48 +38,59 @@ def is_skipped(other: int, skipped: Any, atoms: Atoms, lists: Lists) -> bool:
 
 
 @device
-def push(column: Any, other: int, thread: int, spread_bits: int, atoms: Atoms, lists: Lists) -> Any:
-    """`column` is the count and the last three entries. Full rows go to 2**spread_bits threads in turn."""
+def push(column: Any, other: int, thread: int, atoms: Atoms, lists: Lists) -> Any:
+    """`column` is the count and the last three entries."""
     count, a, b, c = column
     if count & 3 == 3:
-        row = int32(count >> 2)
-        depth = int32(row >> spread_bits)
+        depth = int32(count >> 2)
         if depth < lists.capacity:
-            at = depth * (atoms.n << lists.lane_bits) + thread + (row - (depth << spread_bits))
-            store4(lists.entries, at, (a, b, c, other))
+            store4(lists.entries, int32(depth * (atoms.n << lists.lane_bits) + thread), (a, b, c, other))
     return int32(count + 1), b, c, other
 
 
 @device
-def scan(
-    column: Any, first: int, end: int, stride: int, searcher: Any, positions: Any,
-    atoms: Atoms, space: Space, lists: Lists,
-) -> Any:  # fmt: skip
-    """Add the neighbours among a range of slots."""
-    atom, x, skipped, thread, spread_bits = searcher
-    other = int32(first)
-    while other < end:
-        near = is_within(x, load4(positions, other), lists.radius, space, space.tilt) & (other != atom)
-        if near and not (skipped[0] < skipped[1] and is_skipped(other, skipped, atoms, lists)):
-            column = push(column, other, thread, spread_bits, atoms, lists)
-        other = int32(other + stride)
-    return column
+def mark(start: int, end: int, searcher: Any, positions: Any, space: Space, lists: Lists) -> Any:
+    """A bit for each neighbour among the thread's next `_MARKS` slots. An atom's threads take turns."""
+    atom, x, near_a_face = searcher[:3]
+    stride, last = int32(1 << lists.lane_bits), int32(end - 1)
+    count = min(int32(int32(end - start + stride - 1) >> lists.lane_bits), int32(_MARKS))
+    marks, place, at = int32(0), int32(0), start
+    while place < count:
+        others = (
+            load4(positions, at),
+            load4(positions, min(int32(at + stride), last)),
+            load4(positions, min(int32(at + 2 * stride), last)),
+            load4(positions, min(int32(at + 3 * stride), last)),
+        )
+        four = four_within(x, others, lists.radius, near_a_face, space, space.tilt)
+        marks, place, at = int32(marks | four << place), int32(place + 4), int32(at + 4 * stride)
+    if (start <= atom) & (atom < at) & ((atom - start) & (stride - 1) == 0):
+        marks = int32(marks & ~(1 << ((atom - start) >> lists.lane_bits)))
+    return int32(marks & ((1 << count) - 1))
+
+
+@device
+def push_lowest(column: Any, start: int, marks: int, searcher: Any, atoms: Atoms, lists: Lists) -> Any:
+    """The column with the first marked atom in it, and the marks that are left."""
+    other, (skipped, thread) = int32(start + (lowest_bit(marks) << lists.lane_bits)), searcher[3:5]
+    if not (skipped[0] < skipped[1] and is_skipped(other, skipped, atoms, lists)):
+        column = push(column, other, thread, atoms, lists)
+    return column, int32(marks & (marks - 1))
 
 
 @device
 def close(column: Any, searcher: Any, atoms: Atoms, lists: Lists) -> Any:
     """Pad the last row; returns the number of rows."""
-    atom, _, _, thread, spread_bits = searcher
     while column[0] & 3 != 0:
-        column = push(column, atom, thread, spread_bits, atoms, lists)
+        column = push(column, searcher[0], searcher[4], atoms, lists)
     return int32(column[0] >> 2)
 
 
 @device
-def searcher_for(atom: int, x: Any, thread: int, spread_bits: int, atoms: Atoms, lists: Lists) -> Any:
+def searcher_for(atom: int, x: Any, thread: int, atoms: Atoms, space: Space, lists: Lists) -> Any:
     identity = atoms.ids[atom]
     skipped = lists.skipped_starts[identity], lists.skipped_starts[identity + 1]
-    return int32(atom), x, skipped, int32(thread), int32(spread_bits)
+    return int32(atom), x, is_near_a_face(x, lists.radius, space, space.tilt), skipped, int32(thread)
 
 
 @device
@@ -73,13 +99,53 @@ def build_from_all(thread: int, front: Any, atoms: Atoms, space: Space, lists: L
     atom, lanes = int32(thread >> lists.lane_bits), int32(1 << lists.lane_bits)
     if atom < atoms.n:
         x, lane = load4(front, atom), int32(thread & (lanes - 1))
-        searcher = searcher_for(atom, x, thread, 0, atoms, lists)
-        column = int32(0), atom, atom, atom
-        if lists.radius > like(x[0], 0):
-            column = scan(column, lane, atoms.n, lanes, searcher, front, atoms, space, lists)
+        searcher = searcher_for(atom, x, thread, atoms, space, lists)
+        column, start = (int32(0), atom, atom, atom), lane
+        while (start < atoms.n) & (lists.radius > like(x[0], 0)):
+            marks = mark(start, atoms.n, searcher, front, space, lists)
+            while marks != 0:
+                column, marks = push_lowest(column, start, marks, searcher, atoms, lists)
+            start = int32(start + _MARKS * lanes)
         lists.counts[thread] = close(column, searcher, atoms, lists)
         if lane == 0:
             store4(atoms.origins, atom, x)
+
+
+@device
+def push_noted(found: Any, searcher: Any, atoms: Atoms, lists: Lists) -> Any:
+    """`found` is a column, and how many numbers are in the searcher's notes: first slots and marks in turn.
+
+    Emptied in one loop, the notes keep a warp's threads in step, and they store their rows side by side.
+    """
+    (column, noted), notes = found, searcher[5]
+    read, start, marks = int32(0), int32(0), int32(0)
+    while (marks != 0) | (read < noted):
+        if marks == 0:
+            start, marks, read = notes[read], notes[read + 1], int32(read + 2)
+        column, marks = push_lowest(column, start, marks, searcher, atoms, lists)
+    return column
+
+
+@device
+def scan(found: Any, first: int, end: int, searcher: Any, atoms: Atoms, space: Space, lists: Lists) -> Any:
+    """Note the neighbours among a range of slots."""
+    (column, noted), notes, lanes = found, searcher[5], int32(1 << lists.lane_bits)
+    start = int32(first + ((searcher[4] - first) & (lanes - 1)))
+    while start < end:
+        marks = mark(start, end, searcher, atoms.origins, space, lists)
+        if marks != 0:
+            notes[noted], notes[noted + 1], noted = start, marks, int32(noted + 2)
+            if noted == _NOTES:
+                column, noted = push_noted((column, noted), searcher, atoms, lists), int32(0)
+        start = int32(start + _MARKS * lanes)
+    return column, noted
+
+
+@device
+def bin_of(cell: int, bins: int) -> Any:
+    """Seldom needs the division."""
+    near = int32(cell + bins if cell < 0 else cell)
+    return near if (near >= 0) & (near < bins) else modulo(cell, bins)
 
 
 @device
@@ -96,22 +162,22 @@ def gap2(x: float, cell: int, count: int, per_length: float, bins: int) -> Any:
     if count == bins:
         return zero
     inside = x * per_length - like(x, cell)
-    gap = max(zero, -inside, inside - like(x, 1)) / per_length
+    gap = max(zero, -inside, inside - like(x, 1)) * reciprocal(per_length)
     return gap * gap
 
 
 @device
 def scan_row(
-    column: Any, row: int, span: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid
+    found: Any, row: int, span: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid
 ) -> Any:
     """Cells along x are consecutive in memory: a row of them is one range of slots, or two if it wraps."""
-    low, count = modulo(span[0], grid.bins[0]), span[1]
+    low, count = bin_of(span[0], grid.bins[0]), span[1]
     while count > 0:
         high = int32(min(low + count, grid.bins[0]))
         first, end = grid.starts[row + low], grid.starts[row + high]
-        column = scan(column, first, end, int32(1), searcher, atoms.origins, atoms, space, lists)
+        found = scan(found, first, end, searcher, atoms, space, lists)
         low, count = int32(0), int32(count - (high - low))
-    return column
+    return found
 
 
 @device
@@ -128,7 +194,7 @@ def gap2_to(middle: float, half_width: float, per_length: float) -> Any:
 
 @device
 def scan_leaning_cells(
-    column: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid, slant: Slant
+    found: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid, slant: Slant
 ) -> Any:
     """Each layer of cells is shifted along the two directions within it, and each row along itself."""
     u, radius, per_length, bins = (
@@ -145,55 +211,54 @@ def scan_leaning_cells(
         shift, blur = z * z_on_y, half_z * abs(z_on_y)
         reach = sqrt(left_z) * per_length[1] + blur
         first_y, count_y = cells_within(u[1] - shift, reach, one, bins[1])
-        plane = modulo(cell_z, bins[2]) * bins[1]
+        plane = bin_of(cell_z, bins[2]) * bins[1]
         for cell_y in range(first_y, first_y + count_y):
             y, half_y = slab(u[1], int32(cell_y), (-shift, reach), count_y == bins[1])
             left = left_z - gap2_to(y + shift, half_y + blur, per_length[1])
             if left > zero:
                 along = sqrt(left) * per_length[0] + half_y * abs(y_on_x) + half_z * abs(z_on_x)
                 span = cells_within(u[0] - y * y_on_x - z * z_on_x, along, one, bins[0])
-                row = (plane + modulo(cell_y, bins[1])) * bins[0]
-                column = scan_row(column, row, span, searcher, atoms, space, lists, grid)
-    return column
+                row = int32((plane + bin_of(cell_y, bins[1])) * bins[0])
+                found = scan_row(found, row, span, searcher, atoms, space, lists, grid)
+    return found
 
 
 @device
 def scan_cells(
-    column: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid, slant: Slant | None
+    found: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid, slant: Slant | None
 ) -> Any:
     if slant is not None:
-        return scan_leaning_cells(column, searcher, atoms, space, lists, grid, slant)
+        return scan_leaning_cells(found, searcher, atoms, space, lists, grid, slant)
     x, radius, per_length, bins = searcher[1], lists.radius, grid.cells_per_length, grid.bins
     first_y, count_y = cells_within(x[1], radius, per_length[1], bins[1])
     first_z, count_z = cells_within(x[2], radius, per_length[2], bins[2])
-    for cell_z in range(first_z, first_z + count_z):
+    for cell_z in range(first_z, int32(first_z + count_z)):
         left_z = radius * radius - gap2(x[2], int32(cell_z), count_z, per_length[2], bins[2])
-        plane = modulo(cell_z, bins[2]) * bins[1]
-        for cell_y in range(first_y, first_y + count_y):
+        plane = bin_of(cell_z, bins[2]) * bins[1]
+        for cell_y in range(first_y, int32(first_y + count_y)):
             left = left_z - gap2(x[1], int32(cell_y), count_y, per_length[1], bins[1])
             if left > like(left, 0):
-                row = (plane + modulo(cell_y, bins[1])) * bins[0]
+                row = int32((plane + bin_of(cell_y, bins[1])) * bins[0])
                 span = cells_within(x[0], sqrt(left), per_length[0], bins[0])
-                column = scan_row(column, row, span, searcher, atoms, space, lists, grid)
-    return column
+                found = scan_row(found, row, span, searcher, atoms, space, lists, grid)
+    return found
 
 
 def build_from_cells(atoms: Atoms, space: Space, lists: Lists, grid: Grid, control: Longs) -> None:
-    """A thread per atom. A column that does not fit is reported, and stops the steps until it does."""
-    atom = thread_index()
+    """A thread per column. One that does not fit is reported, and stops the steps until it does."""
+    thread = thread_index()
+    atom = int32(thread >> lists.lane_bits)
     if not rebuild_is_due(control) or atom >= atoms.n:
         return
-    x, lanes, thread = load4(atoms.origins, atom), 1 << lists.lane_bits, atom << lists.lane_bits
+    x, notes = load4(atoms.origins, atom), cuda.local.array(_NOTES, int32)
     store4(half(atoms, control[FRONT] + control[PHASE]), atom, x)
-    searcher = searcher_for(atom, x, thread, lists.lane_bits, atoms, lists)
-    column = int32(0), atom, atom, atom
+    searcher = searcher_for(atom, x, thread, atoms, space, lists) + (notes,)  # noqa: RUF005 (for Numba)
+    found = (int32(0), atom, atom, atom), int32(0)
     if lists.radius > like(x[0], 0):
-        column = scan_cells(column, searcher, atoms, space, lists, grid, grid.slant)
-    rows = close(column, searcher, atoms, lists)
-    for lane in range(lanes):
-        lists.counts[thread + lane] = (rows - lane + lanes - 1) >> lists.lane_bits
-    if lists.counts[thread] > lists.capacity:
-        atomic_max(control, NEEDED, lists.counts[thread])
-    if atom == 0:
+        found = scan_cells(found, searcher, atoms, space, lists, grid, grid.slant)
+    rows = lists.counts[thread] = close(push_noted(found, searcher, atoms, lists), searcher, atoms, lists)
+    if rows > lists.capacity:
+        atomic_max(control, NEEDED, rows)
+    if thread == 0:
         control[BUILT] = control[PHASE]
         control[REBUILDS] += 1

@@ -40,6 +40,13 @@ def load4(_: Any, pointer: Any, row: Any) -> Any:
 
 
 @intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    text = "brev.b32 $0, $1; bfind.shiftamt.u32 $0, $0;"
+    return types.int32(types.int32), lambda c, builder, _, args: _assembly(builder, _I32, text, "=r,r", args)
+
+
+@intrinsic
 def store4(_: Any, pointer: Any, row: Any, values: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(args[0].type.pointee, 4)(ir.Undefined)
@@ -82,6 +89,7 @@ def _one_instruction(single: str, double: str) -> Any:
 sqrt = _one_instruction("sqrt.approx.ftz.f32 $0, $1;", "sqrt.rn.f64 $0, $1;")
 reciprocal = _one_instruction("rcp.approx.ftz.f32 $0, $1;", "rcp.rn.f64 $0, $1;")
 rsqrt = _one_instruction("rsqrt.approx.ftz.f32 $0, $1;", "sqrt.rn.f64 $0, $1; rcp.rn.f64 $0, $0;")
+exp2 = _one_instruction("ex2.approx.ftz.f32 $0, $1;", "")  # there is none in double precision
 
 
 @intrinsic

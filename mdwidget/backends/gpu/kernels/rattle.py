@@ -79,7 +79,9 @@ def move_small(
         if free < small.free_count:
             atom = atoms.slots[small.free[free]]
             state = load4(front, atom), load4(atoms.velocities, atom), load4(atoms.origins, atom)
-            if move(atom, state, load4(back, atom), phase, back, atoms, space, lists, how, control):
+            if move(
+                atom, state, load4(back, atom), phase, control[LAST], back, atoms, space, lists, how, control
+            ):
                 control[STALE + ((phase + 1) & 1)] = phase + 1
         return
 

@@ -27,15 +27,26 @@ def in_cells(x: Any, grid: Grid, slant: Slant | None) -> Any:
 
 
 def count_cells(atoms: Atoms, grid: Grid, control: Longs) -> None:
-    atom = thread_index()
-    if rebuild_is_due(control) and atom < atoms.n:
-        u = in_cells(load4(half(atoms, control[FRONT] + control[PHASE]), atom), grid, grid.slant)
-        cell = modulo(floor_index(u[2]), grid.bins[2])
-        cell = cell * grid.bins[1] + modulo(floor_index(u[1]), grid.bins[1])
-        cell = cell * grid.bins[0] + modulo(floor_index(u[0]), grid.bins[0])
+    if not rebuild_is_due(control):
+        return
+    thread = thread_index()
+    atom, count = min(thread, int32(atoms.n - 1)), int32(thread < atoms.n)
+    u = in_cells(load4(half(atoms, control[FRONT] + control[PHASE]), atom), grid, grid.slant)
+    cell = modulo(floor_index(u[2]), grid.bins[2])
+    cell = cell * grid.bins[1] + modulo(floor_index(u[1]), grid.bins[1])
+    cell = cell * grid.bins[0] + modulo(floor_index(u[0]), grid.bins[0])
+    if count:
         grid.cell_of[atom] = cell
         grid.rank[atom] = atomic_add(grid.filled, cell, 1)
-        atomic_add(grid.group_filled, cell // CELL_GROUP, 1)
+    # Most of a warp is in one group. Its lanes pool their counts, rather than queue at one address.
+    group, bit = int32(cell // CELL_GROUP), 1
+    while bit < WARP:
+        partners_group, partners_count = exchange(group, bit), exchange(count, bit)
+        if partners_group == group:
+            count = int32(0 if thread & bit else count + partners_count)
+        bit *= 2
+    if count:
+        atomic_add(grid.group_filled, group, count)
 
 
 def find_starts(grid: Grid, control: Longs) -> None:

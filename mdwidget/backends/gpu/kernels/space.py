@@ -70,6 +70,30 @@ def separation(a: Any, b: Any, space: Space) -> Any:
 
 
 @device
+def is_near_a_face(x: Any, reach: float, space: Space, tilt: Tilt | None) -> Any:
+    """If not, every atom within `reach` is stored as its nearest image already."""
+    if tilt is not None:
+        return True
+    inverse = space.inverse_lengths
+    out = (abs(x[0]) + reach) * inverse[0], (abs(x[1]) + reach) * inverse[1], (abs(x[2]) + reach) * inverse[2]
+    return max(out[0], out[1], out[2]) > like(reach, 0.499)
+
+
+@device
+def less(a: Any, b: Any) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@device
+def four_separations(x: Any, others: Any, near_a_face: bool, space: Space) -> Any:
+    a, b, c, d = less(x, others[0]), less(x, others[1]), less(x, others[2]), less(x, others[3])
+    if near_a_face:
+        a, b = nearest_image(a, space, space.tilt)[0], nearest_image(b, space, space.tilt)[0]
+        c, d = nearest_image(c, space, space.tilt)[0], nearest_image(d, space, space.tilt)[0]
+    return a, b, c, d
+
+
+@device
 def two_nearest(d: Vector, vector: Vector, plane: Vector) -> Any:
     """The images of d in the layers on either side of zero."""
     below = add_scaled(d, -like(d[0], floor_index(dot(d, plane))), vector)
@@ -98,6 +122,21 @@ def is_within(a: Any, b: Any, radius: float, space: Space, tilt: Tilt | None) ->
 
 
 @device
+def four_within(
+    x: Any, others: Any, radius: float, near_a_face: bool, space: Space, tilt: Tilt | None
+) -> Any:
+    """A bit for each."""
+    if tilt is None:
+        d, most = four_separations(x, others, near_a_face, space), radius * radius
+        near = length2(d[0]) < most, length2(d[1]) < most, length2(d[2]) < most, length2(d[3]) < most
+        return int32(near[0] | near[1] << 1 | near[2] << 2 | near[3] << 3)
+    bits = int32(0)
+    for k in range(4):
+        bits = int32(bits | is_within(x, others[k], radius, space, tilt) << k)
+    return bits
+
+
+@device
 def half(atoms: Atoms, which: int) -> Any:
     return skip(atoms.positions, (which & 1) * 4 * atoms.n)
 
@@ -116,3 +155,13 @@ def sum_over_lanes(value: Any, lanes: int) -> Any:
         value += exchange(value, mask)
         mask = int32(mask >> 1)
     return value
+
+
+@device
+def vector_over_lanes(v: Any, lanes: int) -> Any:
+    """Three `sum_over_lanes` at once, so that their exchanges overlap."""
+    mask = int32(lanes >> 1)
+    while mask > 0:
+        v = v[0] + exchange(v[0], mask), v[1] + exchange(v[1], mask), v[2] + exchange(v[2], mask)
+        mask = int32(mask >> 1)
+    return v
