@@ -65,6 +65,10 @@ def jupyterlab(folder, launcher=(), **environment):
     }
     command = [*launcher, sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--port=0"]
     command += ["--ip=127.0.0.1", "--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
+    # Otherwise each page starts Node.js to ask whether JupyterLab needs rebuilding.
+    pages = folder / ".jupyter/config/labconfig/page_config.json"
+    pages.parent.mkdir(parents=True, exist_ok=True)
+    pages.write_text(json.dumps({"buildCheck": False}))
     log = folder / ".jupyter/server.log"
     with log.open("w") as output:
         server = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
