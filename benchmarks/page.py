@@ -193,7 +193,7 @@ def plot(results: dict, path: Path) -> None:
                 axes.loglog(atoms, rates, marker=marker, color=colour, label=program)
         axes.set_title(f"{panels[name]}: {results[name]['machine']}", fontsize=9)
         axes.set(xlabel="Atoms", ylabel="Steps per second")
-        axes.set_xticks(atoms, list(works), fontsize=9)
+        axes.set_xticks(atoms, list(works), fontsize=8)
         axes.set_xticks([], minor=True)
         axes.yaxis.set_major_formatter("{x:,.0f}")
         axes.grid(alpha=0.3)
