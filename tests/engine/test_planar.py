@@ -38,8 +38,8 @@ def test_energy_and_pressure_are_those_of_a_direct_sum(backend):
 @pytest.mark.parametrize("kind", [md.Langevin, md.VelocityRescaling, md.NoseHoover])
 def test_thermostats_and_the_barostat_keep_to_the_plane(kind, backend):
     sim = planar(backend, kind(0.005, 150.0), barostat=md.Barostat(15.0))
-    sim.run(2000)
-    kinetic, pressure = series(sim, lambda: (sim.kinetic_energy(), sim.pressure()), 200, 50).mean(axis=0)
+    sim.run(10_000)
+    kinetic, pressure = series(sim, lambda: (sim.kinetic_energy(), sim.pressure()), 1200, 50).mean(axis=0)
     assert kinetic == pytest.approx(63.5 * KB * 150, rel=0.06) and pressure == pytest.approx(15, rel=0.1)
     sim.minimize(tolerance=1.0)
     assert not np.array(sim.positions)[:, 2].any() and not np.array(sim.velocities)[:, 2].any()
