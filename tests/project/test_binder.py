@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from ui.driver import PATIENCE, eventually
-from ui.lab import CHROMIUM, CHROMIUM_FLAGS
+from ui.lab import CHROMIUM, CHROMIUM_FLAGS, stop
 
 import mdwidget as md
 
@@ -64,7 +64,7 @@ def page_served_by(arguments, path, environment):
                 yield page
                 browser.close()
         finally:
-            server.terminate()
+            stop(server)
 
 
 @pytest.mark.browser

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import psutil
 from playwright.sync_api import expect, sync_playwright
 from ui.driver import PATIENCE, eventually
 
@@ -86,8 +87,19 @@ def jupyterlab(folder, launcher=(), **environment):
             yield Lab(folder, url, environment["JUPYTER_TOKEN"], browser)
             browser.close()
     finally:
-        server.terminate()
-        server.wait(PATIENCE)
+        stop(server)
+
+
+def stop(server):
+    """A server that is asked to stop while a kernel starts may wait for it for ever."""
+    family = psutil.Process(server.pid).children(recursive=True) if server.poll() is None else []
+    server.terminate()
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        server.wait(10)
+    for process in (server, *family):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    server.wait()
 
 
 class Lab:
