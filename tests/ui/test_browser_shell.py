@@ -55,7 +55,8 @@ def test_every_drawer_fits_a_projector_and_a_narrow_window_and_controls_can_be_l
     expect(page.locator(".mdw-drawer")).to_have_count(0)
     for title in DRAWERS:
         drawer = notebook.open_drawer(title)
-        expect(page.locator(f".mdw-open.mdw-drawer-{title.split()[-1].lower()}")).to_be_visible()
+        name = "upload" if title == "Your molecule" else title.split()[-1].lower()
+        expect(page.locator(f".mdw-open.mdw-drawer-{name}")).to_be_visible()
         for part in (drawer, page.locator(".mdw-stage"), button(page, "Play")):
             expect(part).to_be_in_viewport(ratio=0.99)
 
