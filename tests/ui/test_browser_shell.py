@@ -64,7 +64,8 @@ def test_every_drawer_fits_a_projector_and_a_narrow_window_and_controls_can_be_l
     page.set_viewport_size({"width": 480, "height": 720})
     for title in DRAWERS:
         notebook.open_drawer(title)
-        drawer = page.locator(f".mdw-open.mdw-drawer-{title.split()[-1].lower()}")
+        name = "upload" if title == "Your molecule" else title.split()[-1].lower()
+        drawer = page.locator(f".mdw-open.mdw-drawer-{name}")
         for part in (drawer, page.locator(".mdw-explorer")):
             notebook.eventually(lambda part=part: part.evaluate("e => e.scrollWidth <= e.clientWidth"))
     scene, plots = (page.locator(part).bounding_box() for part in (".mdw-scene", ".mdw-plots"))
