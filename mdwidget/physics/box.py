@@ -196,5 +196,17 @@ def too_small(reach: float, box: Floats, dimensions: int) -> tuple[str, str] | N
     return f"half {measure} ({2 * longest:g} nm)", remedy
 
 
+def wrapped(positions: Floats, box: Floats | None) -> Floats:
+    """The images inside the box, of positions (..., 3)."""
+    if box is not None and is_rectangular(box):
+        fractions = positions / box.diagonal()
+        positions = (fractions - np.floor(fractions)) * box.diagonal()
+    elif box is not None:
+        # einsum, because a matrix product would wake BLAS's threads to spin on a student's one core.
+        fractions = np.einsum("...i,ij->...j", positions, np.linalg.inv(box))
+        positions = np.einsum("...i,ij->...j", fractions % 1.0, box)
+    return positions
+
+
 def minimum_image(separations: Floats, box: Floats | None) -> Floats:
     return cell_of(box).nearest_image(separations)

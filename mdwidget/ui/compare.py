@@ -6,8 +6,9 @@ import ipywidgets as widgets
 
 from ..simulation.simulation import Simulation
 from ..simulation.stability import UnstableError
+from ..uses.appearance import shown
 from . import controls
-from .frames import Frame, Recorder, shown
+from .frames import Frame, Recorder
 from .readouts import note
 from .session import BranchError, Feature, Session
 from .switcher import Switcher

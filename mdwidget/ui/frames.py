@@ -2,28 +2,22 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
 
-from ..physics.box import cell_of, is_rectangular
-from ..physics.checks import Floats
-from ..physics.interaction import Interaction
+from ..physics.box import cell_of, wrapped
 from ..simulation.history import Event
 from ..simulation.simulation import Simulation
 from ..uses import appearance
+from ..uses.appearance import shown
 from . import drawn
 
 HAND = appearance.HAND
 PLOT_ROWS = 900  # half a minute of play
-
-
-def shown(interactions: Iterable[Interaction]) -> list[Interaction]:
-    """The terms that get a checkbox, a curve and a place in exports."""
-    return [term for term in interactions if term.name != HAND]
 
 
 @dataclass(frozen=True)
@@ -157,14 +151,3 @@ def _images(sim: Simulation) -> list[list[list[float]]]:
     """The steps that lead to a nearest image, in order: see Cell."""
     cell = cell_of(sim.box, sim.system.dimensions)
     return [[cell.vectors[k].tolist(), cell.planes[k].tolist()] for k in np.flatnonzero(cell.periodic)[::-1]]
-
-
-def wrapped(positions: Floats, box: Floats | None) -> Floats:
-    if box is not None and is_rectangular(box):
-        fractions = positions / box.diagonal()
-        positions = (fractions - np.floor(fractions)) * box.diagonal()
-    elif box is not None:
-        # einsum, because a matrix product would wake BLAS's threads to spin on a student's one core.
-        fractions = np.einsum("ai,ij->aj", positions, np.linalg.inv(box))
-        positions = np.einsum("ai,ij->aj", fractions % 1.0, box)
-    return positions

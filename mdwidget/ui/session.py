@@ -11,8 +11,9 @@ from ..simulation.moment import Moment
 from ..simulation.relax import StuckError
 from ..simulation.simulation import Simulation
 from ..simulation.stability import UnstableError
+from ..uses.appearance import shown
 from .blowups import in_plain_words
-from .frames import HAND, Frame, Recorder, shown
+from .frames import HAND, Frame, Recorder
 from .readouts import Alert
 from .runner import Runner
 from .stage import Stage

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 
 from ..simulation.simulation import Simulation
-from .frames import shown
+from ..uses.appearance import shown
 from .worker import Worker
 
 # Seconds of rest before each compilation that nobody has asked for yet: a compiler competes for the GIL.

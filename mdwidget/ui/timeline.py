@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..physics.interaction import Interaction
 from ..simulation.moment import Moment
 from ..simulation.simulation import Simulation
-from .frames import HAND, shown
+from ..uses.appearance import HAND, shown
 
 MOST_MOMENTS = 300
 MOST_BYTES = 64_000_000  # but two moments are kept however large they are

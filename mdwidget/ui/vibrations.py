@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..physics.box import wrapped
 from ..physics.checks import Floats
 from ..physics.system import System
 from ..simulation.simulation import Simulation
-from .frames import wrapped
 
 MOST_FOR_ALL_MODES = 700  # atoms: the dense form takes one core a few seconds
 MOST_ATOMS = 10_000  # the eigensolver cannot be interrupted, so its work is bounded too

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..physics.interaction import Interaction
+
 # The first five are from the Okabe-Ito palette, as commonly quoted. Each later one is as far as can be from
 # those before it, to normal, protanopic and deuteranopic eyes, among colours that show on white and black.
 _BLUE, _VERMILION, _GREEN, _ORANGE, _SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#56b4e9"
@@ -68,6 +70,11 @@ _ELEMENT_COLOURS = {
 _SPECIES_PALETTE = (_SKY, _ORANGE, _GREEN, "#cc79a7", "#f0e442", _BLUE, _VERMILION, "#b8bfd1")
 
 _POINT_RADIUS = 0.06  # nm
+
+
+def shown(interactions: Iterable[Interaction]) -> list[Interaction]:
+    """The terms that get a checkbox, a curve and a place in scripts and saved files."""
+    return [term for term in interactions if term.name != HAND]
 
 
 def term_colours(names: Iterable[str]) -> dict[str, str]:

@@ -21,7 +21,7 @@ from ..physics.system import System
 from ..simulation.moment import Moment
 from ..simulation.simulation import Simulation
 from . import presets
-from .appearance import HAND
+from .appearance import shown
 
 MOST_ATOMS = 20_000  # that a script lists one by one
 _WIDTH = 100
@@ -33,7 +33,7 @@ def script(sim: Simulation) -> str:
     """The atoms as they started, under the present terms, ticks, box, integrator and barostat."""
     with sim.lock:
         now, temperature, changed = sim._moment(), sim.temperature(), sim.revision > 1
-    terms = [term for term in now.forcefield.interactions if term.name != HAND]
+    terms = shown(now.forcefield.interactions)
     enabled = [term.name for term in terms if term.name in now.forcefield.enabled]
     options: dict[str, Any] = {"precision": sim.precision, "seed": sim._state.engine.seed}
     options = {key: value for key, value in options.items() if value not in ("single", 0)}

@@ -14,6 +14,7 @@ import numpy as np
 import py3Dmol
 from numpy.typing import NDArray
 
+from mdwidget.physics.box import wrapped
 from mdwidget.uses.appearance import display_radii, element_colours
 
 if TYPE_CHECKING:
@@ -70,8 +71,7 @@ def snapshot(sim: Simulation) -> py3Dmol.view:
 
 def as_drawn(positions: NDArray[np.float64], box: NDArray[np.float64] | None) -> NDArray[np.float64]:
     """Wrapped into the box, and in ångströms."""
-    wrapped = positions if box is None else (positions @ np.linalg.inv(box) % 1.0) @ box
-    return wrapped * _ANGSTROM_PER_NM
+    return wrapped(positions, box) * _ANGSTROM_PER_NM
 
 
 def scene(system: System, frames: NDArray[np.float64], box: NDArray[np.float64] | None) -> py3Dmol.view:

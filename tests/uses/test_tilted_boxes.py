@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 import mdwidget as md
-from mdwidget.physics.box import minimum_image
+from mdwidget.physics.box import minimum_image, wrapped
 from mdwidget.simulation.stability import nearest_pairs
 from mdwidget.ui import density, drag, drawn, knobs, vibrations
 from mdwidget.ui.atom_energies import atom_energies
-from mdwidget.ui.frames import wrapped
 
 FCC = np.array([[0, 1, 1], [1, 0, 1], [1, 1, 0]]) / 2
 

@@ -23,7 +23,7 @@ from ...simulation.baths import Baths
 from ...simulation.history import Bookmark, Event, Sample
 from ...simulation.ledger import ACCOUNTS, Ledger
 from ...simulation.simulation import Simulation
-from ..appearance import HAND
+from ..appearance import HAND, shown
 from . import archive, stored_terms
 
 FORMAT, VERSION = "mdwidget simulation", 1
@@ -36,7 +36,7 @@ def save(sim: Simulation, path: str | os.PathLike[str]) -> None:
     with sim.lock:
         now, exact = sim._moment(), sim._state.engine.export()
     system, field, baths = sim.system, now.forcefield, now.baths
-    terms = [term for term in field.interactions if term.name != HAND]
+    terms = shown(field.interactions)
     species, kinds = system._species
     tree = {
         "format": FORMAT,
