@@ -158,6 +158,22 @@ def test_refusals(write, name, text, cause):
         md.read(write(name, text))
 
 
+@pytest.mark.parametrize("box", ["", "  20.0 20.0 20.0 90.0 90.0 90.0\n"], ids=["open", "periodic"])
+def test_tinker_is_named_and_its_remedy_works(write, box, monkeypatch, tmp_path):
+    import MDAnalysis
+
+    atoms = "  1 O 0.0 0.0 0.0 1 2 3\n  2 H 0.96 0.0 0.0 2 1\n  3 H -0.24 0.93 0.0 2 1\n"
+    path = write("water.xyz", f"  3 water\n{box}{atoms}")
+    with pytest.raises(ValueError, match=r"water\.xyz.*Tinker") as error:
+        md.read(path)
+    monkeypatch.chdir(tmp_path)
+    with warnings.catch_warnings(action="ignore"):  # of the PDB fields that Tinker has nothing for
+        exec(str(error.value).partition("as with ")[2], {"MDAnalysis": MDAnalysis, "path": str(path)})
+        system = md.read("converted.pdb")
+    assert system.elements == ("O", "H", "H")
+    assert_allclose(system.positions[2], [-0.024, 0.093, 0], atol=1e-6)
+
+
 def test_names_of_files(write, tmp_path):
     assert_water(md.read(write("data.3spce", WATER["w.data"])))
     assert_water(md.read(write("data.xyz.GZ", gzip.compress(WATER["w.xyz"].encode()))))

@@ -34,6 +34,8 @@ _LOOKS = {
     "gro": r"\A.*\n *\d+ *\n.{20}( *-?\d+\.\d+){3}",
     "xyz": r"\A[ \t]*\d+[ \t]*\n.*\n[ \t]*\w+([ \t]+-?\d[\d.eE+-]*){3}",
 }
+# A count, perhaps a box, and then atom 1: its name, position, type and bonds.
+_TINKER = r"\A[ \t]*\d+.*\n([\d. \t]+\n)?[ \t]*1[ \t]+[A-Za-z]\S*([ \t]+-?\d[\d.]*){3}[ \t]+\d"
 
 
 def read(
@@ -116,6 +118,11 @@ class Frames(Sequence[System]):
         try:
             yield
         except ValueError as error:
+            if re.match(_TINKER, self._head):
+                raise ValueError(
+                    f"cannot read {self._path}: it is in Tinker's own XYZ format. Convert it to PDB, as with "
+                    "MDAnalysis.Universe(path, format='TXYZ').atoms.write('converted.pdb')"
+                ) from None
             looks = next((name for name, sign in _LOOKS.items() if re.search(sign, self._head, re.M)), None)
             hint = (
                 f". It looks like {looks}: pass format={looks!r}" if looks not in (None, self._format) else ""
