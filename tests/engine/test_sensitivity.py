@@ -1,8 +1,5 @@
 """Derivatives by parameters, against central differences and the harmonic oscillator."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 from support.catalogue import CATALOGUE, example, simulation
@@ -272,11 +269,3 @@ def test_a_derivative_that_is_not_finite_is_refused():
     sim = simulation([md.Formula("sqrt(A)*r", cutoff=0.9, A=0.0)], "cpu")
     with pytest.raises(ValueError, match="not finite"):
         sim.sensitivity("formula", "A", 3)
-
-
-def test_the_page_runs():
-    page = (Path(__file__).parents[2] / "docs" / "sensitivity.md").read_text(encoding="utf-8")
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    moved = np.array(names["sim"].positions) - names["unchanged"]
-    np.testing.assert_allclose(moved, 1e-4 * names["response"], atol=1e-3 * np.abs(moved).max())

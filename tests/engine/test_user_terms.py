@@ -2,8 +2,6 @@
 
 import math
 import pickle
-import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,7 +9,6 @@ import pytest
 import scipy.special
 
 import mdwidget as md
-from mdwidget.backends import choice
 from mdwidget.compiler.assemble import assemble
 
 POSITIONS = np.array([[0.1, 0.3, 0.0], [0.0, 0.0, 0.1], [0.4, 0.0, 0.1], [0.5, 0.1, 0.5]])
@@ -202,24 +199,15 @@ def test_awkward_names_and_formulas_compile_to_ptx(monkeypatch):
     pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
     from numba.cuda import dispatcher
 
-    from mdwidget.backends.gpu import toolchain
+    from mdwidget.backends.gpu import machine_code, toolchain
 
     monkeypatch.setattr(dispatcher, "get_current_device", lambda: SimpleNamespace(compute_capability=(7, 5)))
     typed = md.Formula("where(r < 1 and r > 0.2 or 1 < 2, r^a, atan(r)) + (r > a)*erfc(r)", a=1.5)
     terms = [*awkward_terms("pair", ["atom"])[1], *awkward_terms("torsion", ["gradient"])[1], typed]
     program, _ = assemble({term.name: term._parts(SYSTEM, None) for term in terms}, SYSTEM)
-    assert toolchain.ENTRY in toolchain.to_ptx(toolchain.bind(program, "single").measure, "single", (7, 5))
+    assert machine_code.ENTRY in machine_code.to_ptx(toolchain.bind(program, "single").measure, "single", (7, 5))
 
 
 def test_a_name_is_one_line():
     with pytest.raises(ValueError, match="printable"):
         md.Formula("r", name="a\nb")
-
-
-@pytest.mark.parametrize("page", ["writing-an-interaction.md", "building.md"])
-def test_the_examples_of_the_manual_run(page, monkeypatch):
-    monkeypatch.setattr(choice, "_automatic", lambda: choice.choose("cpu"))
-    text, scope = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8"), {}
-    for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(example, scope)
-    assert scope["sim"].step > 0

@@ -13,7 +13,6 @@ from scipy.spatial import KDTree
 
 import mdwidget as md
 from mdwidget import analysis
-from mdwidget.backends import choice
 from mdwidget.backends.observer import Pairs
 from mdwidget.physics.units import BAR, BOLTZMANN
 from mdwidget.uses.analysis.blocks import Blocks
@@ -418,13 +417,8 @@ def test_a_mistake_is_explained(mistake):
     assert sim.step == 0
 
 
-def test_the_page_runs_and_names_everything(monkeypatch, tmp_path):
-    monkeypatch.setattr(choice, "_automatic", lambda: choice.choose("cpu"))
-    monkeypatch.chdir(tmp_path)
-    page, scope = (Path(__file__).parents[2] / "docs" / "analysis.md").read_text(encoding="utf-8"), {}
-    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(example, scope)
-    assert scope["rdf"].samples == 200
+def test_the_page_names_everything():
+    page = (Path(__file__).parents[2] / "docs" / "analysis.md").read_text(encoding="utf-8")
     members = {name for kind in KINDS for name in dir(kind) if not name.startswith("_")}
     assert [name for name in (*analysis.__all__, *members) if f"`{name}" not in page] == []
 

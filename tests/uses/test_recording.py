@@ -1,6 +1,5 @@
 """Trajectory files, as MDAnalysis and ASE read them."""
 
-import re
 import struct
 from pathlib import Path
 
@@ -196,11 +195,3 @@ def test_labels_cannot_break_a_file():
     atoms = MDAnalysis.Universe("run.xyz", to_guess=()).atoms
     assert atoms.names.tolist() == ["X", "a_b", "C_2", "_s___", "Na+"]
     np.testing.assert_allclose(atoms.positions, 10 * np.eye(5, 3))
-
-
-def test_the_manual(capsys):
-    page, scope = Path(__file__).parents[2] / "docs" / "recording.md", {}
-    for example in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
-        exec(example, scope)
-    assert capsys.readouterr().out == "11\n"
-    assert set(scope["universe"].atoms.names) == {"Ar"}

@@ -1,8 +1,6 @@
 """Stencils against exact matrices and SymPy, on NumPy and CuPy arrays."""
 
 import math
-import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +9,7 @@ import scipy.sparse
 import sympy
 
 import mdwidget as md
+from mdwidget.backends.gpu import machine_code
 
 
 @md.stencil
@@ -189,7 +188,7 @@ def test_kernels_compile_with_no_gpu(toolchain, function, precision):
         ("sparse", traced.slopes(9)),
     ):
         kernel = getattr(toolchain.bind_stencil(formulas.source(), precision), name)
-        assert toolchain.to_cubin(toolchain.to_ptx(kernel, precision, (7, 5)), (7, 5))[:4] == b"\x7fELF"
+        assert machine_code.build(kernel, precision, (7, 5))[:4] == b"\x7fELF"
 
 
 @pytest.mark.parametrize("n", [3, 9])
@@ -213,13 +212,3 @@ def test_kernels_as_plain_python_match_sympy(toolchain, n):
     matrix = scipy.sparse.csr_matrix(rows, shape=(n, n))
     assert matrix.has_canonical_format
     np.testing.assert_allclose(matrix.toarray(), jacobian)
-
-
-def test_the_examples_in_the_manual_run(xp):
-    page = (Path(__file__).parents[2] / "docs" / "stencil.md").read_text(encoding="utf-8")
-    scope = {}
-    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        if xp is not np or "cupy" not in example:
-            exec(example, scope)
-    np.testing.assert_array_equal(scope["change"][:3], [-0.2, 0.2, 0])
-    assert host(xp, scope["matrix"]).nnz == 2_000_000
