@@ -205,7 +205,9 @@ def test_awkward_names_and_formulas_compile_to_ptx(monkeypatch):
     typed = md.Formula("where(r < 1 and r > 0.2 or 1 < 2, r^a, atan(r)) + (r > a)*erfc(r)", a=1.5)
     terms = [*awkward_terms("pair", ["atom"])[1], *awkward_terms("torsion", ["gradient"])[1], typed]
     program, _ = assemble({term.name: term._parts(SYSTEM, None) for term in terms}, SYSTEM)
-    assert machine_code.ENTRY in machine_code.to_ptx(toolchain.bind(program, "single").measure, "single", (7, 5))
+    assert machine_code.ENTRY in machine_code.to_ptx(
+        toolchain.bind(program, "single").measure, "single", (7, 5)
+    )
 
 
 def test_a_name_is_one_line():
