@@ -31,6 +31,12 @@ def gpu(kind: str, n_atoms: int) -> Runner:
     return _runner(_liquid(kind, n_atoms, "cuda"))
 
 
+def portable(n_atoms: int) -> Runner:
+    liquid = works.mixed("melt", n_atoms, "cuda").system
+    os.environ["MDWIDGET_GPU_PLAN"] = "portable"
+    return _runner(md.Simulation(liquid, works.TERMS["melt"](), md.VelocityVerlet(melt.DT), "cuda"))
+
+
 def one_thread(n_atoms: int, precision: str = "single", clock=time.process_time) -> Runner:
     os.environ["MDWIDGET_THREADS"] = "1"
     return _runner(_liquid("melt", n_atoms, "cpu", precision), clock)

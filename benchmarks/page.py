@@ -69,6 +69,14 @@ def _gpu_melt(t: Table, works: dict) -> None:
         t.row(atoms, *_rates(heat, "OpenMM", "gamdpy", "mdwidget"), *t.ratio(ratio, 4), t.energies(heat))
 
 
+def _gpu_portable(t: Table, works: dict) -> None:
+    t.head("Atoms", "OpenMM", "Default plan", "Portable plan", "Against OpenMM", "Floor", "Energy per atom")
+    for atoms, heat in works.items():
+        ratio = fact(heat, "portable") / fact(heat, "OpenMM")
+        against = t.ratio(ratio, 1) if atoms == "32,000" else (shown(ratio, ".2f"), "")
+        t.row(atoms, *_rates(heat, "OpenMM", "mdwidget", "portable"), *against, t.energies(heat))
+
+
 def _gpu_terms(t: Table, works: dict) -> None:
     six, one, three = (works.get(name, {}) for name in ("six", "one", "three"))
     t.head("Work", "mdwidget", "Against", "Its rate", "Ratio", "Floor", "Energy per atom")
@@ -154,6 +162,7 @@ def _waits(t: Table, works: dict) -> None:
 
 TABLES = {  # with the peers whose versions matter
     "gpu-melt": (_gpu_melt, "openmm", "gamdpy"),
+    "gpu-portable": (_gpu_portable, "openmm"),
     "gpu-terms": (_gpu_terms, "openmm"),
     "gpu-water": (_gpu_water, "openmm"),
     "gpu-large": (_gpu_large,),

@@ -26,6 +26,15 @@ def _gpu_melt(n: int) -> Heat:
     return Heat(f"{n:,}", entries, SAME_REDUCED_ENERGY)
 
 
+def _gpu_portable(n: int) -> Heat:
+    entries = {
+        "portable": [partial(ours.portable, n)],
+        "mdwidget": [partial(ours.gpu, "melt", n)],
+        "OpenMM": [partial(peer_openmm.lennard_jones, n)],
+    }
+    return Heat(f"{n:,}", entries, SAME_REDUCED_ENERGY)
+
+
 def _gpu_terms() -> list[Heat]:
     def entry(kind: str) -> list:
         return [partial(ours.gpu, kind, TERM_ATOMS)]
@@ -82,6 +91,7 @@ def _cpu_cores() -> Heat:
 HEATS = {
     "gpu-water": [_gpu_water(1), _gpu_water(2)],
     "gpu-melt": [_gpu_melt(n) for n in peer_gamdpy.PLANS],
+    "gpu-portable": [_gpu_portable(n) for n in peer_gamdpy.PLANS],
     "gpu-terms": _gpu_terms(),
     "gpu-large": _gpu_large(),
     "cpu-melt": [_cpu_melt(n) for n in (500, 4_000, 32_000)],

@@ -1,4 +1,4 @@
-"""Build .venv in the checkout, with the CUDA extra that suits this machine. Standard library only.
+"""Build .venv in the checkout, with the GPU extra that suits this machine. Standard library only.
 
 `python3 scripts/environment.py [EXTRA ...]` does that and nothing else.
 """
@@ -15,7 +15,8 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
 RECORD = VENV / "mdwidget-install.json"
-TOOLKIT_OF_EXTRA = {"cuda12": 12, "cuda13": 13, "test": 13}
+TOOLKIT_OF_EXTRA = {"cuda12": "CUDA 12", "cuda13": "CUDA 13", "test": "CUDA 13", "rocm": "ROCm"}
+AMD_DRIVER = Path("/dev/kfd")
 
 
 def cuda_extra() -> "str | None":  # quoted, so that an old Python gets as far as the version check
@@ -40,11 +41,17 @@ def cuda_extra() -> "str | None":  # quoted, so that an old Python gets as far a
     return None
 
 
-def choose_extras(wanted: "set[str]", cuda: "str | None") -> "set[str]":
-    if cuda is None:
+def rocm_extra() -> "str | None":
+    """Only where ROCm is installed: the driver alone comes with any AMD laptop."""
+    home = Path(os.environ.get("ROCM_HOME") or os.environ.get("ROCM_PATH") or "/opt/rocm")
+    return "rocm" if AMD_DRIVER.exists() and any(home.glob("lib/libamdhip64.so*")) else None
+
+
+def choose_extras(wanted: "set[str]", gpu: "str | None") -> "set[str]":
+    if gpu is None:
         return wanted
-    # The CUDA extra brings a compiler, which the one in "test" may contradict.
-    return {"test-tools" if extra == "test" else extra for extra in wanted} | {cuda}
+    # A GPU's extra brings a compiler, which the one in "test" may contradict.
+    return {"test-tools" if extra == "test" else extra for extra in wanted} | {gpu}
 
 
 def fingerprint() -> str:
@@ -61,7 +68,7 @@ def prepare(*wanted: str) -> None:
     """Make .venv hold mdwidget with these extras. When it already does, this needs no network."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"mdwidget needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
-    extras = choose_extras(set(wanted), cuda_extra())
+    extras = choose_extras(set(wanted), cuda_extra() or rocm_extra())
     record = json.loads(RECORD.read_text()) if RECORD.exists() and PYTHON.exists() else {}
     installed = set(record.get("extras", ()))
     current = record.get("fingerprint") == fingerprint() and (ROOT / "mdwidget" / "static").is_dir()
@@ -70,7 +77,7 @@ def prepare(*wanted: str) -> None:
 
     toolkits = {TOOLKIT_OF_EXTRA[extra] for extra in extras | installed if extra in TOOLKIT_OF_EXTRA}
     if len(toolkits) > 1:
-        sys.exit(f"{VENV} holds another version of CUDA than this machine needs: delete it and try again.")
+        sys.exit(f"{VENV} cannot hold both {' and '.join(sorted(toolkits))}: delete it and try again.")
     if not record:
         remedy = "On Debian or Ubuntu, install the python3-venv package."
         _step(f"Creating {VENV}", [sys.executable, "-m", "venv", str(VENV)], remedy)

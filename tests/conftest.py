@@ -2,31 +2,61 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from support import rocm_limits
 
+from mdwidget.backends.gpu.installed import compiles_for_amd, is_portable
 from mdwidget.backends.gpu.probe import probe
-
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
-settings.load_profile("seeded")
 
 # One folder for the whole checkout: kernels compile once, and the user's own cache stays clean.
 os.environ.setdefault("MDWIDGET_CACHE", str(Path(__file__).parents[1] / ".pytest_cache" / "kernels"))
 
+AMD_TESTS = Path(__file__).parent / "backends" / "test_amd_kernels.py"
+GPU_PLANS = ["cuda-portable"] if is_portable() else ["cuda", "cuda-graph", "cuda-portable"]
+
+
+def only_compiling_for_amd(config):
+    """Then nothing is imported but mdwidget, NumPy, numba-hip and pytest."""
+    return config.getoption("markexpr").strip() == "hip"
+
+
+def pytest_configure(config):
+    if not only_compiling_for_amd(config):
+        from hypothesis import settings
+
+        settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+        settings.load_profile("seeded")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if only_compiling_for_amd(config) and not AMD_TESTS.is_relative_to(collection_path):
+        return True
+    return None
+
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("hip") and not compiles_for_amd():
+        pytest.skip("needs numba-hip, in an environment without numba-cuda")
     if item.get_closest_marker("gpu") and not probe().usable:
         if probe().present:
             pytest.fail(probe().summary)
-        pytest.skip(f"needs an NVIDIA GPU: {probe().summary}")
+        pytest.skip(f"needs a GPU: {probe().summary}")
 
 
-@pytest.fixture(
-    params=["cpu", *(pytest.param(plan, marks=pytest.mark.gpu) for plan in ("cuda", "cuda-graph"))]
-)
+@pytest.fixture(autouse=True)
+def portable_plan_keeps_to_rocm(request, monkeypatch):
+    if request.node.get_closest_marker("gpu"):
+        asked = getattr(request.node, "callspec", None)
+        if asked and asked.params.get("backend") == "cuda-portable":
+            monkeypatch.setenv("MDWIDGET_GPU_PLAN", "portable")
+        if is_portable() and not compiles_for_amd():
+            rocm_limits.impose(monkeypatch)
+
+
+@pytest.fixture(params=["cpu", *(pytest.param(plan, marks=pytest.mark.gpu) for plan in GPU_PLANS)])
 def backend(request, monkeypatch):
-    """Small systems get the resident plan on a GPU; "cuda-graph" gives them the plan for large ones."""
+    """Small systems get the resident plan on NVIDIA; "cuda-graph" gives them the plan for large ones."""
     if request.param == "cuda-graph":
         from mdwidget.backends.gpu.plans import Resident
 
         monkeypatch.setattr(Resident, "ATOMS_PER_PROCESSOR", 0)
-    return request.param.removesuffix("-graph")
+    return "cpu" if request.param == "cpu" else probe().backend

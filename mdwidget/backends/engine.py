@@ -69,6 +69,7 @@ class Derivatives(ABC):
     """Second derivatives of all but the Ewald mesh, at one configuration, in arrays of the module `xp`."""
 
     xp: Any
+    solves_on_device = False  # whether `xp` is a device's, and has sparse products and an eigensolver
 
     @abstractmethod
     def jvp(self, direction: Any) -> Any:
@@ -76,7 +77,13 @@ class Derivatives(ABC):
 
     @abstractmethod
     def hessian(self) -> Any:
-        """Compressed sparse rows, (3N, 3N). An entry may come in several pieces."""
+        """SciPy's compressed sparse rows, (3N, 3N). An entry may come in several pieces."""
+
+    def hessian_on_device(self) -> Any:
+        return self.hessian()
+
+    def sparse_on_device(self, matrix: Any) -> Any:
+        return matrix
 
     def dense_hessian(self) -> Any:
         return self.hessian().toarray(order="C")

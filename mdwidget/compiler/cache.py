@@ -11,13 +11,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
 
-import platformdirs
-
 T = TypeVar("T")
 _DIGEST_BYTES = 32
 
 
 def cache_directory() -> Path:
+    import platformdirs
+
     return Path(os.environ.get("MDWIDGET_CACHE") or platformdirs.user_cache_dir("mdwidget"))
 
 

@@ -51,7 +51,7 @@ class Derivatives(Readings):
             second = self._second_order()
             if not sparse:
                 second.check_dense_fits(on_host=not device, copies=1 if second.xp is np or device else 1.5)
-            matrix = second.sparse() if sparse else second.dense()
+            matrix = second.sparse(device) if sparse else second.dense()
         if device and second.xp is not np:
             return matrix
         matrix = to_host(matrix).astype(np.float64, copy=False)

@@ -12,7 +12,7 @@ from typing import Any
 
 from .lock import FairLock
 
-_ATOM_STEPS = {"cpu": 400_000, "cuda": 400_000_000}  # between two looks: a fraction of a second
+_ATOM_STEPS = {"cpu": 400_000, "cuda": 400_000_000, "hip": 100_000_000}  # between two looks: under a second
 
 
 class _Thread(threading.local):

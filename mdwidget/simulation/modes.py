@@ -83,7 +83,8 @@ def solve(
     second: SecondOrder, mobility: Floats, forces: Floats, count: int | None, precision: str
 ) -> tuple[Modes, list[str]]:
     """The modes, and what to warn of. `mobility` is the inverse mass of each coordinate, or zero."""
-    xp, free = second.xp, np.flatnonzero(mobility)
+    on_device, free = second.solves_on_device, np.flatnonzero(mobility)
+    xp = second.xp if on_device else np
     if count is not None and count > len(free):
         raise ValueError(f"count is {count}, but there are {len(free)} modes: ask for at most that many")
     if not len(free):
@@ -96,12 +97,12 @@ def solve(
         second.check_dense_fits(
             on_host=True, copies=5, remedy="sim.normal_modes(count=10) for the lowest few"
         )
-        hessian = second.dense()
+        hessian = second.dense() if on_device else to_host(second.dense())
         stiffest = _stiffest(xp.abs(hessian).sum(axis=1))
         values, vectors = xp.linalg.eigh(weights * hessian[xp.ix_(places, places)] * weights.T)
         highest, done = float(xp.abs(values).max()), True
     else:
-        matrix = second.sparse().astype(np.float64)
+        matrix = second.sparse(on_device).astype(np.float64)
         magnitudes = type(matrix)((xp.abs(matrix.data), matrix.indices, matrix.indptr), shape=matrix.shape)
 
         def weighted(operator: Any, block: Any) -> Any:

@@ -22,6 +22,7 @@ class SecondOrder:
         engine, field = state.engine, state.forcefield
         self._local = engine.derivatives(field.curvature(engine), field.program, field.arguments)
         self.xp, self._size = self._local.xp, 3 * state.system.n_atoms
+        self.solves_on_device = self._local.solves_on_device
         self._item_bytes = 4 if engine.derivative_precision == "single" else 8
         cell = cell_of(state.box, engine.dimensions)
         self._meshes = [
@@ -66,10 +67,12 @@ class SecondOrder:
             mesh.add_hessian(matrix)
         return matrix
 
-    def sparse(self) -> Any:
+    def sparse(self, on_device: bool) -> Any:
         """Compressed rows, which may hold an entry in several pieces and in any order."""
-        matrix = self._local.hessian()
+        from scipy.sparse import csr_matrix
+
         if not self.couples_all:
-            return matrix
-        self.check_dense_fits(on_host=False, copies=4)
-        return type(matrix)(self.dense())
+            return self._local.hessian_on_device() if on_device else self._local.hessian()
+        self.check_dense_fits(on_host=True, copies=4)
+        matrix = csr_matrix(to_host(self.dense()))
+        return self._local.sparse_on_device(matrix) if on_device else matrix

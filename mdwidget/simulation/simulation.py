@@ -59,7 +59,7 @@ class Simulation(Switching, Derivatives, Sensitivity):
         system: the atoms and their starting state.
         interactions: all start switched on.
         integrator: md.VelocityVerlet, md.Langevin, md.VelocityRescaling or md.NoseHoover.
-        backend: "auto", "cuda" (or "gpu"), which never falls back, or "cpu".
+        backend: "auto", "cuda" (or "gpu") for the GPU of either vendor, which never falls back, or "cpu".
         precision: "single" or "double".
         seed: the same seed and calls give the same trajectory on the same machine.
         barostat: an md.Barostat holds the pressure; None holds the volume.

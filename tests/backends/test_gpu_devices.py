@@ -12,13 +12,12 @@ from mdwidget.physics.box import cell_of
 pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
 from mdwidget.backends.gpu import engine, memory, plans
 
-# Multiprocessors, threads on each, capability, cooperative launch.
+# Multiprocessors, threads on each, cooperative launch.
 CARDS = {
-    "T4": (40, 1024, (7, 5), True),
-    "laptop": (20, 1536, (8, 6), True),
-    "H100": (132, 2048, (9, 0), True),
-    "Pascal": (28, 2048, (6, 1), True),
-    "shared": (40, 1024, (7, 5), False),
+    "T4": (40, 1024, True),
+    "laptop": (20, 1536, True),
+    "H100": (132, 2048, True),
+    "shared": (40, 1024, False),
 }
 
 
@@ -28,7 +27,7 @@ class StandIn:
     warp, block = 32, 256
 
     def __init__(self, name, free=16e9, real=np.float32):
-        self.processors, each, self.capability, self.cooperative = CARDS[name]
+        self.processors, each, self.cooperative = CARDS[name]
         self.name, self.threads, self.real, self.free, self.taken = (
             name,
             self.processors * each,
@@ -74,7 +73,6 @@ def plan_on(device, n_atoms, monkeypatch, most_threads=1024):
         ("H100", 32000, plans.Graph),
         ("laptop", 500, plans.Resident),
         ("laptop", 1500, plans.Graph),
-        ("Pascal", 500, plans.Graph),
         ("shared", 500, plans.Graph),
     ],
 )

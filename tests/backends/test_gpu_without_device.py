@@ -1,38 +1,18 @@
 """What can be known of the GPU backend with no GPU: it compiles, and its logic is right in the simulator."""
 
-import importlib
 import re
 import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
+from support.kernels import STATIC_KERNELS, parts_and_system, program, static_kernel
 
 import mdwidget as md
-from mdwidget.compiler.assemble import assemble
+from mdwidget.backends.gpu.machine_code import build, to_cubin, to_ptx
 from mdwidget.compiler.curvature import curvature
 
-STATIC_KERNELS = [
-    "sorting.count_cells",
-    "sorting.find_starts",
-    "sorting.fill_cells",
-    "sorting.reorder",
-    "neighbours.build_from_cells",
-    "census.count_pairs",
-    "mesh.spread",
-    "mesh.unpack",
-    "mesh.convolve",
-    "mesh.gather",
-    "mesh.finish",
-    "motion.sum_motion",
-    "motion.fold",
-    "motion.scale_state",
-    "motion.assign_columns",
-    "rattle.move_small",
-    "rattle.move_large",
-]
 T4, H100 = (7, 5), (9, 0)
 
 
@@ -44,28 +24,6 @@ def toolchain(monkeypatch):
     from mdwidget.backends.gpu import toolchain
 
     return toolchain
-
-
-def static_kernel(name):
-    module, kernel = name.split(".")
-    return getattr(importlib.import_module(f"mdwidget.backends.gpu.kernels.{module}"), kernel)
-
-
-def parts_and_system(*terms):
-    positions = np.random.default_rng(0).random((4, 3))
-    system = md.System(
-        positions,
-        (3, 3, 3),
-        charge=[1, -1, 1, -1],
-        sigma=[0.2, 0.3] * 2,
-        epsilon=[1, 2] * 2,
-        special=[(0, 1)],
-    )
-    return {term.name: term._parts(system, system.box) for term in terms}, system
-
-
-def program(*terms):
-    return assemble(*parts_and_system(*terms))[0]
 
 
 TUPLES = {
@@ -94,30 +52,28 @@ TUPLES = {
 def test_tuple_compiles_to_machine_code(toolchain, terms, precision):
     module = toolchain.bind(program(*TUPLES[terms]), precision)
     for kernel, capability in ((module.step, H100), (module.run_resident, T4), (module.measure, T4)):
-        assert (
-            toolchain.to_cubin(toolchain.to_ptx(kernel, precision, capability), capability)[:4] == b"\x7fELF"
-        )
+        assert build(kernel, precision, capability)[:4] == b"\x7fELF"
 
 
 @pytest.mark.parametrize("precision", ["single", "double"])
 @pytest.mark.parametrize("name", STATIC_KERNELS)
 def test_static_kernel_compiles(toolchain, name, precision):
-    ptx = toolchain.to_ptx(static_kernel(name), precision, T4)
-    assert toolchain.to_cubin(ptx, T4)[:4] == b"\x7fELF"
+    ptx = to_ptx(static_kernel(name, portable=False), precision, T4)
+    assert to_cubin(ptx, T4)[:4] == b"\x7fELF"
 
 
 @pytest.mark.parametrize(
     "name", ["sorting.count_cells", "neighbours.build_from_cells", "mesh.gather", "rattle.move_small"]
 )
 def test_kernel_for_a_tilted_box_compiles_with_no_double(toolchain, name):
-    ptx = toolchain.to_ptx(static_kernel(name), "single", T4, tilted=True)
+    ptx = to_ptx(static_kernel(name, portable=False), "single", T4, tilted=True)
     assert re.findall(r"\S*\.f64\S*", ptx) == []
-    assert toolchain.to_cubin(ptx, T4)[:4] == b"\x7fELF"
+    assert to_cubin(ptx, T4)[:4] == b"\x7fELF"
 
 
 def test_constrained_step_compiles_for_a_tilted_box(toolchain):
     module = toolchain.bind(program(*TUPLES["force-field"]), "single", constrained=True)
-    assert toolchain.to_cubin(toolchain.to_ptx(module.step, "single", T4, tilted=True), T4)[:4] == b"\x7fELF"
+    assert build(module.step, "single", T4, tilted=True)[:4] == b"\x7fELF"
 
 
 @pytest.mark.parametrize(
@@ -126,16 +82,24 @@ def test_constrained_step_compiles_for_a_tilted_box(toolchain):
 def test_derivative_kernels_compile(toolchain, terms, precision):
     module = toolchain.bind_tangents(curvature(*parts_and_system(*TUPLES[terms]), precision), precision)
     for kernel in (module.sort_direction, module.scatter_rows, module.jvp, module.hessian):
-        assert toolchain.to_cubin(toolchain.to_ptx(kernel, precision, T4), T4)[:4] == b"\x7fELF"
+        assert build(kernel, precision, T4)[:4] == b"\x7fELF"
 
 
 @pytest.mark.parametrize("kernel", ["step", "run_resident"])
 def test_single_precision_steps_use_no_double(toolchain, kernel):
     """On a T4 or a laptop, double precision is 32 to 64 times slower."""
     module = toolchain.bind(program(*TUPLES["six-terms"]), "single")
-    ptx = toolchain.to_ptx(getattr(module, kernel), "single", T4)
+    ptx = to_ptx(getattr(module, kernel), "single", T4)
     assert re.findall(r"\S*\.f64\S*", ptx) == []
     assert "v4." in ptx, "rows of four should be read in one load"
+
+
+@pytest.mark.parametrize("precision", ["single", "double"])
+def test_portable_primitives_compile(toolchain, precision):
+    module = toolchain.bind(program(*TUPLES["force-field"][1:]), precision, portable=True)
+    others = "neighbours.build_from_cells", "mesh.spread", "rattle.move_large"
+    for kernel in (module.step, *(static_kernel(name, portable=True) for name in others)):
+        assert build(kernel, precision, T4)[:4] == b"\x7fELF"
 
 
 @pytest.mark.slow

@@ -30,7 +30,7 @@ def environment(tmp_path, monkeypatch):
             module.PYTHON.parent.mkdir(parents=True)
             module.PYTHON.touch()
 
-    module._step = step
+    module._step, module.AMD_DRIVER = step, tmp_path / "kfd"
     monkeypatch.setenv("PATH", str(tmp_path))
     return module
 
@@ -61,6 +61,22 @@ def test_the_extra_suits_the_machine(environment, answer, target, advice, capsys
     assert advice in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    "driver, rocm, target",
+    [(True, True, ".[rocm,test-tools]"), (True, False, ".[test]"), (False, True, ".[test]")],
+    ids=["rocm-machine", "amd-laptop", "rocm-with-no-card"],
+)
+def test_rocm_is_installed_for_where_it_has_a_card(environment, driver, rocm, target, monkeypatch):
+    monkeypatch.setenv("ROCM_HOME", str(environment.ROOT / "rocm"))
+    (environment.ROOT / "rocm" / "lib").mkdir(parents=True)
+    if driver:
+        environment.AMD_DRIVER.touch()
+    if rocm:
+        (environment.ROOT / "rocm" / "lib" / "libamdhip64.so.7").touch()
+    environment.prepare("test")
+    assert environment.installs == [target]
+
+
 def test_a_second_start_installs_nothing(environment):
     environment.prepare()
     environment.prepare("test")
@@ -81,6 +97,6 @@ def test_a_changed_checkout_is_installed_again(environment, changed):
 def test_two_cuda_versions_never_share_an_environment(environment):
     environment.prepare("test")
     plug_in(environment, "550.54.15, 7.5")
-    with pytest.raises(SystemExit, match="another version of CUDA"):
+    with pytest.raises(SystemExit, match="cannot hold both CUDA 12 and CUDA 13"):
         environment.prepare()
     assert environment.installs == [".[test]"]

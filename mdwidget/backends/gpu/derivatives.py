@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import cupy
 import numpy as np
+import scipy.sparse
 
 from ...compiler.curvature import Curvature
 from ..engine import Derivatives
@@ -32,16 +33,15 @@ class GpuDerivatives(Derivatives):
         self._device, self._atoms, self._threads = device, state.atoms, state.count << plan.lists.lane_bits
         field = field._replace(constants=device.upload(curvature.constants, device.real))
         self._where = state.atoms, state.space, plan.lists, field, state.front
-        self._tilted = state.cell.tilted
+        self._tilted, self.solves_on_device = state.cell.tilted, not device.portable
 
     def _kernel(self, name: str) -> Kernel:
-        def source() -> Callable[..., None]:
-            kernel: Callable[..., None] = getattr(
-                toolchain.bind_tangents(self._curvature, self._device.precision), name
-            )
-            return kernel
+        device = self._device
 
-        return self._device.kernel((name, self._curvature.source), source, self._tilted)
+        def source() -> Any:
+            return getattr(toolchain.bind_tangents(self._curvature, device.precision, device.portable), name)
+
+        return device.kernel((name, self._curvature.source), source, self._tilted)
 
     @functools.cached_property
     def _jvp(self) -> tuple[Any, Any, Callable[[], None]]:
@@ -80,11 +80,19 @@ class GpuDerivatives(Derivatives):
             return matrix
 
     def hessian(self) -> Any:
+        rows = self._rows()
+        arrays = tuple(map(self._device.read, (rows.values, rows.columns, rows.row_starts)))
+        return scipy.sparse.csr_matrix(arrays, shape=(3 * self._n,) * 2)
+
+    def hessian_on_device(self) -> Any:
+        rows = self._rows()
+        return self.sparse_on_device((rows.values, rows.columns, rows.row_starts))
+
+    def sparse_on_device(self, matrix: Any) -> Any:
         from cupyx.scipy.sparse import csr_matrix
 
-        rows = self._rows()
         with self._device.after_caller():
-            return csr_matrix((rows.values, rows.columns, rows.row_starts), shape=(3 * self._n,) * 2)
+            return csr_matrix(matrix, shape=(3 * self._n,) * 2)
 
     def dense_hessian(self) -> Any:
         device, size, rows = self._device, 3 * self._n, self._rows()

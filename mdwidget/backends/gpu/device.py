@@ -1,4 +1,4 @@
-"""One stream on one GPU: memory, launches and graphs, all through CuPy.
+"""One stream on one GPU: memory and launches, by only those calls that CuPy has on both CUDA and ROCm.
 
 Launching Numba's machine code through CuPy takes a few microseconds, where Numba's own launch takes sixty.
 """
@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import signal
+import threading
 import typing
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -16,13 +18,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ...compiler.cache import KernelCache, content_hash
-from . import toolchain
+from . import machine_code, toolchain
 from .helpers import HELPERS, Job
-from .kernels.primitives import WARP
-from .records import Ints
+from .installed import compiles_for_amd
+from .records import REAL_NAMES, Ints
 
-_MAX_THREADS_ATTRIBUTE = 0  # CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK
-_CARVEOUT_ATTRIBUTE = 9  # CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, in per cent
+_MAX_THREADS_ATTRIBUTE = 0  # CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, and HIP's
 Launch = Callable[[], None]
 
 
@@ -32,15 +33,15 @@ class Kernel(NamedTuple):
     cached: bool
 
 
-def _load(cubin: bytes) -> Any:
+def _load(code: bytes) -> Any:
     module = cupy.cuda.Module()
-    module.load(cubin)
-    return module.get_function(toolchain.ENTRY)
+    module.load(code)
+    return module.get_function(machine_code.ENTRY)
 
 
 @functools.cache
 def _cache(device: int) -> KernelCache[Any]:
-    return KernelCache("cuda", _load)
+    return KernelCache("hip" if compiles_for_amd() else "cuda", _load)
 
 
 def _flatten(value: Any, real: Any) -> Iterator[Any]:
@@ -56,6 +57,22 @@ def _flatten(value: Any, real: Any) -> Iterator[Any]:
         yield value
 
 
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    held: list[Any] = []
+    signal.signal(signal.SIGINT, lambda *arrived: held.append(arrived))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        for arrived in held:
+            handler(*arrived)
+
+
 def _mark(out: Ints) -> None:
     out[0] = 1
 
@@ -63,29 +80,33 @@ def _mark(out: Ints) -> None:
 class Device:
     """Any thread may use it. Python ints and floats in launch arguments become int32 and `real`."""
 
-    warp = WARP
+    portable, cooperative = True, False
     block = 256
 
     def __init__(self, precision: str = "single") -> None:
-        self.precision, self.real = precision, getattr(np, toolchain.REAL_NAMES[precision])
+        self.precision, self.real = precision, getattr(np, REAL_NAMES[precision])
         self._id = cupy.cuda.runtime.getDevice()
-        properties = cupy.cuda.runtime.getDeviceProperties(self._id)
+        properties = self._properties = cupy.cuda.runtime.getDeviceProperties(self._id)
         self.name: str = properties["name"].decode()
-        self.capability = properties["major"], properties["minor"]
+        self.architecture: machine_code.Architecture = properties["major"], properties["minor"]
+        if compiles_for_amd():  # code for "gfx90a" runs on "gfx90a:sramecc+:xnack-" and the like
+            self.architecture = properties["gcnArchName"].decode().partition(":")[0]
+            self.name = f"{self.name or 'an AMD GPU'} ({self.architecture})"
+        self.warp: int = properties["warpSize"]
         self.processors: int = properties["multiProcessorCount"]
         self.threads: int = self.processors * properties["maxThreadsPerMultiProcessor"]
-        self.cooperative = bool(properties["cooperativeLaunch"])
-        self._stream, self._aside = cupy.cuda.Stream(non_blocking=True), cupy.cuda.Stream(non_blocking=True)
+        self._stream = cupy.cuda.Stream(non_blocking=True)
 
     def _current(self) -> Any:
         return cupy.cuda.Device(self._id)
 
     def kernel(self, key: object, source: Callable[[], Callable[..., None]], tilted: bool = False) -> Kernel:
         """`source` gives the Python function, and is called only if nothing is cached under `key`."""
-        build = functools.partial(HELPERS.compile, Job(source, self.precision, self.capability, tilted))
+        build = functools.partial(HELPERS.compile, Job(source, self.precision, self.architecture, tilted))
         with self._current():
             cupy.cuda.runtime.setDevice(self._id)  # gives a new thread its context
-            digest = content_hash(key, tilted, self.precision, self.capability, toolchain.fingerprint())
+            target = self.precision, self.architecture, self.portable, tilted
+            digest = content_hash(key, target, toolchain.fingerprint())
             function, cached = _cache(self._id).get(digest, build)
             return Kernel(
                 function, cupy.cuda.driver.funcGetAttribute(_MAX_THREADS_ATTRIBUTE, function.ptr), cached
@@ -106,60 +127,50 @@ class Device:
         return launch
 
     def capture(self, launches: list[Launch]) -> Launch:
-        """The same launches as one CUDA graph."""
-        with self._current():
-            self._stream.begin_capture()
-            try:
+        """The same launches as one: an interrupt comes before all of them or after."""
+
+        def replay() -> None:
+            with _uninterrupted():
                 for launch in launches:
                     launch()
-            finally:
-                graph = self._stream.end_capture()
-
-        def replay(keep: object = launches) -> None:
-            with self._current():
-                graph.launch(self._stream)
 
         return replay
 
     def leave_shared_memory(self, kernel: Kernel) -> None:
-        """A kernel that takes it all as cache keeps an FFT off its processors until it is done."""
-        with self._current():
-            cupy.cuda.driver.funcSetAttribute(kernel.function.ptr, _CARVEOUT_ATTRIBUTE, 50)
+        """For an FFT that runs beside this kernel, if any can."""
 
     def beside(self, launches: list[Launch], other: Callable[..., None]) -> list[Launch]:
-        """`launches` in order and, at the same time, one more from `launcher`. What follows waits for all."""
-
-        def fork() -> None:
-            with self._current():
-                self._aside.wait_event(self._stream.record())
-            other(self._aside)
-
-        def join() -> None:
-            with self._current():
-                self._stream.wait_event(self._aside.record())
-
-        return [fork, *launches, join]
+        """`launches` in order, and one more that does not depend on them."""
+        return [other, *launches]
 
     def transforms(self, values: Any, spectrum: Any, shape: tuple[int, int, int]) -> tuple[Launch, Launch]:
-        """The FFT from `values` to `spectrum`, and the one back. Neither is normalised."""
+        """The FFT from `values` to `spectrum` and the one back, not normalised. Each may spoil its input."""
+        points = values.reshape(shape)
+        waves = spectrum.view(np.result_type(self.real, np.complex64)).reshape(*shape[:2], -1)
+        return self._planned(points, waves, shape, "R2C"), self._backward(waves, points)
+
+    def _planned(self, source: Any, target: Any, shape: tuple[int, int, int], kind: str) -> Launch:
         from cupy.cuda import cufft
         from cupyx.scipy.fft import get_fft_plan
 
-        points = values.reshape(shape)
-        waves = spectrum.view(np.result_type(self.real, np.complex64)).reshape(*shape[:2], -1)
+        direction = cufft.CUFFT_FORWARD if kind == "R2C" else cufft.CUFFT_INVERSE
+        with self._current(), self._stream:
+            plan = get_fft_plan(source, shape, (0, 1, 2), kind)
 
-        def transform(source: Any, target: Any, kind: str, direction: int) -> Launch:
+        def launch() -> None:
             with self._current(), self._stream:
-                plan = get_fft_plan(source, shape, (0, 1, 2), kind)
+                plan.fft(source, target, direction)
 
-            def launch() -> None:
-                with self._current(), self._stream:
-                    plan.fft(source, target, direction)
+        return launch
 
-            return launch
+    def _backward(self, waves: Any, points: Any) -> Launch:
+        """On ROCm CuPy refuses to plan this in three dimensions, and goes an axis at a time."""
 
-        forward = transform(points, waves, "R2C", cufft.CUFFT_FORWARD)
-        return forward, transform(waves, points, "C2R", cufft.CUFFT_INVERSE)
+        def launch() -> None:
+            with self._current(), self._stream:
+                points[...] = cupy.fft.irfftn(waves, points.shape, (0, 1, 2), norm="forward")
+
+        return launch
 
     @contextlib.contextmanager
     def after_caller(self) -> Iterator[None]:
@@ -212,7 +223,15 @@ class Device:
     def self_test(self) -> None:
         """Compile afresh and run: a cached kernel would hide a broken compiler."""
         out = self.zeros(1, np.int32)
-        cubin = toolchain.to_cubin(toolchain.to_ptx(_mark, self.precision, self.capability), self.capability)
-        self.launcher(Kernel(_load(cubin), 1, False), 1, out)()
+        code = machine_code.build(_mark, self.precision, self.architecture)
+        self.launcher(Kernel(_load(code), 1, False), 1, out)()
         if self.read(out)[0] != 1:
             raise RuntimeError("it ran, but wrote nothing")
+
+
+def device_class(portable: bool) -> type[Device]:
+    if portable:
+        return Device
+    from .tuned.device import TunedDevice
+
+    return TunedDevice

@@ -20,6 +20,7 @@ from ..observer import Observer
 from . import memory, records
 from .constraints import rattle_for
 from .helpers import HELPERS, Fused, Job
+from .installed import is_portable
 from .kernels import motion as state_kernels
 from .mesh import Mesh, mesh_kernels
 from .plans import Graph, Plan, Resident
@@ -31,9 +32,9 @@ if TYPE_CHECKING:
 
 
 def open_device(precision: str) -> Device:
-    from .device import Device  # it needs CuPy, which the simulator's stand-in does not
+    from .device import device_class  # it needs CuPy, which the simulator's stand-in does not
 
-    return Device(precision)
+    return device_class(is_portable())(precision)
 
 
 class GpuEngine(Engine):
@@ -90,11 +91,11 @@ class GpuEngine(Engine):
             return [*threads.map(kernel, self._sources(program))]
 
     def _sources(self, program: Program) -> list[Fused]:
-        arguments = program, self.precision, self._rattle is not None
+        arguments = program, self.precision, self._rattle is not None, self._device.portable
         return [Fused(name, arguments) for name in (self._plan_for(program).kernel_name, "measure")]
 
     def expect_changes(self, program: Program) -> None:
-        target = self.precision, self._device.capability, self._tilted
+        target = self.precision, self._device.architecture, self._tilted
         HELPERS.start([Job(source, *target) for source in self._sources(program)])
 
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:

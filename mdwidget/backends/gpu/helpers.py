@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
-from . import toolchain
+from . import machine_code, toolchain
 
 COUNT = 2
 _SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
@@ -46,12 +46,11 @@ class Fused:
 class Job(NamedTuple):
     source: Callable[[], Callable[..., None]]
     precision: str
-    capability: tuple[int, int]
+    architecture: machine_code.Architecture
     tilted: bool
 
     def compile(self) -> bytes:
-        ptx = toolchain.to_ptx(self.source(), self.precision, self.capability, self.tilted)
-        return toolchain.to_cubin(ptx, self.capability)
+        return machine_code.build(self.source(), self.precision, self.architecture, self.tilted)
 
 
 class Helpers:
@@ -112,29 +111,33 @@ def _ask(child: subprocess.Popen[bytes], job: Job) -> bytes | None:
     try:
         child.stdin.write(pickle.dumps((toolchain.fingerprint(), job)))
         child.stdin.flush()
-        cubin: bytes | None = pickle.load(child.stdout)
+        code: bytes | None = pickle.load(child.stdout)
     except Exception:  # it has died, or the job is too deep to pickle
         return None
-    return cubin
+    return code
+
+
+def _assume(capability: machine_code.Capability) -> None:
+    """Or Numba-CUDA would open the GPU to ask, and take some hundred megabytes of it."""
+    from numba.cuda import dispatcher
+
+    dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=capability)
 
 
 def serve() -> None:
     """A helper's life. It ends when the pipe closes, as it does however its parent ends."""
-    from numba.cuda import dispatcher
-
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must stay out of the answers
     gc.disable()  # between jobs instead
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         fingerprint, job = pickle.load(sys.stdin.buffer)
-        # Or Numba would open the GPU to ask, and take some hundred megabytes of it.
-        device = SimpleNamespace(compute_capability=job.capability)
-        dispatcher.get_current_device = lambda device=device: device
-        cubin = None
+        if not isinstance(job.architecture, str):
+            _assume(job.architecture)
+        code = None
         if fingerprint == toolchain.fingerprint():  # the package may have been upgraded meanwhile
             with contextlib.suppress(Exception):
-                cubin = job.compile()
-        answers.write(pickle.dumps(cubin))
+                code = job.compile()
+        answers.write(pickle.dumps(code))
         answers.flush()
         gc.collect()
 

@@ -93,12 +93,7 @@ class Resident(Plan):
 
     @classmethod
     def suits(cls, device: Device, n_atoms: int) -> bool:
-        has_acquire_loads = device.capability >= (7, 0)
-        return (
-            device.cooperative
-            and has_acquire_loads
-            and n_atoms <= cls.ATOMS_PER_PROCESSOR * device.processors
-        )
+        return device.cooperative and n_atoms <= cls.ATOMS_PER_PROCESSOR * device.processors
 
     def set_reach(self, reach: float, kernel: Kernel) -> None:
         super().set_reach(reach, kernel)
@@ -126,7 +121,7 @@ class Resident(Plan):
 
 
 class Graph(Plan):
-    """Rounds of one rebuild and several steps, replayed as a CUDA graph.
+    """Rounds of one rebuild and several steps, replayed as a CUDA graph or, if portable, launch by launch.
 
     The device decides what each launch does: a rebuild that is not due returns at once, and so does a
     step whose list is stale. So the length of a round affects speed only, and is fitted as the run goes.

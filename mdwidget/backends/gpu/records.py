@@ -16,6 +16,7 @@ Longs = Annotated[Any, "int64"]
 Vector = tuple[float, float, float]
 Matrix = tuple[Vector, Vector, Vector]
 Cell = tuple[int, int, int]
+REAL_NAMES = {"single": "float32", "double": "float64"}
 FIRST_CONSTANTS = 24
 if TYPE_CHECKING:
     FirstConstants = tuple[float, ...]

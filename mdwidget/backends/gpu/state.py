@@ -10,6 +10,7 @@ import numpy as np
 from ...compiler.program import Arguments
 from ...physics.box import Cell, cell_of
 from ...physics.checks import Floats
+from . import toolchain
 from .kernels.motion import fold
 from .records import FIRST_CONSTANTS, Atoms, Field, Matrix, Space, Tilt
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 def static_kernel(device: Device, function: Callable[..., None], tilted: bool = False) -> Kernel:
     """One that does not depend on the tuple."""
-    return device.kernel(function.__name__, lambda: function, tilted)
+    return device.kernel(function.__name__, lambda: toolchain.twin(function, device.portable), tilted)
 
 
 def as_vector(values: Floats) -> tuple[float, float, float]:

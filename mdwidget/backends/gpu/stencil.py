@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import cupy
@@ -11,16 +10,17 @@ import numpy as np
 
 from ...compiler.stencil import Formulas
 from . import toolchain
-from .device import Device
+from .device import Device, device_class
+from .installed import is_portable
 
 xp = cupy
 _MOST_ENTRIES = 2_000_000_000  # threads and sparse indices are numbered in 32 bits
 
 
 @functools.cache
-def _device(number: int, precision: str) -> Device:
+def _device(number: int, precision: str, portable: bool) -> Device:
     with cupy.cuda.Device(number):
-        return Device(precision)
+        return device_class(portable)(precision)
 
 
 def _run(name: str, formulas: Formulas, real: Any, u: Any, du: Any, *results: tuple[int, Any]) -> list[Any]:
@@ -32,11 +32,11 @@ def _run(name: str, formulas: Formulas, real: Any, u: Any, du: Any, *results: tu
             "use fewer points, or a NumPy array"
         )
     home = (u if isinstance(u, cupy.ndarray) else du).device.id
-    device, text = _device(home, "single" if real == np.float32 else "double"), formulas.source()
+    device = _device(home, "single" if real == np.float32 else "double", is_portable())
+    text = formulas.source()
 
-    def source() -> Callable[..., None]:
-        kernel: Callable[..., None] = getattr(toolchain.bind_stencil(text, device.precision), name)
-        return kernel
+    def source() -> Any:
+        return getattr(toolchain.bind_stencil(text, device.precision, device.portable), name)
 
     kernel = device.kernel(("stencil", name, text), source)
     with device.after_caller():

@@ -121,8 +121,13 @@ class RadialDistribution(Analysis):
     def _radius(self) -> float:
         """Of a uniform ball with as dense a core. Medians ignore the atoms that have evaporated."""
         xp, positions = self._observer.xp, self._observer.positions()
-        squares = ((positions - xp.median(positions, axis=0)) ** 2).sum(axis=1)
-        radius = math.sqrt(float(xp.median(squares))) * 2 ** (1 / self._sim.system.dimensions)
+
+        def median(values: Any) -> Any:  # CuPy's own takes a warp to have 32 threads
+            ordered = xp.sort(values, axis=0)
+            return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+        squares = ((positions - median(positions)) ** 2).sum(axis=1)
+        radius = math.sqrt(float(median(squares))) * 2 ** (1 / self._sim.system.dimensions)
         return radius or self._reach
 
     @property

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 _TREE, _ARRAY = "tree", "$array"
 _LARGEST_TREE = 64_000_000  # bytes
@@ -51,6 +50,8 @@ def write(path: Path, tree: dict[str, Any]) -> None:
 
 
 def read(path: Path) -> Any:
+    import psutil
+
     with zipfile.ZipFile(path) as archive:
         needed, free = sum(entry.file_size for entry in archive.infolist()), psutil.virtual_memory().available
         if needed > free:

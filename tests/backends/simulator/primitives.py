@@ -7,9 +7,13 @@ import numpy as np
 from numba import cuda
 
 WARP = 4  # a thread of the simulator is a thread of the host
-device = cuda.jit(device=True)
+gpu, device = cuda, cuda.jit(device=True)
 _atomics = threading.Lock()
 _shared = {}
+
+
+def warp_size():
+    return WARP
 
 
 def load4(array, row):

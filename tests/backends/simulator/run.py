@@ -24,7 +24,8 @@ HELD = [(0, 1), (0, 2), (1, 2), (4, 5), (6, 7), (6, 8), (8, 9), (8, 10)]  # a tr
 
 class HostDevice:
     warp = block = primitives.WARP
-    processors, threads, capability, real = 1, 64, (9, 0), np.float64
+    processors, threads, architecture, real = 1, 64, (9, 0), np.float64
+    portable = True  # of the two packages of kernels, the one whose primitives are replaced here
     cooperative = sys.argv[1] == "resident"
 
     def kernel(self, key, source, tilted=False):

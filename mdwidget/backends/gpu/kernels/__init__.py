@@ -1,1 +1,1 @@
-"""Device code. It reaches the hardware only through `primitives`."""
+"""Device code, one source for NVIDIA and AMD. It reaches the hardware only through `primitives`."""

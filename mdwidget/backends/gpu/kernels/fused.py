@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba import cuda, float32, float64, int32
+from numba import float32, float64, int32
 
 from ..records import (
     BARRIER,
@@ -25,7 +25,7 @@ from ..records import (
 from .listed import add_share, row_vectors, row_virial
 from .motion import move
 from .neighbours import build_from_all
-from .primitives import WARP, device, grid_vote, load4, skip, store4, thread_index, where
+from .primitives import device, gpu, grid_vote, load4, skip, store4, thread_index, warp_size, where
 from .space import (
     add_scaled,
     described,
@@ -167,7 +167,7 @@ def measure(
     atom, lane = int32(min(thread >> lists.lane_bits, atoms.n - 1)), thread & (lanes - 1)
     x, identity = load4(front, atom), atoms.ids[atom]
     force = real(0), real(0), real(0)
-    twice = cuda.local.array(SUMS, real)  # each pair is met from both ends
+    twice = gpu.local.array(SUMS, real)  # each pair is met from both ends
     for k in range(SUMS):
         twice[k] = real(0)
     if HAS_PAIRS:
@@ -200,6 +200,6 @@ def measure(
             force = add_scaled(force, real(1), load4(field.mesh_forces, atom))
         store4(forces, identity, (force[0], force[1], force[2], real(0)))
     for k in range(SUMS):
-        total = sum_over_lanes(float64(twice[k]), WARP)
-        if thread % WARP == 0 and thread < threads:
-            sums[thread // WARP * SUMS + k] = total / 2
+        total = sum_over_lanes(float64(twice[k]), warp_size())
+        if thread % warp_size() == 0 and thread < threads:
+            sums[thread // warp_size() * SUMS + k] = total / 2

@@ -25,7 +25,6 @@ from ..records import (
 )
 from .motion import move
 from .primitives import (
-    WARP,
     atomic_add,
     device,
     floor_index,
@@ -35,6 +34,7 @@ from .primitives import (
     skip,
     store4,
     thread_index,
+    warp_size,
     where,
 )
 from .rattle import phase_to_finish
@@ -195,9 +195,9 @@ def convolve(space: Space, mesh: MeshArrays, measuring: int, sums: Doubles) -> N
         energy = influence * (re * re + im * im) * like(m2, 0.5 if k == 0 or 2 * k == nz else 1.0)
         virial = energy * (like(m2, 1) - exponent - exponent)
     if measuring:
-        totals = sum_over_lanes(float64(energy), WARP), sum_over_lanes(float64(virial), WARP)
-        if wave % WARP == 0 and wave < nx * ny * stored:
-            sums[2 * (wave // WARP)], sums[2 * (wave // WARP) + 1] = totals
+        totals = sum_over_lanes(float64(energy), warp_size()), sum_over_lanes(float64(virial), warp_size())
+        if wave % warp_size() == 0 and wave < nx * ny * stored:
+            sums[2 * (wave // warp_size())], sums[2 * (wave // warp_size()) + 1] = totals
 
 
 def gather(

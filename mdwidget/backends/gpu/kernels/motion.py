@@ -7,7 +7,7 @@ from numba import float64, int32, uint32, uint64
 
 from ...engine import RUNAWAY_DISTANCE
 from ..records import EXPLODED, FIRST_DRAW, SEED, Atoms, Doubles, Lists, Longs, Space, Stepping, Vector
-from .primitives import WARP, device, like, load4, sin_cos, sqrt, store4, thread_index
+from .primitives import device, like, load4, sin_cos, sqrt, store4, thread_index, warp_size
 from .space import add_scaled, half, length2, nearest_image, separation, sum_over_lanes
 
 _LOW = uint64(0xFFFFFFFF)
@@ -127,9 +127,9 @@ def sum_motion(atoms: Atoms, sums: Doubles) -> None:
             kinetic = 0.5 * (float64(v[0]) ** 2 + float64(v[1]) ** 2 + float64(v[2]) ** 2) / v[3]
         heat = float64(atoms.heat[atom])
         atoms.heat[atom] = 0
-    kinetic, heat = sum_over_lanes(kinetic, WARP), sum_over_lanes(heat, WARP)
-    if atom % WARP == 0 and atom < atoms.n:
-        sums[2 * (atom // WARP)], sums[2 * (atom // WARP) + 1] = kinetic, heat
+    kinetic, heat = sum_over_lanes(kinetic, warp_size()), sum_over_lanes(heat, warp_size())
+    if atom % warp_size() == 0 and atom < atoms.n:
+        sums[2 * (atom // warp_size())], sums[2 * (atom // warp_size()) + 1] = kinetic, heat
 
 
 def fold(sums: Doubles, size: int, folded: Doubles, width: int) -> None:

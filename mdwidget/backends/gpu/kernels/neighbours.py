@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from numba import cuda, int32
+from numba import int32
 
 from ..records import BUILT, FRONT, NEEDED, PHASE, REBUILDS, Atoms, Grid, Lists, Longs, Slant, Space
 from .primitives import (
     atomic_max,
     device,
     floor_index,
+    gpu,
     like,
     load4,
     lowest_bit,
@@ -250,7 +251,7 @@ def build_from_cells(atoms: Atoms, space: Space, lists: Lists, grid: Grid, contr
     atom = int32(thread >> lists.lane_bits)
     if not rebuild_is_due(control) or atom >= atoms.n:
         return
-    x, notes = load4(atoms.origins, atom), cuda.local.array(_NOTES, int32)
+    x, notes = load4(atoms.origins, atom), gpu.local.array(_NOTES, int32)
     store4(half(atoms, control[FRONT] + control[PHASE]), atom, x)
     searcher = searcher_for(atom, x, thread, atoms, space, lists) + (notes,)  # noqa: RUF005 (for Numba)
     found = (int32(0), atom, atom, atom), int32(0)

@@ -1,4 +1,4 @@
-"""Everything in the kernels that is particular to NVIDIA.
+"""What kernels are built from, in plain LLVM IR and `math`, which both vendors compile.
 
 Arrays are bare pointers. A literal would promote single precision to double: pass it through `like`.
 """
@@ -7,20 +7,16 @@ import math
 from typing import Any
 
 from llvmlite import ir
-from numba import cuda
-from numba.cuda import types
-from numba.cuda.extending import intrinsic
 
-WARP = 32
-device = cuda.jit(device=True)
-_I32, _I64 = ir.IntType(32), ir.IntType(64)
+from .vendor import device as device
+from .vendor import exchange as exchange
+from .vendor import gpu as gpu
+from .vendor import intrinsic, types
+from .vendor import warp_size as warp_size
 
-
-def _assembly(
-    builder: Any, result: Any, text: str, constraints: str, args: Any, effects: bool = False
-) -> Any:
-    signature = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(ir.InlineAsm(signature, text, constraints, side_effect=effects), args)
+_I32 = ir.IntType(32)
+_FARTHEST_INDEX = 2**30
+grid_vote: Any = None  # only the resident plan has a barrier across the grid
 
 
 def _row(builder: Any, pointer: Any, row: Any) -> Any:
@@ -37,13 +33,6 @@ def load4(_: Any, pointer: Any, row: Any) -> Any:
         return context.make_tuple(builder, signature.return_type, lanes)
 
     return types.UniTuple(pointer.dtype, 4)(pointer, row), build
-
-
-@intrinsic
-def lowest_bit(_: Any, bits: Any) -> Any:
-    """The place of the lowest bit that is set."""
-    text = "brev.b32 $0, $1; bfind.shiftamt.u32 $0, $0;"
-    return types.int32(types.int32), lambda c, builder, _, args: _assembly(builder, _I32, text, "=r,r", args)
 
 
 @intrinsic
@@ -76,53 +65,60 @@ def where(_: Any, condition: Any, one: Any, other: Any) -> Any:
     return one(types.boolean, one, one), lambda context, builder, _, args: builder.select(*args)
 
 
-def _one_instruction(single: str, double: str) -> Any:
-    """Good to about the last bit, where IEEE rounding in single precision takes ten and a branch."""
-
-    def function(_: Any, x: Any) -> Any:
-        text, kinds = (single, "=f,f") if x == types.float32 else (double, "=d,d")
-        return x(x), lambda c, builder, _, args: _assembly(builder, args[0].type, text, kinds, args)
-
-    return intrinsic(function)
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return types.int32(types.int32), lambda c, builder, _, args: builder.cttz(args[0], ir.IntType(1)(1))
 
 
-sqrt = _one_instruction("sqrt.approx.ftz.f32 $0, $1;", "sqrt.rn.f64 $0, $1;")
-reciprocal = _one_instruction("rcp.approx.ftz.f32 $0, $1;", "rcp.rn.f64 $0, $1;")
-rsqrt = _one_instruction("rsqrt.approx.ftz.f32 $0, $1;", "sqrt.rn.f64 $0, $1; rcp.rn.f64 $0, $0;")
-exp2 = _one_instruction("ex2.approx.ftz.f32 $0, $1;", "")  # there is none in double precision
+def _roughly(x: Any) -> tuple[str, ...]:
+    """Good to about the last bit in single precision, which saves some ten instructions."""
+    return ("afn",) if x == types.float32 else ()
 
 
 @intrinsic
-def sin_cos(_: Any, angle: Any) -> Any:
-    """For angles within pi of zero. The general single-precision sine reduces its angle in double."""
-
+def sqrt(_: Any, x: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if angle == types.float64:
-            results = [context.get_function(f, angle(angle))(builder, args) for f in (math.sin, math.cos)]
-        else:
-            texts = [f"{name}.approx.ftz.f32 $0, $1;" for name in ("sin", "cos")]
-            results = [_assembly(builder, args[0].type, text, "=f,f", args) for text in texts]
-        return context.make_tuple(builder, signature.return_type, results)
+        root = builder.module.declare_intrinsic("llvm.sqrt", [args[0].type])
+        return builder.call(root, args, fastmath=_roughly(x))
 
-    return types.UniTuple(angle, 2)(angle), build
+    return x(x), build
+
+
+@intrinsic
+def reciprocal(_: Any, x: Any) -> Any:
+    return x(x), lambda c, builder, _, args: builder.fdiv(args[0].type(1), args[0], flags=_roughly(x))
+
+
+@device
+def rsqrt(x: float) -> Any:
+    return reciprocal(sqrt(x))
+
+
+@device
+def sin_cos(angle: float) -> Any:
+    return math.sin(angle), math.cos(angle)
 
 
 @intrinsic
 def nearest(_: Any, x: Any, scale: Any) -> Any:
-    """The whole number nearest to x * scale. Adding 1.5 * 2^23 rounds at four times the rate of `cvt`."""
-    if x == types.float32:
-        text, kinds = "fma.rn.f32 $0, $1, $2, 0f4B400000; add.rn.f32 $0, $0, 0fCB400000;", "=f,f,f"
-    else:
-        text, kinds = "mul.rn.f64 $0, $1, $2; cvt.rni.f64.f64 $0, $0;", "=d,d,d"
-    return x(x, x), lambda context, builder, _, args: _assembly(builder, args[0].type, text, kinds, args)
+    """The whole number nearest to x * scale: a sum this large has no room for a fraction."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        large = args[0].type(1.5 * 2 ** (23 if x == types.float32 else 52))
+        product = builder.fmul(*args, flags=("contract",))
+        return builder.fsub(builder.fadd(product, large, flags=("contract",)), large)
+
+    return x(x, x), build
 
 
-@intrinsic
-def floor_index(_: Any, x: Any) -> Any:
-    """Round down to a 32-bit integer. It saturates, so no position gives an undefined result."""
-    text = f"cvt.rmi.s32.f{x.bitwidth} $0, $1;"
-    kinds = "=r,f" if x == types.float32 else "=r,d"
-    return types.int32(x), lambda context, builder, _, args: _assembly(builder, _I32, text, kinds, args)
+@device
+def floor_index(x: float) -> Any:
+    """Round down to a 32-bit integer. It saturates, so that no position, NaN included, is undefined."""
+    limit = like(x, _FARTHEST_INDEX)
+    inside = where(x > -limit, where(x < limit, x, limit), -limit)
+    toward_zero = types.int32(inside)
+    return types.int32(toward_zero - (like(x, toward_zero) > inside))
 
 
 @intrinsic
@@ -137,6 +133,8 @@ def modulo(_: Any, value: Any, count: Any) -> Any:
 
 
 def _atomic(operation: str) -> Any:
+    """On integers, as one LLVM instruction: numba-hip has no atomic functions for arrays."""
+
     def function(_: Any, pointer: Any, index: Any, value: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return builder.atomic_rmw(operation, builder.gep(args[0], [args[1]]), args[2], "monotonic")
@@ -149,64 +147,26 @@ def _atomic(operation: str) -> Any:
 atomic_add, atomic_max = _atomic("add"), _atomic("max")
 
 
-@intrinsic
-def _arrive(_: Any, pointer: Any, value: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        operands = [builder.ptrtoint(args[0], _I64), args[1]]
-        _assembly(
-            builder, ir.VoidType(), "red.release.gpu.add.u64 [$0], $1;", "l,l,~{memory}", operands, True
-        )
-        return context.get_dummy_value()
-
-    return types.void(pointer, types.int64), build
-
-
-@intrinsic
-def _peek(_: Any, pointer: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        operands = [builder.ptrtoint(args[0], _I64)]
-        return _assembly(builder, _I64, "ld.acquire.gpu.u64 $0, [$1];", "=l,l,~{memory}", operands, True)
-
-    return types.int64(pointer), build
-
-
-@device
-def grid_vote(counter: Any, rounds: int, vote: bool, votes_before: int) -> tuple[bool, int]:
-    """A barrier across a cooperative launch that also says whether any thread voted.
-
-    The counter's low half counts arrivals and its high half votes; this is its use number `rounds`.
-    Alternate between two counters, or a fast block's next vote would be read as part of this one.
-    """
-    block_votes = cuda.syncthreads_or(types.int32(vote))
-    anyone, votes = False, votes_before
-    if cuda.threadIdx.x == 0:
-        _arrive(counter, 1 + (block_votes != 0) * (1 << 32))
-        seen = _peek(counter)
-        while seen & 0xFFFFFFFF < rounds * cuda.gridDim.x:
-            seen = _peek(counter)
-        votes = seen >> 32
-        anyone = votes != votes_before
-    return cuda.syncthreads_or(types.int32(anyone)) != 0, votes
-
-
 @device
 def thread_index() -> int:
-    return types.int32(cuda.blockIdx.x * cuda.blockDim.x + cuda.threadIdx.x)  # type: ignore[no-any-return]
-
-
-@device
-def exchange(value: Any, lane_mask: int) -> Any:
-    """The value of the lane whose number differs by these bits. The whole warp must call it."""
-    return cuda.shfl_xor_sync(-1, value, types.int32(lane_mask))
+    return types.int32(gpu.blockIdx.x * gpu.blockDim.x + gpu.threadIdx.x)  # type: ignore[no-any-return]
 
 
 @device
 def place_in_block() -> tuple[int, int, int]:
     """The block's number, the thread's number in it, and its size."""
-    return cuda.blockIdx.x, cuda.threadIdx.x, cuda.blockDim.x
+    return gpu.blockIdx.x, gpu.threadIdx.x, gpu.blockDim.x
 
 
 @device
 def block_vote(vote: bool) -> bool:
     """A barrier across the block that also says whether any of its threads voted."""
-    return cuda.syncthreads_or(types.int32(vote)) != 0  # type: ignore[no-any-return]
+    anyone = gpu.shared.array(1, types.int32)
+    gpu.syncthreads()  # all have read the last vote
+    if gpu.threadIdx.x == 0:
+        anyone[0] = 0
+    gpu.syncthreads()
+    if vote:
+        anyone[0] = 1
+    gpu.syncthreads()
+    return anyone[0] != 0  # type: ignore[no-any-return]

@@ -23,7 +23,7 @@ from ..records import (
     Stepping,
 )
 from .motion import add_heat, jostled, move, runs_away, wrap
-from .primitives import WARP, device, like, load4, place_in_block, store4, thread_index
+from .primitives import device, like, load4, place_in_block, store4, thread_index, warp_size
 from .rattle_large import relax
 from .rattle_small import LANES, restoring_change, without_stretch
 from .space import add_scaled, half, length2, separation
@@ -74,7 +74,7 @@ def move_small(
     if phase < 0:
         return
     front, back = half(atoms, control[FRONT] + phase), half(atoms, control[FRONT] + phase + 1)
-    free = thread - (LANES * small.n + WARP - 1) // WARP * WARP
+    free = thread - (LANES * small.n + warp_size() - 1) // warp_size() * warp_size()
     if free >= 0:
         if free < small.free_count:
             atom = atoms.slots[small.free[free]]

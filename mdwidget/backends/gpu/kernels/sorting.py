@@ -8,7 +8,17 @@ from typing import Any
 from numba import int32
 
 from ..records import CELL_GROUP, EXPLODED, FRONT, PHASE, STALE, Atoms, Grid, Longs, Slant
-from .primitives import WARP, atomic_add, device, exchange, floor_index, load4, modulo, store4, thread_index
+from .primitives import (
+    atomic_add,
+    device,
+    exchange,
+    floor_index,
+    load4,
+    modulo,
+    store4,
+    thread_index,
+    warp_size,
+)
 from .space import half, project, sum_over_lanes
 
 
@@ -40,7 +50,7 @@ def count_cells(atoms: Atoms, grid: Grid, control: Longs) -> None:
         grid.rank[atom] = atomic_add(grid.filled, cell, 1)
     # Most of a warp is in one group. Its lanes pool their counts, rather than queue at one address.
     group, bit = int32(cell // CELL_GROUP), 1
-    while bit < WARP:
+    while bit < warp_size():
         partners_group, partners_count = exchange(group, bit), exchange(count, bit)
         if partners_group == group:
             count = int32(0 if thread & bit else count + partners_count)
@@ -53,14 +63,14 @@ def find_starts(grid: Grid, control: Longs) -> None:
     """A running sum over the cells, a warp per group. It leaves `filled` empty for the next time."""
     if not rebuild_is_due(control):
         return
-    group, lane = thread_index() // WARP, thread_index() % WARP
+    group, lane = thread_index() // warp_size(), thread_index() % warp_size()
     before = int32(0)
-    for earlier in range(lane, group, WARP):
+    for earlier in range(lane, group, warp_size()):
         before = int32(before + grid.group_filled[earlier])
-    before = int32(sum_over_lanes(before, WARP))
-    for cell in range(group * CELL_GROUP + lane, (group + 1) * CELL_GROUP, WARP):
+    before = int32(sum_over_lanes(before, warp_size()))
+    for cell in range(group * CELL_GROUP + lane, (group + 1) * CELL_GROUP, warp_size()):
         total, start, bit = grid.filled[cell], before, 1
-        while bit < WARP:
+        while bit < warp_size():
             partner = exchange(total, bit)
             start = int32(start + partner * ((lane & bit) != 0))
             total, bit = int32(total + partner), bit * 2

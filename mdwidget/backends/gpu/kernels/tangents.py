@@ -6,8 +6,8 @@ from numba import float32, int32
 
 from ..records import Atoms, Field, Ints, Lists, Reals, Space, SparseRows
 from .listed import add_share, row_vectors
-from .primitives import WARP, device, exchange, load4, store4, thread_index, where
-from .space import add_scaled, described, dot, half, length2, separation, sum_over_lanes
+from .primitives import device, exchange, load4, store4, thread_index, warp_size, where
+from .space import add_scaled, described, dot, half, length2, separation, vector_over_lanes
 
 real = float32
 HAS_PAIRS = HAS_ROWS = False
@@ -86,11 +86,7 @@ def jvp(atoms: Atoms, space: Space, lists: Lists, field: Field, which: int, move
             change = add_share(
                 change, place, size, row_change(row, moved + moved_too, front, atoms, space, field)
             )
-    x_, y_, z_ = (
-        sum_over_lanes(change[0], lanes),
-        sum_over_lanes(change[1], lanes),
-        sum_over_lanes(change[2], lanes),
-    )
+    x_, y_, z_ = vector_over_lanes(change, lanes)
     if lane == 0 and thread < threads:
         out[3 * identity], out[3 * identity + 1], out[3 * identity + 2] = x_, y_, z_
 
@@ -99,7 +95,7 @@ def jvp(atoms: Atoms, space: Space, lists: Lists, field: Field, which: int, move
 def running_sum(count: int, lane: int) -> Any:
     """The counts of the lanes before this one, and of the whole warp."""
     before, total, bit = int32(0), int32(count), 1
-    while bit < WARP:
+    while bit < warp_size():
         partner = exchange(total, bit)
         before, total = int32(before + partner * ((lane & bit) != 0)), int32(total + partner)
         bit *= 2
@@ -140,7 +136,8 @@ def hessian(
     matrix: SparseRows,
 ) -> None:
     """A warp for each atom's three rows. One launch counts their blocks, and a second fills them in."""
-    atom, lane, front = int32(thread_index() // WARP), int32(thread_index() % WARP), half(atoms, which)
+    warp, front = warp_size(), half(atoms, which)
+    atom, lane = int32(thread_index() // warp), int32(thread_index() % warp)
     if atom >= atoms.n:
         return
     identity, blocks = atoms.ids[atom], int32(1)  # the first block is the atom's own
@@ -171,11 +168,11 @@ def hessian(
                 put(matrix, identity, 2, blocks + before, atoms.ids[other], row_z)
                 own_x, own_y = add_scaled(own_x, real(-1), row_x), add_scaled(own_y, real(-1), row_y)
                 own_z = add_scaled(own_z, real(-1), row_z)
-            blocks, entry = int32(blocks + found), int32(entry + WARP)
+            blocks, entry = int32(blocks + found), int32(entry + warp)
             more = entry - lane < (4 * deepest << bits)
     if HAS_ROWS:
         end = field.row_starts[identity + 1]
-        for start in range(field.row_starts[identity], end, WARP):
+        for start in range(field.row_starts[identity], end, warp):
             row = min(start + lane, end - 1)
             ids, (_, place, _, size) = load4(field.rows, 2 * row), load4(field.rows, 2 * row + 1)
             before, found = running_sum(int32(size * (start + lane < end)), lane)
@@ -195,6 +192,6 @@ def hessian(
         return
     for axis in range(3):
         own = (own_x, own_y, own_z)[axis]
-        summed = sum_over_lanes(own[0], WARP), sum_over_lanes(own[1], WARP), sum_over_lanes(own[2], WARP)
+        summed = vector_over_lanes(own, warp)
         if lane == 0:
             put(matrix, identity, axis, 0, identity, summed)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from .primitives import device, exp2, like, reciprocal, where
+from ..kernels.primitives import device, like, where
+from .primitives import exp2, reciprocal
 
 _PIVOT, _UNDERFLOW = 3.0, 9.3
 _LOG2_E = 1 / math.log(2)

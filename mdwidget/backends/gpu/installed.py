@@ -1,0 +1,49 @@
+"""Which vendor's packages this Python has, found without importing any, and so which plans it runs."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from importlib import metadata
+
+_CUDA = re.compile(r"numba-cuda|cuda-bindings|cupy-cuda\w+")
+_ROCM = re.compile(r"numba-hip|hip-python-interop|cupy-rocm[\w-]+")
+
+
+def versions() -> dict[str, str]:
+    """Of every distribution. Where one is on the path twice, the first is what gets imported."""
+    found = [*metadata.distributions()][::-1]
+    return {re.sub(r"[_.]", "-", (each.name or "").lower()): each.version for each in found}
+
+
+def gpu_packages() -> tuple[list[str], list[str]]:
+    """Those for NVIDIA, and those for AMD."""
+    names = sorted(versions())
+    return [*filter(_CUDA.fullmatch, names)], [*filter(_ROCM.fullmatch, names)]
+
+
+@functools.cache
+def compiles_for_amd() -> bool:
+    has = {name: any(metadata.distributions(name=name)) for name in ("numba-hip", "numba-cuda")}
+    return has["numba-hip"] and not has["numba-cuda"]
+
+
+def is_portable() -> bool:
+    """Whether a simulation that is made now keeps to what both vendors have."""
+    asked = os.environ.get("MDWIDGET_GPU_PLAN") or "auto"
+    if asked not in ("auto", "portable"):
+        raise ValueError(f"MDWIDGET_GPU_PLAN is {asked!r}: set it to portable or auto, or unset it")
+    return asked == "portable" or compiles_for_amd()
+
+
+def mixture() -> str | None:
+    """The trouble with an environment that has both vendors' packages, and its remedy."""
+    cuda, rocm = gpu_packages()
+    if not (cuda and rocm):
+        return None
+    return (
+        f"this environment mixes CUDA packages ({', '.join(cuda)}) with ROCm ones ({', '.join(rocm)}), "
+        "which install over each other's files. Uninstalling one side breaks the other, so make a new "
+        'environment, with only pip install ".[cuda13]" (or cuda12) for NVIDIA, or ".[rocm]" for AMD'
+    )

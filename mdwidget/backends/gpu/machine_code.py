@@ -1,0 +1,82 @@
+"""From a kernel to the code that a GPU loads, by Numba-CUDA or numba-hip. It needs no GPU."""
+
+from __future__ import annotations
+
+import functools
+import re
+import typing
+from collections.abc import Callable
+from typing import Any
+
+from .records import REAL_NAMES
+
+ENTRY = "mdwidget_kernel"
+Capability = tuple[int, int]
+Architecture = Capability | str  # NVIDIA's, or AMD's: "gfx90a"
+_first_architecture: dict[str, str] = {}
+
+
+@functools.cache
+def fields(owner: Any) -> tuple[Any, ...]:
+    """The annotations of a kernel's arguments, a record's fields or a tuple's items."""
+    if typing.get_origin(owner) is tuple:
+        return typing.get_args(owner)
+    hints = typing.get_type_hints(owner, include_extras=True)
+    return tuple(hint for name, hint in hints.items() if name != "return")
+
+
+def _numba_type(annotation: Any, real: str, tilted: bool) -> Any:
+    from .kernels.vendor import types
+
+    if annotation in (int, float):
+        return types.int32 if annotation is int else getattr(types, real)
+    if typing.get_origin(annotation) is typing.Annotated:
+        (item,) = annotation.__metadata__
+        return types.CPointer(getattr(types, real if item == "real" else item))
+    if type(None) in typing.get_args(annotation):
+        return _numba_type(typing.get_args(annotation)[0], real, tilted) if tilted else types.none
+    items = [_numba_type(field, real, tilted) for field in fields(annotation)]
+    return types.BaseTuple.from_types(items, None if typing.get_origin(annotation) else annotation)
+
+
+def _signature(kernel: Callable[..., None], precision: str, tilted: bool) -> tuple[Any, ...]:
+    return tuple(_numba_type(field, REAL_NAMES[precision], tilted) for field in fields(kernel))
+
+
+def to_ptx(kernel: Callable[..., None], precision: str, capability: Capability, tilted: bool = False) -> str:
+    from numba import cuda
+
+    ptx, _ = cuda.compile_ptx(kernel, _signature(kernel, precision, tilted), cc=capability)
+    (mangled,) = re.findall(r"\.entry\s+(\w+)", ptx)
+    return str(ptx).replace(mangled, ENTRY)
+
+
+def to_cubin(ptx: str, capability: Capability) -> bytes:
+    """Assembled here, since the driver refuses PTX from a toolkit newer than itself."""
+    from cuda.core import Linker, LinkerOptions, ObjectCode
+
+    options = LinkerOptions(arch=f"sm_{capability[0]}{capability[1]}")
+    return bytes(Linker(ObjectCode.from_ptx(ptx.encode()), options=options).link("cubin").code)
+
+
+def to_code_object(kernel: Callable[..., None], precision: str, name: str, tilted: bool = False) -> bytes:
+    from numba import hip
+    from numba.hip.util import comgrutils
+
+    # numba-hip keeps the first architecture in each device function, and LLVM crashes on the mixture.
+    if (first := _first_architecture.setdefault("name", name)) != name:
+        raise RuntimeError(
+            f"this process has compiled for {first}, and numba-hip cannot compile for {name} as well: "
+            "use a process for each kind of card, and choose the card with HIP_VISIBLE_DEVICES"
+        )
+    # compile_llvm_ir ignores its `name` for a kernel, so the text is renamed.
+    text, _ = hip.compile_llvm_ir(kernel, _signature(kernel, precision, tilted), amdgpu_arch=name)
+    (mangled,) = re.findall(r'^define [^@]*amdgpu_kernel [^@]*@"?([^"(]+)', text, re.MULTILINE)
+    renamed = text.replace(mangled, ENTRY).encode()
+    return bytes(comgrutils.compile_bc(renamed, f"amdgcn-amd-amdhsa--{name}", logging=True)[0])
+
+
+def build(kernel: Callable[..., None], precision: str, target: Architecture, tilted: bool = False) -> bytes:
+    if isinstance(target, str):
+        return to_code_object(kernel, precision, target, tilted)
+    return to_cubin(to_ptx(kernel, precision, target, tilted), target)

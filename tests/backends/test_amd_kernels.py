@@ -1,0 +1,180 @@
+"""Every kernel of the portable plan compiles for AMD. It needs numba-hip and a ROCm compiler, but no GPU."""
+
+import contextlib
+import math
+import multiprocessing
+import re
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from support import amd
+from support.catalogue import CATALOGUE, example
+from support.kernels import STATIC_KERNELS, kernels_in, parts_and_system, program, static_kernel
+from support.molecules import helices
+
+import mdwidget as md
+from mdwidget.backends.gpu import machine_code
+from mdwidget.calculus import evaluate
+from mdwidget.compiler.assemble import assemble
+from mdwidget.compiler.curvature import curvature
+from mdwidget.physics import listed
+
+pytestmark = pytest.mark.hip
+both_precisions = pytest.mark.parametrize("precision", ["single", "double"])
+
+# The number in the ELF header's flags, and the threads in a wavefront.
+ARCHITECTURES = {"gfx90a": (0x3F, 64), "gfx942": (0x4C, 64), "gfx1100": (0x41, 32)}
+EM_AMDGPU = 224
+FOR_EITHER_BOX = {
+    "mesh.convolve", "mesh.finish", "mesh.gather", "mesh.spread", "neighbours.build_from_cells",
+    "rattle.move_large", "rattle.move_small", "sorting.count_cells", "sorting.fill_cells",
+    "sorting.find_starts", "sorting.reorder",
+}  # fmt: skip
+
+
+@pytest.fixture(autouse=True)
+def without_scipy(monkeypatch):
+    """It only works out a launch's arguments, and a toolchain's Python may have no more than Numba needs."""
+    for name in ("erf", "erfc"):
+        monkeypatch.setitem(evaluate.NUMERIC, name, np.vectorize(getattr(math, name)))
+    monkeypatch.setitem(sys.modules, "scipy.fft", SimpleNamespace(next_fast_len=lambda n, real=True: n))
+
+
+@pytest.fixture(scope="module")
+def processes():
+    spawn = multiprocessing.get_context("spawn")
+    with contextlib.ExitStack() as stack:
+        yield {name: stack.enter_context(ProcessPoolExecutor(1, spawn)) for name in ARCHITECTURES}
+
+
+@pytest.fixture
+def compiled(processes):
+    """Compiles a kernel for each architecture, checks the code objects, and gives their assembly."""
+
+    def compile_for_all(source, precision, tilted=False, disassemble=False):
+        asked = {
+            name: process.submit(amd.describe, source, precision, tilted, name, disassemble)
+            for name, process in processes.items()
+        }
+        for name, (number, wavefront) in ARCHITECTURES.items():
+            code = asked[name].result()
+            says = code.metadata
+            assert code.header == (b"\x7fELF", EM_AMDGPU, number)
+            assert (says[".name"], int(says[".wavefront_size"])) == (machine_code.ENTRY, wavefront)
+            taken = [int(each[".size"]) for each in says[".args"] if "hidden" not in each[".value_kind"]]
+            assert taken == code.passed
+            assert int(says[".max_flat_workgroup_size"]) >= 512
+            assert says[".uses_dynamic_stack"] == "0" and code.undefined == []
+        return {name: future.result().assembly for name, future in asked.items()}
+
+    return compile_for_all
+
+
+def static(name):
+    return partial(static_kernel, name, portable=True)
+
+
+def bound(binder, name, *arguments):
+    return partial(amd.bound, binder, arguments, name)
+
+
+@both_precisions
+@pytest.mark.parametrize("name", STATIC_KERNELS)
+def test_static_kernel(compiled, name, precision):
+    for tilted in {False, name in FOR_EITHER_BOX}:
+        compiled(static(name), precision, tilted)
+
+
+def is_listed(name):
+    return issubclass(
+        CATALOGUE[name]._decorator.kind, listed.Bond | listed.Angle | listed.Torsion | listed.External
+    )
+
+
+def of_helices(terms):
+    system = helices()
+    return {term.name: term._parts(system, system.box) for term in terms}, system
+
+
+@md.pair
+def every_function(r, a=1.5):
+    """A user's term with all of md.math in it."""
+    unary = set(md.math.__all__) - {"pi", "atan2", "maximum", "minimum", "where"}
+    total = sum(getattr(md.math, name)(r / a) for name in sorted(unary)) + r**a
+    return md.math.where(r < a, md.math.atan2(total, r), md.math.maximum(r, md.math.minimum(total, a)))
+
+
+def users_terms():
+    truncations = "plain", "shifted", "force-shifted", "switched"
+    return parts_and_system(
+        every_function(cutoff=1.0),
+        md.Formula("where(r < 1 and r > 0.2 or r > 2, D*r^-3, 0)", cutoff=1.0, D=1.0),
+        md.LennardJones(cutoff=1.0, sigma={("Ar", "Ar"): 0.3}, name="table"),
+        md.molecular.LennardJones(cutoff=1.0, exceptions=[(0, 1, 0.3, 0.5)]),
+        md.molecular.Ewald(cutoff=1.0, exceptions=[(0, 1, -0.5)]),
+        *(md.SoftSphere(cutoff=1.0, truncation=kind, name=kind) for kind in truncations),
+    )
+
+
+# Each with its kind of box, and whether it has constraints.
+TUPLES = {
+    "empty": (parts_and_system, False, False),
+    "pair-catalogue": (lambda: of_helices(example(n) for n in CATALOGUE if not is_listed(n)), False, False),
+    "listed-catalogue": (lambda: of_helices(example(n) for n in CATALOGUE if is_listed(n)), True, False),
+    "users-terms": (users_terms, True, True),
+}
+
+
+@both_precisions
+@pytest.mark.parametrize("terms", TUPLES)
+def test_forces_and_energies(compiled, terms, precision):
+    make, tilted, constrained = TUPLES[terms]
+    for name in sorted(set(kernels_in("fused")) - {"run_resident"}):
+        compiled(bound("bind", name, assemble(*make())[0], precision, constrained), precision, tilted)
+
+
+@both_precisions
+@pytest.mark.parametrize("terms", TUPLES)
+def test_second_derivatives(compiled, terms, precision):
+    make, tilted, _ = TUPLES[terms]
+    for name in kernels_in("tangents") if terms == "empty" else ("jvp", "hessian"):
+        compiled(bound("bind_tangents", name, curvature(*make(), precision), precision), precision, tilted)
+
+
+@both_precisions
+def test_stencils(compiled, precision):
+    traced = md.stencil(lambda u, i: md.math.exp(u[i + 1]) * u[i] - md.math.sqrt(u[i - 1]))._trace({})
+    for name in kernels_in("stencil"):
+        formulas = traced.jvp() if name == "apply" else traced.slopes(9)
+        compiled(bound("bind_stencil", name, formulas.source(), precision), precision)
+
+
+def test_a_single_precision_step_uses_no_double_and_calls_nothing(compiled):
+    terms = md.LennardJones(cutoff=1.0), md.Yukawa(cutoff=1.0), md.PeriodicTorsion([(0, 1, 2, 3)], periodicity=3, k=1.0)
+    step = bound("bind", "step", program(*terms), "single")
+    for assembly in compiled(step, "single", disassemble=True).values():
+        assert re.findall(r"\w*_f64\w*|s_swappc\w*", assembly) == []
+        assert re.search(r"_load_(dwordx4|b128)", assembly), "rows of four should be read in one load"
+
+
+def test_a_sum_over_a_warp_takes_in_the_whole_wavefront(compiled):
+    """Two doubles, each in two halves, change lanes once for each doubling."""
+    for name, assembly in compiled(static("motion.sum_motion"), "single", disassemble=True).items():
+        assert 2 ** (assembly.count("ds_bpermute") / 4) == ARCHITECTURES[name][1]
+
+
+def test_charges_are_spread_by_the_hardwares_own_atomic_addition(compiled):
+    for assembly in compiled(static("mesh.spread"), "single", disassemble=True).values():
+        assert re.search(r"_atomic_add_(x2|u64)", assembly) and "cmpswap" not in assembly
+
+
+def test_a_second_architecture_in_one_process_is_refused(compiled, processes):
+    compiled(static("motion.fold"), "single")
+    with pytest.raises(RuntimeError, match=r"gfx90a.*gfx1100.*HIP_VISIBLE_DEVICES"):
+        processes["gfx90a"].submit(
+            amd.describe, static("motion.fold"), "single", False, "gfx1100", False
+        ).result()

@@ -1,0 +1,66 @@
+"""Pytest plugin: on NVIDIA, the portable plan with warps of 64 threads, as AMD's Instinct cards have.
+
+Two real warps make one, and meet at a named barrier. Use it as `pytest -p backends.wide_warp -m gpu`.
+"""
+
+import os
+import tempfile
+
+from llvmlite import ir
+from numba import cuda, float64
+
+from mdwidget.backends.gpu.kernels import vendor
+from mdwidget.backends.gpu.kernels.vendor import device, intrinsic, types
+
+WIDTH = 64
+
+
+@intrinsic
+def warp_size(_):
+    return types.int64(), lambda context, *_: context.get_constant(types.int64, WIDTH)
+
+
+@intrinsic
+def meet(_, barrier):
+    def build(context, builder, signature, args):
+        kind = ir.FunctionType(ir.VoidType(), [args[0].type])
+        builder.call(ir.InlineAsm(kind, f"barrier.sync $0, {WIDTH};", "r,~{memory}", side_effect=True), args)
+        return context.get_dummy_value()
+
+    return types.void(types.int32), build
+
+
+@intrinsic
+def as_type_of(_, model, value):
+    return model(model, value), lambda c, builder, sig, args: c.cast(builder, args[1], sig.args[1], model)
+
+
+@device
+def exchange(value, lane_mask):
+    if lane_mask < 32:
+        return cuda.shfl_xor_sync(-1, value, types.int32(lane_mask))
+    thread, passed = cuda.threadIdx.x, cuda.shared.array(256, float64)
+    passed[thread] = value
+    meet(1 + thread // WIDTH)
+    other = as_type_of(value, passed[thread ^ lane_mask])
+    meet(1 + thread // WIDTH)
+    return other
+
+
+vendor.warp_size, vendor.exchange = warp_size, exchange
+os.environ["MDWIDGET_GPU_PLAN"] = "portable"
+if "PYTEST_XDIST_WORKER" not in os.environ:  # these kernels must not be taken for the real ones
+    _cache = tempfile.TemporaryDirectory()
+    os.environ["MDWIDGET_CACHE"] = _cache.name
+
+
+def pytest_sessionstart():
+    from mdwidget.backends.gpu import device, helpers
+
+    start = device.Device.__init__
+
+    def start_wide(self, *arguments):
+        start(self, *arguments)
+        self.warp = WIDTH
+
+    device.Device.__init__, helpers.COUNT = start_wide, 0
