@@ -41,6 +41,7 @@ from .uses.files.saving import load
 from .uses.from_openmm import from_openmm
 from .uses.generic import elastic_model
 from .uses.stencil import stencil
+from .uses.sweep import sweep
 
 __all__ = [
     "Attraction",
@@ -94,6 +95,7 @@ __all__ = [
     "read",
     "read_frames",
     "stencil",
+    "sweep",
     "to_ase",
     "torsion",
 ]

@@ -1,0 +1,39 @@
+"""Many independent runs, on Dask. The `sweep` extra is imported when a sweep starts."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from importlib.util import find_spec
+from typing import Any
+
+
+def sweep(
+    make_simulation: Callable[..., Any],
+    grid: Mapping[str, Any] | Iterable[Mapping[str, Any]],
+    measure: Callable[[Any], Mapping[str, Any]],
+    client: Any = None,
+    *,
+    store: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Any:
+    """Call `measure(make_simulation(**point))` for each point of a grid, on many processes.
+
+    Args:
+        make_simulation: takes a point's parameters by name.
+        grid: a dict of each parameter's values, for all their combinations; or a list of dicts, one a point.
+        measure: runs the simulation, and returns a dict of results.
+        client: a Dask Client. None starts a cluster on this machine, with a worker per GPU or per core.
+        store: a file that keeps finished points, which are then not run again.
+        workers: how many workers to start, when there is no client.
+        progress: show a bar.
+
+    Returns:
+        A pandas DataFrame with a row per point: its parameters, its results, and `error` if it failed.
+    """
+    if missing := [name for name in ("distributed", "pandas") if not find_spec(name)]:
+        raise ImportError(f"md.sweep needs {' and '.join(missing)}: pip install 'mdwidget[sweep]'")
+    from .running import run
+
+    return run(make_simulation, grid, measure, client, store, workers, progress)

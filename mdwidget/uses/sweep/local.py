@@ -1,0 +1,97 @@
+"""A cluster on this machine, for the length of one sweep."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import psutil
+from distributed import Client
+from loky import cpu_count  # heeds affinity and cgroup quotas
+
+from ...backends.gpu.probe import visible_devices
+from . import host
+
+_SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {host.__name__} import serve; serve()"
+# The tracker frees the semaphores of killed workers, and would say so.
+_QUIET = "-Wignore:resource_tracker"
+_LIBRARIES = "MDWIDGET", "OMP_NUM", "MKL_NUM", "OPENBLAS_NUM", "VECLIB_MAXIMUM"
+_ONE_THREAD = {f"{library}_THREADS": "1" for library in _LIBRARIES}
+_PATIENCE = 10.0  # seconds for the cluster to end by itself
+
+
+def environments(workers: int | None, points: int) -> list[dict[str, str]]:
+    """One for each worker. More workers than GPUs take them in turn."""
+    gpus = visible_devices()
+    count = min(workers or len(gpus) or cpu_count(), points)
+    return [gpus[index % len(gpus)] if gpus else {} for index in range(count)]
+
+
+@contextlib.contextmanager
+def local_cluster(workers: list[dict[str, str]]) -> Iterator[tuple[Any, Callable[[], bool]]]:
+    """A client, and a function that tells whether the cluster still exists."""
+    with tempfile.TemporaryDirectory(prefix="mdwidget-sweep-", ignore_cleanup_errors=True) as folder:
+        # In a session of its own, it does not get the Ctrl-C that is meant for the sweep.
+        process = subprocess.Popen(
+            [sys.executable, _QUIET, "-c", _SERVE, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            env=os.environ | _ONE_THREAD,
+            bufsize=0,
+            start_new_session=True,
+        )
+        try:
+            _tell(process, json.dumps({"folder": folder, "environments": workers}))
+            with Client(_address(process, Path(folder)), set_as_default=False) as client:
+                yield client, lambda: process.poll() is None
+        finally:
+            _stop(process)
+
+
+def _tell(process: subprocess.Popen[bytes], line: str) -> None:
+    assert process.stdin
+    with contextlib.suppress(OSError):  # it has ended
+        process.stdin.write(f"{line}\n".encode())
+
+
+def _address(process: subprocess.Popen[bytes], folder: Path) -> str:
+    while process.poll() is None:
+        with contextlib.suppress(FileNotFoundError):
+            return (folder / host.ADDRESS_FILE).read_text()
+        time.sleep(0.02)
+    raise RuntimeError(
+        "the local Dask cluster did not start, and has printed why on standard error: "
+        "check your Dask configuration, or pass client="
+    )
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    family: list[Any] = []
+    with contextlib.suppress(psutil.Error):
+        family = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
+    assert process.stdin
+    _tell(process, "")  # closing is not enough, if a fork of this process holds the pipe too
+    process.stdin.close()
+    deadline = time.monotonic() + _PATIENCE
+    try:
+        while (process.poll() is None or any(map(_lives, family))) and time.monotonic() < deadline:
+            time.sleep(0.01)
+    finally:
+        for member in (process, *family):
+            with contextlib.suppress(psutil.Error):
+                member.kill()
+        process.wait()
+
+
+def _lives(process: Any) -> bool:
+    try:
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    except psutil.Error:
+        return False

@@ -1,0 +1,150 @@
+"""One sweep, from checking its arguments to its table."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import reprlib
+import sqlite3
+import time
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+from distributed import Client
+
+from ...physics import checks
+from .dispatch import ClusterLostError, Dispatcher
+from .fingerprint import fingerprint
+from .grid import Point, expand
+from .keys import keys_of
+from .local import environments, local_cluster
+from .report import Bar, warn
+from .shipping import Parcels, pack_functions
+from .store import Store, store_path
+from .table import Outcome, table
+from .task import Failure, unpack
+
+PATIENCE = 120.0  # seconds with no worker, after which a local cluster is given up and another is remarked on
+
+
+def run(
+    make_simulation: Any, grid: Any, measure: Any, client: Any, store: Any, workers: Any, progress: Any
+) -> Any:
+    workers = None if workers is None else checks.whole_number("workers", workers, at_least=1)
+    _check_cluster(client, workers)
+    progress = checks.flag("progress", progress)
+    names, points = expand(grid.to_dict("records") if isinstance(grid, pd.DataFrame) else grid)
+    _check_functions(make_simulation, measure, points)
+    functions, parcels = pack_functions(make_simulation, measure), Parcels(points)
+
+    with contextlib.ExitStack() as stack:
+        kept = None if store is None else _Kept(stack, store, points, fingerprint(make_simulation, measure))
+        outcomes = kept.outcomes() if kept else {}
+        if left := [index for index in range(len(points)) if index not in outcomes]:
+            bar = stack.enter_context(contextlib.closing(Bar(len(points), len(outcomes), progress)))
+            exists = None
+            if client is None:
+                client, exists = stack.enter_context(local_cluster(environments(workers, len(left))))
+            room = _Watch(client, exists, bar).room
+            dispatcher = Dispatcher(client, lambda index: (functions, parcels[index], bool(kept)), room)
+            try:
+                for index, answer in stack.enter_context(contextlib.closing(dispatcher.answers(left))):
+                    if kept and isinstance(answer, str):
+                        kept.add(index, answer)
+                    outcomes[index] = unpack(answer)
+                    bar.add(failed=isinstance(outcomes[index], Failure))
+            except ClusterLostError as error:  # raising would lose the finished points
+                warn(f"{error}, so {len(points) - len(outcomes):,} of {len(points):,} points did not finish")
+                outcomes = dict.fromkeys(left, Failure(f"Not finished: {error}")) | outcomes
+    return table(names, points, [outcomes[index] for index in range(len(points))])
+
+
+def _check_cluster(client: Any, workers: Any) -> None:
+    if client is None:
+        return
+    if not isinstance(client, Client):
+        raise TypeError(
+            f"client is {reprlib.repr(client)}: give distributed.Client(cluster_or_address), or None"
+        )
+    if workers is not None:
+        raise ValueError("workers= sizes the cluster that a sweep starts itself: with a client, leave it out")
+    if client.asynchronous:
+        raise TypeError("this client is asynchronous: make one without asynchronous=True")
+    if client.status != "running":
+        raise ValueError(f"this client is {client.status}: connect a new one, or leave it out")
+
+
+def _check_functions(make_simulation: Any, measure: Any, points: list[Point]) -> None:
+    for name, function in (("make_simulation", make_simulation), ("measure", measure)):
+        if not callable(function):
+            raise TypeError(f"{name} is {reprlib.repr(function)}: give a function, without calling it")
+    if error := _mismatch(measure, (None,), ()):
+        raise TypeError(f"measure must take the simulation as its one argument ({error})")
+    for names in dict.fromkeys(map(tuple, points)):
+        if error := _mismatch(make_simulation, (), names):
+            raise TypeError(
+                f"make_simulation cannot be called with {', '.join(names) or 'no parameters'} ({error}): "
+                "give the grid the names of its arguments"
+            )
+
+
+def _mismatch(function: Any, arguments: tuple[Any, ...], names: tuple[str, ...]) -> TypeError | None:
+    try:
+        with contextlib.suppress(ValueError):  # some built-in functions have no signature
+            inspect.signature(function, follow_wrapped=False).bind(*arguments, **dict.fromkeys(names))
+    except TypeError as error:
+        return error
+    return None
+
+
+class _Kept:
+    """This sweep's points in a store."""
+
+    def __init__(self, stack: contextlib.ExitStack, store: Any, points: list[Point], functions: str) -> None:
+        self._keys, self._functions, self._warned = keys_of(points), functions, False
+        self._store = stack.enter_context(contextlib.closing(Store(store_path(store))))
+
+    def outcomes(self) -> dict[int, Outcome]:
+        rows = self._store.read(self._keys)
+        if stale := sum(functions != self._functions for functions, _ in rows.values()):
+            warn(
+                f"{stale:,} of these {len(self._keys):,} points come from {self._store.path} and were NOT "
+                "run again, although make_simulation, measure, a value that they use or Python's version has "
+                "changed since. If that changes the results, delete the file or give another store"
+            )
+        return {index: results for index, (_, results) in rows.items()}
+
+    def add(self, index: int, results: str) -> None:
+        try:
+            self._store.write(self._keys[index], self._functions, results)
+        except (sqlite3.Error, OverflowError) as error:
+            if not self._warned:
+                warn(f"a point could not be kept in {self._store.path} ({error}): save the table yourself")
+            self._warned = True
+
+
+class _Watch:
+    """Counts the workers, so that a sweep with none is never silent for long."""
+
+    def __init__(self, client: Any, exists: Callable[[], bool] | None, bar: Bar) -> None:
+        self._client, self._exists, self._bar = client, exists, bar
+        self._last_seen, self._warned = time.monotonic(), False
+
+    def room(self) -> int:
+        if self._exists and not self._exists():
+            raise ClusterLostError("the local cluster ended")
+        try:
+            threads = self._client.nthreads()
+        except Exception as error:
+            raise ClusterLostError("the client lost its cluster") from error
+        self._bar.show_workers(len(threads))
+        if threads:
+            self._last_seen, self._warned = time.monotonic(), False
+        elif time.monotonic() - self._last_seen > PATIENCE and not self._warned:
+            if self._exists:
+                raise ClusterLostError(f"the local cluster had no worker for {PATIENCE:.0f} s")
+            warn(f"the cluster has had no worker for {PATIENCE:.0f} s: the sweep waits until one joins")
+            self._warned = True
+        # An adaptive cluster grows only if it sees work waiting.
+        return max(len(threads), 1) if self._exists else 2 * sum(threads.values()) + 1

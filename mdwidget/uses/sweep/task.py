@@ -1,0 +1,111 @@
+"""What a worker does for one point."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import os
+import pickle
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from . import values
+from .shipping import dumps
+
+_THREADS = "MDWIDGET_THREADS"
+_LARGE = 0.5  # seconds: a shorter point holds little memory, and a full collection would slow it by a tenth
+
+
+class Failure(NamedTuple):
+    text: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> Failure:
+        return cls(f"{type(error).__name__}: {error}".removesuffix(": "))
+
+
+class _OneCore:
+    """A point keeps to its core, unless the worker's environment says otherwise. Threads may overlap."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._points = 0
+        self._undo = contextlib.ExitStack()
+
+    @contextlib.contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            self._points += 1
+            if _THREADS not in os.environ:
+                os.environ[_THREADS] = "1"
+                self._undo.callback(os.environ.pop, _THREADS, None)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._points -= 1
+                if not self._points:
+                    self._undo.close()
+
+
+_one_core = _OneCore()
+
+
+def sweep_point(functions: bytes, parameters: bytes, for_store: bool) -> str | bytes | Failure:
+    """The results, as a store's JSON or as a pickle. Each point unpacks its own copy of everything."""
+    start = time.monotonic()
+    try:
+        with _one_core():
+            results = _measure(functions, parameters)
+        return values.to_json(results) if for_store else _pickled(results)
+    except BaseException as error:  # SystemExit would close the worker
+        return Failure.of(error)
+    finally:
+        # A simulation has cycles, and the next one may need its device's memory.
+        gc.collect(2 if time.monotonic() - start > _LARGE else 1)
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(OSError, ValueError, AttributeError):
+                stream.flush()
+
+
+def _measure(functions: bytes, parameters: bytes) -> dict[str, Any]:
+    make_simulation, measure = pickle.loads(functions)
+    point = {name: pickle.loads(value) for name, value in pickle.loads(parameters).items()}
+    simulation = make_simulation(**point)
+    if simulation is None:
+        raise TypeError("make_simulation returned nothing: end it with `return` and the Simulation")
+    results = measure(simulation)
+    if not isinstance(results, Mapping):
+        what = "nothing" if results is None else f"a {type(results).__name__}"
+        raise TypeError(f"measure returned {what}: return a dict, such as {{'pressure': sim.pressure()}}")
+    for key in results:
+        if not isinstance(key, str):
+            raise TypeError(f"measure returned the key {key!r}: name each result with text")
+    return dict(values.on_host(results))
+
+
+def _pickled(results: dict[str, Any]) -> bytes:
+    packed = {}
+    for key, value in results.items():
+        try:
+            packed[key] = dumps(value)
+        except Exception as error:
+            raise TypeError(
+                f"{key!r} holds a {type(value).__name__}, which cannot be sent back from a worker: "
+                "return numbers, text or arrays"
+            ) from error
+    return pickle.dumps(packed)
+
+
+def unpack(answer: str | bytes | Failure) -> dict[str, Any] | Failure:
+    if isinstance(answer, Failure):
+        return answer
+    if isinstance(answer, str):
+        return values.from_json(answer)
+    try:
+        return {key: pickle.loads(value) for key, value in pickle.loads(answer).items()}
+    except Exception as error:  # its class may exist only on the worker
+        return Failure.of(error)

@@ -1,0 +1,186 @@
+"""Sweeps on real processes, some of which are killed."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import nbformat
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from nbclient import NotebookClient
+from uses.sweep_rig import ENVIRONMENT, alive, argon, command_line_cluster, eventually, point, state
+
+import mdwidget as md
+
+pytestmark = pytest.mark.slow
+GRID = {"temperature": [70, 100, 130], "density": [18.0, 21.0]}
+
+
+@pytest.fixture(scope="module")
+def expected():
+    """From one worker."""
+    table = md.sweep(argon, GRID, state, workers=1)
+    assert table.error.isna().all() and table.pressure[0] == state(argon(70, 18.0))["pressure"]
+    return table
+
+
+def killed_once(marker):
+    def measure(sim):
+        if sim.integrator.temperature == 100 and sim.box[0, 0] > 2.4 and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return state(sim)
+
+    return measure
+
+
+def test_two_workers_one_of_them_killed_give_the_same_table_and_leave_nothing(expected, tmp_path, capfd):
+    before = dict(os.environ), set(psutil.Process().children(recursive=True))
+    table = md.sweep(argon, GRID, killed_once(tmp_path / "killed"), workers=2, progress=False)
+    assert (tmp_path / "killed").exists()
+    pd.testing.assert_frame_equal(table, expected, check_exact=True)
+    assert (dict(os.environ), set(psutil.Process().children(recursive=True))) == before
+    assert capfd.readouterr() == ("", "")
+
+
+def test_dasks_command_line_with_no_nanny_and_a_killed_worker_gives_the_same_table(expected, tmp_path):
+    with command_line_cluster(tmp_path, *[["--no-nanny", "--nthreads", "2"]] * 2) as client:
+        table = md.sweep(argon, GRID, killed_once(tmp_path / "killed"), client)
+        assert len(client.nthreads()) == 1
+    pd.testing.assert_frame_equal(table, expected, check_exact=True)
+
+
+def test_a_crash_is_not_blamed_on_its_neighbours(tmp_path, monkeypatch):
+    def crash(point):
+        time.sleep(0.1 if point["x"] == 1 else 0.3)
+        return os._exit(1) if point["x"] == 1 else {"y": point["x"]}
+
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    with command_line_cluster(tmp_path, ["--nthreads", "2"]) as client:
+        table = md.sweep(point, {"x": range(4)}, crash, client)
+    assert list(table.y.dropna()) == [0, 2, 3]
+    assert table.error[1].startswith("KilledWorker") and table.error.count() == 1
+
+
+def test_a_local_cluster_keeps_to_loopback_and_one_thread_and_its_end_loses_no_row():
+    def look(point):
+        host = psutil.Process().parent()
+        if point["x"] == 1:
+            host.kill()
+            time.sleep(60)
+        sockets = [socket for process in (host, *host.children()) for socket in process.net_connections()]
+        threads = {os.environ[f"{name}_THREADS"] for name in ("MDWIDGET", "OMP_NUM", "OPENBLAS_NUM")}
+        return {"addresses": {socket.laddr.ip for socket in sockets}, "threads": threads}
+
+    with pytest.warns(UserWarning, match="2 of 3 points did not finish"):
+        table = md.sweep(point, {"x": range(3)}, look, workers=1)
+    assert (table.addresses[0], table.threads[0]) == ({"127.0.0.1"}, {"1"})
+    assert [error[:12] for error in table.error[1:]] == ["Not finished"] * 2
+
+
+SCRIPT = """
+import os, time
+import mdwidget as md
+
+def measure(point):
+    with open("ran", "a") as log:
+        log.write(str(point["x"]))
+    while point["x"] == 2 and not os.path.exists("go"):
+        time.sleep(0.05)
+    return {"y": 2 * point["x"]}
+
+print(md.sweep(dict, {"x": range(4)}, measure, store="store", workers=1, progress=False).y.tolist())
+"""
+
+
+def test_a_script_with_no_main_guard_is_interrupted_then_killed_and_goes_on(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    (ran := tmp_path / "ran").touch()
+    (scratch := tmp_path / "scratch").mkdir()
+    options = {"cwd": tmp_path, "env": os.environ | ENVIRONMENT | {"TMPDIR": str(scratch)}, "text": True}
+    options["preexec_fn"] = lambda: signal.signal(
+        signal.SIGINT, signal.SIG_DFL
+    )  # a background job ignores it
+    for stop, so_far in ((signal.SIGINT, "012"), (signal.SIGKILL, "0122")):
+        with subprocess.Popen([sys.executable, "script.py"], stderr=subprocess.PIPE, **options) as script:
+            try:
+                eventually(lambda so_far=so_far: ran.read_text() == so_far)
+                family = psutil.Process(script.pid).children(recursive=True)
+            finally:
+                script.send_signal(stop)
+            said = script.communicate(timeout=60)[1]
+        assert said.endswith("KeyboardInterrupt\n") if stop == signal.SIGINT else said == ""
+        eventually(lambda family=family: not alive(family))
+        assert list(scratch.iterdir()) == []
+    (tmp_path / "go").touch()
+    done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, **options)
+    assert (done.stdout, done.stderr, ran.read_text()) == ("[0, 2, 4, 6]\n", "", "012223")
+
+
+CELL = """
+import os, time, numpy as np, distributed, mdwidget as md
+
+WIDTH = 0.5
+
+@md.pair
+def well(r, depth=1.0):
+    return -depth * md.math.exp(-((r / WIDTH) ** 2))
+
+@md.stencil
+def slope(u, i):
+    return u[i + 1] - u[i]
+
+spring = md.Formula("k*r^2", name="spring", cutoff=1.0, truncation="plain", k=3.0)
+
+def make(depth):
+    open(str(depth), "w").close()
+    while not (os.path.exists("1") and os.path.exists("2")):  # so that both compile at once
+        time.sleep(0.01)
+    system = md.System([[0, 0, 0], [0.5, 0, 0]], box=(3, 3, 3), charge=[1, -1])
+    terms = well(depth=depth, cutoff=1.0, truncation="plain"), spring, md.Ewald(cutoff=1.0)
+    return md.Simulation(system, terms, backend="cpu")
+
+mine = distributed.Client(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+measure = lambda sim: sim.energies() | {"slope": slope(np.array([0.0, 2.0]))[0]}
+table = md.sweep(make, {"depth": [1, 2]}, measure, workers=2)
+assert table.error.isna().all(), list(table.error)
+assert np.allclose(table[["well", "spring", "slope"]], [[-1 / np.e, 0.75, 2], [-2 / np.e, 0.75, 2]])
+assert table.ewald[0] == table.ewald[1] == make(1).energies()["ewald"] and make(1).compilation.cached
+assert distributed.default_client() is mine
+mine.close()
+"""
+
+
+def test_a_notebooks_own_terms_compile_side_by_side_into_empty_caches(tmp_path, monkeypatch):
+    for name in ("MDWIDGET_CACHE", "NUMBA_CACHE_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / name))
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(CELL)])
+    outputs = NotebookClient(notebook, timeout=300).execute(cwd=tmp_path).cells[0].outputs
+    assert {output.name for output in outputs} == {"stdout"}, outputs
+    lines = "".join(output.text for output in outputs).strip().splitlines()
+    assert all("/2 points" in line for line in lines) and "2/2 points" in lines[-1]
+    assert list((tmp_path / "NUMBA_CACHE_DIR").rglob("*.nbi")) and not list(tmp_path.rglob("*.partial"))
+
+
+@pytest.mark.gpu
+def test_a_sweep_on_the_gpu(tmp_path, monkeypatch):
+    def measure(sim):
+        import cupy
+
+        results = state(sim) | {"ran_on": sim.backend, "gpus": cupy.cuda.runtime.getDeviceCount()}
+        sim.add(md.Formula("k*exp(-r)", cutoff=0.9, k=1.0))  # a new tuple, which elsewhere starts compilers
+        time.sleep(0.5)
+        return results | {"array": cupy.arange(3), "children": len(psutil.Process().children())}
+
+    grid = {"temperature": [70, 100, 130], "backend": "auto"}
+    plain = [state(argon(temperature, backend="cuda"))["pressure"] for temperature in grid["temperature"]]
+    monkeypatch.setenv("MDWIDGET_CACHE", str(tmp_path / "cache"))
+    table = md.sweep(argon, grid, measure, store=tmp_path / "store")
+    assert table.error.isna().all(), list(table.error)
+    assert list(table.pressure) == plain and "cpu" not in set(table.ran_on)
+    assert (set(table.gpus), set(table.children)) == ({1}, {0})
+    assert type(table["array"][0]) is np.ndarray
