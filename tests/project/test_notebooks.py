@@ -15,6 +15,11 @@ NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 LESSONS = [FOLDER / "tour.ipynb", *sorted(FOLDER.glob("[0-9][0-9]-*.ipynb"))]
 CHECKS = lesson_checks_a.CHECKS | lesson_checks_b.CHECKS
 EXAMPLE_CHECKS = {"peptide.ipynb": "assert difference < 1e-4 and len(sim.interactions) == 5, difference"}
+EXAMPLE_CHECKS["equation-of-state.ipynb"] = """
+assert len(table) == 24 and table.error.isna().all() and len(comparison) == 3
+assert (comparison.energy - comparison.energy_nist).abs().max() < 0.035, comparison
+assert (comparison.pressure - comparison.pressure_nist).abs().max() < 0.2, comparison
+"""
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
