@@ -1,11 +1,10 @@
 """Every kernel of the portable plan compiles for AMD. It needs numba-hip and a ROCm compiler, but no GPU."""
 
-import contextlib
+import gc
 import math
-import multiprocessing
 import re
+import struct
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from types import SimpleNamespace
 
@@ -36,6 +35,15 @@ FOR_EITHER_BOX = {
 }  # fmt: skip
 
 
+@pytest.fixture(scope="module", autouse=True)
+def seldom_collecting():
+    """Numba keeps millions of objects, which each collection would go through."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000)
+    yield
+    gc.set_threshold(*before)
+
+
 @pytest.fixture(autouse=True)
 def without_scipy(monkeypatch):
     """It only works out a launch's arguments, and a toolchain's Python may have no more than Numba needs."""
@@ -44,42 +52,41 @@ def without_scipy(monkeypatch):
     monkeypatch.setitem(sys.modules, "scipy.fft", SimpleNamespace(next_fast_len=lambda n, real=True: n))
 
 
-@pytest.fixture(scope="module")
-def processes():
-    spawn = multiprocessing.get_context("spawn")
-    with contextlib.ExitStack() as stack:
-        yield {name: stack.enter_context(ProcessPoolExecutor(1, spawn)) for name in ARCHITECTURES}
-
-
 @pytest.fixture
-def compiled(processes):
+def compiled(monkeypatch):
     """Compiles a kernel for each architecture, checks the code objects, and gives their assembly."""
+    from rocm import comgr
 
-    def compile_for_all(source, precision, tilted=False, disassemble=False):
-        asked = {
-            name: process.submit(amd.describe, source, precision, tilted, name, disassemble)
-            for name, process in processes.items()
-        }
-        for name, (number, wavefront) in ARCHITECTURES.items():
-            code = asked[name].result()
-            says = code.metadata
-            assert code.header == (b"\x7fELF", EM_AMDGPU, number)
-            assert (says[".name"], int(says[".wavefront_size"])) == (machine_code.ENTRY, wavefront)
-            taken = [int(each[".size"]) for each in says[".args"] if "hidden" not in each[".value_kind"]]
-            assert taken == code.passed
-            assert int(says[".max_flat_workgroup_size"]) >= 512
-            assert says[".uses_dynamic_stack"] == "0" and code.undefined == []
-        return {name: future.result().assembly for name, future in asked.items()}
+    def for_one(kernel, precision, tilted, name):
+        amd.plug_in(name, monkeypatch)
+        code = machine_code.build(kernel, precision, name, tilted)
+        number, wavefront = ARCHITECTURES[name]
+        assert struct.unpack_from("<4s14xH28xB", code) == (b"\x7fELF", EM_AMDGPU, number)
+        # The metadata is MessagePack. comgr's reader of it takes longer than the compiler.
+        assert b".wavefront_size" + bytes([wavefront]) in code and b".uses_dynamic_stack\xc2" in code
+        assert b".max_flat_workgroup_size\xcd\x04\x00" in code
+        taken = re.findall(rb"\.size(.)\xab\.value_kind.(?:by_value|global_buffer)", code, re.DOTALL)
+        assert [*map(ord, taken)] == amd.argument_bytes(kernel, precision, tilted)
+        symbols = comgr.parse_code_symbols(code, len(code))
+        assert symbols[machine_code.ENTRY]["type"] == "FUNC"
+        assert [name for name, symbol in symbols.items() if name and symbol["is_undefined"]] == []
+        isa = f"amdgcn-amd-amdhsa--{name}"
+        return partial(comgr.disassemble_code_obj_function, code, isa, machine_code.ENTRY)
 
-    return compile_for_all
+    def for_all(kernel, precision, tilted=False):
+        return {name: for_one(kernel, precision, tilted, name) for name in ARCHITECTURES}
+
+    return for_all
 
 
 def static(name):
-    return partial(static_kernel, name, portable=True)
+    return static_kernel(name, portable=True)
 
 
 def bound(binder, name, *arguments):
-    return partial(amd.bound, binder, arguments, name)
+    from mdwidget.backends.gpu import toolchain
+
+    return getattr(getattr(toolchain, binder)(*arguments, portable=True), name)
 
 
 @both_precisions
@@ -154,27 +161,30 @@ def test_stencils(compiled, precision):
 
 
 def test_a_single_precision_step_uses_no_double_and_calls_nothing(compiled):
-    terms = md.LennardJones(cutoff=1.0), md.Yukawa(cutoff=1.0), md.PeriodicTorsion([(0, 1, 2, 3)], periodicity=3, k=1.0)
+    terms = (
+        md.LennardJones(cutoff=1.0),
+        md.Yukawa(cutoff=1.0),
+        md.PeriodicTorsion([(0, 1, 2, 3)], periodicity=3, k=1.0),
+    )
     step = bound("bind", "step", program(*terms), "single")
-    for assembly in compiled(step, "single", disassemble=True).values():
-        assert re.findall(r"\w*_f64\w*|s_swappc\w*", assembly) == []
-        assert re.search(r"_load_(dwordx4|b128)", assembly), "rows of four should be read in one load"
+    for assembly in compiled(step, "single").values():
+        assert re.findall(r"\w*_f64\w*|s_swappc\w*", assembly()) == []
+        assert re.search(r"_load_(dwordx4|b128)", assembly()), "rows of four should be read in one load"
 
 
 def test_a_sum_over_a_warp_takes_in_the_whole_wavefront(compiled):
     """Two doubles, each in two halves, change lanes once for each doubling."""
-    for name, assembly in compiled(static("motion.sum_motion"), "single", disassemble=True).items():
-        assert 2 ** (assembly.count("ds_bpermute") / 4) == ARCHITECTURES[name][1]
+    for name, assembly in compiled(static("motion.sum_motion"), "single").items():
+        assert 2 ** (assembly().count("ds_bpermute") / 4) == ARCHITECTURES[name][1]
 
 
 def test_charges_are_spread_by_the_hardwares_own_atomic_addition(compiled):
-    for assembly in compiled(static("mesh.spread"), "single", disassemble=True).values():
-        assert re.search(r"_atomic_add_(x2|u64)", assembly) and "cmpswap" not in assembly
+    for assembly in compiled(static("mesh.spread"), "single").values():
+        assert re.search(r"_atomic_add_(x2|u64)", assembly()) and "cmpswap" not in assembly()
 
 
-def test_a_second_architecture_in_one_process_is_refused(compiled, processes):
-    compiled(static("motion.fold"), "single")
+def test_a_second_architecture_in_one_process_is_refused(monkeypatch):
+    amd.plug_in("gfx90a", monkeypatch)
+    machine_code.build(static("motion.fold"), "single", "gfx90a")
     with pytest.raises(RuntimeError, match=r"gfx90a.*gfx1100.*HIP_VISIBLE_DEVICES"):
-        processes["gfx90a"].submit(
-            amd.describe, static("motion.fold"), "single", False, "gfx1100", False
-        ).result()
+        machine_code.build(static("motion.fold"), "single", "gfx1100")

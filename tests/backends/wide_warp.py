@@ -3,11 +3,12 @@
 Two real warps make one, and meet at a named barrier. Use it as `pytest -p backends.wide_warp -m gpu`.
 """
 
+import importlib
 import os
 import tempfile
 
 from llvmlite import ir
-from numba import cuda, float64
+from numba import cuda
 
 from mdwidget.backends.gpu.kernels import vendor
 from mdwidget.backends.gpu.kernels.vendor import device, intrinsic, types
@@ -39,7 +40,7 @@ def as_type_of(_, model, value):
 def exchange(value, lane_mask):
     if lane_mask < 32:
         return cuda.shfl_xor_sync(-1, value, types.int32(lane_mask))
-    thread, passed = cuda.threadIdx.x, cuda.shared.array(256, float64)
+    thread, passed = cuda.threadIdx.x, letterbox()
     passed[thread] = value
     meet(1 + thread // WIDTH)
     other = as_type_of(value, passed[thread ^ lane_mask])
@@ -48,6 +49,7 @@ def exchange(value, lane_mask):
 
 
 vendor.warp_size, vendor.exchange = warp_size, exchange
+letterbox = importlib.import_module("mdwidget.backends.gpu.kernels.primitives")._shared(types.float64, 256)
 os.environ["MDWIDGET_GPU_PLAN"] = "portable"
 if "PYTEST_XDIST_WORKER" not in os.environ:  # these kernels must not be taken for the real ones
     _cache = tempfile.TemporaryDirectory()

@@ -1,6 +1,5 @@
-"""Compile for an AMD card that is not there. Each architecture needs a process of its own."""
+"""Compile for an AMD card that is not there."""
 
-import struct
 import typing
 from types import SimpleNamespace
 
@@ -19,26 +18,19 @@ def argument_bytes(annotation, precision, tilted):
     return [size for field in fields for size in argument_bytes(field, precision, tilted)]
 
 
-def bound(binder, arguments, name):
-    from mdwidget.backends.gpu import toolchain
+def plug_in(architecture, monkeypatch):
+    """As if in a new process with this card, except that device functions keep their types."""
+    from numba.hip import codegen, dispatcher
 
-    return getattr(getattr(toolchain, binder)(*arguments, portable=True), name)
+    label = codegen.HIPCodeLibrary._apply_llvm_amdgpu_modifications
+    label = getattr(label, "original", label)
 
+    def forget_the_last_card(library, *arguments):
+        for function in library._module.functions:
+            function.attributes -= {each for each in function.attributes if each.startswith('"target-')}
+        label(library, *arguments)
 
-def describe(source, precision, tilted, architecture, disassemble):
-    """What the code object says of itself, and what a launch would pass to it."""
-    from numba.hip import dispatcher
-    from rocm import comgr
-
-    dispatcher.get_current_device = lambda: SimpleNamespace(amdgpu_arch=architecture)
-    kernel = source()
-    code = machine_code.build(kernel, precision, architecture, tilted)
-    (metadata,) = comgr.parse_code_obj_metadata(code, len(code))["amdhsa.kernels"]
-    symbols, isa = comgr.parse_code_symbols(code, len(code)), f"amdgcn-amd-amdhsa--{architecture}"
-    return SimpleNamespace(
-        header=struct.unpack_from("<4s14xH28xB", code),
-        metadata=metadata,
-        undefined=[name for name, symbol in symbols.items() if name and symbol["is_undefined"]],
-        passed=argument_bytes(kernel, precision, tilted),
-        assembly=disassemble and comgr.disassemble_code_obj_function(code, isa, machine_code.ENTRY),
-    )
+    forget_the_last_card.original = label
+    monkeypatch.setattr(dispatcher, "get_current_device", lambda: SimpleNamespace(amdgpu_arch=architecture))
+    monkeypatch.setattr(codegen.HIPCodeLibrary, "_apply_llvm_amdgpu_modifications", forget_the_last_card)
+    monkeypatch.setattr(machine_code, "_first_architecture", {})

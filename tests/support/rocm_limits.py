@@ -1,5 +1,8 @@
 """Take from CuPy on NVIDIA what CuPy 14.2 lacks on ROCm, so that the portable plan cannot lean on it."""
 
+import importlib
+from types import SimpleNamespace
+
 import pytest
 
 
@@ -18,7 +21,13 @@ def impose(monkeypatch):
         begin_capture = lacking("stream capture")  # as its docstring says
 
     monkeypatch.setattr(cupy.cuda, "Stream", Stream)
-    monkeypatch.setattr(cupy.cuda.runtime, "is_hip", True)  # the FFTs take their ways for ROCm
+    # The FFTs, but not CuPy's compiler, take their ways for ROCm.
+    runtime = SimpleNamespace(**vars(cupy.cuda.runtime) | {"is_hip": True})
+    on_rocm = SimpleNamespace(
+        **vars(cupy) | {"cuda": SimpleNamespace(**vars(cupy.cuda) | {"runtime": runtime})}
+    )
+    for name in ("cupy.fft._fft", "cupyx.scipy.fftpack._fft"):
+        monkeypatch.setattr(importlib.import_module(name), "cupy", on_rocm)
     # cupy_backends/hip/cupy_hip.h answers it with an error.
     monkeypatch.setattr(cupy.cuda.driver, "funcSetAttribute", lacking("funcSetAttribute"))
     # The installation guide lists these as not yet supported.

@@ -63,6 +63,8 @@ class Helpers:
 
     def start(self, practice: list[Job]) -> None:
         """Numba's first compilation is its slowest, so each process begins with `practice`."""
+        if os.environ.get("MDWIDGET_THREADS") == "1":  # as in a sweep, whose workers have a core each
+            return
         with self._lock:
             for _ in range(COUNT - self._alive):
                 threading.Thread(

@@ -15,6 +15,7 @@ from .vendor import intrinsic, types
 from .vendor import warp_size as warp_size
 
 _I32 = ir.IntType(32)
+_SHARED = 3  # the address space, for both vendors
 _FARTHEST_INDEX = 2**30
 grid_vote: Any = None  # only the resident plan has a barrier across the grid
 
@@ -72,17 +73,22 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 def _roughly(x: Any) -> tuple[str, ...]:
-    """Good to about the last bit in single precision, which saves some ten instructions."""
+    """Good to about the last bit in single precision, which saves some ten instructions on AMD."""
     return ("afn",) if x == types.float32 else ()
 
 
-@intrinsic
-def sqrt(_: Any, x: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        root = builder.module.declare_intrinsic("llvm.sqrt", [args[0].type])
-        return builder.call(root, args, fastmath=_roughly(x))
+def _of_llvm(name: str, rough: bool = False) -> Any:
+    def function(_: Any, x: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            declared = builder.module.declare_intrinsic(f"llvm.{name}", [args[0].type])
+            return builder.call(declared, args, fastmath=_roughly(x) if rough else ())
 
-    return x(x), build
+        return x(x), build
+
+    return intrinsic(function)
+
+
+sqrt, _floor = _of_llvm("sqrt", rough=True), _of_llvm("floor")
 
 
 @intrinsic
@@ -100,25 +106,22 @@ def sin_cos(angle: float) -> Any:
     return math.sin(angle), math.cos(angle)
 
 
-@intrinsic
-def nearest(_: Any, x: Any, scale: Any) -> Any:
-    """The whole number nearest to x * scale: a sum this large has no room for a fraction."""
+@device
+def nearest(x: float, scale: float) -> Any:
+    """The whole number nearest to x * scale, and of two the one nearer zero.
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        large = args[0].type(1.5 * 2 ** (23 if x == types.float32 else 52))
-        product = builder.fmul(*args, flags=("contract",))
-        return builder.fsub(builder.fadd(product, large, flags=("contract",)), large)
-
-    return x(x, x), build
+    NVVM has no `rint`. Adding a large number would not do: the compiler merges that into the sum before it.
+    """
+    product = x * scale
+    negative = _floor(like(x, 0.5) - abs(product))
+    return where(product < like(x, 0), negative, -negative)
 
 
 @device
 def floor_index(x: float) -> Any:
     """Round down to a 32-bit integer. It saturates, so that no position, NaN included, is undefined."""
     limit = like(x, _FARTHEST_INDEX)
-    inside = where(x > -limit, where(x < limit, x, limit), -limit)
-    toward_zero = types.int32(inside)
-    return types.int32(toward_zero - (like(x, toward_zero) > inside))
+    return types.int32(_floor(where(x > -limit, where(x < limit, x, limit), -limit)))
 
 
 @intrinsic
@@ -158,10 +161,27 @@ def place_in_block() -> tuple[int, int, int]:
     return gpu.blockIdx.x, gpu.threadIdx.x, gpu.blockDim.x
 
 
+def _shared(dtype: Any, count: int) -> Any:
+    """Gives an array in the block's shared memory. Numba-CUDA's own fails to link in a device function."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        item, module = context.get_data_type(dtype), builder.module
+        array = ir.GlobalVariable(
+            module, ir.ArrayType(item, count), module.get_unique_name("shared"), _SHARED
+        )
+        array.linkage, array.initializer = "internal", ir.Constant(array.value_type, ir.Undefined)
+        return builder.addrspacecast(array, item.as_pointer())
+
+    return intrinsic(lambda _: (types.CPointer(dtype)(), build))
+
+
+_ballot_box = _shared(types.int32, 1)
+
+
 @device
 def block_vote(vote: bool) -> bool:
     """A barrier across the block that also says whether any of its threads voted."""
-    anyone = gpu.shared.array(1, types.int32)
+    anyone = _ballot_box()
     gpu.syncthreads()  # all have read the last vote
     if gpu.threadIdx.x == 0:
         anyone[0] = 0
