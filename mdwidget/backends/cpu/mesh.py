@@ -6,6 +6,7 @@ import functools
 import math
 import operator
 from collections.abc import Sequence
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -15,14 +16,27 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ...compiler.cache import content_hash
 from ...physics.box import Cell, cell_of
 from ...physics.checks import Floats
 from ...physics.mesh import ORDER, SPLINE, influence
 from ...physics.parts import MeshPart
 from .lanes import Value
+from .native import _target
 
 _WIDTH = 8  # of a vector. Rows along z run on by so many points, which stand for their first ones.
-_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+_compiled = numba.njit(**_OPTIONS)
+
+
+@functools.cache
+def _cached(loop: Any, real: np.dtype[Any]) -> Any:
+    """Numba numbers a function's files on disk with no lock, so two processes that compile it for different
+    types or processors can leave one's code under the other's entry. Hence a name for each.
+    """
+    own = FunctionType(loop.__code__, loop.__globals__)
+    own.__qualname__ = f"{loop.__name__}_{real.name}_{content_hash(_target())[:8]}"
+    return numba.njit(cache=True, **_OPTIONS)(own)
 
 
 class _Stamp:
@@ -119,7 +133,6 @@ def _place(x: float, y: float, z: float, lengths: Any, shape: Any) -> Any:
     return _starts(i, nx, ny * row, k) + _starts(j, ny, row, 0), (u, v, w)
 
 
-@_compiled
 def _spread(positions: Floats, charges: Floats, lengths: Any, mesh: Any) -> None:
     mesh.reshape(-1)[:] = 0
     for atom in range(len(charges)):
@@ -132,7 +145,6 @@ def _spread(positions: Floats, charges: Floats, lengths: Any, mesh: Any) -> None
                 mesh[i, j, k] += mesh[i, j, row - _WIDTH + k]
 
 
-@_compiled
 def _gather(positions: Floats, charges: Floats, lengths: Any, potential: Any, mesh: Any) -> Floats:
     nx, ny, nz = potential.shape
     for i in range(nx):
@@ -160,6 +172,7 @@ class Mesh:
         self._part, self._charges = part, np.array(part.charges)
         self._mesh = np.zeros((*part.shape[:2], part.shape[2] + _WIDTH), real)
         self._cell = cell_of(None)
+        self._spread, self._gather = (_cached(loop, self._mesh.dtype) for loop in (_spread, _gather))
 
     def _along_axes(self, positions: Floats, cell: Cell) -> Floats:
         """Coordinates whose periods are `_lengths`."""
@@ -168,7 +181,7 @@ class Mesh:
         return np.einsum("ij,kj->ik", positions, cell.reciprocal, order="C") if cell.tilted else positions
 
     def _spectrum(self, coordinates: Floats) -> Any:
-        _spread(coordinates, self._charges, self._lengths, self._mesh)
+        self._spread(coordinates, self._charges, self._lengths, self._mesh)
         along_z = scipy.fft.rfft(self._mesh[..., :-_WIDTH])[..., : self._influence.shape[2]]
         return scipy.fft.fft2(along_z, axes=(0, 1))
 
@@ -188,7 +201,7 @@ class Mesh:
         spectrum *= self._influence
         along_z = scipy.fft.ifft2(spectrum, axes=(0, 1), norm="forward", overwrite_x=True)
         potential = scipy.fft.irfft(along_z, self._part.shape[2], norm="forward")
-        forces: Floats = _gather(coordinates, self._charges, self._lengths, potential, self._mesh)
+        forces: Floats = self._gather(coordinates, self._charges, self._lengths, potential, self._mesh)
         return np.einsum("ij,jk->ik", forces, cell.reciprocal) if cell.tilted else forces
 
     def energy_and_virial(self, positions: Floats, cell: Cell) -> tuple[float, float]:
