@@ -29,6 +29,8 @@ def argon(temperature, backend):
 def steps_for(seconds, backend):
     """This also fills the kernel cache."""
     sim, steps, taken = argon(120, backend), 100, 0
+    sim.run(steps, progress=False)  # which may compile, and so is not timed
+    sim.pressure()
     while taken < 0.3:
         steps, start = 2 * steps, time.perf_counter()
         sim.run(steps, progress=False)
@@ -67,17 +69,22 @@ def main():
     parser.add_argument("--out", type=Path, help="write the figures here, as JSON")
     options = parser.parse_args()
 
+    os.environ["MDWIDGET_THREADS"] = "1"  # a point's length is found on one core, as a worker runs it
     steps, counts = steps_for(options.seconds, "cpu"), {1, 2, min(cpu_count(), len(TEMPERATURES))}
     rows, pressures = zip(*(timed("cpu", workers, steps) for workers in sorted(counts)), strict=True)
     gain, same = rows[0]["seconds"] / rows[1]["seconds"], all(each == pressures[0] for each in pressures)
     print(f"Two workers give {gain:.2f} times the throughput of one; the tables are the same: {same}")
     figures = {"cores": cpu_count(), "two against one": round(gain, 2), "same": same, "runs": list(rows)}
-    if probe().usable:
-        steps_for(0, "gpu")
+    try:
         figures["gpu"] = probe().summary
-        figures["runs"].append(timed("gpu", None, steps)[0])
-    if options.out:
-        options.out.write_text(json.dumps(figures, indent=1) + "\n")
+        print(f"GPU: {figures['gpu']}", flush=True)
+        if probe().usable:
+            steps_for(0, "gpu")
+            figures["runs"].append(timed("gpu", None, steps)[0])
+    finally:
+        if options.out:
+            options.out.parent.mkdir(parents=True, exist_ok=True)
+            options.out.write_text(json.dumps(figures, indent=1) + "\n")
     sys.exit(0 if gain >= TARGET and same else 1)
 
 

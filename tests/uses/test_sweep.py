@@ -86,8 +86,19 @@ def test_a_list_of_points_such_as_every_tuple(client):
 
 
 def test_a_table_is_a_grid_too(client):
-    grid = pd.DataFrame({"a": [1, 2], "b": [0.5, 0.25]})
-    assert list(md.sweep(point, grid, lambda p: {"c": p["a"] * p["b"]}, client).c) == [0.5, 0.5]
+    grid = pd.DataFrame({"a": [1, 2], "b": [0.5, 0.75]}, index=[1, 0])
+    grid["c"] = md.sweep(point, grid, lambda p: pd.Series({"c": p["a"] * p["b"]}), client).c
+    assert list(grid.c) == [0.5, 1.5]
+    assert list(md.sweep(point, {"x": grid}, lambda p: {"c": p["x"].c.sum()}, client).c) == [2]
+
+
+def test_gaps_in_the_results_stay_gaps(client):
+    def measure(point):
+        return {"big": 1 / point["x"] > 0.7, "mean": np.ma.masked_equal([point["x"]], 2).mean()}
+
+    table = md.sweep(point, {"x": range(3)}, measure, client)
+    assert list(table[table.big].x) == [1] and list(table[~table.big].x) == [2]
+    assert list(table["mean"].isna()) == [True, False, True]
 
 
 def test_interactions_and_their_kinds_are_values(client):
@@ -137,6 +148,11 @@ def test_a_failure_is_a_row_with_no_measurements(client, fault, message):
     assert list(table.columns) == ["x", "y", "error"]
     assert table.error[1].startswith(message)
     assert list(table.error.isna()) == list(table.y.notna()) == [True, False, True]
+
+
+def test_a_sweep_in_which_every_point_fails_says_why(client):
+    with pytest.warns(UserWarning, match="every point failed, the first with KeyError: 'y'"):
+        assert md.sweep(point, {"x": [1, 2]}, lambda p: p["y"], client).error.count() == 2
 
 
 def test_a_result_never_overwrites_a_column(client):
@@ -226,6 +242,7 @@ BAD = {
     "two-arguments": ({"measure": lambda sim, point: {}}, TypeError, "one argument"),
     "address": ({"client": "tcp://127.0.0.1:1"}, TypeError, "give distributed.Client"),
     "no-workers": ({"workers": 0}, ValueError, "at least 1"),
+    "store-out-of-reach": ({"store": "x" * 999}, ValueError, "store .* cannot be (opened|used)"),
     "store": ({"store": True}, TypeError, "path of a file"),
 }
 
@@ -259,4 +276,4 @@ sys.modules["distributed"] = None
 md.sweep(dict, {}, dict)
 """
     error = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
-    assert error.endswith("ImportError: md.sweep needs distributed: pip install 'mdwidget[sweep]'\n")
+    assert error.endswith('needs distributed: in mdwidget\'s folder, run pip install ".[sweep]"\n')

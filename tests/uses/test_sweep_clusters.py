@@ -6,15 +6,14 @@ import subprocess
 import sys
 import time
 
-import nbformat
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from nbclient import NotebookClient
 from uses.sweep_rig import ENVIRONMENT, alive, argon, command_line_cluster, eventually, point, state
 
 import mdwidget as md
+from mdwidget.backends.gpu.probe import probe
 
 pytestmark = pytest.mark.slow
 GRID = {"temperature": [70, 100, 130], "density": [18.0, 21.0]}
@@ -39,11 +38,11 @@ def killed_once(marker):
 
 
 def test_two_workers_one_of_them_killed_give_the_same_table_and_leave_nothing(expected, tmp_path, capfd):
-    before = dict(os.environ), set(psutil.Process().children(recursive=True))
+    environment, children = dict(os.environ), set(psutil.Process().children(recursive=True))
     table = md.sweep(argon, GRID, killed_once(tmp_path / "killed"), workers=2, progress=False)
     assert (tmp_path / "killed").exists()
     pd.testing.assert_frame_equal(table, expected, check_exact=True)
-    assert (dict(os.environ), set(psutil.Process().children(recursive=True))) == before
+    assert os.environ == environment and set(psutil.Process().children(recursive=True)) <= children
     assert capfd.readouterr() == ("", "")
 
 
@@ -74,6 +73,7 @@ def test_a_local_cluster_keeps_to_loopback_and_one_thread_and_its_end_loses_no_r
             time.sleep(60)
         sockets = [socket for process in (host, *host.children()) for socket in process.net_connections()]
         threads = {os.environ[f"{name}_THREADS"] for name in ("MDWIDGET", "OMP_NUM", "OPENBLAS_NUM")}
+        assert os.environ.get("MALLOC_TRIM_THRESHOLD_") != "65536"  # Dask's default
         return {"addresses": {socket.laddr.ip for socket in sockets}, "threads": threads}
 
     with pytest.warns(UserWarning, match="2 of 3 points did not finish"):
@@ -156,6 +156,9 @@ mine.close()
 
 
 def test_a_notebooks_own_terms_compile_side_by_side_into_empty_caches(tmp_path, monkeypatch):
+    import nbformat  # here, so that the GPU's test needs neither
+    from nbclient import NotebookClient
+
     for name in ("MDWIDGET_CACHE", "NUMBA_CACHE_DIR"):
         monkeypatch.setenv(name, str(tmp_path / name))
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(CELL)])
@@ -174,13 +177,16 @@ def test_a_sweep_on_the_gpu(tmp_path, monkeypatch):
         results = state(sim) | {"ran_on": sim.backend, "gpus": cupy.cuda.runtime.getDeviceCount()}
         sim.add(md.Formula("k*exp(-r)", cutoff=0.9, k=1.0))  # a new tuple, which elsewhere starts compilers
         time.sleep(0.5)
-        return results | {"array": cupy.arange(3), "children": len(psutil.Process().children())}
+        children = [child.cmdline() for child in alive(psutil.Process().children())]
+        return results | {"array": cupy.arange(3), "children": children}
 
     grid = {"temperature": [70, 100, 130], "backend": "auto"}
     plain = [state(argon(temperature, backend="cuda"))["pressure"] for temperature in grid["temperature"]]
     monkeypatch.setenv("MDWIDGET_CACHE", str(tmp_path / "cache"))
     table = md.sweep(argon, grid, measure, store=tmp_path / "store")
     assert table.error.isna().all(), list(table.error)
-    assert list(table.pressure) == plain and "cpu" not in set(table.ran_on)
-    assert (set(table.gpus), set(table.children)) == ({1}, {0})
-    assert type(table["array"][0]) is np.ndarray
+    print(table.to_string(), plain)
+    assert set(table.ran_on) == {probe().backend} and set(table.gpus) == {1}
+    assert type(table["array"][0]) is np.ndarray and list(table["array"][0]) == [0, 1, 2]
+    assert list(table.pressure) == plain
+    assert list(table.children) == [[]] * 3

@@ -146,6 +146,8 @@ system, term = md.System([[0, 0, 0]]), md.Formula("k*r", k=3.0)
 def well(r, depth=1.0): return -depth * r
 class Settings:
     def dt(self): return 0.002
+    @classmethod
+    def friction(cls): return 1.5
 @functools.cache
 def helper(n): return n and helper(n - 1) + 7
 def outer(scale):
@@ -162,6 +164,7 @@ EDITS = {
     "formula": ("k*r", "k/r"),
     "interaction": ("-depth", "depth"),
     "method": ("0.002", "0.004"),
+    "class-method": ("1.5", "2.5"),
     "helper": ("+ 7", "+ 8"),
     "closure": ("outer(5)", "outer(6)"),
     "keyword": ("every=20", "every=30"),
@@ -180,6 +183,13 @@ def test_an_edit_is_noticed(edit):
     assert fingerprint_of(NOTEBOOK.replace(*edit)) != fingerprint_of(NOTEBOOK)
 
 
+@pytest.mark.parametrize(
+    "more", ["dt = sin = 3", "md.Simulation(system, backend='cpu')"], ids=["name", "use"]
+)
+def test_later_cells_are_no_edit(more):
+    assert fingerprint_of(NOTEBOOK + more) == fingerprint_of(NOTEBOOK)
+
+
 def test_comments_and_a_new_process_are_no_edit():
     script = f"# A comment\n\n{NOTEBOOK}\nfrom {fingerprint.__module__} import *\nprint(fingerprint(measure))"
     printed = subprocess.check_output([sys.executable, "-c", script], env=os.environ | ENVIRONMENT, text=True)
@@ -190,7 +200,8 @@ def test_what_cannot_be_stored_is_named(client, store):
     with pytest.raises(TypeError, match=r"recognise x=.*function has no lasting identity"):
         md.sweep(point, {"x": [lambda: 1]}, clock, client, store=store)
     assert not store.exists()
-    table = md.sweep(point, {"x": [1]}, lambda p: {"y": [object()]}, client, store=store)
+    with pytest.warns(UserWarning, match="every point failed"):
+        table = md.sweep(point, {"x": [1]}, lambda p: {"y": [object()]}, client, store=store)
     assert table.error[0].startswith("TypeError: 'y' holds a value of type object, which a store")
 
 
@@ -214,8 +225,23 @@ def test_another_file_is_refused_and_unharmed(client, tmp_path, make, message):
     with pytest.raises(ValueError, match=message):
         md.sweep(point, {"x": [1]}, clock, client, store=path)
     assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
-    with pytest.raises(ValueError, match="is a folder"):
-        md.sweep(point, {"x": [1]}, clock, client, store=tmp_path)
+
+
+@pytest.mark.parametrize("ending", ["", "/new/"], ids=["existing", "named-as-one"])
+def test_a_folder_holds_the_store(client, tmp_path, ending):
+    first, again = (md.sweep(point, {"x": [1]}, clock, client, store=f"{tmp_path}{ending}") for _ in range(2))
+    assert first.time[0] == again.time[0] and Path(f"{tmp_path}{ending}", "sweep.sqlite").is_file()
+
+
+def test_a_damaged_digit_is_run_again(client, store):
+    def measure(point):
+        return {"y": 1111 * point["x"]}
+
+    md.sweep(point, {"x": [1, 2]}, measure, client, store=store)
+    store.write_bytes(store.read_bytes().replace(b'"y": 2222', b'"y": 2322'))
+    with pytest.warns(UserWarning, match="1 of these 2 points are damaged"):
+        assert list(md.sweep(point, {"x": [1, 2]}, measure, client, store=store).y) == [1111, 2222]
+    md.sweep(point, {"x": [1, 2]}, measure, client, store=store)
 
 
 def test_a_write_that_was_cut_off_is_undone(client, store):

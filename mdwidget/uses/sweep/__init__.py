@@ -25,7 +25,7 @@ def sweep(
         grid: a dict of each parameter's values, for all their combinations; or a list of dicts, one a point.
         measure: runs the simulation, and returns a dict of results.
         client: a Dask Client. None starts a cluster on this machine, with a worker per GPU or per core.
-        store: a file that keeps finished points, which are then not run again.
+        store: a file or a folder that keeps finished points, which are then not run again.
         workers: how many workers to start, when there is no client.
         progress: show a bar.
 
@@ -33,7 +33,8 @@ def sweep(
         A pandas DataFrame with a row per point: its parameters, its results, and `error` if it failed.
     """
     if missing := [name for name in ("distributed", "pandas") if not find_spec(name)]:
-        raise ImportError(f"md.sweep needs {' and '.join(missing)}: pip install 'mdwidget[sweep]'")
+        remedy = 'in mdwidget\'s folder, run pip install ".[sweep]"'
+        raise ImportError(f"md.sweep needs {' and '.join(missing)}: {remedy}")
     from .running import run
 
     return run(make_simulation, grid, measure, client, store, workers, progress)

@@ -6,6 +6,7 @@ line numbers do not count.
 
 from __future__ import annotations
 
+import dis
 import hashlib
 import sys
 import sysconfig
@@ -17,9 +18,11 @@ from typing import Any
 import numpy as np
 
 from ...physics.definition import Definition
+from ...physics.system import System
 from ..stencil import Stencil
 
 _DEEPEST = 60
+_LOADS = "LOAD_GLOBAL", "LOAD_NAME"
 
 
 def is_users_own(module_name: str | None) -> bool:
@@ -29,8 +32,12 @@ def is_users_own(module_name: str | None) -> bool:
     file = getattr(sys.modules.get(module_name or ""), "__file__", None)
     if file is None or module_name == "__main__":
         return True
-    installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
-    return not installed and not Path(file).is_relative_to(sysconfig.get_path("stdlib"))
+    path = Path(file)
+    if {"site-packages", "dist-packages"} & {*path.parts}:
+        return False
+    root = path.joinpath(*[".."] * (str(module_name).count(".") + (path.stem == "__init__") + 1)).resolve()
+    installed = any(root.glob("*.dist-info"))  # as by pip install --target
+    return not installed and not path.is_relative_to(sysconfig.get_path("stdlib"))
 
 
 def fingerprint(*functions: Any) -> str:
@@ -80,11 +87,13 @@ def _parts(value: Any) -> list[Any]:
         return [value._function, value._options]
     if isinstance(value, Stencil):
         return [value._function]
+    if isinstance(value, System):  # without what it has cached
+        return [getattr(value, name) for name in System.__annotations__]
     if isinstance(value, property):
         return [value.fget]
     try:
         # Caches and Numba's compiled functions wrap the function that matters.
-        if callable(value) and hasattr(value, "__wrapped__"):
+        if (callable(value) or isinstance(value, classmethod)) and hasattr(value, "__wrapped__"):
             return [value.__wrapped__]
         return [list(part) if isinstance(part, Iterator) else part for part in value.__reduce_ex__(4)]
     except Exception:  # such as a lock, which has no content
@@ -92,8 +101,11 @@ def _parts(value: Any) -> list[Any]:
 
 
 def _function(function: FunctionType) -> list[Any]:
-    names = sorted(set(_names(function.__code__)))
-    read = [function.__globals__[name] for name in names if name in function.__globals__]
+    codes = list(_codes(function.__code__))
+    names = sorted({name for code in codes for name in code.co_names})
+    # Not all names: `sim.temperature()` does not read a notebook's variable `temperature`.
+    loaded = {step.argval for code in codes for step in dis.get_instructions(code) if step.opname in _LOADS}
+    read = [function.__globals__[name] for name in sorted(loaded & function.__globals__.keys())]
     for cell in function.__closure__ or ():
         try:
             read.append(cell.cell_contents)
@@ -106,8 +118,8 @@ def _function(function: FunctionType) -> list[Any]:
     return [function.__code__, function.__defaults__, function.__kwdefaults__, read]
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from _codes(constant)

@@ -44,7 +44,7 @@ def _names(names: Iterable[Any]) -> list[str]:
 
 def _is_many(value: Any) -> bool:
     one = isinstance(value, str | bytes | Mapping) or getattr(value, "ndim", None) == 0
-    return isinstance(value, Iterable) and not one
+    return isinstance(value, Iterable) and not one and not hasattr(value, "columns")  # a DataFrame's names
 
 
 def _axis(name: str, values: Any) -> list[Any]:

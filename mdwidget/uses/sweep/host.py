@@ -32,6 +32,7 @@ _CONFIG: dict[str, object] = {
     "distributed.scheduler.worker-ttl": None,  # a point may hold the GIL for as long as it likes
     "distributed.scheduler.idle-timeout": None,
     "distributed.scheduler.http.routes": [],
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,  # which slows NumPy severalfold
     "distributed.worker.http.routes": [],
     "distributed.worker.daemon": False,  # so that a point may start processes
     "distributed.worker.lifetime.duration": None,

@@ -8,7 +8,7 @@ import reprlib
 import sqlite3
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 from distributed import Client
@@ -20,7 +20,7 @@ from .grid import Point, expand
 from .keys import keys_of
 from .local import environments, local_cluster
 from .report import Bar, warn
-from .shipping import Parcels, pack_functions
+from .shipping import Parcels
 from .store import Store, store_path
 from .table import Outcome, table
 from .task import Failure, unpack
@@ -36,7 +36,7 @@ def run(
     progress = checks.flag("progress", progress)
     names, points = expand(grid.to_dict("records") if isinstance(grid, pd.DataFrame) else grid)
     _check_functions(make_simulation, measure, points)
-    functions, parcels = pack_functions(make_simulation, measure), Parcels(points)
+    parcels = Parcels((make_simulation, measure), points)
 
     with contextlib.ExitStack() as stack:
         kept = None if store is None else _Kept(stack, store, points, fingerprint(make_simulation, measure))
@@ -47,7 +47,7 @@ def run(
             if client is None:
                 client, exists = stack.enter_context(local_cluster(environments(workers, len(left))))
             room = _Watch(client, exists, bar).room
-            dispatcher = Dispatcher(client, lambda index: (functions, parcels[index], bool(kept)), room)
+            dispatcher = Dispatcher(client, lambda index: (parcels[index], bool(kept)), room)
             try:
                 for index, answer in stack.enter_context(contextlib.closing(dispatcher.answers(left))):
                     if kept and isinstance(answer, str):
@@ -57,7 +57,12 @@ def run(
             except ClusterLostError as error:  # raising would lose the finished points
                 warn(f"{error}, so {len(points) - len(outcomes):,} of {len(points):,} points did not finish")
                 outcomes = dict.fromkeys(left, Failure(f"Not finished: {error}")) | outcomes
-    return table(names, points, [outcomes[index] for index in range(len(points))])
+            else:
+                if all(isinstance(outcome, Failure) for outcome in outcomes.values()):
+                    warn(f"every point failed, the first with {cast(Failure, outcomes[0]).text}")
+    result = table(names, points, [outcomes[index] for index in range(len(points))])
+    # pandas aligns by index, as in grid["pressure"] = result.pressure.
+    return result.set_axis(grid.index) if isinstance(grid, pd.DataFrame) else result
 
 
 def _check_cluster(client: Any, workers: Any) -> None:

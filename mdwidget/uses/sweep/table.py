@@ -27,8 +27,11 @@ def table(names: list[str], points: list[Point], outcomes: list[Outcome]) -> Any
             name += _SUFFIX
         if name != key:
             warn(f"the table already has a column {key!r}, so that result of measure is under {name!r}")
-        found = (result.get(key) for result in results)
-        columns[name] = _column([np.nan if value is None else value for value in found])
+        found = [result.get(key) for result in results]
+        if {type(value) for value in found} == {bool, type(None)}:
+            columns[name] = pd.Series(found, dtype="boolean")  # as objects, ~True would be -2
+        else:
+            columns[name] = _column([np.nan if value is None else value for value in found])
     columns[ERROR] = _objects(
         [outcome.text if isinstance(outcome, Failure) else None for outcome in outcomes]
     )

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from . import values
-from .shipping import dumps
+from .shipping import dumps, loads
 
 _THREADS = "MDWIDGET_THREADS"
 _LARGE = 0.5  # seconds: a shorter point holds little memory, and a full collection would slow it by a tenth
@@ -54,12 +54,12 @@ class _OneCore:
 _one_core = _OneCore()
 
 
-def sweep_point(functions: bytes, parameters: bytes, for_store: bool) -> str | bytes | Failure:
+def sweep_point(parcel: bytes, for_store: bool) -> str | bytes | Failure:
     """The results, as a store's JSON or as a pickle. Each point unpacks its own copy of everything."""
     start = time.monotonic()
     try:
         with _one_core():
-            results = _measure(functions, parameters)
+            results = _measure(parcel)
         return values.to_json(results) if for_store else _pickled(results)
     except BaseException as error:  # SystemExit would close the worker
         return Failure.of(error)
@@ -71,13 +71,14 @@ def sweep_point(functions: bytes, parameters: bytes, for_store: bool) -> str | b
                 stream.flush()
 
 
-def _measure(functions: bytes, parameters: bytes) -> dict[str, Any]:
-    make_simulation, measure = pickle.loads(functions)
-    point = {name: pickle.loads(value) for name, value in pickle.loads(parameters).items()}
+def _measure(parcel: bytes) -> dict[str, Any]:
+    make_simulation, measure, point = loads(parcel)
     simulation = make_simulation(**point)
     if simulation is None:
         raise TypeError("make_simulation returned nothing: end it with `return` and the Simulation")
     results = measure(simulation)
+    if hasattr(results, "to_dict") and getattr(results, "ndim", None) == 1:  # a pandas Series
+        results = results.to_dict()
     if not isinstance(results, Mapping):
         what = "nothing" if results is None else f"a {type(results).__name__}"
         raise TypeError(f"measure returned {what}: return a dict, such as {{'pressure': sim.pressure()}}")
@@ -106,6 +107,6 @@ def unpack(answer: str | bytes | Failure) -> dict[str, Any] | Failure:
     if isinstance(answer, str):
         return values.from_json(answer)
     try:
-        return {key: pickle.loads(value) for key, value in pickle.loads(answer).items()}
+        return {key: loads(value) for key, value in pickle.loads(answer).items()}
     except Exception as error:  # its class may exist only on the worker
         return Failure.of(error)

@@ -21,7 +21,7 @@ def on_host(value: Any) -> Any:
     elif isinstance(value, StateView | Excerpt):
         value = np.array(value)
     if isinstance(value, np.ndarray | np.generic) and value.ndim == 0 and value.dtype.kind in "biufcUS":
-        return value.item()
+        return np.nan if np.ma.is_masked(value) else value.item()  # which would be 0
     if isinstance(value, Estimate):
         return Estimate(*map(float, value))
     if isinstance(value, Mapping):
