@@ -65,7 +65,7 @@ def timed(backend, workers, steps):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=1.5, help="of work in each CPU point")
+    parser.add_argument("--seconds", type=float, default=2.5, help="of work in each CPU point")
     parser.add_argument("--out", type=Path, help="write the figures here, as JSON")
     options = parser.parse_args()
 

@@ -37,7 +37,8 @@ def from_openmm(
     try:
         import openmm
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError("from_openmm needs OpenMM: pip install 'mdwidget[openmm]'") from error
+        remedy = 'in mdwidget\'s folder, run pip install ".[openmm]"'
+        raise ModuleNotFoundError(f"from_openmm needs OpenMM: {remedy}") from error
     if not isinstance(system, openmm.System):
         raise TypeError(
             f"system is a {type(system).__name__}: give an openmm.System, as ForceField.createSystem returns"
