@@ -4,6 +4,7 @@ import gc
 import math
 import re
 import struct
+import subprocess
 import sys
 from functools import partial
 from types import SimpleNamespace
@@ -58,13 +59,13 @@ def compiled(monkeypatch):
     from rocm import comgr
 
     def for_one(kernel, precision, tilted, name):
-        amd.plug_in(name, monkeypatch)
+        amd.change_card(monkeypatch)
         code = machine_code.build(kernel, precision, name, tilted)
         number, wavefront = ARCHITECTURES[name]
         assert struct.unpack_from("<4s14xH28xB", code) == (b"\x7fELF", EM_AMDGPU, number)
         # The metadata is MessagePack. comgr's reader of it takes longer than the compiler.
         assert b".wavefront_size" + bytes([wavefront]) in code and b".uses_dynamic_stack\xc2" in code
-        assert b".max_flat_workgroup_size\xcd\x04\x00" in code
+        assert b".max_flat_workgroup_size\xcd\x02\x00" in code
         taken = re.findall(rb"\.size(.)\xab\.value_kind.(?:by_value|global_buffer)", code, re.DOTALL)
         assert [*map(ord, taken)] == amd.argument_bytes(kernel, precision, tilted)
         symbols = comgr.parse_code_symbols(code, len(code))
@@ -160,14 +161,17 @@ def test_stencils(compiled, precision):
         compiled(bound("bind_stencil", name, formulas.source(), precision), precision)
 
 
-def test_a_single_precision_step_uses_no_double_and_calls_nothing(compiled):
+def usual_step(precision):
     terms = (
         md.LennardJones(cutoff=1.0),
         md.Yukawa(cutoff=1.0),
         md.PeriodicTorsion([(0, 1, 2, 3)], periodicity=3, k=1.0),
     )
-    step = bound("bind", "step", program(*terms), "single")
-    for assembly in compiled(step, "single").values():
+    return bound("bind", "step", program(*terms), precision)
+
+
+def test_a_single_precision_step_uses_no_double_and_calls_nothing(compiled):
+    for assembly in compiled(usual_step("single"), "single").values():
         assert re.findall(r"\w*_f64\w*|s_swappc\w*", assembly()) == []
         assert re.search(r"_load_(dwordx4|b128)", assembly()), "rows of four should be read in one load"
 
@@ -183,8 +187,42 @@ def test_charges_are_spread_by_the_hardwares_own_atomic_addition(compiled):
         assert re.search(r"_atomic_add_(x2|u64)", assembly()) and "cmpswap" not in assembly()
 
 
+def test_every_function_reaches_the_optimiser_marked_convergent(monkeypatch):
+    from numba.hip.util import comgrutils
+
+    given = []
+    amd.change_card(monkeypatch)
+    monkeypatch.setattr(comgrutils, "compile_bc", lambda text, *_, **__: given.append(text) or [b""])
+    machine_code.build(static("sorting.find_starts"), "single", "gfx90a")
+    definitions = re.findall(rb"^define .*", given[0], re.MULTILINE)
+    assert any(b"exchange" in line for line in definitions)
+    assert all(b" convergent " in line for line in definitions)
+
+
+def test_a_double_precision_step_keeps_to_its_registers(monkeypatch):
+    amd.change_card(monkeypatch)
+    assert b".vgpr_spill_count\x00" in machine_code.build(usual_step("double"), "double", "gfx90a")
+
+
+def test_numba_hip_is_left_to_ask_for_the_device_of_a_users_own_kernels(monkeypatch):
+    from numba.hip import api, dispatcher
+
+    amd.change_card(monkeypatch)
+    machine_code.build(static("motion.fold"), "single", "gfx90a")
+    assert dispatcher.get_current_device is api.get_current_device
+
+
+def test_a_helper_process_compiles_without_opening_a_card():
+    from mdwidget.backends.gpu import helpers
+
+    job = helpers.Job(helpers.Fused("step", (program(), "single", False, True)), "single", "gfx942", False)
+    command = [sys.executable, "-c", helpers._SERVE, *sys.path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        assert helpers._ask(child, job).startswith(b"\x7fELF")
+
+
 def test_a_second_architecture_in_one_process_is_refused(monkeypatch):
-    amd.plug_in("gfx90a", monkeypatch)
+    amd.change_card(monkeypatch)
     machine_code.build(static("motion.fold"), "single", "gfx90a")
     with pytest.raises(RuntimeError, match=r"gfx90a.*gfx1100.*HIP_VISIBLE_DEVICES"):
         machine_code.build(static("motion.fold"), "single", "gfx1100")

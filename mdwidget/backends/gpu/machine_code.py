@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 from .records import REAL_NAMES
 
 ENTRY = "mdwidget_kernel"
+_WIDEST_AMD_BLOCK = 512  # the default of 1024 leaves a thread half the registers, and double precision spills
 Capability = tuple[int, int]
 Architecture = Capability | str  # NVIDIA's, or AMD's: "gfx90a"
 _first_architecture: dict[str, str] = {}
@@ -59,6 +62,28 @@ def to_cubin(ptx: str, capability: Capability) -> bytes:
     return bytes(Linker(ObjectCode.from_ptx(ptx.encode()), options=options).link("cubin").code)
 
 
+@contextlib.contextmanager
+def _compiling_for(name: str) -> Iterator[None]:
+    """Or numba-hip would open every GPU to ask, and take the first one's architecture for each."""
+    from numba.core.compiler_lock import global_compiler_lock
+    from numba.hip import dispatcher
+
+    with global_compiler_lock:
+        asking = dispatcher.get_current_device
+        dispatcher.get_current_device = lambda: SimpleNamespace(amdgpu_arch=name)
+        try:
+            yield
+        finally:
+            dispatcher.get_current_device = asking
+
+
+def _with_attributes(text: str) -> str:
+    """numba-hip marks no function convergent, so LLVM might copy a barrier or an exchange into branches."""
+    text = re.sub(r"^(define .*) (#\d+)", r"\1 convergent \2", text, flags=re.MULTILINE)
+    widest = f'"amdgpu-flat-work-group-size"="1,{_WIDEST_AMD_BLOCK}"'
+    return re.sub(r"^(define [^@]*amdgpu_kernel .*) (#\d+)", rf"\1 {widest} \2", text, flags=re.MULTILINE)
+
+
 def to_code_object(kernel: Callable[..., None], precision: str, name: str, tilted: bool = False) -> bytes:
     from numba import hip
     from numba.hip.util import comgrutils
@@ -69,10 +94,11 @@ def to_code_object(kernel: Callable[..., None], precision: str, name: str, tilte
             f"this process has compiled for {first}, and numba-hip cannot compile for {name} as well: "
             "use a process for each kind of card, and choose the card with HIP_VISIBLE_DEVICES"
         )
+    with _compiling_for(name):
+        text, _ = hip.compile_llvm_ir(kernel, _signature(kernel, precision, tilted), amdgpu_arch=name)
     # compile_llvm_ir ignores its `name` for a kernel, so the text is renamed.
-    text, _ = hip.compile_llvm_ir(kernel, _signature(kernel, precision, tilted), amdgpu_arch=name)
     (mangled,) = re.findall(r'^define [^@]*amdgpu_kernel [^@]*@"?([^"(]+)', text, re.MULTILINE)
-    renamed = text.replace(mangled, ENTRY).encode()
+    renamed = _with_attributes(text.replace(mangled, ENTRY)).encode()
     return bytes(comgrutils.compile_bc(renamed, f"amdgcn-amd-amdhsa--{name}", logging=True)[0])
 
 

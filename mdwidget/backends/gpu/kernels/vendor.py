@@ -11,7 +11,7 @@ if compiles_for_amd():
     from numba import types
     from numba.hip.extending import intrinsic
 
-    device = gpu.jit(device=True, inline=True)
+    device = gpu.jit(device=True)
 
     @device
     def warp_size() -> Any:
