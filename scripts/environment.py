@@ -43,7 +43,7 @@ def cuda_extra() -> "str | None":  # quoted, so that an old Python gets as far a
 
 def rocm_extra() -> "str | None":
     """Only where ROCm is installed: the driver alone comes with any AMD laptop."""
-    home = Path(os.environ.get("ROCM_HOME") or os.environ.get("ROCM_PATH") or "/opt/rocm")
+    home = Path(os.environ.get("ROCM_PATH") or os.environ.get("ROCM_HOME") or "/opt/rocm")
     return "rocm" if AMD_DRIVER.exists() and any(home.glob("lib/libamdhip64.so*")) else None
 
 

@@ -14,7 +14,7 @@ from .gpu.probe import probe
 
 _PACKAGES = {
     "cuda": ("numba-cuda", "cupy-cuda12x", "cupy-cuda13x"),
-    "hip": ("numba-hip", "cupy-rocm-7-0"),
+    "hip": ("numba-hip", "cupy-rocm-7-0", "rocm-bindings-compiler"),
 }
 
 

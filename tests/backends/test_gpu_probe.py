@@ -10,7 +10,7 @@ from mdwidget.backends.gpu import installed, probe
 from mdwidget.backends.gpu.probe import Driver
 
 CUDA = "numba_cuda", "cuda_bindings", "cupy_cuda13x"
-ROCM = "numba_hip", "hip_python_interop", "cupy_rocm_7_0"
+ROCM = "numba_hip", "hip_python_interop", "cupy_rocm_7_0", "rocm_bindings_compiler"
 NVIDIA, RADEON, INSTINCT = ("0x10de", "0x030200"), ("0x1002", "0x030000"), ("0x1002", "0x120000")
 TWO_NVIDIA, TWO_AMD, NO_AMD = Driver(0, 2, 13), Driver(0, 2, 7), Driver(100, 0, 7)
 
@@ -19,7 +19,7 @@ TWO_NVIDIA, TWO_AMD, NO_AMD = Driver(0, 2, 13), Driver(0, 2, 7), Driver(100, 0, 
 def machine(tmp_path, monkeypatch):
     """Only the drivers' answers and the kernel's run are stand-ins: the rest is read from files."""
 
-    def make(packages=(), cards=(), cuda=None, hip=None, kfd=True, failure=None):
+    def make(packages=(), cards=(), cuda=None, hip=None, kfd=True, hipcc=True, failure=None):
         for name in packages:
             (tmp_path / f"{name}-1.2.dist-info").mkdir()
             (tmp_path / f"{name}-1.2.dist-info" / "METADATA").write_text(f"Name: {name}\nVersion: 1.2\n")
@@ -29,10 +29,13 @@ def machine(tmp_path, monkeypatch):
             (slot / "class").write_text(f"{kind}\n")
         if kfd:
             (tmp_path / "kfd").touch()
+        if hipcc:
+            (tmp_path / "hipcc").touch(0o755)
+        monkeypatch.setenv("PATH", str(tmp_path))
 
         def self_test():
             if failure:
-                raise ImportError(failure)
+                raise ImportError("Failed to import CuPy. " * 20) from ImportError(failure)
 
         found = installed.metadata.distributions
         here = SimpleNamespace(distributions=lambda **asked: found(path=[str(tmp_path)], **asked))
@@ -98,6 +101,11 @@ TROUBLES = {
     ),
     "old-rocm": (AMD | {"packages": ROCM, "hip": Driver(0, 1, 6)}, "has HIP 6, and CuPy needs HIP 7"),
     "no-library": (AMD | {"packages": ROCM, "failure": "librocfft.so.0"}, "librocfft.*LD_LIBRARY_PATH"),
+    "other-release": (
+        AMD | {"packages": ROCM, "failure": "librocm_sysdeps_z.so.1"},
+        r"sysdeps_z.*release that rocm-bindings-compiler is for \(1\.2\)",
+    ),
+    "no-hipcc": (AMD | {"packages": ROCM, "hipcc": False}, "hipcc, which is not on PATH: add .*/bin"),
     "no-rocm": ({"packages": ROCM, "cards": [INSTINCT]}, "ROCm was not found.*ROCM_PATH"),
     "container": (AMD | {"packages": ROCM, "hip": NO_AMD, "kfd": False}, "--device /dev/kfd"),
     "unsupported-card": (AMD | {"packages": ROCM, "hip": NO_AMD}, "HIP error 100.*supports this card"),

@@ -89,9 +89,11 @@ class Device:
         properties = self._properties = cupy.cuda.runtime.getDeviceProperties(self._id)
         self.name: str = properties["name"].decode()
         self.architecture: machine_code.Architecture = properties["major"], properties["minor"]
+        self._rocm: int | None = None  # its version: the compiler is the system's, and no Python package
         if compiles_for_amd():  # code for "gfx90a" runs on "gfx90a:sramecc+:xnack-" and the like
             self.architecture = properties["gcnArchName"].decode().partition(":")[0]
             self.name = f"{self.name or 'an AMD GPU'} ({self.architecture})"
+            self._rocm = cupy.cuda.runtime.runtimeGetVersion()
         self.warp: int = properties["warpSize"]
         self.processors: int = properties["multiProcessorCount"]
         self.threads: int = self.processors * properties["maxThreadsPerMultiProcessor"]
@@ -105,7 +107,7 @@ class Device:
         build = functools.partial(HELPERS.compile, Job(source, self.precision, self.architecture, tilted))
         with self._current():
             cupy.cuda.runtime.setDevice(self._id)  # gives a new thread its context
-            target = self.precision, self.architecture, self.portable, tilted
+            target = self.precision, self.architecture, self._rocm, self.portable, tilted
             digest = content_hash(key, target, toolchain.fingerprint())
             function, cached = _cache(self._id).get(digest, build)
             return Kernel(
@@ -227,6 +229,9 @@ class Device:
         self.launcher(Kernel(_load(code), 1, False), 1, out)()
         if self.read(out)[0] != 1:
             raise RuntimeError("it ran, but wrote nothing")
+        if self._rocm:  # CuPy's own kernels, which Ewald needs there, take another way through ROCm
+            with self.after_caller():
+                cupy.negative(out)
 
 
 def device_class(portable: bool) -> type[Device]:

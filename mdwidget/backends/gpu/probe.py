@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import shutil
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -53,10 +54,13 @@ def _cuda_driver() -> Driver | None:
     return Driver(status, count.value, version.value // 1000)
 
 
+def _rocm_home() -> str:
+    return os.environ.get("ROCM_PATH") or os.environ.get("ROCM_HOME") or "/opt/rocm"
+
+
 def _hip_driver() -> Driver | None:
     """The dynamic linker's first, since that is the one that CuPy gets; then where numba-hip looks."""
-    home = os.environ.get("ROCM_HOME") or os.environ.get("ROCM_PATH") or "/opt/rocm"
-    for name in (f"libamdhip64.so.{_HIP_MAJOR}", f"{home}/lib/libamdhip64.so", "libamdhip64.so"):
+    for name in (f"libamdhip64.so.{_HIP_MAJOR}", f"{_rocm_home()}/lib/libamdhip64.so", "libamdhip64.so"):
         try:
             library = ctypes.CDLL(name)
         except OSError:
@@ -103,7 +107,19 @@ def _hip_trouble(major: int) -> str | None:
     missing = [name for name in has if not has[name]]
     if missing:
         return f"{' and '.join(missing)} cannot be imported: {install}"
+    if not shutil.which("hipcc"):
+        return f"CuPy runs hipcc, which is not on PATH: add {_rocm_home()}/bin to PATH and restart Python"
     return None
+
+
+def _hip_remedy() -> str:
+    """AMD's bindings hold an LLVM that needs the libraries of one release, whose number begins theirs."""
+    bindings = installed.versions().get("rocm-bindings-compiler", "")
+    release = ".".join(bindings.split(".")[:2]) or "it is not installed"
+    return (
+        f"check that {_rocm_home()} holds the ROCm release that rocm-bindings-compiler is for ({release}), "
+        "and that its lib and lib/rocm_sysdeps/lib are on LD_LIBRARY_PATH"
+    )
 
 
 def _unusable(backend: str, trouble: str) -> Gpu:
@@ -129,8 +145,7 @@ def _amd() -> Gpu | Untried | None:
     driver = _hip_driver()
     if driver and driver.devices:
         trouble = _hip_trouble(driver.major)
-        remedy = "check that ROCM_PATH names ROCm's folder, and that its lib is on LD_LIBRARY_PATH"
-        return _unusable("hip", trouble) if trouble else Untried("hip", driver.devices, remedy)
+        return _unusable("hip", trouble) if trouble else Untried("hip", driver.devices, _hip_remedy())
     hiding = [name for name in _HIDING if os.environ.get(name) in ("", "-1")]
     if driver and hiding:
         return Gpu(False, False, f"{hiding[0]} hides every GPU", "hip")
@@ -173,7 +188,9 @@ def probe() -> Gpu:
         device = Device()
         device.self_test()
     except Exception as error:  # whatever three vendor libraries raise, the user needs the same advice
-        detail, remedy = " ".join(str(error).split())[:300], installed.mixture() or found.remedy
+        # CuPy names a missing library only at the end of a long message.
+        cause = error.__cause__ if isinstance(error, ImportError) and error.__cause__ else error
+        detail, remedy = " ".join(str(cause).split())[:300], installed.mixture() or found.remedy
         return _unusable(found.backend, f"a test kernel failed ({type(error).__name__}: {detail}): {remedy}")
     return Gpu(True, True, device.name, found.backend)
 
