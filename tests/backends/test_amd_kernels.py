@@ -59,7 +59,7 @@ def compiled(monkeypatch):
     from rocm import comgr
 
     def for_one(kernel, precision, tilted, name):
-        amd.change_card(monkeypatch)
+        amd.plug_in(name, monkeypatch)
         code = machine_code.build(kernel, precision, name, tilted)
         number, wavefront = ARCHITECTURES[name]
         assert struct.unpack_from("<4s14xH28xB", code) == (b"\x7fELF", EM_AMDGPU, number)
@@ -191,7 +191,7 @@ def test_every_function_reaches_the_optimiser_marked_convergent(monkeypatch):
     from numba.hip.util import comgrutils
 
     given = []
-    amd.change_card(monkeypatch)
+    amd.plug_in("gfx90a", monkeypatch)
     monkeypatch.setattr(comgrutils, "compile_bc", lambda text, *_, **__: given.append(text) or [b""])
     machine_code.build(static("sorting.find_starts"), "single", "gfx90a")
     definitions = re.findall(rb"^define .*", given[0], re.MULTILINE)
@@ -200,29 +200,22 @@ def test_every_function_reaches_the_optimiser_marked_convergent(monkeypatch):
 
 
 def test_a_double_precision_step_keeps_to_its_registers(monkeypatch):
-    amd.change_card(monkeypatch)
+    amd.plug_in("gfx90a", monkeypatch)
     assert b".vgpr_spill_count\x00" in machine_code.build(usual_step("double"), "double", "gfx90a")
 
 
-def test_numba_hip_is_left_to_ask_for_the_device_of_a_users_own_kernels(monkeypatch):
-    from numba.hip import api, dispatcher
-
-    amd.change_card(monkeypatch)
-    machine_code.build(static("motion.fold"), "single", "gfx90a")
-    assert dispatcher.get_current_device is api.get_current_device
-
-
-def test_a_helper_process_compiles_without_opening_a_card():
+def test_a_helper_process_compiles_for_amd():
     from mdwidget.backends.gpu import helpers
 
     job = helpers.Job(helpers.Fused("step", (program(), "single", False, True)), "single", "gfx942", False)
-    command = [sys.executable, "-c", helpers._SERVE, *sys.path]
+    card = "import pytest; from support import amd; amd.plug_in('gfx942', pytest.MonkeyPatch()); serve()"
+    command = [sys.executable, "-c", helpers._SERVE.replace("; serve()", f"; {card}"), *sys.path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         assert helpers._ask(child, job).startswith(b"\x7fELF")
 
 
 def test_a_second_architecture_in_one_process_is_refused(monkeypatch):
-    amd.change_card(monkeypatch)
+    amd.plug_in("gfx90a", monkeypatch)
     machine_code.build(static("motion.fold"), "single", "gfx90a")
     with pytest.raises(RuntimeError, match=r"gfx90a.*gfx1100.*HIP_VISIBLE_DEVICES"):
         machine_code.build(static("motion.fold"), "single", "gfx1100")

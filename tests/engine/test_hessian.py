@@ -145,8 +145,9 @@ def test_results_stay_on_the_device_when_asked():
     change = sim.jvp(cupy.asarray(direction))
     assert_close(change.get(), sim.jvp(direction), 1e-14)
     for sparse in (False, True):
-        product = sim.hessian(sparse=sparse, device=True) @ cupy.asarray(direction).ravel()
-        assert_close(-product.get(), change.get().ravel(), 1e-9)
+        matrix = sim.hessian(sparse=sparse, device=True)
+        assert isinstance(matrix.data if sparse else matrix, cupy.ndarray)
+        assert_close(-matrix.get() @ direction.ravel(), change.get().ravel(), 1e-9)
 
 
 def test_second_derivatives_are_generated_only_when_first_used(backend, monkeypatch):

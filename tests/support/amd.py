@@ -1,6 +1,7 @@
 """Compile for an AMD card that is not there."""
 
 import typing
+from types import SimpleNamespace
 
 from mdwidget.backends.gpu import machine_code
 
@@ -17,9 +18,9 @@ def argument_bytes(annotation, precision, tilted):
     return [size for field in fields for size in argument_bytes(field, precision, tilted)]
 
 
-def change_card(monkeypatch):
-    """As if in a new process, except that device functions keep their types."""
-    from numba.hip import codegen
+def plug_in(architecture, monkeypatch):
+    """As if in a new process with this card, except that device functions keep their types."""
+    from numba.hip import codegen, dispatcher
 
     label = codegen.HIPCodeLibrary._apply_llvm_amdgpu_modifications
     label = getattr(label, "original", label)
@@ -30,5 +31,6 @@ def change_card(monkeypatch):
         label(library, *arguments)
 
     forget_the_last_card.original = label
+    monkeypatch.setattr(dispatcher, "get_current_device", lambda: SimpleNamespace(amdgpu_arch=architecture))
     monkeypatch.setattr(codegen.HIPCodeLibrary, "_apply_llvm_amdgpu_modifications", forget_the_last_card)
     monkeypatch.setattr(machine_code, "_first_architecture", {})

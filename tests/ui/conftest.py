@@ -2,11 +2,12 @@ import pytest
 from ui.driver import Driver, eventually, widget_threads
 
 import mdwidget as md
+from mdwidget.backends.gpu.probe import probe
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def backend(request):
-    return request.param
+    return "cpu" if request.param == "cpu" else probe().backend
 
 
 @pytest.fixture

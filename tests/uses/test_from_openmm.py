@@ -407,5 +407,5 @@ def test_bad_input(monkeypatch):
     with pytest.raises(TypeError, match=r"give an openmm\.app\.Topology"):
         convert(system, positions, topology="protein.pdb")
     monkeypatch.setitem(sys.modules, "openmm", None)
-    with pytest.raises(ImportError, match=r"mdwidget\[openmm\]"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[openmm\]"'):
         convert(system, positions)

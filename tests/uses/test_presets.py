@@ -57,7 +57,7 @@ def test_names():
 def test_a_preset_is_a_settled_lively_liquid(name, backend):
     sim = md.presets.load(name, backend=backend)
     assert (sim.enabled, sim.backend, sim.step) == (TERMS[name], backend, 0)
-    assert len(sim.system) in {"cpu": (500, 512), "cuda": (4000, 4096)}[backend]
+    assert len(sim.system) in ((500, 512) if backend == "cpu" else (4000, 4096))
     assert sim.system.charge.sum() == 0
     assert_is_a_settled_lively_liquid(sim)
 

@@ -1,13 +1,11 @@
-"""From a kernel to the code that a GPU loads, by Numba-CUDA or numba-hip. It needs no GPU."""
+"""From a kernel to the code that a GPU loads, by Numba-CUDA or numba-hip."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import re
 import typing
-from collections.abc import Callable, Iterator
-from types import SimpleNamespace
+from collections.abc import Callable
 from typing import Any
 
 from .records import REAL_NAMES
@@ -62,21 +60,6 @@ def to_cubin(ptx: str, capability: Capability) -> bytes:
     return bytes(Linker(ObjectCode.from_ptx(ptx.encode()), options=options).link("cubin").code)
 
 
-@contextlib.contextmanager
-def _compiling_for(name: str) -> Iterator[None]:
-    """Or numba-hip would open every GPU to ask, and take the first one's architecture for each."""
-    from numba.core.compiler_lock import global_compiler_lock
-    from numba.hip import dispatcher
-
-    with global_compiler_lock:
-        asking = dispatcher.get_current_device
-        dispatcher.get_current_device = lambda: SimpleNamespace(amdgpu_arch=name)
-        try:
-            yield
-        finally:
-            dispatcher.get_current_device = asking
-
-
 def _with_attributes(text: str) -> str:
     """numba-hip marks no function convergent, so LLVM might copy a barrier or an exchange into branches."""
     text = re.sub(r"^(define .*) (#\d+)", r"\1 convergent \2", text, flags=re.MULTILINE)
@@ -94,8 +77,7 @@ def to_code_object(kernel: Callable[..., None], precision: str, name: str, tilte
             f"this process has compiled for {first}, and numba-hip cannot compile for {name} as well: "
             "use a process for each kind of card, and choose the card with HIP_VISIBLE_DEVICES"
         )
-    with _compiling_for(name):
-        text, _ = hip.compile_llvm_ir(kernel, _signature(kernel, precision, tilted), amdgpu_arch=name)
+    text, _ = hip.compile_llvm_ir(kernel, _signature(kernel, precision, tilted), amdgpu_arch=name)
     # compile_llvm_ir ignores its `name` for a kernel, so the text is renamed.
     (mangled,) = re.findall(r'^define [^@]*amdgpu_kernel [^@]*@"?([^"(]+)', text, re.MULTILINE)
     renamed = _with_attributes(text.replace(mangled, ENTRY)).encode()
