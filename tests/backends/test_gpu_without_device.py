@@ -117,6 +117,15 @@ def test_launch_plan_matches_the_cpu_in_the_simulator(plan, space):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("difference", ["order", "skin"])
+def test_a_run_saved_under_one_plan_has_its_forces_under_another(difference):
+    pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
+    command = [sys.executable, Path(__file__).parent / "simulator" / "resume.py", "resident", difference]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.slow
 def test_analyses_match_the_cpu_in_the_simulator():
     pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
     script = Path(__file__).parent / "simulator" / "observe.py"

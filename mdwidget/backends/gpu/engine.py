@@ -136,23 +136,36 @@ class GpuEngine(Engine):
         self._state.checkpoint()
 
     def restore(self) -> None:
-        """Repeats the checkpoint's last rebuild, so the trajectory from here repeats too, bit for bit."""
+        self._repeat_rebuild()
+        self._state.restore()
+        self._refresh_columns()
+
+    def _repeat_rebuild(self) -> None:
+        """The checkpoint's last one, so that the trajectory from there repeats too, bit for bit."""
         self._state.restore(at_origins=True)
         self._sum_motion()  # drops the heat of the abandoned steps
         self._replaced()
         self._freshen_list()
-        self._state.restore()
-        self._refresh_columns()
 
     def export(self) -> dict[str, Any]:
         self.checkpoint()
         return self._state.export()
 
     def resume(self, arrays: dict[str, Any]) -> bool:
-        accepted = self._state.accept(arrays)
-        if accepted:
-            self.restore()
-        return accepted
+        state = self._state
+        if not state.accept(arrays):
+            return False
+        self._repeat_rebuild()
+        # Another card or plan sorts the atoms otherwise, or has a thinner skin. Then the list is not theirs.
+        same_order = np.array_equal(self._device.read(state.atoms.ids), arrays["ids"])
+        moved = state.cell.nearest_image((arrays["positions"] - arrays["origins"]).reshape(-1, 4)[:, :3])
+        within_skin = (moved**2).sum(axis=1).max() <= 1.01 * self.plan.lists.stale_distance2
+        state.restore()
+        self._refresh_columns()
+        if not (same_order and within_skin):
+            self.plan.stale = True
+            self.checkpoint()
+        return True
 
     def positions(self) -> Floats:
         return self._state.positions()
