@@ -5,10 +5,17 @@ from __future__ import annotations
 import sys
 import threading
 import time
-from typing import Any
+from typing import Any, TextIO
 
 DELAY = 2.0  # seconds
 _WORTH_SHOWING = 0.25  # of the delay: a bar that would last for less is only a flicker
+
+
+def screen() -> TextIO | None:
+    """Where someone would watch a bar; None if output goes to a log. A notebook paints standard error red."""
+    if type(sys.stdout).__module__.startswith("ipykernel"):
+        return sys.stdout
+    return sys.stderr if sys.stderr and sys.stderr.isatty() else None
 
 
 class Progress:
@@ -36,15 +43,13 @@ class Progress:
                 self._open(done)
 
     def _open(self, done: int) -> None:
-        # A notebook paints standard error red, and a log file has no use for a bar.
-        notebook = type(sys.stdout).__module__.startswith("ipykernel")
-        if notebook or (sys.stderr and sys.stderr.isatty()):
+        if watched := screen():
             from tqdm import tqdm
 
             self._bar = tqdm(
                 total=self._steps,
                 initial=done,
-                file=sys.stdout if notebook else sys.stderr,
+                file=watched,
                 unit=" steps",
                 unit_scale=self._steps >= 10_000,
                 leave=False,

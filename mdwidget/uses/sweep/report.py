@@ -8,6 +8,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from ...simulation.progress import screen
+
 
 def warn(text: str) -> None:
     """At the user's line, and every time: `warnings.warn` would be silent when a cell runs again."""
@@ -22,13 +24,13 @@ class Bar:
     """Text, like that of a long run: a widget would not outlive the kernel in a saved notebook."""
 
     def __init__(self, total: int, done: int, wanted: bool) -> None:
-        notebook = type(sys.stdout).__module__.startswith("ipykernel")  # which paints standard error red
-        self._live = notebook or bool(sys.stderr and sys.stderr.isatty())
+        watched = screen()
+        self._live = watched is not None
         self._workers = self._failed = 0
         self._bar = tqdm(
             total=total,
             initial=done,
-            file=sys.stdout if notebook else sys.stderr,
+            file=watched or sys.stderr,
             disable=not wanted or sys.stderr is None,
             bar_format="{percentage:3.0f}%|{bar:20}| {n}/{total} points [{elapsed}<{remaining}{postfix}]",
             postfix="waiting for workers",
