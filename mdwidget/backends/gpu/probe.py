@@ -5,6 +5,7 @@ import functools
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -34,7 +35,7 @@ class Untried(NamedTuple):
 
     backend: str
     devices: int
-    remedy: str  # should one fail
+    remedy: Callable[[], str]  # should one fail
 
 
 class Driver(NamedTuple):
@@ -131,7 +132,7 @@ def _nvidia() -> Gpu | Untried | None:
     if driver and driver.devices:
         install = _INSTALL.format(f"cuda{min(driver.major, 13)}")
         trouble = _cuda_trouble(driver.major, install)
-        return _unusable("cuda", trouble) if trouble else Untried("cuda", driver.devices, install)
+        return _unusable("cuda", trouble) if trouble else Untried("cuda", driver.devices, lambda: install)
     if driver and os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return Gpu(False, False, "CUDA_VISIBLE_DEVICES hides every GPU")
     if _card_on_bus(_NVIDIA_VENDOR):
@@ -145,7 +146,7 @@ def _amd() -> Gpu | Untried | None:
     driver = _hip_driver()
     if driver and driver.devices:
         trouble = _hip_trouble(driver.major)
-        return _unusable("hip", trouble) if trouble else Untried("hip", driver.devices, _hip_remedy())
+        return _unusable("hip", trouble) if trouble else Untried("hip", driver.devices, _hip_remedy)
     hiding = [name for name in _HIDING if os.environ.get(name) in ("", "-1")]
     if driver and hiding:
         return Gpu(False, False, f"{hiding[0]} hides every GPU", "hip")
@@ -190,7 +191,7 @@ def probe() -> Gpu:
     except Exception as error:  # whatever three vendor libraries raise, the user needs the same advice
         # CuPy names a missing library only at the end of a long message.
         cause = error.__cause__ if isinstance(error, ImportError) and error.__cause__ else error
-        detail, remedy = " ".join(str(cause).split())[:300], installed.mixture() or found.remedy
+        detail, remedy = " ".join(str(cause).split())[:300], installed.mixture() or found.remedy()
         return _unusable(found.backend, f"a test kernel failed ({type(error).__name__}: {detail}): {remedy}")
     return Gpu(True, True, device.name, found.backend)
 
