@@ -84,6 +84,12 @@ class Pair(Interaction):
     def _values(self, system: System) -> dict[str, float | Floats]:
         keys = (*self._form.parameters, "cutoff", "switch_distance", *self._PROPERTIES)
         values = {key: self._settings[key] for key in keys if self._settings.get(key) is not None}
+        if "epsilon" in self._form.energy.symbols - values.keys() and (lacking := system._without_epsilon()):
+            raise ValueError(
+                f"{self.name} needs an epsilon for {', '.join(lacking[:8])}, and only the noble gases have a "
+                "usual one: give your force field's sigma= and epsilon=, in nm and kJ/mol, to the term or to "
+                "the atoms, as in system.replace(sigma=0.3, epsilon=0.5). md.elastic_model needs none"
+            )
         for key, value in values.items():
             values[key] = (
                 as_table(f"{key} of {self.name}", value, system) if isinstance(value, dict) else value

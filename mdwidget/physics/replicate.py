@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .system import System
 
 MOST_ATOMS, MOST_PAIRS = 20_000_000, 50_000_000
+_NUMBERS, _LABELS = ("mass", "charge", "sigma", "epsilon"), ("elements", "names", "residue_names", "chains")
 _EQUAL = 2e-3  # images whose distances differ by less than this share are equally near: files round
 
 
@@ -69,11 +70,16 @@ def replicated(system: System, counts: tuple[int, ...]) -> dict[str, Any]:
         return new.reshape(-1, 2), np.tile(rows, copies)
 
     pairs, rows = joined(held)
+    given = {key: value for key, value in system._arguments().items() if value is not None}
+    per_atom = {key: np.tile(given[key], copies) for key in _NUMBERS if key in given}
+    if "residue_ids" in given:  # each copy's residues are numbered on from the last one's
+        ids = system.residue_ids
+        per_atom["residue_ids"] = ((np.ptp(ids) + 1) * np.arange(copies)[:, None] + ids).ravel()
     return {
         "positions": ((corners @ box)[:, None] + positions).reshape(-1, 3),
         "box": box * np.array(counts)[:, None],
-        **{key: np.tile(getattr(system, key), copies) for key in ("mass", "charge", "sigma", "epsilon")},
-        "elements": system.elements * copies,
+        **per_atom,
+        **{key: given[key] * copies for key in _LABELS if key in given},
         "velocities": np.tile(system.velocities, (copies, 1)),
         "fixed": (starts[:, None] + system.fixed).ravel(),
         **{key: joined(getattr(system, key))[0] for key in ("exclusions", "special", "bonds")},

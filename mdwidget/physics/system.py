@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from . import checks
 from .box import as_box, in_words
 from .checks import Floats, Indices
 from .constraints import Clusters, as_constraints, clusters_of
+from .elements import default_values, lacking_epsilon
 from .replicate import as_counts, replicated
 
 
@@ -23,7 +24,8 @@ class System:
         positions: (N, 3), nm. They may lie outside the box.
         box: three lengths or a 3x3 of row vectors, which may be tilted, nm; None for open space.
         mass, charge, sigma, epsilon: one value or one per atom, in amu, e, nm and kJ/mol.
-        elements: one symbol or one per atom, for display.
+            Left out, mass and sigma follow the elements, and so does epsilon for a noble gas.
+        elements: one symbol or one per atom. Other labels, such as "A", stand for atoms like argon.
         velocities: (N, 3), nm/ps; None starts at rest.
         exclusions: pairs of indices that every pair term leaves out.
         special: pairs of indices whose energy each pair term multiplies by its `special_scale`.
@@ -31,6 +33,7 @@ class System:
         fixed: atoms that no force moves, as indices or as one True or False per atom.
         bonds: pairs of indices that are chemically bonded. They exert no force by themselves.
         constraints: rows of two indices and a distance in nm, which is held fixed.
+        names, residue_names, residue_ids, chains: one value or one per atom, as a structure file has them.
     """
 
     positions: Floats
@@ -47,16 +50,20 @@ class System:
     fixed: Indices
     bonds: Indices
     constraints: Floats
+    names: tuple[str, ...]
+    residue_names: tuple[str, ...]
+    residue_ids: NDArray[np.int64]
+    chains: tuple[str, ...]
 
     def __init__(
         self,
         positions: ArrayLike,
         box: ArrayLike | None = None,
         *,
-        mass: ArrayLike = 39.95,
+        mass: ArrayLike | None = None,
         charge: ArrayLike = 0.0,
-        sigma: ArrayLike = 0.34,
-        epsilon: ArrayLike = 0.996,
+        sigma: ArrayLike | None = None,
+        epsilon: ArrayLike | None = None,
         elements: str | Iterable[str] = "Ar",
         velocities: ArrayLike | None = None,
         exclusions: Iterable[Iterable[int]] = (),
@@ -65,6 +72,10 @@ class System:
         fixed: ArrayLike | Iterable[int] = (),
         bonds: Iterable[Iterable[int]] = (),
         constraints: ArrayLike = (),
+        names: str | Iterable[str] | None = None,
+        residue_names: str | Iterable[str] | None = None,
+        residue_ids: ArrayLike | None = None,
+        chains: str | Iterable[str] | None = None,
     ) -> None:
         dimensions = checks.whole_number("dimensions", dimensions)
         if dimensions not in (2, 3):
@@ -76,14 +87,25 @@ class System:
         velocities = as_vectors("velocities", velocities, dimensions, n).copy()
         velocities[fixed] = 0
         velocities.flags.writeable = False
+        elements = _labels("elements", elements, n)
+        properties = {"mass": mass, "sigma": sigma, "epsilon": epsilon}
+        topology = {
+            "names": names,
+            "residue_names": residue_names,
+            "residue_ids": residue_ids,
+            "chains": chains,
+        }
         vars(self).update(
             positions=positions,
+            elements=elements,
+            _implied=frozenset(key for key, value in (properties | topology).items() if value is None),
+        )
+        for key, value in properties.items():
+            vars(self)[key] = checks.one_each(key, self._by_element(key) if value is None else value, n)
+        blank = ("",) * n
+        vars(self).update(
             box=as_box(box, dimensions),
-            mass=checks.one_each("mass", mass, n),
             charge=checks.one_each("charge", charge, n),
-            sigma=checks.one_each("sigma", sigma, n),
-            epsilon=checks.one_each("epsilon", epsilon, n),
-            elements=_labels("elements", elements, n),
             velocities=velocities,
             exclusions=_pairs("exclusions", exclusions, n),
             special=_pairs("special", special, n),
@@ -91,6 +113,10 @@ class System:
             fixed=fixed,
             bonds=_pairs("bonds", bonds, n),
             constraints=as_constraints(constraints, n),
+            names=elements if names is None else _labels("names", names, n),
+            residue_names=blank if residue_names is None else _labels("residue_names", residue_names, n),
+            residue_ids=_whole_numbers("residue_ids", 0 if residue_ids is None else residue_ids, n),
+            chains=blank if chains is None else _labels("chains", chains, n),
         )
         checks.require("mass", self.mass, self.mass > 0, "give a positive mass in amu")
         checks.require("sigma", self.sigma, self.sigma >= 0, "give a diameter in nm, zero or positive")
@@ -100,14 +126,18 @@ class System:
             both = pairs[counts > 1][0].tolist()
             raise ValueError(f"the pair {both} is in both exclusions and special: keep it in one of them")
 
+    def _by_element(self, key: str) -> float | Floats:
+        labels, kinds = self._species
+        values = np.array(default_values(key, labels))
+        return float(values[0]) if len(labels) == 1 else values[kinds]
+
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(
             f"a System cannot be changed: use system.replace({name}=...), or edit a running simulation"
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # A pickle may lack these two.
-        vars(self).update({"bonds": _pairs("bonds", (), 0), "constraints": as_constraints((), 0)} | state)
+        vars(self).update(state)
         for value in state.values():
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False  # pickling and copying forget this
@@ -126,11 +156,20 @@ class System:
         return len(self.positions)
 
     def replace(self, **changes: Any) -> System:
-        """A copy with some of the constructor's arguments changed."""
-        current = {name: getattr(self, name) for name in System.__annotations__}
+        """A copy with some of the constructor's arguments changed. What was left out follows the elements."""
+        current = self._arguments()
         for name in changes:
             checks.one_of("argument of System", name, current)
         return System(**current | changes)
+
+    def _arguments(self) -> dict[str, Any]:
+        """What the constructor needs to make this System again: None for what was left out."""
+        implied = vars(self)["_implied"]
+        return {name: None if name in implied else getattr(self, name) for name in System.__annotations__}
+
+    def _without_epsilon(self) -> list[str]:
+        """The elements whose epsilon reads 0 because it was left out and has no usual value."""
+        return lacking_epsilon(self._species[0]) if "epsilon" in vars(self)["_implied"] else []
 
     def replicate(self, nx: int | Iterable[int], ny: int | None = None, nz: int | None = None) -> System:
         """Copies side by side: so many along each of the box's vectors, or one number for all of them.
@@ -202,6 +241,12 @@ def _pairs(what: str, value: Any, n_atoms: int) -> Indices:
     unique: Indices = np.unique(np.sort(rows, axis=1), axis=0)
     unique.flags.writeable = False
     return unique
+
+
+def _whole_numbers(what: str, value: Any, n_atoms: int) -> NDArray[np.int64]:
+    values = checks.one_each(what, value, n_atoms)
+    checks.require(what, values, (values % 1 == 0) & (np.abs(values) < 2**53), "give a whole number")
+    return np.broadcast_to(np.asarray(value).astype(np.int64), (n_atoms,))
 
 
 def _labels(what: str, value: Any, n_atoms: int) -> tuple[str, ...]:

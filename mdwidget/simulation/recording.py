@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from importlib import import_module
 from typing import NamedTuple, Protocol
 
 from ..physics.checks import Floats
@@ -69,6 +71,15 @@ class Recorder:
         if dynamics.step != self._written and (dynamics.step - self._written) % self._every == 0:
             self._written = dynamics.step
             self._sink.append(Frame.of(dynamics))
+
+
+def start(
+    dynamics: Dynamics, recorders: list[Recorder], path: str | os.PathLike[str], every: int, append: bool
+) -> Recorder:
+    files = import_module("mdwidget.uses.files.trajectory")
+    file = files.TrajectoryFile(path, dynamics.state.system, Frame.of(dynamics), every)
+    recorders.append(Recorder(file, dynamics.step, every))
+    return recorders[-1]
 
 
 def advance(dynamics: Dynamics, most: int, recorders: list[Recorder]) -> int:

@@ -136,17 +136,18 @@ class Simulation(Switching, Derivatives, Sensitivity):
                 interrupt.deliver()
                 bar.show(done)
 
-    def record(self, path: str | os.PathLike[str], every: int = 100) -> recording.Recorder:
+    def record(
+        self, path: str | os.PathLike[str], every: int = 100, *, append: bool = False
+    ) -> recording.Recorder:
         """Write the atoms to a .dcd, .xtc or .xyz file now, and after every `every` steps from now on.
 
-        The file is complete at all times. One that is there already is kept, with ".bak" after its name.
+        The file is complete at all times. One that is there already is kept under a numbered name,
+        or with `append` is continued.
         """
         every = checks.whole_number("every", every, at_least=1)
-        files = import_module("mdwidget.uses.files.trajectory")
+        append = checks.flag("append", append)
         with self._lock:
-            file = files.TrajectoryFile(path, self.system, recording.Frame.of(self._dynamics), every)
-            self._recorders.append(recording.Recorder(file, self.step, every))
-            return self._recorders[-1]
+            return recording.start(self._dynamics, self._recorders, path, every, append)
 
     def reset(self, *, relax: bool = False) -> None:
         """Return to the starting state and box at step 0, with the present tuple, integrator and barostat.

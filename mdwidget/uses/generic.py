@@ -19,7 +19,7 @@ from ..physics.catalogue.external import SphericalContainer
 from ..physics.catalogue.van_der_waals import Attraction, Repulsion
 from ..physics.checks import Floats, Indices
 from ..physics.definition import bond
-from ..physics.elements import element
+from ..physics.elements import NOBLE_GASES, element
 from ..physics.integrators import Langevin
 from ..physics.interaction import Interaction, Parameter
 from ..physics.neighbours import close_pairs
@@ -32,7 +32,6 @@ from .files.atoms import from_ase
 from .files.reading import read_with_notes
 
 # sigma in nm, and epsilon in K
-_NOBLE = {"He": (0.256, 10.2), "Ne": (0.275, 35.6), "Ar": (0.34, 120), "Kr": (0.365, 164), "Xe": (0.398, 232)}
 _HYDROGEN, _EPSILON = (0.15, 12.0), 48.0
 _SHELL, _LARGEST = 0.13, 0.36  # nm: sigma is the covalent diameter and this shell, up to a limit
 _TOUCHING = 0.88  # of sigma: a pair that starts closer is left out of the pair terms
@@ -136,7 +135,7 @@ def _with_generic_atoms(system: System) -> System:
     for kind, name in enumerate(names):
         if found := element(name):
             usual = round(min(2 * found.covalent_radius + _SHELL, _LARGEST), 3), _EPSILON
-            size, depth = _HYDROGEN if found.number == 1 else _NOBLE.get(name, usual)
+            size, depth = _HYDROGEN if found.number == 1 else NOBLE_GASES.get(name, usual)
             sigma[kinds == kind], epsilon[kinds == kind] = size, depth * BOLTZMANN
     return system.replace(sigma=sigma, epsilon=epsilon, special=())
 

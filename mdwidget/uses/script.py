@@ -26,6 +26,17 @@ from .appearance import shown
 MOST_ATOMS = 20_000  # that a script lists one by one
 _WIDTH = 100
 _LONGEST_PATTERN = 8  # of per-atom values that repeat, as those of a salt or of water do
+_PER_ATOM = (
+    "mass",
+    "charge",
+    "sigma",
+    "epsilon",
+    "elements",
+    "names",
+    "residue_names",
+    "residue_ids",
+    "chains",
+)
 _OWN_NAMES = {"md", "np", "sim", "system"}
 
 
@@ -84,9 +95,11 @@ def _from_atoms(system: System, now: Moment, options: Mapping[str, Any]) -> list
     arguments = [_literal(system.positions)]
     if system.box is not None:
         arguments.append(f"box={_box(system.box, system.dimensions)}")
+    given = system._arguments()
     for key, default in inspect.signature(System).parameters.items():
-        value = getattr(system, key)
-        if key in ("mass", "charge", "sigma", "epsilon", "elements"):
+        if (value := given[key]) is None:
+            continue
+        if key in _PER_ATOM:
             arguments.append(f"{key}={_per_atom(np.asarray(value))}")
         elif key == "velocities":
             arguments += [f"{key}={_literal(value)}"] * bool(value.any())
@@ -94,8 +107,8 @@ def _from_atoms(system: System, now: Moment, options: Mapping[str, Any]) -> list
             key not in ("positions", "box") and np.size(value) and not np.array_equal(value, default.default)
         ):
             arguments.append(f"{key}={_literal(value)}")
-    given = ["system", f"integrator={_settings(now.integrator)}", *_keywords(options)]
-    return [_call("system = md.System", arguments), _call("sim = md.Simulation", given)]
+    running = ["system", f"integrator={_settings(now.integrator)}", *_keywords(options)]
+    return [_call("system = md.System", arguments), _call("sim = md.Simulation", running)]
 
 
 def _changes(before: Iterable[Interaction], terms: list[Interaction], writer: _TermWriter) -> Iterator[str]:

@@ -84,4 +84,4 @@ def test_a_clone_is_equal_and_as_unchangeable(clone):
     other = clone(system)
     for name in md.System.__annotations__:
         assert np.array_equal(getattr(other, name), getattr(system, name)), name
-        assert name in ("elements", "dimensions") or not getattr(other, name).flags.writeable, name
+        assert isinstance(getattr(other, name), tuple | int) or not getattr(other, name).flags.writeable, name

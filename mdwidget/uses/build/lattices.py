@@ -25,7 +25,7 @@ _CELLS: dict[str, tuple[Sequence[float], Sequence[Sequence[float]]]] = {
     "square": ((1, 1), [(0, 0)]),
     "hexagonal": ((1, sqrt(3)), [(0, 0), (1 / 2, 1 / 2)]),
 }
-_SALT = {"elements": ("Na", "Cl"), "charge": (1.0, -1.0), "mass": (22.99, 35.45)}
+_SALT = {"elements": ("Na", "Cl"), "charge": (1.0, -1.0)}
 _BY_ION = ("elements", "charge", "mass", "sigma", "epsilon")
 
 

@@ -14,7 +14,7 @@ from ...physics.catalogue.van_der_waals import LennardJones
 from ...physics.checks import Floats, Indices
 from ...physics.interaction import Interaction
 from ...physics.system import System
-from ...physics.units import AVOGADRO
+from ...physics.units import AVOGADRO, BOLTZMANN
 from .lattices import lattice
 from .placement import sides_of
 
@@ -26,6 +26,8 @@ _WATER: dict[str, list[Any]] = {
     "sigma": [0.31507524065751241, 0.2, 0.2],
     "epsilon": [0.635968, 0.0, 0.0],
 }
+# A CH2 group as one atom, with the commonly quoted Lennard-Jones parameters of TraPPE.
+_METHYLENE = {"elements": "C", "mass": 14.027, "sigma": 0.395, "epsilon": 46 * BOLTZMANN}
 _OH, _OH_STIFFNESS, _HOH, _HOH_STIFFNESS = 0.09572, 462750.4, 1.82421813418, 836.8
 _WATER_CUTOFF, _LEAST_WATER_CUTOFF = 0.9, 0.35  # nm
 
@@ -98,8 +100,8 @@ def chains(
 
     skipped = [rows(0, apart) for apart in range(1, min(exclude, length - 1) + 1)]
     defaults: dict[str, Any] = {
-        "elements": "C",
-        "mass": 14.027,  # a CH2 group
+        **({} if "elements" in atoms else _METHYLENE),
+        "bonds": rows(0, 1),
         "exclusions": np.concatenate(skipped) if skipped else (),
         "special": rows(0, 3) if exclude == 2 else (),
     }
@@ -142,6 +144,7 @@ def water(n_molecules: int, *, periodic: bool = True, density: float = 0.997, se
         _with_hydrogens(oxygens, rng),
         (side,) * 3 if periodic else None,
         exclusions=np.concatenate([bonds, angles[:, ::2]]),
+        bonds=bonds,
         **per_atom,
     )
     cutoff = min(_WATER_CUTOFF, 0.45 * side)  # leaves a barostat room to shrink the box

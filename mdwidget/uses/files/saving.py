@@ -28,6 +28,7 @@ from . import archive, stored_terms
 
 FORMAT, VERSION = "mdwidget simulation", 1
 _INTEGRATORS = {kind.__name__: kind for kind in typing.get_args(Integrator)}
+_BY_ELEMENT, _LABELS = ("mass", "sigma", "epsilon"), ("elements", "names", "residue_names", "chains")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, LookupError, ValueError, TypeError)
 
 
@@ -37,12 +38,10 @@ def save(sim: Simulation, path: str | os.PathLike[str]) -> None:
         now, exact = sim._moment(), sim._state.engine.export()
     system, field, baths = sim.system, now.forcefield, now.baths
     terms = shown(field.interactions)
-    species, kinds = system._species
     tree = {
         "format": FORMAT,
         "version": VERSION,
-        "system": {key: getattr(system, key) for key in System.__annotations__}
-        | {"elements": {"species": species, "of atoms": kinds}},
+        "system": _stored_system(system),
         "interactions": [stored_terms.stored(term) for term in terms],
         "enabled": [name for name in field.enabled if name != HAND],
         "integrator": {"kind": type(now.integrator).__name__, **dataclasses.asdict(now.integrator)},
@@ -99,9 +98,7 @@ def _path(path: object) -> Path:
 
 
 def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulation:
-    labels = tree["system"]["elements"]
-    elements = [labels["species"][index] for index in labels["of atoms"].tolist()]
-    system = System(**tree["system"] | {"elements": elements})
+    system = _system(tree["system"])
     options = dict(tree["integrator"])
     integrator = _INTEGRATORS[checks.one_of("integrator", options.pop("kind"), _INTEGRATORS)](**options)
     barostat = tree["barostat"] and Barostat(**tree["barostat"])
@@ -147,6 +144,34 @@ def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulatio
         if not all(np.allclose(*pair, rtol=1e-5, atol=1e-5) for pair in pairs):
             sim._rewind(now)
     return sim
+
+
+def _stored_system(system: System) -> dict[str, Any]:
+    """A mass or a size that followed the elements is stored too, since a later table may differ."""
+    given = system._arguments()
+    stored = given | {key: getattr(system, key) for key in _BY_ELEMENT}
+    for key in _LABELS:
+        if given[key] is not None:
+            places = {label: place for place, label in enumerate(dict.fromkeys(given[key]))}
+            stored[key] = {
+                "species": list(places),
+                "of atoms": np.array([places[x] for x in given[key]], "i4"),
+            }
+    return stored | {"by element": [key for key in _BY_ELEMENT if given[key] is None]}
+
+
+def _system(stored: dict[str, Any]) -> System:
+    arguments = dict(stored)
+    by_element = arguments.pop("by element", [])
+    for key in _LABELS:
+        if (labels := arguments.get(key)) is not None:
+            arguments[key] = [labels["species"][index] for index in labels["of atoms"].tolist()]
+    system = System(**arguments)
+    if by_element:
+        implied = system.replace(**dict.fromkeys(by_element))
+        if all(np.array_equal(getattr(implied, key), getattr(system, key)) for key in by_element):
+            return implied
+    return system
 
 
 def _accounts(given: dict[str, Any]) -> dict[str, float]:
