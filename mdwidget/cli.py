@@ -1,10 +1,11 @@
 """The `mdwidget` command: open the notebooks, compile ahead of time, or explain the choice of backend."""
 
 import argparse
-import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+
+from mdwidget.uses.files.replacing import replacing
 
 _TOUR = "tour.ipynb"
 
@@ -73,4 +74,5 @@ def _copy_notebooks(folder: Path) -> None:
     for notebook in source.glob("*.ipynb"):
         if not (folder / notebook.name).exists():
             # Contents only: the installed file may be read-only.
-            shutil.copyfile(notebook, folder / notebook.name)
+            with replacing(folder / notebook.name) as copy:
+                copy.write(notebook.read_bytes())

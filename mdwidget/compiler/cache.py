@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
-import tempfile
+import secrets
 import threading
 import warnings
 from collections.abc import Callable
@@ -41,18 +42,21 @@ def _read(path: Path) -> bytes | None:
 
 
 def _write(path: Path, code: bytes) -> None:
+    partial = path.with_name(f"{path.name}.{secrets.token_hex(6)}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".partial", delete=False) as file:
-            file.write(hashlib.sha256(code).digest() + code)
-        os.chmod(file.name, 0o644)
-        os.replace(file.name, path)
+        partial.write_bytes(hashlib.sha256(code).digest() + code)
+        partial.chmod(0o644)
+        partial.replace(path)
     except OSError as error:
         warnings.warn(
             f"kernels cannot be saved in {path.parent} ({error.strerror}), so each new process compiles "
             "them again: set MDWIDGET_CACHE to a folder that you can write to",
             stacklevel=1,
         )
+    finally:
+        with contextlib.suppress(OSError):  # it is gone, or was never made
+            partial.unlink()
 
 
 class KernelCache(Generic[T]):

@@ -7,12 +7,12 @@ import io
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from ..physics.checks import Floats
+from .files.replacing import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -100,7 +100,8 @@ def csv_text(columns: Mapping[str, Floats]) -> str:
 
 
 def write_csv(path: str | os.PathLike[str], text: str) -> None:
-    Path(path).expanduser().write_bytes(text.encode("utf-8-sig"))  # Excel reads UTF-8 only after this mark
+    with replacing(path) as file:
+        file.write(text.encode("utf-8-sig"))  # Excel reads UTF-8 only after this mark
 
 
 def _inert(heading: str) -> str:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import io
+import os
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,6 +17,7 @@ from numpy.typing import ArrayLike
 from mdwidget.uses.analysis.energies import labels_and_colours
 from mdwidget.uses.appearance import KINETIC_COLOUR, TOTAL_COLOUR
 from mdwidget.uses.charts import Chart, Series
+from mdwidget.uses.files.replacing import replacing
 
 if TYPE_CHECKING:
     from mdwidget.physics.checks import Floats
@@ -35,6 +37,20 @@ class _NotebookFigure(Figure):
         image = io.BytesIO()
         self.savefig(image, format="png")
         return image.getvalue()
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        """As matplotlib's, but a file that exists is replaced in one move."""
+        if not isinstance(fname, str | os.PathLike):
+            super().savefig(fname, **options)
+            return
+        path = os.fsdecode(fname)
+        if options.get("format") is None:
+            options["format"] = os.path.splitext(path)[1][1:]
+            if not options["format"]:
+                options["format"] = self.canvas.get_default_filetype()
+                path = f"{path.rstrip('.')}.{options['format']}"
+        with replacing(path) as file:
+            super().savefig(file, **options)
 
 
 def energy_figure(sim: Simulation) -> Figure:

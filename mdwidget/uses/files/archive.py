@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import math
-import os
-import secrets
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from .replacing import replacing
 
 _TREE, _ARRAY = "tree", "$array"
 _LARGEST_TREE = 64_000_000  # bytes
@@ -31,22 +30,8 @@ def write(path: Path, tree: dict[str, Any]) -> None:
         return {_ARRAY: name}
 
     arrays[_TREE] = np.frombuffer(json.dumps(tree, default=set_aside).encode(), np.uint8)
-    target = path.resolve()  # through a link, which stays
-    partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
-    try:
-        with partial.open("xb") as file:
-            np.savez(file, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            partial.chmod(target.stat().st_mode)
-        os.replace(partial, target)
-    except OSError as error:
-        reason = f"{error.strerror}. Nothing was written: choose another place"
-        raise type(error)(error.errno, reason, str(path)) from None
-    finally:
-        with contextlib.suppress(OSError):  # it is gone, or was never made
-            partial.unlink()
+    with replacing(path) as file:
+        np.savez(file, **arrays)
 
 
 def read(path: Path) -> Any:
