@@ -24,8 +24,9 @@ class Frame(NamedTuple):
 
 
 class Sink(Protocol):
-    path: str
+    paths: list[str]
     frames: int
+    last_step: int
     closed: bool
 
     def append(self, frame: Frame) -> None:
@@ -37,13 +38,15 @@ class Sink(Protocol):
 class Recorder:
     """What `sim.record` returns. Its file is complete at all times, whether it is closed or not."""
 
-    def __init__(self, sink: Sink, step: int, every: int) -> None:
+    def __init__(self, sink: Sink, every: int) -> None:
         self._sink, self._every = sink, every
-        self._written = step
+        self._first_step = sink.last_step  # frames are due a multiple of `every` steps from it
+        self._written: int | None = sink.last_step
 
     def __repr__(self) -> str:
         doing = "closed" if self.closed else f"one every {self._every} steps"
-        return f"<Recorder of {self._sink.path!r}: {self.frames} frame{'s' * (self.frames != 1)}, {doing}>"
+        earlier = f"; earlier frames are in {', '.join(map(repr, self.paths[:-1]))}" * (len(self.paths) > 1)
+        return f"<Recorder of {self.path!r}: {self.frames} frame{'s' * (self.frames != 1)}, {doing}{earlier}>"
 
     def __enter__(self) -> Recorder:
         return self
@@ -52,8 +55,18 @@ class Recorder:
         self.close()
 
     @property
+    def path(self) -> str:
+        """The file that has the newest frame."""
+        return self._sink.paths[-1]
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """All of its files, oldest first. A DCD goes on in a new one when its times stop being even."""
+        return tuple(self._sink.paths)
+
+    @property
     def frames(self) -> int:
-        """How many the file holds."""
+        """How many the file at `path` holds."""
         return self._sink.frames
 
     @property
@@ -65,10 +78,12 @@ class Recorder:
         self._sink.close()
 
     def _steps_to_next(self, step: int) -> int:
-        return self._every - (step - self._written) % self._every
+        return self._every - (step - self._first_step) % self._every
 
     def _follow(self, dynamics: Dynamics) -> None:
-        if dynamics.step != self._written and (dynamics.step - self._written) % self._every == 0:
+        if self._written is not None and dynamics.step < self._written:
+            self._written = None  # after a rewind, that step may turn out differently
+        if dynamics.step != self._written and (dynamics.step - self._first_step) % self._every == 0:
             self._written = dynamics.step
             self._sink.append(Frame.of(dynamics))
 
@@ -77,8 +92,8 @@ def start(
     dynamics: Dynamics, recorders: list[Recorder], path: str | os.PathLike[str], every: int, append: bool
 ) -> Recorder:
     files = import_module("mdwidget.uses.files.trajectory")
-    file = files.TrajectoryFile(path, dynamics.state.system, Frame.of(dynamics), every)
-    recorders.append(Recorder(file, dynamics.step, every))
+    file = files.TrajectoryFile(path, dynamics.state.system, Frame.of(dynamics), every, append)
+    recorders.append(Recorder(file, every))
     return recorders[-1]
 
 

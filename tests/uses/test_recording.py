@@ -7,6 +7,7 @@ import ase.io
 import MDAnalysis
 import numpy as np
 import pytest
+from MDAnalysis.lib.formats.libmdaxdr import XTCFile
 from MDAnalysis.lib.mdamath import triclinic_box
 from scipy.spatial.transform import Rotation
 
@@ -109,15 +110,45 @@ def test_several_at_once_and_closing():
     assert len(read("b.dcd")[0]) == struct.unpack_from("=i", Path("b.dcd").read_bytes(), 8)[0] == 4
 
 
-def test_a_reset_loses_nothing_and_dcd_owns_up():
+def test_a_reset_loses_nothing():
     sim = liquid()
     sim.record("run.xtc", every=10)
-    sim.record("run.dcd", every=10)
+    recorder = sim.record("run.dcd", every=10)
     sim.run(20)
     sim.reset()
-    with pytest.warns(RuntimeWarning, match="evenly spaced"):
-        sim.run(10)
+    sim.run(10)
     assert read("run.xtc")[2] == pytest.approx([0, 0.04, 0.08, 0, 0.04])
+    assert [Path(path).name for path in recorder.paths] == ["run.001.dcd", "run.dcd"]
+    assert "run.001.dcd" in repr(recorder)
+    assert read("run.001.dcd")[2] == pytest.approx([0, 0.04, 0.08])
+    assert read("run.dcd")[2] == pytest.approx([0, 0.04])
+
+
+def test_a_step_that_is_taken_again_after_a_rewind_is_written_again():
+    sim = liquid()
+    recorder = sim.record("run.dcd", every=10)
+    sim.run(15)
+    moment = sim._moment()
+    sim.run(5)
+    sim._rewind(moment)
+    sim.run(15)
+    assert [time for path in recorder.paths for time in read(path)[2]] == pytest.approx(
+        [0, 0.04, 0.08, 0.08, 0.12]
+    )
+
+
+@pytest.mark.parametrize("dt", [0.002, 0.003, 0.001 * np.pi])
+@pytest.mark.parametrize("before", [0, 20, 27])
+def test_dcd_has_the_right_times_after_a_new_time_step(before, dt):
+    sim = liquid()
+    sim.record("run.xtc", every=10)
+    recorder = sim.record("run.dcd", every=10)
+    sim.run(before)
+    sim.integrator = md.Langevin(dt=dt, temperature=120.0)
+    sim.run(40)
+    assert len(recorder.paths) == (2 if before else 1)
+    times = [time for path in recorder.paths for time in read(path)[2]]
+    assert times == pytest.approx(read("run.xtc")[2], rel=1e-6)
 
 
 def test_no_frame_outlives_an_explosion():
@@ -139,8 +170,68 @@ def test_a_cell_that_is_run_again_keeps_the_earlier_file():
     first.run(20)
     second.run(5)
     assert earlier.closed
-    assert Path("run.dcd.bak").read_bytes() == kept
+    assert (Path(earlier.path).name, Path(earlier.path).read_bytes()) == ("run.001.dcd", kept)
     assert len(read("run.dcd")[0]) == 2
+
+
+@each_format
+def test_no_recording_deletes_an_earlier_one(kind):
+    sim, folder = liquid(), Path("José 水")
+    folder.mkdir()
+    recorders = []
+    for _ in range(4):
+        recorders.append(sim.record(folder / f"run.{kind}", every=5))
+        sim.run(10)
+    names = [f"run.001.{kind}", f"run.002.{kind}", f"run.003.{kind}", f"run.{kind}"]
+    assert sorted(path.name for path in folder.iterdir()) == names
+    assert [(Path(each.path).name, len(read(each.path)[0])) for each in recorders] == [(n, 3) for n in names]
+
+
+def test_a_recording_that_cannot_begin_leaves_the_old_one_in_place():
+    resource = pytest.importorskip("resource")
+    sim = liquid()
+    recorder, limits = sim.record("run.dcd", every=5), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (500, limits[1]))
+    try:
+        with pytest.raises(OSError, match="File too large"):
+            sim.record("run.dcd")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    sim.run(5)
+    assert ([path.name for path in Path().iterdir()], recorder.frames) == (["run.dcd"], 2)
+
+
+def scattered(n_atoms, span):
+    return np.random.default_rng(0).uniform(-0.5, 0.5, (n_atoms, 3)) * span
+
+
+SHAPES = {
+    "nine-atoms": lambda: scattered(9, 5),
+    "ten-atoms": lambda: scattered(10, 5),
+    "one-point": lambda: np.full((30, 3), -1.25),
+    "sheet": lambda: scattered(200, (9, 9, 0)),
+    "water": lambda: md.build.water(300, periodic=False).system.positions,
+    "chain": lambda: np.cumsum(scattered(1000, 0.2), axis=0),
+    "over-64-bits": lambda: np.repeat(scattered(40, 16_000), 3, axis=0) + scattered(120, 0.1),
+    "over-24-bits-an-axis": lambda: np.repeat(scattered(40, (2e6, 4e4, 3)), 2, axis=0),
+}
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_xtc_rounds_to_a_thousandth_and_is_as_small_as_the_reference(name):
+    x = SHAPES[name]()
+    md.Simulation(md.System(x), backend="cpu", precision="double").record("run.xtc")
+    with XTCFile("reference.xtc", "w") as file:
+        file.write(x, np.zeros((3, 3)), 0, 0.0)
+    with XTCFile("run.xtc") as file:
+        np.testing.assert_allclose(file.read().x, x if len(x) < 10 else x.round(3), rtol=3e-7, atol=1e-7)
+    assert Path("run.xtc").stat().st_size <= 1.1 * Path("reference.xtc").stat().st_size
+
+
+def test_xtc_refuses_an_atom_beyond_its_reach():
+    with pytest.raises(ValueError, match=r"1,000,000 nm from the origin\. Record to \.xyz"):
+        md.Simulation(md.System(scattered(20, 1e7)), backend="cpu").record("run.xtc")
+    assert not list(Path().iterdir())
 
 
 @pytest.mark.parametrize(
