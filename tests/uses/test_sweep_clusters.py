@@ -2,18 +2,23 @@
 
 import os
 import signal
+import socket
+import ssl
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from distributed import Security
 from uses.sweep_rig import ENVIRONMENT, alive, argon, command_line_cluster, eventually, point, state
 
 import mdwidget as md
 from mdwidget.backends.gpu.probe import probe
+from mdwidget.uses.sweep.local import local_cluster
 
 pytestmark = pytest.mark.slow
 GRID = {"temperature": [70, 100, 130], "density": [18.0, 21.0]}
@@ -71,15 +76,49 @@ def test_a_local_cluster_keeps_to_loopback_and_one_thread_and_its_end_loses_no_r
         if point["x"] == 1:
             host.kill()
             time.sleep(60)
-        sockets = [socket for process in (host, *host.children()) for socket in process.net_connections()]
+        sockets = [each for process in (host, *host.children()) for each in process.net_connections()]
         threads = {os.environ[f"{name}_THREADS"] for name in ("MDWIDGET", "OMP_NUM", "OPENBLAS_NUM")}
         assert os.environ.get("MALLOC_TRIM_THRESHOLD_") != "65536"  # Dask's default
-        return {"addresses": {socket.laddr.ip for socket in sockets}, "threads": threads}
+        return {"addresses": {each.laddr.ip for each in sockets}, "threads": threads}
 
     with pytest.warns(UserWarning, match="2 of 3 points did not finish"):
         table = md.sweep(point, {"x": range(3)}, look, workers=1)
     assert (table.addresses[0], table.threads[0]) == ({"127.0.0.1"}, {"1"})
     assert [error[:12] for error in table.error[1:]] == ["Not finished"] * 2
+
+
+def is_greeted(address, context):
+    """Dask speaks first on a connection that it accepts."""
+    with socket.create_connection(address, timeout=60) as plain:
+        try:
+            if context is None:
+                plain.sendall(b"GET /health HTTP/1.0\r\n\r\n")
+                return plain.recv(1) not in (b"", b"\x15")  # which starts a TLS alert
+            with context.wrap_socket(plain) as encrypted:
+                return bool(encrypted.recv(1))
+        except (ssl.SSLError, ConnectionError):
+            return False
+
+
+def test_every_port_of_a_local_cluster_needs_its_owners_key(monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION", "False")
+    no_key = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    other_key = Security.temporary().get_connection_args("client")["ssl_context"]
+    for context in (no_key, other_key):
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    with local_cluster([{}]) as (client, _):
+        host = psutil.Process(client.submit(os.getppid).result())
+        family = [host, *host.children(recursive=True)]
+        ports = [c.laddr for each in family for c in each.net_connections() if c.status == psutil.CONN_LISTEN]
+        assert [port.ip for port in ports] == ["127.0.0.1"] * 3  # the scheduler, a nanny and a worker
+        own_key = client.security.get_connection_args("client")["ssl_context"]
+        for port in ports:
+            greeted = [is_greeted(port, context) for context in (None, no_key, other_key, own_key)]
+            assert greeted == [False, False, False, True]
+        key = Path(client.security.tls_client_key)
+        assert os.name == "nt" or not (key.stat().st_mode | key.parent.stat().st_mode) & 0o077
+        assert client.run_on_scheduler(lambda: os.read(0, 1)) == b""  # nothing can wait on standard input
+    assert not key.parent.exists() and not alive(family)
 
 
 SCRIPT = """

@@ -32,7 +32,8 @@ def sweep(
     Returns:
         A pandas DataFrame with a row per point: its parameters, its results, and `error` if it failed.
     """
-    if missing := [name for name in ("distributed", "pandas") if not find_spec(name)]:
+    needed = ["distributed", "pandas"] + ["cryptography"] * (client is None)
+    if missing := [name for name in needed if not find_spec(name)]:
         remedy = 'in mdwidget\'s folder, run pip install ".[sweep]"'
         raise ImportError(f"md.sweep needs {' and '.join(missing)}: {remedy}")
     from .running import run

@@ -19,8 +19,9 @@ from loky import cpu_count  # heeds affinity and cgroup quotas
 
 from ...backends.gpu.probe import visible_devices
 from . import host
+from .credentials import new_credentials
 
-_SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {host.__name__} import serve; serve()"
+_SERVE = f"import sys; sys.path[:] = sys.argv[2:]; from {host.__name__} import serve; serve(sys.argv[1])"
 # The tracker frees the semaphores of killed workers, and would say so.
 _QUIET = "-Wignore:resource_tracker"
 _LIBRARIES = "MDWIDGET", "OMP_NUM", "MKL_NUM", "OPENBLAS_NUM", "VECLIB_MAXIMUM"
@@ -38,27 +39,22 @@ def environments(workers: int | None, points: int) -> list[dict[str, str]]:
 @contextlib.contextmanager
 def local_cluster(workers: list[dict[str, str]]) -> Iterator[tuple[Any, Callable[[], bool]]]:
     """A client, and a function that tells whether the cluster still exists."""
-    with tempfile.TemporaryDirectory(prefix="mdwidget-sweep-", ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(prefix="mdwidget-sweep-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)  # which only its owner can open
+        security = new_credentials(folder)
+        (folder / host.ORDER_FILE).write_text(json.dumps({"owner": os.getpid(), "environments": workers}))
         # In a session of its own, it does not get the Ctrl-C that is meant for the sweep.
         process = subprocess.Popen(
-            [sys.executable, _QUIET, "-c", _SERVE, *map(str, sys.path)],
-            stdin=subprocess.PIPE,
+            [sys.executable, _QUIET, "-c", _SERVE, name, *map(str, sys.path)],
+            stdin=subprocess.DEVNULL,
             env=os.environ | _ONE_THREAD,
-            bufsize=0,
             start_new_session=True,
         )
         try:
-            _tell(process, json.dumps({"folder": folder, "environments": workers}))
-            with Client(_address(process, Path(folder)), set_as_default=False) as client:
+            with Client(_address(process, folder), security=security, set_as_default=False) as client:
                 yield client, lambda: process.poll() is None
         finally:
-            _stop(process)
-
-
-def _tell(process: subprocess.Popen[bytes], line: str) -> None:
-    assert process.stdin
-    with contextlib.suppress(OSError):  # it has ended
-        process.stdin.write(f"{line}\n".encode())
+            _stop(process, folder)
 
 
 def _address(process: subprocess.Popen[bytes], folder: Path) -> str:
@@ -72,26 +68,18 @@ def _address(process: subprocess.Popen[bytes], folder: Path) -> str:
     )
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
+def _stop(process: subprocess.Popen[bytes], folder: Path) -> None:
     family: list[Any] = []
     with contextlib.suppress(psutil.Error):
         family = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
-    assert process.stdin
-    _tell(process, "")  # closing is not enough, if a fork of this process holds the pipe too
-    process.stdin.close()
+    with contextlib.suppress(OSError):  # it has ended, and removed the folder
+        (folder / host.STOP_FILE).touch()
     deadline = time.monotonic() + _PATIENCE
     try:
-        while (process.poll() is None or any(map(_lives, family))) and time.monotonic() < deadline:
+        while (process.poll() is None or any(map(host.is_alive, family))) and time.monotonic() < deadline:
             time.sleep(0.01)
     finally:
         for member in (process, *family):
             with contextlib.suppress(psutil.Error):
                 member.kill()
         process.wait()
-
-
-def _lives(process: Any) -> bool:
-    try:
-        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    except psutil.Error:
-        return False
