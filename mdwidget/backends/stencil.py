@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..compiler.interpret import interpret
 from ..compiler.stencil import Formulas
+from . import host_memory
 
 xp = np
 _CHUNK = 16384  # points at a time: the interpreter keeps every intermediate array
@@ -52,6 +53,4 @@ def sparse(formulas: Formulas, real: DTypeLike, u: NDArray[Any]) -> Any:
 
 
 def free_bytes(u: NDArray[Any]) -> int:
-    import psutil
-
-    return int(psutil.virtual_memory().available)
+    return host_memory.free_bytes()

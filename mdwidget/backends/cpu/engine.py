@@ -15,6 +15,7 @@ from ...physics.checks import Floats
 from ...physics.system import System
 from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
 from ..observer import Observer
+from . import memory
 from .clusters import lay_out
 from .code import Code, compile_program
 from .frames import frames_of
@@ -34,6 +35,10 @@ CONSTRAINT_TOLERANCE = {"single": 3e-8, "double": 1e-12}  # as a share of the di
 _SET_BITS = np.argsort(1 - (np.arange(256)[:, None] >> np.arange(LANES) & 1), axis=1, kind="stable")
 
 
+def _most_groups(n_atoms: int) -> int:
+    return max(MOST_GROUPS, MOST_GROUPS_PER_ATOM * n_atoms)
+
+
 class CpuEngine(Engine):
     """Eight lanes, and for a large system a team of threads.
 
@@ -51,11 +56,12 @@ class CpuEngine(Engine):
         self._leader = leader = Slice(self._real, 0, n)
         self._state, self._address, self._arrays = leader.state, leader.address, leader.arrays
         s = self._state
-        s.n_atoms, s.padded, s.seed, s.most_cells = n, round_up(n), seed, max(n, 64)
+        s.n_atoms, s.padded, s.most_cells = n, round_up(n), max(n, 64)
         self._code: Code | None = None
         self._loaded_cell = cell_of(system.box, dimensions)
         self._resized_cell: Cell | None = None
         self._reach = math.nan
+        self._list_bytes = self._mesh_bytes = 0  # as estimated
         self._forces_are_current = False
         self._listed_arrays: list[NDArray[Any]] = []
         self._meshes: list[tuple[int, Any]] = []
@@ -88,7 +94,7 @@ class CpuEngine(Engine):
         self._team = Team(leader, self._real, count) if count > 1 else None
         self._slices = self._team.slices if self._team else [leader]
         for part in self._slices:
-            part.equip(n, max(MOST_GROUPS, MOST_GROUPS_PER_ATOM * n) // len(self._slices))
+            part.equip(n, _most_groups(n) // len(self._slices))
         self._fill("slices", np.array([part.address for part in self._slices]))
         s.leader, s.n_slices, s.search_x = leader.address, len(self._slices), s.home_x
 
@@ -96,6 +102,21 @@ class CpuEngine(Engine):
         self._free[inverse_mass > 0, :dimensions] = True
         self._arrays["given_weight"][:n, :3] = self._free * inverse_mass[:, None]
         np.divide(1, inverse_mass[:, None], out=self._arrays["given_mass"][:n, :3], where=self._free)
+
+    @staticmethod
+    def check_room(system: System, reach: float, precision: str) -> None:
+        n, cell = system.n_atoms, cell_of(system.box, system.dimensions)
+        for_list = memory.list_bytes(system, cell, (1 + SKIN) * reach, _most_groups(n))
+        memory.check(n, memory.state_bytes(n, precision), for_list)
+
+    def _check_room_for(self, arguments: Arguments) -> None:
+        """A longer cutoff, a term with none, or a mesh may need more than `check_room` could know of."""
+        radius = (1 + SKIN) * arguments.reach
+        for_list = memory.list_bytes(self.system, self._loaded_cell, radius, _most_groups(self._n))
+        for_list = max(for_list, self._list_bytes)  # the list never shrinks
+        for_mesh = memory.mesh_bytes(sum(math.prod(part.shape) for part in arguments.meshes), self.precision)
+        memory.check(self._n, 0, for_list - self._list_bytes, max(for_mesh - self._mesh_bytes, 0))
+        self._list_bytes, self._mesh_bytes = for_list, for_mesh
 
     def _allocate(self, field: str, *shape: int) -> NDArray[Any]:
         return self._leader.allocate(field, *shape)
@@ -126,6 +147,7 @@ class CpuEngine(Engine):
 
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
         s, n = self._state, self._n
+        self._check_room_for(arguments)
         if kernels.code.tilted != self._loaded_cell.tilted:
             kernels = self.compile(program)
         self._installed = program, kernels, arguments
@@ -265,7 +287,7 @@ class CpuEngine(Engine):
         self._update_forces()
         s.dt, s.damping = motion.dt, motion.damping
         s.noise_scale = math.sqrt((1 - motion.damping**2) * motion.thermal_energy)
-        s.steps_left, s.draw, s.heat = steps, first_draw, 0.0
+        s.steps_left, s.draw, s.seed, s.heat = steps, first_draw, self.seed, 0.0
         while s.steps_left > 0 and not s.exploded:
             if self._meshes:
                 self._step_with_meshes()

@@ -1,13 +1,14 @@
 """Perfect crystals in a periodic box."""
 
 from collections.abc import Sequence
-from math import sqrt
+from math import prod, sqrt
 from typing import Any
 
 import numpy as np
 
 from ...physics import checks
 from ...physics.system import System
+from .limits import check_size
 from .placement import in_box
 
 _CUBE = (1.0, 1.0, 1.0)
@@ -52,7 +53,10 @@ def lattice(
     given = np.ravel(np.array(cells, dtype=object))
     if len(given) not in (1, dimensions):
         raise ValueError(f"cells has {len(given)} values: give one, or {dimensions} for a {kind} lattice")
-    counts = np.resize([checks.whole_number("cells", count, at_least=1) for count in given], dimensions)
+    along = [checks.whole_number("cells", count, at_least=1) for count in given] * (dimensions // len(given))
+    what = f"{' x '.join(map(str, along))} cells of the {kind} lattice"
+    check_size(what, "ask for fewer cells", prod(along) * len(sites))
+    counts = np.array(along)
     if (constant is None) == (density is None):
         raise TypeError("give the lattice's size once: either constant=, in nm, or density=")
     if density is not None:

@@ -16,6 +16,7 @@ from ...physics.interaction import Interaction
 from ...physics.system import System
 from ...physics.units import AVOGADRO, BOLTZMANN
 from .lattices import lattice
+from .limits import check_size
 from .placement import sides_of
 
 # TIP3P, as in OpenMM's tip3p.xml. Hydrogen has no Lennard-Jones energy, so sigma only sets its drawn size.
@@ -77,6 +78,10 @@ def chains(
     spacing, angle = checks.number("spacing", spacing, above=0), checks.number("angle", angle, above=0)
     if angle > pi:
         raise ValueError(f"angle is {angle:g}: give it in radians, at most pi")
+    farthest = min(3 if exclude == 2 else exclude, length - 1)  # in bonds, of the excluded and special pairs
+    pairs = length - 1 + farthest * length - farthest * (farthest + 1) // 2
+    remedy = "ask for fewer or shorter chains" + ", or a smaller exclude" * (exclude > 2)
+    check_size(f"{n_chains:,} chains of {length:,}", remedy, n_chains * length, n_chains * pairs)
     along = np.arange(length)
     one = bond_length * np.column_stack([along * sin(angle / 2), along % 2 * cos(angle / 2), 0 * along])
     pitch = np.ptp(one, axis=0) + spacing
@@ -122,6 +127,7 @@ def water(n_molecules: int, *, periodic: bool = True, density: float = 0.997, se
         checks.whole_number("n_molecules", n_molecules, at_least=1),
         checks.flag("periodic", periodic),
     )
+    check_size(f"{count:,} molecules of water", "ask for fewer molecules", 3 * count, 5 * count)
     per_nm3 = checks.number("density", density, above=0) * AVOGADRO * 1e-21 / np.sum(_WATER["mass"])
     rng = np.random.default_rng(checks.whole_number("seed", seed))
     side = float(count / per_nm3) ** (1 / 3)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ...physics import checks
 from ...physics.checks import Floats
 from ...physics.system import System
+from .limits import check_size
 
 # The share of space that spheres or discs dropped at random reach in a bounded number of tries each.
 _FULLEST = {2: 0.47, 3: 0.30}
@@ -42,6 +43,7 @@ def random(n_atoms: int, box: ArrayLike, *, min_distance: float = 0.3, seed: int
     from scipy.spatial import KDTree  # slow to import
 
     n_atoms, sides = checks.whole_number("n_atoms", n_atoms, at_least=1), sides_of(box)
+    check_size("the system", "ask for fewer atoms", n_atoms)
     distance = checks.number("min_distance", min_distance, at_least=0)
     rng = np.random.default_rng(checks.whole_number("seed", seed))
     dimensions = len(sides)
