@@ -18,6 +18,7 @@ from .graph import (
     as_real,
     call,
     is_zero,
+    product,
     remembered,
     split_scale,
     walk,
@@ -57,7 +58,8 @@ _SLOPES: dict[str, Callable[[Real, Real], Real]] = {
 }
 
 
-def _tangent(node: Real, args: list[Dual]) -> Real:
+def _tangent(node: Real, duals: Mapping[str, Dual]) -> Real:
+    args = [duals[arg.key] for arg in node.args]
     if node.op == "sum":
         return weighted_sum((arg.tangent, weight) for arg, weight in zip(args, node.weights, strict=True))
     if node.op == "product":
@@ -89,10 +91,55 @@ def _flat_where_clamped(change: Real, inner: Dual) -> Real:
     return change
 
 
+def _guarded_tangent(node: Real, duals: Mapping[str, Dual]) -> Real:
+    """The sum of each operand's share, which is zero if that operand is at rest, whatever its slope."""
+    args = [duals[arg.key] for arg in node.args]
+    if node.op in ("sum", "where"):
+        return _tangent(node, duals)
+    at_rest = {arg.key: Dual(arg, ZERO) for arg in node.args}
+    shares = []
+    for moving in {arg.value.key: arg for arg in args if not is_zero(arg.tangent)}.values():
+        share, rate = _tangent(node, at_rest | {moving.value.key: moving}), moving.tangent
+        if node.op == "product":
+            share, rate = _share_of_factor(node, moving, share, duals)
+        elif node.op == "pow" and node.args[1].op != "constant" and moving is not args[1]:
+            share = call("where", node.args[1] == 0, 0, share)  # x**0 is 1 even at x = 0
+        shares.append((share if rate.op == "constant" else call("where", rate == 0, 0, share), 1.0))
+    return weighted_sum(shares)
+
+
+def _share_of_factor(node: Real, moving: Dual, share: Real, duals: Mapping[str, Dual]) -> tuple[Real, Real]:
+    """The share, and the rate that it is a multiple of. A root's infinite slope at 0 may cancel."""
+    factor, rate = moving.value, moving.tangent
+    powers = {arg.key: weight for arg, weight in zip(node.args, node.weights, strict=True)}
+    power = powers.pop(factor.key)
+    if factor.op == "sqrt" and power >= 2:  # a power of the radicand, with a finite slope
+        rate = duals[factor.args[0].key].tangent
+        rest = product((duals[key].value, weight) for key, weight in powers.items())
+        share = rest * power / 2 * factor ** (power - 2) * rate
+    if power > 0 and any(part.op in ("sqrt", "pow") for part in walk([factor])):
+        # Where g passes through zero at a finite rate, (f g)' is f g' however steep f is, as in x sqrt(x).
+        for other in (duals[key] for key, weight in powers.items() if weight > 0):
+            vanishes = (other.value == 0) & (abs(other.tangent) < math.inf) & (abs(factor) < math.inf)
+            share = call("where", vanishes, 0, share)
+    return share, rate
+
+
 @remembered
 def tangent(root: Real, seeds: Mapping[str, Operand]) -> Real:
     """The change of `root` when each named symbol changes at the rate of its seed."""
+    return _propagate(root, seeds, _tangent)
 
+
+@remembered
+def guarded_tangent(root: Real, seeds: Mapping[str, Operand]) -> Real:
+    """As `tangent`, but an infinite slope times a rate of zero is zero, at the cost of a test for each."""
+    return _propagate(root, seeds, _guarded_tangent)
+
+
+def _propagate(
+    root: Real, seeds: Mapping[str, Operand], rule: Callable[[Real, Mapping[str, Dual]], Real]
+) -> Real:
     def varies(node: Real) -> bool:
         return node.op not in CONDITIONS and not node.symbols.isdisjoint(seeds)
 
@@ -103,7 +150,7 @@ def tangent(root: Real, seeds: Mapping[str, Operand]) -> Real:
         elif node.op == "symbol":
             change = as_real(seeds[node.name])
         else:
-            change = _tangent(node, [duals[arg.key] for arg in node.args])
+            change = rule(node, duals)
         duals[node.key] = Dual(node, change)
     return duals[root.key].tangent
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..calculus.dual import tangent
+from ..calculus.dual import guarded_tangent
 from ..calculus.evaluate import evaluate
 from ..calculus.graph import ONE, Real, symbol
 from ..physics.checks import Floats
@@ -53,7 +53,9 @@ class Traced:
 
     def jvp(self) -> Formulas:
         seeds = {point_name("u", offset): symbol(point_name("du", offset)) for offset in self.offsets}
-        return self._lower("The change at point i as u moves along du.", {0: tangent(self.root, seeds)})
+        return self._lower(
+            "The change at point i as u moves along du.", {0: guarded_tangent(self.root, seeds)}
+        )
 
     def slopes(self, length: int) -> Formulas:
         """Offsets that wrap onto one point are seeded together, so that no column comes twice."""
@@ -61,7 +63,7 @@ class Traced:
         for offset in self.offsets or (0,):
             same_point.setdefault(offset % length, []).append(offset)
         slopes = {
-            offsets[0]: tangent(self.root, {point_name("u", offset): ONE for offset in offsets})
+            offsets[0]: guarded_tangent(self.root, {point_name("u", offset): ONE for offset in offsets})
             for offsets in same_point.values()
         }
         return self._lower("Row i of the Jacobian: its entries, and their columns.", slopes)

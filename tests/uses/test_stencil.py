@@ -117,6 +117,64 @@ def test_the_branch_not_taken_may_be_undefined(xp):
     np.testing.assert_array_equal(host(xp, root.jvp(xp.asarray([-1.0, 0, 4]), xp.ones(3))), [0, 0, 0.25])
 
 
+# Each is infinitely steep, or overflows, at x = 0.
+STEEP = {
+    "root": np.sqrt,
+    "power": lambda x: x**0.3,
+    "inverse-root": lambda x: x**-0.5,
+    "log": np.log,
+    "inverse": lambda x: 1 / x,
+    "acos": lambda x: np.arccos(1 - x),
+    "asin": lambda x: np.arcsin(x - 1),
+    "cbrt": np.cbrt,
+    "angle": lambda x: np.arctan2(x, x**2),
+    "nested": lambda x: np.sin(np.sqrt(np.sqrt(x))),
+    "entropy": lambda x: x * np.log(x),
+    "overflow": lambda x: np.exp(1 / (x + 1e-3)),
+}
+
+
+@pytest.mark.parametrize("name", STEEP)
+def test_a_point_at_rest_adds_nothing_however_steep(xp, name):
+    steep = md.stencil(lambda u, i: STEEP[name](u[i]) + 3 * u[i + 1])
+    u = xp.asarray([0.0, 0.5, 0.25])
+    np.testing.assert_array_equal(host(xp, steep.jvp(u, xp.zeros(3))), 0)
+    assert host(xp, steep.jvp(u, xp.asarray([0.0, 1, 0])))[0] == 3
+    assert not np.isfinite(host(xp, steep.jvp(u, xp.asarray([1.0, 0, 0])))[0])
+
+
+# A function of x, y and a parameter that is 0, and its slopes along x and y at x = y = 0.
+AT_ZERO = {
+    "root-times-zero": (lambda x, y, p: np.sqrt(x) * y, [0, 0]),
+    "root-times-one": (lambda x, y, p: np.sqrt(x) * (1 + y), [math.inf, 0]),
+    "root-of-product": (lambda x, y, p: np.sqrt(x * y), [0, 0]),
+    "root-switched-off": (lambda x, y, p: p * np.sqrt(x) + y, [0, 1]),
+    "three-halves": (lambda x, y, p: x * np.sqrt(x) + np.sqrt(y) ** 3, [0, 0]),
+    "root-squared": (lambda x, y, p: np.sqrt(x) ** 2 * (2 + y), [2, 0]),
+    "zeroth-power": (lambda x, y, p: x**p + y, [0, 1]),
+}
+
+
+@pytest.mark.parametrize("name", AT_ZERO)
+def test_jvp_and_jacobian_are_right_where_a_root_is_zero(xp, name):
+    function, slopes = AT_ZERO[name]
+    stencil, u = md.stencil(lambda u, i, p=0.0: function(u[i], u[i + 1], p)), xp.zeros(2)
+    assert host(xp, stencil.jacobian(u))[0].tolist() == slopes
+    assert [host(xp, stencil.jvp(u, direction))[0] for direction in xp.eye(2)] == slopes
+
+
+def test_the_guards_change_no_finite_derivative(xp):
+    def formula(x, y):
+        return (
+            np.sqrt(x) ** 3 * y / np.log(1 + x) + x**y + y**y * np.sqrt(y) + np.arctan2(x, x) + np.arccos(y)
+        )
+
+    stencil = md.stencil(lambda u, i: formula(u[i], u[i - 1]))
+    u, direction = np.random.default_rng(0).uniform(0.1, 0.9, (2, 20))
+    differences = (stencil(u + 1e-6 * direction) - stencil(u - 1e-6 * direction)) / 2e-6
+    np.testing.assert_allclose(host(xp, stencil.jvp(xp.asarray(u), xp.asarray(direction))), differences, 1e-6)
+
+
 BAD_FUNCTIONS = {
     "fixed-point": (lambda u, i: u[0], r"not u\[0\]: write u\[i\]"),
     "stride": (lambda u, i: u[2 * i], r"not u\[2 ?\* ?i\]"),
@@ -177,8 +235,9 @@ def toolchain(monkeypatch):
         (nonlinear, "single"),
         (nonlinear, "double"),
         (md.stencil(lambda u, i: 3), "double"),
+        (md.stencil(lambda u, i, p=2.0: p * u[i - 1] * np.sqrt(u[i]) + u[i] ** p), "single"),
     ],
-    ids=["upwind-single", "nonlinear-single", "nonlinear-double", "constant-double"],
+    ids=["upwind-single", "nonlinear-single", "nonlinear-double", "constant-double", "roots-single"],
 )
 def test_kernels_compile_with_no_gpu(toolchain, function, precision):
     traced = function._trace({})
