@@ -11,26 +11,18 @@ from __future__ import annotations
 from typing import Any
 
 import llvmlite.binding as llvm
-import numba
 from llvmlite import ir
 from numba import types
+
+from .cpu.vectors import helper
 
 # In `layout`: how many values x, y and z take; the bits of each alone; the bits of the three as one number,
 # or zero if they go apart; the bits of a difference, and how many values it takes along an axis.
 _ATOMS, _SIZES, _AXIS_BITS, _FULL_BITS, _SMALL_BITS, _SMALL_SIZE, _WRITTEN = 0, 1, 4, 7, 8, 9, 10
 _LONGEST_RUN = 8
-_OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "_nrt": False,
-    "boundscheck": False,
-    "debug": False,
-}
-_helper = numba.njit(forceinline=True, **_OPTIONS)
 
 
-@_helper
+@helper
 def _put(out: Any, at: int, value: int, bits: int) -> int:
     """Write up to eight bits at bit number `at`, the highest first, and return the next bit's number."""
     window = value << (16 - bits - (at & 7))
@@ -39,7 +31,7 @@ def _put(out: Any, at: int, value: int, bits: int) -> int:
     return at + bits
 
 
-@_helper
+@helper
 def _put_low_byte_first(out: Any, at: int, value: int, bits: int) -> int:
     while bits > 0:
         at = _put(out, at, value & 255, min(bits, 8))
@@ -47,7 +39,7 @@ def _put_low_byte_first(out: Any, at: int, value: int, bits: int) -> int:
     return at
 
 
-@_helper
+@helper
 def _put_full(out: Any, at: int, points: Any, atom: int, layout: Any) -> int:
     x, y, z = points[3 * atom], points[3 * atom + 1], points[3 * atom + 2]
     bits = layout[_FULL_BITS]
@@ -64,7 +56,7 @@ def _put_full(out: Any, at: int, points: Any, atom: int, layout: Any) -> int:
     return at
 
 
-@_helper
+@helper
 def _difference(points: Any, first: int, member: int, size: int) -> int:
     """The code of a run's atom, counted from 0, in the group that begins at `first`. -1 if it is too far."""
     atom = first + member + (member > 0)
@@ -97,7 +89,8 @@ def _compress(layout: Any, points: Any, out: Any) -> None:
 def llvm_ir() -> str:
     """`kernel(layout, points, out)`, which takes three addresses and needs nothing of Numba's to run."""
     signature = tuple(types.CPointer(kind) for kind in (types.int64, types.int32, types.uint8))
-    loop = numba.njit(signature, **_OPTIONS)(_compress)
+    loop = helper(_compress)
+    loop.compile(signature)
     wrapper, word = ir.Module(), ir.IntType(64)
     pointer = word.as_pointer()
     # Numba's convention: a status is returned, and places for the result and an exception come first.
