@@ -94,6 +94,7 @@ def test_two_atoms_in_a_plane(kind, box):
     np.testing.assert_allclose(positions[2], [[0, 0.2, 0], [10, -0.2, 0]], atol=1e-4)
     if kind == "xyz":
         assert ase.io.read("run.xyz").pbc.tolist() == [bool(box), bool(box), False]
+        assert ase.io.read("run.xyz").info["dimensions"] == 2
     else:
         assert boxes[2] is None if box is None else boxes[2] == pytest.approx([20, 30, 10, 90, 90, 90])
 
