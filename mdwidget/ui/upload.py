@@ -13,6 +13,7 @@ import traitlets
 
 from ..simulation.simulation import Simulation
 from ..uses import generic
+from ..uses.files.reading import PACKED, format_of
 from ..uses.files.saving import load
 from .controls import row
 from .session import Feature, Session
@@ -20,7 +21,8 @@ from .session import Feature, Session
 MOST_BYTES = 10_000_000  # Jupyter's server drops the connection at a message of 10 MiB
 _LIMIT = f"{MOST_BYTES // 10**6} MB"
 _HINT = (
-    f"PDB, XYZ, GRO, CIF, LAMMPS data or a saved run, of at most {_LIMIT}. It takes the place of this run."
+    f"PDB, XYZ, GRO, CIF, POSCAR, SDF, MOL2, LAMMPS data or dump, or a saved run, of at most {_LIMIT}. "
+    "It takes the place of this run."
 )
 _CHOOSER = Path(__file__).parent.parent / "static" / "chooser.js"
 
@@ -47,7 +49,9 @@ def opened(path: Path, title: str, **keywords: Any) -> Simulation:
 def _stand_in(name: str) -> str:
     """A name of our own that tells the reader the same format. The browser's never reaches the disk."""
     endings = re.search(r"(\.[A-Za-z0-9]{1,12}){1,2}\Z", name)
-    return ("data" if name.lower().startswith("data.") else "upload") + (endings[0] if endings else "")
+    if (format := format_of(name)) is None:
+        return "upload" + (endings[0] if endings else "")
+    return f"upload.{format}" + next((ending for ending in PACKED if name.lower().endswith(ending)), "")
 
 
 class Upload(Feature):

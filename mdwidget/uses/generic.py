@@ -28,7 +28,7 @@ from ..physics.units import BOLTZMANN
 from ..simulation.simulation import Simulation
 from . import topology
 from .build import maxwell_boltzmann
-from .files.atoms import from_ase
+from .files.atoms import from_ase_with_notes
 from .files.reading import read_with_notes
 
 # sigma in nm, and epsilon in K
@@ -125,7 +125,7 @@ def _structure(source: Any) -> tuple[System, list[str]]:
         raise TypeError(f"source is a {type(source).__name__}: give a file's path, a System or an ASE Atoms")
     if isinstance(source, System):
         return source, []
-    return read_with_notes(source) if isinstance(source, str | os.PathLike) else (from_ase(source), [])
+    return read_with_notes(source) if isinstance(source, str | os.PathLike) else from_ase_with_notes(source)
 
 
 def _with_generic_atoms(system: System) -> System:

@@ -5,7 +5,7 @@ import ase.io
 import numpy as np
 import pytest
 from ase import units
-from ase.constraints import FixAtoms, FixBondLengths
+from ase.constraints import FixAtoms, FixBondLengths, FixCartesian
 from numpy.testing import assert_allclose
 
 import mdwidget as md
@@ -44,9 +44,11 @@ def test_a_simulation_converts_as_it_is_now():
 
 
 def test_what_does_not_convert_is_refused(salt):
-    salt.pbc = (True, True, False)
-    with pytest.raises(ValueError, match="vacuum"):
+    salt.set_constraint(FixCartesian([0], mask=(False, False, True)))
+    with pytest.raises(ValueError, match="some axes only"):
         md.from_ase(salt)
+    salt.set_constraint(FixCartesian([2]))
+    assert md.from_ase(salt).fixed.tolist() == [2]
     salt.pbc = False
     assert md.from_ase(salt).box is None
     salt.set_constraint(FixBondLengths([(0, 1)]))

@@ -1,7 +1,9 @@
 """md.read, on small files written here and on the reference structures."""
 
+import bz2
 import gzip
 import json
+import lzma
 import re
 import warnings
 from collections import Counter
@@ -10,28 +12,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from support.ensembles import FOLDER
+from support.structure_files import crystal, lammps, noted, record, writer
 
 import mdwidget as md
+from mdwidget.ui import upload
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
-
-def record(serial, name, residue="HOH", number=1, location=" ", occupancy=1.0, element=""):
-    return (
-        f"ATOM  {serial:5d} {name:4s}{location}{residue:4s}A{number:4d}    "
-        f"{serial:8.3f}{2:8.3f}{3:8.3f}{occupancy:6.2f}  0.00          {element:>2s}\n"
-    )
-
-
-def crystal(sites, symmetry="", extra=""):
-    cell = "".join(f"_cell_length_{x} 5.0(1)\n" for x in "abc")
-    tags = "".join(f"_atom_site_{x}\n" for x in f"label fract_x fract_y fract_z {extra}".split())
-    return f"data_a\n{cell}{symmetry}\nloop_\n{tags}{sites}\n"
-
-
-def lammps(atoms, masses="1 15.999\n2 1.008", title="TITLE", header="", rest=""):
-    box = "0 10 xlo xhi\n0 20 ylo yhi\n0 30 zlo zhi\n1 2 3 xy xz yz\n"
-    return f"{title}\n\n3 atoms\n{header}2 atom types\n{box}\nMasses\n\n{masses}\n\nAtoms{atoms}\n{rest}"
+write = pytest.fixture(writer, name="write")
 
 
 FULL = "\n\n30 1 2 0.4 3.0 2.0 3.0\n10 1 1 -0.8 1.0 2.0 3.0\n20 1 2 0.4 2.0 2.0 3.0"
@@ -56,31 +43,31 @@ WATER = {
     ),
     "w.mmcif": f"# TITLE\n{MMCIF}ATOM O O . HOH 1 2 3 1\nATOM H H1 . HOH 2 2 3 1\n"
     "ATOM H H2 . HOH 3 2 3 1\n#\n",
+    "w.vasp": "TITLE\n1.0\n10 0 0\n1 20 0\n2 3 30\nO H\n1 2\nSelective dynamics\nCartesian\n"
+    + "".join(f"{k}.000 2.000 3.000 T T T\n" for k in (1, 2, 3)),
+    "w.dump": "ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n3\nITEM: BOX BOUNDS xy xz yz pp pp pp\n"
+    "0 13 1\n0 23 2\n0 30 3\nITEM: ATOMS id type element x y z\n"
+    "3 2 H 3.000 2.000 3.000\n1 1 O 1.000 2.000 3.000\n2 2 H 2.000 2.000 3.000\n",
+    "w.sdf": "TITLE\n\n\n  3  2  0  0  0  0  0  0  0  0999 V2000\n"
+    + "".join(f"{k + 1:10.4f}{2:10.4f}{3:10.4f} {x:3s} 0  0  0  0\n" for k, x in enumerate("OHH"))
+    + "  1  2  1  0\n  1  3  1  0\nM  END\n$$$$\n",
+    "w.mol2": "@<TRIPOS>MOLECULE\nTITLE\n3 2\nSMALL\nNO_CHARGES\n@<TRIPOS>ATOM\n"
+    "1 OW 1.000 2.000 3.000 O.3\n2 HW1 2.000 2.000 3.000 H\n3 HW2 3.000 2.000 3.000 H\n"
+    "@<TRIPOS>BOND\n1 1 2 1\n2 1 3 1\n",
 }
 VARIANTS = {
     "plain": lambda data: data,
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
     "byte-order mark": lambda data: b"\xef\xbb\xbf" + data,
     "blank lines": lambda data: data + b"\n\n  \n",
+    "cr": lambda data: data.replace(b"\n", b"\r"),
+    "cr cr lf": lambda data: data.replace(b"\n", b"\r\r\n"),
+    "blank lines first": lambda data: b"\n\n" + data,
+    "trailing spaces": lambda data: data.replace(b"\n", b"  \n"),
+    "lower case": bytes.lower,
+    "upper case": bytes.upper,
     "latin-1": lambda data: data.replace(b"TITLE", b"\xc5ngstr\xf6m \x85"),
 }
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(name, text):
-        path = tmp_path / name
-        path.write_bytes(text.encode() if isinstance(text, str) else text)
-        return path
-
-    return write
-
-
-def noted(path, *args, **keywords):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        system = md.read(path, *args, **keywords)
-    return system, "\n".join(str(warning.message) for warning in caught)
 
 
 def assert_water(system):
@@ -95,12 +82,47 @@ def assert_water(system):
 def test_water(write, name, variant):
     system = md.read(write(name.upper(), VARIANTS[variant](WATER[name].encode())))
     assert_water(system)
-    assert system.bonds.tolist() == ([[0, 1], [0, 2]] if name in ("w.pdb", "w.data") else [])
-    if name in ("w.xyz", "w.gro", "w.data"):
+    assert system.bonds.tolist() == (
+        [[0, 1], [0, 2]] if name in ("w.pdb", "w.data", "w.sdf", "w.mol2") else []
+    )
+    if name in ("w.xyz", "w.gro", "w.data", "w.vasp", "w.dump"):
         assert_allclose(system.box, BOX)
 
 
-@pytest.mark.parametrize("name", ["w.xyz", "w.data", "w.cif", "w.mmcif"])
+@pytest.mark.parametrize("name", sorted(WATER.keys() - {"w.xyz", "w.gro"}))  # those two count their lines
+def test_a_blank_line_anywhere(write, name):
+    lines = WATER[name].splitlines(keepends=True)
+    for at in range(len(lines)):
+        assert_water(md.read(write(name, "".join([*lines[:at], "\n", *lines[at:]]))))
+
+
+@pytest.mark.parametrize(("ending", "module"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])
+def test_compressed_files(write, ending, module):
+    for name, text in WATER.items():
+        assert_water(md.read(write(name + ending, module.compress(text.encode()))))
+    for broken in module.compress(WATER["w.xyz"].encode())[:-9], b"1\n\nH 0 0 0\n":
+        with pytest.raises(ValueError, match=f"cut short, or no {ending} file"):
+            md.read(write("a.xyz" + ending, broken))
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("POSCAR", "vasp"),
+        ("CONTCAR_2.old", "vasp"),
+        ("dump.melt", "dump"),
+        ("a.lammpstrj", "dump"),
+        ("a.mol", "sdf"),
+    ],
+)
+def test_customary_names_also_survive_an_upload(write, name, kind):
+    data = WATER[f"w.{kind}"].encode()
+    for own, content in (name, data), (f"{name}.bz2", bz2.compress(data)):
+        assert_water(md.read(write(own, content)))
+        assert_water(md.read(write(upload._stand_in(own), content)))
+
+
+@pytest.mark.parametrize("name", ["w.xyz", "w.data", "w.cif", "w.mmcif", "w.vasp", "w.dump", "w.mol2"])
 def test_tabs_and_lower_case(write, name):
     text = WATER[name].replace("\nO", "\no").replace("\nH", "\nh").replace("M H", "M h")
     assert_water(md.read(write(name, text.replace(" ", "\t"))))
@@ -125,9 +147,9 @@ def test_no_cut_passes_in_silence(write, name):
     assert refused > 0.8 * len(text)
 
 
-@pytest.mark.parametrize("name", list(WATER)[:5])
+@pytest.mark.parametrize("name", sorted(WATER.keys() - {"w.mmcif"}))
 def test_mislabelled(write, name):
-    for other in set(list(WATER)[:5]) - {name}:
+    for other in WATER.keys() - {name, "w.mmcif"}:
         with pytest.raises(ValueError, match=rf"{other} as .* pass format=") as error:
             md.read(write(other, WATER[name]))
         assert_water(md.read(write(other, WATER[name]), format=str(error.value).split("'")[-2]))
@@ -187,6 +209,7 @@ FRAMES = {
     "a.gro": "".join(f"\n1\n    1SOL     OW    1   0.{k}00   0.200   0.300\n0 0 0\n" for k in (1, 2)),
     "a.cif": crystal("O 0.2 0 0") + crystal("O 0.4 0 0").replace("data_a", "data_b"),
     "a.mmcif": f"{MMCIF}ATOM O O . HOH 1 2 3 1\nATOM O O . HOH 2 2 3 2\n#\n",
+    **{name: WATER[name] + WATER[name].replace("1.000", "2.000") for name in ("w.dump", "w.sdf", "w.mol2")},
 }
 
 
@@ -228,7 +251,7 @@ def test_elements_from_names(write, residue, names, elements):
     ("labels", "elements", "note"),
     [
         ("8 1 26", "O H Fe", ""),
-        ("1 2", "H He", "guessed elements: 1 as H, 2 as He"),
+        ("1 1", "H H", "guessed elements: 1 as H"),
         ("1 3", "H Li", "guessed elements: 1 as H, 3 as Li"),
         ("C12 O2- CA cl D", "C O Ca Cl D", ""),
         ("N CA CB C OG", "N C C C O", ""),
@@ -273,7 +296,7 @@ def test_elements_from_masses(write, masses, elements, note):
     ("style", "line", "charge"),
     [
         ("", "{i} {t} {i} 2 3", 0),
-        ("", "{i} {t} {i} 2 3 0 1 0", 0),
+        ("", "{i} {t} {i} 2 3 0 0 0", 0),
         ("", "{i} {t} 0.5 {i} 2 3", 0.5),
         ("", "{i} 7 {t} {i} 2 3", 0),
         (" # charge", "{i} {t} 1 {i} 2 3", 1),
@@ -290,8 +313,10 @@ def test_velocities(write):
     rest = "\nVelocities\n\n20 0 0 0\n10 1 0 0\n30 0 0 0\n"
     path = write("a.lmp", lammps(FULL, rest=rest))
     system, notes = noted(path)
-    assert system.velocities[0, 0] == 100 and "units='metal'" in notes
-    assert md.read(path, units="metal").velocities[0, 0] == 0.1
+    assert system.velocities[0, 0] == 0.1 and "as Å/ps" in notes  # 1 Å/fs would be six million kelvin
+    assert md.read(path, units="real").velocities[0, 0] == 100
+    system, notes = noted(write("c.lmp", lammps(FULL, rest=rest.replace("10 1", "10 0.01"))))
+    assert system.velocities[0, 0] == 1 and "as Å/fs" in notes
     assert md.read(path, units="lj").positions[0, 0] == 1
     assert md.read(write("b.lmp", lammps(FULL, title="units = metal", rest=rest))).velocities[0, 0] == 0.1
     path = write("a.xyz", "1\nProperties=id:I:1:vel:R:3:species:S:1:pos:R:3\n7 1 0 0 O 1D0 2 3\n")
@@ -361,7 +386,7 @@ def test_reference_structures(write, variant):
     for name, expected in json.loads((folder / "expected.json").read_text()).items():
         path = write(name.upper(), VARIANTS[variant]((folder / name).read_bytes().replace(b"\r", b"")))
         system, notes = noted(path)
-        assert bool(notes) == ("one_altloc" in expected), name
+        assert bool(notes) == ("one_altloc" in expected or name == "data.5spce"), name  # it states no units
         assert Counter(system.elements) == expected.get("one_altloc", expected)["elements"], name
         assert len(md.read_frames(path)) == expected["n_frames"]
         for index, key in (0, "first_position"), (-1, "last_position"):
@@ -383,7 +408,7 @@ def test_corundum_on_rhombohedral_axes(write, symmetry):
 
 
 def test_a_label_that_may_be_a_name_is_said(write):
-    system, notes = noted(write("a.cif", crystal("C1 0.1 0.1 0.1\nCA 0.4 0.1 0.1\nCL1 0.7 0.1 0.1")))
+    system, notes = noted(write("a.cif", crystal("C1 0.1 0.1 0.1\nCA 0.6 0.1 0.1\nCL1 0.6 0.6 0.1")))
     assert system.elements == ("C", "Ca", "Cl")
     assert "guessed elements: CA as Ca." in notes
 

@@ -5,20 +5,22 @@ A reader takes a file's lines and returns one function per frame. Its ValueError
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ...physics.checks import Floats
+from ...physics.elements import element
+from .file_units import ANGSTROM
 
-ANGSTROM = 0.1  # nm
 MOST_ATOMS = 5_000_000
-# By the names of LAMMPS: nm in a unit of length, and nm/ps in a unit of speed.
-UNITS = {"real": (ANGSTROM, 100.0), "metal": (ANGSTROM, ANGSTROM), "lj": (1.0, 1.0)}
+
+
+class PairCoeffs(NamedTuple):
+    values: dict[tuple[str, str], tuple[float, float]]  # sigma and epsilon, by pair of types
+    arithmetic: bool  # whether the style mixes sigma as a System does
 
 
 @dataclass
@@ -33,7 +35,16 @@ class Content:
     mass: Floats | None = None
     charge: Floats | None = None
     bonds: Any = ()
-    doubtful: set[str] = field(default_factory=set)  # names whose element is a guess
+    fixed: Any = ()
+    dimensions: int = 3
+    residue_names: Sequence[str] | None = None
+    residue_ids: Any = None
+    chains: Sequence[str] | None = None
+    types: Sequence[str] = ()  # where the file has them beside the names
+    pair_coeffs: PairCoeffs | None = None
+    reduced: bool = False  # whether it is in Lennard-Jones units
+    names_only: bool = False  # whether one column serves for both names and elements
+    doubtful: set[str] = field(default_factory=set)  # names or types whose element is a guess
     notes: list[str] = field(default_factory=list)
 
 
@@ -112,6 +123,23 @@ def numbers(words: Any, what: str) -> Floats:
         raise ValueError(f"{what} should hold numbers ({str(error)[:100]})") from None
 
 
+def usual_masses(labels: Sequence[str], otherwise: float = 1.0) -> Floats:
+    masses = {label: found.mass if (found := element(label)) else otherwise for label in set(labels)}
+    return np.array([masses[label] for label in labels])
+
+
+def residue_numbers(fields: Sequence[str]) -> list[int]:
+    """Past 9999, programs write hexadecimal or hybrid-36: such a residue follows the one before it."""
+    found, last, number = [], None, 0
+    for text in fields:
+        if text != last:
+            digits = text.strip().removeprefix("-")
+            number = int(text) if digits.isdecimal() and len(digits) < 10 else number + 1 if digits else 0
+        found.append(number)
+        last = text
+    return found
+
+
 def box_from(lengths: Sequence[float], angles: Sequence[float]) -> Floats | None:
     """From angstrom and degrees, with a along x and b in the xy plane."""
     import gemmi
@@ -149,19 +177,3 @@ def note_occupancy(occupancies: Floats, notes: list[str]) -> None:
     # Simulation programs write 0 for no value.
     if partial := np.count_nonzero((occupancies > 0) & (occupancies < 0.995)):
         notes.append(f"{partial} sites are only partly occupied, and each was read as a whole atom")
-
-
-@contextmanager
-def chemfiles_frame(lines: Iterable[str], format: str) -> Iterator[Any]:
-    """Its arrays point into the frame's memory: copy them. Check counts first: chemfiles trusts them."""
-    import chemfiles
-
-    text = "\n".join(lines).encode("ascii", "replace") + b"\n"  # it counts columns in bytes
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", chemfiles.misc.ChemfilesWarning)  # of records that we do not use
-            with chemfiles.MemoryTrajectory(text, format=format) as trajectory:
-                frame = trajectory.read()
-        yield frame
-    except chemfiles.ChemfilesError as error:  # not an Exception
-        raise ValueError(str(error)[:200]) from None

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import functools
+import re
 
 import numpy as np
 
 from . import naming
 from .content import (
-    ANGSTROM,
     Content,
     Loaders,
     Source,
     atom_count,
     brief,
     check_last_value,
-    chemfiles_frame,
     numbers,
+    residue_numbers,
 )
 
 
@@ -27,9 +27,12 @@ def frames(source: Source) -> Loaders:
         lines = [*lines, "0 0 0"]  # as ASE writes a molecule
         source.notes.append("the line of the box is blank, so there is no box, or the file was cut there")
     while at < len(lines):
+        while at + 2 < len(lines) and not lines[at].strip() and not lines[at + 1].strip().isdecimal():
+            at += 1  # a blank line that is no title
         count = atom_count(lines, at + 1, following=1)
         found.append(functools.partial(_frame, lines, at + 2, count))
         at += count + 3
+        lines[at - 1] = re.sub(r"(\.\d{5})(?=\d+\.|-)", r"\1 ", lines[at - 1])  # full columns run together
         if len(lines[at - 1].split()) not in (3, 9):
             raise ValueError(
                 f"line {at} should give the box as 3 or 9 numbers, but is {brief(lines[at - 1])}: "
@@ -49,17 +52,21 @@ def _frame(lines: list[str], start: int, count: int) -> Content:
     for number, line in enumerate(atoms, start + 1):
         if width < 5 or line[point : point + 3 * width : width] != "..." or len(line) < 20 + fields * width:
             raise ValueError(f"line {number} does not have an atom in the columns of GRO: {brief(line)}")
-    columns = [line[20 : 20 + fields * width] for line in atoms]
-    if width != 8:  # chemfiles knows no other
-        words = [[row[k : k + width] for k in range(0, len(row), width)] for row in columns]
-        columns = ["".join(f"{x:.6f}"[:8] for x in row) for row in numbers(words, "each atom's line")]
-    box_line = " ".join(lines[start + count].split())
-    plain = ["", str(count), *("    1X        X    1" + row for row in columns), "1 1 1"]
-    with chemfiles_frame(plain, "GRO") as frame:  # it converts to angstrom
-        positions = frame.positions * ANGSTROM
-        velocities = frame.velocities * ANGSTROM if fields == 6 else None
+    words = [[line[k : k + width] for k in range(20, 20 + fields * width, width)] for line in atoms]
+    values = numbers(words, "each atom's line")
+    box_line = lines[start + count]
     sides = numbers(box_line.split(), f"the box on line {start + count + 1}")
     box = np.pad(sides, (0, 9 - len(sides)))[[0, 3, 4, 5, 1, 6, 7, 8, 2]].reshape(3, 3)
     names = [line[10:15].strip() for line in atoms]
-    elements, doubtful = naming.from_names(names, [(line[5:10].strip(), line[:5]) for line in atoms])
-    return Content(positions, names, elements, box, velocities, doubtful=doubtful)
+    residues = [(line[5:10].strip(), line[:5]) for line in atoms]
+    elements, doubtful = naming.from_names(names, residues)
+    return Content(
+        values[:, :3],
+        names,
+        elements,
+        box,
+        values[:, 3:] if fields == 6 else None,
+        residue_names=[name for name, _ in residues],
+        residue_ids=residue_numbers([number for _, number in residues]),
+        doubtful=doubtful,
+    )

@@ -1,6 +1,6 @@
 """LAMMPS data files.
 
-The sections are plain tables, read by NumPy: chemfiles needs atoms numbered 1 to N and the style spelt out.
+The sections are plain tables, read by NumPy: ASE needs the atom style spelt out, and drops Pair Coeffs.
 """
 
 from __future__ import annotations
@@ -10,18 +10,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from . import naming
-from .content import (
-    UNITS,
-    Content,
-    Loaders,
-    Source,
-    brief,
-    check_last_value,
-    check_size,
-    last_words,
-    numbers,
-)
+from . import naming, pair_coeffs
+from .content import Content, Loaders, Source, brief, check_last_value, check_size, last_words, numbers
+from .file_units import LAMMPS_UNITS, lammps_units, too_dense_for_angstrom, units_of_velocities
+from .masses import from_masses
 
 # The columns before x, y and z: i is the atom's number, m its molecule, t its type and q its charge.
 _STYLES = {"atomic": "it", "charge": "itq", "molecular": "imt", "bond": "imt", "angle": "imt", "full": "imtq"}
@@ -29,6 +21,9 @@ _STYLES |= {"dipole": "itq", "sphere": "it..", "ellipsoid": "it..", "hybrid": "i
 _COUNTED_BY = {"Atoms": "atoms", "Bonds": "bonds", "Angles": "angles", "Dihedrals": "dihedrals"}
 _COUNTED_BY |= {"Impropers": "impropers"}
 _OPTIONAL = {"Velocities": "atoms", "Masses": "atom types", "Pair Coeffs": "atom types"}
+_NAMES = {name.lower(): name for name in (*_COUNTED_BY, *_OPTIONAL, "PairIJ Coeffs", "Atom Type Labels")}
+_THINNEST = 2.0  # in the file's unit: a box this thin around z = 0 is that of a run in two dimensions
+_SMALLEST_ATOM = 1.6  # angstrom, of sigma: where all are smaller, the units are reduced
 
 
 @dataclass
@@ -42,17 +37,22 @@ def frames(source: Source) -> Loaders:
     header: dict[str, list[str]] = {}
     sections: dict[str, _Section] = {}
     section = None
-    for number, line in enumerate(source.lines[1:], 2):
+    start = next(k for k, line in enumerate(source.lines) if line.strip())
+    # The first line is a title, whatever it says. It may be blank, and blank lines may have come before it.
+    titled = start == 0 or not source.lines[start].split()[0].lstrip("-.")[:1].isdigit()
+    title = source.lines[start].lower() if titled else ""
+    for number, line in enumerate(source.lines[start + titled :], start + titled + 1):
         text, _, remark = line.partition("#")
         if not (words := text.split()):
             continue
         if words[0][0].isalpha() and not any(word[0] in "+-.0123456789" for word in words[1:]):
-            section = sections[" ".join(words)] = _Section(remark.strip())
+            name = " ".join(words).lower()
+            section = sections[_NAMES.get(name, name)] = _Section(remark.strip().lower())
         elif section:
             section.rows.append(words)
             section.remarks.append(remark)
         else:
-            key = [word for word in words if word[0].isalpha()]
+            key = [word.lower() for word in words if word[0].isalpha()]
             header[" ".join(key)] = words[: len(words) - len(key)]
             if key == ["atoms"]:
                 check_size(_count(header, "atoms"), f"line {number}")
@@ -71,7 +71,7 @@ def frames(source: Source) -> Loaders:
         if not section.rows:
             raise ValueError(f"nothing follows {brief(source.lines[-1])}: it is cut short")
         check_last_value(source, last_words(source.lines[-min(len(section.rows), 20) : -1]))
-    return [lambda: _frame(source, header, sections)]
+    return [lambda: _frame(title, header, sections, source.units)]
 
 
 def _count(header: dict[str, list[str]], key: str) -> int:
@@ -102,6 +102,11 @@ def _layout(atoms: _Section, title: str, header: dict[str, list[str]], notes: li
         ]
     if len(fits) > 1:
         fits = ["molecular"]
+        if not _count(header, "bonds") and any(row[1] != row[2] or row[1] != "1" for row in atoms.rows):
+            raise ValueError(
+                "its second and third columns of Atoms may be molecule and type, or type and charge: "
+                "write 'Atoms # molecular' or 'Atoms # charge'"
+            )
         if not _count(header, "bonds"):
             notes.append("no atom style is stated: took molecular. If it is charge, write 'Atoms # charge'")
     if not fits:
@@ -112,9 +117,11 @@ def _layout(atoms: _Section, title: str, header: dict[str, list[str]], notes: li
     return _STYLES[fits[0]]
 
 
-def _frame(source: Source, header: dict[str, list[str]], sections: dict[str, _Section]) -> Content:
+def _frame(
+    title: str, header: dict[str, list[str]], sections: dict[str, _Section], units: str | None
+) -> Content:
     notes: list[str] = []
-    layout = _layout(sections["Atoms"], source.lines[0], header, notes)
+    layout = _layout(sections["Atoms"], title, header, notes)
     rows = sections["Atoms"].rows
     order = np.argsort(numbers([row[0] for row in rows], "the first column of Atoms"), kind="stable")
     rows = [rows[k] for k in order]
@@ -134,32 +141,93 @@ def _frame(source: Source, header: dict[str, list[str]], sections: dict[str, _Se
         except KeyError as error:
             raise ValueError(f"{name} names the atom {error}, which Atoms does not have") from None
 
-    stated = re.search(r"\bunits\s*=\s*(\w+)", source.lines[0])  # as write_data puts it
-    units = source.units or (stated[1] if stated else None)
-    if units is not None and units not in UNITS:
-        raise ValueError(f"it is in the units {units!r}, and only {', '.join(UNITS)} can be read")
-    by_ase = "written by ASE" in source.lines[0]  # whose default is metal
-    length, speed = UNITS[units or ("metal" if by_ase else "real")]
-    positions = numbers([row[len(layout) : len(layout) + 3] for row in rows], "Atoms") * length
+    box, start = _box(header), len(layout)
+    positions = numbers([row[start : start + 3] for row in rows], "Atoms")
+    if _has_image_flags(sections["Atoms"], start):
+        positions += numbers([row[-3:] for row in rows], "the image flags of Atoms") @ box
+    labels = {row[0]: row[-1] for row in sections.get("Atom Type Labels", _Section()).rows}
     types = [row[layout.index("t")] for row in rows]
-    content = Content(
-        positions, types, types, _box(header) * length, bonds=indices("Bonds", 2, 4), notes=notes
-    )
+    content = Content(positions, types, types, box, bonds=indices("Bonds", 2, 4), types=types, notes=notes)
     if "q" in layout:
         content.charge = numbers([row[layout.index("q")] for row in rows], "the charges of Atoms")
-    reduced = _add_elements(content, sections, units)
+    if "m" in layout:
+        content.residue_ids = numbers([row[layout.index("m")] for row in rows], "the molecules of Atoms")
     if "Velocities" in sections:
         content.velocities = np.zeros_like(positions)
-        content.velocities[indices("Velocities", 0, 1)[:, 0]] = (
-            numbers(table("Velocities", 1, 4), "Velocities") * speed
+        content.velocities[indices("Velocities", 0, 1)[:, 0]] = numbers(
+            table("Velocities", 1, 4), "Velocities"
         )
-    if units is None and reduced:
-        notes.append("no units are stated: took Å and fs, though masses of 1 suggest passing units='lj'")
-    elif units is None and content.velocities is not None and content.velocities.any():
-        taken = "Å/ps, ASE's default" if by_ase else "Å/fs"
-        other = "'real' for Å/fs" if by_ase else "'metal' for Å/ps"
-        notes.append(f"no units are stated: took velocities as {taken}. Pass units={other}")
+    # A type goes by its number or by its label. Each section is brought to the spelling that Atoms has.
+    spelling = {labels.get(kind, kind): kind for kind in set(types)}
+    spelling |= {number: spelling[label] for number, label in labels.items() if label in spelling}
+    for name, n_types in ("Pair Coeffs", 1), ("PairIJ Coeffs", 2):
+        if section := sections.get(name):
+            respelt = [[spelling.get(x, x) for x in row[:n_types]] + row[n_types:] for row in section.rows]
+            style = (section.remark.split() or [""])[0]
+            content.pair_coeffs = pair_coeffs.parse(respelt, style, n_types, notes)
+    hints = _add_masses(content, sections.get("Masses", _Section()), labels, spelling)
+    stated = re.search(r"\bunits\s*[=:]\s*(\w+)|\bunits\s+(real|metal|lj)\b|\b(real|metal|lj) units", title)
+    units = lammps_units(units or (stated and stated[stated.lastindex or 0]))
+    if units is None and _looks_reduced(content):
+        units = "lj"
+        notes.append(
+            "no units are stated: took units='lj', as its masses or sizes suggest. For Å pass 'real'"
+        )
+    content.reduced = units == "lj"
+    _add_elements(content, hints)
+    _convert(content, units)
     return content
+
+
+def _has_image_flags(atoms: _Section, start: int) -> bool:
+    """They end the line. The styles dipole and hybrid have columns of their own before them."""
+    style, extra = (atoms.remark.split() or [""])[0], len(atoms.rows[0]) - start - 3
+    if style.startswith("hybrid"):
+        return extra > 3 and all(re.fullmatch(r"-?\d+", x) for row in atoms.rows for x in row[-3:])
+    return extra == (6 if style.startswith("dipole") else 3)
+
+
+def _looks_reduced(content: Content) -> bool:
+    if content.pair_coeffs and (
+        largest := max((x for x, _ in content.pair_coeffs.values.values()), default=0)
+    ):
+        return largest < _SMALLEST_ATOM
+    if content.mass is not None and (content.mass == 1).all():
+        return True
+    return content.box is not None and too_dense_for_angstrom(len(content.positions), content.box)
+
+
+def _convert(content: Content, units: str | None) -> None:
+    """To nm, ps and kJ/mol. Real and metal units share Å, and their speeds and energies are far apart."""
+    notes, coeffs = content.notes, content.pair_coeffs
+    if units is None and content.velocities is not None and content.velocities.any():
+        units = units_of_velocities(content.velocities, 20.0 if content.mass is None else content.mass, notes)
+    if units is None and coeffs:
+        units = pair_coeffs.units_of_depths(coeffs, dict(zip(content.types, content.elements, strict=True)))
+        unit = {"real": "kcal/mol", "metal": "eV"}.get(units or "")
+        notes.append(
+            f"no units are stated: took epsilon as {unit}, going by its size. Pass units={units!r} to confirm"
+            if unit
+            else "its Pair Coeffs were not read, since no units are stated: "
+            "pass units='real' for kcal/mol, or units='metal' for eV"
+        )
+    content.pair_coeffs = pair_coeffs.converted(coeffs, units) if coeffs and units else None
+    length, speed, _ = LAMMPS_UNITS[units or "real"]
+    content.positions = content.positions * length
+    content.box = None if content.box is None else content.box * length
+    content.velocities = None if content.velocities is None else content.velocities * speed
+    flatten(content, length)
+
+
+def flatten(content: Content, length: float) -> bool:
+    """LAMMPS keeps a run in two dimensions at z = 0, in a thin box. `length` is the file's unit in nm."""
+    box, moving = content.box, content.velocities is not None and content.velocities[:, 2].any()
+    if box is None or box[:2, 2].any() or box[2, :2].any() or not 0 < box[2, 2] <= _THINNEST * length:
+        return False
+    if moving or np.abs(content.positions[:, 2]).max() > 1e-9 or box.diagonal()[:2].min() <= box[2, 2]:
+        return False
+    content.dimensions, content.positions[:, 2], box[2, 2] = 2, 0, 1
+    return True
 
 
 def _box(header: dict[str, list[str]]) -> np.ndarray:
@@ -178,26 +246,35 @@ def _box(header: dict[str, list[str]]) -> np.ndarray:
     return box
 
 
-def _add_elements(content: Content, sections: dict[str, _Section], units: str | None) -> bool:
-    """Returns whether the masses look like reduced units."""
-    labels = {row[0]: row[-1] for row in sections.get("Atom Type Labels", _Section()).rows}
-    listed = sections.get("Masses", _Section())
-    weights = numbers([row[-1] for row in listed.rows], "Masses").tolist()
-    reduced = units == "lj" or set(weights) == {1.0}
-    masses, symbols = {}, {}
-    for row, remark, mass in zip(listed.rows, listed.remarks, weights, strict=True):
-        key = labels.get(row[0], row[0])
-        masses[key] = mass
-        symbols[key] = (None, True) if reduced else naming.from_mass(mass, remark.strip() or key)
-    found = {}
-    for name in set(content.names):
-        key = labels.get(name, name)
-        if masses and key not in masses:
-            raise ValueError(f"Atoms has the type {brief(name)}, which Masses does not")
-        symbol, sure = symbols.get(key) or (naming.stated(key), False)
-        found[name] = symbol or (f"type {key}" if key.isdecimal() else key)
-        content.doubtful |= set() if sure else {name}
-    content.elements = [found[name] for name in content.names]
-    if masses:
-        content.mass = np.array([masses[labels.get(name, name)] for name in content.names])
-    return reduced
+def _add_masses(
+    content: Content, listed: _Section, labels: dict[str, str], spelling: dict[str, str]
+) -> dict[str, str]:
+    """Returns the name of each type that has one: its label, or the remark on its mass."""
+    hints = {kind: labels.get(kind, kind) for kind in set(content.types)}
+    masses = {}
+    for row, remark in zip(listed.rows, listed.remarks, strict=True):
+        if (kind := spelling.get(row[0])) is not None:
+            masses[kind] = float(numbers(row[-1], "Masses"))
+            hints[kind] = remark.split()[0] if remark.strip() and hints[kind].isdecimal() else hints[kind]
+    if listed.rows:
+        if missing := hints.keys() - masses.keys():
+            raise ValueError(f"Atoms has the type {brief(min(missing))}, which Masses does not: add it")
+        content.mass = np.array([masses[kind] for kind in content.types])
+    content.names = [hints[kind] for kind in content.types]
+    return hints
+
+
+def _add_elements(content: Content, hints: dict[str, str]) -> None:
+    kinds, first, place = np.unique(content.types, return_index=True, return_inverse=True)
+    names = [hints[kind] for kind in kinds]
+    found: list[tuple[str | None, bool]] = [(naming.stated(name), False) for name in names]
+    if content.mass is not None and (content.reduced or (content.mass == 1).all()):
+        found = [(None, True)] * len(names)
+    elif content.mass is not None:
+        i, j = np.reshape(content.bonds, (-1, 2)).T
+        found = from_masses(content.mass[first], names, np.column_stack([place[i], i, place[j], j]))
+    labels = [
+        symbol or naming.type_label(kind) for kind, (symbol, _) in zip(kinds.tolist(), found, strict=True)
+    ]
+    content.elements = [labels[k] for k in place]
+    content.doubtful = {kind for kind, (_, sure) in zip(kinds.tolist(), found, strict=True) if not sure}

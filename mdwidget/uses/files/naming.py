@@ -1,4 +1,4 @@
-"""Elements from what files have in their place: atom names, labels, atomic numbers and masses.
+"""Elements from what files have in their place: atom names, labels and atomic numbers.
 
 Each function also says where it had to guess. A name that gives no element stays as the atom's label.
 """
@@ -29,13 +29,15 @@ _IONS = {
     "BAR": "Ba",
 }
 _IONS |= {"CAD": "Cd", "IOD": "I"}
-_SITE = re.compile(r"M|MW|EPW?|LP[A-Z]?|DUM|DU|X|XX|MCH|MNH|VS|BQ")
+_SITE = re.compile(r"M|MW|EP[A-Z]?|LP[A-Z]{0,2}|DUM(MY)?|DU|DM|DRUD?E?|X|XX|MCH|MNH|VS|BQ|GH|GHOST")
+_BEADS = ("BB", "GL1", "ROH")  # of Martini's proteins, lipids and sterols
+# Labels of water and hydroxide, whose site is the oxygen's.
+_OXYGEN = re.compile(r"(WAT(ER)?|WA|H2O|D2O|HOH|OW|OH|O-H)(?![A-Z])", re.IGNORECASE)
 # Two letters that name an element, though the first alone does too.
 _SURELY_TWO = {"Cl", "Br", "Si", "Fe"}
 _LIKELY_TWO = {"Cu", "Ni", "Pt", "Se", "Cr", "Sn", "Sr"}
 # In capitals and beside carbon, these are also common names of atoms.
 _ALSO_NAMES = {"Ca", "Cd", "Ce", "Co", "Cs", "Na", "Nb", "Nd", "Ne", "He", "Hg", "Ho", "Hf", "Os"}
-_UNITED_ATOMS = (13.019, 14.027, 15.035, 16.043)  # CH to CH4
 
 
 def _letters(name: str) -> str:
@@ -52,8 +54,33 @@ def _symbol(letters: str) -> str | None:
 
 def stated(text: str) -> str | None:
     """The element in a field that is meant for one, such as "FE" or "O2-"."""
-    letters = _letters(text)
-    return _symbol(letters) if text.strip()[:1].isalpha() else None
+    return _symbol(_letters(text)) if text.strip()[:1].isalpha() else None
+
+
+def in_element_column(text: str) -> str | None:
+    """As `stated`, where the field may also say that the site is no atom, as EP does."""
+    return stated(text) or (VIRTUAL if _SITE.fullmatch(text.strip().upper()) else None)
+
+
+def readings(name: str) -> tuple[str | None, str | None]:
+    """The elements that its first letter and its first two letters would be."""
+    letters = _letters(name)
+    return _symbol(letters[:1]), _symbol(letters[:2]) if len(letters) > 1 else None
+
+
+def type_label(name: str) -> str:
+    return f"type {name}" if name.isdecimal() else name
+
+
+def is_residue(name: str) -> bool:
+    return name.upper() in _ORGANIC | {"HOH", "WAT", "SOL"}
+
+
+def _spelt_out(letters: str) -> str | None:
+    from ase.data import atomic_names, chemical_symbols
+
+    symbols = dict(zip(map(str.upper, atomic_names), chemical_symbols, strict=True))
+    return (symbols | {"ALUMINUM": "Al", "CESIUM": "Cs", "SULPHUR": "S"}).get(letters)
 
 
 def from_name(name: str, residue: str, company: frozenset[str], aligned: bool = False) -> tuple[str, bool]:
@@ -63,7 +90,7 @@ def from_name(name: str, residue: str, company: frozenset[str], aligned: bool = 
     """
     written = _letters(name)
     letters, residue = written.upper(), residue.upper()
-    one, two = _symbol(letters[:1]), _symbol(letters[:2]) if len(letters) > 1 else None
+    one, two = readings(name)
     if name.strip()[:1].isdigit() and one in ("H", "D"):
         return one, True
     water = _WATER.fullmatch(residue)
@@ -74,12 +101,20 @@ def from_name(name: str, residue: str, company: frozenset[str], aligned: bool = 
         or (residue in _ORGANIC and letters[:1] == "M")
     ):
         return (two, True) if two in ("Mg", "Mo") else (VIRTUAL, True)
+    if len(letters) > 2 and not residue and (symbol := _spelt_out(letters)):
+        return symbol, True
     if letters in _IONS and (residue[:3] in (letters, "ION", "") or len(company) == 1):
         return _IONS[letters], True
     if two and len(letters) == 2 and (_letters(residue) == letters or (len(company) == 1 and not organic)):
         return two, True
-    if residue in ("W", "WF", "PW") or letters == "BB" or (letters == "SC" and "BB" in company):
+    if residue in ("W", "WF", "PW") or not company.isdisjoint(_BEADS):
         return name.strip(), False  # beads of a coarse-grained model
+    carbon = any(other[:1] == "C" and _letters(other) not in (letters, "CL") for other in company)
+    if len(letters) > 2 and not (organic or water):
+        # A word such as BEAD, TAIL or Vac names no element, but CAA, ZNB and Fea do.
+        of_molecule = (one or "?") in "CHNOPSF" and (carbon or len(letters) == 3)
+        if not of_molecule and not (two and len(letters) == 3 and letters[2] in "ABCD"):
+            return name.strip(), False
     if not two or not one:
         # DUM is no deuterium, nor BEAD beryllium.
         sure = (one or "?") in "CHNOPS" or len(letters) == len(two or one or "") or bool(organic or water)
@@ -88,11 +123,10 @@ def from_name(name: str, residue: str, company: frozenset[str], aligned: bool = 
         return two, len(letters) == 2 or two != "Si"
     if organic or (water and one in "OHD"):
         return one, True
-    carbon = any(other[:1] == "C" and _letters(other) not in (letters, "CL") for other in company)
     if aligned and len(name.strip()) < 4 and (carbon or name[0] != " "):
         return (one, two not in _LIKELY_TWO) if name[0] == " " else (two, True)
     if len(letters) > 2:
-        return one, one in "CHNOPS"
+        return (one, True) if one in "CHNOPS" else (one if one == "F" else two, False)
     if written == two:
         return two, two not in ("Ho", "Os", "Hf")
     if one not in "CHNOPS":
@@ -123,16 +157,28 @@ def from_names(
     return elements, doubtful
 
 
-def from_labels(labels: Sequence[str], may_be_names: bool = False) -> tuple[list[str], set[str]]:
-    """For a column that is meant for elements, where CA is calcium unless it stands among atom names."""
+def from_labels(
+    labels: Sequence[str], may_be_names: bool = False, numbers_are_types: bool | None = None
+) -> tuple[list[str], set[str]]:
+    """For a column that is meant for elements, where CA is calcium unless it stands among atom names.
+
+    Unless it is known, numbers are types if they run 1, 2 and so on, and otherwise atomic numbers.
+    """
     distinct, symbols = set(labels), list(table())
     numbered = {label: int(label) for label in distinct if label.isdecimal() and len(label) < 4}
-    found = {label: symbols[z - 1] if z else VIRTUAL for label, z in numbered.items() if z <= 118}
-    # 1, 2, 3 are as likely to be the types of another program.
-    doubtful = set(found) if max(numbered.values(), default=0) <= max(len(numbered), 5) else set()
+    doubtful: set[str] = set()
+    if numbers_are_types is None:
+        numbers_are_types = len(numbered) > 1 and max(numbered.values()) <= len(numbered)
+        doubtful = set(numbered) if max(numbered.values(), default=0) <= 5 else set()
+    found = {
+        label: type_label(label) if numbers_are_types or z > 118 else symbols[z - 1] if z else VIRTUAL
+        for label, z in numbered.items()
+    }
+    found |= {label: "O" for label in distinct if _OXYGEN.match(label)}
     rest = distinct - set(found)
-    kinds = frozenset(_letters(label).upper() for label in rest)
-    among_names = any(kind[:1] in tuple("CHNO") and not _symbol(kind) and kind not in _IONS for kind in kinds)
+    kinds = frozenset(_letters(label).upper() for label in distinct - set(numbered))
+    names = {kind for kind in kinds if not _OXYGEN.match(kind)}
+    among_names = any(kind[:1] in tuple("CHNO") and not _symbol(kind) and kind not in _IONS for kind in names)
     if rest >= {"N", "CA", "C", "O"}:  # a protein's backbone
         among_names = True
     for label in rest:
@@ -145,21 +191,3 @@ def from_labels(labels: Sequence[str], may_be_names: bool = False) -> tuple[list
             found[label], sure = from_name(label, "", kinds)
             doubtful |= set() if sure else {label}
     return [found[label] for label in labels], doubtful
-
-
-def from_mass(mass: float, hint: str = "") -> tuple[str | None, bool]:
-    """`hint` is a name that the file gives to the type. It counts only where the mass allows."""
-    gap = {entry.symbol: abs(entry.mass - mass) for entry in table().values() if entry.number < 100}
-    letters = _letters(hint)
-    hinted = [symbol for symbol in (_symbol(letters[:2]), _symbol(letters[:1])) if symbol]
-    for symbol in hinted:
-        if gap[symbol] < 0.6:
-            return symbol, True
-    nearest, second = sorted(gap, key=gap.__getitem__)[:2]
-    if min(abs(united - mass) for united in _UNITED_ATOMS) < min(gap[nearest], 0.04):
-        return "C", False
-    if gap[nearest] < 0.03 or (gap[nearest] < 0.5 and mass > 6 and mass * 2 % 1 == 0):  # 35.5 is chlorine
-        return nearest, gap[nearest] < 0.1 and gap[second] > 3 * gap[nearest]
-    if hinted and abs(gap[hinted[-1]]) < 4.1:  # mass moved onto hydrogens, or hydrogens merged in
-        return hinted[-1], False
-    return (nearest if gap[nearest] < 0.15 else None), False

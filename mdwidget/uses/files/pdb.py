@@ -3,29 +3,39 @@
 from __future__ import annotations
 
 import functools
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from . import naming
+from .conect import bonds_of
 from .content import (
-    ANGSTROM,
     Content,
     Loaders,
     Source,
     box_from,
     brief,
     check_size,
-    chemfiles_frame,
     numbers,
     one_location,
+    residue_numbers,
 )
+from .file_units import ANGSTROM
+
+
+@dataclass
+class _Model:
+    cell: str
+    atoms: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
 
 
 def frames(source: Source) -> Loaders:
-    models: list[tuple[list[str], str]] = []
-    links: list[str] = []
+    models: list[_Model] = []
+    early: list[str] = []
     cell, between, in_model = "", True, False
-    for number, line in enumerate(source.lines, 1):
+    lines = [line[:6].upper() + line[6:] for line in source.lines]
+    for number, line in enumerate(lines, 1):
         if line.startswith(("ATOM ", "HETATM")) or (line[:4] == "ATOM" and line[4:5].isdigit()):
             if len(line) < 54 or "\t" in line[:54]:
                 raise ValueError(
@@ -33,47 +43,59 @@ def frames(source: Source) -> Loaders:
                     "it is cut short, or its spacing was changed"
                 )
             if between:
-                models.append(([], cell))
+                models.append(_Model(cell, links=[] if models else early))
                 between = False
-            models[-1][0].append(line)
+            models[-1].atoms.append(line)
         elif line.startswith("CRYST1"):
             cell = line
         elif line.startswith("CONECT"):
-            links.append(line)
+            (models[-1].links if models else early).append(line)
         elif line.startswith(("MODEL", "END")):
             between, in_model = True, line.startswith("MODEL")
     if not models:
         raise ValueError("it has no ATOM or HETATM records: it is cut short, or it is no PDB file")
-    _check_end(source, in_model)
-    return [functools.partial(_frame, atoms, own or cell, links) for atoms, own in models]
+    _check_end(source, lines, in_model)
+    linked = next((model for model in reversed(models) if model.links), None)
+    return [functools.partial(_frame, model, model.cell or cell, linked) for model in models]
 
 
-def _check_end(source: Source, in_model: bool) -> None:
-    last = source.lines[-1]
-    if in_model:
-        raise ValueError("its last MODEL has no ENDMDL: it is cut short")
-    if last.strip() == "END":
+def _check_end(source: Source, lines: list[str], in_model: bool) -> None:
+    """Whoever keeps one model or one chain of an entry stops at an ENDMDL or a TER."""
+    last = lines[-1]
+    if last.strip() in ("END", "ENDMDL"):
         return
-    if source.lines[0].startswith("HEADER") and any(line.startswith("REVDAT") for line in source.lines[:999]):
-        if "END" not in map(str.strip, source.lines):
-            raise ValueError("it is an entry of the Protein Data Bank with no END record: it is cut short")
-    elif last.strip() != "ENDMDL":
-        whole = [len(line) for line in source.lines[-20:-1] if line[:6] == last[:6] != "CONECT"]
-        short = len(last) < min(whole, default=6) or (last[:6] == "CONECT" and len(last) % 5 != 1)
-        if not source.finished and last[:3] != "TER" and short:
-            raise ValueError(f"it stops in the middle of line {len(source.lines)}: it is cut short")
-        source.notes.append("it does not close with an END record, so it may be cut short")
+    at_chain_end = last[:3] == "TER"
+    if in_model and not at_chain_end:
+        raise ValueError("its last MODEL has no ENDMDL: it is cut short. If it is whole, add that line")
+    records = {line[:6].strip() for line in lines}
+    if (
+        {"HEADER", "REVDAT"} <= records
+        and "END" not in records
+        and last.startswith(("ATOM", "HETATM", "ANISOU"))
+    ):
+        raise ValueError(
+            "it is an entry of the Protein Data Bank with no END record: it is cut short. "
+            "If it is whole, add one"
+        )
+    whole = [len(line) for line in lines[-20:-1] if line[:6] == last[:6] != "CONECT"]
+    short = len(last) < min(whole, default=6) or (last[:6] == "CONECT" and len(last) % 5 != 1)
+    if not source.finished and not at_chain_end and short:
+        raise ValueError(f"it stops in the middle of line {len(lines)}: it is cut short")
+    source.notes.append("it does not close with an END record, so it may be cut short")
 
 
 def _occupancy(line: str) -> float:
-    field = line[54:60].strip()
-    return float(field) if field.replace(".", "", 1).isdecimal() else 1.0
+    text = line[54:60].strip()
+    return float(text) if text.replace(".", "", 1).isdecimal() else 1.0
 
 
-def _frame(atoms: list[str], cell: str, links: list[str]) -> Content:
+def _frame(model: _Model, cell: str, linked: _Model | None) -> Content:
+    """`linked` is a model with CONECT records, which also serve for others that have the same atoms."""
+    atoms, links = model.atoms, model.links
+    if not links and linked and [line[12:27] for line in atoms] == [line[12:27] for line in linked.atoms]:
+        links = linked.links
     check_size(len(atoms), "a model")
     notes: list[str] = []
-    known = {line[6:11].strip() for line in atoms} if links else set()
     kept = one_location(
         [line[21:27] for line in atoms],
         [line[16].strip() for line in atoms],
@@ -81,11 +103,10 @@ def _frame(atoms: list[str], cell: str, links: list[str]) -> Content:
         notes,
     )
     atoms = [atoms[index] for index in kept]
-    # Given residues, chemfiles would add bonds that the file does not have.
-    with chemfiles_frame([*("HETATM    1".ljust(30) + line[30:54] for line in atoms), "END"], "PDB") as frame:
-        positions = frame.positions * ANGSTROM
+    columns = [(line[30:38], line[38:46], line[46:54]) for line in atoms]
+    positions = numbers(columns, "x, y and z in columns 31 to 54") * ANGSTROM
     names = [line[12:16] for line in atoms]
-    column = {text: naming.stated(text) for text in {line[76:78] for line in atoms}}
+    column = {text: naming.in_element_column(text) for text in {line[76:78] for line in atoms}}
     # Old entries have their code and a line number where the element now goes.
     stated = [None if line[78:80].isdigit() else column[line[76:78]] for line in atoms]
     guessed: list[str] = names
@@ -97,7 +118,12 @@ def _frame(atoms: list[str], cell: str, links: list[str]) -> Content:
     doubtful &= {name for name, symbol in zip(names, stated, strict=True) if not symbol}
     elements = [symbol or guess for symbol, guess in zip(stated, guessed, strict=True)]
     content = Content(positions, names, elements, doubtful=doubtful, notes=notes)
-    content.bonds = _bonds(atoms, links, known, notes) if links else ()
+    content.residue_names = [line[17:21].strip() for line in atoms]
+    content.residue_ids = residue_numbers([line[22 : 26 + line[26].isdigit()] for line in atoms])
+    # CHARMM and NAMD have a segment in place of the chain.
+    content.chains = [
+        line[21].strip() or ("" if line[78:80].isdigit() else line[72:76].strip()) for line in atoms
+    ]
     if cell:
         words = [cell[a:b] for a, b in ((6, 15), (15, 24), (24, 33), (33, 40), (40, 47), (47, 54))]
         spaced = cell[6:].split()[:6]
@@ -105,33 +131,14 @@ def _frame(atoms: list[str], cell: str, links: list[str]) -> Content:
         values = numbers(spaced if by_spaces else words, "CRYST1").tolist()
         content.box = box_from(values[:3], values[3:])
         note_asymmetric_unit(content, cell[55:66])
+    if links:
+        serials = [line[4 if line[0] == "A" else 6 : 11].strip() for line in model.atoms]
+        content.bonds = bonds_of(links, serials, kept, content)
     return content
 
 
 def note_asymmetric_unit(content: Content, group: str) -> None:
-    if content.box is not None and group.split()[:3] not in ([], ["P", "1"], ["P1"], ["P", "1", "1"]):
+    if content.box is not None and group.upper().split()[:3] not in ([], ["P", "1"], ["P1"], ["P", "1", "1"]):
         content.notes.append(
             f"only the listed atoms were read, without their copies under the space group {group.strip()}"
         )
-
-
-def _bonds(atoms: list[str], links: list[str], known: set[str], notes: list[str]) -> list[tuple[int, int]]:
-    place: dict[str, int | None] = {}
-    for index, line in enumerate(atoms):
-        serial = line[6:11].strip()
-        place[serial] = None if serial in place else index
-    bonds, lost = [], 0
-    for line in links:
-        words = line[6:].split()
-        if any(len(word) > 5 for word in words):
-            words = [line[k : k + 5].strip() for k in range(6, 31, 5)]
-        for other in words[1:5]:
-            i, j = place.get(words[0]), place.get(other)
-            if i is not None and j is not None:
-                bonds += [(i, j)] * (i != j)
-            elif other.strip("0"):
-                # An alternate location that was left out takes its bonds along.
-                lost += any(end not in known or place.get(end, 0) is None for end in (words[0], other))
-    if lost:
-        notes.append(f"left out {lost} CONECT bonds whose atom numbers are missing or not unique")
-    return bonds

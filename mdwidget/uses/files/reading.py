@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import bz2
 import gzip
 import importlib
+import lzma
 import numbers
 import os
 import re
@@ -14,20 +16,27 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...physics import checks
-from ...physics.elements import VIRTUAL, element, sigma
 from ...physics.system import System
-from .content import ANGSTROM, UNITS, Content, Loaders, Source, listing
+from .assembly import system_of
+from .content import Loaders, Source
+from .file_units import LAMMPS_UNITS, XYZ_LENGTHS
 
 MOST_CHARACTERS = 1_000_000_000
-_MODULES = {"xyz": "xyz", "pdb": "pdb", "gro": "gromacs", "lammps": "lammps", "cif": "cif"}
+_MODULES = {name: name for name in ("xyz", "pdb", "cif", "lammps", "poscar", "sdf", "mol2")}
+_MODULES |= {"gro": "gromacs", "dump": "lammps_dump"}
 _FORMATS = {name: name for name in _MODULES} | {"extxyz": "xyz", "ent": "pdb", "mmcif": "cif", "pdbx": "cif"}
 _FORMATS |= dict.fromkeys(("data", "lmp", "lammps-data"), "lammps")
-EXTENSIONS = tuple(f".{name}" for name in _FORMATS)
+_FORMATS |= dict.fromkeys(("lammpstrj", "lammpsdump", "lammps-dump"), "dump")
+_FORMATS |= {"contcar": "poscar", "vasp": "poscar", "mol": "sdf", "sd": "sdf"}
+_UNITS = {"xyz": [*LAMMPS_UNITS, *XYZ_LENGTHS], "lammps": [*LAMMPS_UNITS], "dump": [*LAMMPS_UNITS]}
+PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # Only to name the remedy, once reading has failed.
 _LOOKS = {
+    "dump": r"^ITEM: ",
+    "mol2": r"^@<TRIPOS>",
+    "sdf": r"^[ \d]{6}.* V[23]000",
+    "poscar": r"\A(.*\n){6,8}[ \t]*(Direct|Cartesian)\s",
     "cif": r"^data_\S",
     "pdb": r"^(ATOM  |HETATM|CRYST1|HEADER  )",
     "lammps": r"^[ \t]*\d+[ \t]+atom types",
@@ -46,12 +55,14 @@ def read(
     units: str | None = None,
     elements: Mapping[str, str] | None = None,
 ) -> System:
-    """A System from an XYZ, PDB, GRO, LAMMPS data, CIF or mmCIF file. It warns of what it had to assume.
+    """A System from a structure file, which may be compressed. It warns of what it had to assume.
 
     Args:
         frame: which frame, model or data block; -1 is the last.
-        format: "xyz", "pdb", "gro", "lammps" or "cif", where the file's name does not say.
-        units: "real", "metal" or "lj", as in LAMMPS, for LAMMPS data and XYZ.
+        format: "xyz", "pdb", "gro", "cif", "lammps", "dump", "poscar", "sdf" or "mol2", where the file's name
+            does not say.
+        units: "real", "metal" or "lj", as in LAMMPS, for its files and XYZ; for XYZ also "angstrom", "bohr"
+            or "nm".
         elements: the element of some of the file's atom names or types, as in {"CA": "Ca", "1": "O"}.
     """
     return _warning(*Frames(path, format, units, elements).with_notes(frame))
@@ -74,11 +85,14 @@ def read_with_notes(path: str | os.PathLike[str], frame: int = 0) -> tuple[Syste
 
 
 def format_of(name: str) -> str | None:
-    name = Path(name).name.lower().removesuffix(".gz")
+    path = Path(name.lower())
+    name = path.stem if path.suffix in PACKED else path.name
     stem, _, extension = name.rpartition(".")
     if stem and (known := _FORMATS.get(re.sub(r"^pdb\d+$", "pdb", extension))):
         return known
-    return "lammps" if name.partition(".")[0] == "data" else None
+    if "poscar" in name or "contcar" in name:
+        return "poscar"
+    return {"data": "lammps", "dump": "dump"}.get(name.partition(".")[0])
 
 
 class Frames(Sequence[System]):
@@ -96,9 +110,9 @@ class Frames(Sequence[System]):
         if format is not None:
             self._format = _FORMATS[checks.one_of("format", str(format).lower().lstrip("."), _FORMATS)]
         if units is not None:
-            checks.one_of("units", units, UNITS)
-            if self._format not in ("lammps", "xyz", None):
+            if self._format not in (*_UNITS, None):
                 raise ValueError(f"{self._path} has the units of its format: leave out units=")
+            checks.one_of("units", units, _UNITS[self._format or "xyz"])
         self._head = ""
         with self._blame():
             text = _text(self._path)
@@ -109,6 +123,8 @@ class Frames(Sequence[System]):
             lines = text.split("\n")
             while not lines[-1].strip():
                 lines.pop()
+            if len(lines) > 4 and not any(map(str.strip, lines[1::2])):  # line ends that were converted twice
+                lines, line_ends = lines[::2], (line_ends + 1) // 2
             self._source = Source(lines, line_ends > 0, units, blank_end=line_ends > 1)
             reader = importlib.import_module(f".{_MODULES[self._format]}", __package__)
             self._loaders: Loaders = reader.frames(self._source)
@@ -155,7 +171,7 @@ class Frames(Sequence[System]):
             )
         with self._blame():
             content = self._loaders[int(frame)]()
-            system = _system(content, self._chosen, self._source.units)
+            system = system_of(content, self._chosen)
         return system, [f"{self._path.name}: {note}" for note in self._source.notes + content.notes]
 
 
@@ -166,7 +182,7 @@ def _warning(system: System, notes: list[str]) -> System:
 
 
 def _text(path: Path) -> str:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    opener = PACKED.get(path.suffix.lower(), open)
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
             pieces, size = [], 0
@@ -180,52 +196,11 @@ def _text(path: Path) -> str:
                 pieces.append(piece)
     except FileNotFoundError:
         raise FileNotFoundError(f"there is no file {path}: looked for {path.absolute()}") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"it is cut short, or no gzip file ({error})") from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if getattr(error, "errno", None):  # of the system, not of the content
+            raise
+        raise ValueError(f"it is cut short, or no {path.suffix} file ({error})") from None
     text = "".join(pieces)
     if not text or text.isspace():
         raise ValueError("it is empty")
     return text
-
-
-def _system(content: Content, chosen: dict[str, str], units: str | None) -> System:
-    notes, labels = content.notes, content.elements
-    if chosen:
-        if unused := chosen.keys() - set(content.names):
-            raise ValueError(
-                f"elements= names {listing(unused)}, but its atoms are {listing({*content.names})}"
-            )
-        labels = [chosen.get(name, label) for name, label in zip(content.names, labels, strict=True)]
-    if doubtful := content.doubtful - chosen.keys():
-        pairs = {pair for pair in zip(content.names, labels, strict=True) if pair[0] in doubtful}
-        if guesses := {f"{name} as {label}" for name, label in pairs if element(label)}:
-            notes.append(f"guessed elements: {listing(guesses)}. Pass elements={{name: symbol}} to choose")
-    kinds = {label: element(label) for label in set(labels)}
-    usual = np.array([found.mass if (found := kinds[label]) else 1.0 for label in labels])
-    unknown = {label for label, found in kinds.items() if not found} - {VIRTUAL, *chosen.values()}
-    if unknown and units != "lj":
-        weight = ", with a mass of 1 amu" * (content.mass is None)
-        notes.append(
-            f"found no element for {listing(unknown)}: kept as labels{weight}. "
-            "Pass elements={name: symbol} to choose"
-        )
-    if VIRTUAL in kinds:
-        notes.append(f"{labels.count(VIRTUAL)} virtual sites were kept as {VIRTUAL}, with no size")
-    mass = usual if content.mass is None else content.mass
-    if (weightless := (mass >= 0) & (mass < 1e-6)).any():
-        notes.append(f"{weightless.sum()} atoms have no mass, and were given 1 amu")
-        mass = np.where(weightless, 1.0, mass)
-    box = content.box
-    if box is not None and (not box.any() or np.allclose(box, ANGSTROM * np.eye(3))):
-        box = None
-    sizes = {label: sigma(label) for label in kinds}
-    return System(
-        content.positions,
-        box,
-        mass=mass,
-        charge=0.0 if content.charge is None else content.charge,
-        sigma=np.array([sizes[label] for label in labels]),
-        elements=labels,
-        velocities=content.velocities,
-        bonds=content.bonds,
-    )
