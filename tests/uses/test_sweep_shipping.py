@@ -10,11 +10,11 @@ import pytest
 from uses.sweep_rig import cluster_in_this_process, point
 
 import mdwidget as md
-from mdwidget.uses.sweep.fingerprint import is_users_own
+from mdwidget.uses.sweep.modules import is_users_own
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 HELPERS = """
-import dataclasses, enum, functools
+import dataclasses, enum, functools, threading
 import mdwidget as md
 
 STEPS = 100
@@ -28,6 +28,11 @@ def count(n): return count(n - 1) + 1 if n else STEPS
 
 @dataclasses.dataclass
 class Run:
+    def steps(self): return STEPS
+
+class Protocol:
+    lock = threading.Lock()
+    @functools.cached_property
     def steps(self): return STEPS
 
 def make(phase, kind): return {"solid": phase == Phase.SOLID, "mine": kind is well}
@@ -63,10 +68,36 @@ def test_a_module_goes_as_it_is_now_and_each_point_has_its_own(client, helpers):
     assert (list(table.steps), list(table.counted), helpers.STEPS) == ([6, 7], [8, 9], 5)
 
 
-def test_a_module_that_cannot_go_is_imported_with_a_warning(client, helpers):
-    helpers.lock = threading.Lock()
-    with pytest.warns(UserWarning, match="workers import your modules from their files"):
-        assert md.sweep(point, {"x": 1}, lambda p: {"y": helpers.count(1)}, client).y[0] == 101
+def test_a_lock_does_not_keep_its_module_from_going_as_it_is_now(client, helpers):
+    def measure(point):
+        with helpers.lock, helpers.Protocol.lock:
+            return {"y": helpers.Protocol().steps + 1 + point["x"]}
+
+    helpers.lock, helpers.STEPS = threading.Lock(), 5
+    helpers.live = md.Simulation(md.System([[0, 0, 0]]), backend="cpu")
+    assert list(md.sweep(point, {"x": [0, 1]}, measure, client).y) == [6, 7]
+    table = md.sweep(point, {"x": [0, 1]}, lambda p: {"y": p["x"] and helpers.live.step}, client)
+    assert table.error[1].startswith("TypeError: sweep_helpers.live cannot be sent to a worker: make it")
+
+
+@pytest.mark.parametrize("files", [["__init__.py"], []], ids=["regular", "namespace"])
+def test_a_package_goes_as_it_is_now(client, tmp_path, monkeypatch, files):
+    (tmp_path / "sweep_package").mkdir()
+    for name in (*files, "helpers.py"):
+        (tmp_path / "sweep_package" / name).write_text(HELPERS)
+    monkeypatch.syspath_prepend(tmp_path)
+    package = __import__("sweep_package.helpers")
+
+    def measure(point):
+        package.helpers.STEPS += point["x"]
+        return {"y": package.helpers.count(0)}
+
+    try:
+        package.helpers.STEPS = 5
+        assert list(md.sweep(point, {"x": [1, 2]}, measure, client).y) == [6, 7]
+        assert package.helpers.STEPS == 5
+    finally:
+        del sys.modules["sweep_package"], sys.modules["sweep_package.helpers"]
 
 
 def test_a_variable_that_cannot_go_is_named(client):
@@ -82,11 +113,16 @@ def test_a_class_that_comes_back_is_left_as_it_was(client, helpers):
 
 
 @pytest.mark.parametrize("kind", [np.random.default_rng, np.random.RandomState, random.Random])
-def test_a_generator_from_outside_is_warned_of(client, kind):
+def test_a_generator_from_outside_is_refused(client, kind):
     rng = kind(0)
-    with pytest.warns(UserWarning, match="would draw the same numbers"):
+    with pytest.raises(ValueError, match="would draw the same numbers"):
         md.sweep(point, {"x": [1, 2]}, lambda p: {"y": rng.random()}, client)
     md.sweep(point, {"rng": [kind(0), kind(1)]}, lambda p: {"y": p["rng"].random()}, client)
+
+
+def test_a_generator_that_is_not_used_is_no_fault(client, helpers):
+    helpers.rng = np.random.default_rng(0)
+    assert list(md.sweep(point, {"x": [1, 2]}, lambda p: {"y": helpers.STEPS}, client).y) == [100, 100]
 
 
 @pytest.mark.parametrize("draw", [np.random.rand, random.random], ids=["numpy", "python"])

@@ -1,26 +1,26 @@
-"""A store gives back what it was given, for the right points, and says when the functions have changed."""
+"""A store gives back what it was given, for the right points, in every format."""
 
 import contextlib
-import os
 import shutil
 import sqlite3
 import subprocess
 import sys
 import time
-import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from uses.sweep_rig import ENVIRONMENT, cluster_in_this_process, point
+from uses.sweep_rig import cluster_in_this_process, point
 
 import mdwidget as md
-from mdwidget.uses.sweep.fingerprint import fingerprint
-from mdwidget.uses.sweep.keys import keys_of
+from mdwidget.uses.sweep import store as store_module
+from mdwidget.uses.sweep.keys import described, keys_of
+from mdwidget.uses.sweep.provenance import Files, digests
+from mdwidget.uses.sweep.store import Store
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-VERSION_1 = Path(__file__).with_name("stored") / "sweep-version-1.sqlite"
+VERSION_1, VERSION_2 = (Path(__file__).with_name("stored") / f"sweep-version-{n}.sqlite" for n in (1, 2))
 VALUES = [
     1,
     0.1,
@@ -85,11 +85,64 @@ def test_the_table_is_the_same_without_a_store_into_one_and_out_of_one(client, s
         assert_holds_everything(table)
 
 
-def test_version_1_opens(client, tmp_path):
-    with pytest.warns(UserWarning, match="15 of these 15 points"):
-        table = md.sweep(point, {"x": VALUES}, clock, client, store=shutil.copy(VERSION_1, tmp_path))
+def keys(values):
+    points = [{"x": value} for value in values]
+    return keys_of(points, described(points))
+
+
+def execute(path, statement):
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as database:
+        return database.execute(statement).fetchall()
+
+
+@pytest.mark.parametrize("original", [VERSION_1, VERSION_2], ids=["1", "2"])
+def test_every_version_opens_whole_and_is_not_changed_by_reading(client, tmp_path, original):
+    store = Path(shutil.copy(original, tmp_path))
+    table = md.sweep(point, {"x": VALUES}, clock, client, store=store, rerun_changed=False)
     assert "time" not in table and len(table) == len(VALUES)
     assert_holds_everything(table)
+    assert store.read_bytes() == original.read_bytes()
+
+
+def test_version_2_tells_which_files_a_point_used(tmp_path):
+    (tmp_path / "argon.txt").write_text("argon")
+    with contextlib.closing(Store(Path(shutil.copy(VERSION_2, tmp_path)))) as store:
+        rows, damaged = store.read(keys(VALUES))
+    assert not damaged and rows[0][-1].files == Files(digests(["argon.txt"], tmp_path), {}, {}, ["log.txt"])
+
+
+def test_points_of_version_1_run_again_and_its_rows_stay(client, tmp_path, capsys):
+    store, query = shutil.copy(VERSION_1, tmp_path), "SELECT point, repeat, functions, results FROM points"
+    before = execute(store, query)
+    first, again = (md.sweep(point, {"x": VALUES[:3]}, clock, client, store=store) for _ in range(2))
+    assert first.time.notna().all() and list(first.time) == list(again.time)
+    assert capsys.readouterr().err.count("3 of these 3 points run again") == 1
+    assert execute(store, "PRAGMA user_version") == [(2,)] and set(before) < set(execute(store, query))
+    table = md.sweep(point, {"x": VALUES}, everything, client, store=store, rerun_changed=False)
+    assert table.time[:3].notna().all()  # the newest rows
+    assert_holds_everything(table[3:].astype({"flag": bool}))
+
+
+def test_a_migration_that_fails_leaves_version_1(client, tmp_path, monkeypatch):
+    monkeypatch.setitem(store_module._MIGRATIONS, 1, [*store_module._MIGRATIONS[1][:3], "SELECT missing"])
+    store = Path(shutil.copy(VERSION_1, tmp_path))
+    with pytest.raises(ValueError, match="cannot be used"):
+        md.sweep(point, {"x": [1]}, clock, client, store=store)
+    assert store.read_bytes() == VERSION_1.read_bytes()
+
+
+def test_sql_in_a_store_does_not_run(client, store):
+    md.sweep(point, {"x": [1]}, clock, client, store=store)
+    execute(store, "CREATE TRIGGER wipe AFTER INSERT ON points BEGIN DELETE FROM points; END")
+    with pytest.warns(UserWarning, match="could not be kept"):
+        md.sweep(point, {"x": [2]}, clock, client, store=store)
+    assert execute(store, "SELECT point FROM points") == [('{"x": 1}',)]
+
+
+def test_a_store_holds_none_of_the_functions_values(client, store):
+    token = "https://example.org/very-private"
+    md.sweep(point, {"x": [1]}, lambda p: {"y": len(token)}, client, store=store)
+    assert b"very-private" not in store.read_bytes()
 
 
 def test_a_grown_and_reordered_grid_runs_only_its_new_points(client, store):
@@ -110,10 +163,13 @@ def test_different_values_have_different_keys():
         np.inf,
         (),
         md.Mie,
+        lambda: 1,
+        lambda: 2,
+        md.System([[0, 0, 0], [1, 0, 0]], names="CA"),
         np.zeros(999),
         np.eye(1, 999)[0],
     ]
-    assert len({text for text, _ in keys_of([{"x": value} for value in values])}) == len(values)
+    assert len({text for text, _ in keys(values)}) == len(values)
 
 
 def test_a_failed_point_is_tried_again(client, store, tmp_path):
@@ -123,98 +179,21 @@ def test_a_failed_point_is_tried_again(client, store, tmp_path):
     (tmp_path / "a").write_text("first")
     grid = {"name": ["a", "b"]}
     assert md.sweep(point, grid, read, client, store=store).error[1].startswith("FileNotFoundError")
-    for name in "ab":
-        (tmp_path / name).write_text("second")
+    (tmp_path / "b").write_text("second")
     assert list(md.sweep(point, grid, read, client, store=store).text) == ["first", "second"]
 
 
-def test_other_functions_are_warned_of_every_time(client, store):
-    md.sweep(point, {"x": [1]}, lambda p: {"y": 1}, client, store=store)
-    with warnings.catch_warnings(record=True, action="default") as caught:
-        for _ in range(2):
-            table = md.sweep(point, {"x": [1, 2]}, lambda p: {"y": 2}, client, store=store)
-    said = [warning for warning in caught if warning.category is UserWarning]
-    assert list(table.y) == [1, 2]
-    assert [(str(w.message)[:19], w.filename) for w in said] == [("1 of these 2 points", __file__)] * 2
-
-
-NOTEBOOK = """
-import functools, numpy as np, mdwidget as md
-steps, names, start = 100, {"a", "b", "c"}, np.zeros(3)
-system, term = md.System([[0, 0, 0]]), md.Formula("k*r", k=3.0)
-@md.pair
-def well(r, depth=1.0): return -depth * r
-class Settings:
-    def dt(self): return 0.002
-    @classmethod
-    def friction(cls): return 1.5
-@functools.cache
-def helper(n): return n and helper(n - 1) + 7
-def outer(scale):
-    def measure(sim, every=10):
-        return [steps * scale, names, start, system, term, well(), Settings().dt(), helper(2), lambda: np.sin]
-    return measure
-measure = functools.partial(outer(5), every=20)
-"""
-EDITS = {
-    "global": ("100", "200"),
-    "set": ('"c"', '"d"'),
-    "array": ("zeros", "ones"),
-    "system": ("0, 0]]", "0, 1]]"),
-    "formula": ("k*r", "k/r"),
-    "interaction": ("-depth", "depth"),
-    "method": ("0.002", "0.004"),
-    "class-method": ("1.5", "2.5"),
-    "helper": ("+ 7", "+ 8"),
-    "closure": ("outer(5)", "outer(6)"),
-    "keyword": ("every=20", "every=30"),
-    "inner-function": ("np.sin", "np.cos"),
-}
-
-
-def fingerprint_of(source):
-    scope = {"__name__": "__main__"}
-    exec(source, scope)
-    return fingerprint(scope["measure"])
-
-
-@pytest.mark.parametrize("edit", EDITS.values(), ids=EDITS)
-def test_an_edit_is_noticed(edit):
-    assert fingerprint_of(NOTEBOOK.replace(*edit)) != fingerprint_of(NOTEBOOK)
-
-
-@pytest.mark.parametrize(
-    "more", ["dt = sin = 3", "md.Simulation(system, backend='cpu')"], ids=["name", "use"]
-)
-def test_later_cells_are_no_edit(more):
-    assert fingerprint_of(NOTEBOOK + more) == fingerprint_of(NOTEBOOK)
-
-
-def test_comments_and_a_new_process_are_no_edit():
-    script = f"# A comment\n\n{NOTEBOOK}\nfrom {fingerprint.__module__} import *\nprint(fingerprint(measure))"
-    printed = subprocess.check_output([sys.executable, "-c", script], env=os.environ | ENVIRONMENT, text=True)
-    assert printed.strip() == fingerprint_of(NOTEBOOK)
-
-
 def test_what_cannot_be_stored_is_named(client, store):
-    with pytest.raises(TypeError, match=r"recognise x=.*function has no lasting identity"):
-        md.sweep(point, {"x": [lambda: 1]}, clock, client, store=store)
-    assert not store.exists()
     with pytest.warns(UserWarning, match="every point failed"):
         table = md.sweep(point, {"x": [1]}, lambda p: {"y": [object()]}, client, store=store)
     assert table.error[0].startswith("TypeError: 'y' holds a value of type object, which a store")
-
-
-def execute(path, statement):
-    with contextlib.closing(sqlite3.connect(path)) as database:
-        database.execute(statement)
 
 
 FOREIGN = {
     "text": (lambda path: path.write_text("a,b\n"), "not the store of a sweep"),
     "database": (lambda path: execute(path, "CREATE TABLE points (x)"), "not the store of a sweep"),
     "cut-short": (lambda path: path.write_bytes(VERSION_1.read_bytes()[:5000]), "cannot be used"),
-    "newer": (lambda path: execute(shutil.copy(VERSION_1, path), "PRAGMA user_version = 2"), "upgrade"),
+    "newer": (lambda path: execute(shutil.copy(VERSION_1, path), "PRAGMA user_version = 3"), "upgrade"),
 }
 
 

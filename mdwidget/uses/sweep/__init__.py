@@ -17,6 +17,7 @@ def sweep(
     store: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     progress: bool = True,
+    rerun_changed: bool = True,
 ) -> Any:
     """Call `measure(make_simulation(**point))` for each point of a grid, on many processes.
 
@@ -25,9 +26,10 @@ def sweep(
         grid: a dict of each parameter's values, for all their combinations; or a list of dicts, one a point.
         measure: runs the simulation, and returns a dict of results.
         client: a Dask Client. None starts a cluster on this machine, with a worker per GPU or per core.
-        store: a file or a folder that keeps finished points, which are then not run again.
+        store: a file or a folder that keeps finished points, which run again only if their inputs change.
         workers: how many workers to start, when there is no client.
         progress: show a bar.
+        rerun_changed: False takes stored results even if the code, values or files have changed since.
 
     Returns:
         A pandas DataFrame with a row per point: its parameters, its results, and `error` if it failed.
@@ -38,4 +40,4 @@ def sweep(
         raise ImportError(f"md.sweep needs {' and '.join(missing)}: {remedy}")
     from .running import run
 
-    return run(make_simulation, grid, measure, client, store, workers, progress)
+    return run(make_simulation, grid, measure, client, store, workers, progress, rerun_changed)

@@ -18,14 +18,13 @@ from typing import Any
 import dask
 from distributed import KilledWorker
 
-from .task import Failure, sweep_point
+from .task import Answer, Failure, sweep_point
 
 _LOOK = 0.5  # seconds between two counts of the workers
 _KILLED = Failure(
     "KilledWorker: this point's worker died each time that it ran, also with no other point running. "
     "It may crash the process, or run out of memory"
 )
-Answer = str | bytes | Failure
 
 
 class ClusterLostError(Exception):

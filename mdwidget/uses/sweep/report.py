@@ -20,6 +20,12 @@ def warn(text: str) -> None:
     warnings.warn_explicit(text, UserWarning, frame.f_code.co_filename, frame.f_lineno, module)
 
 
+def tell(text: str) -> None:
+    """Where the bar goes."""
+    if stream := screen() or sys.stderr:
+        print(text, file=stream)
+
+
 class Bar:
     """Text, like that of a long run: a widget would not outlive the kernel in a saved notebook."""
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import inspect
 import reprlib
-import sqlite3
 import time
 from collections.abc import Callable
 from typing import Any, cast
@@ -15,42 +14,56 @@ from distributed import Client
 
 from ...physics import checks
 from .dispatch import ClusterLostError, Dispatcher
-from .fingerprint import fingerprint
 from .grid import Point, expand
-from .keys import keys_of
 from .local import environments, local_cluster
 from .report import Bar, warn
+from .resuming import StoredSweep
 from .shipping import Parcels
-from .store import Store, store_path
 from .table import Outcome, table
-from .task import Failure, unpack
+from .task import Failure, Finished, task_options, unpack
 
 PATIENCE = 120.0  # seconds with no worker, after which a local cluster is given up and another is remarked on
 
 
 def run(
-    make_simulation: Any, grid: Any, measure: Any, client: Any, store: Any, workers: Any, progress: Any
+    make_simulation: Any,
+    grid: Any,
+    measure: Any,
+    client: Any,
+    store: Any,
+    workers: Any,
+    progress: Any,
+    rerun_changed: Any,
 ) -> Any:
     workers = None if workers is None else checks.whole_number("workers", workers, at_least=1)
     _check_cluster(client, workers)
     progress = checks.flag("progress", progress)
+    rerun_changed = checks.flag("rerun_changed", rerun_changed)
     names, points = expand(grid.to_dict("records") if isinstance(grid, pd.DataFrame) else grid)
     _check_functions(make_simulation, measure, points)
     parcels = Parcels((make_simulation, measure), points)
 
     with contextlib.ExitStack() as stack:
-        kept = None if store is None else _Kept(stack, store, points, fingerprint(make_simulation, measure))
-        outcomes = kept.outcomes() if kept else {}
+        outcomes: dict[int, Outcome] = {}
+        kept = None
+        if store is not None:
+            kept = StoredSweep(store, points, parcels)
+            stack.callback(kept.close)
+            outcomes |= kept.results(client, rerun_changed, progress)
+
+        def arguments(index: int) -> tuple[bytes, str]:
+            return parcels[index], task_options(parcels.imported, kept.names(index) if kept else None)
+
         if left := [index for index in range(len(points)) if index not in outcomes]:
             bar = stack.enter_context(contextlib.closing(Bar(len(points), len(outcomes), progress)))
             exists = None
             if client is None:
                 client, exists = stack.enter_context(local_cluster(environments(workers, len(left))))
             room = _Watch(client, exists, bar).room
-            dispatcher = Dispatcher(client, lambda index: (parcels[index], bool(kept)), room)
+            dispatcher = Dispatcher(client, arguments, room)
             try:
                 for index, answer in stack.enter_context(contextlib.closing(dispatcher.answers(left))):
-                    if kept and isinstance(answer, str):
+                    if kept and isinstance(answer, Finished):
                         kept.add(index, answer)
                     outcomes[index] = unpack(answer)
                     bar.add(failed=isinstance(outcomes[index], Failure))
@@ -101,32 +114,6 @@ def _mismatch(function: Any, arguments: tuple[Any, ...], names: tuple[str, ...])
     except TypeError as error:
         return error
     return None
-
-
-class _Kept:
-    """This sweep's points in a store."""
-
-    def __init__(self, stack: contextlib.ExitStack, store: Any, points: list[Point], functions: str) -> None:
-        self._keys, self._functions, self._warned = keys_of(points), functions, False
-        self._store = stack.enter_context(contextlib.closing(Store(store_path(store))))
-
-    def outcomes(self) -> dict[int, Outcome]:
-        rows = self._store.read(self._keys)
-        if stale := sum(functions != self._functions for functions, _ in rows.values()):
-            warn(
-                f"{stale:,} of these {len(self._keys):,} points come from {self._store.path} and were NOT "
-                "run again, although make_simulation, measure, a value that they use or Python's version has "
-                "changed since. If that changes the results, delete the file or give another store"
-            )
-        return {index: results for index, (_, results) in rows.items()}
-
-    def add(self, index: int, results: str) -> None:
-        try:
-            self._store.write(self._keys[index], self._functions, results)
-        except (sqlite3.Error, OverflowError) as error:
-            if not self._warned:
-                warn(f"a point could not be kept in {self._store.path} ({error}): save the table yourself")
-            self._warned = True
 
 
 class _Watch:

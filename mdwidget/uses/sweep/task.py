@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import json
 import os
 import pickle
 import sys
@@ -13,7 +14,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from . import values
+from .modules import current_imports
 from .shipping import dumps, loads
+from .tracing import Trace, traced
 
 _THREADS = "MDWIDGET_THREADS"
 _LARGE = 0.5  # seconds: a shorter point holds little memory, and a full collection would slow it by a tenth
@@ -25,6 +28,16 @@ class Failure(NamedTuple):
     @classmethod
     def of(cls, error: BaseException) -> Failure:
         return cls(f"{type(error).__name__}: {error}".removesuffix(": "))
+
+
+class Finished(NamedTuple):
+    """A point as a store keeps it, in JSON."""
+
+    results: str
+    files: str
+
+
+Answer = Finished | bytes | Failure
 
 
 class _OneCore:
@@ -54,13 +67,27 @@ class _OneCore:
 _one_core = _OneCore()
 
 
-def sweep_point(parcel: bytes, for_store: bool) -> str | bytes | Failure:
-    """The results, as a store's JSON or as a pickle. Each point unpacks its own copy of everything."""
+def task_options(sources: Mapping[str, str], names: list[str] | None) -> str:
+    """As JSON, since Dask would search a list or a dict for its own keys.
+
+    Args:
+        sources: the hash of each of the user's modules that the worker imports.
+        names: all that may name a file, if the point is for a store.
+    """
+    return json.dumps([sources, names])
+
+
+def sweep_point(parcel: bytes, options: str) -> Answer:
+    """The results, for a store or as a pickle. Each point unpacks its own copy of everything."""
     start = time.monotonic()
     try:
-        with _one_core():
-            results = _measure(parcel)
-        return values.to_json(results) if for_store else _pickled(results)
+        sources, names = json.loads(options)
+        with _one_core(), current_imports(sources):
+            if names is None:
+                return _pickled(_measure(parcel))
+            with traced(trace := Trace(names)):
+                results = _measure(parcel)
+            return Finished(values.to_json(results), trace.files().to_json())
     except BaseException as error:  # SystemExit would close the worker
         return Failure.of(error)
     finally:
@@ -101,11 +128,11 @@ def _pickled(results: dict[str, Any]) -> bytes:
     return pickle.dumps(packed)
 
 
-def unpack(answer: str | bytes | Failure) -> dict[str, Any] | Failure:
+def unpack(answer: Answer) -> dict[str, Any] | Failure:
     if isinstance(answer, Failure):
         return answer
-    if isinstance(answer, str):
-        return values.from_json(answer)
+    if isinstance(answer, Finished):
+        return values.from_json(answer.results)
     try:
         return {key: loads(value) for key, value in pickle.loads(answer).items()}
     except Exception as error:  # its class may exist only on the worker
