@@ -92,6 +92,11 @@ def test_water_is_oxygen(write, label):
     [
         ("W1 0 0 0\nO1 0.37 0 0", "", "W O"),
         ("W1 0 0 0", "", "W"),
+        ("W1 0 0 0\nWat1 0.42 0 0\nH2O 0 0.5 0.5", "_chemical_formula_sum 'H4 O2 W'", "W O O"),
+        ("CB 0 0 0\nCG1 0.3 0 0", "", "C C"),
+        ("M1 0 0 0\nO1 0.4 0 0", "", "M1 O"),
+        ("O1 0 0 0\nHo1 0.19 0 0", "", "O H"),
+        ("C1 0 0 0\nCl1 0.35 0 0", "_chemical_formula_sum C", "C Cl"),
         ("Mg 0 0 0\nW1 0.42 0 0", "_chemical_formula_sum 'H2 Mg O'", "Mg O"),
         ("C1 0 0 0\nCA 0.3 0 0", "", "C C"),
         ("C1 0 0 0\nO1 0.28 0 0\nHO1 0.28 0.19 0", "", "C O H"),

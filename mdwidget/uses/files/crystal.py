@@ -19,6 +19,7 @@ from .file_units import ANGSTROM
 _SAME_SITE = 0.04  # nm, as gemmi has it for the copies of one site
 _CLASH = 0.65  # of the sum of two covalent radii: no two atoms are as close
 _WHOLE = 0.995  # an occupancy
+_NO_ATOM = re.compile(r"(Cg|(?i:q|cent|cnt|du|dum|dummy))\d*")  # CG1 is a carbon of valine
 
 
 class _Sites(NamedTuple):
@@ -92,10 +93,7 @@ def _sites(block: Any, prefix: str, notes: list[str]) -> tuple[_Sites, set[str]]
     occupancy = np.nan_to_num(floats(column("occupancy")), nan=1.0)
     # Atoms that were not located, the centres of rings, and SHELX's peaks of residual density.
     dummy = np.array([flag.lower().startswith("dum") for flag in column("calc_flag")])
-    dummy |= [
-        label == VIRTUAL or bool(re.fullmatch(r"(?i)q\d*|(cg|cent|cnt|ct)\d+", kind))
-        for label, kind in zip(elements, types, strict=True)
-    ]
+    dummy |= [bool(_NO_ATOM.fullmatch(kind)) for kind in types]
     dummy |= (occupancy == 0) & occupancy.any()
     dummy |= (coordinates == -1).all(axis=1) & ("fract" in prefix)
     rows = np.flatnonzero(~dummy)
@@ -123,7 +121,13 @@ def _elements(types: list[str], are_labels: bool, formula: dict[str, float]) -> 
     """The formula settles a label such as CA or HO1. W1 is tungsten, or in a hydrate water."""
     elements, doubtful = naming.from_labels(types, may_be_names=are_labels)
     found = dict(zip(types, elements, strict=True))
-    for label, symbol in found.items() if are_labels else ():
+    for label, symbol in found.items():
+        if symbol == VIRTUAL:  # M1 is a mineral's site for any metal
+            found[label] = label
+        if not are_labels or naming.is_water(label) or symbol in ("Cl", "Br", "Si", "Fe"):
+            continue
+        if not (label.isupper() or label in doubtful or symbol == "W"):
+            continue
         readings = {*naming.readings(label), *["O"] * (symbol == "W" and "W" not in formula)}
         if len(possible := readings & formula.keys()) == 1:
             found[label] = str(possible.pop())

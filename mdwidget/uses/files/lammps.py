@@ -22,6 +22,7 @@ _COUNTED_BY = {"Atoms": "atoms", "Bonds": "bonds", "Angles": "angles", "Dihedral
 _COUNTED_BY |= {"Impropers": "impropers"}
 _OPTIONAL = {"Velocities": "atoms", "Masses": "atom types", "Pair Coeffs": "atom types"}
 _NAMES = {name.lower(): name for name in (*_COUNTED_BY, *_OPTIONAL, "PairIJ Coeffs", "Atom Type Labels")}
+_BOX_LINES = ("xlo xhi", "ylo yhi", "zlo zhi", "xy xz yz", "avec", "bvec", "cvec", "abc origin")
 _THINNEST = 2.0  # in the file's unit: a box this thin around z = 0 is that of a run in two dimensions
 _SMALLEST_ATOM = 1.6  # angstrom, of sigma: where all are smaller, the units are reduced
 
@@ -54,6 +55,8 @@ def frames(source: Source) -> Loaders:
         else:
             key = [word.lower() for word in words if word[0].isalpha()]
             header[" ".join(key)] = words[: len(words) - len(key)]
+            if len(words) - len(key) > 1 and " ".join(key) not in _BOX_LINES:
+                raise ValueError(f"line {number}, {brief(line)}, is no line of a header: mend or delete it")
             if key == ["atoms"]:
                 check_size(_count(header, "atoms"), f"line {number}")
     if not _count(header, "atoms"):

@@ -34,6 +34,7 @@ def correct_by_distance(content: Content, system: System) -> None:
     names, labels = np.array(content.names), np.array(content.elements, object)
     heavy = ~np.isin(labels, ("H", "D"))
     bonded = (distances > _SAME_PLACE) & (distances < np.where(heavy[nearest], _BOND, _BOND_TO_HYDROGEN))
+    bonded &= names[nearest] != names[:, None]  # a crystal of one element may be in other units
     for name, label in suspects:
         atoms = np.flatnonzero((names == name) & (np.array(content.elements) == label))
         if label == "D":
@@ -78,4 +79,5 @@ def _has_two_meanings(content: Content, name: str, label: str) -> bool:
     found = element(two or "")
     if one not in ("C", "H", "N", "O") or not found or not (found.metal or two in ("He", "Ne")):
         return False
-    return label in (one, two) and (name in content.doubtful or (name.isupper() and content.names_only))
+    like_a_name = name.isupper() or (one == "H" and name != two)
+    return label in (one, two) and (name in content.doubtful or (like_a_name and content.names_only))

@@ -72,6 +72,11 @@ def type_label(name: str) -> str:
     return f"type {name}" if name.isdecimal() else name
 
 
+def is_water(label: str) -> bool:
+    """For certain, which WA is not."""
+    return bool(_OXYGEN.match(label)) and _letters(label) != "WA"
+
+
 def is_residue(name: str) -> bool:
     return name.upper() in _ORGANIC | {"HOH", "WAT", "SOL"}
 

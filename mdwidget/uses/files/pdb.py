@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,6 +22,8 @@ from .content import (
     residue_numbers,
 )
 from .file_units import ANGSTROM
+
+_SHIFTED_ATOM = re.compile(r"(?i)(?!remark|[#!]).{0,8}(atom|hetatm)\s*\d+\s.*(\d\.\d{3}.*){3}")
 
 
 @dataclass
@@ -52,6 +55,8 @@ def frames(source: Source) -> Loaders:
             (models[-1].links if models else early).append(line)
         elif line.startswith(("MODEL", "END")):
             between, in_model = True, line.startswith("MODEL")
+        elif _SHIFTED_ATOM.match(line):
+            raise ValueError(f"line {number} should start with ATOM or HETATM, but is {brief(line)}: mend it")
     if not models:
         raise ValueError("it has no ATOM or HETATM records: it is cut short, or it is no PDB file")
     _check_end(source, lines, in_model)

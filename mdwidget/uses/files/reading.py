@@ -200,7 +200,7 @@ def _text(path: Path) -> str:
         if getattr(error, "errno", None):  # of the system, not of the content
             raise
         raise ValueError(f"it is cut short, or no {path.suffix} file ({error})") from None
-    text = "".join(pieces)
+    text = "".join(pieces).replace("\xa0", " ")  # the spaces of a web page
     if not text or text.isspace():
         raise ValueError("it is empty")
     return text
