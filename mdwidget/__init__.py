@@ -3,6 +3,7 @@
 from collections.abc import Iterable as _Iterable
 from typing import Any as _Any
 
+from . import units
 from .calculus import math
 from .physics.catalogue import molecular
 from .physics.catalogue.bonded import (
@@ -98,6 +99,7 @@ __all__ = [
     "sweep",
     "to_ase",
     "torsion",
+    "units",
 ]
 
 

@@ -1,5 +1,6 @@
 """Fill the kernel cache with what the presets and the widget will ask for, by asking for it."""
 
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +17,7 @@ from .uses.appearance import HAND
 def warm() -> None:
     jobs: dict[str, Callable[[], object]] = {name: partial(_preset, name) for name in md.presets.names()}
     jobs["Ewald's sum"] = _ewald
+    jobs["XTC files"] = _xtc
     jobs["fonts for figures"] = partial(import_module, "matplotlib.font_manager")
     print(f"Compiling for the {choose('auto').name} backend into {cache_directory()}", flush=True)
     for number, (title, job) in enumerate(jobs.items(), 1):
@@ -40,6 +42,11 @@ def _preset(name: str) -> None:
     sim.remove(HAND)
     sim.integrator = md.VelocityVerlet(sim.integrator.dt)
     sim.run(1)
+
+
+def _xtc() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        md.presets.load("argon").record(f"{folder}/argon.xtc").close()
 
 
 def _ewald() -> None:

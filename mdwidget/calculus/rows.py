@@ -27,13 +27,18 @@ def to_rows(root: Real) -> list[list[Any]]:
         }
         place[node.key] = len(rows)
         rows.append([node.op, *details.get(node.op, [operands])])
+    _check_size(rows)
     return rows
+
+
+def _check_size(rows: Sequence[object]) -> None:
+    if not 0 < len(rows) <= MOST_ROWS:
+        raise ValueError(f"an expression has {len(rows):,} operations, and may have 1 to {MOST_ROWS:,}")
 
 
 def from_rows(rows: Sequence[Sequence[Any]]) -> Real:
     """Only the graph's own operations come out, whatever the rows say."""
-    if not 0 < len(rows) <= MOST_ROWS:
-        raise ValueError(f"an expression has {len(rows):,} operations, and may have 1 to {MOST_ROWS:,}")
+    _check_size(rows)
     nodes: list[Real] = []
     for row in rows:
         match row:

@@ -1,66 +1,95 @@
 """Descriptions of how atoms move. The backends do the moving, and `coupling` the rescaling."""
 
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from numbers import Real
+from typing import Any, ClassVar, Self, TypeAlias
 
 from .checks import number, whole_number
+from .units import BAR
 
 LONGEST_CHAIN = 20
+LONGEST_DEFAULT_STEP = 0.002  # ps
+
+
+class DefaultStep(float):
+    """A time step that was left out. A Simulation shortens it if a bond needs that."""
+
+
+_LEFT_OUT = DefaultStep(LONGEST_DEFAULT_STEP)
+
+
+def _time_step(dt: float) -> float:
+    return dt if isinstance(dt, DefaultStep) else number("dt", dt, above=0)
+
+
+class _Thermostat:
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        """Refuse unnamed arguments in OpenMM's order: temperature, friction, time step."""
+        numbers = [float(x) for x in arguments if isinstance(x, Real)]
+        if len(numbers) == len(arguments) > 0:
+            first, last = numbers[0], numbers[-1]
+            if 2 < first <= 10_000 or (len(numbers) == 3 and 0 < last <= min(0.05, first / 20)):
+                dt = f"dt={last:g}, " * (len(numbers) == 3)
+                raise ValueError(
+                    f"the first argument of {cls.__name__} is the time step in ps, and {first:g} looks like "
+                    f"a temperature: name the arguments, as in md.{cls.__name__}({dt}temperature={first:g})"
+                )
+        return super().__new__(cls)
 
 
 @dataclass(frozen=True)
 class VelocityVerlet:
     """Newton's equations at constant energy, with time step `dt` in ps."""
 
-    dt: float = 0.002
+    dt: float = _LEFT_OUT
     temperature: ClassVar[None] = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "dt", number("dt", self.dt, above=0))
+        object.__setattr__(self, "dt", _time_step(self.dt))
 
 
 @dataclass(frozen=True)
-class Langevin:
+class Langevin(_Thermostat):
     """Friction and random kicks hold the temperature (BAOAB): `dt` in ps, K, and `friction` in 1/ps."""
 
-    dt: float = 0.002
+    dt: float = _LEFT_OUT
     temperature: float = 300.0
     friction: float = 1.0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "dt", number("dt", self.dt, above=0))
+        object.__setattr__(self, "dt", _time_step(self.dt))
         object.__setattr__(self, "temperature", number("temperature", self.temperature, at_least=0))
         object.__setattr__(self, "friction", number("friction", self.friction, at_least=0))
 
 
 @dataclass(frozen=True)
-class VelocityRescaling:
+class VelocityRescaling(_Thermostat):
     """One random factor on all velocities holds the temperature: `dt` in ps, K, and `tau` in ps.
 
     This is Bussi's thermostat. The kinetic energy relaxes in the time `tau`.
     """
 
-    dt: float = 0.002
+    dt: float = _LEFT_OUT
     temperature: float = 300.0
     tau: float = 0.5
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "dt", number("dt", self.dt, above=0))
+        object.__setattr__(self, "dt", _time_step(self.dt))
         object.__setattr__(self, "temperature", number("temperature", self.temperature, at_least=0))
         object.__setattr__(self, "tau", _coupling_time(self.tau, self.dt))
 
 
 @dataclass(frozen=True)
-class NoseHoover:
+class NoseHoover(_Thermostat):
     """A chain of friction variables holds the temperature, with no noise: `dt` in ps, K, `tau` in ps."""
 
-    dt: float = 0.002
+    dt: float = _LEFT_OUT
     temperature: float = 300.0
     tau: float = 0.5
     chain: int = 3
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "dt", number("dt", self.dt, above=0))
+        object.__setattr__(self, "dt", _time_step(self.dt))
         object.__setattr__(self, "temperature", number("temperature", self.temperature, at_least=0))
         if not self.temperature:
             raise ValueError("NoseHoover cannot aim at 0 K: give more, or use md.VelocityRescaling")
@@ -72,7 +101,7 @@ class NoseHoover:
 
 @dataclass(frozen=True)
 class Barostat:
-    """Stochastic cell rescaling holds the pressure, in kJ/mol/nm^3 (one bar is 0.0602214).
+    """Stochastic cell rescaling holds the pressure, in kJ/mol/nm^3: one bar is `1 * md.units.bar`.
 
     `tau`, in ps, is how fast a gas's volume follows; a liquid's takes longer. None is 400 time steps.
     """
@@ -84,6 +113,10 @@ class Barostat:
         object.__setattr__(self, "pressure", number("pressure", self.pressure))
         if self.tau is not None:
             object.__setattr__(self, "tau", number("tau", self.tau, above=0))
+
+    def __repr__(self) -> str:
+        tau = "" if self.tau is None else f", tau={self.tau:g} ps"
+        return f"<Barostat at {self.pressure:g} kJ/mol/nm^3, which is {self.pressure / BAR:.5g} bar{tau}>"
 
 
 def _coupling_time(tau: float, dt: float) -> float:

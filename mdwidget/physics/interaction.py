@@ -13,6 +13,7 @@ from ..calculus.graph import Real
 from . import checks
 from .checks import Floats
 from .parts import Part
+from .replicate import Copies
 from .system import System
 
 LONGEST_NAME = 100
@@ -101,6 +102,10 @@ class Interaction(ABC):
     @abstractmethod
     def _slope(self, system: System, box: Floats | None, key: str) -> list[Part]:
         """The parts of dU/d(key), with all the values of that variable shifting together."""
+
+    def _replicated(self, copies: Copies) -> Self:
+        """The same interaction in every copy of its system."""
+        return self
 
     @property
     def label(self) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from .checks import Floats, Indices
 from .geometry import GEOMETRIES
 from .interaction import Interaction
 from .parts import ListedPart, Part
+from .replicate import Copies
 from .system import System
 
-# The symbols that an external energy takes from its atom. x0, y0 and z0 are where the atom started.
+# The symbols that an external energy takes from its atom. x0, y0 and z0 are where the term first found it.
 ATOM_PROPERTIES = ("q", "m", "x0", "y0", "z0")
 
 
@@ -63,6 +64,11 @@ class Listed(Interaction):
         rows = self._rows(system)
         return [ListedPart(self._GEOMETRY, self._form.energy, rows, self._values(system, rows))]
 
+    def _replicated(self, copies: Copies) -> Self:
+        per_row = {key: self._settings[key] for key in self._numbers() if np.ndim(self._settings[key])}
+        indices = None if self.indices is None else copies.rows(self.indices)
+        return self.replace(indices=indices, **{key: np.tile(per_row[key], copies.count) for key in per_row})
+
     def _variables(self) -> list[str]:
         return self._numbers()
 
@@ -91,7 +97,10 @@ class Torsion(Listed):
 
 
 class External(Listed):
-    """An energy of an atom's unwrapped `x`, `y` and `z`. Without `indices` it acts on every atom."""
+    """An energy of an atom's `x`, `y` and `z`. Without `indices` it acts on every atom.
+
+    It finds each atom in the box as that is drawn, and then follows it across the faces.
+    """
 
     _GEOMETRY = "external"
     _PROPERTIES = ("x0", "y0", "z0")

@@ -46,7 +46,8 @@ class Pair(Interaction):
         truncation: "shifted", "plain", "force-shifted" or "switched".
         switch_distance: nm, where "switched" begins; 0.9 of the cutoff unless given.
         special_scale: multiplies the energy of the system's special pairs.
-        tail: add the energy and pressure from beyond the cutoff, as if the fluid there were uniform.
+        tail: add the energy and pressure from beyond the cutoff, as if the fluid there were uniform,
+            and give back what the truncation takes from the energy within it.
 
     A parameter, the cutoff, `sigma` and `epsilon` may each be a dict with a value per pair of species.
     """
@@ -90,6 +91,8 @@ class Pair(Interaction):
                 "usual one: give your force field's sigma= and epsilon=, in nm and kJ/mol, to the term or to "
                 "the atoms, as in system.replace(sigma=0.3, epsilon=0.5). md.elastic_model needs none"
             )
+        if system._unmixable and self._form.energy.symbols & {*self._PROPERTIES} - values.keys():
+            raise ValueError(f"{self.name} cannot take sigma and epsilon from the file: {system._unmixable}")
         for key, value in values.items():
             values[key] = (
                 as_table(f"{key} of {self.name}", value, system) if isinstance(value, dict) else value
@@ -103,9 +106,18 @@ class Pair(Interaction):
                 )
         return values
 
+    @property
+    def _ending(self) -> str:
+        """A tail stands for the whole energy, so it gives back a shift, which is exact pair by pair."""
+        return "plain" if self.tail and self.truncation == "shifted" else str(self.truncation)
+
     def _truncated(self) -> Real:
         energy = self._form.energy
-        return energy if self.cutoff is None else TRUNCATIONS[self.truncation](energy)
+        return energy if self.cutoff is None else TRUNCATIONS[self._ending](energy)
+
+    def _taken(self) -> Real:
+        """From the energy within the cutoff."""
+        return self._form.energy - self._truncated()
 
     def _parts(self, system: System, box: Floats | None) -> list[Part]:
         values = self._values(system)
@@ -133,7 +145,7 @@ class Pair(Interaction):
     ) -> list[Part]:
         """Every part is linear in the energy, so a derivative of the energy has parts of the same form."""
         energy = linear(self._truncated())
-        jumps = self.cutoff is not None and self.truncation == "plain"
+        jumps = self.cutoff is not None and self._ending == "plain"
         parts: list[Part] = [PairPart(energy, values, at_cutoff(energy) if jumps else ZERO)]
         if len(system.special):
             if self.cutoff is not None:
@@ -146,11 +158,9 @@ class Pair(Interaction):
         if self.tail:
             if box is None:
                 raise ValueError(f"open space has no density, so {self.name} has no tail: pass tail=False")
-            whole, switched = linear(self._form.energy), None
-            if self.truncation == "switched":
-                switched = linear(self._truncated())
+            whole = linear(self._form.energy)
             values_for = partial(values_for_pairs, whole, values, system)
-            parts.append(tail_correction(self.name, whole, switched, values_for, system))
+            parts.append(tail_correction(self.name, whole, linear(self._taken()), values_for, system))
         return parts
 
     def _check_reach(self, cutoffs: float | Floats | None, system: System, box: Floats | None) -> None:

@@ -6,6 +6,7 @@ well, the constraints couple only to near neighbours, so its matrix is a narrow 
 
 from __future__ import annotations
 
+import itertools
 from functools import cached_property
 
 import numpy as np
@@ -106,6 +107,20 @@ class Projection:
         along, _ = self._directions(positions, cell)
         pulls = self._pulls(along, _dots(along, self._across @ velocities))
         return velocities + self._weight[:, None] * self._spread(along, pulls)
+
+    def covariances(self, positions: Floats, cell: Cell) -> Floats:
+        """(N, 3, 3): that of each atom's thermal velocity, over kT. A free atom's is its inverse mass."""
+        order = np.argsort(self.cluster, kind="stable")
+        rank = np.empty_like(order)  # within its cluster. Clusters are independent, so one solve serves all.
+        rank[order] = np.arange(len(order)) - np.searchsorted(self.cluster[order], self.cluster[order])
+        along, _ = self._directions(positions, cell)
+        factor, result = self._factor(along), np.zeros((len(rank), 3, 3))
+        for place, axis in itertools.product(range(rank.max() + 1), range(self._dimensions)):
+            atoms, kick = rank == place, np.zeros_like(positions)
+            kick[atoms, axis] = self._weight[atoms]
+            pulls = cho_solve_banded((factor, True), -_dots(along, self._across @ kick), check_finite=False)
+            result[atoms, axis] = (kick + self._weight[:, None] * self._spread(along, pulls))[atoms]
+        return result
 
     def forces(self, forces: Floats, positions: Floats, cell: Cell) -> Floats:
         """With what the constraints add to them, for atoms at rest. One that is not finite stays so."""

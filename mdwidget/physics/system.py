@@ -14,7 +14,7 @@ from .box import as_box, in_words
 from .checks import Floats, Indices
 from .constraints import Clusters, as_constraints, clusters_of
 from .elements import default_values, lacking_epsilon
-from .replicate import as_counts, replicated
+from .replicate import Copies, as_counts
 
 
 class System:
@@ -160,7 +160,12 @@ class System:
         current = self._arguments()
         for name in changes:
             checks.one_of("argument of System", name, current)
-        return System(**current | changes)
+        changed = System(**current | changes)
+        if changed.n_atoms == self.n_atoms:
+            vars(changed)["_copy_size"] = self._copy_size
+        if "epsilon" not in changes:
+            vars(changed)["_unmixable"] = self._unmixable
+        return changed
 
     def _arguments(self) -> dict[str, Any]:
         """What the constructor needs to make this System again: None for what was left out."""
@@ -175,10 +180,25 @@ class System:
         """Copies side by side: so many along each of the box's vectors, or one number for all of them.
 
         Atom i of copy c is number `c * n_atoms + i`. Bonds, constraints, exclusions and special pairs that
-        cross a face of the box join the neighbouring copy.
+        cross a face of the box join the neighbouring copy. `Simulation.replicate` copies the terms too.
         """
-        given = (nx, ny, nz) if nz is not None else (nx,) if ny is None else (nx, ny)
-        return self.replace(**replicated(self, as_counts(given, self.dimensions)))
+        return self._repeated(Copies(self, as_counts(nx, ny, nz, self.dimensions)))
+
+    def _repeated(self, copies: Copies) -> System:
+        larger = self.replace(**copies.arguments())
+        vars(larger)["_copy_size"] = self.n_atoms if copies.count > 1 else self._copy_size
+        vars(larger)["_unmixable"] = self._unmixable
+        return larger
+
+    @cached_property
+    def _unmixable(self) -> str:
+        """Why its file's unlike pairs do not follow from the atoms' sigma and epsilon, if they do not."""
+        return ""
+
+    @cached_property
+    def _copy_size(self) -> int:
+        """How many atoms it had before it was replicated."""
+        return self.n_atoms
 
     @cached_property
     def _inverse_mass(self) -> Floats:

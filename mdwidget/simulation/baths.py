@@ -13,14 +13,17 @@ import numpy as np
 
 from ..backends.engine import Exploded, Motion
 from ..physics import coupling
+from ..physics.checks import Floats
 from ..physics.constraints import ConstraintError
 from ..physics.coupling import Piston
 from ..physics.integrators import Barostat, Langevin, NoseHoover, VelocityRescaling
-from . import forcefield, interrupts
+from . import interrupts
 from .state import AT_REST, State
 
 _THERMOSTAT, _BAROSTAT = 1, 2  # streams of random numbers
 _MESH_FITS = 0.9, 1.02  # the sizes of box that a mesh serves, as shares of the one that it was made for
+_WANDER = 0.02  # nm along an axis: how far the centre of mass typically gets before it is put back
+_FEWEST_STEPS = 20  # between two times that it is put back
 MOST_GROWTH = 100.0  # of a side
 
 
@@ -37,14 +40,19 @@ class Baths:
     frictions: tuple[float, ...] = ()
     piston: Piston = field(default_factory=Piston)
     may_drift: bool = True  # something other than steps has happened since the thermostat's last turn
+    remove_drift: bool = False
+    centre: Floats | None = None  # where `remove_drift` keeps the centre of mass, once the atoms have moved
 
     def advance(self, state: State, step: int, steps: int) -> tuple[int, float, float]:
         """Returns the step reached, the thermostat's heat and the barostat's work."""
         motion, end, heat, work = _motion(state), step + steps, 0.0, 0.0
         warming = coupling.thermostat_interval(state.integrator)
         pressing = self.barostat and coupling.barostat_interval(self.barostat, motion.dt)
+        centring = self._centring_interval(state)
+        if self.remove_drift and state.integrator.temperature is None:
+            heat += self._stop_drift(state)
         while step < end:
-            turns = (step - step % every + every for every in (warming, pressing) if every)
+            turns = (step - step % every + every for every in (warming, pressing, centring) if every)
             stop = min([end, interrupts.next_look(step), *turns])
             state.moved()
             heat += state.engine.advance(stop - step, motion, step)
@@ -54,10 +62,31 @@ class Baths:
                 heat += self._warm(state, step, warming * motion.dt)
             if pressing and step % pressing == 0:
                 work += self._press(state, step, pressing * motion.dt)
+            if centring and self.centre is not None and step % centring == 0:
+                state.load(
+                    state.array("positions") + (self.centre - _centre(state)), state.array("velocities")
+                )
             if interrupts.must_give_way():
                 break
         state.on_constraints = True
         return step, heat, work
+
+    def _centring_interval(self, state: State) -> int | None:
+        """Steps between two times that the centre of mass is put back; None if it never is.
+
+        With no force from outside, Langevin's noise moves the centre and nothing else depends on it. So
+        moving all atoms alike changes no average, and the centre's velocity stays part of the temperature.
+        """
+        integrator, system = state.integrator, state.system
+        wanders = isinstance(integrator, Langevin) and not (state.forcefield.is_external or len(system.fixed))
+        if not (self.remove_drift and wanders and state.thermal_energy):
+            self.centre = None
+            return None
+        if self.centre is None:
+            self.centre = _centre(state)
+        assert isinstance(integrator, Langevin)
+        flight = _WANDER / math.sqrt(state.thermal_energy / system.mass.sum())
+        return max(int(max(flight, integrator.friction * flight**2 / 2) / integrator.dt), _FEWEST_STEPS)
 
     def _stop_drift(self, state: State) -> float:
         """Rescaling would take a drift, which no force can turn into heat, for a part of the temperature."""
@@ -67,7 +96,7 @@ class Baths:
         velocities, mass = state.array("velocities"), state.system.mass
         drift = np.average(velocities, axis=0, weights=mass)
         energy = float(mass.sum() * drift @ drift / 2)
-        if not 1e-3 * state.thermal_energy < energy < math.inf:
+        if not 1e-3 * state.kT < energy < math.inf:
             return 0.0
         state.load(state.array("positions"), velocities - drift)
         return -energy
@@ -94,7 +123,7 @@ class Baths:
         return (factor**2 - 1) * kinetic
 
     def _press(self, state: State, step: int, time: float) -> float:
-        barostat, before, pressure = self.barostat, state.totals().continuous, state.pressure()
+        barostat, before, pressure = self.barostat, state.totals().continuous, state.pressure(scaling=True)
         assert barostat
         if not math.isfinite(before + pressure):
             raise Exploded
@@ -114,7 +143,9 @@ class Baths:
             state.scale(1 / factor, factor)
         except ConstraintError as error:
             raise BoxError(f"The barostat cannot change the box: {error}.") from None
-        self.piston = self.piston.learn(strain, state.pressure() - pressure)
+        self.piston = self.piston.learn(strain, state.pressure(scaling=True) - pressure)
+        if self.centre is not None:
+            self.centre = self.centre * np.where(np.arange(3) < state.engine.dimensions, factor, 1.0)
         _refit_mesh(state)
         return state.totals().continuous - before
 
@@ -144,13 +175,18 @@ class Baths:
             )
 
 
+def _centre(state: State) -> Floats:
+    centre: Floats = np.average(state.array("positions"), axis=0, weights=state.system.mass)
+    return centre
+
+
 def _refit_mesh(state: State) -> None:
     old = state.forcefield
     assert state.box is not None and old.box is not None
     growth = np.linalg.norm(state.box[0]) / np.linalg.norm(old.box[0])
     if old.program.mesh_slots and not _MESH_FITS[0] < growth < _MESH_FITS[1]:
         try:
-            state.install(forcefield.build(state.engine, state.box, old.interactions, old.enabled))
+            state.install(old.rebuilt(state.engine, state.box))
         except ValueError as error:
             raise BoxError(f"The barostat has stretched the box too far: {error}.") from None
 

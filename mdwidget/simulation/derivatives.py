@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..physics import checks
+from .interrupts import HeldInterrupt
 from .modes import Modes, solve
 from .readings import Readings
 from .second_order import SecondOrder, to_host
@@ -20,7 +21,8 @@ class Derivatives(Readings):
         """Kept while nothing changes, since an iterative solver asks again and again. Hold the lock."""
         now = self._state.changes
         if self._second is None or self._second[0] != now:
-            self._second = now, SecondOrder(self._state)
+            with HeldInterrupt():
+                self._second = now, SecondOrder(self._state)
         return self._second[1]
 
     def jvp(self, direction: Any) -> Any:
@@ -68,7 +70,8 @@ class Derivatives(Readings):
         self._refuse_constraints("normal_modes")
         with self._lock:
             state = self._state
-            forces, precision = state.engine.forces(), state.engine.derivative_precision
+            with HeldInterrupt():
+                forces, precision = state.engine.forces(), state.engine.derivative_precision
             modes, troubles = solve(self._second_order(), state.mobility, forces, count, precision)
         for trouble in troubles:
             warnings.warn(trouble, RuntimeWarning, stacklevel=2)

@@ -1,4 +1,4 @@
-"""The two ways to move a state downhill without taking steps. On failure the atoms stay where they were."""
+"""The two ways to move a state downhill without taking steps. Call them within a Transaction."""
 
 import contextlib
 
@@ -9,11 +9,14 @@ from ..physics.checks import Floats
 from ..physics.geometry import COLLINEAR
 from ..physics.kinds import catalogue_name
 from ..physics.parts import ListedPart
+from . import interrupts
 from .ledger import CRUSHING_ENERGY
 from .minimize import Descent, Point, descend
 from .relax import LONGEST_MOVE, ROOM, STRAINED, StuckError, ease_apart, slow_down
 from .springs import mend_bonds, springs, stiffness_per_atom
 from .state import State
+
+USUAL_TOLERANCE, _NEGLIGIBLE = 1e-3, 1.0  # kJ/mol/nm
 
 
 class _Surface:
@@ -28,6 +31,7 @@ class _Surface:
 
     def forces_at(self, positions: Floats) -> Floats:
         """What is left to move the atoms."""
+        interrupts.deliver()
         state = self._state
         forces = state.forces_at(positions)
         if self._rigid:
@@ -41,7 +45,7 @@ def _size(state: State) -> float:
 
 def _eased(state: State, step: int) -> Floats:
     positions, size = state.array("positions"), _size(state)
-    kT = state.thermal_energy or state.kinetic_kT()
+    kT = state.kT
     rng = np.random.default_rng([state.engine.seed, step])
     # Two atoms on one spot have a vast energy, but their force has no direction and may be zero.
     if not abs(state.totals().continuous) < CRUSHING_ENERGY:
@@ -61,7 +65,7 @@ def _eased(state: State, step: int) -> Floats:
 
 def _stranded(state: State, positions: Floats) -> bool:
     """Whether an atom is farther beyond a wall than heat could take it, as after a while with no walls."""
-    field, kT = state.forcefield, max(state.thermal_energy or state.kinetic_kT(), ROOM)
+    field, kT = state.forcefield, max(state.kT, ROOM)
     walls = {
         term.name: field.parts[term.name]
         for term in field.interactions
@@ -88,9 +92,6 @@ def relax(state: State, step: int) -> bool:
         if not collapsed:
             raise
         return False
-    except BaseException:
-        state.load(start, velocities)
-        raise
 
 
 def _rounding(state: State, surface: _Surface, point: Point) -> float:
@@ -111,31 +112,33 @@ def _has_straight_angle(state: State, positions: Floats) -> bool:
     return False
 
 
-def minimize(state: State, step: int, tolerance: float, most: int) -> Descent:
+def minimize(state: State, step: int, tolerance: float | None, most: int) -> Descent:
+    """With no `tolerance`, it aims at the usual one, and a small force that it cannot lower will do."""
     start, velocities = state.array("positions"), state.array("velocities")
     surface = _Surface(state, np.sign(state.engine.inverse_mass))  # a gradient knows no masses
 
     def energy() -> float:
         return sum(state.totals().energies.values())
 
-    try:
-        eased = start
-        with contextlib.suppress(StuckError):  # a minimum may well be too stiff for the time step
-            eased = _eased(state, step)
-        if _has_straight_angle(state, eased):  # it exerts no force, even at the top of its energy
-            eased = np.random.default_rng(0).normal(eased, 1e-3 * _size(state) * (state.mobility > 0))
-        with np.errstate(all="ignore"):
-            longest = LONGEST_MOVE * _size(state)
-            descent = descend(surface.forces_at, energy, eased, longest, tolerance, most, surface.place)
-        if descent.outcome == "collapsed" or not np.isfinite(descent.end.force):
-            raise ValueError(
-                "there is no minimum: the forces grow without limit as atoms fall into each other. "
-                "Switch on a repulsive term"
-            )
-        if descent.outcome == "stalled" and descent.end.force < 100 * _rounding(state, surface, descent.end):
-            descent = descent._replace(outcome="rounded")
-        state.load(descent.end.positions, velocities)
-        return descent
-    except BaseException:
-        state.load(start, velocities)
-        raise
+    eased = start
+    with contextlib.suppress(StuckError):  # a minimum may well be too stiff for the time step
+        eased = _eased(state, step)
+    if _has_straight_angle(state, eased):  # it exerts no force, even at the top of its energy
+        eased = np.random.default_rng(0).normal(eased, 1e-3 * _size(state) * (state.mobility > 0))
+    with np.errstate(all="ignore"):
+        longest = LONGEST_MOVE * _size(state)
+        descent = descend(
+            surface.forces_at, energy, eased, longest, tolerance or USUAL_TOLERANCE, most, surface.place
+        )
+    if descent.outcome == "collapsed" or not np.isfinite(descent.end.force):
+        raise ValueError(
+            "there is no minimum: the forces grow without limit as atoms fall into each other. "
+            "Switch on a repulsive term"
+        )
+    if descent.outcome == "stalled" and descent.end.force < 100 * _rounding(state, surface, descent.end):
+        descent = descent._replace(outcome="rounded")
+    small = descent.outcome == "rounded" or (descent.outcome == "stalled" and descent.end.force < _NEGLIGIBLE)
+    if tolerance is None and small:
+        descent = descent._replace(outcome="reached")
+    state.load(descent.end.positions, velocities)
+    return descent

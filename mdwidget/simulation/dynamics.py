@@ -11,45 +11,65 @@ from ..backends.engine import Exploded
 from ..physics.box import cell_of
 from ..physics.checks import Floats
 from ..physics.integrators import Barostat, Integrator
+from ..physics.listed import External
+from ..physics.placement import after_edit
 from . import downhill, forcefield
 from .baths import Baths, BoxError
+from .conditions import Conditions
 from .forcefield import ForceField
 from .history import History, Sample
 from .ledger import Ledger
+from .minimize import Descent
 from .moment import Moment
 from .sampling import FIRST_CHUNK
+from .seeding import seed_of
 from .stability import REFERENCE_STEPS, Reference, UnstableError, likely_cause, nearest_pairs
 from .state import State
+from .time_step import suited
+from .transaction import Transaction
 
 
 class Dynamics:
-    """The caller holds the simulation's lock, and has checked its input."""
+    """The caller holds the simulation's lock, has checked its input, and makes each change a Transaction."""
 
-    def __init__(self, state: State, barostat: Barostat | None) -> None:
-        self.state, self.engine, self.revision = state, state.engine, 0
-        self._origin = object()
-        self._begin(barostat)
+    def __init__(self, state: State, barostat: Barostat | None, seed_given: bool, remove_drift: bool) -> None:
+        self.state, self.engine, self.revision, self.seed_given = state, state.engine, 0, seed_given
+        self._origin, self._conditions, self._followed = object(), Conditions(), -1
+        self.displaced: Floats | None = None  # how far edits have moved each atom, in all
+        self.scaled_to: float | None = None  # the last temperature that the velocities were scaled to
+        self.off_since: dict[str, int] = {}  # the step at which each term was last switched off
+        self._begin(barostat, remove_drift)
+        self._check_barostat()
 
-    def _begin(self, barostat: Barostat | None) -> None:
+    def _begin(self, barostat: Barostat | None, remove_drift: bool) -> None:
         self.step = 0
         self._epoch = (0, 0.0)  # the step and time at which the time step last changed
-        self.history, self.baths = History(), Baths(barostat, self._side())
+        self.history, self.baths = History(), Baths(barostat, self._side(), remove_drift=remove_drift)
         self._ledger = Ledger.empty()
         self._unbooked: str | None = "edits"  # the account of the last change, until it is measured
         self._changed()
+        self._reseed()
+
+    def _reseed(self) -> None:
+        """Runs that shared their noise would fall into step, however differently they started."""
+        if self.step == 0 and not self.seed_given:
+            self.engine.seed = seed_of(
+                self.state.array("positions"), self.state.array("velocities"), self.state.box
+            )
 
     def _side(self) -> float:
         return math.inf if self.state.box is None else float(np.linalg.norm(self.state.box[0]))
 
     def restart(self) -> None:
-        system = self.state.system
-        self._load_in(system.box, system.positions, system.velocities)
-        self._begin(self.baths.barostat)
+        system, field = self.state.system, self.state.forcefield
+        if system.box is not field.box or field.placements:
+            field = forcefield.build(self.engine, system.box, field.interactions, field.enabled)
+        self._load_in(system.box, system.positions, system.velocities, field)
+        self.scaled_to, self.off_since = None, {}
+        self._begin(self.baths.barostat, self.baths.remove_drift)
 
-    def _load_in(self, box: Floats | None, positions: Floats, velocities: Floats) -> None:
-        state, field = self.state, self.state.forcefield
-        if box is not field.box:
-            field = forcefield.build(self.engine, box, field.interactions, field.enabled)
+    def _load_in(self, box: Floats | None, positions: Floats, velocities: Floats, field: ForceField) -> None:
+        state = self.state
         state.box = box
         state.load(positions, velocities)
         if field is not state.forcefield:
@@ -80,6 +100,8 @@ class Dynamics:
             self._ledger,
             self.history._bookmark(),
             self._origin,
+            self.engine.seed,
+            self.seed_given,
             state.on_constraints,
         )
 
@@ -87,12 +109,14 @@ class Dynamics:
         """Take up a moment of this run, or of another of the same atoms."""
         state, field = self.state, moment.forcefield
         if moment.origin is not self._origin:
-            field = forcefield.build(self.engine, field.box, field.interactions, field.enabled)
-        state.box, state.integrator = moment.box, moment.integrator
-        state.load(moment.positions, moment.velocities)
+            field = field.rebuilt(self.engine, field.box)
+        state.integrator, self.engine.seed, self.seed_given = (
+            moment.integrator,
+            moment.seed,
+            moment.seed_given,
+        )
+        self._load_in(moment.box, moment.positions, moment.velocities, field)
         state.on_constraints |= moment.on_constraints
-        if field is not state.forcefield:
-            state.install(field)
         self.step, self._epoch, self.history = moment.step, moment.epoch, moment.history.reopen()
         self._ledger, self._unbooked = moment.ledger, None
         self._changed()
@@ -115,25 +139,62 @@ class Dynamics:
         self._changed()
 
     def load(self, positions: Floats, velocities: Floats) -> None:
+        state, before, field = self.state, self.state.array("positions"), self.state.forcefield
         self.open_account("edits")
-        self.state.load(positions, velocities)
+        state.load(positions, velocities)
+        self._edited(before)
+        if positions is not before:
+            now = {
+                term.name: after_edit(
+                    term, field.placements[term.name], state.system, before, positions, state.box
+                )
+                for term in field.interactions
+                if isinstance(term, External)
+            }
+            if now != field.placements:
+                state.install(
+                    forcefield.build(self.engine, state.box, field.interactions, field.enabled, now)
+                )
+
+    def _edited(self, before: Floats) -> None:
+        """After the atoms have changed by anything but steps. `before` are the positions that they had."""
+        if (positions := self.state.array("positions")) is not before:
+            self.displaced = positions - before + (0.0 if self.displaced is None else self.displaced)
+            self.baths.centre = None
+        self._reseed()
+
+    def relax(self) -> bool:
+        """Ease overlaps apart, and say whether there were any."""
+        before = self.state.array("positions")
+        if moved := downhill.relax(self.state, self.step):
+            self._edited(before)
+        return moved
+
+    def minimize(self, tolerance: float | None, most: int) -> Descent:
+        before = self.state.array("positions")
+        self.open_account("edits")
+        descent = downhill.minimize(self.state, self.step, tolerance, most)
+        self._edited(before)
+        return descent
 
     def switch(self, new: ForceField, relax: bool) -> None:
         state, old = self.state, self.state.forcefield
         account = "parameters" if new.enabled == old.enabled else "toggles"
         self.ledger()
         self.open_account(account)
-        try:
-            state.install(new)
-            if relax and downhill.relax(state, self.step):
-                # Booked as if the atoms had moved first, so that no account holds the overlaps' vast energy.
-                state.install(old)
-                self._unbooked = "edits"
-                self.open_account(account)
-                state.install(new)
-        except BaseException:
+        state.install(new)
+        self._check_barostat()
+        if new.interactions != old.interactions:
+            integrator = suited(state.integrator, new.every, state.system)
+            if integrator is not state.integrator:
+                self.set_integrator(integrator)
+        self.off_since = self.off_since | dict.fromkeys({*old.enabled} - {*new.enabled}, self.step)
+        if relax and self.relax():
+            # Booked as if the atoms had moved first, so that no account holds the overlaps' vast energy.
             state.install(old)
-            raise
+            self._unbooked = "edits"
+            self.open_account(account)
+            state.install(new)
 
     def set_box(self, box: Floats) -> None:
         state = self.state
@@ -145,11 +206,14 @@ class Dynamics:
             positions = state.rigid.positions(positions, cell)
             velocities = state.rigid.velocities(velocities, positions, cell)
         self.open_account("box")
-        self._load_in(box, positions, velocities)
+        before = state.array("positions")
+        self._load_in(box, positions, velocities, state.forcefield.rebuilt(self.engine, box))
         state.on_constraints = True
         self.baths.given_side = self._side()
+        self._edited(before)
 
     def set_integrator(self, integrator: Integrator) -> None:
+        integrator = suited(integrator, self.state.forcefield.every, self.state.system)
         if type(integrator) is not type(self.state.integrator):
             self.baths.frictions = ()
         self._epoch = (self.step, self.time)
@@ -158,7 +222,27 @@ class Dynamics:
 
     def set_barostat(self, barostat: Barostat | None) -> None:
         self.baths.barostat = barostat
+        self._check_barostat()
         self._changed()
+
+    def _check_barostat(self) -> None:
+        state = self.state
+        if (
+            self.baths.barostat
+            and state.forcefield.is_external
+            and (names := state.walls.enclosing(state.kT))
+        ):
+            raise ValueError(
+                f"a barostat cannot hold the pressure within {', '.join(names)}, which would stay put as the "
+                "box changes: set sim.barostat = None and move the walls with sim.update, or leave them out"
+            )
+
+    def conditions(self) -> int:
+        """The same number for as long as the run samples the same ensemble."""
+        if self._followed != self.revision:
+            self._conditions.follow(self.state, self.baths.barostat, self.scaled_to, self.ledger(), self.step)
+            self._followed = self.revision
+        return self._conditions.number
 
     # Steps
 
@@ -177,8 +261,10 @@ class Dynamics:
     def advance(self, most: int) -> int:
         """Take one chunk of at most `most` steps, and say how many. Chunks grow while all is calm."""
         if not self.state.on_constraints:
-            self.open_account("edits")
-            self.state.constrain(self.state.array("positions"), self.state.array("velocities"))
+            with Transaction(self, moves_atoms=True):
+                self.open_account("edits")
+                self.state.constrain(self.state.array("positions"), self.state.array("velocities"))
+        self.conditions()
         steps = min(most, max(FIRST_CHUNK, self.step - self._calm_since))
         if self._reference is None:
             self._calm_kT = self.state.kinetic_kT()

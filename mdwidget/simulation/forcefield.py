@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,7 +17,12 @@ from ..physics import checks
 from ..physics.checks import Floats
 from ..physics.definition import Definition
 from ..physics.interaction import Interaction
+from ..physics.listed import Angle, Bond, External, Torsion
 from ..physics.parts import ConstantPart, ListedPart, PairPart, Part
+from ..physics.placement import Placement, place
+from ..physics.replicate import check_copies_are_covered
+from . import walls
+from .interrupts import HeldInterrupt
 
 
 class Compilation(NamedTuple):
@@ -35,6 +40,15 @@ class ForceField:
     kernels: Kernels
     box: Floats | None  # that it was built for
     longest_cutoff: tuple[float, str]  # of any term, on or off, and that term's name
+    every: dict[str, list[Part]] = field(default_factory=dict)  # the parts of all terms, on or off
+    placements: Mapping[str, Placement] = field(default_factory=dict)  # of the external terms
+
+    def rebuilt(self, engine: Engine, box: Floats | None) -> ForceField:
+        return build(engine, box, self.interactions, self.enabled, self.placements)
+
+    @cached_property
+    def resisting(self) -> list[ListedPart]:
+        return walls.resisting(self.parts)
 
     @cached_property
     def is_external(self) -> bool:
@@ -72,21 +86,38 @@ def as_interactions(value: object) -> tuple[Interaction, ...]:
 
 
 def build(
-    engine: Engine, box: Floats | None, interactions: tuple[Interaction, ...], enabled: Iterable[str]
+    engine: Engine,
+    box: Floats | None,
+    interactions: tuple[Interaction, ...],
+    enabled: Iterable[str],
+    placements: Mapping[str, Placement] | None = None,
 ) -> ForceField:
-    """Terms that are off are checked too, so that ticking one later cannot fail."""
-    chosen = set(enabled)
-    every = {term.name: term._parts(engine.system, box) for term in interactions}
+    """Terms that are off are checked too, so that ticking one later cannot fail.
+
+    An external term that has no placement gets that of the starting positions.
+    """
+    chosen, system, placed = set(enabled), engine.system, {}
+    every = {term.name: term._parts(system, box) for term in interactions}
+    for term in interactions:
+        if isinstance(term, External):
+            own = (placements or {}).get(term.name) or place(term, system, system.positions, system.box)
+            placed[term.name], every[term.name] = own, [own.applied(term, every[term.name][0], box)]
+    for kind in (Bond, Angle, Torsion):
+        if rows := {term.name: term.indices for term in interactions if isinstance(term, kind)}:
+            check_copies_are_covered(system, rows)
     parts = {name: every[name] for name in every if name in chosen}
-    program, arguments = assemble(parts, engine.system)
+    program, arguments = assemble(parts, system)
     cutoffs = [
         (float(np.max(part.values.get("cutoff", 0.0))), name)
         for name in every
         for part in every[name]
         if isinstance(part, PairPart)
     ]
-    kernels, longest = engine.compile(program), max(cutoffs, default=(0.0, ""))
-    return ForceField(interactions, tuple(parts), parts, program, arguments, kernels, box, longest)
+    with HeldInterrupt():  # an interrupt could leave the compiler's own locks held
+        kernels, longest = engine.compile(program), max(cutoffs, default=(0.0, ""))
+    return ForceField(
+        interactions, tuple(parts), parts, program, arguments, kernels, box, longest, every, placed
+    )
 
 
 def given_reach(terms: Iterable[Interaction]) -> float:

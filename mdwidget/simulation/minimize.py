@@ -16,6 +16,7 @@ _MEMORY = 12
 _PATIENCE = 200  # evaluations without progress
 _MOST_RETREATS = 8
 _COLLAPSE = 100.0  # by how much the forces must have grown on the way down
+_BOTTOMLESS = -1e9  # kJ/mol: two atoms that have met exactly have such an energy, and no force
 
 
 class Point(NamedTuple):
@@ -49,18 +50,20 @@ def descend(
 
     best = first = at(start)
     lowest, points, outcome = energy(), _trials(at, first, longest_move), "unfinished"
+    floor = _BOTTOMLESS - _COLLAPSE * abs(lowest)
     for done in range(0, most, _PATIENCE):
         recent = next(points)  # the gentlest of this round
         for point in chain([recent], islice(points, min(_PATIENCE, most - done) - 1)):
             if point.force <= tolerance:
-                return Descent(point, "reached")
+                return Descent(point, "collapsed" if energy() < floor else "reached")
             recent = min(recent, point, key=_force)
         now = energy()
         if not (now < lowest - 1e-7 * abs(lowest) or recent.force < 0.9 * best.force):
             best, outcome = min(best, recent, key=_force), "stalled"
             break
         best, lowest = recent, min(now, lowest)
-    return Descent(best, outcome if recent.force <= _COLLAPSE * first.force else "collapsed")
+    collapsed = not recent.force <= _COLLAPSE * first.force or lowest < floor
+    return Descent(best, "collapsed" if collapsed else outcome)
 
 
 def _force(point: Point) -> float:

@@ -25,6 +25,8 @@ class Moment:
     ledger: Ledger
     history: Bookmark
     origin: object  # stands for the engine that the force field was compiled for
+    seed: int
+    seed_given: bool  # if not, it follows from the state at step 0
     on_constraints: bool = True  # if not, the atoms are brought onto them before the next step
 
     @property

@@ -45,7 +45,7 @@ def _of_rows(now: Instant, term: Interaction) -> dict[str, Any]:
     gradient: dict[str, Any] = {}
     coordinates = None
     for key in term._variables():
-        (part,) = term._slope(now.given, now.box, key)
+        (part,) = now.slope(term, key)
         assert isinstance(part, ListedPart)
         coordinates = coordinates or _coordinates(now, part)
         slopes = np.zeros(len(part.indices)) + evaluate(part.energy, {**part.values, **coordinates})

@@ -8,6 +8,7 @@ from ..physics.system import System
 from ..physics.units import BOLTZMANN
 from .dynamics import Dynamics
 from .history import History
+from .interrupts import HeldInterrupt
 from .lock import FairLock
 from .state import State
 
@@ -61,36 +62,39 @@ class Readings:
 
     def energies(self) -> dict[str, float]:
         """The potential energy of each enabled term, in kJ/mol."""
-        with self._lock:
+        with self._lock, HeldInterrupt():
             return dict(self._state.totals().energies)
 
     def potential_energy(self) -> float:
         return float(sum(self.energies().values()))
 
     def kinetic_energy(self) -> float:
-        with self._lock:
+        with self._lock, HeldInterrupt():
             return self._state.totals().kinetic
 
     def temperature(self) -> float:
         """In K, from the kinetic energy."""
-        with self._lock:
+        with self._lock, HeldInterrupt():
             return self._state.kinetic_kT() / BOLTZMANN
 
     def virial(self) -> float:
         """The sum over pairs of r_ij . f_ij, in kJ/mol, with the forces of any constraints."""
-        with self._lock:
+        with self._lock, HeldInterrupt():
             return self._state.virial()
 
     def pressure(self) -> float:
-        """(2 K + virial) / 3 V, in kJ/mol/nm^3. One of those is 16.6054 bar. In a plane, 2 A is for 3 V."""
+        """(2 K + virial) / 3 V, in kJ/mol/nm^3: divide by `md.units.bar` for bar. In a plane, 2 A is for 3 V.
+
+        V is the room that walls leave. Under a barostat, the virial includes that of tethers and traps.
+        """
         if self._state.box is None:
             raise ValueError("open space has no volume and so no pressure: give the System a box")
-        with self._lock:
-            return self._state.pressure()
+        with self._lock, HeldInterrupt():
+            return self._state.pressure(scaling=self._dynamics.baths.barostat is not None)
 
     def forces(self) -> Floats:
         """(N, 3) in kJ/mol/nm: those of the terms, without those of any constraints."""
-        with self._lock:
+        with self._lock, HeldInterrupt():
             forces = self._state.engine.forces()
         forces[:, self.system.dimensions :] = 0
         return forces
@@ -101,7 +105,7 @@ class Readings:
         "toggles", "parameters", "edits" and "box" are work done on the atoms, "heat" is the thermostat's,
         "cutoffs" the jumps at plain cutoffs, and "error" the rest: the integrator's error.
         """
-        with self._lock:
+        with self._lock, HeldInterrupt():
             return self._dynamics.ledger()
 
     def _refuse_constraints(self, what: str) -> None:

@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from ..backends.engine import Engine
 from ..compiler.assemble import assemble
+from ..physics.interaction import Interaction
+from ..physics.listed import External
 from ..physics.parts import Part
 from .forcefield import ForceField
 from .state import State
@@ -17,7 +19,7 @@ class Instant:
 
     def __init__(self, state: State) -> None:
         self.forcefield, self.integrator, self.volume = state.forcefield, state.integrator, state.volume
-        self.given = state.system  # a tether's anchors are its positions
+        self.given = state.system
         self.positions, self.box = state.array("positions"), state.box
         self._velocities = state.array("velocities")
         self._kind, self._precision, self._seed = (
@@ -29,6 +31,13 @@ class Instant:
     def _engine(self) -> Engine:
         system = self.given.replace(positions=self.positions, velocities=self._velocities, box=self.box)
         return self._kind(system, system._inverse_mass, system.dimensions, self._precision, self._seed)
+
+    def slope(self, term: Interaction, key: str) -> list[Part]:
+        """The parts of dU/d(key)."""
+        parts = term._slope(self.given, self.box, key)
+        if isinstance(term, External):
+            return [self.forcefield.placements[term.name].applied(term, parts[0], self.box)]
+        return parts
 
     def twin(self) -> State:
         """The same atoms under the same forces."""

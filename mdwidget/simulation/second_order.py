@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..backends.host_memory import free_bytes
 from ..backends.mesh_curvature import MeshCurvature
 from ..physics.box import cell_of
 from .state import State
@@ -44,9 +45,7 @@ class SecondOrder:
     def _free_bytes(self, on_device: bool) -> int:
         if on_device and self.xp is not np:
             return int(self.xp.cuda.runtime.memGetInfo()[0] + self.xp.get_default_memory_pool().free_bytes())
-        import psutil
-
-        return int(psutil.virtual_memory().available)
+        return free_bytes()
 
     def check_dense_fits(
         self, on_host: bool, copies: float, remedy: str = "sim.hessian(sparse=True)"

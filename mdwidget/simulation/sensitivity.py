@@ -9,6 +9,7 @@ from ..backends.engine import Exploded
 from ..physics import checks
 from ..physics.checks import Floats
 from ..physics.interaction import Interaction
+from .interrupts import HeldInterrupt
 from .parameter_gradient import parameter_gradient
 from .readings import Readings
 from .scratch import Instant
@@ -23,7 +24,7 @@ class Sensitivity(Readings):
         Each has the form of its parameter: a float, an array with one per row, or a dict by pair of species.
         Where sigma and epsilon come from the atoms, theirs is for the same shift of every pair's value.
         """
-        with self._lock:
+        with self._lock, HeldInterrupt():
             term, now = self._enabled_term(name), Instant(self._state)
         return parameter_gradient(now, term)
 
@@ -34,13 +35,13 @@ class Sensitivity(Readings):
         """
         steps = checks.whole_number("steps", steps)
         self._refuse_constraints("sensitivity")
-        with self._lock:
+        with self._lock, HeldInterrupt():
             term, now = self._enabled_term(name), Instant(self._state)
             baths, step = copy.copy(self._dynamics.baths), self.step
         _check_variable(term, parameter)
         if baths.barostat is not None:
             raise ValueError("a sensitivity is taken at constant volume: set sim.barostat = None first")
-        slope = now.under({parameter: term._slope(now.given, now.box, parameter)})
+        slope = now.under({parameter: now.slope(term, parameter)})
         run = TangentRun(now.twin(), slope, baths, step)
         try:
             return run.run(steps)

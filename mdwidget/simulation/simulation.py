@@ -19,19 +19,24 @@ from ..physics.box import as_box
 from ..physics.checks import Floats
 from ..physics.integrators import Barostat, Integrator, VelocityVerlet
 from ..physics.interaction import Interaction
+from ..physics.replicate import as_counts
 from ..physics.system import System, as_vectors
 from ..physics.units import BOLTZMANN
-from . import downhill, forcefield, recording
+from . import forcefield, recording
 from .derivatives import Derivatives
+from .downhill import USUAL_TOLERANCE
 from .dynamics import Dynamics
-from .interrupts import HeldInterrupt
+from .interrupts import HeldInterrupt, stride_for
 from .lock import FairLock
 from .moment import Moment
 from .progress import Progress
+from .replicating import replicated
 from .sampling import chunk_for
 from .sensitivity import Sensitivity
 from .state import State
 from .switching import Switching
+from .time_step import suited
+from .transaction import Transaction
 from .views import StateView
 
 _DEFAULT_INTEGRATOR = VelocityVerlet()
@@ -40,7 +45,7 @@ _HOW_TO_SET = {
     "enabled": "call sim.select([...]) or sim.toggle(...)",
     "interactions": "call sim.add(...) or sim.update(...)",
     "dt": "assign sim.integrator, as in md.VelocityVerlet(dt=0.002)",
-    "pressure": "assign sim.barostat, as in md.Barostat(pressure=0.06)",
+    "pressure": "assign sim.barostat, as in md.Barostat(1 * md.units.bar)",
 }
 _SHORT_OF_MINIMUM = {
     "single": "single precision cannot resolve these forces any better. "
@@ -61,8 +66,10 @@ class Simulation(Switching, Derivatives, Sensitivity):
         integrator: md.VelocityVerlet, md.Langevin, md.VelocityRescaling or md.NoseHoover.
         backend: "auto", "cuda" (or "gpu") for the GPU of either vendor, which never falls back, or "cpu".
         precision: "single" or "double".
-        seed: the same seed and calls give the same trajectory on the same machine.
+        seed: of the random numbers. Left out, it follows from the positions and velocities at step 0, so runs
+            that start differently are independent. The same calls give the same bits on the same machine.
         barostat: an md.Barostat holds the pressure; None holds the volume.
+        remove_drift: keep the centre of mass where it is, unless a force from outside moves it.
 
     Any thread may call any method; it takes effect between steps.
     """
@@ -76,9 +83,10 @@ class Simulation(Switching, Derivatives, Sensitivity):
         integrator: Integrator = _DEFAULT_INTEGRATOR,
         backend: str = "auto",
         precision: str = "single",
-        seed: int = 0,
+        seed: int | None = None,
         *,
         barostat: Barostat | None = None,
+        remove_drift: bool = False,
     ) -> None:
         if not isinstance(system, System):
             raise TypeError(
@@ -88,16 +96,16 @@ class Simulation(Switching, Derivatives, Sensitivity):
         _check_integrator(integrator)
         _check_barostat(barostat, system)
         checks.one_of("precision", precision, ("single", "double"))
-        seed = checks.whole_number("seed", seed) % 2**64
+        key, remove_drift = 0 if seed is None else as_seed(seed), checks.flag("remove_drift", remove_drift)
         self._choice = choose(backend)
         if self._choice.wasted_gpu:
             warnings.warn(self._choice.reason, RuntimeWarning, stacklevel=2)
         logging.getLogger("mdwidget").info(self._choice.reason)
         engine_class(self.backend).check_room(system, forcefield.given_reach(terms), precision)
-        engine = engine_class(self.backend)(system, system._inverse_mass, system.dimensions, precision, seed)
+        engine = engine_class(self.backend)(system, system._inverse_mass, system.dimensions, precision, key)
         field = forcefield.build(engine, system.box, terms, [term.name for term in terms])
-        self._state = State(engine, field, integrator)
-        self._dynamics = Dynamics(self._state, barostat)
+        self._state = State(engine, field, suited(integrator, field.every, system))
+        self._dynamics = Dynamics(self._state, barostat, seed is not None, remove_drift)
         self._lock = FairLock()
         self._recorders: list[recording.Recorder] = []
 
@@ -128,12 +136,11 @@ class Simulation(Switching, Derivatives, Sensitivity):
         """
         steps, done, n_atoms = checks.whole_number("steps", steps), 0, self.system.n_atoms
         bar = Progress(steps, checks.flag("progress", progress))
-        with HeldInterrupt(self.backend, n_atoms) as interrupt, bar:
+        with bar:
             while done < steps:
-                with self._lock:
+                with self._lock, HeldInterrupt(stride_for(self.backend, n_atoms)):
                     chunk = chunk_for(self.backend, n_atoms, steps, len(self.history.samples))
                     done += recording.advance(self._dynamics, min(steps - done, chunk), self._recorders)
-                interrupt.deliver()
                 bar.show(done)
 
     def record(
@@ -146,7 +153,7 @@ class Simulation(Switching, Derivatives, Sensitivity):
         """
         every = checks.whole_number("every", every, at_least=1)
         append = checks.flag("append", append)
-        with self._lock:
+        with self._lock, HeldInterrupt():
             return recording.start(self._dynamics, self._recorders, path, every, append)
 
     def reset(self, *, relax: bool = False) -> None:
@@ -155,30 +162,52 @@ class Simulation(Switching, Derivatives, Sensitivity):
         `relax` then eases apart any atoms that overlap at the start.
         """
         relax = checks.flag("relax", relax)
-        with self._lock:
+        with self._lock, Transaction(self._dynamics, moves_atoms=True):
             self._dynamics.restart()
             if relax:
-                downhill.relax(self._state, self.step)
+                self._dynamics.relax()
 
-    def fork(self) -> Simulation:
-        """Another Simulation that goes on from here by itself, with the same history and random numbers."""
-        moment, seed = self._moment(), self._state.engine.seed
+    def fork(self, *, seed: int | None = None) -> Simulation:
+        """Another Simulation that goes on from here by itself, with the same history.
+
+        It draws the same random numbers as this one, unless it is given a `seed`.
+        """
+        moment = self._moment()
+        if seed is not None:
+            moment = dataclasses.replace(moment, seed=as_seed(seed), seed_given=True)
         field = moment.forcefield
         terms = [term for term in field.interactions if term.name in field.enabled]
         same_box = self.system.box is field.box  # or else the terms may not fit the starting box
         other = Simulation(
-            self.system, terms if same_box else (), moment.integrator, self.backend, self.precision, seed
+            self.system, terms if same_box else (), moment.integrator, self.backend, self.precision, 0
         )
         other._choice, other._preset = self._choice, self._preset
         other._rewind(moment)
         return other
 
+    def replicate(self, nx: int | Iterable[int], ny: int | None = None, nz: int | None = None) -> Simulation:
+        """Another Simulation, at step 0, of copies of the present state side by side, each with its terms.
+
+        The counts and the atoms' order are those of `System.replicate`.
+        """
+        now, counts = self._moment(), as_counts(nx, ny, nz, self.system.dimensions)
+        system, terms = replicated(self.system, now, counts)
+        seed, baths = now.seed if now.seed_given else None, now.baths
+        larger = Simulation(
+            system, (), now.integrator, self.backend, self.precision, seed, remove_drift=baths.remove_drift
+        )
+        larger._choice = self._choice
+        larger._change(lambda _: (tuple(terms), now.forcefield.enabled), relax=False)
+        larger.barostat = baths.barostat
+        larger.reset()  # so that the history shows no toggle
+        return larger
+
     def _moment(self) -> Moment:
-        with self._lock:
+        with self._lock, HeldInterrupt():
             return self._dynamics.moment()
 
     def _rewind(self, moment: Moment) -> None:
-        with self._lock:
+        with self._lock, Transaction(self._dynamics, moves_atoms=True):
             self._dynamics.go_to(moment)
 
     # The state
@@ -203,14 +232,16 @@ class Simulation(Switching, Derivatives, Sensitivity):
 
     def _view(self, name: str) -> StateView:
         def read() -> Floats:
-            with self._lock:
+            with self._lock, HeldInterrupt():
                 return self._state.array(name)
 
-        return StateView(read, lambda values: self._write(name, values), self._lock)
+        return StateView(name, read, lambda values: self._write(name, values), self._lock)
 
     def _write(self, name: str, value: ArrayLike) -> None:
+        if isinstance(value, StateView) and (value._name, value._lock) == (name, self._lock):
+            return  # as at the end of `sim.velocities *= 2`, which has written already
         values = as_vectors(name, value, self.system.dimensions, self.system.n_atoms)
-        with self._lock:
+        with self._lock, Transaction(self._dynamics, moves_atoms=True):
             state = {key: self._state.array(key) for key in ("positions", "velocities")}
             self._dynamics.load(**state | {name: values})
 
@@ -222,7 +253,7 @@ class Simulation(Switching, Derivatives, Sensitivity):
     @integrator.setter
     def integrator(self, integrator: Integrator) -> None:
         _check_integrator(integrator)
-        with self._lock:
+        with self._lock, Transaction(self._dynamics):
             self._dynamics.set_integrator(integrator)
 
     @property
@@ -233,7 +264,7 @@ class Simulation(Switching, Derivatives, Sensitivity):
     @barostat.setter
     def barostat(self, barostat: Barostat | None) -> None:
         _check_barostat(barostat, self.system)
-        with self._lock:
+        with self._lock, Transaction(self._dynamics):
             self._dynamics.set_barostat(barostat)
 
     @property
@@ -250,32 +281,33 @@ class Simulation(Switching, Derivatives, Sensitivity):
                 "a Simulation cannot change between open space and a periodic box: make another from "
                 "sim.system.replace(positions=sim.positions, velocities=sim.velocities, box=...)"
             )
-        with self._lock:
+        with self._lock, Transaction(self._dynamics, moves_atoms=True):
             self._dynamics.set_box(box)
 
     def set_temperature(self, temperature: float) -> None:
         """Scale the velocities to this temperature in K, and aim the thermostat, if any, at it."""
         temperature = checks.number("temperature", temperature, at_least=0)
-        with self._lock:
-            state, integrator = self._state, self.integrator
+        with self._lock, Transaction(self._dynamics, moves_atoms=True):
+            state, integrator, self._dynamics.scaled_to = self._state, self.integrator, temperature
             if integrator.temperature is not None:
                 self.integrator = dataclasses.replace(integrator, temperature=temperature)
             rng = np.random.default_rng([state.engine.seed, self.step])
             self.velocities = state.velocities_at(BOLTZMANN * temperature, rng)
 
-    def minimize(self, tolerance: float = 1e-3, *, max_evaluations: int = 10_000) -> float:
+    def minimize(self, tolerance: float | None = None, *, max_evaluations: int = 10_000) -> float:
         """Move the atoms downhill until no force component is above `tolerance`, in kJ/mol/nm.
 
+        Left out, that is 1e-3, or what rounding leaves, or up to 1 if it makes no more progress.
         Returns the largest that is left, and warns if that is more. Velocities and fixed atoms stay.
         """
-        tolerance = checks.number("tolerance", tolerance, above=0)
+        tolerance = None if tolerance is None else checks.number("tolerance", tolerance, above=0)
         most = checks.whole_number("max_evaluations", max_evaluations, at_least=1)
-        with self._lock:
-            self._dynamics.open_account("edits")
-            end, outcome = downhill.minimize(self._state, self.step, tolerance, most)
+        with self._lock, Transaction(self._dynamics, moves_atoms=True):
+            end, outcome = self._dynamics.minimize(tolerance, most)
         if outcome != "reached":
             reason = _SHORT_OF_MINIMUM[self.precision if outcome == "rounded" else outcome]
-            stop = f"minimize stopped at a force of {end.force:.2g} kJ/mol/nm, above {tolerance:g}"
+            aim = tolerance or USUAL_TOLERANCE
+            stop = f"minimize stopped at a force of {end.force:.2g} kJ/mol/nm, above {aim:g}"
             warnings.warn(f"{stop}: {reason}", RuntimeWarning, stacklevel=2)
         return end.force
 
@@ -302,6 +334,10 @@ class Simulation(Switching, Derivatives, Sensitivity):
         return str(import_module("mdwidget.uses.script").script(self))
 
 
+def as_seed(seed: object) -> int:
+    return checks.whole_number("seed", seed) % 2**64
+
+
 def _check_integrator(integrator: object) -> None:
     if not isinstance(integrator, Integrator):
         raise TypeError(f"{integrator!r} is no integrator: give one such as md.VelocityVerlet(dt=0.002)")
@@ -311,7 +347,9 @@ def _check_barostat(barostat: object, system: System) -> None:
     if barostat is None:
         return
     if not isinstance(barostat, Barostat):
-        raise TypeError(f"{barostat!r} is no barostat: give one such as md.Barostat(pressure=0.06), or None")
+        raise TypeError(
+            f"{barostat!r} is no barostat: give one such as md.Barostat(1 * md.units.bar), or None"
+        )
     if system.box is None:
         raise ValueError("open space has no volume for a barostat to change: give the System a box")
     if len(system.fixed):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..calculus.dual import derivative
 from ..calculus.evaluate import evaluate
@@ -11,6 +12,7 @@ from ..physics.box import minimum_image
 from ..physics.checks import Floats, Indices
 from ..physics.geometry import GEOMETRIES
 from ..physics.parts import ListedPart, Part
+from ..physics.system import System
 
 OVERSTRETCHED, _MENDED = 100.0, 20.0  # kT
 _MOST_PULLS = 200
@@ -65,6 +67,18 @@ def bonds(parts: dict[str, list[Part]], positions: Floats, box: Floats | None) -
         for name in parts
     }
     return list(springs(chosen, positions, box))
+
+
+def unconstrained(bond: Springs, system: System) -> NDArray[np.bool_]:
+    as_one_number = np.array([system.n_atoms, 1], dtype=np.int64)
+    held = system.constraints[:, :2].astype(np.int64) @ as_one_number
+    return ~np.isin(np.sort(bond.indices, axis=1) @ as_one_number, held)
+
+
+def squared_frequencies(bond: Springs, system: System) -> Floats:
+    """Angular, in 1/ps^2. Zero for a bond that is constrained."""
+    squares: Floats = bond.stiffness * system._inverse_mass[bond.indices].sum(axis=1)
+    return np.where(unconstrained(bond, system), squares, 0.0)
 
 
 def mend_bonds(

@@ -14,7 +14,7 @@ from ..physics.neighbours import nearest_atoms
 from ..physics.pair import values_for_pairs
 from ..physics.parts import ListedPart, PairPart, Part
 from ..physics.system import System
-from .springs import OVERSTRETCHED, Springs, bonds
+from .springs import OVERSTRETCHED, Springs, bonds, squared_frequencies, unconstrained
 
 REFERENCE_STEPS = 1000  # the energy error is judged over this many steps, so slow drift is no explosion
 FLOOR_PER_ATOM = 0.05  # kJ/mol; smaller errors are never an explosion
@@ -72,14 +72,10 @@ def _pair_energy(parts: list[Part], system: System, pairs: Indices, r: Floats | 
 
 def _bond_trouble(terms: list[Springs], system: System, dt: float, kT: float) -> str | None:
     """A sound bond that is too stiff for the step, or else one that is overstretched."""
-    stretched, as_one_number = None, np.array([system.n_atoms, 1], dtype=np.int64)
-    held = system.constraints[:, :2].astype(np.int64) @ as_one_number
+    stretched = None
     for bond in terms:
-        free = ~np.isin(np.sort(bond.indices, axis=1) @ as_one_number, held)
-        strained = free & (bond.strain > OVERSTRETCHED * max(kT, 1.0))
-        squares = np.where(free & ~strained, bond.stiffness, 0) * system._inverse_mass[bond.indices].sum(
-            axis=1
-        )
+        strained = unconstrained(bond, system) & (bond.strain > OVERSTRETCHED * max(kT, 1.0))
+        squares = np.where(strained, 0.0, squared_frequencies(bond, system))
         if squares.max() * dt**2 > _MOST_PHASE**2:
             (i, j), period = bond.indices[np.argmax(squares)], 2 * np.pi / np.sqrt(squares.max())
             return (

@@ -14,6 +14,7 @@ from ..physics.checks import Floats
 from ..physics.integrators import Integrator, Langevin
 from ..physics.units import BOLTZMANN
 from .forcefield import ForceField
+from .walls import Walls, external_virial
 
 if TYPE_CHECKING:
     from ..physics.projection import Projection
@@ -46,6 +47,8 @@ class State:
         self.box = engine.system.box
         self.mobility = engine.inverse_mass[:, None] * (np.arange(3) < engine.dimensions)
         self.changes = 0  # grows whenever the engine's atoms or forces do
+        self.loads = 0
+        self._walls: tuple[ForceField, Floats, Walls] | None = None
         self._virial: tuple[int, float] | None = None
         self.rigid = self.projection(engine.inverse_mass)
         self.free = int(np.count_nonzero(self.mobility)) - (self.rigid.count if self.rigid else 0)
@@ -95,8 +98,26 @@ class State:
                 self._virial = self.changes, self.rigid.virial(self.engine.forces(), *moving)
         return self.totals().virial + self._virial[1]
 
-    def pressure(self) -> float:
-        return (2 * self.totals().kinetic + self.virial()) / (self.engine.dimensions * self.volume)
+    @property
+    def kT(self) -> float:
+        """The thermostat's, or without one the atoms' own."""
+        return self.thermal_energy or self.kinetic_kT()
+
+    @property
+    def walls(self) -> Walls:
+        assert self.box is not None
+        if self._walls is None or self._walls[0] is not self.forcefield or self._walls[1] is not self.box:
+            self._walls = self.forcefield, self.box, Walls(self.forcefield.parts, self.system, self.box)
+        return self._walls[2]
+
+    def pressure(self, scaling: bool) -> float:
+        """In the room that walls leave. While a barostat is `scaling` atoms against tethers, those count."""
+        work, volume = 2 * self.totals().kinetic + self.virial(), self.volume
+        if scaling and self.forcefield.resisting:
+            work += external_virial(self.forcefield.resisting, self.array("positions"))
+        elif not scaling and self.forcefield.is_external:
+            volume *= self.walls.share(self.kT)
+        return work / (self.engine.dimensions * volume)
 
     def moved(self) -> None:
         self.changes += 1
@@ -106,9 +127,9 @@ class State:
     def load(self, positions: Floats, velocities: Floats) -> None:
         if len(self.system.fixed):
             velocities = np.where(self.mobility > 0, velocities, 0.0)
+        self.changes, self.loads = self.changes + 1, self.loads + 1
         self.engine.load(positions, velocities, self.cell)
         self.on_constraints = self.rigid is None  # known to be, so that steps may start from here
-        self.changes += 1
         self._held = positions[self.system.fixed]
         # Until the next step, reading gives back exactly what was written, whatever the precision.
         self._totals, self._arrays = None, {"positions": positions, "velocities": velocities}
@@ -121,9 +142,9 @@ class State:
         self.on_constraints = True
 
     def install(self, forcefield: ForceField) -> None:
+        self.changes += 1
         self.engine.install(forcefield.program, forcefield.kernels, forcefield.arguments)
         self.forcefield, self._totals = forcefield, None
-        self.changes += 1
 
     def scale(self, velocity_factor: float, length_factor: float = 1.0) -> None:
         """As lengths change, the factors act on each cluster of constrained atoms as a whole."""

@@ -5,12 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
 from ..physics import checks
 from ..physics.interaction import Interaction
+from ..physics.listed import External
+from ..physics.placement import ANCHORS, Placement, is_anchored, is_uniform, place
 from . import forcefield
 from .forcefield import Compilation, ForceField
 from .history import Event
+from .interrupts import HeldInterrupt
 from .readings import Readings
+from .transaction import Transaction
 
 
 class Switching(Readings):
@@ -52,11 +58,35 @@ class Switching(Readings):
         """Compile the kernel for these interactions now, so that switching to them later is instant."""
         self._build(self.interactions, self._known(names))
 
-    def _build(self, interactions: tuple[Interaction, ...], enabled: Iterable[str]) -> ForceField:
-        new = forcefield.build(self._state.engine, self._state.box, interactions, enabled)
+    def _build(
+        self, interactions: tuple[Interaction, ...], enabled: Iterable[str], added: str | None = None
+    ) -> ForceField:
+        chosen = set(enabled)
+        placements = {
+            term.name: self._placement(term, term.name in chosen, term.name == added)
+            for term in interactions
+            if isinstance(term, External)
+        }
+        new = forcefield.build(self._state.engine, self._state.box, interactions, chosen, placements)
         if not new.kernels.cached:
             self._expect_changes()
         return new
+
+    def _placement(self, term: External, on: bool, added: bool) -> Placement:
+        """A term finds its atoms when it is new, is given others or new anchors, or returns after steps."""
+        with self._lock, HeldInterrupt():
+            state, start = self._state, None
+            field = state.forcefield
+            known = term.name in field.placements and (term.name in field.enabled or not added)
+            old = field.named(term.name) if known else None
+            if old is not None and _placed_alike(old, term) and _agree(old, term, "indices"):
+                kept, off_since = field.placements[term.name], self._dynamics.off_since.get(term.name)
+                returns = on and term.name not in field.enabled and off_since != self.step
+                if not returns and _agree(old, term, *ANCHORS):
+                    return kept
+                start = kept.start
+            term._parts(self.system, state.box)  # raises if it does not fit these atoms
+            return place(term, self.system, state.array("positions"), state.box, start)
 
     def _expect_changes(self) -> None:
         self._state.engine.expect_changes(self._state.forcefield.program)
@@ -79,7 +109,7 @@ class Switching(Readings):
             by_name = {other.name: other for other in (*old.interactions, term)}
             return tuple(by_name.values()), [*old.enabled, term.name]
 
-        self._change(edit, relax)
+        self._change(edit, relax, added=term.name)
 
     def remove(self, name: str) -> None:
         """Take an interaction away altogether. To keep it for later, toggle it off instead."""
@@ -92,22 +122,34 @@ class Switching(Readings):
         ]
 
     def _change(
-        self, edit: Callable[[ForceField], tuple[tuple[Interaction, ...], Iterable[str]]], relax: bool
+        self,
+        edit: Callable[[ForceField], tuple[tuple[Interaction, ...], Iterable[str]]],
+        relax: bool,
+        added: str | None = None,
     ) -> None:
         """Compile without the lock, so that the old kernel keeps running; then swap."""
-        dynamics, relax = self._dynamics, checks.flag("relax", relax)
+        dynamics, state, relax = self._dynamics, self._state, checks.flag("relax", relax)
         while True:
-            old = self._state.forcefield
-            new = self._build(*edit(old))
-            with self._lock:
-                if self._state.forcefield is not old:
+            old, changes = state.forcefield, state.changes
+            new = self._build(*edit(old), added)
+            with self._lock, Transaction(dynamics, moves_atoms=relax):
+                if state.forcefield is not old:
                     continue  # another thread got in first: apply this edit on top of its result
-                if (
-                    new.box is not self._state.box
-                ):  # a barostat moved it meanwhile; the kernel is cached by now
-                    new = forcefield.build(dynamics.engine, self._state.box, new.interactions, new.enabled)
+                if new.box is not state.box or (new.placements and state.changes != changes):
+                    # The run went on meanwhile. The kernel is cached by now.
+                    new = self._build(new.interactions, new.enabled, added)
                 dynamics.switch(new, relax)
                 for name in dict.fromkeys(term.name for term in (*new.interactions, *old.interactions)):
                     if (name in new.enabled) != (name in old.enabled):
                         dynamics.history._mark(Event(self.step, self.time, name, name in new.enabled))
                 return
+
+
+def _placed_alike(one: Interaction, other: Interaction) -> bool:
+    first, second = one._form.energy, other._form.energy
+    return first is second or all(kind(first) == kind(second) for kind in (is_anchored, is_uniform))
+
+
+def _agree(one: Interaction, other: Interaction, *keys: str) -> bool:
+    values: list[tuple[Any, Any]] = [(one._settings.get(key), other._settings.get(key)) for key in keys]
+    return all(a is b or np.array_equal(a, b) for a, b in values)

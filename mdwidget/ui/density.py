@@ -7,8 +7,8 @@ from ..physics.checks import Floats
 from ..physics.listed import Bond
 from ..physics.molecules import molecules
 from ..physics.units import AVOGADRO
-from ..simulation import downhill
 from ..simulation.simulation import Simulation
+from ..simulation.transaction import Transaction
 
 
 def unit(sim: Simulation) -> str:
@@ -31,7 +31,7 @@ def densest(sim: Simulation) -> float:
 
 def set_density(sim: Simulation, wanted: float) -> None:
     """Scale the box and the molecules' centres, and ease overlaps apart. On failure nothing changes."""
-    with sim.lock:
+    with sim.lock, Transaction(sim._dynamics, moves_atoms=True):
         state, box, dimensions = sim._state, sim.box, sim.system.dimensions
         assert box is not None
         factor = (density(sim) / wanted) ** (1 / dimensions)
@@ -39,14 +39,9 @@ def set_density(sim: Simulation, wanted: float) -> None:
         arms = _from_centres(sim, positions, cell_of(box, dimensions))
         sim.box = box[:dimensions, :dimensions] * factor
         load = state.constrain if state.rigid else state.load
-        try:
-            # Loaded straight after the box, so that the ledger books all of it as the box's work.
-            load((positions - arms) * factor + arms, velocities)
-            downhill.relax(state, sim.step)
-        except ValueError:
-            sim.box = box
-            load(positions, velocities)
-            raise
+        # Loaded straight after the box, so that the ledger books all of it as the box's work.
+        load((positions - arms) * factor + arms, velocities)
+        sim._dynamics.relax()
 
 
 def _from_centres(sim: Simulation, positions: Floats, cell: Cell) -> Floats:

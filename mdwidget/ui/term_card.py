@@ -101,7 +101,7 @@ class TermCard:
         """A term with a sigma and epsilon of its own has another kernel. Have it ready for the sliders."""
         field = self._sim._state.forcefield
         terms = tuple(self._explicit(t) if self._is_mine(t) else t for t in field.interactions)
-        forcefield.build(self._sim._state.engine, self._sim.box, terms, field.enabled)
+        forcefield.build(self._sim._state.engine, self._sim.box, terms, field.enabled, field.placements)
 
     def _is_mine(self, term: Interaction) -> bool:
         return term.name == self.opening.name and term._form is self.opening._form

@@ -25,6 +25,7 @@ from ..physics.interaction import Interaction, Parameter
 from ..physics.neighbours import close_pairs
 from ..physics.system import System
 from ..physics.units import BOLTZMANN
+from ..simulation.seeding import seed_of
 from ..simulation.simulation import Simulation
 from . import topology
 from .build import maxwell_boltzmann
@@ -67,7 +68,7 @@ def elastic_model(
     temperature: float | None = None,
     backend: str = "auto",
     precision: str = "single",
-    seed: int = 0,
+    seed: int | None = None,
 ) -> Simulation:
     """An illustrative Simulation of a structure file, a System or an ASE Atoms. It is no force field.
 
@@ -82,10 +83,10 @@ def elastic_model(
 
 
 def modelled(
-    source: Any, title: str, /, temperature: float | None = None, seed: int = 0, **options: Any
+    source: Any, title: str, /, temperature: float | None = None, seed: int | None = None, **options: Any
 ) -> Simulation:
     """As `elastic_model`, but the notes only go into ABOUT."""
-    seed = checks.whole_number("seed", seed)
+    seed = None if seed is None else checks.whole_number("seed", seed)
     system, notes = _structure(source)
     system = _with_generic_atoms(system)
     noble = topology.among(system, topology.NOBLE_GASES).all() and not len(system.bonds)
@@ -104,7 +105,8 @@ def modelled(
     if temperature is None:
         temperature = max(1, round(0.25 * system.epsilon.min() / BOLTZMANN)) if noble else 300.0
     integrator = Langevin(_time_step(system, springs), temperature, _FRICTION)
-    system = maxwell_boltzmann(system, temperature, seed=seed)
+    own = seed_of(system.positions, system.velocities, system.box) if seed is None else seed
+    system = maxwell_boltzmann(system, temperature, seed=own)
     simulation = Simulation(system, terms, integrator, seed=seed, **options)
     ABOUT[simulation] = About(title, notes)
     return simulation

@@ -46,8 +46,11 @@ def script(sim: Simulation) -> str:
         now, temperature, changed = sim._moment(), sim.temperature(), sim.revision > 1
     terms = shown(now.forcefield.interactions)
     enabled = [term.name for term in terms if term.name in now.forcefield.enabled]
-    options: dict[str, Any] = {"precision": sim.precision, "seed": sim._state.engine.seed}
-    options = {key: value for key, value in options.items() if value not in ("single", 0)}
+    options: dict[str, Any] = {} if sim.precision == "single" else {"precision": sim.precision}
+    if now.seed_given and (now.seed or sim._preset is None):  # a preset's is 0 unless given
+        options["seed"] = now.seed
+    if now.baths.remove_drift:
+        options["remove_drift"] = True
     writer = _TermWriter()
 
     if sim._preset is None:

@@ -40,7 +40,7 @@ def test_kob_andersen_mixture(backend, precision):
 
 def test_tail_of_a_mixture_is_the_textbook_sum_and_goes_with_its_term():
     system = kob_andersen()
-    term = md.LennardJones(cutoff=CUTOFF, sigma=SIGMA, epsilon=EPSILON)
+    term = md.LennardJones(cutoff=CUTOFF, sigma=SIGMA, epsilon=EPSILON, truncation="plain")
     sim = md.Simulation(system, term, backend="cpu", precision="double")
     energy, pressure = sim.potential_energy(), sim.pressure()
     sim.update("lennard_jones", tail=True)

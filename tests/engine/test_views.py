@@ -1,6 +1,7 @@
 """Positions and velocities live on the device, but read and write like NumPy arrays."""
 
 import pickle
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -137,3 +138,44 @@ def test_single_precision_keeps_its_digits_far_from_the_origin(backend, box, off
         for precision in ("single", "double")
     )
     assert np.abs(single - double).max() < 5e-4 * np.abs(double).max()
+
+
+UPDATES = [
+    "s.X *= 1.0",
+    "s.X[:] *= 1.0",
+    "s.X[3] += 0",
+    "s.X[3, 0] -= 0",
+    "s.X[3][0] /= 1",
+    "s.X[[1, 5]] *= 1",
+]
+
+
+@pytest.mark.parametrize("name", ["positions", "velocities"])
+@pytest.mark.parametrize("update", UPDATES)
+def test_an_update_in_place_undoes_no_step_of_another_thread(update, name):
+    """Steps are taken at every instant at which another thread could have the lock."""
+    sim, twin = (argon_simulation("cpu", precision="double") for _ in range(2))
+
+    def step(frame, event, _):
+        if event == "call" and not sim.lock._is_owned() and sim.step < 150:
+            sim.run(1)
+
+    code = compile(update.replace("X", name), "cell", "exec")
+    sys.setprofile(step)
+    try:
+        exec(code, {"s": sim})
+    finally:
+        sys.setprofile(None)
+    twin.run(sim.step)
+    assert 3 < sim.step < 150 and np.allclose(sim.positions, twin.positions, rtol=0, atol=1e-9)
+
+
+def test_a_kept_row_is_written_as_it_is(sim):
+    view = sim.positions
+    row, number = view[3], view[4, 0]
+    expected = [*(np.array(row) + 1), number + 1]
+    sim.run(50)
+    row += 1
+    number += 1
+    view[3], view[4, 0] = row, number
+    assert [*view[3], view[4, 0]] == expected

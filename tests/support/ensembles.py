@@ -42,7 +42,7 @@ def nist_liquid(density, backend):
     box = (np.cbrt(500 / density),) * 3
     system = md.System(lattice(500, box, 0.05), box, **REDUCED)
     term = md.LennardJones(cutoff=3.0, truncation="plain", tail=True)
-    sim = md.Simulation(system, term, md.Langevin(0.004, 2.0 / KB, 2.0), backend)
+    sim = md.Simulation(system, term, md.Langevin(0.004, 2.0 / KB, 2.0), backend, seed=0)
     sim.run(1500)
     return sim
 
@@ -71,4 +71,4 @@ def water(backend, electrostatics=md.DampedCoulomb, count=125, **options):
         md.LennardJones(cutoff=0.7, truncation="plain", tail=True),
         electrostatics(cutoff=0.7),
     )
-    return md.Simulation(system, terms, md.Langevin(0.0005, 300.0, 20.0), backend, **options)
+    return md.Simulation(system, terms, md.Langevin(0.0005, 300.0, 20.0), backend, **{"seed": 0} | options)

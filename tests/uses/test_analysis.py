@@ -254,10 +254,10 @@ def test_tethered_atoms_do_not_diffuse_though_they_seem_to_at_first():
 def test_a_stretched_box_and_a_reset_move_no_atom(backend):
     sim = md.Simulation(gas(20).system, backend=backend, precision="double")
     msd = analysis.MeanSquareDisplacement(sim)
+    sim.barostat = md.Barostat(pressure=1.0, tau=0.04)
     for _ in range(2):
-        for _ in range(10):
-            sim.box = sim.box * 1.05
-            analysis.collect(sim, msd, steps=2, every=1)
+        analysis.collect(sim, msd, steps=20, every=1)
+        assert sim.box[0, 0] < 0.97 * sim.system.box[0, 0]
         sim.reset()
         sim.run(100)
     assert len(msd.arrays()["msd"]) > 3 and msd.arrays()["msd"].max() < 1e-20
@@ -298,11 +298,12 @@ def test_speeds_of_a_mixture_with_fixed_atoms(backend, dimensions, law):
     assert 0.5 < np.sqrt(np.mean(deviations**2)) < 1.6
 
 
-def test_speeds_keep_every_atom_through_heating():
+def test_speeds_keep_every_atom_as_their_range_grows():
     sim = gas(300)
+    sim.integrator = md.Langevin(0.002, 300.0)
     speeds, seen = analysis.SpeedDistribution(sim), []
-    for temperature in (0.0, 10.0, 900.0):
-        sim.set_temperature(temperature)
+    for speed in (0.0, 0.05, 0.45):
+        sim.velocities = np.random.default_rng(0).normal(scale=speed, size=(300, 3))
         speeds.sample()
         seen += np.linalg.norm(sim.velocities, axis=1).tolist()
     data = speeds.arrays()

@@ -6,6 +6,7 @@ import itertools
 import pickle
 import random
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -300,7 +301,7 @@ def test_the_barostat_and_the_thermostat_are_carried_over():
     assert sim.integrator.temperature == 310.0
     assert convert(system, positions, barostat=None).barostat is None
     system.addForce(mm.AndersenThermostat(310.0, 5.0))
-    verlet, bussi = md.VelocityVerlet(0.001), md.VelocityRescaling()
+    verlet, bussi = md.VelocityVerlet(0.001), md.VelocityRescaling(0.002)
     assert convert(system, positions, integrator=verlet).integrator == md.Langevin(0.001, 310.0, 5.0)
     assert convert(system, positions, integrator=bussi).integrator == bussi
 
@@ -409,3 +410,37 @@ def test_bad_input(monkeypatch):
     monkeypatch.setitem(sys.modules, "openmm", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[openmm\]"'):
         convert(system, positions)
+
+
+@pytest.mark.parametrize("removes", [True, False])
+def test_a_molecule_stays_where_its_centre_of_mass_is_held(removes, backend):
+    system, positions = build("bare", constraints=app.HBonds, removeCMMotion=removes)
+    sim = md.from_openmm(system, positions, integrator=md.Langevin(0.002, 300.0, 0.2), backend=backend)
+    start, twin, distances = np.average(positions, axis=0, weights=sim.system.mass), sim.fork(), []
+    for _ in range(40):
+        sim.run(333)
+        distances.append(np.linalg.norm(np.average(sim.positions, axis=0, weights=sim.system.mass) - start))
+    assert (max(distances) < 0.1) == removes
+    twin.run(sim.step)
+    assert np.array_equal(twin.positions, sim.positions)
+
+
+def test_fresh_velocities_do_not_carry_a_held_molecule_off():
+    sim = convert(*build("bare", constraints=app.HBonds))
+    sim.velocities += 0.1
+    sim.run(100)
+    assert np.average(sim.velocities, axis=0, weights=sim.system.mass) == pytest.approx(0, abs=1e-9)
+
+
+def test_the_topology_names_the_atoms():
+    system = convert(*build("bare"), topology=model("bare").topology).system
+    atoms = list(model("bare").topology.atoms())
+    assert system.names == tuple(atom.name for atom in atoms)
+    assert system.residue_names == tuple(atom.residue.name for atom in atoms)
+    assert system.residue_ids.tolist() == [int(atom.residue.id) for atom in atoms]
+
+
+def test_minimize_is_content_with_its_own_defaults(backend):
+    sim = md.from_openmm(*build("bare"), backend=backend)
+    with warnings.catch_warnings(action="error"):
+        assert sim.minimize() < 0.1

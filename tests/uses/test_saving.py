@@ -215,7 +215,7 @@ def edited(folder, change):
 
 CODE = "__import__('os').getpid()"
 EDITS = {
-    "newer": (lambda tree, _: tree.update(version=2), "version 2.*upgrade mdwidget"),
+    "newer": (lambda tree, _: tree.update(version=3), "version 3.*upgrade mdwidget"),
     "pickle": (lambda _, arrays: arrays.update(array0=np.array([len], object)), "allow_pickle"),
     "kind": (lambda tree, _: tree["interactions"][0].update(catalogue="eval"), "eval"),
     "operation": (lambda tree, _: tree["interactions"][1]["energy"].append([CODE, [0]]), "no operation"),
@@ -261,3 +261,41 @@ def test_a_file_for_a_folder_and_an_archive_of_something_else(tmp_path):
     sim = md.Simulation(md.System([[0, 0, 0]]), [], backend="cpu")
     with pytest.raises(NotADirectoryError, match="Nothing was written"):
         sim.save(other / "state.npz")
+
+
+def test_a_long_history_of_many_terms_comes_back(tmp_path):
+    names = [f"{k:03}" + "t" * 90 for k in range(500)]
+    sim = liquid()
+    sim.run(1)
+    sample = sim.history.samples[-1]._replace(energies=dict(zip(names, np.linspace(0, 1, 500), strict=True)))
+    sim.history.samples += [sample._replace(step=step) for step in range(2, 1500)]
+    assert through_file(sim, tmp_path).history.samples == sim.history.samples
+
+
+def of_version_2(backend="cpu"):
+    """What the file of version 2 was made from."""
+    system, terms = md.build.water(27)
+    system = system.replace(
+        names=["OW", "HW1", "HW2"] * 27, residue_names="SOL", residue_ids=np.arange(81) // 3
+    )
+    sim = md.Simulation(system, terms, md.Langevin(), backend, "double", remove_drift=True)
+    sim.run(30)
+    sim.positions[:6] += sim.box[2]
+    sim.add(md.Tether([0, 3], k=10.0))
+    sim.add(md.SoftWalls(z_min=0.0, z_max=0.9, k=10.0))
+    sim.run(10)
+    return sim
+
+
+def test_a_file_of_version_2_opens_whole(backend):
+    loaded, sim = md.load(VERSION_1.with_name("version-2.npz"), backend), of_version_2()
+    assert loaded.system.names == sim.system.names and loaded.history.events == sim.history.events
+    assert [s.step for s in loaded.history.samples] == [s.step for s in sim.history.samples]
+    for each in (loaded, sim):
+        each.run(10)
+        each.select(["harmonic_bond", "harmonic_angle"])
+        each.run(400)
+        each.remove("harmonic_bond")
+    assert loaded.integrator == sim.integrator == md.Langevin(0.002)
+    assert loaded.ledger() == pytest.approx(sim.ledger(), abs=1e-2)
+    np.testing.assert_allclose(loaded.positions, sim.positions, atol=1e-5)

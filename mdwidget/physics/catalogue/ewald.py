@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...calculus.graph import Real, symbol
-from ...calculus.math import erf, erfc, log, sqrt, where
+from ...calculus.math import erfc, log, sqrt
 from .. import checks
 from ..box import cell_of
 from ..checks import Floats
@@ -21,6 +21,7 @@ from ..parts import ConstantPart, ListedPart, MeshPart, PairPart, Part
 from ..system import System
 from ..truncation import at_cutoff
 from ..units import COULOMB_CONSTANT
+from .electrostatics import screening_cloud
 
 TIGHTEST, LOOSEST = 1e-9, 1e-2
 # The usual estimates miss by up to 2.5 times where exclusions remove the strongest forces.
@@ -69,9 +70,7 @@ class _SplitSum(Pair):
         ]
         # The mesh counts every pair. Take these out of it at any distance, and give special ones their share.
         r, product = symbol("r"), COULOMB_CONSTANT * symbol("charge_product")
-        x = symbol("alpha") * r
-        series = 2 / math.sqrt(math.pi) * symbol("alpha") * (1 - x**2 / 3 + x**4 / 10 - x**6 / 42)
-        on_mesh = product * where(x < 0.03, series, erf(x) / r)
+        on_mesh = product * screening_cloud(r, symbol("alpha"))
         corrections = {
             "excluded": (system.exclusions, -on_mesh),
             "special": (system.special, symbol("scale") * product / r - on_mesh),

@@ -7,7 +7,7 @@ Those feel plain Lennard-Jones or Coulomb's law at any distance, times `special_
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ..checks import Floats, Indices
 from ..interaction import Parameter
 from ..pair import Linear, Pair, values_for_pairs
 from ..parts import ConstantPart, ListedPart, Part
+from ..replicate import Copies
 from ..system import System
 from . import electrostatics, ewald, van_der_waals
 
@@ -39,6 +40,11 @@ class _WithExceptions(Pair):
             raise ValueError(f"{what} has shape {rows.shape}: give rows of i, j, {', '.join(self._COLUMNS)}")
         checks.index_rows(what, rows[:, :2], 2)
         self._settings["exceptions"] = rows
+
+    def _replicated(self, copies: Copies) -> Self:
+        pairs, rows = copies.pairs(self.exceptions[:, :2].astype(np.int32))
+        pairs, kept = np.unique(np.sort(pairs, axis=1), axis=0, return_index=True)
+        return self.replace(exceptions=np.column_stack([pairs, self.exceptions[rows[kept], 2:]]))
 
     def _parts(self, system: System, box: Floats | None) -> list[Part]:
         rows = self.exceptions
@@ -72,14 +78,13 @@ class _Dispersion(_WithExceptions):
         parts = super()._parts_through(linear, values, system, box)
         if not self.tail:
             return parts
-        n, whole = system.n_atoms, linear(self._form.energy)
-        switched = linear(self._truncated()) if self.truncation == "switched" else None
+        n, whole, taken = system.n_atoms, linear(self._form.energy), linear(self._taken())
 
         def with_itself(pairs: Indices) -> dict[str, float | Floats]:
             return values_for_pairs(whole, values, system, pairs[:, [0, 0]])
 
         (every,) = (part for part in parts if isinstance(part, ConstantPart))
-        own = tail.tail_correction(self.name, whole, switched, with_itself, system)  # counts each n times
+        own = tail.tail_correction(self.name, whole, taken, with_itself, system)  # counts each n times
         mean = ConstantPart(
             0.0,
             (n * every.energy_volume + own.energy_volume) / (n + 1),

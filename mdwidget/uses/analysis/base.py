@@ -11,6 +11,7 @@ import numpy as np
 from ...physics import checks
 from ...physics.checks import Floats
 from ...physics.system import System
+from ...simulation.interrupts import HeldInterrupt
 from ...simulation.simulation import Simulation
 from ..charts import Chart, csv_text, write_csv
 
@@ -22,13 +23,17 @@ NO_SAMPLES = "No samples yet"
 
 
 class Analysis(ABC):
-    """Looks at one simulation whenever `sample` is called, and never changes it. Any thread may use it."""
+    """Looks at one simulation whenever `sample` is called, and never changes it. Any thread may use it.
+
+    An average is of one ensemble: it starts afresh at the first sample under other conditions.
+    """
 
     def __init__(self, sim: Simulation) -> None:
         self._sim = check_simulation(sim)
         self._observer = sim._state.engine.observer()
         self._samples = 0
         self._last: tuple[object, int, int] | None = None
+        self._conditions = 0
 
     def __repr__(self) -> str:
         captions = "; ".join(chart.caption for chart in self.charts())
@@ -41,9 +46,13 @@ class Analysis(ABC):
     def sample(self) -> None:
         """Add the present state, unless it is the one that was added last."""
         sim = self._sim
-        with sim.lock:
+        with sim.lock, HeldInterrupt():
             now = sim.history, sim.step, sim.revision
             if now != self._last:
+                conditions = sim._dynamics.conditions()
+                if self._samples and conditions != self._conditions:
+                    self._restart()
+                self._conditions = conditions
                 with self._observer.looking():
                     self._sample()
                 self._samples, self._last = self._samples + 1, now
@@ -75,6 +84,10 @@ class Analysis(ABC):
         if other is not None and type(other) is not type(self):
             raise TypeError(f"other is a {type(other).__name__}: give another {type(self).__name__}")
         return chart_figure(self.charts(), None if other is None else other.charts(), labels=labels)
+
+    def _restart(self) -> None:
+        """For other conditions."""
+        self.clear()
 
     def _on_device(self, values: Any) -> Any:
         with self._observer.looking():

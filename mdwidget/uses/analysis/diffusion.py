@@ -70,6 +70,8 @@ class MeanSquareDisplacement(Analysis):
         drifts = system.n_atoms > 1 and not len(system.fixed)
         self._atoms = self._on_device(atoms)
         self._weights = self._on_device(system.mass[:, None] / system.mass.sum() * drifts)
+        self._displaced: Floats | None = None
+        self._edits: Any = 0.0
         self.clear()
 
     def _clear(self) -> None:
@@ -78,10 +80,11 @@ class MeanSquareDisplacement(Analysis):
         self._duration = 0.0
 
     def _follow(self, continues: bool) -> Any:
-        """Positions from the centre of mass, less what the box has stretched them by."""
-        observer, box = self._observer, self._sim.box
-        positions = observer.positions()
-        now = positions[self._atoms] - (positions * self._weights).sum(axis=0)
+        """Positions from the centre of mass, less what edits have moved and the box has stretched them by."""
+        observer, box, displaced = self._observer, self._sim.box, self._sim._dynamics.displaced
+        now = self._centred(observer.positions())
+        if displaced is not self._displaced:
+            self._displaced, self._edits = displaced, self._centred(observer.xp.asarray(displaced))
         if not continues:
             self._stretch: Any = 0.0
         elif box is not None and box is not self._box:
@@ -89,7 +92,10 @@ class MeanSquareDisplacement(Analysis):
             self._stretch = self._stretch + observer.transformed(self._before, growth)
         self._before: Any = now
         self._box: Any = box
-        return now - self._stretch
+        return now - self._stretch - self._edits
+
+    def _centred(self, positions: Any) -> Any:
+        return positions[self._atoms] - (positions * self._weights).sum(axis=0)
 
     def _sample(self) -> None:
         sim, xp, number = self._sim, self._observer.xp, self.samples

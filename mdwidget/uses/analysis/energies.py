@@ -102,12 +102,12 @@ def potential_chart(
 ) -> Chart:
     """U(r) of each pair term that is on, as truncated, and their sum.
 
-    It is between the first atoms of two elements: unless given, that of atom 0 and the next that differs.
+    It is between typical atoms of two elements: unless given, that of atom 0 and the next that differs.
     """
     system = check_simulation(sim).system
     pair = element_pair(system, pair if pair is not None else (2 * list(dict.fromkeys(system.elements)))[:2])
-    first, second = (atoms_of(system, element) for element in pair)
-    atoms = np.array([[first[0], second[0]]], np.int32)
+    (first, first_name), (second, second_name) = (_typical(system, element) for element in pair)
+    atoms = np.array([[first, second]], np.int32)
     r = np.arange(1, _POINTS + 1) / _POINTS * (optional_number("r_max", r_max, above=0) or usual_reach(sim))
     with sim.lock:
         parts, (labels, colours) = sim._state.forcefield.parts, labels_and_colours(sim)
@@ -124,12 +124,28 @@ def potential_chart(
             continue
         series.append(Series(name, labels[name], energy, colours[name]))
     total = sum((one.y for one in series), np.zeros(_POINTS))
-    caption = "{}–{}".format(*pair) if series else "No pair term is on"
+    caption = f"{first_name}–{second_name}" if series else "No pair term is on"
     contact = float(system.sigma[atoms].mean()) or r[-1] / 4
     span = _span([total, *(one.y for one in series)], r, contact, kT)
     series.append(Series("sum", "Sum", total, TOTAL_COLOUR, "bold"))
     rules = (Rule("y", 0.0, "", TOTAL_COLOUR),)
     return Chart("Pair potential", "r", "r (nm)", "U(r) (kJ/mol)", r, tuple(series), rules, caption, span)
+
+
+def _typical(system: System, element: str) -> tuple[int, str]:
+    """The atom nearest to its element's median charge and size, and a name that tells it from the others."""
+    atoms = atoms_of(system, element)
+    values = np.array([system.charge[atoms], system.sigma[atoms], system.epsilon[atoms]])
+    varied = values[np.ptp(values, axis=1) > 0]
+    if not len(varied):
+        return int(atoms[0]), element
+    misses = np.abs(varied - np.median(varied, axis=1, keepdims=True)) / np.ptp(varied, axis=1, keepdims=True)
+    atom = int(atoms[misses.sum(axis=0).argmin()])
+    residue = f" of {system.residue_names[atom]} {system.residue_ids[atom]}" * bool(
+        system.residue_names[atom]
+    )
+    charge = f", {system.charge[atom]:+.2f} e" * bool(system.charge.any())
+    return atom, f"{system.names[atom]}{residue} (atom {atom}{charge})"
 
 
 def _energy(part: PairPart, system: System, atoms: np.ndarray, r: Floats) -> Floats:

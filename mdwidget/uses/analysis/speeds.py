@@ -8,6 +8,7 @@ import numpy as np
 
 from ...physics.checks import Floats
 from ...physics.units import BOLTZMANN
+from ...simulation.interrupts import HeldInterrupt
 from ...simulation.simulation import Simulation
 from ..charts import Chart, Series
 from .base import MEASURED_COLOUR, NO_SAMPLES, THEORY_COLOUR, Analysis, moving_atoms_of
@@ -16,13 +17,13 @@ from .blocks import Blocks, Estimate, standard_error
 _BINS, _SHOWN_BINS = 512, 48
 _SLOWEST = 2.0**-20  # nm/ps: the range of the bins starts here, and doubles to hold the fastest atom
 _THERMAL_SPEEDS = 4.5  # times sqrt(kT/m): beyond it are two atoms in ten thousand
-_MOST_MASSES = 64
+_MOST_MASSES, _DIRECTIONS = 64, 50_000
 
 
 class SpeedDistribution(Analysis):
     """The speeds of the atoms that move, and the Maxwell-Boltzmann distribution at their temperature.
 
-    For a mixture, that is the sum over its masses.
+    For a mixture, that is the sum over its masses. A constraint makes an atom heavier in its direction.
 
     Args:
         element: take only these atoms.
@@ -33,11 +34,22 @@ class SpeedDistribution(Analysis):
         atoms = moving_atoms_of(sim.system, element)
         mass = sim.system.mass[atoms]
         self._element, self._atoms, self._mass = element, self._on_device(atoms), self._on_device(mass)
-        masses, counts = np.unique(mass, return_counts=True)
-        self._masses, self._shares = masses, counts / len(mass)
-        if len(masses) > _MOST_MASSES:  # equal shares of the atoms stand for a continuum
+        dimensions, masses = sim.system.dimensions, mass
+        self._freedom, self._weight = (
+            float(dimensions * len(atoms)),
+            float(mass.sum() / sim.system.mass.sum()),
+        )
+        with sim.lock, HeldInterrupt():
+            state = sim._state
+            if state.rigid:
+                covariances = state.rigid.covariances(state.array("positions"), state.cell)[atoms]
+                self._freedom = float(mass @ np.einsum("aii->a", covariances))
+                masses = _effective_masses(covariances, dimensions)
+        self._masses, counts = np.unique(masses, return_counts=True)
+        self._shares = counts / len(masses)
+        if len(counts) > _MOST_MASSES:  # equal shares of the atoms stand for a continuum
             self._shares = np.full(_MOST_MASSES, 1 / _MOST_MASSES)
-            self._masses = np.quantile(mass, np.cumsum(self._shares) - self._shares / 2)
+            self._masses = np.quantile(masses, np.cumsum(self._shares) - self._shares / 2)
         self.clear()
 
     def _clear(self) -> None:
@@ -54,13 +66,15 @@ class SpeedDistribution(Analysis):
             self._histogram.sums, self._top = np.hstack([merged, np.zeros_like(merged)]), 2 * self._top
         bins = (xp.sqrt(squares) * (_BINS / self._top)).astype(np.int32)
         self._histogram.add(observer.to_host(xp.bincount(bins, minlength=_BINS))[:_BINS] / len(squares))
-        self._temperature.add(
-            float((self._mass * squares).mean()) / (self._sim.system.dimensions * BOLTZMANN)
-        )
+        state = self._sim._state
+        freedom = self._freedom - self._weight * (
+            state.free - state.degrees_of_freedom
+        )  # as the thermometer's
+        self._temperature.add(float((self._mass * squares).sum()) / (max(freedom, 1e-9) * BOLTZMANN))
 
     @property
     def temperature(self) -> Estimate:
-        """In K, from the mean kinetic energy of these atoms."""
+        """In K, from the kinetic energy of these atoms and their share of the degrees of freedom."""
         with self._sim.lock:
             return Estimate(float(self._temperature.mean()), float(self._temperature.error()))
 
@@ -99,3 +113,16 @@ class SpeedDistribution(Analysis):
         return (
             Chart("Speeds", "speed", "Speed (nm/ps)", "Probability (ps/nm)", speeds, series, (), caption),
         )
+
+
+def _effective_masses(covariances: Floats, dimensions: int) -> Floats:
+    """Speeds under a covariance are Maxwell's for the mass 1 / (u . C u), mixed over all directions u."""
+    each = -(-_DIRECTIONS // len(covariances))
+    directions = np.random.default_rng(0).normal(size=(len(covariances), each, 3)) * (
+        np.arange(3) < dimensions
+    )
+    variances = np.einsum("aki,aij,akj->ak", directions, covariances, directions) / (directions**2).sum(
+        axis=2
+    )
+    masses: Floats = 1 / np.maximum(variances, 1e-12).ravel()
+    return masses

@@ -11,6 +11,7 @@ from ...backends.observer import Pairs, widths
 from ...physics import checks
 from ...physics.box import cell_of, is_rectangular
 from ...physics.checks import Floats
+from ...physics.parts import PairPart
 from ...simulation.simulation import Simulation
 from ..appearance import TOTAL_COLOUR
 from ..charts import Chart, Rule, Series
@@ -27,11 +28,17 @@ from .blocks import UNKNOWN, Blocks, Estimate, standard_error
 
 _DIAMETERS = 4  # the usual reach, in the largest sigma
 _MOST_BINS = 4000
+_FEWEST_PAIRS = 0.05
 
 
 def usual_reach(sim: Simulation) -> float:
     """In nm: a few diameters, or as far as the box allows."""
-    return min(_DIAMETERS * float(sim.system.sigma.max()) or 1.0, _half_width(sim))
+    own, parts = float(sim.system.sigma.max()), sim._state.forcefield.every.values()
+    pairs = [part for each in parts for part in each if isinstance(part, PairPart)]
+    sizes = [np.max(part.values.get("sigma", own)) for part in pairs if "sigma" in part.energy.symbols]
+    cutoffs = [np.max(part.values.get("cutoff", 0.0)) for part in pairs]
+    reach = _DIAMETERS * max(sizes) if sizes else max([_DIAMETERS * own, *cutoffs])
+    return min(float(reach) or 1.0, _half_width(sim))
 
 
 def _roomiest(sim: Simulation) -> Floats | None:
@@ -51,6 +58,7 @@ def _half_width(sim: Simulation) -> float:
 class RadialDistribution(Analysis):
     """g(r): how many pairs lie a distance r apart, over how many would in an ideal gas of the same density.
 
+    Where there are walls, that gas is within them too.
     The system's exclusions and special pairs are left out. Open space has no density, so there it is that of
     the innermost half of the atoms at the first sample, and g falls to zero at the cluster's diameter.
 
@@ -113,6 +121,13 @@ class RadialDistribution(Analysis):
             volume = abs(float(np.linalg.det(sim.box)))
             self._known &= self._edges[1:] <= _half_width(sim) * (1 + 1e-9)  # the box may have shrunk
         shells = np.diff(self._ball(self._edges))
+        if sim.box is not None and sim._state.forcefield.is_external:
+            middles = (self._edges[1:] + self._edges[:-1]) / 2
+            density = sim._state.walls.pair_density(middles, sim._state.kT)
+            self._known &= (
+                density > _FEWEST_PAIRS * density[0]
+            )  # no two atoms are farther apart than the walls
+            shells *= np.maximum(density, 1e-30)
         self._blocks.add(counts * volume / (max(self._n_pairs, 1) * shells))
 
     def _ball(self, radius: Any) -> Any:

@@ -18,7 +18,9 @@ _MOST_ROWS = 2000
 
 
 class Thermodynamics(Analysis):
-    """Temperature, and pressure if there is a box. The means hold every sample; the curves are thinned.
+    """Temperature, and pressure if there is a box. The curves are thinned, and go on through changes.
+
+    The means hold every sample since the conditions last changed.
 
     Args:
         published_temperature, published_pressure: in K and kJ/mol/nm^3, to show beside the measured ones.
@@ -39,8 +41,11 @@ class Thermodynamics(Analysis):
         self.clear()
 
     def _clear(self) -> None:
-        self._blocks, self._stride = Blocks(2), 1
+        self._blocks, self._stride, self._seen = Blocks(2), 1, 0
         self._rows: list[tuple[float, float, float]] = []
+
+    def _restart(self) -> None:
+        self._blocks, self._samples = Blocks(2), 0
 
     def _sample(self) -> None:
         sim = self._sim
@@ -48,8 +53,9 @@ class Thermodynamics(Analysis):
         self._blocks.add(values)
         while self._rows and self._rows[-1][0] >= sim.time:  # a curve cannot go back in time
             self._rows.pop()
-        if self.samples % self._stride == 0:
+        if self._seen % self._stride == 0:
             self._rows.append((sim.time, *values))
+        self._seen += 1
         if len(self._rows) > _MOST_ROWS:
             self._rows, self._stride = self._rows[::2], 2 * self._stride
 

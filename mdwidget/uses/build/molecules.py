@@ -121,7 +121,7 @@ def water(n_molecules: int, *, periodic: bool = True, density: float = 0.997, se
         periodic: a cubic box with Ewald's sum, or else a droplet in open space with every pair counted.
         density: in g/cm^3.
 
-    The molecules start on a grid. Use a thermostat, and a time step of 0.0005 ps.
+    The molecules start on a grid. Use a thermostat. A time step that is left out becomes 0.0005 ps.
     """
     count, periodic = (
         checks.whole_number("n_molecules", n_molecules, at_least=1),

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from ...backends.host_memory import free_bytes
 from .replacing import replacing
 
 _TREE, _ARRAY = "tree", "$array"
-_LARGEST_TREE = 64_000_000  # bytes
+_PARSED = 10  # about how many bytes of memory a byte of JSON becomes
 
 
 def write(path: Path, tree: dict[str, Any]) -> None:
@@ -35,19 +36,20 @@ def write(path: Path, tree: dict[str, Any]) -> None:
 
 
 def read(path: Path) -> Any:
-    import psutil
-
     with zipfile.ZipFile(path) as archive:
-        needed, free = sum(entry.file_size for entry in archive.infolist()), psutil.virtual_memory().available
+        needed = sum(
+            e.file_size * (_PARSED if e.filename == f"{_TREE}.npy" else 1) for e in archive.infolist()
+        )
+        free = free_bytes()
         if needed > free:
-            raise ValueError(f"it holds {needed / 1e9:.3g} GB, and {free / 1e9:.3g} GB of memory are free")
+            raise ValueError(f"it needs {needed / 1e9:.3g} GB, and {free / 1e9:.3g} GB of memory are free")
 
-        def array(name: str, largest: float = math.inf) -> Any:
+        def array(name: str) -> Any:
             entry = archive.getinfo(f"{name}.npy")
             with archive.open(entry) as file:
                 np.lib.format.read_magic(file)
                 shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-                if math.prod(shape) * dtype.itemsize > min(entry.file_size, largest):
+                if math.prod(shape) * dtype.itemsize > entry.file_size:
                     raise ValueError(f"its {name} claims to be larger than it can be")
                 file.seek(0)
                 return np.lib.format.read_array(file, allow_pickle=False)
@@ -62,4 +64,4 @@ def read(path: Path) -> Any:
             unread.remove(f"{entry[_ARRAY]}.npy")  # each once, so that memory stays within `needed`
             return array(entry[_ARRAY])
 
-        return json.loads(array(_TREE, _LARGEST_TREE).tobytes(), object_hook=put_back)
+        return json.loads(array(_TREE).tobytes(), object_hook=put_back)

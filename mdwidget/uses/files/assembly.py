@@ -43,7 +43,7 @@ def system_of(content: Content, chosen: dict[str, str]) -> System:
         )
     if VIRTUAL in symbols:
         notes.append(f"{labels.count(VIRTUAL)} virtual sites were kept as {VIRTUAL}")
-    return system.replace(
+    system = system.replace(
         mass=mass,
         charge=0.0 if content.charge is None else content.charge,
         elements=labels,
@@ -56,6 +56,8 @@ def system_of(content: Content, chosen: dict[str, str]) -> System:
         chains=content.chains,
         **parameters,
     )
+    vars(system)["_unmixable"] = content.unmixable
+    return system
 
 
 def _labels(content: Content, chosen: dict[str, str]) -> list[str]:

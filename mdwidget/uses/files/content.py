@@ -42,6 +42,7 @@ class Content:
     chains: Sequence[str] | None = None
     types: Sequence[str] = ()  # where the file has them beside the names
     pair_coeffs: PairCoeffs | None = None
+    unmixable: str = ""  # why the atoms cannot carry those, if they cannot
     reduced: bool = False  # whether it is in Lennard-Jones units
     names_only: bool = False  # whether one column serves for both names and elements
     doubtful: set[str] = field(default_factory=set)  # names or types whose element is a guess

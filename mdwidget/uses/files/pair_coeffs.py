@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...physics.elements import NOBLE_GASES, element, lacking_epsilon
+from ...physics.elements import NOBLE_GASES, element
 from ...physics.units import BOLTZMANN
 from .content import Content, PairCoeffs, listing, numbers
 from .file_units import LAMMPS_UNITS
@@ -98,12 +98,12 @@ def atom_parameters(content: Content, labels: Sequence[str]) -> dict[str, Any]:
         )
     if not unlike:
         return {"sigma": sigma, "epsilon": epsilon}
-    content.notes.append(
+    content.unmixable = (
         f"its PairIJ Coeffs of {listing(unlike)} follow no Lorentz-Berthelot mixing, so the atoms cannot "
         f"carry them. {_tables(values, label_of)}"
     )
-    # With no epsilon, a term refuses these elements until it is given the tables.
-    return {"sigma": sigma} if lacking_epsilon(sorted(set(labels))) else {"sigma": sigma, "epsilon": epsilon}
+    content.notes.append(content.unmixable)
+    return {"sigma": sigma, "epsilon": epsilon}
 
 
 def _tables(values: Mapping[tuple[str, str], tuple[float, float]], label_of: Mapping[str, str]) -> str:

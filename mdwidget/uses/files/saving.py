@@ -7,6 +7,8 @@ import os
 import typing
 import zipfile
 import zlib
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +18,21 @@ from ...backends.choice import choose
 from ...physics import checks
 from ...physics.box import as_box
 from ...physics.coupling import Piston
-from ...physics.integrators import Barostat, Integrator
+from ...physics.integrators import Barostat, DefaultStep, Integrator
+from ...physics.interaction import Interaction
+from ...physics.listed import External
+from ...physics.placement import Placement
 from ...physics.system import System, as_vectors
 from ...simulation import forcefield
 from ...simulation.baths import Baths
 from ...simulation.history import Bookmark, Event, Sample
+from ...simulation.interrupts import HeldInterrupt
 from ...simulation.ledger import ACCOUNTS, Ledger
-from ...simulation.simulation import Simulation
+from ...simulation.simulation import Simulation, as_seed
 from ..appearance import HAND, shown
 from . import archive, stored_terms
 
-FORMAT, VERSION = "mdwidget simulation", 1
+FORMAT, VERSION = "mdwidget simulation", 2
 _INTEGRATORS = {kind.__name__: kind for kind in typing.get_args(Integrator)}
 _BY_ELEMENT, _LABELS = ("mass", "sigma", "epsilon"), ("elements", "names", "residue_names", "chains")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, LookupError, ValueError, TypeError)
@@ -34,7 +40,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Lookup
 
 def save(sim: Simulation, path: str | os.PathLike[str]) -> None:
     target = _path(path)
-    with sim.lock:
+    with sim.lock, HeldInterrupt():
         now, exact = sim._moment(), sim._state.engine.export()
     system, field, baths = sim.system, now.forcefield, now.baths
     terms = shown(field.interactions)
@@ -43,11 +49,16 @@ def save(sim: Simulation, path: str | os.PathLike[str]) -> None:
         "version": VERSION,
         "system": _stored_system(system),
         "interactions": [stored_terms.stored(term) for term in terms],
+        "placements": [
+            [name, own.start, own.images] for name, own in field.placements.items() if name != HAND
+        ],
         "enabled": [name for name in field.enabled if name != HAND],
         "integrator": {"kind": type(now.integrator).__name__, **dataclasses.asdict(now.integrator)},
+        "step given": not isinstance(now.integrator.dt, DefaultStep),
         "barostat": baths.barostat and dataclasses.asdict(baths.barostat),
         "precision": sim.precision,
-        "seed": sim._state.engine.seed,
+        "seed": now.seed,
+        "seed given": now.seed_given,
         "step": now.step,
         "epoch": now.epoch,
         "positions": now.positions,
@@ -60,6 +71,8 @@ def save(sim: Simulation, path: str | os.PathLike[str]) -> None:
             "frictions": baths.frictions,
             "piston": baths.piston,
             "may drift": baths.may_drift,
+            "remove drift": baths.remove_drift,
+            "centre": baths.centre,
         },
         "ledger": {"accounts": now.ledger.accounts, "level": now.ledger.level},
         "history": _stored_history(now.history),
@@ -68,17 +81,28 @@ def save(sim: Simulation, path: str | os.PathLike[str]) -> None:
     archive.write(target, tree)
 
 
-def load(path: str | os.PathLike[str], backend: str = "auto", *, precision: str | None = None) -> Simulation:
-    """The simulation that `sim.save` wrote, ready to go on. Its precision is the saved one unless given."""
+def load(
+    path: str | os.PathLike[str],
+    backend: str = "auto",
+    *,
+    precision: str | None = None,
+    seed: int | None = None,
+) -> Simulation:
+    """The simulation that `sim.save` wrote, ready to go on. Its precision is the saved one unless given.
+
+    It draws the random numbers that the saved run would have, unless it is given a `seed`.
+    """
     source = _path(path)
+    reseeded = {} if seed is None else {"seed": as_seed(seed), "seed given": True}
     choose(backend)
     if precision is not None:
         checks.one_of("precision", precision, ("single", "double"))
     try:
         tree = archive.read(source)
         version = tree["version"] if tree["format"] == FORMAT else None
-        if version == VERSION:
-            return _simulation(tree, backend, precision or tree["precision"])
+        if version in (1, VERSION):
+            tree = _from_version_1(tree) if version == 1 else tree
+            return _simulation(tree | reseeded, backend, precision or tree["precision"])
     except (*_DAMAGE, AttributeError, ArithmeticError, RecursionError) as error:
         detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise ValueError(
@@ -91,6 +115,16 @@ def load(path: str | os.PathLike[str], backend: str = "auto", *, precision: str 
     )
 
 
+def _from_version_1(tree: dict[str, Any]) -> dict[str, Any]:
+    return tree | {
+        "placements": [],
+        "step given": True,
+        "seed given": True,
+        "baths": tree["baths"] | {"remove drift": False, "centre": None},
+        "history": _stored_history(_history_of_version_1(tree["history"])),
+    }
+
+
 def _path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path is a {type(path).__name__}: give a file's name, such as 'state.npz'")
@@ -100,6 +134,8 @@ def _path(path: object) -> Path:
 def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulation:
     system = _system(tree["system"])
     options = dict(tree["integrator"])
+    if not tree["step given"]:
+        options["dt"] = DefaultStep(checks.number("dt", options["dt"], above=0))
     integrator = _INTEGRATORS[checks.one_of("integrator", options.pop("kind"), _INTEGRATORS)](**options)
     barostat = tree["barostat"] and Barostat(**tree["barostat"])
     terms = forcefield.as_interactions(map(stored_terms.restored, tree["interactions"]))
@@ -108,6 +144,7 @@ def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulatio
         raise ValueError("its box comes and goes")
 
     sim = Simulation(system, (), integrator, backend, precision, tree["seed"], barostat=barostat)
+    placements = _placements(tree["placements"], terms, system)
     same_box = box is None or mesh_box is None or np.array_equal(box, mesh_box)
     positions, velocities = (
         as_vectors(key, tree[key], system.dimensions, system.n_atoms) for key in ("positions", "velocities")
@@ -122,13 +159,19 @@ def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulatio
         velocities=velocities,
         on_constraints=bool(tree["on constraints"]),
         box=box,
-        forcefield=forcefield.build(sim._state.engine, box if same_box else mesh_box, terms, tree["enabled"]),
+        integrator=integrator,
+        seed_given=bool(tree["seed given"]),
+        forcefield=forcefield.build(
+            sim._state.engine, box if same_box else mesh_box, terms, tree["enabled"], placements
+        ),
         baths=Baths(
             barostat,
             np.inf if box is None else checks.number("side", baths["given side"], above=0),
             tuple(map(float, baths["frictions"])),
             Piston(modulus and float(modulus), float(response), float(weight)),
             bool(baths["may drift"]),
+            bool(baths["remove drift"]),
+            None if baths["centre"] is None else checks.vectors("centre", [baths["centre"]], 1)[0],
         ),
         ledger=Ledger(_accounts(ledger["accounts"]), ledger["level"] and float(ledger["level"])),
         history=_history(tree["history"]),
@@ -174,24 +217,58 @@ def _system(stored: dict[str, Any]) -> System:
     return system
 
 
+def _placements(stored: list[Any], terms: Iterable[Interaction], system: System) -> dict[str, Placement]:
+    rows = {term.name: len(term._rows(system)) for term in terms if isinstance(term, External)}
+    return {
+        name: Placement(*(checks.finite_array(name, array).reshape(rows[name], 3) for array in arrays))
+        for name, *arrays in stored
+    }
+
+
 def _accounts(given: dict[str, Any]) -> dict[str, float]:
     return {key: float(given[key]) for key in ACCOUNTS}
 
 
 def _stored_history(history: Bookmark) -> dict[str, Any]:
+    """In arrays, since it grows with the number of terms. Each sample names one of the tuples."""
     samples = history.samples[: history.length]
+    tuples = {names: k for k, names in enumerate(dict.fromkeys(tuple(s.energies) for s in samples))}
+    names = {name: k for k, name in enumerate(dict.fromkeys(name for each in tuples for name in each))}
     return {
-        "samples": [[s.step, s.time, s.kinetic, list(s.energies.items()), s.ledger] for s in samples],
+        "names": list(names),
+        "tuples": np.array([names[name] for each in tuples for name in each], np.int32),
+        "tuple lengths": np.array([len(each) for each in tuples], np.int32),
+        "steps": np.array([[s.step, tuples[tuple(s.energies)]] for s in samples], np.int64),
+        "totals": np.array(
+            [[s.time, s.kinetic, *(s.ledger[key] for key in ACCOUNTS)] for s in samples], float
+        ),
+        "energies": np.array([energy for s in samples for energy in s.energies.values()], float),
         "events": history.events,
     }
 
 
 def _history(stored: dict[str, Any]) -> Bookmark:
+    names = (str(stored["names"][k]) for k in stored["tuples"].tolist())
+    tuples = [tuple(islice(names, length)) for length in stored["tuple lengths"].tolist()]
+    energies, samples = map(float, stored["energies"].tolist()), []
+    for (step, k), (time, kinetic, *accounts) in zip(
+        stored["steps"].tolist(), stored["totals"].tolist(), strict=True
+    ):
+        own = dict(zip(tuples[k], islice(energies, len(tuples[k])), strict=True))
+        ledger = dict(zip(ACCOUNTS, map(float, accounts), strict=True))
+        samples.append(Sample(int(step), float(time), float(kinetic), own, ledger))
+    return Bookmark(samples, len(samples), _events(stored["events"]))
+
+
+def _events(stored: list[Any]) -> list[Event]:
+    return [Event(int(step), float(time), str(name), bool(on)) for step, time, name, on in stored]
+
+
+def _history_of_version_1(stored: dict[str, Any]) -> Bookmark:
     samples = [
         Sample(
             int(step), float(time), float(kinetic), {str(k): float(v) for k, v in energies}, _accounts(ledger)
         )
         for step, time, kinetic, energies, ledger in stored["samples"]
     ]
-    events = [Event(int(step), float(time), str(name), bool(on)) for step, time, name, on in stored["events"]]
-    return Bookmark(samples, len(samples), events)
+    return Bookmark(samples, len(samples), _events(stored["events"]))

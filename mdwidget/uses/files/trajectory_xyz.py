@@ -24,7 +24,7 @@ class Xyz(Format):
             lattice = 'Lattice="{}" '.format(" ".join(f"{x:.12g}" for x in ANGSTROMS * frame.box.ravel()))
             periodic = self._system.dimensions
         pbc = " ".join("T" if axis < periodic else "F" for axis in range(3))
-        planar = "dimensions=2 " * (self._system.dimensions == 2)  # which a flat molecule or a slab is not
+        planar = f"dimensions={self._system.dimensions} "  # a flat molecule or a slab has three
         head = (
             f"{len(frame.positions)}\n{lattice}Properties=species:S:1:pos:R:3 {planar}"
             f'pbc="{pbc}" step={frame.step} time={float(f"{frame.time:.12g}")}\n'

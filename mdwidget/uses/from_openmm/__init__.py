@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from typing import Any
 
@@ -10,14 +11,14 @@ import numpy as np
 from ...physics import checks
 from ...physics.box import minimum_image
 from ...physics.checks import Floats
-from ...physics.integrators import Barostat, Langevin, VelocityVerlet
+from ...physics.integrators import Barostat, DefaultStep, Integrator, Langevin, VelocityVerlet
 from ...physics.interaction import Interaction
 from ...physics.system import System
+from ...physics.units import BAR
 from ...simulation.simulation import Simulation
 from . import atoms, terms
 from .forces import Forces, plain, table
 
-_BAR = 0.0602214076  # kJ/mol/nm^3
 _LONG_STEP, _SHORT_STEP = 0.002, 0.0005  # ps
 _SHORTEST_PERIOD = 0.016  # ps, for the long step: C=O takes about 0.024 and C-H 0.011
 
@@ -71,6 +72,7 @@ def from_openmm(
         bonds=bonds,
         constraints=constraints[~fixed[constraints[:, :2].astype(int)].all(axis=1)],
         **own,
+        **atoms.labels(topology),
     )
     interactions: list[Interaction] = [*terms.bonded(forces), *terms.nonbonded(forces, box)]
     return Simulation(ours, interactions, **_with_baths(keywords, forces, _time_step(forces, ours)))
@@ -112,14 +114,22 @@ def _time_step(forces: Forces, system: System) -> float:
 
 def _with_baths(keywords: dict[str, Any], forces: Forces, dt: float) -> dict[str, Any]:
     """Simulation's keywords, with ours for OpenMM's thermostat and barostat: the ensembles are the same."""
-    defaults: dict[str, Any] = {"integrator": VelocityVerlet(dt)}
+    defaults: dict[str, Any] = {
+        "integrator": VelocityVerlet(dt),
+        "remove_drift": bool(forces.of("CMMotionRemover")),
+    }
     for barostat in forces.of("MonteCarloBarostat"):
         if barostat.getFrequency():
-            defaults["barostat"] = Barostat(_BAR * plain(barostat.getDefaultPressure()))
-            defaults["integrator"] = Langevin(dt, plain(barostat.getDefaultTemperature()))
+            defaults["barostat"] = Barostat(BAR * plain(barostat.getDefaultPressure()))
+            defaults["integrator"] = Langevin(dt=dt, temperature=plain(barostat.getDefaultTemperature()))
     chosen = defaults | keywords
+    if isinstance(chosen["integrator"], Integrator) and isinstance(chosen["integrator"].dt, DefaultStep):
+        chosen["integrator"] = dataclasses.replace(chosen["integrator"], dt=dt)
     for bath in forces.of("AndersenThermostat"):
-        if isinstance(given := keywords.get("integrator", VelocityVerlet(dt)), VelocityVerlet):
+        given = chosen["integrator"] if "integrator" in keywords else VelocityVerlet(dt)
+        if isinstance(given, VelocityVerlet):
             rate = plain(bath.getDefaultCollisionFrequency())
-            chosen["integrator"] = Langevin(given.dt, plain(bath.getDefaultTemperature()), rate)
+            chosen["integrator"] = Langevin(
+                dt=given.dt, temperature=plain(bath.getDefaultTemperature()), friction=rate
+            )
     return chosen

@@ -39,6 +39,20 @@ def elements_and_bonds(topology: Any, mass: Floats, lengths: Floats) -> tuple[li
     return [symbol or guess for symbol, guess in zip(given, _from_masses(mass, bonds), strict=True)], bonds
 
 
+def labels(topology: Any) -> dict[str, Any]:
+    """The System's names, residues and chains."""
+    if topology is None:
+        return {}
+    residues = [atom.residue for atom in topology.atoms()]
+    numbered = all(str(residue.id).removeprefix("-").isdecimal() for residue in topology.residues())
+    return {
+        "names": [str(atom.name) for atom in topology.atoms()],
+        "residue_names": [str(residue.name) for residue in residues],
+        "residue_ids": [int(residue.id) if numbered else residue.index + 1 for residue in residues],
+        "chains": [str(residue.chain.id).strip() for residue in residues],
+    }
+
+
 def _chemical(lengths: Floats) -> Indices:
     """Without the pairs that only hold an angle, as the two hydrogens of a rigid water do."""
     near: defaultdict[int, dict[int, float]] = defaultdict(dict)

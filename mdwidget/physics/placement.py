@@ -1,0 +1,99 @@
+"""Where an external energy finds its atoms: in the box as it is drawn, however far they had wandered."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..calculus.dual import derivative
+from ..calculus.graph import Real, substitute, symbol
+from .checks import Floats
+from .listed import External
+from .parts import ListedPart, Part
+from .system import System
+
+ANCHORS = ("x0", "y0", "z0")
+OFFSETS = ("x offset", "y offset", "z offset")  # with their spaces, these can be no parameter's name
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """One row for each atom of an external term. From here on the term follows it across the box's faces."""
+
+    start: Floats  # where it was when the term was added: x0, y0 and z0, unless the term has its own
+    images: Floats  # how many of each box vector lie between its unwrapped position and where the term acts
+
+    def applied(self, term: External, part: Part, box: Floats | None) -> ListedPart:
+        assert isinstance(part, ListedPart)
+        values = dict(part.values)
+        values |= {key: self.start[:, k] for k, key in enumerate(ANCHORS) if key not in term._settings}
+        if box is None or not self.images.any():
+            return replace(part, values=values)
+        offsets = (self.images @ box).T
+        if is_anchored(term._form.energy):
+            for key, offset in zip(ANCHORS, offsets, strict=True):
+                alone = len(offset) == 1 and not np.ndim(values[key])  # a number stays one: the same kernel
+                values[key] = values[key] + (float(offset[0]) if alone else offset)
+            return replace(part, values=values)
+        moved = {axis: symbol(axis) - symbol(key) for axis, key in zip("xyz", OFFSETS, strict=True)}
+        values |= dict(zip(OFFSETS, offsets, strict=True))
+        return replace(part, energy=substitute(part.energy, moved), values=values)
+
+
+def is_anchored(energy: Real) -> bool:
+    return not energy.symbols.isdisjoint(ANCHORS)
+
+
+def is_uniform(energy: Real) -> bool:
+    """Whether its force is the same everywhere."""
+    return all(derivative(energy, axis).symbols.isdisjoint("xyz") for axis in "xyz")
+
+
+def home_corner(system: System) -> Floats:
+    """In box vectors: 0, or -1/2 along one where the atoms start in a box centred on the origin."""
+    assert system.box is not None
+    fractions = _fractions(system.positions, system.box)
+    return np.where(((fractions < 0).mean(axis=0) > 0.4) & (np.ptp(fractions, axis=0) < 1.5), -0.5, 0.0)
+
+
+def place(
+    term: External, system: System, positions: Floats, box: Floats | None, start: Floats | None = None
+) -> Placement:
+    """For atoms that are at `positions` now."""
+    here, energy = positions[term._rows(system)[:, 0]], term._form.energy
+    start, untouched = here if start is None else start, positions is system.positions
+    if box is None or is_uniform(energy) or (untouched and is_anchored(energy)):
+        images = np.zeros_like(here)
+    elif is_anchored(energy):
+        anchors = [np.broadcast_to(term._settings.get(ANCHORS[k], start[:, k]), len(here)) for k in range(3)]
+        images = np.rint(_fractions(here - np.transpose(anchors), box))
+    else:
+        images = np.floor(_fractions(here, box) - home_corner(system))
+        if untouched:
+            images *= _is_unwrapped(positions, box)
+    return Placement(start, images * (np.arange(3) < system.dimensions))
+
+
+def after_edit(
+    term: External, old: Placement, system: System, before: Floats, positions: Floats, box: Floats | None
+) -> Placement:
+    """An atom that was put far from where it had been is found again. `old` itself, if nothing changes."""
+    if box is None:
+        return old
+    images, atoms = place(term, system, positions, box, old.start).images, term._rows(system)[:, 0]
+    if not is_anchored(term._form.energy):
+        images = images * _is_unwrapped(positions, box)
+    far = np.abs(_fractions(positions[atoms] - before[atoms], box)) > 0.25
+    images = np.where(far, images, old.images)
+    return old if np.array_equal(images, old.images) else Placement(old.start, images)
+
+
+def _fractions(vectors: Floats, box: Floats) -> Floats:
+    fractions: Floats = np.einsum("ai,ij->aj", vectors, np.linalg.inv(box))
+    return fractions
+
+
+def _is_unwrapped(positions: Floats, box: Floats) -> Floats:
+    """Along each box vector. Coordinates that a user gives mean what they say, if they fit in one box."""
+    return np.where(np.ptp(_fractions(positions, box), axis=0) > 1, 1.0, 0.0)

@@ -1,0 +1,18 @@
+"""A seed that was left out, from the state that a run starts in."""
+
+import hashlib
+
+import numpy as np
+
+from ..physics.checks import Floats
+
+_GRAIN = 2.0**20  # coarse enough that another machine's last digits, or wrapping, give the same seed
+
+
+def seed_of(positions: Floats, velocities: Floats, box: Floats | None) -> int:
+    if box is None:
+        places = np.rint(positions * _GRAIN)
+    else:
+        places = np.rint(np.einsum("ai,ij->aj", positions, np.linalg.inv(box)) * _GRAIN) % _GRAIN
+    state = np.array([places, np.rint(velocities * _GRAIN)], "<f8") + 0.0  # with no negative zeros
+    return int.from_bytes(hashlib.sha256(state.tobytes()).digest()[:8], "little")
