@@ -15,7 +15,7 @@ from ..physics.parts import ListedPart, Part
 from ..physics.placement import OFFSETS, home_corner, is_anchored, is_uniform
 from ..physics.system import System
 
-_POINTS, _FEW_POINTS = 2**16, 2**11
+_POINTS, _FEW_POINTS, _PAIRS = 2**16, 2**11, 2**15
 _IMPASSABLE = 10.0  # kT
 
 
@@ -130,8 +130,9 @@ class Walls:
         if (key := (kT, float(r.max()))) not in self._overlaps:
             points, energies, each = self._sample
             weights = self._weights(energies, kT)
-            chosen = np.searchsorted(np.cumsum(weights), _even_points(2**13)[:, 0] * weights.sum())
-            directions = np.random.default_rng(0).normal(size=(len(chosen) // 2, 3)) * self._flat
+            rng = np.random.default_rng(0)
+            chosen = np.tile(rng.choice(len(points), _PAIRS // 2, p=weights / weights.sum()), 2)
+            directions = rng.normal(size=(_PAIRS // 2, 3)) * self._flat
             directions /= np.linalg.norm(directions, axis=1, keepdims=True)
             steps = np.vstack([directions, -directions]) @ np.linalg.inv(self._box)
             ends = ((points[chosen] + knot * steps - self._corner) % 1 + self._corner for knot in knots)

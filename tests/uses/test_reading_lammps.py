@@ -83,7 +83,7 @@ def test_unlike_pairs_that_follow_no_rule_come_as_a_term(write):
     system, notes = noted(
         with_pairs(write, rows, masses="1 12.011\n2 32.06", heading="PairIJ Coeffs # lj/cut")
     )
-    with pytest.raises(ValueError, match="needs an epsilon"):
+    with pytest.raises(ValueError, match="no Lorentz-Berthelot mixing"):
         md.Simulation(system, (md.LennardJones(cutoff=0.4),), md.VelocityVerlet(0.001), "cpu")
     term = eval(notes.partition("Use ")[2])
     assert term.epsilon["C", "S"] == pytest.approx(0.5 * 4.184) and term.sigma["C", "S"] == 0.32

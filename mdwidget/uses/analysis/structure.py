@@ -122,7 +122,7 @@ class RadialDistribution(Analysis):
             self._known &= self._edges[1:] <= _half_width(sim) * (1 + 1e-9)  # the box may have shrunk
         shells = np.diff(self._ball(self._edges))
         if sim.box is not None and sim._state.forcefield.is_external:
-            middles = (self._edges[1:] + self._edges[:-1]) / 2
+            middles = np.diff(self._ball(self._edges) * self._edges) / shells * dimensions / (dimensions + 1)
             density = sim._state.walls.pair_density(middles, sim._state.kT)
             self._known &= (
                 density > _FEWEST_PAIRS * density[0]
