@@ -15,6 +15,7 @@ from .state import State
 # An edit of the total energy that counts, in thermal fluctuations of the kinetic energy. Edits that keep
 # coming are a thermostat of the user's own, which lets the energy fluctuate as a real one does.
 _NOTICED, _NOTICED_IF_FREQUENT, _FREQUENT = 0.5, 8.0, 500  # the last in steps
+_STRETCHING = 25  # steps: a box that is set this often has a barostat of the user's own
 
 
 class Conditions:
@@ -25,7 +26,8 @@ class Conditions:
         self._set_up: tuple[Any, ...] = ()
         self._terms: list[Interaction] = []
         self._energy = self._last_energy = math.nan
-        self._edited_at = -math.inf
+        self._edited_at = self._resized_at = -math.inf
+        self._box: Any = None
 
     def follow(
         self,
@@ -39,10 +41,13 @@ class Conditions:
         field, totals, isolated = state.forcefield, state.totals(), state.integrator.temperature is None
         terms = [term for term in field.interactions if term.name in field.enabled]
         box = None if barostat or state.box is None else state.box.tolist()
-        set_up = state.integrator, barostat, box, temperature if isolated else None
+        set_up = state.integrator, barostat, temperature if isolated else None
         same = (
             set_up == self._set_up and len(terms) == len(self._terms) and all(map(_same, terms, self._terms))
         )
+        if box != self._box:
+            same &= 0 <= step - self._resized_at <= _STRETCHING
+            self._box, self._resized_at = box, step if self._set_up else -math.inf
 
         energy = totals.energy - sum(ledger[key] for key in ("error", "cutoffs", "box", "heat"))
         fluctuation = totals.kinetic * math.sqrt(2 / max(state.degrees_of_freedom, 1))

@@ -35,7 +35,7 @@ class Dynamics:
     def __init__(self, state: State, barostat: Barostat | None, seed_given: bool, remove_drift: bool) -> None:
         self.state, self.engine, self.revision, self.seed_given = state, state.engine, 0, seed_given
         self._origin, self._conditions, self._followed = object(), Conditions(), -1
-        self.displaced: Floats | None = None  # how far edits have moved each atom, in all
+        self.displaced: Floats | None = None  # how far edits but those of the box have moved each atom
         self.scaled_to: float | None = None  # the last temperature that the velocities were scaled to
         self.off_since: dict[str, int] = {}  # the step at which each term was last switched off
         self._begin(barostat, remove_drift)
@@ -206,11 +206,10 @@ class Dynamics:
             positions = state.rigid.positions(positions, cell)
             velocities = state.rigid.velocities(velocities, positions, cell)
         self.open_account("box")
-        before = state.array("positions")
         self._load_in(box, positions, velocities, state.forcefield.rebuilt(self.engine, box))
         state.on_constraints = True
-        self.baths.given_side = self._side()
-        self._edited(before)
+        self.baths.given_side, self.baths.centre = self._side(), None
+        self._reseed()
 
     def set_integrator(self, integrator: Integrator) -> None:
         integrator = suited(integrator, self.state.forcefield.every, self.state.system)

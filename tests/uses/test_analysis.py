@@ -254,10 +254,10 @@ def test_tethered_atoms_do_not_diffuse_though_they_seem_to_at_first():
 def test_a_stretched_box_and_a_reset_move_no_atom(backend):
     sim = md.Simulation(gas(20).system, backend=backend, precision="double")
     msd = analysis.MeanSquareDisplacement(sim)
-    sim.barostat = md.Barostat(pressure=1.0, tau=0.04)
     for _ in range(2):
-        analysis.collect(sim, msd, steps=20, every=1)
-        assert sim.box[0, 0] < 0.97 * sim.system.box[0, 0]
+        for _ in range(10):
+            sim.box = sim.box * 1.05
+            analysis.collect(sim, msd, steps=2, every=1)
         sim.reset()
         sim.run(100)
     assert len(msd.arrays()["msd"]) > 3 and msd.arrays()["msd"].max() < 1e-20
