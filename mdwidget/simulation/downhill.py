@@ -11,9 +11,10 @@ from ..physics.kinds import catalogue_name
 from ..physics.parts import ListedPart
 from . import interrupts
 from .ledger import CRUSHING_ENERGY
+from .mending import mend_bonds
 from .minimize import Descent, Point, descend
 from .relax import LONGEST_MOVE, ROOM, STRAINED, StuckError, ease_apart, slow_down
-from .springs import mend_bonds, springs, stiffness_per_atom
+from .springs import springs, stiffness_per_atom
 from .state import State
 
 USUAL_TOLERANCE, _NEGLIGIBLE = 1e-3, 1.0  # kJ/mol/nm

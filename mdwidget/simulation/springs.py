@@ -14,8 +14,7 @@ from ..physics.geometry import GEOMETRIES
 from ..physics.parts import ListedPart, Part
 from ..physics.system import System
 
-OVERSTRETCHED, _MENDED = 100.0, 20.0  # kT
-_MOST_PULLS = 200
+OVERSTRETCHED = 100.0  # kT
 _SHORTEST_ARM = 0.05  # nm
 
 
@@ -79,30 +78,6 @@ def squared_frequencies(bond: Springs, system: System) -> Floats:
     """Angular, in 1/ps^2. Zero for a bond that is constrained."""
     squares: Floats = bond.stiffness * system._inverse_mass[bond.indices].sum(axis=1)
     return np.where(unconstrained(bond, system), squares, 0.0)
-
-
-def mend_bonds(
-    parts: dict[str, list[Part]], positions: Floats, box: Floats | None, inverse_mass: Floats, kT: float
-) -> Floats:
-    """Pull overstretched bonds together, blind to all other terms. With none, `positions` itself comes back.
-
-    Under all the forces, a hydrogen with no core would fall into another oxygen on its way home.
-    """
-    limit = OVERSTRETCHED * kT
-    for _ in range(_MOST_PULLS):
-        shifts, pulls = np.zeros_like(positions), np.zeros(len(positions))
-        for term in bonds(parts, positions, box):
-            rows = (term.strain > limit) & (term.length > 0) & inverse_mass[term.indices].any(axis=1)
-            pairs, length = term.indices[rows], term.length[rows]
-            share = np.clip(term.excess[rows], -length, length / 2) / length
-            closing = minimum_image(positions[pairs[:, 1]] - positions[pairs[:, 0]], box) * share[:, None]
-            weights = inverse_mass[pairs] / inverse_mass[pairs].sum(axis=1, keepdims=True)
-            np.add.at(shifts, pairs, (weights * [1, -1])[:, :, None] * closing[:, None])
-            np.add.at(pulls, pairs, weights)
-        if not pulls.any():
-            break
-        positions, limit = positions + shifts / np.maximum(pulls, 1)[:, None], _MENDED * kT
-    return positions
 
 
 def stiffness_per_atom(parts: dict[str, list[Part]], positions: Floats, box: Floats | None) -> Floats:
