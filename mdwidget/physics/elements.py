@@ -19,6 +19,7 @@ NOBLE_GASES = {
 }  # fmt: skip
 _ARGON = {"mass": 39.95, "sigma": 0.34, "epsilon": 0.996}  # also for labels that name no element
 _NO_ATOM = {"mass": 1.0, "sigma": 0.0, "epsilon": 0.0}
+_ATOM_NAME = re.compile(r"[HCNO]([A-Z]\d*|\d+)")
 _ION = re.compile(r"([A-Za-z]{1,2})(?:\d?[+-]|[+-]\d|\+\+|--)")
 
 
@@ -77,19 +78,20 @@ def _is_symbol(text: str) -> bool:
     return text == "Ar" or (len(text) <= 2 and element(text) is not None)  # argon alone needs no gemmi
 
 
-def _is_miscased(label: str) -> bool:
-    """As "CU" is. It may be copper, but "CA" is as often a protein's alpha carbon."""
-    return len(label) == 2 and label != label.capitalize() and _is_symbol(label.capitalize())
+def _is_atom_name(label: str) -> bool:
+    """As "CU" and "HW1" are. The first may be copper, but "CA" is as often a protein's alpha carbon."""
+    miscased = len(label) == 2 and label != label.capitalize() and _is_symbol(label.capitalize())
+    return miscased or bool(_ATOM_NAME.fullmatch(label))
 
 
 def default_values(key: str, labels: Sequence[str]) -> list[float]:
     """The mass, sigma or epsilon that each of a system's distinct labels has unless it is given one."""
     values = []
     for label, symbol in zip(labels, symbols_of(labels), strict=True):
-        if key == "mass" and symbol is None and _is_miscased(label):
+        if key == "mass" and symbol is None and _is_atom_name(label):
             raise ValueError(
-                f"the element {label!r} has no mass of its own, since symbols are read with their case: "
-                f"write {label.capitalize()!r} if that is meant, or else pass mass="
+                f"{label!r} is no element's symbol, and so has no mass: give elements= symbols such as "
+                "'O' or 'Cu', with their case, and names= the atoms' names; or else pass mass="
             )
         values.append((_NO_ATOM if label == VIRTUAL else _properties(symbol))[key])
     return values
@@ -105,4 +107,6 @@ def _properties(symbol: str | None) -> dict[str, float]:
 def lacking_epsilon(labels: Sequence[str]) -> list[str]:
     """Only the noble gases have a Lennard-Jones well that is the same in every force field."""
     pairs = zip(labels, symbols_of(labels), strict=True)
-    return [label for label, symbol in pairs if symbol not in NOBLE_GASES and (symbol or _is_miscased(label))]
+    return [
+        label for label, symbol in pairs if symbol not in NOBLE_GASES and (symbol or _is_atom_name(label))
+    ]

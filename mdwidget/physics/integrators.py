@@ -8,14 +8,13 @@ from .checks import number, whole_number
 from .units import BAR
 
 LONGEST_CHAIN = 20
-LONGEST_DEFAULT_STEP = 0.002  # ps
 
 
 class DefaultStep(float):
     """A time step that was left out. A Simulation shortens it if a bond needs that."""
 
 
-_LEFT_OUT = DefaultStep(LONGEST_DEFAULT_STEP)
+_LEFT_OUT = DefaultStep(0.002)
 
 
 def _time_step(dt: float) -> float:

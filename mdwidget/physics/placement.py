@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..calculus.dual import derivative
+from ..calculus.evaluate import evaluate
 from ..calculus.graph import Real, substitute, symbol
 from .checks import Floats
 from .listed import External
@@ -15,6 +17,8 @@ from .system import System
 
 ANCHORS = ("x0", "y0", "z0")
 OFFSETS = ("x offset", "y offset", "z offset")  # with their spaces, these can be no parameter's name
+_FAR = 20  # boxes
+_PRESSED = 25.0  # kJ/mol: an atom that starts this far into a wall may just be bouncing off it
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,40 +64,59 @@ def home_corner(system: System) -> Floats:
 def place(
     term: External, system: System, positions: Floats, box: Floats | None, start: Floats | None = None
 ) -> Placement:
-    """For atoms that are at `positions` now."""
-    here, energy = positions[term._rows(system)[:, 0]], term._form.energy
+    """For atoms that are at `positions` now. The System's own mean what they say, if they fit in one box."""
+    rows = term._rows(system)
+    here, energy = positions[rows[:, 0]], term._form.energy
     start, untouched = here if start is None else start, positions is system.positions
-    if box is None or is_uniform(energy) or (untouched and is_anchored(energy)):
-        images = np.zeros_like(here)
-    elif is_anchored(energy):
+    if box is None or is_uniform(energy):
+        return Placement(start, np.zeros_like(here))
+    span = np.ptp(_fractions(positions, box), axis=0)
+    spread, pressed = span > 1, untouched and span.max() < 1.25
+    if untouched and (is_anchored(energy) or not spread.any()):
+        return Placement(start, np.zeros_like(here))
+    flat, fractions = np.arange(3) < system.dimensions, _fractions(here, box)
+    if is_anchored(energy):
         anchors = [np.broadcast_to(term._settings.get(ANCHORS[k], start[:, k]), len(here)) for k in range(3)]
-        images = np.rint(_fractions(here - np.transpose(anchors), box))
-    else:
-        images = np.floor(_fractions(here, box) - home_corner(system))
-        if untouched:
-            images *= _is_unwrapped(positions, box)
-    return Placement(start, images * (np.arange(3) < system.dimensions))
+        return Placement(start, np.rint(_fractions(here - np.transpose(anchors), box)) * flat)
+
+    values, drawn = term._values(system, rows), np.floor(fractions - home_corner(system)) * flat
+
+    def energies(images: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            found = evaluate(energy, values | dict(zip("xyz", (here - images @ box).T, strict=True)))
+        return np.where(np.isnan(found), np.inf, found + np.zeros(len(here)))
+
+    afar = (energies(drawn + sign * _FAR * axis) for axis in np.eye(3)[flat] for sign in (1, -1))
+    if not any((energy_afar > energies(drawn).max()).all() for energy_afar in afar):
+        # It has no inside. Atoms that are still together stay so, even across a face.
+        middle = np.median(fractions, axis=0)
+        return Placement(
+            start, np.where(spread, drawn, np.floor(middle) * (np.abs(middle - 0.25) > 0.75)) * flat
+        )
+    # It confines the atoms, so each is in the image that is farthest inside.
+    images, lowest = np.zeros_like(here), energies(np.zeros_like(here)) - _PRESSED * pressed
+    for step in neighbouring_cells(system.dimensions):
+        lower = (found := energies(drawn + step)) < lowest
+        images, lowest = np.where(lower[:, None], drawn + step, images), np.minimum(found, lowest)
+    return Placement(start, images)
 
 
 def after_edit(
     term: External, old: Placement, system: System, before: Floats, positions: Floats, box: Floats | None
 ) -> Placement:
     """An atom that was put far from where it had been is found again. `old` itself, if nothing changes."""
-    if box is None:
+    atoms = term._rows(system)[:, 0]
+    if box is None or not (far := np.abs(_fractions(positions[atoms] - before[atoms], box)) > 0.25).any():
         return old
-    images, atoms = place(term, system, positions, box, old.start).images, term._rows(system)[:, 0]
-    if not is_anchored(term._form.energy):
-        images = images * _is_unwrapped(positions, box)
-    far = np.abs(_fractions(positions[atoms] - before[atoms], box)) > 0.25
-    images = np.where(far, images, old.images)
+    images = np.where(far, place(term, system, positions, box, old.start).images, old.images)
     return old if np.array_equal(images, old.images) else Placement(old.start, images)
+
+
+def neighbouring_cells(dimensions: int) -> Floats:
+    """In box vectors, with the box itself first."""
+    return np.array(list(itertools.product(*[(0, -1, 1)] * dimensions, *[(0,)] * (3 - dimensions))), float)
 
 
 def _fractions(vectors: Floats, box: Floats) -> Floats:
     fractions: Floats = np.einsum("ai,ij->aj", vectors, np.linalg.inv(box))
     return fractions
-
-
-def _is_unwrapped(positions: Floats, box: Floats) -> Floats:
-    """Along each box vector. Coordinates that a user gives mean what they say, if they fit in one box."""
-    return np.where(np.ptp(_fractions(positions, box), axis=0) > 1, 1.0, 0.0)

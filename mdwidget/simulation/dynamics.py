@@ -22,7 +22,7 @@ from .ledger import Ledger
 from .minimize import Descent
 from .moment import Moment
 from .sampling import FIRST_CHUNK
-from .seeding import seed_of
+from .seeding import are_unrelated, seed_of
 from .stability import REFERENCE_STEPS, Reference, UnstableError, likely_cause, nearest_pairs
 from .state import State
 from .time_step import suited
@@ -50,12 +50,12 @@ class Dynamics:
         self._changed()
         self._reseed()
 
-    def _reseed(self) -> None:
+    def _reseed(self, *, afresh: bool = False) -> None:
         """Runs that shared their noise would fall into step, however differently they started."""
-        if self.step == 0 and not self.seed_given:
-            self.engine.seed = seed_of(
-                self.state.array("positions"), self.state.array("velocities"), self.state.box
-            )
+        if (afresh or self.step == 0) and not self.seed_given:
+            state = self.state
+            atoms = state.array("positions"), state.array("velocities")
+            self.engine.seed = seed_of(*atoms, state.box, state.thermal_energy)
 
     def _side(self) -> float:
         return math.inf if self.state.box is None else float(np.linalg.norm(self.state.box[0]))
@@ -140,9 +140,12 @@ class Dynamics:
 
     def load(self, positions: Floats, velocities: Floats) -> None:
         state, before, field = self.state, self.state.array("positions"), self.state.forcefield
+        old = state.array("velocities")
         self.open_account("edits")
         state.load(positions, velocities)
         self._edited(before)
+        if velocities is not old and self.step and are_unrelated(old, velocities):
+            self._reseed(afresh=True)
         if positions is not before:
             now = {
                 term.name: after_edit(
@@ -218,6 +221,7 @@ class Dynamics:
         self._epoch = (self.step, self.time)
         self.state.integrator = integrator
         self._changed()
+        self._reseed()
 
     def set_barostat(self, barostat: Barostat | None) -> None:
         self.baths.barostat = barostat
@@ -236,12 +240,11 @@ class Dynamics:
                 "box changes: set sim.barostat = None and move the walls with sim.update, or leave them out"
             )
 
-    def conditions(self) -> int:
-        """The same number for as long as the run samples the same ensemble."""
+    def conditions(self) -> Conditions:
         if self._followed != self.revision:
             self._conditions.follow(self.state, self.baths.barostat, self.scaled_to, self.ledger(), self.step)
             self._followed = self.revision
-        return self._conditions.number
+        return self._conditions
 
     # Steps
 

@@ -19,9 +19,8 @@ from ..physics.definition import Definition
 from ..physics.interaction import Interaction
 from ..physics.listed import Angle, Bond, External, Torsion
 from ..physics.parts import ConstantPart, ListedPart, PairPart, Part
-from ..physics.placement import Placement, place
+from ..physics.placement import Placement, is_uniform, place
 from ..physics.replicate import check_copies_are_covered
-from . import walls
 from .interrupts import HeldInterrupt
 
 
@@ -47,8 +46,12 @@ class ForceField:
         return build(engine, box, self.interactions, self.enabled, self.placements)
 
     @cached_property
-    def resisting(self) -> list[ListedPart]:
-        return walls.resisting(self.parts)
+    def fields(self) -> dict[str, ListedPart]:
+        """The external terms that are on, and whose force depends on the place."""
+        own = {name: self.parts[name][0] for name in self.placements if name in self.parts}
+        return {
+            k: part for k, part in own.items() if isinstance(part, ListedPart) and not is_uniform(part.energy)
+        }
 
     @cached_property
     def is_external(self) -> bool:

@@ -10,7 +10,7 @@ from ..physics.checks import Floats
 from ..physics.interaction import Interaction
 from ..physics.listed import External
 from ..physics.parts import ListedPart
-from ..physics.placement import ANCHORS, OFFSETS, home_corner, is_anchored, is_uniform
+from ..physics.placement import ANCHORS, OFFSETS, is_anchored, is_uniform
 from ..physics.replicate import Copies
 from ..physics.system import System
 from .moment import Moment
@@ -21,7 +21,10 @@ def replicated(system: System, now: Moment, counts: tuple[int, ...]) -> tuple[Sy
     external = [term for term in field.interactions if isinstance(term, External)]
     fixed_in_space = [t for t in external if not (is_anchored(t._form.energy) or is_uniform(t._form.energy))]
     if fixed_in_space and now.box is not None:
-        positions = positions - np.floor(positions @ np.linalg.inv(now.box) - home_corner(system)) @ now.box
+        images = np.zeros_like(positions)
+        for wall in sorted(fixed_in_space, key=lambda term: term.name in field.enabled):
+            images[wall._rows(system)[:, 0]] = field.placements[wall.name].images
+        positions = positions - images @ now.box
     one = system.replace(positions=positions, velocities=now.velocities, box=now.box)
     copies, terms = Copies(one, counts), []
     for term in field.interactions:

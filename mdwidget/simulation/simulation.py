@@ -66,8 +66,8 @@ class Simulation(Switching, Derivatives, Sensitivity):
         integrator: md.VelocityVerlet, md.Langevin, md.VelocityRescaling or md.NoseHoover.
         backend: "auto", "cuda" (or "gpu") for the GPU of either vendor, which never falls back, or "cpu".
         precision: "single" or "double".
-        seed: of the random numbers. Left out, it follows from the positions and velocities at step 0, so runs
-            that start differently are independent. The same calls give the same bits on the same machine.
+        seed: of the random numbers. Left out, it follows from the state at step 0, or fresh velocities,
+            so runs that start differently are independent. The same calls give the same bits.
         barostat: an md.Barostat holds the pressure; None holds the volume.
         remove_drift: keep the centre of mass where it is, unless a force from outside moves it.
 

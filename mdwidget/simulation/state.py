@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import math
+import weakref
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..backends.engine import Engine
+from ..calculus.dual import derivative
+from ..calculus.evaluate import evaluate
 from ..physics.box import Cell, cell_of, volume
 from ..physics.checks import Floats
 from ..physics.integrators import Integrator, Langevin
 from ..physics.units import BOLTZMANN
 from .forcefield import ForceField
-from .walls import Walls, external_virial
+from .walls import Walls
 
 if TYPE_CHECKING:
     from ..physics.projection import Projection
@@ -48,7 +52,7 @@ class State:
         self.mobility = engine.inverse_mass[:, None] * (np.arange(3) < engine.dimensions)
         self.changes = 0  # grows whenever the engine's atoms or forces do
         self.loads = 0
-        self._walls: tuple[ForceField, Floats, Walls] | None = None
+        self._walls: tuple[list[object], Walls] | None = None
         self._virial: tuple[int, float] | None = None
         self.rigid = self.projection(engine.inverse_mass)
         self.free = int(np.count_nonzero(self.mobility)) - (self.rigid.count if self.rigid else 0)
@@ -106,16 +110,30 @@ class State:
     @property
     def walls(self) -> Walls:
         assert self.box is not None
-        if self._walls is None or self._walls[0] is not self.forcefield or self._walls[1] is not self.box:
-            self._walls = self.forcefield, self.box, Walls(self.forcefield.parts, self.system, self.box)
-        return self._walls[2]
+        field = self.forcefield
+        key: list[object] = [self.box.tolist(), *(t for t in field.interactions if t.name in field.fields)]
+        if self._walls is None or self._walls[0] != key:
+            positions = partial(State.array, weakref.proxy(self), "positions")  # no cycle holds the engine
+            self._walls = key, Walls(field.fields, self.system, self.box, positions)
+        return self._walls[1]
+
+    def _external_virial(self) -> float:
+        """The sum of x . f, about the origin, since a barostat scales the positions about that."""
+        fields, total = self.forcefield.fields.values(), 0.0
+        if sum(len(part.indices) for part in fields) < 2:  # one spring alone cannot strain the box
+            return total
+        for part in fields:
+            place = dict(zip("xyz", self.array("positions")[part.indices[:, 0]].T, strict=True))
+            for axis, x in place.items():
+                total -= float(np.sum(x * evaluate(derivative(part.energy, axis), {**part.values, **place})))
+        return total
 
     def pressure(self, scaling: bool) -> float:
         """In the room that walls leave. While a barostat is `scaling` atoms against tethers, those count."""
         work, volume = 2 * self.totals().kinetic + self.virial(), self.volume
-        if scaling and self.forcefield.resisting:
-            work += external_virial(self.forcefield.resisting, self.array("positions"))
-        elif not scaling and self.forcefield.is_external:
+        if scaling:
+            work += self._external_virial()
+        elif self.forcefield.fields:
             volume *= self.walls.share(self.kT)
         return work / (self.engine.dimensions * volume)
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..physics import checks
 from ..physics.interaction import Interaction
 from ..physics.listed import External
-from ..physics.placement import ANCHORS, Placement, is_anchored, is_uniform, place
+from ..physics.placement import Placement, is_anchored, is_uniform, place
 from . import forcefield
 from .forcefield import Compilation, ForceField
 from .history import Event
@@ -73,7 +73,7 @@ class Switching(Readings):
         return new
 
     def _placement(self, term: External, on: bool, added: bool) -> Placement:
-        """A term finds its atoms when it is new, is given others or new anchors, or returns after steps."""
+        """A term finds its atoms when it is new, is given others, or returns after steps."""
         with self._lock, HeldInterrupt():
             state, start = self._state, None
             field = state.forcefield
@@ -82,7 +82,7 @@ class Switching(Readings):
             if old is not None and _placed_alike(old, term) and _agree(old, term, "indices"):
                 kept, off_since = field.placements[term.name], self._dynamics.off_since.get(term.name)
                 returns = on and term.name not in field.enabled and off_since != self.step
-                if not returns and _agree(old, term, *ANCHORS):
+                if not returns:
                     return kept
                 start = kept.start
             term._parts(self.system, state.box)  # raises if it does not fit these atoms

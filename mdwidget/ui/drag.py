@@ -125,7 +125,8 @@ class Hand:
                 with sim.lock:
                     isolated = not (sim._state.forcefield.is_external or len(sim.system.fixed))
                     self._drift, self._held = self._centre_velocity() if isolated else None, None
-                sim.add(self._slack)
+                x0, y0, z0 = np.array(sim.positions[0])  # in the atom's own image, as later anchors are
+                sim.add(self._slack.replace(x0=x0, y0=y0, z0=z0))
                 if self._pull is None:
                     self._remove()
             elif not self._is_in(sim):

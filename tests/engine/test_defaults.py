@@ -34,6 +34,18 @@ def test_so_are_runs_that_are_given_their_start_afterwards():
     assert abs(correlation(first, second)) < 0.3
 
 
+def test_so_are_replicas_with_fresh_velocities_and_runs_at_other_temperatures():
+    sim = crystal(1)
+    sim.run(100)
+    forks = sim.fork(), sim.fork()
+    for start, fork in enumerate(forks, 2):
+        fork.velocities = crystal(start).velocities
+    assert abs(correlation(*forks)) < 0.3
+    first, second = crystal(1), crystal(1)
+    second.integrator = dataclasses.replace(BATH, temperature=41.0)
+    assert abs(correlation(first, second)) < 0.3
+
+
 def test_the_same_calls_give_the_same_bits_with_no_seed(backend, tmp_path):
     first, second = crystal(1, backend), crystal(1, backend)
     second.set_temperature(10.0)
@@ -81,8 +93,17 @@ def test_a_step_that_was_left_out_follows_the_terms_and_a_given_one_stays(tmp_pa
     assert sim.integrator.dt == 0.0005
     sim.integrator = dataclasses.replace(sim.integrator, dt=0.002)
     assert sim.integrator.dt == 0.002
-    rigid = system.replace(constraints=[(*bond, 0.09572) for bond in system.bonds])
+    bonds = [(*bond, 0.09572) for bond in system.bonds]
+    assert md.Simulation(system.replace(constraints=bonds), terms).integrator.dt == 0.0005  # the angle
+    rigid = system.replace(constraints=bonds + [(i + 1, i + 2, 0.15139) for i in range(0, 192, 3)])
     assert md.Simulation(rigid, terms).integrator.dt == 0.002
+    assert md.Simulation(rigid, terms, md.Langevin(dt=each.integrator.dt)).integrator.dt == 0.0005
+
+
+def test_a_stiff_tether_shortens_the_step_too():
+    system = md.build.lattice("sc", 6, constant=0.5, elements="H")
+    sim = md.Simulation(system, md.Tether(k=5e5), md.Langevin(friction=200.0))
+    assert series(sim, sim.temperature, 100, 50)[5:].mean() == pytest.approx(300, rel=0.05)
 
 
 @pytest.mark.parametrize("arguments", [(300, 1.0, 0.002), (300.0,), (94.4, 5), (1.0, 1.0, 0.005)], ids=str)
@@ -156,6 +177,8 @@ def test_masses_follow_the_elements():
     salt = md.build.lattice("rock-salt", 1, constant=0.42, elements=["Mg", "O"] * 4)
     assert sorted(set(salt.mass.round(1))) == [16.0, 24.3]
     assert md.System(np.eye(3), elements=["A", "B", "C"]).mass == pytest.approx(39.95)
+    with pytest.raises(ValueError, match="'HW1' is no element's symbol"):
+        md.System(np.eye(3), elements=["O", "HW1", "HW2"])
 
 
 def test_no_element_gets_argons_well():

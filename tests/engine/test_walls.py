@@ -1,5 +1,7 @@
 """Walls, traps and tethers in a periodic box: where they act, and what they do to the pressure."""
 
+import math
+
 import numpy as np
 import pytest
 from support.systems import KB, argon_simulation, now, thermal
@@ -120,6 +122,11 @@ def smooth_walls(x, y, z):
 
 
 @md.external
+def thin_walls(x, y, z):
+    return KB * 300 * ((0.3 / (z - 3)) ** 12 + (0.3 / (7 - z)) ** 12)
+
+
+@md.external
 def ripples(x, y, z):
     return KB * 300 * md.math.cos(2 * np.pi * x)
 
@@ -128,12 +135,16 @@ def ripples(x, y, z):
     ("term", "volume"),
     [
         (SLAB, 400),
-        (md.SoftWalls(z_min=-2.0, z_max=2.0, x_min=0.0, x_max=5.0), 200),
+        (md.SoftWalls(z_min=-2.0, z_max=2.0, x_min=0.0, x_max=5.0, k=1e4), 200),
         (md.SoftWalls(z_min=0.0, z_max=10.0), 1000),
-        (md.SphericalContainer(radius=3.0, cx=5, cy=5, cz=5), 4 / 3 * np.pi * 27),
-        (md.SphericalContainer(radius=0.6), 4 / 3 * np.pi * 0.6**3),
+        (md.SphericalContainer(radius=3.0, cx=5, cy=5, cz=5, k=1e4), 4 / 3 * np.pi * 27),
+        (md.SphericalContainer(radius=0.6, k=1e6), 4 / 3 * np.pi * 0.6**3),
         (smooth_walls(), 100 * (4 - 2 * 0.2 * np.euler_gamma)),
         (md.SoftWalls(range(200), z_min=3.0, z_max=7.0), 1000),
+        (thin_walls(), 100 * (4 - 0.6 * math.gamma(11 / 12))),
+        (md.SoftWalls(z_min=3.0, z_max=7.0, k=10.0), 100 * (4 + np.sqrt(2 * np.pi * KB * 30))),
+        (md.SoftWalls(z_min=3.0, z_max=7.0, k=np.linspace(1000, 2000, 400)), 400),
+        ([SLAB.replace(indices=range(200)), md.SoftWalls(range(200, 399), z_min=3, z_max=7, name="b")], 400),
         (ripples(), 1000),
         (md.UniformField(gz=-0.01), 1000),
     ],
@@ -145,6 +156,10 @@ def ripples(x, y, z):
         "small-sphere",
         "smooth",
         "membrane",
+        "thin",
+        "soft",
+        "by-atom",
+        "by-species",
         "ripples",
         "gravity",
     ],
@@ -189,3 +204,38 @@ def test_a_barostat_samples_the_volume_of_a_partly_tethered_gas():
         sim.run(40)
         volumes.append(np.linalg.det(sim.box))
     assert np.mean(volumes[50:]) == pytest.approx(1000, rel=0.08)
+
+
+@pytest.mark.parametrize("change", ["wrap", "tick", "add", "replicate"])
+def test_atoms_pressed_into_a_wall_on_a_face_stay_on_their_side(change):
+    sim = ideal_gas(md.SoftWalls(z_min=0.0, z_max=4.0), 0, 4)
+    sim.run(2000)
+    energy, (walls,) = sim.potential_energy(), sim.interactions
+    assert sim.positions[:, 2].min() < 0
+    if change == "wrap":
+        sim.positions %= 10
+    elif change == "tick":
+        sim.toggle("soft_walls")
+        sim.run(1)
+        sim.toggle("soft_walls")
+    elif change == "add":
+        sim.remove("soft_walls")
+        sim.add(walls)
+    after = sim.replicate(2, 1, 1).potential_energy() / 2 if change == "replicate" else sim.potential_energy()
+    assert after == pytest.approx(energy, rel=0.2 if change == "tick" else 1e-3)
+
+
+@pytest.mark.parametrize("term", [md.SphericalContainer(radius=2.0), thin_walls()], ids=["container", "thin"])
+def test_a_cluster_about_the_origin_stays_together(term):
+    system = md.System([(-0.5, 0, -0.2), (0.5, 0, 0), (0, 0.5, 0.1), (0, 0, 0.5)], box=(10, 10, 10))
+    sim = md.Simulation(system)
+    sim.run(1)
+    sim.add(term)
+    assert sim.potential_energy() == pytest.approx(md.Simulation(system, term).potential_energy())
+
+
+def test_an_anchor_that_is_moved_far_pulls_the_whole_way():
+    sim = md.Simulation(md.System([(1, 1, 1)], (3, 3, 3)), md.Tether([0], x0=1.0, y0=1.0, z0=1.0, k=10.0))
+    sim.run(1)
+    sim.update("tether", x0=3.0)
+    assert sim.forces()[0, 0] == pytest.approx(20)

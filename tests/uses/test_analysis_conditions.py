@@ -136,3 +136,16 @@ def test_the_range_follows_the_terms(term, reach):
     sim = md.Simulation(md.build.lattice("sc", 8, constant=1.1), term)
     assert analysis.RadialDistribution(sim).arrays()["r"][-1] == pytest.approx(reach, rel=0.01)
     assert analysis.potential_chart(sim).arrays()["r"][-1] == pytest.approx(reach)
+
+
+def test_a_slow_compression_and_a_kick_in_a_bath_count():
+    sim = argon_simulation("cpu", md.Langevin(0.005, 100.0))
+    thermo = analysis.Thermodynamics(sim)
+    for _ in range(50):
+        sim.box = 0.999 * sim.box
+        analysis.collect(sim, thermo, steps=10)
+    assert thermo.samples <= 10
+    analysis.collect(sim, thermo, steps=100)
+    sim.velocities *= 3
+    analysis.collect(sim, thermo, steps=20)
+    assert thermo.samples == 2

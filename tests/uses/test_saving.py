@@ -272,13 +272,13 @@ def test_a_long_history_of_many_terms_comes_back(tmp_path):
     assert through_file(sim, tmp_path).history.samples == sim.history.samples
 
 
-def of_version_2(backend="cpu"):
+def of_version_2(seed=None):
     """What the file of version 2 was made from."""
     system, terms = md.build.water(27)
     system = system.replace(
         names=["OW", "HW1", "HW2"] * 27, residue_names="SOL", residue_ids=np.arange(81) // 3
     )
-    sim = md.Simulation(system, terms, md.Langevin(), backend, "double", remove_drift=True)
+    sim = md.Simulation(system, terms, md.Langevin(), "cpu", "double", seed, remove_drift=True)
     sim.run(30)
     sim.positions[:6] += sim.box[2]
     sim.add(md.Tether([0, 3], k=10.0))
@@ -288,14 +288,15 @@ def of_version_2(backend="cpu"):
 
 
 def test_a_file_of_version_2_opens_whole(backend):
-    loaded, sim = md.load(VERSION_1.with_name("version-2.npz"), backend), of_version_2()
+    loaded = md.load(VERSION_1.with_name("version-2.npz"), backend)
+    sim = of_version_2(loaded._state.engine.seed)
     assert loaded.system.names == sim.system.names and loaded.history.events == sim.history.events
     assert [s.step for s in loaded.history.samples] == [s.step for s in sim.history.samples]
     for each in (loaded, sim):
         each.run(10)
         each.select(["harmonic_bond", "harmonic_angle"])
         each.run(400)
-        each.remove("harmonic_bond")
-    assert loaded.integrator == sim.integrator == md.Langevin(0.002)
+        each.update("harmonic_bond", k=1e6)
+    assert loaded.integrator == sim.integrator == md.Langevin(0.0002)
     assert loaded.ledger() == pytest.approx(sim.ledger(), abs=1e-2)
     np.testing.assert_allclose(loaded.positions, sim.positions, atol=1e-5)

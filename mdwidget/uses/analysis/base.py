@@ -11,6 +11,7 @@ import numpy as np
 from ...physics import checks
 from ...physics.checks import Floats
 from ...physics.system import System
+from ...simulation.conditions import Conditions
 from ...simulation.interrupts import HeldInterrupt
 from ...simulation.simulation import Simulation
 from ..charts import Chart, csv_text, write_csv
@@ -49,7 +50,7 @@ class Analysis(ABC):
         with sim.lock, HeldInterrupt():
             now = sim.history, sim.step, sim.revision
             if now != self._last:
-                conditions = sim._dynamics.conditions()
+                conditions = self._ensemble(sim._dynamics.conditions())
                 if self._samples and conditions != self._conditions:
                     self._restart()
                 self._conditions = conditions
@@ -84,6 +85,9 @@ class Analysis(ABC):
         if other is not None and type(other) is not type(self):
             raise TypeError(f"other is a {type(other).__name__}: give another {type(self).__name__}")
         return chart_figure(self.charts(), None if other is None else other.charts(), labels=labels)
+
+    def _ensemble(self, conditions: Conditions) -> int:
+        return conditions.number
 
     def _restart(self) -> None:
         """For other conditions."""

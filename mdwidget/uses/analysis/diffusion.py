@@ -12,6 +12,7 @@ from ...physics.checks import Floats
 from ...physics.integrators import Langevin
 from ...physics.listed import Bond
 from ...physics.pair import Pair
+from ...simulation.conditions import Conditions
 from ...simulation.simulation import Simulation
 from ..charts import Chart, Series
 from .base import MEASURED_COLOUR, THEORY_COLOUR, Analysis, moving_atoms_of, optional_number
@@ -78,6 +79,9 @@ class MeanSquareDisplacement(Analysis):
         self._blocks = Blocks(3, _BINS_PER_OCTAVE * _OCTAVES)  # by lag: how many, their lags, their squares
         self._origins: list[_Origin] = []
         self._duration = 0.0
+
+    def _ensemble(self, conditions: Conditions) -> int:
+        return conditions.but_for_stretching
 
     def _follow(self, continues: bool) -> Any:
         """Positions from the centre of mass, less what edits have moved and the box has stretched them by."""
