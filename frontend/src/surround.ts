@@ -3,19 +3,19 @@
 /** JupyterLab would take these from a control, to move between cells or to edit one. */
 const OWN_KEYS = /^(Enter| |Arrow.*|Home|End|Page.*)$/;
 
-export function tendControls(stage: HTMLElement, signal: AbortSignal): void {
-  // The stage is drawn before it is put into the page, so the box around it is known only later.
+/** The stage is drawn before it is put into the page, so the box around it is known only later. */
+export function whenPlaced(stage: HTMLElement, signal: AbortSignal, use: (root: HTMLElement) => void): void {
   const observer = new ResizeObserver(() => {
     const root = stage.closest<HTMLElement>(".mdw-explorer");
     if (!root) return;
     observer.disconnect();
-    tend(root, signal);
+    use(root);
   });
   observer.observe(stage);
   signal.addEventListener("abort", () => observer.disconnect());
 }
 
-function tend(root: HTMLElement, signal: AbortSignal): void {
+export function tendControls(root: HTMLElement, signal: AbortSignal): void {
   root.addEventListener(
     "keydown",
     (event) => {

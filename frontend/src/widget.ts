@@ -11,9 +11,10 @@ import { append } from "./dom";
 import { link } from "./link";
 import { Modes } from "./modes";
 import { Plots } from "./plots";
+import { poll } from "./poll";
 import { decode, type Opening, type Send } from "./protocol";
 import { Scene } from "./scene";
-import { tendControls } from "./surround";
+import { tendControls, whenPlaced } from "./surround";
 
 function render({ model, el }: RenderProps): () => void {
   const life = new AbortController();
@@ -27,7 +28,10 @@ function render({ model, el }: RenderProps): () => void {
   plots?.take(first);
   const branch = new Branch(stage, opening.atoms, scene, send, life.signal);
   new Modes(stage, model, scene, life.signal);
-  tendControls(stage, life.signal);
+  whenPlaced(stage, life.signal, (root) => {
+    tendControls(root, life.signal);
+    poll(model, root, life.signal);
+  });
   link(model, stage, life.signal, {
     take: (frame) => plots?.take(frame),
     draw: (frame) => {

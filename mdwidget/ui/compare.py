@@ -2,12 +2,10 @@
 
 import contextlib
 
-import ipywidgets as widgets
-
 from ..simulation.simulation import Simulation
 from ..simulation.stability import UnstableError
 from ..uses.appearance import shown
-from . import controls
+from . import controls, widgets
 from .frames import Frame, Recorder
 from .readouts import note
 from .session import BranchError, Feature, Session

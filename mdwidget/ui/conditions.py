@@ -6,10 +6,8 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import ipywidgets as widgets
-
 from ..physics.integrators import Integrator, Langevin, VelocityVerlet
-from . import density
+from . import density, widgets
 from .controls import button, row
 from .dial import Dial, Notice
 from .session import Feature, Session

@@ -7,10 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from typing import Any
 
-import ipywidgets as widgets
-
 from ..physics.interaction import Interaction
 from ..uses.appearance import term_colours
+from . import widgets
 
 _OPENING_RATE = 500  # steps per second: at a sound time step, atoms glide rather than jump between frames
 _RATES = (8, 25_000)  # steps per second, between which the speed slider has stops

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping
 from html import escape
 from typing import Any
 
-import ipywidgets as widgets
-
+from . import widgets
 from .session import Session
 
 _FEWEST_STOPS = 60

@@ -3,8 +3,7 @@
 import functools
 from collections.abc import Sequence
 
-import ipywidgets as widgets
-
+from . import widgets
 from .controls import button, mark, row
 from .session import Feature, Session
 

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import ipywidgets as widgets
-
 from ..physics.checks import Floats, suggest
 from ..simulation.simulation import Simulation
 from ..uses import generic, presets
+from . import widgets
 from .compare import Compare
 from .conditions import Conditions
 from .controls import close_tree

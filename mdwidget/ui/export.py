@@ -6,11 +6,10 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-import anywidget
-import ipywidgets as widgets
 import numpy as np
 from IPython.core.getipython import get_ipython
 
+from . import widgets
 from .controls import button, row
 from .pages import PANELS
 from .plots import Plots
@@ -21,7 +20,7 @@ _DOTS_PER_INCH = 200
 _PAGE = '<!doctype html>\n<meta charset="utf-8">\n<title>Replay</title>\n'
 
 
-class Courier(anywidget.AnyWidget):  # type: ignore[misc]
+class Courier(widgets.AnyWidget):  # type: ignore[misc]
     """Invisible. It answers each press of a button in its drawer with one message: see courier.ts."""
 
     def __init__(self) -> None:

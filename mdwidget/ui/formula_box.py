@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from html import escape
 from typing import Any
 
-import ipywidgets as widgets
 import numpy as np
 
 from ..calculus.graph import symbol
@@ -17,6 +16,7 @@ from ..physics.formula import SUPPLIED, Formula
 from ..physics.interaction import Interaction, ParameterInfo
 from ..physics.pair import Pair
 from ..simulation.simulation import Simulation
+from . import widgets
 from .controls import button, row
 from .dial import Notice
 from .knobs import atom_size, longest_cutoff, undefined_at

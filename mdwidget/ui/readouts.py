@@ -4,9 +4,8 @@ import traceback
 from collections.abc import Callable
 from html import escape
 
-import ipywidgets as widgets
-
 from ..simulation.simulation import Simulation
+from . import widgets
 from .controls import button, mark, row
 from .frames import HAND
 

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-import ipywidgets as widgets
-
+from . import widgets
 from .controls import button, row
 from .readouts import note
 from .session import Feature, Session

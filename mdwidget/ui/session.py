@@ -5,13 +5,12 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-import ipywidgets as widgets
-
 from ..simulation.moment import Moment
 from ..simulation.relax import StuckError
 from ..simulation.simulation import Simulation
 from ..simulation.stability import UnstableError
 from ..uses.appearance import shown
+from . import widgets
 from .blowups import in_plain_words
 from .frames import HAND, Frame, Recorder
 from .readouts import Alert

@@ -1,10 +1,10 @@
 """The drawer with the generated source of the kernel in use, and why it runs where it does."""
 
-import ipywidgets as widgets
 from pygments import highlight  # type: ignore[import-untyped]
 from pygments.formatters import HtmlFormatter  # type: ignore[import-untyped]
 from pygments.lexers import PythonLexer  # type: ignore[import-untyped]
 
+from . import widgets
 from .readouts import note
 from .session import Feature, Session
 

@@ -1,14 +1,19 @@
 """The browser's half of the widget: the atoms and the energy plots."""
 
+import threading
 from pathlib import Path
+from typing import Any
 
-import anywidget
 import traitlets
+
+from . import widgets
+from .colab import in_colab
+from .outbox import OUTBOX
 
 _STATIC = Path(__file__).parent.parent / "static"
 
 
-class Stage(anywidget.AnyWidget):  # type: ignore[misc]
+class Stage(widgets.AnyWidget):  # type: ignore[misc]
     """Frames travel as custom messages; only the opening one is state, as is the Modes panel."""
 
     opening = traitlets.Dict().tag(sync=True)
@@ -24,4 +29,21 @@ class Stage(anywidget.AnyWidget):  # type: ignore[misc]
                 f"the widget's front end is not built ({error.filename} is missing): install mdwidget with "
                 "pip, or run `npm ci && npm run build` in frontend/"
             ) from None
+        # Colab is reported to lose such messages, so one that got through there would prove nothing.
+        self._may_probe = not in_colab()
         super().__init__()
+
+    def _handle_custom_msg(self, content: Any, buffers: list[memoryview]) -> None:
+        """Answer the messages of poll.ts, and pass on the others."""
+        news = bool(OUTBOX.flush())
+        match content:
+            case {"type": "poll"}:
+                self.send({"type": "polled", "news": news, "holding": OUTBOX.holding})
+                if OUTBOX.holding and self._may_probe:
+                    self._may_probe = False
+                    probe = {"method": "custom", "content": {"type": "probe"}}
+                    threading.Thread(target=self.comm.send, args=[probe], name="mdwidget-probe").start()
+            case {"type": "probed"}:
+                OUTBOX.stop_holding()
+            case _:
+                super()._handle_custom_msg(content, buffers)

@@ -4,8 +4,6 @@ import functools
 from collections.abc import Callable
 from html import escape
 
-import ipywidgets as widgets
-
 from ..calculus.typeset import plain_symbol
 from ..physics.catalogue.ewald import Ewald
 from ..physics.formula import Formula
@@ -13,7 +11,7 @@ from ..physics.interaction import Interaction
 from ..physics.listed import External
 from ..physics.pair import Pair
 from ..simulation import forcefield
-from . import knobs
+from . import knobs, widgets
 from .controls import button, close_tree, row
 from .dial import Dial, Notice
 from .session import Session

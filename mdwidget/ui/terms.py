@@ -2,10 +2,9 @@
 
 import functools
 
-import ipywidgets as widgets
-
 from ..physics.interaction import Interaction
 from ..uses.appearance import term_colours
+from . import widgets
 from .controls import button, close_tree, mark, row
 from .formula_box import FormulaBox
 from .session import Feature, Session, shown

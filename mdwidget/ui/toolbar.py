@@ -5,12 +5,10 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-import ipywidgets as widgets
-
 from ..physics.integrators import NoseHoover
 from ..simulation.simulation import Simulation
 from ..uses import presets
-from . import controls, readouts
+from . import controls, readouts, widgets
 from .modes import ModesPanel
 from .session import Feature, Session, shown
 from .timeline import install

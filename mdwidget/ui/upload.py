@@ -7,14 +7,13 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-import anywidget
-import ipywidgets as widgets
 import traitlets
 
 from ..simulation.simulation import Simulation
 from ..uses import generic
 from ..uses.files.reading import PACKED, format_of
 from ..uses.files.saving import load
+from . import widgets
 from .controls import row
 from .session import Feature, Session
 
@@ -27,7 +26,7 @@ _HINT = (
 _CHOOSER = Path(__file__).parent.parent / "static" / "chooser.js"
 
 
-class Chooser(anywidget.AnyWidget):  # type: ignore[misc]
+class Chooser(widgets.AnyWidget):  # type: ignore[misc]
     """The button. It sends a file's name, and its content unless that is too large: see chooser.ts."""
 
     most_bytes = traitlets.Int(MOST_BYTES).tag(sync=True)

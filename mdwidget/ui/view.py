@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import ipywidgets as widgets
 import numpy as np
 
 from ..physics.checks import Floats, Indices
 from ..simulation.simulation import Simulation
 from ..uses import appearance, generic, presets
-from . import atom_energies, controls, drawn
+from . import atom_energies, controls, drawn, widgets
 from .drag import Hand
 from .session import Feature, Frame, Session
 
