@@ -8,6 +8,7 @@ import re
 from importlib import metadata
 
 _CUDA = re.compile(r"numba-cuda|cuda-bindings|cupy-cuda\w+")
+_CUPY = re.compile(r"cupy(-cuda\w+|-rocm[\w-]+)?")
 _ROCM = re.compile(r"numba-hip|hip-python-interop|cupy-rocm[\w-]+")
 
 
@@ -37,11 +38,23 @@ def is_portable() -> bool:
     return asked == "portable" or compiles_for_amd()
 
 
+def cupy_conflict() -> str | None:
+    """Every build of CuPy installs into one folder, and pip does not object to a second."""
+    builds = sorted(filter(_CUPY.fullmatch, versions()))
+    if len(builds) < 2:
+        return None
+    return (
+        f"builds of CuPy are installed over each other ({', '.join(builds)}): run pip uninstall -y "
+        f"{' '.join(builds)}, install only the one for your driver, and restart Python. On Colab, choose "
+        "Runtime > Disconnect and delete runtime, and install mdwidget without a cuda extra"
+    )
+
+
 def mixture() -> str | None:
-    """The trouble with an environment that has both vendors' packages, and its remedy."""
+    """The trouble with an environment whose GPU packages overwrite each other, and its remedy."""
     cuda, rocm = gpu_packages()
     if not (cuda and rocm):
-        return None
+        return cupy_conflict()
     return (
         f"this environment mixes CUDA packages ({', '.join(cuda)}) with ROCm ones ({', '.join(rocm)}), "
         "which install over each other's files. Uninstalling one side breaks the other, so make a new "

@@ -193,7 +193,8 @@ def probe() -> Gpu:
         cause = error.__cause__ if isinstance(error, ImportError) and error.__cause__ else error
         detail, remedy = " ".join(str(cause).split())[:300], installed.mixture() or found.remedy()
         return _unusable(found.backend, f"a test kernel failed ({type(error).__name__}: {detail}): {remedy}")
-    return Gpu(True, True, device.name, found.backend)
+    conflict = installed.cupy_conflict()  # one kernel ran, but another may load the other build's files
+    return Gpu(True, True, f"{device.name}, but {conflict}" if conflict else device.name, found.backend)
 
 
 def visible_devices() -> list[dict[str, str]]:
