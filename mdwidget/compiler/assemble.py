@@ -12,6 +12,7 @@ import numpy as np
 from ..calculus.evaluate import evaluate
 from ..calculus.graph import Real, substitute, symbol
 from ..physics.checks import Floats
+from ..physics.fading import faded
 from ..physics.geometry import GEOMETRIES
 from ..physics.parts import ListedPart, MeshPart, PairPart, Part
 from ..physics.system import System
@@ -141,7 +142,7 @@ def bind(parts: Mapping[str, Sequence[Part]], system: System) -> Binder:
                 binder.reach = max(binder.reach, float(np.max(part.values.get("cutoff", math.inf))))
             elif isinstance(part, ListedPart) and len(part.indices):
                 stem = binder.identifier(f"{identifier}_{part.role}") if part.role else identifier
-                energy, parameters, rows = binder.listed(stem, part)
+                energy, parameters, rows = binder.listed(stem, faded(part))
                 binder.listed_terms.append(ListedTerm(stem, slot, part.geometry, energy, parameters))
                 binder.rows.append(rows)
             elif isinstance(part, MeshPart):
