@@ -13,7 +13,9 @@ from . import interrupts
 from .ledger import CRUSHING_ENERGY
 from .mending import mend_bonds
 from .minimize import Descent, Point, descend
+from .reassembly import reassembled
 from .relax import LONGEST_MOVE, ROOM, STRAINED, StuckError, ease_apart, slow_down
+from .shapes import Shapes
 from .springs import springs, stiffness_per_atom
 from .state import State
 
@@ -44,9 +46,9 @@ def _size(state: State) -> float:
     return float(state.system.sigma.max()) or 0.3
 
 
-def _eased(state: State, step: int) -> Floats:
+def _eased(state: State, step: int, kT: float, disturbed: bool = False) -> Floats:
+    """From the state's positions. `disturbed` says that the atoms have been moved already."""
     positions, size = state.array("positions"), _size(state)
-    kT = state.kT
     rng = np.random.default_rng([state.engine.seed, step])
     # Two atoms on one spot have a vast energy, but their force has no direction and may be zero.
     if not abs(state.totals().continuous) < CRUSHING_ENERGY:
@@ -56,12 +58,42 @@ def _eased(state: State, step: int) -> Floats:
     if not state.on_constraints or positions is not state.array("positions"):
         positions = surface.place(positions)
     mended = mend_bonds(parts, positions, state.box, state.engine.inverse_mass, max(kT, ROOM))
-    disturbed = mended is not positions
-    mended = surface.place(mended) if disturbed else mended
+    if mended is not positions:
+        mended, disturbed = surface.place(mended), True
     stiffness = stiffness_per_atom(parts, mended, state.box)
     return ease_apart(
         surface.forces_at, mended, state.mobility, stiffness, size, dt, kT, rng, disturbed, surface.place
     )
+
+
+def _eased_and_whole(state: State, step: int) -> Floats:
+    """Tries the least drastic start first, and goes on while some molecule ends up out of shape."""
+    positions, velocities, kT = state.array("positions"), state.array("velocities"), state.kT
+    shapes = Shapes.of(state.system, state.forcefield.parts, positions, state.box, max(kT, ROOM))
+    if shapes is None:
+        return _eased(state, step, kT)
+
+    def eased_from(start: Floats) -> Floats:
+        if start is not positions:
+            state.load(start, velocities)
+        return _eased(state, step, kT, disturbed=start is not positions)
+
+    lost, eased = shapes.lost(), None
+    try:
+        eased = eased_from(reassembled(shapes, lost) if lost.any() else positions)
+    except StuckError:
+        if not shapes.strained.any():
+            raise
+    if eased is None:
+        return eased_from(shapes.start.copy())
+    if eased is positions or not (misshapen := shapes.misshapen(eased)).any():
+        return eased
+    starts = [reassembled(shapes, lost | misshapen)] if (misshapen & ~lost).any() else []
+    for start in (*starts, shapes.start.copy()):
+        with contextlib.suppress(StuckError):
+            if not shapes.misshapen(again := eased_from(start)).any():
+                return again
+    return eased
 
 
 def _stranded(state: State, positions: Floats) -> bool:
@@ -76,13 +108,13 @@ def _stranded(state: State, positions: Floats) -> bool:
 
 
 def relax(state: State, step: int) -> bool:
-    """Ease overlaps apart, and say whether there were any."""
+    """Put broken molecules together and ease overlaps apart. Says whether any atom moved."""
     start, velocities = state.array("positions"), state.array("velocities")
     try:
         # Pulled straight back, atoms would pile up against the wall and be flung through the rest.
         if state.box is None and _stranded(state, start) and not _stranded(state, state.system.positions):
             state.load(np.array(state.system.positions), velocities)
-        eased = _eased(state, step)
+        eased = _eased_and_whole(state, step)
         if eased is not start:
             state.load(eased, slow_down(velocities, state.system.mass, _size(state), state.integrator.dt))
         return eased is not start
@@ -123,7 +155,7 @@ def minimize(state: State, step: int, tolerance: float | None, most: int) -> Des
 
     eased = start
     with contextlib.suppress(StuckError):  # a minimum may well be too stiff for the time step
-        eased = _eased(state, step)
+        eased = _eased(state, step, state.kT)
     if _has_straight_angle(state, eased):  # it exerts no force, even at the top of its energy
         eased = np.random.default_rng(0).normal(eased, 1e-3 * _size(state) * (state.mobility > 0))
     with np.errstate(all="ignore"):

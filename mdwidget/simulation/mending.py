@@ -1,4 +1,4 @@
-"""Put molecules back together when their bonded terms return."""
+"""Pull overstretched bonds back to their length."""
 
 import numpy as np
 
