@@ -129,6 +129,7 @@ class GpuEngine(Engine):
 
     def load(self, positions: Floats, velocities: Floats, cell: Cell) -> None:
         self._state.load(positions, velocities, cell)
+        self.plan.limit.reset()
         self._replaced()
 
     def checkpoint(self) -> None:
@@ -196,7 +197,7 @@ class GpuEngine(Engine):
             if self.plan.steps_before_sorting(draw) == 0:
                 self._state.sort(self.plan.lists.radius)
                 self._replaced()
-            stretch = int(min(end - draw, 1 + self.plan.steps_before_sorting(draw + 1)))
+            stretch = int(min(end - draw, self.plan.most_steps(draw)))
             self._run(stretch, draw)
             draw += stretch
         self._kinetic, heat = self._collect_motion()

@@ -15,6 +15,7 @@ from ...physics.system import System
 from . import memory, records
 from .constraints import Rattle
 from .kernels import neighbours, sorting
+from .launch_limit import LaunchLimit
 from .mesh import Mesh, with_meshes
 from .records import CELL_GROUP, Field, Grid, Lists, Slant, Stepping
 from .state import State, as_matrix, as_vector, static_kernel
@@ -31,6 +32,7 @@ class Plan(ABC):
     """Owns the neighbour list, and knows when it must be built anew."""
 
     kernel_name: ClassVar[str]
+    FEWEST_STEPS: ClassVar[int]  # in a launch: few enough for any tuple on any card
     skin_share: float  # of the longest cutoff
     SKIN_WITH_MESH = 0.16  # such a tuple has hundreds of dear pairs for each atom
 
@@ -40,6 +42,7 @@ class Plan(ABC):
         skipped = [self.device.upload(array, np.int32) for array in system._skipped]
         self.lists = Lists(None, None, 0, 0, -1.0, 0.0, *skipped)
         self.stale, self.terms = True, 1
+        self.limit = LaunchLimit(self.FEWEST_STEPS)
         self.meshes: list[Mesh] = []  # only the graph plan runs them
         self.rattle: Rattle | None = None  # likewise
 
@@ -50,6 +53,7 @@ class Plan(ABC):
         self.stale |= radius != self.lists.radius
         self.lists = self.lists._replace(radius=radius, stale_distance2=allowed**2)
         self.kernel = kernel
+        self.limit.reset()
 
     def _allocate(self, lane_bits: int, capacity: int) -> None:
         if (lane_bits, capacity) == (self.lists.lane_bits, self.lists.capacity):
@@ -73,6 +77,10 @@ class Plan(ABC):
         """By the host; counted from the step with this number."""
         return math.inf
 
+    def most_steps(self, draw: int) -> float:
+        """That one call of `run` may take, from the step with this number."""
+        return math.inf
+
     def _unbind(self) -> None:  # noqa: B027 (only a plan that keeps launches has any to drop)
         """Let go of all that refers to an earlier list."""
 
@@ -82,9 +90,10 @@ class Plan(ABC):
 
 
 class Resident(Plan):
-    """All steps in one cooperative launch. The list has room for every pair, so it cannot overflow."""
+    """Many steps in one cooperative launch. The list has room for every pair, so it cannot overflow."""
 
     kernel_name = "run_resident"
+    FEWEST_STEPS = 16
     ATOMS_PER_PROCESSOR = 40
     SMALLEST_BLOCK = 256
     FEWEST_SORTED = 1000  # atoms: a multiprocessor reads all of a smaller system anyway
@@ -109,15 +118,22 @@ class Resident(Plan):
             return math.inf
         return (self.FIRST_SORT - draw) % self.SORT_EVERY
 
+    def most_steps(self, draw: int) -> float:
+        return min(self.limit.steps, 1 + self.steps_before_sorting(draw + 1))
+
     def run(self, control: NDArray[np.int64], field: Field, how: Stepping) -> NDArray[np.int64]:
         state, device = self.state, self.device
         control[records.STALE] = 0 if self.stale else -1
         device.write(self.control, control)
         args = state.atoms, state.space, self.lists, field, how, self.control
         threads = state.count << self.lists.lane_bits
+        self.limit.start()
         device.launcher(self.kernel, threads, *args, block=self._block, cooperative=True)()
         self.stale = False
-        return device.read(self.control)
+        control = device.read(self.control)
+        if control[records.EXPLODED] == records.NEVER:  # or it has stopped early
+            self.limit.finish(int(control[records.LAST]))
+        return control
 
 
 class Graph(Plan):
@@ -128,6 +144,7 @@ class Graph(Plan):
     """
 
     kernel_name = "step"
+    FEWEST_STEPS = 2  # the shortest round
     CELLS_PER_RADIUS = (4, 2, 2)
     # With few neighbours, starting on a row of cells costs more than the atoms that a narrow row leaves out.
     FEW_NEIGHBOURS, WIDE_CELLS_PER_RADIUS = 200, (8, 1, 1)
@@ -244,11 +261,15 @@ class Graph(Plan):
         self.device.write(self.control, control)
         while control[records.PHASE] <= control[records.LAST] and control[records.EXPLODED] == records.NEVER:
             self._bind(field, how)
-            left = int(control[records.LAST] + 1 - control[records.PHASE])
+            first = int(control[records.PHASE])
+            left = int(control[records.LAST]) + 1 - first
             # A fresh list may well not fit, so try it before queueing much behind it.
-            phases = min(left, 2) if self.stale else left
+            phases = min(left, 2 if self.stale else self.limit.steps)
+            # A driver may send all that is queued to the card as one, so the limit is on all of it.
+            self.limit.start()
             self._launch(phases)
             control = self.device.read(self.control)
+            self.limit.finish(int(control[records.PHASE]) - first)
             self.stale = bool(control[records.NEEDED])
             if self.stale:
                 self._allocate(self.lists.lane_bits, int(1.25 * control[records.NEEDED]) + 1)
