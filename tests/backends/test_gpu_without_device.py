@@ -71,6 +71,12 @@ def test_kernel_for_a_tilted_box_compiles_with_no_double(toolchain, name):
     assert to_cubin(ptx, T4)[:4] == b"\x7fELF"
 
 
+def test_the_assembler_says_what_it_refuses(toolchain):
+    ptx = to_ptx(static_kernel("motion.fold", portable=False), "single", T4)
+    with pytest.raises(Exception, match="nonsense"):
+        to_cubin(ptx.replace("ret;", "nonsense;"), T4)
+
+
 def test_constrained_step_compiles_for_a_tilted_box(toolchain):
     module = toolchain.bind(program(*TUPLES["force-field"]), "single", constrained=True)
     assert build(module.step, "single", T4, tilted=True)[:4] == b"\x7fELF"

@@ -53,11 +53,26 @@ def to_ptx(kernel: Callable[..., None], precision: str, capability: Capability, 
 
 
 def to_cubin(ptx: str, capability: Capability) -> bytes:
-    """Assembled here, since the driver refuses PTX from a toolkit newer than itself."""
-    from cuda.core import Linker, LinkerOptions, ObjectCode
+    """Assembled here, since the driver refuses PTX from a toolkit newer than itself.
 
-    options = LinkerOptions(arch=f"sm_{capability[0]}{capability[1]}")
-    return bytes(Linker(ObjectCode.from_ptx(ptx.encode()), options=options).link("cubin").code)
+    By nvJitLink's own interface: that of `cuda.core` differs between Colab's release and later ones.
+    """
+    from cuda.bindings import nvjitlink
+
+    source, linker = ptx.encode(), nvjitlink.create(1, [f"-arch=sm_{capability[0]}{capability[1]}"])
+    try:
+        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, source, len(source), ENTRY)
+        nvjitlink.complete(linker)
+        cubin = bytearray(nvjitlink.get_linked_cubin_size(linker))
+        nvjitlink.get_linked_cubin(linker, cubin)
+        return bytes(cubin)
+    except nvjitlink.nvJitLinkError as error:
+        log = bytearray(nvjitlink.get_error_log_size(linker))
+        nvjitlink.get_error_log(linker, log)
+        error.add_note(log.decode(errors="replace").strip("\0\n"))
+        raise
+    finally:
+        nvjitlink.destroy(linker)
 
 
 def _with_attributes(text: str) -> str:
