@@ -51,9 +51,12 @@ def exchange(value, lane_mask):
 vendor.warp_size, vendor.exchange = warp_size, exchange
 letterbox = importlib.import_module("mdwidget.backends.gpu.kernels.primitives")._shared(types.float64, 256)
 os.environ["MDWIDGET_GPU_PLAN"] = "portable"
-if "PYTEST_XDIST_WORKER" not in os.environ:  # these kernels must not be taken for the real ones
+# These kernels and the real ones have the same keys, so they must not share a cache. Only a variable of
+# this plugin's own tells its workers from its first process, which an outer pytest's worker may have started.
+if "WIDE_WARP_CACHE" not in os.environ:
     _cache = tempfile.TemporaryDirectory()
-    os.environ["MDWIDGET_CACHE"] = _cache.name
+    os.environ["WIDE_WARP_CACHE"] = _cache.name
+os.environ["MDWIDGET_CACHE"] = os.environ["WIDE_WARP_CACHE"]
 
 
 def pytest_sessionstart():
