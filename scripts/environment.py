@@ -6,6 +6,7 @@
 import hashlib
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -13,15 +14,17 @@ from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
-PYTHON = VENV / "bin" / "python"
+WINDOWS = sys.platform == "win32"
+PYTHON = VENV / "Scripts" / "python.exe" if WINDOWS else VENV / "bin" / "python"
 RECORD = VENV / "mdwidget-install.json"
 TOOLKIT_OF_EXTRA = {"cuda12": "CUDA 12", "cuda13": "CUDA 13", "test": "CUDA 13", "rocm": "ROCm"}
+NVIDIA_SMI = ["nvidia-smi"]
 AMD_DRIVER = Path("/dev/kfd")
 
 
 def cuda_extra() -> "str | None":  # quoted, so that an old Python gets as far as the version check
     """The newest CUDA extra that the driver and every GPU support, or None without a usable GPU."""
-    query = ["nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"]
+    query = [*NVIDIA_SMI, "--query-gpu=driver_version,compute_cap", "--format=csv,noheader"]
     try:
         answer = subprocess.run(query, capture_output=True, text=True, timeout=60)
     except (OSError, subprocess.TimeoutExpired):
@@ -83,15 +86,33 @@ def prepare(*wanted: str) -> None:
         _step(f"Creating {VENV}", [sys.executable, "-m", "venv", str(VENV)], remedy)
     extras |= installed
     target = f".[{','.join(sorted(extras))}]" if extras else "."
-    remedy = "The first set-up needs a network; see pip's message above."
-    _step(f"Installing {target}", [str(PYTHON), "-m", "pip", "install", "--editable", target], remedy)
+    remedy = (
+        "See pip's message above. The first set-up needs a network, "
+        "and a compiler unless Python is 3.11 to 3.14 (3.13 on an Intel Mac)."
+    )
+    # Where a package's newest release has no wheel for this machine, an older one that has will do.
+    install = [str(PYTHON), "-m", "pip", "install", "--prefer-binary", "--editable", target]
+    _step(f"Installing {target}", install, remedy)
+    if WINDOWS:
+        _point_at_checkout()
     RECORD.write_text(json.dumps({"fingerprint": fingerprint(), "extras": sorted(extras)}))
 
 
 def become(module: str, *arguments: str) -> NoReturn:
     """Replace this process by `python -m module` in .venv, so that Ctrl-C and the exit status are its own."""
+    command = [str(PYTHON), "-m", module, *arguments]
     sys.stdout.flush()
-    os.execv(PYTHON, [str(PYTHON), "-m", module, *arguments])
+    if WINDOWS:  # whose exec gives the prompt back at once, and splits arguments at their spaces
+        signal.signal(signal.SIGINT, lambda *_: None)  # the console sends it to the child too
+        sys.exit(subprocess.run(command).returncode)
+    os.execv(PYTHON, command)
+
+
+def _point_at_checkout() -> None:
+    """By a relative path: pip leaves one in UTF-8, which Python 3.11 misreads if it is not ASCII."""
+    site_packages = VENV / "Lib" / "site-packages"
+    for file in site_packages.glob("*mdwidget.pth"):
+        file.write_text(os.path.relpath(ROOT, site_packages))
 
 
 def _step(title: str, command: "list[str]", remedy: str) -> None:

@@ -1,16 +1,17 @@
 """The set-up behind the README's two commands, with a stand-in nvidia-smi and no real installs."""
 
 import importlib.util
+import os
+import subprocess
 import sys
+import venv
 from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the set-up scripts are for Linux and macOS")
-
 
 @pytest.fixture
-def environment(tmp_path, monkeypatch):
+def environment(tmp_path):
     """scripts/environment.py in an empty checkout, with the pip targets that it asks for in `.installs`."""
     script = tmp_path / "scripts" / "environment.py"
     script.parent.mkdir()
@@ -31,14 +32,12 @@ def environment(tmp_path, monkeypatch):
             module.PYTHON.touch()
 
     module._step, module.AMD_DRIVER = step, tmp_path / "kfd"
-    monkeypatch.setenv("PATH", str(tmp_path))
+    module.NVIDIA_SMI = [str(tmp_path / "nvidia-smi")]
     return module
 
 
 def plug_in(environment, answer):
-    program = environment.ROOT / "nvidia-smi"
-    program.write_text(f"#!/bin/sh\necho '{answer}'\n")
-    program.chmod(0o755)
+    environment.NVIDIA_SMI = [sys.executable, "-c", f"print({answer!r})"]
 
 
 MACHINES = {
@@ -100,3 +99,22 @@ def test_two_cuda_versions_never_share_an_environment(environment):
     with pytest.raises(SystemExit, match="cannot hold both CUDA 12 and CUDA 13"):
         environment.prepare()
     assert environment.installs == [".[test]"]
+
+
+def test_on_windows_the_checkout_is_found_by_a_path_in_ascii(environment):
+    pointer = environment.VENV / "Lib" / "site-packages" / "_editable_impl_mdwidget.pth"
+    pointer.parent.mkdir(parents=True)
+    pointer.write_text("C:/Users/José/mdwidget", encoding="utf-8")
+    environment.WINDOWS = True
+    environment.prepare()
+    assert Path(os.path.normpath(pointer.parent / pointer.read_text(encoding="ascii"))) == environment.ROOT
+
+
+@pytest.mark.parametrize("waits", [False, True], ids=["this-platform", "as-on-windows"])
+def test_the_command_gets_its_arguments_whole_and_gives_its_status(environment, waits):
+    venv.create(environment.VENV)
+    scripts = environment.ROOT / "scripts"
+    (scripts / "command.py").write_text("import sys; print(ascii(sys.argv[1:])); sys.exit(3)")
+    start = f"import environment as e; e.WINDOWS |= {waits}; e.become('command', '--dir', 'José Luis')"
+    result = subprocess.run([sys.executable, "-c", start], cwd=scripts, capture_output=True, text=True)
+    assert (result.returncode, result.stdout.strip()) == (3, ascii(["--dir", "José Luis"])), result.stderr
