@@ -27,7 +27,9 @@ function render({ model, el }: RenderProps): () => void {
       const link = document.createElement("a");
       link.href = URL.createObjectURL(new Blob(buffers, { type: parcel.mime }));
       link.download = parcel.name;
+      document.body.append(link); // VS Code hears of a download only by the click that reaches its page
       link.click();
+      link.remove();
       setTimeout(() => URL.revokeObjectURL(link.href), FILE_LIFE);
     } else if (parcel.type === "text") {
       try {

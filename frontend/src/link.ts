@@ -13,9 +13,14 @@ export interface Consumer {
   draw(frame: Frame): void;
 }
 
-export function link(model: AnyModel, element: HTMLElement, signal: AbortSignal, consumer: Consumer): void {
+export function link(
+  model: AnyModel,
+  send: (request: Request) => void,
+  element: HTMLElement,
+  signal: AbortSignal,
+  consumer: Consumer,
+): void {
   const view = Math.random().toString(36).slice(2);
-  const send = (request: Request): void => model.send(request);
   let onScreen = false;
   let watching = false;
   let acknowledged = 0;

@@ -14,7 +14,12 @@ const PATIENCE = 3000;
 
 type Answer = { type: "polled"; news: boolean; holding: boolean } | { type: "probe" } | { type?: undefined };
 
-export function poll(model: AnyModel, root: HTMLElement, signal: AbortSignal): void {
+export function poll(
+  model: AnyModel,
+  send: (message: object) => void,
+  root: HTMLElement,
+  signal: AbortSignal,
+): void {
   let onScreen = false;
   let unanswered = 0;
   let patience = PATIENCE;
@@ -30,11 +35,11 @@ export function poll(model: AnyModel, root: HTMLElement, signal: AbortSignal): v
     } else if (now - lastNews > EAGERNESS && now - lastAsked < SLOW) return;
     lastAsked = now;
     unanswered = Math.min(unanswered + 1, MOST_UNANSWERED);
-    model.send({ type: "poll" });
+    send({ type: "poll" });
   }
 
   function receive(answer: Answer): void {
-    if (answer.type === "probe") model.send({ type: "probed" });
+    if (answer.type === "probe") send({ type: "probed" });
     if (answer.type !== "polled") return;
     if (!answer.holding) clearInterval(timer);
     // After a silence, the other answers may never come.

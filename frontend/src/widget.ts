@@ -7,21 +7,27 @@ import "./modes.css";
 import "./terms.css";
 import type { RenderProps } from "@anywidget/types";
 import { Branch } from "./branch";
+import { Connection } from "./connection";
 import { append } from "./dom";
 import { link } from "./link";
 import { Modes } from "./modes";
 import { Plots } from "./plots";
 import { poll } from "./poll";
 import { decode, type Opening, type Send } from "./protocol";
+import { reveal } from "./reveal";
 import { Scene } from "./scene";
+import { mendColabSliders } from "./sliders";
 import { tendControls, whenPlaced } from "./surround";
+import { watchSliders } from "./typing";
 
 function render({ model, el }: RenderProps): () => void {
   const life = new AbortController();
   const opening: Opening = model.get("opening");
   const first = decode(opening.header, opening.buffers);
   const stage = append(el, "mdw-stage");
-  const send: Send = (message) => model.send(message);
+  el.classList.add("mdw-stage-frame");
+  const connection = new Connection(model);
+  const send: Send = connection.send;
   const scene = new Scene(stage, opening.atoms, first, life.signal, send);
   const plots = opening.controls.includes("plots") ? new Plots(stage, opening, send, life.signal) : null;
   stage.classList.toggle("mdw-bare", !plots);
@@ -30,9 +36,13 @@ function render({ model, el }: RenderProps): () => void {
   new Modes(stage, model, scene, life.signal);
   whenPlaced(stage, life.signal, (root) => {
     tendControls(root, life.signal);
-    poll(model, root, life.signal);
+    watchSliders(root, send, life.signal);
+    mendColabSliders(root, life.signal);
+    poll(model, connection.send, root, life.signal);
+    connection.watch(root, el, life.signal);
+    reveal(root, life.signal);
   });
-  link(model, stage, life.signal, {
+  link(model, connection.send, stage, life.signal, {
     take: (frame) => plots?.take(frame),
     draw: (frame) => {
       branch.draw(frame.branch);

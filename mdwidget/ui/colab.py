@@ -9,6 +9,6 @@ def in_colab() -> bool:
 
 
 def enable_widget_manager() -> None:
-    """Colab's built-in manager cannot draw an anywidget. The other is asked for by each `display` from now on."""
+    """Have each `display` from now on ask for the manager that can draw an anywidget."""
     if in_colab():
         sys.modules["google.colab.output"].enable_custom_widget_manager()

@@ -1,14 +1,17 @@
 """The widget: its features, laid out around one session."""
 
+import functools
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from IPython.display import display
+
 from ..physics.checks import Floats, suggest
 from ..simulation.simulation import Simulation
 from ..uses import generic, presets
-from . import widgets
+from . import colab, reruns, widgets
 from .compare import Compare
 from .conditions import Conditions
 from .controls import close_tree
@@ -19,6 +22,7 @@ from .readouts import caption, note
 from .rewind import Rewind
 from .session import Feature, Session
 from .source import Source
+from .spectrum import MODES, Spectrum
 from .terms import Terms
 from .toolbar import Toolbar
 from .upload import Upload, opened
@@ -42,6 +46,15 @@ _FEATURES: list[type[Feature]] = [
     Source,
 ]
 _ILLUSTRATIVE = "Illustrative model, not a force field: generic atoms, and springs at rest in this structure."
+_WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+# In a notebook that is reopened without its kernel, JupyterLab says "model not found" and runs no script of
+# ours. This output takes no room, and puts advice in the place of those words.
+_REOPENED = """<span class="mdw-reopened"></span><style>
+.jp-OutputArea-child:has(.mdw-reopened) { display: none; }
+.jp-OutputArea-child:has(+ * .mdw-reopened) > .jupyter-widgets:not(:has(*)) { font-size: 0; }
+.jp-OutputArea-child:has(+ * .mdw-reopened) > .jupyter-widgets:not(:has(*))::before {
+  content: "The live view ended with its kernel. Run this cell again."; font-size: 14px; }
+</style>"""
 
 
 def explore(
@@ -110,8 +123,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     def __init__(self, simulation: Simulation, *, controls: Iterable[str] | None = None) -> None:
         self._controls = _checked(controls)
+        self._released = False
         super().__init__(self._open(simulation))
         self.add_class("mdw-explorer")
+        reruns.track(self, self._release)
 
     def _open(self, simulation: Simulation) -> list[widgets.Widget]:
         session = Session(simulation, self._controls)
@@ -134,18 +149,50 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         for part in parts:
             close_tree(part)
 
+    def _release(self) -> None:
+        """No cell shows it any more. A variable may still hold it, so it can open again: see `model_id`."""
+        self.close()
+        for hook in ("_ipython_display_", "_repr_mimebundle_"):  # ipywidgets masks one of them on closing
+            vars(self).pop(hook, None)
+        self._released = True
+
+    @property
+    def model_id(self) -> str:
+        """Whatever is about to show the widget asks for this, so a released one opens again here."""
+        if self._released:
+            self._released = False
+            self.children = self._open(self.simulation)
+            for widget in (self.layout, self):
+                widget._model_id = None
+                widget.open()
+            reruns.track(self, self._release)
+        return str(super().model_id)
+
+    def _ipython_display_(self, **_keywords: Any) -> None:
+        """Colab names its custom manager in what `display` sends, but not in a cell's result."""
+        show: Any = functools.partial(display, raw=True)
+        if self.comm is None and not self._released:
+            show({"text/plain": repr(self)})
+            return
+        colab.enable_widget_manager()
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+        show({"text/plain": repr(self), _WIDGET_VIEW: view})
+        if not colab.in_colab():
+            show({"text/html": _REOPENED})
+        reruns.track(self, self._release)
+
     @property
     def simulation(self) -> Simulation:
         """The simulation on show. Any cell may use it, and the widget follows."""
         return self._session.simulation
 
     def data(self, panel: str) -> dict[str, Floats]:
-        """The arrays of "energy", "structure", "diffusion", "speeds", "thermodynamics" or "ledger"."""
-        return self._plots.data(panel)
+        """Arrays of "energy", "structure", "diffusion", "speeds", "thermodynamics", "ledger" or "modes"."""
+        return Spectrum(self._session.stage).arrays() if panel == MODES else self._plots.data(panel)
 
     def figure(self, panel: str) -> Any:
         """One of the panels that `data` names, as a matplotlib figure."""
-        return self._plots.figure(panel)
+        return Spectrum(self._session.stage).figure() if panel == MODES else self._plots.figure(panel)
 
     def replay(self) -> Any:
         """The recent past as a py3Dmol animation, which stays in a saved notebook."""
@@ -154,7 +201,9 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     def close(self) -> None:
         """Stop for good and remove every view. The simulation stays usable."""
         # ipywidgets also calls this on a half-built widget, when it is collected.
-        if hasattr(self, "_session"):
+        self._released = False
+        if hasattr(self, "_session") and self.comm is not None:
+            reruns.forget(self)
             self._session.close()
             for part in (*self.children, self.layout):
                 close_tree(part)

@@ -7,6 +7,7 @@ from typing import Any
 
 from .cells import cell_is_running
 from .frames import Frame
+from .outbox import OUTBOX
 
 # A deep window hides a long round trip; its bytes bound what a slow or vanished view can leave queued.
 _WINDOW_BYTES = 128_000
@@ -63,7 +64,10 @@ class Stream:
     @property
     def on_trust(self) -> bool:
         """Whether the stream can become ready with time alone, without a message."""
-        return bool(self._views) and self._cell_is_running.is_set() and self._silence < _TRUSTED_SECONDS
+        sending_blind = (
+            self._cell_is_running.is_set() and not OUTBOX.holding
+        )  # held frames would only pile up
+        return bool(self._views) and sending_blind and self._silence < _TRUSTED_SECONDS
 
     def take_newcomer(self) -> bool:
         """Whether a view has said hello since the last call, and so needs the whole of the plots."""

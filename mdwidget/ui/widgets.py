@@ -111,9 +111,26 @@ class _Described7(_Control):
         self.send_state("description")
 
 
-def _control(kind: type) -> Any:
+class _Slider(Widget):  # type: ignore[misc]
+    """Its classes tell sliders.ts what to mend in Colab."""
+
+    def __init__(self, *args: Any, **traits: Any) -> None:
+        needs = {
+            "mdw-whole-stops": not isinstance(self, ipywidgets.FloatSlider),
+            "mdw-on-release": not traits.get("continuous_update", True),
+        }
+        super().__init__(*args, _dom_classes=[name for name in needs if needs[name]], **traits)
+
+    def set_state(self, sync_data: dict[str, Any]) -> None:
+        if "index" in sync_data:  # Colab's manager sends the likes of 5.000000000000001
+            sync_data = sync_data | {"index": round(sync_data["index"])}
+        super().set_state(sync_data)
+
+
+def _control(kind: type, *mixins: type) -> Any:
     described = VERSION_7 and hasattr(kind, "description_tooltip")
-    return type(kind.__name__, (_Described7 if described else _Control, kind), {"__module__": __name__})
+    bases = *mixins, _Described7 if described else _Control, kind
+    return type(kind.__name__, bases, {"__module__": __name__})
 
 
 AnyWidget: Any = _control(anywidget.AnyWidget)
@@ -121,24 +138,10 @@ Box: Any = _control(ipywidgets.Box)
 Button: Any = _control(ipywidgets.Button)
 Checkbox: Any = _control(ipywidgets.Checkbox)
 Dropdown: Any = _control(ipywidgets.Dropdown)
-FloatSlider: Any = _control(ipywidgets.FloatSlider)
+FloatSlider: Any = _control(ipywidgets.FloatSlider, _Slider)
 HBox: Any = _control(ipywidgets.HBox)
 HTML: Any = _control(ipywidgets.HTML)
-IntSlider: Any = _control(ipywidgets.IntSlider)
+IntSlider: Any = _control(ipywidgets.IntSlider, _Slider)
+SelectionSlider: Any = _control(ipywidgets.SelectionSlider, _Slider)
 Text: Any = _control(ipywidgets.Text)
 VBox: Any = _control(ipywidgets.VBox)
-
-
-class _SelectionSlider(_control(ipywidgets.SelectionSlider)):  # type: ignore[misc]
-    """Colab's manager sends an index such as 5.000000000000001. See also sliders.ts."""
-
-    def __init__(self, **traits: Any) -> None:
-        super().__init__(_dom_classes=["mdw-selection"], **traits)
-
-    def set_state(self, sync_data: dict[str, Any]) -> None:
-        super().set_state(
-            {key: round(value) if key == "index" else value for key, value in sync_data.items()}
-        )
-
-
-SelectionSlider: Any = _SelectionSlider
