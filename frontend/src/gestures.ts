@@ -57,7 +57,7 @@ export function listen(target: Target, signal: AbortSignal): void {
     pointers.set(event.pointerId, place(event));
     const atom = pointers.size === 1 ? atomUnder(event, shown) : undefined;
     if (atom === undefined) grip.drop();
-    else grip.seize(shown, atom);
+    else grip.seize(shown, atom, place(event));
   });
 
   on("pointermove", (event, shown) => {

@@ -8,6 +8,8 @@ import type { Send, Vector } from "./protocol";
 
 /** In ms. The kernel hears of the pointer at most this often, and lets go if it stops hearing. */
 const [INTERVAL, HEARTBEAT] = [40, 400];
+/** In pixels. A press that moves less is a click, which pulls nothing. */
+const CLICK = 4;
 
 /** What is on the screen. */
 export interface Shown {
@@ -23,6 +25,8 @@ interface Hold {
   now: Vector;
   timer: number;
   sent: { to: Vector; at: number };
+  /** Where the pointer went down, until it has left that spot. */
+  press?: [number, number];
 }
 
 export class Grip {
@@ -68,19 +72,21 @@ export class Grip {
     }
   }
 
-  seize({ look, picture }: Shown, atom: number): void {
+  seize({ look, picture }: Shown, atom: number, press?: [number, number]): void {
     this.drop();
     this.picked = atom;
     const place = this.place(look);
     if (place < 0) return;
     const start = at(picture.positions, place);
     const timer = window.setInterval(() => this.report(), INTERVAL);
-    this.hold = { start, to: start, now: start, timer, sent: { to: start, at: -Infinity } };
-    this.report();
+    this.hold = { start, to: start, now: start, timer, sent: { to: start, at: -Infinity }, press };
   }
 
   pullTo(lens: Lens, x: number, y: number): void {
-    if (this.hold) this.hold.to = lens.unproject(x, y, this.hold.to);
+    const { hold } = this;
+    if (!hold || (hold.press && Math.hypot(x - hold.press[0], y - hold.press[1]) < CLICK)) return;
+    hold.press = undefined;
+    hold.to = lens.unproject(x, y, hold.to);
     this.onChange();
   }
 
@@ -93,7 +99,7 @@ export class Grip {
   drop(): void {
     if (this.hold) {
       clearInterval(this.hold.timer);
-      this.send({ type: "release" });
+      if (this.hold.to !== this.hold.start) this.send({ type: "release" });
     }
     if (this.picked !== undefined) this.onChange();
     this.hold = this.picked = undefined;
@@ -123,7 +129,8 @@ export class Grip {
 
   private report(): void {
     const { hold } = this;
-    if (!hold || (hold.to === hold.sent.to && performance.now() - hold.sent.at < HEARTBEAT)) return;
+    if (!hold || hold.to === hold.start) return;
+    if (hold.to === hold.sent.to && performance.now() - hold.sent.at < HEARTBEAT) return;
     hold.sent = { to: hold.to, at: performance.now() };
     this.send({ type: "pull", atom: this.picked, start: hold.start, to: hold.to });
   }

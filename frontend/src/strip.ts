@@ -27,6 +27,7 @@ export interface Timeline {
 /** In CSS pixels. */
 export const TIME_AXIS_HEIGHT = 20;
 const VALUE_AXIS_WIDTH = 56;
+const CAPTION_WIDTH = 48;
 /** In kJ/mol: the labels of a finer scale would not fit the axis. */
 const LEAST_SPAN = 2e-4;
 const FONT = "12px system-ui, sans-serif";
@@ -130,13 +131,13 @@ export class Strip {
     const { ctx, bbox } = this.plot;
     const pixel = uPlot.pxRatio;
     const bottom = this.last ? bbox.top + bbox.height : ctx.canvas.height;
-    let free = 0;
     ctx.save();
     ctx.lineWidth = pixel;
     ctx.setLineDash([3 * pixel, 3 * pixel]);
     ctx.font = FONT.replace("12px", `${12 * pixel}px`);
     ctx.textBaseline = "top";
     ctx.fillStyle = this.ink.colour;
+    const captions: { x: number; words: string[] }[] = [];
     for (const { time, name, on, colour } of this.timeline.markers) {
       const x = Math.round(this.plot.valToPos(time, "x", true)) + 0.5;
       ctx.strokeStyle = colour;
@@ -144,14 +145,21 @@ export class Strip {
       ctx.moveTo(x, 0);
       ctx.lineTo(x, bottom);
       ctx.stroke();
-      const onTheAxis = on && x < bbox.left + 20 * pixel; // the word would lie on its numbers
-      if (name === this.name && x > free && !onTheAxis) {
-        // On the side where the curve is absent.
-        ctx.textAlign = on ? "right" : "left";
-        ctx.fillText(on ? "on" : "off", x + (on ? -4 : 4) * pixel, bbox.top + 3 * pixel);
-        free = x + 40 * pixel;
-      }
+      if (name !== this.name) continue;
+      // Toggles too close for a word each, as around a blow-up, share one caption.
+      const crowded = captions.findLast((caption) => x < caption.x + CAPTION_WIDTH * pixel);
+      if (crowded) crowded.words = [crowded.words.at(-1) ?? "", on ? "on" : "off"];
+      else captions.push({ x, words: [on ? "on" : "off"] });
     }
+    for (const { x, words } of captions) {
+      // On the side where the curve is absent, unless the axis's numbers or the edge are there.
+      const text = words.join(", ");
+      const room = ctx.measureText(text).width + 4 * pixel;
+      const left = (words.at(-1) === "on" && x - room > bbox.left) || x + room > bbox.left + bbox.width;
+      ctx.textAlign = left ? "right" : "left";
+      ctx.fillText(text, x + (left ? -4 : 4) * pixel, bbox.top + 3 * pixel);
+    }
+    this.element.dataset.captions = captions.map(({ words }) => words.join(", ")).join("; ");
     ctx.restore();
   }
 }

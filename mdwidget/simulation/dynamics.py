@@ -37,6 +37,7 @@ class Dynamics:
         self._origin, self._conditions, self._followed = object(), Conditions(), -1
         self.displaced: Floats | None = None  # how far edits but those of the box have moved each atom
         self.scaled_to: float | None = None  # the last temperature that the velocities were scaled to
+        self.booking: str | None = None  # while it is set, the account of every change
         self.off_since: dict[str, int] = {}  # the step at which each term was last switched off
         self._begin(barostat, remove_drift)
         self._check_barostat()
@@ -60,11 +61,12 @@ class Dynamics:
     def _side(self) -> float:
         return math.inf if self.state.box is None else float(np.linalg.norm(self.state.box[0]))
 
-    def restart(self) -> None:
+    def restart(self, atoms: tuple[Floats, Floats] | None = None) -> None:
+        """From the System's positions and velocities, unless others are given."""
         system, field = self.state.system, self.state.forcefield
         if system.box is not field.box or field.placements:
             field = forcefield.build(self.engine, system.box, field.interactions, field.enabled)
-        self._load_in(system.box, system.positions, system.velocities, field)
+        self._load_in(system.box, *(atoms or (system.positions, system.velocities)), field)
         self.scaled_to, self.off_since = None, {}
         self._begin(self.baths.barostat, self.baths.remove_drift)
 
@@ -133,6 +135,7 @@ class Dynamics:
 
     def open_account(self, account: str) -> None:
         """Call before a change of the energy. Changes of one kind in a row are measured once."""
+        account = self.booking or account
         if account != self._unbooked or self._ledger.level is None:
             self.ledger()
         self._unbooked = account

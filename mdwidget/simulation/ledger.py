@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 ACCOUNTS = ("toggles", "parameters", "edits", "box", "heat", "cutoffs", "error")
+DRAG = "drag"  # the work of the widget's hand, which has an account once it has done some
 CRUSHING_ENERGY = 1e15  # kJ/mol
 
 
@@ -28,4 +29,5 @@ class Ledger:
         return self.after_steps(energy, **{account: energy - self.level})
 
     def after_steps(self, energy: float, **amounts: float) -> Ledger:
-        return Ledger({key: value + amounts.get(key, 0.0) for key, value in self.accounts.items()}, energy)
+        keys = self.accounts | amounts
+        return Ledger({key: self.accounts.get(key, 0.0) + amounts.get(key, 0.0) for key in keys}, energy)

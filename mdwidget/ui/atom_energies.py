@@ -97,7 +97,7 @@ class EnergyWatch:
     def _turn(self) -> float | None:
         if not self._wanted:
             return None
-        if (rest := self._rest_until - time.monotonic()) > 0:
+        if (rest := self._rest_until - time.perf_counter()) > 0:
             return rest
         sim = self.simulation
         with sim.lock:
@@ -108,6 +108,6 @@ class EnergyWatch:
             positions, box = np.asarray(sim.positions), sim.box
         started = time.thread_time()
         self._latest, self._of = atom_energies(parts, sim.system, positions, box), of
-        self._rest_until = time.monotonic() + max(_SHORTEST_REST, _REST * (time.thread_time() - started))
+        self._rest_until = time.perf_counter() + max(_SHORTEST_REST, _REST * (time.thread_time() - started))
         self._on_new()
         return None

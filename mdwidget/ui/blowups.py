@@ -1,50 +1,94 @@
 """What an UnstableError says, for somebody who has controls before them and no Python."""
 
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..simulation.simulation import Simulation
 from ..simulation.stability import UnstableError
+from .changes import Change, femtoseconds, listed
 from .frames import HAND
 
-# A telling part of each of the engine's explanations, and its plain form.
-_CAUSES = {
-    r"falling into each other: (?P<term>.+) pulls ever harder": (
+
+class _Cause(NamedTuple):
+    telling: str  # a part of the engine's explanation
+    plain: str
+    kinds: tuple[str, ...] = ()  # the changes that it explains, beside those of the term that it names
+    otherwise: str = ""  # what is still true after any other change
+
+
+_CAUSES = (
+    _Cause(
+        r"falling into each other: (?P<term>.+) pulls ever harder",
         "The atoms fell into each other: {term} pulls ever harder as they close in, and no repulsion "
-        "holds them apart."
+        "holds them apart.",
+        otherwise="The atoms fell into each other, pulled by {term}.",
     ),
-    r"apart\), and (?P<term>.+) throws them apart": (
-        "Two atoms came to overlap, and {term} threw them apart faster than the time step can follow."
+    _Cause(
+        r"apart\), and (?P<term>.+) throws them apart",
+        "Two atoms came to overlap, and {term} threw them apart faster than the time step can follow.",
+        ("step", "temperature", "density", "pressure"),
     ),
-    r"too long for (?P<term>.+): the bond .* Try (?P<dt>\S+) ps": (
-        "A bond of {term} vibrates too fast for the time step. Try {dt} ps, or a softer bond."
+    _Cause(
+        r"too long for (?P<term>.+): the bond .* Try (?P<dt>\S+) ps",
+        "A bond of {term} vibrates too fast for the time step. It needs about {dt}.",
+        ("step",),
     ),
-    r"natural length, at \S+ nm, and (?P<term>.+) snaps it back": (
-        "A bond was stretched far beyond its length, and {term} snapped it back too violently."
+    _Cause(
+        r"natural length, at \S+ nm, and (?P<term>.+) snaps it back",
+        "A bond was stretched far beyond its length, and {term} snapped it back too violently.",
     ),
-    r"fall in line, where the force of (?P<term>.+) has no limit": (
+    _Cause(
+        r"fall in line, where the force of (?P<term>.+) has no limit",
         "Three atoms fell in line, where the force of {term} has no limit. Keep the bonds and angles on "
-        "with it, or untick {term} first."
+        "with it, or untick {term} first.",
+        ("ticks",),
     ),
-    r"The energy of (?P<term>.+) is not a number": (
+    _Cause(
+        r"The energy of (?P<term>.+) is not a number",
         "The formula of {term} has no value here: it may divide by zero, or take the root or the "
-        "logarithm of something negative."
+        "logarithm of something negative.",
+        ("ticks", "parameters", "density", "pressure", "temperature", "drag"),
     ),
-    r"The time step of (?P<dt>\S+) ps is probably too long": (
-        "The time step of {dt} ps is too long for these forces and speeds: atoms jumped too far in one "
-        "step, and gained energy from nowhere."
+    _Cause(
+        r"The time step of (?P<dt>\S+) ps is probably too long",
+        "A time step of {dt} is too long for these forces and speeds: atoms jumped too far in one "
+        "step, and gained energy from nowhere.",
+        ("step", "temperature"),
     ),
-    r"barostat would shrink the box .* cutoff of (?P<term>.+) \(": (
-        "The pressure squeezed the box until it was too small for the range of {term}."
+    _Cause(
+        r"barostat would shrink the box .* cutoff of (?P<term>.+) \(",
+        "The pressure squeezed the box until it was too small for the range of {term}.",
+        ("pressure", "ticks", "parameters"),
     ),
-    r"barostat has stretched": "The atoms pushed harder than the pressure outside, so the box kept growing.",
-    r"barostat has crushed": "Nothing holds out against the pressure, so the box shrank without end.",
-}
+    _Cause(
+        r"barostat has stretched",
+        "The atoms pushed harder than the pressure outside, so the box kept growing.",
+        ("pressure", "ticks", "parameters", "temperature"),
+    ),
+    _Cause(
+        r"barostat has crushed",
+        "Nothing holds out against the pressure, so the box shrank without end.",
+        ("pressure", "ticks", "parameters"),
+    ),
+)
 
 
-def in_plain_words(error: UnstableError, simulation: Simulation) -> str:
+def in_plain_words(error: UnstableError, simulation: Simulation, changes: Sequence[Change] = ()) -> str:
+    """The engine sees only the last steps. What the user changed comes first, and rules out the rest."""
     labels = {term.name: term.label for term in simulation.interactions} | {HAND: "your pull"}
-    for pattern, text in _CAUSES.items():
-        if found := re.search(pattern, str(error)):
-            parts = found.groupdict()
-            return text.format(**parts | {"term": labels.get(parts.get("term", ""), "a term")})
-    return "The atoms gained energy from nowhere."
+    before = f"It ran well until you {listed([change.words for change in changes])}. " * bool(changes)
+    for cause in _CAUSES:
+        if found := re.search(cause.telling, str(error)):
+            term, dt = found.groupdict().get("term", ""), found.groupdict().get("dt")
+            fits = not changes or any(c.kind in cause.kinds or (term and c.term == term) for c in changes)
+            words = {"term": labels.get(term, "a term"), "dt": dt and femtoseconds(float(dt))}
+            return (before + (cause.plain if fits else cause.otherwise).format(**words)).strip()
+    return before.strip() or "The atoms gained energy from nowhere."
+
+
+def suggested_step(error: UnstableError, dt: float) -> float | None:
+    """In ps, if the engine blames the time step."""
+    if found := re.search(r"Try ([\d.e+-]+) ps", str(error)):
+        return float(found[1])
+    return float(f"{dt / 2:.2g}") if "Try half of it" in str(error) else None

@@ -47,7 +47,7 @@ class Compare(Feature):
         branch = self.session.branch
         if branch is not None and not self._level(branch):
             self._end(keep_branch=False)
-            self.session.alert.inform("The comparison has ended, because a cell moved the run on without B.")
+            self.session.inform("The comparison has ended, because a cell moved the run on without B.")
         if self._box is not None:
             self._show()
 
@@ -132,9 +132,12 @@ class Compare(Feature):
                 after_command=session.runner.wake,
                 on_error=session.refused,
             )
-            session.timeline.fork(branch)  # before the change, so that Rewind can undo it
-            if name:
-                branch.toggle(name, relax=name not in branch.enabled)
+
+            def differ() -> None:
+                if name:
+                    branch.toggle(name, relax=name not in branch.enabled)
+
+            session.timeline.fork(branch, differ)
         session.request_frame()
         session.play()
 
@@ -150,10 +153,11 @@ class Compare(Feature):
         self._switcher, self._recorder = None, session.recorder  # so that B's memory is freed
         with self._simulation.lock:
             session.timeline.join(keep_branch=keep_branch)
-        if session.blown_up is (self._simulation if keep_branch else branch):
-            session.play()
-        elif session.blown_up:
-            session.blown_up = self._simulation
+            if blow_up := session.blow_up:
+                if (blow_up.simulation is branch) == keep_branch:
+                    session.explain(self._simulation, blow_up.error)
+                else:
+                    session.play()
         session.request_frame()
 
     def _level(self, branch: Simulation) -> bool:

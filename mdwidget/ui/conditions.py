@@ -1,23 +1,34 @@
-"""The Conditions drawer: heat, quench, reverse time; the thermostat, the density and the time step."""
+"""The Conditions drawer: heat, quench, reverse time; thermostat, barostat, density and time step."""
 
 import dataclasses
 import functools
-import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-from ..physics.integrators import Integrator, Langevin, VelocityVerlet
+from ..physics.integrators import (
+    Barostat,
+    Integrator,
+    Langevin,
+    NoseHoover,
+    VelocityRescaling,
+    VelocityVerlet,
+)
 from . import density, widgets
+from .choice import Choice
 from .controls import button, row
 from .dial import Dial, Notice
 from .session import Feature, Session
+from .temperature import HOTTEST
 
 _HEAT, _QUENCH = 1.5, 0.1  # factors on the temperature
-_WARMED, _HOTTEST = 0.25, 20.0  # the least and the most that Heat gives, as shares of the opening temperature
+_WARMED = 0.25  # the least that Heat gives, as a share of the opening temperature
 _COLDEST = 1e-3  # K: a Nose-Hoover chain cannot aim at 0
-_FRICTION = 0.005  # per step, of a thermostat that is added to a simulation which never had one
+_FRICTION, _COUPLING = 0.005, 100  # per step, and steps: of a thermostat that the simulation never had
 _TIME_STEPS, _DENSITIES = (0.1, 8.0), (0.2, 1.5)  # the sliders' ends, as shares of the opening values
 _FS = 1000  # in a ps
+_HIGH_PRESSURE = {3: 2000.0, 2: 50.0}  # where its slider ends, at least: bar, or kJ/mol/nm^2 in a plane
+_READING_TIME = 6.0  # seconds
+_THERMOSTATS = {"Langevin": Langevin, "Velocity rescaling": VelocityRescaling, "Nosé–Hoover": NoseHoover}
 
 
 class Conditions(Feature):
@@ -29,45 +40,57 @@ class Conditions(Feature):
         self._sim = sim = session.simulation
         self._opening_dt = sim.integrator.dt
         self._opening_temperature = self._temperature() or 100.0
-        self._thermostat: Integrator | None = None  # the last one that was on
-        self._lock = threading.RLock()
-        self._ticked = sim.integrator.temperature is not None
-        self._pending = 0  # clicks on the checkbox that are yet to take effect
+        self._thermostats: dict[str, Integrator] = {}  # the last one of each kind that was on
+        self._kind = "Langevin"
+        self._unit, self._unit_size = density.pressure_unit(sim)
+        self._barostat = Barostat(self._unit_size)  # the last one that was on
         self._density: Dial | None = None
 
     def build(self) -> widgets.Widget:
         session, sim = self.session, self._sim
-        self._notice = notice = Notice()
-        self._checkbox = widgets.Checkbox(
-            self._ticked,
-            description="Thermostat",
-            indent=False,
-            tooltip="Holds the present temperature. Without it, the energy is conserved",
-        )
-        self._checkbox.observe(self._clicked, "value")
-        buttons = row(
+        self._notice = notice = Notice(session)
+        holds = "Holds the present temperature. Without it, the energy is conserved"
+        self._on = self._checkbox("Thermostat", holds, self._set_thermostat)
+        kinds = widgets.Dropdown(options=list(_THERMOSTATS), tooltip="The kind of thermostat")
+        self._kinds = Choice(session, kinds.add_class("mdw-thermostats"), self._set_kind)
+        controls = [
             self._button("Heat", "fire", "Raise the temperature by half", self._heat),
             self._button("Quench", "snowflake-o", "Drop the temperature to a tenth", self._quench),
             self._button("Reverse time", "exchange", "Turn every velocity round", self._reverse),
-            self._checkbox,
-        )
+            self._on.widget,
+            kinds,
+        ]
         self._step = Dial(session, "Time step", "fs", "Too long a step blows up", self._set_step, notice)
         dials = [self._step]
         if sim.box is not None:
             self._densities = [share * density.density(sim) for share in _DENSITIES]
+            self._highest = max(_HIGH_PRESSURE[sim.system.dimensions], 2 * sim.pressure() / self._unit_size)
             apply = functools.partial(density.set_density, sim)
             self._density = Dial(session, "Density", density.unit(sim), "Scales the box", apply, notice)
-            dials.insert(0, self._density)
+            holds = "Holds the pressure, by changing the size of the box"
+            self._pressing = self._checkbox("Barostat", holds, self._set_barostat)
+            aim = "What the barostat holds"
+            self._pressure = Dial(
+                session, "Pressure", self._unit, aim, self._set_pressure, notice, unbounded=True
+            )
+            dials = [self._density, self._step, self._pressure]
+            controls.append(self._pressing.widget)
         self._show()
         grid = widgets.Box([dial.widget for dial in dials]).add_class("mdw-dials")
-        return widgets.VBox([buttons, grid, notice.widget]).add_class("mdw-conditions")
+        return widgets.VBox([row(*controls), grid, notice.widget]).add_class("mdw-conditions")
+
+    def _checkbox(self, label: str, tooltip: str, apply: Callable[[bool], None]) -> Choice:
+        return Choice(self.session, widgets.Checkbox(description=label, indent=False, tooltip=tooltip), apply)
 
     def _button(self, label: str, icon: str, tooltip: str, command: Callable[[], None]) -> widgets.Button:
         return button(label, icon, tooltip, lambda: self.session.submit(command))
 
     def follow(self) -> None:
-        if self._sim.integrator.temperature is not None:
-            self._thermostat = self._sim.integrator
+        integrator = self._sim.integrator
+        for name, kind in _THERMOSTATS.items():
+            if isinstance(integrator, kind):
+                self._kind, self._thermostats[name] = name, integrator
+        self._barostat = self._sim.barostat or self._barostat
         if self.is_open:
             self._show()
 
@@ -75,21 +98,15 @@ class Conditions(Feature):
         sim = self._sim
         shortest, longest = (share * self._opening_dt * _FS for share in _TIME_STEPS)
         self._step.follow(sim.integrator.dt * _FS, shortest, longest)
+        self._on.follow(sim.integrator.temperature is not None)
+        self._kinds.follow(self._kind)
+        self._kinds.widget.disabled = sim.integrator.temperature is None
         if self._density is not None:
-            low, high = self._densities
-            self._density.slider.disabled = sim.barostat is not None
+            (low, high), pressing = self._densities, sim.barostat is not None
+            self._density.slider.disabled, self._pressure.slider.disabled = pressing, not pressing
             self._density.follow(density.density(sim), low, min(high, density.densest(sim)))
-        with self._lock:
-            if not self._pending and self._ticked != (sim.integrator.temperature is not None):
-                self._ticked = not self._ticked
-                self._checkbox.value = self._ticked
-
-    def _clicked(self, change: Mapping[str, Any]) -> None:
-        with self._lock:
-            if change["new"] != self._ticked:
-                self._ticked = change["new"]
-                self._pending += 1
-                self.session.submit(functools.partial(self._set_thermostat, self._ticked))
+            self._pressing.follow(pressing)
+            self._pressure.follow(self._barostat.pressure / self._unit_size, 0.0, self._highest)
 
     # On the runner's thread.
 
@@ -99,13 +116,12 @@ class Conditions(Feature):
 
     def _set_temperature(self, temperature: float, done: str) -> None:
         self._sim.set_temperature(temperature)
-        self.session.show_temperature(temperature)
-        self._notice.say(f"{done} to {temperature:,.{0 if temperature > 100 else 1}f} K.")
+        self._notice.say(f"{done} to {temperature:,.{0 if temperature > 100 else 1}f} K.", _READING_TIME)
 
     def _heat(self) -> None:
-        now, hottest = self._temperature(), _HOTTEST * self._opening_temperature
+        now, hottest = self._temperature(), HOTTEST * self._opening_temperature
         if now >= hottest:
-            self._notice.say(f"Heat goes no further than {hottest:,.0f} K.")
+            self._notice.say(f"Heat goes no further than {hottest:,.0f} K.", _READING_TIME)
         else:
             wanted = max(_HEAT * now, _WARMED * self._opening_temperature)
             self._set_temperature(min(wanted, hottest), "Heated")
@@ -135,19 +151,32 @@ class Conditions(Feature):
 
     def _set_thermostat(self, on: bool) -> None:
         sim = self._sim
+        if not on:
+            self.follow()
+            sim.integrator = VelocityVerlet(sim.integrator.dt)
+        elif sim.integrator.temperature is None:
+            self._set_kind(self._kind)
+
+    def _set_kind(self, name: str) -> None:
+        """At the thermostat's temperature, or if there is none, the present one."""
+        sim, dt = self._sim, self._opening_dt
+        self.follow()
+        temperature = max(sim.integrator.temperature or float(f"{sim.temperature():.3g}"), _COLDEST)
+        coupling = {"friction": _FRICTION / dt} if name == "Langevin" else {"tau": _COUPLING * dt}
+        last: Any = self._thermostats.get(name) or _THERMOSTATS[name](dt=dt, **coupling)
         try:
-            self._notice.clear()
-            dt, last = sim.integrator.dt, self._thermostat
-            if on == (sim.integrator.temperature is not None):
-                return
-            if not on:
-                self._thermostat, sim.integrator = sim.integrator, VelocityVerlet(dt)
-                return
-            temperature = max(float(f"{sim.temperature():.3g}"), _COLDEST)
-            last = last or Langevin(dt, temperature, _FRICTION / self._opening_dt)
-            sim.integrator = dataclasses.replace(last, dt=dt, temperature=temperature)  # type: ignore[arg-type]
+            sim.integrator = dataclasses.replace(last, dt=sim.integrator.dt, temperature=temperature)
         except ValueError as error:
-            self._notice.refuse(f"The thermostat was left off: {error}.")
-        finally:
-            with self._lock:
-                self._pending -= 1
+            self._notice.refuse(f"The thermostat was left as it was: {error}.")
+
+    def _set_barostat(self, on: bool) -> None:
+        self.follow()
+        try:
+            self._sim.barostat = self._barostat if on else None
+        except ValueError as error:
+            self._notice.refuse(f"The barostat was left off: {str(error).partition(':')[0]}.")
+
+    def _set_pressure(self, pressure: float) -> None:
+        self._barostat = dataclasses.replace(self._barostat, pressure=pressure * self._unit_size)
+        if self._sim.barostat is not None:
+            self._sim.barostat = self._barostat

@@ -3,9 +3,8 @@
 import math
 import re
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from html import escape
-from typing import Any
 
 from ..physics.interaction import Interaction
 from ..uses.appearance import term_colours
@@ -13,7 +12,6 @@ from . import widgets
 
 _OPENING_RATE = 500  # steps per second: at a sound time step, atoms glide rather than jump between frames
 _RATES = (8, 25_000)  # steps per second, between which the speed slider has stops
-_HOTTEST = 3  # the temperature slider ends at this multiple of the opening temperature
 
 
 def row(*children: widgets.Widget) -> widgets.HBox:
@@ -63,46 +61,6 @@ def speed_slider(dt: float, steps_per_second: float = _OPENING_RATE) -> widgets.
         value=min(speeds, key=lambda speed: abs(math.log(speed / (steps_per_second * dt)))),
         tooltip="Simulated time per second",
     )
-
-
-class TemperatureControl:
-    """A slider in kelvin, which can follow the simulation without being mistaken for the user."""
-
-    def __init__(self, temperature: float, on_change: Callable[[float], None]) -> None:
-        hottest = _HOTTEST * (temperature or 100.0)
-        step = 10.0 ** math.floor(math.log10(hottest / 100))
-        self._digits = -round(math.log10(step))
-        self.slider = widgets.FloatSlider(
-            round(temperature, self._digits),
-            description="Temperature",
-            min=0.0,
-            max=math.ceil(hottest / step / 10) * step * 10,
-            step=step,
-            # Otherwise the browser also reports the moves that it makes itself, as when the range grows.
-            continuous_update=False,
-            readout_format=f".{max(0, self._digits)}f",
-            tooltip="Rescales the velocities, and sets the thermostat if there is one",
-        ).add_class("mdw-temperature")
-        self._on_change = on_change
-        self._lock = threading.RLock()
-        self._following = False
-        self.slider.observe(self._moved, "value")
-
-    def follow(self, temperature: float) -> None:
-        temperature = round(temperature, self._digits)
-        with self._lock:
-            self._following = True
-            try:
-                with self.slider.hold_sync():
-                    self.slider.max = max(self.slider.max, temperature)
-                    self.slider.value = temperature
-            finally:
-                self._following = False
-
-    def _moved(self, change: Mapping[str, Any]) -> None:
-        with self._lock:
-            if not self._following and not math.isclose(change["new"], change["old"]):
-                self._on_change(change["new"])
 
 
 class TermControls:

@@ -6,13 +6,18 @@ from ..physics.box import Cell, cell_of
 from ..physics.checks import Floats
 from ..physics.listed import Bond
 from ..physics.molecules import molecules
-from ..physics.units import AVOGADRO
+from ..physics.units import AVOGADRO, BAR
 from ..simulation.simulation import Simulation
 from ..simulation.transaction import Transaction
 
 
 def unit(sim: Simulation) -> str:
     return "g/cm^3" if sim.system.dimensions == 3 else "atoms/nm^2"
+
+
+def pressure_unit(sim: Simulation) -> tuple[str, float]:
+    """Its name, and its size in the simulation's units."""
+    return ("bar", BAR) if sim.system.dimensions == 3 else ("kJ/mol/nm²", 1.0)
 
 
 def density(sim: Simulation) -> float:

@@ -1,8 +1,9 @@
 """The user's hand: a spring from one atom towards the pointer, which is a term like any other."""
 
+import contextlib
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..physics.box import minimum_image
 from ..physics.catalogue.external import Tether
 from ..physics.checks import Floats
 from ..physics.interaction import Interaction
+from ..simulation.ledger import DRAG
 from ..simulation.simulation import Simulation
 from ..uses.appearance import display_radii
 from .session import HAND, Session
@@ -20,6 +22,7 @@ from .worker import Worker
 PATIENCE = 2.0  # seconds without a word from the view that holds an atom, after which the hand lets go
 _PHASE = 0.05  # radians of the spring's vibration per step. Verlet fails at 2.
 _STRETCH = 0.8  # of the atom's radius: the furthest that the anchor is ever put from it
+_TOO_FAST = 10.0  # kT of kinetic energy, which heat gives one atom in 6,000
 _MOST_ENERGY = 60.0  # kJ/mol in the stretched spring: enough to pull an ion from salt
 
 
@@ -47,8 +50,8 @@ def slack_spring() -> Interaction:
 class Hand:
     """Takes a view's "pull" and "release".
 
-    The spring's anchor is kept near the atom, and the atom is damped. So however far and long the pointer
-    shakes it, it goes no faster than the time step allows, and cannot make anything else do so.
+    The spring's anchor is kept near the atom, and an atom that is led or is far too fast is damped. So
+    however far and long the pointer shakes it, nothing goes faster than the time step allows.
     """
 
     def __init__(self, session: Session) -> None:
@@ -61,25 +64,33 @@ class Hand:
         self._image = np.zeros(3)  # from the view's wrapped coordinates to the atom's own
         self._moment: tuple[object, int] = (None, 0)  # the history and step at the last pull
         self._drift: Floats | None = None  # the centre of mass's velocity, if only the hand can change it
+        self._kT = 0.0  # when the atom was seized
         self._watchdog = Worker("mdwidget-hand", self._watch, lambda error: self._let_go())
 
     def receive(self, message: Mapping[str, Any]) -> None:
         if message.get("type") == "release":
             self._let_go()
         elif message.get("type") == "pull" and (pull := self._understood(message)):
-            self._pull, self._heard = pull, time.monotonic()
+            self._pull, self._heard = pull, time.perf_counter()
             self._watchdog.wake()
 
-    def follow(self) -> None:
-        """Call between runs, with the simulation's lock."""
+    def follow(self, *, playing: bool = True) -> None:
+        """Call between runs, with the simulation's lock. Only a pull on atoms that move changes anything."""
         if self._changing:
             return
         pull = self._pull
+        if (
+            pull
+            and not self._is_in(self._simulation)
+            and (not playing or np.array_equal(pull.start, pull.to))
+        ):
+            return
         if self._is_in(self._simulation) != (pull is not None):
             self._changing = True
             self._session.compile(self._add_or_remove)
         elif pull is not None:
-            self._apply(pull)
+            with self._working():
+                self._apply(pull)
         if (branch := self._session.branch) is not None and self._is_in(branch):
             self._session.compile(lambda: self._is_in(branch) and branch.remove(HAND))  # type: ignore[func-returns-value]
 
@@ -102,7 +113,7 @@ class Hand:
     def _watch(self) -> float | None:
         if self._pull is None:
             return None
-        if time.monotonic() - self._heard < PATIENCE:
+        if time.perf_counter() - self._heard < PATIENCE:
             return PATIENCE / 4
         self._let_go()
         return None
@@ -122,11 +133,7 @@ class Hand:
             if self._pull is None:
                 self._remove()
             elif HAND not in (term.name for term in sim.interactions):
-                with sim.lock:
-                    isolated = not (sim._state.forcefield.is_external or len(sim.system.fixed))
-                    self._drift, self._held = self._centre_velocity() if isolated else None, None
-                x0, y0, z0 = np.array(sim.positions[0])  # in the atom's own image, as later anchors are
-                sim.add(self._slack.replace(x0=x0, y0=y0, z0=z0))
+                self._add()
                 if self._pull is None:
                     self._remove()
             elif not self._is_in(sim):
@@ -137,16 +144,40 @@ class Hand:
         finally:
             self._changing = False
 
+    def _add(self) -> None:
+        sim = self._simulation
+
+        def slack() -> Interaction:
+            x0, y0, z0 = np.array(sim.positions[0])  # in the atom's own image, as later anchors are
+            return self._slack.replace(x0=x0, y0=y0, z0=z0)
+
+        sim._build((*sim.interactions, slack()), [*sim.enabled, HAND])  # so that the atoms move on meanwhile
+        with sim.lock, self._working():
+            isolated = not (sim._state.forcefield.is_external or len(sim.system.fixed))
+            self._drift, self._held = self._centre_velocity() if isolated else None, None
+            self._kT = sim._state.kT
+            sim.add(slack())
+
     def _remove(self) -> None:
         sim = self._simulation
         if not self._is_in(sim):
             return
-        sim.remove(HAND)
-        with sim.lock:
+        sim.prepare([name for name in sim.enabled if name != HAND])
+        with sim.lock, self._working():
+            sim.remove(HAND)
             # Left in, the hand's momentum would pass for heat and for diffusion ever after.
             if self._drift is not None and self._held is not None and self._moment[0] is sim.history:
                 sim.velocities = np.asarray(sim.velocities) + self._drift - self._centre_velocity()
         self._drift = self._held = None
+
+    @contextlib.contextmanager
+    def _working(self) -> Iterator[None]:
+        """All that it does is one entry in the ledger. Hold the simulation's lock."""
+        self._simulation._dynamics.booking = DRAG
+        try:
+            yield
+        finally:
+            self._simulation._dynamics.booking = None
 
     def _centre_velocity(self) -> Floats:
         sim = self._simulation
@@ -166,9 +197,14 @@ class Hand:
         stiffness, stretch = spring(sim, pull.atom)
         reach = (pull.to + self._image - position) * (np.arange(3) < sim.system.dimensions)
         x0, y0, z0 = position + reach * stretch / max(stretch, float(np.linalg.norm(reach)))
-        sim.update(HAND, indices=[[pull.atom]], k=stiffness, x0=x0, y0=y0, z0=z0)
-        if sim.step > step:
-            frequency = math.sqrt(stiffness / sim.system.mass[pull.atom])
-            velocities = np.array(sim.velocities)
-            velocities[pull.atom] *= math.exp(-frequency * (sim.step - step) * sim.integrator.dt)
+        spring_now = next(term for term in sim.interactions if term.name == HAND)
+        anchor = spring_now.x0, spring_now.y0, spring_now.z0
+        if not (same and spring_now.k == stiffness and np.allclose(anchor, (x0, y0, z0), rtol=0, atol=1e-9)):
+            sim.update(HAND, indices=[[pull.atom]], k=stiffness, x0=x0, y0=y0, z0=z0)
+        mass, velocities = sim.system.mass[pull.atom], np.array(sim.velocities)
+        led = held is not None and not np.array_equal(held.to, pull.to)
+        if sim.step > step and (led or mass * np.sum(velocities[pull.atom] ** 2) / 2 > _TOO_FAST * self._kT):
+            velocities[pull.atom] *= math.exp(
+                -math.sqrt(stiffness / mass) * (sim.step - step) * sim.integrator.dt
+            )
             sim.velocities = velocities

@@ -14,6 +14,7 @@ from .controls import button, row
 from .pages import PANELS
 from .plots import Plots
 from .session import Feature, Session
+from .spectrum import MODES, Spectrum
 
 _COURIER = Path(__file__).parent.parent / "static" / "courier.js"
 _DOTS_PER_INCH = 200
@@ -36,18 +37,22 @@ class Export(Feature):
         super().__init__(session)
         self._panel: widgets.Dropdown | None = None
         self._page = ""
-        self._script = ""
+        self._script = self._whose = ""
 
     @property
     def _plots(self) -> Plots:
         return next(feature for feature in self.session.features if isinstance(feature, Plots))
 
+    @property
+    def _on_show(self) -> str:
+        return MODES if self.session.stage.spectrum else self._plots.page
+
     def build(self) -> widgets.Widget:
-        self._page = self._plots.page
-        options = [(label, name) for name, label in PANELS.items()]
+        self._page = self._on_show
+        options = [(label, name) for name, label in {**PANELS, MODES: "Modes"}.items()]
         self._panel = widgets.Dropdown(description="Panel", options=options, value=self._page)
         self._message = widgets.HTML()
-        self._say("CSV and Figure download the chosen panel, and Replay the last half minute of play.")
+        self._hint()
         self._courier = Courier()
         self._courier.on_msg(self._copied)
         buttons = [
@@ -61,8 +66,8 @@ class Export(Feature):
         )
 
     def follow(self) -> None:
-        if self._panel is not None and self._page != self._plots.page:
-            self._panel.value = self._page = self._plots.page
+        if self._panel is not None and self._page != self._on_show:
+            self._panel.value = self._page = self._on_show
 
     def replay(self) -> Any:
         from ..uses.replay import MOST_POSITIONS, replay  # py3Dmol is loaded only when it is wanted
@@ -92,12 +97,14 @@ class Export(Feature):
         return button(label, icon, tooltip, press)
 
     def _csv(self, panel: str) -> None:
-        content = self._plots.csv(panel).encode("utf-8-sig")  # Excel reads UTF-8 only after this mark
+        text = Spectrum(self.session.stage).csv() if panel == MODES else self._plots.csv(panel)
+        content = text.encode("utf-8-sig")  # Excel reads UTF-8 only after this mark
         self._download(f"{panel}.csv", "text/csv", content, "For arrays", f'data("{panel}")')
 
     def _figure(self, panel: str) -> None:
         image = io.BytesIO()
-        self._plots.figure(panel).savefig(image, format="png", dpi=_DOTS_PER_INCH)
+        figure = Spectrum(self.session.stage).figure() if panel == MODES else self._plots.figure(panel)
+        figure.savefig(image, format="png", dpi=_DOTS_PER_INCH)
         purpose = "To restyle it, or keep it in the notebook"
         self._download(f"{panel}.png", "image/png", image.getvalue(), purpose, f'figure("{panel}")')
 
@@ -106,13 +113,17 @@ class Export(Feature):
         self._download("replay.html", "text/html", content, "To keep it in the notebook", "replay()")
 
     def _python(self, _panel: str) -> None:
-        self._script = self.session.simulation.to_python()
-        self._say("Click the code to select it.", self._script)
+        comparing = self.session.branch is not None
+        self._whose = " This is branch A: press Keep B first to copy B." * comparing
+        self._script = "# Branch A of the comparison.\n" * comparing + self.session.simulation.to_python()
+        self._say(f"Click the code to select it.{self._whose}", self._script)
         self._courier.send({"type": "text", "text": self._script})
 
     def _copied(self, _courier: Courier, message: dict[str, Any], _buffers: list[bytes]) -> None:
         refused = "The browser refused the clipboard: click the code to select it, then copy it."
-        self._say("Copied to the clipboard." if message.get("copied") else refused, self._script)
+        self._say(
+            ("Copied to the clipboard." if message.get("copied") else refused) + self._whose, self._script
+        )
 
     def _download(self, suffix: str, mime: str, content: bytes, purpose: str, call: str) -> None:
         """What a widget displays is not saved with the notebook, so this also gives the line that is."""
@@ -121,7 +132,15 @@ class Export(Feature):
         line = escape(f"{self._variable()}.{call}")
         self._say(f"Downloading {escape(name)}. {purpose}, run <code>{line}</code> in a cell.")
 
+    def _hint(self) -> None:
+        self._write("CSV and Figure download the chosen panel, and Replay the last half minute of play.")
+
     def _say(self, markup: str, code: str = "") -> None:
+        """Until the set-up is another than the one that was exported."""
+        self._write(markup, code)
+        self.session.until_a_change(self, self._hint)
+
+    def _write(self, markup: str, code: str = "") -> None:
         box = f'<pre tabindex="0">{escape(code)}</pre>' if code else ""
         # ipywidgets would typeset what stands between dollar signs.
         self._message.value = f'<div class="mdw-note tex2jax_ignore" role="status">{markup}</div>{box}'

@@ -1,5 +1,6 @@
 """What the plot pane measures of one simulation, and the charts and words of each of its pages."""
 
+import copy
 import functools
 import math
 import time
@@ -48,13 +49,25 @@ class _Meter:
         self._costs = (0.0, 0.0)  # seconds, of the last two: one may have had to compile, or been held up
 
     def sample(self, now: float, share: float = math.inf) -> None:
-        if time.monotonic() - self._sampled_at < min(self._costs) / share:
+        if time.perf_counter() - self._sampled_at < min(self._costs) / share:
             return
-        started, before = time.monotonic(), self.analysis.samples
+        started, before = time.perf_counter(), self.analysis.samples
         self.analysis.sample()
-        if self.analysis.samples > before:
-            self._costs = (self._costs[1], time.monotonic() - started)
-            self._sampled_at, self.span = started, (self.span[0] if before else now, now)
+        if self.analysis.samples != before:
+            self._costs = (self._costs[1], time.perf_counter() - started)
+            self._sampled_at, self.span = started, (self.span[0] if self.analysis.samples > 1 else now, now)
+
+    def of(self, measured: Analysis) -> "_Meter":
+        other = copy.copy(self)
+        other.analysis = measured
+        return other
+
+
+class Averages(NamedTuple):
+    """Those of one moment."""
+
+    trace: analysis.Thermodynamics
+    meters: dict[str, _Meter]
 
 
 class Measurements:
@@ -71,8 +84,22 @@ class Measurements:
         self._unasked = ["diffusion", "speeds", "thermodynamics", *(["structure"] if cheap else [])]
 
     def choose(self, pair: tuple[str, str]) -> None:
+        """The other pairs' g(r) wait, with the samples that they have."""
         self._pair = pair
-        self._meters.pop("structure", None)
+
+    def _key(self, panel: str) -> str:
+        return f"{panel} {self._pair}" if panel == "structure" else panel
+
+    def averages(self) -> Averages:
+        self._notice_changes()
+        meters = {key: m.of(m.analysis._copy()) for key, m in self._meters.items() if isinstance(m, _Meter)}
+        return Averages(self._trace._copy(), meters)
+
+    def go_back_to(self, averages: Averages) -> None:
+        """The simulation is at their moment again."""
+        self._trace = averages.trace._resume()
+        self._meters = {key: meter.of(meter.analysis._resume()) for key, meter in averages.meters.items()}
+        self._history, self._revision = self.simulation.history, self.simulation.revision
 
     def restart(self) -> None:
         self._trace.clear()
@@ -87,7 +114,7 @@ class Measurements:
 
     def sample(self, on_show: str) -> None:
         self._notice_changes()
-        for panel in {*self._unasked, *self._meters}:
+        for panel in {*self._unasked, *(name for name in PANELS if self._key(name) in self._meters)}:
             self._sample(panel, _SHARE_ON_SHOW if panel == on_show else _SHARE_HIDDEN)
 
     def page(self, panel: str) -> Page:
@@ -135,7 +162,7 @@ class Measurements:
 
     def _notice_changes(self) -> None:
         sim = self.simulation
-        if sim.history is not self._history:  # reset or rewound
+        if sim.history is not self._history:  # it was reset
             self.restart()
         elif sim.revision != self._revision:
             self._restart_averages()
@@ -143,22 +170,23 @@ class Measurements:
 
     def _started(self, panel: str) -> _Meter | str:
         self._notice_changes()
-        meter = self._meters.get(panel)
+        meter = self._meters.get(self._key(panel))
         if not isinstance(meter, _Meter) or not meter.analysis.samples:
             self._sample(panel, math.inf)
-        return self._meters[panel]
+        return self._meters[self._key(panel)]
 
     def _sample(self, panel: str, share: float) -> None:
+        key = self._key(panel)
         try:
-            if panel not in self._meters:
-                self._meters[panel] = _Meter(self._new_analysis(panel))
-            if isinstance(meter := self._meters[panel], _Meter):
+            if key not in self._meters:
+                self._meters[key] = _Meter(self._new_analysis(panel))
+            if isinstance(meter := self._meters[key], _Meter):
                 before = meter.analysis.samples
                 meter.sample(self.simulation.time, share)
-                if panel == "thermodynamics" and meter.analysis.samples > before:
+                if panel == "thermodynamics" and meter.analysis.samples != before:
                     self._trace.sample()
         except ValueError as error:
-            self._meters[panel] = f"{str(error)[:1].upper()}{str(error)[1:]}."
+            self._meters[key] = f"{str(error)[:1].upper()}{str(error)[1:]}."
 
     def _new_analysis(self, panel: str) -> Analysis:
         sim = self.simulation

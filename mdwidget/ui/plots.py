@@ -5,15 +5,18 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..physics import checks
 from ..physics.checks import Floats
+from ..simulation.moment import Moment
 from ..uses.charts import csv_text
 from .chart_wire import encode
-from .pages import PANELS, Measurements
+from .pages import PANELS, Averages, Measurements
 from .session import Feature, Frame, Session, shown
+from .timeline import Entry
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,6 +41,21 @@ class Plots(Feature):
         self._runs = [Measurements(session.simulation, self._pairs[self._pair])]
         self._sent: object = None  # what the last page was of
         self._next_at = 0.0
+        # They are forgotten with their moments.
+        self._past: WeakKeyDictionary[Moment, Averages] = WeakKeyDictionary()
+        session.timeline.on_keep, session.timeline.on_return = self._keep, self._go_back
+
+    def _keep(self, entry: Entry) -> None:
+        with self._held():
+            for run, moment in zip(self._runs, (entry.moment, entry.branch), strict=False):
+                if moment is not None:
+                    self._past[moment] = run.averages()
+
+    def _go_back(self, entry: Entry) -> None:
+        with self._held():
+            for run, moment in zip(self._runs, (entry.moment, entry.branch), strict=False):
+                if moment is not None and (averages := self._past.get(moment)):
+                    run.go_back_to(averages)
 
     def follow(self) -> None:
         with self._held():
@@ -57,7 +75,7 @@ class Plots(Feature):
         with self._held():
             sims = [run.simulation for run in self._runs]
             subject = [(terms := shown(s.interactions), [t.name in s.enabled for t in terms]) for s in sims]
-            stale = not frame.header["playing"] or time.monotonic() >= self._next_at
+            stale = not frame.header["playing"] or time.perf_counter() >= self._next_at
             if fresh or subject != self._sent or (stale and self.page != "energy"):
                 self._sent = subject
                 self._attach_page(frame)
@@ -105,6 +123,9 @@ class Plots(Feature):
                 stack.enter_context(branch.lock)
             if branch is not (self._runs[1].simulation if len(self._runs) > 1 else None):
                 del self._runs[1:]
+                for moment, averages in list(self._past.items()):
+                    if averages.trace._sim is not self.session.simulation:
+                        del self._past[moment]
                 if branch is not None:
                     self._runs[0].restart()  # so that both cover the same time
                     self._runs.append(Measurements(branch, self._pairs[self._pair]))
@@ -129,7 +150,7 @@ class Plots(Feature):
             run.restart()
 
     def _attach_page(self, frame: Frame) -> None:
-        started = time.monotonic()
+        started = time.perf_counter()
         pages = [] if self.page == "energy" else [run.page(self.page) for run in self._runs]
         charts, values = encode([page.charts for page in pages if page.charts])
         state = {
@@ -144,7 +165,8 @@ class Plots(Feature):
             "pair": self._pair,
         }
         frame.attach(self.name, state, values=values)
-        cost = min(time.monotonic() - started, 2 * _SHARE)  # a longer one was compiling, or a huge system's
+        # A longer one was compiling, or is a huge system's.
+        cost = min(time.perf_counter() - started, 2 * _SHARE)
         self._next_at = started + max(_INTERVAL, cost / _SHARE, len(values) / _BYTES_PER_SECOND)
 
 

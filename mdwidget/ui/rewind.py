@@ -37,7 +37,7 @@ class Rewind(Feature):
         first, last, cursor = timeline.first, len(timeline.entries) - 1, timeline.cursor
         if cursor != self._cursor and (cursor is None or cursor != self._asked):
             place = _LATEST if cursor is None else round(_LATEST * (cursor - first) / max(last - first, 1))
-            self._shown = place
+            self._shown = place = max(place, 0)
             self._slider.value = place
         self._cursor = cursor
         self._asked = None if cursor is None else self._asked

@@ -1,7 +1,9 @@
 """What the parts of one widget share, and what each part may do."""
 
 import contextlib
+import math
 import threading
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
@@ -11,16 +13,19 @@ from ..simulation.simulation import Simulation
 from ..simulation.stability import UnstableError
 from ..uses.appearance import shown
 from . import widgets
-from .blowups import in_plain_words
 from .frames import HAND, Frame, Recorder
 from .readouts import Alert
+from .recovery import BlowUp
 from .runner import Runner
 from .stage import Stage
 from .stream import Stream
 from .switcher import Switcher
 from .timeline import Timeline
+from .typed import Readouts
 
 __all__ = ["HAND", "BranchError", "Feature", "Frame", "Session", "shown"]
+
+_READING_TIME = 15.0  # seconds
 
 
 class BranchError(UnstableError):
@@ -68,11 +73,16 @@ class Session:
     def __init__(self, simulation: Simulation, controls: Collection[str]) -> None:
         self.simulation = simulation
         self.preset: str | None = simulation._preset
-        self.timeline = Timeline(simulation)
+        with simulation.lock:
+            self.timeline = Timeline(simulation)
         self.features: list[Feature] = []
-        self.blown_up: Simulation | None = None  # the one that has, until it is mended
-        self.blown_revision = -1
-        self.alert = Alert(lambda: self.submit(self._escape))
+        self.blow_up: BlowUp | None = None  # until it is mended
+        self.alert = Alert(
+            rewind=lambda: self._recover(BlowUp.rewind),
+            shorten=lambda: self._recover(BlowUp.shorten_the_step),
+        )
+        self.readouts = Readouts()
+        self._passing: dict[object, tuple[int, float, Callable[[], None]]] = {}
         self.stage = Stage()
         self.stream = Stream(self.stage.send)
         self.recorder = Recorder(simulation)
@@ -94,10 +104,8 @@ class Session:
             on_error=self.refused,
         )
         # Features replace these.
-        self.on_switch: Callable[[], None] = self.alert.clear
         self.show_run: Callable[[], None] = lambda: None  # closes whatever stands in the run's place
         self.advance: Callable[[int], None] = lambda steps: simulation.run(steps)
-        self.on_temperature: Callable[[float], None] = lambda temperature: None
 
         self._controls = frozenset(controls)
         self._started = threading.Event()
@@ -140,7 +148,7 @@ class Session:
 
     def play(self) -> None:
         self.show_run()
-        self.blown_up = None
+        self.blow_up = None
         self.alert.clear()
         self.runner.playing = True
 
@@ -164,18 +172,16 @@ class Session:
         """Have a frame go out soon, even while paused."""
         self.runner.request_frame()
 
-    def show_temperature(self, temperature: float) -> None:
-        """Move the toolbar's slider. It follows a thermostat by itself."""
-        self.on_temperature(temperature)
+    def until_a_change(self, key: object, clear: Callable[[], None], seconds: float = math.inf) -> None:
+        """Call `clear` once the simulation has been changed, or after that long. Each `key` has one."""
+        self._passing[key] = self.simulation.revision, time.perf_counter() + seconds, clear
 
     def go_back(self, index: int) -> None:
         """Take up an entry of the timeline. Call it on the runner's thread, with the simulation's lock."""
         self.show_run()
         self.timeline.go_to(index)
-        self.blown_up = None
+        self.blow_up = None
         self.alert.clear()
-        if self.simulation.integrator.temperature is None:
-            self.show_temperature(self.simulation.temperature())
 
     def refused(self, error: Exception) -> None:
         self._report("The interactions were left as they were.", error)
@@ -189,6 +195,7 @@ class Session:
 
     def _receive(self, _stage: Stage, message: dict[str, Any], _buffers: list[bytes]) -> None:
         self.stream.receive(message)
+        self.readouts.receive(message)
         for feature in self.features:
             feature.receive(message)
         if message.get("type") == "gone":
@@ -197,6 +204,18 @@ class Session:
         if message.get("type") == "hello":
             self.simulation._expect_changes()
             self.switcher.wake()
+
+    def on_switch(self) -> None:
+        if not self.blow_up:
+            self.alert.clear()
+
+    def inform(self, text: str) -> None:
+        """Say something that is no trouble, for as long as it holds."""
+        if not self.blow_up:
+            self.alert.inform(text)
+            self.until_a_change(
+                self.alert, self.alert.clear_notice, _READING_TIME if self.playing else math.inf
+            )
 
     def _switched(self) -> None:
         self.submit(self.on_switch)
@@ -215,6 +234,13 @@ class Session:
     def _follow(self) -> None:
         if self._started.is_set():
             with self.simulation.lock:
+                with self._contained():
+                    if self.blow_up:
+                        self.blow_up.follow()
+                for key, (revision, until, clear) in list(self._passing.items()):
+                    if revision != self.simulation.revision or time.perf_counter() > until:
+                        del self._passing[key]
+                        clear()
                 self.timeline.follow(playing=self.playing)
                 for feature in self.features:
                     with self._contained():
@@ -226,33 +252,24 @@ class Session:
         try:
             yield
         except Exception as error:
-            if not self.blown_up:  # or its explanation, and its Rewind, would be lost
+            if not self.blow_up:  # or its explanation, and its Rewind, would be lost
                 self.alert.show_error("A part of the widget has failed.", error)
 
     def _stopped(self, error: Exception) -> None:
         if not isinstance(error, UnstableError):
             self._report("Paused by an error.", error)
             return
-        in_branch = isinstance(error, BranchError)
-        self.blown_up = (in_branch and self.branch) or self.simulation
-        self.blown_revision = self.simulation.revision
-        who = "The run" if self.branch is None else "Branch B" if in_branch else "Branch A"
-        ways = {"checkboxes": "change the ticks", "reset": "press Reset"}
-        *first, last = "rewind", *(way for control, way in ways.items() if self.shows(control))
-        advice = f" You can {', '.join(first)} or {last}." if first else ""
-        self.alert.show(f"{who} blew up.", in_plain_words(error, self.blown_up) + advice, rewind=True)
+        self.explain((isinstance(error, BranchError) and self.branch) or self.simulation, error)
 
-    def _escape(self) -> None:
-        if not self.blown_up:
-            return  # a second click
-        self.pause()
+    def explain(self, simulation: Simulation, error: UnstableError) -> None:
         with self.simulation.lock:
-            self.timeline.keep_the_present()
-            era = self.timeline.era
-            self.go_back(self.timeline.before_the_trouble())
-            undone = self.timeline.era != era
-            place = f"Back at {self.simulation.time:,.3f} ps"
-        if undone:
-            self.alert.inform(f"{place}, with the settings of that moment. Press Play to go on.")
-        else:
-            self.alert.inform(f"{place}. Change something before you press Play, or it may blow up again.")
+            self.blow_up = BlowUp(self, simulation, error)
+            self.blow_up.show()
+
+    def _recover(self, way: Callable[[BlowUp], None]) -> None:
+        def command() -> None:
+            with self.simulation.lock:
+                if self.blow_up:  # or it is a second click
+                    way(self.blow_up)
+
+        self.submit(command)

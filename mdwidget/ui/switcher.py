@@ -119,7 +119,7 @@ class Switcher:
         if names is None or not self._may_prepare():
             self._rest_until = None
             return None
-        now = time.monotonic()
+        now = time.perf_counter()
         self._rest_until = self._rest_until or now + _REST
         if now < self._rest_until:
             return self._rest_until - now

@@ -30,7 +30,7 @@ class TermCard:
     def __init__(self, session: Session, opening: Interaction) -> None:
         self._session, self._sim, self.opening = session, session.simulation, opening
         self._system = self._sim.system
-        self._formula, self._note, self._notice = widgets.HTML(), widgets.HTML(), Notice()
+        self._formula, self._note, self._notice = widgets.HTML(), widgets.HTML(), Notice(session)
         self._knobs = {knob.key: knob for knob in knobs.knobs(opening, self._system)}
         self._dials: dict[str, Dial] = {}
         self._numbers: dict[str, float] = {}

@@ -2,8 +2,8 @@
 
 import contextlib
 import time
-from collections.abc import Iterable
-from itertools import groupby
+from collections.abc import Callable, Iterable
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from ..physics.interaction import Interaction
@@ -15,12 +15,14 @@ MOST_MOMENTS = 300
 MOST_BYTES = 64_000_000  # but two moments are kept however large they are
 _SPAN = 30.0  # seconds of play over which the moments are spread, as the plots' rows are
 _PROVEN = 10  # a set-up that has lasted for this many moments counts as sound
+_LANDMARKS = 6
 
 
 class Entry(NamedTuple):
     moment: Moment
     branch: Moment | None  # while comparing
     era: int  # entries of one era have nothing but steps between them
+    ran_well: bool  # whether its era had lasted for about a second
 
 
 def restore(simulation: Simulation, moment: Moment) -> None:
@@ -60,7 +62,12 @@ class Timeline:
         self.entries: list[Entry] = []  # oldest first
         self.cursor: int | None = None  # the entry that the run has gone back to, until it moves on
         self.era = self._eras = 0
-        self._kept_at = 0.0
+        self._kept_at, self._kept_in_era = 0.0, 0
+        self._opening = Entry(simulation._moment(), None, 0, ran_well=False)
+        self._landmarks: list[Entry] = []  # the ends of set-ups that ran well, older than all entries
+        self._fork: Entry | None = None  # the comparison's first, before B got its difference
+        self.on_keep: Callable[[Entry], None] = lambda entry: None
+        self.on_return: Callable[[Entry], None] = lambda entry: None
         self._note()
 
     @property
@@ -68,7 +75,8 @@ class Timeline:
         """The earliest entry within reach: a comparison goes back no further than its fork."""
         if self.branch is None:
             return 0
-        return next((i for i, entry in enumerate(self.entries) if entry.branch), 0)
+        paired = [i for i, entry in enumerate(self.entries) if entry.branch]
+        return next((i for i in paired if self.entries[i] is not self._fork), paired[0] if paired else 0)
 
     def follow(self, *, playing: bool) -> None:
         """Notice steps and changes, and keep a moment if one is due."""
@@ -78,10 +86,11 @@ class Timeline:
         changed = self._set_up() != self._seen
         if changed:
             self.era = self._eras = self._eras + 1
+            self._kept_in_era = 0
         if self.cursor is not None and (changed or sim.step != self.entries[self.cursor].moment.step):
             self.entries, self.cursor = self.entries[: self.cursor + 1], None
         self._note()
-        due = not playing or time.monotonic() - self._kept_at >= _SPAN / self._capacity
+        due = not playing or time.perf_counter() - self._kept_at >= _SPAN / self._capacity
         if not self.entries or (self.cursor is None and due and sim.step != self.entries[-1].moment.step):
             self._keep()
 
@@ -98,31 +107,49 @@ class Timeline:
             restore(self.branch, entry.branch)
         self.cursor, self.era = index, entry.era
         self._note()
+        self.on_return(entry)
 
-    def before_the_trouble(self) -> int:
-        """The last entry of the latest earlier set-up that ran well, or else of the first set-up."""
-        reach = range(self.first, len(self.entries) if self.cursor is None else self.cursor + 1)
-        eras = [list(run) for era, run in groupby(reach, lambda i: self.entries[i].era) if era != self.era]
-        proven = [era for era in eras if len(era) >= _PROVEN * self._capacity / MOST_MOMENTS]
-        return (proven or eras[:1] or [[self.first]])[-1][-1]
+    def earlier_set_ups(self) -> list[Entry]:
+        """The last entry of each, oldest first. Some outlive the rest of the past."""
+        past = [*self._landmarks, *self.entries[: None if self.cursor is None else self.cursor + 1]]
+        past = [entry for entry in past if entry.branch or not self.branch]
+        ends = [[*run][-1] for _, run in groupby(past, lambda entry: entry.era)]
+        return [(self._fork or ends[0]) if self.branch else self._opening, *ends]
 
-    def fork(self, branch: Simulation) -> None:
+    def index_of(self, entry: Entry) -> int:
+        """One that is older than all others comes back in front of them."""
+        if not any(each is entry for each in self.entries):
+            self._landmarks = [each for each in self._landmarks if each.era < entry.era]
+            self.entries, self.cursor = [entry, *self.entries], None
+        return next(i for i, each in enumerate(self.entries) if each is entry)
+
+    def fork(self, branch: Simulation, differ: Callable[[], None]) -> None:
+        """A blow-up can be rewound to before `differ`, and the slider to just after it."""
         self.branch = branch
         self.keep_the_present()
+        self._fork = self.entries[-1]
+        differ()
+        self.keep_the_present()
+        self._fork = None if self._fork is self.entries[-1] else self._fork
 
     def join(self, *, keep_branch: bool) -> None:
         """End a comparison. The past that stays is that of the run that stays."""
         self.follow(playing=False)
         if keep_branch and self.branch:
             restore(self._simulation, self.branch._moment())
-        self.entries = [
-            Entry((keep_branch and branch) or moment, None, era) for moment, branch, era in self.entries
-        ]
+        self.entries, self._landmarks = (
+            [
+                entry._replace(moment=(keep_branch and entry.branch) or entry.moment, branch=None)
+                for entry in past
+            ]
+            for past in (self.entries, self._landmarks)
+        )
+        self._fork = None
         self.branch = None
         self._note()
 
     def clear(self) -> None:
-        self.entries, self.cursor = [], None
+        self.entries, self.cursor, self._landmarks = [], None, []
 
     @property
     def _capacity(self) -> int:
@@ -130,9 +157,18 @@ class Timeline:
         return min(max(MOST_BYTES // each, 2), MOST_MOMENTS)
 
     def _keep(self) -> None:
-        entry = Entry(self._simulation._moment(), self.branch._moment() if self.branch else None, self.era)
-        self.entries = [*self.entries[1 - self._capacity :], entry]
-        self._kept_at = time.monotonic()
+        self._kept_in_era += 1
+        ran_well = self._kept_in_era >= _PROVEN * self._capacity / MOST_MOMENTS
+        entry = Entry(
+            self._simulation._moment(), self.branch._moment() if self.branch else None, self.era, ran_well
+        )
+        every = [*self.entries, entry]
+        ends = [
+            old for old, new in pairwise(every[: 1 - self._capacity]) if old.ran_well and old.era != new.era
+        ]
+        self._landmarks = [*self._landmarks, *ends][-min(_LANDMARKS, self._capacity // 2) :]
+        self.entries, self._kept_at = every[-self._capacity :], time.perf_counter()
+        self.on_keep(entry)
 
     def _set_up(self) -> object:
         return self._simulation.revision, self.branch and self.branch.enabled

@@ -5,12 +5,16 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from ..physics.integrators import NoseHoover
+import numpy as np
+
+from ..physics.units import BOLTZMANN
 from ..simulation.simulation import Simulation
+from ..simulation.transaction import Transaction
 from ..uses import presets
 from . import controls, readouts, widgets
 from .modes import ModesPanel
 from .session import Feature, Session, shown
+from .temperature import TemperatureControl
 from .timeline import install
 
 _RATE_INTERVAL = 1.0  # seconds between changes of the steps per second, so that the figure can be read
@@ -21,13 +25,11 @@ class Toolbar(Feature):
         super().__init__(session)
         self._simulation = sim = session.simulation
         with sim.lock:
-            self._opening = sim.interactions, sim.enabled, sim.integrator
-            self._thermostat = sim.integrator.temperature
-            temperature = sim.temperature() if self._thermostat is None else self._thermostat
+            self._opening, self._opened_at = sim._moment(), sim._dynamics.scaled_to
+            self._temperature = TemperatureControl(session)
         self._resume = False  # whether closing the Modes panel plays
         self._rate = (-math.inf, "")  # when it was written, and the text
 
-        self._temperature = controls.TemperatureControl(temperature, self._set_temperature)
         self._terms = controls.TermControls(self._switch)
         self._play_button = controls.button("Play", "play", "Run the simulation", session.play)
         self._pause_button = controls.button("Pause", "pause", "Stop the clock", self._pause)
@@ -39,9 +41,7 @@ class Toolbar(Feature):
         self._modes = ModesPanel(sim, session.stage, session.switcher.wanted)
         session.runner.speed = speed.value
         speed.observe(lambda change: setattr(session.runner, "speed", change["new"]), "value")
-        session.on_switch = self._switched
         session.show_run = lambda: self._show_modes(False)
-        session.on_temperature = self._temperature.follow
 
         step = controls.button("Step", "step-forward", "Pause, and take one time step", self._step)
         reset = controls.button("Reset", "undo", "Back to the starting positions and velocities", self._reset)
@@ -100,46 +100,45 @@ class Toolbar(Feature):
         (self._modes if self._modes.is_open else self.session.switcher).request(wishes)
         self.session.runner.wake()
 
-    def _set_temperature(self, temperature: float) -> None:
-        self.session.submit(lambda: self._heat(self._simulation, temperature), replaces="temperature")
-
     # What follows from it, on the runner's thread.
-
-    def _heat(self, sim: Simulation, temperature: float) -> None:
-        if isinstance(sim.integrator, NoseHoover):
-            temperature = temperature or self._temperature.slider.step  # it cannot aim at 0 K
-        sim.set_temperature(temperature)
-        self._thermostat = self._simulation.integrator.temperature
 
     def _restart(self) -> None:
         sim, session = self._simulation, self.session
+        blow_up = session.blow_up
         with sim.lock:
-            if session.blown_up:
-                self._reopen(session.blown_up)
+            if blow_up:
+                self._reopen(blow_up.simulation, blow_up.new_temperature)
             for branch in filter(None, (sim, session.branch)):
-                branch.reset(relax=True)
-        if sim.integrator.temperature is None:
-            self._temperature.follow(sim.temperature())
+                self._start(branch)
         session.alert.clear()
-        if session.blown_up:
+        if blow_up:
             session.play()
 
-    def _reopen(self, sim: Simulation) -> None:
-        """Back to the opening set-up: what blew up would only do so again."""
-        terms, enabled, integrator = self._opening
-        mended = self._simulation.revision != self.session.blown_revision  # then the user's numbers stay
-        sim.reset()  # first, since the opening cutoffs are known to fit the starting box only
-        if mended:
-            sim.select([term.name for term in sim.interactions if term.name in enabled])
-        else:
-            install(sim, terms, enabled, keeping=sim.interactions)
-            sim.integrator = integrator
+    def _start(self, sim: Simulation) -> None:
+        """From the state that the widget opened with, if that was at step 0, or else at its temperature."""
+        opening, dynamics = self._opening, sim._dynamics
+        at_start = opening.step == 0 and opening.box is sim.system.box
+        with Transaction(dynamics, moves_atoms=True):
+            dynamics.restart((opening.positions, opening.velocities) if at_start else None)
+            dynamics.relax()
+            at_rest = not sim.system.velocities.any()
+            temperature = opening.integrator.temperature if at_rest else None
+            temperature = temperature if self._opened_at is None else self._opened_at
+            if temperature is not None and not at_start:
+                rng = np.random.default_rng(sim._state.engine.seed)
+                warm = sim._state.velocities_at(BOLTZMANN * temperature, rng)
+                dynamics.restart((sim._state.array("positions"), warm))
+            dynamics.scaled_to = self._opened_at if at_start else temperature
 
-    def _switched(self) -> None:
-        self.session.alert.clear()
-        if blown := self.session.blown_up:
-            self._heat(blown, blown.integrator.temperature or self._temperature.slider.value)
-            self.session.play()
+    def _reopen(self, sim: Simulation, temperature: float | None) -> None:
+        """Back to the opening set-up: what blew up would only do so again."""
+        field = self._opening.forcefield
+        sim.barostat = None
+        sim.reset()  # first, since the opening cutoffs are known to fit the starting box only
+        install(sim, field.interactions, field.enabled, keeping=sim.interactions)
+        sim.integrator, sim.barostat = self._opening.integrator, self._opening.baths.barostat
+        if temperature:
+            sim.set_temperature(temperature)
 
     def follow(self) -> None:
         """Make the controls and read-outs say what is true, whoever changed it."""
@@ -148,16 +147,13 @@ class Toolbar(Feature):
         controls.mark(self._pause_button, "mdw-current", not playing)
         self._terms.follow(shown(sim.interactions), self._modes.wanted)
         self._modes.follow()
-        if sim.integrator.temperature != self._thermostat:
-            self._thermostat = sim.integrator.temperature
-            if self._thermostat is not None:
-                self._temperature.follow(self._thermostat)
+        self._temperature.follow()
         activity = self._rate_text() if playing else f"paused at step {sim.step:,}"
         activity = f"run {activity}" if self._modes.is_open else activity
         self.status.value = readouts.status_html(sim, compiling=self.session.switcher.busy, activity=activity)
 
     def _rate_text(self) -> str:
         rate = self.session.runner.steps_per_second
-        if rate is not None and time.monotonic() - self._rate[0] > _RATE_INTERVAL:
-            self._rate = (time.monotonic(), f"{float(f'{rate:.3g}'):,.0f} steps/s")
+        if rate is not None and time.perf_counter() - self._rate[0] > _RATE_INTERVAL:
+            self._rate = (time.perf_counter(), f"{float(f'{rate:.3g}'):,.0f} steps/s")
         return self._rate[1]

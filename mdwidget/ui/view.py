@@ -112,7 +112,7 @@ class View(Feature):
             self._hand.receive(message)
 
     def follow(self) -> None:
-        self._hand.follow()
+        self._hand.follow(playing=self.session.playing)
         if self.session.branch is None and True in self._energies:
             self._energies.pop(True).close()
 

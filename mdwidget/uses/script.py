@@ -44,6 +44,7 @@ def script(sim: Simulation) -> str:
     """The atoms as they started, under the present terms, ticks, box, integrator and barostat."""
     with sim.lock:
         now, temperature, changed = sim._moment(), sim.temperature(), sim.revision > 1
+        scaled_to = sim._dynamics.scaled_to
     terms = shown(now.forcefield.interactions)
     enabled = [term.name for term in terms if term.name in now.forcefield.enabled]
     options: dict[str, Any] = {} if sim.precision == "single" else {"precision": sim.precision}
@@ -83,6 +84,9 @@ def script(sim: Simulation) -> str:
         edits.append(_call("sim.select", [repr(enabled), *["relax=True"] * changed]))
     if now.integrator.temperature is None and now.ledger.accounts["edits"]:
         edits.append(f"sim.set_temperature({temperature:.4g})")
+    elif scaled_to is not None or (now.ledger.accounts["edits"] and not sim.system.velocities.any()):
+        start_at = scaled_to if now.integrator.temperature is None else now.integrator.temperature
+        edits.append(f"sim.set_temperature({start_at!r})")
 
     body = "\n".join([*start, *edits])
     imports = "import numpy as np\n" * ("np." in body) + "import mdwidget as md"

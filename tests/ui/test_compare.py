@@ -77,8 +77,8 @@ def test_rewind_and_reset_move_both(drive):
     ui.wait_for_motion(frames=8)
     ui.open("Rewind")
     ui["Go back"].value = 0
-    eventually(lambda: paired(ui)[-1][1]["caption"] == "B")
-    assert ui.sim.step == branch.step > 0
+    eventually(lambda: ui.explorer._session.timeline.cursor is not None)
+    assert ui.sim.step == branch.step > 0 and branch.enabled == ("repulsion",)
     np.testing.assert_array_equal(np.asarray(branch.positions), np.asarray(ui.sim.positions))
     ui["Reset"].click()
     eventually(lambda: paired(ui)[-1][1]["step"] == ui.frames[-1].step == 0)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ...simulation.conditions import Conditions
 from ...simulation.interrupts import HeldInterrupt
 from ...simulation.simulation import Simulation
 from ..charts import Chart, csv_text, write_csv
+from .blocks import Blocks
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -85,6 +87,21 @@ class Analysis(ABC):
         if other is not None and type(other) is not type(self):
             raise TypeError(f"other is a {type(other).__name__}: give another {type(self).__name__}")
         return chart_figure(self.charts(), None if other is None else other.charts(), labels=labels)
+
+    def _copy(self) -> Self:
+        """Its samples so far, to be taken up again with `_resume`."""
+        other = copy.copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, Blocks | list):
+                setattr(other, name, copy.copy(value))
+        return other
+
+    def _resume(self) -> Self:
+        """Once the simulation is back at the moment of this copy: another, that goes on from there."""
+        other, sim = self._copy(), self._sim
+        other._conditions = self._ensemble(sim._dynamics.conditions())
+        other._last = (sim.history, sim.step, sim.revision) if self._samples else None
+        return other
 
     def _ensemble(self, conditions: Conditions) -> int:
         return conditions.number

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -75,25 +76,31 @@ def standard_error(blocks: Floats) -> Floats:
 
 
 class Blocks:
-    """Sums of any number of samples in bounded memory: when it is full, the blocks merge in pairs."""
+    """Sums of any number of samples in bounded memory: when it is full, the blocks merge in pairs.
+
+    No block is changed in place, so a shallow copy is cheap and keeps what it had.
+    """
 
     def __init__(self, *shape: int) -> None:
-        self.sums = np.zeros((MOST_BLOCKS, *shape))
-        self.count, self.size = 0, 1
+        self.shape, self.count, self.size = shape, 0, 1
+        self._sums: tuple[Floats, ...] = ()
 
     def add(self, sample: ArrayLike) -> None:
         if self.count == MOST_BLOCKS * self.size:
-            merged = self.sums[::2] + self.sums[1::2]
-            self.sums, self.size = np.concatenate([merged, np.zeros_like(merged)]), 2 * self.size
-        self.sums[self.count // self.size] += sample
-        self.count += 1
+            self._sums, self.size = tuple(map(np.add, self._sums[::2], self._sums[1::2])), 2 * self.size
+        full = self.count // self.size
+        begun = self._sums[full] if len(self._sums) > full else np.zeros(self.shape)
+        self._sums, self.count = (*self._sums[:full], begun + np.asarray(sample, float)), self.count + 1
+
+    def transform(self, linear: Callable[[Floats], Floats]) -> None:
+        self._sums = tuple(map(linear, self._sums))
 
     def mean(self) -> Floats:
-        return np.asarray(self.sums.sum(axis=0) / (self.count or math.nan))
+        return np.asarray(sum(self._sums, np.zeros(self.shape)) / (self.count or math.nan))
 
     def whole(self) -> Floats:
         """The mean within each block that is full."""
-        return self.sums[: self.count // self.size] / self.size
+        return np.reshape(self._sums[: self.count // self.size], (-1, *self.shape)) / self.size
 
     def error(self) -> Floats:
         return standard_error(self.whole())

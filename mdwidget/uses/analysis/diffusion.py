@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -80,6 +80,13 @@ class MeanSquareDisplacement(Analysis):
         self._origins: list[_Origin] = []
         self._duration = 0.0
 
+    def _copy(self) -> Self:
+        """Without the time origins, which are large."""
+        other = super()._copy()
+        other._origins, other._before, other._stretch = [], None, 0.0
+        other._displaced, other._edits = None, 0.0
+        return other
+
     def _ensemble(self, conditions: Conditions) -> int:
         return conditions.but_for_stretching
 
@@ -103,13 +110,14 @@ class MeanSquareDisplacement(Analysis):
 
     def _sample(self) -> None:
         sim, xp, number = self._sim, self._observer.xp, self.samples
-        if self._last is None or self._last[0] is not sim.history or sim.time < self._origins[-1].time:
+        same_run = self._origins and self._last and self._last[0] is sim.history
+        if not (same_run and sim.time >= self._origins[-1].time):
             self._origins = []  # it was reset or rewound
         now = self._follow(continues=bool(self._origins))
         if self._origins:
             self._duration += sim.time - self._origins[-1].time
         origins = [origin for origin in self._origins if origin.time < sim.time]
-        sums = np.zeros(self._blocks.sums.shape[1:])
+        sums = np.zeros(self._blocks.shape)
         if origins:
             moves = xp.stack([origin.positions for origin in origins]).reshape(len(origins), -1)
             moves -= now.ravel()

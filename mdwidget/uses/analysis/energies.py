@@ -11,6 +11,7 @@ from ...physics.parts import MeshPart, PairPart
 from ...physics.system import System
 from ...physics.units import BOLTZMANN, COULOMB_CONSTANT
 from ...simulation.history import Event
+from ...simulation.ledger import DRAG
 from ...simulation.simulation import Simulation
 from ..appearance import HAND, KINETIC_COLOUR, TOTAL_COLOUR, term_colours
 from ..charts import Chart, Rule, Series
@@ -21,6 +22,7 @@ _ACCOUNTS = {
     "toggles": ("Toggles", "#0072b2"),
     "parameters": ("Parameters", "#009e73"),
     "edits": ("Edits", "#56b4e9"),
+    DRAG: ("Your pull", "#cc6677"),
     "box": ("Box", "#999933"),
     "heat": ("Heat", "#d55e00"),
     "cutoffs": ("Cutoffs", "#e69f00"),
@@ -78,7 +80,7 @@ def ledger_chart(sim: Simulation) -> Chart:
     """Each account of `sim.ledger()` that has been used, and their sum: the change of the total energy."""
     with check_simulation(sim).lock:
         samples, events, names = list(sim.history.samples), list(sim.history.events), labels_and_colours(sim)
-    accounts = {name: np.array([sample.ledger[name] for sample in samples]) for name in _ACCOUNTS}
+    accounts = {name: np.array([sample.ledger.get(name, 0.0) for sample in samples]) for name in _ACCOUNTS}
     series = [
         Series(name, label, accounts[name], colour)
         for name, (label, colour) in _ACCOUNTS.items()

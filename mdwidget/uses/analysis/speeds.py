@@ -62,8 +62,10 @@ class SpeedDistribution(Analysis):
         if not math.isfinite(fastest):
             raise ValueError("some speed is too large for this precision: set the velocities, or reset")
         while fastest >= self._top:
-            merged = self._histogram.sums.reshape(-1, _BINS // 2, 2).sum(axis=2)
-            self._histogram.sums, self._top = np.hstack([merged, np.zeros_like(merged)]), 2 * self._top
+            self._histogram.transform(
+                lambda counts: np.pad(counts.reshape(-1, 2).sum(axis=1), (0, _BINS // 2))
+            )
+            self._top *= 2
         bins = (xp.sqrt(squares) * (_BINS / self._top)).astype(np.int32)
         self._histogram.add(observer.to_host(xp.bincount(bins, minlength=_BINS))[:_BINS] / len(squares))
         state = self._sim._state

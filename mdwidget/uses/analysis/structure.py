@@ -119,12 +119,14 @@ class RadialDistribution(Analysis):
             volume = self._open_volume = self._open_volume or self._ball(self._radius())
         else:
             volume = abs(float(np.linalg.det(sim.box)))
-            self._known &= self._edges[1:] <= _half_width(sim) * (1 + 1e-9)  # the box may have shrunk
+            self._known = self._known & (
+                self._edges[1:] <= _half_width(sim) * (1 + 1e-9)
+            )  # the box may have shrunk
         shells = np.diff(self._ball(self._edges))
         if sim.box is not None and sim._state.forcefield.is_external:
             middles = np.diff(self._ball(self._edges) * self._edges) / shells * dimensions / (dimensions + 1)
             density = sim._state.walls.pair_density(middles, sim._state.kT)
-            self._known &= (
+            self._known = self._known & (
                 density > _FEWEST_PAIRS * density[0]
             )  # no two atoms are farther apart than the walls
             shells *= np.maximum(density, 1e-30)

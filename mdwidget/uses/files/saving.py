@@ -27,7 +27,7 @@ from ...simulation import forcefield
 from ...simulation.baths import Baths
 from ...simulation.history import Bookmark, Event, Sample
 from ...simulation.interrupts import HeldInterrupt
-from ...simulation.ledger import ACCOUNTS, Ledger
+from ...simulation.ledger import ACCOUNTS, DRAG, Ledger
 from ...simulation.simulation import Simulation, as_seed
 from ..appearance import HAND, shown
 from . import archive, stored_terms
@@ -74,7 +74,7 @@ def save(sim: Simulation, path: str | os.PathLike[str]) -> None:
             "remove drift": baths.remove_drift,
             "centre": baths.centre,
         },
-        "ledger": {"accounts": now.ledger.accounts, "level": now.ledger.level},
+        "ledger": {"accounts": _without_drag(now.ledger.accounts), "level": now.ledger.level},
         "history": _stored_history(now.history),
         "engine": {"backend": sim.backend, "arrays": exact},
     }
@@ -225,6 +225,13 @@ def _placements(stored: list[Any], terms: Iterable[Interaction], system: System)
     }
 
 
+def _without_drag(accounts: dict[str, float]) -> dict[str, float]:
+    """The widget's hand is not saved, and its work counts as edits."""
+    return {
+        key: accounts[key] + accounts.get(DRAG, 0.0) if key == "edits" else accounts[key] for key in ACCOUNTS
+    }
+
+
 def _accounts(given: dict[str, Any]) -> dict[str, float]:
     return {key: float(given[key]) for key in ACCOUNTS}
 
@@ -239,9 +246,7 @@ def _stored_history(history: Bookmark) -> dict[str, Any]:
         "tuples": np.array([names[name] for each in tuples for name in each], np.int32),
         "tuple lengths": np.array([len(each) for each in tuples], np.int32),
         "steps": np.array([[s.step, tuples[tuple(s.energies)]] for s in samples], np.int64),
-        "totals": np.array(
-            [[s.time, s.kinetic, *(s.ledger[key] for key in ACCOUNTS)] for s in samples], float
-        ),
+        "totals": np.array([[s.time, s.kinetic, *_without_drag(s.ledger).values()] for s in samples], float),
         "energies": np.array([energy for s in samples for energy in s.energies.values()], float),
         "events": history.events,
     }
