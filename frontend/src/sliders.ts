@@ -1,6 +1,7 @@
 // Mends the sliders of Colab's widget manager, which has a pre-release of ipywidgets 8's controls.
 
 interface NoUiSlider {
+  target: HTMLElement;
   on(event: string, callback: () => void): void;
   updateOptions(options: object, fireSetEvent: boolean): void;
 }
@@ -25,10 +26,23 @@ function mend(slider: NoUiSlider, control: Element | null): void {
   // Stop 5 comes out as 5.000000000000001, which has no label, and stop 7 as 6.999999999999999.
   if (control?.matches(".mdw-whole-stops"))
     slider.updateOptions({ format: { from: Number, to: Math.round } }, false);
-  // Only a drag is reported. A click on the track, or an arrow key, changes the read-out and nothing else.
-  if (control?.matches(".mdw-on-release"))
-    slider.on("change", () => {
-      const enter = new KeyboardEvent("keydown", { key: "Enter", keyCode: 13, bubbles: true });
-      control.querySelector(".widget-readout")?.dispatchEvent(enter);
-    });
+  if (control?.matches(".mdw-on-release")) reportEveryChange(slider);
+}
+
+/** Only the end of a drag is reported, so a click on the track or an arrow key is followed by an empty drag. */
+function reportEveryChange(slider: NoUiSlider): void {
+  let dragging = false;
+  slider.on("start", () => {
+    dragging = true;
+  });
+  slider.on("end", () => {
+    dragging = false;
+  });
+  slider.on("change", () => {
+    if (dragging) return;
+    slider.target.classList.remove("noUi-state-tap"); // with it, the slider ignores the mouse for a while
+    const handle = slider.target.querySelector(".noUi-handle");
+    handle?.dispatchEvent(new MouseEvent("mousedown", { bubbles: true, buttons: 1 }));
+    handle?.dispatchEvent(new MouseEvent("mouseup", { bubbles: true }));
+  });
 }

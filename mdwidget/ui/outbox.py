@@ -16,8 +16,8 @@ class Outbox:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._waiting: dict[Hashable, Callable[[], object]] = {}
-        # Whether a background thread's messages wait here. With no kernel there is nobody to wait for.
-        self.holding = hasattr(get_ipython(), "kernel")  # type: ignore[no-untyped-call, unused-ignore]
+        self.kernel = getattr(get_ipython(), "kernel", None)  # type: ignore[no-untyped-call, unused-ignore]
+        self.holding = self.kernel is not None  # whether a background thread's messages wait here
         self._handler = threading.main_thread()  # with subshells, another thread takes the views' messages
 
     def post(self, send: Callable[[], object], replaces: Hashable | None = None) -> None:

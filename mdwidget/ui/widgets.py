@@ -29,7 +29,11 @@ def _unopened_comm(comm_id: str | None) -> Any:
         create = base.Comm
     else:
         from comm import create_comm as create
-    return create(target_name="jupyter.widget", primary=False, **({"comm_id": comm_id} if comm_id else {}))
+    comm = create(target_name="jupyter.widget", primary=False, **({"comm_id": comm_id} if comm_id else {}))
+    comm.kernel = (
+        OUTBOX.kernel
+    )  # ipykernel sets it at the first message, and ipywidgets sends none without it
+    return comm
 
 
 class _Queued(Widget):  # type: ignore[misc]

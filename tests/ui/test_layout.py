@@ -2,11 +2,11 @@
 
 import ipywidgets
 import pytest
-from ipywidgets.widgets.widget import _instances
 from ui.driver import eventually
 
 import mdwidget as md
 from mdwidget.ui.explorer import CONTROLS
+from mdwidget.ui.widgets import open_widgets
 
 DRAWERS = ["Terms", "Conditions", "View", "Rewind", "Compare", "Export", "Kernel source", "Your molecule"]
 
@@ -76,14 +76,14 @@ def test_playing_sends_no_widget_state_but_the_rate(drive, monkeypatch, title):
 
 
 def test_no_widget_outlives_a_removed_term_or_the_explorer(drive):
-    before = set(_instances)
+    before = set(open_widgets())
     ui = drive().show()
     for title in DRAWERS:
         ui.open(title)
-    built, boxes = len(_instances), len(ui.all(ipywidgets.Checkbox))
+    built, boxes = len(open_widgets()), len(ui.all(ipywidgets.Checkbox))
     ui.sim.add(md.SoftSphere(cutoff=0.8))
     eventually(lambda: len(ui.all(ipywidgets.Checkbox)) > boxes)
     ui.sim.remove("soft_sphere")
-    eventually(lambda: len(_instances) == built)
+    eventually(lambda: len(open_widgets()) == built)
     ui.explorer.close()
-    assert [type(_instances[key]).__name__ for key in set(_instances) - before] == []
+    assert [type(open_widgets()[key]).__name__ for key in set(open_widgets()) - before] == []
