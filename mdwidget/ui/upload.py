@@ -11,11 +11,13 @@ import traitlets
 
 from ..simulation.simulation import Simulation
 from ..uses import generic
+from ..uses.files.file_units import LAMMPS_UNITS, XYZ_LENGTHS
 from ..uses.files.reading import PACKED, format_of
 from ..uses.files.saving import load
 from . import widgets
 from .controls import row
 from .session import Feature, Session
+from .upload_advice import AUTOMATIC, apparent_format, reworded
 
 MOST_BYTES = 10_000_000  # Jupyter's server drops the connection at a message of 10 MiB
 _LIMIT = f"{MOST_BYTES // 10**6} MB"
@@ -53,6 +55,13 @@ def _stand_in(name: str) -> str:
     return f"upload.{format}" + next((ending for ending in PACKED if name.lower().endswith(ending)), "")
 
 
+def _elements(text: str) -> dict[str, str]:
+    entries = re.sub(r"\s*[=:]\s*", "=", text).replace(",", " ").replace(";", " ").split()
+    if wrong := [entry for entry in entries if not re.fullmatch("[^=]+=[^=]+", entry)]:
+        raise ValueError(f"Elements has {wrong[0]!r}: give each name or type an element, as in 1=O, 2=H")
+    return {name: symbol for name, _, symbol in (entry.partition("=") for entry in entries)}
+
+
 class Upload(Feature):
     name = "upload"
     title = "Your molecule"
@@ -66,7 +75,32 @@ class Upload(Feature):
         hint = widgets.HTML(f'<div class="mdw-note">{_HINT}</div>', layout={"flex": "1 1 300px"})
         button = Chooser()
         button.on_msg(self._received)
-        return widgets.VBox([row(button, hint), self._message])
+        style, units = {"description_width": "initial"}, [AUTOMATIC, *LAMMPS_UNITS, *XYZ_LENGTHS]
+        self._number = widgets.Text(
+            description="Structure", placeholder="1", style=style, layout={"width": "130px"}
+        )
+        self._units = widgets.Dropdown(
+            description="Units", options=units, style=style, layout={"width": "160px"}
+        )
+        self._elements = widgets.Text(
+            description="Elements", placeholder="as in 1=O, 2=H", style=style, layout={"width": "240px"}
+        )
+        lead = widgets.HTML('<div class="mdw-note">If the file leaves it open, first choose:</div>')
+        choices = row(lead, self._number, self._units, self._elements)
+        return widgets.VBox([row(button, hint), choices, self._message])
+
+    def _choices(self) -> dict[str, Any]:
+        """As the keywords of `md.read`."""
+        chosen: dict[str, Any] = {}
+        if number := self._number.value.strip():
+            if not re.fullmatch("0*[1-9][0-9]{0,8}", number):
+                raise ValueError(f"Structure is {number!r}: give a whole number from 1, or leave it empty")
+            chosen["frame"] = int(number) - 1
+        if self._units.value != AUTOMATIC:
+            chosen["units"] = self._units.value
+        if elements := _elements(self._elements.value):
+            chosen["elements"] = elements
+        return chosen
 
     def _received(self, _button: Chooser, message: Mapping[str, Any], buffers: list[memoryview]) -> None:
         name, content = str(message.get("name"))[:200], buffers[0] if buffers else None
@@ -84,14 +118,31 @@ class Upload(Feature):
             path.write_bytes(content)
 
             def renamed(text: str) -> str:
-                return text.replace(str(path), path.name).replace(path.name, name)
+                return reworded(text.replace(str(path), path.name)).replace(path.name, name)
 
             try:
-                simulation = opened(path, name, backend=self.session.simulation.backend)
+                simulation = self._opened(path, name)
             except Exception as error:
                 raise ValueError(renamed(str(error))) from error
         if about := generic.ABOUT.get(simulation):
             about.notes[:] = map(renamed, about.notes)
+        return simulation
+
+    def _opened(self, path: Path, name: str) -> Simulation:
+        """In the format that its content shows, if its name gives none or a wrong one."""
+        chosen = {} if path.suffix.lower() == ".npz" else self._choices()
+        keywords, notes = {"backend": self.session.simulation.backend, **chosen}, []
+        try:
+            simulation = opened(path, name, **keywords)
+        except ValueError as error:
+            if (format := apparent_format(str(error))) is None:
+                raise
+            simulation = opened(path, name, format=format, **keywords)
+            notes.append(f"It was read as {format}, going by its content")
+        if "frame" in chosen:
+            notes.append(f"This is its structure {chosen['frame'] + 1:,}")
+        if about := generic.ABOUT.get(simulation):
+            about.notes[:0] = notes
         return simulation
 
     def _say(self, css_class: str, role: str, markup: str) -> None:

@@ -5,6 +5,7 @@ The numbers are round ones of a plausible size. Only the noble gases' are common
 
 import dataclasses
 import os
+import re
 import warnings
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -30,7 +31,7 @@ from ..simulation.simulation import Simulation
 from . import topology
 from .build import maxwell_boltzmann
 from .files.atoms import from_ase_with_notes
-from .files.reading import read_with_notes
+from .files.reading import Frames
 
 # sigma in nm, and epsilon in K
 _HYDROGEN, _EPSILON = (0.15, 12.0), 48.0
@@ -44,6 +45,9 @@ _TIME_STEPS = (0.004, 0.002, 0.001, 0.0005, 0.0002, 0.0001)
 _FRICTION = 2.0  # 1/ps
 _MOST_REPLICATED = 200_000  # atoms
 _LABEL = "Illustrative, not a force field"
+_READING = ("frame", "format", "units", "elements")  # the keywords of md.read
+# The readers' advice on terms of one's own, which this model has no place for.
+_OF_OWN_TERMS = re.compile(r"\. (Give sigma= and epsilon=|For that, give the term|Use md\.LennardJones).*")
 
 
 class About(NamedTuple):
@@ -69,14 +73,18 @@ def elastic_model(
     backend: str = "auto",
     precision: str = "single",
     seed: int | None = None,
+    **reading: Any,
 ) -> Simulation:
     """An illustrative Simulation of a structure file, a System or an ASE Atoms. It is no force field.
 
     Springs hold the structure's own geometry, and the atoms get generic sizes. `temperature` is 300 K unless
     given, or for noble gases low enough for a solid. It warns if it repeats the cell or leaves it out.
+    A file also takes the keywords of `md.read`: `frame`, `format`, `units` and `elements`.
     """
+    if unknown := reading.keys() - {*_READING}:
+        raise TypeError(f"elastic_model() got an unexpected keyword argument {min(unknown)!r}")
     title = os.path.basename(source) if isinstance(source, str | os.PathLike) else ""
-    simulation = modelled(source, title, temperature, seed, backend=backend, precision=precision)
+    simulation = modelled(source, title, temperature, seed, backend=backend, precision=precision, **reading)
     for note in ABOUT[simulation].notes:
         warnings.warn(note, stacklevel=2)
     return simulation
@@ -87,7 +95,7 @@ def modelled(
 ) -> Simulation:
     """As `elastic_model`, but the notes only go into ABOUT."""
     seed = None if seed is None else checks.whole_number("seed", seed)
-    system, notes = _structure(source)
+    system, notes = _structure(source, {key: options.pop(key) for key in _READING if key in options})
     system = _with_generic_atoms(system)
     noble = topology.among(system, topology.NOBLE_GASES).all() and not len(system.bonds)
     cutoff = round(float(system.sigma.max()) * (2.5 if noble else 2.0), 2) or _REACH
@@ -122,12 +130,32 @@ def is_structure(source: object) -> bool:
     return isinstance(source, System | str | os.PathLike) or hasattr(source, "get_chemical_symbols")
 
 
-def _structure(source: Any) -> tuple[System, list[str]]:
+def _structure(source: Any, reading: dict[str, Any]) -> tuple[System, list[str]]:
     if not is_structure(source):
         raise TypeError(f"source is a {type(source).__name__}: give a file's path, a System or an ASE Atoms")
-    if isinstance(source, System):
-        return source, []
-    return read_with_notes(source) if isinstance(source, str | os.PathLike) else from_ase_with_notes(source)
+    if isinstance(source, str | os.PathLike):
+        return _read(source, **reading)
+    if reading:
+        raise TypeError(f"{', '.join(reading)}: only a file takes that, so leave it out")
+    return (source, []) if isinstance(source, System) else from_ase_with_notes(source)
+
+
+def _read(
+    path: str | os.PathLike[str],
+    frame: int | None = None,
+    format: str | None = None,
+    units: str | None = None,
+    elements: Any = None,
+) -> tuple[System, list[str]]:
+    frames = Frames(path, format, units, elements)
+    system, notes = frames.with_notes(0 if frame is None else frame)
+    if frame is None and len(frames) > 1:
+        notes.insert(
+            0,
+            f"{os.path.basename(path)}: it holds {len(frames):,} structures, and this is the first. "
+            "Pass frame=1 for the second",
+        )
+    return system, [_OF_OWN_TERMS.sub("", note) for note in notes]
 
 
 def _with_generic_atoms(system: System) -> System:
@@ -157,7 +185,7 @@ def _fitted(system: System, reach: float, notes: list[str]) -> System:
         if counts.prod() * system.n_atoms > _MOST_REPLICATED:
             raise ValueError(
                 f"the cell is too thin for the cutoff, and repeating it would take over {_MOST_REPLICATED:,} "
-                "atoms: call system.replicate yourself, or system.replace(box=None)"
+                "atoms: give a thicker cell, or none"
             )
     if counts.prod() == 1:
         return system
@@ -194,7 +222,7 @@ def _springs(system: System, reach: float) -> tuple[System, list[Interaction]]:
     terms = {
         "each bond keeps its length": HarmonicBond(bonds, r0=topology.lengths(system, bonds), k=stiffness),
         "each angle keeps its size": HarmonicAngle(triples, theta0=theta, k=_BEND),
-        # A dihedral angle would be singular wherever three atoms line up, as they do with the angles off.
+        # A dihedral angle would have no value where the structure has three atoms in line.
         "springs between atoms three bonds apart keep the twist": contact("Torsions", ends, _TWIST),
         "springs between near atoms of one molecule or network": contact("Shape", contacts[within]),
         "springs between near atoms of different molecules": contact("Packing", contacts[~within]),
