@@ -67,8 +67,14 @@ export function largest(radii: Float32Array): number {
   return radii.reduce((a, b) => Math.max(a, b), 0);
 }
 
+export interface Framing extends Subject {
+  /** The radius that the camera was fitted to, and goes back to as soon as the subject allows. */
+  home: number;
+  step: number;
+}
+
 /** The subject for this frame, given the last one. */
-export function subjectOf(frame: Frame, look: Look, dimensions: number, last?: Subject): Subject {
+export function subjectOf(frame: Frame, look: Look, dimensions: number, last?: Framing): Framing {
   const margin = largest(look.radii) * look.size;
   let wanted: Subject | undefined;
   if (frame.box && look.ids && dimensions === 2) {
@@ -82,11 +88,14 @@ export function subjectOf(frame: Frame, look: Look, dimensions: number, last?: S
     const least = look.bounds ? (look.bounds[1][0] - look.bounds[0][0]) / 2 : 0;
     wanted = ball(atoms.centre, Math.max(1.2 * atoms.radius, least));
   }
-  if (!last) return wanted;
+  const { step } = frame;
+  const wentBack = last !== undefined && step < last.step; // by Reset or Rewind
+  if (!last || (wentBack && free)) return { ...wanted, home: wanted.radius, step };
+  const home = free ? last.radius : wentBack && step === 0 ? wanted.radius : last.home;
   const easing = free && frame.playing ? EASING : 1;
-  const held = Math.min(Math.max(last.radius, wanted.radius / LARGEST), wanted.radius / SMALLEST);
+  const held = Math.min(Math.max(home, wanted.radius / LARGEST), wanted.radius / SMALLEST);
   const radius = last.radius + easing * (held - last.radius);
   const [width, height] = wanted.half.map((side) => (side * radius) / wanted.radius);
   const centre = easing === 1 ? wanted.centre : add(last.centre, add(wanted.centre, last.centre, -1), easing);
-  return { centre, radius, half: [width, height] };
+  return { centre, radius, half: [width, height], home, step };
 }

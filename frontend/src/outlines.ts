@@ -1,12 +1,17 @@
-// Thin lines behind and in front of the atoms: the box, walls and containers, and the spring.
+// Thin lines behind and in front of the atoms: the box, walls and containers, arrows, and the spring.
 
-import { add, dot, type Lens } from "./camera";
-import type { Wall } from "./look";
+import { add, at, dot, type Lens } from "./camera";
+import type { Look, Wall } from "./look";
+import { type Arrow, arrowColour, type Picture } from "./painter";
 import type { Vector } from "./protocol";
 
 const SVG = "http://www.w3.org/2000/svg";
 const CIRCLE_POINTS = 72;
 const COILS = 9;
+/** In pixels. */
+const [SHORTEST_ARROW, LONGEST_BARB] = [9, 9];
+/** The cosine to the line of sight beyond which an arrow is seen end on. */
+const END_ON = 0.94;
 const AXES: Vector[] = [
   [1, 0, 0],
   [0, 1, 0],
@@ -136,6 +141,39 @@ export function addWall(
   const [behind, before] = edges(lens, AXES, low, high, faces);
   back.add("mdw-wall", behind, wall.colour);
   front.add("mdw-wall", before, wall.colour);
+}
+
+/** Seen end on it is a ring, with a dot if it points at the viewer and a cross if away. */
+function arrowPath(lens: Lens, centre: Vector, ball: number, { direction, length }: Arrow): string {
+  const [from, tip] = [0, ball + length].map((reach) => lens.project(add(centre, direction, reach)));
+  if (from.scale <= 0 || tip.scale <= 0) return "";
+  const beside = (point: Point, x: number, y: number): Point => ({ x: point.x + x, y: point.y + y });
+  const towards = dot(direction, lens.out);
+  if (Math.abs(towards) > END_ON) {
+    const radius = Math.min(Math.max(0.25 * length * from.scale, 6), 12);
+    const arm = 0.7 * radius;
+    const strokes = [arm, -arm].map((y) => through([beside(from, -arm, -y), beside(from, arm, y)]));
+    return ring(from, radius) + (towards > 0 ? ring(from, 1) : strokes.join(""));
+  }
+  const seen = Math.hypot(tip.x - from.x, tip.y - from.y) || 1;
+  const [x, y] = [(tip.x - from.x) / seen, (tip.y - from.y) / seen];
+  const shaft = Math.max(seen, SHORTEST_ARROW);
+  const end = beside(from, shaft * x, shaft * y);
+  const barb = Math.min(0.45 * shaft, LONGEST_BARB);
+  const [left, right] = [0.55, -0.55].map((side) =>
+    beside(end, barb * (side * y - x), -barb * (side * x + y)),
+  );
+  return through([from, end]) + through([left, end, right]);
+}
+
+/** In front of all atoms, so that no ball or stick hides one that points into a molecule. */
+export function addArrows(lens: Lens, look: Look, picture: Picture, arrows: Arrow[], front: Layer): void {
+  if (!arrows.length) return;
+  const paths = arrows.map((arrow) =>
+    arrowPath(lens, at(picture.positions, arrow.atom), look.radii[arrow.atom] * picture.size, arrow),
+  );
+  front.add("mdw-arrow-edge", paths.join(""));
+  front.add("mdw-arrow", paths.join(""), arrowColour(look));
 }
 
 export function ring({ x, y }: Point, radius: number): string {

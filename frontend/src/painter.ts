@@ -7,9 +7,6 @@ import { Balls, Sticks } from "./meshes";
 import type { Images, Vector } from "./protocol";
 import { borrowViewer, keepAlive, Resolution } from "./viewers";
 
-const ARROW_COLOUR = rgb("#ffb000");
-/** Against the warm end of a colour bar. */
-const OTHER_ARROW_COLOUR = rgb("#19c3a0");
 /** Of the thinner atom's full radius. */
 const BOND_RADIUS = 0.2;
 /** In pixels. */
@@ -28,6 +25,9 @@ export interface Picture {
   arrows: Arrow[];
   images: Images;
 }
+
+/** Not amber against the warm end of a colour bar. */
+export const arrowColour = (look: Look): string => (look.bar ? "#19c3a0" : "#ffb000");
 
 export function nearestImage(offset: Vector, images: Images): Vector {
   return images.reduce((rest, [vector, plane]) => add(rest, vector, -Math.round(dot(rest, plane))), offset);
@@ -61,7 +61,7 @@ export class Painter {
       balls.add(at(positions, i), look.radii[i] * size, look.colour(i));
     }
     this.addBonds(look, picture);
-    const colour = look.bar ? OTHER_ARROW_COLOUR : ARROW_COLOUR;
+    const colour = rgb(arrowColour(look));
     for (const arrow of arrows) {
       this.addArrow(lens, at(positions, arrow.atom), look.radii[arrow.atom] * size, arrow, colour);
     }

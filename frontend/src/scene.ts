@@ -1,14 +1,14 @@
 // The atoms and their surroundings: ties a frame to the camera, the painter and the user's hand.
 
 import "./scene.css";
-import { at, Camera, type Subject } from "./camera";
+import { at, Camera } from "./camera";
 import { append, fixed, onResize, write } from "./dom";
-import { aroundAtoms, largest, subjectOf } from "./framing";
+import { aroundAtoms, type Framing, largest, subjectOf } from "./framing";
 import { listen } from "./gestures";
 import { Grip, type Shown } from "./grip";
 import { Legend } from "./legend";
 import { type Look, lookOf } from "./look";
-import { addBox, addWall, Layer } from "./outlines";
+import { addArrows, addBox, addWall, Layer } from "./outlines";
 import { type Arrow, Painter, type Picture } from "./painter";
 import { type Atoms, bytes, type Frame, type Send, type Vector } from "./protocol";
 import { BALL_SCALE, type Mode, Vibration } from "./vibration";
@@ -19,6 +19,8 @@ const VIBRATION_REST = 15;
 const [SIZE_UNDER_ARROWS, ARROW_LENGTH] = [0.4, 2.2];
 /** Of a full arrow, the least that is drawn: among few atoms, and among more than `MANY_ATOMS`. */
 const [FAINTEST, FAINTEST_OF_MANY, MANY_ATOMS] = [0.08, 0.7, 4000];
+/** Up to this many atoms, a molecule's force arrows are drawn in front of it, as a mode's always are. */
+const SMALL_MOLECULE = 60;
 const KEYS =
   "Arrow keys turn, plus and minus zoom, Home recentres. N picks an atom, and Enter holds it for the arrow keys.";
 
@@ -50,7 +52,7 @@ export class Scene {
   private readonly grip: Grip;
   private readonly openingBox: string;
   private look: Look;
-  private subject?: Subject;
+  private subject?: Framing;
   private painter?: Painter;
   private shown?: Shown;
   /** In pixels. Asking the element on every frame would make the browser lay the page out. */
@@ -177,15 +179,17 @@ export class Scene {
     camera.flat = look.flat;
     camera.watchers.add(this.repaint);
     const lens = camera.lens(width, height);
+    const arrows = vibration?.arrows ?? forceArrows(look);
+    const inFront = vibration || (look.bonds.length > 0 && look.radii.length <= SMALL_MOLECULE);
     const picture: Picture = {
       positions: vibration?.positions() ?? frame.positions,
       size: Math.min(look.size, vibration ? BALL_SCALE : look.forces ? SIZE_UNDER_ARROWS : Infinity),
-      arrows: vibration?.arrows ?? forceArrows(look),
+      arrows: inFront ? [] : arrows,
       images: frame.images,
     };
     this.shown = { lens, look, picture };
     this.legend.show(look);
-    this.outline(this.shown);
+    this.outline(this.shown, inFront ? arrows : []);
     const picked = grip.holding ? "" : `Atom ${grip.picked}: Enter takes hold`;
     write(
       this.hint,
@@ -201,8 +205,8 @@ export class Scene {
     }
   }
 
-  private outline(shown: Shown): void {
-    const { lens, look } = shown;
+  private outline(shown: Shown, arrows: Arrow[]): void {
+    const { lens, look, picture } = shown;
     const { back, front, hand } = this.layers;
     const { centre, half } = this.camera.subject;
     if (look.outlined && this.frame.box) addBox(lens, this.frame.box, back, front);
@@ -210,6 +214,7 @@ export class Scene {
       for (const wall of look.walls)
         addWall(lens, wall, centre, (lens.flat ? 1 : 0.7) * half[0], back, front);
     }
+    addArrows(lens, look, picture, arrows, front);
     this.grip.draw(shown, hand);
     for (const layer of [back, front, hand]) layer.finish();
   }

@@ -11,6 +11,7 @@ import numpy as np
 from ..physics.box import wrapped
 from ..physics.checks import Floats
 from ..physics.system import System
+from ..physics.units import LIGHT_SPEED
 from ..simulation.simulation import Simulation
 
 MOST_FOR_ALL_MODES = 700  # atoms: the dense form takes one core a few seconds
@@ -20,8 +21,9 @@ LOWEST = 16  # modes shown for a system between those sizes
 
 _TOLERANCE = 1e-6  # kJ/mol/nm; any force that is left gives the rotations a frequency
 _AT_REST = 1e-3  # kJ/mol/nm
-_ROUND, _ROUNDS = 400, 8  # force evaluations between two chances to give up, and how many such rounds
-_ZERO = 3e-4  # of the largest wavenumber
+_ROUND = 400  # force evaluations between two chances to give up
+_FEWEST_ROUNDS, _MOST_ROUNDS, _ATOM_ROUNDS = 8, 40, 80_000  # a protein needs about 20
+_ZERO, _ZERO_AMONG_LOWEST = 3e-4, 1e-4  # of the system's largest wavenumber
 _MOLECULE = 30  # atoms, up to which a free structure is turned to face the viewer
 
 
@@ -73,9 +75,12 @@ def find(sim: Simulation, names: Sequence[str], report: Callable[[str], None]) -
     except MemoryError as error:
         raise NoModesError(f"The modes do not fit in memory: {error}") from error
     wavenumbers = np.array(modes.wavenumbers)
-    wavenumbers[np.abs(wavenumbers) <= _ZERO * np.abs(wavenumbers).max()] = 0.0
+    noise = _ZERO * np.abs(wavenumbers).max() if count is None else _ZERO_AMONG_LOWEST * _highest(copy)
+    wavenumbers[(np.abs(wavenumbers) <= noise) | (_rigid_shares(copy, modes.vectors) > 0.5)] = 0.0
+    order = np.argsort(wavenumbers, kind="stable")
+    wavenumbers, vectors = wavenumbers[order], modes.vectors[order]
 
-    positions, vectors = wrapped(np.array(copy.positions), system.box), modes.vectors
+    positions = wrapped(np.array(copy.positions), system.box)
     if system.box is None and system.dimensions == 3 and system.n_atoms <= _MOLECULE:
         turn = _facing(system)
         positions, vectors = (positions - positions.mean(axis=0)) @ turn, vectors @ turn
@@ -87,7 +92,7 @@ def find(sim: Simulation, names: Sequence[str], report: Callable[[str], None]) -
 def _minimise(copy: Simulation, report: Callable[[str], None]) -> float:
     """The largest force that is left."""
     force = energy = math.inf
-    for _ in range(_ROUNDS):
+    for _ in range(min(max(_ATOM_ROUNDS // copy.system.n_atoms, _FEWEST_ROUNDS), _MOST_ROUNDS)):
         report("Minimising…" if math.isinf(force) else f"Minimising… the largest force is {_force(force)}")
         try:
             force = copy.minimize(_TOLERANCE, max_evaluations=_ROUND)
@@ -101,6 +106,33 @@ def _minimise(copy: Simulation, report: Callable[[str], None]) -> float:
         if force <= _TOLERANCE or abs(before - energy) <= 1e-12 * abs(energy):
             break
     return force
+
+
+def _highest(copy: Simulation) -> float:
+    """Roughly the largest wavenumber, by power iteration."""
+    mobility = copy._state.mobility
+    motion, square = np.random.default_rng(0).normal(size=mobility.shape) * (mobility > 0), 0.0
+    for _ in range(8):
+        motion = mobility * copy.jvp(motion / (np.linalg.norm(motion) or 1.0))
+        square = float(np.linalg.norm(motion))
+    return math.sqrt(square) / (2 * math.pi * LIGHT_SPEED)
+
+
+def _rigid_shares(copy: Simulation, vectors: Floats) -> Floats:
+    """How much of each mode is a free shift or turn of the whole. Any force left lends those a frequency."""
+    system, axes = copy.system, np.eye(3)[: copy.system.dimensions]
+    motions = [np.tile(axis, (system.n_atoms, 1)) for axis in axes]
+    if len(system.fixed) or any(np.abs(copy.jvp(motion)).max() > _AT_REST for motion in motions):
+        return np.zeros(len(vectors))  # something outside holds it
+    if system.box is None:
+        arms = np.asarray(copy.positions) - np.mean(copy.positions, axis=0)
+        motions += [np.cross(axis, arms) for axis in (axes if len(axes) == 3 else np.eye(3)[2:])]
+    rigid, modes = (
+        (np.sqrt(system.mass)[:, None] * x).reshape(len(x), -1) for x in (np.array(motions), vectors)
+    )
+    _, sizes, basis = np.linalg.svd(rigid, full_matrices=False)
+    basis = basis[sizes > 1e-4 * sizes[0]]  # a straight molecule cannot turn about its axis
+    return np.asarray(((modes @ basis.T) ** 2).sum(axis=1) / (modes**2).sum(axis=1))
 
 
 def _facing(system: System) -> Floats:

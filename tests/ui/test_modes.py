@@ -181,3 +181,32 @@ def test_a_cpu_refuses_a_large_system_with_ewald(drive, monkeypatch):
     monkeypatch.setattr(vibrations, "MOST_WITH_A_MESH", 100)
     sim = md.Simulation(*md.build.water(64), md.VelocityVerlet(dt=0.0005), "cpu")
     assert "Ewald couples every pair" in open_modes(drive(sim))["caution"]
+
+
+def test_shifts_and_turns_are_zero_modes_among_the_lowest_few(backend, monkeypatch):
+    monkeypatch.setattr(vibrations, "MOST_FOR_ALL_MODES", 10)
+    sim = md.elastic_model(pytest.importorskip("ase.build").molecule("C60"), backend=backend, seed=1)
+    sim.run(50)
+    found = vibrations.find(sim, sim.enabled, lambda text: None)
+    assert found.summary.endswith("10 vibrations and 6 zero modes.") and not found.caution
+
+
+def test_they_are_so_short_of_the_minimum_too(backend, monkeypatch):
+    monkeypatch.setattr(vibrations, "_ROUND", 6)
+    monkeypatch.setattr(vibrations, "_MOST_ROUNDS", 1)
+    sim = md.elastic_model(pytest.importorskip("ase.build").molecule("C6H6"), backend=backend, seed=1)
+    sim.run(50)
+    found = vibrations.find(sim, sim.enabled, lambda text: None)
+    assert found.summary == "30 vibrations and 6 zero modes." and "Not at a minimum" in found.caution
+
+
+def test_the_spectrum_exports(water):
+    with pytest.raises(ValueError, match="press Modes"):
+        water.explorer.data("modes")
+    water.open("Export")
+    shown = open_modes(water)["wavenumbers"]
+    eventually(lambda: water["Panel"].value == "modes")
+    assert water.explorer.data("modes")["wavenumber"].tolist() == shown
+    (line,) = water.explorer.figure("modes").axes[0].lines
+    x, y = line.get_data()
+    assert dict(zip(x[y > 0], y[y > 0], strict=True)) == {0: 6, **dict.fromkeys(shown[6:], 1)}
