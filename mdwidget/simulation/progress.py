@@ -22,7 +22,7 @@ class Progress:
     """Text that erases itself, in a notebook too, where a closed widget would leave an empty output."""
 
     def __init__(self, steps: int, wanted: bool) -> None:
-        self._steps, self._started = steps, time.monotonic()
+        self._steps, self._started = steps, time.perf_counter()
         self._waiting = wanted and threading.current_thread() is threading.main_thread()
         self._bar: Any = None
 
@@ -37,7 +37,7 @@ class Progress:
         if self._bar is not None:
             self._bar.update(done - self._bar.n)
         elif self._waiting:
-            elapsed = time.monotonic() - self._started
+            elapsed = time.perf_counter() - self._started
             if elapsed >= DELAY and elapsed * (self._steps - done) > _WORTH_SHOWING * DELAY * done:
                 self._waiting = False
                 self._open(done)

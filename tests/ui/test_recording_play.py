@@ -7,9 +7,10 @@ import pytest
 import mdwidget as md
 
 
-def test_play_is_recorded(drive, tmp_path):
+def test_play_is_recorded(drive, tmp_path, monkeypatch):
     sim = md.presets.load("argon", backend="cpu")
-    path = str(tmp_path / "run.xtc")
+    monkeypatch.chdir(tmp_path)  # on Windows, MDAnalysis opens only paths that are all ASCII
+    path = "run.xtc"
     sim.record(path, every=7)
     ui = drive(sim).show()
     ui.wait_for_motion(frames=10)

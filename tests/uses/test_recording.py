@@ -1,5 +1,6 @@
 """Trajectory files, as MDAnalysis and ASE read them."""
 
+import contextlib
 import struct
 from pathlib import Path
 
@@ -34,11 +35,12 @@ def liquid(backend="cpu", box=(1.6, 1.7, 1.8), **keywords):
 
 
 def read(path):
-    """Positions, boxes and times."""
-    frames = [
-        (ts.positions.copy(), None if ts.dimensions is None else ts.dimensions.copy(), ts.time)
-        for ts in MDAnalysis.Universe(path, to_guess=()).trajectory
-    ]
+    """Positions, boxes and times. On Windows, MDAnalysis opens only paths that are all ASCII."""
+    with contextlib.chdir(Path(path).parent):
+        frames = [
+            (ts.positions.copy(), None if ts.dimensions is None else ts.dimensions.copy(), ts.time)
+            for ts in MDAnalysis.Universe(Path(path).name, to_guess=()).trajectory
+        ]
     return tuple(zip(*frames, strict=True))
 
 

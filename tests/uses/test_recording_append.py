@@ -1,5 +1,6 @@
 """`append=True`, as a job that is started again uses it."""
 
+import contextlib
 from pathlib import Path
 
 import ase.io
@@ -30,7 +31,8 @@ def steps_in(path):
     if str(path).endswith("xyz"):
         times = [atoms.info["time"] for atoms in ase.io.read(path, ":")]
     else:
-        with get_reader_for(str(path))(str(path)) as frames:
+        name = Path(path).name  # on Windows, MDAnalysis opens only paths that are all ASCII
+        with contextlib.chdir(Path(path).parent), get_reader_for(name)(name) as frames:
             times = [frame.time for frame in frames]
     return [round(time / DT, 3) for time in times]
 
