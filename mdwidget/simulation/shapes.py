@@ -24,6 +24,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 # In kT beyond what the start has: in one bond or angle, and in all the torsions about one bond.
 _STRAINED, _TWISTED = 25.0, 15.0
 _TORN = 2.0  # times a bond's length at the start
+_FAR = 0.6  # of half the box
 _SLACK = 0.1  # of its stiffness at the start: a bond with less has broken, as Morse's does
 _PYRAMID = 0.3  # the least volume that three unit arms span at a centre with a hand; 0.77 if tetrahedral
 _NETWORK = 2  # springs per atom, beyond which a molecule has only one shape
@@ -66,7 +67,9 @@ class Shapes:
             for now, then in zip(self._now, self._at_start, strict=True)
             if now.indices.shape[1] == 2
         ]
-        links = np.concatenate([*holding, system.constraints[:, :2].astype(np.int32)])
+        constraints = system.constraints[:, :2].astype(np.int32)
+        arms, self._far_arms = self._loose_arms(constraints)
+        links = np.concatenate([*holding, constraints, *[arms] * bool(len(self._far_arms))])
         self.links = np.unique(np.sort(links, axis=1), axis=0)
         self.label, whole, endless = molecules(
             system.positions, self.links, cell_of(system.box, system.dimensions)
@@ -88,11 +91,12 @@ class Shapes:
 
     def torn(self) -> Mask:
         return self._holding(
+            self._far_arms,
             *(
                 now.indices[(now.length > _TORN * then.length) & (now.strain > OVERSTRETCHED * self._kT)]
                 for now, then in zip(self._now, self._at_start, strict=True)
                 if now.indices.shape[1] == 2
-            )
+            ),
         )
 
     def misshapen(self, eased: Floats) -> Mask:
@@ -108,6 +112,21 @@ class Shapes:
         mass = self.system.mass
         moments = np.stack([np.bincount(self.label, mass * x) for x in positions.T], axis=1)
         return moments / np.bincount(self.label, mass)[:, None]
+
+    def _loose_arms(self, constraints: Indices) -> tuple[Indices, Indices]:
+        """The arms of angles that no bond lies along, and those of them that reach far across the box.
+
+        Such an arm flips between images, and each flip makes energy. So then the angles must join molecules.
+        """
+        rows = [now.indices for now in self._now]
+        arms = np.concatenate(
+            [constraints[:0], *(x[:, k : k + 2] for x in rows if x.shape[1] == 3 for k in (0, 1))]
+        )
+        bonds = np.concatenate([constraints, *(x for x in rows if x.shape[1] == 2)])
+        code = np.array([self.system.n_atoms, 1], np.int64)
+        arms = arms[~np.isin(np.sort(arms, axis=1) @ code, np.sort(bonds, axis=1) @ code)]
+        lengths = np.linalg.norm(row_vectors(arms, self.positions, self.cell)[0], axis=1)
+        return arms, arms[lengths > _FAR * self.cell.longest_cutoff]
 
     def _stretched(self, points: Floats) -> Floats:
         """From the starting box to the present one."""
