@@ -23,9 +23,11 @@ export function mendColabSliders(root: HTMLElement, signal: AbortSignal): void {
 }
 
 function mend(slider: NoUiSlider, control: Element | null): void {
-  // Stop 5 comes out as 5.000000000000001, which has no label, and stop 7 as 6.999999999999999.
-  if (control?.matches(".mdw-whole-stops"))
-    slider.updateOptions({ format: { from: Number, to: Math.round } }, false);
+  // Stop 5 comes out as 5.000000000000001, which has no label, and 530 K as 529.9999999999999.
+  slider.updateOptions(
+    { format: { from: Number, to: (value: number) => Number(value.toPrecision(12)) } },
+    false,
+  );
   if (control?.matches(".mdw-on-release")) reportEveryChange(slider);
 }
 

@@ -116,14 +116,11 @@ class _Described7(_Control):
 
 
 class _Slider(Widget):  # type: ignore[misc]
-    """Its classes tell sliders.ts what to mend in Colab."""
+    """With sliders.ts, which reads its class, it makes up for the faults of Colab's sliders."""
 
     def __init__(self, *args: Any, **traits: Any) -> None:
-        needs = {
-            "mdw-whole-stops": not isinstance(self, ipywidgets.FloatSlider),
-            "mdw-on-release": not traits.get("continuous_update", True),
-        }
-        super().__init__(*args, _dom_classes=[name for name in needs if needs[name]], **traits)
+        classes = [] if traits.get("continuous_update", True) else ["mdw-on-release"]
+        super().__init__(*args, _dom_classes=classes, **traits)
 
     def set_state(self, sync_data: dict[str, Any]) -> None:
         if "index" in sync_data:  # Colab's manager sends the likes of 5.000000000000001
