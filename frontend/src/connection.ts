@@ -22,6 +22,7 @@ export class Connection {
 
   /** JupyterLab throws once the kernel has gone. */
   readonly send = (message: object): void => {
+    if ("type" in message && message.type === "poll") this.expectedSince ??= performance.now();
     try {
       this.model.send(message);
       this.refused = false;

@@ -70,6 +70,9 @@ def jupyterlab(folder, launcher=(), **environment):
     pages = folder / ".jupyter/config/labconfig/page_config.json"
     pages.parent.mkdir(parents=True, exist_ok=True)
     pages.write_text(json.dumps({"buildCheck": False}))
+    (pages.parent.parent / "jupyter_notebook_config.json").write_text(
+        json.dumps({"JupyterNotebookApp": {"expose_app_in_browser": True}})
+    )
     log = folder / ".jupyter/server.log"
     with log.open("w") as output:
         server = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
@@ -107,12 +110,18 @@ class Lab:
         self.folder, self.url, self.token, self.browser = folder, url, token, browser
 
     @contextlib.contextmanager
-    def notebook(self, *cells, name=None, **window):
-        """A new notebook of code cells, with a kernel of its own, in a 1280x720 window."""
+    def notebook(self, *cells, name=None, host="lab", **window):
+        """A new notebook, with a kernel of its own, in a 1280x720 window. A cell is code, or a whole cell.
+
+        The same server is the "notebook" and "voila" hosts too. Voila runs the cells, and takes no commands.
+        """
         name = name or secrets.token_hex(4)
         blank = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
         document = {
-            "cells": [{**blank, "id": f"cell{i}", "source": source} for i, source in enumerate(cells)],
+            "cells": [
+                {**blank, "id": f"cell{i}", "source": cell} if isinstance(cell, str) else cell
+                for i, cell in enumerate(cells)
+            ],
             "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
             "nbformat": 4,
             "nbformat_minor": 5,
@@ -120,8 +129,11 @@ class Lab:
         (self.folder / f"{name}.ipynb").write_text(json.dumps(document))
         context = self.browser.new_context(**{"viewport": {"width": 1280, "height": 720}, **window})
         try:
-            url = f"{self.url}lab/workspaces/{name}/tree/{name}.ipynb?token={self.token}"
-            yield Notebook(context.new_page(), url)
+            route = {"lab": f"lab/workspaces/{name}/tree", "notebook": "notebooks", "voila": "voila/render"}[
+                host
+            ]
+            url = f"{self.url}{route}/{name}.ipynb?token={self.token}"
+            yield Notebook(context.new_page(), url, connect=host != "voila")
         finally:
             headers = {"Authorization": f"token {self.token}"}
             for session in context.request.get(f"{self.url}api/sessions", headers=headers).json():
@@ -130,7 +142,7 @@ class Lab:
 
 
 class Notebook:
-    def __init__(self, page, url):
+    def __init__(self, page, url, connect=True):
         self.page = page
         self.errors = []
         self.outside_requests = []
@@ -139,7 +151,8 @@ class Notebook:
         page.on("pageerror", lambda error: self.errors.append(error.stack or error.message))
         page.on("request", self._note_request)
         page.goto(url)
-        self._connect()
+        if connect:
+            self._connect()
 
     def _note_request(self, request):
         if urlsplit(request.url).hostname not in ("127.0.0.1", None):
