@@ -75,7 +75,7 @@ class Shapes:
             system.positions, self.links, cell_of(system.box, system.dimensions)
         )
         self.sizes = np.bincount(self.label)
-        self.endless = self._holding(np.flatnonzero(endless)[:, None])
+        self.endless = np.bincount(self.label, endless) > 0
         self.start, self.unwrapping = self._in_box(whole), self._stretched(whole - system.positions)
         self._link_counts = np.bincount(self.label[self.links[:, 0]], minlength=len(self.sizes))
         unsound = (rows.indices[rows.strain > OVERSTRETCHED * kT] for rows in self._at_start)
