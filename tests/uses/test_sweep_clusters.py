@@ -36,7 +36,7 @@ def killed_once(marker):
     def measure(sim):
         if sim.integrator.temperature == 100 and sim.box[0, 0] > 2.4 and not marker.exists():
             marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+            psutil.Process().kill()
         return state(sim)
 
     return measure
@@ -141,10 +141,13 @@ def test_a_script_with_no_main_guard_is_interrupted_then_killed_and_goes_on(tmp_
     (ran := tmp_path / "ran").touch()
     (scratch := tmp_path / "scratch").mkdir()
     options = {"cwd": tmp_path, "env": os.environ | ENVIRONMENT | {"TMPDIR": str(scratch)}, "text": True}
-    options["preexec_fn"] = lambda: signal.signal(
-        signal.SIGINT, signal.SIG_DFL
-    )  # a background job ignores it
-    for stop, so_far in ((signal.SIGINT, "012"), (signal.SIGKILL, "0122")):
+    if os.name == "nt":  # which cannot send SIGINT to one child, and where SIGTERM kills
+        stops = signal.SIGTERM, signal.SIGTERM
+    else:
+        stops = signal.SIGINT, signal.SIGKILL
+        # A background job ignores SIGINT.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    for stop, so_far in zip(stops, ("012", "0122"), strict=True):
         with subprocess.Popen([sys.executable, "script.py"], stderr=subprocess.PIPE, **options) as script:
             try:
                 eventually(lambda so_far=so_far: ran.read_text() == so_far)

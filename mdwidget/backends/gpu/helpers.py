@@ -84,8 +84,9 @@ class Helpers:
 
     def _tend(self, practice: list[Job]) -> None:
         command, pipe = [sys.executable, "-c", _SERVE, *sys.path], subprocess.PIPE
-        # In a session of its own, it does not get the Ctrl-C that is meant for a run.
+        # In a session of its own (on Windows, a group), it does not get the Ctrl-C that is meant for a run.
         options: dict[str, Any] = {"stderr": subprocess.DEVNULL, "start_new_session": True}
+        options["creationflags"] = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
         with (
             contextlib.suppress(OSError),
             subprocess.Popen(command, stdin=pipe, stdout=pipe, **options) as child,

@@ -43,12 +43,13 @@ def local_cluster(workers: list[dict[str, str]]) -> Iterator[tuple[Any, Callable
         folder = Path(name)  # which only its owner can open
         security = new_credentials(folder)
         (folder / host.ORDER_FILE).write_text(json.dumps({"owner": os.getpid(), "environments": workers}))
-        # In a session of its own, it does not get the Ctrl-C that is meant for the sweep.
+        # In a session of its own (on Windows, a group), it does not get the Ctrl-C meant for the sweep.
         process = subprocess.Popen(
             [sys.executable, _QUIET, "-c", _SERVE, name, *map(str, sys.path)],
             stdin=subprocess.DEVNULL,
             env=os.environ | _ONE_THREAD,
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         try:
             with Client(_address(process, folder), security=security, set_as_default=False) as client:
