@@ -153,7 +153,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         """No cell shows it any more. A variable may still hold it, so it can open again: see `model_id`."""
         self.close()
         for hook in ("_ipython_display_", "_repr_mimebundle_"):  # ipywidgets masks one of them on closing
-            vars(self).pop(hook, None)
+            self.__dict__.pop(hook, None)
         self._released = True
 
     @property
