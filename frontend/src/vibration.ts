@@ -1,6 +1,7 @@
 // One normal mode as a motion: slowed down, exaggerated, and with arrows on the atoms that move most.
 
-import { at } from "./camera";
+import { add, at } from "./camera";
+import { aroundAtoms } from "./framing";
 import type { Arrow } from "./painter";
 import type { Vector } from "./protocol";
 
@@ -16,6 +17,8 @@ export const BALL_SCALE = 0.42;
 /** In ms, whatever the mode. */
 const PERIOD = 1200;
 const MOST_ARROWS = 40;
+/** Of a free structure's radius, so that a protein's mode shows too: a swing, an arrow, and their spacing. */
+const [LEAST_SWING, LEAST_ARROW, LEAST_GAP] = [0.04, 0.22, 0.14];
 
 export class Vibration {
   readonly arrows: Arrow[];
@@ -32,16 +35,23 @@ export class Vibration {
   ) {
     this.lengths = Array.from(radii, (_, i) => Math.hypot(...mode.vector.subarray(3 * i, 3 * i + 3)));
     this.longest = Math.max(...this.lengths) || 1;
-    this.swing = (inBox ? 0.8 : 0.2) * radii[this.lengths.indexOf(this.longest)] || 0;
+    const extent = inBox ? 0 : aroundAtoms(mode.rest, 0).radius;
+    const ofBall = (inBox ? 0.8 : 0.2) * radii[this.lengths.indexOf(this.longest)] || 0;
+    this.swing = Math.max(ofBall, LEAST_SWING * extent);
+    const arrow = Math.max(3 * this.swing, LEAST_ARROW * extent);
     const liveliest = [...this.lengths.keys()].sort((a, b) => this.lengths[b] - this.lengths[a]);
-    this.arrows = liveliest
-      .slice(0, MOST_ARROWS)
-      .filter((atom) => this.lengths[atom] >= 0.2 * this.longest)
-      .map((atom) => ({
-        atom,
-        direction: at(mode.vector, atom).map((x) => x / this.lengths[atom]) as Vector,
-        length: (3 * this.swing * this.lengths[atom]) / this.longest,
-      }));
+    const marked: number[] = [];
+    for (const atom of liveliest) {
+      if (marked.length === MOST_ARROWS || this.lengths[atom] < 0.2 * this.longest) break;
+      const gap = (other: number): number =>
+        Math.hypot(...add(at(mode.rest, atom), at(mode.rest, other), -1));
+      if (marked.every((other) => gap(other) >= LEAST_GAP * extent)) marked.push(atom);
+    }
+    this.arrows = marked.map((atom) => ({
+      atom,
+      direction: at(mode.vector, atom).map((x) => x / this.lengths[atom]) as Vector,
+      length: (arrow * this.lengths[atom]) / this.longest,
+    }));
   }
 
   positions(): Float32Array {
