@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from distributed import Security
+from distributed import Security, get_client
 from uses.sweep_rig import ENVIRONMENT, alive, argon, command_line_cluster, eventually, point, state
 
 import mdwidget as md
@@ -85,6 +85,22 @@ def test_a_local_cluster_keeps_to_loopback_and_one_thread_and_its_end_loses_no_r
         table = md.sweep(point, {"x": range(3)}, look, workers=1)
     assert (table.addresses[0], table.threads[0]) == ({"127.0.0.1"}, {"1"})
     assert [error[:12] for error in table.error[1:]] == ["Not finished"] * 2
+
+
+def test_a_dropped_connection_to_a_local_cluster_loses_no_point(tmp_path):
+    def hang_up(dask_scheduler):
+        for name, stream in dask_scheduler.client_comms.items():
+            if "worker" not in name:
+                stream.comm.abort()
+
+    def measure(point):
+        if point["x"] == 1 and not (tmp_path / "dropped").exists():
+            (tmp_path / "dropped").touch()
+            get_client().run_on_scheduler(hang_up)
+        return {"y": point["x"]}
+
+    table = md.sweep(point, {"x": range(3)}, measure, workers=1, progress=False)
+    assert (tmp_path / "dropped").exists() and list(table.y) == [0, 1, 2]
 
 
 def is_greeted(address, context):

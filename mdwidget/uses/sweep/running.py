@@ -6,7 +6,7 @@ import contextlib
 import inspect
 import reprlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Any, cast
 
 import pandas as pd
@@ -20,9 +20,10 @@ from .report import Bar, warn
 from .resuming import StoredSweep
 from .shipping import Parcels
 from .table import Outcome, table
-from .task import Failure, Finished, task_options, unpack
+from .task import Answer, Failure, Finished, task_options, unpack
 
 PATIENCE = 120.0  # seconds with no worker, after which a local cluster is given up and another is remarked on
+_TRIES, _RECONNECTING = 3, 30.0  # for a local cluster's connection; seconds
 
 
 def run(
@@ -61,8 +62,9 @@ def run(
                 client, exists = stack.enter_context(local_cluster(environments(workers, len(left))))
             room = _Watch(client, exists, bar).room
             dispatcher = Dispatcher(client, arguments, room)
+            answers = _local_answers(dispatcher, left, client, exists) if exists else dispatcher.answers(left)
             try:
-                for index, answer in stack.enter_context(contextlib.closing(dispatcher.answers(left))):
+                for index, answer in stack.enter_context(contextlib.closing(answers)):
                     if kept and isinstance(answer, Finished):
                         kept.add(index, answer)
                     outcomes[index] = unpack(answer)
@@ -76,6 +78,33 @@ def run(
     result = table(names, points, [outcomes[index] for index in range(len(points))])
     # pandas aligns by index, as in grid["pressure"] = result.pressure.
     return result.set_axis(grid.index) if isinstance(grid, pd.DataFrame) else result
+
+
+def _local_answers(
+    dispatcher: Dispatcher, left: list[int], client: Any, exists: Callable[[], bool]
+) -> Generator[tuple[int, Answer], None, None]:
+    """A client whose connection drops makes another, but Dask forgets its tasks: so submit them again."""
+    waiting = dict.fromkeys(left)
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            with contextlib.closing(dispatcher.answers(list(waiting))) as answers:
+                for index, answer in answers:
+                    del waiting[index]
+                    yield index, answer
+            return
+        except ClusterLostError:
+            if not (tries_left and _reconnects(client, exists)):
+                raise
+
+
+def _reconnects(client: Any, exists: Callable[[], bool]) -> bool:
+    """Whether the client is connected again, to a cluster that still has workers."""
+    deadline = time.monotonic() + _RECONNECTING
+    while exists() and client.status == "connecting" and time.monotonic() < deadline:
+        time.sleep(0.05)
+    with contextlib.suppress(Exception):  # as in `_Watch.room`
+        return exists() and client.status == "running" and bool(client.nthreads())
+    return False
 
 
 def _check_cluster(client: Any, workers: Any) -> None:
