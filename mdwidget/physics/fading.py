@@ -1,19 +1,38 @@
 """Keep the forces of angles and torsions finite where their coordinate has no meaning.
 
-That is where an angle's arm vanishes, or three atoms of a torsion fall in line. No healthy molecule is near.
+That is where an angle's arm vanishes, or three atoms of a torsion fall in line. They fade only while a term
+that would keep the atoms from there is switched off, so a whole force field is exactly as it is written.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from ..calculus.evaluate import evaluate
 from ..calculus.graph import symbol
-from .parts import ListedPart
+from .parts import ListedPart, Part
 
+_HELD_BY = {"angle": ("bond",), "torsion": ("bond", "angle")}
 _STEPS = (np.arange(14)[:, None] + 0.5) / 14
 # Each geometry's coordinate, and its values for directions that are spread evenly.
 _SAMPLES = {"angle": ("theta", np.arccos(2 * _STEPS - 1)), "torsion": ("phi", np.pi * (2 * _STEPS - 1))}
+
+
+def marked(every: dict[str, list[Part]], enabled: Collection[str]) -> dict[str, list[Part]]:
+    """The parts of the enabled terms, with `fades` set."""
+    off = {
+        part.geometry
+        for name in every.keys() - enabled
+        for part in every[name]
+        if isinstance(part, ListedPart) and not part.role
+    }
+
+    def mark(part: Part) -> Part:
+        unheld = isinstance(part, ListedPart) and not off.isdisjoint(_HELD_BY.get(part.geometry, ()))
+        return replace(part, fades=True) if unheld and isinstance(part, ListedPart) else part
+
+    return {name: [*map(mark, every[name])] for name in every if name in enabled}
 
 
 def faded(part: ListedPart) -> ListedPart:
@@ -22,7 +41,7 @@ def faded(part: ListedPart) -> ListedPart:
     Fading to zero instead would dig a narrow well there, too stiff for the time step.
     """
     coordinate, samples = _SAMPLES.get(part.geometry, ("", None))
-    if coordinate not in part.energy.symbols:
+    if not part.fades or coordinate not in part.energy.symbols:
         return part
     with np.errstate(all="ignore"):
         energies = np.asarray(evaluate(part.energy, {**part.values, coordinate: samples}))

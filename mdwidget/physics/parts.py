@@ -34,6 +34,7 @@ class ListedPart:
     indices: Indices
     values: Mapping[str, float | Floats]
     role: str = ""  # tells a term's parts apart in the generated source
+    fades: bool = False  # see fading.py
 
 
 @dataclass(frozen=True, eq=False)

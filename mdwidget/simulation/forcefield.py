@@ -16,6 +16,7 @@ from ..compiler.program import Arguments, Program
 from ..physics import checks
 from ..physics.checks import Floats
 from ..physics.definition import Definition
+from ..physics.fading import marked
 from ..physics.interaction import Interaction
 from ..physics.listed import Angle, Bond, External, Torsion
 from ..physics.parts import ConstantPart, ListedPart, PairPart, Part
@@ -108,7 +109,7 @@ def build(
     for kind in (Bond, Angle, Torsion):
         if rows := {term.name: term.indices for term in interactions if isinstance(term, kind)}:
             check_copies_are_covered(system, rows)
-    parts = {name: every[name] for name in every if name in chosen}
+    parts = marked(every, chosen)
     program, arguments = assemble(parts, system)
     cutoffs = [
         (float(np.max(part.values.get("cutoff", 0.0))), name)

@@ -9,6 +9,7 @@ import numpy as np
 from ..calculus.evaluate import evaluate
 from ..physics.box import cell_of
 from ..physics.checks import Floats
+from ..physics.fading import faded
 from ..physics.geometry import GEOMETRIES
 from ..physics.interaction import Interaction
 from ..physics.neighbours import row_vectors
@@ -47,6 +48,7 @@ def _of_rows(now: Instant, term: Interaction) -> dict[str, Any]:
     for key in term._variables():
         (part,) = now.slope(term, key)
         assert isinstance(part, ListedPart)
+        part = faded(part)
         coordinates = coordinates or _coordinates(now, part)
         slopes = np.zeros(len(part.indices)) + evaluate(part.energy, {**part.values, **coordinates})
         gradient[key] = slopes if np.ndim(part.values[key]) else float(slopes.sum())

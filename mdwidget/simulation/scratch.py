@@ -9,7 +9,7 @@ from ..backends.engine import Engine
 from ..compiler.assemble import assemble
 from ..physics.interaction import Interaction
 from ..physics.listed import External
-from ..physics.parts import Part
+from ..physics.parts import ListedPart, Part
 from .forcefield import ForceField
 from .state import State
 
@@ -37,7 +37,8 @@ class Instant:
         parts = term._slope(self.given, self.box, key)
         if isinstance(term, External):
             return [self.forcefield.placements[term.name].applied(term, parts[0], self.box)]
-        return parts
+        fades = any(isinstance(part, ListedPart) and part.fades for part in self.forcefield.parts[term.name])
+        return [replace(part, fades=fades) if isinstance(part, ListedPart) else part for part in parts]
 
     def twin(self) -> State:
         """The same atoms under the same forces."""

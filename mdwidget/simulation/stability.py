@@ -99,7 +99,10 @@ def _torsion_trouble(parts: dict[str, list[Part]], positions: Floats, box: Float
     least = _NEARLY_STRAIGHT if "angle" in shapes else 1.0
     for name in parts:
         for part in parts[name]:
-            if not (isinstance(part, ListedPart) and part.geometry == "torsion" and len(part.indices)):
+            if (
+                not (isinstance(part, ListedPart) and part.geometry == "torsion" and len(part.indices))
+                or part.fades
+            ):
                 continue
             vectors = minimum_image(np.diff(positions[part.indices], axis=1), box)
             with np.errstate(all="ignore"):

@@ -8,6 +8,7 @@ import numpy as np
 from ..calculus.evaluate import evaluate
 from ..physics.box import cell_of
 from ..physics.checks import Floats, Indices
+from ..physics.fading import faded
 from ..physics.geometry import GEOMETRIES
 from ..physics.neighbours import pairs_within, row_vectors
 from ..physics.pair import values_for_pairs
@@ -55,7 +56,8 @@ def atom_energies(
             for name, helper in geometry.helpers.items():
                 known[name] = evaluate(helper, known)
             coordinates = {name: evaluate(graph, known) for name, graph in geometry.coordinates.items()}
-            share(part.indices, evaluate(part.energy, {**part.values, **coordinates}))
+            rows = faded(part)
+            share(part.indices, evaluate(rows.energy, {**rows.values, **coordinates}))
     return total
 
 

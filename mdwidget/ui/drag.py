@@ -162,9 +162,10 @@ class Hand:
         sim = self._simulation
         if not self._is_in(sim):
             return
-        sim.prepare([name for name in sim.enabled if name != HAND])
+        sim._build(sim.interactions, {*sim.enabled} - {HAND})
         with sim.lock, self._working():
-            sim.remove(HAND)
+            if self._is_in(sim):  # a rewind may have taken it meanwhile
+                sim.remove(HAND)
             # Left in, the hand's momentum would pass for heat and for diffusion ever after.
             if self._drift is not None and self._held is not None and self._moment[0] is sim.history:
                 sim.velocities = np.asarray(sim.velocities) + self._drift - self._centre_velocity()

@@ -142,7 +142,7 @@ def overlap():
 
 
 def water(dt=0.0005, stretch=0.0):
-    sim = md.Simulation(*md.build.water(1, periodic=False), md.VelocityVerlet(dt), "cpu")
+    sim = md.Simulation(*md.build.water(1, periodic=False), md.VelocityVerlet(dt), "cpu", seed=0)
     sim.positions[1, 0] += stretch
     sim.set_temperature(300)
     return sim

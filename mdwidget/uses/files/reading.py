@@ -79,11 +79,6 @@ def read_frames(
     return Frames(path, format, units, elements)
 
 
-def read_with_notes(path: str | os.PathLike[str], frame: int = 0) -> tuple[System, list[str]]:
-    """What `read` would warn of comes back as text."""
-    return Frames(path, None, None, None).with_notes(frame)
-
-
 def format_of(name: str) -> str | None:
     path = Path(name.lower())
     name = path.stem if path.suffix in PACKED else path.name
