@@ -117,6 +117,8 @@ class Windows(Platform):
 
     def adapt(self) -> None:
         (self.prefix / "DLLs" / "_wmi.pyd").unlink()  # `platform` would crash in Wine's WMI
+        # Wine 8 has no CopyFile2 either, and without it `shutil` copies files itself.
+        (self.site / "wine.pth").write_text("import _winapi; del _winapi.CopyFile2")
         # Dask waits to see Windows's clock stand still between ticks, which Wine's never does.
         metrics = self.site / "distributed" / "metrics.py"
         patched = metrics.read_bytes().replace(b"if WINDOWS", b"if False and WINDOWS")
