@@ -87,6 +87,10 @@ def in_plain_words(error: UnstableError, simulation: Simulation, changes: Sequen
     return before.strip() or "The atoms gained energy from nowhere."
 
 
+def is_collapse(error: UnstableError) -> bool:
+    return re.search(_CAUSES[0].telling, str(error)) is not None
+
+
 def suggested_step(error: UnstableError, dt: float) -> float | None:
     """In ps, if the engine blames the time step."""
     if found := re.search(r"Try ([\d.e+-]+) ps", str(error)):

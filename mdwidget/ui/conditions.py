@@ -112,7 +112,9 @@ class Conditions(Feature):
 
     def _temperature(self) -> float:
         target = self._sim.integrator.temperature
-        return self._sim.temperature() if target is None else target
+        if target is not None:
+            return target
+        return self.session.blow_up.calm_temperature if self.session.blow_up else self._sim.temperature()
 
     def _set_temperature(self, temperature: float, done: str) -> None:
         self._sim.set_temperature(temperature)
@@ -161,7 +163,7 @@ class Conditions(Feature):
         """At the thermostat's temperature, or if there is none, the present one."""
         sim, dt = self._sim, self._opening_dt
         self.follow()
-        temperature = max(sim.integrator.temperature or float(f"{sim.temperature():.3g}"), _COLDEST)
+        temperature = max(sim.integrator.temperature or float(f"{self._temperature():.3g}"), _COLDEST)
         coupling = {"friction": _FRICTION / dt} if name == "Langevin" else {"tau": _COUPLING * dt}
         last: Any = self._thermostats.get(name) or _THERMOSTATS[name](dt=dt, **coupling)
         try:

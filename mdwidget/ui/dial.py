@@ -92,7 +92,7 @@ class Dial:
                     slider.min, slider.max = min(slider.min, low), max(slider.max, high)
                     slider.value = self._known
                     slider.min, slider.max, slider.step = low, high, step
-                    slider.readout_format = f".{max(digits, 0)}f" if -5 < digits < 7 else ".6~g"
+                    slider.readout_format = f".{max(digits, 0)}f" if -5 < digits < 7 else ".6g"
             finally:
                 self._writing = False
 

@@ -69,6 +69,10 @@ class Averages(NamedTuple):
     trace: analysis.Thermodynamics
     meters: dict[str, _Meter]
 
+    def hand_to(self, simulation: Simulation) -> None:
+        for measured in (self.trace, *(meter.analysis for meter in self.meters.values())):
+            measured._attach(simulation)
+
 
 class Measurements:
     """Averages since the last change to the simulation. Hold its lock around every call."""

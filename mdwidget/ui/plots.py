@@ -123,9 +123,8 @@ class Plots(Feature):
                 stack.enter_context(branch.lock)
             if branch is not (self._runs[1].simulation if len(self._runs) > 1 else None):
                 del self._runs[1:]
-                for moment, averages in list(self._past.items()):
-                    if averages.trace._sim is not self.session.simulation:
-                        del self._past[moment]
+                for averages in list(self._past.values()):  # B's may be kept, but not its engine
+                    averages.hand_to(self.session.simulation)
                 if branch is not None:
                     self._runs[0].restart()  # so that both cover the same time
                     self._runs.append(Measurements(branch, self._pairs[self._pair]))

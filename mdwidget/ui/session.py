@@ -77,6 +77,7 @@ class Session:
             self.timeline = Timeline(simulation)
         self.features: list[Feature] = []
         self.blow_up: BlowUp | None = None  # until it is mended
+        self.failures: list[Moment] = []  # of the last few blow-ups, whose set-ups are no way out
         self.alert = Alert(
             rewind=lambda: self._recover(BlowUp.rewind),
             shorten=lambda: self._recover(BlowUp.shorten_the_step),
@@ -211,7 +212,9 @@ class Session:
 
     def inform(self, text: str) -> None:
         """Say something that is no trouble, for as long as it holds."""
-        if not self.blow_up:
+        if self.blow_up:
+            self.blow_up.show(text)
+        else:
             self.alert.inform(text)
             self.until_a_change(
                 self.alert, self.alert.clear_notice, _READING_TIME if self.playing else math.inf

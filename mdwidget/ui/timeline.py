@@ -103,8 +103,8 @@ class Timeline:
         """The later entries stay until the run moves on from this one."""
         entry = self.entries[index]
         restore(self._simulation, entry.moment)
-        if self.branch and entry.branch:
-            restore(self.branch, entry.branch)
+        if self.branch:
+            restore(self.branch, entry.branch or entry.moment)
         self.cursor, self.era = index, entry.era
         self._note()
         self.on_return(entry)
@@ -112,9 +112,7 @@ class Timeline:
     def earlier_set_ups(self) -> list[Entry]:
         """The last entry of each, oldest first. Some outlive the rest of the past."""
         past = [*self._landmarks, *self.entries[: None if self.cursor is None else self.cursor + 1]]
-        past = [entry for entry in past if entry.branch or not self.branch]
-        ends = [[*run][-1] for _, run in groupby(past, lambda entry: entry.era)]
-        return [(self._fork or ends[0]) if self.branch else self._opening, *ends]
+        return [self._opening, *([*run][-1] for _, run in groupby(past, lambda entry: entry.era))]
 
     def index_of(self, entry: Entry) -> int:
         """One that is older than all others comes back in front of them."""
@@ -135,8 +133,10 @@ class Timeline:
     def join(self, *, keep_branch: bool) -> None:
         """End a comparison. The past that stays is that of the run that stays."""
         self.follow(playing=False)
-        if keep_branch and self.branch:
-            restore(self._simulation, self.branch._moment())
+        kept = self.branch._moment() if keep_branch and self.branch else None
+        if kept:
+            self.on_keep(Entry(self._simulation._moment(), kept, self.era, ran_well=False))
+            restore(self._simulation, kept)
         self.entries, self._landmarks = (
             [
                 entry._replace(moment=(keep_branch and entry.branch) or entry.moment, branch=None)
@@ -147,6 +147,8 @@ class Timeline:
         self._fork = None
         self.branch = None
         self._note()
+        if kept:
+            self.on_return(Entry(kept, None, self.era, ran_well=False))
 
     def clear(self) -> None:
         self.entries, self.cursor, self._landmarks = [], None, []

@@ -106,9 +106,10 @@ class Toolbar(Feature):
         sim, session = self._simulation, self.session
         blow_up = session.blow_up
         with sim.lock:
-            if blow_up:
-                self._reopen(blow_up.simulation, blow_up.new_temperature)
+            temperature = blow_up.new_temperature if blow_up else None
             for branch in filter(None, (sim, session.branch)):
+                if blow_up:
+                    self._reopen(branch, temperature, terms=branch is blow_up.simulation)
                 self._start(branch)
         session.alert.clear()
         if blow_up:
@@ -130,12 +131,13 @@ class Toolbar(Feature):
                 dynamics.restart((sim._state.array("positions"), warm))
             dynamics.scaled_to = self._opened_at if at_start else temperature
 
-    def _reopen(self, sim: Simulation, temperature: float | None) -> None:
+    def _reopen(self, sim: Simulation, temperature: float | None, *, terms: bool) -> None:
         """Back to the opening set-up: what blew up would only do so again."""
         field = self._opening.forcefield
         sim.barostat = None
         sim.reset()  # first, since the opening cutoffs are known to fit the starting box only
-        install(sim, field.interactions, field.enabled, keeping=sim.interactions)
+        if terms:
+            install(sim, field.interactions, field.enabled, keeping=sim.interactions)
         sim.integrator, sim.barostat = self._opening.integrator, self._opening.baths.barostat
         if temperature:
             sim.set_temperature(temperature)

@@ -318,3 +318,93 @@ def test_a_comparison_says_which_branch_is_copied(drive):
     ui.open("Export")
     ui["Copy as Python"].click()
     assert "This is branch A" in ui.markup
+
+
+def test_a_slider_shows_a_value_of_any_size(drive):
+    ui = drive()
+    ui.open("Conditions")
+    ui["Barostat"].value = True
+    assert float(type_over(ui, "Pressure", "1e8")) == 1e8 and not ui.alert
+
+
+def forked(choice, first=lambda ui: None):
+    def harm(ui):
+        ui.pause()
+        first(ui)
+        settle(ui)
+        ui.open("Compare")
+        ui["Switch in B"].value = choice
+        ui["Fork"].click()
+
+    return harm
+
+
+@pytest.mark.parametrize("way", ["Use 3 fs", "slider", "Rewind", "Reset"])
+def test_a_long_step_from_before_a_fork_is_mended_in_both_branches(drive, way):
+    ui = blown_up(drive, "salt", forked("", longer_step(24)))
+    session = ui.explorer._session
+    assert "from 3 fs to 24 fs" in ui.alert
+    if way == "slider":
+        ui["Time step"].value = 3
+    else:
+        ui[way].click()
+    if way == "Rewind":
+        assert "before you lengthened" in eventually(lambda: ui.notice)
+        ui["Play"].click()
+    eventually(lambda: not ui.alert and session.playing)
+    assert runs_on(ui) and ui.sim.integrator == session.branch.integrator
+
+
+def test_a_long_step_and_a_tick_are_told_apart(drive):
+    def both(femtoseconds, term):
+        def harm(ui):
+            ui.pause()
+            longer_step(femtoseconds)(ui)
+            settle(ui)
+            ui.tick(term, False)
+            ui["Play"].click()
+
+        return harm
+
+    assert "shorten the step" in blown_up(drive, "salt", both(24, "attraction")).alert
+    alert = blown_up(drive, "salt", both(4, "repulsion")).alert
+    assert "put the ticks back" in alert and "shorten" not in alert
+
+
+def test_the_heat_of_a_blow_up_becomes_no_target_and_a_refusal_still_shows(drive):
+    def harm(ui):
+        ui.open("Conditions")
+        ui["Thermostat"].value = False
+        ui.wait_for_motion(frames=12)
+        ui.tick("repulsion", False)
+
+    ui = blown_up(drive, "salt", harm)
+    type_over(ui, "Temperature", "abc")
+    assert "not a number" in ui.alert and "unticked Repulsion" in ui.alert
+    ui["Thermostat"].value = True
+    settle(ui)
+    assert ui.sim.integrator.temperature == pytest.approx(1300, rel=0.2)
+
+
+def test_a_crushed_box_is_left_by_rewind_and_not_by_a_tick(drive):
+    def harm(ui):
+        ui.sim.barostat = md.Barostat(500 * md.units.bar)
+        ui.wait_for_motion(frames=15)
+        ui.tick("repulsion", False)
+
+    ui = blown_up(drive, "argon", harm)
+    assert "ticks" not in ui.alert
+    ui["Rewind"].click()
+    eventually(lambda: ui.notice)
+    ui["Play"].click()
+    assert runs_on(ui) and "repulsion" in ui.sim.enabled
+
+
+def test_b_is_kept_with_its_averages(drive):
+    ui = drive().show()
+    ui.say(type="plot-page", page="thermodynamics")
+    forked("attraction")(ui)
+    eventually(lambda: ui.explorer._session.branch and samples(ui, "thermodynamics") > 10)
+    ui.pause()["Keep B"].click()
+    settle(ui)
+    assert ui.sim.enabled == ("repulsion",) and samples(ui, "thermodynamics") > 5

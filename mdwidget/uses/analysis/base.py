@@ -88,6 +88,11 @@ class Analysis(ABC):
             raise TypeError(f"other is a {type(other).__name__}: give another {type(self).__name__}")
         return chart_figure(self.charts(), None if other is None else other.charts(), labels=labels)
 
+    def _attach(self, sim: Simulation) -> None:
+        """To another simulation of the same atoms, which takes the run over."""
+        if sim is not self._sim:
+            self._sim, self._observer = sim, sim._state.engine.observer()
+
     def _copy(self) -> Self:
         """Its samples so far, to be taken up again with `_resume`."""
         other = copy.copy(self)
