@@ -123,7 +123,7 @@ class BlowUp:
     def _calm_down(self) -> None:
         """The last sound state is already on its way to the blow-up."""
         sim = self.simulation
-        with contextlib.suppress(ValueError), Transaction(sim._dynamics, moves_atoms=True):
+        with sim.lock, contextlib.suppress(ValueError), Transaction(sim._dynamics, moves_atoms=True):
             if not self._same_box and (box := self._moment(self._sound).box) is not None:
                 sim._dynamics.set_box(box)
             sim._dynamics.open_account("edits")

@@ -119,7 +119,7 @@ class Toolbar(Feature):
         """From the state that the widget opened with, if that was at step 0, or else at its temperature."""
         opening, dynamics = self._opening, sim._dynamics
         at_start = opening.step == 0 and opening.box is sim.system.box
-        with Transaction(dynamics, moves_atoms=True):
+        with sim.lock, Transaction(dynamics, moves_atoms=True):
             dynamics.restart((opening.positions, opening.velocities) if at_start else None)
             dynamics.relax()
             at_rest = not sim.system.velocities.any()
