@@ -28,9 +28,9 @@ class _Taken:
         self.update: Callable[[Floats], Any] | None = None
 
     def is_written_back(self, whole: object, index: Any, line: object) -> bool:
-        return (
-            self.update is not None and whole is self._whole and index is self._index and line == self._line
-        )
+        # From Python 3.12 on, the read and the write each make a slice of their own.
+        same = index is self._index or (type(index) is type(self._index) is slice and index == self._index)
+        return self.update is not None and whole is self._whole and same and line == self._line
 
 
 def _callers_line() -> object:

@@ -30,7 +30,7 @@ def machine(tmp_path, monkeypatch):
         if kfd:
             (tmp_path / "kfd").touch()
         if hipcc:
-            (tmp_path / "hipcc").touch(0o755)
+            (tmp_path / ("hipcc.exe" if sys.platform == "win32" else "hipcc")).touch(0o755)
         monkeypatch.setenv("PATH", str(tmp_path))
 
         def self_test():
@@ -41,6 +41,7 @@ def machine(tmp_path, monkeypatch):
         here = SimpleNamespace(distributions=lambda **asked: found(path=[str(tmp_path)], **asked))
         device = SimpleNamespace(Device=lambda: SimpleNamespace(name="Imaginary 9000", self_test=self_test))
         monkeypatch.setitem(sys.modules, "mdwidget.backends.gpu.device", device)
+        monkeypatch.setattr(probe, "np", SimpleNamespace(lib=probe.np.lib, __version__="2.4.0"))
         monkeypatch.setattr(installed, "metadata", here)
         monkeypatch.setattr(installed, "compiles_for_amd", installed.compiles_for_amd.__wrapped__)
         monkeypatch.setattr(

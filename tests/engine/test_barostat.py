@@ -56,7 +56,7 @@ def test_the_mesh_follows_the_barostat(backend):
 
 
 def test_without_a_thermostat_it_still_finds_the_pressure(backend):
-    sim = argon_simulation(backend, barostat=md.Barostat(60.0))
+    sim = argon_simulation(backend, barostat=md.Barostat(60.0), seed=0)
     sim.run(4000)
     assert series(sim, sim.pressure, 100, 40).mean() == pytest.approx(60, rel=0.1)
 

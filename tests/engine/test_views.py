@@ -168,6 +168,7 @@ def test_an_update_in_place_undoes_no_step_of_another_thread(update, name):
         sys.setprofile(None)
     twin.run(sim.step)
     assert 3 < sim.step < 150 and np.allclose(sim.positions, twin.positions, rtol=0, atol=1e-9)
+    assert np.allclose(sim.velocities, twin.velocities, rtol=0, atol=1e-9)
 
 
 def test_a_kept_row_is_written_as_it_is(sim):

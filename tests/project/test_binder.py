@@ -28,6 +28,7 @@ def test_it_asks_for_the_project_on_a_python_that_it_supports():
     assert "." in (BINDER / "requirements.txt").read_text().split()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 def test_start_runs_its_command_with_the_processor_that_the_build_compiled_for(tmp_path):
     command = [BINDER / "start", "sh", "-c", 'echo "$0, $NUMBA_CPU_NAME"', "two words"]
     assert subprocess.check_output(command, cwd=tmp_path, text=True) == "two words, x86-64-v3\n"

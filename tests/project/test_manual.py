@@ -154,6 +154,7 @@ def check_mdwidget(arguments):
         has_options(help_of("-m", "jupyterlab", "--help"), others)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 @each_page
 def test_commands_exist(page):
     """Most of them install, serve or measure, so they are not run."""
@@ -166,6 +167,7 @@ def test_commands_exist(page):
         assert set(re.split(", ?", extras)) <= EXTRAS.keys()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 @pytest.mark.parametrize(
     "command",
     [
