@@ -102,7 +102,9 @@ class BlowUp:
             self._revision = sim.revision
             undone = {change.kind for change in risky_changes(sim._moment(), self._at, sim)} - {"drag"}
             if undone & {*(self._kinds or undone), "step", "ticks", "parameters"}:
-                self._calm_down()
+                both = self._step and session.branch  # then each has taken the long steps
+                for each in (session.simulation, both) if both else (sim,):
+                    self._calm_down(each)
                 session.play()
 
     @property
@@ -120,9 +122,8 @@ class BlowUp:
             if sim.integrator.dt > dt:
                 sim.integrator = dataclasses.replace(sim.integrator, dt=dt)
 
-    def _calm_down(self) -> None:
+    def _calm_down(self, sim: Simulation) -> None:
         """The last sound state is already on its way to the blow-up."""
-        sim = self.simulation
         with sim.lock, contextlib.suppress(ValueError), Transaction(sim._dynamics, moves_atoms=True):
             if not self._same_box and (box := self._moment(self._sound).box) is not None:
                 sim._dynamics.set_box(box)

@@ -299,11 +299,11 @@ def test_speeds_of_a_mixture_with_fixed_atoms(backend, dimensions, law):
 
 
 def test_speeds_keep_every_atom_as_their_range_grows():
-    sim = gas(300)
-    sim.integrator = md.Langevin(0.002, 300.0)
+    system = gas(300).system.replace(velocities=None, charge=np.random.default_rng(0).normal(size=300))
+    sim = md.Simulation(system, md.UniformField(Ex=100.0), backend="cpu", precision="double")
     speeds, seen = analysis.SpeedDistribution(sim), []
-    for speed in (0.0, 0.05, 0.45):
-        sim.velocities = np.random.default_rng(0).normal(scale=speed, size=(300, 3))
+    for steps in (0, 10, 80):
+        sim.run(steps)
         speeds.sample()
         seen += np.linalg.norm(sim.velocities, axis=1).tolist()
     data = speeds.arrays()
