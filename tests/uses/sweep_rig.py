@@ -75,7 +75,9 @@ def command_line_cluster(folder, *workers):
 
 
 @contextlib.contextmanager
-def cluster_in_this_process():
+def cluster_in_this_process(threads=3):
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "set_as_default": False}
-    with Client(processes=False, protocol="tcp", n_workers=1, threads_per_worker=3, **options) as client:
+    with Client(
+        processes=False, protocol="tcp", n_workers=1, threads_per_worker=threads, **options
+    ) as client:
         yield client

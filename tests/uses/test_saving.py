@@ -2,8 +2,8 @@
 
 import io
 import json
+import os
 import pickle
-import signal
 import subprocess
 import sys
 import zipfile
@@ -153,14 +153,14 @@ def test_reset_and_another_precision(tmp_path):
 
 
 KILLED = """
-import os, signal, sys, numpy as np, mdwidget as md
+import os, sys, numpy as np, mdwidget as md
 sim, write = md.load(sys.argv[1], "cpu"), np.lib.format.write_array
 sim.run(5)
 written = []
 def write_then_die(*arguments, **keywords):
     written.append(write(*arguments, **keywords))
     if len(written) == 4:
-        os.kill(os.getpid(), signal.SIGKILL)
+        os._exit(9)  # like a kill, it runs no clean-up
 np.lib.format.write_array = write_then_die
 sim.save(sys.argv[1])
 """
@@ -170,7 +170,7 @@ def test_a_process_killed_while_it_saves_leaves_the_old_file(tmp_path):
     path = tmp_path / "state"
     liquid().save(path)
     before = path.read_bytes()
-    assert subprocess.run([sys.executable, "-c", KILLED, path]).returncode == -signal.SIGKILL
+    assert subprocess.run([sys.executable, "-c", KILLED, path]).returncode == 9
     assert path.read_bytes() == before
     assert md.load(path, "cpu").step == 0
 
@@ -259,7 +259,9 @@ def test_a_file_for_a_folder_and_an_archive_of_something_else(tmp_path):
     with pytest.raises(ValueError, match="an archive of something else"):
         md.load(other)
     sim = md.Simulation(md.System([[0, 0, 0]]), [], backend="cpu")
-    with pytest.raises(NotADirectoryError, match="Nothing was written"):
+    with pytest.raises(
+        FileNotFoundError if os.name == "nt" else NotADirectoryError, match="Nothing was written"
+    ):
         sim.save(other / "state.npz")
 
 

@@ -23,8 +23,8 @@ TWO = {"x": [0, 1]}
 
 
 @pytest.fixture(scope="module")
-def client():
-    with cluster_in_this_process() as client:
+def client(request):
+    with cluster_in_this_process(getattr(request, "param", 3)) as client:
         yield client
 
 
@@ -111,7 +111,6 @@ READERS = {
     "computed": (["a", "b"], lambda name: Path(f"{name}.txt").read_text()),
     "unseen-with-ending": (["a", "b"], lambda name: unseen(f"{name}.txt")),
     "argument-of-a-program": ([0, 1], lambda x: subprocess.check_output([*CAT, f"{'ab'[x]}.txt"], text=True)),
-    "thread": (["a", "b"], in_a_thread),
 }
 
 
@@ -123,6 +122,12 @@ def test_a_file_of_the_grid_counts_by_its_content(ran, names, read):
     assert ran(read, {"x": names}) == [1] and float(ran.table.y[1]) == 3
     edit("b.txt", "2")
     assert ran(read, {"x": names}) == [] and float(ran.table.y[1]) == 2
+
+
+@pytest.mark.parametrize("client", [1], indirect=True, ids=["one-thread"])
+def test_a_file_that_a_thread_of_the_point_reads_counts(ran):
+    """One point at a time: such a read counts for every point that is running in the process."""
+    test_a_file_of_the_grid_counts_by_its_content(ran, ["a", "b"], in_a_thread)
 
 
 def test_a_file_in_a_variable_counts_and_the_store_does_not(ran):
