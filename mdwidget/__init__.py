@@ -3,10 +3,11 @@
 from collections.abc import Iterable as _Iterable
 from typing import Any as _Any
 
-from . import units
-from .calculus import math
-from .physics.catalogue import molecular
-from .physics.catalogue.bonded import (
+from . import analysis, build, presets, units
+from .core.stability import UnstableError
+from .expr import math
+from .forces.catalogue import molecular
+from .forces.catalogue.bonded import (
     CosineAngle,
     FeneBond,
     HarmonicAngle,
@@ -14,11 +15,11 @@ from .physics.catalogue.bonded import (
     MorseBond,
     PeriodicTorsion,
 )
-from .physics.catalogue.electrostatics import Coulomb, DampedCoulomb, ReactionField, Yukawa
-from .physics.catalogue.ewald import Ewald
-from .physics.catalogue.external import SoftWalls, SphericalContainer, Tether, UniformField
-from .physics.catalogue.gravity import Gravity
-from .physics.catalogue.van_der_waals import (
+from .forces.catalogue.electrostatics import Coulomb, DampedCoulomb, ReactionField, Yukawa
+from .forces.catalogue.ewald import Ewald
+from .forces.catalogue.external import SoftWalls, SphericalContainer, Tether, UniformField
+from .forces.catalogue.gravity import Gravity
+from .forces.catalogue.van_der_waals import (
     Attraction,
     Buckingham,
     Gaussian,
@@ -28,21 +29,19 @@ from .physics.catalogue.van_der_waals import (
     Repulsion,
     SoftSphere,
 )
-from .physics.definition import angle, bond, external, pair, torsion
-from .physics.formula import Formula
-from .physics.integrators import Barostat, Langevin, NoseHoover, VelocityRescaling, VelocityVerlet
-from .physics.interaction import Parameter
-from .physics.system import System
-from .simulation.simulation import Simulation
-from .simulation.stability import UnstableError
-from .uses import analysis, build, presets
-from .uses.files.atoms import from_ase, to_ase
-from .uses.files.reading import read, read_frames
-from .uses.files.saving import load
-from .uses.from_openmm import from_openmm
-from .uses.generic import elastic_model
-from .uses.stencil import stencil
-from .uses.sweep import sweep
+from .forces.decorators import angle, bond, external, pair, torsion
+from .forces.formula import Formula
+from .forces.interaction import Parameter
+from .importers.elastic import elastic_model
+from .importers.openmm import from_openmm
+from .integrate.integrators import Barostat, Langevin, NoseHoover, VelocityRescaling, VelocityVerlet
+from .io.ase import from_ase, to_ase
+from .io.read import read, read_frames
+from .io.save import load
+from .model.system import System
+from .simulation import Simulation
+from .stencils import stencil
+from .sweeps import sweep
 
 __all__ = [
     "Attraction",

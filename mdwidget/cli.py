@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from mdwidget.uses.files.replacing import replacing
+from .base.atomic import replacing
 
 _TOUR = "tour.ipynb"
 

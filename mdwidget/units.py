@@ -3,7 +3,7 @@
 `md.Barostat(100 * md.units.bar)` holds 100 bar, and `sim.pressure() / md.units.bar` is in bar.
 """
 
-from .physics import units as _constants
+from .base import constants as _constants
 
 __all__ = ["GPa", "angstrom", "atm", "bar", "eV", "fs", "kB", "kcal_per_mol"]
 

@@ -8,10 +8,10 @@ from importlib import import_module
 
 import mdwidget as md
 
+from . import analysis
 from .backends.choice import choose
 from .compiler.cache import cache_directory
-from .uses import analysis
-from .uses.appearance import HAND
+from .plotting.style import HAND
 
 
 def warm() -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import mdwidget as md
-from mdwidget.uses import presets
-from mdwidget.uses.presets.recipes import RECIPES
+from mdwidget import presets
+from mdwidget.presets.recipes import RECIPES
 
 
 def equilibrate(name: str) -> None:

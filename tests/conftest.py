@@ -60,3 +60,8 @@ def backend(request, monkeypatch):
 
         monkeypatch.setattr(Resident, "ATOMS_PER_PROCESSOR", 0)
     return "cpu" if request.param == "cpu" else probe().backend
+
+
+@pytest.fixture(params=["single", "double"])
+def precision(request):
+    return request.param

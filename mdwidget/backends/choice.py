@@ -6,8 +6,8 @@ import functools
 import platform
 from typing import NamedTuple
 
+from ..base.checks import one_of
 from ..compiler.cache import cache_directory
-from ..physics.checks import one_of
 from .engine import Engine
 from .gpu import installed
 from .gpu.probe import probe

@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-from ..compiler.curvature import Curvature
+from ..base.checks import Floats
+from ..compiler.hessian import Curvature
 from ..compiler.program import Arguments, Program
-from ..physics.box import Cell
-from ..physics.checks import Floats
-from ..physics.system import System
+from ..model.box import Cell
+from ..model.system import System
 from .observer import Observer
 
 # An atom this far (nm) from where the neighbour list last saw it has exploded, as has one at NaN.

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import polynomial
 
-from ..physics.box import Cell
-from ..physics.checks import Floats
-from ..physics.mesh import ORDER, SPLINE, influence
-from ..physics.parts import MeshPart
+from ..base.checks import Floats
+from ..forces.parts import MeshPart
+from ..forces.pme import ORDER, SPLINE, influence
+from ..model.box import Cell
 
 _NUMBERS_AT_ONCE = 2**22
 _AXES = np.eye(3, dtype=int)

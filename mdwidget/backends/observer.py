@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..physics.checks import Floats
+from ..base.checks import Floats
 
 TURN = 2**32  # once across the box in whole-number coordinates, whose overflow finds the nearest image
 MOST_CELLS = 1024  # along an axis

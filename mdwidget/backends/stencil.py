@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ..base import memory
 from ..compiler.interpret import interpret
 from ..compiler.stencil import Formulas
-from . import host_memory
 
 xp = np
 _CHUNK = 16384  # points at a time: the interpreter keeps every intermediate array
@@ -53,4 +53,4 @@ def sparse(formulas: Formulas, real: DTypeLike, u: NDArray[Any]) -> Any:
 
 
 def free_bytes(u: NDArray[Any]) -> int:
-    return host_memory.free_bytes()
+    return memory.free_bytes()

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..calculus.dual import derivative, tangent
-from ..calculus.graph import ZERO, Real, is_zero, symbol, weighted_sum
-from ..calculus.math import sqrt, where
-from ..physics.geometry import GEOMETRIES
+from ..expr.autodiff import derivative, tangent
+from ..expr.graph import ZERO, Real, is_zero, symbol, weighted_sum
+from ..expr.math import sqrt, where
+from ..forces.geometry import GEOMETRIES
+from .ir import Routine, Step
 from .lowering import Builder, Constants
-from .routine import Routine, Step
 
 _R = symbol("r")
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..calculus.evaluate import NUMERIC
-from ..physics.checks import Floats
-from .routine import Routine
+from ..base.checks import Floats
+from ..expr.evaluate import NUMERIC
+from .ir import Routine
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     **NUMERIC,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..calculus.graph import Real
-from ..physics.checks import Floats, Indices
-from ..physics.parts import MeshPart
-from .routine import Routine
+from ..base.checks import Floats, Indices
+from ..expr.graph import Real
+from ..forces.parts import MeshPart
+from .ir import Routine
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,11 @@ It is run with `real` (the precision's type), `where`, `math` and the graph's fu
 
 from collections.abc import Sequence
 
-from ..calculus.graph import Real
-from ..physics.geometry import VECTOR_COMPONENTS
-from .printing import print_body, print_function
+from ..expr.graph import Real
+from ..forces.geometry import VECTOR_COMPONENTS
+from .ir import Routine
+from .print_python import print_body, print_function
 from .program import ListedRoutine
-from .routine import Routine
 
 _PAIR_ARGUMENTS = "r2, atom_i, atom_j, constants, table"
 _LISTED_ARGUMENTS = "a, b, c, values, row, constants"

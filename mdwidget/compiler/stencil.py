@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..calculus.dual import guarded_tangent
-from ..calculus.evaluate import evaluate
-from ..calculus.graph import ONE, Real, symbol
-from ..physics.checks import Floats
+from ..base.checks import Floats
+from ..expr.autodiff import guarded_tangent
+from ..expr.evaluate import evaluate
+from ..expr.graph import ONE, Real, symbol
+from .ir import Routine
 from .lowering import Builder, Constants
-from .printing import print_body, print_function
-from .routine import Routine
+from .print_python import print_body, print_function
 
 
 def point_name(array: str, offset: int) -> str:

@@ -5,16 +5,16 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from ..calculus.evaluate import evaluate
-from ..physics.box import cell_of
-from ..physics.checks import Floats, Indices
-from ..physics.fading import faded
-from ..physics.geometry import GEOMETRIES
-from ..physics.neighbours import pairs_within, row_vectors
-from ..physics.pair import values_for_pairs
-from ..physics.parts import ListedPart, MeshPart, PairPart, Part
-from ..physics.system import System
-from ..simulation.simulation import Simulation
+from ..base.checks import Floats, Indices
+from ..expr.evaluate import evaluate
+from ..forces.fading import faded
+from ..forces.geometry import GEOMETRIES
+from ..forces.pair import values_for_pairs
+from ..forces.parts import ListedPart, MeshPart, PairPart, Part
+from ..model.box import cell_of
+from ..model.neighbours import pairs_within, row_vectors
+from ..model.system import System
+from ..simulation import Simulation
 from .session import HAND
 from .worker import Worker
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..simulation.simulation import Simulation
-from ..simulation.stability import UnstableError
+from ..core.stability import UnstableError
+from ..simulation import Simulation
 from .changes import Change, femtoseconds, listed
 from .frames import HAND
 

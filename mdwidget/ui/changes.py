@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..calculus.typeset import plain_symbol
-from ..physics.interaction import Interaction
-from ..physics.system import System
-from ..physics.units import BOLTZMANN
-from ..simulation.moment import Moment
-from ..simulation.simulation import Simulation
-from ..uses.appearance import HAND, shown
+from ..base.constants import BOLTZMANN
+from ..core.checkpoint import Moment
+from ..expr.mathml import plain_symbol
+from ..forces.interaction import Interaction
+from ..model.system import System
+from ..plotting.style import HAND, shown
+from ..simulation import Simulation
 from .density import pressure_unit
 from .knobs import from_atoms
 

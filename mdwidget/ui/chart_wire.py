@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..physics.checks import Floats
-from ..uses.charts import Chart
+from ..base.checks import Floats
+from ..plotting.charts import Chart
 
 _MOST_POINTS = 300
 _MOST_RULES = 12

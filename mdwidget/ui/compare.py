@@ -2,9 +2,9 @@
 
 import contextlib
 
-from ..simulation.simulation import Simulation
-from ..simulation.stability import UnstableError
-from ..uses.appearance import shown
+from ..core.stability import UnstableError
+from ..plotting.style import shown
+from ..simulation import Simulation
 from . import controls, widgets
 from .frames import Frame, Recorder
 from .readouts import note

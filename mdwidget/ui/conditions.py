@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from ..physics.integrators import (
+from ..integrate.integrators import (
     Barostat,
     Integrator,
     Langevin,

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable, Sequence
 from html import escape
 
-from ..physics.interaction import Interaction
-from ..uses.appearance import term_colours
+from ..forces.interaction import Interaction
+from ..plotting.style import term_colours
 from . import widgets
 
 _OPENING_RATE = 500  # steps per second: at a sound time step, atoms glide rather than jump between frames

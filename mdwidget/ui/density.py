@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..physics.box import Cell, cell_of
-from ..physics.checks import Floats
-from ..physics.listed import Bond
-from ..physics.molecules import molecules
-from ..physics.units import AVOGADRO, BAR
-from ..simulation.simulation import Simulation
-from ..simulation.transaction import Transaction
+from ..base.checks import Floats
+from ..base.constants import AVOGADRO, BAR
+from ..core.transaction import Transaction
+from ..forces.listed import Bond
+from ..model.box import Cell, cell_of
+from ..model.molecules import molecules
+from ..simulation import Simulation
 
 
 def unit(sim: Simulation) -> str:

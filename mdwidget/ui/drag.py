@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..physics.box import minimum_image
-from ..physics.catalogue.external import Tether
-from ..physics.checks import Floats
-from ..physics.interaction import Interaction
-from ..simulation.ledger import DRAG
-from ..simulation.simulation import Simulation
-from ..uses.appearance import display_radii
+from ..base.checks import Floats
+from ..core.ledger import DRAG
+from ..forces.catalogue.external import Tether
+from ..forces.interaction import Interaction
+from ..model.box import minimum_image
+from ..plotting.style import display_radii
+from ..simulation import Simulation
 from .session import HAND, Session
 from .worker import Worker
 

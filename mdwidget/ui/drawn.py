@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ..physics.box import minimum_image
-from ..physics.catalogue.external import SoftWalls, SphericalContainer
-from ..physics.checks import Floats, Indices
-from ..physics.listed import Bond
-from ..physics.system import System
-from ..simulation.simulation import Simulation
-from ..uses import appearance
+from ..base.checks import Floats, Indices
+from ..forces.catalogue.external import SoftWalls, SphericalContainer
+from ..forces.listed import Bond
+from ..model.box import minimum_image
+from ..model.system import System
+from ..plotting import style
+from ..simulation import Simulation
 
 MOST_DRAWN_ATOMS = 32_768  # beyond this a browser cannot keep up, and only a slab is drawn
 _FAR = 1e8  # nm: a wall beyond this is no wall
@@ -41,7 +41,7 @@ def looks(simulation: Simulation, drawn: Indices | slice) -> dict[str, bytes]:
     system = simulation.system
     return {
         "kinds": system._species[1][drawn].astype("<u2").tobytes(),
-        "radii": appearance.display_radii(system.sigma[drawn]).astype("<f4").tobytes(),
+        "radii": style.display_radii(system.sigma[drawn]).astype("<f4").tobytes(),
     }
 
 
@@ -95,7 +95,7 @@ def among(pairs: Indices, drawn: Indices | slice, n_atoms: int) -> Indices:
 
 def walls(simulation: Simulation) -> list[dict[str, Any]]:
     """The enabled walls and containers, in nm. A side with no wall is None."""
-    colours = appearance.term_colours(term.name for term in simulation.interactions)
+    colours = style.term_colours(term.name for term in simulation.interactions)
     found: list[dict[str, Any]] = []
     for term in simulation.interactions:
         if term.name not in simulation.enabled:
@@ -119,7 +119,7 @@ def _wall(limit: Floats) -> float | None:
 def opening_atoms(simulation: Simulation) -> dict[str, Any]:
     """What a scene is told once. Hold the simulation's lock."""
     system, drawn = simulation.system, drawn_atoms(simulation)
-    colours = appearance.element_colours(system._species[0])
+    colours = style.element_colours(system._species[0])
     return {
         "total": system.n_atoms,
         "dimensions": system.dimensions,

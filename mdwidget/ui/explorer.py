@@ -8,9 +8,10 @@ from typing import Any
 
 from IPython.display import display
 
-from ..physics.checks import Floats, suggest
-from ..simulation.simulation import Simulation
-from ..uses import generic, presets
+from .. import presets
+from ..base.checks import Floats, suggest
+from ..importers import elastic
+from ..simulation import Simulation
 from . import colab, reruns, widgets
 from .compare import Compare
 from .conditions import Conditions
@@ -73,13 +74,13 @@ def _simulation(source: Any, keywords: dict[str, Any]) -> Simulation:
                 "give them to Simulation()"
             )
         return source
-    if not generic.is_structure(source):
+    if not elastic.is_structure(source):
         raise TypeError(
             f"explore() takes a Simulation or a preset's name ({', '.join(presets.names())}), a file's path, "
             f"a System or an ASE Atoms, not {type(source).__name__}"
         )
     if not isinstance(source, str | os.PathLike):
-        return generic.modelled(source, "", **keywords)
+        return elastic.modelled(source, "", **keywords)
     if source in presets.names():
         return presets.load(str(source), **keywords)
     path = Path(os.path.expanduser(source))
@@ -96,7 +97,7 @@ def _captions(session: Session) -> list[widgets.HTML]:
     if session.preset:
         preset = presets.about(session.preset)
         return [caption(preset.title, preset.caption)] if session.shows("caption") else []
-    if (about := generic.about(session.simulation)) is None:
+    if (about := elastic.about(session.simulation)) is None:
         return []
     lines = [caption(about.title or "Your structure", _ILLUSTRATIVE)] if session.shows("caption") else []
     if notes := [text.removeprefix(f"{about.title}: ").rstrip(".") for text in about.notes]:

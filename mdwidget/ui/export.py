@@ -70,7 +70,7 @@ class Export(Feature):
             self._panel.value = self._page = self._on_show
 
     def replay(self) -> Any:
-        from ..uses.replay import MOST_POSITIONS, replay  # py3Dmol is loaded only when it is wanted
+        from ..plotting.replay import MOST_POSITIONS, replay  # py3Dmol is loaded only when it is wanted
 
         sim = self.session.simulation
         with sim.lock:

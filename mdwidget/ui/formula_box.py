@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ..calculus.graph import symbol
-from ..calculus.parser import FUNCTIONS, parse
-from ..calculus.tokens import canonical, refuse, split
-from ..physics.dimensions import Dimension, dimensions
-from ..physics.formula import SUPPLIED, Formula
-from ..physics.interaction import Interaction, ParameterInfo
-from ..physics.pair import Pair
-from ..simulation.simulation import Simulation
+from ..expr.dimensions import Dimension, dimensions
+from ..expr.graph import symbol
+from ..expr.parser import FUNCTIONS, parse
+from ..expr.tokens import canonical, refuse, split
+from ..forces.formula import SUPPLIED, Formula
+from ..forces.interaction import Interaction, ParameterInfo
+from ..forces.pair import Pair
+from ..simulation import Simulation
 from . import widgets
 from .controls import button, row
 from .dial import Notice

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ..physics.box import cell_of, wrapped
-from ..simulation.history import Event
-from ..simulation.simulation import Simulation
-from ..uses import appearance
-from ..uses.appearance import shown
+from ..core.history import Event
+from ..model.box import cell_of, wrapped
+from ..plotting import style
+from ..plotting.style import shown
+from ..simulation import Simulation
 from . import drawn
 
-HAND = appearance.HAND
+HAND = style.HAND
 PLOT_ROWS = 900  # half a minute of play
 
 
@@ -74,8 +74,8 @@ class Recorder:
         return {
             "atoms": drawn.opening_atoms(self._simulation),
             "plots": {
-                "kinetic": appearance.KINETIC_COLOUR,
-                "total": appearance.TOTAL_COLOUR,
+                "kinetic": style.KINETIC_COLOUR,
+                "total": style.TOTAL_COLOUR,
                 "rows": PLOT_ROWS,
             },
             "header": frame.header,
@@ -104,7 +104,7 @@ class Recorder:
 
         if (box := sim.box) is not self._box:
             self._box, self._images = box, _images(sim)
-        colours = appearance.term_colours(names)
+        colours = style.term_colours(names)
         header = {
             "playing": playing,
             "step": sim.step,

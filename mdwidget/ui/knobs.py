@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from ..calculus.dual import derivative
-from ..calculus.evaluate import evaluate
-from ..calculus.graph import Real, rebuild, substitute, walk
-from ..calculus.typeset import typeset
-from ..physics.box import cell_of
-from ..physics.catalogue.external import NO_WALL
-from ..physics.checks import Floats
-from ..physics.dimensions import dimensions
-from ..physics.interaction import Interaction, ParameterInfo
-from ..physics.kinds import catalogue_name
-from ..physics.listed import Angle, External, Torsion
-from ..physics.pair import Pair, values_for_pairs
-from ..physics.system import System
-from ..physics.units import COULOMB_CONSTANT
+from ..base.checks import Floats
+from ..base.constants import COULOMB_CONSTANT
+from ..expr.autodiff import derivative
+from ..expr.dimensions import dimensions
+from ..expr.evaluate import evaluate
+from ..expr.graph import Real, rebuild, substitute, walk
+from ..expr.mathml import typeset
+from ..forces.catalogue.external import NO_WALL
+from ..forces.interaction import Interaction, ParameterInfo
+from ..forces.listed import Angle, External, Torsion
+from ..forces.pair import Pair, values_for_pairs
+from ..forces.registry import catalogue_name
+from ..model.box import cell_of
+from ..model.system import System
 
 _UNITS = {"sigma": "nm", "epsilon": "kJ/mol", "cutoff": "nm"}
 _CENTRE = ("cx", "cy", "cz")

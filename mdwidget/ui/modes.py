@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..physics.interaction import Interaction
-from ..simulation.simulation import Simulation
+from ..forces.interaction import Interaction
+from ..simulation import Simulation
 from .stage import Stage
 from .vibrations import NoModesError, Vibrations, find
 from .worker import Worker

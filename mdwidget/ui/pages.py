@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..physics.checks import Floats
-from ..physics.integrators import Langevin
-from ..simulation.simulation import Simulation
-from ..uses import analysis, presets
-from ..uses.analysis.base import THEORY_COLOUR, Analysis
-from ..uses.charts import Chart, Rule
-from ..uses.presets.recipes import RECIPES
+from .. import analysis, presets
+from ..analysis.base import THEORY_COLOUR, Analysis
+from ..base.checks import Floats
+from ..integrate.integrators import Langevin
+from ..plotting.charts import Chart, Rule
+from ..presets.recipes import RECIPES
+from ..simulation import Simulation
 
 PANELS = {
     "energy": "Energy",

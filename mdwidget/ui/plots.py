@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..physics import checks
-from ..physics.checks import Floats
-from ..simulation.moment import Moment
-from ..uses.charts import csv_text
+from ..base import checks
+from ..base.checks import Floats
+from ..core.checkpoint import Moment
+from ..plotting.charts import csv_text
 from .chart_wire import encode
 from .pages import PANELS, Averages, Measurements
 from .session import Feature, Frame, Session, shown
@@ -107,7 +107,7 @@ class Plots(Feature):
         )
 
     def figure(self, panel: str) -> "Figure":
-        from ..uses.figures import chart_figure  # matplotlib takes a second to load
+        from ..plotting.figures import chart_figure  # matplotlib takes a second to load
 
         checks.one_of("panel", panel, PANELS)
         with self._held():

@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Callable
 from html import escape
 
-from ..simulation.simulation import Simulation
+from ..simulation import Simulation
 from . import widgets
 from .controls import button, mark, row
 from .frames import HAND

@@ -6,11 +6,11 @@ import contextlib
 import dataclasses
 from typing import TYPE_CHECKING
 
-from ..physics.box import volume
-from ..simulation.moment import Moment
-from ..simulation.simulation import Simulation
-from ..simulation.stability import UnstableError
-from ..simulation.transaction import Transaction
+from ..core.checkpoint import Moment
+from ..core.stability import UnstableError
+from ..core.transaction import Transaction
+from ..model.box import volume
+from ..simulation import Simulation
 from .blowups import in_plain_words, is_collapse, suggested_step
 from .changes import Change, femtoseconds, listed, risky_changes, temperature_of
 from .timeline import Entry

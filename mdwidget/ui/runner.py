@@ -7,9 +7,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 
-from ..simulation.interrupts import giving_way
-from ..simulation.simulation import Simulation
-from ..simulation.stability import UnstableError
+from ..base.interrupts import giving_way
+from ..core.stability import UnstableError
+from ..simulation import Simulation
 from .frames import Frame, Recorder
 from .stream import Stream
 from .worker import Worker

@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-from ..simulation.moment import Moment
-from ..simulation.relax import StuckError
-from ..simulation.simulation import Simulation
-from ..simulation.stability import UnstableError
-from ..uses.appearance import shown
+from ..core.checkpoint import Moment
+from ..core.stability import UnstableError
+from ..plotting.style import shown
+from ..relaxation.overlaps import StuckError
+from ..simulation import Simulation
 from . import widgets
 from .frames import HAND, Frame, Recorder
 from .readouts import Alert

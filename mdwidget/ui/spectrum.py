@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..physics.checks import Floats
-from ..uses.charts import Chart, Series, csv_text
+from ..base.checks import Floats
+from ..plotting.charts import Chart, Series, csv_text
 from .stage import Stage
 
 if TYPE_CHECKING:

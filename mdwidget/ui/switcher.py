@@ -6,8 +6,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 
-from ..simulation.simulation import Simulation
-from ..uses.appearance import shown
+from ..plotting.style import shown
+from ..simulation import Simulation
 from .worker import Worker
 
 # Seconds of rest before each compilation that nobody has asked for yet: a compiler competes for the GIL.

@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from ..physics.integrators import NoseHoover
+from ..integrate.integrators import NoseHoover
 from . import widgets
 from .session import Session
 from .typed import decimals, read_number

@@ -4,13 +4,13 @@ import functools
 from collections.abc import Callable
 from html import escape
 
-from ..calculus.typeset import plain_symbol
-from ..physics.catalogue.ewald import Ewald
-from ..physics.formula import Formula
-from ..physics.interaction import Interaction
-from ..physics.listed import External
-from ..physics.pair import Pair
-from ..simulation import forcefield
+from ..core import forcefield
+from ..expr.mathml import plain_symbol
+from ..forces.catalogue.ewald import Ewald
+from ..forces.formula import Formula
+from ..forces.interaction import Interaction
+from ..forces.listed import External
+from ..forces.pair import Pair
 from . import knobs, widgets
 from .controls import button, close_tree, row
 from .dial import Dial, Notice

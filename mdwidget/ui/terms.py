@@ -2,8 +2,8 @@
 
 import functools
 
-from ..physics.interaction import Interaction
-from ..uses.appearance import term_colours
+from ..forces.interaction import Interaction
+from ..plotting.style import term_colours
 from . import widgets
 from .controls import button, close_tree, mark, row
 from .formula_box import FormulaBox

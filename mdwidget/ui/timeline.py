@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from ..physics.interaction import Interaction
-from ..simulation.moment import Moment
-from ..simulation.simulation import Simulation
-from ..uses.appearance import HAND, shown
+from ..core.checkpoint import Moment
+from ..forces.interaction import Interaction
+from ..plotting.style import HAND, shown
+from ..simulation import Simulation
 
 MOST_MOMENTS = 300
 MOST_BYTES = 64_000_000  # but two moments are kept however large they are

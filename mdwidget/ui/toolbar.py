@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..physics.units import BOLTZMANN
-from ..simulation.simulation import Simulation
-from ..simulation.transaction import Transaction
-from ..uses import presets
+from .. import presets
+from ..base.constants import BOLTZMANN
+from ..core.transaction import Transaction
+from ..simulation import Simulation
 from . import controls, readouts, widgets
 from .modes import ModesPanel
 from .session import Feature, Session, shown

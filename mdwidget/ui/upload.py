@@ -9,11 +9,11 @@ from typing import Any
 
 import traitlets
 
-from ..simulation.simulation import Simulation
-from ..uses import generic
-from ..uses.files.file_units import LAMMPS_UNITS, XYZ_LENGTHS
-from ..uses.files.reading import PACKED, format_of
-from ..uses.files.saving import load
+from ..importers import elastic
+from ..io.formats.file_units import LAMMPS_UNITS, XYZ_LENGTHS
+from ..io.read import PACKED, format_of
+from ..io.save import load
+from ..simulation import Simulation
 from . import widgets
 from .controls import row
 from .session import Feature, Session
@@ -44,7 +44,7 @@ def opened(path: Path, title: str, **keywords: Any) -> Simulation:
         if extra := keywords.keys() - {"backend", "precision"}:
             raise TypeError(f"a saved run has its own {', '.join(sorted(extra))}: leave that out")
         return load(path, **keywords)
-    return generic.modelled(path, title, **keywords)
+    return elastic.modelled(path, title, **keywords)
 
 
 def _stand_in(name: str) -> str:
@@ -124,7 +124,7 @@ class Upload(Feature):
                 simulation = self._opened(path, name)
             except Exception as error:
                 raise ValueError(renamed(str(error))) from error
-        if about := generic.ABOUT.get(simulation):
+        if about := elastic.ABOUT.get(simulation):
             about.notes[:] = map(renamed, about.notes)
         return simulation
 
@@ -141,7 +141,7 @@ class Upload(Feature):
             notes.append(f"It was read as {format}, going by its content")
         if "frame" in chosen:
             notes.append(f"This is its structure {chosen['frame'] + 1:,}")
-        if about := generic.ABOUT.get(simulation):
+        if about := elastic.ABOUT.get(simulation):
             about.notes[:0] = notes
         return simulation
 

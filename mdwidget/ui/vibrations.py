@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..physics.box import wrapped
-from ..physics.checks import Floats
-from ..physics.system import System
-from ..physics.units import LIGHT_SPEED
-from ..simulation.simulation import Simulation
+from ..base.checks import Floats
+from ..base.constants import LIGHT_SPEED
+from ..model.box import wrapped
+from ..model.system import System
+from ..simulation import Simulation
 
 MOST_FOR_ALL_MODES = 700  # atoms: the dense form takes one core a few seconds
 MOST_ATOMS = 10_000  # the eigensolver cannot be interrupted, so its work is bounded too

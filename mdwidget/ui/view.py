@@ -7,9 +7,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..physics.checks import Floats, Indices
-from ..simulation.simulation import Simulation
-from ..uses import appearance, generic, presets
+from .. import presets
+from ..base.checks import Floats, Indices
+from ..importers import elastic
+from ..plotting import style
+from ..simulation import Simulation
 from . import atom_energies, controls, drawn, widgets
 from .drag import Hand
 from .session import Feature, Frame, Session
@@ -53,7 +55,7 @@ class View(Feature):
         sim = session.simulation
         hints = presets.about(session.preset).view if session.preset else None
         self._bounds = hints.bounds if hints else None
-        balls = _OPEN_STRUCTURE if generic.about(sim) else _BALL_AND_STICK
+        balls = _OPEN_STRUCTURE if elastic.about(sim) else _BALL_AND_STICK
         molecular = balls if len(drawn.bonds(sim)) else 1.0
         self._settings: dict[str, Any] = {
             "colour": "Element",
@@ -157,9 +159,9 @@ class View(Feature):
         self, colouring: str, sim: Simulation, atoms: Indices | slice
     ) -> tuple[dict[str, Any], bytes]:
         """The colour bar, and each atom's place along it from 0 to 255."""
-        colours: tuple[str, ...] = appearance.SEQUENTIAL_COLOURS
+        colours: tuple[str, ...] = style.SEQUENTIAL_COLOURS
         if colouring == "Charge":
-            values, title, colours = sim.system.charge[atoms], "Charge (e)", appearance.DIVERGING_COLOURS
+            values, title, colours = sim.system.charge[atoms], "Charge (e)", style.DIVERGING_COLOURS
             high = float(np.abs(sim.system.charge).max()) or 1.0
             low = -high
         elif colouring == "Speed":

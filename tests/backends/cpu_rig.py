@@ -3,10 +3,10 @@
 import numpy as np
 
 from mdwidget.backends.cpu.engine import CpuEngine
+from mdwidget.compiler.ir import Routine, Step
 from mdwidget.compiler.program import Arguments, Program
-from mdwidget.compiler.routine import Routine, Step
-from mdwidget.physics.box import cell_of
-from mdwidget.physics.system import System
+from mdwidget.model.box import cell_of
+from mdwidget.model.system import System
 
 PRECISIONS = ["single", "double"]
 

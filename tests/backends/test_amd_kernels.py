@@ -18,10 +18,10 @@ from support.molecules import helices
 
 import mdwidget as md
 from mdwidget.backends.gpu import machine_code
-from mdwidget.calculus import evaluate
-from mdwidget.compiler.assemble import assemble
-from mdwidget.compiler.curvature import curvature
-from mdwidget.physics import listed
+from mdwidget.compiler.bind import assemble
+from mdwidget.compiler.hessian import curvature
+from mdwidget.expr import evaluate
+from mdwidget.forces import listed
 
 pytestmark = pytest.mark.hip
 both_precisions = pytest.mark.parametrize("precision", ["single", "double"])

@@ -7,7 +7,7 @@ import pytest
 
 import mdwidget as md
 from mdwidget.backends import choice
-from mdwidget.physics.box import cell_of
+from mdwidget.model.box import cell_of
 
 pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
 from mdwidget.backends.gpu import engine, memory, plans

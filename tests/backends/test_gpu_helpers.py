@@ -6,7 +6,7 @@ import time
 import pytest
 
 import mdwidget as md
-from mdwidget.compiler.assemble import assemble
+from mdwidget.compiler.bind import assemble
 
 pytest.importorskip("numba_cuda", reason="numba-cuda is not installed")
 

@@ -11,7 +11,7 @@ from support.kernels import STATIC_KERNELS, parts_and_system, program, static_ke
 
 import mdwidget as md
 from mdwidget.backends.gpu.machine_code import build, to_cubin, to_ptx
-from mdwidget.compiler.curvature import curvature
+from mdwidget.compiler.hessian import curvature
 
 T4, H100 = (7, 5), (9, 0)
 

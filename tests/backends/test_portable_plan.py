@@ -95,7 +95,8 @@ if not compiles_for_amd():
     @pytest.mark.slow
     def test_nothing_takes_a_warp_to_have_32_threads():
         """Runs the engine's tests of lists, meshes, constraints and derivatives at 64."""
-        files = [f"tests/engine/test_{name}.py" for name in ("lists", "ewald", "constraints", "hessian")]
+        names = "backends/test_lists", "forces/test_ewald", "integrate/test_constraints", "derivatives/test_hessian"
+        files = [f"tests/{name}.py" for name in names]
         command = [sys.executable, "-m", "pytest", "-p", "backends.wide_warp", "-m", "gpu", "-qn4", *files]
         result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
         assert result.returncode == 0, result.stdout[-3000:]

@@ -10,12 +10,12 @@ from support.oracle import pair_sum
 from support.systems import THREE, mixture, three_terms
 
 import mdwidget as md
-from mdwidget.calculus import math as traced
-from mdwidget.calculus.dual import derivative
-from mdwidget.calculus.evaluate import NUMERIC, evaluate
-from mdwidget.calculus.graph import symbol
-from mdwidget.compiler.assemble import assemble
-from mdwidget.physics.definition import pair
+from mdwidget.compiler.bind import assemble
+from mdwidget.expr import math as traced
+from mdwidget.expr.autodiff import derivative
+from mdwidget.expr.evaluate import NUMERIC, evaluate
+from mdwidget.expr.graph import symbol
+from mdwidget.forces.decorators import pair
 
 SCOPE = {**NUMERIC, "real": np.float64, "math": math, "reciprocal": np.reciprocal, "rsqrt": lambda x: x**-0.5}
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 import mdwidget as md
-from mdwidget.physics import listed
-from mdwidget.physics.definition import Definition
+from mdwidget.forces import listed
+from mdwidget.forces.decorators import Definition
 from support.molecules import helices, rows
 
 CATALOGUE = {name: getattr(md, name) for name in md.__all__ if isinstance(getattr(md, name), Definition)}

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import mdwidget as md
-from mdwidget.compiler.assemble import assemble
+from mdwidget.compiler.bind import assemble
 
 FOLDER = Path(md.__file__).parent / "backends" / "gpu" / "kernels"
 _NOT_STATIC = {"primitives", "vendor", "fused", "tangents", "stencil"}

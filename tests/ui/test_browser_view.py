@@ -11,7 +11,7 @@ from matplotlib.image import imread
 from playwright.sync_api import expect
 from ui import lab as labs
 
-from mdwidget.uses.appearance import HAND
+from mdwidget.plotting.style import HAND
 
 pytestmark = [pytest.mark.browser, pytest.mark.skipif(not labs.CHROMIUM, reason="Chromium is not installed")]
 

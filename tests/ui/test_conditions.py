@@ -5,7 +5,7 @@ import pytest
 from ui.driver import eventually
 
 import mdwidget as md
-from mdwidget.physics.box import minimum_image
+from mdwidget.model.box import minimum_image
 from mdwidget.ui import density
 
 

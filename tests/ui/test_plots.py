@@ -7,9 +7,9 @@ import pytest
 from ui.driver import eventually
 
 import mdwidget as md
+from mdwidget.plotting.charts import Chart, Series
 from mdwidget.ui.chart_wire import encode
 from mdwidget.ui.pages import PANELS, Measurements
-from mdwidget.uses.charts import Chart, Series
 
 MEASURED = [panel for panel in PANELS if panel != "energy"]
 

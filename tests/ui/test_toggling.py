@@ -8,7 +8,7 @@ import pytest
 from ui.driver import eventually
 
 import mdwidget as md
-from mdwidget.physics.definition import pair
+from mdwidget.forces.decorators import pair
 from mdwidget.ui import switcher
 
 

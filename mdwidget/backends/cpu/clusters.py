@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...physics.constraints import Clusters
+from ...model.constraints import Clusters
 from .state import ATOM_WORK, LANES, LINK_WORK, ROW
 
 

@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
+from ...compiler.ir import Routine
 from ...compiler.program import Program
-from ...compiler.routine import Routine
 from ..engine import Kernels
 from . import native, noise, printer
 from .native import Function

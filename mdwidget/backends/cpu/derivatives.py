@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from ...compiler.curvature import Curvature
+from ...base.checks import Floats, Indices
+from ...compiler.hessian import Curvature
 from ...compiler.interpret import interpret
+from ...compiler.ir import Routine
 from ...compiler.program import Arguments, Program, Rows
-from ...compiler.routine import Routine
-from ...physics.box import Cell
-from ...physics.checks import Floats, Indices
-from ...physics.neighbours import pairs_within, row_vectors
-from ...physics.system import System
+from ...model.box import Cell
+from ...model.neighbours import pairs_within, row_vectors
+from ...model.system import System
 from ..engine import Derivatives
 
 _AT_ONCE = 2**14  # pairs: every intermediate array then stays in the cache

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...physics.box import Cell
-from ...physics.checks import Floats
+from ...base.checks import Floats
+from ...model.box import Cell
 
 
 def frames_of(cell: Cell) -> tuple[Floats, Floats]:

@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from ...physics.box import Cell
-from ...physics.system import System
-from .. import host_memory
+from ...base import memory
+from ...model.box import Cell
+from ...model.system import System
 from .state import LANES
 
 _GROUP_BYTES = 4 * (LANES + 1) * 1.2  # its neighbours, their owner, and the old list while the new one grows
@@ -44,14 +44,14 @@ def list_bytes(system: System, cell: Cell, radius: float, most_groups: int) -> i
 def check(n_atoms: int, for_state: int, for_list: int, for_mesh: int = 0) -> None:
     """In bytes that are not yet taken."""
     needed = for_state + for_list + for_mesh
-    if needed <= host_memory.NEGLIGIBLE or needed <= (free := host_memory.free_bytes()):
+    if needed <= memory.NEGLIGIBLE or needed <= (free := memory.free_bytes()):
         return
     shares = [(for_list, "their neighbours"), (for_mesh, "the Ewald mesh")]
     parts = " and ".join(f"{size / 1e9:.3g} GB for {what}" for size, what in shares if size)
     raise MemoryError(
         f"{n_atoms:,} atoms need about {needed / 1e9:.3g} GB{'' if for_state else ' more'} on the CPU"
         f"{f', with {parts}' * bool(parts)}, but {free / 1e9:.3g} GB of memory are free: use at most about "
-        f"{host_memory.most_that_fit(n_atoms, needed, free)} atoms"
+        f"{memory.most_that_fit(n_atoms, needed, free)} atoms"
         f"{', a shorter cutoff' * (for_list > for_state)}{', a looser Ewald tolerance' * (for_mesh > 0)}, "
         "or a machine with more memory"
     )

@@ -16,11 +16,11 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ...base.checks import Floats
 from ...compiler.cache import content_hash
-from ...physics.box import Cell, cell_of
-from ...physics.checks import Floats
-from ...physics.mesh import ORDER, SPLINE, influence
-from ...physics.parts import MeshPart
+from ...forces.parts import MeshPart
+from ...forces.pme import ORDER, SPLINE, influence
+from ...model.box import Cell, cell_of
 from .lanes import Value
 from .native import _target
 

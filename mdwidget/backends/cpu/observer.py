@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...physics.checks import Floats
+from ...base.checks import Floats
 from ..engine import Engine
 from ..observer import TURN, Observer, Pairs, cell_numbers
 

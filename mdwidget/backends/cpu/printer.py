@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
-from ...compiler.routine import Routine
+from ...compiler.ir import Routine
 from . import maths
 from .lanes import (
     DOUBLE,

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...physics.checks import Floats, Indices
-from ...physics.constraints import Clusters, clusters_of
+from ...base.checks import Floats, Indices
+from ...model.constraints import Clusters, clusters_of
 from .kernels import rattle
 from .kernels.rattle_small import LANES
 from .records import LargeClusters, Lists, SmallClusters, Stepping

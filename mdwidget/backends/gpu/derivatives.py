@@ -10,7 +10,7 @@ import cupy
 import numpy as np
 import scipy.sparse
 
-from ...compiler.curvature import Curvature
+from ...compiler.hessian import Curvature
 from ..engine import Derivatives
 from . import toolchain
 from .plans import Plan

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...compiler.curvature import Curvature
+from ...base.checks import Floats
+from ...compiler.hessian import Curvature
 from ...compiler.program import Arguments, Program
-from ...physics.box import Cell, cell_of
-from ...physics.checks import Floats
-from ...physics.system import System
+from ...model.box import Cell, cell_of
+from ...model.system import System
 from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
 from ..observer import Observer
 from . import memory, records

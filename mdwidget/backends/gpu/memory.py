@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...physics.box import Cell
+from ...model.box import Cell
 
 if TYPE_CHECKING:
     from .device import Device

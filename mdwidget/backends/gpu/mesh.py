@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...physics.mesh import ORDER, SPLINE, moduli
-from ...physics.parts import MeshPart
+from ...forces.parts import MeshPart
+from ...forces.pme import ORDER, SPLINE, moduli
 from .kernels import mesh as kernels
 from .records import Lists, MeshArrays, Stepping
 from .state import State, static_kernel

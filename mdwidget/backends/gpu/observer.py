@@ -8,7 +8,7 @@ from typing import Any
 import cupy
 import numpy as np
 
-from ...physics.checks import Floats
+from ...base.checks import Floats
 from ..observer import TURN, Observer, Pairs, cell_numbers
 from .kernels.census import COPIES, Census, count_pairs
 from .state import State, as_vector, static_kernel

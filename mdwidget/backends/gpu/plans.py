@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...physics.box import cell_of
-from ...physics.system import System
+from ...model.box import cell_of
+from ...model.system import System
 from . import memory, records
 from .constraints import Rattle
 from .kernels import neighbours, sorting

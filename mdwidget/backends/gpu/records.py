@@ -57,7 +57,7 @@ class Atoms(NamedTuple):
 
 
 class Tilt(NamedTuple):
-    """As in `physics.box.Cell`."""
+    """As in `model.box.Cell`."""
 
     vectors: Matrix
     planes: Matrix

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...base.checks import Floats
 from ...compiler.program import Arguments
-from ...physics.box import Cell, cell_of
-from ...physics.checks import Floats
+from ...model.box import Cell, cell_of
 from . import toolchain
 from .kernels.motion import fold
 from .records import FIRST_CONSTANTS, Atoms, Field, Matrix, Space, Tilt

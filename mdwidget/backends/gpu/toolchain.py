@@ -15,9 +15,9 @@ from typing import Any
 import numba
 
 from ...compiler.cache import source_hash
-from ...compiler.curvature import Curvature
+from ...compiler.hessian import Curvature
 from ...compiler.program import Program
-from ...physics.mesh import ORDER
+from ...forces.pme import ORDER
 from .installed import compiles_for_amd
 from .records import FIRST_CONSTANTS, REAL_NAMES
 

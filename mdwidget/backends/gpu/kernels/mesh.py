@@ -5,8 +5,8 @@ from typing import Any
 
 from numba import float64, int32, int64, uint32
 
-from ....physics.mesh import ORDER
-from ....physics.units import COULOMB_CONSTANT
+from ....base.constants import COULOMB_CONSTANT
+from ....forces.pme import ORDER
 from ..records import (
     FRONT,
     LAST,

@@ -1,0 +1,230 @@
+"""The mean-square displacement, and the diffusion coefficient from its slope."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..base import checks
+from ..base.checks import Floats
+from ..core.ensemble import Conditions
+from ..forces.listed import Bond
+from ..forces.pair import Pair
+from ..integrate.integrators import Langevin
+from ..plotting.charts import Chart, Series
+from ..simulation import Simulation
+from .base import MEASURED_COLOUR, THEORY_COLOUR, Analysis, moving_atoms_of, optional_number
+from .blocks import UNKNOWN, Blocks, Estimate, scaled, standard_error
+
+# Every sample is a time origin for the next 8, every second one for 16, and so on up to 8 * 2^9.
+_SPAN, _LEVELS = 8, 9
+_BINS_PER_OCTAVE, _SHORTEST, _OCTAVES = 8, 2.0**-14, 34  # of the lag, in ps
+_MOST_ATOMS = 20_000
+_FIT_RATIO, _TOLERANCE = 4, 0.1  # a fit spans this ratio of lags, over which the exponent is this near to 1
+_TO_SHOWN = 1e3  # from nm^2/ps to 1e-5 cm^2/s
+
+
+class _Origin(NamedTuple):
+    last_sample: int
+    time: float
+    positions: Any
+
+
+class _Fit(NamedTuple):
+    diffusion: Estimate
+    line: Floats  # NaN outside the fitted lags
+    exponent: float
+
+
+class MeanSquareDisplacement(Analysis):
+    """How far atoms get in a given time, averaged over many starting times. Samples may come at any interval.
+
+    Displacements are from the centre of mass, unless some atoms are fixed; those are left out.
+
+    Args:
+        element: follow only these atoms.
+        fit: the shortest and longest lag to fit D over, in ps; unless given, the earliest diffusive range.
+        published: D in nm^2/ps, to show beside the measured one.
+    """
+
+    def __init__(
+        self,
+        sim: Simulation,
+        element: str | None = None,
+        *,
+        fit: tuple[float, float] | None = None,
+        published: float | None = None,
+    ) -> None:
+        super().__init__(sim)
+        system = sim.system
+        self._element, self._published = element, optional_number("published", published, above=0)
+        self._range = None if fit is None else checks.finite_array("fit", fit)
+        if self._range is not None and not (
+            self._range.shape == (2,) and 0 <= self._range[0] < self._range[1]
+        ):
+            raise ValueError(f"fit is {fit!r}: give the shortest and the longest lag in ps, as in (2, 10)")
+        atoms = moving_atoms_of(system, element)
+        if len(atoms) > _MOST_ATOMS:
+            atoms = np.sort(np.random.default_rng(0).choice(atoms, _MOST_ATOMS, replace=False))
+        drifts = system.n_atoms > 1 and not len(system.fixed)
+        self._atoms = self._on_device(atoms)
+        self._weights = self._on_device(system.mass[:, None] / system.mass.sum() * drifts)
+        self._displaced: Floats | None = None
+        self._edits: Any = 0.0
+        self.clear()
+
+    def _clear(self) -> None:
+        self._blocks = Blocks(3, _BINS_PER_OCTAVE * _OCTAVES)  # by lag: how many, their lags, their squares
+        self._origins: list[_Origin] = []
+        self._duration = 0.0
+
+    def _copy(self) -> Self:
+        """Without the time origins, which are large."""
+        other = super()._copy()
+        other._origins, other._before, other._stretch = [], None, 0.0
+        other._displaced, other._edits = None, 0.0
+        return other
+
+    def _ensemble(self, conditions: Conditions) -> int:
+        return conditions.but_for_stretching
+
+    def _follow(self, continues: bool) -> Any:
+        """Positions from the centre of mass, less what edits have moved and the box has stretched them by."""
+        observer, box, displaced = self._observer, self._sim.box, self._sim._dynamics.displaced
+        now = self._centred(observer.positions())
+        if displaced is not self._displaced:
+            self._displaced, self._edits = displaced, self._centred(observer.xp.asarray(displaced))
+        if not continues:
+            self._stretch: Any = 0.0
+        elif box is not None and box is not self._box:
+            growth = np.linalg.solve(self._box, box) - np.eye(3)
+            self._stretch = self._stretch + observer.transformed(self._before, growth)
+        self._before: Any = now
+        self._box: Any = box
+        return now - self._stretch - self._edits
+
+    def _centred(self, positions: Any) -> Any:
+        return positions[self._atoms] - (positions * self._weights).sum(axis=0)
+
+    def _sample(self) -> None:
+        sim, xp, number = self._sim, self._observer.xp, self.samples
+        same_run = self._origins and self._last and self._last[0] is sim.history
+        if not (same_run and sim.time >= self._origins[-1].time):
+            self._origins = []  # it was reset or rewound
+        now = self._follow(continues=bool(self._origins))
+        if self._origins:
+            self._duration += sim.time - self._origins[-1].time
+        origins = [origin for origin in self._origins if origin.time < sim.time]
+        sums = np.zeros(self._blocks.shape)
+        if origins:
+            moves = xp.stack([origin.positions for origin in origins]).reshape(len(origins), -1)
+            moves -= now.ravel()
+            moves *= moves
+            squares = self._observer.to_host(moves.sum(axis=1)) / len(now)
+            lags = sim.time - np.array([origin.time for origin in origins])
+            bins = np.clip(np.rint(_BINS_PER_OCTAVE * np.log2(lags / _SHORTEST)), 0, sums.shape[1] - 1)
+            for row, values in zip(sums, (np.ones_like(lags), lags, squares), strict=True):
+                np.add.at(row, bins.astype(int), values)
+        self._blocks.add(sums)
+        lifetime = _SPAN * math.gcd(number, 2**_LEVELS)
+        self._origins = [origin for origin in origins if origin.last_sample > number]
+        self._origins.append(_Origin(number + lifetime, sim.time, now))
+
+    @property
+    def diffusion(self) -> Estimate:
+        """D in nm^2/ps, of which one is 0.01 cm^2/s. It means little unless `diffusive`."""
+        with self._sim.lock:
+            return self._fit(*self._curve()).diffusion
+
+    @property
+    def diffusive(self) -> bool:
+        """Whether the displacement grows in proportion to time over the fitted lags, as in a liquid."""
+        with self._sim.lock:
+            return _is_diffusive(self._fit(*self._curve()))
+
+    def _curve(self) -> tuple[Floats, Floats, Floats]:
+        """The lags, the mean squares, and by how much each block of samples would move those."""
+        mean = self._blocks.mean()
+        seen = mean[0] > 0
+        seen[seen] = mean[1, seen] / mean[0, seen] <= self._duration / 4 * (1 + 1e-9)  # longer ones are noise
+        count, lag, square = mean[:, seen]
+        lags, squares = lag / count, square / count
+        slopes = np.gradient(squares, lags) if len(lags) > 1 else 0.0
+        counts, block_lags, block_squares = self._blocks.whole()[:, :, seen].swapaxes(0, 1)
+        # Lags differ within a bin, which is no scatter of the curve.
+        return (
+            lags,
+            squares,
+            (block_squares - squares * counts - slopes * (block_lags - lags * counts)) / count,
+        )
+
+    def _fit(self, lags: Floats, squares: Floats, scatter: Floats) -> _Fit:
+        given = self._range
+        first, last = _diffusive_range(lags, squares, standard_error(scatter)) if given is None else given
+        inside = (lags >= first * (1 - 1e-9)) & (lags <= last * (1 + 1e-9))
+        t, y, line = lags[inside], squares[inside], np.full(len(lags), np.nan)
+        if len(t) < 2:
+            return _Fit(UNKNOWN, line, math.nan)
+        weights = (t - t.mean()) / np.sum((t - t.mean()) ** 2)
+        slope = Estimate(float(y @ weights), float(standard_error(scatter[:, inside] @ weights)))
+        line[inside] = y.mean() + slope.value * (t - t.mean())
+        exponent = slope.value * t.mean() / y.mean() if y.any() else 0.0
+        if given is None and not abs(exponent - 1) < 2 * _TOLERANCE:
+            line[:] = np.nan
+        return _Fit(scaled(slope, 1 / (2 * self._sim.system.dimensions)), line, exponent)
+
+    def _charts(self) -> tuple[Chart, ...]:
+        lags, squares, scatter = self._curve()
+        fit = self._fit(lags, squares, scatter)
+        bound = self._sim.box is None and any(
+            isinstance(term, Pair | Bond) for term in self._sim.interactions if term.name in self._sim.enabled
+        )
+        if bound:  # a cluster's tumbling would pass for diffusion
+            caption, fit = (
+                "No D: with no box, the atoms also turn as a whole",
+                _Fit(UNKNOWN, lags * np.nan, np.nan),
+            )
+        elif _is_diffusive(fit):
+            caption = f"D = {scaled(fit.diffusion, _TO_SHOWN)} × 10⁻⁵ cm²/s"
+        elif math.isnan(fit.exponent):
+            caption = "Too few samples for D"
+        else:
+            caption = f"Not diffusive so far: grows as time to the power {max(fit.exponent, 0):.1f}"
+        if self._published is not None:
+            value = f"{self._published * _TO_SHOWN:.4g}"
+            caption += (
+                f" (published {value})" if _is_diffusive(fit) else f" (published D = {value} × 10⁻⁵ cm²/s)"
+            )
+            if isinstance(self._sim.integrator, Langevin) and self._sim.integrator.friction:
+                caption += "; the thermostat's friction lowers D"
+        series = (
+            Series(
+                "msd", self._element or "Measured", squares, MEASURED_COLOUR, error=standard_error(scatter)
+            ),
+            Series("fit", "Fit", fit.line, THEORY_COLOUR, "dashed"),
+        )
+        return (Chart("Mean-square displacement", "lag", "Lag (ps)", "MSD (nm²)", lags, series, (), caption),)
+
+
+def _is_diffusive(fit: _Fit) -> bool:
+    return bool(abs(fit.exponent - 1) < 2 * _TOLERANCE)
+
+
+def _diffusive_range(lags: Floats, squares: Floats, errors: Floats) -> tuple[float, float]:
+    """From twice the lag at which diffusion sets in, as early lags are the best known; or else the latest.
+
+    It must last: on the way from flight to a cage, the exponent passes through 1 too.
+    """
+    if not len(lags):
+        return 0.0, 0.0
+    squares = np.maximum(squares, 1e-300)
+    x, half = np.log(lags), math.log(_FIT_RATIO) / 2
+    exponents = np.diff([np.interp(x + k * half, x, np.log(squares)) for k in range(3)], axis=0) / half
+    misses, whole = np.abs(exponents - 1), _FIT_RATIO * lags <= lags[-1]
+    noise = np.interp(x + half, x, errors / squares) / half
+    clearly_not = whole & (misses[0] > 1.5 * _TOLERANCE + 3 * noise)
+    good = whole & (misses < _TOLERANCE).all(axis=0) & (lags > lags[clearly_not].max(initial=0))
+    first = float(min(2 * lags[np.argmax(good)] if good.any() else math.inf, lags[-1] / _FIT_RATIO))
+    return first, _FIT_RATIO * first

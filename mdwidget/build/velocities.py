@@ -1,0 +1,29 @@
+"""Thermal motion to start from."""
+
+import numpy as np
+
+from ..base import checks
+from ..base.constants import BOLTZMANN
+from ..model.system import System
+
+
+def maxwell_boltzmann(system: System, temperature: float, *, seed: int = 0) -> System:
+    """A copy of the system with velocities drawn for this temperature in K, and scaled to exactly it.
+
+    Fixed atoms stay at rest. If there are none, so does the centre of mass of two or more atoms.
+    """
+    if not isinstance(system, System):
+        raise TypeError(f"system is a {type(system).__name__}: give a System, or call sim.set_temperature")
+    temperature = checks.number("temperature", temperature, at_least=0)
+    rng = np.random.default_rng(checks.whole_number("seed", seed))
+    free = np.ones((system.n_atoms, 3), dtype=bool)
+    free[:, system.dimensions :] = False
+    free[system.fixed] = False
+    mass, freedoms = system.mass[:, None], int(free.sum())
+    velocities = rng.normal(size=free.shape) * free / np.sqrt(mass)
+    if system.n_atoms > 1 and free[:, 0].all():
+        velocities -= np.average(velocities, axis=0, weights=system.mass)
+        freedoms -= system.dimensions
+    if freedoms:
+        velocities *= np.sqrt(freedoms * BOLTZMANN * temperature / np.sum(mass * velocities**2))
+    return system.replace(velocities=velocities)

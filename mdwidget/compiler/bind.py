@@ -1,0 +1,224 @@
+"""Bind the parts of a tuple to a system: which symbols are constants, table entries or atoms' properties."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from ..base.checks import Floats
+from ..expr.evaluate import evaluate
+from ..expr.graph import Real, substitute, symbol
+from ..forces.fading import faded
+from ..forces.geometry import GEOMETRIES
+from ..forces.parts import ListedPart, MeshPart, PairPart, Part
+from ..model.system import System
+from .differentiate import ListedTerm, PairTerm, listed_routine, pair_routine
+from .lowering import Constants
+from .program import Arguments, ListedRoutine, Program, Rows
+from .source import print_module
+
+# For each symbol that atoms supply: the System's array, and the column it becomes where atoms differ.
+_SOURCES: dict[str, tuple[str, str, Callable[[Floats], Floats]]] = {
+    "qi": ("charge", "charge", np.asarray),
+    "qj": ("charge", "charge", np.asarray),
+    "mi": ("mass", "mass", np.asarray),
+    "mj": ("mass", "mass", np.asarray),
+    "sigma": ("sigma", "half_sigma", lambda sigma: sigma / 2),
+    "epsilon": ("epsilon", "root_epsilon", np.sqrt),
+}
+_MIXED = {
+    "sigma": symbol("half_sigma_i") + symbol("half_sigma_j"),
+    "epsilon": symbol("root_epsilon_i") * symbol("root_epsilon_j"),
+}
+_RESERVED = {
+    "r",
+    "r2",
+    "listed",  # its routine would be listed_row
+    *(source[0] for source in _SOURCES.values()),
+    *(f"{column}_{atom}" for _, column, _ in _SOURCES.values() for atom in "ij"),
+}
+_RESERVED |= {"n_species", "species_i", "species_j", "species_pair"}
+_RESERVED |= {name for shape in GEOMETRIES.values() for name in (*shape.helpers, *shape.coordinates)}
+_DERIVED = re.compile(r"dU_d[a-z]+|r_times_force\d+")  # the symbols that `differentiate` defines
+
+
+class Binder:
+    def __init__(self, system: System) -> None:
+        self.system = system
+        self.uniform: dict[str, float] = {}
+        self.definitions: dict[str, Real] = {}
+        self.columns: dict[str, Floats] = {}
+        self.table: list[float] = []
+        self.identifiers: list[str] = []
+        self.pairs: list[PairTerm] = []
+        self.listed_terms: list[ListedTerm] = []
+        self.rows: list[Rows] = []
+        self.meshes: list[tuple[int, MeshPart]] = []
+        self.reach = 0.0
+        self._taken = set(_RESERVED)
+
+    def values_of(self, constants: Sequence[Real]) -> Floats:
+        return np.array([evaluate(node, self.uniform) for node in constants], dtype=np.float64)
+
+    def identifier(self, text: str) -> str:
+        """A fresh name of ASCII letters, digits and underscores: all that is left of a user's text."""
+        stem = re.sub("[^A-Za-z0-9]+", "_", text).strip("_")[:40]
+        name = stem = stem if stem[:1].isalpha() else f"term_{stem}".rstrip("_")
+        count = 1
+        while name in self._taken or _DERIVED.fullmatch(name):
+            count += 1
+            name = f"{stem}_{count}"
+        self._taken.add(name)
+        return name
+
+    def constant(self, text: str, value: float) -> Real:
+        name = self.identifier(text)
+        self.uniform[name] = float(value)
+        return symbol(name)
+
+    def given(self, text: str, value: float | Floats) -> Real:
+        """One number is a constant; one per pair of species is looked up."""
+        if not isinstance(value, np.ndarray):
+            return self.constant(text, value)
+        name, start = self.identifier(text), self.constant(f"{text}_start", len(self.table))
+        self.uniform["n_species"], self.columns["species"] = (
+            len(value),
+            self.system._species[1].astype(np.float64),
+        )
+        entry = symbol("species_i") * symbol("n_species") + symbol("species_j")
+        self.definitions["species_pair"] = entry
+        self.definitions[name] = Real("lookup", (start + symbol("species_pair"),))
+        self.table += value.ravel().tolist()
+        return symbol(name)
+
+    def from_atoms(self, name: str) -> Real:
+        attribute, column, convert = _SOURCES[name]
+        values = getattr(self.system, attribute)
+        if values.min() == values.max():
+            self.uniform[attribute] = float(values[0])
+            return symbol(attribute)
+        self.columns[column] = convert(values)
+        if name not in _MIXED:
+            return symbol(f"{column}_{name[-1]}")
+        self.definitions[name] = _MIXED[name]
+        return symbol(name)
+
+    def pair(self, identifier: str, slot: int, part: PairPart) -> PairTerm:
+        used = (part.energy.symbols | part.values.keys() & {"cutoff"}) - {"r"}
+        bound = {
+            name: self.given(f"{identifier}_{name}", part.values[name])
+            if name in part.values
+            else self.from_atoms(name)
+            for name in sorted(used)
+        }
+        energy, jump = substitute(part.energy, bound), substitute(part.jump, bound)
+        return PairTerm(identifier, slot, energy, jump, bound.get("cutoff"))
+
+    def listed(self, identifier: str, part: ListedPart) -> tuple[Real, list[str], Rows]:
+        bound, parameters, columns = {}, [], []
+        for name in sorted(part.energy.symbols & part.values.keys()):
+            if np.ndim(part.values[name]):
+                bound[name] = symbol(self.identifier(f"{identifier}_{name}"))
+                parameters.append(bound[name].name)
+                columns.append(part.values[name])
+            else:
+                bound[name] = self.constant(f"{identifier}_{name}", float(part.values[name]))
+        values = np.array(columns, dtype=np.float64).reshape(len(columns), len(part.indices))
+        return substitute(part.energy, bound), parameters, Rows(part.indices, np.ascontiguousarray(values.T))
+
+
+def bind(parts: Mapping[str, Sequence[Part]], system: System) -> Binder:
+    """The terms, given by name, in the order of their names."""
+    binder, names = Binder(system), sorted(parts)
+    binder.identifiers = [binder.identifier(name) for name in names]
+    for slot, (name, identifier) in enumerate(zip(names, binder.identifiers, strict=True)):
+        for part in parts[name]:
+            if isinstance(part, PairPart):
+                binder.pairs.append(binder.pair(identifier, slot, part))
+                binder.reach = max(binder.reach, float(np.max(part.values.get("cutoff", math.inf))))
+            elif isinstance(part, ListedPart) and len(part.indices):
+                stem = binder.identifier(f"{identifier}_{part.role}") if part.role else identifier
+                energy, parameters, rows = binder.listed(stem, faded(part))
+                binder.listed_terms.append(ListedTerm(stem, slot, part.geometry, energy, parameters))
+                binder.rows.append(rows)
+            elif isinstance(part, MeshPart):
+                binder.meshes.append((slot, part))
+    return binder
+
+
+class _Form:
+    """Bound terms, equal to any that differ from them only in their numbers."""
+
+    def __init__(self, names: tuple[str, ...], bound: Binder) -> None:
+        self.names, self.bound = names, bound
+        self._key = (
+            names,
+            tuple(bound.uniform),
+            tuple(sorted(bound.columns)),
+            tuple((name, node.key) for name, node in bound.definitions.items()),
+            tuple(map(_term_key, bound.pairs)),
+            tuple(map(_term_key, bound.listed_terms)),
+            tuple(slot for slot, _ in bound.meshes),
+        )
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Form) and self._key == other._key
+
+
+def _term_key(term: PairTerm | ListedTerm) -> str:
+    return repr([value.key if isinstance(value, Real) else value for value in vars(term).values()])
+
+
+@functools.lru_cache(maxsize=64)
+def _program(form: _Form) -> Program:
+    """Remembered, since differentiating again for each new number would take longer than a frame."""
+    names, bound = form.names, form.bound
+    del form.bound  # the cache keeps the form, and must not keep a system's arrays with it
+    constants = Constants(bound.uniform)
+    # Rows number their constants first, so that a pair term's toggle leaves their code as it is.
+    listed = tuple(
+        ListedRoutine(listed_routine(term, constants), GEOMETRIES[term.geometry].atoms, term.slot)
+        for term in bound.listed_terms
+    )
+    routines = [
+        pair_routine(bound.pairs, bound.definitions, constants, energies=e)
+        for e in (False, True)
+        if bound.pairs
+    ]
+    columns, mesh_slots = tuple(sorted(bound.columns)), tuple(slot for slot, _ in bound.meshes)
+    source = print_module(bound.identifiers, columns, routines, listed, constants.expressions, mesh_slots)
+    force, energies = routines or (None, None)
+    return Program(
+        names,
+        columns,
+        force,
+        energies,
+        listed,
+        mesh_slots,
+        tuple(constants.expressions),
+        source,
+    )
+
+
+def assemble(parts: Mapping[str, Sequence[Part]], system: System) -> tuple[Program, Arguments]:
+    """The program for these terms, given by name, and the numbers to run it with."""
+    bound = bind(parts, system)
+    program = _program(_Form(tuple(sorted(parts)), bound))
+    columns = program.columns
+    properties = np.array([bound.columns[column] for column in columns]).reshape(len(columns), system.n_atoms)
+    arguments = Arguments(
+        bound.values_of(program.constants),
+        np.array(bound.table, dtype=np.float64),
+        np.ascontiguousarray(properties.T),
+        tuple(bound.rows),
+        tuple(part for _, part in bound.meshes),
+        bound.reach,
+    )
+    return program, arguments

@@ -1,0 +1,38 @@
+"""One instant of a run, with all that is needed to go on from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..base.checks import Floats
+from ..integrate.integrators import Integrator
+from .coupling import Baths
+from .forcefield import ForceField
+from .history import Bookmark
+from .ledger import Ledger
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    step: int
+    epoch: tuple[int, float]  # the step and time at which the time step last changed
+    positions: Floats
+    velocities: Floats
+    box: Floats | None
+    forcefield: ForceField
+    integrator: Integrator
+    baths: Baths
+    ledger: Ledger
+    history: Bookmark
+    origin: object  # stands for the engine that the force field was compiled for
+    seed: int
+    seed_given: bool  # if not, it follows from the state at step 0
+    on_constraints: bool = True  # if not, the atoms are brought onto them before the next step
+
+    @property
+    def time(self) -> float:
+        return self.epoch[1] + (self.step - self.epoch[0]) * self.integrator.dt
+
+    @property
+    def nbytes(self) -> int:
+        return self.positions.nbytes + self.velocities.nbytes

@@ -1,0 +1,239 @@
+"""An engine with its forces and box: what can be read from it, and changed between steps."""
+
+from __future__ import annotations
+
+import math
+import weakref
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..backends.engine import Engine
+from ..base.checks import Floats
+from ..base.constants import BOLTZMANN
+from ..expr.autodiff import derivative
+from ..expr.evaluate import evaluate
+from ..forces.walls import Walls
+from ..integrate.integrators import Integrator, Langevin
+from ..model.box import Cell, cell_of, volume
+from .forcefield import ForceField
+
+if TYPE_CHECKING:
+    from ..model.projection import Projection
+
+AT_REST = 1e-10  # a kinetic energy below this share of the wanted one is rounding error
+
+
+@dataclass(frozen=True)
+class Totals:
+    energies: dict[str, float]
+    virial: float
+    kinetic: float
+    jump: float
+
+    @property
+    def energy(self) -> float:
+        return self.kinetic + sum(self.energies.values())
+
+    @property
+    def continuous(self) -> float:
+        """The total energy without its jumps at plain cutoffs: what the forces conserve."""
+        return self.energy - self.jump
+
+
+class State:
+    """Remembers what it has read until the atoms move. The caller holds the simulation's lock."""
+
+    def __init__(self, engine: Engine, forcefield: ForceField, integrator: Integrator) -> None:
+        self.engine, self.system, self.integrator = engine, engine.system, integrator
+        self.box = engine.system.box
+        self.mobility = engine.inverse_mass[:, None] * (np.arange(3) < engine.dimensions)
+        self.changes = 0  # grows whenever the engine's atoms or forces do
+        self.loads = 0
+        self._walls: tuple[list[object], Walls] | None = None
+        self._virial: tuple[int, float] | None = None
+        self.rigid = self.projection(engine.inverse_mass)
+        self.free = int(np.count_nonzero(self.mobility)) - (self.rigid.count if self.rigid else 0)
+        self.load(self.system.positions, self.system.velocities)
+        self.install(forcefield)
+
+    def projection(self, weight: Floats) -> Projection | None:
+        """None if no constraint holds an atom that could move."""
+        constraints = self.system.constraints
+        if not weight[constraints[:, :2].astype(int)].any():
+            return None
+        from ..model.projection import Projection  # SciPy's solvers are slow to import
+
+        return Projection(constraints, weight, self.engine.dimensions)
+
+    @property
+    def cell(self) -> Cell:
+        return cell_of(self.box, self.engine.dimensions)
+
+    @property
+    def volume(self) -> float:
+        """The area, in two dimensions."""
+        return math.inf if self.box is None else volume(self.box)
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        """The centre of mass counts only if something can move it."""
+        pushed = isinstance(self.integrator, Langevin) or self.forcefield.is_external
+        alone = self.system.n_atoms == 1
+        return self.free if pushed or alone or len(self.system.fixed) else self.free - self.engine.dimensions
+
+    @property
+    def thermal_energy(self) -> float:
+        """The thermostat's kT, or 0 without one."""
+        return BOLTZMANN * (self.integrator.temperature or 0.0)
+
+    def kinetic_kT(self) -> float:
+        return 2 * self.totals().kinetic / max(self.degrees_of_freedom, 1)
+
+    def virial(self) -> float:
+        """Of the terms and the constraints."""
+        if self.rigid is None:
+            return self.totals().virial
+        if self._virial is None or self._virial[0] != self.changes:
+            moving = self.array("velocities"), self.array("positions"), self.cell
+            with np.errstate(all="ignore"):
+                self._virial = self.changes, self.rigid.virial(self.engine.forces(), *moving)
+        return self.totals().virial + self._virial[1]
+
+    @property
+    def kT(self) -> float:
+        """The thermostat's, or without one the atoms' own."""
+        return self.thermal_energy or self.kinetic_kT()
+
+    @property
+    def walls(self) -> Walls:
+        assert self.box is not None
+        field = self.forcefield
+        key: list[object] = [self.box.tolist(), *(t for t in field.interactions if t.name in field.fields)]
+        if self._walls is None or self._walls[0] != key:
+            positions = partial(State.array, weakref.proxy(self), "positions")  # no cycle holds the engine
+            self._walls = key, Walls(field.fields, self.system, self.box, positions)
+        return self._walls[1]
+
+    def _external_virial(self) -> float:
+        """The sum of x . f, about the origin, since a barostat scales the positions about that."""
+        fields, total = self.forcefield.fields.values(), 0.0
+        if sum(len(part.indices) for part in fields) < 2:  # one spring alone cannot strain the box
+            return total
+        for part in fields:
+            place = dict(zip("xyz", self.array("positions")[part.indices[:, 0]].T, strict=True))
+            for axis, x in place.items():
+                total -= float(np.sum(x * evaluate(derivative(part.energy, axis), {**part.values, **place})))
+        return total
+
+    def pressure(self, scaling: bool) -> float:
+        """In the room that walls leave. While a barostat is `scaling` atoms against tethers, those count."""
+        work, volume = 2 * self.totals().kinetic + self.virial(), self.volume
+        if scaling:
+            work += self._external_virial()
+        elif self.forcefield.fields:
+            volume *= self.walls.share(self.kT)
+        return work / (self.engine.dimensions * volume)
+
+    def moved(self) -> None:
+        self.changes += 1
+        self._totals: Totals | None = None
+        self._arrays: dict[str, Floats] = {}
+
+    def load(self, positions: Floats, velocities: Floats) -> None:
+        if len(self.system.fixed):
+            velocities = np.where(self.mobility > 0, velocities, 0.0)
+        self.changes, self.loads = self.changes + 1, self.loads + 1
+        self.engine.load(positions, velocities, self.cell)
+        self.on_constraints = self.rigid is None  # known to be, so that steps may start from here
+        self._held = positions[self.system.fixed]
+        # Until the next step, reading gives back exactly what was written, whatever the precision.
+        self._totals, self._arrays = None, {"positions": positions, "velocities": velocities}
+
+    def constrain(self, positions: Floats, velocities: Floats) -> None:
+        """Load the nearby state that keeps the constraints. If there is none, nothing changes."""
+        assert self.rigid
+        positions = self.rigid.positions(positions, self.cell)
+        self.load(positions, self.rigid.velocities(velocities, positions, self.cell))
+        self.on_constraints = True
+
+    def install(self, forcefield: ForceField) -> None:
+        self.changes += 1
+        self.engine.install(forcefield.program, forcefield.kernels, forcefield.arguments)
+        self.forcefield, self._totals = forcefield, None
+
+    def scale(self, velocity_factor: float, length_factor: float = 1.0) -> None:
+        """As lengths change, the factors act on each cluster of constrained atoms as a whole."""
+        if self.rigid and length_factor != 1:
+            positions, velocities = self.array("positions"), self.array("velocities")
+            mass, cluster = self.system.mass, self.rigid.cluster
+            momenta = np.stack([np.bincount(cluster, mass * v) for v in velocities.T], axis=1)
+            drift = (momenta / np.bincount(cluster, mass)[:, None])[cluster]
+            self._scale_box(length_factor)
+            self.constrain(positions * length_factor, velocities + (velocity_factor - 1) * drift)
+        else:
+            self.engine.scale(velocity_factor, length_factor)
+            self._scale_box(length_factor)
+            self.moved()
+
+    def _scale_box(self, factor: float) -> None:
+        if self.box is not None and factor != 1:
+            box = self.box * np.where(np.arange(3) < self.engine.dimensions, factor, 1.0)
+            box.flags.writeable = False
+            self.box = box
+
+    def checkpoint(self) -> None:
+        self.engine.checkpoint()
+        self._saved = self.box, self.forcefield, self._totals, self._arrays, self.on_constraints
+
+    def restore(self) -> None:
+        self.engine.restore()
+        self.changes += 1
+        if self._saved[1] is not self.forcefield:
+            self.install(self._saved[1])
+        self.box, _, self._totals, self._arrays, self.on_constraints = self._saved
+
+    def array(self, name: str) -> Floats:
+        if name not in self._arrays:
+            values = getattr(self.engine, name)()
+            if name == "positions" and len(self.system.fixed):
+                values[self.system.fixed] = self._held  # an engine may round them as it wraps them
+            self._arrays[name] = values
+        self._arrays[name].flags.writeable = False
+        return self._arrays[name]
+
+    def forces_at(self, positions: Floats) -> Floats:
+        """Moves the atoms there."""
+        if positions is not self._arrays.get("positions"):
+            self.load(positions, self.array("velocities"))
+        return self.engine.forces()
+
+    def totals(self) -> Totals:
+        if self._totals is None:
+            measured, field = self.engine.measure(), self.forcefield
+            by_name = dict(zip(field.program.names, measured.energies.tolist(), strict=True))
+            energies, virial = {name: by_name[name] for name in field.enabled}, measured.virial
+            for name in field.enabled:
+                for part in field.constants(name):
+                    energies[name] += part.energy + part.energy_volume / self.volume
+                    virial += part.virial_volume / self.volume
+            self._totals = Totals(energies, float(virial), float(measured.kinetic), float(measured.jump))
+        return self._totals
+
+    def _allowed(self, velocities: Floats) -> Floats:
+        if self.rigid is None:
+            return velocities
+        return self.rigid.velocities(velocities, self.array("positions"), self.cell)
+
+    def velocities_at(self, kT: float, rng: np.random.Generator) -> Floats:
+        """The present velocities scaled to that temperature, or fresh ones if the atoms are at rest."""
+        velocities, mass = self._allowed(self.array("velocities")), self.system.mass
+        kinetic = np.sum(mass[:, None] * velocities**2) / 2 if self.rigid else self.engine.kinetic_energy()
+        if not kinetic > AT_REST * self.degrees_of_freedom * kT:
+            velocities = self._allowed(rng.normal(size=velocities.shape) * np.sqrt(self.mobility))
+            if self.degrees_of_freedom < self.free:
+                velocities -= np.average(velocities, axis=0, weights=mass)
+        twice_kinetic = float(np.sum(mass[:, None] * velocities**2))
+        return velocities * math.sqrt(self.degrees_of_freedom * kT / twice_kinetic if twice_kinetic else 0.0)

@@ -1,0 +1,83 @@
+"""Which stretches of a run sample one ensemble, so that an average may span them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..forces.interaction import Interaction
+from ..integrate.integrators import Barostat
+from .context import State
+
+# Edits of the energy that count, in thermal fluctuations of the kinetic energy. Edits that keep coming are a
+# thermostat of the user's own, which lets the energy fluctuate as a real one does.
+_NOTICED, _NOTICED_IN_A_BATH, _NOTICED_IF_FREQUENT, _FREQUENT = 0.5, 4.0, 8.0, 500  # the last in steps
+# Likewise a box that is set every so many steps has a barostat, while its volume stays within this factor.
+_STRETCHING, _SAME_VOLUME = 25, 1.03
+
+
+class Conditions:
+    """`number` grows whenever the terms, the integrator, the barostat, the box or the energy are others.
+
+    `but_for_stretching` does too, but not for a box that is stretched bit by bit.
+    """
+
+    def __init__(self) -> None:
+        self.number = self.but_for_stretching = 0
+        self._set_up: tuple[Any, ...] = ()
+        self._terms: list[Interaction] = []
+        self._energy = self._last_energy = self._edits = self._volume = math.nan
+        self._edited_at = self._resized_at = -math.inf
+        self._box: Any = None
+
+    def follow(
+        self,
+        state: State,
+        barostat: Barostat | None,
+        temperature: float | None,
+        ledger: Mapping[str, float],
+        step: int,
+    ) -> None:
+        """`temperature` is the last that the velocities were scaled to."""
+        field, totals, isolated = state.forcefield, state.totals(), state.integrator.temperature is None
+        terms = [term for term in field.interactions if term.name in field.enabled]
+        set_up = state.integrator, barostat, temperature if isolated else None
+        same = (
+            set_up == self._set_up and len(terms) == len(self._terms) and all(map(_same, terms, self._terms))
+        )
+        box, stretched = None if barostat or state.box is None else state.box.tolist(), False
+        if box != self._box:
+            same &= 0 <= step - self._resized_at <= _STRETCHING
+            stretched = not 1 / _SAME_VOLUME < state.volume / self._volume < _SAME_VOLUME
+            self._box, self._resized_at = box, step if self._set_up else -math.inf
+
+        energy = totals.energy - sum(ledger[key] for key in ("error", "cutoffs", "box", "heat"))
+        fluctuation = totals.kinetic * math.sqrt(2 / max(state.degrees_of_freedom, 1))
+        if abs(energy - self._last_energy) > 1e-3 * fluctuation:
+            frequent = 0 <= step - self._edited_at <= _FREQUENT
+            if isolated:
+                same &= (
+                    abs(energy - self._energy)
+                    <= (_NOTICED_IF_FREQUENT if frequent else _NOTICED) * fluctuation
+                )
+            else:
+                limit = _NOTICED_IF_FREQUENT if frequent else _NOTICED_IN_A_BATH
+                same &= abs(ledger["edits"] - self._edits) <= limit * fluctuation
+            self._edited_at = step
+        self._last_energy, self._edits = energy, ledger["edits"]
+        self.but_for_stretching += not same
+        if stretched or not same:
+            self.number, self._set_up, self._terms = self.number + 1, set_up, terms
+            self._energy, self._volume = energy, state.volume
+
+
+def _same(one: Interaction, other: Interaction) -> bool:
+    first, second = one._settings, other._settings
+    return one is other or (
+        one._form.energy.key == other._form.energy.key
+        and first.keys() == second.keys()
+        and all(np.array_equal(first[key], second[key]) for key in first)
+    )

@@ -1,0 +1,130 @@
+"""A tuple of interactions with its switches, checked against a system and compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..backends.engine import Engine, Kernels
+from ..base import checks
+from ..base.checks import Floats
+from ..base.interrupts import HeldInterrupt
+from ..compiler.bind import assemble
+from ..compiler.hessian import Curvature, curvature
+from ..compiler.program import Arguments, Program
+from ..forces.decorators import Definition
+from ..forces.fading import marked
+from ..forces.interaction import Interaction
+from ..forces.listed import Angle, Bond, External, Torsion
+from ..forces.parts import ConstantPart, ListedPart, PairPart, Part
+from ..forces.placement import Placement, is_uniform, place
+from ..model.replicate import check_copies_are_covered
+
+
+class Compilation(NamedTuple):
+    seconds: float
+    cached: bool
+
+
+@dataclass(frozen=True, eq=False)
+class ForceField:
+    interactions: tuple[Interaction, ...]
+    enabled: tuple[str, ...]
+    parts: dict[str, list[Part]]  # of the enabled terms
+    program: Program
+    arguments: Arguments
+    kernels: Kernels
+    box: Floats | None  # that it was built for
+    longest_cutoff: tuple[float, str]  # of any term, on or off, and that term's name
+    every: dict[str, list[Part]] = field(default_factory=dict)  # the parts of all terms, on or off
+    placements: Mapping[str, Placement] = field(default_factory=dict)  # of the external terms
+
+    def rebuilt(self, engine: Engine, box: Floats | None) -> ForceField:
+        return build(engine, box, self.interactions, self.enabled, self.placements)
+
+    @cached_property
+    def fields(self) -> dict[str, ListedPart]:
+        """The external terms that are on, and whose force depends on the place."""
+        own = {name: self.parts[name][0] for name in self.placements if name in self.parts}
+        return {
+            k: part for k, part in own.items() if isinstance(part, ListedPart) and not is_uniform(part.energy)
+        }
+
+    @cached_property
+    def is_external(self) -> bool:
+        """Whether some force comes from outside, so that momentum is not conserved."""
+        every = (part for parts in self.parts.values() for part in parts)
+        return any(isinstance(part, ListedPart) and part.geometry == "external" for part in every)
+
+    def named(self, name: object) -> Interaction:
+        by_name = {term.name: term for term in self.interactions}
+        return by_name[checks.one_of("interaction", getattr(name, "name", name), by_name)]
+
+    def curvature(self, engine: Engine) -> Curvature:
+        """The second derivatives' code, generated when it is first asked for."""
+        if "_curvature" not in vars(self):
+            vars(self)["_curvature"] = curvature(self.parts, engine.system, engine.derivative_precision)
+        found: Curvature = vars(self)["_curvature"]
+        return found
+
+    def constants(self, name: str) -> list[ConstantPart]:
+        return [part for part in self.parts[name] if isinstance(part, ConstantPart)]
+
+
+def as_interactions(value: object) -> tuple[Interaction, ...]:
+    terms = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+    names = set()
+    for term in terms:
+        if isinstance(term, Definition):
+            raise TypeError(f"{term.__name__} is a kind of interaction: call it, as in {term.__name__}(...)")
+        if not isinstance(term, Interaction):
+            raise TypeError(f"{term!r} is no interaction: give ones such as md.LennardJones(cutoff=0.9)")
+        if term.name in names:
+            raise ValueError(f"two interactions are named {term.name!r}: pass name= to one of them")
+        names.add(term.name)
+    return terms
+
+
+def build(
+    engine: Engine,
+    box: Floats | None,
+    interactions: tuple[Interaction, ...],
+    enabled: Iterable[str],
+    placements: Mapping[str, Placement] | None = None,
+) -> ForceField:
+    """Terms that are off are checked too, so that ticking one later cannot fail.
+
+    An external term that has no placement gets that of the starting positions.
+    """
+    chosen, system, placed = set(enabled), engine.system, {}
+    every = {term.name: term._parts(system, box) for term in interactions}
+    for term in interactions:
+        if isinstance(term, External):
+            own = (placements or {}).get(term.name) or place(term, system, system.positions, system.box)
+            placed[term.name], every[term.name] = own, [own.applied(term, every[term.name][0], box)]
+    for kind in (Bond, Angle, Torsion):
+        if rows := {term.name: term.indices for term in interactions if isinstance(term, kind)}:
+            check_copies_are_covered(system, rows)
+    parts = marked(every, chosen)
+    program, arguments = assemble(parts, system)
+    cutoffs = [
+        (float(np.max(part.values.get("cutoff", 0.0))), name)
+        for name in every
+        for part in every[name]
+        if isinstance(part, PairPart)
+    ]
+    with HeldInterrupt():  # an interrupt could leave the compiler's own locks held
+        kernels, longest = engine.compile(program), max(cutoffs, default=(0.0, ""))
+    return ForceField(
+        interactions, tuple(parts), parts, program, arguments, kernels, box, longest, every, placed
+    )
+
+
+def given_reach(terms: Iterable[Interaction]) -> float:
+    """The longest cutoff that is one number, known before the terms meet any atoms."""
+    cutoffs = [getattr(term, "cutoff", None) for term in terms]
+    return max((cutoff for cutoff in cutoffs if isinstance(cutoff, float)), default=0.0)

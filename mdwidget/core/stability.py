@@ -1,0 +1,168 @@
+"""Notice that a run has exploded, and say why it probably did."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.checks import Floats, Indices
+from ..expr.evaluate import evaluate
+from ..forces.pair import values_for_pairs
+from ..forces.parts import ListedPart, PairPart, Part
+from ..forces.stiffness import OVERSTRETCHED, Springs, bonds, squared_frequencies, unconstrained
+from ..model.box import cell_of, minimum_image
+from ..model.neighbours import nearest_atoms
+from ..model.system import System
+
+REFERENCE_STEPS = 1000  # the energy error is judged over this many steps, so slow drift is no explosion
+FLOOR_PER_ATOM = 0.05  # kJ/mol; smaller errors are never an explosion
+_MOST_PAIRS_TRIED = 2000
+_BARRIER = 30.0  # kT
+_NEARLY_STRAIGHT = 0.2  # a sine; the last sound state is some steps short of the line
+_MOST_PHASE = 1.0  # radians of a bond's vibration per step. Verlet fails at 2, and a molecule before that.
+
+
+class UnstableError(RuntimeError):
+    """The run exploded. The simulation holds the last sound state, and can go on from it."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A sound state to judge later ones by. `conserved` is the total energy less the thermostat's heat."""
+
+    step: int
+    conserved: float
+    allowance: float
+
+    @classmethod
+    def of(
+        cls, step: int, conserved: float, kinetic: float, potential_scale: float, n_atoms: int
+    ) -> Reference:
+        return cls(step, conserved, kinetic + 0.1 * potential_scale + FLOOR_PER_ATOM * n_atoms)
+
+    def is_broken_by(self, conserved: float, kinetic: float) -> bool:
+        """Energy from nowhere, on the scale of both the earlier state and the present one."""
+        error = abs(conserved - self.conserved)
+        return not math.isfinite(error) or error > max(self.allowance, 0.25 * kinetic)
+
+
+def nearest_pairs(positions: Floats, box: Floats | None, system: System) -> tuple[Indices, Floats]:
+    """Interacting near neighbours with their distances, closest first."""
+    n = len(positions)
+    distances, others = nearest_atoms(min(n, 5), positions, cell_of(box, system.dimensions))
+    pairs = np.column_stack([np.repeat(np.arange(n), others.shape[1]), others.ravel()])
+    pairs.sort(axis=1)
+    excluded = np.isin(pairs @ [n, 1], system.exclusions @ np.array([n, 1], dtype=np.int64))
+    keep = np.flatnonzero((pairs[:, 0] != pairs[:, 1]) & ~excluded)
+    keep = keep[np.argsort(distances.ravel()[keep], kind="stable")[:_MOST_PAIRS_TRIED]]
+    return pairs[keep].astype(np.int32), distances.ravel()[keep]
+
+
+def _pair_energy(parts: list[Part], system: System, pairs: Indices, r: Floats | float) -> Floats:
+    total = np.zeros(len(pairs))
+    for part in parts:
+        if isinstance(part, PairPart):
+            values = values_for_pairs(part.energy, part.values, system, pairs)
+            energy = evaluate(part.energy, {**values, "r": r})
+            total = total + np.where(r < values.get("cutoff", np.inf), energy, 0.0)
+    return total
+
+
+def _bond_trouble(terms: list[Springs], system: System, dt: float, kT: float) -> str | None:
+    """A sound bond that is too stiff for the step, or else one that is overstretched."""
+    stretched = None
+    for bond in terms:
+        strained = unconstrained(bond, system) & (bond.strain > OVERSTRETCHED * max(kT, 1.0))
+        squares = np.where(strained, 0.0, squared_frequencies(bond, system))
+        if squares.max() * dt**2 > _MOST_PHASE**2:
+            (i, j), period = bond.indices[np.argmax(squares)], 2 * np.pi / np.sqrt(squares.max())
+            return (
+                f"The time step of {dt:g} ps is too long for {bond.name}: the bond between atoms {i} and {j} "
+                f"vibrates once in {period:.2g} ps. Try {period / 10:.1g} ps, or a softer bond."
+            )
+        if strained.any():
+            row = np.argmax(np.where(strained, bond.strain, 0))
+            (i, j), length = bond.indices[row], bond.length[row]
+            stretched = (
+                f"The bond between atoms {i} and {j} is far from its natural length, at {length:.3g} nm, and "
+                f"{bond.name} snaps it back. Ease it first with sim.toggle({bond.name!r}, True, relax=True)."
+            )
+    return stretched
+
+
+def _torsion_trouble(parts: dict[str, list[Part]], positions: Floats, box: Floats | None) -> str | None:
+    """A torsion's force is its torque over an end atom's distance from the axis, which may vanish."""
+    # The kick may have come some steps ago, so with no angle term any bend counts.
+    shapes = {part.geometry for name in parts for part in parts[name] if isinstance(part, ListedPart)}
+    least = _NEARLY_STRAIGHT if "angle" in shapes else 1.0
+    for name in parts:
+        for part in parts[name]:
+            if (
+                not (isinstance(part, ListedPart) and part.geometry == "torsion" and len(part.indices))
+                or part.fades
+            ):
+                continue
+            vectors = minimum_image(np.diff(positions[part.indices], axis=1), box)
+            with np.errstate(all="ignore"):
+                along = vectors / np.linalg.norm(vectors, axis=2, keepdims=True)
+                sines = np.nan_to_num(np.linalg.norm(np.cross(along[:, :2], along[:, 1:]), axis=2))
+                energies = [evaluate(part.energy, {**part.values, "phi": phi}) for phi in (0.3, 1.1, 2.3)]
+            # Force fields list torsions with no barrier about a straight group, such as a nitrile.
+            sines[~np.broadcast_to(np.ptp(energies, axis=0) > 0, len(sines))] = 1.0
+            if sines.min() < least:
+                row, end = divmod(int(sines.argmin()), 2)
+                i, j, k = part.indices[row, end : end + 3]
+                return (
+                    f"Atoms such as {i}, {j} and {k} are free to fall in line, where the force of {name} has "
+                    f"no limit. Keep bonds and angles on with it, or call sim.toggle({name!r}, False)."
+                )
+    return None
+
+
+def likely_cause(
+    parts: dict[str, list[Part]],
+    system: System,
+    positions: Floats,
+    box: Floats | None,
+    dt: float,
+    kT: float,
+    calm_kT: float,
+) -> str:
+    """From the last sound state: a bond, an overlap, a straight torsion, a collapse, or the time step."""
+    if trouble := _bond_trouble(bonds(parts, positions, box), system, dt, calm_kT):
+        return trouble
+    torsion = _torsion_trouble(parts, positions, box)
+    pairs, distances = nearest_pairs(positions, box, system)
+    if parts and len(pairs):
+        r = np.maximum(distances, 1e-9)
+        with np.errstate(all="ignore"):
+            present = {name: _pair_energy(parts[name], system, pairs, r) for name in parts}
+            near = {name: _pair_energy(parts[name], system, pairs, r / 1000) for name in parts}
+            total, total_near = np.sum([*present.values()], axis=0), np.sum([*near.values()], axis=0)
+            every = [part for name in parts for part in parts[name]]
+            way_in = [_pair_energy(every, system, pairs, r * x) for x in np.geomspace(1e-3, 1, 60)]
+            # Buckingham's energy has no bottom either, but a wall stands before the drop.
+            walled = np.max(way_in, axis=0) - total > _BARRIER * kT
+        deepest = int(np.argmin(np.where(walled, np.inf, np.nan_to_num(total_near))))
+        well = min(near, key=lambda name: near[name][deepest])
+        collapses = not walled[deepest] and total_near[deepest] < min(20 * total[deepest], -200 * kT)
+        worst = int(np.argmax(np.nan_to_num(total, nan=np.inf)))
+        i, j = pairs[worst]
+        wall = max(present, key=lambda name: present[name][worst])
+        stiff = total[worst] * dt**2 > 1e-3 * min(system.mass[[i, j]]) * distances[worst] ** 2
+        # Like charges that are too close are no overlap to ease while unlike ones are free to collapse.
+        if not total[worst] < 200 * kT and stiff and not (collapses and well == wall):
+            return (
+                f"Atoms {i} and {j} overlap ({distances[worst]:.3g} nm apart), and {wall} throws them apart. "
+                f"Ease them apart first with sim.toggle({wall!r}, True, relax=True)."
+            )
+        if collapses and not torsion:  # a protein's hydroxyl hydrogens have no core, so could always collapse
+            return (
+                f"Nothing stops atoms from falling into each other: {well} pulls ever harder as they "
+                "close in. Switch on a repulsive term, with relax=True."
+            )
+    return torsion or (
+        f"The time step of {dt:g} ps is probably too long for these forces and speeds. Try half of it."
+    )

@@ -1,0 +1,77 @@
+"""The second derivatives of a state's energy, with the Ewald mesh's share, dense or sparse."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..backends.mesh_curvature import MeshCurvature
+from ..base.memory import free_bytes
+from ..core.context import State
+from ..model.box import cell_of
+
+
+def to_host(array: Any) -> Any:
+    return array.get() if hasattr(array, "get") else array
+
+
+class SecondOrder:
+    """Good until the state's positions or forces change. Results stay on the device."""
+
+    def __init__(self, state: State) -> None:
+        engine, field = state.engine, state.forcefield
+        self._local = engine.derivatives(field.curvature(engine), field.program, field.arguments)
+        self.xp, self._size = self._local.xp, 3 * state.system.n_atoms
+        self.solves_on_device = self._local.solves_on_device
+        self._item_bytes = 4 if engine.derivative_precision == "single" else 8
+        cell = cell_of(state.box, engine.dimensions)
+        self._meshes = [
+            MeshCurvature(self.xp, part, state.array("positions"), cell) for part in field.arguments.meshes
+        ]
+
+    @property
+    def couples_all(self) -> bool:
+        """With an Ewald mesh no entry of the Hessian is zero."""
+        return bool(self._meshes)
+
+    def jvp(self, direction: Any) -> Any:
+        direction = self.xp.asarray(direction)
+        change = self._local.jvp(direction)
+        for mesh in self._meshes:
+            change += mesh.jvp(direction)
+        return change
+
+    def _free_bytes(self, on_device: bool) -> int:
+        if on_device and self.xp is not np:
+            return int(self.xp.cuda.runtime.memGetInfo()[0] + self.xp.get_default_memory_pool().free_bytes())
+        return free_bytes()
+
+    def check_dense_fits(
+        self, on_host: bool, copies: float, remedy: str = "sim.hessian(sparse=True)"
+    ) -> None:
+        """`copies` is how many such matrices the caller will need at once."""
+        free = min(map(self._free_bytes, {True, not on_host}))
+        needed = copies * self._size**2 * (8 if on_host else self._item_bytes)
+        if needed > 0.8 * free:
+            remedy = "sim.jvp, since Ewald couples every pair" if self.couples_all else remedy
+            raise MemoryError(
+                f"a dense Hessian of {self._size // 3:,} atoms needs {needed / 1e9:,.1f} GB, and "
+                f"{free / 1e9:,.1f} GB are free: use {remedy}"
+            )
+
+    def dense(self) -> Any:
+        matrix = self._local.dense_hessian()
+        for mesh in self._meshes:
+            mesh.add_hessian(matrix)
+        return matrix
+
+    def sparse(self, on_device: bool) -> Any:
+        """Compressed rows, which may hold an entry in several pieces and in any order."""
+        from scipy.sparse import csr_matrix
+
+        if not self.couples_all:
+            return self._local.hessian_on_device() if on_device else self._local.hessian()
+        self.check_dense_fits(on_host=True, copies=4)
+        matrix = csr_matrix(to_host(self.dense()))
+        return self._local.sparse_on_device(matrix) if on_device else matrix

@@ -1,0 +1,138 @@
+"""Normal modes: the eigenvectors of the mass-weighted Hessian, over the coordinates that can move."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..base.checks import Floats
+from ..base.constants import LIGHT_SPEED
+from .hessian import SecondOrder, to_host
+
+DENSE_UP_TO = 900  # coordinates; so few are quicker to solve whole
+MOST_ROUNDS = 300
+_LONGEST_FILTER, _MOST_GAIN = 120, 1e7
+_RESIDUAL = {"single": 1e-6, "double": 1e-8}  # as a share of the highest eigenvalue
+# A force counts as zero below both of these: in kJ/mol/nm, and as a move in nm against the stiffest spring.
+_LEAST_FORCE, _LEAST_MOVE = 5e-3, 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """In ascending order, with an imaginary frequency given as a negative one.
+
+    Attributes:
+        frequencies: angular, in rad/ps.
+        vectors: (modes, N, 3); how the atoms move, scaled to unit length.
+    """
+
+    frequencies: Floats
+    vectors: Floats
+
+    @property
+    def wavenumbers(self) -> Floats:
+        """In 1/cm."""
+        return self.frequencies / (2 * math.pi * LIGHT_SPEED)
+
+    def __repr__(self) -> str:
+        listing = np.array2string(self.wavenumbers, precision=1, suppress_small=True, threshold=20)
+        return f"<Modes at {listing} 1/cm>"
+
+
+def _lowest(
+    xp: Any, apply: Callable[[Any], Any], size: int, count: int, highest: float, tolerance: float
+) -> tuple[Any, Any, bool]:
+    """Subspace iteration with a Chebyshev filter. Unlike Lanczos, it finds every copy of a repeated mode."""
+    basis = xp.asarray(np.random.default_rng(0).normal(size=(size, min(size, count + max(12, count // 2)))))
+    for _ in range(MOST_ROUNDS):
+        basis = xp.linalg.qr(basis)[0]
+        image = apply(basis)
+        values, turn = xp.linalg.eigh(basis.T @ image)
+        basis, image = basis @ turn, image @ turn
+        done = float(xp.linalg.norm(image - basis * values, axis=0)[:count].max()) <= tolerance * highest
+        found = values[:count], basis[:, :count], done
+        if done:
+            break
+        # A polynomial that is small from the top of the block upwards, and grows fast below it.
+        low, edge = float(values[0]), max(float(values[-1]), float(values[count - 1]) + 1e-6 * highest)
+        centre, width = (highest + edge) / 2, (highest - edge) / 2
+        degree = math.acosh(_MOST_GAIN) / math.acosh((centre - low) / width)
+        previous, basis = basis, (image - centre * basis) / width
+        for _ in range(min(int(degree), _LONGEST_FILTER) - 1):
+            previous, basis = basis, 2 * (apply(basis) - centre * basis) / width - previous
+    return found
+
+
+def _stiffest(row_sums: Any) -> float:
+    """Of the magnitudes in the Hessian's rows. An eigensolver would turn an infinity into NaN, silently."""
+    sums = to_host(row_sums)
+    if not np.isfinite(sums).all():
+        atom = np.flatnonzero(~np.isfinite(sums))[0] // 3
+        raise ValueError(
+            f"the energy has no finite second derivative at atom {atom}, so there are no modes: "
+            "move it off the cusp or the other atom that it sits on, or smooth the term"
+        )
+    return float(sums.max())
+
+
+def solve(
+    second: SecondOrder, mobility: Floats, forces: Floats, count: int | None, precision: str
+) -> tuple[Modes, list[str]]:
+    """The modes, and what to warn of. `mobility` is the inverse mass of each coordinate, or zero."""
+    on_device, free = second.solves_on_device, np.flatnonzero(mobility)
+    xp = second.xp if on_device else np
+    if count is not None and count > len(free):
+        raise ValueError(f"count is {count}, but there are {len(free)} modes: ask for at most that many")
+    if not len(free):
+        raise ValueError("every atom is fixed, so there are no modes: free some")
+    if not np.isfinite(forces).all():
+        raise ValueError("the forces are not finite here: call sim.minimize() first")
+    root_mobility = np.sqrt(mobility.ravel()[free])
+    weights, places = xp.asarray(root_mobility)[:, None], xp.asarray(free)
+    if count is None or len(free) <= max(DENSE_UP_TO, 5 * count) or second.couples_all:
+        second.check_dense_fits(
+            on_host=True, copies=5, remedy="sim.normal_modes(count=10) for the lowest few"
+        )
+        hessian = second.dense() if on_device else to_host(second.dense())
+        stiffest = _stiffest(xp.abs(hessian).sum(axis=1))
+        values, vectors = xp.linalg.eigh(weights * hessian[xp.ix_(places, places)] * weights.T)
+        highest, done = float(xp.abs(values).max()), True
+    else:
+        matrix = second.sparse(on_device).astype(np.float64)
+        magnitudes = type(matrix)((xp.abs(matrix.data), matrix.indices, matrix.indptr), shape=matrix.shape)
+
+        def weighted(operator: Any, block: Any) -> Any:
+            whole = xp.zeros((mobility.size, block.shape[1]))
+            whole[places] = weights * block
+            return weights * (operator @ whole)[places]
+
+        stiffest = _stiffest(magnitudes.copy() @ xp.ones(mobility.size))
+        highest = 1.01 * float(weighted(magnitudes.copy(), xp.ones_like(weights)).max())  # Gershgorin's bound
+        values, vectors, done = _lowest(
+            xp, lambda block: weighted(matrix, block), len(free), count, highest, _RESIDUAL[precision]
+        )
+    values, vectors = to_host(values[:count]), to_host(vectors[:, :count])
+    moves = np.zeros((len(values), mobility.size))
+    moves[:, free] = vectors.T * root_mobility
+    moves /= np.linalg.norm(moves, axis=1, keepdims=True)
+    modes = Modes(np.sign(values) * np.sqrt(np.abs(values)), moves.reshape(len(values), -1, 3))
+
+    warnings = [] if done else ["the lowest modes have not converged: ask for more of them, or for all"]
+    force = float(np.abs(forces.ravel()[free]).max())
+    # What force is left makes a rigid turn slightly unstable, over a lever of about 0.01 nm at the least.
+    noise = 10 * _RESIDUAL[precision] * highest + force * mobility.max() / 0.01
+    if force > max(_LEAST_FORCE, _LEAST_MOVE * stiffest):
+        warnings.append(
+            f"the structure is not at a minimum (a force of {force:.3g} kJ/mol/nm is left), so these are not "
+            "its vibrations: call sim.minimize() first"
+        )
+    elif values[0] < -noise:
+        warnings.append(
+            f"this is not a minimum but a saddle, with a mode at {modes.wavenumbers[0]:.3g}/cm: "
+            "move the atoms a little along modes.vectors[0], then call sim.minimize()"
+        )
+    return modes, warnings

@@ -1,0 +1,52 @@
+"""Keep the forces of angles and torsions finite where their coordinate has no meaning.
+
+That is where an angle's arm vanishes, or three atoms of a torsion fall in line. They fade only while a term
+that would keep the atoms from there is switched off, so a whole force field is exactly as it is written.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from ..expr.evaluate import evaluate
+from ..expr.graph import symbol
+from .parts import ListedPart, Part
+
+_HELD_BY = {"angle": ("bond",), "torsion": ("bond", "angle")}
+_STEPS = (np.arange(14)[:, None] + 0.5) / 14
+# Each geometry's coordinate, and its values for directions that are spread evenly.
+_SAMPLES = {"angle": ("theta", np.arccos(2 * _STEPS - 1)), "torsion": ("phi", np.pi * (2 * _STEPS - 1))}
+
+
+def marked(every: dict[str, list[Part]], enabled: Collection[str]) -> dict[str, list[Part]]:
+    """The parts of the enabled terms, with `fades` set."""
+    off = {
+        part.geometry
+        for name in every.keys() - enabled
+        for part in every[name]
+        if isinstance(part, ListedPart) and not part.role
+    }
+
+    def mark(part: Part) -> Part:
+        unheld = isinstance(part, ListedPart) and not off.isdisjoint(_HELD_BY.get(part.geometry, ()))
+        return replace(part, fades=True) if unheld and isinstance(part, ListedPart) else part
+
+    return {name: [*map(mark, every[name])] for name in every if name in enabled}
+
+
+def faded(part: ListedPart) -> ListedPart:
+    """The energy U of an angle or torsion becomes U - degeneracy (U - its mean over all directions).
+
+    Fading to zero instead would dig a narrow well there, too stiff for the time step.
+    """
+    coordinate, samples = _SAMPLES.get(part.geometry, ("", None))
+    if not part.fades or coordinate not in part.energy.symbols:
+        return part
+    with np.errstate(all="ignore"):
+        energies = np.asarray(evaluate(part.energy, {**part.values, coordinate: samples}))
+    means = np.where(np.isfinite(energies), energies, 0.0).mean(axis=0)
+    per_row = any(np.ndim(part.values[name]) for name in part.energy.symbols & part.values.keys())
+    energy = part.energy - symbol("degeneracy") * (part.energy - symbol("mean_over_directions"))
+    values = {**part.values, "mean_over_directions": means if per_row else float(means[0])}
+    return replace(part, energy=energy, values=values)

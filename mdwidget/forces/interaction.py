@@ -1,0 +1,156 @@
+"""What every interaction has: a name, a traced energy, and the values of its parameters."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NoReturn, Self
+
+from ..base import checks
+from ..base.checks import Floats
+from ..expr.graph import Real
+from ..model.replicate import Copies
+from ..model.system import System
+from .parts import Part
+
+LONGEST_NAME = 100
+
+
+@dataclass(frozen=True)
+class ParameterInfo:
+    default: float | None = None
+    unit: str = ""
+    slider: tuple[float, float] | None = None
+    positive: bool = False
+
+
+def Parameter(
+    default: float | None = None,
+    unit: str = "",
+    slider: tuple[float, float] | None = None,
+    positive: bool = False,
+) -> Any:  # as for dataclasses.field: the argument's own annotation holds
+    """Describes a parameter of an energy function; use it as that argument's default.
+
+    Args:
+        default: None makes the parameter required.
+        unit: shown beside the slider.
+        slider: the slider's lowest and highest value.
+        positive: refuse zero and negative values.
+    """
+    return ParameterInfo(default, unit, slider, positive)
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """An energy function after tracing."""
+
+    title: str
+    label: str
+    description: str
+    energy: Real
+    parameters: Mapping[str, ParameterInfo]
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Interaction(ABC):
+    """One term of the energy. It never changes: `replace` and `Simulation.update` make a new one."""
+
+    _OPTIONS: ClassVar[Mapping[str, Any]] = {}
+    _PROPERTIES: ClassVar[tuple[str, ...]] = ()  # symbols that come from the atoms unless given
+    _WHOLE: ClassVar[tuple[str, ...]] = ()  # parameters that take whole numbers only
+
+    name: str
+    _form: Form
+    _settings: dict[str, Any]
+
+    def __init__(self, form: Form, name: str, settings: Mapping[str, Any]) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"name must be text, but got {name!r}")
+        if not name.strip() or not name.isprintable() or len(name) > LONGEST_NAME:
+            raise ValueError(f"name {name[:40]!r} is unusable: give 1 to {LONGEST_NAME} printable characters")
+        defaults = {key: parameter.default for key, parameter in form.parameters.items()}
+        vars(self).update(name=name, _form=form, _settings={**self._OPTIONS, **form.options, **defaults})
+        self._apply(settings)
+
+    def _apply(self, changes: Mapping[str, Any]) -> None:
+        known = [*self._settings, *(key for key in self._PROPERTIES if key in self._form.energy.symbols)]
+        for key in changes:
+            if key not in known:
+                raise TypeError(f"{self._form.title} has no parameter {key!r}: {checks.suggest(key, known)}")
+        vars(self)["_settings"] = {**self._settings, **changes}
+        for key in self._form.parameters:
+            if self._settings[key] is None:
+                raise TypeError(f"{self._form.title} needs a value for {key}: pass {key}=...")
+        self._clean()
+
+    @abstractmethod
+    def _clean(self) -> None:
+        """Check `_settings` and replace each value by its clean form."""
+
+    @abstractmethod
+    def _parts(self, system: System, box: Floats | None) -> list[Part]:
+        """What this interaction comes to for those atoms; raises if it does not fit them."""
+
+    @abstractmethod
+    def _variables(self) -> list[str]:
+        """What the energy can be differentiated by."""
+
+    @abstractmethod
+    def _slope(self, system: System, box: Floats | None, key: str) -> list[Part]:
+        """The parts of dU/d(key), with all the values of that variable shifting together."""
+
+    def _replicated(self, copies: Copies) -> Self:
+        """The same interaction in every copy of its system."""
+        return self
+
+    @property
+    def label(self) -> str:
+        """What the checkbox says."""
+        return self._form.label if self.name == snake_case(self._form.title) else self.name
+
+    @property
+    def description(self) -> str:
+        return self._form.description
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The values of the energy function's parameters."""
+        return {key: copy.copy(self._settings[key]) for key in self._form.parameters}
+
+    def replace(self, /, **changes: Any) -> Self:
+        """A copy with some parameters changed."""
+        other = copy.copy(self)
+        other._apply(changes)
+        return other
+
+    def __getattr__(self, key: str) -> Any:
+        settings = vars(self).get("_settings", {})
+        if key not in settings:
+            raise AttributeError(f"this interaction has no {key!r}: {checks.suggest(key, settings)}")
+        return copy.copy(settings[key])
+
+    def __setattr__(self, key: str, value: object) -> NoReturn:
+        raise AttributeError(f"an interaction cannot be changed: use sim.update({self.name!r}, {key}=...)")
+
+    def __repr__(self) -> str:
+        defaults = {**self._OPTIONS, **self._form.options}
+        shown = [] if self.name == snake_case(self._form.title) else [f"name={self.name!r}"]
+        for key, value in self._settings.items():
+            if getattr(value, "ndim", 0):
+                shown.append(f"{key}=<{len(value)} rows>")
+            elif key not in defaults or value != defaults[key]:
+                shown.append(f"{key}={value!r}")
+        return f"{self._form.title}({', '.join(shown)})"
+
+
+@functools.lru_cache
+def snake_case(title: str) -> str:
+    letters = [
+        "_" + letter if letter.isupper() and before.islower() else letter
+        for before, letter in zip(" " + title, title, strict=False)
+    ]
+    return "".join(letters).lower()

@@ -1,0 +1,196 @@
+"""Interactions between every two atoms within a cutoff."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+
+from ..base import checks
+from ..base.checks import Floats, Indices
+from ..expr.autodiff import derivative
+from ..expr.graph import ZERO, Real, symbol
+from ..expr.math import where
+from ..model.box import cell_of, too_small
+from ..model.system import System
+from .interaction import Interaction
+from .parts import PAIR_PROPERTIES, ListedPart, PairPart, Part
+from .species import as_table, clean_by_species
+from .tail import tail_correction
+from .truncation import TRUNCATIONS, at_cutoff
+
+MOST_ATOMS_WITHOUT_CUTOFF = 20_000
+SWITCH_FRACTION = 0.9
+_CHOSEN = "chosen species"  # with its space, this can be no parameter's name
+
+Linear: TypeAlias = Callable[[Real], Real]
+
+_FROM_ATOMS: dict[str, Callable[[System, Indices, Indices], Floats]] = {
+    "sigma": lambda system, i, j: (system.sigma[i] + system.sigma[j]) / 2,
+    "epsilon": lambda system, i, j: np.sqrt(system.epsilon[i] * system.epsilon[j]),
+    "qi": lambda system, i, j: system.charge[i],
+    "qj": lambda system, i, j: system.charge[j],
+    "mi": lambda system, i, j: system.mass[i],
+    "mj": lambda system, i, j: system.mass[j],
+}
+
+
+class Pair(Interaction):
+    """An energy of the distance `r`.
+
+    Options:
+        cutoff: nm; None takes all pairs, in open space only.
+        truncation: "shifted", "plain", "force-shifted" or "switched".
+        switch_distance: nm, where "switched" begins; 0.9 of the cutoff unless given.
+        special_scale: multiplies the energy of the system's special pairs.
+        tail: add the energy and pressure from beyond the cutoff, as if the fluid there were uniform,
+            and give back what the truncation takes from the energy within it.
+
+    A parameter, the cutoff, `sigma` and `epsilon` may each be a dict with a value per pair of species.
+    """
+
+    _OPTIONS: ClassVar[Mapping[str, Any]] = {
+        "cutoff": None,
+        "truncation": "shifted",
+        "switch_distance": None,
+        "special_scale": 1.0,
+        "tail": False,
+    }
+    _PROPERTIES = ("sigma", "epsilon")
+
+    def _clean(self) -> None:
+        settings = self._settings
+        checks.one_of("truncation", settings["truncation"], TRUNCATIONS)
+        settings["special_scale"] = checks.number("special_scale", settings["special_scale"])
+        for key, parameter in self._form.parameters.items():
+            settings[key] = self._clean_value(key, above=0 if parameter.positive else None)
+        for key in ("cutoff", "switch_distance", *self._PROPERTIES):
+            if settings.get(key) is not None:
+                settings[key] = self._clean_value(key, at_least=0, above=0 if key == "cutoff" else None)
+        settings["tail"] = checks.flag("tail", settings["tail"])
+        if settings["cutoff"] is None and "cutoff" in self._form.energy.symbols:
+            raise ValueError(f"the energy of {self.name} depends on its cutoff: pass cutoff=, in nm")
+        if settings["switch_distance"] is not None and settings["truncation"] != "switched":
+            raise ValueError(
+                "switch_distance has no effect here: pass truncation='switched', or leave it out"
+            )
+
+    def _clean_value(self, key: str, **limits: float | None) -> Any:
+        value = self._settings[key]
+        return (clean_by_species if isinstance(value, Mapping) else checks.number)(key, value, **limits)
+
+    def _values(self, system: System) -> dict[str, float | Floats]:
+        keys = (*self._form.parameters, "cutoff", "switch_distance", *self._PROPERTIES)
+        values = {key: self._settings[key] for key in keys if self._settings.get(key) is not None}
+        if "epsilon" in self._form.energy.symbols - values.keys() and (lacking := system._without_epsilon()):
+            raise ValueError(
+                f"{self.name} needs an epsilon for {', '.join(lacking[:8])}, and only the noble gases have a "
+                "usual one: give your force field's sigma= and epsilon=, in nm and kJ/mol, to the term or to "
+                "the atoms, as in system.replace(sigma=0.3, epsilon=0.5). md.elastic_model needs none"
+            )
+        if system._unmixable and self._form.energy.symbols & {*self._PROPERTIES} - values.keys():
+            raise ValueError(f"{self.name} cannot take sigma and epsilon from the file: {system._unmixable}")
+        for key, value in values.items():
+            values[key] = (
+                as_table(f"{key} of {self.name}", value, system) if isinstance(value, dict) else value
+            )
+        if "cutoff" in values and self.truncation == "switched":
+            values.setdefault("switch_distance", SWITCH_FRACTION * values["cutoff"])
+            if np.any(values["switch_distance"] >= values["cutoff"]):
+                raise ValueError(
+                    f"switch_distance {np.max(values['switch_distance']):g} nm of {self.name} is not below "
+                    f"its cutoff ({np.min(values['cutoff']):g} nm): make it smaller"
+                )
+        return values
+
+    @property
+    def _ending(self) -> str:
+        """A tail stands for the whole energy, so it gives back a shift, which is exact pair by pair."""
+        return "plain" if self.tail and self.truncation == "shifted" else str(self.truncation)
+
+    def _truncated(self) -> Real:
+        energy = self._form.energy
+        return energy if self.cutoff is None else TRUNCATIONS[self._ending](energy)
+
+    def _taken(self) -> Real:
+        """From the energy within the cutoff."""
+        return self._form.energy - self._truncated()
+
+    def _parts(self, system: System, box: Floats | None) -> list[Part]:
+        values = self._values(system)
+        self._check_reach(values.get("cutoff"), system, box)
+        return self._parts_through(lambda energy: energy, values, system, box)
+
+    def _variables(self) -> list[str]:
+        return [
+            *self._form.parameters,
+            *(key for key in self._PROPERTIES if key in self._form.energy.symbols),
+        ]
+
+    def _slope(
+        self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
+    ) -> list[Part]:
+        """With `species`, only the value for that pair of them shifts."""
+        values, share = self._values(system), 1.0 if species is None else symbol(_CHOSEN)
+        if species is not None:
+            first, second = (np.equal(system._species[0], name) for name in species)
+            values[_CHOSEN] = (np.outer(first, second) | np.outer(second, first)).astype(np.float64)
+        return self._parts_through(lambda energy: derivative(energy, key) * share, values, system, box)
+
+    def _parts_through(
+        self, linear: Linear, values: Mapping[str, float | Floats], system: System, box: Floats | None
+    ) -> list[Part]:
+        """Every part is linear in the energy, so a derivative of the energy has parts of the same form."""
+        energy = linear(self._truncated())
+        jumps = self.cutoff is not None and self._ending == "plain"
+        parts: list[Part] = [PairPart(energy, values, at_cutoff(energy) if jumps else ZERO)]
+        if len(system.special):
+            if self.cutoff is not None:
+                energy = where(symbol("r") < symbol("cutoff"), energy, 0.0)
+            rows = {**values_for_pairs(energy, values, system, system.special)}
+            rows["special_scale"] = self.special_scale
+            parts.append(
+                ListedPart("bond", symbol("special_scale") * energy, system.special, rows, "special")
+            )
+        if self.tail:
+            if box is None:
+                raise ValueError(f"open space has no density, so {self.name} has no tail: pass tail=False")
+            whole = linear(self._form.energy)
+            values_for = partial(values_for_pairs, whole, values, system)
+            parts.append(tail_correction(self.name, whole, linear(self._taken()), values_for, system))
+        return parts
+
+    def _check_reach(self, cutoffs: float | Floats | None, system: System, box: Floats | None) -> None:
+        if cutoffs is None and box is None and system.n_atoms > MOST_ATOMS_WITHOUT_CUTOFF:
+            raise ValueError(
+                f"{self.name} has no cutoff, which allows at most {MOST_ATOMS_WITHOUT_CUTOFF} atoms, "
+                f"but there are {system.n_atoms}: pass cutoff=, in nm"
+            )
+        if box is None:
+            return
+        # Rounded down, so that the number in a message is one that is accepted.
+        most = math.floor(cell_of(box, system.dimensions).longest_cutoff * (1e4 + 1e-9)) / 1e4
+        if cutoffs is None:
+            raise ValueError(
+                f"{self.name} needs a cutoff in a periodic box: pass cutoff= with at most {most:g} nm"
+            )
+        if trouble := too_small(float(np.max(cutoffs)), box, system.dimensions):
+            raise ValueError(
+                f"cutoff {np.max(cutoffs):g} nm of {self.name} is more than {trouble[0]}: "
+                f"use at most {most:g} nm, or {trouble[1]}"
+            )
+
+
+def values_for_pairs(
+    energy: Real, values: Mapping[str, float | Floats], system: System, pairs: Indices
+) -> dict[str, float | Floats]:
+    """What each symbol of a pair energy, other than `r`, is for each of the given pairs."""
+    i, j = pairs.T
+    mixed = {key: _FROM_ATOMS[key](system, i, j) for key in PAIR_PROPERTIES if key in energy.symbols}
+    species = system._species[1]
+    return mixed | {
+        key: v[species[i], species[j]] if isinstance(v, np.ndarray) else v for key, v in values.items()
+    }

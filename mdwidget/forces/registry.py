@@ -1,0 +1,40 @@
+"""Which entry of the catalogue, or which decorator, an interaction came from."""
+
+from __future__ import annotations
+
+import functools
+
+from . import decorators
+from .catalogue import bonded, electrostatics, ewald, external, gravity, molecular, van_der_waals
+from .decorators import Decorator, Definition
+from .interaction import Form, Interaction
+
+CATALOGUE: dict[str, Definition] = {
+    name: entry
+    for module in (bonded, electrostatics, ewald, external, gravity, van_der_waals)
+    for name, entry in vars(module).items()
+    if isinstance(entry, Definition)
+} | {f"molecular.{name}": getattr(molecular, name) for name in molecular.__all__}
+DECORATORS: dict[str, Decorator] = {
+    name: entry for name, entry in vars(decorators).items() if isinstance(entry, Decorator)
+}
+
+
+@functools.cache
+def _form_of(name: str) -> Form:
+    return CATALOGUE[name]._trace()
+
+
+def catalogue_name(term: Interaction) -> str | None:
+    """Its name after `md.`; None for a user's own term, even one that is named like a built-in one."""
+    name = "molecular." * isinstance(term, molecular._WithExceptions) + term._form.title
+    entry = CATALOGUE.get(name)
+    if entry is None or type(term) is not entry._decorator.kind:
+        return None
+    form = _form_of(name)
+    same = form.energy.key == term._form.energy.key and form.parameters.keys() == term._form.parameters.keys()
+    return name if same else None
+
+
+def decorator_name(term: Interaction) -> str:
+    return next(name for name, decorator in DECORATORS.items() if isinstance(term, decorator.kind))

@@ -1,0 +1,31 @@
+"""The four ways to end a pair energy at its cutoff, as transforms of the energy."""
+
+from collections.abc import Callable
+
+from ..expr.autodiff import derivative
+from ..expr.graph import Real, substitute, symbol
+from ..expr.math import maximum
+
+_R, _CUTOFF, _SWITCH = symbol("r"), symbol("cutoff"), symbol("switch_distance")
+
+
+def at_cutoff(energy: Real) -> Real:
+    return substitute(energy, {"r": _CUTOFF})
+
+
+def _force_shifted(energy: Real) -> Real:
+    return energy - at_cutoff(energy) - (_R - _CUTOFF) * at_cutoff(derivative(energy, "r"))
+
+
+def _switched(energy: Real) -> Real:
+    x = maximum((_R - _SWITCH) / (_CUTOFF - _SWITCH), 0.0)
+    result: Real = energy * (1 + x**3 * (-10 + x * (15 - 6 * x)))
+    return result
+
+
+TRUNCATIONS: dict[str, Callable[[Real], Real]] = {
+    "shifted": lambda energy: energy - at_cutoff(energy),
+    "plain": lambda energy: energy,
+    "force-shifted": _force_shifted,
+    "switched": _switched,
+}

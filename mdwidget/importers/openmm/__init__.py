@@ -1,0 +1,135 @@
+"""A parameterised OpenMM System as a Simulation. OpenMM is imported only when one is converted."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from ...base import checks
+from ...base.checks import Floats
+from ...base.constants import BAR
+from ...forces.interaction import Interaction
+from ...integrate.integrators import Barostat, DefaultStep, Integrator, Langevin, VelocityVerlet
+from ...model.box import minimum_image
+from ...model.system import System
+from ...simulation import Simulation
+from . import atoms, terms
+from .forces import Forces, plain, table
+
+_LONG_STEP, _SHORT_STEP = 0.002, 0.0005  # ps
+_SHORTEST_PERIOD = 0.016  # ps, for the long step: C=O takes about 0.024 and C-H 0.011
+
+
+def from_openmm(
+    system: Any, positions: Any, *, topology: Any = None, velocities: Any = None, **keywords: Any
+) -> Simulation:
+    """A Simulation with the forces, constraints and default box of an `openmm.System`.
+
+    Args:
+        positions, velocities: OpenMM quantities, or plain numbers in nm and nm/ps.
+        topology: an `openmm.app.Topology` gives elements and bonds; otherwise masses and forces do.
+        keywords: those of Simulation, such as `integrator` and `backend`.
+
+    Whatever cannot be represented raises one ValueError that names it all.
+    """
+    try:
+        import openmm
+    except ModuleNotFoundError as error:
+        remedy = 'in mdwidget\'s folder, run pip install ".[openmm]"'
+        raise ModuleNotFoundError(f"from_openmm needs OpenMM: {remedy}") from error
+    if not isinstance(system, openmm.System):
+        raise TypeError(
+            f"system is a {type(system).__name__}: give an openmm.System, as ForceField.createSystem returns"
+        )
+    forces, n = Forces(system), system.getNumParticles()
+    positions = _vectors("positions", positions, openmm.unit.nanometer, n)
+    if velocities is not None:
+        velocities = _vectors("velocities", velocities, openmm.unit.nanometer / openmm.unit.picosecond, n)
+    box = None
+    if system.usesPeriodicBoundaryConditions():
+        box = np.array([plain(vector) for vector in system.getDefaultPeriodicBoxVectors()])
+        _check_whole(forces, positions, box)
+
+    mass = np.array([plain(system.getParticleMass(i)) for i in range(n)])
+    constraints = table(system.getConstraintParameters, system.getNumConstraints(), 3)
+    lengths = np.concatenate([forces.rows("HarmonicBondForce")[:, :3], constraints])
+    elements, bonds = atoms.elements_and_bonds(topology, mass, lengths)
+    fixed = mass == 0
+    if velocities is not None and forces.of("CMMotionRemover") and mass.any():
+        velocities = velocities - mass @ velocities / mass.sum()
+    own = terms.pair_properties(forces, n)
+    own["sigma"] = atoms.display_sizes(own["sigma"], own["epsilon"], elements)
+    ours = System(
+        positions,
+        box,
+        mass=np.where(fixed, 1.0, mass),
+        elements=elements,
+        velocities=velocities,
+        fixed=fixed,
+        bonds=bonds,
+        constraints=constraints[~fixed[constraints[:, :2].astype(int)].all(axis=1)],
+        **own,
+        **atoms.labels(topology),
+    )
+    interactions: list[Interaction] = [*terms.bonded(forces), *terms.nonbonded(forces, box)]
+    return Simulation(ours, interactions, **_with_baths(keywords, forces, _time_step(forces, ours)))
+
+
+def _vectors(what: str, value: Any, unit: Any, count: int) -> Floats:
+    def bare(item: Any) -> Any:
+        if not hasattr(item, "value_in_unit"):
+            return item
+        if not item.unit.is_compatible(unit):
+            raise TypeError(f"{what} are in {item.unit}: give them in a unit such as {unit}")
+        return item.value_in_unit(unit)
+
+    value = bare(value)
+    return checks.vectors(what, list(map(bare, value)) if isinstance(value, list | tuple) else value, count)
+
+
+def _check_whole(forces: Forces, positions: Floats, box: Floats) -> None:
+    """Our rows of atoms always join nearest images, and OpenMM's only on request."""
+    for name, remedy, rows in forces.without_images():
+        vectors = np.diff(positions[rows], axis=1)
+        far = np.argwhere(np.abs(vectors - minimum_image(vectors, box)).max(axis=2) > 1e-6)
+        if len(far):
+            i, j = rows[far[0, 0], far[0, 1] :][:2]
+            raise ValueError(
+                f"{name} joins atoms {i} and {j} directly, but they are nearer across the periodic box: "
+                f"give positions with whole molecules, or call its {remedy}(True)"
+            )
+
+
+def _time_step(forces: Forces, system: System) -> float:
+    """The long step, unless a bond that is not constrained vibrates too fast for it."""
+    rows = forces.rows("HarmonicBondForce")
+    pairs, code = np.sort(rows[:, :2]).astype(int), [system.n_atoms, 1]
+    free = ~np.isin(pairs @ code, system.constraints[:, :2] @ code)
+    fastest = (rows[:, 3] * system._inverse_mass[pairs].sum(axis=1))[free].max(initial=0.0)
+    return _SHORT_STEP if fastest > (2 * math.pi / _SHORTEST_PERIOD) ** 2 else _LONG_STEP
+
+
+def _with_baths(keywords: dict[str, Any], forces: Forces, dt: float) -> dict[str, Any]:
+    """Simulation's keywords, with ours for OpenMM's thermostat and barostat: the ensembles are the same."""
+    defaults: dict[str, Any] = {
+        "integrator": VelocityVerlet(dt),
+        "remove_drift": bool(forces.of("CMMotionRemover")),
+    }
+    for barostat in forces.of("MonteCarloBarostat"):
+        if barostat.getFrequency():
+            defaults["barostat"] = Barostat(BAR * plain(barostat.getDefaultPressure()))
+            defaults["integrator"] = Langevin(dt=dt, temperature=plain(barostat.getDefaultTemperature()))
+    chosen = defaults | keywords
+    if isinstance(chosen["integrator"], Integrator) and isinstance(chosen["integrator"].dt, DefaultStep):
+        chosen["integrator"] = dataclasses.replace(chosen["integrator"], dt=dt)
+    for bath in forces.of("AndersenThermostat"):
+        given = chosen["integrator"] if "integrator" in keywords else VelocityVerlet(dt)
+        if isinstance(given, VelocityVerlet):
+            rate = plain(bath.getDefaultCollisionFrequency())
+            chosen["integrator"] = Langevin(
+                dt=given.dt, temperature=plain(bath.getDefaultTemperature()), friction=rate
+            )
+    return chosen

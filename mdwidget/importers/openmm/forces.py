@@ -1,0 +1,138 @@
+"""The forces of an OpenMM System as tables of plain numbers, and what is refused among them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...base.checks import Floats, Indices
+
+# For each class: the word in its getters' names, its atoms per row, and all its numbers per row.
+_BONDED = {
+    "HarmonicBondForce": ("Bond", 2, 4),
+    "HarmonicAngleForce": ("Angle", 3, 5),
+    "PeriodicTorsionForce": ("Torsion", 4, 7),
+    "RBTorsionForce": ("Torsion", 4, 10),
+}
+_BATHS = ("MonteCarloBarostat", "AndersenThermostat")
+_KNOWN = (*_BONDED, *_BATHS, "NonbondedForce", "CMMotionRemover")
+_REMEDIES = {  # by how the class's name starts
+    ("CMAP",): "choose a force field with no CMAP, such as amber14-all.xml",
+    ("GBSA", "CustomGB"): "use explicit water or vacuum in place of implicit solvent",
+    ("Drude", "Amoeba", "Hippo"): "choose a force field with fixed charges, such as amber14-all.xml",
+    ("MonteCarlo",): "use a MonteCarloBarostat, which scales the box equally along all axes",
+    ("Custom",): "take it out with system.removeForce, then write its energy as a term for sim.add",
+    ("",): "take it out with system.removeForce, if you can do without it",
+}
+
+
+def plain(value: Any) -> Any:
+    """The number that one of OpenMM's getters returned. Their units are ours, but for pressure in bar."""
+    return value.value_in_unit(value.unit) if hasattr(value, "unit") else value
+
+
+def table(getter: Callable[[int], Any], count: int, width: int) -> Floats:
+    return np.array([[plain(x) for x in getter(i)] for i in range(count)], np.float64).reshape(count, width)
+
+
+class Nonbonded(NamedTuple):
+    force: Any
+    particles: Floats  # rows of charge, sigma, epsilon
+    exceptions: Floats  # rows of i < j, charge product, sigma, epsilon, sorted
+
+    @classmethod
+    def read(cls, force: Any) -> Nonbonded:
+        rows = table(force.getExceptionParameters, force.getNumExceptions(), 5)
+        rows[:, :2].sort(axis=1)
+        particles = table(force.getParticleParameters, force.getNumParticles(), 3)
+        return cls(force, particles, rows[np.lexsort((rows[:, 1], rows[:, 0]))])
+
+    @property
+    def pairs(self) -> Indices:
+        return self.exceptions[:, :2].astype(np.int32)
+
+
+class Forces:
+    """Raises unless the whole System can be represented."""
+
+    def __init__(self, system: Any) -> None:
+        self._system, self._all = system, system.getForces()
+        self._bonded = [
+            (force, name, table(getattr(force, f"get{word}Parameters"), _count(force, word), width))
+            for name, (word, _, width) in _BONDED.items()
+            for force in self.of(name)
+        ]
+        self.nonbonded = [Nonbonded.read(force) for force in self.of("NonbondedForce")]
+        # One force may hold the charges and another Lennard-Jones.
+        self.charged = [n for n in self.nonbonded if n.particles[:, 0].any() or n.exceptions[:, 2].any()]
+        self.sized = [n for n in self.nonbonded if n.particles[:, 2].any() or n.exceptions[:, 4].any()]
+        if problems := list(dict.fromkeys([*self._unknown(), *self._nonbonded_problems()])):
+            listing = "".join(f"\n- {problem}" for problem in problems)
+            raise ValueError(f"this OpenMM System has what mdwidget cannot represent:{listing}")
+
+    def of(self, name: str) -> list[Any]:
+        return [force for force in self._all if _class_name(force) == name]
+
+    def rows(self, name: str) -> Floats:
+        """Of all the bonded forces of that class."""
+        tables = [rows for _, kind, rows in self._bonded if kind == name]
+        return np.concatenate([np.zeros((0, _BONDED[name][2])), *tables])
+
+    def without_images(self) -> Iterator[tuple[str, str, Indices]]:
+        """Each force whose rows ignore the box: its name, the setter that changes that, and the atoms."""
+        for force, name, rows in self._bonded:
+            if not force.usesPeriodicBoundaryConditions():
+                yield name, "setUsesPeriodicBoundaryConditions", rows[:, : _BONDED[name][1]].astype(np.int32)
+        for one in self.nonbonded:
+            if not one.force.getExceptionsUsePeriodicBoundaryConditions():
+                acting = one.exceptions[:, [2, 4]].any(axis=1)
+                if one.force.getNonbondedMethod() in (one.force.Ewald, one.force.PME):
+                    acting |= one.particles[one.pairs, 0].all(axis=1)  # it is taken out of the mesh
+                setter = "setExceptionsUsePeriodicBoundaryConditions"
+                yield "an exception of NonbondedForce", setter, one.pairs[acting]
+
+    def _unknown(self) -> Iterator[str]:
+        for index, force in enumerate(self._all):
+            if (name := _class_name(force)) not in _KNOWN:
+                remedy = next(text for starts, text in _REMEDIES.items() if name.startswith(starts))
+                own = f", {force.getName()!r}" * (force.getName() != name)
+                yield f"{name} (force {index}{own}): {remedy}"
+        yield from (f"more than one {name}: keep one" for name in _BATHS if len(self.of(name)) > 1)
+        system = self._system
+        if sites := [i for i in range(system.getNumParticles()) if system.isVirtualSite(i)]:
+            yield (
+                f"virtual sites ({len(sites)}, from particle {sites[0]} on): "
+                "choose a model with none, such as TIP3P or SPC/E water"
+            )
+
+    def _nonbonded_problems(self) -> Iterator[str]:
+        for one in self.nonbonded:
+            force, n = one.force, self._system.getNumParticles()
+            if len(one.particles) != n:
+                yield f"NonbondedForce with {len(one.particles)} particles, not {n}: add one for each"
+            if force.getNonbondedMethod() == force.LJPME:
+                yield "NonbondedForce with LJPME: use PME with the dispersion correction"
+            if force.getNumParticleParameterOffsets() or force.getNumExceptionParameterOffsets():
+                yield "NonbondedForce with parameter offsets: add them into the particles and exceptions"
+            if not force.getIncludeDirectSpace():
+                yield "NonbondedForce without its direct space: call setIncludeDirectSpace(True)"
+            if self._system.usesPeriodicBoundaryConditions() and not force.usesPeriodicBoundaryConditions():
+                yield "NonbondedForce in open space beside a periodic force: make both periodic, or neither"
+            if len(np.unique(one.pairs, axis=0)) < len(one.pairs):
+                yield "NonbondedForce with two exceptions for one pair: keep one"
+        for what, holders in (("charges", self.charged), ("Lennard-Jones", self.sized)):
+            if len(holders) > 1:
+                yield f"more than one NonbondedForce with {what}: merge them"
+        acting = [*self.charged, *self.sized]
+        if any(not np.array_equal(one.pairs, acting[0].pairs) for one in acting):
+            yield "NonbondedForces with exceptions for different pairs: list the same pairs in each"
+
+
+def _count(force: Any, word: str) -> int:
+    return int(getattr(force, f"getNum{word}s")())
+
+
+def _class_name(force: Any) -> str:
+    return type(force).__name__

@@ -1,0 +1,109 @@
+"""To and from the Atoms of ASE, whose units are angstrom, eV and amu."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ..model.elements import VIRTUAL, element
+from ..model.system import System
+from ..simulation import Simulation
+from .formats.boundaries import box_with_vacuum, fixed_atoms, is_planar
+from .formats.file_units import ANGSTROM, ASE_SPEED
+
+# System's arguments, and the arrays in which ASE's readers of PDB and GRO keep them.
+_ARRAYS = {"names": "atomtypes", "residue_names": "residuenames", "residue_ids": "residuenumbers"}
+
+
+def from_ase(atoms: Any) -> System:
+    """A System with the positions, cell, elements, masses, initial charges, velocities and fixed atoms."""
+    system, notes = from_ase_with_notes(atoms)
+    for note in notes:
+        warnings.warn(note, UserWarning, stacklevel=2)
+    return system
+
+
+def from_ase_with_notes(atoms: Any) -> tuple[System, list[str]]:
+    """What `from_ase` would warn of comes back as text."""
+    if not hasattr(atoms, "get_chemical_symbols"):
+        raise TypeError(f"from_ase takes one ase.Atoms, but got a {type(atoms).__name__}")
+    if atoms.pbc.all() and atoms.cell.rank < 3:
+        raise ValueError("atoms is periodic but lacks cell vectors: set atoms.cell, or atoms.pbc = False")
+    positions, cell, periodic = atoms.positions * ANGSTROM, atoms.cell.array * ANGSTROM, atoms.pbc.tolist()
+    planar = is_planar(atoms.info, cell, periodic, positions)
+    if planar:
+        cell[2], periodic[2] = (0, 0, 1), any(periodic)
+    notes: list[str] = []
+    system = System(
+        positions,
+        box_with_vacuum(cell, periodic, positions, notes),
+        mass=atoms.get_masses(),
+        charge=atoms.get_initial_charges(),
+        elements=atoms.get_chemical_symbols(),
+        velocities=atoms.get_velocities() * ASE_SPEED,
+        dimensions=2 if planar else 3,
+        fixed=fixed_atoms(frozen_axes(atoms), "use FixAtoms for them, or remove the constraint"),
+        **{ours: _array(atoms, theirs) for ours, theirs in _ARRAYS.items() if theirs in atoms.arrays},
+    )
+    return system, [f"atoms: {note}" for note in notes]
+
+
+def _array(atoms: Any, name: str) -> list[Any]:
+    return [value.strip() if isinstance(value, str) else value for value in atoms.arrays[name].tolist()]
+
+
+def frozen_axes(atoms: Any) -> Any:
+    """For each atom, whether it is frozen along each axis."""
+    from ase.constraints import FixAtoms, FixCartesian, FixScaled
+
+    frozen = np.zeros((len(atoms), 3), bool)
+    for constraint in atoms.constraints:
+        if not isinstance(constraint, FixAtoms | FixCartesian | FixScaled):
+            raise ValueError(
+                f"atoms has a {type(constraint).__name__} constraint, and only fixed atoms convert: "
+                "remove it from atoms.constraints"
+            )
+        frozen[constraint.index] |= getattr(constraint, "mask", True)
+    return frozen
+
+
+def read_by_ase(lines: list[str], format: str) -> Any:
+    import ase.io
+
+    try:
+        return ase.io.read(io.StringIO("\n".join(lines) + "\n"), format=format, parallel=False)
+    except (ValueError, RuntimeError, IndexError) as error:
+        raise ValueError(
+            f"a number of its cell or its atoms is wrong or missing ({str(error)[:150]})"
+        ) from None
+
+
+def to_ase(source: System | Simulation) -> Any:
+    """ase.Atoms of a System, or of a Simulation as it is now. A label that is no element becomes X."""
+    if not isinstance(source, System | Simulation):
+        raise TypeError(f"to_ase takes a System or a Simulation, but got a {type(source).__name__}")
+    from ase import Atoms
+    from ase.constraints import FixAtoms
+
+    system = source if isinstance(source, System) else source.system
+    periodic = source.box is not None
+    atoms = Atoms(
+        ["H" if label == "D" else label if element(label) else VIRTUAL for label in system.elements],
+        positions=np.asarray(source.positions) / ANGSTROM,
+        cell=np.asarray(source.box) / ANGSTROM if periodic else None,
+        pbc=[periodic, periodic, periodic and system.dimensions == 3],
+        masses=np.array(system.mass),
+        charges=np.array(system.charge),
+    )
+    atoms.set_velocities(np.asarray(source.velocities) / ASE_SPEED)
+    if system.dimensions == 2:
+        atoms.info["dimensions"] = 2
+    if any(system.residue_names):
+        for ours, theirs in _ARRAYS.items():
+            atoms.set_array(theirs, np.array(getattr(system, ours)))
+    if len(system.fixed):
+        atoms.set_constraint(FixAtoms(indices=system.fixed.tolist()))
+    return atoms

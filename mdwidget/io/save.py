@@ -1,0 +1,279 @@
+"""A whole simulation in one file. docs/saving.md describes the format, which later releases must read."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import typing
+import zipfile
+import zlib
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..backends.choice import choose
+from ..base import checks
+from ..base.interrupts import HeldInterrupt
+from ..core import forcefield
+from ..core.coupling import Baths
+from ..core.history import Bookmark, Event, Sample
+from ..core.ledger import ACCOUNTS, DRAG, Ledger
+from ..forces.interaction import Interaction
+from ..forces.listed import External
+from ..forces.placement import Placement
+from ..integrate.integrators import Barostat, DefaultStep, Integrator
+from ..integrate.thermostats import Piston
+from ..model.box import as_box
+from ..model.system import System, as_vectors
+from ..plotting.style import HAND, shown
+from ..simulation import Simulation, as_seed
+from . import archive, stored_terms
+
+FORMAT, VERSION = "mdwidget simulation", 2
+_INTEGRATORS = {kind.__name__: kind for kind in typing.get_args(Integrator)}
+_BY_ELEMENT, _LABELS = ("mass", "sigma", "epsilon"), ("elements", "names", "residue_names", "chains")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, LookupError, ValueError, TypeError)
+
+
+def save(sim: Simulation, path: str | os.PathLike[str]) -> None:
+    target = _path(path)
+    with sim.lock, HeldInterrupt():
+        now, exact = sim._moment(), sim._state.engine.export()
+    system, field, baths = sim.system, now.forcefield, now.baths
+    terms = shown(field.interactions)
+    tree = {
+        "format": FORMAT,
+        "version": VERSION,
+        "system": _stored_system(system),
+        "interactions": [stored_terms.stored(term) for term in terms],
+        "placements": [
+            [name, own.start, own.images] for name, own in field.placements.items() if name != HAND
+        ],
+        "enabled": [name for name in field.enabled if name != HAND],
+        "integrator": {"kind": type(now.integrator).__name__, **dataclasses.asdict(now.integrator)},
+        "step given": not isinstance(now.integrator.dt, DefaultStep),
+        "barostat": baths.barostat and dataclasses.asdict(baths.barostat),
+        "precision": sim.precision,
+        "seed": now.seed,
+        "seed given": now.seed_given,
+        "step": now.step,
+        "epoch": now.epoch,
+        "positions": now.positions,
+        "velocities": now.velocities,
+        "on constraints": now.on_constraints,
+        "box": now.box,
+        "mesh box": field.box,
+        "baths": {
+            "given side": baths.given_side if now.box is not None else None,
+            "frictions": baths.frictions,
+            "piston": baths.piston,
+            "may drift": baths.may_drift,
+            "remove drift": baths.remove_drift,
+            "centre": baths.centre,
+        },
+        "ledger": {"accounts": _without_drag(now.ledger.accounts), "level": now.ledger.level},
+        "history": _stored_history(now.history),
+        "engine": {"backend": sim.backend, "arrays": exact},
+    }
+    archive.write(target, tree)
+
+
+def load(
+    path: str | os.PathLike[str],
+    backend: str = "auto",
+    *,
+    precision: str | None = None,
+    seed: int | None = None,
+) -> Simulation:
+    """The simulation that `sim.save` wrote, ready to go on. Its precision is the saved one unless given.
+
+    It draws the random numbers that the saved run would have, unless it is given a `seed`.
+    """
+    source = _path(path)
+    reseeded = {} if seed is None else {"seed": as_seed(seed), "seed given": True}
+    choose(backend)
+    if precision is not None:
+        checks.one_of("precision", precision, ("single", "double"))
+    try:
+        tree = archive.read(source)
+        version = tree["version"] if tree["format"] == FORMAT else None
+        if version in (1, VERSION):
+            tree = _from_version_1(tree) if version == 1 else tree
+            return _simulation(tree | reseeded, backend, precision or tree["precision"])
+    except (*_DAMAGE, AttributeError, ArithmeticError, RecursionError) as error:
+        detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise ValueError(
+            f"{source} is not a whole file from sim.save ({detail.rstrip('.')}). If it was cut short, "
+            "copy it again; if it holds a structure, use md.read"
+        ) from error
+    raise ValueError(
+        f"{source} is in format {tree['format']!r}, version {tree['version']!r}, and this mdwidget reads "
+        f"{FORMAT!r} up to version {VERSION}: upgrade mdwidget"
+    )
+
+
+def _from_version_1(tree: dict[str, Any]) -> dict[str, Any]:
+    return tree | {
+        "placements": [],
+        "step given": True,
+        "seed given": True,
+        "baths": tree["baths"] | {"remove drift": False, "centre": None},
+        "history": _stored_history(_history_of_version_1(tree["history"])),
+    }
+
+
+def _path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"path is a {type(path).__name__}: give a file's name, such as 'state.npz'")
+    return Path(path).expanduser()
+
+
+def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulation:
+    system = _system(tree["system"])
+    options = dict(tree["integrator"])
+    if not tree["step given"]:
+        options["dt"] = DefaultStep(checks.number("dt", options["dt"], above=0))
+    integrator = _INTEGRATORS[checks.one_of("integrator", options.pop("kind"), _INTEGRATORS)](**options)
+    barostat = tree["barostat"] and Barostat(**tree["barostat"])
+    terms = forcefield.as_interactions(map(stored_terms.restored, tree["interactions"]))
+    box, mesh_box = (as_box(tree[key], system.dimensions) for key in ("box", "mesh box"))
+    if len({box is None, mesh_box is None, system.box is None}) > 1:
+        raise ValueError("its box comes and goes")
+
+    sim = Simulation(system, (), integrator, backend, precision, tree["seed"], barostat=barostat)
+    placements = _placements(tree["placements"], terms, system)
+    same_box = box is None or mesh_box is None or np.array_equal(box, mesh_box)
+    positions, velocities = (
+        as_vectors(key, tree[key], system.dimensions, system.n_atoms) for key in ("positions", "velocities")
+    )
+    baths, ledger = tree["baths"], tree["ledger"]
+    modulus, response, weight = baths["piston"]
+    now = dataclasses.replace(
+        sim._moment(),
+        step=checks.whole_number("step", tree["step"]),
+        epoch=(checks.whole_number("epoch", tree["epoch"][0]), checks.number("time", tree["epoch"][1])),
+        positions=positions,
+        velocities=velocities,
+        on_constraints=bool(tree["on constraints"]),
+        box=box,
+        integrator=integrator,
+        seed_given=bool(tree["seed given"]),
+        forcefield=forcefield.build(
+            sim._state.engine, box if same_box else mesh_box, terms, tree["enabled"], placements
+        ),
+        baths=Baths(
+            barostat,
+            np.inf if box is None else checks.number("side", baths["given side"], above=0),
+            tuple(map(float, baths["frictions"])),
+            Piston(modulus and float(modulus), float(response), float(weight)),
+            bool(baths["may drift"]),
+            bool(baths["remove drift"]),
+            None if baths["centre"] is None else checks.vectors("centre", [baths["centre"]], 1)[0],
+        ),
+        ledger=Ledger(_accounts(ledger["accounts"]), ledger["level"] and float(ledger["level"])),
+        history=_history(tree["history"]),
+    )
+    sim._rewind(now)
+    engine, alike = (
+        sim._state.engine,
+        (tree["engine"]["backend"], tree["precision"]) == (sim.backend, precision),
+    )
+    if alike and engine.resume(tree["engine"]["arrays"]):
+        # Another release may mean something else by the same arrays.
+        pairs = (engine.positions(), positions), (engine.velocities(), velocities)
+        if not all(np.allclose(*pair, rtol=1e-5, atol=1e-5) for pair in pairs):
+            sim._rewind(now)
+    return sim
+
+
+def _stored_system(system: System) -> dict[str, Any]:
+    """A mass or a size that followed the elements is stored too, since a later table may differ."""
+    given = system._arguments()
+    stored = given | {key: getattr(system, key) for key in _BY_ELEMENT}
+    for key in _LABELS:
+        if given[key] is not None:
+            places = {label: place for place, label in enumerate(dict.fromkeys(given[key]))}
+            stored[key] = {
+                "species": list(places),
+                "of atoms": np.array([places[x] for x in given[key]], "i4"),
+            }
+    return stored | {"by element": [key for key in _BY_ELEMENT if given[key] is None]}
+
+
+def _system(stored: dict[str, Any]) -> System:
+    arguments = dict(stored)
+    by_element = arguments.pop("by element", [])
+    for key in _LABELS:
+        if (labels := arguments.get(key)) is not None:
+            arguments[key] = [labels["species"][index] for index in labels["of atoms"].tolist()]
+    system = System(**arguments)
+    if by_element:
+        implied = system.replace(**dict.fromkeys(by_element))
+        if all(np.array_equal(getattr(implied, key), getattr(system, key)) for key in by_element):
+            return implied
+    return system
+
+
+def _placements(stored: list[Any], terms: Iterable[Interaction], system: System) -> dict[str, Placement]:
+    rows = {term.name: len(term._rows(system)) for term in terms if isinstance(term, External)}
+    return {
+        name: Placement(*(checks.finite_array(name, array).reshape(rows[name], 3) for array in arrays))
+        for name, *arrays in stored
+    }
+
+
+def _without_drag(accounts: dict[str, float]) -> dict[str, float]:
+    """The widget's hand is not saved, and its work counts as edits."""
+    return {
+        key: accounts[key] + accounts.get(DRAG, 0.0) if key == "edits" else accounts[key] for key in ACCOUNTS
+    }
+
+
+def _accounts(given: dict[str, Any]) -> dict[str, float]:
+    return {key: float(given[key]) for key in ACCOUNTS}
+
+
+def _stored_history(history: Bookmark) -> dict[str, Any]:
+    """In arrays, since it grows with the number of terms. Each sample names one of the tuples."""
+    samples = history.samples[: history.length]
+    tuples = {names: k for k, names in enumerate(dict.fromkeys(tuple(s.energies) for s in samples))}
+    names = {name: k for k, name in enumerate(dict.fromkeys(name for each in tuples for name in each))}
+    return {
+        "names": list(names),
+        "tuples": np.array([names[name] for each in tuples for name in each], np.int32),
+        "tuple lengths": np.array([len(each) for each in tuples], np.int32),
+        "steps": np.array([[s.step, tuples[tuple(s.energies)]] for s in samples], np.int64),
+        "totals": np.array([[s.time, s.kinetic, *_without_drag(s.ledger).values()] for s in samples], float),
+        "energies": np.array([energy for s in samples for energy in s.energies.values()], float),
+        "events": history.events,
+    }
+
+
+def _history(stored: dict[str, Any]) -> Bookmark:
+    names = (str(stored["names"][k]) for k in stored["tuples"].tolist())
+    tuples = [tuple(islice(names, length)) for length in stored["tuple lengths"].tolist()]
+    energies, samples = map(float, stored["energies"].tolist()), []
+    for (step, k), (time, kinetic, *accounts) in zip(
+        stored["steps"].tolist(), stored["totals"].tolist(), strict=True
+    ):
+        own = dict(zip(tuples[k], islice(energies, len(tuples[k])), strict=True))
+        ledger = dict(zip(ACCOUNTS, map(float, accounts), strict=True))
+        samples.append(Sample(int(step), float(time), float(kinetic), own, ledger))
+    return Bookmark(samples, len(samples), _events(stored["events"]))
+
+
+def _events(stored: list[Any]) -> list[Event]:
+    return [Event(int(step), float(time), str(name), bool(on)) for step, time, name, on in stored]
+
+
+def _history_of_version_1(stored: dict[str, Any]) -> Bookmark:
+    samples = [
+        Sample(
+            int(step), float(time), float(kinetic), {str(k): float(v) for k, v in energies}, _accounts(ledger)
+        )
+        for step, time, kinetic, energies, ledger in stored["samples"]
+    ]
+    return Bookmark(samples, len(samples), _events(stored["events"]))

@@ -1,0 +1,229 @@
+"""A simulation's set-up as the text of a Python script. Users' text enters it only as quoted strings."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import keyword
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import presets
+from ..backends.choice import choose
+from ..core.checkpoint import Moment
+from ..expr.text import as_python
+from ..forces.formula import Formula
+from ..forces.interaction import Interaction, ParameterInfo, snake_case
+from ..forces.registry import DECORATORS, catalogue_name, decorator_name
+from ..model.box import cell_of
+from ..model.system import System
+from ..plotting.style import shown
+from ..simulation import Simulation
+
+MOST_ATOMS = 20_000  # that a script lists one by one
+_WIDTH = 100
+_LONGEST_PATTERN = 8  # of per-atom values that repeat, as those of a salt or of water do
+_PER_ATOM = (
+    "mass",
+    "charge",
+    "sigma",
+    "epsilon",
+    "elements",
+    "names",
+    "residue_names",
+    "residue_ids",
+    "chains",
+)
+_OWN_NAMES = {"md", "np", "sim", "system"}
+
+
+def script(sim: Simulation) -> str:
+    """The atoms as they started, under the present terms, ticks, box, integrator and barostat."""
+    with sim.lock:
+        now, temperature, changed = sim._moment(), sim.temperature(), sim.revision > 1
+        scaled_to = sim._dynamics.scaled_to
+    terms = shown(now.forcefield.interactions)
+    enabled = [term.name for term in terms if term.name in now.forcefield.enabled]
+    options: dict[str, Any] = {} if sim.precision == "single" else {"precision": sim.precision}
+    if now.seed_given and (now.seed or sim._preset is None):  # a preset's is 0 unless given
+        options["seed"] = now.seed
+    if now.baths.remove_drift:
+        options["remove_drift"] = True
+    writer = _TermWriter()
+
+    if sim._preset is None:
+        start = _from_atoms(sim.system, now, options)
+        edits = [_call("sim.add", [writer.call(term)]) for term in terms]
+        ticked, integrator = [term.name for term in terms], now.integrator
+    else:
+        original = presets.load(sim._preset, backend=sim.backend, **options)
+        if sim.backend != "cpu":
+            options["backend"] = "cuda"
+        elif choose("auto").name != "cpu":
+            options["backend"] = "cpu"  # a preset's size follows its backend
+        start = [_call("sim = md.presets.load", [repr(sim._preset), *_keywords(options)])]
+        edits = list(_changes(original.interactions, terms, writer))
+        off = {term.name for term in original.interactions} - set(original.enabled)
+        ticked = [term.name for term in terms if term.name not in off]
+        integrator = original.integrator
+
+    if now.box is not None and sim.system.box is not None and not np.array_equal(now.box, sim.system.box):
+        room, before = (
+            cell_of(box, sim.system.dimensions).longest_cutoff for box in (now.box, sim.system.box)
+        )
+        grown = room > before
+        edits.insert(0 if grown else len(edits), f"sim.box = {_box(now.box, sim.system.dimensions)}")
+    if now.integrator != integrator:
+        edits.append(f"sim.integrator = {_settings(now.integrator)}")
+    if now.baths.barostat is not None:
+        edits.append(f"sim.barostat = {_settings(now.baths.barostat)}")
+    if enabled != ticked or writer.definitions or (changed and edits):
+        edits.append(_call("sim.select", [repr(enabled), *["relax=True"] * changed]))
+    if now.integrator.temperature is None and now.ledger.accounts["edits"]:
+        edits.append(f"sim.set_temperature({temperature:.4g})")
+    elif scaled_to is not None or (now.ledger.accounts["edits"] and not sim.system.velocities.any()):
+        start_at = scaled_to if now.integrator.temperature is None else now.integrator.temperature
+        edits.append(f"sim.set_temperature({start_at!r})")
+
+    body = "\n".join([*start, *edits])
+    imports = "import numpy as np\n" * ("np." in body) + "import mdwidget as md"
+    return ("\n\n\n" if writer.definitions else "\n\n").join([imports, *writer.definitions, body]) + "\n"
+
+
+def _from_atoms(system: System, now: Moment, options: Mapping[str, Any]) -> list[str]:
+    if system.n_atoms > MOST_ATOMS:
+        raise ValueError(
+            f"a script lists every atom, and {system.n_atoms:,} is more than its limit of {MOST_ATOMS:,}: "
+            "keep the code that built this system instead"
+        )
+    arguments = [_literal(system.positions)]
+    if system.box is not None:
+        arguments.append(f"box={_box(system.box, system.dimensions)}")
+    given = system._arguments()
+    for key, default in inspect.signature(System).parameters.items():
+        if (value := given[key]) is None:
+            continue
+        if key in _PER_ATOM:
+            arguments.append(f"{key}={_per_atom(np.asarray(value))}")
+        elif key == "velocities":
+            arguments += [f"{key}={_literal(value)}"] * bool(value.any())
+        elif (
+            key not in ("positions", "box") and np.size(value) and not np.array_equal(value, default.default)
+        ):
+            arguments.append(f"{key}={_literal(value)}")
+    running = ["system", f"integrator={_settings(now.integrator)}", *_keywords(options)]
+    return [_call("system = md.System", arguments), _call("sim = md.Simulation", running)]
+
+
+def _changes(before: Iterable[Interaction], terms: list[Interaction], writer: _TermWriter) -> Iterator[str]:
+    old = {term.name: term for term in before}
+    yield from (f"sim.remove({name!r})" for name in old if name not in [term.name for term in terms])
+    for term in terms:
+        was = old.get(term.name)
+        same_kind = was and type(was) is type(term) and was._form.energy.key == term._form.energy.key
+        if not (was and same_kind and was._settings.keys() <= term._settings.keys()):
+            yield from [f"sim.remove({term.name!r})"] * bool(was)
+            yield _call("sim.add", [writer.call(term)])
+        elif changes := _differences(term._settings, was._settings):
+            yield _call("sim.update", [repr(term.name), *_keywords(changes)])
+
+
+def _differences(settings: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: v for key, v in settings.items() if key not in base or not np.array_equal(v, base[key])}
+
+
+class _TermWriter:
+    """Writes the call that makes a term, and collects the functions that users' own terms need."""
+
+    def __init__(self) -> None:
+        self.definitions: list[str] = []
+        self._taken = set(_OWN_NAMES)
+
+    def call(self, term: Interaction) -> str:
+        form, first, title = term._form, [], term._form.title
+        defaults = {**term._OPTIONS, **form.options}
+        if isinstance(term, Formula):
+            function, first = "md.Formula", [repr(form.description)]
+        elif known := catalogue_name(term):
+            function = f"md.{known}"
+        else:
+            function = title = self._define(term)
+        settings = _differences(term._settings, defaults)
+        if term.name != snake_case(title):
+            settings["name"] = term.name
+        return _call(function, [*first, *_keywords(settings)])
+
+    def _define(self, term: Interaction) -> str:
+        form, decorator = term._form, decorator_name(term)
+        title = form.title if form.title.isidentifier() and not keyword.iskeyword(form.title) else "energy"
+        while title in self._taken:
+            title += "_"
+        self._taken.add(title)
+        module = "md.math" if "md" not in form.parameters else '__import__("mdwidget").math'
+        arguments = [
+            *DECORATORS[decorator].coordinates,
+            *(name for name in DECORATORS[decorator].supplied if name in form.energy.symbols),
+            *(f"{key}={_parameter(info)}" for key, info in form.parameters.items()),
+        ]
+        options = _keywords({"label": form.label} if form.label != title else {}) + _keywords(form.options)
+        body = [repr(form.description)] * bool(form.description) + as_python(form.energy, module)
+        heading = _call(f"@md.{decorator}", options) if options else f"@md.{decorator}"
+        self.definitions.append("\n    ".join([f"{heading}\n{_call(f'def {title}', arguments)}:", *body]))
+        return title
+
+
+def _parameter(info: ParameterInfo) -> str:
+    if info.default is not None and info == ParameterInfo(info.default):
+        return _literal(info.default)
+    given = _differences(dataclasses.asdict(info), dataclasses.asdict(ParameterInfo()))
+    return f"md.Parameter({', '.join(_keywords(given))})"
+
+
+def _settings(value: Any) -> str:
+    return _call(f"md.{type(value).__name__}", _keywords(dataclasses.asdict(value)))
+
+
+def _box(box: Any, dimensions: int) -> str:
+    sides = np.diag(box)
+    return _literal(tuple(sides[:dimensions].tolist()) if np.array_equal(box, np.diag(sides)) else box)
+
+
+def _per_atom(values: Any) -> str:
+    for period in range(1, min(_LONGEST_PATTERN, len(values) // 2) + 1):
+        if np.array_equal(values[period:], values[:-period]):
+            pattern = values[:period].tolist()
+            return repr(pattern[0]) if period == 1 else f"np.resize({pattern!r}, {len(values)})"
+    return _literal(values)
+
+
+def _keywords(values: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{key}={_literal(value)}"
+        if key.isascii() and key.isidentifier() and not keyword.iskeyword(key)
+        else f"**{{{key!r}: {_literal(value)}}}"
+        for key, value in values.items()
+    ]
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if not isinstance(value, np.ndarray):
+        return repr(value)
+    text = repr(value.tolist())
+    if len(text) <= _WIDTH // 2:
+        return text
+    if value.dtype.kind == "U":  # a line must not break inside a string
+        return "[\n" + "".join(f"    {item!r},\n" for item in value.tolist()) + "]"
+    lines = textwrap.wrap(text[1:-1], _WIDTH - 8, break_on_hyphens=False, break_long_words=False)
+    return "[\n" + "".join(f"    {line}\n" for line in lines) + "]"
+
+
+def _call(function: str, arguments: list[str]) -> str:
+    line = f"{function}({', '.join(arguments)})"
+    if len(line) <= _WIDTH and "\n" not in line:
+        return line
+    return f"{function}(\n" + textwrap.indent("".join(f"{a},\n" for a in arguments), "    ") + ")"

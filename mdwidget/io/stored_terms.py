@@ -1,0 +1,86 @@
+"""Interactions as plain data. A built-in one is stored by name, and a user's own as its expression."""
+
+from __future__ import annotations
+
+import dataclasses
+import keyword
+from collections.abc import Mapping
+from typing import Any
+
+from ..base import checks
+from ..expr.serialize import from_rows, to_rows
+from ..forces.formula import Formula
+from ..forces.interaction import Form, Interaction, ParameterInfo
+from ..forces.pair import Pair
+from ..forces.registry import CATALOGUE, DECORATORS, catalogue_name, decorator_name
+from ..forces.symmetry import check_symmetric
+
+_BY_SPECIES = "by species"
+
+
+def stored(term: Interaction) -> dict[str, Any]:
+    form = term._form
+    entry: dict[str, Any] = {"name": term.name, "settings": _stored_values(term._settings)}
+    entry |= {"label": form.label, "description": form.description}
+    if kind := catalogue_name(term):
+        return entry | {"catalogue": kind}
+    entry["parameters"] = [[key, dataclasses.asdict(info)] for key, info in form.parameters.items()]
+    if isinstance(term, Formula):
+        return entry | {"formula": form.description}
+    return entry | {
+        "acts on": decorator_name(term),
+        "energy": to_rows(form.energy),
+        "title": form.title,
+        "options": _stored_values(form.options),
+    }
+
+
+def restored(entry: Mapping[str, Any]) -> Interaction:
+    name, settings = entry["name"], _values(entry["settings"])
+    label, description = str(entry["label"]), str(entry["description"])
+    if "catalogue" in entry:
+        kind = CATALOGUE[checks.one_of("kind", entry["catalogue"], CATALOGUE)]
+        form = dataclasses.replace(kind._trace(), label=label, description=description)
+        return kind._decorator.kind(form, name, settings)
+    parameters = {key: _parameter(**info) for key, info in entry["parameters"]}
+    if "formula" in entry:
+        described: dict[str, Any] = {
+            key: dataclasses.replace(info, default=1.0) for key, info in parameters.items()
+        }
+        form = Formula(entry["formula"], **settings | described)._form
+        term = Formula.__new__(Formula)
+        Pair.__init__(term, dataclasses.replace(form, parameters=parameters), name, settings)
+        return term
+
+    decorator = DECORATORS[checks.one_of("kind", entry["acts on"], DECORATORS)]
+    supplied, energy = {*decorator.coordinates, *decorator.supplied}, from_rows(entry["energy"])
+    for key in parameters:
+        if not key.isidentifier() or keyword.iskeyword(key) or key in (*supplied, *decorator.kind._OPTIONS):
+            raise ValueError(f"{key!r} cannot be a parameter of {name!r}")
+    if unknown := energy.symbols - supplied - parameters.keys():
+        raise ValueError(f"the energy of {name!r} uses {sorted(unknown)}, which have no values")
+    if decorator.kind is Pair:
+        check_symmetric(f"the energy of {name!r}", energy)
+    form = Form(str(entry["title"]), label, description, energy, parameters, _values(entry["options"]))
+    return decorator.kind(form, name, settings)
+
+
+def _parameter(default: Any, unit: Any, slider: Any, positive: Any) -> ParameterInfo:
+    return ParameterInfo(default, str(unit), slider and (float(slider[0]), float(slider[1])), bool(positive))
+
+
+def _stored_values(values: Mapping[str, Any]) -> list[list[Any]]:
+    return [
+        [
+            key,
+            {_BY_SPECIES: [[*pair, x] for pair, x in value.items()]} if isinstance(value, Mapping) else value,
+        ]
+        for key, value in values.items()
+    ]
+
+
+def _values(pairs: list[list[Any]]) -> dict[str, Any]:
+    return {
+        key: {(a, b): x for a, b, x in value[_BY_SPECIES]} if isinstance(value, dict) else value
+        for key, value in pairs
+    }

@@ -1,0 +1,280 @@
+"""The atoms: where they start, what they are, and which pairs do not interact."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..base import checks
+from ..base.checks import Floats, Indices
+from .box import as_box, in_words
+from .constraints import Clusters, as_constraints, clusters_of
+from .elements import default_values, lacking_epsilon
+from .replicate import Copies, as_counts
+
+
+class System:
+    """Atoms in a box. A System never changes; a Simulation copies its state from it.
+
+    Args:
+        positions: (N, 3), nm. They may lie outside the box.
+        box: three lengths or a 3x3 of row vectors, which may be tilted, nm; None for open space.
+        mass, charge, sigma, epsilon: one value or one per atom, in amu, e, nm and kJ/mol.
+            Left out, mass and sigma follow the elements, and so does epsilon for a noble gas.
+        elements: one symbol or one per atom. Other labels, such as "A", stand for atoms like argon.
+        velocities: (N, 3), nm/ps; None starts at rest.
+        exclusions: pairs of indices that every pair term leaves out.
+        special: pairs of indices whose energy each pair term multiplies by its `special_scale`.
+        dimensions: 2 keeps the atoms in the plane z = 0. Then (N, 2) arrays and two box lengths will do.
+        fixed: atoms that no force moves, as indices or as one True or False per atom.
+        bonds: pairs of indices that are chemically bonded. They exert no force by themselves.
+        constraints: rows of two indices and a distance in nm, which is held fixed.
+        names, residue_names, residue_ids, chains: one value or one per atom, as a structure file has them.
+    """
+
+    positions: Floats
+    box: Floats | None
+    mass: Floats
+    charge: Floats
+    sigma: Floats
+    epsilon: Floats
+    elements: tuple[str, ...]
+    velocities: Floats
+    exclusions: Indices
+    special: Indices
+    dimensions: int
+    fixed: Indices
+    bonds: Indices
+    constraints: Floats
+    names: tuple[str, ...]
+    residue_names: tuple[str, ...]
+    residue_ids: NDArray[np.int64]
+    chains: tuple[str, ...]
+
+    def __init__(
+        self,
+        positions: ArrayLike,
+        box: ArrayLike | None = None,
+        *,
+        mass: ArrayLike | None = None,
+        charge: ArrayLike = 0.0,
+        sigma: ArrayLike | None = None,
+        epsilon: ArrayLike | None = None,
+        elements: str | Iterable[str] = "Ar",
+        velocities: ArrayLike | None = None,
+        exclusions: Iterable[Iterable[int]] = (),
+        special: Iterable[Iterable[int]] = (),
+        dimensions: int = 3,
+        fixed: ArrayLike | Iterable[int] = (),
+        bonds: Iterable[Iterable[int]] = (),
+        constraints: ArrayLike = (),
+        names: str | Iterable[str] | None = None,
+        residue_names: str | Iterable[str] | None = None,
+        residue_ids: ArrayLike | None = None,
+        chains: str | Iterable[str] | None = None,
+    ) -> None:
+        dimensions = checks.whole_number("dimensions", dimensions)
+        if dimensions not in (2, 3):
+            raise ValueError(f"dimensions is {dimensions}: give 2 or 3")
+        positions = as_vectors("positions", positions, dimensions)
+        n = len(positions)
+        fixed = _chosen("fixed", fixed, n)
+        velocities = np.zeros((n, 3)) if velocities is None else velocities
+        velocities = as_vectors("velocities", velocities, dimensions, n).copy()
+        velocities[fixed] = 0
+        velocities.flags.writeable = False
+        elements = _labels("elements", elements, n)
+        properties = {"mass": mass, "sigma": sigma, "epsilon": epsilon}
+        topology = {
+            "names": names,
+            "residue_names": residue_names,
+            "residue_ids": residue_ids,
+            "chains": chains,
+        }
+        vars(self).update(
+            positions=positions,
+            elements=elements,
+            _implied=frozenset(key for key, value in (properties | topology).items() if value is None),
+        )
+        for key, value in properties.items():
+            vars(self)[key] = checks.one_each(key, self._by_element(key) if value is None else value, n)
+        blank = ("",) * n
+        vars(self).update(
+            box=as_box(box, dimensions),
+            charge=checks.one_each("charge", charge, n),
+            velocities=velocities,
+            exclusions=_pairs("exclusions", exclusions, n),
+            special=_pairs("special", special, n),
+            dimensions=dimensions,
+            fixed=fixed,
+            bonds=_pairs("bonds", bonds, n),
+            constraints=as_constraints(constraints, n),
+            names=elements if names is None else _labels("names", names, n),
+            residue_names=blank if residue_names is None else _labels("residue_names", residue_names, n),
+            residue_ids=_whole_numbers("residue_ids", 0 if residue_ids is None else residue_ids, n),
+            chains=blank if chains is None else _labels("chains", chains, n),
+        )
+        checks.require("mass", self.mass, self.mass > 0, "give a positive mass in amu")
+        checks.require("sigma", self.sigma, self.sigma >= 0, "give a diameter in nm, zero or positive")
+        checks.require("epsilon", self.epsilon, self.epsilon >= 0, "give a well depth, zero or positive")
+        pairs, counts = np.unique(np.concatenate([self.exclusions, self.special]), axis=0, return_counts=True)
+        if (counts > 1).any():
+            both = pairs[counts > 1][0].tolist()
+            raise ValueError(f"the pair {both} is in both exclusions and special: keep it in one of them")
+
+    def _by_element(self, key: str) -> float | Floats:
+        labels, kinds = self._species
+        values = np.array(default_values(key, labels))
+        return float(values[0]) if len(labels) == 1 else values[kinds]
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(
+            f"a System cannot be changed: use system.replace({name}=...), or edit a running simulation"
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for value in state.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False  # pickling and copying forget this
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __repr__(self) -> str:
+        space = "open space" if self.box is None else in_words(self.box, self.dimensions)
+        links = [(len(self.bonds), "bond"), (len(self.constraints), "constraint")]
+        listing = "".join(f", {count} {noun}{'s' * (count > 1)}" for count, noun in links if count)
+        return f"<System of {self.n_atoms} atoms{' in a plane' * (self.dimensions == 2)}{listing}, {space}>"
+
+    @property
+    def n_atoms(self) -> int:
+        return len(self.positions)
+
+    def replace(self, **changes: Any) -> System:
+        """A copy with some of the constructor's arguments changed. What was left out follows the elements."""
+        current = self._arguments()
+        for name in changes:
+            checks.one_of("argument of System", name, current)
+        changed = System(**current | changes)
+        if changed.n_atoms == self.n_atoms:
+            vars(changed)["_copy_size"] = self._copy_size
+        if "epsilon" not in changes:
+            vars(changed)["_unmixable"] = self._unmixable
+        return changed
+
+    def _arguments(self) -> dict[str, Any]:
+        """What the constructor needs to make this System again: None for what was left out."""
+        implied = vars(self)["_implied"]
+        return {name: None if name in implied else getattr(self, name) for name in System.__annotations__}
+
+    def _without_epsilon(self) -> list[str]:
+        """The elements whose epsilon reads 0 because it was left out and has no usual value."""
+        return lacking_epsilon(self._species[0]) if "epsilon" in vars(self)["_implied"] else []
+
+    def replicate(self, nx: int | Iterable[int], ny: int | None = None, nz: int | None = None) -> System:
+        """Copies side by side: so many along each of the box's vectors, or one number for all of them.
+
+        Atom i of copy c is number `c * n_atoms + i`. Bonds, constraints, exclusions and special pairs that
+        cross a face of the box join the neighbouring copy. `Simulation.replicate` copies the terms too.
+        """
+        return self._repeated(Copies(self, as_counts(nx, ny, nz, self.dimensions)))
+
+    def _repeated(self, copies: Copies) -> System:
+        larger = self.replace(**copies.arguments())
+        vars(larger)["_copy_size"] = self.n_atoms if copies.count > 1 else self._copy_size
+        vars(larger)["_unmixable"] = self._unmixable
+        return larger
+
+    @cached_property
+    def _unmixable(self) -> str:
+        """Why its file's unlike pairs do not follow from the atoms' sigma and epsilon, if they do not."""
+        return ""
+
+    @cached_property
+    def _copy_size(self) -> int:
+        """How many atoms it had before it was replicated."""
+        return self.n_atoms
+
+    @cached_property
+    def _inverse_mass(self) -> Floats:
+        """Zero for a fixed atom."""
+        inverse = 1 / self.mass
+        inverse[self.fixed] = 0
+        return inverse
+
+    @cached_property
+    def _rigid(self) -> Clusters:
+        return clusters_of(self.constraints, self.n_atoms)
+
+    @cached_property
+    def _species(self) -> tuple[tuple[str, ...], Indices]:
+        """The distinct elements, sorted, and each atom's place among them."""
+        place = {name: index for index, name in enumerate(sorted(set(self.elements)))}
+        return tuple(place), np.fromiter(map(place.__getitem__, self.elements), np.int32, self.n_atoms)
+
+    @cached_property
+    def _skipped(self) -> tuple[Indices, Indices]:
+        """Who is kept out of each atom's neighbour list: `partners[starts[i]:starts[i + 1]]`, ascending."""
+        pairs = np.concatenate([self.exclusions, self.special])
+        both_ways = np.unique(np.concatenate([pairs, pairs[:, ::-1]]), axis=0)
+        starts = np.searchsorted(both_ways[:, 0], np.arange(self.n_atoms + 1))
+        return starts.astype(np.int32), np.ascontiguousarray(both_ways[:, 1])
+
+
+def as_vectors(what: str, value: Any, dimensions: int, count: int | None = None) -> Floats:
+    """(N, 3), with z = 0 in two dimensions."""
+    array = checks.finite_array(what, value)
+    if dimensions == 2 and array.ndim == 2 and array.shape[1] == 2:
+        array = np.pad(array, ((0, 0), (0, 1)))
+    array = checks.vectors(what, array, count)
+    if dimensions == 2:
+        checks.require(f"{what}: z", array[:, 2], array[:, 2] == 0, "in two dimensions it must be 0")
+    return array
+
+
+def _chosen(what: str, value: Any, n_atoms: int) -> Indices:
+    """Ascending indices, from indices or a mask."""
+    if isinstance(value, Iterable) and not isinstance(value, np.ndarray | str):
+        value = list(value)
+    if np.asarray(value).dtype == bool:
+        if np.shape(value) != (n_atoms,):
+            raise ValueError(
+                f"{what} is a mask of shape {np.shape(value)} for {n_atoms} atoms: "
+                "give one True or False per atom, or a list of indices"
+            )
+        value = np.flatnonzero(value)
+    rows = checks.index_rows(what, value, 1)
+    checks.check_in_range(what, rows, n_atoms)
+    unique: Indices = np.unique(rows)
+    unique.flags.writeable = False
+    return unique
+
+
+def _pairs(what: str, value: Any, n_atoms: int) -> Indices:
+    rows = checks.index_rows(what, value, 2)
+    checks.check_in_range(what, rows, n_atoms)
+    unique: Indices = np.unique(np.sort(rows, axis=1), axis=0)
+    unique.flags.writeable = False
+    return unique
+
+
+def _whole_numbers(what: str, value: Any, n_atoms: int) -> NDArray[np.int64]:
+    values = checks.one_each(what, value, n_atoms)
+    checks.require(what, values, (values % 1 == 0) & (np.abs(values) < 2**53), "give a whole number")
+    return np.broadcast_to(np.asarray(value).astype(np.int64), (n_atoms,))
+
+
+def _labels(what: str, value: Any, n_atoms: int) -> tuple[str, ...]:
+    if isinstance(value, str):
+        return (str(value),) * n_atoms
+    labels = tuple(value) if isinstance(value, Iterable) else (value,)
+    if not all(isinstance(label, str) for label in labels):
+        raise TypeError(f"{what} must be text such as 'Ar': give one, or one per atom")
+    if len(labels) != n_atoms:
+        raise ValueError(f"{what} has {len(labels)} values for {n_atoms} atoms: give one, or one per atom")
+    return tuple(map(str, labels))

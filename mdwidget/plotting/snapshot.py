@@ -1,0 +1,132 @@
+"""A py3Dmol view of the atoms as they are now, which works offline and stays in a saved notebook."""
+
+from __future__ import annotations
+
+import base64
+import functools
+import gzip
+import itertools
+import json
+from importlib import resources
+from typing import TYPE_CHECKING
+
+import numpy as np
+import py3Dmol
+from numpy.typing import NDArray
+
+from ..model.box import wrapped
+from .style import display_radii, element_colours
+
+if TYPE_CHECKING:
+    from ..model.system import System
+    from ..simulation import Simulation
+
+_ANGSTROM_PER_NM = 10.0
+_MOST_ATOMS = 200_000  # about 5 MB of notebook
+_BOX_COLOUR = "#8a8f98"
+_CAMERA_Z = 150.0  # where 3Dmol.js's camera stands
+_HALF_FIELD = np.radians(10.0)  # half its vertical field of view
+_OPENING_TURN = (0.1513, -0.2227, -0.035, 0.9624)  # a quaternion that shows three faces of the box
+_FACE_ON = (0.0, 0.0, 0.0, 1.0)
+
+# py3Dmol fetches 3Dmol.js unless $3Dmolpromise is set. It is set even if another view has set it, because
+# offline that view's promise never settles. The arguments hide any module loader from the library.
+_LOADER = """<script>
+window.mdwidgetSnapshotLibrary ??= (async () => {
+  const packed = Uint8Array.from(atob("%s"), (character) => character.charCodeAt(0));
+  const source = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+  new Function("module", "exports", "define", await new Response(source).text()).call(window);
+})();
+window.$3Dmolpromise = window.mdwidgetSnapshotLibrary;
+</script>
+"""
+
+
+class _OfflineView(py3Dmol.view):  # type: ignore[misc]
+    """A view that carries its own 3Dmol.js, so that it does not depend on any other cell."""
+
+    def __init__(self) -> None:
+        super().__init__(js="")
+        self.startjs: str = _loader() + self.startjs.replace(
+            "3Dmol.js failed to load for some reason.  Please check your browser console for error messages.",
+            "To see this snapshot, trust the notebook or run the cell again.",
+        )
+
+    def _repr_html_(self) -> str:
+        # py3Dmol's own method stores the page twice, and leaves a line of repr() under it.
+        return str(self.write_html())
+
+
+def snapshot(sim: Simulation) -> py3Dmol.view:
+    """The atoms at true size, wrapped into their box. Lengths in the view are in ångströms."""
+    if sim.system.n_atoms > _MOST_ATOMS:
+        raise ValueError(
+            f"a snapshot stores every atom in the notebook, and {sim.system.n_atoms:,} is more than its limit"
+            f" of {_MOST_ATOMS:,}: use a smaller system, or plot part of np.asarray(sim.positions)"
+        )
+    with sim.lock:
+        positions, box = np.array(sim.positions), sim.box
+    return scene(sim.system, as_drawn(positions[None], box), box)
+
+
+def as_drawn(positions: NDArray[np.float64], box: NDArray[np.float64] | None) -> NDArray[np.float64]:
+    """Wrapped into the box, and in ångströms."""
+    return wrapped(positions, box) * _ANGSTROM_PER_NM
+
+
+def scene(system: System, frames: NDArray[np.float64], box: NDArray[np.float64] | None) -> py3Dmol.view:
+    """The first of the frames, which are `as_drawn`, seen from where all of them fit."""
+    radii = display_radii(system.sigma) * _ANGSTROM_PER_NM
+    view = _OfflineView()
+    _add_atoms(view, frames[0], system.elements, radii)
+    if box is None:
+        points = frames.reshape(-1, 3)
+    else:
+        points = _add_box(view, box[: system.dimensions] * _ANGSTROM_PER_NM)
+    _frame(view, points, radii.max(), _OPENING_TURN if system.dimensions == 3 else _FACE_ON)
+    return view
+
+
+@functools.cache
+def _loader() -> str:
+    library = (resources.files("mdwidget") / "static" / "3Dmol-min.js").read_bytes()
+    return _LOADER % base64.b64encode(gzip.compress(library, mtime=0)).decode()
+
+
+def _add_atoms(
+    view: _OfflineView, positions: NDArray[np.float64], elements: tuple[str, ...], radii: NDArray[np.float64]
+) -> None:
+    # An element is the user's text, and this ends up inside a <script>.
+    symbols = [element if element.isalnum() else "X" for element in elements]
+    rows = (f"{symbol} {x:.3f} {y:.3f} {z:.3f}" for symbol, (x, y, z) in zip(symbols, positions, strict=True))
+    view.addModel("\n".join([str(len(symbols)), "", *rows, ""]), "xyz", {"assignBonds": False})
+
+    # One pass over the atoms: setStyle() with lists of indices would take quadratic time in the browser.
+    kinds: dict[tuple[str, float], int] = {}
+    kind_of_atom = [kinds.setdefault(kind, len(kinds)) for kind in zip(elements, radii.round(4), strict=True)]
+    colours = element_colours(elements)
+    spheres = [{"color": colours[symbol], "radius": radius} for symbol, radius in kinds]
+    view.startjs += (
+        f"const spheres = {json.dumps(spheres)}, kinds = {json.dumps(kind_of_atom, separators=(',', ':'))};\n"
+        "viewer_UNIQUEID.selectedAtoms({}).forEach((a, i) => a.style = {sphere: {...spheres[kinds[i]]}});\n"
+    )
+
+
+def _add_box(view: _OfflineView, box: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Draw the edges that two or three vectors span, and return the corners."""
+    steps = np.array(list(itertools.product((0, 1), repeat=len(box))))
+    corners: NDArray[np.float64] = steps @ box
+    points = [dict(zip("xyz", corner, strict=True)) for corner in corners.tolist()]
+    radius = float(np.linalg.norm(corners[-1])) / 500
+    for i, j in itertools.combinations(range(len(steps)), 2):
+        if np.abs(steps[i] - steps[j]).sum() == 1:
+            view.addCylinder({"start": points[i], "end": points[j], "radius": radius, "color": _BOX_COLOUR})
+    return corners
+
+
+def _frame(view: _OfflineView, points: NDArray[np.float64], margin: float, turn: tuple[float, ...]) -> None:
+    """Fit the points in the view. 3Dmol.js's zoomTo() would cut off the box and the outermost spheres."""
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    reach = float(np.linalg.norm(points - centre, axis=1).max() + margin)
+    view.setSlab(-20 * reach, 20 * reach)
+    view.setView([*(-centre).tolist(), _CAMERA_Z - reach / np.sin(_HALF_FIELD), *turn])

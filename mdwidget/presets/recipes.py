@@ -1,0 +1,171 @@
+"""What each preset is made of. scripts/equilibrate.py turns these starting points into stored positions.
+
+The parameters of argon, salt and water are commonly quoted ones. The ions of "three-terms" are made up.
+"""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import build
+from ..base.constants import AVOGADRO, BOLTZMANN
+from ..forces.catalogue.bonded import CosineAngle, FeneBond
+from ..forces.catalogue.electrostatics import Coulomb, DampedCoulomb
+from ..forces.catalogue.external import SoftWalls, SphericalContainer, UniformField
+from ..forces.catalogue.van_der_waals import Attraction, LennardJones, Repulsion, SoftSphere
+from ..forces.interaction import Interaction
+from ..integrate.integrators import Integrator, Langevin, VelocityVerlet
+from ..model.system import System
+
+SIGMA, EPSILON, MASS = 0.34, 120 * BOLTZMANN, 39.95  # argon's, which the model systems borrow
+GAS_BOX = (12.0, 10.0)  # nm
+_ARGON: dict[str, Any] = {"mass": MASS, "sigma": SIGMA, "epsilon": EPSILON}
+_CUTOFF = 0.85  # nm: 2.5 sigma
+
+Parts = tuple[System, tuple[Interaction, ...]]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`parts` gives the atoms before they settle. With no `settling` steps, they start just so."""
+
+    parts: Callable[[], Parts]
+    integrator: Integrator
+    off: tuple[str, ...] = ()
+    settling: int = 10_000
+    melt: bool = False  # first for as many steps at twice the temperature
+
+
+def _halves(cutoff: float | None) -> tuple[Interaction, ...]:
+    return Repulsion(cutoff=cutoff), Attraction(cutoff=cutoff)
+
+
+def _liquid(atoms: int, density: float, **kinds: Any) -> System:
+    """A cube at this density in g/cm^3, whose atoms take the kinds in turn, like a chessboard's squares."""
+    side = float(np.cbrt(atoms * np.mean(kinds["mass"]) / AVOGADRO / density) * 1e7)
+    cells = math.ceil(atoms ** (1 / 3) - 1e-9)
+    sites = np.array(list(itertools.product(range(cells), repeat=3)))
+    even, odd = (sites[sites.sum(axis=1) % 2 == parity][: atoms // 2] for parity in (0, 1))
+    positions = np.stack([even, odd], axis=1).reshape(-1, 3) * side / cells
+    per_atom: dict[str, Any] = {key: np.resize(values, atoms) for key, values in kinds.items()}
+    return System(positions, (side,) * 3, **per_atom)
+
+
+def _dimer() -> Parts:
+    system = System([(-0.22, 0, 0), (0.22, 0, 0)], **_ARGON)
+    return system, (*_halves(None), SphericalContainer(radius=0.6))
+
+
+def _argon() -> Parts:
+    return _liquid(500, 1.374, elements="Ar", **_ARGON), _halves(_CUTOFF)
+
+
+def _cluster() -> Parts:
+    """Mackay's icosahedron: a centre, 12 corners at one bond's length and at two, and 30 edges' middles."""
+    golden = (1 + 5**0.5) / 2
+    rectangle = [(0, a, b * golden) for a in (-1, 1) for b in (-1, 1)]
+    corners = np.concatenate([np.roll(rectangle, turn, axis=1) for turn in range(3)]) / math.hypot(1, golden)
+    edges = [a + b for a, b in itertools.combinations(corners, 2) if a @ b > 0.4]
+    positions = 1.06 * SIGMA * np.concatenate([[(0, 0, 0)], corners, 2 * corners, edges])
+    return System(positions, **_ARGON), (*_halves(None), SphericalContainer(radius=1.15))
+
+
+def _salt() -> Parts:
+    system = _liquid(
+        512,
+        1.5,
+        elements=("Na", "Cl"),
+        mass=(22.99, 35.45),
+        charge=(1.0, -1.0),
+        sigma=(0.2350, 0.4400),
+        epsilon=(0.544, 0.418),
+    )
+    return system, (*_halves(0.9), DampedCoulomb(cutoff=0.9))
+
+
+def _water() -> Parts:
+    system, (bonds, angles, _, coulomb) = build.water(80, periodic=False)
+    return system, (*_halves(None), coulomb, bonds, angles, SphericalContainer(radius=1.25))
+
+
+def _polymer() -> Parts:
+    """Kremer and Grest's beads and springs, wound into a helix that fits the container."""
+    along = np.arange(64)
+    helix = SIGMA * np.column_stack([1.9 * np.cos(along / 2), 1.9 * np.sin(along / 2), 0.2 * along])
+    system = System(helix - helix.mean(axis=0), elements="bead", **_ARGON)
+    return system, (
+        *_halves(_CUTOFF),
+        FeneBond(along[:-1, None] + (0, 1), r_max=1.5 * SIGMA, k=30 * EPSILON / SIGMA**2),
+        CosineAngle(along[:-2, None] + (0, 1, 2), k=5 * EPSILON),
+        SphericalContainer(radius=3.4, k=50.0),
+    )
+
+
+def _gas() -> Parts:
+    width, height = GAS_BOX
+    sites = (np.indices((20, 12)).reshape(2, -1).T + 0.5) * width / 20
+    return System(sites, dimensions=2, **_ARGON), (
+        *_halves(_CUTOFF),
+        UniformField(name="Gravity", gy=-0.015),
+        SoftWalls(x_min=0.0, x_max=width, y_min=0.0, y_max=height),
+    )
+
+
+def _crystal() -> Parts:
+    perfect = build.lattice("hexagonal", (21, 12), density=0.88 / SIGMA**2)
+    positions = np.delete(perfect.positions, (104, 255, 390), axis=0)  # vacancies, which wander
+    return System(positions, perfect.box, dimensions=2, **_ARGON), _halves(_CUTOFF)
+
+
+def _mixture() -> Parts:
+    """Two kinds that differ only in whom they attract, in two layers."""
+    system = _liquid(500, 1.35, elements=("A", "B"), **_ARGON)
+    upwards = system.positions[np.argsort(system.positions[:, 0], kind="stable")]
+    layers = np.stack(np.split(upwards, 2), axis=1).reshape(-1, 3)
+
+    def attraction(name: str, like: float, unlike: float) -> Interaction:
+        epsilon = {("A", "A"): like, ("B", "B"): like, ("A", "B"): unlike}
+        term: Interaction = Attraction(name=name, cutoff=_CUTOFF, epsilon=epsilon)
+        return term
+
+    terms = attraction("Like attracts like", EPSILON, 0.0), attraction("A attracts B", 0.0, EPSILON)
+    return system.replace(positions=layers), (Repulsion(cutoff=_CUTOFF), *terms)
+
+
+def _three_terms() -> Parts:
+    system = _liquid(
+        500,
+        1.0,
+        elements=("K", "Cl"),
+        mass=(39.10, 35.45),
+        charge=(0.25, -0.25),
+        sigma=(0.30, 0.36),
+        epsilon=(1.0, 1.0),
+    )
+    coulomb = Coulomb(cutoff=0.9, truncation="force-shifted")
+    return system, (LennardJones(cutoff=0.9), coulomb, SoftSphere(cutoff=0.9))
+
+
+RECIPES = {
+    "dimer": Recipe(_dimer, VelocityVerlet(dt=0.004), settling=0),
+    "argon": Recipe(_argon, Langevin(dt=0.008, temperature=94.4, friction=1.0), melt=True),
+    "cluster": Recipe(_cluster, Langevin(dt=0.008, temperature=25.0, friction=0.5)),
+    "salt": Recipe(_salt, Langevin(dt=0.003, temperature=1300.0, friction=2.0), melt=True),
+    "water": Recipe(_water, Langevin(dt=0.0005, temperature=300.0, friction=2.0), settling=60_000),
+    "polymer": Recipe(
+        _polymer,
+        Langevin(dt=0.015, temperature=120.0, friction=0.1),
+        off=("attraction", "cosine_angle"),
+        settling=100_000,
+    ),
+    "gas-2d": Recipe(_gas, Langevin(dt=0.01, temperature=180.0, friction=0.1), settling=50_000),
+    "crystal-2d": Recipe(_crystal, Langevin(dt=0.008, temperature=70.0, friction=0.5)),
+    "mixture": Recipe(
+        _mixture, Langevin(dt=0.01, temperature=150.0, friction=0.5), off=("A attracts B",), settling=20_000
+    ),
+    "three-terms": Recipe(_three_terms, Langevin(dt=0.005, temperature=200.0, friction=1.0), melt=True),
+}

@@ -1,0 +1,80 @@
+"""Ease overlapping atoms apart, so that a repulsive term can return without an explosion."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..base.checks import Floats
+
+MOST_MOVES, MOST_THOROUGH_MOVES = 1000, 150
+# Distances as shares of the largest atom's size. A force is judged by how far it alone moves its atom
+# in one step: never an overlap below SAFE, always one above UNSAFE.
+SAFE, UNSAFE, EASED, LONGEST_MOVE = 0.002, 0.02, 0.00025, 0.1
+# In between, it is judged by force times size in kT. Collisions in a healthy fluid stay below 500.
+OVERLAP_WORK, EASED_WORK = 800.0, 40.0
+# A healthy molecule's springs pull harder: each may hold this many kT, at room temperature or above.
+STRAINED, UNSTRAINED, ROOM = 20.0, 0.25, 2.5
+COLDEST = 0.5  # kJ/mol: the kT that stands in for a system at rest
+TOO_FAST, SLOWED = 0.03, 0.01  # distances per step
+
+
+class StuckError(ValueError):
+    """No place was found where the forces are gentle."""
+
+
+def ease_apart(
+    forces_at: Callable[[Floats], Floats],
+    positions: Floats,
+    mobility: Floats,
+    stiffness: Floats,
+    size: float,
+    dt: float,
+    kT: float,
+    rng: np.random.Generator,
+    disturbed: bool,
+    place: Callable[[Floats], Floats],
+) -> Floats:
+    """Steepest descent with a capped move per atom. With no overlap, `positions` itself comes back.
+
+    `mobility` is the inverse mass per coordinate, and `stiffness` that of each atom's bonded terms.
+    `disturbed` says that the atoms have been moved already, and `place` brings them onto constraints.
+    """
+    reach = np.full(len(positions), LONGEST_MOVE * size)
+    previous = np.zeros_like(positions)
+    thermal = max(kT, COLDEST) * mobility.max(axis=1) * (dt / size) ** 2
+    spring = np.sqrt(2 * stiffness * max(kT, ROOM)) * mobility.max(axis=1) * dt**2  # with one kT in it
+    tolerable = size * np.clip(OVERLAP_WORK * thermal, SAFE, UNSAFE) + STRAINED**0.5 * spring
+    # Once atoms must move at all, go well below the limit: what is left over becomes heat.
+    thorough = size * np.minimum(EASED_WORK * thermal, EASED)
+    settled = thorough + UNSTRAINED**0.5 * spring
+    limit = settled if disturbed else tolerable
+    for move in range(MOST_MOVES):
+        with np.errstate(all="ignore"):
+            shifts = forces_at(positions) * mobility * dt**2
+            lengths = np.linalg.norm(shifts, axis=1)
+        if (lengths <= limit).all():
+            return positions
+        limit = settled if move < MOST_THOROUGH_MOVES else tolerable
+        stuck = ~np.isfinite(lengths)  # on top of another atom, where the force has no direction
+        shifts[stuck] = rng.normal(size=(stuck.sum(), 3)) * (mobility[stuck] > 0) * size
+        lengths = np.maximum(np.linalg.norm(shifts, axis=1), 1e-200)
+        overshot = np.einsum("ij,ij->i", shifts, previous) < 0
+        reach = np.minimum(np.where(overshot, 0.5, 1.2) * reach, LONGEST_MOVE * size)
+        gain = 50.0 * np.maximum(EASED * size / np.maximum(thorough, 1e-30), 1.0)
+        previous = shifts * np.minimum(gain, reach / lengths)[:, None]
+        positions = place(positions + previous)
+    raise StuckError(
+        f"the forces are still too strong for a time step of {dt:g} ps after {MOST_MOVES} moves to ease "
+        "them: use a shorter step or a larger box"
+    )
+
+
+def slow_down(velocities: Floats, mass: Floats, size: float, dt: float) -> Floats:
+    """Atoms that fell into each other are fast enough to jump into the next core in a few steps."""
+    drift = np.average(velocities, axis=0, weights=mass)
+    shares = np.linalg.norm(velocities - drift, axis=1) * dt / size
+    if shares.max() <= TOO_FAST:
+        return velocities
+    own = (velocities - drift) * (SLOWED / np.maximum(shares, SLOWED))[:, None]
+    slowed: Floats = own - np.average(own, axis=0, weights=mass) + drift
+    return slowed

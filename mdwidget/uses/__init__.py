@@ -1,1 +1,0 @@
-"""Things to do with a simulation. Nothing here knows of Jupyter."""
