@@ -80,7 +80,7 @@ class Viewer(Driver):
         self.times: list[float] = []
         self._rng = np.random.default_rng(0)
         self._stepped, self._stepped_at, self._before = threading.Event(), 0.0, sim.enabled
-        engine = sim._state.engine
+        engine = sim.context.engine
         advance = engine.advance
 
         def watched(*args: Any) -> float:
@@ -163,7 +163,7 @@ def of_preset(backend: str, preset: str) -> Iterator[Row]:
     new_limit, share = (1000, 0.85) if gpu else (100, 0.7)
     sim = md.presets.load(preset, backend=backend)
     sim.run(2000, progress=False)  # the first samples are denser
-    sim._expect_changes()  # a GPU's compilers start meanwhile, which shortens only the benchmark
+    sim.context.expect_changes()  # a GPU's compilers start meanwhile, which shortens only the benchmark
     with empty_cache():
         first = ", before the compilers have started" * (gpu and not compilers_ready())
         yield Row(f"A new tuple, from a script{first}", preset, scripted(sim, TYPED), " ms", new_limit)

@@ -37,9 +37,8 @@ from .importers.openmm import from_openmm
 from .integrate.integrators import Barostat, Langevin, NoseHoover, VelocityRescaling, VelocityVerlet
 from .io.ase import from_ase, to_ase
 from .io.read import read, read_frames
-from .io.save import load
 from .model.system import System
-from .simulation import Simulation
+from .simulation import Simulation, load
 from .stencils import stencil
 from .sweeps import sweep
 

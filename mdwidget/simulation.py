@@ -2,39 +2,36 @@
 
 from __future__ import annotations
 
-import dataclasses
 import logging
 import os
 import warnings
 from collections.abc import Iterable
-from importlib import import_module
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .backends.choice import choose, engine_class
+from .backends.choice import Choice, choose
 from .base import checks
 from .base.checks import Floats
 from .base.constants import BOLTZMANN
 from .base.interrupts import HeldInterrupt, stride_for
 from .base.locking import FairLock
 from .base.progress import Progress
-from .core import forcefield
-from .core.checkpoint import Moment
-from .core.context import State
-from .core.derivatives import Derivatives
-from .core.minimization import USUAL_TOLERANCE
-from .core.replication import replicated
+from .core import forcefield, minimization, replication, switching
+from .core.context import Context
+from .core.forcefield import Compilation, ForceField
+from .core.history import History
 from .core.sampling import chunk_for
-from .core.sensitivity import Sensitivity
-from .core.stepper import Dynamics
-from .core.switching import Switching
-from .core.transaction import Transaction
+from .core.seeding import as_seed
+from .core.stepper import Stepper
 from .core.views import StateView
+from .derivatives import parameters, tangent
+from .derivatives.hessian import HessianCache, to_host
+from .derivatives.modes import Modes, solve
 from .forces.interaction import Interaction
-from .integrate.integrators import Barostat, Integrator, VelocityVerlet
-from .integrate.time_step import suited
+from .integrate.integrators import Barostat, Integrator, VelocityVerlet, check_barostat, check_integrator
+from .io import save, script
 from .io.trajectory import recorder
 from .model.box import as_box
 from .model.replicate import as_counts
@@ -48,17 +45,9 @@ _HOW_TO_SET = {
     "dt": "assign sim.integrator, as in md.VelocityVerlet(dt=0.002)",
     "pressure": "assign sim.barostat, as in md.Barostat(1 * md.units.bar)",
 }
-_SHORT_OF_MINIMUM = {
-    "single": "single precision cannot resolve these forces any better. "
-    "Pass precision='double' to the Simulation, or ask for less",
-    "double": "double precision cannot resolve these forces any better. Ask for less",
-    "stalled": "it makes no more progress. A pair may rest at a cutoff where the force jumps: "
-    "use truncation='force-shifted', or ask for less",
-    "unfinished": "the energy was still falling. Call it again, or raise max_evaluations",
-}
 
 
-class Simulation(Switching, Derivatives, Sensitivity):
+class Simulation:
     """A system that moves under a tuple of interactions, each of which can be switched at any time.
 
     Args:
@@ -74,8 +63,6 @@ class Simulation(Switching, Derivatives, Sensitivity):
 
     Any thread may call any method; it takes effect between steps.
     """
-
-    _preset: str | None = None  # the name of the preset that this was loaded as
 
     def __init__(
         self,
@@ -94,21 +81,22 @@ class Simulation(Switching, Derivatives, Sensitivity):
                 f"system is a {type(system).__name__}: build one with md.System(positions, box=...)"
             )
         terms = forcefield.as_interactions(interactions)
-        _check_integrator(integrator)
-        _check_barostat(barostat, system)
+        check_integrator(integrator)
+        check_barostat(barostat, system)
         checks.one_of("precision", precision, ("single", "double"))
-        key, remove_drift = 0 if seed is None else as_seed(seed), checks.flag("remove_drift", remove_drift)
-        self._choice = choose(backend)
-        if self._choice.wasted_gpu:
-            warnings.warn(self._choice.reason, RuntimeWarning, stacklevel=2)
-        logging.getLogger("mdwidget").info(self._choice.reason)
-        engine_class(self.backend).check_room(system, forcefield.given_reach(terms), precision)
-        engine = engine_class(self.backend)(system, system._inverse_mass, system.dimensions, precision, key)
-        field = forcefield.build(engine, system.box, terms, [term.name for term in terms])
-        self._state = State(engine, field, suited(integrator, field.every, system))
-        self._dynamics = Dynamics(self._state, barostat, seed is not None, remove_drift)
-        self._lock = FairLock()
+        seed, remove_drift = (
+            None if seed is None else as_seed(seed),
+            checks.flag("remove_drift", remove_drift),
+        )
+        choice = _announced(choose(backend))
+        self._attach(
+            Stepper.create(system, terms, integrator, choice, precision, seed, barostat, remove_drift)
+        )
+
+    def _attach(self, stepper: Stepper) -> Simulation:
+        self._stepper, self._hessian = stepper, HessianCache(stepper.context)
         self._recorders: list[recorder.Recorder] = []
+        return self
 
     def __repr__(self) -> str:
         return (
@@ -130,6 +118,8 @@ class Simulation(Switching, Derivatives, Sensitivity):
             "a Simulation holds compiled code and cannot be copied or pickled: sim.fork() makes another"
         )
 
+    # Running
+
     def run(self, steps: int, *, progress: bool = True) -> None:
         """Advance. If the run explodes, raise UnstableError and keep the last sound state.
 
@@ -139,9 +129,9 @@ class Simulation(Switching, Derivatives, Sensitivity):
         bar = Progress(steps, checks.flag("progress", progress))
         with bar:
             while done < steps:
-                with self._lock, HeldInterrupt(stride_for(self.backend, n_atoms)):
+                with self.lock, HeldInterrupt(stride_for(self.backend, n_atoms)):
                     chunk = chunk_for(self.backend, n_atoms, steps, len(self.history.samples))
-                    done += recorder.advance(self._dynamics, min(steps - done, chunk), self._recorders)
+                    done += recorder.advance(self.stepper, min(steps - done, chunk), self._recorders)
                 bar.show(done)
 
     def record(
@@ -154,8 +144,8 @@ class Simulation(Switching, Derivatives, Sensitivity):
         """
         every = checks.whole_number("every", every, at_least=1)
         append = checks.flag("append", append)
-        with self._lock, HeldInterrupt():
-            return recorder.start(self._dynamics, self._recorders, path, every, append)
+        with self.lock, HeldInterrupt():
+            return recorder.start(self.stepper, self._recorders, path, every, append)
 
     def reset(self, *, relax: bool = False) -> None:
         """Return to the starting state and box at step 0, with the present tuple, integrator and barostat.
@@ -163,53 +153,24 @@ class Simulation(Switching, Derivatives, Sensitivity):
         `relax` then eases apart any atoms that overlap at the start.
         """
         relax = checks.flag("relax", relax)
-        with self._lock, Transaction(self._dynamics, moves_atoms=True):
-            self._dynamics.restart()
+        with self.lock, self.stepper.transaction(moves_atoms=True):
+            self.stepper.restart()
             if relax:
-                self._dynamics.relax()
+                self.stepper.relax()
 
     def fork(self, *, seed: int | None = None) -> Simulation:
         """Another Simulation that goes on from here by itself, with the same history.
 
         It draws the same random numbers as this one, unless it is given a `seed`.
         """
-        moment = self._moment()
-        if seed is not None:
-            moment = dataclasses.replace(moment, seed=as_seed(seed), seed_given=True)
-        field = moment.forcefield
-        terms = [term for term in field.interactions if term.name in field.enabled]
-        same_box = self.system.box is field.box  # or else the terms may not fit the starting box
-        other = Simulation(
-            self.system, terms if same_box else (), moment.integrator, self.backend, self.precision, 0
-        )
-        other._choice, other._preset = self._choice, self._preset
-        other._rewind(moment)
-        return other
+        return _around(self.stepper.fork(None if seed is None else as_seed(seed)))
 
     def replicate(self, nx: int | Iterable[int], ny: int | None = None, nz: int | None = None) -> Simulation:
         """Another Simulation, at step 0, of copies of the present state side by side, each with its terms.
 
         The counts and the atoms' order are those of `System.replicate`.
         """
-        now, counts = self._moment(), as_counts(nx, ny, nz, self.system.dimensions)
-        system, terms = replicated(self.system, now, counts)
-        seed, baths = now.seed if now.seed_given else None, now.baths
-        larger = Simulation(
-            system, (), now.integrator, self.backend, self.precision, seed, remove_drift=baths.remove_drift
-        )
-        larger._choice = self._choice
-        larger._change(lambda _: (tuple(terms), now.forcefield.enabled), relax=False)
-        larger.barostat = baths.barostat
-        larger.reset()  # so that the history shows no toggle
-        return larger
-
-    def _moment(self) -> Moment:
-        with self._lock, HeldInterrupt():
-            return self._dynamics.moment()
-
-    def _rewind(self, moment: Moment) -> None:
-        with self._lock, Transaction(self._dynamics, moves_atoms=True):
-            self._dynamics.go_to(moment)
+        return _around(replication.replicate(self.stepper, as_counts(nx, ny, nz, self.system.dimensions)))
 
     # The state
 
@@ -233,46 +194,46 @@ class Simulation(Switching, Derivatives, Sensitivity):
 
     def _view(self, name: str) -> StateView:
         def read() -> Floats:
-            with self._lock, HeldInterrupt():
-                return self._state.array(name)
+            with self.lock, HeldInterrupt():
+                return self.context.array(name)
 
-        return StateView(name, read, lambda values: self._write(name, values), self._lock)
+        return StateView(name, read, lambda values: self._write(name, values), self.lock)
 
     def _write(self, name: str, value: ArrayLike) -> None:
-        if isinstance(value, StateView) and (value._name, value._lock) == (name, self._lock):
+        if isinstance(value, StateView) and value.shows(name, self.lock):
             return  # as at the end of `sim.velocities *= 2`, which has written already
         values = as_vectors(name, value, self.system.dimensions, self.system.n_atoms)
-        with self._lock, Transaction(self._dynamics, moves_atoms=True):
-            state = {key: self._state.array(key) for key in ("positions", "velocities")}
-            self._dynamics.load(**state | {name: values})
+        with self.lock, self.stepper.transaction(moves_atoms=True):
+            state = {key: self.context.array(key) for key in ("positions", "velocities")}
+            self.stepper.load(**state | {name: values})
 
     @property
     def integrator(self) -> Integrator:
         """Assign another to change the time step or the thermostat."""
-        return self._state.integrator
+        return self.context.integrator
 
     @integrator.setter
     def integrator(self, integrator: Integrator) -> None:
-        _check_integrator(integrator)
-        with self._lock, Transaction(self._dynamics):
-            self._dynamics.set_integrator(integrator)
+        check_integrator(integrator)
+        with self.lock, self.stepper.transaction():
+            self.stepper.set_integrator(integrator)
 
     @property
     def barostat(self) -> Barostat | None:
         """Assign an md.Barostat to hold the pressure, or None to hold the volume."""
-        return self._dynamics.baths.barostat
+        return self.stepper.coupling.barostat
 
     @barostat.setter
     def barostat(self, barostat: Barostat | None) -> None:
-        _check_barostat(barostat, self.system)
-        with self._lock, Transaction(self._dynamics):
-            self._dynamics.set_barostat(barostat)
+        check_barostat(barostat, self.system)
+        with self.lock, self.stepper.transaction():
+            self.stepper.set_barostat(barostat)
 
     @property
     def box(self) -> Floats | None:
         """Three row vectors in nm, or None in open space. Assign another, and the atoms scale with it."""
-        with self._lock:
-            return self._state.box
+        with self.lock:
+            return self.context.box
 
     @box.setter
     def box(self, value: ArrayLike) -> None:
@@ -282,18 +243,14 @@ class Simulation(Switching, Derivatives, Sensitivity):
                 "a Simulation cannot change between open space and a periodic box: make another from "
                 "sim.system.replace(positions=sim.positions, velocities=sim.velocities, box=...)"
             )
-        with self._lock, Transaction(self._dynamics, moves_atoms=True):
-            self._dynamics.set_box(box)
+        with self.lock, self.stepper.transaction(moves_atoms=True):
+            self.stepper.set_box(box)
 
     def set_temperature(self, temperature: float) -> None:
         """Scale the velocities to this temperature in K, and aim the thermostat, if any, at it."""
         temperature = checks.number("temperature", temperature, at_least=0)
-        with self._lock, Transaction(self._dynamics, moves_atoms=True):
-            state, integrator, self._dynamics.scaled_to = self._state, self.integrator, temperature
-            if integrator.temperature is not None:
-                self.integrator = dataclasses.replace(integrator, temperature=temperature)
-            rng = np.random.default_rng([state.engine.seed, self.step])
-            self.velocities = state.velocities_at(BOLTZMANN * temperature, rng)
+        with self.lock, self.stepper.transaction(moves_atoms=True):
+            self.stepper.set_temperature(temperature)
 
     def minimize(self, tolerance: float | None = None, *, max_evaluations: int = 10_000) -> float:
         """Move the atoms downhill until no force component is above `tolerance`, in kJ/mol/nm.
@@ -303,55 +260,311 @@ class Simulation(Switching, Derivatives, Sensitivity):
         """
         tolerance = None if tolerance is None else checks.number("tolerance", tolerance, above=0)
         most = checks.whole_number("max_evaluations", max_evaluations, at_least=1)
-        with self._lock, Transaction(self._dynamics, moves_atoms=True):
-            end, outcome = self._dynamics.minimize(tolerance, most)
-        if outcome != "reached":
-            reason = _SHORT_OF_MINIMUM[self.precision if outcome == "rounded" else outcome]
-            aim = tolerance or USUAL_TOLERANCE
-            stop = f"minimize stopped at a force of {end.force:.2g} kJ/mol/nm, above {aim:g}"
-            warnings.warn(f"{stop}: {reason}", RuntimeWarning, stacklevel=2)
-        return end.force
+        with self.lock, self.stepper.transaction(moves_atoms=True):
+            descent = self.stepper.minimize(tolerance, most)
+        if descent.outcome != "reached":
+            warnings.warn(
+                minimization.shortfall(descent, tolerance, self.precision), RuntimeWarning, stacklevel=2
+            )
+        return descent.end.force
 
-    # These belong to a later layer, and load only when called.
+    # The tuple of interactions
+
+    @property
+    def interactions(self) -> tuple[Interaction, ...]:
+        """Every interaction, on or off."""
+        return self.context.forcefield.interactions
+
+    @property
+    def enabled(self) -> tuple[str, ...]:
+        """The names of the interactions that are on."""
+        return self.context.forcefield.enabled
+
+    @property
+    def kernel_source(self) -> str:
+        """The code that was generated and compiled for the enabled tuple."""
+        return self.context.forcefield.program.source
+
+    @property
+    def compilation(self) -> Compilation:
+        """How many seconds the present kernel took to get, and whether it came from the cache."""
+        kernels = self.context.forcefield.kernels
+        return Compilation(kernels.seconds, kernels.cached)
+
+    def toggle(self, name: str, on: bool | None = None, *, relax: bool = False) -> None:
+        """Switch one interaction on or off, or over. `relax` first eases overlapping atoms apart."""
+        name = self.context.forcefield.named(name).name
+        on = name not in self.enabled if on is None else checks.flag("on", on)
+        switching.change(
+            self.stepper,
+            lambda old: (old.interactions, {*old.enabled, name} - ({name} if not on else set())),
+            relax=relax,
+        )
+
+    def select(self, names: Iterable[str], *, relax: bool = False) -> None:
+        """Switch exactly these interactions on, with one compilation."""
+        chosen = self._known(names)
+        switching.change(self.stepper, lambda old: (old.interactions, chosen), relax=relax)
+
+    def prepare(self, names: Iterable[str]) -> None:
+        """Compile the kernel for these interactions now, so that switching to them later is instant."""
+        switching.prepare(self.stepper, self.interactions, self._known(names))
+
+    def update(self, name: str, /, **parameters: Any) -> None:
+        """Change parameters or options of one interaction. A new value of a number compiles nothing."""
+        name = self.context.forcefield.named(name).name
+
+        def edit(old: ForceField) -> tuple[tuple[Interaction, ...], Iterable[str]]:
+            terms = (term.replace(**parameters) if term.name == name else term for term in old.interactions)
+            return tuple(terms), old.enabled
+
+        switching.change(self.stepper, edit)
+
+    def add(self, interaction: Interaction, *, relax: bool = False) -> None:
+        """Add an interaction, switched on. It replaces one of the same name, so a cell can be run again."""
+        (term,) = forcefield.as_interactions([interaction])
+
+        def edit(old: ForceField) -> tuple[tuple[Interaction, ...], Iterable[str]]:
+            by_name = {other.name: other for other in (*old.interactions, term)}
+            return tuple(by_name.values()), [*old.enabled, term.name]
+
+        switching.change(self.stepper, edit, relax=relax, added=term.name)
+
+    def remove(self, name: str) -> None:
+        """Take an interaction away altogether. To keep it for later, toggle it off instead."""
+        name = self.context.forcefield.named(name).name
+        switching.change(
+            self.stepper, lambda old: (tuple(t for t in old.interactions if t.name != name), old.enabled)
+        )
+
+    def _known(self, names: Iterable[str]) -> list[str]:
+        return [
+            self.context.forcefield.named(name).name
+            for name in ([names] if isinstance(names, str) else names)
+        ]
+
+    # Measurements
+
+    @property
+    def system(self) -> System:
+        """The atoms, in their starting state."""
+        return self.context.engine.system
+
+    @property
+    def step(self) -> int:
+        return self.stepper.step
+
+    @property
+    def time(self) -> float:
+        """In ps."""
+        return self.stepper.time
+
+    @property
+    def history(self) -> History:
+        return self.stepper.history
+
+    @property
+    def backend(self) -> str:
+        return self.stepper.choice.name
+
+    @property
+    def backend_reason(self) -> str:
+        """Why this backend runs, with the remedy if a GPU is present but unusable."""
+        return self.stepper.choice.reason
+
+    @property
+    def precision(self) -> str:
+        return self.context.engine.precision
+
+    @property
+    def lock(self) -> FairLock:
+        """`with sim.lock:` holds the atoms still, to read several things at one instant."""
+        return self.stepper.lock
+
+    @property
+    def revision(self) -> int:
+        """Grows with every change that is not a step."""
+        return self.stepper.revision
+
+    def energies(self) -> dict[str, float]:
+        """The potential energy of each enabled term, in kJ/mol."""
+        with self.lock, HeldInterrupt():
+            return dict(self.context.totals().energies)
+
+    def potential_energy(self) -> float:
+        return float(sum(self.energies().values()))
+
+    def kinetic_energy(self) -> float:
+        with self.lock, HeldInterrupt():
+            return self.context.totals().kinetic
+
+    def temperature(self) -> float:
+        """In K, from the kinetic energy."""
+        with self.lock, HeldInterrupt():
+            return self.context.kinetic_kT() / BOLTZMANN
+
+    def virial(self) -> float:
+        """The sum over pairs of r_ij . f_ij, in kJ/mol, with the forces of any constraints."""
+        with self.lock, HeldInterrupt():
+            return self.context.virial()
+
+    def pressure(self) -> float:
+        """(2 K + virial) / 3 V, in kJ/mol/nm^3: divide by `md.units.bar` for bar. In a plane, 2 A is for 3 V.
+
+        V is the room that walls leave. Under a barostat, the virial includes that of tethers and traps.
+        """
+        if self.context.box is None:
+            raise ValueError("open space has no volume and so no pressure: give the System a box")
+        with self.lock, HeldInterrupt():
+            return self.context.pressure(scaling=self.stepper.coupling.barostat is not None)
+
+    def forces(self) -> Floats:
+        """(N, 3) in kJ/mol/nm: those of the terms, without those of any constraints."""
+        with self.lock, HeldInterrupt():
+            forces = self.context.engine.forces()
+        forces[:, self.system.dimensions :] = 0
+        return forces
+
+    def ledger(self) -> dict[str, float]:
+        """Where the change of the total energy since the start came from, in kJ/mol. The values add up to it.
+
+        "toggles", "parameters", "edits" and "box" are work done on the atoms, "heat" is the thermostat's,
+        "cutoffs" the jumps at plain cutoffs, and "error" the rest: the integrator's error.
+        """
+        with self.lock, HeldInterrupt():
+            return self.stepper.ledger()
+
+    # Derivatives. None of these changes the simulation.
+
+    def jvp(self, direction: Any) -> Any:
+        """(N, 3) in kJ/mol/nm^2: how the forces change as the atoms move along `direction`, also (N, 3).
+
+        It is minus the Hessian times the direction. On a GPU, a CuPy array in gives a CuPy array out.
+        Constraints play no part in it.
+        """
+        n = self.system.n_atoms
+        stays = self.backend != "cpu" and hasattr(direction, "__cuda_array_interface__")
+        if not stays or direction.shape != (n, 3) or direction.dtype.kind != "f":
+            direction = checks.finite_array("direction", direction)
+            if self.system.dimensions == 2 and direction.shape == (n, 2):
+                direction = np.pad(direction, ((0, 0), (0, 1)))
+            direction = checks.vectors("direction", direction, n)
+        with self.lock:
+            change = self._hessian.get().jvp(direction)
+        return change if stays else to_host(change).astype(np.float64, copy=False)
+
+    def hessian(self, *, sparse: bool = False, device: bool = False) -> Any:
+        """(3N, 3N) in kJ/mol/nm^2: the energy's second derivatives, with atom i's x, y and z from 3i on.
+
+        A NumPy array, or with `sparse` a SciPy CSR matrix. On a GPU, `device` gives CuPy's counterpart.
+        Constraints play no part in it.
+        """
+        sparse, device = checks.flag("sparse", sparse), checks.flag("device", device)
+        with self.lock:
+            return self._hessian.get().matrix(sparse, device)
+
+    def normal_modes(self, count: int | None = None) -> Modes:
+        """The vibrations about the present positions: all, or the lowest `count` from the sparse Hessian.
+
+        Warns if the structure is not at a minimum.
+        """
+        count = None if count is None else checks.whole_number("count", count, at_least=1)
+        self._refuse_constraints("normal_modes")
+        with self.lock:
+            context = self.context
+            with HeldInterrupt():
+                forces, precision = context.engine.forces(), context.engine.derivative_precision
+            modes, troubles = solve(self._hessian.get(), context.mobility, forces, count, precision)
+        for trouble in troubles:
+            warnings.warn(trouble, RuntimeWarning, stacklevel=2)
+        return modes
+
+    def parameter_gradient(self, name: str) -> dict[str, Any]:
+        """dU/d(parameter) for each parameter of a term that is on, as in {"D": dU/dD, ...}.
+
+        Each has the form of its parameter: a float, an array with one per row, or a dict by pair of species.
+        Where sigma and epsilon come from the atoms, theirs is for the same shift of every pair's value.
+        """
+        return parameters.parameter_gradient(self.stepper, name)
+
+    def sensitivity(self, name: str, parameter: str, steps: int) -> Floats:
+        """(N, 3): the derivative by a term's parameter of the positions that `run(steps)` would end at.
+
+        A parameter with a value per row or species shifts in all of them. The simulation stays as it is.
+        """
+        steps = checks.whole_number("steps", steps)
+        self._refuse_constraints("sensitivity")
+        return tangent.sensitivity(self.stepper, name, parameter, steps)
+
+    def _refuse_constraints(self, what: str) -> None:
+        if self.context.rigid:
+            raise ValueError(
+                f"{what} cannot take constraints into account: use a System without them, "
+                "and bond terms in their place"
+            )
+
+    # Files and figures. The plotting libraries are imported only when they are needed.
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state to one file, atomically. `md.load` reads it."""
-        import_module("mdwidget.io.save").save(self, path)
-
-    def plot(self) -> Any:
-        """A matplotlib figure of the energies so far."""
-        return import_module("mdwidget.plotting.figures").energy_figure(self)
-
-    def snapshot(self) -> Any:
-        """A py3Dmol view of the atoms that stays in a saved notebook and works offline."""
-        return import_module("mdwidget.plotting.snapshot").snapshot(self)
-
-    def replay(self, steps: int, *, every: int = 10) -> Any:
-        """Run, and return a py3Dmol animation of it that stays in a saved notebook and works offline."""
-        return import_module("mdwidget.plotting.replay").run_and_replay(self, steps, every)
+        save.save(self.stepper, path)
 
     def to_python(self) -> str:
         """The text of a script that builds the present set-up again."""
-        return str(import_module("mdwidget.io.script").script(self))
+        return script.script(self.stepper)
+
+    def plot(self) -> Any:
+        """A matplotlib figure of the energies so far."""
+        from .plotting.figures import energy_figure
+
+        return energy_figure(self.stepper)
+
+    def snapshot(self) -> Any:
+        """A py3Dmol view of the atoms that stays in a saved notebook and works offline."""
+        from .plotting.snapshot import snapshot
+
+        return snapshot(self.stepper)
+
+    def replay(self, steps: int, *, every: int = 10) -> Any:
+        """Run, and return a py3Dmol animation of it that stays in a saved notebook and works offline."""
+        from .plotting.replay import run_and_replay
+
+        return run_and_replay(self.stepper, lambda n: self.run(n, progress=False), steps, every)
+
+    # For the packages that build on this class. Neither is part of the users' interface.
+
+    @property
+    def stepper(self) -> Stepper:
+        return self._stepper
+
+    @property
+    def context(self) -> Context:
+        return self._stepper.context
 
 
-def as_seed(seed: object) -> int:
-    return checks.whole_number("seed", seed) % 2**64
+def load(
+    path: str | os.PathLike[str],
+    backend: str = "auto",
+    *,
+    precision: str | None = None,
+    seed: int | None = None,
+) -> Simulation:
+    """The simulation that `sim.save` wrote, ready to go on. Its precision is the saved one unless given.
+
+    It draws the random numbers that the saved run would have, unless it is given a `seed`.
+    """
+    if precision is not None:
+        checks.one_of("precision", precision, ("single", "double"))
+    seed = None if seed is None else as_seed(seed)
+    return _around(save.load(path, _announced(choose(backend)), precision, seed))
 
 
-def _check_integrator(integrator: object) -> None:
-    if not isinstance(integrator, Integrator):
-        raise TypeError(f"{integrator!r} is no integrator: give one such as md.VelocityVerlet(dt=0.002)")
+def _around(stepper: Stepper) -> Simulation:
+    return Simulation.__new__(Simulation)._attach(stepper)
 
 
-def _check_barostat(barostat: object, system: System) -> None:
-    if barostat is None:
-        return
-    if not isinstance(barostat, Barostat):
-        raise TypeError(
-            f"{barostat!r} is no barostat: give one such as md.Barostat(1 * md.units.bar), or None"
-        )
-    if system.box is None:
-        raise ValueError("open space has no volume for a barostat to change: give the System a box")
-    if len(system.fixed):
-        raise ValueError("a barostat would move the fixed atoms with the box: free them, or leave it out")
+def _announced(choice: Choice) -> Choice:
+    if choice.wasted_gpu:
+        warnings.warn(choice.reason, RuntimeWarning, stacklevel=3)
+    logging.getLogger("mdwidget").info(choice.reason)
+    return choice

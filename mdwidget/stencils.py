@@ -72,7 +72,7 @@ class Stencil:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
-        self._function, self._name = function, function.__name__
+        self.function, self._name = function, function.__name__
         arguments = list(inspect.signature(function).parameters.values())
         positional = [a for a in arguments[:2] if a.kind in (a.POSITIONAL_ONLY, a.POSITIONAL_OR_KEYWORD)]
         named = [a for a in arguments[2:] if a.kind in (a.POSITIONAL_OR_KEYWORD, a.KEYWORD_ONLY)]
@@ -87,7 +87,7 @@ class Stencil:
             [arguments[0], *(a.replace(kind=a.KEYWORD_ONLY) for a in named)]
         )
 
-    def _trace(self, given: dict[str, Any]) -> Traced:
+    def trace(self, given: dict[str, Any]) -> Traced:
         """Tracing at each call picks up the present value of every global that the function reads."""
         for key in given:
             checks.one_of("parameter", key, self._defaults)
@@ -101,7 +101,7 @@ class Stencil:
             )
         u = _Array()
         try:
-            result = self._function(u, _INDEX, **symbols)
+            result = self.function(u, _INDEX, **symbols)
             if result is None:
                 raise TypeError(f"{self._name} returned nothing: end it with `return` and the value at i")
             root = as_real(result)
@@ -119,20 +119,20 @@ class Stencil:
 
     def __call__(self, /, u: Any, **parameters: float) -> Any:
         backend, (u,) = _prepare(u=u)
-        return backend.apply(self._trace(parameters).value(), _precision(u), u, u)
+        return backend.apply(self.trace(parameters).value(), _precision(u), u, u)
 
     def jvp(self, /, u: Any, direction: Any, **parameters: float) -> Any:
         """How the values change as `u` moves along `direction`: the Jacobian times the direction."""
         backend, (u, direction) = _prepare(u=u, direction=direction)
         if len(direction) != len(u):
             raise ValueError(f"direction has {len(direction)} points and u has {len(u)}: give one for each")
-        return backend.apply(self._trace(parameters).jvp(), _precision(u), u, direction)
+        return backend.apply(self.trace(parameters).jvp(), _precision(u), u, direction)
 
     def jacobian(self, /, u: Any, sparse: bool = False, **parameters: float) -> Any:
         """(N, N): row i holds the derivatives of value i. With `sparse`, a SciPy or cupyx CSR matrix."""
         backend, (u,) = _prepare(u=u)
         real = _precision(u)
-        slopes = self._trace(parameters).slopes(len(u))
+        slopes = self.trace(parameters).slopes(len(u))
         if checks.flag("sparse", sparse):
             return backend.sparse(slopes, real, u)
         needed, free = len(u) ** 2 * real.itemsize, backend.free_bytes(u)
@@ -144,7 +144,7 @@ class Stencil:
         return backend.dense(slopes, real, u)
 
     def __reduce__(self) -> str:
-        return self._function.__qualname__  # pickled by name, as a function is
+        return self.function.__qualname__  # pickled by name, as a function is
 
     def __repr__(self) -> str:
         return f"<stencil {self._name}{self.__signature__}>"

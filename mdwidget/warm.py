@@ -11,7 +11,7 @@ import mdwidget as md
 from . import analysis
 from .backends.choice import choose
 from .compiler.cache import cache_directory
-from .plotting.style import HAND
+from .forces.transient import DRAG_SPRING
 
 
 def warm() -> None:
@@ -37,9 +37,9 @@ def _preset(name: str) -> None:
         sim.toggle(term.name)
         sim.run(1)
         sim.toggle(term.name)
-    sim.add(md.Tether([0], name=HAND, k=0.0, x0=0.0, y0=0.0, z0=0.0))  # the spring that drags an atom
+    sim.add(md.Tether([0], name=DRAG_SPRING, k=0.0, x0=0.0, y0=0.0, z0=0.0))  # the spring that drags an atom
     sim.run(1)
-    sim.remove(HAND)
+    sim.remove(DRAG_SPRING)
     sim.integrator = md.VelocityVerlet(sim.integrator.dt)
     sim.run(1)
 

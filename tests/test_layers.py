@@ -1,6 +1,7 @@
-"""A layer imports only from the layers before it, and only the libraries that are its business."""
+"""The package's structure: layers that run one way, no circle, declared interfaces and private names."""
 
 import ast
+import graphlib
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -9,37 +10,109 @@ import pytest
 import mdwidget
 
 ROOT = Path(mdwidget.__file__).parent
-LAYERS = ("calculus", "physics", "compiler", "backends", "simulation", "uses", "ui")
+LAYERS = (
+    *("base", "units", "expr", "model", "forces", "integrate", "relaxation", "compiler", "backends"),
+    *("core", "derivatives", "io", "plotting", "simulation"),
+    *("build", "analysis", "presets", "importers", "stencils", "sweeps", "ui"),
+    *("__init__", "warm", "cli", "__main__"),
+)
 HOME_OF_LIBRARY = {
     **dict.fromkeys(("numba", "llvmlite", "cupy", "cupyx", "cuda"), ("backends",)),
     **dict.fromkeys(("ipywidgets", "anywidget", "traitlets", "IPython"), ("ui",)),
-    **dict.fromkeys(("matplotlib", "py3Dmol"), ("uses", "ui")),
+    **dict.fromkeys(("matplotlib", "py3Dmol"), ("plotting", "analysis", "ui", "warm")),
     **dict.fromkeys(("sympy", "pytest"), ()),
 }
+# These import by name what belongs to the user, on a worker.
+IMPORT_BY_NAME = {"sweeps/shipping.py"}
+# The only files that use another library's private names. Each has a test that fails when those move.
+LIBRARY_INTERNALS = set()
+# Public in spite of their underscore, as Python's documentation says.
+DOCUMENTED = {"_replace", "_asdict", "_fields", "_make", "_getframe", "_exit"}
+
+PATHS = {
+    ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in ROOT.rglob("*.py")
+}
+TREES = {module: ast.parse(path.read_text(encoding="utf-8")) for module, path in PATHS.items()}
 
 
-def imports(path):
-    """Every dotted name that a file imports, inside functions too."""
-    package = ".".join(path.relative_to(ROOT.parent).parent.parts)
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def file_of(module):
+    return PATHS[module].relative_to(ROOT).as_posix()
+
+
+def layer_of(module):
+    return (*module.split(".")[1:], "__init__")[0]
+
+
+def imports(module):
+    """(module, name) of every import, also within functions and under TYPE_CHECKING."""
+    package = ".".join(PATHS[module].relative_to(ROOT.parent).parent.parts)
+    for node in ast.walk(TREES[module]):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            yield from ((alias.name, "") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (f"{module}.{alias.name}" for alias in node.names)
+            home = resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names:
+                yield (f"{home}.{alias.name}", "") if f"{home}.{alias.name}" in PATHS else (home, alias.name)
 
 
-def test_every_package_is_a_layer():
-    assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == set(LAYERS)
+def own_imports(module):
+    return {target for target, _ in imports(module) if target in PATHS}
+
+
+def interface(layer):
+    for node in TREES[f"mdwidget.{layer}"].body:
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "INTERFACE":
+            return {f"mdwidget.{layer}.{name}" for name in ast.literal_eval(node.value)}
+    return set()
+
+
+def test_every_module_is_in_a_layer():
+    assert set(map(layer_of, PATHS)) == set(LAYERS)
+
+
+def test_there_is_no_import_circle():
+    graphlib.TopologicalSorter({module: own_imports(module) for module in PATHS}).prepare()  # raises with one
+
+
+def test_no_import_is_hidden_from_these_tests():
+    hiding = {"import_module", "__import__", "__path__", "spec_from_file_location", "module_from_spec"}
+    found = {
+        file_of(module)
+        for module, tree in TREES.items()
+        for node in ast.walk(tree)
+        if getattr(node, "id", None) in hiding or getattr(node, "attr", None) in hiding
+    }
+    assert found == IMPORT_BY_NAME
 
 
 @pytest.mark.parametrize("layer", LAYERS)
-def test_imports(layer):
-    allowed = LAYERS[: LAYERS.index(layer) + 1]
-    found = [(path.name, name) for path in (ROOT / layer).rglob("*.py") for name in imports(path)]
-    assert found
-    for file, name in found:
-        top, _, rest = name.partition(".")
-        if top == "mdwidget":
-            assert rest.partition(".")[0] in allowed, f"{file} imports {name}"
-        assert layer in HOME_OF_LIBRARY.get(top, LAYERS), f"{file} imports {name}"
+def test_a_layer_imports_from_earlier_layers_and_its_own_libraries(layer):
+    for module in (module for module in PATHS if layer_of(module) == layer):
+        for target, _ in imports(module):
+            if target in PATHS:
+                assert LAYERS.index(layer_of(target)) <= LAYERS.index(layer), f"{module} imports {target}"
+            assert layer in HOME_OF_LIBRARY.get(target.split(".")[0], LAYERS), f"{module} imports {target}"
+
+
+@pytest.mark.parametrize("layer", [layer for layer in LAYERS if (ROOT / layer).is_dir()])
+def test_a_package_declares_exactly_the_modules_that_others_import(layer):
+    used = {target for module in PATHS if layer_of(module) != layer for target in own_imports(module)}
+    assert {target for target in used if target.startswith(f"mdwidget.{layer}.")} == interface(layer)
+
+
+def foreign_private_names(module):
+    """A subclass may use its base's, through `self`."""
+    nodes = list(ast.walk(TREES[module]))
+    attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+    through_self = [node for node in attributes if ast.unparse(node.value) in ("self", "cls", "super()")]
+    own = {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    own |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    own |= {node.attr for node in through_self}
+    used = {node.attr for node in attributes} - own | {name for _, name in imports(module)}
+    return {name for name in used - DOCUMENTED if name.startswith("_") and not name.endswith("__")}
+
+
+def test_no_file_uses_the_private_names_of_another():
+    found = {file_of(module): names for module in PATHS if (names := foreign_private_names(module))}
+    assert {file: names for file, names in found.items() if file not in LIBRARY_INTERNALS} == {}

@@ -22,3 +22,4 @@ __all__ = [
     "ledger_chart",
     "potential_chart",
 ]
+INTERFACE = ("base", "blocks")

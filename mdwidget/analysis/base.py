@@ -12,7 +12,7 @@ import numpy as np
 from ..base import checks
 from ..base.checks import Floats
 from ..base.interrupts import HeldInterrupt
-from ..core.ensemble import Conditions
+from ..core.ensemble import Ensemble
 from ..model.system import System
 from ..plotting.charts import Chart, csv_text, write_csv
 from ..simulation import Simulation
@@ -33,7 +33,7 @@ class Analysis(ABC):
 
     def __init__(self, sim: Simulation) -> None:
         self._sim = check_simulation(sim)
-        self._observer = sim._state.engine.observer()
+        self._observer = sim.context.engine.observer()
         self._samples = 0
         self._last: tuple[object, int, int] | None = None
         self._conditions = 0
@@ -52,7 +52,7 @@ class Analysis(ABC):
         with sim.lock, HeldInterrupt():
             now = sim.history, sim.step, sim.revision
             if now != self._last:
-                conditions = self._ensemble(sim._dynamics.conditions())
+                conditions = self._ensemble(sim.stepper.ensemble())
                 if self._samples and conditions != self._conditions:
                     self._restart()
                 self._conditions = conditions
@@ -91,7 +91,7 @@ class Analysis(ABC):
     def _attach(self, sim: Simulation) -> None:
         """To another simulation of the same atoms, which takes the run over."""
         if sim is not self._sim:
-            self._sim, self._observer = sim, sim._state.engine.observer()
+            self._sim, self._observer = sim, sim.context.engine.observer()
 
     def _copy(self) -> Self:
         """Its samples so far, to be taken up again with `_resume`."""
@@ -104,11 +104,11 @@ class Analysis(ABC):
     def _resume(self) -> Self:
         """Once the simulation is back at the moment of this copy: another, that goes on from there."""
         other, sim = self._copy(), self._sim
-        other._conditions = self._ensemble(sim._dynamics.conditions())
+        other._conditions = self._ensemble(sim.stepper.ensemble())
         other._last = (sim.history, sim.step, sim.revision) if self._samples else None
         return other
 
-    def _ensemble(self, conditions: Conditions) -> int:
+    def _ensemble(self, conditions: Ensemble) -> int:
         return conditions.number
 
     def _restart(self) -> None:
@@ -161,7 +161,7 @@ def atoms_of(system: System, element: object) -> Any:
     """Their indices. None stands for every element."""
     if element is None:
         return np.arange(system.n_atoms)
-    names, species = system._species
+    names, species = system.species
     return np.flatnonzero(species == names.index(checks.one_of("element", element, names)))
 
 
@@ -174,7 +174,7 @@ def moving_atoms_of(system: System, element: object) -> Any:
 
 
 def element_pair(system: System, pair: object) -> tuple[str, str]:
-    names = system._species[0]
+    names = system.species[0]
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise TypeError(f"pair is {pair!r}: give two elements, as in {(names[0], names[-1])}")
     return checks.one_of("element", pair[0], names), checks.one_of("element", pair[1], names)

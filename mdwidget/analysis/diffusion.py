@@ -9,7 +9,7 @@ import numpy as np
 
 from ..base import checks
 from ..base.checks import Floats
-from ..core.ensemble import Conditions
+from ..core.ensemble import Ensemble
 from ..forces.listed import Bond
 from ..forces.pair import Pair
 from ..integrate.integrators import Langevin
@@ -87,12 +87,12 @@ class MeanSquareDisplacement(Analysis):
         other._displaced, other._edits = None, 0.0
         return other
 
-    def _ensemble(self, conditions: Conditions) -> int:
+    def _ensemble(self, conditions: Ensemble) -> int:
         return conditions.but_for_stretching
 
     def _follow(self, continues: bool) -> Any:
         """Positions from the centre of mass, less what edits have moved and the box has stretched them by."""
-        observer, box, displaced = self._observer, self._sim.box, self._sim._dynamics.displaced
+        observer, box, displaced = self._observer, self._sim.box, self._sim.stepper.displaced
         now = self._centred(observer.positions())
         if displaced is not self._displaced:
             self._displaced, self._edits = displaced, self._centred(observer.xp.asarray(displaced))

@@ -8,12 +8,10 @@ from ..base.checks import Floats
 from ..base.constants import BOLTZMANN, COULOMB_CONSTANT
 from ..core.history import Event
 from ..core.ledger import DRAG
-from ..expr.evaluate import evaluate
-from ..forces.pair import values_for_pairs
-from ..forces.parts import MeshPart, PairPart
+from ..forces.evaluation import pair_energies
 from ..model.system import System
 from ..plotting.charts import Chart, Rule, Series
-from ..plotting.style import HAND, KINETIC_COLOUR, TOTAL_COLOUR, term_colours
+from ..plotting.style import KINETIC_COLOUR, TOTAL_COLOUR, labels_and_colours
 from ..simulation import Simulation
 from .base import atoms_of, check_simulation, element_pair, optional_number
 from .structure import usual_reach
@@ -32,16 +30,6 @@ _NO_STEPS = "No steps yet"
 _POINTS = 300
 
 
-def labels_and_colours(sim: Simulation) -> tuple[dict[str, str], dict[str, str]]:
-    """Of each term, and then of those that were removed but are in the history. Hold the lock."""
-    labels = {term.name: term.label for term in sim.interactions}
-    past = [name for sample in sim.history.samples for name in sample.energies]
-    for name in dict.fromkeys([*past, *(event.name for event in sim.history.events)]):
-        labels.setdefault(name, name)
-    labels.pop(HAND, None)
-    return labels, term_colours(labels)
-
-
 def _toggles(events: list[Event], labels: dict[str, str], colours: dict[str, str]) -> tuple[Rule, ...]:
     return tuple(
         Rule("x", event.time, f"{labels[event.name]} {'on' if event.enabled else 'off'}", colours[event.name])
@@ -56,7 +44,7 @@ def energy_chart(sim: Simulation) -> Chart:
         samples, events, (labels, colours) = (
             list(sim.history.samples),
             list(sim.history.events),
-            labels_and_colours(sim),
+            labels_and_colours(sim.stepper),
         )
     series = [
         Series(
@@ -79,7 +67,11 @@ def energy_chart(sim: Simulation) -> Chart:
 def ledger_chart(sim: Simulation) -> Chart:
     """Each account of `sim.ledger()` that has been used, and their sum: the change of the total energy."""
     with check_simulation(sim).lock:
-        samples, events, names = list(sim.history.samples), list(sim.history.events), labels_and_colours(sim)
+        samples, events, names = (
+            list(sim.history.samples),
+            list(sim.history.events),
+            labels_and_colours(sim.stepper),
+        )
     accounts = {name: np.array([sample.ledger.get(name, 0.0) for sample in samples]) for name in _ACCOUNTS}
     series = [
         Series(name, label, accounts[name], colour)
@@ -112,16 +104,16 @@ def potential_chart(
     atoms = np.array([[first, second]], np.int32)
     r = np.arange(1, _POINTS + 1) / _POINTS * (optional_number("r_max", r_max, above=0) or usual_reach(sim))
     with sim.lock:
-        parts, (labels, colours) = sim._state.forcefield.parts, labels_and_colours(sim)
+        parts, (labels, colours) = sim.context.forcefield.parts, labels_and_colours(sim.stepper)
         kT = BOLTZMANN * (sim.integrator.temperature or 0.0)
     series = []
     for name, its_parts in parts.items():
         if name not in labels:
             continue
-        if any(isinstance(part, MeshPart) for part in its_parts):  # the two halves of an Ewald sum, together
+        if its_parts.mesh:  # the two halves of an Ewald sum, together
             energy = COULOMB_CONSTANT * system.charge[atoms].prod() / r
-        elif pieces := [_energy(part, system, atoms, r) for part in its_parts if isinstance(part, PairPart)]:
-            energy = np.sum(pieces, axis=0)
+        elif pieces := [pair_energies(part, system, atoms, r) for part in its_parts.pair]:
+            energy = np.sum(np.where(np.isfinite(pieces), pieces, np.nan), axis=0)
         else:
             continue
         series.append(Series(name, labels[name], energy, colours[name]))
@@ -148,12 +140,6 @@ def _typical(system: System, element: str) -> tuple[int, str]:
     )
     charge = f", {system.charge[atom]:+.2f} e" * bool(system.charge.any())
     return atom, f"{system.names[atom]}{residue} (atom {atom}{charge})"
-
-
-def _energy(part: PairPart, system: System, atoms: np.ndarray, r: Floats) -> Floats:
-    values = values_for_pairs(part.energy, part.values, system, atoms)
-    energy = np.where(r < values.get("cutoff", np.inf), evaluate(part.energy, {**values, "r": r}), 0.0)
-    return np.where(np.isfinite(energy), energy, np.nan)
 
 
 def _span(curves: list[Floats], r: Floats, contact: float, kT: float) -> tuple[float, float]:

@@ -40,7 +40,7 @@ class SpeedDistribution(Analysis):
             float(mass.sum() / sim.system.mass.sum()),
         )
         with sim.lock, HeldInterrupt():
-            state = sim._state
+            state = sim.context
             if state.rigid:
                 covariances = state.rigid.covariances(state.array("positions"), state.cell)[atoms]
                 self._freedom = float(mass @ np.einsum("aii->a", covariances))
@@ -68,7 +68,7 @@ class SpeedDistribution(Analysis):
             self._top *= 2
         bins = (xp.sqrt(squares) * (_BINS / self._top)).astype(np.int32)
         self._histogram.add(observer.to_host(xp.bincount(bins, minlength=_BINS))[:_BINS] / len(squares))
-        state = self._sim._state
+        state = self._sim.context
         freedom = self._freedom - self._weight * (
             state.free - state.degrees_of_freedom
         )  # as the thermometer's

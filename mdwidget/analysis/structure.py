@@ -10,7 +10,6 @@ import numpy as np
 from ..backends.observer import Pairs, widths
 from ..base import checks
 from ..base.checks import Floats
-from ..forces.parts import PairPart
 from ..model.box import cell_of, is_rectangular
 from ..plotting.charts import Chart, Rule, Series
 from ..plotting.style import TOTAL_COLOUR
@@ -33,8 +32,8 @@ _FEWEST_PAIRS = 0.05
 
 def usual_reach(sim: Simulation) -> float:
     """In nm: a few diameters, or as far as the box allows."""
-    own, parts = float(sim.system.sigma.max()), sim._state.forcefield.every.values()
-    pairs = [part for each in parts for part in each if isinstance(part, PairPart)]
+    own, parts = float(sim.system.sigma.max()), sim.context.forcefield.all_parts.values()
+    pairs = [part for each in parts for part in each.pair]
     sizes = [np.max(part.values.get("sigma", own)) for part in pairs if "sigma" in part.energy.symbols]
     cutoffs = [np.max(part.values.get("cutoff", 0.0)) for part in pairs]
     reach = _DIAMETERS * max(sizes) if sizes else max([_DIAMETERS * own, *cutoffs])
@@ -123,9 +122,9 @@ class RadialDistribution(Analysis):
                 self._edges[1:] <= _half_width(sim) * (1 + 1e-9)
             )  # the box may have shrunk
         shells = np.diff(self._ball(self._edges))
-        if sim.box is not None and sim._state.forcefield.is_external:
+        if sim.box is not None and sim.context.forcefield.is_external:
             middles = np.diff(self._ball(self._edges) * self._edges) / shells * dimensions / (dimensions + 1)
-            density = sim._state.walls.pair_density(middles, sim._state.kT)
+            density = sim.context.walls.pair_density(middles, sim.context.kT)
             self._known = self._known & (
                 density > _FEWEST_PAIRS * density[0]
             )  # no two atoms are farther apart than the walls

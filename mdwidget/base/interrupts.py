@@ -88,10 +88,10 @@ def giving_way(lock: FairLock, stride: int) -> Iterator[None]:
 
 
 def must_give_way() -> bool:
-    return _thread.polite is not None and _thread.polite[0]._is_wanted
+    return _thread.polite is not None and _thread.polite[0].is_wanted
 
 
-def next_look(step: int) -> int:
+def next_check(step: int) -> int:
     """Raise an interrupt that is waiting, or else give the step at which to ask again."""
     deliver()
     soonest = step + _thread.polite[1] if _thread.polite else sys.maxsize

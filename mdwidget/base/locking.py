@@ -14,7 +14,7 @@ class FairLock(_thread.RLock):  # type: ignore[misc]
         self._turnstile = threading.Lock()
 
     @property
-    def _is_wanted(self) -> bool:
+    def is_wanted(self) -> bool:
         """Whether another thread is waiting for it."""
         return self._turnstile.locked()
 

@@ -14,7 +14,7 @@ from ..expr.evaluate import evaluate
 from ..expr.graph import Real, substitute, symbol
 from ..forces.fading import faded
 from ..forces.geometry import GEOMETRIES
-from ..forces.parts import ListedPart, MeshPart, PairPart, Part
+from ..forces.parts import ListedPart, MeshPart, PairPart, Parts
 from ..model.system import System
 from .differentiate import ListedTerm, PairTerm, listed_routine, pair_routine
 from .lowering import Constants
@@ -87,7 +87,7 @@ class Binder:
         name, start = self.identifier(text), self.constant(f"{text}_start", len(self.table))
         self.uniform["n_species"], self.columns["species"] = (
             len(value),
-            self.system._species[1].astype(np.float64),
+            self.system.species[1].astype(np.float64),
         )
         entry = symbol("species_i") * symbol("n_species") + symbol("species_j")
         self.definitions["species_pair"] = entry
@@ -131,22 +131,21 @@ class Binder:
         return substitute(part.energy, bound), parameters, Rows(part.indices, np.ascontiguousarray(values.T))
 
 
-def bind(parts: Mapping[str, Sequence[Part]], system: System) -> Binder:
+def bind(parts: Mapping[str, Parts], system: System) -> Binder:
     """The terms, given by name, in the order of their names."""
     binder, names = Binder(system), sorted(parts)
     binder.identifiers = [binder.identifier(name) for name in names]
     for slot, (name, identifier) in enumerate(zip(names, binder.identifiers, strict=True)):
-        for part in parts[name]:
-            if isinstance(part, PairPart):
-                binder.pairs.append(binder.pair(identifier, slot, part))
-                binder.reach = max(binder.reach, float(np.max(part.values.get("cutoff", math.inf))))
-            elif isinstance(part, ListedPart) and len(part.indices):
+        for pair in parts[name].pair:
+            binder.pairs.append(binder.pair(identifier, slot, pair))
+            binder.reach = max(binder.reach, float(np.max(pair.values.get("cutoff", math.inf))))
+        for part in parts[name].listed:
+            if len(part.indices):
                 stem = binder.identifier(f"{identifier}_{part.role}") if part.role else identifier
                 energy, parameters, rows = binder.listed(stem, faded(part))
                 binder.listed_terms.append(ListedTerm(stem, slot, part.geometry, energy, parameters))
                 binder.rows.append(rows)
-            elif isinstance(part, MeshPart):
-                binder.meshes.append((slot, part))
+        binder.meshes += [(slot, mesh) for mesh in parts[name].mesh]
     return binder
 
 
@@ -207,7 +206,7 @@ def _program(form: _Form) -> Program:
     )
 
 
-def assemble(parts: Mapping[str, Sequence[Part]], system: System) -> tuple[Program, Arguments]:
+def assemble(parts: Mapping[str, Parts], system: System) -> tuple[Program, Arguments]:
     """The program for these terms, given by name, and the numbers to run it with."""
     bound = bind(parts, system)
     program = _program(_Form(tuple(sorted(parts)), bound))

@@ -11,7 +11,7 @@ from ..expr.autodiff import derivative, tangent
 from ..expr.graph import Operand, Real, is_zero, symbol, weighted_sum
 from ..expr.math import sqrt, where
 from ..forces.geometry import GEOMETRIES, rounded_off
-from ..forces.parts import Part
+from ..forces.parts import Parts
 from ..model.system import System
 from .bind import bind
 from .differentiate import ListedTerm, PairTerm, total
@@ -137,7 +137,7 @@ def _print(pair: Routine | None, listed: Sequence[Routine], columns: Sequence[st
     return "\n\n\n".join(blocks) + "\n"
 
 
-def curvature(parts: Mapping[str, Sequence[Part]], system: System, precision: str) -> Curvature:
+def curvature(parts: Mapping[str, Parts], system: System, precision: str) -> Curvature:
     bound = bind(parts, system)
     constants = Constants(bound.uniform)
     pair = _pair_routine(bound.pairs, bound.definitions, constants) if bound.pairs else None

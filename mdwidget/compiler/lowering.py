@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from functools import reduce
 
-from ..expr.graph import CONDITIONS, Real, product, split_scale, walk, weighted_sum
+from ..expr.graph import CONDITIONS, Real, product, split_scale, weighted_sum
+from ..expr.node import walk
 from .ir import Routine, Step
 
 # How these are best computed depends on what uses them: r**-2 needs no r, and -2*x*y no x*y.

@@ -1,4 +1,4 @@
-"""One instant of a run, with all that is needed to go on from it."""
+"""The state of a run at one step, with all that is needed to go on from it."""
 
 from __future__ import annotations
 
@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from ..base.checks import Floats
 from ..integrate.integrators import Integrator
-from .coupling import Baths
+from .coupling import Coupling
 from .forcefield import ForceField
 from .history import Bookmark
 from .ledger import Ledger
 
 
 @dataclass(frozen=True, eq=False)
-class Moment:
+class Checkpoint:
     step: int
     epoch: tuple[int, float]  # the step and time at which the time step last changed
     positions: Floats
@@ -21,7 +21,7 @@ class Moment:
     box: Floats | None
     forcefield: ForceField
     integrator: Integrator
-    baths: Baths
+    coupling: Coupling
     ledger: Ledger
     history: Bookmark
     origin: object  # stands for the engine that the force field was compiled for

@@ -43,8 +43,8 @@ class Totals:
         return self.energy - self.jump
 
 
-class State:
-    """Remembers what it has read until the atoms move. The caller holds the simulation's lock."""
+class Context:
+    """Caches what it reads from the engine until the atoms move. The caller holds the simulation's lock."""
 
     def __init__(self, engine: Engine, forcefield: ForceField, integrator: Integrator) -> None:
         self.engine, self.system, self.integrator = engine, engine.system, integrator
@@ -113,7 +113,7 @@ class State:
         field = self.forcefield
         key: list[object] = [self.box.tolist(), *(t for t in field.interactions if t.name in field.fields)]
         if self._walls is None or self._walls[0] != key:
-            positions = partial(State.array, weakref.proxy(self), "positions")  # no cycle holds the engine
+            positions = partial(Context.array, weakref.proxy(self), "positions")  # no cycle holds the engine
             self._walls = key, Walls(field.fields, self.system, self.box, positions)
         return self._walls[1]
 
@@ -164,6 +164,10 @@ class State:
         self.engine.install(forcefield.program, forcefield.kernels, forcefield.arguments)
         self.forcefield, self._totals = forcefield, None
 
+    def expect_changes(self) -> None:
+        """Tell the engine that more tuples will follow, so that it can get ready to compile them."""
+        self.engine.expect_changes(self.forcefield.program)
+
     def scale(self, velocity_factor: float, length_factor: float = 1.0) -> None:
         """As lengths change, the factors act on each cluster of constrained atoms as a whole."""
         if self.rigid and length_factor != 1:
@@ -184,11 +188,12 @@ class State:
             box.flags.writeable = False
             self.box = box
 
-    def checkpoint(self) -> None:
+    def set_savepoint(self) -> None:
+        """Keep a copy of the atoms on the device, for `roll_back`."""
         self.engine.checkpoint()
         self._saved = self.box, self.forcefield, self._totals, self._arrays, self.on_constraints
 
-    def restore(self) -> None:
+    def roll_back(self) -> None:
         self.engine.restore()
         self.changes += 1
         if self._saved[1] is not self.forcefield:
@@ -216,7 +221,7 @@ class State:
             by_name = dict(zip(field.program.names, measured.energies.tolist(), strict=True))
             energies, virial = {name: by_name[name] for name in field.enabled}, measured.virial
             for name in field.enabled:
-                for part in field.constants(name):
+                for part in field.parts[name].constant:
                     energies[name] += part.energy + part.energy_volume / self.volume
                     virial += part.virial_volume / self.volume
             self._totals = Totals(energies, float(virial), float(measured.kinetic), float(measured.jump))

@@ -1,6 +1,6 @@
-"""Steps, with the thermostat and barostat taking their turns between them.
+"""Coupling to a heat bath and a pressure bath: the thermostat and the barostat act between steps.
 
-Turns fall on fixed step numbers and draw random numbers by step number, so it makes no difference how
+They act at fixed step numbers and draw random numbers by step number, so it makes no difference how
 the steps are divided among calls.
 """
 
@@ -8,19 +8,21 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from ..backends.engine import Exploded, Motion
 from ..base import interrupts
 from ..base.checks import Floats
+from ..integrate import barostat as cell_rescaling
 from ..integrate import thermostats
-from ..integrate.integrators import Barostat, Langevin, NoseHoover, VelocityRescaling
-from ..integrate.thermostats import Piston
+from ..integrate.barostat import BulkModulus
+from ..integrate.integrators import Barostat, Langevin
 from ..model.constraints import ConstraintError
-from .context import AT_REST, State
+from .context import AT_REST, Context
 
-_THERMOSTAT, _BAROSTAT = 1, 2  # streams of random numbers
+THERMOSTAT_STREAM, _BAROSTAT_STREAM = 1, 2  # streams of random numbers
 _MESH_FITS = 0.9, 1.02  # the sizes of box that a mesh serves, as shares of the one that it was made for
 _WANDER = 0.02  # nm along an axis: how far the centre of mass typically gets before it is put back
 _FEWEST_STEPS = 20  # between two times that it is put back
@@ -32,133 +34,141 @@ class BoxError(Exploded):
 
 
 @dataclass
-class Baths:
-    """What the thermostat and barostat remember. A chunk of steps works on a copy."""
+class Coupling:
+    """The state of the thermostat and the barostat. A chunk of steps works on a copy."""
 
     barostat: Barostat | None
     given_side: float  # the box's first side before the barostat moved it
-    frictions: tuple[float, ...] = ()
-    piston: Piston = field(default_factory=Piston)
-    may_drift: bool = True  # something other than steps has happened since the thermostat's last turn
+    chain: tuple[float, ...] = ()  # the Nose-Hoover chain's frictions
+    bulk_modulus: BulkModulus = field(default_factory=BulkModulus)
+    may_drift: bool = True  # something other than steps has happened since the thermostat last acted
     remove_drift: bool = False
     centre: Floats | None = None  # where `remove_drift` keeps the centre of mass, once the atoms have moved
 
-    def advance(self, state: State, step: int, steps: int) -> tuple[int, float, float]:
+    def advance(self, context: Context, step: int, steps: int) -> tuple[int, float, float]:
         """Returns the step reached, the thermostat's heat and the barostat's work."""
-        motion, end, heat, work = _motion(state), step + steps, 0.0, 0.0
-        warming = thermostats.thermostat_interval(state.integrator)
-        pressing = self.barostat and thermostats.barostat_interval(self.barostat, motion.dt)
-        centring = self._centring_interval(state)
-        if self.remove_drift and state.integrator.temperature is None:
-            heat += self._stop_drift(state)
+        motion, end, heat, work = motion_of(context), step + steps, 0.0, 0.0
+        thermostat_every = thermostats.interval(context.integrator)
+        barostat_every = self.barostat and cell_rescaling.interval(self.barostat, motion.dt)
+        recentre_every = self._recentring_interval(context)
+        if self.remove_drift and context.integrator.temperature is None:
+            heat += self.zero_momentum(context)
         while step < end:
-            turns = (step - step % every + every for every in (warming, pressing, centring) if every)
-            stop = min([end, interrupts.next_look(step), *turns])
-            state.moved()
-            heat += state.engine.advance(stop - step, motion, step)
+            due = (
+                step - step % every + every
+                for every in (thermostat_every, barostat_every, recentre_every)
+                if every
+            )
+            stop = min([end, interrupts.next_check(step), *due])
+            context.moved()
+            heat += context.engine.advance(stop - step, motion, step)
             step = stop
-            if warming and step % warming == 0:
-                heat += self._stop_drift(state)
-                heat += self._warm(state, step, warming * motion.dt)
-            if pressing and step % pressing == 0:
-                work += self._press(state, step, pressing * motion.dt)
-            if centring and self.centre is not None and step % centring == 0:
-                state.load(
-                    state.array("positions") + (self.centre - _centre(state)), state.array("velocities")
+            if thermostat_every and step % thermostat_every == 0:
+                heat += self.zero_momentum(context)
+                heat += self.apply_thermostat(context, step, thermostat_every * motion.dt)
+            if barostat_every and step % barostat_every == 0:
+                work += self._apply_barostat(context, step, barostat_every * motion.dt)
+            if recentre_every and self.centre is not None and step % recentre_every == 0:
+                context.load(
+                    context.array("positions") + (self.centre - _centre(context)), context.array("velocities")
                 )
             if interrupts.must_give_way():
                 break
-        state.on_constraints = True
+        context.on_constraints = True
         return step, heat, work
 
-    def _centring_interval(self, state: State) -> int | None:
+    def _recentring_interval(self, context: Context) -> int | None:
         """Steps between two times that the centre of mass is put back; None if it never is.
 
         With no force from outside, Langevin's noise moves the centre and nothing else depends on it. So
         moving all atoms alike changes no average, and the centre's velocity stays part of the temperature.
         """
-        integrator, system = state.integrator, state.system
-        wanders = isinstance(integrator, Langevin) and not (state.forcefield.is_external or len(system.fixed))
-        if not (self.remove_drift and wanders and state.thermal_energy):
+        integrator, system = context.integrator, context.system
+        wanders = isinstance(integrator, Langevin) and not (
+            context.forcefield.is_external or len(system.fixed)
+        )
+        if not (self.remove_drift and wanders and context.thermal_energy):
             self.centre = None
             return None
         if self.centre is None:
-            self.centre = _centre(state)
+            self.centre = _centre(context)
         assert isinstance(integrator, Langevin)
-        flight = _WANDER / math.sqrt(state.thermal_energy / system.mass.sum())
+        flight = _WANDER / math.sqrt(context.thermal_energy / system.mass.sum())
         return max(int(max(flight, integrator.friction * flight**2 / 2) / integrator.dt), _FEWEST_STEPS)
 
-    def _stop_drift(self, state: State) -> float:
+    def zero_momentum(self, context: Context) -> float:
         """Rescaling would take a drift, which no force can turn into heat, for a part of the temperature."""
         check, self.may_drift = self.may_drift, False
-        if not check or state.degrees_of_freedom == state.free:
+        if not check or context.degrees_of_freedom == context.free:
             return 0.0
-        velocities, mass = state.array("velocities"), state.system.mass
+        velocities, mass = context.array("velocities"), context.system.mass
         drift = np.average(velocities, axis=0, weights=mass)
         energy = float(mass.sum() * drift @ drift / 2)
-        if not 1e-3 * state.kT < energy < math.inf:
+        if not 1e-3 * context.kT < energy < math.inf:
             return 0.0
-        state.load(state.array("positions"), velocities - drift)
+        context.load(context.array("positions"), velocities - drift)
         return -energy
 
-    def _warm(self, state: State, step: int, time: float) -> float:
-        thermostat, kT, freedom = state.integrator, state.thermal_energy, state.degrees_of_freedom
-        assert isinstance(thermostat, VelocityRescaling | NoseHoover)
-        kinetic, taus = state.engine.kinetic_energy(), time / thermostat.tau
+    def apply_thermostat(self, context: Context, step: int, time: float) -> float:
+        kT, freedom, kinetic = (
+            context.thermal_energy,
+            context.degrees_of_freedom,
+            context.engine.kinetic_energy(),
+        )
+        rng = partial(random_stream, context, step, THERMOSTAT_STREAM)
         if not math.isfinite(kinetic):
             raise Exploded
         if kinetic <= AT_REST * freedom * kT:  # no factor would warm these atoms
             if freedom * kT:
-                state.load(state.array("positions"), state.velocities_at(kT, _rng(state, step, _THERMOSTAT)))
-            return state.engine.kinetic_energy() - kinetic
-        if isinstance(thermostat, NoseHoover):
-            frictions = (*self.frictions, *[0.0] * thermostat.chain)[: thermostat.chain]
-            self.frictions, factor = thermostats.advance_chain(
-                frictions, 2 * kinetic / (freedom * kT), freedom, taus
-            )
-        else:
-            wanted = thermostats.rescaled_kinetic(kinetic, kT, freedom, taus, _rng(state, step, _THERMOSTAT))
-            factor = math.sqrt(wanted / kinetic)
-        state.scale(factor)
-        return (factor**2 - 1) * kinetic
+                context.load(context.array("positions"), context.velocities_at(kT, rng()))
+            return context.engine.kinetic_energy() - kinetic
+        self.chain, factor = thermostats.rescaling(
+            context.integrator, self.chain, kinetic, kT, freedom, time, rng
+        )
+        context.scale(factor)
+        return float((factor**2 - 1) * kinetic)
 
-    def _press(self, state: State, step: int, time: float) -> float:
-        barostat, before, pressure = self.barostat, state.totals().continuous, state.pressure(scaling=True)
+    def _apply_barostat(self, context: Context, step: int, time: float) -> float:
+        barostat, before, pressure = (
+            self.barostat,
+            context.totals().continuous,
+            context.pressure(scaling=True),
+        )
         assert barostat
         if not math.isfinite(before + pressure):
             raise Exploded
-        kT = state.kinetic_kT() if state.integrator.temperature is None else state.thermal_energy
-        strain = self.piston.strain(
+        kT = context.kinetic_kT() if context.integrator.temperature is None else context.thermal_energy
+        strain = self.bulk_modulus.strain(
             pressure - barostat.pressure,
-            max(state.system.n_atoms * kT / state.volume / 2, abs(barostat.pressure)),
-            kT / state.volume,
-            time / barostat.tau if barostat.tau else 1 / thermostats.BAROSTAT_TURNS,
-            _rng(state, step, _BAROSTAT).standard_normal(),
+            max(context.system.n_atoms * kT / context.volume / 2, abs(barostat.pressure)),
+            kT / context.volume,
+            time / barostat.tau if barostat.tau else 1 / cell_rescaling.RESCALINGS_PER_TAU,
+            random_stream(context, step, _BAROSTAT_STREAM).standard_normal(),
         )
-        factor = math.exp(strain / state.engine.dimensions)
+        factor = math.exp(strain / context.engine.dimensions)
         if factor == 1:
             return 0.0
-        self._check_room(state, factor)
+        self._check_room(context, factor)
         try:
-            state.scale(1 / factor, factor)
+            context.scale(1 / factor, factor)
         except ConstraintError as error:
             raise BoxError(f"The barostat cannot change the box: {error}.") from None
-        self.piston = self.piston.learn(strain, state.pressure(scaling=True) - pressure)
+        self.bulk_modulus = self.bulk_modulus.learn(strain, context.pressure(scaling=True) - pressure)
         if self.centre is not None:
-            self.centre = self.centre * np.where(np.arange(3) < state.engine.dimensions, factor, 1.0)
-        _refit_mesh(state)
-        return state.totals().continuous - before
+            self.centre = self.centre * np.where(np.arange(3) < context.engine.dimensions, factor, 1.0)
+        _refit_mesh(context)
+        return context.totals().continuous - before
 
-    def _check_room(self, state: State, factor: float) -> None:
-        assert state.box is not None
-        side = float(np.linalg.norm(state.box[0])) * factor
-        cutoff, name = state.forcefield.longest_cutoff
-        if state.rigid and state.cell.longest_cutoff * factor <= state.rigid.lengths.max():
+    def _check_room(self, context: Context, factor: float) -> None:
+        assert context.box is not None
+        side = float(np.linalg.norm(context.box[0])) * factor
+        cutoff, name = context.forcefield.longest_cutoff
+        if context.rigid and context.cell.longest_cutoff * factor <= context.rigid.lengths.max():
             raise BoxError(
                 "The barostat would shrink the box to less than twice the longest constraint. "
                 "Use more atoms or a lower pressure."
             )
-        if state.cell.longest_cutoff * factor < cutoff:
+        if context.cell.longest_cutoff * factor < cutoff:
             raise BoxError(
                 f"The barostat would shrink the box to less than twice the cutoff of {name} ({cutoff:g} nm). "
                 "Use a shorter cutoff, more atoms or a lower pressure."
@@ -175,28 +185,28 @@ class Baths:
             )
 
 
-def _centre(state: State) -> Floats:
-    centre: Floats = np.average(state.array("positions"), axis=0, weights=state.system.mass)
+def _centre(context: Context) -> Floats:
+    centre: Floats = np.average(context.array("positions"), axis=0, weights=context.system.mass)
     return centre
 
 
-def _refit_mesh(state: State) -> None:
-    old = state.forcefield
-    assert state.box is not None and old.box is not None
-    growth = np.linalg.norm(state.box[0]) / np.linalg.norm(old.box[0])
+def _refit_mesh(context: Context) -> None:
+    old = context.forcefield
+    assert context.box is not None and old.box is not None
+    growth = np.linalg.norm(context.box[0]) / np.linalg.norm(old.box[0])
     if old.program.mesh_slots and not _MESH_FITS[0] < growth < _MESH_FITS[1]:
         try:
-            state.install(old.rebuilt(state.engine, state.box))
+            context.install(old.rebuilt(context.engine, context.box))
         except ValueError as error:
             raise BoxError(f"The barostat has stretched the box too far: {error}.") from None
 
 
-def _motion(state: State) -> Motion:
-    integrator = state.integrator
+def motion_of(context: Context) -> Motion:
+    integrator = context.integrator
     if not isinstance(integrator, Langevin):
         return Motion(integrator.dt)
-    return Motion(integrator.dt, math.exp(-integrator.friction * integrator.dt), state.thermal_energy)
+    return Motion(integrator.dt, math.exp(-integrator.friction * integrator.dt), context.thermal_energy)
 
 
-def _rng(state: State, step: int, stream: int) -> np.random.Generator:
-    return np.random.default_rng([stream, step, state.engine.seed])
+def random_stream(context: Context, step: int, stream: int) -> np.random.Generator:
+    return np.random.default_rng([stream, step, context.engine.seed])

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..forces.interaction import Interaction
 from ..integrate.integrators import Barostat
-from .context import State
+from .context import Context
 
 # Edits of the energy that count, in thermal fluctuations of the kinetic energy. Edits that keep coming are a
 # thermostat of the user's own, which lets the energy fluctuate as a real one does.
@@ -19,7 +19,7 @@ _NOTICED, _NOTICED_IN_A_BATH, _NOTICED_IF_FREQUENT, _FREQUENT = 0.5, 4.0, 8.0, 5
 _STRETCHING, _SAME_VOLUME = 25, 1.03
 
 
-class Conditions:
+class Ensemble:
     """`number` grows whenever the terms, the integrator, the barostat, the box or the energy are others.
 
     `but_for_stretching` does too, but not for a box that is stretched bit by bit.
@@ -35,27 +35,27 @@ class Conditions:
 
     def follow(
         self,
-        state: State,
+        context: Context,
         barostat: Barostat | None,
         temperature: float | None,
         ledger: Mapping[str, float],
         step: int,
     ) -> None:
         """`temperature` is the last that the velocities were scaled to."""
-        field, totals, isolated = state.forcefield, state.totals(), state.integrator.temperature is None
+        field, totals, isolated = context.forcefield, context.totals(), context.integrator.temperature is None
         terms = [term for term in field.interactions if term.name in field.enabled]
-        set_up = state.integrator, barostat, temperature if isolated else None
+        set_up = context.integrator, barostat, temperature if isolated else None
         same = (
             set_up == self._set_up and len(terms) == len(self._terms) and all(map(_same, terms, self._terms))
         )
-        box, stretched = None if barostat or state.box is None else state.box.tolist(), False
+        box, stretched = None if barostat or context.box is None else context.box.tolist(), False
         if box != self._box:
             same &= 0 <= step - self._resized_at <= _STRETCHING
-            stretched = not 1 / _SAME_VOLUME < state.volume / self._volume < _SAME_VOLUME
+            stretched = not 1 / _SAME_VOLUME < context.volume / self._volume < _SAME_VOLUME
             self._box, self._resized_at = box, step if self._set_up else -math.inf
 
         energy = totals.energy - sum(ledger[key] for key in ("error", "cutoffs", "box", "heat"))
-        fluctuation = totals.kinetic * math.sqrt(2 / max(state.degrees_of_freedom, 1))
+        fluctuation = totals.kinetic * math.sqrt(2 / max(context.degrees_of_freedom, 1))
         if abs(energy - self._last_energy) > 1e-3 * fluctuation:
             frequent = 0 <= step - self._edited_at <= _FREQUENT
             if isolated:
@@ -71,13 +71,13 @@ class Conditions:
         self.but_for_stretching += not same
         if stretched or not same:
             self.number, self._set_up, self._terms = self.number + 1, set_up, terms
-            self._energy, self._volume = energy, state.volume
+            self._energy, self._volume = energy, context.volume
 
 
 def _same(one: Interaction, other: Interaction) -> bool:
-    first, second = one._settings, other._settings
+    first, second = one.settings, other.settings
     return one is other or (
-        one._form.energy.key == other._form.energy.key
+        one.traced.energy.key == other.traced.energy.key
         and first.keys() == second.keys()
         and all(np.array_equal(first[key], second[key]) for key in first)
     )

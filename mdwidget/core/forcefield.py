@@ -16,13 +16,13 @@ from ..base.interrupts import HeldInterrupt
 from ..compiler.bind import assemble
 from ..compiler.hessian import Curvature, curvature
 from ..compiler.program import Arguments, Program
+from ..forces import transient
 from ..forces.decorators import Definition
 from ..forces.fading import marked
 from ..forces.interaction import Interaction
-from ..forces.listed import Angle, Bond, External, Torsion
-from ..forces.parts import ConstantPart, ListedPart, PairPart, Part
+from ..forces.listed import Angle, Bond, External, Torsion, check_copies_are_covered
+from ..forces.parts import ListedPart, Parts
 from ..forces.placement import Placement, is_uniform, place
-from ..model.replicate import check_copies_are_covered
 
 
 class Compilation(NamedTuple):
@@ -34,13 +34,13 @@ class Compilation(NamedTuple):
 class ForceField:
     interactions: tuple[Interaction, ...]
     enabled: tuple[str, ...]
-    parts: dict[str, list[Part]]  # of the enabled terms
+    parts: dict[str, Parts]  # of the enabled terms
     program: Program
     arguments: Arguments
     kernels: Kernels
     box: Floats | None  # that it was built for
     longest_cutoff: tuple[float, str]  # of any term, on or off, and that term's name
-    every: dict[str, list[Part]] = field(default_factory=dict)  # the parts of all terms, on or off
+    all_parts: dict[str, Parts] = field(default_factory=dict)  # the parts of all terms, on or off
     placements: Mapping[str, Placement] = field(default_factory=dict)  # of the external terms
 
     def rebuilt(self, engine: Engine, box: Floats | None) -> ForceField:
@@ -49,16 +49,13 @@ class ForceField:
     @cached_property
     def fields(self) -> dict[str, ListedPart]:
         """The external terms that are on, and whose force depends on the place."""
-        own = {name: self.parts[name][0] for name in self.placements if name in self.parts}
-        return {
-            k: part for k, part in own.items() if isinstance(part, ListedPart) and not is_uniform(part.energy)
-        }
+        own = {name: self.parts[name].listed[0] for name in self.placements if name in self.parts}
+        return {name: part for name, part in own.items() if not is_uniform(part.energy)}
 
     @cached_property
     def is_external(self) -> bool:
         """Whether some force comes from outside, so that momentum is not conserved."""
-        every = (part for parts in self.parts.values() for part in parts)
-        return any(isinstance(part, ListedPart) and part.geometry == "external" for part in every)
+        return any(part.geometry == "external" for own in self.parts.values() for part in own.listed)
 
     def named(self, name: object) -> Interaction:
         by_name = {term.name: term for term in self.interactions}
@@ -71,8 +68,11 @@ class ForceField:
         found: Curvature = vars(self)["_curvature"]
         return found
 
-    def constants(self, name: str) -> list[ConstantPart]:
-        return [part for part in self.parts[name] if isinstance(part, ConstantPart)]
+    def persistent(self) -> tuple[list[Interaction], list[str]]:
+        """The terms that are not transient, and the names of those among them that are on."""
+        return transient.persistent(self.interactions), [
+            n for n in self.enabled if not transient.is_transient(n)
+        ]
 
 
 def as_interactions(value: object) -> tuple[Interaction, ...]:
@@ -101,21 +101,18 @@ def build(
     An external term that has no placement gets that of the starting positions.
     """
     chosen, system, placed = set(enabled), engine.system, {}
-    every = {term.name: term._parts(system, box) for term in interactions}
+    every = {term.name: term.parts_in(system, box) for term in interactions}
     for term in interactions:
         if isinstance(term, External):
             own = (placements or {}).get(term.name) or place(term, system, system.positions, system.box)
-            placed[term.name], every[term.name] = own, [own.applied(term, every[term.name][0], box)]
+            placed[term.name], every[term.name] = own, own.applied(term, every[term.name], box)
     for kind in (Bond, Angle, Torsion):
         if rows := {term.name: term.indices for term in interactions if isinstance(term, kind)}:
             check_copies_are_covered(system, rows)
     parts = marked(every, chosen)
     program, arguments = assemble(parts, system)
     cutoffs = [
-        (float(np.max(part.values.get("cutoff", 0.0))), name)
-        for name in every
-        for part in every[name]
-        if isinstance(part, PairPart)
+        (float(np.max(part.values.get("cutoff", 0.0))), name) for name in every for part in every[name].pair
     ]
     with HeldInterrupt():  # an interrupt could leave the compiler's own locks held
         kernels, longest = engine.compile(program), max(cutoffs, default=(0.0, ""))

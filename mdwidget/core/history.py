@@ -41,10 +41,10 @@ class History:
         self.samples: list[Sample] = []
         self.events: list[Event] = []
 
-    def _bookmark(self) -> Bookmark:
+    def bookmark(self) -> Bookmark:
         return Bookmark(self.samples, len(self.samples), self.events)
 
-    def _record(self, sample: Sample) -> None:
+    def add_sample(self, sample: Sample) -> None:
         if self.samples and self.samples[-1] == sample:
             return
         self.samples.append(sample)
@@ -54,5 +54,10 @@ class History:
             first_in_each = {sample.step // spacing: sample for sample in reversed(old)}
             self.samples = [*reversed(first_in_each.values()), *recent]
 
-    def _mark(self, event: Event) -> None:
+    def term_names(self) -> list[str]:
+        """Every term that has been on or has been toggled, in the order of first appearance."""
+        past = (name for sample in self.samples for name in sample.energies)
+        return list(dict.fromkeys([*past, *(event.name for event in self.events)]))
+
+    def add_event(self, event: Event) -> None:
         self.events = [*self.events[1 - MOST_EVENTS :], event]

@@ -5,8 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 ACCOUNTS = ("toggles", "parameters", "edits", "box", "heat", "cutoffs", "error")
-DRAG = "drag"  # the work of the widget's hand, which has an account once it has done some
+DRAG = "drag"  # the work of pulling atoms in the widget: this account is there only once it is used
 CRUSHING_ENERGY = 1e15  # kJ/mol
+
+
+def standard_accounts(accounts: dict[str, float]) -> dict[str, float]:
+    """With any account that is not among ACCOUNTS counted under "edits"."""
+    others = sum(amount for key, amount in accounts.items() if key not in ACCOUNTS)
+    return {key: accounts[key] + others * (key == "edits") for key in ACCOUNTS}
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The atoms and terms of one moment, in copies side by side."""
+"""Supercells: the atoms and terms of a simulation, in copies side by side."""
 
 from __future__ import annotations
 
@@ -13,23 +13,47 @@ from ..forces.parts import ListedPart
 from ..forces.placement import ANCHORS, OFFSETS, is_anchored, is_uniform
 from ..model.replicate import Copies
 from ..model.system import System
-from .checkpoint import Moment
+from . import switching
+from .checkpoint import Checkpoint
+from .stepper import Stepper
 
 
-def replicated(system: System, now: Moment, counts: tuple[int, ...]) -> tuple[System, list[Interaction]]:
+def replicate(stepper: Stepper, counts: tuple[int, ...]) -> Stepper:
+    now, engine = stepper.checkpoint(), stepper.engine
+    system, terms = _replicated(engine.system, now, counts)
+    seed = now.seed if now.seed_given else None
+    larger = Stepper.create(
+        system,
+        (),
+        now.integrator,
+        stepper.choice,
+        engine.precision,
+        seed,
+        remove_drift=now.coupling.remove_drift,
+    )
+    switching.change(larger, lambda _: (tuple(terms), now.forcefield.enabled))
+    larger.set_barostat(now.coupling.barostat)
+    larger.restart()  # so that the history shows no toggle
+    return larger
+
+
+def _replicated(system: System, now: Checkpoint, counts: tuple[int, ...]) -> tuple[System, list[Interaction]]:
     field, positions = now.forcefield, now.positions
     external = [term for term in field.interactions if isinstance(term, External)]
-    fixed_in_space = [t for t in external if not (is_anchored(t._form.energy) or is_uniform(t._form.energy))]
+    fixed_in_space = [
+        t for t in external if not (is_anchored(t.traced.energy) or is_uniform(t.traced.energy))
+    ]
     if fixed_in_space and now.box is not None:
         images = np.zeros_like(positions)
         for wall in sorted(fixed_in_space, key=lambda term: term.name in field.enabled):
-            images[wall._rows(system)[:, 0]] = field.placements[wall.name].images
+            images[wall.rows_in(system)[:, 0]] = field.placements[wall.name].images
         positions = positions - images @ now.box
     one = system.replace(positions=positions, velocities=now.velocities, box=now.box)
-    copies, terms = Copies(one, counts), []
+    copies, terms = Copies(one.arguments(), counts), []
     for term in field.interactions:
-        copy, part = term._replicated(copies), field.every[term.name][0]
-        if term in external and isinstance(part, ListedPart):
+        copy = term.replicated(copies)
+        if term in external:
+            (part,) = field.all_parts[term.name].listed
             atoms = part.indices[:, 0]
             if term in fixed_in_space:
                 _check_repeats(term.name, part, positions[atoms], copies.shifts)
@@ -38,7 +62,7 @@ def replicated(system: System, now: Moment, counts: tuple[int, ...]) -> tuple[Sy
                 used = [(k, key) for k, key in enumerate(ANCHORS) if key in part.energy.symbols]
                 copy = copy.replace(**{key: (part.values[key] + moves[:, :, k]).ravel() for k, key in used})
         terms.append(copy)
-    return one._repeated(copies), terms
+    return one.from_copies(copies), terms
 
 
 def _check_repeats(name: str, part: ListedPart, positions: Floats, shifts: Floats) -> None:

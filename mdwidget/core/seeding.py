@@ -4,6 +4,7 @@ import hashlib
 
 import numpy as np
 
+from ..base import checks
 from ..base.checks import Floats
 
 _GRAIN = 2.0**20  # coarse enough that another machine's last digits, or wrapping, give the same seed
@@ -14,11 +15,15 @@ def seed_of(positions: Floats, velocities: Floats, box: Floats | None, kT: float
         places = np.rint(positions * _GRAIN)
     else:
         places = np.rint(np.einsum("ai,ij->aj", positions, np.linalg.inv(box)) * _GRAIN) % _GRAIN
-    state = np.array([places, np.rint(velocities * _GRAIN)], "<f8") + 0.0  # with no negative zeros
-    return int.from_bytes(hashlib.sha256(state.tobytes() + f"{kT:.6g}".encode()).digest()[:8], "little")
+    context = np.array([places, np.rint(velocities * _GRAIN)], "<f8") + 0.0  # with no negative zeros
+    return int.from_bytes(hashlib.sha256(context.tobytes() + f"{kT:.6g}".encode()).digest()[:8], "little")
 
 
 def are_unrelated(before: Floats, after: Floats) -> bool:
     """Whether velocities were drawn afresh, which starts another run. Scaled or reversed ones were not."""
     overlap, old, new = (float(np.sum(a * b)) for a, b in ((before, after), (before, before), (after, after)))
     return overlap * overlap < old * new / 4
+
+
+def as_seed(seed: object) -> int:
+    return checks.whole_number("seed", seed) % 2**64

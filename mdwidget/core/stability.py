@@ -9,12 +9,13 @@ import numpy as np
 
 from ..base.checks import Floats, Indices
 from ..expr.evaluate import evaluate
-from ..forces.pair import values_for_pairs
-from ..forces.parts import ListedPart, PairPart, Part
+from ..forces.evaluation import pair_energies
+from ..forces.parts import Parts
 from ..forces.stiffness import OVERSTRETCHED, Springs, bonds, squared_frequencies, unconstrained
 from ..model.box import cell_of, minimum_image
 from ..model.neighbours import nearest_atoms
 from ..model.system import System
+from .context import Context
 
 REFERENCE_STEPS = 1000  # the energy error is judged over this many steps, so slow drift is no explosion
 FLOOR_PER_ATOM = 0.05  # kJ/mol; smaller errors are never an explosion
@@ -48,7 +49,7 @@ class Reference:
         return not math.isfinite(error) or error > max(self.allowance, 0.25 * kinetic)
 
 
-def nearest_pairs(positions: Floats, box: Floats | None, system: System) -> tuple[Indices, Floats]:
+def _nearest_pairs(positions: Floats, box: Floats | None, system: System) -> tuple[Indices, Floats]:
     """Interacting near neighbours with their distances, closest first."""
     n = len(positions)
     distances, others = nearest_atoms(min(n, 5), positions, cell_of(box, system.dimensions))
@@ -60,14 +61,8 @@ def nearest_pairs(positions: Floats, box: Floats | None, system: System) -> tupl
     return pairs[keep].astype(np.int32), distances.ravel()[keep]
 
 
-def _pair_energy(parts: list[Part], system: System, pairs: Indices, r: Floats | float) -> Floats:
-    total = np.zeros(len(pairs))
-    for part in parts:
-        if isinstance(part, PairPart):
-            values = values_for_pairs(part.energy, part.values, system, pairs)
-            energy = evaluate(part.energy, {**values, "r": r})
-            total = total + np.where(r < values.get("cutoff", np.inf), energy, 0.0)
-    return total
+def _pair_energy(parts: Parts, system: System, pairs: Indices, r: Floats | float) -> Floats:
+    return sum((pair_energies(part, system, pairs, r) for part in parts.pair), np.zeros(len(pairs)))
 
 
 def _bond_trouble(terms: list[Springs], system: System, dt: float, kT: float) -> str | None:
@@ -92,17 +87,13 @@ def _bond_trouble(terms: list[Springs], system: System, dt: float, kT: float) ->
     return stretched
 
 
-def _torsion_trouble(parts: dict[str, list[Part]], positions: Floats, box: Floats | None) -> str | None:
+def _torsion_trouble(parts: dict[str, Parts], positions: Floats, box: Floats | None) -> str | None:
     """A torsion's force is its torque over an end atom's distance from the axis, which may vanish."""
     # The kick may have come some steps ago, so with no angle term any bend counts.
-    shapes = {part.geometry for name in parts for part in parts[name] if isinstance(part, ListedPart)}
-    least = _NEARLY_STRAIGHT if "angle" in shapes else 1.0
+    least = _NEARLY_STRAIGHT if any(own.bonded("angle") for own in parts.values()) else 1.0
     for name in parts:
-        for part in parts[name]:
-            if (
-                not (isinstance(part, ListedPart) and part.geometry == "torsion" and len(part.indices))
-                or part.fades
-            ):
+        for part in parts[name].bonded("torsion"):
+            if part.fades:
                 continue
             vectors = minimum_image(np.diff(positions[part.indices], axis=1), box)
             with np.errstate(all="ignore"):
@@ -121,8 +112,8 @@ def _torsion_trouble(parts: dict[str, list[Part]], positions: Floats, box: Float
     return None
 
 
-def likely_cause(
-    parts: dict[str, list[Part]],
+def _likely_cause(
+    parts: dict[str, Parts],
     system: System,
     positions: Floats,
     box: Floats | None,
@@ -134,14 +125,14 @@ def likely_cause(
     if trouble := _bond_trouble(bonds(parts, positions, box), system, dt, calm_kT):
         return trouble
     torsion = _torsion_trouble(parts, positions, box)
-    pairs, distances = nearest_pairs(positions, box, system)
+    pairs, distances = _nearest_pairs(positions, box, system)
     if parts and len(pairs):
         r = np.maximum(distances, 1e-9)
         with np.errstate(all="ignore"):
             present = {name: _pair_energy(parts[name], system, pairs, r) for name in parts}
             near = {name: _pair_energy(parts[name], system, pairs, r / 1000) for name in parts}
             total, total_near = np.sum([*present.values()], axis=0), np.sum([*near.values()], axis=0)
-            every = [part for name in parts for part in parts[name]]
+            every = Parts.join(parts.values())
             way_in = [_pair_energy(every, system, pairs, r * x) for x in np.geomspace(1e-3, 1, 60)]
             # Buckingham's energy has no bottom either, but a wall stands before the drop.
             walled = np.max(way_in, axis=0) - total > _BARRIER * kT
@@ -166,3 +157,25 @@ def likely_cause(
     return torsion or (
         f"The time step of {dt:g} ps is probably too long for these forces and speeds. Try half of it."
     )
+
+
+def diagnosis(context: Context, before_step: int, calm_kT: float) -> str:
+    """Why the run probably exploded, from its last sound state. `calm_kT` is from before any trouble."""
+    for name, energy in context.totals().energies.items():
+        if (
+            math.isnan(energy)
+            and _nearest_pairs(context.array("positions"), context.box, context.system)[1].all()
+        ):
+            return (
+                f"The energy of {name} is not a number here. Look for a root or a logarithm "
+                "of something negative, or a division by zero, in it; or ease overlaps with relax=True."
+            )
+    thermal = max(context.kinetic_kT(), context.thermal_energy, 0.1)
+    positions, dt = context.array("positions"), context.integrator.dt
+    calm = min(thermal, max(calm_kT, context.thermal_energy))  # before any bond snapped back
+    cause = _likely_cause(context.forcefield.parts, context.system, positions, context.box, dt, thermal, calm)
+    what = "its energy ran away"
+    if context.rigid:
+        what += ", or its constraints could not be kept"
+        cause = context.rigid.trouble(context.array("velocities"), positions, context.cell, dt) or cause
+    return f"The simulation exploded before step {before_step}: {what}. {cause}"

@@ -87,6 +87,10 @@ class StateView(NDArrayOperatorsMixin):
     ) -> None:
         self._name, self._read, self._write, self._lock = name, read, write, lock
 
+    def shows(self, name: str, lock: object) -> bool:
+        """Whether it is the view of that array, in the simulation that has that lock."""
+        return (self._name, self._lock) == (name, lock)
+
     def _edit(self, change: Callable[[Floats], Any]) -> None:
         with self._lock:
             values = self._read().copy()

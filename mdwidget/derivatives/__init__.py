@@ -1,0 +1,3 @@
+"""Hessians, normal modes, and derivatives by parameters."""
+
+INTERFACE = ("hessian", "modes", "parameters", "tangent")

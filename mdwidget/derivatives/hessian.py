@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..backends.mesh_curvature import MeshCurvature
+from ..base.interrupts import HeldInterrupt
 from ..base.memory import free_bytes
-from ..core.context import State
+from ..core.context import Context
 from ..model.box import cell_of
 
 
@@ -16,18 +17,33 @@ def to_host(array: Any) -> Any:
     return array.get() if hasattr(array, "get") else array
 
 
-class SecondOrder:
+class HessianCache:
+    """Keeps a context's Hessian while nothing changes, since an iterative solver asks again and again."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._kept: tuple[int, Hessian] | None = None
+
+    def get(self) -> Hessian:
+        """Hold the simulation's lock."""
+        if self._kept is None or self._kept[0] != self._context.changes:
+            with HeldInterrupt():
+                self._kept = self._context.changes, Hessian(self._context)
+        return self._kept[1]
+
+
+class Hessian:
     """Good until the state's positions or forces change. Results stay on the device."""
 
-    def __init__(self, state: State) -> None:
-        engine, field = state.engine, state.forcefield
+    def __init__(self, context: Context) -> None:
+        engine, field = context.engine, context.forcefield
         self._local = engine.derivatives(field.curvature(engine), field.program, field.arguments)
-        self.xp, self._size = self._local.xp, 3 * state.system.n_atoms
+        self.xp, self._size = self._local.xp, 3 * context.system.n_atoms
         self.solves_on_device = self._local.solves_on_device
         self._item_bytes = 4 if engine.derivative_precision == "single" else 8
-        cell = cell_of(state.box, engine.dimensions)
+        cell = cell_of(context.box, engine.dimensions)
         self._meshes = [
-            MeshCurvature(self.xp, part, state.array("positions"), cell) for part in field.arguments.meshes
+            MeshCurvature(self.xp, part, context.array("positions"), cell) for part in field.arguments.meshes
         ]
 
     @property
@@ -59,6 +75,19 @@ class SecondOrder:
                 f"a dense Hessian of {self._size // 3:,} atoms needs {needed / 1e9:,.1f} GB, and "
                 f"{free / 1e9:,.1f} GB are free: use {remedy}"
             )
+
+    def matrix(self, sparse: bool, on_device: bool) -> Any:
+        """As `Simulation.hessian` returns it."""
+        on_cpu = self.xp is np
+        if not sparse:
+            self.check_dense_fits(on_host=not on_device, copies=1 if on_cpu or on_device else 1.5)
+        matrix = self.sparse(on_device) if sparse else self.dense()
+        if on_device and not on_cpu:
+            return matrix
+        matrix = to_host(matrix).astype(np.float64, copy=False)
+        if sparse:
+            matrix.sum_duplicates()
+        return matrix
 
     def dense(self) -> Any:
         matrix = self._local.dense_hessian()

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..base.checks import Floats
 from ..base.constants import LIGHT_SPEED
-from .hessian import SecondOrder, to_host
+from .hessian import Hessian, to_host
 
 DENSE_UP_TO = 900  # coordinates; so few are quicker to solve whole
 MOST_ROUNDS = 300
@@ -80,7 +80,7 @@ def _stiffest(row_sums: Any) -> float:
 
 
 def solve(
-    second: SecondOrder, mobility: Floats, forces: Floats, count: int | None, precision: str
+    second: Hessian, mobility: Floats, forces: Floats, count: int | None, precision: str
 ) -> tuple[Modes, list[str]]:
     """The modes, and what to warn of. `mobility` is the inverse mass of each coordinate, or zero."""
     on_device, free = second.solves_on_device, np.flatnonzero(mobility)

@@ -2,44 +2,83 @@
 
 from __future__ import annotations
 
+import copy
 import math
+from functools import partial
 
 import numpy as np
 
 from ..backends.engine import Exploded
+from ..base import checks
 from ..base.checks import Floats
-from ..core.context import AT_REST, State
-from ..core.coupling import _THERMOSTAT, Baths, _motion, _rng
-from ..core.stability import Reference
-from ..expr.dual_number import DualNumber
+from ..base.interrupts import HeldInterrupt
+from ..core.context import AT_REST, Context
+from ..core.coupling import THERMOSTAT_STREAM, Coupling, motion_of, random_stream
+from ..core.stability import Reference, UnstableError
+from ..core.stepper import Stepper
+from ..expr.dual import Dual
+from ..forces.interaction import Interaction
 from ..integrate import thermostats
-from ..integrate.integrators import NoseHoover, VelocityRescaling
-from .hessian import SecondOrder, to_host
+from .hessian import Hessian, to_host
+from .workspace import Workspace
 
 _STEPS_PER_CHECK = 25
 
 
-class TangentRun:
+def sensitivity(stepper: Stepper, name: str, parameter: str, steps: int) -> Floats:
+    with stepper.lock, HeldInterrupt():
+        now, coupling, step = Workspace(stepper.context), copy.copy(stepper.coupling), stepper.step
+    term = now.enabled_term(name)
+    _check_variable(term, parameter)
+    if coupling.barostat is not None:
+        raise ValueError("a sensitivity is taken at constant volume: set sim.barostat = None first")
+    slope = now.under({parameter: now.slope(term, parameter)})
+    run = _TangentRun(now.twin(), slope, coupling, step)
+    try:
+        return run.run(steps)
+    except Exploded:
+        raise UnstableError(
+            f"The run would explode within {run.step - step + 1} steps, so it has no sensitivity. "
+            f"The simulation is unchanged, and sim.run({steps}) names the likely cause."
+        ) from None
+    except OverflowError:
+        raise ValueError(
+            f"the derivative by {parameter} of {term.name} is not finite after {run.step - step} steps. "
+            "Chaos makes it grow exponentially: take fewer steps. Or the energy has no slope at this "
+            f"{parameter}, as a root has none at 0: look at sim.parameter_gradient({term.name!r})"
+        ) from None
+
+
+def _check_variable(term: Interaction, parameter: object) -> None:
+    known = term.variable_names()
+    if not known:
+        raise ValueError(f"{term.name} has no physical parameter to differentiate by: choose another term")
+    if isinstance(parameter, str) and parameter in term.OPTIONS:
+        raise ValueError(f"{parameter} is an option of {term.name}, not a parameter: use {', '.join(known)}")
+    checks.one_of(f"parameter of {term.name}", parameter, known)
+
+
+class _TangentRun:
     """`state` takes the steps, and the forces of `slope` are dF/d(parameter). It uses up all it is given."""
 
-    def __init__(self, state: State, slope: State, baths: Baths, step: int) -> None:
-        self._state, self._slope, self._baths, self.step = state, slope, baths, step
-        self._motion, self._warming = _motion(state), thermostats.thermostat_interval(state.integrator)
-        self._frictions = tuple(map(DualNumber, baths.frictions))
-        self._dx, self._dv = np.zeros_like(state.mobility), np.zeros_like(state.mobility)
+    def __init__(self, context: Context, slope: Context, coupling: Coupling, step: int) -> None:
+        self._context, self._slope, self._coupling, self.step = context, slope, coupling, step
+        self._motion, self._thermostat_every = motion_of(context), thermostats.interval(context.integrator)
+        self._chain = tuple(Dual(friction, 0.0) for friction in coupling.chain)
+        self._dx, self._dv = np.zeros_like(context.mobility), np.zeros_like(context.mobility)
 
     def run(self, steps: int) -> Floats:
         """d(positions)/d(parameter). Raises Exploded, or OverflowError if it is no longer finite."""
-        state, end, n = self._state, self.step + steps, self._state.system.n_atoms
+        context, end, n = self._context, self.step + steps, self._context.system.n_atoms
         with np.errstate(all="ignore"):
             self._kick = self._half_kick()
             while self.step < end:
-                before = state.totals()
-                kinetic = before.kinetic + 1.5 * n * state.thermal_energy
+                before = context.totals()
+                kinetic = before.kinetic + 1.5 * n * context.thermal_energy
                 scale = sum(map(abs, before.energies.values()))
                 reference = Reference.of(self.step, before.continuous, kinetic, scale, n)
                 heat = sum(self._step() for _ in range(min(_STEPS_PER_CHECK, end - self.step)))
-                if reference.is_broken_by(state.totals().continuous - heat, state.totals().kinetic):
+                if reference.is_broken_by(context.totals().continuous - heat, context.totals().kinetic):
                     raise Exploded
                 if not np.isfinite(self._dx).all():
                     raise OverflowError
@@ -47,46 +86,45 @@ class TangentRun:
 
     def _half_kick(self) -> Floats:
         """The derivative of dt/2 f/m: the forces change with the positions, and with the parameter itself."""
-        state = self._state
-        change = to_host(SecondOrder(state).jvp(self._dx)) + self._slope.forces_at(state.array("positions"))
-        return np.where(state.mobility > 0, self._motion.dt / 2 * state.mobility * change, 0.0)
+        context = self._context
+        change = to_host(Hessian(context).jvp(self._dx)) + self._slope.forces_at(context.array("positions"))
+        return np.where(context.mobility > 0, self._motion.dt / 2 * context.mobility * change, 0.0)
 
     def _step(self) -> float:
         """The engine's BAOAB step, differentiated. Its noise does not depend on the parameter."""
-        state, motion = self._state, self._motion
-        state.moved()
-        heat = state.engine.advance(1, motion, self.step)
+        context, motion = self._context, self._motion
+        context.moved()
+        heat = context.engine.advance(1, motion, self.step)
         self.step += 1
         self._dv += self._kick
         self._dx += motion.dt / 2 * (1 + motion.damping) * self._dv
         self._kick = self._half_kick()
         self._dv = motion.damping * self._dv + self._kick
-        if self._warming and self.step % self._warming == 0:
+        if self._thermostat_every and self.step % self._thermostat_every == 0:
             # Only a drift that no force can change is stopped, so its derivative is zero.
-            heat += self._baths._stop_drift(state)
-            self._rescale(self._warming * motion.dt)
-            heat += self._baths._warm(state, self.step, self._warming * motion.dt)
+            heat += self._coupling.zero_momentum(context)
+            self._rescale(self._thermostat_every * motion.dt)
+            heat += self._coupling.apply_thermostat(context, self.step, self._thermostat_every * motion.dt)
         return heat
 
     def _rescale(self, time: float) -> None:
-        """The derivative of the turn that the thermostat is about to take."""
-        state = self._state
-        thermostat, kT, freedom = state.integrator, state.thermal_energy, state.degrees_of_freedom
-        assert isinstance(thermostat, VelocityRescaling | NoseHoover)
-        velocities, taus = state.array("velocities"), time / thermostat.tau
-        change = float(np.sum(state.system.mass[:, None] * velocities * self._dv))
-        kinetic = DualNumber(state.engine.kinetic_energy(), change)
+        """The derivative of the rescaling that the thermostat is about to do."""
+        context = self._context
+        kT, freedom, velocities = (
+            context.thermal_energy,
+            context.degrees_of_freedom,
+            context.array("velocities"),
+        )
+        change = float(np.sum(context.system.mass[:, None] * velocities * self._dv))
+        kinetic = Dual(context.engine.kinetic_energy(), change)
         if not math.isfinite(kinetic.value):
             raise Exploded
         if kinetic <= AT_REST * freedom * kT:
             if freedom * kT:  # the velocities are drawn afresh
                 self._dv[:] = 0
             return
-        if isinstance(thermostat, NoseHoover):
-            frictions = (*self._frictions, *[DualNumber(0.0)] * thermostat.chain)[: thermostat.chain]
-            heat = 2 * kinetic / (freedom * kT)
-            self._frictions, factor = thermostats.advance_chain(frictions, heat, freedom, taus)
-        else:
-            rng = _rng(state, self.step, _THERMOSTAT)
-            factor = (thermostats.rescaled_kinetic(kinetic, kT, freedom, taus, rng) / kinetic) ** 0.5
+        rng = partial(random_stream, context, self.step, THERMOSTAT_STREAM)
+        self._chain, factor = thermostats.rescaling(
+            context.integrator, self._chain, kinetic, kT, freedom, time, rng
+        )
         self._dv = factor.value * self._dv + factor.tangent * velocities

@@ -7,51 +7,60 @@ from dataclasses import replace
 
 from ..backends.engine import Engine
 from ..compiler.bind import assemble
-from ..core.context import State
+from ..core.context import Context
 from ..core.forcefield import ForceField
 from ..forces.interaction import Interaction
 from ..forces.listed import External
-from ..forces.parts import ListedPart, Part
+from ..forces.parts import Parts
 
 
-class Instant:
+class Workspace:
     """Make it under the simulation's lock; after that it needs none."""
 
-    def __init__(self, state: State) -> None:
-        self.forcefield, self.integrator, self.volume = state.forcefield, state.integrator, state.volume
-        self.given = state.system
-        self.positions, self.box = state.array("positions"), state.box
-        self._velocities = state.array("velocities")
+    def __init__(self, context: Context) -> None:
+        self.forcefield, self.integrator, self.volume = context.forcefield, context.integrator, context.volume
+        self.given = context.system
+        self.positions, self.box = context.array("positions"), context.box
+        self._velocities = context.array("velocities")
         self._kind, self._precision, self._seed = (
-            type(state.engine),
-            state.engine.precision,
-            state.engine.seed,
+            type(context.engine),
+            context.engine.precision,
+            context.engine.seed,
         )
 
     def _engine(self) -> Engine:
         system = self.given.replace(positions=self.positions, velocities=self._velocities, box=self.box)
-        return self._kind(system, system._inverse_mass, system.dimensions, self._precision, self._seed)
+        return self._kind(system, system.inverse_mass, system.dimensions, self._precision, self._seed)
 
-    def slope(self, term: Interaction, key: str) -> list[Part]:
+    def enabled_term(self, name: str) -> Interaction:
+        term = self.forcefield.named(name)
+        if term.name not in self.forcefield.enabled:
+            raise ValueError(
+                f"{term.name} is off, so nothing depends on its parameters: "
+                f"call sim.toggle({term.name!r}, True) first"
+            )
+        return term
+
+    def slope(self, term: Interaction, key: str) -> Parts:
         """The parts of dU/d(key)."""
-        parts = term._slope(self.given, self.box, key)
+        parts = term.slope_parts(self.given, self.box, key)
         if isinstance(term, External):
-            return [self.forcefield.placements[term.name].applied(term, parts[0], self.box)]
-        fades = any(isinstance(part, ListedPart) and part.fades for part in self.forcefield.parts[term.name])
-        return [replace(part, fades=fades) if isinstance(part, ListedPart) else part for part in parts]
+            return self.forcefield.placements[term.name].applied(term, parts, self.box)
+        fades = any(part.fades for part in self.forcefield.parts[term.name].listed)
+        return replace(parts, listed=tuple(replace(part, fades=fades) for part in parts.listed))
 
-    def twin(self) -> State:
+    def twin(self) -> Context:
         """The same atoms under the same forces."""
         engine, field = self._engine(), self.forcefield
-        return State(engine, replace(field, kernels=engine.compile(field.program)), self.integrator)
+        return Context(engine, replace(field, kernels=engine.compile(field.program)), self.integrator)
 
-    def under(self, parts: Mapping[str, list[Part]], reuse: State | None = None) -> State:
+    def under(self, parts: Mapping[str, Parts], reuse: Context | None = None) -> Context:
         """The same atoms under these parts alone, in `reuse` if there is one from an earlier call."""
         engine = reuse.engine if reuse else self._engine()
         program, arguments = assemble(parts, engine.system)
         kernels, longest = engine.compile(program), self.forcefield.longest_cutoff
         field = ForceField((), tuple(parts), dict(parts), program, arguments, kernels, self.box, longest)
         if reuse is None:
-            return State(engine, field, self.integrator)
+            return Context(engine, field, self.integrator)
         reuse.install(field)
         return reuse

@@ -1,1 +1,6 @@
-"""Expression graphs and their derivatives. Nothing here knows of atoms or of Numba."""
+"""Expression graphs, their derivatives and their text. Nothing here knows of atoms or of Numba."""
+
+INTERFACE = (
+    "autodiff", "dimensions", "dual", "evaluate", "graph", "math", "mathml", "node", "parser", "serialize",
+    "text", "tokens",
+)  # fmt: skip

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
+from .dual import Dual
 from .graph import (
     CONDITIONS,
     ONE,
@@ -20,30 +20,9 @@ from .graph import (
     is_zero,
     product,
     remembered,
-    split_scale,
-    walk,
     weighted_sum,
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Dual:
-    """value + tangent * e, with e * e = 0."""
-
-    value: Real
-    tangent: Real
-
-    def __mul__(self, other: Dual) -> Dual:
-        return Dual(self.value * other.value, self.tangent * other.value + self.value * other.tangent)
-
-    def __pow__(self, exponent: Operand) -> Dual:
-        result = self.value**exponent
-        (scale, rest), (tangent_scale, tangent_rest) = split_scale(self.value), split_scale(self.tangent)
-        if scale and rest.key == tangent_rest.key:
-            # The tangent is a multiple of the value, as for sigma/r along r*d/dr: reuse the power.
-            return Dual(result, result * exponent * (tangent_scale / scale))
-        return Dual(result, self.value ** (exponent - 1) * exponent * self.tangent)
-
+from .node import walk
 
 # The slope of each function, from its argument x and its result y.
 _SLOPES: dict[str, Callable[[Real, Real], Real]] = {
@@ -58,7 +37,7 @@ _SLOPES: dict[str, Callable[[Real, Real], Real]] = {
 }
 
 
-def _tangent(node: Real, duals: Mapping[str, Dual]) -> Real:
+def _tangent(node: Real, duals: Mapping[str, Dual[Real]]) -> Real:
     args = [duals[arg.key] for arg in node.args]
     if node.op == "sum":
         return weighted_sum((arg.tangent, weight) for arg, weight in zip(args, node.weights, strict=True))
@@ -84,14 +63,14 @@ def _tangent(node: Real, duals: Mapping[str, Dual]) -> Real:
     return _flat_where_clamped(change, args[0]) if node.op == "sqrt" else change
 
 
-def _flat_where_clamped(change: Real, inner: Dual) -> Real:
+def _flat_where_clamped(change: Real, inner: Dual[Real]) -> Real:
     """A root is infinitely steep at 0, yet sqrt(maximum(x, 0)) is flat wherever the clamp holds."""
     if any(part.op == "where" for part in walk([inner.value])):
         return call("where", (inner.value == 0) & (inner.tangent == 0), 0, change)
     return change
 
 
-def _guarded_tangent(node: Real, duals: Mapping[str, Dual]) -> Real:
+def _guarded_tangent(node: Real, duals: Mapping[str, Dual[Real]]) -> Real:
     """The sum of each operand's share, which is zero if that operand is at rest, whatever its slope."""
     args = [duals[arg.key] for arg in node.args]
     if node.op in ("sum", "where"):
@@ -108,7 +87,9 @@ def _guarded_tangent(node: Real, duals: Mapping[str, Dual]) -> Real:
     return weighted_sum(shares)
 
 
-def _share_of_factor(node: Real, moving: Dual, share: Real, duals: Mapping[str, Dual]) -> tuple[Real, Real]:
+def _share_of_factor(
+    node: Real, moving: Dual[Real], share: Real, duals: Mapping[str, Dual[Real]]
+) -> tuple[Real, Real]:
     """The share, and the rate that it is a multiple of. A root's infinite slope at 0 may cancel."""
     factor, rate = moving.value, moving.tangent
     powers = {arg.key: weight for arg, weight in zip(node.args, node.weights, strict=True)}
@@ -138,12 +119,12 @@ def guarded_tangent(root: Real, seeds: Mapping[str, Operand]) -> Real:
 
 
 def _propagate(
-    root: Real, seeds: Mapping[str, Operand], rule: Callable[[Real, Mapping[str, Dual]], Real]
+    root: Real, seeds: Mapping[str, Operand], rule: Callable[[Real, Mapping[str, Dual[Real]]], Real]
 ) -> Real:
     def varies(node: Real) -> bool:
         return node.op not in CONDITIONS and not node.symbols.isdisjoint(seeds)
 
-    duals: dict[str, Dual] = {}
+    duals: dict[str, Dual[Real]] = {}
     for node in walk([root], varies):
         if not varies(node):
             change = ZERO

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.checks import Floats
-from .graph import CONDITIONS, Real, split_scale, walk
+from .graph import CONDITIONS, Real, split_scale
+from .node import walk
 
 _LENGTHS = ("r", "sigma", "cutoff", "x", "y", "z", "x0", "y0", "z0")
 _OTHER_KINDS = frozenset({"qi", "qj", "mi", "mj", "q", "m", "theta", "phi"})

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .graph import Real, walk
+from .node import Node, walk
 
 
 def _special(name: str) -> Callable[[Any], Any]:
@@ -38,7 +38,7 @@ NUMERIC: dict[str, Callable[..., Any]] = {
 }
 
 
-def evaluate(root: Real, values: Mapping[str, Any]) -> Any:
+def evaluate(root: Node, values: Mapping[str, Any]) -> Any:
     """The value of `root`; symbols take numbers or arrays, which broadcast."""
     done: dict[str, Any] = {}
     with np.errstate(all="ignore"):  # the branch that `where` drops may well be undefined

@@ -7,12 +7,16 @@ like terms collect, and zeros and ones vanish as the graph is built.
 from __future__ import annotations
 
 import functools
-import hashlib
 import numbers
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
+
+from .evaluate import evaluate
+from .math import apply_ufunc
+from .node import Node, walk
+from .text import as_text
 
 Operand: TypeAlias = "Real | float"
 _Transform: TypeAlias = Callable[["Real", Mapping[str, Operand]], "Real"]
@@ -22,29 +26,14 @@ MAX_INTEGER_POWER = 128
 _MOST_REMEMBERED = 512
 
 
-class Real:
-    """A number that is not known yet. Arithmetic on it records a graph.
+class Real(Node):
+    """A number that is not known yet. Arithmetic on it records a graph."""
 
-    `op` is "constant" (`value`), "symbol" (`name`), "sum" (`value` plus `weights` times `args`),
-    "product" (`args` to the integer powers `weights`), or the name of a function of `args`.
-    """
+    __slots__ = ()
 
-    __slots__ = ("args", "key", "name", "op", "symbols", "value", "weights")
-
-    def __init__(
-        self,
-        op: str,
-        args: tuple[Real, ...] = (),
-        weights: tuple[float, ...] = (),
-        value: float = 0.0,
-        name: str = "",
-    ) -> None:
-        self.op, self.args, self.weights, self.name = op, args, weights, name
-        self.value = float(value) + 0.0  # no negative zero
-        content = repr((op, [arg.key for arg in args], weights, self.value, name))
-        self.key: str = hashlib.blake2b(content.encode(), digest_size=12).hexdigest()
-        own = frozenset([name] if name else [])
-        self.symbols: frozenset[str] = own.union(*(arg.symbols for arg in args))
+    @classmethod
+    def apply(cls, op: str, *operands: Any) -> Real:
+        return call(op, *operands)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Flat, since pickle would recurse once per level of a long chain.
@@ -54,8 +43,6 @@ class Real:
         return _from_rows, (rows,)
 
     def __repr__(self) -> str:
-        from .text import as_text
-
         return as_text(self)
 
     def __add__(self, other: Operand) -> Real:
@@ -144,14 +131,15 @@ class Real:
         )
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Real:
-        from .math import apply_ufunc
-
-        return apply_ufunc(ufunc.__name__ if method == "__call__" and not options else method, inputs)
+        return _ufunc(ufunc.__name__ if method == "__call__" and not options else method, inputs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Real:
-        from .math import apply_ufunc
+        return _ufunc(function.__name__, (*args, *options.values()))
 
-        return apply_ufunc(function.__name__, (*args, *options.values()))
+
+def _ufunc(name: str, inputs: Iterable[Any]) -> Real:
+    result: Real = apply_ufunc(name, (arg if isinstance(arg, Real) else as_real(arg) for arg in inputs))
+    return result
 
 
 def _from_rows(rows: Iterable[tuple[str, list[int], tuple[float, ...], float, str]]) -> Real:
@@ -274,24 +262,7 @@ def call(op: str, *operands: Any) -> Real:
     node = Real(op, tuple(map(as_real, operands)))
     if node.symbols or op in CONDITIONS:
         return node
-    from .evaluate import evaluate
-
     return constant(float(evaluate(node, {})))
-
-
-def walk(roots: Iterable[Real], into: Callable[[Real], bool] = lambda node: True) -> Iterator[Real]:
-    """Yield each distinct node once, operands first; `into` says whose operands to visit."""
-    seen: set[str] = set()
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        node, ready = stack.pop()
-        if ready:
-            yield node
-        elif node.key not in seen:
-            seen.add(node.key)
-            stack.append((node, True))
-            if into(node):
-                stack += [(arg, False) for arg in reversed(node.args)]
 
 
 def rebuild(node: Real, args: Iterable[Real]) -> Real:

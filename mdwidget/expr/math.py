@@ -3,11 +3,12 @@
 import math as _math
 import operator as _operator
 from collections.abc import Callable as _Callable
+from collections.abc import Iterable as _Iterable
 from typing import Any as _Any
 from typing import TypeVar as _TypeVar
 
 from . import evaluate as _evaluate
-from . import graph as _graph
+from .node import Node as _Node
 
 __all__ = [
     "abs", "acos", "asin", "atan", "atan2", "cos", "cosh", "erf", "erfc", "exp", "log", "maximum",
@@ -19,8 +20,8 @@ _X = _TypeVar("_X")  # a traced value, a number or an array: the result is of th
 
 
 def _apply(op: str, *args: _Any) -> _Any:
-    traced = any(isinstance(arg, _graph.Real) for arg in args)
-    return _graph.call(op, *args) if traced else _evaluate.NUMERIC[op](*args)
+    traced = [arg for arg in args if isinstance(arg, _Node)]
+    return traced[0].apply(op, *args) if traced else _evaluate.NUMERIC[op](*args)
 
 
 def _unary(op: str, doc: str) -> _Callable[[_X], _X]:
@@ -114,7 +115,7 @@ _UFUNCS: dict[str, _Callable[..., _Any]] = {
     "logical_or": _operator.or_,
     "bitwise_and": _operator.and_,
     "bitwise_or": _operator.or_,
-    "logical_not": lambda x: _graph.call("not", x),
+    "logical_not": lambda x: _apply("not", x),
     "square": lambda x: x**2,
     "reciprocal": lambda x: 1 / x,
     "cbrt": lambda x: where(x < 0, -1, 1) * abs(x) ** (1 / 3),
@@ -131,10 +132,8 @@ _UFUNCS: dict[str, _Callable[..., _Any]] = {
 }
 
 
-def apply_ufunc(name: str, inputs: tuple[_Any, ...]) -> _graph.Real:
+def apply_ufunc(name: str, nodes: _Iterable[_Node]) -> _Any:
     """What `np.exp(r)` and its kin do on a traced value."""
     if name not in _UFUNCS:
         raise TypeError(f"np.{name} cannot be used in an energy: md.math has {', '.join(__all__)}")
-    args = [arg if isinstance(arg, _graph.Real) else _graph.as_real(arg) for arg in inputs]
-    result: _graph.Real = _UFUNCS[name](*args)
-    return result
+    return _UFUNCS[name](*nodes)

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from html import escape
 
-from .graph import ONE, ZERO, Real, constant, is_zero, product, split_scale, symbol, walk, weighted_sum
+from .graph import ONE, ZERO, Real, constant, is_zero, product, split_scale, symbol, weighted_sum
+from .node import walk
 
 MOST_NODES = 160  # written out: a graph that shares its parts can be exponentially long
 _LONGEST_SYMBOL = 16

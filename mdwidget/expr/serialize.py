@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from .evaluate import NUMERIC
-from .graph import Real, as_real, constant, rebuild, symbol, walk
+from .graph import Real, as_real, constant, rebuild, symbol
+from .node import walk
 
 MOST_ROWS = 100_000
 _HIGHEST_POWER = 2**20

@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Callable
 
-from .graph import Real, split_scale, walk
+from .node import Node, walk
 
 _INFIX = {"less": "<", "less_equal": "<=", "equal": "==", "and": "&", "or": "|", "pow": "**"}
 _LONGEST = 2000  # a graph that shares its parts can be exponentially long when written out
 _LONGEST_STATEMENT = 60
 
 
-def as_text(root: Real) -> str:
-    def shorten(_: Real, text: str) -> str:
+def as_text(root: Node) -> str:
+    def shorten(_: Node, text: str) -> str:
         return text if len(text) <= _LONGEST else text[:_LONGEST] + "..."
 
     return _write(root, "{:.10g}".format, "", shorten)
 
 
-def as_python(root: Real, module: str) -> list[str]:
+def as_python(root: Node, module: str) -> list[str]:
     """The body of a function of the symbols, exact in every digit. `module` is where the functions are."""
     uses = Counter(arg.key for node in walk([root]) for arg in node.args)
     stem = "part"
@@ -25,7 +25,7 @@ def as_python(root: Real, module: str) -> list[str]:
     while any(name.startswith(stem) for name in root.symbols):
         stem += "_"
 
-    def name_if_needed(node: Real, text: str) -> str:
+    def name_if_needed(node: Node, text: str) -> str:
         if node is root or not node.args or (uses[node.key] == 1 and len(text) <= _LONGEST_STATEMENT):
             return text
         lines.append(f"{stem}{len(lines) + 1} = {text}")
@@ -39,14 +39,14 @@ def _exactly(value: float) -> str:
     return repr(value).removesuffix(".0").replace("inf", "1e999")
 
 
-def _write(root: Real, number: Callable[[float], str], prefix: str, keep: Callable[[Real, str], str]) -> str:
+def _write(root: Node, number: Callable[[float], str], prefix: str, keep: Callable[[Node, str], str]) -> str:
     texts: dict[str, str] = {}
 
-    def tight(node: Real) -> str:
+    def tight(node: Node) -> str:
         loose = node.op in ("sum", "product", "not", *_INFIX) or node.value < 0
         return f"({texts[node.key]})" if loose and not texts[node.key].isidentifier() else texts[node.key]
 
-    def scaled(node: Real, scale: float) -> str:
+    def scaled(node: Node, scale: float) -> str:
         factors = zip(node.args, node.weights, strict=True) if node.op == "product" else [(node, 1.0)]
         above = [number(scale)] if scale != 1 else []
         below: list[str] = []
@@ -61,7 +61,7 @@ def _write(root: Real, number: Callable[[float], str], prefix: str, keep: Callab
         elif node.op == "constant":
             text = number(node.value)
         elif node.op == "product":
-            text = scaled(split_scale(node)[1], 1)
+            text = scaled(node, 1)
         elif node.op == "sum":
             terms = [(w < 0, scaled(arg, abs(w))) for arg, w in zip(node.args, node.weights, strict=True)]
             terms += [(node.value < 0, number(abs(node.value)))] if node.value else []

@@ -8,7 +8,7 @@ from typing import Any, overload
 
 from ..base import checks
 from ..expr.graph import as_real, symbol
-from .interaction import Form, Interaction, ParameterInfo, snake_case
+from .interaction import Interaction, ParameterInfo, TracedEnergy, snake_case
 from .listed import ATOM_PROPERTIES, Angle, Bond, External, Torsion
 from .pair import Pair
 from .parts import PAIR_PROPERTIES
@@ -26,22 +26,22 @@ class Definition:
         self.__name__ = function.__name__.strip("<>")
         self.__doc__ = inspect.getdoc(function)
         self.__module__ = function.__module__
-        self._function, self._decorator, self._options = function, decorator, options
+        self.function, self.decorator, self.options = function, decorator, options
         self._label = label or self.__name__
         self._symbols: dict[str, str] = {}
         self._parameters: dict[str, ParameterInfo] = {}
         self._read_signature()
 
     def _read_signature(self) -> None:
-        kind, coordinates = self._decorator.kind, self._decorator.coordinates
-        arguments = list(inspect.signature(self._function).parameters.values())
+        kind, coordinates = self.decorator.kind, self.decorator.coordinates
+        arguments = list(inspect.signature(self.function).parameters.values())
         variable = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
         if len(arguments) < len(coordinates) or any(argument.kind in variable for argument in arguments):
             raise TypeError(
                 f"{self.__name__} must take {', '.join(coordinates)} first, then its parameters by name"
             )
         for argument, coordinate in zip(arguments, coordinates, strict=False):
-            if argument.name in {*coordinates, *self._decorator.supplied} - {coordinate}:
+            if argument.name in {*coordinates, *self.decorator.supplied} - {coordinate}:
                 raise TypeError(
                     f"{self.__name__} has {argument.name} in the place of {coordinate}: "
                     f"put {', '.join(coordinates)} first"
@@ -50,13 +50,13 @@ class Definition:
         for argument in arguments[len(coordinates) :]:
             key, default = argument.name, argument.default
             self._symbols[key] = key
-            if key in self._decorator.supplied:
+            if key in self.decorator.supplied:
                 if default is not argument.empty:
                     raise TypeError(
                         f"{key} of {self.__name__} comes from the atoms or the options, so its default would "
                         f"be ignored: remove the default, or give the parameter another name"
                     )
-            elif key in (*coordinates, *kind._OPTIONS, "name"):
+            elif key in (*coordinates, *kind.OPTIONS, "name"):
                 raise TypeError(f"{key} cannot be a parameter of {self.__name__}: give it another name")
             elif isinstance(default, ParameterInfo):
                 self._parameters[key] = default
@@ -66,23 +66,25 @@ class Definition:
 
     def __call__(self, /, *indices: Any, name: str | None = None, **settings: Any) -> Any:
         if indices:
-            if len(indices) > 1 or "indices" not in self._decorator.kind._OPTIONS or "indices" in settings:
-                first = next(iter({**self._parameters, **self._decorator.kind._OPTIONS}))
+            if len(indices) > 1 or "indices" not in self.decorator.kind.OPTIONS or "indices" in settings:
+                first = next(iter({**self._parameters, **self.decorator.kind.OPTIONS}))
                 raise TypeError(f"{self.__name__} takes its parameters by name, as in {first}=...")
             settings["indices"] = indices[0]
         name = snake_case(self.__name__) if name is None else name
-        return self._decorator.kind(self._trace(), name, settings)
+        return self.decorator.kind(self.trace(), name, settings)
 
-    def _trace(self) -> Form:
+    def trace(self) -> TracedEnergy:
         """Tracing at each call picks up the present value of every global that the function reads."""
-        call = inspect.signature(self._function).bind_partial()
+        call = inspect.signature(self.function).bind_partial()
         call.arguments.update({key: symbol(role) for key, role in self._symbols.items()})
-        result = self._function(*call.args, **call.kwargs)
+        result = self.function(*call.args, **call.kwargs)
         if result is None:
             raise TypeError(f"{self.__name__} returned nothing: end it with `return` and the energy")
         summary = " ".join((self.__doc__ or "").split("\n\n")[0].split())
-        form = Form(self.__name__, self._label, summary, as_real(result), self._parameters, self._options)
-        if issubclass(self._decorator.kind, Pair):
+        form = TracedEnergy(
+            self.__name__, self._label, summary, as_real(result), self._parameters, self.options
+        )
+        if issubclass(self.decorator.kind, Pair):
             check_symmetric(f"the energy of {self.__name__}", form.energy)
         return form
 
@@ -90,15 +92,15 @@ class Definition:
     def __signature__(self) -> inspect.Signature:
         """What Jupyter's help shows."""
         defaults = {key: parameter.default for key, parameter in self._parameters.items()}
-        defaults = {**defaults, **self._decorator.kind._OPTIONS, **self._options, "name": None}
+        defaults = {**defaults, **self.decorator.kind.OPTIONS, **self.options, "name": None}
         by_name = inspect.Parameter.KEYWORD_ONLY
         return inspect.Signature([inspect.Parameter(key, by_name, default=v) for key, v in defaults.items()])
 
     def __reduce__(self) -> str:
-        return self._function.__qualname__  # pickled by name, as a function or a class is
+        return self.function.__qualname__  # pickled by name, as a function or a class is
 
     def __instancecheck__(self, other: object) -> bool:
-        return isinstance(other, self._decorator.kind) and other._form.title == self.__name__
+        return isinstance(other, self.decorator.kind) and other.traced.title == self.__name__
 
     def __repr__(self) -> str:
         return f"<interaction {self.__name__}{self.__signature__}>"
@@ -124,7 +126,7 @@ class Decorator:
         if not isinstance(label, str | None):
             raise TypeError(f"label must be text, but got {label!r}")
         for key in options:
-            checks.one_of("option", key, self.kind._OPTIONS)
+            checks.one_of("option", key, self.kind.OPTIONS)
 
         def define(function: EnergyFunction) -> Definition:
             if not inspect.isfunction(function):

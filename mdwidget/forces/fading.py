@@ -11,7 +11,7 @@ import numpy as np
 
 from ..expr.evaluate import evaluate
 from ..expr.graph import symbol
-from .parts import ListedPart, Part
+from .parts import ListedPart, Parts
 
 _HELD_BY = {"angle": ("bond",), "torsion": ("bond", "angle")}
 _STEPS = (np.arange(14)[:, None] + 0.5) / 14
@@ -19,20 +19,18 @@ _STEPS = (np.arange(14)[:, None] + 0.5) / 14
 _SAMPLES = {"angle": ("theta", np.arccos(2 * _STEPS - 1)), "torsion": ("phi", np.pi * (2 * _STEPS - 1))}
 
 
-def marked(every: dict[str, list[Part]], enabled: Collection[str]) -> dict[str, list[Part]]:
+def marked(every: dict[str, Parts], enabled: Collection[str]) -> dict[str, Parts]:
     """The parts of the enabled terms, with `fades` set."""
-    off = {
-        part.geometry
-        for name in every.keys() - enabled
-        for part in every[name]
-        if isinstance(part, ListedPart) and not part.role
+    off = {part.geometry for name in every.keys() - enabled for part in every[name].listed if not part.role}
+
+    def mark(part: ListedPart) -> ListedPart:
+        return part if off.isdisjoint(_HELD_BY.get(part.geometry, ())) else replace(part, fades=True)
+
+    return {
+        name: replace(own, listed=tuple(map(mark, own.listed)))
+        for name, own in every.items()
+        if name in enabled
     }
-
-    def mark(part: Part) -> Part:
-        unheld = isinstance(part, ListedPart) and not off.isdisjoint(_HELD_BY.get(part.geometry, ()))
-        return replace(part, fades=True) if unheld and isinstance(part, ListedPart) else part
-
-    return {name: [*map(mark, every[name])] for name in every if name in enabled}
 
 
 def faded(part: ListedPart) -> ListedPart:

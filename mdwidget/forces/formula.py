@@ -11,7 +11,7 @@ from ..base.constants import COULOMB_CONSTANT
 from ..expr.graph import Operand, symbol
 from ..expr.parser import FUNCTIONS, parse
 from ..expr.tokens import canonical
-from .interaction import Form, ParameterInfo
+from .interaction import ParameterInfo, TracedEnergy
 from .pair import Pair
 from .parts import PAIR_PROPERTIES
 from .symmetry import check_symmetric
@@ -37,7 +37,7 @@ class Formula(Pair):
     def __init__(self, text: str, /, *, name: str = "formula", **settings: Any) -> None:
         if not isinstance(text, str):
             raise TypeError(f"a formula is text such as 'exp(-r^2)', but got {text!r}: or use @md.pair")
-        own = [key for key in settings if key not in (*self._OPTIONS, *self._PROPERTIES)]
+        own = [key for key in settings if key not in (*self.OPTIONS, *self.PROPERTIES)]
         for key in own:
             if canonical(key) in (*FUNCTIONS, *SUPPLIED):
                 meaning = "a function" if key in FUNCTIONS else "supplied to every formula"
@@ -45,20 +45,20 @@ class Formula(Pair):
         names = {**SUPPLIED, **{canonical(key): symbol(key) for key in own}}
         energy, mentioned = parse(text, names, lambda unknown: self._explain(unknown, names))
         for key in settings:
-            if key not in self._OPTIONS and canonical(key) not in mentioned:
-                close = difflib.get_close_matches(key, self._OPTIONS, n=1)
+            if key not in self.OPTIONS and canonical(key) not in mentioned:
+                close = difflib.get_close_matches(key, self.OPTIONS, n=1)
                 remedy = f"did you mean the option {close[0]}?" if close else "use it, or leave it out"
                 raise ValueError(f"{key} is given, but the formula does not use it: {remedy}")
         check_symmetric("the formula", energy)
         described = {key: settings.pop(key) for key in own if isinstance(settings[key], ParameterInfo)}
         parameters = {key: described.get(key, ParameterInfo()) for key in own}
         super().__init__(
-            Form("Formula", "Formula", " ".join(text.split()), energy, parameters), name, settings
+            TracedEnergy("Formula", "Formula", " ".join(text.split()), energy, parameters), name, settings
         )
 
     @classmethod
     def _explain(cls, unknown: str, known: Iterable[str]) -> str:
-        if unknown in (*cls._OPTIONS, "name"):
+        if unknown in (*cls.OPTIONS, "name"):
             return f"{unknown} is an option of every pair term, so call the parameter something else"
         by_lower = {name.lower(): name for name in known}
         close = [by_lower[name] for name in difflib.get_close_matches(unknown.lower(), by_lower, n=1)]

@@ -14,7 +14,7 @@ from ..base.checks import Floats
 from ..expr.graph import Real
 from ..model.replicate import Copies
 from ..model.system import System
-from .parts import Part
+from .parts import Parts
 
 LONGEST_NAME = 100
 
@@ -45,7 +45,7 @@ def Parameter(
 
 
 @dataclass(frozen=True, eq=False)
-class Form:
+class TracedEnergy:
     """An energy function after tracing."""
 
     title: str
@@ -59,67 +59,67 @@ class Form:
 class Interaction(ABC):
     """One term of the energy. It never changes: `replace` and `Simulation.update` make a new one."""
 
-    _OPTIONS: ClassVar[Mapping[str, Any]] = {}
-    _PROPERTIES: ClassVar[tuple[str, ...]] = ()  # symbols that come from the atoms unless given
-    _WHOLE: ClassVar[tuple[str, ...]] = ()  # parameters that take whole numbers only
+    OPTIONS: ClassVar[Mapping[str, Any]] = {}
+    PROPERTIES: ClassVar[tuple[str, ...]] = ()  # symbols that come from the atoms unless given
+    INTEGERS: ClassVar[tuple[str, ...]] = ()  # parameters that take whole numbers only
 
     name: str
-    _form: Form
-    _settings: dict[str, Any]
+    traced: TracedEnergy
+    settings: dict[str, Any]
 
-    def __init__(self, form: Form, name: str, settings: Mapping[str, Any]) -> None:
+    def __init__(self, form: TracedEnergy, name: str, settings: Mapping[str, Any]) -> None:
         if not isinstance(name, str):
             raise TypeError(f"name must be text, but got {name!r}")
         if not name.strip() or not name.isprintable() or len(name) > LONGEST_NAME:
             raise ValueError(f"name {name[:40]!r} is unusable: give 1 to {LONGEST_NAME} printable characters")
         defaults = {key: parameter.default for key, parameter in form.parameters.items()}
-        vars(self).update(name=name, _form=form, _settings={**self._OPTIONS, **form.options, **defaults})
+        vars(self).update(name=name, traced=form, settings={**self.OPTIONS, **form.options, **defaults})
         self._apply(settings)
 
     def _apply(self, changes: Mapping[str, Any]) -> None:
-        known = [*self._settings, *(key for key in self._PROPERTIES if key in self._form.energy.symbols)]
+        known = [*self.settings, *(key for key in self.PROPERTIES if key in self.traced.energy.symbols)]
         for key in changes:
             if key not in known:
-                raise TypeError(f"{self._form.title} has no parameter {key!r}: {checks.suggest(key, known)}")
-        vars(self)["_settings"] = {**self._settings, **changes}
-        for key in self._form.parameters:
-            if self._settings[key] is None:
-                raise TypeError(f"{self._form.title} needs a value for {key}: pass {key}=...")
+                raise TypeError(f"{self.traced.title} has no parameter {key!r}: {checks.suggest(key, known)}")
+        vars(self)["settings"] = {**self.settings, **changes}
+        for key in self.traced.parameters:
+            if self.settings[key] is None:
+                raise TypeError(f"{self.traced.title} needs a value for {key}: pass {key}=...")
         self._clean()
 
     @abstractmethod
     def _clean(self) -> None:
-        """Check `_settings` and replace each value by its clean form."""
+        """Check `settings` and replace each value by its clean form."""
 
     @abstractmethod
-    def _parts(self, system: System, box: Floats | None) -> list[Part]:
+    def parts_in(self, system: System, box: Floats | None) -> Parts:
         """What this interaction comes to for those atoms; raises if it does not fit them."""
 
     @abstractmethod
-    def _variables(self) -> list[str]:
+    def variable_names(self) -> list[str]:
         """What the energy can be differentiated by."""
 
     @abstractmethod
-    def _slope(self, system: System, box: Floats | None, key: str) -> list[Part]:
+    def slope_parts(self, system: System, box: Floats | None, key: str) -> Parts:
         """The parts of dU/d(key), with all the values of that variable shifting together."""
 
-    def _replicated(self, copies: Copies) -> Self:
+    def replicated(self, copies: Copies) -> Self:
         """The same interaction in every copy of its system."""
         return self
 
     @property
     def label(self) -> str:
         """What the checkbox says."""
-        return self._form.label if self.name == snake_case(self._form.title) else self.name
+        return self.traced.label if self.name == snake_case(self.traced.title) else self.name
 
     @property
     def description(self) -> str:
-        return self._form.description
+        return self.traced.description
 
     @property
     def parameters(self) -> dict[str, Any]:
         """The values of the energy function's parameters."""
-        return {key: copy.copy(self._settings[key]) for key in self._form.parameters}
+        return {key: copy.copy(self.settings[key]) for key in self.traced.parameters}
 
     def replace(self, /, **changes: Any) -> Self:
         """A copy with some parameters changed."""
@@ -128,7 +128,7 @@ class Interaction(ABC):
         return other
 
     def __getattr__(self, key: str) -> Any:
-        settings = vars(self).get("_settings", {})
+        settings = vars(self).get("settings", {})
         if key not in settings:
             raise AttributeError(f"this interaction has no {key!r}: {checks.suggest(key, settings)}")
         return copy.copy(settings[key])
@@ -137,14 +137,14 @@ class Interaction(ABC):
         raise AttributeError(f"an interaction cannot be changed: use sim.update({self.name!r}, {key}=...)")
 
     def __repr__(self) -> str:
-        defaults = {**self._OPTIONS, **self._form.options}
-        shown = [] if self.name == snake_case(self._form.title) else [f"name={self.name!r}"]
-        for key, value in self._settings.items():
+        defaults = {**self.OPTIONS, **self.traced.options}
+        shown = [] if self.name == snake_case(self.traced.title) else [f"name={self.name!r}"]
+        for key, value in self.settings.items():
             if getattr(value, "ndim", 0):
                 shown.append(f"{key}=<{len(value)} rows>")
             elif key not in defaults or value != defaults[key]:
                 shown.append(f"{key}={value!r}")
-        return f"{self._form.title}({', '.join(shown)})"
+        return f"{self.traced.title}({', '.join(shown)})"
 
 
 @functools.lru_cache

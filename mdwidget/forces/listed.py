@@ -14,7 +14,7 @@ from ..model.replicate import Copies
 from ..model.system import System
 from .geometry import GEOMETRIES
 from .interaction import Interaction
-from .parts import ListedPart, Part
+from .parts import ListedPart, Parts
 
 # The symbols that an external energy takes from its atom. x0, y0 and z0 are where the term first found it.
 ATOM_PROPERTIES = ("q", "m", "x0", "y0", "z0")
@@ -23,19 +23,19 @@ ATOM_PROPERTIES = ("q", "m", "x0", "y0", "z0")
 class Listed(Interaction):
     """An energy for each row of `indices`. A parameter is one number, or one per row."""
 
-    _OPTIONS: ClassVar[Mapping[str, Any]] = {"indices": None}
-    _GEOMETRY: ClassVar[str]
+    OPTIONS: ClassVar[Mapping[str, Any]] = {"indices": None}
+    GEOMETRY: ClassVar[str]
 
     def _clean(self) -> None:
-        settings, size = self._settings, GEOMETRIES[self._GEOMETRY].atoms
+        settings, size = self.settings, GEOMETRIES[self.GEOMETRY].atoms
         if settings["indices"] is not None:
             settings["indices"] = checks.index_rows(f"indices of {self.name}", settings["indices"], size)
         elif size > 1:
             raise TypeError(
-                f"{self._form.title} needs its atoms first: pass rows such as {[tuple(range(size))]}"
+                f"{self.traced.title} needs its atoms first: pass rows such as {[tuple(range(size))]}"
             )
         for key in self._numbers():
-            what, parameter = f"{key} of {self.name}", self._form.parameters.get(key)
+            what, parameter = f"{key} of {self.name}", self.traced.parameters.get(key)
             values = checks.finite_array(what, settings[key])
             if parameter and parameter.positive and values.size:
                 checks.number(what, values.min(), above=0)
@@ -46,54 +46,56 @@ class Listed(Interaction):
                 checks.one_each(what, values, len(settings["indices"]), of="row")
 
     def _numbers(self) -> list[str]:
-        return [*self._form.parameters, *(key for key in self._PROPERTIES if key in self._settings)]
+        return [*self.traced.parameters, *(key for key in self.PROPERTIES if key in self.settings)]
 
-    def _rows(self, system: System) -> Indices:
+    def rows_in(self, system: System) -> Indices:
         rows: Indices = (
             np.arange(system.n_atoms, dtype=np.int32)[:, None] if self.indices is None else self.indices
         )
         checks.check_in_range(f"indices of {self.name}", rows, system.n_atoms)
         return rows
 
-    def _values(self, system: System, rows: Indices) -> dict[str, float | Floats]:
+    def values_in(self, system: System, rows: Indices) -> dict[str, float | Floats]:
         for key in self._numbers():
-            checks.one_each(f"{key} of {self.name}", self._settings[key], len(rows))
-        return {key: self._settings[key] for key in self._numbers()}
+            checks.one_each(f"{key} of {self.name}", self.settings[key], len(rows))
+        return {key: self.settings[key] for key in self._numbers()}
 
-    def _parts(self, system: System, box: Floats | None) -> list[Part]:
-        rows = self._rows(system)
-        return [ListedPart(self._GEOMETRY, self._form.energy, rows, self._values(system, rows))]
+    def parts_in(self, system: System, box: Floats | None) -> Parts:
+        rows = self.rows_in(system)
+        return Parts(
+            listed=(ListedPart(self.GEOMETRY, self.traced.energy, rows, self.values_in(system, rows)),)
+        )
 
-    def _replicated(self, copies: Copies) -> Self:
-        per_row = {key: self._settings[key] for key in self._numbers() if np.ndim(self._settings[key])}
+    def replicated(self, copies: Copies) -> Self:
+        per_row = {key: self.settings[key] for key in self._numbers() if np.ndim(self.settings[key])}
         indices = None if self.indices is None else copies.rows(self.indices)
         return self.replace(indices=indices, **{key: np.tile(per_row[key], copies.count) for key in per_row})
 
-    def _variables(self) -> list[str]:
+    def variable_names(self) -> list[str]:
         return self._numbers()
 
-    def _slope(self, system: System, box: Floats | None, key: str) -> list[Part]:
-        rows = self._rows(system)
-        slope = derivative(self._form.energy, key)
-        return [ListedPart(self._GEOMETRY, slope, rows, self._values(system, rows))]
+    def slope_parts(self, system: System, box: Floats | None, key: str) -> Parts:
+        rows = self.rows_in(system)
+        slope = derivative(self.traced.energy, key)
+        return Parts(listed=(ListedPart(self.GEOMETRY, slope, rows, self.values_in(system, rows)),))
 
 
 class Bond(Listed):
     """An energy of the distance `r` between two atoms."""
 
-    _GEOMETRY = "bond"
+    GEOMETRY = "bond"
 
 
 class Angle(Listed):
     """An energy of the angle `theta` at the middle one of three atoms, from 0 to pi."""
 
-    _GEOMETRY = "angle"
+    GEOMETRY = "angle"
 
 
 class Torsion(Listed):
     """An energy of the dihedral angle `phi` of four atoms, from -pi to pi; cis is 0."""
 
-    _GEOMETRY = "torsion"
+    GEOMETRY = "torsion"
 
 
 class External(Listed):
@@ -102,10 +104,27 @@ class External(Listed):
     It finds each atom in the box as that is drawn, and then follows it across the faces.
     """
 
-    _GEOMETRY = "external"
-    _PROPERTIES = ("x0", "y0", "z0")
+    GEOMETRY = "external"
+    PROPERTIES = ("x0", "y0", "z0")
 
-    def _values(self, system: System, rows: Indices) -> dict[str, float | Floats]:
+    def values_in(self, system: System, rows: Indices) -> dict[str, float | Floats]:
         arrays = system.charge, system.mass, *system.positions.T
         own = {key: array[rows[:, 0]] for key, array in zip(ATOM_PROPERTIES, arrays, strict=True)}
-        return {**own, **super()._values(system, rows)}
+        return {**own, **super().values_in(system, rows)}
+
+
+def check_copies_are_covered(system: System, rows: Mapping[str, Indices]) -> None:
+    """Refuse bonded terms of one geometry that were made for the system before it was replicated."""
+    size, every = system.atoms_per_copy, np.concatenate(list(rows.values()))
+    if size == system.n_atoms or not every.size or every.max() >= size:
+        return
+    code = np.array([system.n_atoms, 1], np.int64)
+    chemical = np.isin(
+        np.sort(every[:, :2], axis=1) @ code, np.vstack([system.bonds, system.exclusions]) @ code
+    )
+    if chemical.any() or 2 * len(np.unique(every)) > size:  # or else it is a restraint on a few atoms
+        raise ValueError(
+            f"{', '.join(rows)} would cover only the first of this System's {system.n_atoms // size} copies, "
+            f"and leave the atoms from {size} on without it: make the Simulation of one copy, and call "
+            "sim.replicate, which copies the terms too"
+        )

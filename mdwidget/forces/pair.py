@@ -17,7 +17,7 @@ from ..expr.math import where
 from ..model.box import cell_of, too_small
 from ..model.system import System
 from .interaction import Interaction
-from .parts import PAIR_PROPERTIES, ListedPart, PairPart, Part
+from .parts import PAIR_PROPERTIES, ListedPart, PairPart, Parts
 from .species import as_table, clean_by_species
 from .tail import tail_correction
 from .truncation import TRUNCATIONS, at_cutoff
@@ -52,26 +52,26 @@ class Pair(Interaction):
     A parameter, the cutoff, `sigma` and `epsilon` may each be a dict with a value per pair of species.
     """
 
-    _OPTIONS: ClassVar[Mapping[str, Any]] = {
+    OPTIONS: ClassVar[Mapping[str, Any]] = {
         "cutoff": None,
         "truncation": "shifted",
         "switch_distance": None,
         "special_scale": 1.0,
         "tail": False,
     }
-    _PROPERTIES = ("sigma", "epsilon")
+    PROPERTIES = ("sigma", "epsilon")
 
     def _clean(self) -> None:
-        settings = self._settings
+        settings = self.settings
         checks.one_of("truncation", settings["truncation"], TRUNCATIONS)
         settings["special_scale"] = checks.number("special_scale", settings["special_scale"])
-        for key, parameter in self._form.parameters.items():
+        for key, parameter in self.traced.parameters.items():
             settings[key] = self._clean_value(key, above=0 if parameter.positive else None)
-        for key in ("cutoff", "switch_distance", *self._PROPERTIES):
+        for key in ("cutoff", "switch_distance", *self.PROPERTIES):
             if settings.get(key) is not None:
                 settings[key] = self._clean_value(key, at_least=0, above=0 if key == "cutoff" else None)
         settings["tail"] = checks.flag("tail", settings["tail"])
-        if settings["cutoff"] is None and "cutoff" in self._form.energy.symbols:
+        if settings["cutoff"] is None and "cutoff" in self.traced.energy.symbols:
             raise ValueError(f"the energy of {self.name} depends on its cutoff: pass cutoff=, in nm")
         if settings["switch_distance"] is not None and settings["truncation"] != "switched":
             raise ValueError(
@@ -79,20 +79,24 @@ class Pair(Interaction):
             )
 
     def _clean_value(self, key: str, **limits: float | None) -> Any:
-        value = self._settings[key]
+        value = self.settings[key]
         return (clean_by_species if isinstance(value, Mapping) else checks.number)(key, value, **limits)
 
-    def _values(self, system: System) -> dict[str, float | Floats]:
-        keys = (*self._form.parameters, "cutoff", "switch_distance", *self._PROPERTIES)
-        values = {key: self._settings[key] for key in keys if self._settings.get(key) is not None}
-        if "epsilon" in self._form.energy.symbols - values.keys() and (lacking := system._without_epsilon()):
+    def values_in(self, system: System) -> dict[str, float | Floats]:
+        keys = (*self.traced.parameters, "cutoff", "switch_distance", *self.PROPERTIES)
+        values = {key: self.settings[key] for key in keys if self.settings.get(key) is not None}
+        if "epsilon" in self.traced.energy.symbols - values.keys() and (
+            lacking := system.elements_without_epsilon()
+        ):
             raise ValueError(
                 f"{self.name} needs an epsilon for {', '.join(lacking[:8])}, and only the noble gases have a "
                 "usual one: give your force field's sigma= and epsilon=, in nm and kJ/mol, to the term or to "
                 "the atoms, as in system.replace(sigma=0.3, epsilon=0.5). md.elastic_model needs none"
             )
-        if system._unmixable and self._form.energy.symbols & {*self._PROPERTIES} - values.keys():
-            raise ValueError(f"{self.name} cannot take sigma and epsilon from the file: {system._unmixable}")
+        if system.mixing_conflict and self.traced.energy.symbols & {*self.PROPERTIES} - values.keys():
+            raise ValueError(
+                f"{self.name} cannot take sigma and epsilon from the file: {system.mixing_conflict}"
+            )
         for key, value in values.items():
             values[key] = (
                 as_table(f"{key} of {self.name}", value, system) if isinstance(value, dict) else value
@@ -112,55 +116,56 @@ class Pair(Interaction):
         return "plain" if self.tail and self.truncation == "shifted" else str(self.truncation)
 
     def _truncated(self) -> Real:
-        energy = self._form.energy
+        energy = self.traced.energy
         return energy if self.cutoff is None else TRUNCATIONS[self._ending](energy)
 
     def _taken(self) -> Real:
         """From the energy within the cutoff."""
-        return self._form.energy - self._truncated()
+        return self.traced.energy - self._truncated()
 
-    def _parts(self, system: System, box: Floats | None) -> list[Part]:
-        values = self._values(system)
+    def parts_in(self, system: System, box: Floats | None) -> Parts:
+        values = self.values_in(system)
         self._check_reach(values.get("cutoff"), system, box)
         return self._parts_through(lambda energy: energy, values, system, box)
 
-    def _variables(self) -> list[str]:
+    def variable_names(self) -> list[str]:
         return [
-            *self._form.parameters,
-            *(key for key in self._PROPERTIES if key in self._form.energy.symbols),
+            *self.traced.parameters,
+            *(key for key in self.PROPERTIES if key in self.traced.energy.symbols),
         ]
 
-    def _slope(
+    def slope_parts(
         self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
-    ) -> list[Part]:
+    ) -> Parts:
         """With `species`, only the value for that pair of them shifts."""
-        values, share = self._values(system), 1.0 if species is None else symbol(_CHOSEN)
+        values, share = self.values_in(system), 1.0 if species is None else symbol(_CHOSEN)
         if species is not None:
-            first, second = (np.equal(system._species[0], name) for name in species)
+            first, second = (np.equal(system.species[0], name) for name in species)
             values[_CHOSEN] = (np.outer(first, second) | np.outer(second, first)).astype(np.float64)
         return self._parts_through(lambda energy: derivative(energy, key) * share, values, system, box)
 
     def _parts_through(
         self, linear: Linear, values: Mapping[str, float | Floats], system: System, box: Floats | None
-    ) -> list[Part]:
+    ) -> Parts:
         """Every part is linear in the energy, so a derivative of the energy has parts of the same form."""
         energy = linear(self._truncated())
         jumps = self.cutoff is not None and self._ending == "plain"
-        parts: list[Part] = [PairPart(energy, values, at_cutoff(energy) if jumps else ZERO)]
+        parts = Parts(pair=(PairPart(energy, values, at_cutoff(energy) if jumps else ZERO),))
         if len(system.special):
             if self.cutoff is not None:
                 energy = where(symbol("r") < symbol("cutoff"), energy, 0.0)
             rows = {**values_for_pairs(energy, values, system, system.special)}
             rows["special_scale"] = self.special_scale
-            parts.append(
-                ListedPart("bond", symbol("special_scale") * energy, system.special, rows, "special")
-            )
+            special = ListedPart("bond", symbol("special_scale") * energy, system.special, rows, "special")
+            parts += Parts(listed=(special,))
         if self.tail:
             if box is None:
                 raise ValueError(f"open space has no density, so {self.name} has no tail: pass tail=False")
-            whole = linear(self._form.energy)
+            whole = linear(self.traced.energy)
             values_for = partial(values_for_pairs, whole, values, system)
-            parts.append(tail_correction(self.name, whole, linear(self._taken()), values_for, system))
+            parts += Parts(
+                constant=(tail_correction(self.name, whole, linear(self._taken()), values_for, system),)
+            )
         return parts
 
     def _check_reach(self, cutoffs: float | Floats | None, system: System, box: Floats | None) -> None:
@@ -190,7 +195,7 @@ def values_for_pairs(
     """What each symbol of a pair energy, other than `r`, is for each of the given pairs."""
     i, j = pairs.T
     mixed = {key: _FROM_ATOMS[key](system, i, j) for key in PAIR_PROPERTIES if key in energy.symbols}
-    species = system._species[1]
+    species = system.species[1]
     return mixed | {
         key: v[species[i], species[j]] if isinstance(v, np.ndarray) else v for key, v in values.items()
     }

@@ -1,8 +1,9 @@
 """What an interaction comes to in a given system. This is all that the compiler sees of it."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from ..base.checks import Floats, Indices
 from ..expr.graph import Real
@@ -55,4 +56,26 @@ class MeshPart:
     charges: Floats
 
 
-Part: TypeAlias = PairPart | ListedPart | ConstantPart | MeshPart
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """The parts of one or more terms, by kind."""
+
+    pair: tuple[PairPart, ...] = ()
+    listed: tuple[ListedPart, ...] = ()
+    mesh: tuple[MeshPart, ...] = ()
+    constant: tuple[ConstantPart, ...] = ()
+
+    def __add__(self, other: Parts) -> Parts:
+        return Parts(**{kind: parts + getattr(other, kind) for kind, parts in vars(self).items()})
+
+    @classmethod
+    def join(cls, terms: Iterable[Parts]) -> Parts:
+        return sum(terms, cls())
+
+    def bonded(self, *geometries: str) -> list[ListedPart]:
+        """The listed parts of these geometries that have rows, less those that correct a pair term."""
+        return [
+            part
+            for part in self.listed
+            if part.geometry in geometries and not part.role and len(part.indices)
+        ]

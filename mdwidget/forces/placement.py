@@ -13,7 +13,7 @@ from ..expr.evaluate import evaluate
 from ..expr.graph import Real, substitute, symbol
 from ..model.system import System
 from .listed import External
-from .parts import ListedPart, Part
+from .parts import ListedPart, Parts
 
 ANCHORS = ("x0", "y0", "z0")
 OFFSETS = ("x offset", "y offset", "z offset")  # with their spaces, these can be no parameter's name
@@ -28,14 +28,16 @@ class Placement:
     start: Floats  # where it was when the term was added: x0, y0 and z0, unless the term has its own
     images: Floats  # how many of each box vector lie between its unwrapped position and where the term acts
 
-    def applied(self, term: External, part: Part, box: Floats | None) -> ListedPart:
-        assert isinstance(part, ListedPart)
+    def applied(self, term: External, parts: Parts, box: Floats | None) -> Parts:
+        return Parts(listed=tuple(self._shifted(term, part, box) for part in parts.listed))
+
+    def _shifted(self, term: External, part: ListedPart, box: Floats | None) -> ListedPart:
         values = dict(part.values)
-        values |= {key: self.start[:, k] for k, key in enumerate(ANCHORS) if key not in term._settings}
+        values |= {key: self.start[:, k] for k, key in enumerate(ANCHORS) if key not in term.settings}
         if box is None or not self.images.any():
             return replace(part, values=values)
         offsets = (self.images @ box).T
-        if is_anchored(term._form.energy):
+        if is_anchored(term.traced.energy):
             for key, offset in zip(ANCHORS, offsets, strict=True):
                 alone = len(offset) == 1 and not np.ndim(values[key])  # a number stays one: the same kernel
                 values[key] = values[key] + (float(offset[0]) if alone else offset)
@@ -65,8 +67,8 @@ def place(
     term: External, system: System, positions: Floats, box: Floats | None, start: Floats | None = None
 ) -> Placement:
     """For atoms that are at `positions` now. The System's own mean what they say, if they fit in one box."""
-    rows = term._rows(system)
-    here, energy = positions[rows[:, 0]], term._form.energy
+    rows = term.rows_in(system)
+    here, energy = positions[rows[:, 0]], term.traced.energy
     start, untouched = here if start is None else start, positions is system.positions
     if box is None or is_uniform(energy):
         return Placement(start, np.zeros_like(here))
@@ -76,10 +78,10 @@ def place(
         return Placement(start, np.zeros_like(here))
     flat, fractions = np.arange(3) < system.dimensions, _fractions(here, box)
     if is_anchored(energy):
-        anchors = [np.broadcast_to(term._settings.get(ANCHORS[k], start[:, k]), len(here)) for k in range(3)]
+        anchors = [np.broadcast_to(term.settings.get(ANCHORS[k], start[:, k]), len(here)) for k in range(3)]
         return Placement(start, np.rint(_fractions(here - np.transpose(anchors), box)) * flat)
 
-    values, drawn = term._values(system, rows), np.floor(fractions - home_corner(system)) * flat
+    values, drawn = term.values_in(system, rows), np.floor(fractions - home_corner(system)) * flat
 
     def energies(images: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -105,7 +107,7 @@ def after_edit(
     term: External, old: Placement, system: System, before: Floats, positions: Floats, box: Floats | None
 ) -> Placement:
     """An atom that was put far from where it had been is found again. `old` itself, if nothing changes."""
-    atoms = term._rows(system)[:, 0]
+    atoms = term.rows_in(system)[:, 0]
     if box is None or not (far := np.abs(_fractions(positions[atoms] - before[atoms], box)) > 0.25).any():
         return old
     images = np.where(far, place(term, system, positions, box, old.start).images, old.images)

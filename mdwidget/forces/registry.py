@@ -7,7 +7,7 @@ import functools
 from . import decorators
 from .catalogue import bonded, electrostatics, ewald, external, gravity, molecular, van_der_waals
 from .decorators import Decorator, Definition
-from .interaction import Form, Interaction
+from .interaction import Interaction, TracedEnergy
 
 CATALOGUE: dict[str, Definition] = {
     name: entry
@@ -21,18 +21,20 @@ DECORATORS: dict[str, Decorator] = {
 
 
 @functools.cache
-def _form_of(name: str) -> Form:
-    return CATALOGUE[name]._trace()
+def _form_of(name: str) -> TracedEnergy:
+    return CATALOGUE[name].trace()
 
 
 def catalogue_name(term: Interaction) -> str | None:
     """Its name after `md.`; None for a user's own term, even one that is named like a built-in one."""
-    name = "molecular." * isinstance(term, molecular._WithExceptions) + term._form.title
+    name = "molecular." * isinstance(term, molecular.WithExceptions) + term.traced.title
     entry = CATALOGUE.get(name)
-    if entry is None or type(term) is not entry._decorator.kind:
+    if entry is None or type(term) is not entry.decorator.kind:
         return None
     form = _form_of(name)
-    same = form.energy.key == term._form.energy.key and form.parameters.keys() == term._form.parameters.keys()
+    same = (
+        form.energy.key == term.traced.energy.key and form.parameters.keys() == term.traced.parameters.keys()
+    )
     return name if same else None
 
 

@@ -29,7 +29,7 @@ def clean_by_species(what: str, given: Mapping[Any, Any], **limits: float | None
 
 def as_table(what: str, values: BySpecies, system: System) -> Floats:
     """A row and a column for each of the system's species. Pairs of other species do no harm."""
-    names = system._species[0]
+    names = system.species[0]
     if len(names) > MOST_SPECIES:
         raise ValueError(
             f"{what} is given by species, of which there may be {MOST_SPECIES}, not {len(names)}"

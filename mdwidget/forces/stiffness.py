@@ -1,6 +1,6 @@
 """How stiff and how strained the bonded terms are, worked out on the host."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from ..base.checks import Floats, Indices
 from ..expr.autodiff import derivative
 from ..expr.evaluate import evaluate
-from ..model.box import minimum_image
+from ..model.box import cell_of
+from ..model.neighbours import row_vectors
 from ..model.system import System
+from .evaluation import row_coordinates
 from .geometry import GEOMETRIES
-from .parts import ListedPart, Part
+from .parts import ListedPart, Parts
 
 OVERSTRETCHED = 100.0  # kT
 _SHORTEST_ARM = 0.05  # nm
@@ -29,24 +31,19 @@ class Springs(NamedTuple):
     excess: Floats  # of a bond: by how much it is too long, by Newton's method
 
 
-def springs(parts: dict[str, list[Part]], positions: Floats, box: Floats | None) -> Iterator[Springs]:
-    """Rows that stand for pair terms, as special pairs do, are no springs."""
+def springs(
+    parts: Mapping[str, Parts], positions: Floats, box: Floats | None, geometries: Iterable[str] = GEOMETRIES
+) -> Iterator[Springs]:
     for name in parts:
-        for part in parts[name]:
-            if isinstance(part, ListedPart) and not part.role and len(part.indices):
-                with np.errstate(all="ignore"):
-                    rows = _measure(name, part, positions, box)
-                yield rows
+        for part in parts[name].bonded(*geometries):
+            yield measure(name, part, positions, box)
 
 
-def _measure(name: str, part: ListedPart, positions: Floats, box: Floats | None) -> Springs:
-    geometry, vectors = GEOMETRIES[part.geometry], positions[part.indices]
-    if geometry.atoms > 1:
-        vectors = minimum_image(np.diff(vectors, axis=1), box)
-    shape = dict(zip(geometry.components, vectors.reshape(len(vectors), -1).T, strict=True))
-    for key, helper in geometry.helpers.items():
-        shape[key] = evaluate(helper, shape)
-    values = {**part.values, **{key: evaluate(node, shape) for key, node in geometry.coordinates.items()}}
+@np.errstate(all="ignore")
+def measure(name: str, part: ListedPart, positions: Floats, box: Floats | None) -> Springs:
+    geometry, cell = GEOMETRIES[part.geometry], cell_of(box)
+    vectors = np.stack(row_vectors(part.indices, positions, cell), axis=1)
+    values = {**part.values, **row_coordinates(part, positions, cell)}
     curvature, slope2, slopes = np.zeros((3, len(vectors)))
     for key in geometry.coordinates:
         slope = derivative(part.energy, key)
@@ -60,12 +57,8 @@ def _measure(name: str, part: ListedPart, positions: Floats, box: Floats | None)
     return Springs(name, part.indices, stiffness, np.nan_to_num(strain), length, excess)
 
 
-def bonds(parts: dict[str, list[Part]], positions: Floats, box: Floats | None) -> list[Springs]:
-    chosen: dict[str, list[Part]] = {
-        name: [part for part in parts[name] if isinstance(part, ListedPart) and part.geometry == "bond"]
-        for name in parts
-    }
-    return list(springs(chosen, positions, box))
+def bonds(parts: dict[str, Parts], positions: Floats, box: Floats | None) -> list[Springs]:
+    return list(springs(parts, positions, box, ["bond"]))
 
 
 def unconstrained(bond: Springs, system: System) -> NDArray[np.bool_]:
@@ -76,11 +69,11 @@ def unconstrained(bond: Springs, system: System) -> NDArray[np.bool_]:
 
 def squared_frequencies(bond: Springs, system: System) -> Floats:
     """Angular, in 1/ps^2. Zero for a bond that is constrained."""
-    squares: Floats = bond.stiffness * system._inverse_mass[bond.indices].sum(axis=1)
+    squares: Floats = bond.stiffness * system.inverse_mass[bond.indices].sum(axis=1)
     return np.where(unconstrained(bond, system), squares, 0.0)
 
 
-def stiffness_per_atom(parts: dict[str, list[Part]], positions: Floats, box: Floats | None) -> Floats:
+def stiffness_per_atom(parts: dict[str, Parts], positions: Floats, box: Floats | None) -> Floats:
     total = np.zeros(len(positions))
     for rows in springs(parts, positions, box):
         np.add.at(total, rows.indices, rows.stiffness[:, None])

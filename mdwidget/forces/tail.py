@@ -43,7 +43,7 @@ def tail_correction(
     """
     used = [getattr(system, key) for symbol_name, key in _PROPERTIES.items() if symbol_name in energy.symbols]
     _, kinds, counts = np.unique(
-        np.column_stack([system._species[1], *used]), axis=0, return_index=True, return_counts=True
+        np.column_stack([system.species[1], *used]), axis=0, return_index=True, return_counts=True
     )
     if len(kinds) > MOST_KINDS:
         raise ValueError(

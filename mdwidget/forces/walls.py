@@ -48,7 +48,7 @@ class Walls:
     ) -> None:
         self._box, self._positions, self._flat = box, positions, np.arange(3) < system.dimensions
         fields = {name: part for name, part in fields.items() if not is_anchored(part.energy)}
-        self._names, self._moving = list(fields), np.flatnonzero(system._inverse_mass)
+        self._names, self._moving = list(fields), np.flatnonzero(system.inverse_mass)
         self._kinds = _typical_energies(list(fields.values()), self._moving) if fields else []
         self._corner = home_corner(system) if self._kinds else np.zeros(3)
         self._cells = neighbouring_cells(system.dimensions)

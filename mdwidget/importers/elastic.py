@@ -161,7 +161,7 @@ def _read(
 def _with_generic_atoms(system: System) -> System:
     """A label that is no element, such as a bead's, keeps the size that it has."""
     sigma, epsilon = system.sigma.copy(), system.epsilon.copy()
-    names, kinds = system._species
+    names, kinds = system.species
     for kind, name in enumerate(names):
         if found := element(name):
             usual = round(min(2 * found.covalent_radius + _SHELL, _LARGEST), 3), _EPSILON
@@ -259,5 +259,5 @@ def _time_step(system: System, springs: list[Interaction]) -> float:
 
 
 def _described(term: Interaction, text: str) -> Interaction:
-    form = dataclasses.replace(term._form, description=f"{_LABEL}: {text}.")
-    return type(term)(form, term.name, term._settings)
+    form = dataclasses.replace(term.traced, description=f"{_LABEL}: {text}.")
+    return type(term)(form, term.name, term.settings)

@@ -1,0 +1,3 @@
+"""Integrators, thermostats and the barostat: their settings and their equations."""
+
+INTERFACE = ("barostat", "integrators", "thermostats", "time_step")

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 from ..base.checks import number, whole_number
 from ..base.constants import BAR
+from ..model.system import System
 
 LONGEST_CHAIN = 20
 
@@ -126,3 +127,21 @@ def _coupling_time(tau: float, dt: float) -> float:
 
 
 Integrator: TypeAlias = VelocityVerlet | Langevin | VelocityRescaling | NoseHoover
+
+
+def check_integrator(integrator: object) -> None:
+    if not isinstance(integrator, Integrator):
+        raise TypeError(f"{integrator!r} is no integrator: give one such as md.VelocityVerlet(dt=0.002)")
+
+
+def check_barostat(barostat: object, system: System) -> None:
+    if barostat is None:
+        return
+    if not isinstance(barostat, Barostat):
+        raise TypeError(
+            f"{barostat!r} is no barostat: give one such as md.Barostat(1 * md.units.bar), or None"
+        )
+    if system.box is None:
+        raise ValueError("open space has no volume for a barostat to change: give the System a box")
+    if len(system.fixed):
+        raise ValueError("a barostat would move the fixed atoms with the box: free them, or leave it out")

@@ -1,54 +1,66 @@
-"""By how much a thermostat scales the velocities and a barostat the box, each time that it acts."""
+"""Thermostats that rescale all velocities every few steps.
+
+The functions take the kinetic energy as a float, or as a Dual for the derivative of a trajectory.
+"""
 
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from ..expr.dual_number import DualNumber, exp, sqrt
-from .integrators import Barostat, Integrator, NoseHoover, VelocityRescaling
+from ..expr.dual import exp, sqrt
+from .integrators import Integrator, NoseHoover, VelocityRescaling
 
-THERMOSTAT_INTERVAL, THERMOSTAT_TURNS = 10, 10  # the most steps between turns, and the fewest turns per tau
-BAROSTAT_INTERVAL, BAROSTAT_TURNS = 20, 20
+LONGEST_INTERVAL = 10  # steps between two rescalings
+RESCALINGS_PER_TAU = 10  # at least
 _CHAIN_PHASE, _MOST_SUBSTEPS = 0.25, 1000
-FIRST_STRAIN, LARGEST_DRIFT = 1e-3, 0.01  # of ln V
-_MEMORY = 0.9
-
-Number = TypeVar("Number", float, DualNumber)
 
 
-def thermostat_interval(integrator: Integrator) -> int | None:
-    """Steps between rescalings; None if there are none."""
+def interval(integrator: Integrator) -> int | None:
+    """Steps between two rescalings; None if there are none."""
     if not isinstance(integrator, VelocityRescaling | NoseHoover):
         return None
-    return _interval(integrator.tau / integrator.dt / THERMOSTAT_TURNS, THERMOSTAT_INTERVAL)
+    return max(1, int(min(integrator.tau / integrator.dt / RESCALINGS_PER_TAU + 1e-9, LONGEST_INTERVAL)))
 
 
-def barostat_interval(barostat: Barostat, dt: float) -> int:
-    if barostat.tau is None:
-        return BAROSTAT_INTERVAL
-    return _interval(barostat.tau / dt / BAROSTAT_TURNS, BAROSTAT_INTERVAL)
+def rescaling(
+    thermostat: Integrator,
+    chain: tuple[Any, ...],
+    kinetic: Any,
+    kT: float,
+    freedom: int,
+    time: float,
+    rng: Callable[[], np.random.Generator],
+) -> tuple[tuple[Any, ...], Any]:
+    """The Nose-Hoover chain, if any, and the factor on the velocities, after `time` ps of coupling."""
+    assert isinstance(thermostat, VelocityRescaling | NoseHoover)
+    taus = time / thermostat.tau
+    if isinstance(thermostat, NoseHoover):
+        chain = (*chain, *[0.0] * thermostat.chain)[: thermostat.chain]
+        return _nose_hoover(chain, 2 * kinetic / (freedom * kT), freedom, taus)
+    return chain, sqrt(_bussi(kinetic, kT, freedom, taus, rng()) / kinetic)
 
 
-def _interval(steps: float, most: int) -> int:
-    return max(1, int(min(steps + 1e-9, most)))
+def _bussi(kinetic: Any, kT: float, freedom: int, taus: float, rng: np.random.Generator) -> Any:
+    """The kinetic energy `taus` relaxation times later, under stochastic velocity rescaling.
 
-
-def rescaled_kinetic(kinetic: Any, kT: float, freedom: int, taus: float, rng: np.random.Generator) -> Any:
-    """The kinetic energy, a float or a DualNumber, `taus` relaxation times later: Bussi's exact solution."""
+    It is the exact solution of Bussi, Donadio and Parrinello, J. Chem. Phys. 126, 014101 (2007).
+    """
     kept = math.exp(-taus)
     share = (1 - kept) * kT / 2
     others = rng.chisquare(freedom - 1) if freedom > 1 else 0.0
     return (sqrt(kept * kinetic) + math.sqrt(share) * rng.standard_normal()) ** 2 + share * others
 
 
-def advance_chain(
-    frictions: tuple[Number, ...], heat: Number, freedom: int, taus: float
-) -> tuple[tuple[Number, ...], Number]:
+def _nose_hoover(
+    frictions: tuple[Any, ...], heat: Any, freedom: int, taus: float
+) -> tuple[tuple[Any, ...], Any]:
     """A Nose-Hoover chain `taus` later, and its factor on the velocities.
 
+    The chain is that of Martyna, Klein and Tuckerman, J. Chem. Phys. 97, 2635 (1992).
     `frictions` are in units of 1/tau, and `heat` is the kinetic energy as a share of its target.
     """
     xi: list[Any] = [*frictions, 0.0]
@@ -74,33 +86,3 @@ def advance_chain(
         if taus <= 0:
             break
     return tuple(xi[:-1]), factor
-
-
-class Piston(NamedTuple):
-    """What the barostat has learnt of the bulk modulus from its own moves. It sets only their pace."""
-
-    modulus: float | None = None
-    response: float = 0.0  # the sum of -(change of pressure) * strain, with the older ones fading
-    weight: float = 0.0  # the same for strain^2
-
-    def strain(
-        self, excess: float, least_modulus: float, kT_per_volume: float, taus: float, normal: float
-    ) -> float:
-        """The change of ln V, when the pressure is `excess` above its target."""
-        if self.modulus is None:
-            return FIRST_STRAIN
-        modulus = max(self.modulus, least_modulus)
-        if not modulus:
-            return 0.0
-        mobility = min(taus, 1 / BAROSTAT_TURNS) / modulus
-        spread = math.sqrt(2 * kT_per_volume * mobility)
-        limit = max(LARGEST_DRIFT, spread)
-        return min(max(mobility * excess, -limit), limit) + spread * normal
-
-    def learn(self, strain: float, pressure_change: float) -> Piston:
-        response = _MEMORY * self.response - pressure_change * strain
-        weight = _MEMORY * self.weight + strain**2
-        measured = abs(response) / weight
-        # A pace that followed every fluctuation would bias the volume.
-        steady = self.modulus is not None and self.modulus / 4 <= measured <= 2 * self.modulus
-        return Piston(self.modulus if steady else measured, response, weight)

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from ..base.checks import Floats
-from ..forces.parts import ListedPart, Part
+from ..forces.parts import Parts
 from ..forces.stiffness import Springs, springs, squared_frequencies
 from ..model.system import System
 from .integrators import DefaultStep, Integrator
@@ -15,15 +15,12 @@ from .integrators import DefaultStep, Integrator
 STEPS_PER_PERIOD = 16
 
 
-def suited(integrator: Integrator, parts: dict[str, list[Part]], system: System) -> Integrator:
+def suited(integrator: Integrator, parts: dict[str, Parts], system: System) -> Integrator:
     """It is never lengthened. `parts` are those of every term, on or off, so that no tick changes it."""
     if not isinstance(integrator.dt, DefaultStep):
         return integrator
-    stiff: dict[str, list[Part]] = {
-        name: [part for part in parts[name] if isinstance(part, ListedPart) and part.geometry != "torsion"]
-        for name in parts
-    }
-    squares = (_squared_frequencies(rows, system) for rows in springs(stiff, system.positions, system.box))
+    stiff = springs(parts, system.positions, system.box, ["bond", "angle", "external"])
+    squares = (_squared_frequencies(rows, system) for rows in stiff)
     fastest = math.sqrt(max(map(np.max, squares), default=0.0))
     dt = _round_down(2 * math.pi / max(fastest, 1.0) / STEPS_PER_PERIOD)
     return integrator if dt >= integrator.dt else dataclasses.replace(integrator, dt=DefaultStep(dt))
@@ -32,7 +29,7 @@ def suited(integrator: Integrator, parts: dict[str, list[Part]], system: System)
 def _squared_frequencies(rows: Springs, system: System) -> Floats:
     """An angle vibrates much as a bond between its ends would."""
     if rows.indices.shape[1] == 1:  # its stiffness is summed over the axes
-        squares: Floats = rows.stiffness / system.dimensions * system._inverse_mass[rows.indices[:, 0]]
+        squares: Floats = rows.stiffness / system.dimensions * system.inverse_mass[rows.indices[:, 0]]
         return squares
     return squared_frequencies(rows._replace(indices=rows.indices[:, [0, -1]]), system)
 

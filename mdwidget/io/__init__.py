@@ -1,1 +1,3 @@
-"""Structure files in; trajectories and saved simulations out."""
+"""Files: structures in; trajectories, saved simulations and scripts out."""
+
+INTERFACE = ("ase", "formats.file_units", "read", "save", "script", "stored_terms", "trajectory.recorder")

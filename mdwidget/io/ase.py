@@ -10,7 +10,6 @@ import numpy as np
 
 from ..model.elements import VIRTUAL, element
 from ..model.system import System
-from ..simulation import Simulation
 from .formats.boundaries import box_with_vacuum, fixed_atoms, is_planar
 from .formats.file_units import ANGSTROM, ASE_SPEED
 
@@ -81,14 +80,14 @@ def read_by_ase(lines: list[str], format: str) -> Any:
         ) from None
 
 
-def to_ase(source: System | Simulation) -> Any:
+def to_ase(source: Any) -> Any:
     """ase.Atoms of a System, or of a Simulation as it is now. A label that is no element becomes X."""
-    if not isinstance(source, System | Simulation):
+    system = getattr(source, "system", source)
+    if not isinstance(system, System):
         raise TypeError(f"to_ase takes a System or a Simulation, but got a {type(source).__name__}")
     from ase import Atoms
     from ase.constraints import FixAtoms
 
-    system = source if isinstance(source, System) else source.system
     periodic = source.box is not None
     atoms = Atoms(
         ["H" if label == "D" else label if element(label) else VIRTUAL for label in system.elements],

@@ -56,7 +56,7 @@ def system_of(content: Content, chosen: dict[str, str]) -> System:
         chains=content.chains,
         **parameters,
     )
-    vars(system)["_unmixable"] = content.unmixable
+    vars(system)["mixing_conflict"] = content.unmixable
     return system
 
 

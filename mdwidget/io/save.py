@@ -14,22 +14,22 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.choice import choose
+from ..backends.choice import Choice
 from ..base import checks
 from ..base.interrupts import HeldInterrupt
 from ..core import forcefield
-from ..core.coupling import Baths
+from ..core.coupling import Coupling
 from ..core.history import Bookmark, Event, Sample
-from ..core.ledger import ACCOUNTS, DRAG, Ledger
+from ..core.ledger import ACCOUNTS, Ledger, standard_accounts
+from ..core.seeding import as_seed
+from ..core.stepper import Stepper
 from ..forces.interaction import Interaction
 from ..forces.listed import External
 from ..forces.placement import Placement
-from ..integrate.integrators import Barostat, DefaultStep, Integrator
-from ..integrate.thermostats import Piston
+from ..integrate.barostat import BulkModulus
+from ..integrate.integrators import Barostat, DefaultStep, Integrator, check_barostat
 from ..model.box import as_box
 from ..model.system import System, as_vectors
-from ..plotting.style import HAND, shown
-from ..simulation import Simulation, as_seed
 from . import archive, stored_terms
 
 FORMAT, VERSION = "mdwidget simulation", 2
@@ -38,25 +38,24 @@ _BY_ELEMENT, _LABELS = ("mass", "sigma", "epsilon"), ("elements", "names", "resi
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, LookupError, ValueError, TypeError)
 
 
-def save(sim: Simulation, path: str | os.PathLike[str]) -> None:
+def save(stepper: Stepper, path: str | os.PathLike[str]) -> None:
     target = _path(path)
-    with sim.lock, HeldInterrupt():
-        now, exact = sim._moment(), sim._state.engine.export()
-    system, field, baths = sim.system, now.forcefield, now.baths
-    terms = shown(field.interactions)
+    with stepper.lock, HeldInterrupt():
+        now, exact = stepper.checkpoint(), stepper.engine.export()
+    system, field, coupling = stepper.engine.system, now.forcefield, now.coupling
+    terms, enabled = field.persistent()
+    placed = {term.name: field.placements[term.name] for term in terms if term.name in field.placements}
     tree = {
         "format": FORMAT,
         "version": VERSION,
         "system": _stored_system(system),
         "interactions": [stored_terms.stored(term) for term in terms],
-        "placements": [
-            [name, own.start, own.images] for name, own in field.placements.items() if name != HAND
-        ],
-        "enabled": [name for name in field.enabled if name != HAND],
+        "placements": [[name, own.start, own.images] for name, own in placed.items()],
+        "enabled": enabled,
         "integrator": {"kind": type(now.integrator).__name__, **dataclasses.asdict(now.integrator)},
         "step given": not isinstance(now.integrator.dt, DefaultStep),
-        "barostat": baths.barostat and dataclasses.asdict(baths.barostat),
-        "precision": sim.precision,
+        "barostat": coupling.barostat and dataclasses.asdict(coupling.barostat),
+        "precision": stepper.engine.precision,
         "seed": now.seed,
         "seed given": now.seed_given,
         "step": now.step,
@@ -67,42 +66,29 @@ def save(sim: Simulation, path: str | os.PathLike[str]) -> None:
         "box": now.box,
         "mesh box": field.box,
         "baths": {
-            "given side": baths.given_side if now.box is not None else None,
-            "frictions": baths.frictions,
-            "piston": baths.piston,
-            "may drift": baths.may_drift,
-            "remove drift": baths.remove_drift,
-            "centre": baths.centre,
+            "given side": coupling.given_side if now.box is not None else None,
+            "frictions": coupling.chain,
+            "piston": coupling.bulk_modulus,
+            "may drift": coupling.may_drift,
+            "remove drift": coupling.remove_drift,
+            "centre": coupling.centre,
         },
-        "ledger": {"accounts": _without_drag(now.ledger.accounts), "level": now.ledger.level},
+        "ledger": {"accounts": standard_accounts(now.ledger.accounts), "level": now.ledger.level},
         "history": _stored_history(now.history),
-        "engine": {"backend": sim.backend, "arrays": exact},
+        "engine": {"backend": stepper.choice.name, "arrays": exact},
     }
     archive.write(target, tree)
 
 
-def load(
-    path: str | os.PathLike[str],
-    backend: str = "auto",
-    *,
-    precision: str | None = None,
-    seed: int | None = None,
-) -> Simulation:
-    """The simulation that `sim.save` wrote, ready to go on. Its precision is the saved one unless given.
-
-    It draws the random numbers that the saved run would have, unless it is given a `seed`.
-    """
+def load(path: str | os.PathLike[str], choice: Choice, precision: str | None, seed: int | None) -> Stepper:
     source = _path(path)
-    reseeded = {} if seed is None else {"seed": as_seed(seed), "seed given": True}
-    choose(backend)
-    if precision is not None:
-        checks.one_of("precision", precision, ("single", "double"))
+    reseeded = {} if seed is None else {"seed": seed, "seed given": True}
     try:
         tree = archive.read(source)
         version = tree["version"] if tree["format"] == FORMAT else None
         if version in (1, VERSION):
             tree = _from_version_1(tree) if version == 1 else tree
-            return _simulation(tree | reseeded, backend, precision or tree["precision"])
+            return _restored(tree | reseeded, choice, precision or tree["precision"])
     except (*_DAMAGE, AttributeError, ArithmeticError, RecursionError) as error:
         detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise ValueError(
@@ -131,7 +117,7 @@ def _path(path: object) -> Path:
     return Path(path).expanduser()
 
 
-def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulation:
+def _restored(tree: dict[str, Any], choice: Choice, precision: str) -> Stepper:
     system = _system(tree["system"])
     options = dict(tree["integrator"])
     if not tree["step given"]:
@@ -143,7 +129,9 @@ def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulatio
     if len({box is None, mesh_box is None, system.box is None}) > 1:
         raise ValueError("its box comes and goes")
 
-    sim = Simulation(system, (), integrator, backend, precision, tree["seed"], barostat=barostat)
+    check_barostat(barostat, system)
+    precision = checks.one_of("precision", precision, ("single", "double"))
+    stepper = Stepper.create(system, (), integrator, choice, precision, as_seed(tree["seed"]), barostat)
     placements = _placements(tree["placements"], terms, system)
     same_box = box is None or mesh_box is None or np.array_equal(box, mesh_box)
     positions, velocities = (
@@ -152,7 +140,7 @@ def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulatio
     baths, ledger = tree["baths"], tree["ledger"]
     modulus, response, weight = baths["piston"]
     now = dataclasses.replace(
-        sim._moment(),
+        stepper.checkpoint(),
         step=checks.whole_number("step", tree["step"]),
         epoch=(checks.whole_number("epoch", tree["epoch"][0]), checks.number("time", tree["epoch"][1])),
         positions=positions,
@@ -162,13 +150,13 @@ def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulatio
         integrator=integrator,
         seed_given=bool(tree["seed given"]),
         forcefield=forcefield.build(
-            sim._state.engine, box if same_box else mesh_box, terms, tree["enabled"], placements
+            stepper.engine, box if same_box else mesh_box, terms, tree["enabled"], placements
         ),
-        baths=Baths(
+        coupling=Coupling(
             barostat,
             np.inf if box is None else checks.number("side", baths["given side"], above=0),
             tuple(map(float, baths["frictions"])),
-            Piston(modulus and float(modulus), float(response), float(weight)),
+            BulkModulus(modulus and float(modulus), float(response), float(weight)),
             bool(baths["may drift"]),
             bool(baths["remove drift"]),
             None if baths["centre"] is None else checks.vectors("centre", [baths["centre"]], 1)[0],
@@ -176,22 +164,20 @@ def _simulation(tree: dict[str, Any], backend: str, precision: str) -> Simulatio
         ledger=Ledger(_accounts(ledger["accounts"]), ledger["level"] and float(ledger["level"])),
         history=_history(tree["history"]),
     )
-    sim._rewind(now)
-    engine, alike = (
-        sim._state.engine,
-        (tree["engine"]["backend"], tree["precision"]) == (sim.backend, precision),
-    )
+    stepper.restore(now)
+    engine = stepper.engine
+    alike = (tree["engine"]["backend"], tree["precision"]) == (choice.name, precision)
     if alike and engine.resume(tree["engine"]["arrays"]):
         # Another release may mean something else by the same arrays.
         pairs = (engine.positions(), positions), (engine.velocities(), velocities)
         if not all(np.allclose(*pair, rtol=1e-5, atol=1e-5) for pair in pairs):
-            sim._rewind(now)
-    return sim
+            stepper.restore(now)
+    return stepper
 
 
 def _stored_system(system: System) -> dict[str, Any]:
     """A mass or a size that followed the elements is stored too, since a later table may differ."""
-    given = system._arguments()
+    given = system.arguments()
     stored = given | {key: getattr(system, key) for key in _BY_ELEMENT}
     for key in _LABELS:
         if given[key] is not None:
@@ -218,17 +204,10 @@ def _system(stored: dict[str, Any]) -> System:
 
 
 def _placements(stored: list[Any], terms: Iterable[Interaction], system: System) -> dict[str, Placement]:
-    rows = {term.name: len(term._rows(system)) for term in terms if isinstance(term, External)}
+    rows = {term.name: len(term.rows_in(system)) for term in terms if isinstance(term, External)}
     return {
         name: Placement(*(checks.finite_array(name, array).reshape(rows[name], 3) for array in arrays))
         for name, *arrays in stored
-    }
-
-
-def _without_drag(accounts: dict[str, float]) -> dict[str, float]:
-    """The widget's hand is not saved, and its work counts as edits."""
-    return {
-        key: accounts[key] + accounts.get(DRAG, 0.0) if key == "edits" else accounts[key] for key in ACCOUNTS
     }
 
 
@@ -246,7 +225,9 @@ def _stored_history(history: Bookmark) -> dict[str, Any]:
         "tuples": np.array([names[name] for each in tuples for name in each], np.int32),
         "tuple lengths": np.array([len(each) for each in tuples], np.int32),
         "steps": np.array([[s.step, tuples[tuple(s.energies)]] for s in samples], np.int64),
-        "totals": np.array([[s.time, s.kinetic, *_without_drag(s.ledger).values()] for s in samples], float),
+        "totals": np.array(
+            [[s.time, s.kinetic, *standard_accounts(s.ledger).values()] for s in samples], float
+        ),
         "energies": np.array([energy for s in samples for energy in s.energies.values()], float),
         "events": history.events,
     }

@@ -11,17 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from .. import presets
 from ..backends.choice import choose
-from ..core.checkpoint import Moment
+from ..base.constants import BOLTZMANN
+from ..base.interrupts import HeldInterrupt
+from ..core.checkpoint import Checkpoint
+from ..core.stepper import Stepper
 from ..expr.text import as_python
 from ..forces.formula import Formula
 from ..forces.interaction import Interaction, ParameterInfo, snake_case
 from ..forces.registry import DECORATORS, catalogue_name, decorator_name
 from ..model.box import cell_of
 from ..model.system import System
-from ..plotting.style import shown
-from ..simulation import Simulation
 
 MOST_ATOMS = 20_000  # that a script lists one by one
 _WIDTH = 100
@@ -40,51 +40,49 @@ _PER_ATOM = (
 _OWN_NAMES = {"md", "np", "sim", "system"}
 
 
-def script(sim: Simulation) -> str:
+def script(stepper: Stepper) -> str:
     """The atoms as they started, under the present terms, ticks, box, integrator and barostat."""
-    with sim.lock:
-        now, temperature, changed = sim._moment(), sim.temperature(), sim.revision > 1
-        scaled_to = sim._dynamics.scaled_to
-    terms = shown(now.forcefield.interactions)
-    enabled = [term.name for term in terms if term.name in now.forcefield.enabled]
-    options: dict[str, Any] = {} if sim.precision == "single" else {"precision": sim.precision}
-    if now.seed_given and (now.seed or sim._preset is None):  # a preset's is 0 unless given
+    with stepper.lock, HeldInterrupt():
+        now, temperature = stepper.checkpoint(), stepper.context.kinetic_kT() / BOLTZMANN
+        changed, scaled_to = stepper.revision > 1, stepper.scaled_to
+    system, precision, preset = stepper.engine.system, stepper.engine.precision, stepper.preset
+    terms, on = now.forcefield.persistent()
+    enabled = [term.name for term in terms if term.name in on]
+    options: dict[str, Any] = {} if precision == "single" else {"precision": precision}
+    if now.seed_given and (now.seed or preset is None):  # a preset's is 0 unless given
         options["seed"] = now.seed
-    if now.baths.remove_drift:
+    if now.coupling.remove_drift:
         options["remove_drift"] = True
     writer = _TermWriter()
 
-    if sim._preset is None:
-        start = _from_atoms(sim.system, now, options)
+    if preset is None:
+        start = _from_atoms(system, now, options)
         edits = [_call("sim.add", [writer.call(term)]) for term in terms]
         ticked, integrator = [term.name for term in terms], now.integrator
     else:
-        original = presets.load(sim._preset, backend=sim.backend, **options)
-        if sim.backend != "cpu":
+        if stepper.choice.name != "cpu":
             options["backend"] = "cuda"
         elif choose("auto").name != "cpu":
             options["backend"] = "cpu"  # a preset's size follows its backend
-        start = [_call("sim = md.presets.load", [repr(sim._preset), *_keywords(options)])]
-        edits = list(_changes(original.interactions, terms, writer))
-        off = {term.name for term in original.interactions} - set(original.enabled)
+        start = [_call("sim = md.presets.load", [repr(preset.name), *_keywords(options)])]
+        edits = list(_changes(preset.interactions, terms, writer))
+        off = {term.name for term in preset.interactions} - set(preset.enabled)
         ticked = [term.name for term in terms if term.name not in off]
-        integrator = original.integrator
+        integrator = preset.integrator
 
-    if now.box is not None and sim.system.box is not None and not np.array_equal(now.box, sim.system.box):
-        room, before = (
-            cell_of(box, sim.system.dimensions).longest_cutoff for box in (now.box, sim.system.box)
-        )
+    if now.box is not None and system.box is not None and not np.array_equal(now.box, system.box):
+        room, before = (cell_of(box, system.dimensions).longest_cutoff for box in (now.box, system.box))
         grown = room > before
-        edits.insert(0 if grown else len(edits), f"sim.box = {_box(now.box, sim.system.dimensions)}")
+        edits.insert(0 if grown else len(edits), f"sim.box = {_box(now.box, system.dimensions)}")
     if now.integrator != integrator:
         edits.append(f"sim.integrator = {_settings(now.integrator)}")
-    if now.baths.barostat is not None:
-        edits.append(f"sim.barostat = {_settings(now.baths.barostat)}")
+    if now.coupling.barostat is not None:
+        edits.append(f"sim.barostat = {_settings(now.coupling.barostat)}")
     if enabled != ticked or writer.definitions or (changed and edits):
         edits.append(_call("sim.select", [repr(enabled), *["relax=True"] * changed]))
     if now.integrator.temperature is None and now.ledger.accounts["edits"]:
         edits.append(f"sim.set_temperature({temperature:.4g})")
-    elif scaled_to is not None or (now.ledger.accounts["edits"] and not sim.system.velocities.any()):
+    elif scaled_to is not None or (now.ledger.accounts["edits"] and not system.velocities.any()):
         start_at = scaled_to if now.integrator.temperature is None else now.integrator.temperature
         edits.append(f"sim.set_temperature({start_at!r})")
 
@@ -93,7 +91,7 @@ def script(sim: Simulation) -> str:
     return ("\n\n\n" if writer.definitions else "\n\n").join([imports, *writer.definitions, body]) + "\n"
 
 
-def _from_atoms(system: System, now: Moment, options: Mapping[str, Any]) -> list[str]:
+def _from_atoms(system: System, now: Checkpoint, options: Mapping[str, Any]) -> list[str]:
     if system.n_atoms > MOST_ATOMS:
         raise ValueError(
             f"a script lists every atom, and {system.n_atoms:,} is more than its limit of {MOST_ATOMS:,}: "
@@ -102,7 +100,7 @@ def _from_atoms(system: System, now: Moment, options: Mapping[str, Any]) -> list
     arguments = [_literal(system.positions)]
     if system.box is not None:
         arguments.append(f"box={_box(system.box, system.dimensions)}")
-    given = system._arguments()
+    given = system.arguments()
     for key, default in inspect.signature(System).parameters.items():
         if (value := given[key]) is None:
             continue
@@ -123,11 +121,11 @@ def _changes(before: Iterable[Interaction], terms: list[Interaction], writer: _T
     yield from (f"sim.remove({name!r})" for name in old if name not in [term.name for term in terms])
     for term in terms:
         was = old.get(term.name)
-        same_kind = was and type(was) is type(term) and was._form.energy.key == term._form.energy.key
-        if not (was and same_kind and was._settings.keys() <= term._settings.keys()):
+        same_kind = was and type(was) is type(term) and was.traced.energy.key == term.traced.energy.key
+        if not (was and same_kind and was.settings.keys() <= term.settings.keys()):
             yield from [f"sim.remove({term.name!r})"] * bool(was)
             yield _call("sim.add", [writer.call(term)])
-        elif changes := _differences(term._settings, was._settings):
+        elif changes := _differences(term.settings, was.settings):
             yield _call("sim.update", [repr(term.name), *_keywords(changes)])
 
 
@@ -143,21 +141,21 @@ class _TermWriter:
         self._taken = set(_OWN_NAMES)
 
     def call(self, term: Interaction) -> str:
-        form, first, title = term._form, [], term._form.title
-        defaults = {**term._OPTIONS, **form.options}
+        form, first, title = term.traced, [], term.traced.title
+        defaults = {**term.OPTIONS, **form.options}
         if isinstance(term, Formula):
             function, first = "md.Formula", [repr(form.description)]
         elif known := catalogue_name(term):
             function = f"md.{known}"
         else:
             function = title = self._define(term)
-        settings = _differences(term._settings, defaults)
+        settings = _differences(term.settings, defaults)
         if term.name != snake_case(title):
             settings["name"] = term.name
         return _call(function, [*first, *_keywords(settings)])
 
     def _define(self, term: Interaction) -> str:
-        form, decorator = term._form, decorator_name(term)
+        form, decorator = term.traced, decorator_name(term)
         title = form.title if form.title.isidentifier() and not keyword.iskeyword(form.title) else "energy"
         while title in self._taken:
             title += "_"

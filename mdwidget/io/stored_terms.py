@@ -10,7 +10,7 @@ from typing import Any
 from ..base import checks
 from ..expr.serialize import from_rows, to_rows
 from ..forces.formula import Formula
-from ..forces.interaction import Form, Interaction, ParameterInfo
+from ..forces.interaction import Interaction, ParameterInfo, TracedEnergy
 from ..forces.pair import Pair
 from ..forces.registry import CATALOGUE, DECORATORS, catalogue_name, decorator_name
 from ..forces.symmetry import check_symmetric
@@ -19,8 +19,8 @@ _BY_SPECIES = "by species"
 
 
 def stored(term: Interaction) -> dict[str, Any]:
-    form = term._form
-    entry: dict[str, Any] = {"name": term.name, "settings": _stored_values(term._settings)}
+    form = term.traced
+    entry: dict[str, Any] = {"name": term.name, "settings": _stored_values(term.settings)}
     entry |= {"label": form.label, "description": form.description}
     if kind := catalogue_name(term):
         return entry | {"catalogue": kind}
@@ -40,14 +40,14 @@ def restored(entry: Mapping[str, Any]) -> Interaction:
     label, description = str(entry["label"]), str(entry["description"])
     if "catalogue" in entry:
         kind = CATALOGUE[checks.one_of("kind", entry["catalogue"], CATALOGUE)]
-        form = dataclasses.replace(kind._trace(), label=label, description=description)
-        return kind._decorator.kind(form, name, settings)
+        form = dataclasses.replace(kind.trace(), label=label, description=description)
+        return kind.decorator.kind(form, name, settings)
     parameters = {key: _parameter(**info) for key, info in entry["parameters"]}
     if "formula" in entry:
         described: dict[str, Any] = {
             key: dataclasses.replace(info, default=1.0) for key, info in parameters.items()
         }
-        form = Formula(entry["formula"], **settings | described)._form
+        form = Formula(entry["formula"], **settings | described).traced
         term = Formula.__new__(Formula)
         Pair.__init__(term, dataclasses.replace(form, parameters=parameters), name, settings)
         return term
@@ -55,13 +55,15 @@ def restored(entry: Mapping[str, Any]) -> Interaction:
     decorator = DECORATORS[checks.one_of("kind", entry["acts on"], DECORATORS)]
     supplied, energy = {*decorator.coordinates, *decorator.supplied}, from_rows(entry["energy"])
     for key in parameters:
-        if not key.isidentifier() or keyword.iskeyword(key) or key in (*supplied, *decorator.kind._OPTIONS):
+        if not key.isidentifier() or keyword.iskeyword(key) or key in (*supplied, *decorator.kind.OPTIONS):
             raise ValueError(f"{key!r} cannot be a parameter of {name!r}")
     if unknown := energy.symbols - supplied - parameters.keys():
         raise ValueError(f"the energy of {name!r} uses {sorted(unknown)}, which have no values")
     if decorator.kind is Pair:
         check_symmetric(f"the energy of {name!r}", energy)
-    form = Form(str(entry["title"]), label, description, energy, parameters, _values(entry["options"]))
+    form = TracedEnergy(
+        str(entry["title"]), label, description, energy, parameters, _values(entry["options"])
+    )
     return decorator.kind(form, name, settings)
 
 

@@ -1,1 +1,6 @@
-"""Atoms, interactions and integrators as plain picklable data. Nothing here knows of Numba."""
+"""The atoms, their box, their constraints and their topology, as plain picklable data."""
+
+INTERFACE = (
+    "box", "constraints", "elements", "molecules", "neighbours", "projection", "replicate", "system",
+    "topology",
+)  # fmt: skip

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +14,9 @@ from ..base.checks import Floats, Indices
 from .box import Cell, cell_of
 from .molecules import molecules
 
-if TYPE_CHECKING:
-    from .system import System
-
 MOST_ATOMS, MOST_PAIRS = 20_000_000, 50_000_000
 _NUMBERS, _LABELS = ("mass", "charge", "sigma", "epsilon"), ("elements", "names", "residue_names", "chains")
+_PAIRS = ("exclusions", "special", "bonds")
 _EQUAL = 2e-3  # images whose distances differ by less than this share are equally near: files round
 
 
@@ -40,34 +38,36 @@ def as_counts(nx: Any, ny: Any, nz: Any, dimensions: int) -> tuple[int, ...]:
 class Copies:
     """Atom i of copy c is number c * N + i."""
 
-    def __init__(self, system: System, counts: tuple[int, ...]) -> None:
-        box, n, self.count = system.box, system.n_atoms, math.prod(counts)
+    def __init__(self, original: Mapping[str, Any], counts: tuple[int, ...]) -> None:
+        """`original` are the arguments of the System that is copied."""
+        self._original, self._positions = original, original["positions"]
+        box, n, self.count = original["box"], len(self._positions), math.prod(counts)
         if box is None:
             raise ValueError(
                 "a System in open space has no box to repeat: give it one, system.replace(box=...)"
             )
-        self._held = system.constraints[:, :2].astype(np.int32)
-        listed = len(system.exclusions) + len(system.special) + len(system.bonds) + len(self._held)
+        self._held = original["constraints"][:, :2].astype(np.int32)
+        listed = sum(len(original[key]) for key in _PAIRS) + len(self._held)
         for what, each, most in (("atoms", n, MOST_ATOMS), ("listed pairs", listed, MOST_PAIRS)):
             if each * self.count > most:
                 raise ValueError(
                     f"{self.count:,} copies would have {each * self.count:,} {what}, and {most:,} is the "
                     "most: ask for fewer copies"
                 )
-        self.system, self._box, self._counts = system, box, counts
+        self._box, self._counts = box, counts
         self._corners, self._starts = np.indices(counts).reshape(3, -1).T, n * np.arange(self.count)
-        self._cell, positions = cell_of(box, system.dimensions), system.positions
+        self._cell, positions = cell_of(box, original["dimensions"]), self._positions
         self.shifts: Floats = self._corners @ box  # of each copy
 
         # In a small cell, the far end of a molecule may be further off than one of its images.
-        links = np.concatenate([system.bonds, self._held])
+        links = np.concatenate([original["bonds"], self._held])
         self._label, self._whole, endless = molecules(positions, links, self._cell)
         ways = np.bincount(_nearest_images(positions[links[:, 1]] - positions[links[:, 0]], self._cell)[0])
         self._finite = ~endless & ~np.isin(self._label, self._label[links[ways > 1, 0]])
 
     def pairs(self, pairs: Indices) -> tuple[Indices, Indices]:
         """The new pairs, and the row that each came from."""
-        (i, j), positions, whole = pairs.T, self.system.positions, self._whole
+        (i, j), positions, whole = pairs.T, self._positions, self._whole
         inside = self._finite[i] & (self._label[i] == self._label[j])
         rows, arms = _nearest_images((positions[j] - positions[i])[~inside], self._cell)
         rows = np.append(np.flatnonzero(~inside)[rows], np.flatnonzero(inside))
@@ -76,11 +76,11 @@ class Copies:
 
     def rows(self, rows: Indices) -> Indices:
         """Those of a bonded term, copy by copy. Each atom is joined to the nearest image of the next."""
-        arms = np.diff(self.system.positions[rows], axis=1)
+        arms = np.diff(self._positions[rows], axis=1)
         return self._joined(rows, self._cell.nearest_image(arms.reshape(-1, 3)).reshape(arms.shape))
 
     def _joined(self, rows: Indices, arms: Floats) -> Indices:
-        detours = np.cumsum(arms - np.diff(self.system.positions[rows], axis=1), axis=1)
+        detours = np.cumsum(arms - np.diff(self._positions[rows], axis=1), axis=1)
         steps = np.rint(np.pad(detours, ((0, 0), (1, 0), (0, 0))) @ np.linalg.inv(self._box)).astype(np.int64)
         places = np.moveaxis(self._corners[:, None, None] + steps, -1, 0)
         copies = np.ravel_multi_index(tuple(places), self._counts, mode="wrap")
@@ -89,39 +89,22 @@ class Copies:
 
     def arguments(self) -> dict[str, Any]:
         """Of the larger System."""
-        system, copies, (pairs, rows) = self.system, self.count, self.pairs(self._held)
-        given = {key: value for key, value in system._arguments().items() if value is not None}
+        copies, (pairs, rows) = self.count, self.pairs(self._held)
+        given = {key: value for key, value in self._original.items() if value is not None}
         per_atom = {key: np.tile(given[key], copies) for key in _NUMBERS if key in given}
         if "residue_ids" in given:  # each copy's residues are numbered on from the last one's
-            ids = system.residue_ids
+            ids = given["residue_ids"]
             per_atom["residue_ids"] = ((np.ptp(ids) + 1) * np.arange(copies)[:, None] + ids).ravel()
         return {
-            "positions": (self.shifts[:, None] + system.positions).reshape(-1, 3),
+            "positions": (self.shifts[:, None] + given["positions"]).reshape(-1, 3),
             "box": self._box * np.array(self._counts)[:, None],
             **per_atom,
             **{key: given[key] * copies for key in _LABELS if key in given},
-            "velocities": np.tile(system.velocities, (copies, 1)),
-            "fixed": (self._starts[:, None] + system.fixed).ravel(),
-            **{key: self.pairs(getattr(system, key))[0] for key in ("exclusions", "special", "bonds")},
-            "constraints": np.column_stack([pairs, system.constraints[rows, 2]]),
+            "velocities": np.tile(given["velocities"], (copies, 1)),
+            "fixed": (self._starts[:, None] + given["fixed"]).ravel(),
+            **{key: self.pairs(given[key])[0] for key in _PAIRS},
+            "constraints": np.column_stack([pairs, given["constraints"][rows, 2]]),
         }
-
-
-def check_copies_are_covered(system: System, rows: Mapping[str, Indices]) -> None:
-    """Refuse bonded terms of one geometry that were made for the system before it was replicated."""
-    size, every = system._copy_size, np.concatenate(list(rows.values()))
-    if size == system.n_atoms or not every.size or every.max() >= size:
-        return
-    code = np.array([system.n_atoms, 1], np.int64)
-    chemical = np.isin(
-        np.sort(every[:, :2], axis=1) @ code, np.vstack([system.bonds, system.exclusions]) @ code
-    )
-    if chemical.any() or 2 * len(np.unique(every)) > size:  # or else it is a restraint on a few atoms
-        raise ValueError(
-            f"{', '.join(rows)} would cover only the first of this System's {system.n_atoms // size} copies, "
-            f"and leave the atoms from {size} on without it: make the Simulation of one copy, and call "
-            "sim.replicate, which copies the terms too"
-        )
 
 
 def _nearest_images(separations: Floats, cell: Cell) -> tuple[Indices, Floats]:

@@ -127,7 +127,7 @@ class System:
             raise ValueError(f"the pair {both} is in both exclusions and special: keep it in one of them")
 
     def _by_element(self, key: str) -> float | Floats:
-        labels, kinds = self._species
+        labels, kinds = self.species
         values = np.array(default_values(key, labels))
         return float(values[0]) if len(labels) == 1 else values[kinds]
 
@@ -157,24 +157,24 @@ class System:
 
     def replace(self, **changes: Any) -> System:
         """A copy with some of the constructor's arguments changed. What was left out follows the elements."""
-        current = self._arguments()
+        current = self.arguments()
         for name in changes:
             checks.one_of("argument of System", name, current)
         changed = System(**current | changes)
         if changed.n_atoms == self.n_atoms:
-            vars(changed)["_copy_size"] = self._copy_size
+            vars(changed)["atoms_per_copy"] = self.atoms_per_copy
         if "epsilon" not in changes:
-            vars(changed)["_unmixable"] = self._unmixable
+            vars(changed)["mixing_conflict"] = self.mixing_conflict
         return changed
 
-    def _arguments(self) -> dict[str, Any]:
+    def arguments(self) -> dict[str, Any]:
         """What the constructor needs to make this System again: None for what was left out."""
         implied = vars(self)["_implied"]
         return {name: None if name in implied else getattr(self, name) for name in System.__annotations__}
 
-    def _without_epsilon(self) -> list[str]:
+    def elements_without_epsilon(self) -> list[str]:
         """The elements whose epsilon reads 0 because it was left out and has no usual value."""
-        return lacking_epsilon(self._species[0]) if "epsilon" in vars(self)["_implied"] else []
+        return lacking_epsilon(self.species[0]) if "epsilon" in vars(self)["_implied"] else []
 
     def replicate(self, nx: int | Iterable[int], ny: int | None = None, nz: int | None = None) -> System:
         """Copies side by side: so many along each of the box's vectors, or one number for all of them.
@@ -182,43 +182,43 @@ class System:
         Atom i of copy c is number `c * n_atoms + i`. Bonds, constraints, exclusions and special pairs that
         cross a face of the box join the neighbouring copy. `Simulation.replicate` copies the terms too.
         """
-        return self._repeated(Copies(self, as_counts(nx, ny, nz, self.dimensions)))
+        return self.from_copies(Copies(self.arguments(), as_counts(nx, ny, nz, self.dimensions)))
 
-    def _repeated(self, copies: Copies) -> System:
+    def from_copies(self, copies: Copies) -> System:
         larger = self.replace(**copies.arguments())
-        vars(larger)["_copy_size"] = self.n_atoms if copies.count > 1 else self._copy_size
-        vars(larger)["_unmixable"] = self._unmixable
+        vars(larger)["atoms_per_copy"] = self.n_atoms if copies.count > 1 else self.atoms_per_copy
+        vars(larger)["mixing_conflict"] = self.mixing_conflict
         return larger
 
     @cached_property
-    def _unmixable(self) -> str:
+    def mixing_conflict(self) -> str:
         """Why its file's unlike pairs do not follow from the atoms' sigma and epsilon, if they do not."""
         return ""
 
     @cached_property
-    def _copy_size(self) -> int:
+    def atoms_per_copy(self) -> int:
         """How many atoms it had before it was replicated."""
         return self.n_atoms
 
     @cached_property
-    def _inverse_mass(self) -> Floats:
+    def inverse_mass(self) -> Floats:
         """Zero for a fixed atom."""
         inverse = 1 / self.mass
         inverse[self.fixed] = 0
         return inverse
 
     @cached_property
-    def _rigid(self) -> Clusters:
+    def constraint_clusters(self) -> Clusters:
         return clusters_of(self.constraints, self.n_atoms)
 
     @cached_property
-    def _species(self) -> tuple[tuple[str, ...], Indices]:
+    def species(self) -> tuple[tuple[str, ...], Indices]:
         """The distinct elements, sorted, and each atom's place among them."""
         place = {name: index for index, name in enumerate(sorted(set(self.elements)))}
         return tuple(place), np.fromiter(map(place.__getitem__, self.elements), np.int32, self.n_atoms)
 
     @cached_property
-    def _skipped(self) -> tuple[Indices, Indices]:
+    def excluded_partners(self) -> tuple[Indices, Indices]:
         """Who is kept out of each atom's neighbour list: `partners[starts[i]:starts[i + 1]]`, ascending."""
         pairs = np.concatenate([self.exclusions, self.special])
         both_ways = np.unique(np.concatenate([pairs, pairs[:, ::-1]]), axis=0)

@@ -25,13 +25,13 @@ _SHARP = np.radians(40)  # a smaller angle is between two places of one atom
 
 def radii(system: System) -> Floats:
     """Covalent, in nm."""
-    names, kinds = system._species
+    names, kinds = system.species
     return np.array([table()[n].covalent_radius if n in table() else _UNKNOWN_RADIUS for n in names])[kinds]
 
 
 def among(system: System, symbols: Any) -> Any:
     """Whether each atom is one of these elements."""
-    names, kinds = system._species
+    names, kinds = system.species
     return np.array([name in symbols for name in names])[kinds]
 
 

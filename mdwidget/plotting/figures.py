@@ -14,15 +14,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from ..analysis.energies import labels_and_colours
 from ..base.atomic import replacing
+from ..plotting.style import labels_and_colours
 from .charts import Chart, Series
 from .style import KINETIC_COLOUR, TOTAL_COLOUR
 
 if TYPE_CHECKING:
     from ..base.checks import Floats
     from ..core.history import Event
-    from ..simulation import Simulation
+    from ..core.stepper import Stepper
 
 _LEGEND_ROW = 0.22  # inches
 _LEGEND_ROWS = 14
@@ -53,14 +53,14 @@ class _NotebookFigure(Figure):
             super().savefig(file, **options)
 
 
-def energy_figure(sim: Simulation) -> Figure:
+def energy_figure(stepper: Stepper) -> Figure:
     """Each term's energy, the kinetic energy and their total against time, with a marker at each toggle.
 
     A term's line has a gap while the term is off.
     """
-    with sim.lock:
-        samples, events = list(sim.history.samples), list(sim.history.events)
-        labels, colours = labels_and_colours(sim)
+    with stepper.lock:
+        samples, events = list(stepper.history.samples), list(stepper.history.events)
+        labels, colours = labels_and_colours(stepper)
     events = [event for event in events if event.name in labels]
 
     figure = _NotebookFigure(figsize=(8, 4), layout="constrained")

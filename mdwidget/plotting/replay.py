@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import resources
 from typing import TYPE_CHECKING
 
@@ -13,28 +13,34 @@ import py3Dmol
 
 from ..base import checks
 from ..base.checks import Floats
+from ..base.interrupts import HeldInterrupt
 from ..model.system import System
 from .snapshot import as_drawn, scene
 
 if TYPE_CHECKING:
-    from ..simulation import Simulation
+    from ..core.stepper import Stepper
 
 MOST_POSITIONS = 1_000_000  # atoms times frames: 8 MB of notebook
 _LEVELS = 2**16 - 1  # a coordinate is stored in two bytes
 
 
-def run_and_replay(sim: Simulation, steps: int, every: int) -> py3Dmol.view:
+def run_and_replay(stepper: Stepper, run: Callable[[int], None], steps: int, every: int) -> py3Dmol.view:
     steps = checks.whole_number("steps", steps, at_least=1)
     every = checks.whole_number("every", every, at_least=1)
-    _check_size(sim.system.n_atoms, -(-steps // every) + 1)
-    with sim.lock:
-        moments = [(np.array(sim.positions), sim.box)]
+    _check_size(stepper.context.system.n_atoms, -(-steps // every) + 1)
+
+    def now() -> tuple[Floats, Floats | None]:
+        with HeldInterrupt():
+            return stepper.context.array("positions"), stepper.context.box
+
+    with stepper.lock:
+        moments = [now()]
         for done in range(0, steps, every):
-            sim.run(min(every, steps - done), progress=False)
-            moments.append((np.array(sim.positions), sim.box))
+            run(min(every, steps - done))
+            moments.append(now())
     last = moments[-1][1]
     frames = [x if box is None or last is None else x @ np.linalg.solve(box, last) for x, box in moments]
-    return replay(sim.system, frames, last)
+    return replay(stepper.context.system, frames, last)
 
 
 def replay(system: System, frames: Sequence[Floats], box: Floats | None) -> py3Dmol.view:

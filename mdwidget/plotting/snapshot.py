@@ -14,12 +14,13 @@ import numpy as np
 import py3Dmol
 from numpy.typing import NDArray
 
+from ..base.interrupts import HeldInterrupt
 from ..model.box import wrapped
 from .style import display_radii, element_colours
 
 if TYPE_CHECKING:
+    from ..core.stepper import Stepper
     from ..model.system import System
-    from ..simulation import Simulation
 
 _ANGSTROM_PER_NM = 10.0
 _MOST_ATOMS = 200_000  # about 5 MB of notebook
@@ -57,16 +58,17 @@ class _OfflineView(py3Dmol.view):  # type: ignore[misc]
         return str(self.write_html())
 
 
-def snapshot(sim: Simulation) -> py3Dmol.view:
+def snapshot(stepper: Stepper) -> py3Dmol.view:
     """The atoms at true size, wrapped into their box. Lengths in the view are in ångströms."""
-    if sim.system.n_atoms > _MOST_ATOMS:
+    system = stepper.context.system
+    if system.n_atoms > _MOST_ATOMS:
         raise ValueError(
-            f"a snapshot stores every atom in the notebook, and {sim.system.n_atoms:,} is more than its limit"
+            f"a snapshot stores every atom in the notebook, and {system.n_atoms:,} is more than its limit"
             f" of {_MOST_ATOMS:,}: use a smaller system, or plot part of np.asarray(sim.positions)"
         )
-    with sim.lock:
-        positions, box = np.array(sim.positions), sim.box
-    return scene(sim.system, as_drawn(positions[None], box), box)
+    with stepper.lock, HeldInterrupt():
+        positions, box = stepper.context.array("positions"), stepper.context.box
+    return scene(system, as_drawn(positions[None], box), box)
 
 
 def as_drawn(positions: NDArray[np.float64], box: NDArray[np.float64] | None) -> NDArray[np.float64]:

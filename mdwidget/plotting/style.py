@@ -7,7 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..forces.interaction import Interaction
+from ..core.stepper import Stepper
+from ..forces.transient import is_transient
 
 # The first five are from the Okabe-Ito palette, as commonly quoted. Each later one is as far as can be from
 # those before it, to normal, protanopic and deuteranopic eyes, among colours that show on white and black.
@@ -27,10 +28,6 @@ _USUAL_TERM_COLOURS = {
     **dict.fromkeys(("soft_walls", "spherical_container"), _LEAF),
 }
 _FOR_OTHER_TERMS = (_ORANGE, _SKY, _WINE, _LEAF, _ROYAL)
-
-# The name of the widget's spring that drags an atom. Checkboxes, plots and scripts leave out the term that
-# has it, so it is one that nobody would choose.
-HAND = "mdwidget:hand"
 
 KINETIC_COLOUR = "#cc79a7"
 TOTAL_COLOUR = "#6b6b6b"
@@ -72,9 +69,13 @@ _SPECIES_PALETTE = (_SKY, _ORANGE, _GREEN, "#cc79a7", "#f0e442", _BLUE, _VERMILI
 _POINT_RADIUS = 0.06  # nm
 
 
-def shown(interactions: Iterable[Interaction]) -> list[Interaction]:
-    """The terms that get a checkbox, a curve and a place in scripts and saved files."""
-    return [term for term in interactions if term.name != HAND]
+def labels_and_colours(stepper: Stepper) -> tuple[dict[str, str], dict[str, str]]:
+    """Of each term, and then of those that were removed but are in the history. Hold the lock."""
+    own = {term.name: term.label for term in stepper.context.forcefield.interactions}
+    labels = {
+        name: own.get(name, name) for name in (*own, *stepper.history.term_names()) if not is_transient(name)
+    }
+    return labels, term_colours(labels)
 
 
 def term_colours(names: Iterable[str]) -> dict[str, str]:

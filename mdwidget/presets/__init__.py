@@ -9,12 +9,14 @@ import numpy as np
 from ..backends.choice import choose
 from ..base import checks
 from ..base.constants import BOLTZMANN
+from ..core.stepper import Preset
 from ..model.system import System
 from ..simulation import Simulation
 from .notes import NOTES, About
 from .recipes import RECIPES
 
 __all__ = ["load", "names"]
+INTERFACE = ("recipes",)
 
 _GPU_REPEATS = 2  # along each axis
 _STATES = resources.files(__name__) / "states"
@@ -47,7 +49,9 @@ def load(name: str, *, backend: str = "auto", precision: str = "single", seed: i
     if recipe.off:
         simulation.select([term.name for term in terms if term.name not in recipe.off])
         simulation.reset()  # so that the history shows no toggle
-    simulation._preset = name
+    simulation.stepper.preset = Preset(
+        name, simulation.interactions, simulation.enabled, simulation.integrator
+    )
     return simulation
 
 

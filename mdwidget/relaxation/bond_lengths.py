@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..base.checks import Floats
-from ..forces.parts import Part
+from ..forces.parts import Parts
 from ..forces.stiffness import OVERSTRETCHED, bonds
 from ..model.box import minimum_image
 
@@ -12,7 +12,7 @@ _MOST_PULLS = 200
 
 
 def mend_bonds(
-    parts: dict[str, list[Part]], positions: Floats, box: Floats | None, inverse_mass: Floats, kT: float
+    parts: dict[str, Parts], positions: Floats, box: Floats | None, inverse_mass: Floats, kT: float
 ) -> Floats:
     """Pull overstretched bonds together, blind to all other terms. With none, `positions` itself comes back.
 

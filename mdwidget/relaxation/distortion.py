@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from ..base.checks import Floats, Indices
 from ..expr.evaluate import evaluate
-from ..forces.parts import ListedPart, Part
-from ..forces.stiffness import OVERSTRETCHED, Springs, springs
+from ..forces.parts import ListedPart, Parts
+from ..forces.stiffness import OVERSTRETCHED, Springs, measure
 from ..model.box import cell_of
 from ..model.molecules import molecules
 from ..model.neighbours import row_vectors
@@ -31,7 +31,7 @@ _NETWORK = 2  # springs per atom, beyond which a molecule has only one shape
 _TURN = np.linspace(-np.pi, np.pi, 24, endpoint=False)[:, None]
 
 
-class Shapes:
+class Molecules:
     """The molecules that the enabled bonds and the constraints make. Masks have an entry per molecule.
 
     Attributes:
@@ -42,16 +42,10 @@ class Shapes:
 
     @classmethod
     def of(
-        cls, system: System, parts: dict[str, list[Part]], positions: Floats, box: Floats | None, kT: float
-    ) -> Shapes | None:
+        cls, system: System, parts: dict[str, Parts], positions: Floats, box: Floats | None, kT: float
+    ) -> Molecules | None:
         """None without bonded terms."""
-        bonded = [
-            part
-            for own in parts.values()
-            for part in own
-            if isinstance(part, ListedPart) and not part.role and part.geometry != "external"
-        ]
-        bonded = [part for part in bonded if len(part.indices)]
+        bonded = Parts.join(parts.values()).bonded("bond", "angle", "torsion")
         return cls(system, bonded, positions, box, kT) if bonded and np.isfinite(positions).all() else None
 
     def __init__(
@@ -59,7 +53,7 @@ class Shapes:
     ) -> None:
         self.system, self.positions, self.cell = system, positions, cell_of(box, system.dimensions)
         self._box, self._kT = box, kT
-        self._flexing: list[Part] = [part for part in parts if part.geometry != "torsion"]
+        self._flexing = [part for part in parts if part.geometry != "torsion"]
         self._torsions = [part for part in parts if part.geometry == "torsion"]
         self._at_start, self._now = self._springs(system.positions, system.box), self._springs(positions, box)
         holding = [
@@ -148,7 +142,7 @@ class Shapes:
         return start
 
     def _springs(self, positions: Floats, box: Floats | None) -> list[Springs]:
-        return list(springs({"": self._flexing}, positions, box))
+        return [measure("", part, positions, box) for part in self._flexing]
 
     def _over(self, measured: list[Springs]) -> list[Indices]:
         pairs = zip(measured, self._at_start, strict=True)

@@ -5,13 +5,13 @@ import numpy as np
 from ..base.checks import Floats
 from ..model.molecules import molecules
 from ..model.neighbours import pairs_within, row_vectors
-from .distortion import Mask, Shapes
+from .distortion import Mask, Molecules
 
 _CLEARANCE = 0.8  # of sigma
 _MOST_PUSHES = 40
 
 
-def reassembled(shapes: Shapes, chosen: Mask) -> Floats:
+def reassembled(shapes: Molecules, chosen: Mask) -> Floats:
     """The positions with the chosen molecules rebuilt. One that is endless or held goes back to its start."""
     label, positions = shapes.label, shapes.positions
     held = np.bincount(label[shapes.system.fixed], minlength=len(chosen)) > 0
@@ -25,7 +25,7 @@ def reassembled(shapes: Shapes, chosen: Mask) -> Floats:
     return _pushed_apart(shapes, placed, ~(shapes.endless | held))
 
 
-def _fitted(shapes: Shapes, whole: Floats) -> Floats:
+def _fitted(shapes: Molecules, whole: Floats) -> Floats:
     """Each starting shape, turned and moved to lie closest to these positions, by Kabsch's method."""
     label, size, centres = shapes.label, shapes.system.dimensions, shapes.centres(whole)
     then, now = (
@@ -41,7 +41,7 @@ def _fitted(shapes: Shapes, whole: Floats) -> Floats:
     return fitted
 
 
-def _pushed_apart(shapes: Shapes, positions: Floats, movable: Mask) -> Floats:
+def _pushed_apart(shapes: Molecules, positions: Floats, movable: Mask) -> Floats:
     """Shift whole molecules out of each other, the smaller ones most. The true forces would crush them."""
     system, label = shapes.system, shapes.label
     radii = np.where(system.epsilon > 0, _CLEARANCE * system.sigma / 2, 0.0)

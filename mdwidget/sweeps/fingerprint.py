@@ -152,13 +152,13 @@ class _Hasher:
 
     def _object(self, value: Any) -> list[Any]:
         if isinstance(value, Definition):
-            return [value.__name__.encode(), value._function, value._decorator.kind, value._options]
+            return [value.__name__.encode(), value.function, value.decorator.kind, value.options]
         if isinstance(value, Stencil):
-            return [Stencil, value._function]
+            return [Stencil, value.function]
         if isinstance(value, Interaction):
             return [type(value), stored(value) | {"label": None, "description": None}]
         if isinstance(value, System):  # without what it has cached, and with its labels as no file's name
-            given = value._arguments().values()
+            given = value.arguments().values()
             return [System, *(ascii(part).encode() if type(part) is tuple else part for part in given)]
         if isinstance(value, GENERATORS):
             if any(value is global_generator(library) for library in (np.random, random)):

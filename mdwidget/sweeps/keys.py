@@ -117,12 +117,12 @@ class _Describer:
             if name := next((name for name, kind in CATALOGUE.items() if kind is value), None):
                 return {"kind": name}
             self._follow(value)
-            form = value._trace()
+            form = value.trace()
             defaults = {key: info.default for key, info in form.parameters.items()}
             return {"kind": self._plain([form.title, to_rows(form.energy), defaults, form.options])}
         if isinstance(value, System):
             self._follow(value)
-            given = {name: entry for name, entry in value._arguments().items() if entry is not None}
+            given = {name: entry for name, entry in value.arguments().items() if entry is not None}
             fields = given | {name: getattr(value, name) for name in _SYSTEM_FIELDS}
             return {"system": _Describer()._plain(fields)}  # its labels name no files
         if dataclasses.is_dataclass(value) and not isinstance(value, type):  # such as an integrator

@@ -84,7 +84,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _Module, (shared,), variables | {_LEFT_BEHIND: left}
         if id(value) in self._unsendable and not self._is_data(value):
             return _variable, self._unsendable[id(value)]
-        if isinstance(value, Definition | Stencil) and not self._has_a_name(value, value._function):
+        if isinstance(value, Definition | Stencil) and not self._has_a_name(value, value.function):
             return object.__new__, (type(value),), vars(value)
         if isinstance(value, _CACHED) and not self._has_a_name(value, value.__wrapped__):
             return _cached, (value.__wrapped__, value.cache_parameters())

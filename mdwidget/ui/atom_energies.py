@@ -6,16 +6,13 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from ..base.checks import Floats, Indices
-from ..expr.evaluate import evaluate
-from ..forces.fading import faded
-from ..forces.geometry import GEOMETRIES
-from ..forces.pair import values_for_pairs
-from ..forces.parts import ListedPart, MeshPart, PairPart, Part
+from ..forces.evaluation import pair_energies, row_energies
+from ..forces.parts import Parts
+from ..forces.transient import is_transient
 from ..model.box import cell_of
 from ..model.neighbours import pairs_within, row_vectors
 from ..model.system import System
 from ..simulation import Simulation
-from .session import HAND
 from .worker import Worker
 
 MOST_ATOMS = 32_768
@@ -25,7 +22,7 @@ _SHORTEST_REST = 0.1  # seconds
 
 
 def atom_energies(
-    parts: Mapping[str, list[Part]], system: System, positions: Floats, box: Floats | None
+    parts: Mapping[str, Parts], system: System, positions: Floats, box: Floats | None
 ) -> Floats:
     """In kJ/mol. The energy of a pair, bond, angle or torsion is shared equally among its atoms.
 
@@ -38,40 +35,30 @@ def atom_energies(
         for column in rows.T:
             total[:] += np.bincount(column, each, system.n_atoms)
 
-    every = [part for name in parts if name != HAND for part in parts[name]]
-    if pair_parts := [part for part in every if isinstance(part, PairPart)]:
-        reach = max(float(np.max(part.values.get("cutoff", np.inf))) for part in pair_parts)
+    every = Parts.join(parts[name] for name in parts if not is_transient(name))
+    if every.pair:
+        reach = max(float(np.max(part.values.get("cutoff", np.inf))) for part in every.pair)
         pairs = pairs_within(reach, positions, cell, system)
         r = np.linalg.norm(row_vectors(pairs, positions, cell)[0], axis=1)
-        for pair in pair_parts:
-            values = values_for_pairs(pair.energy, pair.values, system, pairs)
-            energy = evaluate(pair.energy, {**values, "r": r})
-            share(pairs, np.where(r < values.get("cutoff", np.inf), energy, 0.0))
-    for part in every:
-        # An "excluded" part only takes back what the Ewald mesh counted.
-        if isinstance(part, ListedPart) and part.role != "excluded" and len(part.indices):
-            geometry = GEOMETRIES[part.geometry]
-            vectors = np.hstack(row_vectors(part.indices, positions, cell))
-            known = dict(zip(geometry.components, vectors.T, strict=True))
-            for name, helper in geometry.helpers.items():
-                known[name] = evaluate(helper, known)
-            coordinates = {name: evaluate(graph, known) for name, graph in geometry.coordinates.items()}
-            rows = faded(part)
-            share(part.indices, evaluate(rows.energy, {**rows.values, **coordinates}))
+        for pair in every.pair:
+            share(pairs, pair_energies(pair, system, pairs, r))
+    for part in every.listed:
+        if part.role != "excluded" and len(part.indices):  # which only takes back what the Ewald mesh counted
+            share(part.indices, row_energies(part, positions, cell))
     return total
 
 
-def _parts(simulation: Simulation) -> list[Part]:
-    return [part for parts in simulation._state.forcefield.parts.values() for part in parts]
+def _parts(simulation: Simulation) -> Parts:
+    return Parts.join(simulation.context.forcefield.parts.values())
 
 
 def affordable(simulation: Simulation) -> bool:
-    all_pairs = any(isinstance(p, PairPart) and "cutoff" not in p.values for p in _parts(simulation))
+    all_pairs = any("cutoff" not in part.values for part in _parts(simulation).pair)
     return simulation.system.n_atoms <= (_MOST_ATOMS_WITHOUT_CUTOFF if all_pairs else MOST_ATOMS)
 
 
 def has_mesh(simulation: Simulation) -> bool:
-    return any(isinstance(part, MeshPart) for part in _parts(simulation))
+    return bool(_parts(simulation).mesh)
 
 
 class EnergyWatch:
@@ -106,7 +93,7 @@ class EnergyWatch:
             self._wanted = False
             if not affordable(sim):
                 return None
-            of, parts = (sim.step, sim.revision), sim._state.forcefield.parts
+            of, parts = (sim.step, sim.revision), sim.context.forcefield.parts
             positions, box = np.asarray(sim.positions), sim.box
         started = time.thread_time()
         self._latest, self._of = atom_energies(parts, sim.system, positions, box), of

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..core.stability import UnstableError
+from ..forces.transient import DRAG_SPRING
 from ..simulation import Simulation
 from .changes import Change, femtoseconds, listed
-from .frames import HAND
 
 
 class _Cause(NamedTuple):
@@ -76,7 +76,7 @@ _CAUSES = (
 
 def in_plain_words(error: UnstableError, simulation: Simulation, changes: Sequence[Change] = ()) -> str:
     """The engine sees only the last steps. What the user changed comes first, and rules out the rest."""
-    labels = {term.name: term.label for term in simulation.interactions} | {HAND: "your pull"}
+    labels = {term.name: term.label for term in simulation.interactions} | {DRAG_SPRING: "your pull"}
     before = f"It ran well until you {listed([change.words for change in changes])}. " * bool(changes)
     for cause in _CAUSES:
         if found := re.search(cause.telling, str(error)):

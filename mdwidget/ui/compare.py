@@ -3,7 +3,7 @@
 import contextlib
 
 from ..core.stability import UnstableError
-from ..plotting.style import shown
+from ..forces.transient import persistent
 from ..simulation import Simulation
 from . import controls, widgets
 from .frames import Frame, Recorder
@@ -67,7 +67,7 @@ class Compare(Feature):
 
     def _show(self) -> None:
         branch, switcher = self.session.branch, self._switcher
-        offered = [(term.label, term.name) for term in shown(self._simulation.interactions)]
+        offered = [(term.label, term.name) for term in persistent(self._simulation.interactions)]
         if offered != self._offered:
             self._offered = offered
             self._choice.options = [*offered, ("Nothing", "")]
@@ -79,7 +79,7 @@ class Compare(Feature):
         self._note.value = note("Forking…" if self._forking else _BEFORE if branch is None else _DURING)
 
     def _difference(self, branch: Simulation) -> str:
-        labels = {t.name: t.label for t in shown((*branch.interactions, *self._simulation.interactions))}
+        labels = {t.name: t.label for t in persistent((*branch.interactions, *self._simulation.interactions))}
         a, b = self._simulation.enabled, branch.enabled
         changes = [
             f"{'with' if name in b else 'without'} {label}"
@@ -123,7 +123,7 @@ class Compare(Feature):
     def _begin(self, branch: Simulation, name: str) -> None:
         session, self._forking = self.session, False
         with self._simulation.lock:
-            restore(branch, self._simulation._moment())
+            restore(branch, self._simulation.stepper.checkpoint())
             self._recorder = Recorder(branch)
             self._switcher = Switcher(
                 branch,
@@ -174,7 +174,7 @@ class Compare(Feature):
         with sim.lock, branch.lock:
             if not self._level(branch):
                 return  # `follow` ends the comparison
-            start, error = branch._moment(), None
+            start, error = branch.stepper.checkpoint(), None
             try:
                 _run_until(branch, sim.time + steps * sim.integrator.dt)
             except UnstableError as trouble:
@@ -182,7 +182,7 @@ class Compare(Feature):
             try:
                 sim.run(steps)
             except Exception:
-                branch._rewind(start)
+                branch.stepper.restore(start)
                 with contextlib.suppress(UnstableError):
                     _run_until(branch, sim.time)
                 raise

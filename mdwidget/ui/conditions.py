@@ -134,7 +134,7 @@ class Conditions(Feature):
     def _reverse(self) -> None:
         sim = self._sim
         with sim.lock:
-            sim.velocities = -sim._state.array("velocities")
+            sim.velocities = -sim.context.array("velocities")
         if sim.integrator.temperature is not None:
             self._notice.refuse(
                 "Reversed, but the thermostat keeps the atoms from retracing. "

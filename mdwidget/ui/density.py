@@ -4,7 +4,6 @@ import numpy as np
 
 from ..base.checks import Floats
 from ..base.constants import AVOGADRO, BAR
-from ..core.transaction import Transaction
 from ..forces.listed import Bond
 from ..model.box import Cell, cell_of
 from ..model.molecules import molecules
@@ -23,21 +22,21 @@ def pressure_unit(sim: Simulation) -> tuple[str, float]:
 def density(sim: Simulation) -> float:
     system = sim.system
     amount = float(system.mass.sum()) / AVOGADRO * 1e21 if system.dimensions == 3 else system.n_atoms
-    return amount / sim._state.volume
+    return amount / sim.context.volume
 
 
 def densest(sim: Simulation) -> float:
     """Where the longest cutoff only just fits the box."""
     assert sim.box is not None
-    cutoff, dimensions = sim._state.forcefield.longest_cutoff[0], sim.system.dimensions
+    cutoff, dimensions = sim.context.forcefield.longest_cutoff[0], sim.system.dimensions
     room = cell_of(sim.box, dimensions).longest_cutoff
     return density(sim) * (room / (1.00005 * cutoff)) ** dimensions if cutoff else np.inf
 
 
 def set_density(sim: Simulation, wanted: float) -> None:
     """Scale the box and the molecules' centres, and ease overlaps apart. On failure nothing changes."""
-    with sim.lock, Transaction(sim._dynamics, moves_atoms=True):
-        state, box, dimensions = sim._state, sim.box, sim.system.dimensions
+    with sim.lock, sim.stepper.transaction(moves_atoms=True):
+        state, box, dimensions = sim.context, sim.box, sim.system.dimensions
         assert box is not None
         factor = (density(sim) / wanted) ** (1 / dimensions)
         positions, velocities = state.array("positions"), state.array("velocities")
@@ -46,7 +45,7 @@ def set_density(sim: Simulation, wanted: float) -> None:
         load = state.constrain if state.rigid else state.load
         # Loaded straight after the box, so that the ledger books all of it as the box's work.
         load((positions - arms) * factor + arms, velocities)
-        sim._dynamics.relax()
+        sim.stepper.relax()
 
 
 def _from_centres(sim: Simulation, positions: Floats, cell: Cell) -> Floats:

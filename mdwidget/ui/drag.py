@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from ..base.checks import Floats
+from ..core import switching
 from ..core.ledger import DRAG
 from ..forces.catalogue.external import Tether
 from ..forces.interaction import Interaction
+from ..forces.transient import DRAG_SPRING
 from ..model.box import minimum_image
 from ..plotting.style import display_radii
 from ..simulation import Simulation
-from .session import HAND, Session
+from .session import Session
 from .worker import Worker
 
 PATIENCE = 2.0  # seconds without a word from the view that holds an atom, after which the hand lets go
@@ -43,7 +45,7 @@ def spring(simulation: Simulation, atom: int) -> tuple[float, float]:
 
 def slack_spring() -> Interaction:
     """The hand's term before it pulls. A drag compiles what this compiles, whatever the atom."""
-    term: Interaction = Tether([[0]], name=HAND, k=0.0, x0=0.0, y0=0.0, z0=0.0)
+    term: Interaction = Tether([[0]], name=DRAG_SPRING, k=0.0, x0=0.0, y0=0.0, z0=0.0)
     return term
 
 
@@ -92,7 +94,7 @@ class Hand:
             with self._working():
                 self._apply(pull)
         if (branch := self._session.branch) is not None and self._is_in(branch):
-            self._session.compile(lambda: self._is_in(branch) and branch.remove(HAND))  # type: ignore[func-returns-value]
+            self._session.compile(lambda: self._is_in(branch) and branch.remove(DRAG_SPRING))  # type: ignore[func-returns-value]
 
     def close(self) -> None:
         self._watchdog.close()
@@ -125,14 +127,14 @@ class Hand:
 
     def _is_in(self, simulation: Simulation) -> bool:
         """By its form, so that another widget's hand on the same simulation is left alone."""
-        return any(term._form is self._slack._form for term in simulation.interactions)
+        return any(term.traced is self._slack.traced for term in simulation.interactions)
 
     def _add_or_remove(self) -> None:
         sim = self._simulation
         try:
             if self._pull is None:
                 self._remove()
-            elif HAND not in (term.name for term in sim.interactions):
+            elif DRAG_SPRING not in (term.name for term in sim.interactions):
                 self._add()
                 if self._pull is None:
                     self._remove()
@@ -151,21 +153,23 @@ class Hand:
             x0, y0, z0 = np.array(sim.positions[0])  # in the atom's own image, as later anchors are
             return self._slack.replace(x0=x0, y0=y0, z0=z0)
 
-        sim._build((*sim.interactions, slack()), [*sim.enabled, HAND])  # so that the atoms move on meanwhile
+        switching.prepare(
+            sim.stepper, (*sim.interactions, slack()), [*sim.enabled, DRAG_SPRING]
+        )  # so that the atoms move on meanwhile
         with sim.lock, self._working():
-            isolated = not (sim._state.forcefield.is_external or len(sim.system.fixed))
+            isolated = not (sim.context.forcefield.is_external or len(sim.system.fixed))
             self._drift, self._held = self._centre_velocity() if isolated else None, None
-            self._kT = sim._state.kT
+            self._kT = sim.context.kT
             sim.add(slack())
 
     def _remove(self) -> None:
         sim = self._simulation
         if not self._is_in(sim):
             return
-        sim._build(sim.interactions, {*sim.enabled} - {HAND})
+        switching.prepare(sim.stepper, sim.interactions, {*sim.enabled} - {DRAG_SPRING})
         with sim.lock, self._working():
             if self._is_in(sim):  # a rewind may have taken it meanwhile
-                sim.remove(HAND)
+                sim.remove(DRAG_SPRING)
             # Left in, the hand's momentum would pass for heat and for diffusion ever after.
             if self._drift is not None and self._held is not None and self._moment[0] is sim.history:
                 sim.velocities = np.asarray(sim.velocities) + self._drift - self._centre_velocity()
@@ -174,11 +178,11 @@ class Hand:
     @contextlib.contextmanager
     def _working(self) -> Iterator[None]:
         """All that it does is one entry in the ledger. Hold the simulation's lock."""
-        self._simulation._dynamics.booking = DRAG
+        self._simulation.stepper.account = DRAG
         try:
             yield
         finally:
-            self._simulation._dynamics.booking = None
+            self._simulation.stepper.account = None
 
     def _centre_velocity(self) -> Floats:
         sim = self._simulation
@@ -198,10 +202,10 @@ class Hand:
         stiffness, stretch = spring(sim, pull.atom)
         reach = (pull.to + self._image - position) * (np.arange(3) < sim.system.dimensions)
         x0, y0, z0 = position + reach * stretch / max(stretch, float(np.linalg.norm(reach)))
-        spring_now = next(term for term in sim.interactions if term.name == HAND)
+        spring_now = next(term for term in sim.interactions if term.name == DRAG_SPRING)
         anchor = spring_now.x0, spring_now.y0, spring_now.z0
         if not (same and spring_now.k == stiffness and np.allclose(anchor, (x0, y0, z0), rtol=0, atol=1e-9)):
-            sim.update(HAND, indices=[[pull.atom]], k=stiffness, x0=x0, y0=y0, z0=z0)
+            sim.update(DRAG_SPRING, indices=[[pull.atom]], k=stiffness, x0=x0, y0=y0, z0=z0)
         mass, velocities = sim.system.mass[pull.atom], np.array(sim.velocities)
         led = held is not None and not np.array_equal(held.to, pull.to)
         if sim.step > step and (led or mass * np.sum(velocities[pull.atom] ** 2) / 2 > _TOO_FAST * self._kT):

@@ -40,7 +40,7 @@ def looks(simulation: Simulation, drawn: Indices | slice) -> dict[str, bytes]:
     """Per drawn atom: its uint16 place among the elements, and its float32 radius in nm."""
     system = simulation.system
     return {
-        "kinds": system._species[1][drawn].astype("<u2").tobytes(),
+        "kinds": system.species[1][drawn].astype("<u2").tobytes(),
         "radii": style.display_radii(system.sigma[drawn]).astype("<f4").tobytes(),
     }
 
@@ -119,7 +119,7 @@ def _wall(limit: Floats) -> float | None:
 def opening_atoms(simulation: Simulation) -> dict[str, Any]:
     """What a scene is told once. Hold the simulation's lock."""
     system, drawn = simulation.system, drawn_atoms(simulation)
-    colours = style.element_colours(system._species[0])
+    colours = style.element_colours(system.species[0])
     return {
         "total": system.n_atoms,
         "dimensions": system.dimensions,

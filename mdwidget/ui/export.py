@@ -74,7 +74,7 @@ class Export(Feature):
 
         sim = self.session.simulation
         with sim.lock:
-            present, past = sim._moment(), self.session.moments
+            present, past = sim.stepper.checkpoint(), self.session.moments
         moments = [*(moment for moment in past if moment.step < present.step), present]
         if len(moments) < 2:
             raise ValueError("there is nothing to replay yet: let the widget play, or call sim.replay(steps)")

@@ -15,12 +15,13 @@ from ..expr.tokens import canonical, refuse, split
 from ..forces.formula import SUPPLIED, Formula
 from ..forces.interaction import Interaction, ParameterInfo
 from ..forces.pair import Pair
+from ..forces.transient import DRAG_SPRING
 from ..simulation import Simulation
 from . import widgets
 from .controls import button, row
 from .dial import Notice
 from .knobs import atom_size, longest_cutoff, undefined_at
-from .session import HAND, Session
+from .session import Session
 
 _MOST_PARAMETERS = 12
 _ENTER_DELAY = 0.1  # seconds: the browser reports the Enter key just before the text that it ends
@@ -33,7 +34,7 @@ _MISREAD = {
     "e": "write exp(x) for e^x, or call the parameter something else",
     **dict.fromkeys(("q1", "q2", "q_i", "q_j"), "write qi and qj for the charges"),
     **dict.fromkeys(("m1", "m2", "m_i", "m_j"), "write mi and mj for the masses"),
-    **dict.fromkeys((*Pair._OPTIONS, "name"), "it names an option, so call the parameter something else"),
+    **dict.fromkeys((*Pair.OPTIONS, "name"), "it names an option, so call the parameter something else"),
 }
 
 
@@ -82,7 +83,7 @@ def typed_term(sim: Simulation, typed: str, name: str = "") -> Formula:
     energy, mentioned = parse(text, {**SUPPLIED, **{key: symbol(key) for key in unknown}})
     if "r" not in energy.symbols:
         raise ValueError("the formula does not depend on the distance r, so it would exert no force")
-    given = _values(assignments, [*unknown, *(key for key in Pair._PROPERTIES if key in mentioned), "cutoff"])
+    given = _values(assignments, [*unknown, *(key for key in Pair.PROPERTIES if key in mentioned), "cutoff"])
     if given.get("cutoff", 0.0) > (room := longest_cutoff(system, sim.box)):
         raise ValueError(
             f"the cutoff is more than half the box's least height: use at most {room - 5e-4:.3f} nm"
@@ -157,14 +158,14 @@ def _cutoff(sim: Simulation) -> float | None:
     if box is None and None in cutoffs:
         return None
     room = longest_cutoff(sim.system, box)
-    return min(sim._state.forcefield.longest_cutoff[0] or round(2.5 * size, 2), room)
+    return min(sim.context.forcefield.longest_cutoff[0] or round(2.5 * size, 2), room)
 
 
 def _free_name(name: str, text: str, terms: tuple[Interaction, ...]) -> str:
     for term in terms:
         if isinstance(term, Formula) and (name == term.label if name else text == term.description):
             return term.name
-    taken = {HAND, *(word.lower() for term in terms for word in (term.name, term.label))}
+    taken = {DRAG_SPRING, *(word.lower() for term in terms for word in (term.name, term.label))}
     if name.lower() in taken:
         raise ValueError(f"the name {name!r} is taken: choose another")
     numbered = (f"formula {count}" if count > 1 else "formula" for count in itertools.count(1))

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from ..core.history import Event
+from ..forces.transient import is_transient, persistent
 from ..model.box import cell_of, wrapped
 from ..plotting import style
-from ..plotting.style import shown
 from ..simulation import Simulation
 from . import drawn
 
-HAND = style.HAND
 PLOT_ROWS = 900  # half a minute of play
 
 
@@ -89,7 +88,7 @@ class Recorder:
             self._history, self._step = sim.history, -1
             self._rows.clear()
             fresh = True
-        terms = shown(sim.interactions)
+        terms = persistent(sim.interactions)
         names = [term.name for term in terms]
         fresh = fresh or names != self._names
         self._names = names
@@ -120,7 +119,7 @@ class Recorder:
             "markers": [
                 {"time": event.time, "name": event.name, "on": event.enabled}
                 for event in events
-                if event.time >= self._rows[0].time and event.name != HAND
+                if event.time >= self._rows[0].time and not is_transient(event.name)
             ],
         }
         return Frame(header, self._positions(), self._table(list(self._rows) if fresh else rows))

@@ -13,8 +13,9 @@ from ..base.constants import COULOMB_CONSTANT
 from ..expr.autodiff import derivative
 from ..expr.dimensions import dimensions
 from ..expr.evaluate import evaluate
-from ..expr.graph import Real, rebuild, substitute, walk
+from ..expr.graph import Real, rebuild, substitute
 from ..expr.mathml import typeset
+from ..expr.node import walk
 from ..forces.catalogue.external import NO_WALL
 from ..forces.interaction import Interaction, ParameterInfo
 from ..forces.listed import Angle, External, Torsion
@@ -68,17 +69,17 @@ def longest_cutoff(system: System, box: Floats | None) -> float:
 
 def knobs(term: Interaction, system: System) -> list[Knob]:
     values, used = settings(term, system), shown_energy(term, system).symbols
-    keys = [key for key in term._variables() if key in used and key in (*term._form.parameters, *_UNITS)]
+    keys = [key for key in term.variable_names() if key in used and key in (*term.traced.parameters, *_UNITS)]
     keys += ["cutoff"] * isinstance(term, Pair)
-    guessed = dimensions(term._form.energy, list(term._form.parameters))
+    guessed = dimensions(term.traced.energy, list(term.traced.parameters))
     found = []
     for key in keys:
         if values.get(key) is None or not _flat(values[key]).size:
             continue
-        info = term._form.parameters.get(key) or ParameterInfo(unit=_UNITS[key])
+        info = term.traced.parameters.get(key) or ParameterInfo(unit=_UNITS[key])
         unit = info.unit or ("" if info.slider or key not in guessed else guessed[key].unit)
         distinct = np.unique(_flat(values[key]))
-        sizes, whole = distinct[distinct != 0], key in term._WHOLE
+        sizes, whole = distinct[distinct != 0], key in term.INTEGERS
         if len(sizes) <= 1:
             value = float(sizes[0]) if len(sizes) else 0.0
             pattern = _scaled(values[key], 1.0, value) if value else _scaled(values[key], 0.0, 1.0, 1.0)
@@ -104,7 +105,7 @@ def _range(key: str, value: float, unit: str, info: ParameterInfo) -> tuple[floa
 
 
 def settings(term: Interaction, system: System) -> dict[str, Any]:
-    return term._settings | from_atoms(term, system)
+    return term.settings | from_atoms(term, system)
 
 
 def from_atoms(term: Interaction, system: System) -> dict[str, Any]:
@@ -112,16 +113,16 @@ def from_atoms(term: Interaction, system: System) -> dict[str, Any]:
     if not isinstance(term, Pair):
         return {}
     found: dict[str, Any] = {}
-    for key in Pair._PROPERTIES:
-        if key not in term._form.energy.symbols or term._settings.get(key) is not None:
+    for key in Pair.PROPERTIES:
+        if key not in term.traced.energy.symbols or term.settings.get(key) is not None:
             continue
-        values, (names, species) = getattr(system, key), system._species
+        values, (names, species) = getattr(system, key), system.species
         first = np.unique(species, return_index=True)[1]
         if values.min() == values.max():
             found[key] = float(values[0])
         elif len(names) <= _MOST_SPECIES and np.array_equal(values, values[first][species]):
             pairs = np.array(list(itertools.combinations_with_replacement(range(len(names)), 2)))
-            mixed = _flat(values_for_pairs(term._form.energy, {}, system, first[pairs])[key]).tolist()
+            mixed = _flat(values_for_pairs(term.traced.energy, {}, system, first[pairs])[key]).tolist()
             found[key] = {(names[i], names[j]): value for (i, j), value in zip(pairs, mixed, strict=True)}
     return found
 
@@ -142,7 +143,7 @@ def _scaled(setting: Any, times: float, over: float = 1.0, plus: float = 0.0) ->
 
 def shown_energy(term: Interaction, system: System) -> Real:
     """The energy, less a field's parts that cannot act here: a third dimension, charge, an absent wall."""
-    energy = term._form.energy
+    energy = term.traced.energy
     if not isinstance(term, External):
         return energy
     absent = {key for key, value in term.parameters.items() if np.all(np.abs(value) == NO_WALL)}
@@ -153,9 +154,9 @@ def shown_energy(term: Interaction, system: System) -> Real:
         else:
             done[node.key] = rebuild(node, [done[arg.key] for arg in node.args]) if node.args else node
     zeros = ["z"] * (system.dimensions == 2) + ["q"] * (not system.charge.any())
-    zeros += ["z0"] * (system.dimensions == 2 and "z0" not in term._settings)
+    zeros += ["z0"] * (system.dimensions == 2 and "z0" not in term.settings)
     if catalogue_name(term) == "SphericalContainer" and not any(
-        np.any(term._settings[key]) for key in _CENTRE
+        np.any(term.settings[key]) for key in _CENTRE
     ):
         zeros += _CENTRE
     return substitute(done[energy.key], dict.fromkeys(zeros, 0.0))
@@ -175,10 +176,10 @@ def undefined_at(term: Interaction, system: System) -> float | None:
     """A distance that atoms can have at which a pair term's energy or force is infinite or no number."""
     if not isinstance(term, Pair):
         return None
-    first = np.unique(system._species[1], return_index=True)[1][:_MOST_SPECIES]
+    first = np.unique(system.species[1], return_index=True)[1][:_MOST_SPECIES]
     pairs = np.array(list(itertools.combinations_with_replacement(first, 2)))
-    energy = term._form.energy
-    values = values_for_pairs(energy, term._values(system), system, pairs)
+    energy = term.traced.energy
+    values = values_for_pairs(energy, term.values_in(system), system, pairs)
     far = np.asarray(values.get("cutoff", 10 * atom_size(system)))
     r = np.linspace(np.minimum(0.5 * atom_size(system), far / 2), far, 64).reshape(64, -1)
     with np.errstate(all="ignore"):

@@ -195,7 +195,7 @@ class Measurements:
     def _new_analysis(self, panel: str) -> Analysis:
         sim = self.simulation
         if panel == "structure":
-            return analysis.RadialDistribution(sim, self._pair if len(sim.system._species[0]) > 1 else None)
+            return analysis.RadialDistribution(sim, self._pair if len(sim.system.species[0]) > 1 else None)
         if panel == "diffusion":
             return analysis.MeanSquareDisplacement(sim)
         return analysis.SpeedDistribution(sim) if panel == "speeds" else analysis.Thermodynamics(sim)
@@ -214,7 +214,8 @@ class Measurements:
 
     def _beside_published(self, panel: str, charts: tuple[Chart, ...]) -> tuple[tuple[Chart, ...], str]:
         """A published value joins the chart only while the run is one that it holds for."""
-        sim, name = self.simulation, self.simulation._preset
+        sim, preset = self.simulation, self.simulation.stepper.preset
+        name = preset and preset.name
         published = name and presets.about(name).published.get(_PUBLISHED.get(panel, ""))
         if not name or not published:
             return charts, ""

@@ -11,11 +11,12 @@ import numpy as np
 
 from ..base import checks
 from ..base.checks import Floats
-from ..core.checkpoint import Moment
+from ..core.checkpoint import Checkpoint
+from ..forces.transient import persistent
 from ..plotting.charts import csv_text
 from .chart_wire import encode
 from .pages import PANELS, Averages, Measurements
-from .session import Feature, Frame, Session, shown
+from .session import Feature, Frame, Session
 from .timeline import Entry
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Plots(Feature):
         self._sent: object = None  # what the last page was of
         self._next_at = 0.0
         # They are forgotten with their moments.
-        self._past: WeakKeyDictionary[Moment, Averages] = WeakKeyDictionary()
+        self._past: WeakKeyDictionary[Checkpoint, Averages] = WeakKeyDictionary()
         session.timeline.on_keep, session.timeline.on_return = self._keep, self._go_back
 
     def _keep(self, entry: Entry) -> None:
@@ -74,7 +75,9 @@ class Plots(Feature):
     def extend(self, frame: Frame, fresh: bool) -> None:
         with self._held():
             sims = [run.simulation for run in self._runs]
-            subject = [(terms := shown(s.interactions), [t.name in s.enabled for t in terms]) for s in sims]
+            subject = [
+                (terms := persistent(s.interactions), [t.name in s.enabled for t in terms]) for s in sims
+            ]
             stale = not frame.header["playing"] or time.perf_counter() >= self._next_at
             if fresh or subject != self._sent or (stale and self.page != "energy"):
                 self._sent = subject

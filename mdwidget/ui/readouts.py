@@ -4,10 +4,10 @@ import traceback
 from collections.abc import Callable
 from html import escape
 
+from ..forces.transient import is_transient
 from ..simulation import Simulation
 from . import widgets
 from .controls import button, mark, row
-from .frames import HAND
 
 
 def status_html(simulation: Simulation, *, compiling: bool, activity: str) -> str:
@@ -22,7 +22,7 @@ def status_html(simulation: Simulation, *, compiling: bool, activity: str) -> st
         '<div class="mdw-status">'
         f'<span title="{escape(simulation.backend_reason)}">'
         f"{simulation.backend.upper()}, {simulation.precision} precision</span>"
-        f"<code>({escape(', '.join(name for name in simulation.enabled if name != HAND))})</code>"
+        f"<code>({escape(', '.join(name for name in simulation.enabled if not is_transient(name)))})</code>"
         f'<span>{kernel}</span><span class="mdw-rate">{activity}</span></div>'
     )
 

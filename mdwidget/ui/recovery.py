@@ -6,9 +6,8 @@ import contextlib
 import dataclasses
 from typing import TYPE_CHECKING
 
-from ..core.checkpoint import Moment
+from ..core.checkpoint import Checkpoint
 from ..core.stability import UnstableError
-from ..core.transaction import Transaction
 from ..model.box import volume
 from ..simulation import Simulation
 from .blowups import in_plain_words, is_collapse, suggested_step
@@ -31,8 +30,8 @@ class BlowUp:
 
     def __init__(self, session: Session, simulation: Simulation, error: UnstableError) -> None:
         self._session, self.simulation, self.error = session, simulation, error
-        self._at, self._history = simulation._moment(), simulation.history
-        self._revision, self._scaled_to = simulation.revision, simulation._dynamics.scaled_to
+        self._at, self._history = simulation.stepper.checkpoint(), simulation.history
+        self._revision, self._scaled_to = simulation.revision, simulation.stepper.scaled_to
         self._step_of_a, dt = session.simulation.integrator.dt, self._at.integrator.dt
         session.timeline.keep_the_present()
         earlier = session.timeline.earlier_set_ups()
@@ -51,11 +50,11 @@ class BlowUp:
         # A barostat may have crushed or swollen the box on the way. No tick undoes that.
         self._same_box = (
             before.box is None
-            or self._at.baths.barostat is None
-            or 1 / _SAME_VOLUME < simulation._state.volume / volume(before.box) < _SAME_VOLUME
+            or self._at.coupling.barostat is None
+            or 1 / _SAME_VOLUME < simulation.context.volume / volume(before.box) < _SAME_VOLUME
         )
 
-    def _moment(self, entry: Entry) -> Moment:
+    def _moment(self, entry: Entry) -> Checkpoint:
         return (self.simulation is self._session.branch and entry.branch) or entry.moment
 
     def _last_sound(self, earlier: list[Entry]) -> tuple[Entry, list[Change]]:
@@ -100,7 +99,9 @@ class BlowUp:
             session.alert.clear()
         elif sim.revision != self._revision:
             self._revision = sim.revision
-            undone = {change.kind for change in risky_changes(sim._moment(), self._at, sim)} - {"drag"}
+            undone = {change.kind for change in risky_changes(sim.stepper.checkpoint(), self._at, sim)} - {
+                "drag"
+            }
             if undone & {*(self._kinds or undone), "step", "ticks", "parameters"}:
                 both = self._step and session.branch  # then each has taken the long steps
                 for each in (session.simulation, both) if both else (sim,):
@@ -110,7 +111,7 @@ class BlowUp:
     @property
     def new_temperature(self) -> float | None:
         """One that the user has set since, if the heat was not to blame."""
-        scaled_to = self.simulation._dynamics.scaled_to
+        scaled_to = self.simulation.stepper.scaled_to
         return None if scaled_to == self._scaled_to or "temperature" in self._kinds else scaled_to
 
     def shorten_the_step(self) -> None:
@@ -124,12 +125,12 @@ class BlowUp:
 
     def _calm_down(self, sim: Simulation) -> None:
         """The last sound state is already on its way to the blow-up."""
-        with sim.lock, contextlib.suppress(ValueError), Transaction(sim._dynamics, moves_atoms=True):
+        with sim.lock, contextlib.suppress(ValueError), sim.stepper.transaction(moves_atoms=True):
             if not self._same_box and (box := self._moment(self._sound).box) is not None:
-                sim._dynamics.set_box(box)
-            sim._dynamics.open_account("edits")
-            sim._dynamics.relax()
-        target, scaled_to = sim.integrator.temperature, sim._dynamics.scaled_to
+                sim.stepper.set_box(box)
+            sim.stepper.open_account("edits")
+            sim.stepper.relax()
+        target, scaled_to = sim.integrator.temperature, sim.stepper.scaled_to
         own = self.calm_temperature if scaled_to is None or scaled_to == self._scaled_to else scaled_to
         sim.set_temperature(own if target is None else target)
 

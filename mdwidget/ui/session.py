@@ -7,13 +7,12 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-from ..core.checkpoint import Moment
+from ..core.checkpoint import Checkpoint
 from ..core.stability import UnstableError
-from ..plotting.style import shown
 from ..relaxation.overlaps import StuckError
 from ..simulation import Simulation
 from . import widgets
-from .frames import HAND, Frame, Recorder
+from .frames import Frame, Recorder
 from .readouts import Alert
 from .recovery import BlowUp
 from .runner import Runner
@@ -23,7 +22,7 @@ from .switcher import Switcher
 from .timeline import Timeline
 from .typed import Readouts
 
-__all__ = ["HAND", "BranchError", "Feature", "Frame", "Session", "shown"]
+__all__ = ["BranchError", "Feature", "Frame", "Session"]
 
 _READING_TIME = 15.0  # seconds
 
@@ -68,16 +67,14 @@ class Feature:
 class Session:
     """A simulation on show, with the threads that work on it. No method waits for the simulation."""
 
-    shown = staticmethod(shown)
-
     def __init__(self, simulation: Simulation, controls: Collection[str]) -> None:
         self.simulation = simulation
-        self.preset: str | None = simulation._preset
+        self.preset: str | None = simulation.stepper.preset and simulation.stepper.preset.name
         with simulation.lock:
             self.timeline = Timeline(simulation)
         self.features: list[Feature] = []
         self.blow_up: BlowUp | None = None  # until it is mended
-        self.failures: list[Moment] = []  # of the last few blow-ups, whose set-ups are no way out
+        self.failures: list[Checkpoint] = []  # of the last few blow-ups, whose set-ups are no way out
         self.alert = Alert(
             rewind=lambda: self._recover(BlowUp.rewind),
             shorten=lambda: self._recover(BlowUp.shorten_the_step),
@@ -138,7 +135,7 @@ class Session:
         return self.timeline.branch
 
     @property
-    def moments(self) -> list[Moment]:
+    def moments(self) -> list[Checkpoint]:
         """The recent past up to the present, oldest first."""
         entries, cursor = self.timeline.entries, self.timeline.cursor
         return [entry.moment for entry in entries[: None if cursor is None else cursor + 1]]
@@ -203,7 +200,7 @@ class Session:
             self.submit(self._forget)
         self.runner.wake()
         if message.get("type") == "hello":
-            self.simulation._expect_changes()
+            self.simulation.context.expect_changes()
             self.switcher.wake()
 
     def on_switch(self) -> None:

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 
-from ..plotting.style import shown
+from ..forces.transient import persistent
 from ..simulation import Simulation
 from .worker import Worker
 
@@ -114,7 +114,9 @@ class Switcher:
 
     def _prepare_a_neighbour(self) -> float | None:
         sim = self._simulation
-        neighbours = (self._tuple_with({t.name: t.name not in sim.enabled}) for t in shown(sim.interactions))
+        neighbours = (
+            self._tuple_with({t.name: t.name not in sim.enabled}) for t in persistent(sim.interactions)
+        )
         names = next((names for names in neighbours if names not in self._prepared), None)
         if names is None or not self._may_prepare():
             self._rest_until = None

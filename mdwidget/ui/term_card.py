@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from html import escape
 
-from ..core import forcefield
+from ..core import forcefield, switching
 from ..expr.mathml import plain_symbol
 from ..forces.catalogue.ewald import Ewald
 from ..forces.formula import Formula
@@ -83,11 +83,11 @@ class TermCard:
                 f"For each pair, {'at any distance' if term.cutoff is None else _ENDINGS[term.truncation]}."
             )
         count = self._system.n_atoms if term.indices is None else len(term.indices)
-        thing = "atom" if isinstance(term, External) else term._GEOMETRY
+        thing = "atom" if isinstance(term, External) else term.GEOMETRY
         return f"For one {thing}." if count == 1 else f"For each of {count:,} {thing}s."
 
     def _dial(self, knob: knobs.Knob, term: Interaction) -> Dial:
-        label = plain_symbol(knob.key, term._form.energy.symbols)
+        label = plain_symbol(knob.key, term.traced.energy.symbols)
         tooltip = f"Multiplies every value of {knob.key}" if knob.is_factor else knob.key
         apply = functools.partial(self._turn, knob)
         return Dial(self._session, label, knob.unit, tooltip, apply, self._notice, whole=knob.whole)
@@ -97,16 +97,16 @@ class TermCard:
 
     def _prepare(self) -> None:
         """A term with a sigma and epsilon of its own has another kernel. Have it ready for the sliders."""
-        field = self._sim._state.forcefield
+        field = self._sim.context.forcefield
         terms = tuple(self._explicit(t) if self._is_mine(t) else t for t in field.interactions)
-        forcefield.build(self._sim._state.engine, self._sim.box, terms, field.enabled, field.placements)
+        forcefield.build(self._sim.context.engine, self._sim.box, terms, field.enabled, field.placements)
 
     def _is_mine(self, term: Interaction) -> bool:
-        return term.name == self.opening.name and term._form is self.opening._form
+        return term.name == self.opening.name and term.traced is self.opening.traced
 
     def _turn(self, knob: knobs.Knob, number: float) -> None:
         def turned(old: Interaction) -> Interaction:
-            new = self._explicit(old) if knob.key in Pair._PROPERTIES else old
+            new = self._explicit(old) if knob.key in Pair.PROPERTIES else old
             new = new.replace(**{knob.key: knob.setting(number)})
             where = knobs.undefined_at(new, self._system)
             if where is not None and knobs.undefined_at(old, self._system) is None:
@@ -119,7 +119,8 @@ class TermCard:
 
     def _edit(self, change: Callable[[Interaction], Interaction]) -> None:
         """Overlaps that the change makes are eased apart, as after a tick."""
-        self._sim._change(
+        switching.change(
+            self._sim.stepper,
             lambda old: (tuple(change(t) if self._is_mine(t) else t for t in old.interactions), old.enabled),
             relax=self.opening.name in self._sim.enabled,
         )

@@ -3,11 +3,12 @@
 import functools
 
 from ..forces.interaction import Interaction
+from ..forces.transient import persistent
 from ..plotting.style import term_colours
 from . import widgets
 from .controls import button, close_tree, mark, row
 from .formula_box import FormulaBox
-from .session import Feature, Session, shown
+from .session import Feature, Session
 from .term_card import TermCard
 
 
@@ -44,15 +45,15 @@ class Terms(Feature):
         if terms is not self._seen:
             self._seen, before = terms, self._opening
             self._opening = {
-                t.name: before[t.name] if t.name in before and before[t.name]._form is t._form else t
-                for t in shown(terms)
+                t.name: before[t.name] if t.name in before and before[t.name].traced is t.traced else t
+                for t in persistent(terms)
             }
         if self.is_open:
             self._show()
 
     def _show(self) -> None:
         sim, opening = self.session.simulation, self._opening
-        terms = {t.name: t for t in shown(sim.interactions) if t.name in opening}
+        terms = {t.name: t for t in persistent(sim.interactions) if t.name in opening}
         if self._chosen not in terms:
             self._chosen = next(iter(terms), "")
         self._show_chips(terms)

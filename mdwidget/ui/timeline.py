@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from ..core.checkpoint import Moment
+from ..core import switching
+from ..core.checkpoint import Checkpoint
 from ..forces.interaction import Interaction
-from ..plotting.style import HAND, shown
+from ..forces.transient import is_transient, persistent
 from ..simulation import Simulation
 
 MOST_MOMENTS = 300
@@ -19,17 +20,17 @@ _LANDMARKS = 6
 
 
 class Entry(NamedTuple):
-    moment: Moment
-    branch: Moment | None  # while comparing
+    moment: Checkpoint
+    branch: Checkpoint | None  # while comparing
     era: int  # entries of one era have nothing but steps between them
     ran_well: bool  # whether its era had lasted for about a second
 
 
-def restore(simulation: Simulation, moment: Moment) -> None:
+def restore(simulation: Simulation, moment: Checkpoint) -> None:
     """Take up a moment, with no hand on its atoms. Terms added since then stay, unticked."""
     with simulation.lock:
         present = simulation.interactions
-        simulation._rewind(moment)
+        simulation.stepper.restore(moment)
         install(simulation, moment.forcefield.interactions, moment.forcefield.enabled, keeping=present)
 
 
@@ -41,12 +42,12 @@ def install(
     keeping: Iterable[Interaction] = (),
 ) -> None:
     """Make these the simulation's terms. Those of `keeping` that have other names follow them, unticked."""
-    own, on = shown(terms), [name for name in enabled if name != HAND]
-    others = [term for term in shown(keeping) if term.name not in {t.name for t in own}]
+    own, on = persistent(terms), [name for name in enabled if not is_transient(name)]
+    others = [term for term in persistent(keeping) if term.name not in {t.name for t in own}]
 
     def change(wanted: list[Interaction]) -> None:
         if ([*map(id, wanted)], on) != ([*map(id, simulation.interactions)], list(simulation.enabled)):
-            simulation._change(lambda _: (tuple(wanted), on), relax=False)
+            switching.change(simulation.stepper, lambda _: (tuple(wanted), on), relax=False)
 
     change(own)
     with contextlib.suppress(ValueError):  # a later term's cutoff may not fit an earlier box
@@ -63,7 +64,7 @@ class Timeline:
         self.cursor: int | None = None  # the entry that the run has gone back to, until it moves on
         self.era = self._eras = 0
         self._kept_at, self._kept_in_era = 0.0, 0
-        self._opening = Entry(simulation._moment(), None, 0, ran_well=False)
+        self._opening = Entry(simulation.stepper.checkpoint(), None, 0, ran_well=False)
         self._landmarks: list[Entry] = []  # the ends of set-ups that ran well, older than all entries
         self._fork: Entry | None = None  # the comparison's first, before B got its difference
         self.on_keep: Callable[[Entry], None] = lambda entry: None
@@ -133,9 +134,9 @@ class Timeline:
     def join(self, *, keep_branch: bool) -> None:
         """End a comparison. The past that stays is that of the run that stays."""
         self.follow(playing=False)
-        kept = self.branch._moment() if keep_branch and self.branch else None
+        kept = self.branch.stepper.checkpoint() if keep_branch and self.branch else None
         if kept:
-            self.on_keep(Entry(self._simulation._moment(), kept, self.era, ran_well=False))
+            self.on_keep(Entry(self._simulation.stepper.checkpoint(), kept, self.era, ran_well=False))
             restore(self._simulation, kept)
         self.entries, self._landmarks = (
             [
@@ -162,7 +163,10 @@ class Timeline:
         self._kept_in_era += 1
         ran_well = self._kept_in_era >= _PROVEN * self._capacity / MOST_MOMENTS
         entry = Entry(
-            self._simulation._moment(), self.branch._moment() if self.branch else None, self.era, ran_well
+            self._simulation.stepper.checkpoint(),
+            self.branch.stepper.checkpoint() if self.branch else None,
+            self.era,
+            ran_well,
         )
         every = [*self.entries, entry]
         ends = [

@@ -9,11 +9,11 @@ import numpy as np
 
 from .. import presets
 from ..base.constants import BOLTZMANN
-from ..core.transaction import Transaction
+from ..forces.transient import persistent
 from ..simulation import Simulation
 from . import controls, readouts, widgets
 from .modes import ModesPanel
-from .session import Feature, Session, shown
+from .session import Feature, Session
 from .temperature import TemperatureControl
 from .timeline import install
 
@@ -25,7 +25,7 @@ class Toolbar(Feature):
         super().__init__(session)
         self._simulation = sim = session.simulation
         with sim.lock:
-            self._opening, self._opened_at = sim._moment(), sim._dynamics.scaled_to
+            self._opening, self._opened_at = sim.stepper.checkpoint(), sim.stepper.scaled_to
             self._temperature = TemperatureControl(session)
         self._resume = False  # whether closing the Modes panel plays
         self._rate = (-math.inf, "")  # when it was written, and the text
@@ -117,18 +117,18 @@ class Toolbar(Feature):
 
     def _start(self, sim: Simulation) -> None:
         """From the state that the widget opened with, if that was at step 0, or else at its temperature."""
-        opening, dynamics = self._opening, sim._dynamics
+        opening, dynamics = self._opening, sim.stepper
         at_start = opening.step == 0 and opening.box is sim.system.box
-        with sim.lock, Transaction(dynamics, moves_atoms=True):
+        with sim.lock, dynamics.transaction(moves_atoms=True):
             dynamics.restart((opening.positions, opening.velocities) if at_start else None)
             dynamics.relax()
             at_rest = not sim.system.velocities.any()
             temperature = opening.integrator.temperature if at_rest else None
             temperature = temperature if self._opened_at is None else self._opened_at
             if temperature is not None and not at_start:
-                rng = np.random.default_rng(sim._state.engine.seed)
-                warm = sim._state.velocities_at(BOLTZMANN * temperature, rng)
-                dynamics.restart((sim._state.array("positions"), warm))
+                rng = np.random.default_rng(sim.context.engine.seed)
+                warm = sim.context.velocities_at(BOLTZMANN * temperature, rng)
+                dynamics.restart((sim.context.array("positions"), warm))
             dynamics.scaled_to = self._opened_at if at_start else temperature
 
     def _reopen(self, sim: Simulation, temperature: float | None, *, terms: bool) -> None:
@@ -138,7 +138,7 @@ class Toolbar(Feature):
         sim.reset()  # first, since the opening cutoffs are known to fit the starting box only
         if terms:
             install(sim, field.interactions, field.enabled, keeping=sim.interactions)
-        sim.integrator, sim.barostat = self._opening.integrator, self._opening.baths.barostat
+        sim.integrator, sim.barostat = self._opening.integrator, self._opening.coupling.barostat
         if temperature:
             sim.set_temperature(temperature)
 
@@ -147,7 +147,7 @@ class Toolbar(Feature):
         sim, playing = self._simulation, self.session.playing
         controls.mark(self._play_button, "mdw-current", playing)
         controls.mark(self._pause_button, "mdw-current", not playing)
-        self._terms.follow(shown(sim.interactions), self._modes.wanted)
+        self._terms.follow(persistent(sim.interactions), self._modes.wanted)
         self._modes.follow()
         self._temperature.follow()
         activity = self._rate_text() if playing else f"paused at step {sim.step:,}"

@@ -12,8 +12,7 @@ import traitlets
 from ..importers import elastic
 from ..io.formats.file_units import LAMMPS_UNITS, XYZ_LENGTHS
 from ..io.read import PACKED, format_of
-from ..io.save import load
-from ..simulation import Simulation
+from ..simulation import Simulation, load
 from . import widgets
 from .controls import row
 from .session import Feature, Session

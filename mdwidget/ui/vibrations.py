@@ -59,7 +59,11 @@ def find(sim: Simulation, names: Sequence[str], report: Callable[[str], None]) -
     # The panel says what these would. catch_warnings is no use: it acts on every thread.
     warnings.filterwarnings("ignore", category=RuntimeWarning, module=re.escape(__name__))
     copy = Simulation(system, terms, integrator, sim.backend, "double")
-    if sim.backend == "cpu" and system.n_atoms > MOST_WITH_A_MESH and copy._second_order().couples_all:
+    if (
+        sim.backend == "cpu"
+        and system.n_atoms > MOST_WITH_A_MESH
+        and copy.context.forcefield.program.mesh_slots
+    ):
         raise NoModesError(
             f"Ewald couples every pair, so with it a CPU takes up to {MOST_WITH_A_MESH:,} atoms here. "
             "Untick it, or call sim.minimize() and sim.normal_modes() in a cell."
@@ -110,7 +114,7 @@ def _minimise(copy: Simulation, report: Callable[[str], None]) -> float:
 
 def _highest(copy: Simulation) -> float:
     """Roughly the largest wavenumber, by power iteration."""
-    mobility = copy._state.mobility
+    mobility = copy.context.mobility
     motion, square = np.random.default_rng(0).normal(size=mobility.shape) * (mobility > 0), 0.0
     for _ in range(8):
         motion = mobility * copy.jvp(motion / (np.linalg.norm(motion) or 1.0))

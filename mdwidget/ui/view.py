@@ -144,7 +144,7 @@ class View(Feature):
         frame.attach(self.name, data, **buffers)
 
     def _bond_buffer(self, sim: Simulation, atoms: Indices | slice) -> bytes:
-        field = sim._state.forcefield
+        field = sim.context.forcefield
         if field not in self._bonds:
             self._bonds[field] = drawn.bonds(sim)
         return drawn.among(self._bonds[field], atoms, sim.system.n_atoms).astype("<u2").tobytes()

@@ -140,7 +140,7 @@ def test_pairs_in_a_skewed_box(backend, n):
     positions = np.random.default_rng(3).random((n, 3)) @ box
     observer = md.Simulation(
         md.System(positions), backend=backend, precision="double"
-    )._state.engine.observer()
+    ).context.engine.observer()
     with observer.looking():
         zeros = observer.xp.zeros(n + 1, np.int32)
         counts = observer.count_pairs(

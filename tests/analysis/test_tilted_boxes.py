@@ -49,7 +49,7 @@ def test_second_derivatives_with_ewald_match_differences_of_the_forces(backend):
 
 def test_atom_energies_add_up_and_a_crystal_has_three_zero_modes(backend):
     sim = argon(backend)
-    shares = atom_energies(sim._state.forcefield.parts, sim.system, np.array(sim.positions), sim.box)
+    shares = atom_energies(sim.context.forcefield.parts, sim.system, np.array(sim.positions), sim.box)
     assert shares.sum() == pytest.approx(sum(sim.energies().values()))
     wavenumbers = argon(backend, jitter=0).normal_modes().wavenumbers
     assert np.abs(wavenumbers[:3]).max() < 0.05 and wavenumbers[3] > 5
@@ -87,7 +87,7 @@ def test_a_script_rebuilds_the_box_bonds_and_constraints():
 
 def test_the_sliders_reach_as_far_as_the_box_allows_and_keep_water_rigid(backend):
     sim = rigid_water(backend)
-    md.LennardJones(cutoff=knobs.longest_cutoff(sim.system, sim.box))._parts(sim.system, sim.box)
+    md.LennardJones(cutoff=knobs.longest_cutoff(sim.system, sim.box)).parts_in(sim.system, sim.box)
     for wanted in (0.5 * density.density(sim), density.densest(sim)):
         density.set_density(sim, wanted)
         assert density.density(sim) == pytest.approx(wanted)

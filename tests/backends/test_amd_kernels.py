@@ -99,13 +99,13 @@ def test_static_kernel(compiled, name, precision):
 
 def is_listed(name):
     return issubclass(
-        CATALOGUE[name]._decorator.kind, listed.Bond | listed.Angle | listed.Torsion | listed.External
+        CATALOGUE[name].decorator.kind, listed.Bond | listed.Angle | listed.Torsion | listed.External
     )
 
 
 def of_helices(terms):
     system = helices()
-    return {term.name: term._parts(system, system.box) for term in terms}, system
+    return {term.name: term.parts_in(system, system.box) for term in terms}, system
 
 
 @md.pair
@@ -155,7 +155,7 @@ def test_second_derivatives(compiled, terms, precision):
 
 @both_precisions
 def test_stencils(compiled, precision):
-    traced = md.stencil(lambda u, i: md.math.exp(u[i + 1]) * u[i] - md.math.sqrt(u[i - 1]))._trace({})
+    traced = md.stencil(lambda u, i: md.math.exp(u[i + 1]) * u[i] - md.math.sqrt(u[i - 1])).trace({})
     for name in kernels_in("stencil"):
         formulas = traced.jvp() if name == "apply" else traced.slopes(9)
         compiled(bound("bind_stencil", name, formulas.source(), precision), precision)

@@ -71,7 +71,7 @@ def test_columns_and_exclusions_follow_the_sort(count):
 def test_no_cutoff():
     engine = soft_engine(scatter(333, 5), (0, 0, 0), 20.0, reach=np.inf, exclusions=[(0, 5)])
     engine.advance(30, Motion(0.001), 0)
-    assert engine._state.sorts > 1
+    assert engine.context.sorts > 1
     assert_right(engine, (0, 0, 0), 20.0, exclusions=[(0, 5)])
 
 
@@ -82,9 +82,9 @@ def imploding():
 
 def test_the_list_grows_as_the_atoms_condense():
     engine = imploding()
-    before = engine._state.capacity
+    before = engine.context.capacity
     engine.advance(95, Motion(0.01), 0)
-    assert engine._state.capacity > before
+    assert engine.context.capacity > before
     assert_right(engine, (0, 0, 0), 1.0)
 
 
@@ -95,7 +95,7 @@ def test_a_list_made_in_pieces_gives_the_same_bits(monkeypatch):
     pieces = imploding()
     for engine in (whole, pieces):
         engine.advance(95, Motion(0.01), 0)
-    assert whole._state.list_is_whole and not pieces._state.list_is_whole
+    assert whole.context.list_is_whole and not pieces.context.list_is_whole
     assert np.array_equal(whole.velocities(), pieces.velocities())
     assert whole.measure().virial == pieces.measure().virial
 
@@ -110,11 +110,11 @@ def test_far_flung_atoms_leave_the_grid_small_and_the_cluster_exact():
 @pytest.mark.parametrize(("factor", "sorts"), [(1.001, False), (0.999, False), (0.98, True)])
 def test_scaling_keeps_the_list_until_the_skin_is_used_up(factor, sorts):
     engine = soft_engine(scatter(400, 5), (5, 5, 5), 1.0)
-    before = engine._state.sorts
+    before = engine.context.sorts
     for k in range(1, 13):
         engine.scale(1.0, factor)
         assert_right(engine, (5 * factor**k,) * 3, 1.0)
-    assert (engine._state.sorts > before) == sorts
+    assert (engine.context.sorts > before) == sorts
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)

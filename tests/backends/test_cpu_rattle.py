@@ -67,9 +67,9 @@ def test_a_cluster_of_thousands_holds_and_repeats_from_a_checkpoint(precision):
     engine, motion = soft_engine(x, (5, 5, 5), 0.3, precision, **system), Motion(0.002, 0.9, 2.5)
     engine.advance(5, motion, 0)
     engine.checkpoint()
-    sorts = engine._state.sorts
+    sorts = engine.context.sorts
     engine.advance(30, motion, 5)
-    assert engine._state.sorts > sorts
+    assert engine.context.sorts > sorts
     positions, velocities = engine.positions(), engine.velocities()
     i, j = system["constraints"][:, :2].astype(int).T
     distances = np.linalg.norm(positions[i] - positions[j], axis=1)

@@ -59,7 +59,7 @@ def test_dividing_and_watching_a_run_changes_no_bit(motion, precision):
     for step in range(60):
         watched.advance(1, motion, step)
         watched.measure(), watched.forces(), watched.checkpoint()
-    assert once._state.sorts > 5
+    assert once.context.sorts > 5
     assert np.array_equal(once.positions(), watched.positions())
     assert np.array_equal(once.velocities(), watched.velocities())
 

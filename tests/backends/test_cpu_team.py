@@ -35,7 +35,7 @@ def liquid():
 def ending(steps=60):
     engine = liquid()
     heat = engine.advance(steps, LANGEVIN, 0)
-    assert engine._state.n_slices == 24 and engine._state.sorts > 3
+    assert engine.context.n_slices == 24 and engine.context.sorts > 3
     return engine.positions().tobytes(), engine.velocities().tobytes(), heat, engine.measure().virial
 
 
@@ -50,7 +50,7 @@ def test_no_pair_is_missed_or_counted_twice(case, precision):
     n = max(n, 513)
     velocities = scatter(n, 4 * np.sign(region), seed=1)
     engine = soft_engine(scatter(n, region), lengths, cutoff, precision, velocities=velocities)
-    assert engine._state.n_slices == 8
+    assert engine.context.n_slices == 8
     for _ in range(2):
         assert_right(engine, lengths, cutoff)
         engine.advance(15, Motion(0.004), 0)
@@ -117,7 +117,7 @@ def test_slices_follow_the_path_of_the_whole(kind, monkeypatch):
     sliced = dumbbells(kind)
     monkeypatch.setattr(team, "SLICE_COUNTS", ())
     whole = dumbbells(kind)
-    assert sliced._state.engine._team and not whole._state.engine._team
+    assert sliced.context.engine._team and not whole.context.engine._team
     for sim in (sliced, whole):
         sim.run(100)
         sim.toggle("lennard_jones", False)

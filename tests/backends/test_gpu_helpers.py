@@ -15,7 +15,7 @@ from mdwidget.backends.gpu import helpers
 
 def job(name):
     system = md.System([[0, 0, 0], [0.4, 0, 0]], sigma=0.3, epsilon=1.0)
-    program, _ = assemble({"core": md.SoftSphere(cutoff=1.0)._parts(system, None)}, system)
+    program, _ = assemble({"core": md.SoftSphere(cutoff=1.0).parts_in(system, None)}, system)
     return helpers.Job(helpers.Fused(name, (program, "single")), "single", (7, 5), False)
 
 
@@ -47,7 +47,7 @@ def test_a_pair_terms_toggle_reuses_the_bonds_function_and_no_other_is_mistaken_
     bond = md.HarmonicBond([(0, 1)], r0=0.4, k=100.0)
 
     def row(*terms, precision="single"):
-        program, _ = assemble({term.name: term._parts(system, None) for term in terms}, system)
+        program, _ = assemble({term.name: term.parts_in(system, None) for term in terms}, system)
         return helpers.toolchain.bind(program, precision).listed_row.py_func.__globals__["harmonic_bond_row"]
 
     assert row(bond) is row(bond, md.SoftSphere(cutoff=1.0))

@@ -23,7 +23,7 @@ def portable(monkeypatch):
 
 def test_a_small_system_needs_no_cooperative_launch(portable):
     sim = md.presets.load("argon", backend="gpu")
-    engine = sim._state.engine
+    engine = sim.context.engine
     assert engine._device.portable and type(engine.plan).__name__ == "Graph"
     assert sim.backend_reason.endswith("with the portable plan.")
 
@@ -95,7 +95,12 @@ if not compiles_for_amd():
     @pytest.mark.slow
     def test_nothing_takes_a_warp_to_have_32_threads():
         """Runs the engine's tests of lists, meshes, constraints and derivatives at 64."""
-        names = "backends/test_lists", "forces/test_ewald", "integrate/test_constraints", "derivatives/test_hessian"
+        names = (
+            "backends/test_lists",
+            "forces/test_ewald",
+            "integrate/test_constraints",
+            "derivatives/test_hessian",
+        )
         files = [f"tests/{name}.py" for name in names]
         command = [sys.executable, "-m", "pytest", "-p", "backends.wide_warp", "-m", "gpu", "-qn4", *files]
         result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)

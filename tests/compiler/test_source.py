@@ -22,7 +22,7 @@ SCOPE = {**NUMERIC, "real": np.float64, "math": math, "reciprocal": np.reciproca
 
 def compiled(terms, system=None):
     system = system or mixture(8, (3, 3, 3))
-    program, arguments = assemble({term.name: term._parts(system, None) for term in terms}, system)
+    program, arguments = assemble({term.name: term.parts_in(system, None) for term in terms}, system)
     module = dict(SCOPE)
     exec(program.source, module)
     return program, arguments, module

@@ -63,23 +63,28 @@ def test_a_fork_keeps_terms_that_are_off_and_a_cutoff_that_needs_the_grown_box(b
 def test_going_back_undoes_everything_and_going_forward_redoes_it(backend):
     sim = liquid(backend)
     sim.run(40)
-    earlier, energies, ledger, samples = sim._moment(), sim.energies(), sim.ledger(), len(sim.history.samples)
+    earlier, energies, ledger, samples = (
+        sim.stepper.checkpoint(),
+        sim.energies(),
+        sim.ledger(),
+        len(sim.history.samples),
+    )
     sim.run(25)
     expected = np.array(sim.positions)
     sim.toggle("attraction", False)
     sim.integrator = md.VelocityVerlet(dt=0.002)
     sim.box = (2.4, 2.4, 2.4)
     sim.run(30)
-    later, time = sim._moment(), sim.time
+    later, time = sim.stepper.checkpoint(), sim.time
 
-    sim._rewind(earlier)
+    sim.stepper.restore(earlier)
     assert (sim.step, sim.integrator, sim.ledger()) == (40, INTEGRATORS["langevin"], ledger)
     assert sim.energies() == pytest.approx(energies)
     assert (len(sim.history.samples), sim.history.events) == (samples, [])
     sim.run(25)
     np.testing.assert_allclose(sim.positions, expected, atol=1e-9)
 
-    sim._rewind(later)
+    sim.stepper.restore(later)
     assert (sim.time, sim.enabled, sim.box[0, 0]) == (time, ("repulsion",), 2.4)
     assert [event.name for event in sim.history.events] == ["attraction"]
 

@@ -80,10 +80,10 @@ def prepared(backend, name):
     terms = md.LennardJones(cutoff=0.7), BOND
     sim = md.Simulation(argon(64), terms, md.Langevin(0.004, 120.0), backend, "double")
     sim.run(20)
-    start = sim._moment()
+    start = sim.stepper.checkpoint()
 
     def fresh():
-        sim._rewind(start)
+        sim.stepper.restore(start)
         return sim
 
     absent = summary(fresh())
@@ -115,7 +115,7 @@ def test_ctrl_c_at_any_point(name, backend, ctrl_c):
 @pytest.mark.parametrize("after", [False, True], ids=["before", "after"])
 def test_an_engine_that_fails_halfway_is_put_back(name, after, backend, monkeypatch):
     sim, fresh, absent, _ = prepared(backend, name)
-    engine, failed = fresh()._state.engine, []
+    engine, failed = fresh().context.engine, []
 
     def failing(method):
         def call(*arguments):
@@ -152,7 +152,7 @@ def test_no_exception_of_any_signal_leaves_the_lock_held():
 
 def test_a_second_ctrl_c_gets_through_a_change_that_hangs(ctrl_c, monkeypatch):
     sim, fresh, absent, _ = prepared("cpu", "positions")
-    load, reached = fresh()._state.engine.load, []
+    load, reached = fresh().context.engine.load, []
 
     def hanging(*arguments):
         load(*arguments)
@@ -163,7 +163,7 @@ def test_a_second_ctrl_c_gets_through_a_change_that_hangs(ctrl_c, monkeypatch):
             reached.append("the second waits too")
 
     monkeypatch.setattr("mdwidget.base.interrupts._PATIENCE", -1.0)
-    monkeypatch.setattr(sim._state.engine, "load", hanging)
+    monkeypatch.setattr(sim.context.engine, "load", hanging)
     with pytest.raises(KeyboardInterrupt):
         CHANGES["positions"](sim)
     assert reached == ["the first waits"] and alike(summary(sim), absent)

@@ -88,7 +88,7 @@ def test_a_stopped_process_leaves_its_frames(how, tmp_path):
 
 def test_a_large_system_stops_within_a_chunk_and_goes_on_the_same(monkeypatch):
     sim, twin, asked = gas(40), gas(40), []
-    advance = sim._state.engine.advance
+    advance = sim.context.engine.advance
 
     def interrupted(steps, *rest):
         asked.append(steps)
@@ -98,7 +98,7 @@ def test_a_large_system_stops_within_a_chunk_and_goes_on_the_same(monkeypatch):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(sim._state.engine, "advance", interrupted)
+            patch.setattr(sim.context.engine, "advance", interrupted)
             sim.run(1000)
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:

@@ -39,7 +39,7 @@ def test_a_free_cluster_has_six_zero_modes(backend):
 def test_no_internal_term_resists_a_rigid_motion(name):
     """Away from a minimum a turn only turns the forces, so that is what the Hessian must give."""
     sim = md.Simulation(helices(box=None), example(name), backend="cpu", precision="double")
-    if sim._state.forcefield.is_external:
+    if sim.context.forcefield.is_external:
         assert np.abs(sim.hessian()[:3, 3:]).max() == 0
         return
     hessian, forces = sim.hessian(), sim.forces()

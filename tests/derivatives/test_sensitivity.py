@@ -77,14 +77,14 @@ def check_sensitivity(make, term, key, steps=12):
 def with_own_sizes(term):
     """Sigma and epsilon can be changed only where they are given."""
     sizes = {"sigma": 0.48, "epsilon": 0.8}
-    return term.replace(**{key: sizes[key] for key in sizes.keys() & term._form.energy.symbols})
+    return term.replace(**{key: sizes[key] for key in sizes.keys() & term.traced.energy.symbols})
 
 
 @pytest.mark.parametrize("name", CATALOGUE)
 def test_gradient_of_the_catalogue(name):
     term = with_own_sizes(example(name))
     sim = simulation([term], "cpu")
-    expected = {*term.parameters, *({"sigma", "epsilon"} & term._form.energy.symbols)} - {"tolerance"}
+    expected = {*term.parameters, *({"sigma", "epsilon"} & term.traced.energy.symbols)} - {"tolerance"}
     assert sim.parameter_gradient(term.name).keys() == expected
     check_gradient(sim, term, skip=["periodicity"])
 

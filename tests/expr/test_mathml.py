@@ -67,10 +67,10 @@ def read_back(energy, values, coordinates=("r",)):
 
 @pytest.mark.parametrize("name", CATALOGUE)
 def test_a_catalogue_formula_says_what_is_computed(name):
-    energy, rng = example(name)._form.energy, np.random.default_rng(0)
+    energy, rng = example(name).traced.energy, np.random.default_rng(0)
     for _ in range(10):
         values = {key: rng.uniform(0.2, 1.5) for key in sorted(energy.symbols)}
-        shown = read_back(energy, values, CATALOGUE[name]._decorator.coordinates)
+        shown = read_back(energy, values, CATALOGUE[name].decorator.coordinates)
         assert shown == pytest.approx(evaluate(energy, values), rel=1e-4)
 
 
@@ -83,7 +83,7 @@ def test_random_formulas_say_what_is_computed():
             {**values, **formulas.PARAMETERS, "r": rng.uniform(0.3, 1.4)},
         )
         try:
-            energy = formulas.as_term(text)._form.energy
+            energy = formulas.as_term(text).traced.energy
         except ValueError:
             continue
         truth, nearby = (evaluate(energy, {k: v * nudge for k, v in at.items()}) for nudge in (1, 1 + 1e-4))
@@ -107,7 +107,7 @@ def test_random_formulas_say_what_is_computed():
     ids=lambda value: value if value.isalpha() else "",
 )
 def test_the_signs_come_in_a_textbooks_order(name, reads):
-    side = right_side(example(name)._form.energy, CATALOGUE[name]._decorator.coordinates)
+    side = right_side(example(name).traced.energy, CATALOGUE[name].decorator.coordinates)
     assert "".join(side.itertext()) == reads
 
 
@@ -120,6 +120,6 @@ def test_a_huge_expression_is_not_written_out():
 
 def test_a_name_stays_text_and_two_names_never_look_alike():
     assert "<b>" not in typeset(symbol("<b>") * symbol("r"), ["r"])
-    energy = md.Formula("r*cutoff/r_c", cutoff=1.0, r_c=2.0)._form.energy
+    energy = md.Formula("r*cutoff/r_c", cutoff=1.0, r_c=2.0).traced.energy
     assert "cutoff" in typeset(energy, ["r"])
     assert [plain_symbol(name) for name in ("theta0", "kappa", "r_max")] == ["θ₀", "κ", "r_max"]

@@ -62,7 +62,7 @@ def test_positions_count_characters_and_names_may_be_greek_or_keywords():
     with pytest.raises(ValueError, match="position 9 of"):
         md.Formula("\u03bb^2*\u03bb + y", **dict.fromkeys("\u03bb", 1.0))
     term = md.Formula("\u00b5*lambda*self*text*r", **{"\u03bc": 2, "lambda": 3, "self": 5, "text": 7})
-    assert evaluate(term._form.energy, {"r": 1, **term.replace(self=1).parameters}) == 42
+    assert evaluate(term.traced.energy, {"r": 1, **term.replace(self=1).parameters}) == 42
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_text_just_within_the_limits_compiles(text):
     "text, value", [("-r^2", -4), ("r^3^2", 512), ("r^-1*3", 1.5), ("8/r/r", 2), ("007", 7)]
 )
 def test_precedence_is_that_of_mathematics(text, value):
-    assert evaluate(md.Formula(text)._form.energy, {"r": 2}) == value
+    assert evaluate(md.Formula(text).traced.energy, {"r": 2}) == value
 
 
 PIECES = [*"r()+-*/^,<> .=[]'\\\n\0#_²é19e", "**", "exp(", "where(", " and ", " not ", "lambda", "1e308"]
@@ -122,7 +122,7 @@ def test_any_text_gives_a_term_or_a_position(text):
     except ValueError as error:
         assert 1 <= int(re.search(r"at position (\d+) of the formula", str(error))[1]) <= max(1, len(text))
     else:
-        assert term._form.energy.symbols <= {"r"}
+        assert term.traced.energy.symbols <= {"r"}
 
 
 @pytest.mark.parametrize("precision", ["single", "double"])

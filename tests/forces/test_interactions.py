@@ -14,7 +14,7 @@ from mdwidget.forces.interaction import Parameter
 
 CATALOGUE = {name: kind for name, kind in vars(md).items() if isinstance(kind, Definition)}
 TRUNCATED = {
-    name: kind for name, kind in CATALOGUE.items() if "switch_distance" in kind._decorator.kind._OPTIONS
+    name: kind for name, kind in CATALOGUE.items() if "switch_distance" in kind.decorator.kind.OPTIONS
 }
 every_kind = pytest.mark.parametrize("kind", TRUNCATED.values(), ids=TRUNCATED)
 
@@ -37,13 +37,16 @@ def test_pickling(kind):
     assert pickle.loads(pickle.dumps(kind)) is kind
     assert repr(other) == repr(term) and other.description
     system = mixture()
-    assert other._parts(system, system.box)[0].energy.key == term._parts(system, system.box)[0].energy.key
+    assert (
+        other.parts_in(system, system.box).pair[0].energy.key
+        == term.parts_in(system, system.box).pair[0].energy.key
+    )
 
 
 @every_kind
 @pytest.mark.parametrize(("truncation", "vanishing"), [("shifted", 1), ("force-shifted", 2), ("switched", 3)])
 def test_so_many_derivatives_vanish_at_the_cutoff(kind, truncation, vanishing):
-    part = kind(cutoff=0.35, truncation=truncation)._parts(mixture(), None)[0]
+    part = kind(cutoff=0.35, truncation=truncation).parts_in(mixture(), None).pair[0]
     values, energy = {**part.values, "r": 0.35, "sigma": 0.34, "epsilon": 1, "qi": 1, "qj": -1}, part.energy
     values |= {"mi": 20.0, "mj": 30.0}
     for _ in range(vanishing):

@@ -172,7 +172,7 @@ def test_awkward_names_mean_the_same_in_the_kernel_and_in_its_source(kind):
     assert sim.kernel_source.isascii() and "\\" not in sim.kernel_source
 
     # The CPU runs another printing of the same steps. This one is what a GPU compiles.
-    program, arguments = assemble({term.name: term._parts(SYSTEM, None) for term in terms}, SYSTEM)
+    program, arguments = assemble({term.name: term.parts_in(SYSTEM, None) for term in terms}, SYSTEM)
     scope = {name: getattr(md.math, name) for name in md.math.__all__}
     scope |= {"real": float, "math": math, "reciprocal": lambda x: 1 / x, "rsqrt": lambda x: x**-0.5}
     exec(program.source, scope)
@@ -204,7 +204,7 @@ def test_awkward_names_and_formulas_compile_to_ptx(monkeypatch):
     monkeypatch.setattr(dispatcher, "get_current_device", lambda: SimpleNamespace(compute_capability=(7, 5)))
     typed = md.Formula("where(r < 1 and r > 0.2 or 1 < 2, r^a, atan(r)) + (r > a)*erfc(r)", a=1.5)
     terms = [*awkward_terms("pair", ["atom"])[1], *awkward_terms("torsion", ["gradient"])[1], typed]
-    program, _ = assemble({term.name: term._parts(SYSTEM, None) for term in terms}, SYSTEM)
+    program, _ = assemble({term.name: term.parts_in(SYSTEM, None) for term in terms}, SYSTEM)
     assert machine_code.ENTRY in machine_code.to_ptx(
         toolchain.bind(program, "single").measure, "single", (7, 5)
     )

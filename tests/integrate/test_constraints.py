@@ -73,7 +73,7 @@ def rotor(**changes):
 
 def plain_rattle(system, forces_at, dt, steps):
     """Andersen's algorithm, one constraint at a time."""
-    x, v, w = np.array(system.positions), np.array(system.velocities), system._inverse_mass[:, None]
+    x, v, w = np.array(system.positions), np.array(system.velocities), system.inverse_mass[:, None]
     rows = [(int(i), int(j), d) for i, j, d in system.constraints]
     for _ in range(steps):
         old = x.copy()

@@ -131,9 +131,9 @@ def test_a_step_that_is_taken_again_after_a_rewind_is_written_again():
     sim = liquid()
     recorder = sim.record("run.dcd", every=10)
     sim.run(15)
-    moment = sim._moment()
+    moment = sim.stepper.checkpoint()
     sim.run(5)
-    sim._rewind(moment)
+    sim.stepper.restore(moment)
     sim.run(15)
     assert [time for path in recorder.paths for time in read(path)[2]] == pytest.approx(
         [0, 0.04, 0.08, 0.08, 0.12]

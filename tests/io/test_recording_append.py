@@ -115,7 +115,7 @@ def test_restarts_after_a_new_time_step(path):
 @pytest.mark.parametrize("step", [10**9 + 1, 2**31 - 15, 10**10 + 1])
 def test_restarts_late_in_a_long_run(path, step):
     sim = gas()
-    sim._dynamics.step = step
+    sim.stepper.step = step
     sim.save("state.npz")
     for _ in range(3):
         recorder = job(path, 17)

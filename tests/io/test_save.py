@@ -127,7 +127,9 @@ def test_everything_comes_back_on_the_cpu(backend, tmp_path):
     sim = of_everything(backend)
     loaded = through_file(sim, tmp_path, backend="cpu")
     assert loaded.history.samples == sim.history.samples
-    assert [t._form.parameters for t in loaded.interactions] == [t._form.parameters for t in sim.interactions]
+    assert [t.traced.parameters for t in loaded.interactions] == [
+        t.traced.parameters for t in sim.interactions
+    ]
     assert_alike(loaded, sim, 1e-8)
 
 
@@ -291,7 +293,7 @@ def of_version_2(seed=None):
 
 def test_a_file_of_version_2_opens_whole(backend):
     loaded = md.load(VERSION_1.with_name("version-2.npz"), backend)
-    sim = of_version_2(loaded._state.engine.seed)
+    sim = of_version_2(loaded.context.engine.seed)
     assert loaded.system.names == sim.system.names and loaded.history.events == sim.history.events
     assert [s.step for s in loaded.history.samples] == [s.step for s in sim.history.samples]
     for each in (loaded, sim):

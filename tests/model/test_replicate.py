@@ -110,11 +110,13 @@ def test_a_small_cell_is_told_the_fewest_copies_that_do(box):
     with pytest.raises(ValueError, match=r"system\.replicate") as error:
         md.Simulation(system, term, backend="cpu")
     counts = np.array(re.search(r"replicate\((.*)\)", str(error.value))[1].split(","), int)
-    term._parts(system, system.replicate(counts).box)
-    term.replace(cutoff=float(re.search(r"at most (\S+) nm", str(error.value))[1]))._parts(system, system.box)
+    term.parts_in(system, system.replicate(counts).box)
+    term.replace(cutoff=float(re.search(r"at most (\S+) nm", str(error.value))[1])).parts_in(
+        system, system.box
+    )
     for fewer in counts - np.eye(len(box), dtype=int):
         with pytest.raises(ValueError, match="replicate"):
-            term._parts(system, system.replicate(fewer).box)
+            term.parts_in(system, system.replicate(fewer).box)
 
 
 def test_repr_gives_a_tilted_boxs_angles():

@@ -8,7 +8,8 @@ import pytest
 import mdwidget as md
 from mdwidget import analysis
 from mdwidget.base.constants import COULOMB_CONSTANT
-from mdwidget.plotting.style import HAND, term_colours
+from mdwidget.forces.transient import DRAG_SPRING
+from mdwidget.plotting.style import term_colours
 
 TERMS = {
     "shifted": md.LennardJones(cutoff=0.8),
@@ -62,11 +63,11 @@ def test_the_potential_has_the_pair_terms_that_are_on_in_their_colours():
 
 
 def test_energies_and_ledger_outlive_a_removed_term():
-    sim = ions(md.LennardJones(), md.Gaussian(A=5.0, width=0.5), md.Tether(name=HAND))
+    sim = ions(md.LennardJones(), md.Gaussian(A=5.0, width=0.5), md.Tether(name=DRAG_SPRING))
     start = sim.potential_energy()
     sim.run(20)
     sim.remove("gaussian")
-    sim.remove(HAND)
+    sim.remove(DRAG_SPRING)
     sim.run(20)
     energy, ledger = analysis.energy_chart(sim), analysis.ledger_chart(sim).arrays()
     data = energy.arrays()

@@ -96,7 +96,7 @@ def samples(sim, measure, count, every):
 
 
 def in_view(sim, margin=0.5):
-    low, high = md.presets.about(sim._preset).view.bounds
+    low, high = md.presets.about(sim.stepper.preset.name).view.bounds
     return ((sim.positions > np.subtract(low, margin)) & (sim.positions < np.add(high, margin))).all()
 
 
@@ -115,7 +115,7 @@ def nearest(sim, count):
 @pytest.mark.parametrize("name", OTHERS)
 def test_a_preset_starts_settled_and_stays_so_in_view(name, backend):
     sim = md.presets.load(name, backend=backend)
-    assert (sim.step, sim._preset, list(sim.history.events)) == (0, name, [])
+    assert (sim.step, sim.stepper.preset.name, list(sim.history.events)) == (0, name, [])
     assert sim.system.dimensions == (2 if name in FLAT else 3)
     assert (sim.box is None) == (name in OPEN) == (md.presets.about(name).view.bounds is not None)
     first = sim.potential_energy()

@@ -67,13 +67,13 @@ def test_one_bonded_term_may_be_off_for_long(name, backend):
 def test_water_makes_room_for_a_peptide_that_has_spread_round_the_box(first, backend):
     sim = peptide(backend, wet=True)
     switch(sim, BONDED, False)
-    rng, cluster = np.random.default_rng(0), sim._state.rigid.cluster
+    rng, cluster = np.random.default_rng(0), sim.context.rigid.cluster
     solvent = np.isin(sim.system.residue_names, ["HOH", "NA", "CL"])
     sim.positions = sim.positions + rng.normal(0, 0.6, (cluster.max() + 1, 3))[cluster] * ~solvent[:, None]
     before = np.array(sim.positions)
     switch(sim, first or BONDED, True)
     assert np.median(np.linalg.norm(sim.positions - before, axis=1)[solvent]) < 0.1
-    assert not molecules(np.array(sim.positions), sim.system.bonds, sim._state.cell).endless.any()
+    assert not molecules(np.array(sim.positions), sim.system.bonds, sim.context.cell).endless.any()
     sim.run(500)
     switch(sim, BONDED, True)
     assert_healthy(sim)

@@ -213,7 +213,7 @@ def test_bad_arguments(xp):
 
 
 def test_a_new_parameter_value_or_length_compiles_nothing():
-    one, other = nonlinear._trace({}).slopes(5), nonlinear._trace({"nu": 2}).slopes(10**6)
+    one, other = nonlinear.trace({}).slopes(5), nonlinear.trace({"nu": 2}).slopes(10**6)
     assert one.source() == other.source()
     assert not np.array_equal(one.constants, other.constants)
 
@@ -240,7 +240,7 @@ def toolchain(monkeypatch):
     ids=["upwind-single", "nonlinear-single", "nonlinear-double", "constant-double", "roots-single"],
 )
 def test_kernels_compile_with_no_gpu(toolchain, function, precision):
-    traced = function._trace({})
+    traced = function.trace({})
     for name, formulas in (
         ("apply", traced.jvp()),
         ("dense", traced.slopes(9)),
@@ -263,7 +263,7 @@ def test_kernels_as_plain_python_match_sympy(toolchain, n):
         return results
 
     u, direction = np.random.default_rng(n).normal(size=(2, n))
-    (value, jacobian), traced, size = by_sympy(u, 0.3), nonlinear._trace({}), n * min(n, 5)
+    (value, jacobian), traced, size = by_sympy(u, 0.3), nonlinear.trace({}), n * min(n, 5)
     np.testing.assert_allclose(*launch("apply", traced.value(), np.zeros(n)), value)
     np.testing.assert_allclose(*launch("apply", traced.jvp(), np.zeros(n)), jacobian @ direction)
     np.testing.assert_allclose(*launch("dense", traced.slopes(n), np.zeros(n * n)), jacobian.ravel())

@@ -18,7 +18,7 @@ def example(name):
     settings = {key: low + 0.3 * (high - low) for key, (low, high) in sliders.items()}
     if "periodicity" in settings:
         settings["periodicity"] = 3  # it must be whole
-    kind = entry._decorator.kind
+    kind = entry.decorator.kind
     for family, width in WIDTHS.items():
         if issubclass(kind, family):
             return entry(rows(width), **settings)

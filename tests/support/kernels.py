@@ -45,7 +45,7 @@ def parts_and_system(*terms):
         epsilon=[1, 2] * 2,
         special=[(0, 1)],
     )
-    return {term.name: term._parts(system, system.box) for term in terms}, system
+    return {term.name: term.parts_in(system, system.box) for term in terms}, system
 
 
 def program(*terms):

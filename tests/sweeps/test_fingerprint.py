@@ -116,7 +116,7 @@ NO_EDITS = {
     "import-in-another-cell": ("numba, numpy as np", "numba; np = __import__('numpy')"),
     "use": (
         "\nmeasure =",
-        "\nsystem._species, helper(3), size(1), vectorized([1]), rand(), repr(frame), Phase(1)\nmeasure =",
+        "\nsystem.species, helper(3), size(1), vectorized([1]), rand(), repr(frame), Phase(1)\nmeasure =",
     ),
 }
 

@@ -11,7 +11,7 @@ from matplotlib.image import imread
 from playwright.sync_api import expect
 from ui import lab as labs
 
-from mdwidget.plotting.style import HAND
+from mdwidget.forces.transient import DRAG_SPRING
 
 pytestmark = [pytest.mark.browser, pytest.mark.skipif(not labs.CHROMIUM, reason="Chromium is not installed")]
 
@@ -23,7 +23,7 @@ system = md.System(points, box=[4, 4, 4], sigma=0.6, charge=[0, 1, -1])
 sim = md.Simulation(system, md.HarmonicBond([[1, 2]], r0=0.4, k=100.0), backend="cpu")
 md.explore(sim)
 """
-HELD = f"{HAND!r} in sim.enabled"
+HELD = f"{DRAG_SPRING!r} in sim.enabled"
 
 
 def camera(notebook):

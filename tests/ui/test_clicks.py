@@ -414,9 +414,9 @@ def test_a_branch_is_changed_only_under_its_own_lock(drive, monkeypatch):
     """B has a thread that compiles for it, and its engine takes one thread at a time."""
     ui = blown_up(drive, "salt", forked("repulsion"))
     branch, held = ui.explorer._session.branch, []
-    load = branch._state.engine.load
+    load = branch.context.engine.load
     monkeypatch.setattr(
-        branch._state.engine, "load", lambda *a: (held.append(branch.lock._is_owned()), load(*a))
+        branch.context.engine, "load", lambda *a: (held.append(branch.lock._is_owned()), load(*a))
     )
     ui["Repulsion in B"].value = True
     eventually(lambda: not ui.alert)

@@ -78,7 +78,7 @@ def test_the_slider_pauses_and_a_term_added_since_stays_unticked(drive):
 @pytest.mark.parametrize(("budget", "kept"), [(5.5, 5), (0.1, 2)], ids=["some fit", "none fits"])
 def test_the_past_stays_within_its_memory(drive, monkeypatch, budget, kept):
     ui = paused_at_the_start(drive)
-    monkeypatch.setattr(timeline, "MOST_BYTES", int(budget * ui.sim._moment().nbytes))
+    monkeypatch.setattr(timeline, "MOST_BYTES", int(budget * ui.sim.stepper.checkpoint().nbytes))
     stepped(ui, 7)
     assert [moment.step for moment in ui.explorer._session.moments] == list(range(8 - kept, 8))
 

@@ -150,11 +150,11 @@ def test_a_decorated_function_gets_its_units_from_its_formula(terms):
 
 def test_sliders_follow_another_cell_and_a_rewind(terms):
     drawer = terms()
-    moment = drawer.sim._moment()
+    moment = drawer.sim.stepper.checkpoint()
     drawer.sim.update("repulsion", epsilon=50.0)
     drawer.settle()
     assert drawer[EPSILON].value == 50.0
-    drawer.sim._rewind(moment)
+    drawer.sim.stepper.restore(moment)
     drawer.settle()
     assert (drawer[EPSILON].value, drawer[EPSILON].max) == (1.0, pytest.approx(3, abs=0.02))
     assert drawer.sim.interactions == moment.forcefield.interactions
@@ -232,7 +232,7 @@ SAME = {
 @pytest.mark.parametrize("case", SAME)
 def test_another_spelling_gives_the_same_term(argon, case):
     plain, other = typed_term(argon, "D*exp(-r^2/w^2);D=1.5"), typed_term(argon, SAME[case])
-    assert (other._form.energy.key, other.parameters) == (plain._form.energy.key, plain.parameters)
+    assert (other.traced.energy.key, other.parameters) == (plain.traced.energy.key, plain.parameters)
 
 
 MISTAKES = {
@@ -287,5 +287,5 @@ def test_a_typed_term_cannot_take_anothers_name(argon, name):
 )
 def test_units_are_shown_only_where_the_formula_settles_them(argon, text, units):
     term = typed_term(argon, text)
-    assert [info.unit for info in term._form.parameters.values()] == units
+    assert [info.unit for info in term.traced.parameters.values()] == units
     assert np.isfinite(list(term.parameters.values())).all()

@@ -7,6 +7,7 @@ import pytest
 from ui.driver import eventually
 
 import mdwidget as md
+from mdwidget.forces.transient import DRAG_SPRING
 from mdwidget.ui import drag, drawn
 from mdwidget.ui.atom_energies import atom_energies
 
@@ -34,7 +35,7 @@ def shaded(extra):
 
 
 def energies(sim):
-    return atom_energies(sim._state.forcefield.parts, sim.system, np.asarray(sim.positions), sim.box)
+    return atom_energies(sim.context.forcefield.parts, sim.system, np.asarray(sim.positions), sim.box)
 
 
 def test_colours_and_arrows_stand_for_the_simulations_own_numbers(drive):
@@ -158,7 +159,7 @@ def test_a_users_own_term_named_hand_is_shown_exported_and_left_alone_by_a_drag(
     sim.add(md.Tether([0], name="hand"))
     ui, before = drive(sim).show(), names(sim)
     pulling = {"type": "pull", "atom": 1, "start": [0, 0, 0], "to": [0, 0.3, 0]}
-    eventually(lambda: ui.say(**pulling) or drag.HAND in sim.enabled)
+    eventually(lambda: ui.say(**pulling) or DRAG_SPRING in sim.enabled)
     ui.wait_for_motion()
     assert [term["name"] for term in ui.frames[-1].terms] == before
     assert "hand" in ui.explorer.data("energy") and "name='hand'" in sim.to_python()
@@ -171,7 +172,7 @@ def test_the_hand_lets_go_on_release_and_when_the_view_falls_silent(drive, monke
     before, message = names(ui.sim), {"type": "pull", "atom": 0, "start": [0, 0, 0], "to": [0, 0.3, 0]}
 
     def hold():
-        eventually(lambda: ui.say(**message) or drag.HAND in ui.sim.enabled)
+        eventually(lambda: ui.say(**message) or DRAG_SPRING in ui.sim.enabled)
 
     hold()
     ui.wait_for_motion()

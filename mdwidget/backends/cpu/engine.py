@@ -83,13 +83,13 @@ class CpuEngine(Engine):
         for name in ("cell", "tilted_box", "frames"):
             self._allocate(name, 7, ROW)
         if len(system.constraints):
-            for name, values in lay_out(system._rigid).items():
+            for name, values in lay_out(system.constraint_clusters).items():
                 self._fill(name, values)
             s.n_batches, s.tolerance = len(self._arrays["batches"]), CONSTRAINT_TOLERANCE[precision]
         self._allocate("bin_starts", BINS_PER_RADIUS * (s.most_cells + 1))
         self._fill("set_bits", _SET_BITS)
-        self._fill("skipped_starts", system._skipped[0])
-        self._fill("skipped", system._skipped[1])
+        self._fill("skipped_starts", system.excluded_partners[0])
+        self._fill("skipped", system.excluded_partners[1])
         count = slices_for(n)
         self._team = Team(leader, self._real, count) if count > 1 else None
         self._slices = self._team.slices if self._team else [leader]

@@ -39,7 +39,7 @@ class Plan(ABC):
     def __init__(self, state: State, system: System) -> None:
         self.state, self.device = state, state.device
         self.control = self.device.zeros(records.CONTROL_SIZE, np.int64)
-        skipped = [self.device.upload(array, np.int32) for array in system._skipped]
+        skipped = [self.device.upload(array, np.int32) for array in system.excluded_partners]
         self.lists = Lists(None, None, 0, 0, -1.0, 0.0, *skipped)
         self.stale, self.terms = True, 1
         self.limit = LaunchLimit(self.FEWEST_STEPS)

@@ -10,7 +10,7 @@ from ...model.system import System
 from ..decorators import angle, bond, torsion
 from ..interaction import Parameter
 from ..listed import Angle, Bond, Torsion
-from ..parts import Part
+from ..parts import Parts
 
 _FENE_LIMIT = 0.98  # of (r / r_max)^2
 
@@ -21,13 +21,13 @@ class _WithRestLength(Bond):
         if np.any(self.r0 < 0):
             raise ValueError(f"r0 of {self.name} is {np.min(self.r0):g}: give a length of 0 nm or more")
 
-    def _parts(self, system: System, box: Floats | None) -> list[Part]:
+    def parts_in(self, system: System, box: Floats | None) -> Parts:
         if box is not None and (trouble := too_small(np.max(self.r0, initial=0), box, system.dimensions)):
             raise ValueError(
                 f"r0 {np.max(self.r0):g} nm of {self.name} is more than {trouble[0]}, so the "
                 f"bond would join the wrong periodic image: use {trouble[1]}"
             )
-        return super()._parts(system, box)
+        return super().parts_in(system, box)
 
 
 class _WithRestAngle(Angle):
@@ -38,7 +38,7 @@ class _WithRestAngle(Angle):
 
 
 class _WithWholeTurns(Torsion):
-    _WHOLE = ("periodicity",)
+    INTEGERS = ("periodicity",)
 
     def _clean(self) -> None:
         super()._clean()

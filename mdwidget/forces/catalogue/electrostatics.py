@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ...model.system import System
 from ..decorators import pair
 from ..interaction import Parameter
 from ..pair import Linear, Pair, values_for_pairs
-from ..parts import ConstantPart, ListedPart, Part
+from ..parts import ConstantPart, ListedPart, Parts
 
 
 @pair(label="Coulomb")
@@ -39,16 +40,15 @@ class Damped(Pair):
 
     def _parts_through(
         self, linear: Linear, values: Mapping[str, float | Floats], system: System, box: Floats | None
-    ) -> list[Part]:
+    ) -> Parts:
         r, alpha, product = symbol("r"), symbol("alpha"), COULOMB_CONSTANT * symbol("qi") * symbol("qj")
         shift = ZERO if self.truncation == "switched" else -self._taken()
         at_zero = substitute(shift, {"r": 0.0, "qi": 1.0, "qj": 1.0})
         own = linear(at_zero / 2 - COULOMB_CONSTANT / math.sqrt(math.pi) * alpha)
         with_itself = np.arange(system.n_atoms, dtype=np.int32).repeat(2).reshape(-1, 2)
         per_charge2 = evaluate(own, values_for_pairs(own, values, system, with_itself))
-        parts = super()._parts_through(linear, values, system, box)
-        parts = [part for part in parts if not isinstance(part, ListedPart)]
-        parts.append(ConstantPart(float(np.sum(per_charge2 * system.charge**2))))
+        parts = replace(super()._parts_through(linear, values, system, box), listed=())
+        parts += Parts(constant=(ConstantPart(float(np.sum(per_charge2 * system.charge**2))),))
 
         excluded = -self._taken() - product * screening_cloud(r, alpha)
         if self.cutoff is not None:
@@ -63,7 +63,7 @@ class Damped(Pair):
                     **values_for_pairs(energy, values, system, pairs),
                     "special_scale": self.special_scale,
                 }
-                parts.append(ListedPart("bond", linear(energy), pairs, rows, role))
+                parts += Parts(listed=(ListedPart("bond", linear(energy), pairs, rows, role),))
         return parts
 
 

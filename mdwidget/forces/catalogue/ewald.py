@@ -18,7 +18,7 @@ from ...model.system import System
 from ..decorators import pair
 from ..interaction import Parameter
 from ..pair import Pair, values_for_pairs
-from ..parts import ConstantPart, ListedPart, MeshPart, PairPart, Part
+from ..parts import ConstantPart, ListedPart, MeshPart, PairPart, Parts
 from ..pme import mesh_shape
 from ..truncation import at_cutoff
 from .electrostatics import screening_cloud
@@ -33,13 +33,13 @@ def _alpha(tolerance: Any, cutoff: Any) -> Any:
     return sqrt(-log(2 * tolerance / MARGIN)) / cutoff
 
 
-class _SplitSum(Pair):
+class EwaldSum(Pair):
     """The energy function is the short-ranged part. The rest is on the mesh, and in corrections to it."""
 
-    _OPTIONS: ClassVar[Mapping[str, Any]] = {"cutoff": None, "truncation": "plain", "special_scale": 1.0}
+    OPTIONS: ClassVar[Mapping[str, Any]] = {"cutoff": None, "truncation": "plain", "special_scale": 1.0}
 
     def _clean(self) -> None:
-        settings = self._settings
+        settings = self.settings
         if settings["cutoff"] is None:
             raise ValueError(f"{self.name} needs a cutoff for its direct sum: pass cutoff=, such as 0.9 nm")
         if settings["truncation"] != "plain":
@@ -52,22 +52,22 @@ class _SplitSum(Pair):
         if not TIGHTEST <= tolerance <= LOOSEST:
             raise ValueError(f"tolerance of {self.name} is {tolerance:g}: give {TIGHTEST:g} to {LOOSEST:g}")
 
-    def _variables(self) -> list[str]:
+    def variable_names(self) -> list[str]:
         return []  # the tolerance says how well the sum is done, not what it is
 
-    def _parts(self, system: System, box: Floats | None) -> list[Part]:
+    def parts_in(self, system: System, box: Floats | None) -> Parts:
         if box is None or system.dimensions != 3:
             raise ValueError(f"{self.name} needs a periodic box in three dimensions: use md.Coulomb here")
         self._check_reach(self.cutoff, system, box)
-        values, energy = self._values(system), self._form.energy
+        values, energy = self.values_in(system), self.traced.energy
         alpha, charge = float(_alpha(self.tolerance, self.cutoff)), system.charge
         own = -COULOMB_CONSTANT * alpha / math.sqrt(math.pi) * float(np.sum(charge**2))
         background = -COULOMB_CONSTANT * math.pi / (2 * alpha**2) * float(charge.sum()) ** 2
-        parts: list[Part] = [
-            PairPart(energy, values, at_cutoff(energy)),
-            MeshPart(alpha, mesh_shape(alpha, self.tolerance / MARGIN, cell_of(box)), charge),
-            ConstantPart(own, background, 3 * background),
-        ]
+        parts = Parts(
+            pair=(PairPart(energy, values, at_cutoff(energy)),),
+            mesh=(MeshPart(alpha, mesh_shape(alpha, self.tolerance / MARGIN, cell_of(box)), charge),),
+            constant=(ConstantPart(own, background, 3 * background),),
+        )
         # The mesh counts every pair. Take these out of it at any distance, and give special ones their share.
         r, product = symbol("r"), COULOMB_CONSTANT * symbol("charge_product")
         on_mesh = product * screening_cloud(r, symbol("alpha"))
@@ -82,11 +82,11 @@ class _SplitSum(Pair):
                 "scale": self.special_scale,
                 "charge_product": charges["qi"] * charges["qj"],
             }
-            parts.append(ListedPart("bond", correction, pairs, numbers, role))
+            parts += Parts(listed=(ListedPart("bond", correction, pairs, numbers, role),))
         return parts
 
 
-@pair.of_kind(_SplitSum)(label="Ewald")
+@pair.of_kind(EwaldSum)(label="Ewald")
 def Ewald(r: Real, qi: Real, qj: Real, cutoff: Real, tolerance: Real = Parameter(5e-4)) -> Real:
     """Coulomb's law over all periodic images, with forces good to the tolerance."""
     alpha: Real = _alpha(tolerance, cutoff)

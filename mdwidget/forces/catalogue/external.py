@@ -29,8 +29,8 @@ def UniformField(
 
 
 class _Facing(External):
-    def _values(self, system: System, rows: Indices) -> dict[str, float | Floats]:
-        values = super()._values(system, rows)
+    def values_in(self, system: System, rows: Indices) -> dict[str, float | Floats]:
+        values = super().values_in(system, rows)
         for axis in "xyz":
             if np.any(values[f"{axis}_min"] > values[f"{axis}_max"]):
                 raise ValueError(f"{axis}_min of {self.name} is above its {axis}_max: swap them")

@@ -7,6 +7,7 @@ Those feel plain Lennard-Jones or Coulomb's law at any distance, times `special_
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,35 +20,35 @@ from ...model.system import System
 from .. import decorators, tail
 from ..interaction import Parameter
 from ..pair import Linear, Pair, values_for_pairs
-from ..parts import ConstantPart, ListedPart, Part
+from ..parts import ConstantPart, ListedPart, Parts
 from . import electrostatics, ewald, van_der_waals
 
 __all__ = ["Coulomb", "Ewald", "LennardJones", "ReactionField"]
 
 
-class _WithExceptions(Pair):
-    _OPTIONS: ClassVar[Mapping[str, Any]] = {**Pair._OPTIONS, "truncation": "plain", "exceptions": ()}
+class WithExceptions(Pair):
+    OPTIONS: ClassVar[Mapping[str, Any]] = {**Pair.OPTIONS, "truncation": "plain", "exceptions": ()}
     _COLUMNS: ClassVar[tuple[str, ...]]  # of `exceptions`, after the two atoms
 
     def _exception_energy(self) -> Real:
-        return self._form.energy
+        return self.traced.energy
 
     def _clean(self) -> None:
         super()._clean()
         what, width = f"exceptions of {self.name}", 2 + len(self._COLUMNS)
-        rows = checks.finite_array(what, self._settings["exceptions"])
+        rows = checks.finite_array(what, self.settings["exceptions"])
         rows = rows if rows.size else rows.reshape(0, width)
         if rows.ndim != 2 or rows.shape[1] != width:
             raise ValueError(f"{what} has shape {rows.shape}: give rows of i, j, {', '.join(self._COLUMNS)}")
         checks.index_rows(what, rows[:, :2], 2)
-        self._settings["exceptions"] = rows
+        self.settings["exceptions"] = rows
 
-    def _replicated(self, copies: Copies) -> Self:
+    def replicated(self, copies: Copies) -> Self:
         pairs, rows = copies.pairs(self.exceptions[:, :2].astype(np.int32))
         pairs, kept = np.unique(np.sort(pairs, axis=1), axis=0, return_index=True)
         return self.replace(exceptions=np.column_stack([pairs, self.exceptions[rows[kept], 2:]]))
 
-    def _parts(self, system: System, box: Floats | None) -> list[Part]:
+    def parts_in(self, system: System, box: Floats | None) -> Parts:
         rows = self.exceptions
         pairs = np.sort(rows[:, :2], axis=1).astype(np.int32)
         if not np.array_equal(pairs[np.lexsort(pairs.T[::-1])], system.special):
@@ -60,41 +61,42 @@ class _WithExceptions(Pair):
             "bond", symbol("special_scale") * self._exception_energy(), pairs, values, "exception"
         )
         # An Ewald sum must still take the special pairs out of its mesh.
-        return [*super(_WithExceptions, self.replace(special_scale=0.0))._parts(system, box), own]
+        return super(WithExceptions, self.replace(special_scale=0.0)).parts_in(system, box) + Parts(
+            listed=(own,)
+        )
 
     def _parts_through(
         self, linear: Linear, values: Mapping[str, float | Floats], system: System, box: Floats | None
-    ) -> list[Part]:
-        parts = super()._parts_through(linear, values, system, box)
-        return [part for part in parts if not isinstance(part, ListedPart)]
+    ) -> Parts:
+        return replace(super()._parts_through(linear, values, system, box), listed=())
 
 
-class _Dispersion(_WithExceptions):
+class _Dispersion(WithExceptions):
     _COLUMNS = ("sigma", "epsilon")
 
     def _parts_through(
         self, linear: Linear, values: Mapping[str, float | Floats], system: System, box: Floats | None
-    ) -> list[Part]:
+    ) -> Parts:
         """The tail is OpenMM's: a mean over the N (N + 1) / 2 pairs that include each atom with itself."""
         parts = super()._parts_through(linear, values, system, box)
         if not self.tail:
             return parts
-        n, whole, taken = system.n_atoms, linear(self._form.energy), linear(self._taken())
+        n, whole, taken = system.n_atoms, linear(self.traced.energy), linear(self._taken())
 
         def with_itself(pairs: Indices) -> dict[str, float | Floats]:
             return values_for_pairs(whole, values, system, pairs[:, [0, 0]])
 
-        (every,) = (part for part in parts if isinstance(part, ConstantPart))
+        (every,) = parts.constant
         own = tail.tail_correction(self.name, whole, taken, with_itself, system)  # counts each n times
         mean = ConstantPart(
             0.0,
             (n * every.energy_volume + own.energy_volume) / (n + 1),
             (n * every.virial_volume + own.virial_volume) / (n + 1),
         )
-        return [mean if part is every else part for part in parts]
+        return replace(parts, constant=(mean,))
 
 
-class _Charges(_WithExceptions):
+class _Charges(WithExceptions):
     _COLUMNS = ("charge_product",)
 
     def _exception_energy(self) -> Real:
@@ -106,21 +108,21 @@ class _Charges(_WithExceptions):
         return "Electrostatics" if self.name == "electrostatics" else super().label
 
 
-class _SummedCharges(_Charges, ewald._SplitSum):
-    _OPTIONS: ClassVar[Mapping[str, Any]] = {**ewald._SplitSum._OPTIONS, "exceptions": ()}
+class _SummedCharges(_Charges, ewald.EwaldSum):
+    OPTIONS: ClassVar[Mapping[str, Any]] = {**ewald.EwaldSum.OPTIONS, "exceptions": ()}
 
 
 @decorators.pair.of_kind(_Dispersion)(label="Lennard-Jones")
 def LennardJones(r: Real, sigma: Real, epsilon: Real) -> Real:
     """A hard core and a weak attraction. Exceptions are rows of i, j, sigma, epsilon."""
-    energy: Real = van_der_waals.LennardJones._function(r, sigma, epsilon)
+    energy: Real = van_der_waals.LennardJones.function(r, sigma, epsilon)
     return energy
 
 
 @decorators.pair.of_kind(_Charges)(label="Coulomb")
 def Coulomb(r: Real, qi: Real, qj: Real) -> Real:
     """Coulomb's law in vacuum. Exceptions are rows of i, j, charge product."""
-    energy: Real = electrostatics.Coulomb._function(r, qi, qj)
+    energy: Real = electrostatics.Coulomb.function(r, qi, qj)
     return energy
 
 
@@ -133,12 +135,12 @@ def ReactionField(
     dielectric: Real = Parameter(78.3, "", slider=(1, 100), positive=True),
 ) -> Real:
     """Coulomb's law with a dielectric beyond the cutoff. Exceptions are rows of i, j, charge product."""
-    energy: Real = electrostatics.ReactionField._function(r, qi, qj, cutoff, dielectric)
+    energy: Real = electrostatics.ReactionField.function(r, qi, qj, cutoff, dielectric)
     return energy
 
 
 @decorators.pair.of_kind(_SummedCharges)(label="Ewald")
 def Ewald(r: Real, qi: Real, qj: Real, cutoff: Real, tolerance: Real = Parameter(5e-4)) -> Real:
     """Coulomb's law over all periodic images. Exceptions are rows of i, j, charge product."""
-    energy: Real = ewald.Ewald._function(r, qi, qj, cutoff, tolerance)
+    energy: Real = ewald.Ewald.function(r, qi, qj, cutoff, tolerance)
     return energy

@@ -38,8 +38,8 @@ def Attraction(r: Real, sigma: Real, epsilon: Real) -> Real:
 
 
 class _OrderedPowers(Pair):
-    def _values(self, system: System) -> dict[str, float | Floats]:
-        values = super()._values(system)
+    def values_in(self, system: System) -> dict[str, float | Floats]:
+        values = super().values_in(system)
         if np.any(values["n"] <= values["m"]):
             raise ValueError(f"{self.name} has n = {self.n} and m = {self.m}: give an n above m")
         return values

@@ -1,0 +1,1 @@
+"""Recording a run to a DCD, XTC or XYZ file."""

@@ -15,8 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.system import System
-from .format import ANGSTROMS, INT32, Format, StoredFrame, damaged, upright
-from .recorder import Frame
+from .format import ANGSTROMS, INT32, Format, Frame, StoredFrame, damaged, upright
 
 _AKMA_TIME = 0.04888821  # ps: the unit of the header's time step
 _VERSION = 24  # of CHARMM. Readers take the box of a later one for a matrix.

@@ -17,8 +17,7 @@ from ...base.atomic import replacing
 from ...model.system import System
 from .backups import numbered
 from .dcd import Dcd
-from .format import Format, StoredFrame
-from .recorder import Frame
+from .format import Format, Frame, StoredFrame
 from .xtc import Xtc
 from .xyz import Xyz
 

@@ -10,10 +10,17 @@ import numpy as np
 
 from ...base.checks import Floats
 from ...model.system import System
-from .recorder import Frame
 
 ANGSTROMS = 10.0  # in a nm
 INT32 = 2**31
+
+
+class Frame(NamedTuple):
+    step: int
+    time: float
+    dt: float
+    positions: Floats
+    box: Floats | None
 
 
 class StoredFrame(NamedTuple):

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 
 from ... import backends
 from ...base.checks import Floats
-from .format import INT32, Format, StoredFrame, damaged, upright
-from .recorder import Frame
+from .format import INT32, Format, Frame, StoredFrame, damaged, upright
 
 if TYPE_CHECKING:
     from ...backends.cpu.native import Function

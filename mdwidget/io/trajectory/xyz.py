@@ -6,8 +6,7 @@ import mmap
 import re
 
 from ...model.system import System
-from .format import ANGSTROMS, Format, StoredFrame, damaged
-from .recorder import Frame
+from .format import ANGSTROMS, Format, Frame, StoredFrame, damaged
 
 _COMMENT_END = re.compile(rb'" step=(\d+) time=(\d[\d.e+-]*)\n')
 

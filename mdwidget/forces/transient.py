@@ -1,0 +1,18 @@
+"""Transient terms exert their force like any other, but are no part of the model.
+
+They get no checkbox and no curve, and are left out of scripts, saved files and rewinds.
+"""
+
+from collections.abc import Iterable
+
+from .interaction import Interaction
+
+DRAG_SPRING = "mdwidget:hand"  # the tether with which the widget pulls an atom
+
+
+def is_transient(name: str) -> bool:
+    return name == DRAG_SPRING
+
+
+def persistent(terms: Iterable[Interaction]) -> list[Interaction]:
+    return [term for term in terms if not is_transient(term.name)]
