@@ -4,7 +4,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 
 import mdwidget as md
 
@@ -18,7 +17,7 @@ def warm() -> None:
     jobs: dict[str, Callable[[], object]] = {name: partial(_preset, name) for name in md.presets.names()}
     jobs["Ewald's sum"] = _ewald
     jobs["XTC files"] = _xtc
-    jobs["fonts for figures"] = partial(import_module, "matplotlib.font_manager")
+    jobs["fonts for figures"] = _fonts
     print(f"Compiling for the {choose('auto').name} backend into {cache_directory()}", flush=True)
     for number, (title, job) in enumerate(jobs.items(), 1):
         print(f"{number:2}/{len(jobs)}  {title:18}", end="", flush=True)
@@ -54,3 +53,7 @@ def _ewald() -> None:
     crystal = md.build.lattice("rock-salt", 3, constant=0.6)
     for precision in ("single", "double"):
         md.Simulation(crystal, md.Ewald(cutoff=0.85), precision=precision).run(1)
+
+
+def _fonts() -> None:
+    import matplotlib.font_manager  # noqa: F401  (which lists the fonts, the first time)

@@ -49,7 +49,7 @@ class Reference:
         return not math.isfinite(error) or error > max(self.allowance, 0.25 * kinetic)
 
 
-def _nearest_pairs(positions: Floats, box: Floats | None, system: System) -> tuple[Indices, Floats]:
+def nearest_pairs(positions: Floats, box: Floats | None, system: System) -> tuple[Indices, Floats]:
     """Interacting near neighbours with their distances, closest first."""
     n = len(positions)
     distances, others = nearest_atoms(min(n, 5), positions, cell_of(box, system.dimensions))
@@ -125,7 +125,7 @@ def _likely_cause(
     if trouble := _bond_trouble(bonds(parts, positions, box), system, dt, calm_kT):
         return trouble
     torsion = _torsion_trouble(parts, positions, box)
-    pairs, distances = _nearest_pairs(positions, box, system)
+    pairs, distances = nearest_pairs(positions, box, system)
     if parts and len(pairs):
         r = np.maximum(distances, 1e-9)
         with np.errstate(all="ignore"):
@@ -164,7 +164,7 @@ def diagnosis(context: Context, before_step: int, calm_kT: float) -> str:
     for name, energy in context.totals().energies.items():
         if (
             math.isnan(energy)
-            and _nearest_pairs(context.array("positions"), context.box, context.system)[1].all()
+            and nearest_pairs(context.array("positions"), context.box, context.system)[1].all()
         ):
             return (
                 f"The energy of {name} is not a number here. Look for a root or a logarithm "

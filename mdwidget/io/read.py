@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import bz2
 import gzip
-import importlib
 import lzma
 import numbers
 import os
@@ -23,9 +22,8 @@ from .formats.content import Loaders, Source
 from .formats.file_units import LAMMPS_UNITS, XYZ_LENGTHS
 
 MOST_CHARACTERS = 1_000_000_000
-_MODULES = {name: name for name in ("xyz", "pdb", "cif", "lammps", "poscar", "sdf", "mol2")}
-_MODULES |= {"gro": "gromacs", "dump": "lammps_dump"}
-_FORMATS = {name: name for name in _MODULES} | {"extxyz": "xyz", "ent": "pdb", "mmcif": "cif", "pdbx": "cif"}
+_NAMES = ("xyz", "pdb", "cif", "lammps", "poscar", "sdf", "mol2", "gro", "dump")
+_FORMATS = {name: name for name in _NAMES} | {"extxyz": "xyz", "ent": "pdb", "mmcif": "cif", "pdbx": "cif"}
 _FORMATS |= dict.fromkeys(("data", "lmp", "lammps-data"), "lammps")
 _FORMATS |= dict.fromkeys(("lammpstrj", "lammpsdump", "lammps-dump"), "dump")
 _FORMATS |= {"contcar": "poscar", "vasp": "poscar", "mol": "sdf", "sd": "sdf"}
@@ -113,7 +111,7 @@ class Frames(Sequence[System]):
             text = _text(self._path)
             self._head = text[:20_000]
             if self._format is None:
-                raise ValueError(f"its name gives no format. Pass format= as one of {', '.join(_MODULES)}")
+                raise ValueError(f"its name gives no format. Pass format= as one of {', '.join(_NAMES)}")
             line_ends = text[len(text.rstrip()) :].count("\n")
             lines = text.split("\n")
             while not lines[-1].strip():
@@ -121,8 +119,7 @@ class Frames(Sequence[System]):
             if len(lines) > 4 and not any(map(str.strip, lines[1::2])):  # line ends that were converted twice
                 lines, line_ends = lines[::2], (line_ends + 1) // 2
             self._source = Source(lines, line_ends > 0, units, blank_end=line_ends > 1)
-            reader = importlib.import_module(f".{_MODULES[self._format]}", __package__)
-            self._loaders: Loaders = reader.frames(self._source)
+            self._loaders = _frames(self._format, self._source)
 
     @contextmanager
     def _blame(self) -> Iterator[None]:
@@ -199,3 +196,18 @@ def _text(path: Path) -> str:
     if not text or text.isspace():
         raise ValueError("it is empty")
     return text
+
+
+def _frames(format: str, source: Source) -> Loaders:
+    """The readers bring libraries that are slow to import, so they wait for the first file."""
+    if format == "sdf":
+        from .formats import sdf
+
+        return sdf.frames(source)
+    from .formats import cif, gro, lammps_data, lammps_dump, mol2, pdb, poscar, xyz
+
+    readers = {
+        **{"xyz": xyz.frames, "pdb": pdb.frames, "cif": cif.frames, "gro": gro.frames, "mol2": mol2.frames},
+        **{"lammps": lammps_data.frames, "dump": lammps_dump.frames, "poscar": poscar.frames},
+    }
+    return readers[format](source)

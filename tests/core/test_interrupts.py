@@ -147,7 +147,7 @@ def test_no_exception_of_any_signal_leaves_the_lock_held():
     for at in range(1, interrupted(hold, 0, None) + 1):
         with pytest.raises(TimeoutError):
             interrupted(hold, at, time_out)
-        assert is_free(lock) and not lock._is_wanted
+        assert is_free(lock) and not lock.is_wanted
 
 
 def test_a_second_ctrl_c_gets_through_a_change_that_hangs(ctrl_c, monkeypatch):

@@ -63,7 +63,7 @@ def test_a_run_that_gives_way_ends_its_chunk_early_and_comes_out_the_same(backen
     alone, polite = (argon_simulation(backend, md.Langevin(0.005, 150.0)) for _ in range(2))
     alone.run(16)
     with giving_way(polite.lock, 3):
-        monkeypatch.setattr(type(polite.lock), "_is_wanted", True)
+        monkeypatch.setattr(type(polite.lock), "is_wanted", True)
         polite.run(16)
     assert [sample.step for sample in polite.history.samples] == [0, 3, 6, 9, 12, 15, 16]
     assert state(polite) == state(alone)
@@ -73,9 +73,9 @@ def test_a_run_that_gives_way_ends_its_chunk_early_and_comes_out_the_same(backen
 def test_a_lock_knows_when_another_thread_wants_it():
     sim = argon_simulation("cpu")
     with ThreadPoolExecutor(1) as pool, sim.lock:
-        assert not sim.lock._is_wanted
+        assert not sim.lock.is_wanted
         reading, deadline = pool.submit(sim.energies), time.monotonic() + 60
-        while not sim.lock._is_wanted:
+        while not sim.lock.is_wanted:
             assert time.monotonic() < deadline
             time.sleep(0.001)
-    assert reading.result() and not sim.lock._is_wanted
+    assert reading.result() and not sim.lock.is_wanted
