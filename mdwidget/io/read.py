@@ -207,7 +207,13 @@ def _frames(format: str, source: Source) -> Loaders:
     from .formats import cif, gro, lammps_data, lammps_dump, mol2, pdb, poscar, xyz
 
     readers = {
-        **{"xyz": xyz.frames, "pdb": pdb.frames, "cif": cif.frames, "gro": gro.frames, "mol2": mol2.frames},
-        **{"lammps": lammps_data.frames, "dump": lammps_dump.frames, "poscar": poscar.frames},
+        "xyz": xyz.frames,
+        "pdb": pdb.frames,
+        "cif": cif.frames,
+        "gro": gro.frames,
+        "mol2": mol2.frames,
+        "lammps": lammps_data.frames,
+        "dump": lammps_dump.frames,
+        "poscar": poscar.frames,
     }
     return readers[format](source)
