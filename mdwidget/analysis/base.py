@@ -77,7 +77,7 @@ class Analysis(ABC):
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write the charts' data, with the units in the headings."""
-        columns = {heading: values for chart in self.charts() for _, heading, values in chart._columns()}
+        columns = {heading: values for chart in self.charts() for _, heading, values in chart.columns()}
         write_csv(path, csv_text(columns))
 
     def plot(self, other: Analysis | None = None, *, labels: tuple[str, str] = ("A", "B")) -> Figure:
@@ -88,22 +88,22 @@ class Analysis(ABC):
             raise TypeError(f"other is a {type(other).__name__}: give another {type(self).__name__}")
         return chart_figure(self.charts(), None if other is None else other.charts(), labels=labels)
 
-    def _attach(self, sim: Simulation) -> None:
+    def attach(self, sim: Simulation) -> None:
         """To another simulation of the same atoms, which takes the run over."""
         if sim is not self._sim:
             self._sim, self._observer = sim, sim.context.engine.observer()
 
-    def _copy(self) -> Self:
-        """Its samples so far, to be taken up again with `_resume`."""
+    def copy(self) -> Self:
+        """Its samples so far, to be taken up again with `resumed`."""
         other = copy.copy(self)
         for name, value in vars(self).items():
             if isinstance(value, Blocks | list):
                 setattr(other, name, copy.copy(value))
         return other
 
-    def _resume(self) -> Self:
+    def resumed(self) -> Self:
         """Once the simulation is back at the moment of this copy: another, that goes on from there."""
-        other, sim = self._copy(), self._sim
+        other, sim = self.copy(), self._sim
         other._conditions = self._ensemble(sim.stepper.ensemble())
         other._last = (sim.history, sim.step, sim.revision) if self._samples else None
         return other

@@ -80,9 +80,9 @@ class MeanSquareDisplacement(Analysis):
         self._origins: list[_Origin] = []
         self._duration = 0.0
 
-    def _copy(self) -> Self:
+    def copy(self) -> Self:
         """Without the time origins, which are large."""
-        other = super()._copy()
+        other = super().copy()
         other._origins, other._before, other._stretch = [], None, 0.0
         other._displaced, other._edits = None, 0.0
         return other

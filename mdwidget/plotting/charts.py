@@ -56,11 +56,11 @@ class Chart:
 
     def arrays(self) -> dict[str, Floats]:
         """x, then each series by its name, and its error as `name_error`."""
-        return {key: np.array(values) for key, _, values in self._columns()}
+        return {key: np.array(values) for key, _, values in self.columns()}
 
     def csv(self) -> str:
         """The same columns, headed by their labels and units."""
-        return csv_text({heading: values for _, heading, values in self._columns()})
+        return csv_text({heading: values for _, heading, values in self.columns()})
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         write_csv(path, self.csv())
@@ -71,7 +71,7 @@ class Chart:
 
         return chart_figure([self], None if other is None else [other], labels=labels)
 
-    def _columns(self) -> list[tuple[str, str, Floats]]:
+    def columns(self) -> list[tuple[str, str, Floats]]:
         columns = [(self.x_name, self.x_label, self.x)]
 
         def add(key: str, heading: str, values: Floats) -> None:

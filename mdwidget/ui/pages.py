@@ -71,7 +71,7 @@ class Averages(NamedTuple):
 
     def hand_to(self, simulation: Simulation) -> None:
         for measured in (self.trace, *(meter.analysis for meter in self.meters.values())):
-            measured._attach(simulation)
+            measured.attach(simulation)
 
 
 class Measurements:
@@ -96,13 +96,13 @@ class Measurements:
 
     def averages(self) -> Averages:
         self._notice_changes()
-        meters = {key: m.of(m.analysis._copy()) for key, m in self._meters.items() if isinstance(m, _Meter)}
-        return Averages(self._trace._copy(), meters)
+        meters = {key: m.of(m.analysis.copy()) for key, m in self._meters.items() if isinstance(m, _Meter)}
+        return Averages(self._trace.copy(), meters)
 
     def go_back_to(self, averages: Averages) -> None:
         """The simulation is at their moment again."""
-        self._trace = averages.trace._resume()
-        self._meters = {key: meter.of(meter.analysis._resume()) for key, meter in averages.meters.items()}
+        self._trace = averages.trace.resumed()
+        self._meters = {key: meter.of(meter.analysis.resumed()) for key, meter in averages.meters.items()}
         self._history, self._revision = self.simulation.history, self.simulation.revision
 
     def restart(self) -> None:

@@ -100,7 +100,7 @@ class Plots(Feature):
         for prefix, charts in zip(_prefixes(len(runs)), runs, strict=True):
             for index, chart in enumerate(charts):
                 shares_x = index > 0 and np.array_equal(chart.x, charts[0].x)
-                for place, (_, heading, values) in enumerate(chart._columns()):
+                for place, (_, heading, values) in enumerate(chart.columns()):
                     if place > 0 or not shares_x:
                         own = f"{heading} for {chart.y_label}" if index > 0 and place == 0 else heading
                         columns[_unused(prefix + own, columns)] = values
