@@ -17,9 +17,9 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar
 
-ROOT = Path(__file__).resolve().parent.parent
+from environment import QUICK_TESTS, ROOT
+
 PYTHON = "3.12"
-QUICK = "not slow and not browser and not gpu and not hip"
 REMEDIES = {
     "micromamba": "install it, as conda-forge describes",
     "uv": "run pip install uv",
@@ -170,7 +170,16 @@ def main(arguments: list[str]) -> int:
     home = Path(os.environ.get("MDWIDGET_EMULATE") or Path.home() / ".cache" / "mdwidget-emulate").resolve()
     platform = PLATFORMS[arguments[0]](home / arguments[0])
     platform.prepare()
-    command = [*platform.python(), "-m", "pytest", "-p", "no:cacheprovider", "-m", QUICK, *arguments[1:]]
+    command = [
+        *platform.python(),
+        "-m",
+        "pytest",
+        "-p",
+        "no:cacheprovider",
+        "-m",
+        QUICK_TESTS,
+        *arguments[1:],
+    ]
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches pytest too, whose summary is still to come
     # Under Wine, Python cannot start with its standard streams on a file, so they go by way of pipes.
     with subprocess.Popen(

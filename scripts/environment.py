@@ -20,6 +20,7 @@ RECORD = VENV / "mdwidget-install.json"
 TOOLKIT_OF_EXTRA = {"cuda12": "CUDA 12", "cuda13": "CUDA 13", "test": "CUDA 13", "rocm": "ROCm"}
 NVIDIA_SMI = ["nvidia-smi"]
 AMD_DRIVER = Path("/dev/kfd")
+QUICK_TESTS = "not slow and not browser and not gpu and not hip"
 
 
 def cuda_extra() -> "str | None":  # quoted, so that an old Python gets as far as the version check

@@ -1,4 +1,4 @@
-"""Set everything up and run the tests. Arguments go to pytest."""
+"""Set everything up and run the tests. `--quick` runs the quick tier; other arguments go to pytest."""
 
 import os
 import shutil
@@ -32,7 +32,11 @@ def provide_browser() -> None:
 
 if __name__ == "__main__":
     environment.prepare("test")
-    provide_browser()
+    arguments = [argument for argument in sys.argv[1:] if argument != "--quick"]
+    if "--quick" in sys.argv:
+        arguments = ["-m", environment.QUICK_TESTS, *arguments]
+    else:
+        provide_browser()
     os.chdir(environment.ROOT)
     # A file stays on one worker, so that its tests share compiled kernels and a JupyterLab server.
-    environment.become("pytest", "-n", "auto", "--maxprocesses=4", "--dist=loadfile", *sys.argv[1:])
+    environment.become("pytest", "-n", "auto", "--maxprocesses=4", "--dist=loadfile", *arguments)
