@@ -6,7 +6,7 @@ const target = "../mdwidget/static";
 await mkdir(target, { recursive: true });
 
 await build({
-  entryPoints: ["src/widget.ts", "src/courier.ts", "src/chooser.ts"],
+  entryPoints: ["src/widget.ts", "src/download.ts", "src/upload.ts"],
   outdir: target,
   bundle: true,
   minify: true,

@@ -1,7 +1,7 @@
 """Do with every preset what a student does first. After `mdwidget warm`, this must compile nothing."""
 
 import mdwidget as md
-from mdwidget.ui.drag import slack_spring
+from mdwidget.ui.controls.drag import slack_spring
 
 for name in md.presets.names():
     sim = md.presets.load(name, seed=1)

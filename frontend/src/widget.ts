@@ -1,24 +1,24 @@
 // The anywidget entry point: the atoms beside the energy plots.
 
 import "uplot/dist/uPlot.min.css";
-import "./widget.css";
-import "./drawers.css";
-import "./modes.css";
-import "./terms.css";
+import "./shell/widget.css";
+import "./shell/drawers.css";
+import "./plots/modes.css";
+import "./shell/terms.css";
 import type { RenderProps } from "@anywidget/types";
-import { Branch } from "./branch";
-import { Connection } from "./connection";
 import { append } from "./dom";
-import { link } from "./link";
-import { Modes } from "./modes";
-import { Plots } from "./plots";
-import { poll } from "./poll";
-import { decode, type Opening, type Send } from "./protocol";
-import { reveal } from "./reveal";
-import { Scene } from "./scene";
-import { mendColabSliders } from "./sliders";
-import { tendControls, whenPlaced } from "./surround";
-import { watchSliders } from "./typing";
+import { Modes } from "./plots/modes";
+import { Plots } from "./plots/plots";
+import { Branch } from "./scene/branch";
+import { Scene } from "./scene/scene";
+import { tendControls, whenPlaced } from "./shell/accessibility";
+import { watchSliders } from "./shell/readouts";
+import { reveal } from "./shell/reveal";
+import { mendColabSliders } from "./shell/sliders";
+import { Connection } from "./transport/connection";
+import { link } from "./transport/link";
+import { poll } from "./transport/poll";
+import { decode, type Opening, type Send } from "./transport/protocol";
 
 function render({ model, el }: RenderProps): () => void {
   const life = new AbortController();

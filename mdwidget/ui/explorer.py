@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Iterable, Sequence
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +13,21 @@ from .. import presets
 from ..base.checks import Floats, suggest
 from ..importers import elastic
 from ..simulation import Simulation
-from . import colab, reruns, widgets
-from .compare import Compare
-from .conditions import Conditions
-from .controls import close_tree
-from .drawers import Drawers
-from .export import Export
-from .plots import Plots
-from .readouts import caption, note
-from .rewind import Rewind
-from .session import Feature, Session
-from .source import Source
-from .spectrum import MODES, Spectrum
-from .terms import Terms
-from .toolbar import Toolbar
-from .upload import Upload, opened
-from .view import View
+from .controls.drawers import Drawers
+from .jupyter import colab, reruns, widgets
+from .jupyter.layout import close_tree, note
+from .panels.compare import Compare
+from .panels.conditions import Conditions
+from .panels.export import Export
+from .panels.plots import Plots
+from .panels.rewind import Rewind
+from .panels.source import Source
+from .panels.terms import Terms
+from .panels.toolbar import Toolbar
+from .panels.upload import Upload, opened
+from .panels.view import View
+from .physics.spectrum import MODES, Spectrum
+from .runtime.session import Feature, Session
 
 CONTROLS = (
     *("play", "step", "reset", "temperature", "speed", "checkboxes", "modes", "plots", "drag"),
@@ -92,14 +92,18 @@ def _simulation(source: Any, keywords: dict[str, Any]) -> Simulation:
     return opened(path, path.name, **keywords)
 
 
+def _caption(title: str, text: str) -> widgets.HTML:
+    return widgets.HTML(f'<div class="mdw-about"><b>{escape(title)}</b> {escape(text)}</div>')
+
+
 def _captions(session: Session) -> list[widgets.HTML]:
     """What was done to a user's structure is said even where the caption is left out."""
     if session.preset:
         preset = presets.about(session.preset)
-        return [caption(preset.title, preset.caption)] if session.shows("caption") else []
+        return [_caption(preset.title, preset.caption)] if session.shows("caption") else []
     if (about := elastic.about(session.simulation)) is None:
         return []
-    lines = [caption(about.title or "Your structure", _ILLUSTRATIVE)] if session.shows("caption") else []
+    lines = [_caption(about.title or "Your structure", _ILLUSTRATIVE)] if session.shows("caption") else []
     if notes := [text.removeprefix(f"{about.title}: ").rstrip(".") for text in about.notes]:
         lines.append(widgets.HTML(note(" ".join(f"{text[:1].upper()}{text[1:]}." for text in notes))))
     return [line.add_class("tex2jax_ignore") for line in lines]  # a file's name may hold dollar signs

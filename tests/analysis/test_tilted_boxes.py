@@ -8,8 +8,10 @@ import pytest
 import mdwidget as md
 from mdwidget.core.stability import nearest_pairs
 from mdwidget.model.box import minimum_image, wrapped
-from mdwidget.ui import density, drag, drawn, knobs, vibrations
-from mdwidget.ui.atom_energies import atom_energies
+from mdwidget.ui.controls import drag
+from mdwidget.ui.physics import density, parameters, vibrations
+from mdwidget.ui.physics.atom_energies import atom_energies
+from mdwidget.ui.transport import geometry
 
 FCC = np.array([[0, 1, 1], [1, 0, 1], [1, 1, 0]]) / 2
 
@@ -87,7 +89,7 @@ def test_a_script_rebuilds_the_box_bonds_and_constraints():
 
 def test_the_sliders_reach_as_far_as_the_box_allows_and_keep_water_rigid(backend):
     sim = rigid_water(backend)
-    md.LennardJones(cutoff=knobs.longest_cutoff(sim.system, sim.box)).parts_in(sim.system, sim.box)
+    md.LennardJones(cutoff=parameters.longest_cutoff(sim.system, sim.box)).parts_in(sim.system, sim.box)
     for wanted in (0.5 * density.density(sim), density.densest(sim)):
         density.set_density(sim, wanted)
         assert density.density(sim) == pytest.approx(wanted)
@@ -95,13 +97,13 @@ def test_the_sliders_reach_as_far_as_the_box_allows_and_keep_water_rigid(backend
         i, j = sim.system.constraints[:, :2].astype(int).T
         arms = minimum_image(sim.positions[i] - sim.positions[j], sim.box)
         assert np.linalg.norm(arms, axis=1) == pytest.approx(sim.system.constraints[:, 2], rel=1e-4)
-    assert knobs.longest_cutoff(sim.system, sim.box) == pytest.approx(0.5, rel=1e-3)
+    assert parameters.longest_cutoff(sim.system, sim.box) == pytest.approx(0.5, rel=1e-3)
     sim.run(20)
 
 
 def test_rigid_water_is_drawn_with_two_sticks_and_has_no_modes():
     sim = rigid_water("cpu")
-    assert drawn.bonds(sim).tolist() == [[o, o + k] for o in range(0, 192, 3) for k in (1, 2)]
+    assert geometry.bonds(sim).tolist() == [[o, o + k] for o in range(0, 192, 3) for k in (1, 2)]
     with pytest.raises(vibrations.NoModesError, match="constraints"):
         vibrations.find(sim, sim.enabled, print)
 
@@ -109,15 +111,15 @@ def test_rigid_water_is_drawn_with_two_sticks_and_has_no_modes():
 def test_listed_bonds_are_drawn_until_their_term_is_unticked():
     system = md.System(np.eye(3), bonds=[(0, 1), (1, 2)])
     sim = md.Simulation(system, md.HarmonicBond([(1, 0), (0, 2)], r0=1.4, k=1.0), backend="cpu")
-    assert drawn.bonds(sim).tolist() == [[0, 1], [1, 2]]
+    assert geometry.bonds(sim).tolist() == [[0, 1], [1, 2]]
     sim.select([])
-    assert drawn.bonds(sim).tolist() == [[1, 2]]
+    assert geometry.bonds(sim).tolist() == [[1, 2]]
 
 
 def test_the_slab_of_a_huge_system_lies_along_the_box(monkeypatch):
-    monkeypatch.setattr(drawn, "MOST_DRAWN_ATOMS", 50)
+    monkeypatch.setattr(geometry, "MOST_DRAWN_ATOMS", 50)
     sim = argon("cpu")
-    assert set(drawn.drawn_atoms(sim) % 5) == {2, 3}
+    assert set(geometry.drawn_atoms(sim) % 5) == {2, 3}
 
 
 def test_the_hand_drags_a_rigid_molecule_through_a_tilted_face(backend):

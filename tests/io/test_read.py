@@ -15,7 +15,7 @@ from support.ensembles import FOLDER
 from support.structure_files import crystal, lammps, noted, record, writer
 
 import mdwidget as md
-from mdwidget.ui import upload
+from mdwidget.ui.panels import upload
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 write = pytest.fixture(writer, name="write")

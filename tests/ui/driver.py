@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import ipywidgets
 import numpy as np
 
-from mdwidget.ui.stage import Stage
+from mdwidget.ui.transport.stage import Stage
 
 PATIENCE = 60  # seconds; only a failing test waits this long
 QUIET = 0.3  # seconds of nothing happening that count as having stopped

@@ -9,8 +9,8 @@ import ipywidgets as widgets
 import numpy as np
 from ui.driver import PATIENCE
 
-from mdwidget.ui.pages import PANELS
-from mdwidget.ui.upload import Chooser
+from mdwidget.ui.panels.upload import Chooser
+from mdwidget.ui.physics.measurements import PANELS
 
 FORMULAS = [
     *("D*exp(-r^2/w^2)", "-A/r^6", "k*(r - r0)^2", "sqrt(r - a); a = 0.1", "1e25/r^40"),

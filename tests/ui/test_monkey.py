@@ -11,7 +11,7 @@ from ui.driver import eventually
 from ui.monkey import Monkey
 
 import mdwidget as md
-from mdwidget.ui.readouts import Alert
+from mdwidget.ui.runtime.alert import Alert
 
 ACTIONS = 500
 SEED = os.environ.get("MDWIDGET_MONKEY_SEED", "0")

@@ -1,0 +1,223 @@
+// Draws any chart that the kernel sends. The other half is mdwidget/ui/transport/charts.py.
+
+import uPlot from "uplot";
+import { append, fixed, onResize, write } from "../dom";
+import { DASHES, GRID, type Ink } from "./theme";
+
+interface Curve {
+  label: string;
+  /** Null for the text's colour. */
+  colour: string | null;
+  /** A guide is a theory or a fit: broad and pale, so that it shows under the measurement. */
+  style: "line" | "bold" | "guide";
+  /** Whether its values are followed by their errors. */
+  band: boolean;
+}
+
+/** The curves of one simulation. Their numbers are `count` of x, then `count` for each curve and band. */
+interface Layer {
+  count: number;
+  curves: Curve[];
+}
+
+/** A line across the chart, at a value of x or y. */
+interface Rule {
+  axis: "x" | "y";
+  value: number;
+  label: string;
+}
+
+export interface ChartSpec {
+  xLabel: string;
+  yLabel: string;
+  xRange: [number, number];
+  yRange: [number, number];
+  /** A second layer is the other branch of a comparison. */
+  layers: Layer[];
+  rules: Rule[];
+}
+
+type Column = (number | null)[];
+
+const FONT_SIZE = 13;
+const font = (scale = 1): string => `${FONT_SIZE * scale}px system-ui, sans-serif`;
+const DOTS = [2, 3];
+const WIDTHS = { line: 2, bold: 3, guide: 7 };
+
+function faded(colour: string, percent: number): string {
+  return `color-mix(in srgb, ${colour} ${percent}%, transparent)`;
+}
+
+/** Tick labels with as many decimals as tell them apart. */
+function tickLabels(ticks: number[], step: number): string[] {
+  const largest = Math.max(...ticks.map(Math.abs));
+  if (largest < 1e-3 || largest >= 1e6) {
+    const digits = Math.min(3, Math.max(0, Math.floor(Math.log10(largest)) - Math.floor(Math.log10(step))));
+    return ticks.map((tick) => (tick === 0 ? "0" : tick.toExponential(digits).replaceAll("-", "−")));
+  }
+  const decimals = Number(step.toPrecision(3)).toFixed(9).replace(/0+$/, "").split(".")[1].length;
+  return ticks.map((tick) => fixed(tick, decimals));
+}
+
+export class Chart {
+  private readonly element: HTMLElement;
+  private readonly title: HTMLElement;
+  private readonly keys: HTMLElement;
+  private readonly area: HTMLElement;
+  private readonly xLabel: HTMLElement;
+  private readonly life = new AbortController();
+  private plot: uPlot | null = null;
+  private shape = "";
+
+  /** Stacked charts share their x axis, and the last one labels it. */
+  constructor(
+    parent: HTMLElement,
+    private readonly ink: Ink,
+    private spec: ChartSpec,
+    private readonly last: boolean,
+  ) {
+    this.element = append(parent, last ? "mdw-chart mdw-last" : "mdw-chart");
+    const top = append(this.element, "mdw-chart-top");
+    this.title = append(top, "mdw-chart-title");
+    this.keys = append(top, "mdw-curve-keys");
+    this.area = append(this.element, "mdw-chart-area");
+    this.area.role = "img";
+    this.xLabel = append(this.element, "mdw-x-label");
+    onResize(this.area, this.life.signal, () => this.plot?.setSize(this.size()));
+  }
+
+  /** `next(count)` gives the next so many of the numbers that came with the charts. */
+  show(spec: ChartSpec, next: (count: number) => Column): void {
+    this.spec = spec;
+    // A stack has no height to spare for a line under its axis.
+    const stacked = this.last && this.element.previousElementSibling !== null;
+    write(
+      this.title,
+      stacked ? `${spec.yLabel} against ${spec.xLabel.replace("Time", "time")}` : spec.yLabel,
+    );
+    write(this.xLabel, spec.xLabel);
+    const shape = JSON.stringify([spec.xLabel, spec.yLabel, spec.layers.map(({ curves }) => curves)]);
+    if (shape !== this.shape) this.build();
+    this.shape = shape;
+    const tables = spec.layers.map(({ count, curves }) => {
+      const table = [next(count)];
+      for (const { band } of curves) {
+        const values = next(count);
+        table.push(values);
+        if (!band) continue;
+        const errors = next(count);
+        const edge = (sign: number): Column =>
+          values.map((v, i) => (v === null ? null : v + sign * (errors[i] ?? 0)));
+        table.push(edge(1), edge(-1));
+      }
+      return table as uPlot.AlignedData;
+    });
+    this.plot?.setData(tables.length > 1 ? uPlot.join(tables) : tables[0]);
+    this.element.dataset.points = spec.layers.map(({ count }) => count).join(" ");
+  }
+
+  repaint(): void {
+    this.plot?.redraw(true, true);
+  }
+
+  destroy(): void {
+    this.life.abort();
+    this.plot?.destroy();
+    this.element.remove();
+  }
+
+  private size(): { width: number; height: number } {
+    return { width: Math.max(120, this.area.clientWidth), height: Math.max(40, this.area.clientHeight) };
+  }
+
+  private build(): void {
+    const { spec, ink, last } = this;
+    const series: uPlot.Series[] = [{}];
+    const bands: uPlot.Band[] = [];
+    const points = { show: false };
+    const keyed = new Map<string, Curve>();
+    spec.layers.forEach(({ curves }, layer) => {
+      for (const curve of curves) {
+        const { colour, style, band } = curve;
+        const stroke = (): string => faded(colour ?? ink.colour, style === "guide" ? 55 : 100);
+        const dash = (layer > 0 && style !== "guide" ? DASHES : []).map((n) => n * uPlot.pxRatio);
+        series.push({ stroke, dash, width: WIDTHS[style], points });
+        if (curve.label) keyed.set(curve.label + colour, curve);
+        if (!band) continue;
+        const fill = (): string => faded(stroke(), 25);
+        bands.push({ series: [series.length, series.length + 1], fill });
+        series.push({ width: 0, points }, { width: 0, points });
+      }
+    });
+    this.keys.replaceChildren();
+    for (const { label, colour, style } of keyed.values()) {
+      const key = append(this.keys, `mdw-curve-key mdw-curve-${style}`, label);
+      key.title = label;
+      if (colour) key.style.setProperty("--mdw-colour", colour);
+    }
+    this.area.ariaLabel = `${spec.yLabel} against ${spec.xLabel}`;
+
+    const axis: uPlot.Axis = {
+      font: font(),
+      stroke: () => ink.colour,
+      ticks: { show: false },
+      grid: { stroke: GRID, width: 1 },
+      gap: 4,
+      values: (_plot, ticks, _axis, _space, step) => tickLabels(ticks, step),
+    };
+    const options: uPlot.Options = {
+      ...this.size(),
+      padding: [7, 16, last ? 0 : 7, 0],
+      legend: { show: false },
+      cursor: { show: false },
+      scales: { x: { time: false, range: () => this.spec.xRange }, y: { range: () => this.spec.yRange } },
+      axes: [
+        { ...axis, space: 60, gap: 6, ...(last ? { size: 21 } : { size: 0, values: () => [] }) },
+        { ...axis, space: (_plot, _axis, _low, _high, height) => (height > 120 ? 28 : 17), size: 56 },
+      ],
+      series,
+      bands,
+      hooks: { draw: [(plot) => this.drawRules(plot)] },
+    };
+    this.plot?.destroy();
+    this.plot = new uPlot(options, [[], ...series.slice(1).map(() => [])], this.area);
+  }
+
+  private drawRules(plot: uPlot): void {
+    const { ctx } = plot;
+    const { left, top, width, height } = plot.bbox;
+    const pixel = uPlot.pxRatio;
+    ctx.save();
+    ctx.font = font(pixel);
+    ctx.fillStyle = this.ink.colour;
+    ctx.textAlign = "left";
+    ctx.textBaseline = "top";
+    /** Of each label so far: its left, its right and its top. */
+    const taken: number[][] = [];
+    for (const { axis, value, label } of this.spec.rules) {
+      const [low, high] = axis === "x" ? this.spec.xRange : this.spec.yRange;
+      if (value < low || value > high) continue;
+      const at = Math.round(plot.valToPos(value, axis, true)) + 0.5;
+      ctx.setLineDash(label ? DOTS.map((n) => n * pixel) : []);
+      ctx.strokeStyle = this.ink.colour;
+      ctx.lineWidth = pixel;
+      ctx.globalAlpha = label ? 1 : 0.4;
+      ctx.beginPath();
+      ctx.moveTo(axis === "x" ? at : left, axis === "x" ? top : at);
+      ctx.lineTo(axis === "x" ? at : left + width, axis === "x" ? top + height : at);
+      ctx.stroke();
+      const [length, line] = [ctx.measureText(label).width, (FONT_SIZE + 2) * pixel];
+      const beside = at + length + 8 * pixel < left + width ? at + 8 * pixel : at - length - 4 * pixel;
+      const x = axis === "x" ? beside : left + width - length - 4 * pixel;
+      const y = axis === "x" ? top + pixel : at - top < line ? at + 3 * pixel : at - line;
+      if (!label || taken.some(([a, b, c]) => x < b && x + length > a && Math.abs(y - c) < line)) continue;
+      taken.push([x, x + length + 4 * pixel, y]);
+      ctx.strokeStyle = this.ink.paper;
+      ctx.setLineDash([]);
+      ctx.lineWidth = 3 * pixel;
+      ctx.strokeText(label, x, y);
+      ctx.fillText(label, x, y);
+    }
+    ctx.restore();
+  }
+}

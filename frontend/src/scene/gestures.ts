@@ -1,0 +1,114 @@
+// The mouse, fingers and keys on a scene.
+
+import type { Camera } from "./camera";
+import type { Grip, Shown } from "./drag";
+
+/** In pixels: how near an atom a press must be, and how far an arrow key goes. */
+const [MOUSE_SLACK, FINGER_SLACK, KEY_STEP] = [2, 12, 20];
+const ARROWS: Record<string, [number, number] | undefined> = {
+  ArrowLeft: [-KEY_STEP, 0],
+  ArrowRight: [KEY_STEP, 0],
+  ArrowUp: [0, -KEY_STEP],
+  ArrowDown: [0, KEY_STEP],
+};
+
+export interface Target {
+  element: HTMLElement;
+  grip: Grip;
+  camera(): Camera;
+  shown(): Shown | undefined;
+  mayPull(): boolean;
+  recentre(): void;
+}
+
+export function listen(target: Target, signal: AbortSignal): void {
+  const { element, grip } = target;
+  const pointers = new Map<number, [number, number]>();
+  const on = <Name extends keyof HTMLElementEventMap>(
+    name: Name,
+    handle: (event: HTMLElementEventMap[Name], shown: Shown) => void,
+  ): void => {
+    const listener = (event: HTMLElementEventMap[Name]): void => {
+      const shown = target.shown();
+      if (shown) handle(event, shown);
+    };
+    element.addEventListener(name, listener, { signal, passive: false });
+  };
+
+  function place(event: MouseEvent): [number, number] {
+    const { left, top } = element.getBoundingClientRect();
+    return [event.clientX - left, event.clientY - top];
+  }
+
+  function atomUnder(event: PointerEvent, shown: Shown): number | undefined {
+    if (!target.mayPull() || event.shiftKey || event.ctrlKey || event.button > 0) return undefined;
+    return grip.atomAt(shown, ...place(event), event.pointerType === "touch" ? FINGER_SLACK : MOUSE_SLACK);
+  }
+
+  function moveView({ lens }: Shown, right: number, down: number, pan: boolean): void {
+    const perPixel = Math.PI / Math.min(lens.width, lens.height);
+    if (pan || lens.flat) target.camera().pan(lens, right, down);
+    else target.camera().rotate(right * perPixel, down * perPixel);
+  }
+
+  on("pointerdown", (event, shown) => {
+    if (event.button === 2) return;
+    element.setPointerCapture(event.pointerId);
+    pointers.set(event.pointerId, place(event));
+    const atom = pointers.size === 1 ? atomUnder(event, shown) : undefined;
+    if (atom === undefined) grip.drop();
+    else grip.seize(shown, atom, place(event));
+  });
+
+  on("pointermove", (event, shown) => {
+    const last = pointers.get(event.pointerId);
+    if (!last) {
+      element.classList.toggle("mdw-over-atom", atomUnder(event, shown) !== undefined);
+      return;
+    }
+    const [x, y] = place(event);
+    pointers.set(event.pointerId, [x, y]);
+    const other = [...pointers].find(([id]) => id !== event.pointerId)?.[1];
+    if (grip.holding) grip.pullTo(shown.lens, x, y);
+    else if (other) {
+      const apart = ([a, b]: number[]): number => Math.max(1, Math.hypot(a - other[0], b - other[1]));
+      target.camera().magnify(apart([x, y]) / apart(last));
+      moveView(shown, (x - last[0]) / 2, (y - last[1]) / 2, true);
+    } else moveView(shown, x - last[0], y - last[1], event.ctrlKey || event.buttons === 4);
+  });
+
+  for (const name of ["pointerup", "pointercancel", "lostpointercapture"] as const) {
+    on(name, (event) => pointers.delete(event.pointerId) && grip.drop());
+  }
+  on("blur", () => pointers.size || grip.drop());
+  on("dblclick", () => target.recentre());
+  on("wheel", (event) => {
+    event.preventDefault();
+    const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30);
+    target.camera().magnify(Math.exp(-pixels / 600));
+  });
+
+  on("keydown", (event, shown) => {
+    const { key } = event;
+    const arrow = ARROWS[key];
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (arrow && grip.holding) grip.pullBy(shown.lens, ...arrow);
+    else if (arrow) moveView(shown, ...arrow, event.shiftKey);
+    else if (key === "+" || key === "=") target.camera().magnify(1.2);
+    else if (key === "-") target.camera().magnify(1 / 1.2);
+    else if (key === "Home") target.recentre();
+    else if (key === "Escape" && grip.picked !== undefined) grip.drop();
+    else if (key.toLowerCase() === "n" && target.mayPull()) grip.pickNext(shown, event.shiftKey ? -1 : 1);
+    else if (key === "Enter" && !event.shiftKey && target.mayPull()) {
+      if (grip.holding) grip.drop();
+      else {
+        if (grip.picked === undefined) grip.pickNext(shown, 1);
+        if (grip.picked !== undefined) grip.seize(shown, grip.picked);
+      }
+    } else return;
+    // JupyterLab would take these keys for its own: an arrow leaves the cell, and Enter edits it.
+    event.preventDefault();
+    event.stopPropagation();
+  });
+  signal.addEventListener("abort", () => grip.drop());
+}

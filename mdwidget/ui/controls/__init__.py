@@ -1,0 +1,1 @@
+"""Sliders, checkboxes and the other inputs that panels are made of."""

@@ -1,0 +1,41 @@
+"""The row of tabs under the stage, and the one drawer that is open."""
+
+import functools
+from collections.abc import Sequence
+
+from ..jupyter import widgets
+from ..jupyter.layout import button, mark, row
+from ..runtime.session import Feature, Session
+
+
+class Drawers:
+    """A drawer is built when it is first opened, so that the first screen comes up quickly."""
+
+    def __init__(self, session: Session, features: Sequence[Feature]) -> None:
+        self._session = session
+        self._tabs = {
+            feature: button(feature.title, "", "", functools.partial(self._toggle, feature))
+            for feature in features
+            if feature.title and session.shows(feature.name)
+        }
+        for tab in self._tabs.values():
+            tab.add_class("mdw-tab")
+        self._built: dict[Feature, widgets.Widget] = {}
+        self.tabs = row(*self._tabs.values()).add_class("mdw-tabs")
+        self.body = widgets.Box().add_class("mdw-drawers").add_class("mdw-hidden")
+        mark(self.tabs, "mdw-hidden", not self._tabs)
+
+    def _toggle(self, chosen: Feature) -> None:
+        opening = not chosen.is_open
+        if chosen not in self._built:
+            with self._session.simulation.lock:
+                content = chosen.build()
+            drawer = widgets.VBox([] if content is None else [content])
+            self._built[chosen] = drawer.add_class("mdw-drawer").add_class(f"mdw-drawer-{chosen.name}")
+        for feature, drawer in self._built.items():
+            feature.is_open = opening and feature is chosen
+            mark(drawer, "mdw-open", feature.is_open)
+            mark(self._tabs[feature], "mdw-current", feature.is_open)
+        self.body.children = tuple(self._built.values())
+        mark(self.body, "mdw-hidden", not opening)
+        self._session.request_frame()

@@ -1,0 +1,148 @@
+"""ipywidgets' classes, made to work alike under versions 7 and 8, and to send through the outbox.
+
+The rest of the package takes its widgets from here, and uses them as version 8 documents them.
+"""
+
+import functools
+from html import escape
+from typing import Any
+
+import anywidget
+import ipywidgets
+import traitlets
+from ipywidgets.widgets import widget as base
+
+from .outbox import OUTBOX
+
+VERSION_7: bool = ipywidgets.__version__.startswith("7.")
+Widget: Any = ipywidgets.Widget
+
+
+def open_widgets() -> dict[str, Any]:
+    """Every widget in the kernel that is not closed, by its model's id."""
+    return dict(Widget.widgets if VERSION_7 else base._instances)
+
+
+def _unopened_comm(comm_id: str | None) -> Any:
+    """A comm that is not primary has an id, and sends nothing until it is told to open."""
+    if VERSION_7:
+        create = base.Comm
+    else:
+        from comm import create_comm as create
+    comm = create(target_name="jupyter.widget", primary=False, **({"comm_id": comm_id} if comm_id else {}))
+    comm.kernel = (
+        OUTBOX.kernel
+    )  # ipykernel sets it at the first message, and ipywidgets sends none without it
+    return comm
+
+
+class _Queued(Widget):  # type: ignore[misc]
+    """Its comm's opening, messages and closing all go through the outbox."""
+
+    comm: Any
+
+    def open(self) -> None:
+        if self.comm is not None or not OUTBOX.holding:
+            super().open()
+            return
+        state, paths, buffers = base._remove_buffers(self.get_state())
+        data, metadata = {"state": state, "buffer_paths": paths}, {"version": ipywidgets.__protocol_version__}
+        self.comm = _unopened_comm(self._model_id)
+        OUTBOX.post(functools.partial(self.comm.open, data=data, metadata=metadata, buffers=buffers))
+
+    def close(self) -> None:
+        if self.comm is not None:
+            OUTBOX.post(super().close)
+
+    def _send(self, msg: dict[str, Any], buffers: list[bytes] | None = None) -> None:
+        if self.comm is not None:
+            replaces = (id(self), *sorted(msg["state"])) if msg["method"] == "update" else None
+            OUTBOX.post(functools.partial(super()._send, msg, buffers), replaces)
+
+    def set_state(self, sync_data: dict[str, Any]) -> None:
+        overtaken = OUTBOX.flush()
+        super().set_state(sync_data)
+        # What was held may have just overwritten the user's move, and version 7 sends no echo to mend that.
+        if any(key[0] == id(self) for key in overtaken if isinstance(key, tuple)):
+            self.send_state([name for name in sync_data if name in self.keys])
+
+
+class _Layout7(_Queued, ipywidgets.Layout):  # type: ignore[misc]
+    """Colab's manager knows `border_left`. Other hosts know only `border`, which widget.css cuts down."""
+
+    border_left = traitlets.Unicode(None, allow_none=True).tag(sync=True)
+
+    @traitlets.observe("border_left")
+    def _copy_border(self, change: Any) -> None:
+        self.border = change["new"]
+
+
+@functools.cache
+def _queued(kind: type) -> Any:
+    return type(kind.__name__, (_Queued, kind), {})
+
+
+Layout: Any = _Layout7 if VERSION_7 else _queued(ipywidgets.Layout)
+
+
+class _Control(_Queued):
+    """Its layout and its style are widgets too."""
+
+    def __init__(self, *args: Any, **traits: Any) -> None:
+        kinds = {"layout": Layout}
+        if style := getattr(type(self), "style", None):
+            kinds["style"] = _queued(style.klass)
+        for name, kind in kinds.items():
+            if isinstance(given := traits.get(name, {}), dict):
+                traits[name] = kind(**given)
+        super().__init__(*args, **traits)
+
+
+def _description_markup(text: str, control: Any) -> str:
+    markup = text if control.description_allow_html else escape(text)
+    return f'<span title="{escape(control.tooltip)}">{markup}</span>' if text and control.tooltip else markup
+
+
+class _Described7(_Control):
+    """Version 7 reads every description as HTML, and its hosts agree on no other place for a tooltip."""
+
+    description = traitlets.Unicode().tag(sync=True, to_json=_description_markup)
+    description_allow_html = traitlets.Bool(False)
+    tooltip = traitlets.Unicode("", allow_none=True).tag(sync=True)
+
+    @traitlets.observe("tooltip", "description_allow_html")
+    def _describe_again(self, _change: Any) -> None:
+        self.send_state("description")
+
+
+class _Slider(Widget):  # type: ignore[misc]
+    """With shell/sliders.ts, which reads its class, it makes up for the faults of Colab's sliders."""
+
+    def __init__(self, *args: Any, **traits: Any) -> None:
+        classes = [] if traits.get("continuous_update", True) else ["mdw-on-release"]
+        super().__init__(*args, _dom_classes=classes, **traits)
+
+    def set_state(self, sync_data: dict[str, Any]) -> None:
+        if "index" in sync_data:  # Colab's manager sends the likes of 5.000000000000001
+            sync_data = sync_data | {"index": round(sync_data["index"])}
+        super().set_state(sync_data)
+
+
+def _control(kind: type, *mixins: type) -> Any:
+    described = VERSION_7 and hasattr(kind, "description_tooltip")
+    bases = *mixins, _Described7 if described else _Control, kind
+    return type(kind.__name__, bases, {"__module__": __name__})
+
+
+AnyWidget: Any = _control(anywidget.AnyWidget)
+Box: Any = _control(ipywidgets.Box)
+Button: Any = _control(ipywidgets.Button)
+Checkbox: Any = _control(ipywidgets.Checkbox)
+Dropdown: Any = _control(ipywidgets.Dropdown)
+FloatSlider: Any = _control(ipywidgets.FloatSlider, _Slider)
+HBox: Any = _control(ipywidgets.HBox)
+HTML: Any = _control(ipywidgets.HTML)
+IntSlider: Any = _control(ipywidgets.IntSlider, _Slider)
+SelectionSlider: Any = _control(ipywidgets.SelectionSlider, _Slider)
+Text: Any = _control(ipywidgets.Text)
+VBox: Any = _control(ipywidgets.VBox)

@@ -1,0 +1,199 @@
+"""Two branches from one state: A is the simulation itself, and B a fork that steps in time with it."""
+
+import contextlib
+
+from ...core.stability import UnstableError
+from ...forces.transient import persistent
+from ...simulation import Simulation
+from ..controls import checkboxes
+from ..jupyter import widgets
+from ..jupyter.layout import button, mark, note, row
+from ..runtime.session import BranchError, Feature, Session
+from ..runtime.switcher import Switcher
+from ..runtime.timeline import restore
+from ..transport.frames import Frame, Recorder
+
+_BEFORE = "Copies the run as it is now into a branch B, and plays both side by side."
+_DURING = "A has the solid curves, and takes all the other controls. B has the dashed ones."
+
+
+class Compare(Feature):
+    name = "compare"
+    title = "Compare"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._simulation = session.simulation
+        self._box: widgets.VBox | None = None
+        self._switcher: Switcher | None = None
+        self._recorder = session.recorder  # B's own, from the first fork on
+        self._forking = False
+        self._offered: list[tuple[str, str]] | None = None
+        session.advance = self._advance
+
+    def build(self) -> widgets.Widget:
+        self._choice = widgets.Dropdown(description="Switch in B")
+        fork = button("Fork", "code-fork", "Start the comparison", self._fork)
+        self._ticks = checkboxes.TermControls(self._switch, suffix=" in B")
+        keep_a = button("Keep A", "", "End the comparison, and go on with A", self._keep_a)
+        keep_b = button("Keep B", "", "End the comparison, and go on with B", self._keep_b)
+        self._before = row(self._choice, fork)
+        self._during = row(self._ticks.box, keep_a, keep_b)
+        self._note = widgets.HTML()
+        self._box = widgets.VBox([self._before, self._during, self._note])
+        self._show()
+        return self._box
+
+    def follow(self) -> None:
+        branch = self.session.branch
+        if branch is not None and not self._level(branch):
+            self._end(keep_branch=False)
+            self.session.inform("The comparison has ended, because a cell moved the run on without B.")
+        if self._box is not None:
+            self._show()
+
+    def extend(self, frame: Frame, fresh: bool) -> None:
+        if (branch := self.session.branch) is not None:
+            with branch.lock:
+                own = self._recorder.frame(playing=frame.header["playing"], fresh=fresh)
+                for feature in self.session.features:
+                    feature.extend_branch(own, branch, fresh)
+            header = own.header | {"caption": self._difference(branch)}
+            extras = {f"extra{index}": buffer for index, buffer in enumerate(own.buffers[2:])}
+            frame.attach(self.name, header, positions=own.positions, rows=own.rows, **extras)
+
+    def close(self) -> None:
+        if self._switcher is not None:
+            self._switcher.close()
+
+    def _show(self) -> None:
+        branch, switcher = self.session.branch, self._switcher
+        offered = [(term.label, term.name) for term in persistent(self._simulation.interactions)]
+        if offered != self._offered:
+            self._offered = offered
+            self._choice.options = [*offered, ("Nothing", "")]
+            self._choice.index = max(len(offered) - 1, 0)
+        if branch is not None and switcher is not None:
+            self._ticks.follow(branch.interactions, switcher.wanted)
+        mark(self._before, "mdw-hidden", branch is not None)
+        mark(self._during, "mdw-hidden", branch is None)
+        self._note.value = note("Forking…" if self._forking else _BEFORE if branch is None else _DURING)
+
+    def _difference(self, branch: Simulation) -> str:
+        labels = {t.name: t.label for t in persistent((*branch.interactions, *self._simulation.interactions))}
+        a, b = self._simulation.enabled, branch.enabled
+        changes = [
+            f"{'with' if name in b else 'without'} {label}"
+            for name, label in labels.items()
+            if (name in a) != (name in b)
+        ]
+        return f"B: {', '.join(changes)}" if changes else "B"
+
+    # What the user does, on the kernel's thread.
+
+    def _fork(self) -> None:
+        if not self._forking and self.session.branch is None:
+            self._forking, name = True, self._choice.value
+            self.session.compile(lambda: self._prepare(name), self._refused)
+            self.session.runner.wake()
+
+    def _switch(self, wishes: dict[str, bool]) -> None:
+        if (switcher := self._switcher) is not None:
+            switcher.request(wishes)
+
+    def _keep_a(self) -> None:
+        self.session.submit(lambda: self._end(keep_branch=False))
+
+    def _keep_b(self) -> None:
+        self.session.submit(lambda: self._end(keep_branch=True))
+
+    # On the compiler's thread, while A plays on.
+
+    def _prepare(self, name: str) -> None:
+        branch = self._simulation.fork()
+        if name:
+            branch.prepare({*branch.enabled} ^ {name})
+        self.session.submit(lambda: self._begin(branch, name))
+
+    def _refused(self, error: Exception) -> None:
+        self._forking = False
+        self.session.alert.show_error("The run could not be forked.", error)
+
+    # On the runner's thread.
+
+    def _begin(self, branch: Simulation, name: str) -> None:
+        session, self._forking = self.session, False
+        with self._simulation.lock:
+            restore(branch, self._simulation.stepper.checkpoint())
+            self._recorder = Recorder(branch)
+            self._switcher = Switcher(
+                branch,
+                may_prepare=lambda: False,
+                on_switch=lambda: session.submit(self._switched),
+                after_command=session.runner.wake,
+                on_error=session.refused,
+            )
+
+            def differ() -> None:
+                if name:
+                    branch.toggle(name, relax=name not in branch.enabled)
+
+            session.timeline.fork(branch, differ)
+        session.request_frame()
+        session.play()
+
+    def _switched(self) -> None:
+        self.session.on_switch()
+        self.session.request_frame()
+
+    def _end(self, *, keep_branch: bool) -> None:
+        session, branch = self.session, self.session.branch
+        if branch is None:
+            return
+        self.close()
+        self._switcher, self._recorder = None, session.recorder  # so that B's memory is freed
+        with self._simulation.lock:
+            session.timeline.join(keep_branch=keep_branch)
+            if blow_up := session.blow_up:
+                if (blow_up.simulation is branch) == keep_branch:
+                    session.explain(self._simulation, blow_up.error)
+                else:
+                    session.play()
+        session.request_frame()
+
+    def _level(self, branch: Simulation) -> bool:
+        """Whether the two are at one time, as nearly as their time steps allow."""
+        sim = self._simulation
+        return abs(sim.time - branch.time) <= 0.51 * max(sim.integrator.dt, branch.integrator.dt)
+
+    def _advance(self, steps: int) -> None:
+        """Step both branches to one time. If either blows up, both stop where that one was last sound."""
+        sim, branch = self._simulation, self.session.branch
+        if branch is None:
+            sim.run(steps)
+            return
+        with sim.lock, branch.lock:
+            if not self._level(branch):
+                return  # `follow` ends the comparison
+            start, error = branch.stepper.checkpoint(), None
+            try:
+                _run_until(branch, sim.time + steps * sim.integrator.dt)
+            except UnstableError as trouble:
+                error, steps = BranchError(str(trouble)), _steps_until(sim, branch.time)
+            try:
+                sim.run(steps)
+            except Exception:
+                branch.stepper.restore(start)
+                with contextlib.suppress(UnstableError):
+                    _run_until(branch, sim.time)
+                raise
+        if error:
+            raise error
+
+
+def _steps_until(simulation: Simulation, time: float) -> int:
+    return max(0, round((time - simulation.time) / simulation.integrator.dt))
+
+
+def _run_until(simulation: Simulation, time: float) -> None:
+    simulation.run(_steps_until(simulation, time))

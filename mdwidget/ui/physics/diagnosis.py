@@ -1,0 +1,98 @@
+"""What an UnstableError says, for somebody who has controls before them and no Python."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...core.stability import UnstableError
+from ...forces.transient import DRAG_SPRING
+from ...simulation import Simulation
+from .changes import Change, femtoseconds, listed
+
+
+class _Cause(NamedTuple):
+    telling: str  # a part of the engine's explanation
+    plain: str
+    kinds: tuple[str, ...] = ()  # the changes that it explains, beside those of the term that it names
+    otherwise: str = ""  # what is still true after any other change
+
+
+_CAUSES = (
+    _Cause(
+        r"falling into each other: (?P<term>.+) pulls ever harder",
+        "The atoms fell into each other: {term} pulls ever harder as they close in, and no repulsion "
+        "holds them apart.",
+        otherwise="The atoms fell into each other, pulled by {term}.",
+    ),
+    _Cause(
+        r"apart\), and (?P<term>.+) throws them apart",
+        "Two atoms came to overlap, and {term} threw them apart faster than the time step can follow.",
+        ("step", "temperature", "density", "pressure"),
+    ),
+    _Cause(
+        r"too long for (?P<term>.+): the bond .* Try (?P<dt>\S+) ps",
+        "A bond of {term} vibrates too fast for the time step. It needs about {dt}.",
+        ("step",),
+    ),
+    _Cause(
+        r"natural length, at \S+ nm, and (?P<term>.+) snaps it back",
+        "A bond was stretched far beyond its length, and {term} snapped it back too violently.",
+    ),
+    _Cause(
+        r"fall in line, where the force of (?P<term>.+) has no limit",
+        "Three atoms fell in line, where the force of {term} has no limit. Keep the bonds and angles on "
+        "with it, or untick {term} first.",
+        ("ticks",),
+    ),
+    _Cause(
+        r"The energy of (?P<term>.+) is not a number",
+        "The formula of {term} has no value here: it may divide by zero, or take the root or the "
+        "logarithm of something negative.",
+        ("ticks", "parameters", "density", "pressure", "temperature", "drag"),
+    ),
+    _Cause(
+        r"The time step of (?P<dt>\S+) ps is probably too long",
+        "A time step of {dt} is too long for these forces and speeds: atoms jumped too far in one "
+        "step, and gained energy from nowhere.",
+        ("step", "temperature"),
+    ),
+    _Cause(
+        r"barostat would shrink the box .* cutoff of (?P<term>.+) \(",
+        "The pressure squeezed the box until it was too small for the range of {term}.",
+        ("pressure", "ticks", "parameters"),
+    ),
+    _Cause(
+        r"barostat has stretched",
+        "The atoms pushed harder than the pressure outside, so the box kept growing.",
+        ("pressure", "ticks", "parameters", "temperature"),
+    ),
+    _Cause(
+        r"barostat has crushed",
+        "Nothing holds out against the pressure, so the box shrank without end.",
+        ("pressure", "ticks", "parameters"),
+    ),
+)
+
+
+def in_plain_words(error: UnstableError, simulation: Simulation, changes: Sequence[Change] = ()) -> str:
+    """The engine sees only the last steps. What the user changed comes first, and rules out the rest."""
+    labels = {term.name: term.label for term in simulation.interactions} | {DRAG_SPRING: "your pull"}
+    before = f"It ran well until you {listed([change.words for change in changes])}. " * bool(changes)
+    for cause in _CAUSES:
+        if found := re.search(cause.telling, str(error)):
+            term, dt = found.groupdict().get("term", ""), found.groupdict().get("dt")
+            fits = not changes or any(c.kind in cause.kinds or (term and c.term == term) for c in changes)
+            words = {"term": labels.get(term, "a term"), "dt": dt and femtoseconds(float(dt))}
+            return (before + (cause.plain if fits else cause.otherwise).format(**words)).strip()
+    return before.strip() or "The atoms gained energy from nowhere."
+
+
+def is_collapse(error: UnstableError) -> bool:
+    return re.search(_CAUSES[0].telling, str(error)) is not None
+
+
+def suggested_step(error: UnstableError, dt: float) -> float | None:
+    """In ps, if the engine blames the time step."""
+    if found := re.search(r"Try ([\d.e+-]+) ps", str(error)):
+        return float(found[1])
+    return float(f"{dt / 2:.2g}") if "Try half of it" in str(error) else None

@@ -1,0 +1,265 @@
+"""What the plot pane measures of one simulation, and the charts and words of each of its pages."""
+
+import copy
+import functools
+import math
+import time
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import analysis, presets
+from ...analysis.base import THEORY_COLOUR, Analysis
+from ...base.checks import Floats
+from ...integrate.integrators import Langevin
+from ...plotting.charts import Chart, Rule
+from ...presets.recipes import RECIPES
+from ...simulation import Simulation
+
+PANELS = {
+    "energy": "Energy",
+    "structure": "U(r) and g(r)",
+    "diffusion": "Diffusion",
+    "speeds": "Speeds",
+    "thermodynamics": "Temperature and pressure",
+    "ledger": "Ledger",
+}
+
+_SHARE_ON_SHOW, _SHARE_HIDDEN = 0.04, 0.003  # of one core, for the sampling of one page
+_SAME_TEMPERATURE, _SAME_DENSITY = 0.03, 0.005  # relative
+_FEW_ATOMS, _CHEAP_ATOMS = 20, 1000
+_PUBLISHED = {"structure": "rdf_peak", "diffusion": "diffusion"}
+
+
+class Page(NamedTuple):
+    charts: tuple[Chart, ...]  # none if the page does not apply
+    result: str
+    note: str = ""
+    averaged: str = ""
+
+
+class _Meter:
+    """An analysis that takes no more than a share of the processor."""
+
+    def __init__(self, measured: Analysis) -> None:
+        self.analysis = measured
+        self.span = (0.0, 0.0)  # ps: the first and the last sample
+        self._sampled_at = 0.0
+        self._costs = (0.0, 0.0)  # seconds, of the last two: one may have had to compile, or been held up
+
+    def sample(self, now: float, share: float = math.inf) -> None:
+        if time.perf_counter() - self._sampled_at < min(self._costs) / share:
+            return
+        started, before = time.perf_counter(), self.analysis.samples
+        self.analysis.sample()
+        if self.analysis.samples != before:
+            self._costs = (self._costs[1], time.perf_counter() - started)
+            self._sampled_at, self.span = started, (self.span[0] if self.analysis.samples > 1 else now, now)
+
+    def of(self, measured: Analysis) -> "_Meter":
+        other = copy.copy(self)
+        other.analysis = measured
+        return other
+
+
+class Averages(NamedTuple):
+    """Those of one moment."""
+
+    trace: analysis.Thermodynamics
+    meters: dict[str, _Meter]
+
+    def hand_to(self, simulation: Simulation) -> None:
+        for measured in (self.trace, *(meter.analysis for meter in self.meters.values())):
+            measured.attach(simulation)
+
+
+class Measurements:
+    """Averages since the last change to the simulation. Hold its lock around every call."""
+
+    def __init__(self, simulation: Simulation, pair: tuple[str, str]) -> None:
+        self.simulation = simulation
+        self._pair = pair
+        self._meters: dict[str, _Meter | str] = {}  # or why there can be none
+        self._trace = analysis.Thermodynamics(simulation)  # runs on through changes, to show their effect
+        self._history, self._revision = simulation.history, simulation.revision
+        # g(r) of many atoms is dear, and on a GPU it compiles, so there it waits to be asked for.
+        cheap = simulation.backend == "cpu" and simulation.system.n_atoms <= _CHEAP_ATOMS
+        self._unasked = ["diffusion", "speeds", "thermodynamics", *(["structure"] if cheap else [])]
+
+    def choose(self, pair: tuple[str, str]) -> None:
+        """The other pairs' g(r) wait, with the samples that they have."""
+        self._pair = pair
+
+    def _key(self, panel: str) -> str:
+        return f"{panel} {self._pair}" if panel == "structure" else panel
+
+    def averages(self) -> Averages:
+        self._notice_changes()
+        meters = {key: m.of(m.analysis.copy()) for key, m in self._meters.items() if isinstance(m, _Meter)}
+        return Averages(self._trace.copy(), meters)
+
+    def go_back_to(self, averages: Averages) -> None:
+        """The simulation is at their moment again."""
+        self._trace = averages.trace.resumed()
+        self._meters = {key: meter.of(meter.analysis.resumed()) for key, meter in averages.meters.items()}
+        self._history, self._revision = self.simulation.history, self.simulation.revision
+
+    def restart(self) -> None:
+        self._trace.clear()
+        self._restart_averages()
+
+    def _restart_averages(self) -> None:
+        for panel, meter in list(self._meters.items()):
+            if isinstance(meter, str):
+                del self._meters[panel]
+            elif meter.analysis.samples:
+                meter.analysis.clear()
+
+    def sample(self, on_show: str) -> None:
+        self._notice_changes()
+        for panel in {*self._unasked, *(name for name in PANELS if self._key(name) in self._meters)}:
+            self._sample(panel, _SHARE_ON_SHOW if panel == on_show else _SHARE_HIDDEN)
+
+    def page(self, panel: str) -> Page:
+        sim = self.simulation
+        if panel == "energy":
+            return Page((analysis.energy_chart(sim),), "")
+        if panel == "ledger":
+            ledger = sim.ledger()
+            result = f"Change {sum(ledger.values()):.5g}, error {ledger['error']:.2g} kJ/mol"
+            return Page((analysis.ledger_chart(sim),), result)
+        meter = self._started(panel)
+        if isinstance(meter, str):
+            return Page((), meter)
+        charts = meter.analysis.charts()
+        if panel == "thermodynamics":
+            traces = zip(charts, self._trace.charts(), strict=True)
+            charts = tuple(
+                replace(chart, x=trace.x, series=trace.series, rules=_unlabelled(chart))
+                for chart, trace in traces
+            )
+        charts, note = self._beside_published(panel, charts)
+        result = ",  ".join(chart.caption for chart in charts)
+        if panel == "structure":
+            potential = analysis.potential_chart(sim, self._pair)
+            charts = (potential, *charts)
+            note = potential.caption if len(potential.series) == 1 else note
+        count, duration = meter.analysis.samples, meter.span[1] - meter.span[0]
+        averaged = f"{count:,} samples over {duration:,.{1 if duration >= 1 else 3}f} ps"
+        return Page(charts, result, note or self._caveat(panel), averaged if count > 1 else "1 sample")
+
+    def arrays(self, panel: str) -> dict[str, Floats]:
+        charts = self.charts(panel)
+        if panel == "thermodynamics":
+            return self._trace.arrays()  # its chart is in bar
+        arrays = charts[-1].arrays()
+        if panel == "structure":
+            arrays |= {f"potential_{key}": values for key, values in charts[0].arrays().items()}
+        return arrays
+
+    def charts(self, panel: str) -> tuple[Chart, ...]:
+        page = self.page(panel)
+        if not page.charts:
+            raise ValueError(f"there is no {panel!r} panel for this system. {page.result}")
+        return page.charts
+
+    def _notice_changes(self) -> None:
+        sim = self.simulation
+        if sim.history is not self._history:  # it was reset
+            self.restart()
+        elif sim.revision != self._revision:
+            self._restart_averages()
+        self._history, self._revision = sim.history, sim.revision
+
+    def _started(self, panel: str) -> _Meter | str:
+        self._notice_changes()
+        meter = self._meters.get(self._key(panel))
+        if not isinstance(meter, _Meter) or not meter.analysis.samples:
+            self._sample(panel, math.inf)
+        return self._meters[self._key(panel)]
+
+    def _sample(self, panel: str, share: float) -> None:
+        key = self._key(panel)
+        try:
+            if key not in self._meters:
+                self._meters[key] = _Meter(self._new_analysis(panel))
+            if isinstance(meter := self._meters[key], _Meter):
+                before = meter.analysis.samples
+                meter.sample(self.simulation.time, share)
+                if panel == "thermodynamics" and meter.analysis.samples != before:
+                    self._trace.sample()
+        except ValueError as error:
+            self._meters[key] = f"{str(error)[:1].upper()}{str(error)[1:]}."
+
+    def _new_analysis(self, panel: str) -> Analysis:
+        sim = self.simulation
+        if panel == "structure":
+            return analysis.RadialDistribution(sim, self._pair if len(sim.system.species[0]) > 1 else None)
+        if panel == "diffusion":
+            return analysis.MeanSquareDisplacement(sim)
+        return analysis.SpeedDistribution(sim) if panel == "speeds" else analysis.Thermodynamics(sim)
+
+    def _caveat(self, panel: str) -> str:
+        sim = self.simulation
+        if panel == "speeds" and sim.system.n_atoms < _FEW_ATOMS and sim.integrator.temperature is None:
+            return "So few atoms follow Maxwell–Boltzmann only with a thermostat."
+        if sim.box is None:
+            return {
+                "structure": "With no box, the height of g(r) is only relative.",
+                "diffusion": "Measured from the centre of mass: it levels off if the atoms stay together.",
+                "thermodynamics": "Open space has no volume, and so no pressure.",
+            }.get(panel, "")
+        return "Friction slows diffusion." if panel == "diffusion" and _has_friction(sim) else ""
+
+    def _beside_published(self, panel: str, charts: tuple[Chart, ...]) -> tuple[tuple[Chart, ...], str]:
+        """A published value joins the chart only while the run is one that it holds for."""
+        sim, preset = self.simulation, self.simulation.stepper.preset
+        name = preset and preset.name
+        published = name and presets.about(name).published.get(_PUBLISHED.get(panel, ""))
+        if not name or not published:
+            return charts, ""
+        (chart,) = charts
+        value = (
+            f"{published.value:g} nm" if panel == "structure" else f"{1e3 * published.value:g} × 10⁻⁵ cm²/s"
+        )
+        if not self._is_as_published(name):
+            return charts, f"The published value is for the opening terms at {published.conditions}."
+        if panel == "diffusion" and _has_friction(sim):
+            return (
+                charts,
+                f"Friction slows diffusion. Published, with the thermostat off: {value}.",
+            )
+        rules = (Rule("x", published.value, "Published", THEORY_COLOUR),) if panel == "structure" else ()
+        chart = replace(chart, caption=f"{chart.caption} (published {value})", rules=(*chart.rules, *rules))
+        return (chart,), published.source
+
+    def _is_as_published(self, preset: str) -> bool:
+        sim = self.simulation
+        temperature, thermodynamics = sim.integrator.temperature, self._started("thermodynamics")
+        if temperature is None and isinstance(thermodynamics, _Meter):
+            assert isinstance(thermodynamics.analysis, analysis.Thermodynamics)
+            temperature = thermodynamics.analysis.temperature.value
+        box, opening = sim.box, sim.system.box
+        growth = 1.0 if box is None or opening is None else np.linalg.det(box) / np.linalg.det(opening)
+        wanted = RECIPES[preset].integrator.temperature
+        return (
+            [repr(term) for term in sim.interactions if term.name in sim.enabled] == _opening_terms(preset)
+            and math.isclose(growth, 1.0, rel_tol=_SAME_DENSITY)
+            and math.isclose(temperature or 0.0, wanted or 0.0, rel_tol=_SAME_TEMPERATURE)
+        )
+
+
+def _unlabelled(chart: Chart) -> tuple[Rule, ...]:
+    """A label would lie on the noise that the mean runs through."""
+    return tuple(replace(rule, label="") for rule in chart.rules)
+
+
+def _has_friction(simulation: Simulation) -> bool:
+    return isinstance(simulation.integrator, Langevin) and simulation.integrator.friction > 0
+
+
+@functools.cache
+def _opening_terms(preset: str) -> list[str]:
+    recipe = RECIPES[preset]
+    return [repr(term) for term in recipe.parts()[1] if term.name not in recipe.off]

@@ -1,0 +1,188 @@
+"""What there is to show and to turn in an interaction: its formula, and one number for each parameter."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...base.checks import Floats
+from ...base.constants import COULOMB_CONSTANT
+from ...expr.autodiff import derivative
+from ...expr.dimensions import dimensions
+from ...expr.evaluate import evaluate
+from ...expr.graph import Real, rebuild, substitute
+from ...expr.mathml import typeset
+from ...expr.node import walk
+from ...forces.catalogue.external import NO_WALL
+from ...forces.interaction import Interaction, ParameterInfo
+from ...forces.listed import Angle, External, Torsion
+from ...forces.pair import Pair, values_for_pairs
+from ...forces.registry import catalogue_name
+from ...model.box import cell_of
+from ...model.system import System
+
+_UNITS = {"sigma": "nm", "epsilon": "kJ/mol", "cutoff": "nm"}
+_CENTRE = ("cx", "cy", "cz")
+_MOST_SPECIES = 32  # whose sizes a slider turns into a table
+_LARGEST = 1e30  # of an energy or a force that single precision can still add up
+
+
+@dataclass(frozen=True)
+class Knob:
+    """The setting `key` is the knob's number times `pattern`: a number, one per row, or a dict of them."""
+
+    key: str
+    pattern: Any
+    unit: str
+    low: float
+    high: float
+    is_factor: bool
+    whole: bool
+
+    def setting(self, number: float) -> Any:
+        return _scaled(self.pattern, number)
+
+    def number(self, setting: Any) -> float | None:
+        """None if the setting is no multiple of the pattern."""
+        if type(setting) is not type(self.pattern) or _keys(setting) != _keys(self.pattern):
+            return None
+        values, pattern = _flat(setting), _flat(self.pattern)
+        largest = np.abs(pattern).argmax()
+        number = float(values[largest] / pattern[largest])
+        return number if np.allclose(values, number * pattern, rtol=1e-9, atol=0) else None
+
+    def limits(self, system: System, box: Floats | None) -> tuple[float, float]:
+        if self.key != "cutoff" or box is None:
+            return self.low, self.high
+        return self.low, min(self.high, longest_cutoff(system, box) / float(_flat(self.pattern).max()))
+
+
+def longest_cutoff(system: System, box: Floats | None) -> float:
+    """It must fit the starting box too, or Reset could not go back to that."""
+    if box is None or system.box is None:
+        return np.inf
+    return min(cell_of(each, system.dimensions).longest_cutoff for each in (box, system.box))
+
+
+def knobs(term: Interaction, system: System) -> list[Knob]:
+    values, used = settings(term, system), shown_energy(term, system).symbols
+    keys = [key for key in term.variable_names() if key in used and key in (*term.traced.parameters, *_UNITS)]
+    keys += ["cutoff"] * isinstance(term, Pair)
+    guessed = dimensions(term.traced.energy, list(term.traced.parameters))
+    found = []
+    for key in keys:
+        if values.get(key) is None or not _flat(values[key]).size:
+            continue
+        info = term.traced.parameters.get(key) or ParameterInfo(unit=_UNITS[key])
+        unit = info.unit or ("" if info.slider or key not in guessed else guessed[key].unit)
+        distinct = np.unique(_flat(values[key]))
+        sizes, whole = distinct[distinct != 0], key in term.INTEGERS
+        if len(sizes) <= 1:
+            value = float(sizes[0]) if len(sizes) else 0.0
+            pattern = _scaled(values[key], 1.0, value) if value else _scaled(values[key], 0.0, 1.0, 1.0)
+            found.append(Knob(key, pattern, unit, *_range(key, value, unit, info), False, whole))
+        elif not whole:
+            low, high = (0.5, 1.5) if unit in ("nm", "rad") else (0.05 * info.positive, 3.0)
+            found.append(Knob(key, values[key], "\u00d7", low, high, True, False))
+    return found
+
+
+def _range(key: str, value: float, unit: str, info: ParameterInfo) -> tuple[float, float]:
+    if info.slider:
+        low, high = sorted(info.slider)
+        if low <= value <= high and not 0 < abs(value) < (high - low) / 50:
+            return low, high
+    if key == "cutoff":
+        return 0.4 * value, 2 * value
+    if key == "sigma" and value:
+        return 0.5 * value, 1.5 * value
+    if value > 0:
+        return (0.1 * value if info.positive or unit == "nm" else 0.0), 3 * value
+    return (3 * value, -3 * value) if value else (-1.0 * (key not in _UNITS), 1.0)
+
+
+def settings(term: Interaction, system: System) -> dict[str, Any]:
+    return term.settings | from_atoms(term, system)
+
+
+def from_atoms(term: Interaction, system: System) -> dict[str, Any]:
+    """The sigma and epsilon that a pair term leaves to the atoms, as settings that mean the same."""
+    if not isinstance(term, Pair):
+        return {}
+    found: dict[str, Any] = {}
+    for key in Pair.PROPERTIES:
+        if key not in term.traced.energy.symbols or term.settings.get(key) is not None:
+            continue
+        values, (names, species) = getattr(system, key), system.species
+        first = np.unique(species, return_index=True)[1]
+        if values.min() == values.max():
+            found[key] = float(values[0])
+        elif len(names) <= _MOST_SPECIES and np.array_equal(values, values[first][species]):
+            pairs = np.array(list(itertools.combinations_with_replacement(range(len(names)), 2)))
+            mixed = _flat(values_for_pairs(term.traced.energy, {}, system, first[pairs])[key]).tolist()
+            found[key] = {(names[i], names[j]): value for (i, j), value in zip(pairs, mixed, strict=True)}
+    return found
+
+
+def _keys(setting: Any) -> Any:
+    return sorted(setting) if isinstance(setting, dict) else np.shape(setting)
+
+
+def _flat(setting: Any) -> Floats:
+    return np.ravel([setting[key] for key in sorted(setting)] if isinstance(setting, dict) else setting)
+
+
+def _scaled(setting: Any, times: float, over: float = 1.0, plus: float = 0.0) -> Any:
+    if isinstance(setting, dict):
+        return {key: value * times / over + plus for key, value in setting.items()}
+    return setting * times / over + plus
+
+
+def shown_energy(term: Interaction, system: System) -> Real:
+    """The energy, less a field's parts that cannot act here: a third dimension, charge, an absent wall."""
+    energy = term.traced.energy
+    if not isinstance(term, External):
+        return energy
+    absent = {key for key, value in term.parameters.items() if np.all(np.abs(value) == NO_WALL)}
+    done: dict[str, Real] = {}
+    for node in walk([energy]):
+        if node.op == "where" and node.args[0].symbols & absent and node.args[2].op == "constant":
+            done[node.key] = node.args[2]
+        else:
+            done[node.key] = rebuild(node, [done[arg.key] for arg in node.args]) if node.args else node
+    zeros = ["z"] * (system.dimensions == 2) + ["q"] * (not system.charge.any())
+    zeros += ["z0"] * (system.dimensions == 2 and "z0" not in term.settings)
+    if catalogue_name(term) == "SphericalContainer" and not any(
+        np.any(term.settings[key]) for key in _CENTRE
+    ):
+        zeros += _CENTRE
+    return substitute(done[energy.key], dict.fromkeys(zeros, 0.0))
+
+
+def formula(term: Interaction, system: System) -> str:
+    coordinates = {Angle: ["theta"], Torsion: ["phi"], External: list("xyz"[: system.dimensions])}
+    names = next((names for kind, names in coordinates.items() if isinstance(term, kind)), ["r"])
+    return typeset(shown_energy(term, system), names, {"k_e": COULOMB_CONSTANT}, positive=["sigma"])
+
+
+def atom_size(system: System) -> float:
+    return float(system.sigma.max()) or 0.3
+
+
+def undefined_at(term: Interaction, system: System) -> float | None:
+    """A distance that atoms can have at which a pair term's energy or force is infinite or no number."""
+    if not isinstance(term, Pair):
+        return None
+    first = np.unique(system.species[1], return_index=True)[1][:_MOST_SPECIES]
+    pairs = np.array(list(itertools.combinations_with_replacement(first, 2)))
+    energy = term.traced.energy
+    values = values_for_pairs(energy, term.values_in(system), system, pairs)
+    far = np.asarray(values.get("cutoff", 10 * atom_size(system)))
+    r = np.linspace(np.minimum(0.5 * atom_size(system), far / 2), far, 64).reshape(64, -1)
+    with np.errstate(all="ignore"):
+        sizes = sum(np.abs(evaluate(part, {**values, "r": r})) for part in (energy, derivative(energy, "r")))
+    bad = np.broadcast_to(r, (64, len(pairs)))[~np.broadcast_to(sizes < _LARGEST, (64, len(pairs)))]
+    return float(bad.min()) if bad.size else None

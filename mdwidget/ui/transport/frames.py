@@ -1,0 +1,152 @@
+"""What a view is told about a simulation. The other half is frontend/src/transport/protocol.ts."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import islice, takewhile
+from typing import Any
+
+import numpy as np
+
+from ...core.history import Event
+from ...forces.transient import is_transient, persistent
+from ...model.box import cell_of, wrapped
+from ...plotting import style
+from ...simulation import Simulation
+from . import geometry
+
+PLOT_ROWS = 900  # half a minute of play
+
+
+@dataclass(frozen=True)
+class Frame:
+    header: dict[str, Any]
+    positions: bytes  # float32 (atoms, 3), nm, wrapped into the box
+    rows: bytes  # float64 (samples, 2 + terms): ps, then kinetic and term energies per atom; NaN when off
+    _attached: list[bytes] = field(default_factory=list)
+
+    @property
+    def buffers(self) -> list[bytes]:
+        return [self.positions, self.rows, *self._attached]
+
+    def attach(self, name: str, data: Any = None, **buffers: bytes) -> None:
+        """A view finds these in `frame.extras[name]`. `data` is for JSON, and so may hold no NaN."""
+        places = {key: len(self.buffers) + index for index, key in enumerate(buffers)}
+        self._attached.extend(buffers.values())
+        self.header.setdefault("extras", {})[name] = {"data": data, "buffers": places}
+
+
+@dataclass(frozen=True)
+class _Row:
+    time: float
+    kinetic: float
+    energies: dict[str, float]
+
+
+class Recorder:
+    """Turns a simulation into frames, each with the energies and toggles since the one before.
+
+    It keeps the plotted samples itself, because the simulation's history thins them as they age.
+    Hold the simulation's lock around `opening` and `frame`.
+    """
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+        self._rows: deque[_Row] = deque(maxlen=PLOT_ROWS)
+        self._names: list[str] = []
+        self._history: object = None
+        self._box, self._images = simulation.box, _images(simulation)
+        self._step = -1
+        self._revision = -1
+        self._last_event: Event | None = None
+
+    @property
+    def behind(self) -> bool:
+        """Whether the simulation has changed since the last frame."""
+        return (self._simulation.step, self._simulation.revision) != (self._step, self._revision)
+
+    def opening(self, extend: Callable[[Frame], None]) -> dict[str, Any]:
+        """All that a view needs to draw itself before its first message."""
+        frame = self.frame(playing=False, fresh=True)
+        extend(frame)
+        return {
+            "atoms": geometry.opening_atoms(self._simulation),
+            "plots": {
+                "kinetic": style.KINETIC_COLOUR,
+                "total": style.TOTAL_COLOUR,
+                "rows": PLOT_ROWS,
+            },
+            "header": frame.header,
+            "buffers": frame.buffers,
+        }
+
+    def frame(self, *, playing: bool, fresh: bool) -> Frame:
+        """The present state. A fresh frame carries the whole of the plots."""
+        sim = self._simulation
+        if sim.history is not self._history:
+            self._history, self._step = sim.history, -1
+            self._rows.clear()
+            fresh = True
+        terms = persistent(sim.interactions)
+        names = [term.name for term in terms]
+        fresh = fresh or names != self._names
+        self._names = names
+
+        rows = self._new_rows()
+        self._rows.extend(rows)
+        events = sim.history.events
+        if not fresh:
+            events = [*takewhile(lambda event: event is not self._last_event, reversed(events))][::-1]
+        self._last_event = events[-1] if events else self._last_event
+        self._step, self._revision = sim.step, sim.revision
+
+        if (box := sim.box) is not self._box:
+            self._box, self._images = box, _images(sim)
+        colours = style.term_colours(names)
+        header = {
+            "playing": playing,
+            "step": sim.step,
+            "time": sim.time,
+            "temperature": sim.temperature(),
+            "box": None if box is None else box[: sim.system.dimensions].tolist(),
+            "images": self._images,
+            "fresh": fresh,
+            "terms": [
+                {"name": t.name, "label": t.label, "colour": colours[t.name], "on": t.name in sim.enabled}
+                for t in terms
+            ],
+            "markers": [
+                {"time": event.time, "name": event.name, "on": event.enabled}
+                for event in events
+                if event.time >= self._rows[0].time and not is_transient(event.name)
+            ],
+        }
+        return Frame(header, self._positions(), self._table(list(self._rows) if fresh else rows))
+
+    def _new_rows(self) -> list[_Row]:
+        """The samples of runs made from other cells, then the present."""
+        if not self.behind:
+            return []
+        sim = self._simulation
+        step, latest = sim.step, islice(reversed(sim.history.samples), PLOT_ROWS)
+        missed = [*takewhile(lambda sample: sample.step > self._step, latest)][::-1]
+        rows = [_Row(sample.time, sample.kinetic, sample.energies) for sample in missed if sample.step < step]
+        return [*rows, _Row(sim.time, sim.kinetic_energy(), sim.energies())]
+
+    def _table(self, rows: list[_Row]) -> bytes:
+        table = np.empty((len(rows), 2 + len(self._names)), dtype="<f8")
+        for line, row in zip(table, rows, strict=True):
+            line[:] = row.time, row.kinetic, *(row.energies.get(name, math.nan) for name in self._names)
+        table[:, 1:] /= self._simulation.system.n_atoms
+        return table.tobytes()
+
+    def _positions(self) -> bytes:
+        positions = np.asarray(self._simulation.positions)[geometry.drawn_atoms(self._simulation)]
+        return wrapped(positions, self._simulation.box).astype("<f4").tobytes()
+
+
+def _images(sim: Simulation) -> list[list[list[float]]]:
+    """The steps that lead to a nearest image, in order: see Cell."""
+    cell = cell_of(sim.box, sim.system.dimensions)
+    return [[cell.vectors[k].tolist(), cell.planes[k].tolist()] for k in np.flatnonzero(cell.periodic)[::-1]]

@@ -1,0 +1,118 @@
+"""The Export drawer, and the explorer's methods behind it."""
+
+import csv
+import io
+
+import numpy as np
+import pytest
+from ui.driver import eventually
+
+import mdwidget as md
+from mdwidget.ui.panels.export import Courier
+from mdwidget.ui.physics.measurements import PANELS
+
+
+@pytest.fixture
+def exporter(drive):
+    """A paused explorer with its Export drawer open. `press` returns what the browser would be handed."""
+
+    def open_exporter(source="argon", play=True):
+        driver = drive(source)
+        if play:
+            driver.show().wait_for_motion(8)
+            driver.pause()
+        driver.open("Export")
+        (driver.courier,) = driver.all(Courier)
+        parcels = []
+        driver.courier.send = lambda content, buffers=(b"",): parcels.append((content, buffers[0]))
+
+        def press(label):
+            driver[label].click()
+            assert len(parcels) == 1
+            return parcels.pop()
+
+        driver.press = press
+        return driver
+
+    return open_exporter
+
+
+def table(content):
+    headings, *rows = csv.reader(io.StringIO(content.decode("utf-8-sig")))
+    return dict(
+        zip(headings, np.array([[float(cell or "nan") for cell in row] for row in rows]).T, strict=True)
+    )
+
+
+def test_each_panel_has_arrays_a_csv_and_a_figure_of_the_same_numbers(exporter):
+    driver = exporter()
+    pairs = {
+        "energy": ("kinetic", "Kinetic: Energy (kJ/mol)"),
+        "structure": ("g", "g(r)"),
+        "diffusion": ("msd", "Measured: MSD (nm²)"),
+        "speeds": ("density", "Measured: Probability (ps/nm)"),
+        "thermodynamics": ("temperature", "Temperature (K)"),
+        "ledger": ("heat", "Heat: Energy (kJ/mol)"),
+    }
+    assert list(pairs) == list(PANELS)
+    driver["Play"].click()
+    eventually(lambda: len(driver.explorer.data("diffusion")["msd"]) > 1)
+    driver.pause().hide()
+    driver.wait_for_rest()
+    for panel, (key, heading) in pairs.items():
+        driver["Panel"].value = panel
+        parcel, content = driver.press("CSV")
+        values = driver.explorer.data(panel)[key]
+        assert parcel["name"] == f"argon-{panel}.csv" and len(values) > 1
+        np.testing.assert_allclose(table(content)[heading][: len(values)], values, rtol=1e-12)
+        lines = [line.get_ydata() for axes in driver.explorer.figure(panel).axes for line in axes.lines]
+        assert any(np.array_equal(line, values) for line in lines)
+    assert driver.press("Figure")[1].startswith(b"\x89PNG")
+    assert 'explorer.figure("ledger")' in driver.text("mdw-note tex2jax_ignore")
+
+
+def test_an_unknown_panel_is_refused_with_the_known_ones(drive):
+    explorer = drive("dimer").explorer
+    for method in (explorer.data, explorer.figure):
+        with pytest.raises(ValueError, match="diffusion"):
+            method("difusion")
+
+
+def test_the_panel_follows_the_page_on_show(exporter):
+    driver = exporter("dimer")
+    driver.say(type="plot-page", page="speeds")
+    eventually(lambda: driver["Panel"].value == "speeds")
+
+
+def test_users_names_are_neither_formulas_nor_markup(exporter, backend):
+    name = '=cmd("<img src=x>")'
+    system = md.System([(0, 0, 0), (0.4, 0, 0)], sigma=0.34, epsilon=1.0)
+    driver = exporter(md.Simulation(system, md.LennardJones(cutoff=None, name=name), backend=backend))
+    for panel in ("energy", "structure"):
+        driver["Panel"].value = panel
+        headings = list(table(driver.press("CSV")[1]))
+        assert any("cmd(" in heading for heading in headings)
+        assert not any(heading[0] in "=+-@" for heading in headings)
+    assert "<img" in driver.press("Copy as Python")[0]["text"]
+    assert "<img" not in driver.markup
+
+
+def test_copy_as_python_shows_the_code_and_what_became_of_it(exporter):
+    driver = exporter()
+    driver.tick("attraction", False)
+    parcel, _ = driver.press("Copy as Python")
+    assert parcel == {"type": "text", "text": driver.sim.to_python()}
+    for copied, words in ((False, "refused"), (True, "Copied")):
+        driver.courier._handle_custom_msg({"copied": copied}, [])
+        assert words in driver.markup and "import mdwidget" in driver.markup
+
+
+def test_a_replay_needs_a_past_and_leaves_the_run_alone(exporter):
+    driver = exporter(play=False)
+    assert driver.press("Replay")[0] == {"type": "nothing"}
+    assert "nothing to replay" in driver.markup
+    driver.show().wait_for_motion(8)
+    step = driver.pause().sim.step
+    parcel, content = driver.press("Replay")
+    assert parcel["name"] == "argon-replay.html" and b"mdwidgetReplay.play" in content
+    assert driver.sim.step == step
