@@ -10,6 +10,7 @@ import mdwidget as md
 from mdwidget.forces.transient import DRAG_SPRING
 from mdwidget.ui.controls import drag
 from mdwidget.ui.physics.atom_energies import atom_energies
+from mdwidget.ui.transport import geometry
 
 
 def names(sim):

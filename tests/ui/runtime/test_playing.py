@@ -10,6 +10,7 @@ from ui.driver import QUIET, eventually, widget_threads
 
 import mdwidget as md
 from mdwidget.ui.jupyter.cells import cell_is_running
+from mdwidget.ui.transport import geometry
 
 
 def dimer(backend, **keywords):
