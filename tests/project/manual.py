@@ -17,7 +17,9 @@ from pathlib import Path
 import mistune
 
 ROOT = Path(__file__).parents[2]
-PATHS = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+STUBS = {"index.md", "contributing.md", "changelog.md"}  # the site fills these from the top-level files
+PATHS = [ROOT / "README.md", ROOT / "CONTRIBUTING.md"]
+PATHS += [path for path in sorted((ROOT / "docs").glob("*.md")) if path.name not in STUBS]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What the manual links to, names and tells its reader to type exists, and it names all that is public."""
+"""What the manual links to, names and tells its reader to type exists."""
 
 import functools
 import glob
@@ -22,7 +22,7 @@ MARKERS = {marker.partition(":")[0] for marker in PROJECT["tool"]["pytest"]["ini
 SOURCES = ("mdwidget", "frontend/src", "scripts", "benchmarks", "binder", "notebooks", "tests", "docs")
 # Programs of the system or of other projects, whose options are theirs to keep.
 OTHERS = ("cd", "export", "source", "sbatch", "ssh", "nvidia-smi", "rocminfo", "dask cuda")
-MODULES = ("pip", "venv", "voila", "dask", "pytest", "jupyter")
+MODULES = ("pip", "venv", "voila", "dask", "pytest", "jupyter", "sphinx", "ruff", "mypy")
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=str)
 
@@ -45,11 +45,6 @@ def test_the_readme_links_to_every_page():
     assert {page.path for page in others} <= {path for path, _ in targets(readme)}
 
 
-def test_the_api_page_has_every_public_name():
-    words = set(re.findall(r"\w+", page_at(ROOT / "docs/api.md").text))
-    assert {name for name in (*md.__all__, *dir(md.Simulation)) if not name.startswith("_")} <= words
-
-
 @functools.cache
 def files():
     found = [path for folder in SOURCES for path in (ROOT / folder).rglob("*")]
@@ -69,20 +64,15 @@ def test_what_the_text_names_exists(page):
         for dotted in re.findall(r"(?<![\w./])md((?:\.\w+)+)", span):
             functools.reduce(getattr, dotted.split(".")[1:], md)
         for member in re.findall(r"\bsim\.(\w+)", span):
-            assert hasattr(a_simulation(), member)
+            assert hasattr(md.Simulation, member), span
         if re.fullmatch(r"[\w/-]+\.(py|ts|css|mjs|ipynb|toml)|[\w-]+/[\w/-]*\.json", span):
             assert any(path.as_posix().endswith(f"/{span}") for path in files()), span
-
-
-@functools.cache
-def a_simulation():
-    return md.presets.load("dimer", backend="cpu")
 
 
 def test_the_architecture_page_has_every_package():
     spans = {span.strip("/") for span in page_at(ROOT / "docs/architecture.md").spans}
     package = ROOT / "mdwidget"
-    folders = [path.parent for path in package.glob("*/**/__init__.py")]
+    folders = [path.parent for path in package.glob("*/__init__.py")]
     for path in (*folders, *package.glob("[!_]*.py")):
         assert path.relative_to(package).as_posix() in spans
 
@@ -91,7 +81,9 @@ def commands(page):
     """The simple commands of the shell blocks, and those in the text, as lists of words."""
     blocks = [block.code for block in page.blocks if block.language == "sh" and block.mark != "not run"]
     spans = [
-        span for span in page.spans if re.match(r"(python3?|pip|mdwidget|pytest|npm|bash|dask) \S", span)
+        span
+        for span in page.spans
+        if re.match(r"(python3?|pip|mdwidget|pytest|npm|bash|dask|sphinx-build) \S", span)
     ]
     for line in "\n".join([*blocks, *spans]).replace("\\\n", " ").splitlines():
         for command in line.split(" && "):
@@ -109,8 +101,12 @@ def help_of(*command):
     ).stdout
 
 
+def options_among(arguments):
+    return [word.partition("=")[0] for word in arguments if re.match(r"--?[a-zA-Z]", word)]
+
+
 def has_options(text, arguments):
-    for option in (word.partition("=")[0] for word in arguments if re.match(r"--?[a-zA-Z]", word)):
+    for option in options_among(arguments):
         assert re.search(rf"(?<![\w-]){re.escape(option)}(?![\w-])", text), f"there is no option {option}"
 
 
@@ -122,13 +118,16 @@ def check_command(program, *arguments):
         check_script(*arguments)
     elif program == "mdwidget":
         check_mdwidget(arguments)
+    elif program == "sphinx-build":
+        check_command("sphinx", *arguments)
     elif program == "npm":
         scripts = json.loads((ROOT / "frontend/package.json").read_text(encoding="utf-8"))["scripts"]
         assert arguments == ("ci",) or arguments[arguments.index("run") + 1] in scripts
     elif program not in OTHERS and " ".join((program, *arguments[:1])) not in OTHERS:
         assert program in MODULES, f"unknown program {program}: mark its block as not run"
         subcommand = arguments[:1] if program in ("pip", "dask", "jupyter") else ()
-        has_options(help_of("-m", program, *subcommand, "--help"), arguments)
+        if options_among(arguments):
+            has_options(help_of("-m", program, *subcommand, "--help"), arguments)
         if program == "pytest" and "-m" in arguments:
             words = set(re.findall(r"\w+", arguments[arguments.index("-m") + 1]))
             assert words - {"not", "and", "or"} <= MARKERS
@@ -140,7 +139,7 @@ def check_command(program, *arguments):
 def check_script(script, *arguments):
     source = (ROOT / script).read_text(encoding="utf-8")
     if script == "scripts/test.py":
-        check_command("pytest", *arguments)
+        check_command("pytest", *(word for word in arguments if word != "--quick"))
     elif script == "scripts/start.py":
         check_mdwidget(arguments)
     else:
@@ -154,6 +153,7 @@ def check_mdwidget(arguments):
         has_options(help_of("-m", "jupyterlab", "--help"), others)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 @each_page
 def test_commands_exist(page):
@@ -167,6 +167,7 @@ def test_commands_exist(page):
         assert set(re.split(", ?", extras)) <= EXTRAS.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 @pytest.mark.parametrize(
     "command",

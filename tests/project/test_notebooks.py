@@ -8,12 +8,11 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
-from project import lesson_checks_a, lesson_checks_b
+from project.lesson_checks import CHECKS
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
 NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 LESSONS = [FOLDER / "tour.ipynb", *sorted(FOLDER.glob("[0-9][0-9]-*.ipynb"))]
-CHECKS = lesson_checks_a.CHECKS | lesson_checks_b.CHECKS
 EXAMPLE_CHECKS = {"peptide.ipynb": "assert difference < 1e-4 and len(sim.interactions) == 5, difference"}
 EXAMPLE_CHECKS["equation-of-state.ipynb"] = """
 assert len(table) == 24 and table.error.isna().all() and len(comparison) == 3
