@@ -1,7 +1,5 @@
 """`md.stencil`: a periodic one-dimensional array function, differentiated as the energies are."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 from collections.abc import Callable
@@ -68,7 +66,7 @@ def _precision(u: Any) -> np.dtype[Any]:
 
 
 class Stencil:
-    """Call it on an array for its values. Parameters go by name, here and in `jvp` and `jacobian`."""
+    """A function of a periodic array, from `md.stencil`. Parameters go by name in a call and its methods."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
@@ -88,17 +86,15 @@ class Stencil:
         )
 
     def trace(self, given: dict[str, Any]) -> Traced:
-        """Tracing at each call picks up the present value of every global that the function reads."""
+        """The function's expression graph. Each call traces anew, to pick up the present value of globals."""
         for key in given:
             checks.one_of("parameter", key, self._defaults)
         symbols, values = {}, {}
         for place, (key, value) in enumerate({**self._defaults, **given}.items()):
             if value is inspect.Parameter.empty:
                 raise TypeError(f"{key} of {self._name} has no default: pass {key}=...")
-            symbols[key], values[f"parameter_{place}"] = (
-                symbol(f"parameter_{place}"),
-                checks.number(key, value),
-            )
+            name = f"parameter_{place}"
+            symbols[key], values[name] = symbol(name), checks.number(key, value)
         u = _Array()
         try:
             result = self.function(u, _INDEX, **symbols)
@@ -122,14 +118,14 @@ class Stencil:
         return backend.apply(self.trace(parameters).value(), _precision(u), u, u)
 
     def jvp(self, /, u: Any, direction: Any, **parameters: float) -> Any:
-        """How the values change as `u` moves along `direction`: the Jacobian times the direction."""
+        """The Jacobian at `u` times `direction`: how the values change as `u` moves that way."""
         backend, (u, direction) = _prepare(u=u, direction=direction)
         if len(direction) != len(u):
             raise ValueError(f"direction has {len(direction)} points and u has {len(u)}: give one for each")
         return backend.apply(self.trace(parameters).jvp(), _precision(u), u, direction)
 
     def jacobian(self, /, u: Any, sparse: bool = False, **parameters: float) -> Any:
-        """(N, N): row i holds the derivatives of value i. With `sparse`, a SciPy or cupyx CSR matrix."""
+        """The (N, N) Jacobian at `u`, whose row i is of value i; with `sparse`, as a CSR matrix."""
         backend, (u,) = _prepare(u=u)
         real = _precision(u)
         slopes = self.trace(parameters).slopes(len(u))
@@ -153,7 +149,11 @@ class Stencil:
 def stencil(function: Callable[..., Any]) -> Stencil:
     """Turn `f(u, i)`, the value at point i of a periodic array, into a function of the whole array.
 
-    The result has `jvp` and `jacobian`. NumPy arrays are worked on by the CPU, and CuPy arrays by the GPU.
+    The result also has `jvp` and `jacobian`, by automatic differentiation. NumPy arrays are worked on by the
+    CPU, and CuPy arrays by the GPU.
+
+    Args:
+        function: reads `u` at i plus fixed whole numbers, as in `u[i - 1]`. Further arguments are parameters.
     """
     if not inspect.isfunction(function):
         raise TypeError(f"md.stencil takes a function of (u, i), but got {function!r}")

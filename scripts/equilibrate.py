@@ -6,30 +6,29 @@ from pathlib import Path
 import numpy as np
 
 import mdwidget as md
-from mdwidget import presets
-from mdwidget.presets.recipes import RECIPES
+from mdwidget.presets.recipes import RECIPES, STATES, thermalized
 
 
 def equilibrate(name: str) -> None:
     recipe = RECIPES[name]
     temperature = recipe.integrator.temperature
-    if not recipe.settling or temperature is None:
+    if not recipe.equilibration or temperature is None:
         return
     system, terms = recipe.parts()
     terms = tuple(term for term in terms if term.name not in recipe.off)
-    sim = md.Simulation(presets._warmed(system, temperature, seed=0), terms, recipe.integrator, backend="cpu")
+    sim = md.Simulation(thermalized(system, temperature, seed=0), terms, recipe.integrator, backend="cpu")
     for factor in (2, 1) if recipe.melt else (1,):
         sim.set_temperature(factor * temperature)
-        sim.run(recipe.settling)
+        sim.run(recipe.equilibration)
     stored = np.array(sim.positions)
     if system.box is not None:
         stored = stored / np.diag(system.box) % 1
     elif any(term.name == "spherical_container" for term in terms):
         stored -= stored.mean(axis=0)
-    np.save(Path(str(presets._STATES)) / f"{name}.npy", stored.astype(np.float32))
+    np.save(Path(str(STATES)) / f"{name}.npy", stored.astype(np.float32))
     print(f"{name}: {sim.temperature():.0f} K, {sim.energies()}")
 
 
 if __name__ == "__main__":
-    for preset in sys.argv[1:] or presets.names():
+    for preset in sys.argv[1:] or RECIPES:
         equilibrate(preset)

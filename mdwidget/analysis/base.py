@@ -1,4 +1,4 @@
-"""What every analysis can do."""
+"""The base class of the analyses, and the loop that samples them."""
 
 from __future__ import annotations
 
@@ -7,15 +7,13 @@ import os
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
 from ..base import checks
 from ..base.checks import Floats
 from ..base.interrupts import HeldInterrupt
 from ..core.ensemble import Ensemble
-from ..model.system import System
 from ..plotting.charts import Chart, csv_text, write_csv
 from ..simulation import Simulation
+from .arguments import check_simulation
 from .blocks import Blocks
 
 if TYPE_CHECKING:
@@ -26,7 +24,7 @@ NO_SAMPLES = "No samples yet"
 
 
 class Analysis(ABC):
-    """Looks at one simulation whenever `sample` is called, and never changes it. Any thread may use it.
+    """A running average over one simulation, which it never changes. Any thread may use it.
 
     An average is of one ensemble: it starts afresh at the first sample under other conditions.
     """
@@ -44,6 +42,7 @@ class Analysis(ABC):
 
     @property
     def samples(self) -> int:
+        """How many samples the average holds."""
         return self._samples
 
     def sample(self) -> None:
@@ -67,7 +66,7 @@ class Analysis(ABC):
             self._clear()
 
     def charts(self) -> tuple[Chart, ...]:
-        """What `plot` draws, as plain data. They share their x."""
+        """The charts that `plot` draws, which share their x axis."""
         with self._sim.lock:
             return self._charts()
 
@@ -76,7 +75,7 @@ class Analysis(ABC):
         return {key: values for chart in self.charts() for key, values in chart.arrays().items()}
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
-        """Write the charts' data, with the units in the headings."""
+        """Write the charts' data as a CSV table, with the units in the headings."""
         columns = {heading: values for chart in self.charts() for _, heading, values in chart.columns()}
         write_csv(path, csv_text(columns))
 
@@ -88,13 +87,15 @@ class Analysis(ABC):
             raise TypeError(f"other is a {type(other).__name__}: give another {type(self).__name__}")
         return chart_figure(self.charts(), None if other is None else other.charts(), labels=labels)
 
+    # For the widget, which rewinds averages with the run. These three are not part of the users' interface.
+
     def attach(self, sim: Simulation) -> None:
-        """To another simulation of the same atoms, which takes the run over."""
+        """Sample another simulation of the same atoms from now on."""
         if sim is not self._sim:
             self._sim, self._observer = sim, sim.context.engine.observer()
 
     def copy(self) -> Self:
-        """Its samples so far, to be taken up again with `resumed`."""
+        """A copy of the averages so far, to be continued with `resumed`."""
         other = copy.copy(self)
         for name, value in vars(self).items():
             if isinstance(value, Blocks | list):
@@ -102,17 +103,18 @@ class Analysis(ABC):
         return other
 
     def resumed(self) -> Self:
-        """Once the simulation is back at the moment of this copy: another, that goes on from there."""
+        """An analysis that continues this copy, once the simulation is back where the copy was made."""
         other, sim = self.copy(), self._sim
         other._conditions = self._ensemble(sim.stepper.ensemble())
         other._last = (sim.history, sim.step, sim.revision) if self._samples else None
         return other
 
     def _ensemble(self, conditions: Ensemble) -> int:
+        """A number that changes when the average has to start afresh."""
         return conditions.number
 
     def _restart(self) -> None:
-        """For other conditions."""
+        """Start the average afresh, since the conditions have changed."""
         self.clear()
 
     def _on_device(self, values: Any) -> Any:
@@ -130,7 +132,7 @@ class Analysis(ABC):
 
 
 def collect(sim: Simulation, *analyses: Analysis, steps: int, every: int = 10) -> None:
-    """Run `steps` steps, and have each analysis take a sample after every `every` of them."""
+    """Run the simulation for `steps` steps, and sample each of its `analyses` every `every` steps."""
     check_simulation(sim)
     steps, every = checks.whole_number("steps", steps), checks.whole_number("every", every, at_least=1)
     for analysis in analyses:
@@ -145,36 +147,3 @@ def collect(sim: Simulation, *analyses: Analysis, steps: int, every: int = 10) -
         for analysis in analyses:
             analysis.sample()
     sim.run(steps % every, progress=False)
-
-
-def check_simulation(sim: object) -> Simulation:
-    if not isinstance(sim, Simulation):
-        raise TypeError(f"sim is a {type(sim).__name__}: give a Simulation, such as explorer.simulation")
-    return sim
-
-
-def optional_number(what: str, value: object, *, above: float | None = None) -> float | None:
-    return None if value is None else checks.number(what, value, above=above)
-
-
-def atoms_of(system: System, element: object) -> Any:
-    """Their indices. None stands for every element."""
-    if element is None:
-        return np.arange(system.n_atoms)
-    names, species = system.species
-    return np.flatnonzero(species == names.index(checks.one_of("element", element, names)))
-
-
-def moving_atoms_of(system: System, element: object) -> Any:
-    atoms = np.setdiff1d(atoms_of(system, element), system.fixed)
-    if not len(atoms):
-        which = "atom" if element is None else f"atom of {element!r}"
-        raise ValueError(f"every {which} is fixed, so there is no motion to measure: choose atoms that move")
-    return atoms
-
-
-def element_pair(system: System, pair: object) -> tuple[str, str]:
-    names = system.species[0]
-    if not isinstance(pair, tuple | list) or len(pair) != 2:
-        raise TypeError(f"pair is {pair!r}: give two elements, as in {(names[0], names[-1])}")
-    return checks.one_of("element", pair[0], names), checks.one_of("element", pair[1], names)

@@ -1,7 +1,5 @@
 """Means of correlated samples, with errors from the scatter between blocks of them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,7 +15,10 @@ _WEAK = 0.25  # a correlation between neighbouring blocks that reaches no furthe
 
 
 class Estimate(NamedTuple):
-    """A value and its standard error. Either is NaN until there are enough samples."""
+    """A measured value and its standard error, which prints as `value ± error`.
+
+    Both are in the unit of what was measured, and either is NaN until there are enough samples.
+    """
 
     value: float
     error: float
@@ -44,7 +45,13 @@ def scaled(estimate: Estimate, factor: float) -> Estimate:
 
 
 def block_average(values: ArrayLike) -> Estimate:
-    """The mean of a series in time, and its standard error allowing for correlation. It needs 8 values."""
+    """The mean of a time series, and its standard error allowing for correlation.
+
+    The method is block averaging (Flyvbjerg and Petersen, J. Chem. Phys. 91, 461, 1989).
+
+    Args:
+        values: one number per sample, in order of time. With fewer than 8, the error is NaN.
+    """
     series = checks.finite_array("values", values)
     if series.ndim != 1 or not series.size:
         raise ValueError(f"values has shape {series.shape}: give one number per sample, in order of time")
@@ -55,7 +62,7 @@ def block_average(values: ArrayLike) -> Estimate:
 
 
 def standard_error(blocks: Floats) -> Floats:
-    """Of the mean along the first axis.
+    """The standard error of the mean of these block means, along the first axis.
 
     Blocks merge in pairs until neighbours are only weakly correlated, and what correlation is left is
     counted in. If they never get there, it is taken to decay exponentially.
@@ -98,9 +105,9 @@ class Blocks:
     def mean(self) -> Floats:
         return np.asarray(sum(self._sums, np.zeros(self.shape)) / (self.count or math.nan))
 
-    def whole(self) -> Floats:
+    def block_means(self) -> Floats:
         """The mean within each block that is full."""
         return np.reshape(self._sums[: self.count // self.size], (-1, *self.shape)) / self.size
 
     def error(self) -> Floats:
-        return standard_error(self.whole())
+        return standard_error(self.block_means())

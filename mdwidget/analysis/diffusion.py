@@ -1,7 +1,5 @@
 """The mean-square displacement, and the diffusion coefficient from its slope."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple, Self
 
@@ -15,7 +13,8 @@ from ..forces.pair import Pair
 from ..integrate.integrators import Langevin
 from ..plotting.charts import Chart, Series
 from ..simulation import Simulation
-from .base import MEASURED_COLOUR, THEORY_COLOUR, Analysis, moving_atoms_of, optional_number
+from .arguments import moving_atoms_of, optional_number
+from .base import MEASURED_COLOUR, THEORY_COLOUR, Analysis
 from .blocks import UNKNOWN, Blocks, Estimate, scaled, standard_error
 
 # Every sample is a time origin for the next 8, every second one for 16, and so on up to 8 * 2^9.
@@ -23,7 +22,7 @@ _SPAN, _LEVELS = 8, 9
 _BINS_PER_OCTAVE, _SHORTEST, _OCTAVES = 8, 2.0**-14, 34  # of the lag, in ps
 _MOST_ATOMS = 20_000
 _FIT_RATIO, _TOLERANCE = 4, 0.1  # a fit spans this ratio of lags, over which the exponent is this near to 1
-_TO_SHOWN = 1e3  # from nm^2/ps to 1e-5 cm^2/s
+_DISPLAY_UNIT = 1e3  # from nm^2/ps to 1e-5 cm^2/s
 
 
 class _Origin(NamedTuple):
@@ -35,16 +34,23 @@ class _Origin(NamedTuple):
 class _Fit(NamedTuple):
     diffusion: Estimate
     line: Floats  # NaN outside the fitted lags
-    exponent: float
+    exponent: float  # of the lag, with which the displacement grows
+
+    @property
+    def is_diffusive(self) -> bool:
+        return bool(abs(self.exponent - 1) < 2 * _TOLERANCE)
 
 
 class MeanSquareDisplacement(Analysis):
-    """How far atoms get in a given time, averaged over many starting times. Samples may come at any interval.
+    """The mean-square displacement over many time origins, and the self-diffusion coefficient from its slope.
 
-    Displacements are from the centre of mass, unless some atoms are fixed; those are left out.
+    D follows from the Einstein relation, MSD = 2 d D t in d dimensions (Einstein, Ann. Phys. 17, 549, 1905).
+    It is not corrected for the size of the box (Yeh and Hummer, J. Phys. Chem. B 108, 15873, 2004).
+    Samples may come at any interval. Displacements are from the centre of mass, unless some atoms are fixed;
+    those are left out.
 
     Args:
-        element: follow only these atoms.
+        element: follow only the atoms of this element.
         fit: the shortest and longest lag to fit D over, in ps; unless given, the earliest diffusive range.
         published: D in nm^2/ps, to show beside the measured one.
     """
@@ -60,10 +66,8 @@ class MeanSquareDisplacement(Analysis):
         super().__init__(sim)
         system = sim.system
         self._element, self._published = element, optional_number("published", published, above=0)
-        self._range = None if fit is None else checks.finite_array("fit", fit)
-        if self._range is not None and not (
-            self._range.shape == (2,) and 0 <= self._range[0] < self._range[1]
-        ):
+        self._range = lags = None if fit is None else checks.finite_array("fit", fit)
+        if lags is not None and not (lags.shape == (2,) and 0 <= lags[0] < lags[1]):
             raise ValueError(f"fit is {fit!r}: give the shortest and the longest lag in ps, as in (2, 10)")
         atoms = moving_atoms_of(system, element)
         if len(atoms) > _MOST_ATOMS:
@@ -81,7 +85,7 @@ class MeanSquareDisplacement(Analysis):
         self._duration = 0.0
 
     def copy(self) -> Self:
-        """Without the time origins, which are large."""
+        """The copy leaves out the time origins, which are large."""
         other = super().copy()
         other._origins, other._before, other._stretch = [], None, 0.0
         other._displaced, other._edits = None, 0.0
@@ -90,7 +94,7 @@ class MeanSquareDisplacement(Analysis):
     def _ensemble(self, conditions: Ensemble) -> int:
         return conditions.but_for_stretching
 
-    def _follow(self, continues: bool) -> Any:
+    def _net_positions(self, continues: bool) -> Any:
         """Positions from the centre of mass, less what edits have moved and the box has stretched them by."""
         observer, box, displaced = self._observer, self._sim.box, self._sim.stepper.displaced
         now = self._centred(observer.positions())
@@ -113,7 +117,7 @@ class MeanSquareDisplacement(Analysis):
         same_run = self._origins and self._last and self._last[0] is sim.history
         if not (same_run and sim.time >= self._origins[-1].time):
             self._origins = []  # it was reset or rewound
-        now = self._follow(continues=bool(self._origins))
+        now = self._net_positions(continues=bool(self._origins))
         if self._origins:
             self._duration += sim.time - self._origins[-1].time
         origins = [origin for origin in self._origins if origin.time < sim.time]
@@ -142,7 +146,7 @@ class MeanSquareDisplacement(Analysis):
     def diffusive(self) -> bool:
         """Whether the displacement grows in proportion to time over the fitted lags, as in a liquid."""
         with self._sim.lock:
-            return _is_diffusive(self._fit(*self._curve()))
+            return self._fit(*self._curve()).is_diffusive
 
     def _curve(self) -> tuple[Floats, Floats, Floats]:
         """The lags, the mean squares, and by how much each block of samples would move those."""
@@ -152,13 +156,10 @@ class MeanSquareDisplacement(Analysis):
         count, lag, square = mean[:, seen]
         lags, squares = lag / count, square / count
         slopes = np.gradient(squares, lags) if len(lags) > 1 else 0.0
-        counts, block_lags, block_squares = self._blocks.whole()[:, :, seen].swapaxes(0, 1)
+        counts, block_lags, block_squares = self._blocks.block_means()[:, :, seen].swapaxes(0, 1)
         # Lags differ within a bin, which is no scatter of the curve.
-        return (
-            lags,
-            squares,
-            (block_squares - squares * counts - slopes * (block_lags - lags * counts)) / count,
-        )
+        scatter = (block_squares - squares * counts - slopes * (block_lags - lags * counts)) / count
+        return lags, squares, scatter
 
     def _fit(self, lags: Floats, squares: Floats, scatter: Floats) -> _Fit:
         given = self._range
@@ -171,9 +172,8 @@ class MeanSquareDisplacement(Analysis):
         slope = Estimate(float(y @ weights), float(standard_error(scatter[:, inside] @ weights)))
         line[inside] = y.mean() + slope.value * (t - t.mean())
         exponent = slope.value * t.mean() / y.mean() if y.any() else 0.0
-        if given is None and not abs(exponent - 1) < 2 * _TOLERANCE:
-            line[:] = np.nan
-        return _Fit(scaled(slope, 1 / (2 * self._sim.system.dimensions)), line, exponent)
+        fit = _Fit(scaled(slope, 1 / (2 * self._sim.system.dimensions)), line, exponent)
+        return fit._replace(line=line * np.nan) if given is None and not fit.is_diffusive else fit
 
     def _charts(self) -> tuple[Chart, ...]:
         lags, squares, scatter = self._curve()
@@ -182,40 +182,32 @@ class MeanSquareDisplacement(Analysis):
             isinstance(term, Pair | Bond) for term in self._sim.interactions if term.name in self._sim.enabled
         )
         if bound:  # a cluster's tumbling would pass for diffusion
-            caption, fit = (
-                "No D: with no box, the atoms also turn as a whole",
-                _Fit(UNKNOWN, lags * np.nan, np.nan),
-            )
-        elif _is_diffusive(fit):
-            caption = f"D = {scaled(fit.diffusion, _TO_SHOWN)} × 10⁻⁵ cm²/s"
+            caption = "No D: with no box, the atoms also turn as a whole"
+            fit = _Fit(UNKNOWN, lags * np.nan, np.nan)
+        elif fit.is_diffusive:
+            caption = f"D = {scaled(fit.diffusion, _DISPLAY_UNIT)} × 10⁻⁵ cm²/s"
         elif math.isnan(fit.exponent):
             caption = "Too few samples for D"
         else:
             caption = f"Not diffusive so far: grows as time to the power {max(fit.exponent, 0):.1f}"
         if self._published is not None:
-            value = f"{self._published * _TO_SHOWN:.4g}"
+            value = f"{self._published * _DISPLAY_UNIT:.4g}"
             caption += (
-                f" (published {value})" if _is_diffusive(fit) else f" (published D = {value} × 10⁻⁵ cm²/s)"
+                f" (published {value})" if fit.is_diffusive else f" (published D = {value} × 10⁻⁵ cm²/s)"
             )
             if isinstance(self._sim.integrator, Langevin) and self._sim.integrator.friction:
                 caption += "; the thermostat's friction lowers D"
-        series = (
-            Series(
-                "msd", self._element or "Measured", squares, MEASURED_COLOUR, error=standard_error(scatter)
-            ),
-            Series("fit", "Fit", fit.line, THEORY_COLOUR, "dashed"),
-        )
+        error = standard_error(scatter)
+        measured = Series("msd", self._element or "Measured", squares, MEASURED_COLOUR, error=error)
+        series = measured, Series("fit", "Fit", fit.line, THEORY_COLOUR, "dashed")
         return (Chart("Mean-square displacement", "lag", "Lag (ps)", "MSD (nm²)", lags, series, (), caption),)
 
 
-def _is_diffusive(fit: _Fit) -> bool:
-    return bool(abs(fit.exponent - 1) < 2 * _TOLERANCE)
-
-
 def _diffusive_range(lags: Floats, squares: Floats, errors: Floats) -> tuple[float, float]:
-    """From twice the lag at which diffusion sets in, as early lags are the best known; or else the latest.
+    """The lags to fit: from twice that at which diffusion sets in, or the latest ones if it never does.
 
-    It must last: on the way from flight to a cage, the exponent passes through 1 too.
+    Early lags have the best statistics. The linear growth must last, since the exponent also passes through 1
+    on the way from ballistic flight to a cage.
     """
     if not len(lags):
         return 0.0, 0.0

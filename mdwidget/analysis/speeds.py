@@ -1,7 +1,5 @@
 """The distribution of speeds, beside Maxwell and Boltzmann's."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -11,7 +9,8 @@ from ..base.constants import BOLTZMANN
 from ..base.interrupts import HeldInterrupt
 from ..plotting.charts import Chart, Series
 from ..simulation import Simulation
-from .base import MEASURED_COLOUR, NO_SAMPLES, THEORY_COLOUR, Analysis, moving_atoms_of
+from .arguments import moving_atoms_of
+from .base import MEASURED_COLOUR, NO_SAMPLES, THEORY_COLOUR, Analysis
 from .blocks import Blocks, Estimate, standard_error
 
 _BINS, _SHOWN_BINS = 512, 48
@@ -21,12 +20,12 @@ _MOST_MASSES, _DIRECTIONS = 64, 50_000
 
 
 class SpeedDistribution(Analysis):
-    """The speeds of the atoms that move, and the Maxwell-Boltzmann distribution at their temperature.
+    """The distribution of the moving atoms' speeds, beside the Maxwell-Boltzmann one at their temperature.
 
     For a mixture, that is the sum over its masses. A constraint makes an atom heavier in its direction.
 
     Args:
-        element: take only these atoms.
+        element: take only the atoms of this element.
     """
 
     def __init__(self, sim: Simulation, element: str | None = None) -> None:
@@ -35,15 +34,13 @@ class SpeedDistribution(Analysis):
         mass = sim.system.mass[atoms]
         self._element, self._atoms, self._mass = element, self._on_device(atoms), self._on_device(mass)
         dimensions, masses = sim.system.dimensions, mass
-        self._freedom, self._weight = (
-            float(dimensions * len(atoms)),
-            float(mass.sum() / sim.system.mass.sum()),
-        )
+        self._degrees_of_freedom = float(dimensions * len(atoms))
+        self._mass_fraction = float(mass.sum() / sim.system.mass.sum())
         with sim.lock, HeldInterrupt():
-            state = sim.context
-            if state.rigid:
-                covariances = state.rigid.covariances(state.array("positions"), state.cell)[atoms]
-                self._freedom = float(mass @ np.einsum("aii->a", covariances))
+            context = sim.context
+            if context.rigid:
+                covariances = context.rigid.covariances(context.array("positions"), context.cell)[atoms]
+                self._degrees_of_freedom = float(mass @ np.einsum("aii->a", covariances))
                 masses = _effective_masses(covariances, dimensions)
         self._masses, counts = np.unique(masses, return_counts=True)
         self._shares = counts / len(masses)
@@ -62,21 +59,18 @@ class SpeedDistribution(Analysis):
         if not math.isfinite(fastest):
             raise ValueError("some speed is too large for this precision: set the velocities, or reset")
         while fastest >= self._top:
-            self._histogram.transform(
-                lambda counts: np.pad(counts.reshape(-1, 2).sum(axis=1), (0, _BINS // 2))
-            )
+            self._histogram.transform(_merge_bins)
             self._top *= 2
         bins = (xp.sqrt(squares) * (_BINS / self._top)).astype(np.int32)
         self._histogram.add(observer.to_host(xp.bincount(bins, minlength=_BINS))[:_BINS] / len(squares))
-        state = self._sim.context
-        freedom = self._freedom - self._weight * (
-            state.free - state.degrees_of_freedom
-        )  # as the thermometer's
+        # These atoms lose their share of the centre of mass's degrees of freedom, as in sim.temperature().
+        removed = self._sim.context.free - self._sim.context.degrees_of_freedom
+        freedom = self._degrees_of_freedom - self._mass_fraction * removed
         self._temperature.add(float((self._mass * squares).sum()) / (max(freedom, 1e-9) * BOLTZMANN))
 
     @property
     def temperature(self) -> Estimate:
-        """In K, from the kinetic energy of these atoms and their share of the degrees of freedom."""
+        """The mean in K, from these atoms' kinetic energy and their share of the degrees of freedom."""
         with self._sim.lock:
             return Estimate(float(self._temperature.mean()), float(self._temperature.error()))
 
@@ -103,7 +97,7 @@ class SpeedDistribution(Analysis):
             edges = width * np.arange(count + 1.0)
             speeds, theory = edges[1:] - width / 2, self._maxwell(edges, kT) / width
             density = self._histogram.mean() @ grouping
-            error = standard_error(self._histogram.whole() @ grouping)
+            error = standard_error(self._histogram.block_means() @ grouping)
             caption = f"Maxwell–Boltzmann at {temperature} K"
         else:
             speeds = theory = density = error = np.zeros(0)
@@ -112,19 +106,20 @@ class SpeedDistribution(Analysis):
             Series("density", self._element or "Measured", density, MEASURED_COLOUR, "points", error),
             Series("maxwell_boltzmann", "Maxwell–Boltzmann", theory, THEORY_COLOUR),
         )
-        return (
-            Chart("Speeds", "speed", "Speed (nm/ps)", "Probability (ps/nm)", speeds, series, (), caption),
-        )
+        chart = Chart("Speeds", "speed", "Speed (nm/ps)", "Probability (ps/nm)", speeds, series, (), caption)
+        return (chart,)
+
+
+def _merge_bins(counts: Floats) -> Floats:
+    return np.pad(counts.reshape(-1, 2).sum(axis=1), (0, _BINS // 2))
 
 
 def _effective_masses(covariances: Floats, dimensions: int) -> Floats:
     """Speeds under a covariance are Maxwell's for the mass 1 / (u . C u), mixed over all directions u."""
     each = -(-_DIRECTIONS // len(covariances))
-    directions = np.random.default_rng(0).normal(size=(len(covariances), each, 3)) * (
-        np.arange(3) < dimensions
-    )
-    variances = np.einsum("aki,aij,akj->ak", directions, covariances, directions) / (directions**2).sum(
-        axis=2
-    )
+    directions = np.random.default_rng(0).normal(size=(len(covariances), each, 3))
+    directions *= np.arange(3) < dimensions
+    variances = np.einsum("aki,aij,akj->ak", directions, covariances, directions)
+    variances /= (directions**2).sum(axis=2)
     masses: Floats = 1 / np.maximum(variances, 1e-12).ravel()
     return masses

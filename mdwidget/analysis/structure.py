@@ -1,7 +1,5 @@
 """The radial distribution function."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -14,24 +12,17 @@ from ..model.box import cell_of, is_rectangular
 from ..plotting.charts import Chart, Rule, Series
 from ..plotting.style import TOTAL_COLOUR
 from ..simulation import Simulation
-from .base import (
-    MEASURED_COLOUR,
-    NO_SAMPLES,
-    THEORY_COLOUR,
-    Analysis,
-    atoms_of,
-    element_pair,
-    optional_number,
-)
+from .arguments import atoms_of, element_pair, optional_number
+from .base import MEASURED_COLOUR, NO_SAMPLES, THEORY_COLOUR, Analysis
 from .blocks import UNKNOWN, Blocks, Estimate, standard_error
 
-_DIAMETERS = 4  # the usual reach, in the largest sigma
+_DIAMETERS = 4  # the default r_max, in units of the largest sigma
 _MOST_BINS = 4000
 _FEWEST_PAIRS = 0.05
 
 
-def usual_reach(sim: Simulation) -> float:
-    """In nm: a few diameters, or as far as the box allows."""
+def default_r_max(sim: Simulation) -> float:
+    """A few diameters, in nm, or as far as the box allows."""
     own, parts = float(sim.system.sigma.max()), sim.context.forcefield.all_parts.values()
     pairs = [part for each in parts for part in each.pair]
     sizes = [np.max(part.values.get("sigma", own)) for part in pairs if "sigma" in part.energy.symbols]
@@ -40,7 +31,7 @@ def usual_reach(sim: Simulation) -> float:
     return min(float(reach) or 1.0, _half_width(sim))
 
 
-def _roomiest(sim: Simulation) -> Floats | None:
+def _widest_box(sim: Simulation) -> Floats | None:
     """The box, or a less tilted one of the same lattice if that is wider."""
     box, dimensions = sim.box, sim.system.dimensions
     if box is None or is_rectangular(box):
@@ -50,21 +41,21 @@ def _roomiest(sim: Simulation) -> Floats | None:
 
 
 def _half_width(sim: Simulation) -> float:
-    box = _roomiest(sim)
+    box = _widest_box(sim)
     return math.inf if box is None else float(widths(box)[: sim.system.dimensions].min()) / 2
 
 
 class RadialDistribution(Analysis):
-    """g(r): how many pairs lie a distance r apart, over how many would in an ideal gas of the same density.
+    """The radial distribution function g(r): the number of pairs at distance r, relative to an ideal gas.
 
-    Where there are walls, that gas is within them too.
+    That gas has the same density, and is within the same walls if there are any.
     The system's exclusions and special pairs are left out. Open space has no density, so there it is that of
     the innermost half of the atoms at the first sample, and g falls to zero at the cluster's diameter.
 
     Args:
         pair: two elements, such as ("Na", "Cl"); None takes all pairs.
-        r_max: nm; four times the largest sigma unless given, and at most half the box.
-        bins: how many, from 0 to r_max.
+        r_max: the longest distance, in nm; by default four times the largest sigma, up to half the box.
+        bins: the number of bins from 0 to r_max.
         published: where the first peak should be, in nm, to show beside the measured one.
     """
 
@@ -105,29 +96,29 @@ class RadialDistribution(Analysis):
         self.clear()
 
     def _clear(self) -> None:
-        self._reach = self._r_max or usual_reach(self._sim)
-        self._edges: Floats = np.linspace(0, self._reach, self._bins + 1, dtype=np.float64)
+        self._extent = self._r_max or default_r_max(self._sim)
+        self._edges: Floats = np.linspace(0, self._extent, self._bins + 1, dtype=np.float64)
         self._blocks = Blocks(self._bins)
         self._known = np.ones(self._bins, bool)
         self._open_volume = 0.0
 
     def _sample(self) -> None:
         sim, dimensions = self._sim, self._sim.system.dimensions
-        counts = self._observer.count_pairs(self._pairs, _roomiest(sim), dimensions, self._reach, self._bins)
+        counts = self._observer.count_pairs(
+            self._pairs, _widest_box(sim), dimensions, self._extent, self._bins
+        )
         if sim.box is None:
             volume = self._open_volume = self._open_volume or self._ball(self._radius())
         else:
             volume = abs(float(np.linalg.det(sim.box)))
-            self._known = self._known & (
-                self._edges[1:] <= _half_width(sim) * (1 + 1e-9)
-            )  # the box may have shrunk
+            # The box may have shrunk.
+            self._known = self._known & (self._edges[1:] <= _half_width(sim) * (1 + 1e-9))
         shells = np.diff(self._ball(self._edges))
         if sim.box is not None and sim.context.forcefield.is_external:
             middles = np.diff(self._ball(self._edges) * self._edges) / shells * dimensions / (dimensions + 1)
             density = sim.context.walls.pair_density(middles, sim.context.kT)
-            self._known = self._known & (
-                density > _FEWEST_PAIRS * density[0]
-            )  # no two atoms are farther apart than the walls
+            # No two atoms are farther apart than the walls.
+            self._known = self._known & (density > _FEWEST_PAIRS * density[0])
             shells *= np.maximum(density, 1e-30)
         self._blocks.add(counts * volume / (max(self._n_pairs, 1) * shells))
 
@@ -135,7 +126,7 @@ class RadialDistribution(Analysis):
         return math.pi * radius**2 * (1 if self._sim.system.dimensions == 2 else 4 / 3 * radius)
 
     def _radius(self) -> float:
-        """Of a uniform ball with as dense a core. Medians ignore the atoms that have evaporated."""
+        """The radius of a uniform ball as dense as the cluster's core. Medians ignore evaporated atoms."""
         xp, positions = self._observer.xp, self._observer.positions()
 
         def median(values: Any) -> Any:  # CuPy's own takes a warp to have 32 threads
@@ -144,11 +135,11 @@ class RadialDistribution(Analysis):
 
         squares = ((positions - median(positions)) ** 2).sum(axis=1)
         radius = math.sqrt(float(median(squares))) * 2 ** (1 / self._sim.system.dimensions)
-        return radius or self._reach
+        return radius or self._extent
 
     @property
     def peak(self) -> Estimate:
-        """Where the first peak is, in nm."""
+        """The position of the first peak, in nm."""
         with self._sim.lock:
             return self._peak(self._g())
 
@@ -168,12 +159,12 @@ class RadialDistribution(Analysis):
         top = start + int(np.argmax(g[start:end]))
         if top in (0, len(g) - 1):
             return UNKNOWN
-        near, width = slice(top - 1, top + 2), self._reach / self._bins
+        near, width = slice(top - 1, top + 2), self._extent / self._bins
         left, middle, right = g[near]
         bend = 2 * middle - left - right
         shift = (right - left) / (2 * bend)
         slopes = np.array([shift - 0.5, -2 * shift, shift + 0.5]) / bend
-        error = standard_error(self._blocks.whole()[:, near] @ slopes)
+        error = standard_error(self._blocks.block_means()[:, near] @ slopes)
         return Estimate(float((top + 0.5 + shift) * width), float(error * width))
 
     def _charts(self) -> tuple[Chart, ...]:

@@ -1,7 +1,5 @@
 """Temperature and pressure through time, and their means."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -11,19 +9,21 @@ from ..base.constants import BAR
 from ..plotting.charts import Chart, Rule, Series
 from ..plotting.style import KINETIC_COLOUR, TOTAL_COLOUR
 from ..simulation import Simulation
-from .base import MEASURED_COLOUR, NO_SAMPLES, THEORY_COLOUR, Analysis, optional_number
+from .arguments import optional_number
+from .base import MEASURED_COLOUR, NO_SAMPLES, THEORY_COLOUR, Analysis
 from .blocks import Blocks, Estimate, scaled
 
 _MOST_ROWS = 2000
 
 
 class Thermodynamics(Analysis):
-    """Temperature, and pressure if there is a box. The curves are thinned, and go on through changes.
+    """The temperature and, in a periodic box, the pressure: their curves against time, and their means.
 
-    The means hold every sample since the conditions last changed.
+    The curves are thinned, and go on through changes. The means hold every sample since the last change.
 
     Args:
-        published_temperature, published_pressure: in K and kJ/mol/nm^3, to show beside the measured ones.
+        published_temperature: a value in K, to show beside the measured one.
+        published_pressure: a value in kJ/mol/nm^3, likewise.
     """
 
     def __init__(
@@ -65,20 +65,19 @@ class Thermodynamics(Analysis):
 
     @property
     def temperature(self) -> Estimate:
-        """The mean, in K."""
+        """The mean temperature, in K."""
         return self._mean(0)
 
     @property
     def pressure(self) -> Estimate:
-        """The mean, in kJ/mol/nm^3 as `sim.pressure()` is. NaN in open space."""
+        """The mean pressure, in kJ/mol/nm^3 like `sim.pressure()`. It is NaN in open space."""
         return self._mean(1)
 
     def arrays(self) -> dict[str, Floats]:
         with self._sim.lock:
             time, temperature, pressure = np.reshape(self._rows, (-1, 3)).T
-        return {"time": time, "temperature": temperature} | (
-            {} if self._sim.box is None else {"pressure": pressure}
-        )
+        arrays = {"time": time, "temperature": temperature}
+        return arrays if self._sim.box is None else arrays | {"pressure": pressure}
 
     def _charts(self) -> tuple[Chart, ...]:
         rows = np.reshape(self._rows, (-1, 3))

@@ -38,15 +38,15 @@ def lattice(
     density: float | None = None,
     **atoms: Any,
 ) -> System:
-    """A crystal that fills its box. Further keywords, such as `mass=`, go to the System.
+    """A System of a perfect crystal that fills its periodic box.
 
     Args:
         kind: "sc", "bcc", "fcc", "hcp" or "rock-salt"; in two dimensions, "square" or "hexagonal".
         cells: how many rectangular cells along each axis: one number, or one per axis.
         constant: the lattice constant a, in nm.
         density: atoms per nm^3, or per nm^2, in place of `constant`.
-
-    Rock salt is NaCl unless told otherwise, and takes a pair of values for its two ions.
+        **atoms: further arguments of the System, such as `mass=`. Rock salt is NaCl unless these say
+            otherwise, and takes a pair of values for its two ions.
     """
     shape, sites = map(np.array, _CELLS[checks.one_of("lattice", kind, _CELLS)])
     dimensions = len(shape)
@@ -60,9 +60,8 @@ def lattice(
     if (constant is None) == (density is None):
         raise TypeError("give the lattice's size once: either constant=, in nm, or density=")
     if density is not None:
-        constant = (len(sites) / shape.prod() / checks.number("density", density, above=0)) ** (
-            1 / dimensions
-        )
+        volume = len(sites) / shape.prod() / checks.number("density", density, above=0)
+        constant = volume ** (1 / dimensions)
     sides = shape * checks.number("constant", constant, above=0)
 
     # Off the box's faces, where the smallest motion would make an atom jump across the picture.

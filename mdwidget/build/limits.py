@@ -7,7 +7,7 @@ _ATOM_BYTES, _PAIR_BYTES = 220, 60  # at the peak of building a System
 
 
 def check_size(what: str, remedy: str, n_atoms: int, n_pairs: int = 0) -> None:
-    """`n_pairs` counts the bonds, the exclusions and the special pairs."""
+    """Raise if `what` is too large. `n_pairs` counts its bonds, exclusions and special pairs."""
     for things, count, most in (("atoms", n_atoms, MOST_ATOMS), ("listed pairs", n_pairs, MOST_PAIRS)):
         if count > most:
             raise ValueError(f"{what} would have {count:,} {things}, and {most:,} is the most: {remedy}")

@@ -34,7 +34,7 @@ _WATER_CUTOFF, _LEAST_WATER_CUTOFF = 0.9, 0.35  # nm
 
 
 class Chains(NamedTuple):
-    """The rows are the `indices` of bond, angle and torsion terms."""
+    """A System of chains, and the `indices` for its bond, angle and torsion terms."""
 
     system: System
     bonds: Indices
@@ -43,7 +43,7 @@ class Chains(NamedTuple):
 
 
 class Water(NamedTuple):
-    """The first two arguments of a Simulation."""
+    """A System of water and its interactions, which are the first two arguments of a Simulation."""
 
     system: System
     interactions: tuple[Interaction, ...]
@@ -60,20 +60,24 @@ def chains(
     exclude: int = 2,
     **atoms: Any,
 ) -> Chains:
-    """Zigzag (all-trans) chains side by side along x. Further keywords, such as `mass=`, go to the System.
+    """Zigzag (all-trans) chains side by side along x, as `(system, bonds, angles, torsions)`.
+
+    The beads are the CH2 groups of TraPPE-UA (Martin and Siepmann, J. Phys. Chem. B 102, 2569, 1998), unless
+    `elements=` is given.
 
     Args:
-        length: atoms in each chain.
-        bond_length, spacing: in nm, between neighbours in a chain and at least between chains.
+        n_chains: the number of chains.
+        length: the number of atoms in each.
+        bond_length: between neighbours in a chain, in nm.
         angle: between bonds, in radians; pi makes straight chains.
+        spacing: the least distance between chains, in nm.
         box: three lengths in nm; None for open space.
         exclude: pair terms skip atoms up to this many bonds apart. With 2, those three apart are `special`.
+        **atoms: further arguments of the System, such as `mass=`.
     """
     n_chains = checks.whole_number("n_chains", n_chains, at_least=1)
-    length, exclude = (
-        checks.whole_number("length", length, at_least=2),
-        checks.whole_number("exclude", exclude),
-    )
+    length = checks.whole_number("length", length, at_least=2)
+    exclude = checks.whole_number("exclude", exclude)
     bond_length = checks.number("bond_length", bond_length, above=0)
     spacing, angle = checks.number("spacing", spacing, above=0), checks.number("angle", angle, above=0)
     if angle > pi:
@@ -115,18 +119,19 @@ def chains(
 
 
 def water(n_molecules: int, *, periodic: bool = True, density: float = 0.997, seed: int = 0) -> Water:
-    """Flexible TIP3P water, atoms in the order O, H, H, with the interactions that go with it.
+    """Flexible TIP3P water on a grid, as `(system, interactions)`, with atoms in the order O, H, H.
+
+    The model is that of Jorgensen et al., J. Chem. Phys. 79, 926 (1983), with the springs of OpenMM's
+    tip3p.xml. Use a thermostat. A time step that is left out becomes 0.0005 ps.
 
     Args:
+        n_molecules: the number of molecules.
         periodic: a cubic box with Ewald's sum, or else a droplet in open space with every pair counted.
         density: in g/cm^3.
-
-    The molecules start on a grid. Use a thermostat. A time step that is left out becomes 0.0005 ps.
+        seed: of the molecules' random places and orientations.
     """
-    count, periodic = (
-        checks.whole_number("n_molecules", n_molecules, at_least=1),
-        checks.flag("periodic", periodic),
-    )
+    count = checks.whole_number("n_molecules", n_molecules, at_least=1)
+    periodic = checks.flag("periodic", periodic)
     check_size(f"{count:,} molecules of water", "ask for fewer molecules", 3 * count, 5 * count)
     per_nm3 = checks.number("density", density, above=0) * AVOGADRO * 1e-21 / np.sum(_WATER["mass"])
     rng = np.random.default_rng(checks.whole_number("seed", seed))
@@ -158,20 +163,17 @@ def water(n_molecules: int, *, periodic: bool = True, density: float = 0.997, se
         raise ValueError(
             f"a box of {side:.2f} nm is too small for water: ask for more molecules, or a droplet"
         )
-    nonbonded = (
-        (LennardJones(cutoff=cutoff, tail=True), Ewald(cutoff=cutoff))
-        if periodic
-        else (LennardJones(), Coulomb())
-    )
     bonded = (
         HarmonicBond(bonds, r0=_OH, k=_OH_STIFFNESS),
         HarmonicAngle(angles, theta0=_HOH, k=_HOH_STIFFNESS),
     )
-    return Water(system, (*bonded, *nonbonded))
+    if periodic:
+        return Water(system, (*bonded, LennardJones(cutoff=cutoff, tail=True), Ewald(cutoff=cutoff)))
+    return Water(system, (*bonded, LennardJones(), Coulomb()))
 
 
 def _with_hydrogens(oxygens: Floats, rng: np.random.Generator) -> Floats:
-    """Each molecule at its rest shape, turned at random."""
+    """Each molecule at its rest shape, in a random orientation."""
     axis, across = rng.normal(size=(2, len(oxygens), 3))
     across = np.cross(axis, across)
     axis *= _OH * cos(_HOH / 2) / np.linalg.norm(axis, axis=1, keepdims=True)

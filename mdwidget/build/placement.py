@@ -34,11 +34,14 @@ def in_box(positions: Floats, sides: Floats, atoms: Mapping[str, Any]) -> System
 
 
 def random(n_atoms: int, box: ArrayLike, *, min_distance: float = 0.3, seed: int = 0, **atoms: Any) -> System:
-    """Atoms at random in a periodic box. Further keywords, such as `mass=`, go to the System.
+    """A System of atoms at random places in a periodic box, by random sequential addition.
 
     Args:
+        n_atoms: the number of atoms.
         box: three lengths in nm, or two for a two-dimensional system.
         min_distance: in nm, between any two atoms, across the box's faces too.
+        seed: of the random numbers.
+        **atoms: further arguments of the System, such as `mass=`.
     """
     from scipy.spatial import KDTree  # slow to import
 

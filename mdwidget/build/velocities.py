@@ -8,9 +8,13 @@ from ..model.system import System
 
 
 def maxwell_boltzmann(system: System, temperature: float, *, seed: int = 0) -> System:
-    """A copy of the system with velocities drawn for this temperature in K, and scaled to exactly it.
+    """A copy of the system with velocities drawn from the Maxwell-Boltzmann distribution.
 
     Fixed atoms stay at rest. If there are none, so does the centre of mass of two or more atoms.
+
+    Args:
+        temperature: in K. The velocities are scaled to exactly this.
+        seed: of the random numbers.
     """
     if not isinstance(system, System):
         raise TypeError(f"system is a {type(system).__name__}: give a System, or call sim.set_temperature")

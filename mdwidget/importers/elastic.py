@@ -37,10 +37,10 @@ from ..simulation import Simulation
 _HYDROGEN, _EPSILON = (0.15, 12.0), 48.0
 _SHELL, _LARGEST = 0.13, 0.36  # nm: sigma is the covalent diameter and this shell, up to a limit
 _TOUCHING = 0.88  # of sigma: a pair that starts closer is left out of the pair terms
-_COVALENT, _TO_METAL, _TWIST, _CONTACT = 1.5e5, 2e4, 2e4, 1500.0  # kJ/mol/nm^2
+_COVALENT, _TO_METAL, _TORSION, _CONTACT = 1.5e5, 2e4, 2e4, 1500.0  # kJ/mol/nm^2
 _BEND = 300.0  # kJ/mol/rad^2
 _REACH = 0.5  # nm, of the contacts
-_ROOM = 0.06  # nm between the longest interaction and half the box
+_MARGIN = 0.06  # nm between the longest interaction and half the box
 _TIME_STEPS = (0.004, 0.002, 0.001, 0.0005, 0.0002, 0.0001)
 _FRICTION = 2.0  # 1/ps
 _MOST_REPLICATED = 200_000  # atoms
@@ -75,11 +75,16 @@ def elastic_model(
     seed: int | None = None,
     **reading: Any,
 ) -> Simulation:
-    """An illustrative Simulation of a structure file, a System or an ASE Atoms. It is no force field.
+    """An illustrative Simulation of any structure, which is no force field.
 
-    Springs hold the structure's own geometry, and the atoms get generic sizes. `temperature` is 300 K unless
-    given, or for noble gases low enough for a solid. It warns if it repeats the cell or leaves it out.
-    A file also takes the keywords of `md.read`: `frame`, `format`, `units` and `elements`.
+    Springs that are at rest in the structure hold its geometry, as in an elastic network model (Tirion, Phys.
+    Rev. Lett. 77, 1905, 1996), and the atoms get generic sizes. It warns if it repeats or drops the cell.
+
+    Args:
+        source: the path of a structure file, a System or an ASE Atoms.
+        temperature: in K; by default 300, or for noble gases low enough for a solid.
+        backend: as for Simulation, and so are `precision` and `seed`.
+        **reading: for a file, the keywords of `md.read`: `frame`, `format`, `units` and `elements`.
     """
     if unknown := reading.keys() - {*_READING}:
         raise TypeError(f"elastic_model() got an unexpected keyword argument {min(unknown)!r}")
@@ -95,12 +100,12 @@ def modelled(
 ) -> Simulation:
     """As `elastic_model`, but the notes only go into ABOUT."""
     seed = None if seed is None else checks.whole_number("seed", seed)
-    system, notes = _structure(source, {key: options.pop(key) for key in _READING if key in options})
+    system, notes = _system_of(source, {key: options.pop(key) for key in _READING if key in options})
     system = _with_generic_atoms(system)
     noble = topology.among(system, topology.NOBLE_GASES).all() and not len(system.bonds)
     cutoff = round(float(system.sigma.max()) * (2.5 if noble else 2.0), 2) or _REACH
     reach = max(_REACH, 2 * float(topology.radii(system).max()) + 0.15)
-    system = _fitted(system, max(cutoff, reach) + _ROOM, notes)
+    system = _with_room_for(system, max(cutoff, reach) + _MARGIN, notes)
     system, springs = _springs(system, 0.0 if noble else reach)
     terms = [
         *springs,
@@ -121,7 +126,7 @@ def modelled(
 
 
 def about(simulation: Simulation) -> About | None:
-    """None unless it is such a model. A copy or a saved one is known by its terms."""
+    """The title and notes of an elastic model, or None. A copy or a saved one is known by its terms."""
     labelled = any(term.description.startswith(_LABEL) for term in simulation.interactions)
     return ABOUT.get(simulation, About("", []) if labelled else None)
 
@@ -130,7 +135,7 @@ def is_structure(source: object) -> bool:
     return isinstance(source, System | str | os.PathLike) or hasattr(source, "get_chemical_symbols")
 
 
-def _structure(source: Any, reading: dict[str, Any]) -> tuple[System, list[str]]:
+def _system_of(source: Any, reading: dict[str, Any]) -> tuple[System, list[str]]:
     if not is_structure(source):
         raise TypeError(f"source is a {type(source).__name__}: give a file's path, a System or an ASE Atoms")
     if isinstance(source, str | os.PathLike):
@@ -150,16 +155,13 @@ def _read(
     frames = Frames(path, format, units, elements)
     system, notes = frames.with_notes(0 if frame is None else frame)
     if frame is None and len(frames) > 1:
-        notes.insert(
-            0,
-            f"{os.path.basename(path)}: it holds {len(frames):,} structures, and this is the first. "
-            "Pass frame=1 for the second",
-        )
+        held = f"{os.path.basename(path)}: it holds {len(frames):,} structures"
+        notes.insert(0, f"{held}, and this is the first. Pass frame=1 for the second")
     return system, [_OF_OWN_TERMS.sub("", note) for note in notes]
 
 
 def _with_generic_atoms(system: System) -> System:
-    """A label that is no element, such as a bead's, keeps the size that it has."""
+    """The system with a generic sigma and epsilon for each element. Other labels keep their own."""
     sigma, epsilon = system.sigma.copy(), system.epsilon.copy()
     names, kinds = system.species
     for kind, name in enumerate(names):
@@ -170,8 +172,8 @@ def _with_generic_atoms(system: System) -> System:
     return system.replace(sigma=sigma, epsilon=epsilon, special=())
 
 
-def _fitted(system: System, reach: float, notes: list[str]) -> System:
-    """In a box with room for interactions of this reach, or in none."""
+def _with_room_for(system: System, reach: float, notes: list[str]) -> System:
+    """The system in a box that is wide enough for interactions of this reach, or in open space."""
     if topology.cell_is_a_label(system):
         notes.append("The cell is left out, since these molecules alone would not fill it, or would overlap.")
         system = system.replace(box=None)
@@ -198,10 +200,10 @@ def _springs(system: System, reach: float) -> tuple[System, list[Interaction]]:
     """The system with its bonds and exclusions, and the terms that are at rest in it."""
     cell, metal = topology.cell(system), topology.metals(system)
     spans = topology.lengths(system, system.bonds)
-    given = system.bonds[(spans > topology.SHORTEST_BOND) & (spans < cell.longest_cutoff - _ROOM)]
+    given = system.bonds[(spans > topology.SHORTEST_BOND) & (spans < cell.longest_cutoff - _MARGIN)]
     bonds = np.unique(np.sort(np.concatenate([given, topology.find_bonds(system)]), axis=1), axis=0)
     triples, theta, ends = topology.angles_and_torsions(system, bonds)
-    ends = ends[topology.lengths(system, ends) < cell.longest_cutoff - _ROOM]
+    ends = ends[topology.lengths(system, ends) < cell.longest_cutoff - _MARGIN]
     held = np.concatenate([bonds, triples[:, ::2], ends])
 
     near = close_pairs(max(reach, _TOUCHING * system.sigma.max()), system.positions, cell)
@@ -223,7 +225,7 @@ def _springs(system: System, reach: float) -> tuple[System, list[Interaction]]:
         "each bond keeps its length": HarmonicBond(bonds, r0=topology.lengths(system, bonds), k=stiffness),
         "each angle keeps its size": HarmonicAngle(triples, theta0=theta, k=_BEND),
         # A dihedral angle would have no value where the structure has three atoms in line.
-        "springs between atoms three bonds apart keep the twist": contact("Torsions", ends, _TWIST),
+        "springs between atoms three bonds apart keep the twist": contact("Torsions", ends, _TORSION),
         "springs between near atoms of one molecule or network": contact("Shape", contacts[within]),
         "springs between near atoms of different molecules": contact("Packing", contacts[~within]),
     }
@@ -233,19 +235,18 @@ def _springs(system: System, reach: float) -> tuple[System, list[Interaction]]:
 
 
 def _container(system: System, springs: list[Interaction]) -> list[Interaction]:
-    """In open space, what no spring holds would wander out of sight."""
+    """A spherical wall, if in open space some atoms are held by no spring and would wander out of sight."""
     pairs = [term.indices for term in springs if term.indices.shape[1] == 2]
     if system.box is not None or (pairs and not topology.groups(system.n_atoms, np.concatenate(pairs)).any()):
         return []
     x, y, z = centre = (system.positions.min(axis=0) + system.positions.max(axis=0)) / 2
     radius = round(float(np.linalg.norm(system.positions - centre, axis=1).max()) + 0.3, 2)
-    return [
-        _described(SphericalContainer(radius=radius, cx=x, cy=y, cz=z), "a wall keeps loose atoms in view")
-    ]
+    wall = SphericalContainer(radius=radius, cx=x, cy=y, cz=z)
+    return [_described(wall, "a wall keeps loose atoms in view")]
 
 
 def _time_step(system: System, springs: list[Interaction]) -> float:
-    """At most a radian of the fastest vibration, judged by all the stiffness that each atom feels."""
+    """A step of at most a radian of the fastest vibration, estimated from the stiffness at each atom."""
     stiffness: Floats = np.full(system.n_atoms, 5e4)  # for collisions
     for term in springs:
         rows = term.indices
@@ -259,5 +260,5 @@ def _time_step(system: System, springs: list[Interaction]) -> float:
 
 
 def _described(term: Interaction, text: str) -> Interaction:
-    form = dataclasses.replace(term.traced, description=f"{_LABEL}: {text}.")
-    return type(term)(form, term.name, term.settings)
+    traced = dataclasses.replace(term.traced, description=f"{_LABEL}: {text}.")
+    return type(term)(traced, term.name, term.settings)

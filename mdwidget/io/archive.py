@@ -1,7 +1,5 @@
 """A tree of plain data and arrays in one .npz file, with no pickle. The tree itself is JSON."""
 
-from __future__ import annotations
-
 import json
 import math
 import zipfile
@@ -18,7 +16,7 @@ _PARSED = 10  # about how many bytes of memory a byte of JSON becomes
 
 
 def write(path: Path, tree: dict[str, Any]) -> None:
-    """Whenever this is interrupted, `path` holds either what it held before or the whole tree."""
+    """Write atomically: `path` holds either what it held before or the whole tree."""
     arrays: dict[str, Any] = {}
 
     def set_aside(value: object) -> object:

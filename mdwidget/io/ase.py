@@ -1,7 +1,5 @@
 """To and from the Atoms of ASE, whose units are angstrom, eV and amu."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from typing import Any
@@ -18,7 +16,10 @@ _ARRAYS = {"names": "atomtypes", "residue_names": "residuenames", "residue_ids":
 
 
 def from_ase(atoms: Any) -> System:
-    """A System with the positions, cell, elements, masses, initial charges, velocities and fixed atoms."""
+    """A System from an `ase.Atoms`, converted from ASE's units.
+
+    It takes the positions, cell, elements, masses, initial charges, velocities and fixed atoms.
+    """
     system, notes = from_ase_with_notes(atoms)
     for note in notes:
         warnings.warn(note, UserWarning, stacklevel=2)
@@ -81,7 +82,10 @@ def read_by_ase(lines: list[str], format: str) -> Any:
 
 
 def to_ase(source: Any) -> Any:
-    """ase.Atoms of a System, or of a Simulation as it is now. A label that is no element becomes X."""
+    """An `ase.Atoms` in ASE's units, of a System or of a Simulation as it is now.
+
+    A label that is no element becomes X.
+    """
     system = getattr(source, "system", source)
     if not isinstance(system, System):
         raise TypeError(f"to_ase takes a System or a Simulation, but got a {type(source).__name__}")

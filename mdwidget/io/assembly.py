@@ -1,19 +1,17 @@
 """From what a reader found to a System: the user's choice of elements, and what follows from them."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..model.elements import VIRTUAL, element, symbols_of
 from ..model.system import System
-from .formats.content import Content, listing
+from .formats.content import Content, listing, usual_masses
 from .formats.file_units import ANGSTROM
 from .formats.name_check import correct_by_distance
 from .formats.pair_coeffs import atom_parameters
 
 
 def system_of(content: Content, chosen: dict[str, str]) -> System:
-    """What had to be assumed is added to the content's notes."""
+    """The System, with the `chosen` elements. What had to be assumed is added to the content's notes."""
     notes = content.notes
     if content.box is not None and (not content.box.any() or np.allclose(content.box, ANGSTROM * np.eye(3))):
         content.box = None
@@ -26,8 +24,7 @@ def system_of(content: Content, chosen: dict[str, str]) -> System:
     unknown = {label for label, symbol in symbols.items() if not symbol} - {VIRTUAL}
     mass = content.mass
     if mass is None and unknown:
-        usual = {label: found.mass if (found := element(symbols[label] or "")) else 1.0 for label in kinds}
-        mass = np.array([usual[label] for label in labels])
+        mass = usual_masses([symbols[label] or "" for label in labels])
     elif mass is not None and (weightless := (mass >= 0) & (mass < 1e-6)).any():
         notes.append(f"{weightless.sum()} atoms have no mass, and were given 1 amu")
         mass = np.where(weightless, 1.0, mass)

@@ -1,7 +1,5 @@
 """`md.read`: from a structure file to a System."""
 
-from __future__ import annotations
-
 import bz2
 import gzip
 import lzma
@@ -30,7 +28,7 @@ _FORMATS |= {"contcar": "poscar", "vasp": "poscar", "mol": "sdf", "sd": "sdf"}
 _UNITS = {"xyz": [*LAMMPS_UNITS, *XYZ_LENGTHS], "lammps": [*LAMMPS_UNITS], "dump": [*LAMMPS_UNITS]}
 PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # Only to name the remedy, once reading has failed.
-_LOOKS = {
+_SIGNATURES = {
     "dump": r"^ITEM: ",
     "mol2": r"^@<TRIPOS>",
     "sdf": r"^[ \d]{6}.* V[23]000",
@@ -53,9 +51,10 @@ def read(
     units: str | None = None,
     elements: Mapping[str, str] | None = None,
 ) -> System:
-    """A System from a structure file, which may be compressed. It warns of what it had to assume.
+    """A System from a structure file, with a warning for whatever had to be assumed.
 
     Args:
+        path: the file; .gz, .bz2 and .xz are unpacked.
         frame: which frame, model or data block; -1 is the last.
         format: "xyz", "pdb", "gro", "cif", "lammps", "dump", "poscar", "sdf" or "mol2", where the file's name
             does not say.
@@ -89,6 +88,8 @@ def format_of(name: str) -> str | None:
 
 
 class Frames(Sequence[System]):
+    """The frames of a structure file, each of which is parsed when it is asked for."""
+
     def __init__(
         self, path: str | os.PathLike[str], format: str | None, units: str | None, elements: Any
     ) -> None:
@@ -107,7 +108,7 @@ class Frames(Sequence[System]):
                 raise ValueError(f"{self._path} has the units of its format: leave out units=")
             checks.one_of("units", units, _UNITS[self._format or "xyz"])
         self._head = ""
-        with self._blame():
+        with self._errors_explained():
             text = _text(self._path)
             self._head = text[:20_000]
             if self._format is None:
@@ -122,7 +123,7 @@ class Frames(Sequence[System]):
             self._loaders = _frames(self._format, self._source)
 
     @contextmanager
-    def _blame(self) -> Iterator[None]:
+    def _errors_explained(self) -> Iterator[None]:
         try:
             yield
         except ValueError as error:
@@ -131,10 +132,9 @@ class Frames(Sequence[System]):
                     f"cannot read {self._path}: it is in Tinker's own XYZ format. Convert it to PDB, as with "
                     "MDAnalysis.Universe(path, format='TXYZ').atoms.write('converted.pdb')"
                 ) from None
-            looks = next((name for name, sign in _LOOKS.items() if re.search(sign, self._head, re.M)), None)
-            hint = (
-                f". It looks like {looks}: pass format={looks!r}" if looks not in (None, self._format) else ""
-            )
+            signs = (name for name, sign in _SIGNATURES.items() if re.search(sign, self._head, re.M))
+            likely = next(signs, self._format)
+            hint = f". It looks like {likely}: pass format={likely!r}" if likely != self._format else ""
             kind = f" as {self._format}" if self._format else ""
             raise ValueError(f"cannot read {self._path}{kind}: {error}{hint}") from None
 
@@ -161,7 +161,7 @@ class Frames(Sequence[System]):
                 f"{self._path} has {self._count}, so there is no frame {frame}: "
                 f"use 0 to {len(self) - 1}, or -1 for the last"
             )
-        with self._blame():
+        with self._errors_explained():
             content = self._loaders[int(frame)]()
             system = system_of(content, self._chosen)
         return system, [f"{self._path.name}: {note}" for note in self._source.notes + content.notes]

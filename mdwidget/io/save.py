@@ -1,7 +1,5 @@
 """A whole simulation in one file. docs/saving.md describes the format, which later releases must read."""
 
-from __future__ import annotations
-
 import dataclasses
 import os
 import typing
@@ -65,7 +63,7 @@ def save(stepper: Stepper, path: str | os.PathLike[str]) -> None:
         "on constraints": now.on_constraints,
         "box": now.box,
         "mesh box": field.box,
-        "baths": {
+        "baths": {  # the state of the thermostat and the barostat
             "given side": coupling.given_side if now.box is not None else None,
             "frictions": coupling.chain,
             "piston": coupling.bulk_modulus,
@@ -137,8 +135,8 @@ def _restored(tree: dict[str, Any], choice: Choice, precision: str) -> Stepper:
     positions, velocities = (
         as_vectors(key, tree[key], system.dimensions, system.n_atoms) for key in ("positions", "velocities")
     )
-    baths, ledger = tree["baths"], tree["ledger"]
-    modulus, response, weight = baths["piston"]
+    coupling, ledger = tree["baths"], tree["ledger"]
+    modulus, response, weight = coupling["piston"]
     now = dataclasses.replace(
         stepper.checkpoint(),
         step=checks.whole_number("step", tree["step"]),
@@ -154,12 +152,12 @@ def _restored(tree: dict[str, Any], choice: Choice, precision: str) -> Stepper:
         ),
         coupling=Coupling(
             barostat,
-            np.inf if box is None else checks.number("side", baths["given side"], above=0),
-            tuple(map(float, baths["frictions"])),
+            np.inf if box is None else checks.number("side", coupling["given side"], above=0),
+            tuple(map(float, coupling["frictions"])),
             BulkModulus(modulus and float(modulus), float(response), float(weight)),
-            bool(baths["may drift"]),
-            bool(baths["remove drift"]),
-            None if baths["centre"] is None else checks.vectors("centre", [baths["centre"]], 1)[0],
+            bool(coupling["may drift"]),
+            bool(coupling["remove drift"]),
+            None if coupling["centre"] is None else checks.vectors("centre", [coupling["centre"]], 1)[0],
         ),
         ledger=Ledger(_accounts(ledger["accounts"]), ledger["level"] and float(ledger["level"])),
         history=_history(tree["history"]),
@@ -176,16 +174,14 @@ def _restored(tree: dict[str, Any], choice: Choice, precision: str) -> Stepper:
 
 
 def _stored_system(system: System) -> dict[str, Any]:
-    """A mass or a size that followed the elements is stored too, since a later table may differ."""
+    """The System's arguments, with masses and sizes from the table of elements, which may change."""
     given = system.arguments()
     stored = given | {key: getattr(system, key) for key in _BY_ELEMENT}
     for key in _LABELS:
         if given[key] is not None:
             places = {label: place for place, label in enumerate(dict.fromkeys(given[key]))}
-            stored[key] = {
-                "species": list(places),
-                "of atoms": np.array([places[x] for x in given[key]], "i4"),
-            }
+            indices = np.array([places[label] for label in given[key]], "i4")
+            stored[key] = {"species": list(places), "of atoms": indices}
     return stored | {"by element": [key for key in _BY_ELEMENT if given[key] is None]}
 
 
@@ -216,18 +212,17 @@ def _accounts(given: dict[str, Any]) -> dict[str, float]:
 
 
 def _stored_history(history: Bookmark) -> dict[str, Any]:
-    """In arrays, since it grows with the number of terms. Each sample names one of the tuples."""
+    """The history as arrays. Each sample has the index of its tuple of enabled terms."""
     samples = history.samples[: history.length]
     tuples = {names: k for k, names in enumerate(dict.fromkeys(tuple(s.energies) for s in samples))}
     names = {name: k for k, name in enumerate(dict.fromkeys(name for each in tuples for name in each))}
+    totals = [[s.time, s.kinetic, *standard_accounts(s.ledger).values()] for s in samples]
     return {
         "names": list(names),
         "tuples": np.array([names[name] for each in tuples for name in each], np.int32),
         "tuple lengths": np.array([len(each) for each in tuples], np.int32),
         "steps": np.array([[s.step, tuples[tuple(s.energies)]] for s in samples], np.int64),
-        "totals": np.array(
-            [[s.time, s.kinetic, *standard_accounts(s.ledger).values()] for s in samples], float
-        ),
+        "totals": np.array(totals, float),
         "energies": np.array([energy for s in samples for energy in s.energies.values()], float),
         "events": history.events,
     }
@@ -237,9 +232,8 @@ def _history(stored: dict[str, Any]) -> Bookmark:
     names = (str(stored["names"][k]) for k in stored["tuples"].tolist())
     tuples = [tuple(islice(names, length)) for length in stored["tuple lengths"].tolist()]
     energies, samples = map(float, stored["energies"].tolist()), []
-    for (step, k), (time, kinetic, *accounts) in zip(
-        stored["steps"].tolist(), stored["totals"].tolist(), strict=True
-    ):
+    rows = zip(stored["steps"].tolist(), stored["totals"].tolist(), strict=True)
+    for (step, k), (time, kinetic, *accounts) in rows:
         own = dict(zip(tuples[k], islice(energies, len(tuples[k])), strict=True))
         ledger = dict(zip(ACCOUNTS, map(float, accounts), strict=True))
         samples.append(Sample(int(step), float(time), float(kinetic), own, ledger))
@@ -251,10 +245,8 @@ def _events(stored: list[Any]) -> list[Event]:
 
 
 def _history_of_version_1(stored: dict[str, Any]) -> Bookmark:
-    samples = [
-        Sample(
-            int(step), float(time), float(kinetic), {str(k): float(v) for k, v in energies}, _accounts(ledger)
-        )
-        for step, time, kinetic, energies, ledger in stored["samples"]
-    ]
+    samples = []
+    for step, time, kinetic, energies, ledger in stored["samples"]:
+        by_term = {str(name): float(energy) for name, energy in energies}
+        samples.append(Sample(int(step), float(time), float(kinetic), by_term, _accounts(ledger)))
     return Bookmark(samples, len(samples), _events(stored["events"]))

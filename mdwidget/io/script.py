@@ -26,22 +26,13 @@ from ..model.system import System
 MOST_ATOMS = 20_000  # that a script lists one by one
 _WIDTH = 100
 _LONGEST_PATTERN = 8  # of per-atom values that repeat, as those of a salt or of water do
-_PER_ATOM = (
-    "mass",
-    "charge",
-    "sigma",
-    "epsilon",
-    "elements",
-    "names",
-    "residue_names",
-    "residue_ids",
-    "chains",
-)
+_LABELS = ("elements", "names", "residue_names", "residue_ids", "chains")
+_PER_ATOM = ("mass", "charge", "sigma", "epsilon", *_LABELS)
 _OWN_NAMES = {"md", "np", "sim", "system"}
 
 
 def script(stepper: Stepper) -> str:
-    """The atoms as they started, under the present terms, ticks, box, integrator and barostat."""
+    """A script for the atoms as they started, with the present terms, box, integrator and barostat."""
     with stepper.lock, HeldInterrupt():
         now, temperature = stepper.checkpoint(), stepper.context.kinetic_kT() / BOLTZMANN
         changed, scaled_to = stepper.revision > 1, stepper.scaled_to
@@ -58,7 +49,7 @@ def script(stepper: Stepper) -> str:
     if preset is None:
         start = _from_atoms(system, now, options)
         edits = [_call("sim.add", [writer.call(term)]) for term in terms]
-        ticked, integrator = [term.name for term in terms], now.integrator
+        enabled_at_start, integrator = [term.name for term in terms], now.integrator
     else:
         if stepper.choice.name != "cpu":
             options["backend"] = "cuda"
@@ -67,7 +58,7 @@ def script(stepper: Stepper) -> str:
         start = [_call("sim = md.presets.load", [repr(preset.name), *_keywords(options)])]
         edits = list(_changes(preset.interactions, terms, writer))
         off = {term.name for term in preset.interactions} - set(preset.enabled)
-        ticked = [term.name for term in terms if term.name not in off]
+        enabled_at_start = [term.name for term in terms if term.name not in off]
         integrator = preset.integrator
 
     if now.box is not None and system.box is not None and not np.array_equal(now.box, system.box):
@@ -78,7 +69,7 @@ def script(stepper: Stepper) -> str:
         edits.append(f"sim.integrator = {_settings(now.integrator)}")
     if now.coupling.barostat is not None:
         edits.append(f"sim.barostat = {_settings(now.coupling.barostat)}")
-    if enabled != ticked or writer.definitions or (changed and edits):
+    if enabled != enabled_at_start or writer.definitions or (changed and edits):
         edits.append(_call("sim.select", [repr(enabled), *["relax=True"] * changed]))
     if now.integrator.temperature is None and now.ledger.accounts["edits"]:
         edits.append(f"sim.set_temperature({temperature:.4g})")
@@ -102,15 +93,13 @@ def _from_atoms(system: System, now: Checkpoint, options: Mapping[str, Any]) -> 
         arguments.append(f"box={_box(system.box, system.dimensions)}")
     given = system.arguments()
     for key, default in inspect.signature(System).parameters.items():
-        if (value := given[key]) is None:
+        if (value := given[key]) is None or key in ("positions", "box"):
             continue
         if key in _PER_ATOM:
             arguments.append(f"{key}={_per_atom(np.asarray(value))}")
         elif key == "velocities":
             arguments += [f"{key}={_literal(value)}"] * bool(value.any())
-        elif (
-            key not in ("positions", "box") and np.size(value) and not np.array_equal(value, default.default)
-        ):
+        elif np.size(value) and not np.array_equal(value, default.default):
             arguments.append(f"{key}={_literal(value)}")
     running = ["system", f"integrator={_settings(now.integrator)}", *_keywords(options)]
     return [_call("system = md.System", arguments), _call("sim = md.Simulation", running)]
@@ -141,10 +130,10 @@ class _TermWriter:
         self._taken = set(_OWN_NAMES)
 
     def call(self, term: Interaction) -> str:
-        form, first, title = term.traced, [], term.traced.title
-        defaults = {**term.OPTIONS, **form.options}
+        traced, first, title = term.traced, [], term.traced.title
+        defaults = {**term.OPTIONS, **traced.options}
         if isinstance(term, Formula):
-            function, first = "md.Formula", [repr(form.description)]
+            function, first = "md.Formula", [repr(traced.description)]
         elif known := catalogue_name(term):
             function = f"md.{known}"
         else:
@@ -155,19 +144,23 @@ class _TermWriter:
         return _call(function, [*first, *_keywords(settings)])
 
     def _define(self, term: Interaction) -> str:
-        form, decorator = term.traced, decorator_name(term)
-        title = form.title if form.title.isidentifier() and not keyword.iskeyword(form.title) else "energy"
+        traced, decorator = term.traced, decorator_name(term)
+        title = (
+            traced.title if traced.title.isidentifier() and not keyword.iskeyword(traced.title) else "energy"
+        )
         while title in self._taken:
             title += "_"
         self._taken.add(title)
-        module = "md.math" if "md" not in form.parameters else '__import__("mdwidget").math'
+        module = "md.math" if "md" not in traced.parameters else '__import__("mdwidget").math'
         arguments = [
             *DECORATORS[decorator].coordinates,
-            *(name for name in DECORATORS[decorator].supplied if name in form.energy.symbols),
-            *(f"{key}={_parameter(info)}" for key, info in form.parameters.items()),
+            *(name for name in DECORATORS[decorator].supplied if name in traced.energy.symbols),
+            *(f"{key}={_parameter(info)}" for key, info in traced.parameters.items()),
         ]
-        options = _keywords({"label": form.label} if form.label != title else {}) + _keywords(form.options)
-        body = [repr(form.description)] * bool(form.description) + as_python(form.energy, module)
+        options = _keywords({"label": traced.label} if traced.label != title else {}) + _keywords(
+            traced.options
+        )
+        body = [repr(traced.description)] * bool(traced.description) + as_python(traced.energy, module)
         heading = _call(f"@md.{decorator}", options) if options else f"@md.{decorator}"
         self.definitions.append("\n    ".join([f"{heading}\n{_call(f'def {title}', arguments)}:", *body]))
         return title

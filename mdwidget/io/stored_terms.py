@@ -1,7 +1,5 @@
 """Interactions as plain data. A built-in one is stored by name, and a user's own as its expression."""
 
-from __future__ import annotations
-
 import dataclasses
 import keyword
 from collections.abc import Mapping
@@ -19,19 +17,19 @@ _BY_SPECIES = "by species"
 
 
 def stored(term: Interaction) -> dict[str, Any]:
-    form = term.traced
+    traced = term.traced
     entry: dict[str, Any] = {"name": term.name, "settings": _stored_values(term.settings)}
-    entry |= {"label": form.label, "description": form.description}
+    entry |= {"label": traced.label, "description": traced.description}
     if kind := catalogue_name(term):
         return entry | {"catalogue": kind}
-    entry["parameters"] = [[key, dataclasses.asdict(info)] for key, info in form.parameters.items()]
+    entry["parameters"] = [[key, dataclasses.asdict(info)] for key, info in traced.parameters.items()]
     if isinstance(term, Formula):
-        return entry | {"formula": form.description}
+        return entry | {"formula": traced.description}
     return entry | {
         "acts on": decorator_name(term),
-        "energy": to_rows(form.energy),
-        "title": form.title,
-        "options": _stored_values(form.options),
+        "energy": to_rows(traced.energy),
+        "title": traced.title,
+        "options": _stored_values(traced.options),
     }
 
 
@@ -40,16 +38,14 @@ def restored(entry: Mapping[str, Any]) -> Interaction:
     label, description = str(entry["label"]), str(entry["description"])
     if "catalogue" in entry:
         kind = CATALOGUE[checks.one_of("kind", entry["catalogue"], CATALOGUE)]
-        form = dataclasses.replace(kind.trace(), label=label, description=description)
-        return kind.decorator.kind(form, name, settings)
+        traced = dataclasses.replace(kind.trace(), label=label, description=description)
+        return kind.decorator.kind(traced, name, settings)
     parameters = {key: _parameter(**info) for key, info in entry["parameters"]}
     if "formula" in entry:
-        described: dict[str, Any] = {
-            key: dataclasses.replace(info, default=1.0) for key, info in parameters.items()
-        }
-        form = Formula(entry["formula"], **settings | described).traced
+        described: dict[str, Any] = {k: dataclasses.replace(p, default=1.0) for k, p in parameters.items()}
+        traced = Formula(entry["formula"], **settings | described).traced
         term = Formula.__new__(Formula)
-        Pair.__init__(term, dataclasses.replace(form, parameters=parameters), name, settings)
+        Pair.__init__(term, dataclasses.replace(traced, parameters=parameters), name, settings)
         return term
 
     decorator = DECORATORS[checks.one_of("kind", entry["acts on"], DECORATORS)]
@@ -61,10 +57,9 @@ def restored(entry: Mapping[str, Any]) -> Interaction:
         raise ValueError(f"the energy of {name!r} uses {sorted(unknown)}, which have no values")
     if decorator.kind is Pair:
         check_symmetric(f"the energy of {name!r}", energy)
-    form = TracedEnergy(
-        str(entry["title"]), label, description, energy, parameters, _values(entry["options"])
-    )
-    return decorator.kind(form, name, settings)
+    title, options = str(entry["title"]), _values(entry["options"])
+    traced = TracedEnergy(title, label, description, energy, parameters, options)
+    return decorator.kind(traced, name, settings)
 
 
 def _parameter(default: Any, unit: Any, slider: Any, positive: Any) -> ParameterInfo:
@@ -72,13 +67,11 @@ def _parameter(default: Any, unit: Any, slider: Any, positive: Any) -> Parameter
 
 
 def _stored_values(values: Mapping[str, Any]) -> list[list[Any]]:
-    return [
-        [
-            key,
-            {_BY_SPECIES: [[*pair, x] for pair, x in value.items()]} if isinstance(value, Mapping) else value,
-        ]
-        for key, value in values.items()
-    ]
+    def plain(value: Any) -> Any:
+        is_table = isinstance(value, Mapping)
+        return {_BY_SPECIES: [[*pair, x] for pair, x in value.items()]} if is_table else value
+
+    return [[key, plain(value)] for key, value in values.items()]
 
 
 def _values(pairs: list[list[Any]]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A plot as plain data, from which the browser, matplotlib and CSV all draw."""
+"""Charts, and their export as arrays, CSV tables and figures."""
 
 from __future__ import annotations
 
@@ -6,63 +6,38 @@ import csv
 import io
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..base.atomic import replacing
 from ..base.checks import Floats
+from .chart_data import ChartData, Rule, Series
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-
-@dataclass(frozen=True, eq=False)
-class Series:
-    """One value per x of its chart. NaN is a gap, and an error that is not known yet."""
-
-    name: str  # its key among the arrays
-    label: str
-    y: Floats
-    colour: str
-    style: Literal["line", "bold", "dashed", "points"] = "line"
-    error: Floats | None = None  # one standard error
+__all__ = ["Chart", "Rule", "Series", "csv_text", "write_csv"]
 
 
-@dataclass(frozen=True)
-class Rule:
-    """A reference line at x = value, or at y = value."""
+class Chart(ChartData):
+    """A plot as plain data, which gives arrays, a CSV table or a matplotlib figure.
 
-    axis: Literal["x", "y"]
-    value: float
-    label: str  # may be empty
-    colour: str
-
-
-@dataclass(frozen=True, eq=False)
-class Chart:
-    """Labels carry their units. All text is plain text, and may be a user's."""
-
-    title: str
-    x_name: str  # its key among the arrays
-    x_label: str
-    y_label: str
-    x: Floats
-    series: tuple[Series, ...]
-    rules: tuple[Rule, ...] = ()
-    caption: str = ""
-    y_range: tuple[float, float] | None = None  # where showing all the data would hide what matters
+    Attributes:
+        title: what is plotted.
+        caption: the result in one line, such as a mean and its error.
+    """
 
     def arrays(self) -> dict[str, Floats]:
-        """x, then each series by its name, and its error as `name_error`."""
+        """The data by name: x, then each series, with its standard error as `<name>_error`."""
         return {key: np.array(values) for key, _, values in self.columns()}
 
     def csv(self) -> str:
-        """The same columns, headed by their labels and units."""
+        """The data as the text of a CSV table, with labels and units in its headings."""
         return csv_text({heading: values for _, heading, values in self.columns()})
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the table that `csv` returns, in a form that Excel opens."""
         write_csv(path, self.csv())
 
     def plot(self, other: Chart | None = None, *, labels: tuple[str, str] = ("A", "B")) -> Figure:
@@ -72,6 +47,7 @@ class Chart:
         return chart_figure([self], None if other is None else [other], labels=labels)
 
     def columns(self) -> list[tuple[str, str, Floats]]:
+        """The key, the heading and the values of each column. Keys are unique, and so are headings."""
         columns = [(self.x_name, self.x_label, self.x)]
 
         def add(key: str, heading: str, values: Floats) -> None:
@@ -90,10 +66,10 @@ class Chart:
 
 
 def csv_text(columns: Mapping[str, Floats]) -> str:
-    """A number that is missing leaves its cell empty."""
+    """A CSV table of these columns, in which NaN leaves its cell empty."""
     out = io.StringIO()
     writer = csv.writer(out)
-    writer.writerow(map(_inert, columns))
+    writer.writerow(map(_escaped, columns))
     for row in zip(*columns.values(), strict=True):
         writer.writerow(f"{value:.15g}" if np.isfinite(value) else "" for value in row)
     return out.getvalue()
@@ -104,7 +80,7 @@ def write_csv(path: str | os.PathLike[str], text: str) -> None:
         file.write(text.encode("utf-8-sig"))  # Excel reads UTF-8 only after this mark
 
 
-def _inert(heading: str) -> str:
+def _escaped(heading: str) -> str:
     """Text that no spreadsheet takes for a formula, even one that splits cells at semicolons or tabs."""
     line = " ".join(heading.replace(";", ",").split())
     return line if line[:1].isalnum() else f"'{line}"

@@ -1,31 +1,28 @@
-"""Matplotlib figures of a simulation, for users to keep and restyle."""
-
-from __future__ import annotations
+"""Matplotlib figures of charts and of energies, for users to keep and restyle."""
 
 import io
 import os
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from numpy.typing import ArrayLike
 
 from ..base.atomic import replacing
-from ..plotting.style import labels_and_colours
-from .charts import Chart, Series
-from .style import KINETIC_COLOUR, TOTAL_COLOUR
-
-if TYPE_CHECKING:
-    from ..base.checks import Floats
-    from ..core.history import Event
-    from ..core.stepper import Stepper
+from ..base.checks import Floats
+from ..core.history import Event
+from ..core.stepper import Stepper
+from .chart_data import ChartData, Series
+from .energies import EnergyHistory
+from .style import TOTAL_COLOUR
 
 _LEGEND_ROW = 0.22  # inches
 _LEGEND_ROWS = 14
+_LEGEND_STYLE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False}
+_AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}  # labels are the user's text
 _SWITCH_MARKERS = {True: ("^", "switched on"), False: ("v", "switched off")}
 
 
@@ -54,52 +51,28 @@ class _NotebookFigure(Figure):
 
 
 def energy_figure(stepper: Stepper) -> Figure:
-    """Each term's energy, the kinetic energy and their total against time, with a marker at each toggle.
-
-    A term's line has a gap while the term is off.
-    """
-    with stepper.lock:
-        samples, events = list(stepper.history.samples), list(stepper.history.events)
-        labels, colours = labels_and_colours(stepper)
-    events = [event for event in events if event.name in labels]
-
+    """Each term's energy, the kinetic energy and their total against time, with a marker at each toggle."""
+    history = EnergyHistory.of(stepper)
     figure = _NotebookFigure(figsize=(8, 4), layout="constrained")
     axes = figure.add_subplot(xlabel="Time (ps)", ylabel="Energy (kJ/mol)")
     axes.spines[["top", "right"]].set_visible(False)
     axes.ticklabel_format(useOffset=False)
-    if not samples:
+    if not history.samples:
         note = "No steps yet: call run() first"
         axes.text(0.5, 0.5, note, horizontalalignment="center", transform=axes.transAxes)
         return figure
 
-    times = [sample.time for sample in samples]
-    entries = [
-        _curve(axes, times, [sample.energies.get(name, np.nan) for sample in samples], label, colours[name])
-        for name, label in labels.items()
-        if any(name in sample.energies for sample in samples)
-    ]
-    totals = [sample.kinetic + sum(sample.energies.values()) for sample in samples]
-    entries.append(_curve(axes, times, [sample.kinetic for sample in samples], "Kinetic", KINETIC_COLOUR))
-    entries.append(_curve(axes, times, totals, "Total", TOTAL_COLOUR))
-    entries[-1].set_linewidth(2.5)
-    entries[-1].set_zorder(1.9)  # under a curve that it coincides with
-    entries += _mark_toggles(axes, events, colours)
-
+    entries = [_series(axes, history.times(), series) for series in history.series()]
+    entries += _mark_toggles(axes, history.toggles, history.colours)
     figure.set_figheight(max(figure.get_figheight(), _LEGEND_ROW * (len(entries) + 3)))
-    legend = axes.legend(handles=entries, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
-    for text in legend.get_texts():
-        text.set(parse_math=False, usetex=False)  # labels are the user's text
+    _add_legend(axes, entries)
     return figure
 
 
-def _curve(axes: Axes, times: ArrayLike, energies: ArrayLike, label: str, colour: str) -> Line2D:
-    (line,) = axes.plot(times, energies, label=label, color=colour, linewidth=1.5)
-    # A line cannot show a sample that has a gap on both sides.
-    present = np.pad(np.isfinite(energies), 1)
-    alone = present[1:-1] & ~present[:-2] & ~present[2:]
-    if alone.any():
-        line.set(marker=".", markevery=alone.tolist())
-    return line
+def _add_legend(axes: Axes, entries: list[Line2D], columns: int = 1) -> None:
+    legend = axes.legend(handles=entries, ncols=columns, **_LEGEND_STYLE)
+    for text in legend.get_texts():
+        text.set(**_AS_TYPED)
 
 
 def _mark_toggles(axes: Axes, events: Sequence[Event], colours: dict[str, str]) -> list[Line2D]:
@@ -118,7 +91,10 @@ def _mark_toggles(axes: Axes, events: Sequence[Event], colours: dict[str, str]) 
 
 
 def chart_figure(
-    charts: Sequence[Chart], others: Sequence[Chart] | None = None, *, labels: tuple[str, str] = ("A", "B")
+    charts: Sequence[ChartData],
+    others: Sequence[ChartData] | None = None,
+    *,
+    labels: tuple[str, str] = ("A", "B"),
 ) -> Figure:
     """Charts one above the other. `others`, the same charts of another run, are laid over them, dashed."""
     if isinstance(labels, str) or len(labels) != 2:
@@ -130,7 +106,7 @@ def chart_figure(
         runs = [(chart, "")]
         if others is not None and index < len(others):
             other = others[index]
-            if not isinstance(other, Chart) or other.x_label != chart.x_label:
+            if not isinstance(other, ChartData) or other.x_label != chart.x_label:
                 raise ValueError(
                     f"only another chart against {chart.x_label} can be laid over {chart.title!r}"
                 )
@@ -141,8 +117,8 @@ def chart_figure(
     return figure
 
 
-def _draw(axes: Axes, runs: Sequence[tuple[Chart, str]]) -> None:
-    """Each chart comes with the prefix of its labels."""
+def _draw(axes: Axes, runs: Sequence[tuple[ChartData, str]]) -> None:
+    """Draw the same chart of one or two runs, each given with a prefix for its labels."""
     chart, entries = runs[0][0], []
     for second, (run, prefix) in enumerate(runs):
         entries += [_series(axes, run.x, series, prefix, bool(second)) for series in run.series]
@@ -161,33 +137,29 @@ def _draw(axes: Axes, runs: Sequence[tuple[Chart, str]]) -> None:
     axes.ticklabel_format(useOffset=False)
     axes.margins(x=0)
     captions = "\n".join(prefix + run.caption for run, prefix in runs if run.caption)
-    texts = [
-        axes.set_xlabel(chart.x_label),
-        axes.set_ylabel(chart.y_label),
-        axes.set_title(f"{chart.title}\n{captions}".strip(), loc="left", fontsize="medium"),
-    ]
+    axes.set_xlabel(chart.x_label, **_AS_TYPED)
+    axes.set_ylabel(chart.y_label, **_AS_TYPED)
+    axes.set_title(f"{chart.title}\n{captions}".strip(), loc="left", fontsize="medium", **_AS_TYPED)
     if len(entries) > 1:
-        columns = -(-len(entries) // _LEGEND_ROWS)
-        legend = axes.legend(
-            handles=entries, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, ncols=columns
-        )
-        texts += legend.get_texts()
-    for text in texts:
-        text.set(parse_math=False, usetex=False)  # labels are the user's text
+        _add_legend(axes, entries, columns=-(-len(entries) // _LEGEND_ROWS))
 
 
-def _series(axes: Axes, x: Floats, series: Series, prefix: str, second: bool) -> Line2D:
-    line = _curve(axes, x, series.y, prefix + series.label, series.colour)
+def _series(axes: Axes, x: Floats, series: Series, prefix: str = "", second: bool = False) -> Line2D:
+    """Draw one curve. That of the `second` run of two is dashed or hollow."""
+    (line,) = axes.plot(x, series.y, label=prefix + series.label, color=series.colour, linewidth=1.5)
+    # A line cannot show a sample that has a gap on both sides.
+    present = np.pad(np.isfinite(series.y), 1)
+    if (alone := present[1:-1] & ~present[:-2] & ~present[2:]).any():
+        line.set(marker=".", markevery=alone.tolist())
     if series.style == "points":
-        line.set(
-            linestyle="none", marker="o", markersize=4, markevery=None, fillstyle="none" if second else "full"
-        )
+        line.set(linestyle="none", marker="o", markersize=4, markevery=None)
+        line.set_fillstyle("none" if second else "full")
     elif series.style == "dashed":
         line.set(linestyle=":" if second else "--", linewidth=2)
     elif second:
         line.set_linestyle("--")
     if series.style == "bold":
-        line.set(linewidth=2.5, zorder=1.9)
+        line.set(linewidth=2.5, zorder=1.9)  # under a curve that it coincides with
     if series.error is not None:
         low, high = series.y - series.error, series.y + series.error
         if series.style == "points":

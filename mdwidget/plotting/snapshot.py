@@ -1,33 +1,28 @@
 """A py3Dmol view of the atoms as they are now, which works offline and stays in a saved notebook."""
 
-from __future__ import annotations
-
 import base64
 import functools
 import gzip
 import itertools
 import json
 from importlib import resources
-from typing import TYPE_CHECKING
 
 import numpy as np
 import py3Dmol
-from numpy.typing import NDArray
 
+from ..base.checks import Floats
 from ..base.interrupts import HeldInterrupt
+from ..core.stepper import Stepper
 from ..model.box import wrapped
+from ..model.system import System
 from .style import display_radii, element_colours
-
-if TYPE_CHECKING:
-    from ..core.stepper import Stepper
-    from ..model.system import System
 
 _ANGSTROM_PER_NM = 10.0
 _MOST_ATOMS = 200_000  # about 5 MB of notebook
 _BOX_COLOUR = "#8a8f98"
 _CAMERA_Z = 150.0  # where 3Dmol.js's camera stands
 _HALF_FIELD = np.radians(10.0)  # half its vertical field of view
-_OPENING_TURN = (0.1513, -0.2227, -0.035, 0.9624)  # a quaternion that shows three faces of the box
+_OBLIQUE = (0.1513, -0.2227, -0.035, 0.9624)  # a quaternion that shows three faces of the box
 _FACE_ON = (0.0, 0.0, 0.0, 1.0)
 
 # py3Dmol fetches 3Dmol.js unless $3Dmolpromise is set. It is set even if another view has set it, because
@@ -71,13 +66,13 @@ def snapshot(stepper: Stepper) -> py3Dmol.view:
     return scene(system, as_drawn(positions[None], box), box)
 
 
-def as_drawn(positions: NDArray[np.float64], box: NDArray[np.float64] | None) -> NDArray[np.float64]:
-    """Wrapped into the box, and in ångströms."""
+def as_drawn(positions: Floats, box: Floats | None) -> Floats:
+    """The positions wrapped into the box, in ångströms."""
     return wrapped(positions, box) * _ANGSTROM_PER_NM
 
 
-def scene(system: System, frames: NDArray[np.float64], box: NDArray[np.float64] | None) -> py3Dmol.view:
-    """The first of the frames, which are `as_drawn`, seen from where all of them fit."""
+def scene(system: System, frames: Floats, box: Floats | None) -> py3Dmol.view:
+    """A view of the first of these `as_drawn` frames, with a camera that takes in all of them."""
     radii = display_radii(system.sigma) * _ANGSTROM_PER_NM
     view = _OfflineView()
     _add_atoms(view, frames[0], system.elements, radii)
@@ -85,7 +80,7 @@ def scene(system: System, frames: NDArray[np.float64], box: NDArray[np.float64] 
         points = frames.reshape(-1, 3)
     else:
         points = _add_box(view, box[: system.dimensions] * _ANGSTROM_PER_NM)
-    _frame(view, points, radii.max(), _OPENING_TURN if system.dimensions == 3 else _FACE_ON)
+    _fit_camera(view, points, radii.max(), _OBLIQUE if system.dimensions == 3 else _FACE_ON)
     return view
 
 
@@ -95,9 +90,7 @@ def _loader() -> str:
     return _LOADER % base64.b64encode(gzip.compress(library, mtime=0)).decode()
 
 
-def _add_atoms(
-    view: _OfflineView, positions: NDArray[np.float64], elements: tuple[str, ...], radii: NDArray[np.float64]
-) -> None:
+def _add_atoms(view: _OfflineView, positions: Floats, elements: tuple[str, ...], radii: Floats) -> None:
     # An element is the user's text, and this ends up inside a <script>.
     symbols = [element if element.isalnum() else "X" for element in elements]
     rows = (f"{symbol} {x:.3f} {y:.3f} {z:.3f}" for symbol, (x, y, z) in zip(symbols, positions, strict=True))
@@ -114,10 +107,10 @@ def _add_atoms(
     )
 
 
-def _add_box(view: _OfflineView, box: NDArray[np.float64]) -> NDArray[np.float64]:
+def _add_box(view: _OfflineView, box: Floats) -> Floats:
     """Draw the edges that two or three vectors span, and return the corners."""
     steps = np.array(list(itertools.product((0, 1), repeat=len(box))))
-    corners: NDArray[np.float64] = steps @ box
+    corners: Floats = steps @ box
     points = [dict(zip("xyz", corner, strict=True)) for corner in corners.tolist()]
     radius = float(np.linalg.norm(corners[-1])) / 500
     for i, j in itertools.combinations(range(len(steps)), 2):
@@ -126,9 +119,9 @@ def _add_box(view: _OfflineView, box: NDArray[np.float64]) -> NDArray[np.float64
     return corners
 
 
-def _frame(view: _OfflineView, points: NDArray[np.float64], margin: float, turn: tuple[float, ...]) -> None:
+def _fit_camera(view: _OfflineView, points: Floats, margin: float, rotation: tuple[float, ...]) -> None:
     """Fit the points in the view. 3Dmol.js's zoomTo() would cut off the box and the outermost spheres."""
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     reach = float(np.linalg.norm(points - centre, axis=1).max() + margin)
     view.setSlab(-20 * reach, 20 * reach)
-    view.setView([*(-centre).tolist(), _CAMERA_Z - reach / np.sin(_HALF_FIELD), *turn])
+    view.setView([*(-centre).tolist(), _CAMERA_Z - reach / np.sin(_HALF_FIELD), *rotation])

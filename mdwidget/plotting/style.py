@@ -5,8 +5,9 @@ import zlib
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ..base.checks import Floats
 from ..core.stepper import Stepper
 from ..forces.transient import is_transient
 
@@ -70,7 +71,7 @@ _POINT_RADIUS = 0.06  # nm
 
 
 def labels_and_colours(stepper: Stepper) -> tuple[dict[str, str], dict[str, str]]:
-    """Of each term, and then of those that were removed but are in the history. Hold the lock."""
+    """Both by name, of the present terms and then of removed ones in the history. Hold the lock."""
     own = {term.name: term.label for term in stepper.context.forcefield.interactions}
     labels = {
         name: own.get(name, name) for name in (*own, *stepper.history.term_names()) if not is_transient(name)
@@ -86,8 +87,8 @@ def term_colours(names: Iterable[str]) -> dict[str, str]:
     """
     colours: dict[str, str] = {}
     for name in names:
-        turn = zlib.crc32(name.encode()) % len(_FOR_OTHER_TERMS)
-        others = _FOR_OTHER_TERMS[turn:] + _FOR_OTHER_TERMS[:turn]
+        start = zlib.crc32(name.encode()) % len(_FOR_OTHER_TERMS)
+        others = _FOR_OTHER_TERMS[start:] + _FOR_OTHER_TERMS[:start]
         choices = (_USUAL_TERM_COLOURS.get(name, others[0]), *others, *_TERM_PALETTE)
         colours[name] = next((colour for colour in choices if colour not in colours.values()), choices[0])
     return colours
@@ -99,7 +100,7 @@ def element_colours(symbols: Iterable[str]) -> dict[str, str]:
     return {symbol: _ELEMENT_COLOURS.get(symbol) or next(spare) for symbol in sorted(set(symbols))}
 
 
-def display_radii(sigma: ArrayLike) -> NDArray[np.float64]:
+def display_radii(sigma: ArrayLike) -> Floats:
     """Each atom's radius in nm: half its diameter sigma, or a small ball for an atom that has no size."""
     diameters = np.asarray(sigma, dtype=np.float64)
     return np.where(diameters > 0, diameters / 2, _POINT_RADIUS)

@@ -7,6 +7,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import resources
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from ..model.system import System
 
 SIGMA, EPSILON, MASS = 0.34, 120 * BOLTZMANN, 39.95  # argon's, which the model systems borrow
 GAS_BOX = (12.0, 10.0)  # nm
+STATES = resources.files(__package__) / "states"
 _ARGON: dict[str, Any] = {"mass": MASS, "sigma": SIGMA, "epsilon": EPSILON}
 _CUTOFF = 0.85  # nm: 2.5 sigma
 
@@ -31,16 +33,26 @@ Parts = tuple[System, tuple[Interaction, ...]]
 
 @dataclass(frozen=True)
 class Recipe:
-    """`parts` gives the atoms before they settle. With no `settling` steps, they start just so."""
+    """How one preset is made."""
 
-    parts: Callable[[], Parts]
+    parts: Callable[[], Parts]  # the atoms before equilibration, and the terms
     integrator: Integrator
-    off: tuple[str, ...] = ()
-    settling: int = 10_000
+    off: tuple[str, ...] = ()  # the terms that start switched off
+    equilibration: int = 10_000  # steps; with none, no positions are stored
     melt: bool = False  # first for as many steps at twice the temperature
 
 
-def _halves(cutoff: float | None) -> tuple[Interaction, ...]:
+def thermalized(system: System, temperature: float, seed: int) -> System:
+    """Velocities with no net momentum, scaled for a Langevin run, which counts all degrees of freedom."""
+    mass, dimensions = system.mass, system.dimensions
+    velocities = np.random.default_rng(seed).normal(size=(len(mass), dimensions)) / np.sqrt(mass)[:, None]
+    velocities -= np.average(velocities, axis=0, weights=mass)
+    velocities *= np.sqrt(BOLTZMANN * temperature / np.mean(mass[:, None] * velocities**2))
+    return system.replace(velocities=velocities)
+
+
+def _split_lj(cutoff: float | None) -> tuple[Interaction, ...]:
+    """Lennard-Jones as two terms, each with its own checkbox."""
     return Repulsion(cutoff=cutoff), Attraction(cutoff=cutoff)
 
 
@@ -57,48 +69,44 @@ def _liquid(atoms: int, density: float, **kinds: Any) -> System:
 
 def _dimer() -> Parts:
     system = System([(-0.22, 0, 0), (0.22, 0, 0)], **_ARGON)
-    return system, (*_halves(None), SphericalContainer(radius=0.6))
+    return system, (*_split_lj(None), SphericalContainer(radius=0.6))
 
 
 def _argon() -> Parts:
-    return _liquid(500, 1.374, elements="Ar", **_ARGON), _halves(_CUTOFF)
+    """The liquid of Rahman, Phys. Rev. 136, A405 (1964)."""
+    return _liquid(500, 1.374, elements="Ar", **_ARGON), _split_lj(_CUTOFF)
 
 
 def _cluster() -> Parts:
     """Mackay's icosahedron: a centre, 12 corners at one bond's length and at two, and 30 edges' middles."""
     golden = (1 + 5**0.5) / 2
     rectangle = [(0, a, b * golden) for a in (-1, 1) for b in (-1, 1)]
-    corners = np.concatenate([np.roll(rectangle, turn, axis=1) for turn in range(3)]) / math.hypot(1, golden)
+    corners = np.concatenate([np.roll(rectangle, shift, axis=1) for shift in range(3)]) / math.hypot(
+        1, golden
+    )
     edges = [a + b for a, b in itertools.combinations(corners, 2) if a @ b > 0.4]
     positions = 1.06 * SIGMA * np.concatenate([[(0, 0, 0)], corners, 2 * corners, edges])
-    return System(positions, **_ARGON), (*_halves(None), SphericalContainer(radius=1.15))
+    return System(positions, **_ARGON), (*_split_lj(None), SphericalContainer(radius=1.15))
 
 
 def _salt() -> Parts:
-    system = _liquid(
-        512,
-        1.5,
-        elements=("Na", "Cl"),
-        mass=(22.99, 35.45),
-        charge=(1.0, -1.0),
-        sigma=(0.2350, 0.4400),
-        epsilon=(0.544, 0.418),
-    )
-    return system, (*_halves(0.9), DampedCoulomb(cutoff=0.9))
+    ions = {"elements": ("Na", "Cl"), "mass": (22.99, 35.45), "charge": (1.0, -1.0)}
+    system = _liquid(512, 1.5, sigma=(0.2350, 0.4400), epsilon=(0.544, 0.418), **ions)
+    return system, (*_split_lj(0.9), DampedCoulomb(cutoff=0.9))
 
 
 def _water() -> Parts:
     system, (bonds, angles, _, coulomb) = build.water(80, periodic=False)
-    return system, (*_halves(None), coulomb, bonds, angles, SphericalContainer(radius=1.25))
+    return system, (*_split_lj(None), coulomb, bonds, angles, SphericalContainer(radius=1.25))
 
 
 def _polymer() -> Parts:
-    """Kremer and Grest's beads and springs, wound into a helix that fits the container."""
+    """The bead-spring chain of Kremer and Grest, J. Chem. Phys. 92, 5057 (1990), wound into a helix."""
     along = np.arange(64)
     helix = SIGMA * np.column_stack([1.9 * np.cos(along / 2), 1.9 * np.sin(along / 2), 0.2 * along])
     system = System(helix - helix.mean(axis=0), elements="bead", **_ARGON)
     return system, (
-        *_halves(_CUTOFF),
+        *_split_lj(_CUTOFF),
         FeneBond(along[:-1, None] + (0, 1), r_max=1.5 * SIGMA, k=30 * EPSILON / SIGMA**2),
         CosineAngle(along[:-2, None] + (0, 1, 2), k=5 * EPSILON),
         SphericalContainer(radius=3.4, k=50.0),
@@ -109,7 +117,7 @@ def _gas() -> Parts:
     width, height = GAS_BOX
     sites = (np.indices((20, 12)).reshape(2, -1).T + 0.5) * width / 20
     return System(sites, dimensions=2, **_ARGON), (
-        *_halves(_CUTOFF),
+        *_split_lj(_CUTOFF),
         UniformField(name="Gravity", gy=-0.015),
         SoftWalls(x_min=0.0, x_max=width, y_min=0.0, y_max=height),
     )
@@ -118,7 +126,7 @@ def _gas() -> Parts:
 def _crystal() -> Parts:
     perfect = build.lattice("hexagonal", (21, 12), density=0.88 / SIGMA**2)
     positions = np.delete(perfect.positions, (104, 255, 390), axis=0)  # vacancies, which wander
-    return System(positions, perfect.box, dimensions=2, **_ARGON), _halves(_CUTOFF)
+    return System(positions, perfect.box, dimensions=2, **_ARGON), _split_lj(_CUTOFF)
 
 
 def _mixture() -> Parts:
@@ -137,35 +145,31 @@ def _mixture() -> Parts:
 
 
 def _three_terms() -> Parts:
-    system = _liquid(
-        500,
-        1.0,
-        elements=("K", "Cl"),
-        mass=(39.10, 35.45),
-        charge=(0.25, -0.25),
-        sigma=(0.30, 0.36),
-        epsilon=(1.0, 1.0),
-    )
+    ions = {"elements": ("K", "Cl"), "mass": (39.10, 35.45), "charge": (0.25, -0.25)}
+    system = _liquid(500, 1.0, sigma=(0.30, 0.36), epsilon=(1.0, 1.0), **ions)
     coulomb = Coulomb(cutoff=0.9, truncation="force-shifted")
     return system, (LennardJones(cutoff=0.9), coulomb, SoftSphere(cutoff=0.9))
 
 
 RECIPES = {
-    "dimer": Recipe(_dimer, VelocityVerlet(dt=0.004), settling=0),
+    "dimer": Recipe(_dimer, VelocityVerlet(dt=0.004), equilibration=0),
     "argon": Recipe(_argon, Langevin(dt=0.008, temperature=94.4, friction=1.0), melt=True),
     "cluster": Recipe(_cluster, Langevin(dt=0.008, temperature=25.0, friction=0.5)),
     "salt": Recipe(_salt, Langevin(dt=0.003, temperature=1300.0, friction=2.0), melt=True),
-    "water": Recipe(_water, Langevin(dt=0.0005, temperature=300.0, friction=2.0), settling=60_000),
+    "water": Recipe(_water, Langevin(dt=0.0005, temperature=300.0, friction=2.0), equilibration=60_000),
     "polymer": Recipe(
         _polymer,
         Langevin(dt=0.015, temperature=120.0, friction=0.1),
         off=("attraction", "cosine_angle"),
-        settling=100_000,
+        equilibration=100_000,
     ),
-    "gas-2d": Recipe(_gas, Langevin(dt=0.01, temperature=180.0, friction=0.1), settling=50_000),
+    "gas-2d": Recipe(_gas, Langevin(dt=0.01, temperature=180.0, friction=0.1), equilibration=50_000),
     "crystal-2d": Recipe(_crystal, Langevin(dt=0.008, temperature=70.0, friction=0.5)),
     "mixture": Recipe(
-        _mixture, Langevin(dt=0.01, temperature=150.0, friction=0.5), off=("A attracts B",), settling=20_000
+        _mixture,
+        Langevin(dt=0.01, temperature=150.0, friction=0.5),
+        off=("A attracts B",),
+        equilibration=20_000,
     ),
     "three-terms": Recipe(_three_terms, Langevin(dt=0.005, temperature=200.0, friction=1.0), melt=True),
 }

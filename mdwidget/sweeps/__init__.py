@@ -1,7 +1,5 @@
 """Many independent runs, on Dask. The `sweep` extra is imported when a sweep starts."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Mapping
 from importlib.util import find_spec
@@ -22,7 +20,7 @@ def sweep(
     """Call `measure(make_simulation(**point))` for each point of a grid, on many processes.
 
     Args:
-        make_simulation: takes a point's parameters by name.
+        make_simulation: takes a point's parameters by name, and returns a Simulation.
         grid: a dict of each parameter's values, for all their combinations; or a list of dicts, one a point.
         measure: runs the simulation, and returns a dict of results.
         client: a Dask Client. None starts a cluster on this machine, with a worker per GPU or per core.

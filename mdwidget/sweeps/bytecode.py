@@ -1,7 +1,5 @@
 """A function's instructions, less what depends on its layout, its docstring or the cell that holds it."""
 
-from __future__ import annotations
-
 import bisect
 import dis
 from collections.abc import Iterator
@@ -41,13 +39,9 @@ def listing(code: CodeType) -> Listing:
             return code.co_consts[step.arg or 0]
         return step.arg if step.opname in ("FORMAT_VALUE", "CONVERT_VALUE", "COMPARE_OP") else step.argval
 
-    return Listing(
-        [Instruction(_SYNONYMS.get(step.opname, step.opname), argument(step)) for step in kept],
-        [
-            tuple(bisect.bisect_left(offsets, offset) for offset in (entry.start, entry.end, entry.target))
-            for entry in bytecode.exception_entries  # type: ignore[attr-defined]
-        ],
-    )
+    entries = bytecode.exception_entries  # type: ignore[attr-defined]
+    handlers = [tuple(bisect.bisect_left(offsets, at) for at in (e.start, e.end, e.target)) for e in entries]
+    return Listing([Instruction(_SYNONYMS.get(s.opname, s.opname), argument(s)) for s in kept], handlers)
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:

@@ -3,8 +3,6 @@
 A port on 127.0.0.1 is open to every user of the machine, and Dask runs whatever code it is sent.
 """
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 
@@ -23,7 +21,7 @@ def new_credentials(folder: Path) -> Security:
 
 
 def read_credentials(folder: Path) -> Security:
-    """Trusts that certificate alone, whatever authority Dask's configuration names."""
+    """Settings that trust that certificate alone, whatever authority Dask's configuration names."""
     files = {"tls_ca_file": str(folder / _CERTIFICATE)}
     for role in ("client", "scheduler", "worker"):
         files |= {f"tls_{role}_cert": str(folder / _CERTIFICATE), f"tls_{role}_key": str(folder / _KEY)}

@@ -5,8 +5,6 @@ a task up after `allowed-failures` deaths. So a point that Dask gives up is only
 at the end, with no other point beside it.
 """
 
-from __future__ import annotations
-
 import asyncio
 import concurrent.futures
 import contextlib
@@ -20,7 +18,7 @@ from distributed import KilledWorker
 
 from .task import Answer, Failure, sweep_point
 
-_LOOK = 0.5  # seconds between two counts of the workers
+_POLL = 0.5  # seconds between two counts of the workers
 _KILLED = Failure(
     "KilledWorker: this point's worker died each time that it ran, also with no other point running. "
     "It may crash the process, or run out of memory"
@@ -32,44 +30,39 @@ class ClusterLostError(Exception):
 
 
 async def _fetch(future: Any) -> Any:
-    """On the client's loop, since a finished result can be lost with its worker and take long again."""
+    """The result, awaited on the client's loop: a blocking call could hang if its worker has died."""
     return await future
 
 
 class Dispatcher:
-    def __init__(
-        self,
-        client: Any,
-        arguments: Callable[[int], tuple[Any, ...]],
-        room: Callable[[], int],
-    ) -> None:
-        """`room` is called twice a second. It says how many points may be out, or raises ClusterLostError."""
-        self._client, self._arguments, self._room = client, arguments, room
-        self._out: dict[concurrent.futures.Future[Any], tuple[int, Any]] = {}
+    def __init__(self, client: Any, arguments: Callable[[int], Any], capacity: Callable[[], int]) -> None:
+        """`capacity` is polled. It says how many points may run at once, or raises ClusterLostError."""
+        self._client, self._arguments, self._capacity = client, arguments, capacity
+        self._running: dict[concurrent.futures.Future[Any], tuple[int, Any]] = {}
 
     def answers(self, indices: Iterable[int]) -> Generator[tuple[int, Answer], None, None]:
-        """Closing this cancels whatever is out."""
+        """Each point's index and answer, as they finish. Closing this cancels those that still run."""
         suspects = []
         try:
-            for index, answer in self._round(indices, alone=False):
+            for index, answer in self._run_all(indices, alone=False):
                 if answer is _KILLED:
                     suspects.append(index)
                 else:
                     yield index, answer
-            yield from self._round(suspects, alone=True)
+            yield from self._run_all(suspects, alone=True)
         finally:
             self._cancel()
 
-    def _round(self, indices: Iterable[int], alone: bool) -> Generator[tuple[int, Answer], None, None]:
-        waiting, room, next_look = deque(indices), 1, 0.0
-        while waiting or self._out:
-            if time.monotonic() >= next_look:
-                room, next_look = self._room(), time.monotonic() + _LOOK
-            while waiting and len(self._out) < (1 if alone else room):
+    def _run_all(self, indices: Iterable[int], alone: bool) -> Generator[tuple[int, Answer], None, None]:
+        waiting, capacity, next_poll = deque(indices), 1, 0.0
+        while waiting or self._running:
+            if time.monotonic() >= next_poll:
+                capacity, next_poll = self._capacity(), time.monotonic() + _POLL
+            while waiting and len(self._running) < (1 if alone else capacity):
                 self._submit(waiting.popleft())
-            done, _ = concurrent.futures.wait(self._out, _LOOK, concurrent.futures.FIRST_COMPLETED)
+            done, _ = concurrent.futures.wait(self._running, _POLL, concurrent.futures.FIRST_COMPLETED)
             for fetch in sorted(done, key=lambda fetch: fetch.cancelled() or bool(fetch.exception())):
-                index, future = self._out.pop(fetch)
+                index, future = self._running.pop(fetch)
                 answer = self._answer(fetch)
                 future.release()
                 yield index, answer
@@ -80,10 +73,8 @@ class Dispatcher:
         # Dask would advise scattering a large System, but scattered data dies with its worker.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             future = self._client.submit(sweep_point, *self._arguments(index), pure=False)
-        self._out[asyncio.run_coroutine_threadsafe(_fetch(future), self._client.loop.asyncio_loop)] = (
-            index,
-            future,
-        )
+        fetch = asyncio.run_coroutine_threadsafe(_fetch(future), self._client.loop.asyncio_loop)
+        self._running[fetch] = index, future
 
     def _answer(self, fetch: concurrent.futures.Future[Answer]) -> Answer:
         try:
@@ -96,9 +87,9 @@ class Dispatcher:
             return Failure.of(error)
 
     def _cancel(self) -> None:
-        out, self._out = self._out, {}
+        running, self._running = self._running, {}
         with contextlib.suppress(Exception):  # the cluster may be gone
-            for fetch in out:
+            for fetch in running:
                 fetch.cancel()
-            if out and self._client.status == "running":
-                self._client.cancel([future for _, future in out.values()])
+            if running and self._client.status == "running":
+                self._client.cancel([future for _, future in running.values()])

@@ -4,8 +4,6 @@ It follows their code, defaults, closures and globals, through all code that is 
 counts by its name and version. The hash is the same in every process, and ignores comments and line numbers.
 """
 
-from __future__ import annotations
-
 import copyreg
 import functools
 import hashlib
@@ -41,11 +39,14 @@ _CALL_FLAGS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR
 _IMMUTABLE_TYPE = 1 << 8  # a flag that only compiled classes have
 _METHODS = FunctionType, classmethod, staticmethod, property
 _ADDRESS = re.compile(" at 0x[0-9a-fA-F]+")
-_CACHED = type(functools.cache(abs))
+CACHED = type(functools.cache(abs))
+_NAMESPACES = "analysis", "build", "presets"  # public, and md.presets.load is not md.load
 
 
 @dataclass
 class Fingerprint:
+    """The hash, and what was met on the way to it."""
+
     digest: str = ""
     texts: set[str] = field(default_factory=set)  # every string that was met: any may name a file
     paths: set[str] = field(default_factory=set)
@@ -62,7 +63,7 @@ def fingerprint(*values: Any) -> Fingerprint:
 
 
 def global_generator(library: ModuleType) -> Any:
-    """The one behind `np.random.random` or `random.random`."""
+    """The generator behind `np.random.random` or `random.random`."""
     return library.random.__self__
 
 
@@ -103,7 +104,7 @@ class _Hasher:
         return self._known.get(id(value), (None, None))[1]
 
     def _parts(self, value: Any) -> list[Any]:
-        """Names and tags are bytes, to keep them out of the strings that may name files."""
+        """What the value's hash is made of. Names and tags are bytes, so that none is taken for a path."""
         kind = type(value)
         if kind in (list, tuple):
             return [kind.__name__.encode(), *value]
@@ -126,7 +127,7 @@ class _Hasher:
             return _code(value)
         if isinstance(value, ModuleType):
             own = self._reach(value.__name__)
-            return [b"module", _variables(vars(value)) if own else _installed(value.__name__, "")]
+            return [b"module", _variables(vars(value)) if own else _installed(value.__name__)]
         if isinstance(value, FunctionType):
             return self._function(value)
         if isinstance(value, type):
@@ -134,6 +135,7 @@ class _Hasher:
         return self._object(value)
 
     def _reach(self, module_name: str | None) -> bool:
+        """Whether the module is the user's own. If so, it is noted as reached."""
         if (own := self._is_own(module_name)) and module_name != "__main__" and module_name in sys.modules:
             self.found.modules.add(module_name)
         return own
@@ -171,7 +173,7 @@ class _Hasher:
             return [_installed(value.__module__ or "builtins", value.__qualname__)]
         if isinstance(value, property):
             return [value.fget, value.fset]
-        if isinstance(value, classmethod | staticmethod | _CACHED):
+        if isinstance(value, classmethod | staticmethod | CACHED):
             return [type(value), value.__wrapped__]
         if isinstance(value, functools.cached_property):
             return [type(value), value.func]
@@ -207,7 +209,7 @@ class _Hasher:
     def _variables_read(
         self, steps: list[Instruction], scope: dict[str, Any], cells: dict[str, Any]
     ) -> dict[bytes, Any]:
-        """Of `helpers.f`, only `f` counts. A module counts whole if it is used in any other way."""
+        """The globals and cells that are read. Of `helpers.f` only `f` counts, else the whole module."""
         used = {}
         for place, (operation, name) in enumerate(steps):
             home = scope if operation in _GLOBAL_LOADS else cells if operation in _CELL_LOADS else {}
@@ -250,7 +252,7 @@ def _variables(scope: dict[str, Any]) -> dict[bytes, Any]:
 
 
 def _environment_read(steps: list[Instruction]) -> dict[bytes, Any]:
-    """As in `os.environ["STEPS"]`, `environ.get("STEPS")` and `os.getenv("STEPS")`."""
+    """The variables that are read as in `os.environ["STEPS"]`, `environ.get("STEPS")` or `getenv`."""
     names = [step.argument for step in steps if step != ("LOAD_ATTR", "get")]
     return {
         f"${name!a}".encode(): os.environ.get(name)
@@ -266,8 +268,15 @@ def _imports(steps: list[Instruction], package: str | None) -> Iterator[str]:
             yield from imported_names(name, level, members or (), package)
 
 
-def _installed(module_name: str, name: str) -> bytes:
-    package = getattr(sys.modules.get(module_name.partition(".")[0]), "__dict__", {})
+def _installed(module_name: str, name: str = "") -> bytes:
+    """What identifies an installed module, or the object `name` in it.
+
+    Keys in stores depend on this, so mdwidget's own objects do not count by the module that holds them.
+    """
+    top, *inner = module_name.split(".")
+    if top == "mdwidget" and inner:
+        module_name, name = top + f".{inner[0]}" * (inner[0] in _NAMESPACES), name or inner[-1]
+    package = getattr(sys.modules.get(top), "__dict__", {})
     return f"{module_name} {package.get('__version__')} {name}".encode()
 
 

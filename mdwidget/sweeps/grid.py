@@ -1,7 +1,5 @@
 """From what the user gives as a grid to a list of points."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import reprlib

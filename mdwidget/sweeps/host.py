@@ -6,8 +6,6 @@ process has ended. It polls for both: on Windows, a thread that waits on standar
 processes from starting (CPython issue 78961).
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import json
@@ -21,12 +19,13 @@ from typing import Any, NoReturn
 
 import dask
 import psutil
-from distributed import Nanny, Scheduler, Security, Worker
+from distributed import Nanny, Security
 
 from ..base.atomic import replacing
 from .credentials import read_credentials
+from .no_http import Scheduler, Worker
 
-ORDER_FILE, ADDRESS_FILE, STOP_FILE = "order.json", "address", "stop"
+SETTINGS_FILE, ADDRESS_FILE, STOP_FILE = "settings.json", "address", "stop"
 _POLL = 0.05  # seconds
 _FAILED_STARTS = 3  # in a row, after which a worker is given up
 _LOOPBACK = {"host": "127.0.0.1", "protocol": "tls", "dashboard": False}
@@ -45,27 +44,12 @@ _CONFIG: dict[str, object] = {
 }
 
 
-class _NoHttp:
-    """Dask opens an HTTP port even with no dashboard, and asks for no certificate there."""
-
-    def start_http_server(self, *arguments: Any, **options: Any) -> None:
-        pass
-
-
-class _Scheduler(_NoHttp, Scheduler):  # type: ignore[misc]
-    pass
-
-
-class _Worker(_NoHttp, Worker):  # type: ignore[misc]
-    pass
-
-
 def serve(folder_name: str) -> None:
     folder = Path(folder_name)
-    order = json.loads((folder / ORDER_FILE).read_text())
+    settings = json.loads((folder / SETTINGS_FILE).read_text())
     logging.disable()
     dask.config.set({**_CONFIG, "temporary-directory": str(folder)})
-    asyncio.run(_host(folder, order["owner"], order["environments"]))
+    asyncio.run(_host(folder, settings["owner"], settings["environments"]))
 
 
 def is_alive(process: Any) -> bool:
@@ -82,22 +66,22 @@ async def _host(folder: Path, owner_pid: int, environments: list[dict[str, str]]
         while not cluster.done() and is_alive(owner) and not (folder / STOP_FILE).exists():
             await asyncio.sleep(_POLL)
     finally:
-        _end(folder)  # on the loop, so that no nanny restarts what is killed
+        _shut_down(folder)  # on the loop, so that no nanny restarts what is killed
 
 
 async def _cluster(folder: Path, environments: list[dict[str, str]]) -> None:
     try:
         security = read_credentials(folder)
-        scheduler = await _Scheduler(port=0, security=security, **_LOOPBACK)
+        scheduler = await Scheduler(port=0, security=security, **_LOOPBACK)
         with replacing(folder / ADDRESS_FILE) as file:
             file.write(scheduler.address.encode())
-        await asyncio.gather(*(_tend(scheduler.address, security, each) for each in environments))
+        await asyncio.gather(*(_supervise(scheduler.address, security, each) for each in environments))
     except Exception:
         traceback.print_exc()
 
 
-async def _tend(address: str, security: Security, environment: dict[str, str]) -> None:
-    """A nanny restarts a worker that dies, but closes if it dies while starting."""
+async def _supervise(address: str, security: Security, environment: dict[str, str]) -> None:
+    """Keep one worker running. A nanny restarts a worker that dies, unless it dies while starting."""
     failures = 0
     while failures < _FAILED_STARTS:
         failures += 1
@@ -106,7 +90,7 @@ async def _tend(address: str, security: Security, environment: dict[str, str]) -
             nanny = await Nanny(
                 address,
                 security=security,
-                worker_class=_Worker,
+                worker_class=Worker,
                 nthreads=1,
                 memory_limit=0,
                 env=environment,
@@ -122,8 +106,8 @@ async def _tend(address: str, security: Security, environment: dict[str, str]) -
         await nanny.finished()
 
 
-def _end(folder: Path) -> NoReturn:
-    """Dask's own way to close waits for the running points."""
+def _shut_down(folder: Path) -> NoReturn:
+    """Kill the workers and exit. Dask's own way to close would wait for the running points."""
     for worker in multiprocessing.active_children():
         with contextlib.suppress(psutil.Error):
             for process in psutil.Process(worker.pid).children(recursive=True):

@@ -1,7 +1,5 @@
 """The text under which a store keeps a point. It is a stored format, and the same in every process."""
 
-from __future__ import annotations
-
 import dataclasses
 import enum
 import hashlib
@@ -39,7 +37,7 @@ class Description(NamedTuple):
 
 
 def described(points: list[Point]) -> dict[int, Description]:
-    """By each value's id: one that many points share is described once."""
+    """Each value's description by its id, so that one that many points share is described once."""
     values = {id(value): value for point in points for value in point.values()}
     return {identity: _Describer().describe(value) for identity, value in values.items()}
 
@@ -79,7 +77,7 @@ class _Describer:
         return self._digests[id(value)][1]
 
     def _plain(self, value: Any) -> Any:
-        """Equal numbers give the same, whatever their types, and so do lists, tuples and arrays."""
+        """The value as JSON data, which is the same for equal numbers or sequences of any type."""
         kind = type(value)
         if kind.__module__.partition(".")[0] not in ("builtins", "numpy", "pathlib", "mdwidget"):
             self._follow(kind)
@@ -117,9 +115,9 @@ class _Describer:
             if name := next((name for name, kind in CATALOGUE.items() if kind is value), None):
                 return {"kind": name}
             self._follow(value)
-            form = value.trace()
-            defaults = {key: info.default for key, info in form.parameters.items()}
-            return {"kind": self._plain([form.title, to_rows(form.energy), defaults, form.options])}
+            traced = value.trace()
+            defaults = {key: info.default for key, info in traced.parameters.items()}
+            return {"kind": self._plain([traced.title, to_rows(traced.energy), defaults, traced.options])}
         if isinstance(value, System):
             self._follow(value)
             given = {name: entry for name, entry in value.arguments().items() if entry is not None}

@@ -1,7 +1,5 @@
 """A cluster on this machine, for the length of one sweep."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
@@ -26,11 +24,11 @@ _SERVE = f"import sys; sys.path[:] = sys.argv[2:]; from {host.__name__} import s
 _QUIET = "-Wignore:resource_tracker"
 _LIBRARIES = "MDWIDGET", "OMP_NUM", "MKL_NUM", "OPENBLAS_NUM", "VECLIB_MAXIMUM"
 _ONE_THREAD = {f"{library}_THREADS": "1" for library in _LIBRARIES}
-_PATIENCE = 10.0  # seconds for the cluster to end by itself
+_SHUTDOWN_TIMEOUT = 10.0  # seconds for the cluster to end by itself
 
 
 def environments(workers: int | None, points: int) -> list[dict[str, str]]:
-    """One for each worker. More workers than GPUs take them in turn."""
+    """The environment variables of each worker. If there are more workers than GPUs, they share them."""
     gpus = visible_devices()
     count = min(workers or len(gpus) or cpu_count(), points)
     return [gpus[index % len(gpus)] if gpus else {} for index in range(count)]
@@ -42,7 +40,7 @@ def local_cluster(workers: list[dict[str, str]]) -> Iterator[tuple[Any, Callable
     with tempfile.TemporaryDirectory(prefix="mdwidget-sweep-", ignore_cleanup_errors=True) as name:
         folder = Path(name)  # which only its owner can open
         security = new_credentials(folder)
-        (folder / host.ORDER_FILE).write_text(json.dumps({"owner": os.getpid(), "environments": workers}))
+        (folder / host.SETTINGS_FILE).write_text(json.dumps({"owner": os.getpid(), "environments": workers}))
         # In a session of its own (on Windows, a group), it does not get the Ctrl-C meant for the sweep.
         process = subprocess.Popen(
             [sys.executable, _QUIET, "-c", _SERVE, name, *map(str, sys.path)],
@@ -75,7 +73,7 @@ def _stop(process: subprocess.Popen[bytes], folder: Path) -> None:
         family = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
     with contextlib.suppress(OSError):  # it has ended, and removed the folder
         (folder / host.STOP_FILE).touch()
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _SHUTDOWN_TIMEOUT
     try:
         while (process.poll() is None or any(map(host.is_alive, family))) and time.monotonic() < deadline:
             time.sleep(0.01)

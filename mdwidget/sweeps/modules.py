@@ -1,7 +1,5 @@
 """The user's own modules: which they are, which are sent to workers, and the source of the others."""
 
-from __future__ import annotations
-
 import ast
 import contextlib
 import hashlib
@@ -27,7 +25,7 @@ def is_installed_file(path: Path) -> bool:
 
 
 def is_users_own(module_name: str | None, file: str | None = None) -> bool:
-    """A notebook, a script, or a module that is neither Python's nor installed."""
+    """Whether it is a notebook, a script, or a module that is neither Python's nor installed."""
     if (module_name or "").partition(".")[0] in ("mdwidget", *sys.stdlib_module_names):
         return module_name == "__main__"
     file = file or getattr(sys.modules.get(module_name or ""), "__file__", None)
@@ -48,7 +46,7 @@ def installed_version(name: str) -> str | None:
 
 
 def modules_to_send(homes: Collection[str | None], imported: Collection[str]) -> set[str]:
-    """A worker may lack them, hold an older import of them, or miss what the user has set in them.
+    """The user's modules that go by value, since a worker may lack them or have another state of them.
 
     A package stays behind if it is installed as editable, has compiled parts, or is among those `imported`
     on the worker, where its classes would exist twice. The `homes` of the two functions go in any case.
@@ -72,14 +70,14 @@ def _is_package_member(name: str) -> bool:
 
 
 class Sources(NamedTuple):
-    """Of the user's modules that workers import from their files."""
+    """The source of the user's modules that workers import from their files."""
 
     digests: dict[str, str]  # by module. Comments, docstrings and layout do not count.
     texts: set[str]  # their string constants, any of which may name a file
 
 
 def sources_of(module_names: Iterable[str]) -> Sources:
-    """With the packages that hold them and all the user's modules that they import. None is executed."""
+    """The sources of these modules, their packages and the user's modules that they import, unexecuted."""
     sources, waiting, seen = Sources({}, set()), list(module_names), {""}
     while waiting:
         if (name := waiting.pop()) in seen:
@@ -123,7 +121,7 @@ def _is_docstring(statement: ast.AST) -> bool:
 
 
 def _spec(name: str) -> ModuleSpec | None:
-    """`find_spec` alone would import the packages above the module."""
+    """As `find_spec`, but without importing the packages above the module."""
     parent = name.rpartition(".")[0]
     with contextlib.suppress(ImportError, ValueError):
         if not parent:

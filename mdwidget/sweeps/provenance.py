@@ -36,7 +36,7 @@ class Files(NamedTuple):
         return cls(read, named, changed, list(entries["written"]))
 
     def expected(self, paths: Iterable[str], outputs: Collection[str]) -> Digests:
-        """What the point found. Any other of the `paths` that it names was no file then."""
+        """The hashes that the point found. Any other of the `paths` that it names was no file then."""
         named = dict.fromkeys(paths) | self.named
         return {path: digest for path, digest in named.items() if path not in outputs} | self.read
 
@@ -46,12 +46,12 @@ def could_be_path(text: str) -> bool:
 
 
 def looks_like_path(text: str) -> bool:
-    """Unlike a bare word, such as the name of a column, which a file may come to share by chance."""
+    """Whether it is more than a bare word, such as a column's name, which a file may share by chance."""
     return could_be_path(text) and any(mark in text for mark in "./\\")
 
 
 def digests(paths: Iterable[str], folder: str = "") -> Digests:
-    """Relative paths start from `folder`."""
+    """The hash of each file's content. Relative paths start from `folder`."""
     return {path: _digest(path, folder) for path in paths}
 
 
@@ -85,7 +85,7 @@ def is_unchanged(
     left_by: Mapping[tuple[str, str | None], set[int]],
     index: int,
 ) -> bool:
-    """A file that point `index` updates may also be as that point, or another of its sweep, left it."""
+    """Whether the files are as point `index` found them or, if it updates them, as the sweep left them."""
 
     def is_left_by_sweep(path: str) -> bool:
         others = left_by.get((path, now[path]), ())

@@ -1,7 +1,5 @@
 """What a sweep says while it runs."""
 
-from __future__ import annotations
-
 import sys
 import warnings
 from pathlib import Path
@@ -12,7 +10,7 @@ from ..base.progress import screen
 
 
 def warn(text: str) -> None:
-    """At the user's line, and every time: `warnings.warn` would be silent when a cell runs again."""
+    """Warn at the user's line, and every time: `warnings.warn` is silent when a cell runs again."""
     frame = sys._getframe()
     while frame.f_back and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
         frame = frame.f_back
@@ -21,13 +19,13 @@ def warn(text: str) -> None:
 
 
 def tell(text: str) -> None:
-    """Where the bar goes."""
+    """Print where the progress bar goes."""
     if stream := screen() or sys.stderr:
         print(text, file=stream)
 
 
 class Bar:
-    """Text, like that of a long run: a widget would not outlive the kernel in a saved notebook."""
+    """A progress bar in text, since a widget would not outlive the kernel in a saved notebook."""
 
     def __init__(self, total: int, done: int, wanted: bool) -> None:
         watched = screen()

@@ -16,21 +16,21 @@ from .keys import described, keys_of
 from .modules import installed_version
 from .provenance import Digests, Files, could_be_path, digests, is_unchanged, looks_like_path
 from .report import tell, warn
-from .shipping import Parcels
+from .shipping import Payloads
 from .store import Row, Store, store_path
 from .task import Finished
 
 
 class _Inputs(NamedTuple):
-    """Of the two functions, or of one value in the grid."""
+    """What a result depends on, through the two functions or through one value in the grid."""
 
     digest: str
     names: frozenset[str]  # which may be those of files
     paths: frozenset[str]  # those of them that are meant to be
 
     @classmethod
-    def of(cls, found: Fingerprint, parcels: Parcels) -> _Inputs:
-        sources = parcels.sources(found)
+    def of(cls, found: Fingerprint, payloads: Payloads) -> _Inputs:
+        sources = payloads.sources(found)
         texts = found.texts | sources.texts
         return cls(
             json.dumps([found.digest, sources.digests], sort_keys=True),
@@ -42,11 +42,11 @@ class _Inputs(NamedTuple):
 class StoredSweep:
     """One sweep's points in a store."""
 
-    def __init__(self, store: Any, points: list[Point], parcels: Parcels) -> None:
+    def __init__(self, store: Any, points: list[Point], payloads: Payloads) -> None:
         values = described(points)
         self._keys = keys_of(points, values)
-        functions = _Inputs.of(parcels.fingerprint, parcels)
-        inputs = {identity: _Inputs.of(value.fingerprint, parcels) for identity, value in values.items()}
+        functions = _Inputs.of(payloads.fingerprint, payloads)
+        inputs = {identity: _Inputs.of(value.fingerprint, payloads) for identity, value in values.items()}
         self._inputs = [[functions, *(inputs[id(point[name])] for name in sorted(point))] for point in points]
         self._release, self._warned = str(installed_version("mdwidget")), False
         self._store = Store(store_path(store))
@@ -55,7 +55,7 @@ class StoredSweep:
         self._store.close()
 
     def results(self, client: Any, rerun_changed: bool, progress: bool) -> dict[int, dict[str, Any]]:
-        """Of the points that need not run. If there are others, the store is made ready for them."""
+        """The results of the points that need not run. If others must, the store is made ready for them."""
         rows, damaged = self._store.read(self._keys)
         chosen = {} if rerun_changed else {index: found[-1] for index, found in rows.items()}
         chosen |= self._current(rows, client)
@@ -124,7 +124,7 @@ def _is_same_file(path: str, store: Store) -> bool:
 
 
 def _digests_for_workers(paths: list[str], client: Any) -> Digests:
-    """A cluster may have other files, or another working directory. With no worker yet, these must do."""
+    """The files' hashes as a worker sees them, or as this process does if there is no worker yet."""
     if paths and client is not None and (workers := list(client.nthreads())):
         answers = client.run(_digests_in_thread, paths, workers=workers[:1], on_error="ignore")
         if answers:

@@ -1,7 +1,5 @@
 """One sweep, from checking its arguments to its table."""
 
-from __future__ import annotations
-
 import contextlib
 import inspect
 import reprlib
@@ -18,11 +16,11 @@ from .grid import Point, expand
 from .local import environments, local_cluster
 from .report import Bar, warn
 from .resuming import StoredSweep
-from .shipping import Parcels
+from .shipping import Payloads
 from .table import Outcome, table
 from .task import Answer, Failure, Finished, task_options, unpack
 
-PATIENCE = 120.0  # seconds with no worker, after which a local cluster is given up and another is remarked on
+TIMEOUT = 120.0  # seconds with no worker, after which a local cluster is given up and another is remarked on
 _TRIES, _RECONNECTING = 3, 30.0  # for a local cluster's connection; seconds
 
 
@@ -42,31 +40,31 @@ def run(
     rerun_changed = checks.flag("rerun_changed", rerun_changed)
     names, points = expand(grid.to_dict("records") if isinstance(grid, pd.DataFrame) else grid)
     _check_functions(make_simulation, measure, points)
-    parcels = Parcels((make_simulation, measure), points)
+    payloads = Payloads((make_simulation, measure), points)
 
     with contextlib.ExitStack() as stack:
         outcomes: dict[int, Outcome] = {}
-        kept = None
+        stored = None
         if store is not None:
-            kept = StoredSweep(store, points, parcels)
-            stack.callback(kept.close)
-            outcomes |= kept.results(client, rerun_changed, progress)
+            stored = StoredSweep(store, points, payloads)
+            stack.callback(stored.close)
+            outcomes |= stored.results(client, rerun_changed, progress)
 
         def arguments(index: int) -> tuple[bytes, str]:
-            return parcels[index], task_options(parcels.imported, kept.names(index) if kept else None)
+            return payloads[index], task_options(payloads.imported, stored.names(index) if stored else None)
 
         if left := [index for index in range(len(points)) if index not in outcomes]:
             bar = stack.enter_context(contextlib.closing(Bar(len(points), len(outcomes), progress)))
             exists = None
             if client is None:
                 client, exists = stack.enter_context(local_cluster(environments(workers, len(left))))
-            room = _Watch(client, exists, bar).room
-            dispatcher = Dispatcher(client, arguments, room)
+            capacity = _WorkerMonitor(client, exists, bar).capacity
+            dispatcher = Dispatcher(client, arguments, capacity)
             answers = _local_answers(dispatcher, left, client, exists) if exists else dispatcher.answers(left)
             try:
                 for index, answer in stack.enter_context(contextlib.closing(answers)):
-                    if kept and isinstance(answer, Finished):
-                        kept.add(index, answer)
+                    if stored and isinstance(answer, Finished):
+                        stored.add(index, answer)
                     outcomes[index] = unpack(answer)
                     bar.add(failed=isinstance(outcomes[index], Failure))
             except ClusterLostError as error:  # raising would lose the finished points
@@ -83,7 +81,7 @@ def run(
 def _local_answers(
     dispatcher: Dispatcher, left: list[int], client: Any, exists: Callable[[], bool]
 ) -> Generator[tuple[int, Answer], None, None]:
-    """A client whose connection drops makes another, but Dask forgets its tasks: so submit them again."""
+    """The answers, submitting points again if the connection drops, since Dask then forgets them."""
     waiting = dict.fromkeys(left)
     for tries_left in reversed(range(_TRIES)):
         try:
@@ -102,7 +100,7 @@ def _reconnects(client: Any, exists: Callable[[], bool]) -> bool:
     deadline = time.monotonic() + _RECONNECTING
     while exists() and client.status == "connecting" and time.monotonic() < deadline:
         time.sleep(0.05)
-    with contextlib.suppress(Exception):  # as in `_Watch.room`
+    with contextlib.suppress(Exception):  # as in `_WorkerMonitor.capacity`
         return exists() and client.status == "running" and bool(client.nthreads())
     return False
 
@@ -145,14 +143,15 @@ def _mismatch(function: Any, arguments: tuple[Any, ...], names: tuple[str, ...])
     return None
 
 
-class _Watch:
+class _WorkerMonitor:
     """Counts the workers, so that a sweep with none is never silent for long."""
 
     def __init__(self, client: Any, exists: Callable[[], bool] | None, bar: Bar) -> None:
         self._client, self._exists, self._bar = client, exists, bar
         self._last_seen, self._warned = time.monotonic(), False
 
-    def room(self) -> int:
+    def capacity(self) -> int:
+        """How many points may be submitted at once."""
         if self._exists and not self._exists():
             raise ClusterLostError("the local cluster ended")
         try:
@@ -162,10 +161,10 @@ class _Watch:
         self._bar.show_workers(len(threads))
         if threads:
             self._last_seen, self._warned = time.monotonic(), False
-        elif time.monotonic() - self._last_seen > PATIENCE and not self._warned:
+        elif time.monotonic() - self._last_seen > TIMEOUT and not self._warned:
             if self._exists:
-                raise ClusterLostError(f"the local cluster had no worker for {PATIENCE:.0f} s")
-            warn(f"the cluster has had no worker for {PATIENCE:.0f} s: the sweep waits until one joins")
+                raise ClusterLostError(f"the local cluster had no worker for {TIMEOUT:.0f} s")
+            warn(f"the cluster has had no worker for {TIMEOUT:.0f} s: the sweep waits until one joins")
             self._warned = True
         # An adaptive cluster grows only if it sees work waiting.
         return max(len(threads), 1) if self._exists else 2 * sum(threads.values()) + 1

@@ -4,8 +4,6 @@ A point has a row for each version of the functions and files with which it has 
 not say which files it read, so its `files` is empty.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import sqlite3
@@ -49,7 +47,7 @@ class Row(NamedTuple):
 
 
 def store_path(store: Any) -> Path:
-    """Reads the header itself, since SQLite may write to a database just by opening it."""
+    """The store's file. Its header is checked here, since SQLite may write to a file by opening it."""
     if not isinstance(store, str | os.PathLike) or store == "":
         raise TypeError(f"store must be the path of a file, such as 'runs.sqlite', but got {store!r}")
     path = Path(store).expanduser().absolute()
@@ -75,12 +73,12 @@ def _unopened(path: Path, error: Exception) -> ValueError:
 
 
 def _checksum(key: Key, functions: str, files: str, results: str) -> int:
-    """SQLite has none, and would hand over a damaged digit or another point's row."""
+    """A row's CRC-32. SQLite has none, and would return a damaged digit or another point's row."""
     return zlib.crc32(f"{key[0]}\n{key[1]}\n{functions}\n{files}{results}".encode())
 
 
 def _authorize(action: int, first: Any, second: Any, database: Any, trigger_or_view: str | None) -> int:
-    """A file from someone else may hold SQL of its own, which must not run."""
+    """Refuse triggers and views: a file from someone else may hold SQL of its own."""
     return sqlite3.SQLITE_DENY if trigger_or_view else sqlite3.SQLITE_OK
 
 
@@ -98,7 +96,7 @@ class Store:
         self._database.close()
 
     def read(self, keys: list[Key]) -> tuple[dict[int, list[Row]], set[int]]:
-        """By place in `keys`: each point's sound rows, oldest first, and the points with a damaged one."""
+        """By place in `keys`: each point's intact rows, oldest first, and the points with a damaged one."""
         rows: dict[int, list[Row]] = {}
         damaged = set()
         with self._errors_explained():

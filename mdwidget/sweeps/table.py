@@ -1,7 +1,5 @@
 """Points and their outcomes as a DataFrame."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -32,9 +30,7 @@ def table(names: list[str], points: list[Point], outcomes: list[Outcome]) -> Any
             columns[name] = pd.Series(found, dtype="boolean")  # as objects, ~True would be -2
         else:
             columns[name] = _column([np.nan if value is None else value for value in found])
-    columns[ERROR] = _objects(
-        [outcome.text if isinstance(outcome, Failure) else None for outcome in outcomes]
-    )
+    columns[ERROR] = _objects([each.text if isinstance(each, Failure) else None for each in outcomes])
     return pd.DataFrame(columns)
 
 

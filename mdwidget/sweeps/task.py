@@ -15,11 +15,13 @@ from typing import Any, NamedTuple
 
 from . import values
 from .modules import current_imports
-from .shipping import dumps, loads
+from .pickling import dumps, loads
 from .tracing import Trace, traced
 
 _THREADS = "MDWIDGET_THREADS"
 _LARGE = 0.5  # seconds: a shorter point holds little memory, and a full collection would slow it by a tenth
+_lock = threading.Lock()
+_limited: set[int] = set()  # the threads whose points run under our setting of MDWIDGET_THREADS
 
 
 class Failure(NamedTuple):
@@ -40,35 +42,24 @@ class Finished(NamedTuple):
 Answer = Finished | bytes | Failure
 
 
-class _OneCore:
-    """A point keeps to its core, unless the worker's environment says otherwise. Threads may overlap."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._points = 0
-        self._undo = contextlib.ExitStack()
-
-    @contextlib.contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            self._points += 1
-            if _THREADS not in os.environ:
-                os.environ[_THREADS] = "1"
-                self._undo.callback(os.environ.pop, _THREADS, None)
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._points -= 1
-                if not self._points:
-                    self._undo.close()
-
-
-_one_core = _OneCore()
+@contextlib.contextmanager
+def _one_core() -> Iterator[None]:
+    """A point keeps to its core, unless the worker's environment says otherwise. Points may overlap."""
+    with _lock:
+        if _limited or _THREADS not in os.environ:
+            _limited.add(threading.get_ident())
+            os.environ.setdefault(_THREADS, "1")
+    try:
+        yield
+    finally:
+        with _lock:
+            if _limited == {threading.get_ident()}:
+                os.environ.pop(_THREADS, None)
+            _limited.discard(threading.get_ident())
 
 
 def task_options(sources: Mapping[str, str], names: list[str] | None) -> str:
-    """As JSON, since Dask would search a list or a dict for its own keys.
+    """The options of `sweep_point`, as JSON, since Dask would search a list or a dict for its own keys.
 
     Args:
         sources: the hash of each of the user's modules that the worker imports.
@@ -77,16 +68,16 @@ def task_options(sources: Mapping[str, str], names: list[str] | None) -> str:
     return json.dumps([sources, names])
 
 
-def sweep_point(parcel: bytes, options: str) -> Answer:
-    """The results, for a store or as a pickle. Each point unpacks its own copy of everything."""
+def sweep_point(payload: bytes, options: str) -> Answer:
+    """Run one point, on its own copy of everything. Its results are for a store, or else a pickle."""
     start = time.monotonic()
     try:
         sources, names = json.loads(options)
         with _one_core(), current_imports(sources):
             if names is None:
-                return _pickled(_measure(parcel))
+                return _pickled(_measure(payload))
             with traced(trace := Trace(names)):
-                results = _measure(parcel)
+                results = _measure(payload)
             return Finished(values.to_json(results), trace.files().to_json())
     except BaseException as error:  # SystemExit would close the worker
         return Failure.of(error)
@@ -98,8 +89,8 @@ def sweep_point(parcel: bytes, options: str) -> Answer:
                 stream.flush()
 
 
-def _measure(parcel: bytes) -> dict[str, Any]:
-    make_simulation, measure, point = loads(parcel)
+def _measure(payload: bytes) -> dict[str, Any]:
+    make_simulation, measure, point = loads(payload)
     simulation = make_simulation(**point)
     if simulation is None:
         raise TypeError("make_simulation returned nothing: end it with `return` and the Simulation")

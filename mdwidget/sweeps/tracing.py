@@ -26,13 +26,13 @@ _EVENTS = frozenset(
     {"open", "os.rename", "os.link", "os.remove", "subprocess.Popen", "sqlite3.connect", *_LISTINGS}
 )
 # What these open is no input of a point: modules, source lines, compiled kernels, fonts and Dask's own files.
-_MACHINERY = (
+_INFRASTRUCTURE = (
     *("importlib._bootstrap", "importlib._bootstrap_external", "importlib.metadata", "linecache"),
     *("mdwidget.compiler", "mdwidget.backends", "numba", "numba_cuda", "cuda", "cupy"),
     *("matplotlib.font_manager", "distributed", "tornado"),
 )
-_PREFIXES = tuple(f"{name}." for name in _MACHINERY)
-_SYSTEM_FOLDERS = Path("/proc"), Path("/sys"), Path(__file__).resolve().parents[2]  # and mdwidget's own
+_PREFIXES = tuple(f"{name}." for name in _INFRASTRUCTURE)
+_SYSTEM_FOLDERS = Path("/proc"), Path("/sys"), Path(__file__).resolve().parents[1]  # and mdwidget's own
 _MOST_JOINED = 10_000  # each costs a call to the file system for every point
 _OVERWRITING = os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL
 
@@ -41,6 +41,8 @@ _in_hook = threading.local()
 
 
 class Trace:
+    """The files that one point uses. `names` are all the strings that may name one."""
+
     def __init__(self, names: list[str]) -> None:
         self._folder = os.getcwd()
         self._at_start = digests([*names, *filter(os.path.isfile, _joined(names))], self._folder)
@@ -57,7 +59,7 @@ class Trace:
         self._written.add(os.path.realpath(path))
 
     def note_name(self, path: str) -> None:
-        """Of a file that another program, or SQLite, is about to open."""
+        """Note a file that another program, or SQLite, is about to open."""
         given = self._from_start(path)
         if could_be_path(path) and given not in self._at_start and not _is_system_file(Path(given)):
             self._at_start |= digests([given], self._folder)
@@ -68,7 +70,7 @@ class Trace:
             self._read[key] = key, digests([key], self._folder)[key]
 
     def _from_start(self, path: str) -> str:
-        """A relative path stays relative, so that a store can move with its folder."""
+        """The path from the starting folder. It stays relative, so that a store can move with its folder."""
         return path if os.getcwd() == self._folder else os.path.abspath(path)
 
     def files(self) -> Files:
@@ -154,7 +156,7 @@ def _traces_concerned(event: str, frame: FrameType | None) -> list[Trace]:
 
 
 def _is_users_listing(event: str, callers: list[tuple[str, str]]) -> bool:
-    """Not a library's, nor a step of a search for a pattern, for which only the matches count."""
+    """Whether the user's code lists the folder, not a library or a glob, whose matches count instead."""
     for module, function in callers:
         if module.partition(".")[0] not in sys.stdlib_module_names:
             return is_users_own(module)

@@ -1,7 +1,5 @@
 """Results as they leave a worker, and as the JSON that a store holds. That JSON is a stored format."""
 
-from __future__ import annotations
-
 import base64
 import io
 import json
@@ -15,7 +13,7 @@ from ..core.views import Excerpt, StateView
 
 
 def on_host(value: Any) -> Any:
-    """Cut loose from the simulation and from its device."""
+    """A copy that refers to neither the simulation nor its device."""
     if type(value).__module__.partition(".")[0] == "cupy":
         value = value.get()
     elif isinstance(value, StateView | Excerpt):
@@ -30,7 +28,7 @@ def on_host(value: Any) -> Any:
 
 
 def to_json(results: Mapping[str, Any]) -> str:
-    """Python's dialect, which has NaN and Infinity."""
+    """The results in Python's dialect of JSON, which has NaN and Infinity."""
     return json.dumps({key: _encoded(value, key) for key, value in results.items()})
 
 

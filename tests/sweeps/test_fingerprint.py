@@ -8,6 +8,7 @@ from types import ModuleType
 import pytest
 from support.sweeps import ENVIRONMENT
 
+import mdwidget as md
 from mdwidget.sweeps.fingerprint import fingerprint
 
 NOTEBOOK = """
@@ -170,3 +171,20 @@ def test_what_counts_of_a_module(use, other_counts):
 
     assert digest(1, 1) != digest(2, 1)
     assert (digest(1, 1) != digest(1, 2)) == other_counts
+
+
+@pytest.mark.parametrize("own", [md.Langevin, md.build.lattice], ids=["class", "function"])
+def test_moving_one_of_our_own_objects_changes_no_key(own, monkeypatch):
+    before = fingerprint(own).digest
+    moved = own.__module__.rpartition(".")[0] + ".elsewhere"
+    if isinstance(own, type):
+        monkeypatch.setattr(own, "__module__", moved.replace("integrate", "dynamics"))
+    else:
+        monkeypatch.setitem(own.__globals__, "__name__", moved)
+    assert fingerprint(own).digest == before
+
+
+def test_our_public_objects_are_told_apart():
+    namespaces = md, md.analysis, md.build, md.presets, md.molecular
+    public = {id(value): value for home in namespaces for value in map(vars(home).get, home.__all__)}
+    assert len({fingerprint(value).digest for value in public.values()}) == len(public)

@@ -13,10 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.sweeps import cluster_in_this_process, point
+from support.sweeps import ROOT, cluster_in_this_process, point
 
 import mdwidget as md
 from mdwidget.sweeps import resuming
+from mdwidget.sweeps.tracing import Trace
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 TWO = {"x": [0, 1]}
@@ -128,6 +129,13 @@ def test_a_file_of_the_grid_counts_by_its_content(ran, names, read):
 def test_a_file_that_a_thread_of_the_point_reads_counts(ran):
     """One point at a time: such a read counts for every point that is running in the process."""
     test_a_file_of_the_grid_counts_by_its_content(ran, ["a", "b"], in_a_thread)
+
+
+def test_a_file_beside_our_package_is_an_input_and_one_inside_it_is_not():
+    trace, beside = Trace([]), str(ROOT / "README.md")
+    trace.note_read(beside)
+    trace.note_read(md.__file__)
+    assert list(trace.files().read) == [beside]
 
 
 def test_a_file_in_a_variable_counts_and_the_store_does_not(ran):

@@ -192,7 +192,7 @@ def test_an_interrupt_cancels_the_sweep_and_nothing_else(client, monkeypatch, tm
 
 
 def test_a_cluster_with_no_workers_says_so_and_waits(monkeypatch):
-    monkeypatch.setattr(running, "PATIENCE", 0)
+    monkeypatch.setattr(running, "TIMEOUT", 0)
     said = []
     with cluster_in_this_process() as client:
         client.cluster.scale(0)

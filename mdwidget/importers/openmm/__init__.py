@@ -1,7 +1,5 @@
 """A parameterised OpenMM System as a Simulation. OpenMM is imported only when one is converted."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from typing import Any
@@ -29,11 +27,14 @@ def from_openmm(
     """A Simulation with the forces, constraints and default box of an `openmm.System`.
 
     Args:
-        positions, velocities: OpenMM quantities, or plain numbers in nm and nm/ps.
+        system: an `openmm.System`.
+        positions: an OpenMM quantity, or plain numbers in nm.
         topology: an `openmm.app.Topology` gives elements and bonds; otherwise masses and forces do.
-        keywords: those of Simulation, such as `integrator` and `backend`.
+        velocities: an OpenMM quantity, or plain numbers in nm/ps.
+        **keywords: those of Simulation, such as `integrator` and `backend`.
 
-    Whatever cannot be represented raises one ValueError that names it all.
+    Raises:
+        ValueError: naming all that the System has and mdwidget cannot represent.
     """
     try:
         import openmm
@@ -60,9 +61,9 @@ def from_openmm(
     fixed = mass == 0
     if velocities is not None and forces.of("CMMotionRemover") and mass.any():
         velocities = velocities - mass @ velocities / mass.sum()
-    own = terms.pair_properties(forces, n)
-    own["sigma"] = atoms.display_sizes(own["sigma"], own["epsilon"], elements)
-    ours = System(
+    properties = terms.pair_properties(forces, n)
+    properties["sigma"] = atoms.display_sizes(properties["sigma"], properties["epsilon"], elements)
+    converted = System(
         positions,
         box,
         mass=np.where(fixed, 1.0, mass),
@@ -71,11 +72,13 @@ def from_openmm(
         fixed=fixed,
         bonds=bonds,
         constraints=constraints[~fixed[constraints[:, :2].astype(int)].all(axis=1)],
-        **own,
+        **properties,
         **atoms.labels(topology),
     )
     interactions: list[Interaction] = [*terms.bonded(forces), *terms.nonbonded(forces, box)]
-    return Simulation(ours, interactions, **_with_baths(keywords, forces, _time_step(forces, ours)))
+    return Simulation(
+        converted, interactions, **_with_coupling(keywords, forces, _time_step(forces, converted))
+    )
 
 
 def _vectors(what: str, value: Any, unit: Any, count: int) -> Floats:
@@ -91,7 +94,7 @@ def _vectors(what: str, value: Any, unit: Any, count: int) -> Floats:
 
 
 def _check_whole(forces: Forces, positions: Floats, box: Floats) -> None:
-    """Our rows of atoms always join nearest images, and OpenMM's only on request."""
+    """Refuse split molecules: bonded terms always join nearest images, but OpenMM's only on request."""
     for name, remedy, rows in forces.without_images():
         vectors = np.diff(positions[rows], axis=1)
         far = np.argwhere(np.abs(vectors - minimum_image(vectors, box)).max(axis=2) > 1e-6)
@@ -112,7 +115,7 @@ def _time_step(forces: Forces, system: System) -> float:
     return _SHORT_STEP if fastest > (2 * math.pi / _SHORTEST_PERIOD) ** 2 else _LONG_STEP
 
 
-def _with_baths(keywords: dict[str, Any], forces: Forces, dt: float) -> dict[str, Any]:
+def _with_coupling(keywords: dict[str, Any], forces: Forces, dt: float) -> dict[str, Any]:
     """Simulation's keywords, with ours for OpenMM's thermostat and barostat: the ensembles are the same."""
     defaults: dict[str, Any] = {
         "integrator": VelocityVerlet(dt),
@@ -125,11 +128,10 @@ def _with_baths(keywords: dict[str, Any], forces: Forces, dt: float) -> dict[str
     chosen = defaults | keywords
     if isinstance(chosen["integrator"], Integrator) and isinstance(chosen["integrator"].dt, DefaultStep):
         chosen["integrator"] = dataclasses.replace(chosen["integrator"], dt=dt)
-    for bath in forces.of("AndersenThermostat"):
+    for thermostat in forces.of("AndersenThermostat"):
         given = chosen["integrator"] if "integrator" in keywords else VelocityVerlet(dt)
         if isinstance(given, VelocityVerlet):
-            rate = plain(bath.getDefaultCollisionFrequency())
-            chosen["integrator"] = Langevin(
-                dt=given.dt, temperature=plain(bath.getDefaultTemperature()), friction=rate
-            )
+            temperature = plain(thermostat.getDefaultTemperature())
+            friction = plain(thermostat.getDefaultCollisionFrequency())
+            chosen["integrator"] = Langevin(dt=given.dt, temperature=temperature, friction=friction)
     return chosen

@@ -1,7 +1,5 @@
 """What the particles of an OpenMM System are, and how they look. None of this changes an energy."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import Any
 
@@ -17,11 +15,11 @@ _HYDROGEN_SIZE, _OTHER_SIZE = 0.2, 0.3  # nm
 
 
 def elements_and_bonds(topology: Any, mass: Floats, lengths: Floats) -> tuple[list[str], Indices]:
-    """`lengths` has rows of i, j and distance, for the springs and the constraints."""
+    """From the topology, or else from `lengths`: rows of i, j and distance for springs and constraints."""
     from openmm.app import Topology
 
     if topology is None:
-        bonds = _chemical(lengths)
+        bonds = _chemical_bonds(lengths)
         return _from_masses(mass, bonds), bonds
     if not isinstance(topology, Topology):
         raise TypeError(f"topology is a {type(topology).__name__}: give an openmm.app.Topology, or None")
@@ -31,7 +29,7 @@ def elements_and_bonds(topology: Any, mass: Floats, lengths: Floats) -> tuple[li
             "give the topology that the System was made from"
         )
     bonds = np.array([(a.index, b.index) for a, b in topology.bonds()], np.int32).reshape(-1, 2)
-    bonds = bonds if len(bonds) else _chemical(lengths)
+    bonds = bonds if len(bonds) else _chemical_bonds(lengths)
     given = [
         atom.element and ("H" if atom.element.atomic_number == 1 else atom.element.symbol)
         for atom in topology.atoms()
@@ -53,8 +51,8 @@ def labels(topology: Any) -> dict[str, Any]:
     }
 
 
-def _chemical(lengths: Floats) -> Indices:
-    """Without the pairs that only hold an angle, as the two hydrogens of a rigid water do."""
+def _chemical_bonds(lengths: Floats) -> Indices:
+    """The pairs, less those that only hold an angle, as the two hydrogens of a rigid water do."""
     near: defaultdict[int, dict[int, float]] = defaultdict(dict)
     for i, j, length in lengths.tolist():
         near[int(i)][int(j)] = near[int(j)][int(i)] = length

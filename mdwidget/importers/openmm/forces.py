@@ -16,8 +16,8 @@ _BONDED = {
     "PeriodicTorsionForce": ("Torsion", 4, 7),
     "RBTorsionForce": ("Torsion", 4, 10),
 }
-_BATHS = ("MonteCarloBarostat", "AndersenThermostat")
-_KNOWN = (*_BONDED, *_BATHS, "NonbondedForce", "CMMotionRemover")
+_COUPLINGS = ("MonteCarloBarostat", "AndersenThermostat")
+_KNOWN = (*_BONDED, *_COUPLINGS, "NonbondedForce", "CMMotionRemover")
 _REMEDIES = {  # by how the class's name starts
     ("CMAP",): "choose a force field with no CMAP, such as amber14-all.xml",
     ("GBSA", "CustomGB"): "use explicit water or vacuum in place of implicit solvent",
@@ -55,15 +55,11 @@ class Nonbonded(NamedTuple):
 
 
 class Forces:
-    """Raises unless the whole System can be represented."""
+    """The forces of an OpenMM System. Making one raises unless all of them can be represented."""
 
     def __init__(self, system: Any) -> None:
         self._system, self._all = system, system.getForces()
-        self._bonded = [
-            (force, name, table(getattr(force, f"get{word}Parameters"), _count(force, word), width))
-            for name, (word, _, width) in _BONDED.items()
-            for force in self.of(name)
-        ]
+        self._bonded = [(force, name, _bonded_rows(force)) for name in _BONDED for force in self.of(name)]
         self.nonbonded = [Nonbonded.read(force) for force in self.of("NonbondedForce")]
         # One force may hold the charges and another Lennard-Jones.
         self.charged = [n for n in self.nonbonded if n.particles[:, 0].any() or n.exceptions[:, 2].any()]
@@ -76,7 +72,7 @@ class Forces:
         return [force for force in self._all if _class_name(force) == name]
 
     def rows(self, name: str) -> Floats:
-        """Of all the bonded forces of that class."""
+        """The atoms and parameters of all the bonded forces of that class, in one table."""
         tables = [rows for _, kind, rows in self._bonded if kind == name]
         return np.concatenate([np.zeros((0, _BONDED[name][2])), *tables])
 
@@ -99,7 +95,7 @@ class Forces:
                 remedy = next(text for starts, text in _REMEDIES.items() if name.startswith(starts))
                 own = f", {force.getName()!r}" * (force.getName() != name)
                 yield f"{name} (force {index}{own}): {remedy}"
-        yield from (f"more than one {name}: keep one" for name in _BATHS if len(self.of(name)) > 1)
+        yield from (f"more than one {name}: keep one" for name in _COUPLINGS if len(self.of(name)) > 1)
         system = self._system
         if sites := [i for i in range(system.getNumParticles()) if system.isVirtualSite(i)]:
             yield (
@@ -130,8 +126,9 @@ class Forces:
             yield "NonbondedForces with exceptions for different pairs: list the same pairs in each"
 
 
-def _count(force: Any, word: str) -> int:
-    return int(getattr(force, f"getNum{word}s")())
+def _bonded_rows(force: Any) -> Floats:
+    word, _, width = _BONDED[_class_name(force)]
+    return table(getattr(force, f"get{word}Parameters"), getattr(force, f"getNum{word}s")(), width)
 
 
 def _class_name(force: Any) -> str:

@@ -1,7 +1,5 @@
 """OpenMM's forces as interactions, one for each checkbox."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -59,9 +57,8 @@ def pair_properties(forces: Forces, n_atoms: int) -> dict[str, Any]:
 def nonbonded(forces: Forces, box: Floats | None) -> Iterator[Interaction]:
     special = _special(forces)
     for one in forces.sized:
-        yield molecular.LennardJones(
-            exceptions=one.exceptions[special][:, [0, 1, 3, 4]], **_ending(one.force)
-        )
+        exceptions = one.exceptions[special][:, [0, 1, 3, 4]]
+        yield molecular.LennardJones(exceptions=exceptions, **_truncation(one.force))
     for one in forces.charged:
         force = one.force
         shared: dict[str, Any] = {"name": "electrostatics", "exceptions": one.exceptions[special, :3]}
@@ -71,13 +68,12 @@ def nonbonded(forces: Forces, box: Floats | None) -> Iterator[Interaction]:
         elif box is not None and method in (force.Ewald, force.PME):
             yield molecular.Ewald(cutoff=cutoff, tolerance=_tolerance(force, cutoff, box), **shared)
         else:
-            yield molecular.ReactionField(
-                cutoff=cutoff, dielectric=force.getReactionFieldDielectric(), **shared
-            )
+            dielectric = force.getReactionFieldDielectric()
+            yield molecular.ReactionField(cutoff=cutoff, dielectric=dielectric, **shared)
 
 
-def _ending(force: Any) -> dict[str, Any]:
-    """How Lennard-Jones ends. OpenMM ignores a switch with no cutoff, and the correction with no box."""
+def _truncation(force: Any) -> dict[str, Any]:
+    """Lennard-Jones's options. OpenMM ignores a switch with no cutoff, and the correction with no box."""
     if force.getNonbondedMethod() == force.NoCutoff:
         return {}
     tail = force.getUseDispersionCorrection() and force.usesPeriodicBoundaryConditions()

@@ -1,7 +1,5 @@
 """What a file or ASE says per axis, and a System only for all axes: periodicity and frozen atoms."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """CIF of crystals, and mmCIF of macromolecules."""
 
-from __future__ import annotations
-
 import functools
 from collections import defaultdict
 from typing import Any
@@ -10,24 +8,16 @@ import numpy as np
 
 from . import cif_syntax, crystal, element_names
 from .cif_syntax import box_of, check_coordinates, floats, texts
-from .content import (
-    Content,
-    Loaders,
-    Source,
-    check_last_value,
-    check_size,
-    last_words,
-    one_location,
-    residue_numbers,
-)
+from .content import Content, Loaders, Source, one_location
 from .file_units import ANGSTROM
+from .parsing import check_last_value, check_size, residue_numbers
 from .pdb import note_asymmetric_unit
 
 
 def frames(source: Source) -> Loaders:
     document = cif_syntax.document(source)
     found: Loaders = []
-    before = 0
+    before = 0  # the number of frames before the last block
     for block in document:
         before = len(found)
         if len(block.find_values("_atom_site.Cartn_x")):
@@ -52,7 +42,7 @@ def frames(source: Source) -> Loaders:
         source.notes.append("its atoms do not close with a # line, so it may be cut short")
     if not last.startswith(("#", ";")):
         alike = [line for line in source.lines[-6:-1] if len(line.split()) == len(last.split())]
-        check_last_value(source, last_words(alike))
+        check_last_value(source, alike)
     return found
 
 
@@ -71,21 +61,12 @@ def _macromolecule(block: Any, rows: list[int]) -> Content:
     notes: list[str] = []
     kept = one_location(residues(), column("label_alt_id"), floats(column("occupancy")), notes)
     rows = [rows[index] for index in kept]
-    names, kinds, places = (
-        column("label_atom_id", "auth_atom_id"),
-        column("label_comp_id", "auth_comp_id"),
-        residues(),
-    )
+    names, kinds = column("label_atom_id", "auth_atom_id"), column("label_comp_id", "auth_comp_id")
+    places = residues()
     symbols = column("type_symbol")
     stated = {text: element_names.in_element_column(text) for text in set(symbols)}
-    guessed: list[str] = names
-    doubtful: set[str] = set()
-    if not all(stated.values()):
-        guessed, doubtful = element_names.from_names(
-            names, list(zip(kinds, map(" ".join, places), strict=True))
-        )
-        doubtful &= {name for name, text in zip(names, symbols, strict=True) if not stated[text]}
-    elements = [stated[text] or guess for text, guess in zip(symbols, guessed, strict=True)]
+    of_atoms = zip(kinds, map(" ".join, places), strict=True)
+    elements, doubtful = element_names.completed([stated[text] for text in symbols], names, of_atoms)
     positions = np.column_stack([floats(column(f"Cartn_{axis}")) for axis in "xyz"]) * ANGSTROM
     check_coordinates(positions, rows)
     content = Content(positions, names, elements, box_of(block, "_cell."), doubtful=doubtful, notes=notes)
@@ -99,7 +80,7 @@ def _macromolecule(block: Any, rows: list[int]) -> Content:
 def _bonds(
     block: Any, names: list[str], kinds: list[str], places: list[Any], chains: list[str], serials: list[str]
 ) -> list[tuple[int, int]]:
-    """Those inside residues from _chem_comp_bond, and the covalent ones between them from _struct_conn."""
+    """The bonds within residues from _chem_comp_bond, and the covalent ones between from _struct_conn."""
     partners = defaultdict(list)
     for row in block.find("_chem_comp_bond.", ["comp_id", "atom_id_1", "atom_id_2"]):
         partners[row.str(0), row.str(1)].append(row.str(2))

@@ -1,7 +1,5 @@
 """A CIF's text as gemmi's blocks, and their columns."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -20,7 +18,7 @@ _NEEDED = re.compile(
 
 
 def document(source: Source) -> Any:
-    """Published files often break the syntax in parts that say nothing of the structure: those are left."""
+    """The blocks. Published files often break the syntax outside the structure: such parts are skipped."""
     # gemmi refuses an unquoted name with an accent.
     text = "\n".join(source.lines).encode("ascii", "replace").decode()
     if "_atom_site.cartn_x" not in text.lower():  # a crystal's tags have two spellings, which may be mixed
@@ -60,7 +58,7 @@ def _items(lines: list[str]) -> Iterator[list[str]]:
 
 
 def _needed_lines(lines: list[str]) -> list[str]:
-    """The others are left blank, so that an error names the file's own line."""
+    """The lines about the structure. The others are blanked, so that an error names the right line."""
     kept: list[str] = []
     seen: set[tuple[str, ...]] = set()
     named = False
@@ -94,12 +92,12 @@ def texts(block: Any, tag: str, like: str | None = None) -> list[str]:
 
 
 def value(block: Any, *tags: str) -> str:
-    """That of the first tag that has one, or ""."""
+    """The value of the first tag that has one, or ""."""
     return next((text.strip() for tag in tags for text in texts(block, tag) if text.strip("?. ")), "")
 
 
 def floats(column: list[str]) -> Floats:
-    """NaN for no value. 0.25(3) is 0.25, and so is 1/4."""
+    """A column as numbers, with NaN for no value. 0.25(3) is 0.25, and so is 1/4."""
     values = np.array([gemmi.cif.as_number(text) for text in column])
     for row in np.flatnonzero(np.isnan(values)):
         if fraction := re.fullmatch(r"(-?\d{1,9})/([1-9]\d{0,8})", column[row]):

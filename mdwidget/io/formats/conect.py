@@ -1,7 +1,5 @@
 """Bonds from the CONECT records of a PDB file. A bond whose atoms are in doubt is left out."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 
@@ -18,7 +16,7 @@ _COVALENT = 0.21  # nm
 def bonds_of(
     links: list[str], serials: list[str], kept: list[int], content: Content
 ) -> list[tuple[int, int]]:
-    """`serials` are those of all the records, and `kept` says which of these became the content's atoms."""
+    """The bonds. `serials` are those of all atom records, and `kept` lists the records that were kept."""
     repeated = {serial for serial, count in Counter(serials).items() if count > 1}
     index = {record: atom for atom, record in enumerate(kept)}
     place = {serial: index.get(record) for record, serial in enumerate(_unwrapped(serials))}
@@ -57,7 +55,7 @@ def bonds_of(
 
 
 def _unwrapped(serials: list[str]) -> list[str]:
-    """After 99999 most programs start again at 0, though some go on counting in CONECT."""
+    """Serials that go on past 99999, as some do in CONECT, though atom records start again at 0."""
     found, passed, last = [], 0, ""
     for serial in serials:
         passed += _WRAP * (last == "99999" and serial.strip("0") == "")

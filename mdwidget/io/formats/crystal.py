@@ -1,7 +1,5 @@
 """A crystal's CIF: its sites, expanded by symmetry to the whole cell."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from typing import Any, NamedTuple
@@ -13,8 +11,9 @@ from ...base.checks import Floats, Indices
 from ...model.elements import VIRTUAL, element
 from . import element_names, space_group
 from .cif_syntax import box_of, check_coordinates, floats, texts, value
-from .content import Content, check_size, listing, note_occupancy, one_location
+from .content import Content, listing, note_occupancy, one_location
 from .file_units import ANGSTROM
+from .parsing import check_size
 
 _SAME_SITE = 0.04  # nm, as gemmi has it for the copies of one site
 _CLASH = 0.65  # of the sum of two covalent radii: no two atoms are as close
@@ -51,7 +50,7 @@ def frame(block: Any) -> Content:
     else:
         if not fractional:
             sites = sites._replace(coordinates=sites.coordinates * ANGSTROM @ np.linalg.inv(box))
-        cells = [_filled(sites, operations, box) for operations in space_group.settings(block, box)]
+        cells = [_expanded(sites, operations, box) for operations in space_group.settings(block, box)]
         fractions, site, conflicts = cells[0] if len(cells) == 1 else _right_origin(block, sites, cells, box)
         if len(conflicts):
             first, second = (sites.names[k] for k in conflicts[0])
@@ -63,11 +62,8 @@ def frame(block: Any) -> Content:
     present = {(sites.elements[k], sites.occupancy[k] >= _WHOLE) for k in set(site.tolist())}
     lost = set(range(len(sites.names))) - set(site.tolist())
     # A whole atom that is listed twice is no loss.
-    if shared := {
-        sites.names[k]
-        for k in lost
-        if sites.occupancy[k] < _WHOLE or (sites.elements[k], True) not in present
-    }:
+    lost = {k for k in lost if sites.occupancy[k] < _WHOLE or (sites.elements[k], True) not in present}
+    if shared := {sites.names[k] for k in lost}:
         notes.append(f"some sites are shared: kept the most occupied, and left out {listing(shared)}")
     note_occupancy(sites.occupancy[site], notes)
     names, types, elements = ([column[k] for k in site] for column in sites[1:4])
@@ -103,14 +99,9 @@ def _sites(block: Any, prefix: str, notes: list[str]) -> tuple[_Sites, set[str]]
         raise ValueError("all its sites are dummies, with no atom located")
     check_coordinates(coordinates[rows], rows)
     assemblies, groups = column("disorder_assembly"), [x.lstrip("-0") for x in column("disorder_group")]
-    rows = rows[
-        one_location([assemblies[k] for k in rows], [groups[k] for k in rows], np.ones(len(rows)), notes)
-    ]
-    given = (
-        column("symmetry_multiplicity")
-        if any(column("symmetry_multiplicity"))
-        else column("site_symmetry_multiplicity")
-    )
+    kept = one_location([assemblies[k] for k in rows], [groups[k] for k in rows], np.ones(len(rows)), notes)
+    rows, given = rows[kept], column("symmetry_multiplicity")
+    given = given if any(given) else column("site_symmetry_multiplicity")
     wyckoff = [re.sub(r"\D", "", text) for text in column("Wyckoff_symbol")]
     multiplicity = floats([text or other for text, other in zip(given, wyckoff, strict=True)])
     names, types, elements = ([values[k] for k in rows] for values in (names, types, elements))
@@ -118,7 +109,7 @@ def _sites(block: Any, prefix: str, notes: list[str]) -> tuple[_Sites, set[str]]
 
 
 def _elements(types: list[str], are_labels: bool, formula: dict[str, float]) -> tuple[list[str], set[str]]:
-    """The formula settles a label such as CA or HO1. W1 is tungsten, or in a hydrate water."""
+    """Elements and doubtful labels. The formula settles CA or HO1, and W1 (tungsten, or water)."""
     elements, doubtful = element_names.from_labels(types, may_be_names=are_labels)
     found = dict(zip(types, elements, strict=True))
     for label, symbol in found.items():
@@ -137,9 +128,10 @@ def _elements(types: list[str], are_labels: bool, formula: dict[str, float]) -> 
     return [found[label] for label in types], doubtful
 
 
-def _filled(sites: _Sites, operations: Floats, box: Floats) -> _Cell:
-    """Of atoms in one place, the most occupied stays, or else the first that is no hydrogen.
+def _expanded(sites: _Sites, operations: Floats, box: Floats) -> _Cell:
+    """The whole cell, by applying every symmetry operation to every site.
 
+    Of atoms in one place, the most occupied stays, or else the first that is no hydrogen.
     Partly occupied sites that are too close to hold an atom each are one place.
     """
     check_size(len(sites.names) * len(operations), "its symmetry")
@@ -153,7 +145,7 @@ def _filled(sites: _Sites, operations: Floats, box: Floats) -> _Cell:
     keys = np.column_stack([fractions.round(6), site])[rank]
     rank = rank[np.sort(np.unique(keys, axis=0, return_index=True)[1])]
     radii = _radii(sites) * partial
-    pairs, distances = _close(fractions[rank], box, max(_SAME_SITE, 2 * _CLASH * radii.max()))
+    pairs, distances = _close_pairs(fractions[rank], box, max(_SAME_SITE, 2 * _CLASH * radii.max()))
     ends = site[rank[pairs]]
     either = partial[ends].all(axis=1) & (share[ends].sum(axis=1) < 1.05)
     close = distances < np.maximum(_SAME_SITE, either * _CLASH * radii[ends].sum(axis=1))
@@ -169,7 +161,7 @@ def _radii(sites: _Sites) -> Floats:
     return np.array([found.covalent_radius if (found := element(x)) else 0.0 for x in sites.elements])
 
 
-def _close(fractions: Floats, box: Floats, distance: float) -> tuple[Indices, Floats]:
+def _close_pairs(fractions: Floats, box: Floats, distance: float) -> tuple[Indices, Floats]:
     """The pairs (i, j), with i < j, that may be within the distance, and their distances."""
     reach = distance * np.linalg.norm(np.linalg.inv(box), axis=0)  # in fractions of each side
     tree = KDTree(fractions / reach % (1 / reach), boxsize=1 / reach)
@@ -179,7 +171,7 @@ def _close(fractions: Floats, box: Floats, distance: float) -> tuple[Indices, Fl
 
 
 def _right_origin(block: Any, sites: _Sites, cells: list[_Cell], box: Floats) -> _Cell:
-    """The one that agrees with the multiplicities and the formula, and in which no atoms overlap."""
+    """The choice of origin that agrees with the multiplicities and the formula, and has no overlaps."""
     radii, formula = _radii(sites), _formula(block)
     units = floats([value(block, "_cell_formula_units_Z")])[0]
 
@@ -194,10 +186,9 @@ def _right_origin(block: Any, sites: _Sites, cells: list[_Cell], box: Floats) ->
         return _fits_formula(block, elements) and not abs(heavy - wanted) > 0.05 * wanted > 0
 
     def has_room(cell: _Cell) -> bool:
-        pairs, distances = _close(cell.fractions, box, max(_SAME_SITE, 2 * _CLASH * radii.max()))
-        return (
-            not len(cell.conflicts) and not (distances < _CLASH * radii[cell.site[pairs]].sum(axis=1)).any()
-        )
+        pairs, distances = _close_pairs(cell.fractions, box, max(_SAME_SITE, 2 * _CLASH * radii.max()))
+        overlaps = distances < _CLASH * radii[cell.site[pairs]].sum(axis=1)
+        return not len(cell.conflicts) and not overlaps.any()
 
     for test in has_multiplicities, has_formula, has_room:
         if len(passing := list(filter(test, cells))) == 1:

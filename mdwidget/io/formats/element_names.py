@@ -3,12 +3,10 @@
 Each function also says where it had to guess. A name that gives no element stays as the atom's label.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ...model.elements import VIRTUAL, element, table
 
@@ -18,17 +16,8 @@ _COFACTORS = "HEM HEME HEC HEA HEB ATP ADP AMP GTP GDP NAD NAP NDP FAD FMN"
 _NUCLEOTIDE = re.compile(r"[DR]?[ACGTU][35N]?|ADE|CYT|GUA|THY|URA")
 _WATER = re.compile(r"HOH|DOD|H2O|WAT|SOL|TIP.*|SPC.*|T[345]P.*|OPC.*|HO[45]|SWM4")
 _ORGANIC = {end + name for name in _AMINO_ACIDS.split() for end in ("", "N", "C")} | {*_COFACTORS.split()}
-_IONS = {
-    "SOD": "Na",
-    "CLA": "Cl",
-    "POT": "K",
-    "CAL": "Ca",
-    "CES": "Cs",
-    "LIT": "Li",
-    "RUB": "Rb",
-    "BAR": "Ba",
-}
-_IONS |= {"CAD": "Cd", "IOD": "I"}
+_IONS = {"SOD": "Na", "CLA": "Cl", "POT": "K", "CAL": "Ca", "CES": "Cs"}  # CHARMM's names
+_IONS |= {"LIT": "Li", "RUB": "Rb", "BAR": "Ba", "CAD": "Cd", "IOD": "I"}
 _SITE = re.compile(r"M|MW|EP[A-Z]?|LP[A-Z]{0,2}|DUM(MY)?|DU|DM|DRUD?E?|X|XX|MCH|MNH|VS|BQ|GH|GHOST")
 _BEADS = ("BB", "GL1", "ROH")  # of Martini's proteins, lipids and sterols
 # Labels of water and hydroxide, whose site is the oxygen's.
@@ -41,13 +30,13 @@ _ALSO_NAMES = {"Ca", "Cd", "Ce", "Co", "Cs", "Na", "Nb", "Nd", "Ne", "He", "Hg",
 
 
 def _letters(name: str) -> str:
-    """1HB is a hydrogen, and O2- an oxygen."""
+    """The first run of letters: 1HB is a hydrogen, and O2- an oxygen."""
     found = re.match(r"[\d\s\"']*([A-Za-z]*)", name)
     return found[1] if found else ""
 
 
 def _symbol(letters: str) -> str | None:
-    """SG, OG and NH are atoms of proteins: nobody has coordinates of the heaviest elements."""
+    """The element with these letters, up to einsteinium: SG, OG and NH are atoms of proteins."""
     found = element(letters.capitalize())
     return found.symbol if found and found.number < 100 else None
 
@@ -73,7 +62,7 @@ def type_label(name: str) -> str:
 
 
 def is_water(label: str) -> bool:
-    """For certain, which WA is not."""
+    """Whether the label is surely that of a water's oxygen. WA may be tungsten."""
     return bool(_OXYGEN.match(label)) and _letters(label) != "WA"
 
 
@@ -88,8 +77,8 @@ def _spelt_out(letters: str) -> str | None:
     return (symbols | {"ALUMINUM": "Al", "CESIUM": "Cs", "SULPHUR": "S"}).get(letters)
 
 
-def from_name(name: str, residue: str, company: frozenset[str], aligned: bool = False) -> tuple[str, bool]:
-    """The element, and whether it is sure. `company` has the upper-case names of the residue's atoms.
+def from_name(name: str, residue: str, others: frozenset[str], aligned: bool = False) -> tuple[str, bool]:
+    """The element, and whether it is sure. `others` has the upper-case names of the residue's atoms.
 
     `aligned` says that `name` is four columns of PDB, where only two-letter elements start in the first.
     """
@@ -99,7 +88,7 @@ def from_name(name: str, residue: str, company: frozenset[str], aligned: bool = 
     if name.strip()[:1].isdigit() and one in ("H", "D"):
         return one, True
     water = _WATER.fullmatch(residue)
-    organic = residue in _ORGANIC or _NUCLEOTIDE.fullmatch(residue) or company >= {"N", "CA", "C"}
+    organic = residue in _ORGANIC or _NUCLEOTIDE.fullmatch(residue) or others >= {"N", "CA", "C"}
     if (
         _SITE.fullmatch(letters)
         or (water and letters in ("OM", "DO", "DOH"))
@@ -108,13 +97,13 @@ def from_name(name: str, residue: str, company: frozenset[str], aligned: bool = 
         return (two, True) if two in ("Mg", "Mo") else (VIRTUAL, True)
     if len(letters) > 2 and not residue and (symbol := _spelt_out(letters)):
         return symbol, True
-    if letters in _IONS and (residue[:3] in (letters, "ION", "") or len(company) == 1):
+    if letters in _IONS and (residue[:3] in (letters, "ION", "") or len(others) == 1):
         return _IONS[letters], True
-    if two and len(letters) == 2 and (_letters(residue) == letters or (len(company) == 1 and not organic)):
+    if two and len(letters) == 2 and (_letters(residue) == letters or (len(others) == 1 and not organic)):
         return two, True
-    if residue in ("W", "WF", "PW") or not company.isdisjoint(_BEADS):
+    if residue in ("W", "WF", "PW") or not others.isdisjoint(_BEADS):
         return name.strip(), False  # beads of a coarse-grained model
-    carbon = any(other[:1] == "C" and _letters(other) not in (letters, "CL") for other in company)
+    carbon = any(other[:1] == "C" and _letters(other) not in (letters, "CL") for other in others)
     if len(letters) > 2 and not (organic or water):
         # A word such as BEAD, TAIL or Vac names no element, but CAA, ZNB and Fea do.
         of_molecule = (one or "?") in "CHNOPSF" and (carbon or len(letters) == 3)
@@ -142,16 +131,16 @@ def from_name(name: str, residue: str, company: frozenset[str], aligned: bool = 
 
 
 def from_names(
-    names: Sequence[str], residues: Sequence[tuple[str, str]], aligned: bool = False
+    names: Sequence[str], residues: Iterable[tuple[str, str]], aligned: bool = False
 ) -> tuple[list[str], set[str]]:
-    """`residues` has each atom's residue name, and whatever tells that residue from the next."""
+    """The elements, and the doubtful names. `residues` has the name and an id of each atom's residue."""
 
     @functools.cache
     def of_residue(residue: str, members: tuple[str, ...]) -> list[str]:
-        company = frozenset(name.strip().upper() for name in members)
+        others = frozenset(name.strip().upper() for name in members)
         # Only the kinds of name matter, and a residue may be a whole crystal.
-        company = frozenset(_letters(name) for name in company) if len(company) > 200 else company
-        found = {name: from_name(name, residue, company, aligned) for name in set(members)}
+        others = frozenset(_letters(name) for name in others) if len(others) > 200 else others
+        found = {name: from_name(name, residue, others, aligned) for name in set(members)}
         doubtful.update(name.strip() for name, (_, sure) in found.items() if not sure)
         return [found[name][0] for name in members]
 
@@ -162,10 +151,19 @@ def from_names(
     return elements, doubtful
 
 
+def completed(
+    given: list[str | None], names: list[str], residues: Iterable[tuple[str, str]], aligned: bool = False
+) -> tuple[list[str], set[str]]:
+    """As `from_names`, but only for the atoms whose element is not `given`."""
+    guessed, doubtful = (names, set[str]()) if all(given) else from_names(names, residues, aligned)
+    doubtful &= {name.strip() for name, symbol in zip(names, given, strict=True) if not symbol}
+    return [symbol or guess for symbol, guess in zip(given, guessed, strict=True)], doubtful
+
+
 def from_labels(
     labels: Sequence[str], may_be_names: bool = False, numbers_are_types: bool | None = None
 ) -> tuple[list[str], set[str]]:
-    """For a column that is meant for elements, where CA is calcium unless it stands among atom names.
+    """As `from_names`, for a column of elements, where CA is calcium unless it stands among atom names.
 
     Unless it is known, numbers are types if they run 1, 2 and so on, and otherwise atomic numbers.
     """

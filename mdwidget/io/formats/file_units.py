@@ -1,7 +1,5 @@
 """The units of the formats that need not state theirs: LAMMPS data, LAMMPS dumps and XYZ."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

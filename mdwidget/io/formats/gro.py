@@ -1,14 +1,13 @@
 """GRO files."""
 
-from __future__ import annotations
-
 import functools
 import re
 
 import numpy as np
 
 from . import element_names
-from .content import Content, Loaders, Source, atom_count, brief, check_last_value, numbers, residue_numbers
+from .content import Content, Loaders, Source
+from .parsing import atom_count, brief, check_last_value, numbers, residue_numbers
 
 
 def frames(source: Source) -> Loaders:

@@ -3,17 +3,16 @@
 The sections are plain tables, read by NumPy: ASE needs the atom style spelt out, and drops Pair Coeffs.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from . import element_names, pair_coeffs
-from .content import Content, Loaders, Source, brief, check_last_value, check_size, last_words, numbers
+from .content import Content, Loaders, Source
 from .file_units import LAMMPS_UNITS, lammps_units, too_dense_for_angstrom, units_of_velocities
 from .masses import from_masses
+from .parsing import brief, check_last_value, check_size, is_count, numbers
 
 # The columns before x, y and z: i is the atom's number, m its molecule, t its type and q its charge.
 _STYLES = {"atomic": "it", "charge": "itq", "molecular": "imt", "bond": "imt", "angle": "imt", "full": "imtq"}
@@ -73,13 +72,13 @@ def frames(source: Source) -> Loaders:
     if section:
         if not section.rows:
             raise ValueError(f"nothing follows {brief(source.lines[-1])}: it is cut short")
-        check_last_value(source, last_words(source.lines[-min(len(section.rows), 20) : -1]))
+        check_last_value(source, source.lines[-min(len(section.rows), 20) : -1])
     return [lambda: _frame(title, header, sections, source.units)]
 
 
 def _count(header: dict[str, list[str]], key: str) -> int:
     text = " ".join(header.get(key, ["0"]))
-    if not text.isdecimal() or len(text) > 30:
+    if not is_count(text):
         raise ValueError(f"the number of {key} is {brief(text)}, which is no whole number")
     return int(text)
 
@@ -157,9 +156,8 @@ def _frame(
         content.residue_ids = numbers([row[layout.index("m")] for row in rows], "the molecules of Atoms")
     if "Velocities" in sections:
         content.velocities = np.zeros_like(positions)
-        content.velocities[indices("Velocities", 0, 1)[:, 0]] = numbers(
-            table("Velocities", 1, 4), "Velocities"
-        )
+        velocities = numbers(table("Velocities", 1, 4), "Velocities")
+        content.velocities[indices("Velocities", 0, 1)[:, 0]] = velocities
     # A type goes by its number or by its label. Each section is brought to the spelling that Atoms has.
     spelling = {labels.get(kind, kind): kind for kind in set(types)}
     spelling |= {number: spelling[label] for number, label in labels.items() if label in spelling}
@@ -183,7 +181,7 @@ def _frame(
 
 
 def _has_image_flags(atoms: _Section, start: int) -> bool:
-    """They end the line. The styles dipole and hybrid have columns of their own before them."""
+    """Whether image flags end the lines. The styles dipole and hybrid have other columns before them."""
     style, extra = (atoms.remark.split() or [""])[0], len(atoms.rows[0]) - start - 3
     if style.startswith("hybrid"):
         return extra > 3 and all(re.fullmatch(r"-?\d+", x) for row in atoms.rows for x in row[-3:])
@@ -191,9 +189,8 @@ def _has_image_flags(atoms: _Section, start: int) -> bool:
 
 
 def _looks_reduced(content: Content) -> bool:
-    if content.pair_coeffs and (
-        largest := max((x for x, _ in content.pair_coeffs.values.values()), default=0)
-    ):
+    sigmas = [sigma for sigma, _ in content.pair_coeffs.values.values()] if content.pair_coeffs else []
+    if largest := max(sigmas, default=0):
         return largest < _SMALLEST_ATOM
     if content.mass is not None and (content.mass == 1).all():
         return True
@@ -201,7 +198,7 @@ def _looks_reduced(content: Content) -> bool:
 
 
 def _convert(content: Content, units: str | None) -> None:
-    """To nm, ps and kJ/mol. Real and metal units share Å, and their speeds and energies are far apart."""
+    """Convert to nm, ps and kJ/mol. Real and metal units share Å, but not speeds or energies."""
     notes, coeffs = content.notes, content.pair_coeffs
     if units is None and content.velocities is not None and content.velocities.any():
         units = units_of_velocities(content.velocities, 20.0 if content.mass is None else content.mass, notes)
@@ -223,7 +220,7 @@ def _convert(content: Content, units: str | None) -> None:
 
 
 def flatten(content: Content, length: float) -> bool:
-    """LAMMPS keeps a run in two dimensions at z = 0, in a thin box. `length` is the file's unit in nm."""
+    """Make it two-dimensional if it lies at z = 0 in a thin box. `length` is the file's unit in nm."""
     box, moving = content.box, content.velocities is not None and content.velocities[:, 2].any()
     if box is None or box[:2, 2].any() or box[2, :2].any() or not 0 < box[2, 2] <= _THINNEST * length:
         return False
@@ -268,7 +265,8 @@ def _add_masses(
 
 
 def _add_elements(content: Content, hints: dict[str, str]) -> None:
-    kinds, first, place = np.unique(content.types, return_index=True, return_inverse=True)
+    distinct, first, place = np.unique(content.types, return_index=True, return_inverse=True)
+    kinds = distinct.tolist()
     names = [hints[kind] for kind in kinds]
     found: list[tuple[str | None, bool]] = [(element_names.stated(name), False) for name in names]
     if content.mass is not None and (content.reduced or (content.mass == 1).all()):
@@ -276,9 +274,6 @@ def _add_elements(content: Content, hints: dict[str, str]) -> None:
     elif content.mass is not None:
         i, j = np.reshape(content.bonds, (-1, 2)).T
         found = from_masses(content.mass[first], names, np.column_stack([place[i], i, place[j], j]))
-    labels = [
-        symbol or element_names.type_label(kind)
-        for kind, (symbol, _) in zip(kinds.tolist(), found, strict=True)
-    ]
+    labels = [symbol or element_names.type_label(x) for x, (symbol, _) in zip(kinds, found, strict=True)]
     content.elements = [labels[k] for k in place]
-    content.doubtful = {kind for kind, (_, sure) in zip(kinds.tolist(), found, strict=True) if not sure}
+    content.doubtful = {kind for kind, (_, sure) in zip(kinds, found, strict=True) if not sure}

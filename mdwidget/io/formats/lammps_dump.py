@@ -1,7 +1,5 @@
 """The text dumps of LAMMPS. ASE reads the box, in each of its three notations."""
 
-from __future__ import annotations
-
 import functools
 
 import numpy as np
@@ -11,20 +9,11 @@ from ...model.elements import element
 from ..ase import read_by_ase
 from . import element_names
 from .boundaries import box_with_vacuum
-from .content import (
-    Content,
-    Loaders,
-    Source,
-    brief,
-    check_last_value,
-    check_size,
-    last_words,
-    numbers,
-    usual_masses,
-)
+from .content import Content, Loaders, Source, usual_masses
 from .file_units import LAMMPS_UNITS, lammps_units, too_dense_for_angstrom, units_of_velocities
 from .lammps_data import flatten
 from .masses import from_mass
+from .parsing import brief, check_last_value, check_size, is_count, numbers
 
 _ITEMS = ("number of atoms", "box bounds", "atoms")
 _Item = tuple[list[str], list[str]]  # the words after its name, and its lines
@@ -49,7 +38,7 @@ def frames(source: Source) -> Loaders:
                     f"NUMBER OF ATOMS and three lines of BOX BOUNDS should precede line {start + 1}"
                 )
             if (count := " ".join(items["number of atoms"][1]).strip()) != str(len(body)) or not body:
-                check_size(int(count) if count.isdecimal() and len(count) < 30 else 0, "NUMBER OF ATOMS")
+                check_size(int(count) if is_count(count) else 0, "NUMBER OF ATOMS")
                 raise ValueError(
                     f"it promises {brief(count)} atoms, but {len(body):,} follow line {start + 1}: "
                     "it is cut short, or the frame is empty. Delete that frame"
@@ -58,7 +47,7 @@ def frames(source: Source) -> Loaders:
             items = {}
     if name != "atoms":
         raise ValueError("it does not end with ITEM: ATOMS and their lines: it is cut short, or no dump")
-    check_last_value(source, last_words(body[-20:-1]))
+    check_last_value(source, body[-20:-1])
     return found
 
 

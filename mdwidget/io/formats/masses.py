@@ -1,7 +1,5 @@
 """Elements from the masses of atom types, which force fields shift by whole hydrogens."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ...base.checks import Floats, Indices

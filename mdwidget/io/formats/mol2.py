@@ -4,25 +4,13 @@ RDKit refuses the atom types of AMBER, and both it and MDAnalysis bond the wrong
 numbers have gaps. So the two tables are read here.
 """
 
-from __future__ import annotations
-
 import functools
 
 from ...model.elements import VIRTUAL
 from . import element_names
-from .content import (
-    Content,
-    Loaders,
-    Source,
-    box_from,
-    brief,
-    check_last_value,
-    check_size,
-    last_words,
-    numbers,
-    residue_numbers,
-)
+from .content import Content, Loaders, Source, box_from
 from .file_units import ANGSTROM
+from .parsing import brief, check_last_value, check_size, is_count, numbers, residue_numbers
 
 _Sections = dict[str, list[list[str]]]
 _MARK = "@<TRIPOS>"
@@ -43,13 +31,13 @@ def frames(source: Source) -> Loaders:
     for sections in molecules:
         _check_counts(sections)
     if rows:
-        check_last_value(source, last_words(source.lines[-min(len(rows), 20) : -1]))
+        check_last_value(source, source.lines[-min(len(rows), 20) : -1])
     return [functools.partial(_frame, sections) for sections in molecules]
 
 
 def _check_counts(sections: _Sections) -> None:
     # The name comes first, but may be blank or a number.
-    counts = [row for row in sections["MOLECULE"][:2] if all(x.isdecimal() and len(x) < 30 for x in row)]
+    counts = [row for row in sections["MOLECULE"][:2] if all(map(is_count, row))]
     if not counts or not int(counts[-1][0]):
         raise ValueError("MOLECULE should give a name and then the number of atoms: it may be cut short")
     check_size(int(counts[-1][0]), "MOLECULE")

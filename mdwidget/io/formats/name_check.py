@@ -3,8 +3,6 @@
 CA is a carbon if it is bonded, and calcium if not. DCA is a Drude particle if it sits on the atom CA.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from ...base.checks import Floats, Indices
@@ -21,7 +19,7 @@ _TUNGSTEN_OXYGEN, _TUNGSTEN_BOND = 0.235, 0.28  # a hydrogen bond is longer than
 
 
 def correct_by_distance(content: Content, system: System) -> None:
-    """`system` has the content's positions and box."""
+    """Correct the content's elements in place. `system` has its positions and box."""
     _find_water(content, system)
     suspects = {
         (name, label)
@@ -58,9 +56,8 @@ def _neighbours(system: System, count: int) -> tuple[Floats, Indices]:
 
 def _find_water(content: Content, system: System) -> None:
     """In a hydrate W1 is a water. Unlike tungsten, it is bonded to no nonmetal but hydrogen."""
-    atoms = [
-        k for k, name in enumerate(content.names) if name in content.doubtful and content.elements[k] == "W"
-    ]
+    labelled = enumerate(zip(content.names, content.elements, strict=True))
+    atoms = [k for k, (name, label) in labelled if label == "W" and name in content.doubtful]
     if not atoms or "O" not in content.elements:
         return
     distances, nearest = _neighbours(system, 8)

@@ -1,7 +1,5 @@
 """Sigma and epsilon from the Pair Coeffs or PairIJ Coeffs of LAMMPS data."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import re
@@ -13,8 +11,9 @@ import numpy as np
 
 from ...base.constants import BOLTZMANN
 from ...model.elements import NOBLE_GASES, element
-from .content import Content, PairCoeffs, listing, numbers
+from .content import Content, PairCoeffs, listing
 from .file_units import LAMMPS_UNITS
+from .parsing import numbers
 
 # The styles whose energy is 4 epsilon ((sigma/r)^12 - (sigma/r)^6), with those two as first coefficients.
 _TWELVE_SIX = re.compile(
@@ -26,7 +25,7 @@ _REMEDY = "Give sigma= and epsilon= to the term, in nm and kJ/mol"
 
 
 def parse(rows: list[list[str]], style: str, n_types: int, notes: list[str]) -> PairCoeffs | None:
-    """In the file's units. A row starts with `n_types` types: one in Pair Coeffs, two in PairIJ Coeffs."""
+    """The values in the file's units. A row starts with one type, or in PairIJ Coeffs with two."""
     values, styles = {}, set()
     for row in rows:
         own, words = style, row[n_types:]
@@ -62,9 +61,8 @@ def units_of_depths(coeffs: PairCoeffs, elements: Mapping[str, str]) -> str | No
         if found.number > 1 and not found.metal
     ]
     ratio = statistics.median(ratios or [0])
-    return next(
-        (x for x in ("real", "metal") if 1 / _LEEWAY < ratio * LAMMPS_UNITS[x].energy < _LEEWAY), None
-    )
+    fitting = (x for x in ("real", "metal") if 1 / _LEEWAY < ratio * LAMMPS_UNITS[x].energy < _LEEWAY)
+    return next(fitting, None)
 
 
 def converted(coeffs: PairCoeffs, units: str) -> PairCoeffs:
@@ -96,17 +94,16 @@ def atom_parameters(content: Content, labels: Sequence[str]) -> dict[str, Any]:
             "it does not say how its Pair Coeffs mix. A System takes the arithmetic mean of sigma, up to "
             f"{spread:.2%} above LAMMPS's default, the geometric. For that, give the term sigma by species"
         )
-    if not unlike:
-        return {"sigma": sigma, "epsilon": epsilon}
-    content.unmixable = (
-        f"its PairIJ Coeffs of {listing(unlike)} follow no Lorentz-Berthelot mixing, so the atoms cannot "
-        f"carry them. {_tables(values, label_of)}"
-    )
-    content.notes.append(content.unmixable)
+    if unlike:
+        content.unmixable = (
+            f"its PairIJ Coeffs of {listing(unlike)} follow no Lorentz-Berthelot mixing, so the atoms cannot "
+            f"carry them. {_remedy(values, label_of)}"
+        )
+        content.notes.append(content.unmixable)
     return {"sigma": sigma, "epsilon": epsilon}
 
 
-def _tables(values: Mapping[tuple[str, str], tuple[float, float]], label_of: Mapping[str, str]) -> str:
+def _remedy(values: Mapping[tuple[str, str], tuple[float, float]], label_of: Mapping[str, str]) -> str:
     if len(set(label_of.values())) < len(label_of) or len(label_of) > 6:
         return f"{_REMEDY}, by pair of species; elements= can give each type a label of its own"
     used = {(label_of[a], label_of[b]): pair for (a, b), pair in values.items() if {a, b} <= label_of.keys()}

@@ -1,7 +1,5 @@
 """PDB files."""
 
-from __future__ import annotations
-
 import functools
 import re
 from dataclasses import dataclass, field
@@ -10,18 +8,9 @@ import numpy as np
 
 from . import element_names
 from .conect import bonds_of
-from .content import (
-    Content,
-    Loaders,
-    Source,
-    box_from,
-    brief,
-    check_size,
-    numbers,
-    one_location,
-    residue_numbers,
-)
+from .content import Content, Loaders, Source, box_from, one_location
 from .file_units import ANGSTROM
+from .parsing import brief, check_size, numbers, residue_numbers
 
 _SHIFTED_ATOM = re.compile(r"(?i)(?!remark|[#!]).{0,8}(atom|hetatm)\s*\d+\s.*(\d\.\d{3}.*){3}")
 
@@ -65,7 +54,7 @@ def frames(source: Source) -> Loaders:
 
 
 def _check_end(source: Source, lines: list[str], in_model: bool) -> None:
-    """Whoever keeps one model or one chain of an entry stops at an ENDMDL or a TER."""
+    """Refuse a file that is cut short. An excerpt of one model or chain may end at ENDMDL or TER."""
     last = lines[-1]
     if last.strip() in ("END", "ENDMDL"):
         return
@@ -73,11 +62,8 @@ def _check_end(source: Source, lines: list[str], in_model: bool) -> None:
     if in_model and not at_chain_end:
         raise ValueError("its last MODEL has no ENDMDL: it is cut short. If it is whole, add that line")
     records = {line[:6].strip() for line in lines}
-    if (
-        {"HEADER", "REVDAT"} <= records
-        and "END" not in records
-        and last.startswith(("ATOM", "HETATM", "ANISOU"))
-    ):
+    is_entry = {"HEADER", "REVDAT"} <= records
+    if is_entry and "END" not in records and last.startswith(("ATOM", "HETATM", "ANISOU")):
         raise ValueError(
             "it is an entry of the Protein Data Bank with no END record: it is cut short. "
             "If it is whole, add one"
@@ -95,18 +81,14 @@ def _occupancy(line: str) -> float:
 
 
 def _frame(model: _Model, cell: str, linked: _Model | None) -> Content:
-    """`linked` is a model with CONECT records, which also serve for others that have the same atoms."""
+    """One model. The CONECT records of `linked` serve for it if it has none, and the same atoms."""
     atoms, links = model.atoms, model.links
     if not links and linked and [line[12:27] for line in atoms] == [line[12:27] for line in linked.atoms]:
         links = linked.links
     check_size(len(atoms), "a model")
     notes: list[str] = []
-    kept = one_location(
-        [line[21:27] for line in atoms],
-        [line[16].strip() for line in atoms],
-        np.array([_occupancy(line) for line in atoms]),
-        notes,
-    )
+    occupancies = np.array([_occupancy(line) for line in atoms])
+    kept = one_location([x[21:27] for x in atoms], [x[16].strip() for x in atoms], occupancies, notes)
     atoms = [atoms[index] for index in kept]
     columns = [(line[30:38], line[38:46], line[46:54]) for line in atoms]
     positions = numbers(columns, "x, y and z in columns 31 to 54") * ANGSTROM
@@ -114,14 +96,9 @@ def _frame(model: _Model, cell: str, linked: _Model | None) -> Content:
     column = {text: element_names.in_element_column(text) for text in {line[76:78] for line in atoms}}
     # Old entries have their code and a line number where the element now goes.
     stated = [None if line[78:80].isdigit() else column[line[76:78]] for line in atoms]
-    guessed: list[str] = names
-    doubtful: set[str] = set()
-    if not all(stated):
-        residues = [(line[17:21].strip(), line[21:27]) for line in atoms]
-        guessed, doubtful = element_names.from_names(names, residues, any(name[0] == " " for name in names))
+    residues = ((line[17:21].strip(), line[21:27]) for line in atoms)
+    elements, doubtful = element_names.completed(stated, names, residues, any(x[0] == " " for x in names))
     names = [name.strip() for name in names]
-    doubtful &= {name for name, symbol in zip(names, stated, strict=True) if not symbol}
-    elements = [symbol or guess for symbol, guess in zip(stated, guessed, strict=True)]
     content = Content(positions, names, elements, doubtful=doubtful, notes=notes)
     content.residue_names = [line[17:21].strip() for line in atoms]
     content.residue_ids = residue_numbers([line[22 : 26 + line[26].isdigit()] for line in atoms])

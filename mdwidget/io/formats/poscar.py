@@ -1,7 +1,5 @@
 """VASP's POSCAR and CONTCAR, read by ASE."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np
@@ -9,24 +7,24 @@ import numpy as np
 from ..ase import frozen_axes, read_by_ase
 from . import element_names
 from .boundaries import fixed_atoms
-from .content import Content, Loaders, Source, brief, check_last_value, check_size, last_words, numbers
+from .content import Content, Loaders, Source
 from .file_units import ANGSTROM, ASE_SPEED
+from .parsing import brief, check_last_value, check_size, is_count, numbers
 
 
 def frames(source: Source) -> Loaders:
     lines = [re.split("[!#]", line)[0].strip() for line in source.lines]
     filled = [k for k, line in enumerate(lines) if line]
     # The title may be blank, or a number: the scale is what stands before the three vectors.
-    start = next(
-        (k for k in range(min(len(filled), 9)) if _is_cell([lines[j] for j in filled[k:][:5]])), None
-    )
+    cells = (k for k in range(min(len(filled), 9)) if _is_cell([lines[j] for j in filled[k : k + 5]]))
+    start = next(cells, None)
     if start is None:
         raise ValueError("it should start with a title, a scale, three vectors and the elements")
     title = source.lines[filled[start - 1]] if start else ""
     cell, rest = [lines[k] for k in filled[start : start + 4]], filled[start + 4 :]
     names = lines[rest.pop(0)].split() if lines[rest[0]][0].isalpha() else []
     counts = lines[rest.pop(0)].split() if rest else []
-    if not counts or not all(word.isdecimal() and len(word) < 30 for word in counts):
+    if not counts or not all(map(is_count, counts)):
         raise ValueError(
             "a line of each element's number of atoms should follow the vectors and the elements"
         )
@@ -44,7 +42,7 @@ def frames(source: Source) -> Loaders:
             "it is cut short, or a count is wrong"
         )
     atoms = [_atom(lines[k], k, selective) for k in rows]
-    check_last_value(source, last_words([lines[k] for k in rows[-20:-1]]))
+    check_last_value(source, [lines[k] for k in rows[-20:-1]])
     # ASE would look for the elements in files nearby, and refuses labels: it gets only the number of atoms.
     head = ["", *cell, "X", str(count), *["Selective"] * selective, mode or "Direct"]
     text = [*head, *atoms, "", *_velocities([lines[k] for k in after], count, source.notes)]
@@ -71,7 +69,7 @@ def _atom(line: str, index: int, selective: bool) -> str:
 
 
 def _velocities(lines: list[str], count: int, notes: list[str]) -> list[str]:
-    """The lines that have them in Å/fs, from those that follow the atoms."""
+    """The lines of velocities in Å/fs, if any, among those that follow the atoms."""
     if lines and lines[0].lower().startswith("lattice"):  # the velocities of the cell
         lines = lines[8:]
     mode = lines.pop(0) if lines and lines[0][0].isalpha() else "Cartesian"

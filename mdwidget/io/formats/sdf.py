@@ -1,7 +1,5 @@
 """MDL's SDF and MOL files, V2000 and V3000, read by RDKit."""
 
-from __future__ import annotations
-
 import functools
 import re
 from typing import Any

@@ -1,7 +1,5 @@
 """The symmetry operations of a crystal's CIF, as 4x4 matrices on fractional coordinates."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 
@@ -20,9 +18,8 @@ _STRAIN = 0.02  # by which an operation may change a squared length or an angle'
 def settings(block: Any, box: Floats) -> list[Floats]:
     """The operations, with the identity first: two sets if the group has two origins and none is named."""
     try:
-        listed = texts(block, "_space_group_symop_operation_xyz") or texts(
-            block, "_symmetry_equiv_pos_as_xyz"
-        )
+        listed = texts(block, "_space_group_symop_operation_xyz")
+        listed = listed or texts(block, "_symmetry_equiv_pos_as_xyz")
         if any(listed):
             return [_matrices([gemmi.Op(triplet.lower()) for triplet in listed])]
         if hall := value(block, "_space_group_name_Hall", "_symmetry_space_group_name_Hall"):
@@ -73,6 +70,6 @@ def _matrices(operations: Any) -> Floats:
 
 
 def _keeps_lengths(operations: Floats, box: Floats) -> bool:
-    turns, metric = operations[:, :3, :3], box @ box.T
+    rotations, metric = operations[:, :3, :3], box @ box.T
     scale = np.sqrt(np.outer(metric.diagonal(), metric.diagonal()))
-    return bool((abs(turns.transpose(0, 2, 1) @ metric @ turns - metric) <= _STRAIN * scale).all())
+    return bool((abs(rotations.transpose(0, 2, 1) @ metric @ rotations - metric) <= _STRAIN * scale).all())

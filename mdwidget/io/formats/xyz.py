@@ -1,7 +1,5 @@
 """XYZ and extended XYZ."""
 
-from __future__ import annotations
-
 import functools
 import re
 from typing import Any
@@ -11,19 +9,9 @@ import numpy as np
 from ...base.checks import Floats
 from . import element_names
 from .boundaries import box_with_vacuum, fixed_atoms, is_planar
-from .content import (
-    Content,
-    Loaders,
-    Source,
-    atom_count,
-    brief,
-    check_last_value,
-    last_words,
-    numbers,
-    residue_numbers,
-    usual_masses,
-)
+from .content import Content, Loaders, Source, usual_masses
 from .file_units import ASE_SPEED, LAMMPS_UNITS, units_of_velocities
+from .parsing import atom_count, brief, check_last_value, numbers, residue_numbers
 from .xyz_comment import cell_in, length_unit, settings_in
 
 _NUMBER = r"[-+]?\.?\d[\d.eEdD+-]*"
@@ -60,7 +48,7 @@ def frames(source: Source) -> Loaders:
         others = lines[-min(len(spans[-1]), 20) : -1]
         if len(lines[-1].split()) < min(len(line.split()) for line in others[-4:] or ["A x y z"]):
             raise ValueError(f"it stops in the middle of line {len(lines)}: it is cut short")
-        check_last_value(source, last_words(others))
+        check_last_value(source, others)
     planar = _is_open_planar_recording(lines, spans)
     if planar:
         source.notes.append("it is a recording that never leaves z = 0, so it was read in two dimensions")
@@ -68,7 +56,7 @@ def frames(source: Source) -> Loaders:
 
 
 def _starts_frame(lines: list[str], at: int, last: range, in_text: bool) -> bool:
-    """Otherwise it is text that a program has added. A frame that is cut short counts."""
+    """Whether a frame, even one cut short, starts here, and not text that a program has added."""
     words = lines[at].split()
     if not words[0].isdecimal() or _ATOM.match(lines[at]):
         return False
@@ -141,11 +129,8 @@ def _frame(source: Source, span: range, planar: bool) -> Content:
         raise ValueError("Properties should give pos three columns, as in pos:R:3")
     length = length_unit(f"{lines[span.start - 2]}\n{comment}", source.units)
     content = Content(positions * length, words("atomtypes") or labels, elements, doubtful=doubtful)
-    content.types, content.reduced, content.names_only = (
-        labels,
-        source.units == "lj",
-        "properties" not in settings,
-    )
+    content.types, content.names_only = labels, "properties" not in settings
+    content.reduced = source.units == "lj"
     content.residue_names = words("residuenames")
     content.residue_ids = (ids := words("residuenumbers")) and residue_numbers(ids)
     cell, periodic = cell_in(comment, settings, length)
@@ -181,7 +166,7 @@ def _is_numbered(rows: list[list[str]]) -> bool:
 
 
 def _numbers(rows: list[list[str]], what: str) -> Floats:
-    """Fortran writes 1.0D-3."""
+    """As `numbers`, with Fortran's 1.0D-3 too."""
     try:
         return numbers(rows, what)
     except ValueError:

@@ -1,14 +1,13 @@
 """What the comment line of an XYZ frame says of its cell and its unit of length."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np
 
 from ...base.checks import Floats
-from .content import box_from, brief, numbers
+from .content import box_from
 from .file_units import ANGSTROM, LAMMPS_UNITS, XYZ_LENGTHS
+from .parsing import brief, numbers
 
 _SETTING = re.compile(r"""(?:^|\s)(\w+)\s*=\s*("[^"]*"|'[^']*'|\[[^=]*\]|\S+)""")
 _SPELLINGS = {

@@ -1,7 +1,5 @@
 """The numbered names under which earlier trajectories are kept: run.001.dcd, run.002.dcd and so on."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import os

@@ -95,9 +95,8 @@ class Dcd(Format):
                 math.degrees(math.acos(products[i][j] / (lengths[i] * lengths[j])))
                 for i, j in ((1, 2), (0, 2), (0, 1))
             )
-            cell = _record(
-                struct.pack("<6d", ANGSTROMS * a, gamma, ANGSTROMS * b, beta, alpha, ANGSTROMS * c)
-            )
+            unit_cell = ANGSTROMS * a, gamma, ANGSTROMS * b, beta, alpha, ANGSTROMS * c
+            cell = _record(struct.pack("<6d", *unit_cell))
         records = np.empty((3, len(positions) + 2), "<f4")
         records[:, 1:-1] = ANGSTROMS * positions.T
         lengths_around = records.view("<i4")[:, :: len(positions) + 1]

@@ -1,7 +1,5 @@
 """What a trajectory format has to provide."""
 
-from __future__ import annotations
-
 import mmap
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -40,7 +38,7 @@ class Format(ABC):
 
     @abstractmethod
     def encode(self, frame: Frame) -> bytes:
-        """Raises OverflowError, with the cause, if the format cannot hold the frame."""
+        """The frame's bytes. Raises OverflowError, with the cause, if the format cannot hold it."""
 
     @abstractmethod
     def scan(self, data: mmap.mmap, now: Frame) -> list[StoredFrame]:
@@ -50,7 +48,7 @@ class Format(ABC):
         """
 
     def header(self, frames: int, first: int = 0) -> bytes:
-        """For a file of so many frames, from this file's frame number `first` on. Its length is fixed."""
+        """The header, of a fixed length, for `frames` frames from this file's frame number `first` on."""
         return b""
 
     def begin(self, frame: Frame) -> None:  # noqa: B027
@@ -70,11 +68,11 @@ def damaged(frames: int) -> ValueError:
 
 
 def upright(positions: Floats, box: Floats) -> tuple[Floats, Floats]:
-    """Both, turned so that the first vector lies along x and the second in the xy plane."""
+    """The positions and the box, rotated so that vector a lies along x and b in the xy plane."""
     if not (box[0, 1] or box[0, 2] or box[1, 2]) and box.diagonal().min() > 0:
         return positions, box
     if np.linalg.det(box) < 0:
         box = -box  # the same lattice, lengths and angles, with no need to mirror the molecules
-    turn, triangle = np.linalg.qr(box.T)
-    turn = turn * np.sign(triangle.diagonal())
-    return np.einsum("ai,ij->aj", positions, turn), np.tril(box @ turn)
+    rotation, triangle = np.linalg.qr(box.T)
+    rotation = rotation * np.sign(triangle.diagonal())
+    return np.einsum("ai,ij->aj", positions, rotation), np.tril(box @ rotation)

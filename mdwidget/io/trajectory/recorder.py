@@ -10,7 +10,10 @@ from .format import Frame
 
 
 class Recorder:
-    """What `sim.record` returns. Its file is complete at all times, whether it is closed or not."""
+    """A recording of a simulation to a trajectory file, as `sim.record` returns it.
+
+    The file is complete at all times, whether it is closed or not. A `with` block closes it.
+    """
 
     def __init__(self, file: TrajectoryFile, every: int) -> None:
         self._file, self._every = file, every
@@ -40,11 +43,12 @@ class Recorder:
 
     @property
     def frames(self) -> int:
-        """How many the file at `path` holds."""
+        """The number of frames in the file at `path`."""
         return self._file.frames
 
     @property
     def closed(self) -> bool:
+        """Whether it has stopped writing."""
         return self._file.closed
 
     def close(self) -> None:
@@ -54,7 +58,7 @@ class Recorder:
     def _steps_to_next(self, step: int) -> int:
         return self._every - (step - self._first_step) % self._every
 
-    def _follow(self, stepper: Stepper) -> None:
+    def _write_if_due(self, stepper: Stepper) -> None:
         if self._written is not None and stepper.step < self._written:
             self._written = None  # after a rewind, that step may turn out differently
         if stepper.step != self._written and (stepper.step - self._first_step) % self._every == 0:
@@ -71,7 +75,7 @@ def start(
 
 
 def advance(stepper: Stepper, most: int, recorders: list[Recorder]) -> int:
-    """Take one chunk, which ends at the next frame: so a frame is written only once it has proved sound."""
+    """Take steps up to the next frame, which is written only once it has passed the stability check."""
     recorders[:] = [recorder for recorder in recorders if not recorder.closed]
     _write(stepper, recorders)  # a reset or a rewind may have landed on a frame
     steps = stepper.advance(min([most, *(each._steps_to_next(stepper.step) for each in recorders)]))
@@ -83,7 +87,7 @@ def _write(stepper: Stepper, recorders: list[Recorder]) -> None:
     failures = []
     for recorder in recorders:
         try:
-            recorder._follow(stepper)
+            recorder._write_if_due(stepper)
         except OSError as error:  # the other files still get their frame
             failures.append(error)
     if failures:

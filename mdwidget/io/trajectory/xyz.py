@@ -1,7 +1,5 @@
 """Extended XYZ, with each frame's step and time in its comment line."""
 
-from __future__ import annotations
-
 import mmap
 import re
 
