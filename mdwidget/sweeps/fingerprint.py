@@ -56,8 +56,9 @@ class Fingerprint:
     has_generator: bool = False  # of random numbers, other than the global ones of NumPy and Python
 
 
-def fingerprint(*values: Any) -> Fingerprint:
-    hasher = _Hasher()
+def fingerprint(*values: Any, into: Fingerprint | None = None) -> Fingerprint:
+    """The fingerprint of these values. With `into`, what is met is added to what that one holds."""
+    hasher = _Hasher(into or Fingerprint())
     hasher.found.digest = hasher.digest(values).hex()
     return hasher.found
 
@@ -68,8 +69,8 @@ def global_generator(library: ModuleType) -> Any:
 
 
 class _Hasher:
-    def __init__(self) -> None:
-        self.found = Fingerprint()
+    def __init__(self, found: Fingerprint) -> None:
+        self.found = found
         self._known: dict[int, tuple[Any, bytes]] = {}  # holds each object, or its id could be used again
         self._is_own = functools.cache(is_users_own)
 

@@ -67,13 +67,7 @@ class _Describer:
 
     def _follow(self, value: Any) -> str:
         if id(value) not in self._digests:
-            found = fingerprint(value)
-            self._digests[id(value)] = value, found.digest
-            self._found.texts |= found.texts
-            self._found.paths |= found.paths
-            self._found.modules |= found.modules
-            self._found.imports |= found.imports
-            self._found.imports_by_name |= found.imports_by_name
+            self._digests[id(value)] = value, fingerprint(value, into=self._found).digest
         return self._digests[id(value)][1]
 
     def _plain(self, value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import hashlib
 import importlib
 import importlib.metadata
@@ -15,25 +16,28 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
+_NEVER_OWN = {"mdwidget", *sys.stdlib_module_names}
 _imports_lock = threading.Lock()
 _imported: dict[str, tuple[ModuleSpec | None, str]] = {}  # on a worker: each import, and its source's hash
 
 
-def is_installed_file(path: Path) -> bool:
+@functools.lru_cache(maxsize=16384)  # a sweep asks about every imported module
+def is_installed_file(file: str | Path) -> bool:
+    path = Path(file)
     in_packages = bool({"site-packages", "dist-packages"} & {*path.parts})
     return in_packages or path.is_relative_to(sysconfig.get_path("stdlib"))
 
 
 def is_users_own(module_name: str | None, file: str | None = None) -> bool:
     """Whether it is a notebook, a script, or a module that is neither Python's nor installed."""
-    if (module_name or "").partition(".")[0] in ("mdwidget", *sys.stdlib_module_names):
+    if (module_name or "").partition(".")[0] in _NEVER_OWN:
         return module_name == "__main__"
     file = file or getattr(sys.modules.get(module_name or ""), "__file__", None)
     if file is None or module_name == "__main__":
         return True
-    path = Path(file)
-    if is_installed_file(path):
+    if is_installed_file(file):
         return False
+    path = Path(file)
     root = path.joinpath(*[".."] * (str(module_name).count(".") + (path.stem == "__init__") + 1)).resolve()
     return not any(root.glob("*.dist-info"))  # as by pip install --target
 

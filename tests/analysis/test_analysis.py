@@ -92,6 +92,7 @@ CLOUDS = {  # atoms, sides, whether periodic, r_max
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pair", [None, ("A", "B"), ("B", "B")], ids=["all", "unlike", "like"])
 @pytest.mark.parametrize("cloud", CLOUDS)
 def test_pairs_are_counted_as_by_brute_force(backend, cloud, pair):
@@ -152,6 +153,7 @@ def test_pairs_in_a_skewed_box(backend, n):
     np.testing.assert_allclose(np.cumsum(counts), (within - n) / 2, atol=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cells", [4, 12])
 def test_the_shells_of_a_face_centred_lattice(backend, cells):
     basis = np.array([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]) / 2
@@ -166,6 +168,7 @@ def test_the_shells_of_a_face_centred_lattice(backend, cells):
     assert rdf.peak.value == pytest.approx(0.5 / math.sqrt(2), abs=0.83 / 300)  # though not the only hill
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dimensions", [2, 3])
 def test_an_ideal_gas_has_no_structure_within_the_error_bars(dimensions):
     sim = gas(60, dimensions, mass=1.0)  # light, so that they cross the box many times
@@ -204,6 +207,7 @@ def test_distances_beyond_half_a_shrunken_box_are_not_known():
 # Diffusion
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spacing", ["even", "irregular"])
 @pytest.mark.parametrize("dimensions", [2, 3])
 def test_free_langevin_particles_diffuse_as_einstein_says(backend, dimensions, spacing):
@@ -220,6 +224,7 @@ def test_free_langevin_particles_diffuse_as_einstein_says(backend, dimensions, s
     np.testing.assert_allclose(data["msd"][data["lag"] < 3], exact[data["lag"] < 3], rtol=0.12)
 
 
+@pytest.mark.slow
 def test_the_error_of_d_is_the_scatter_between_runs():
     sim, found = gas(40, dt=0.04), []
     for _ in range(30):
@@ -329,6 +334,7 @@ def test_the_ideal_gas_law(backend, dimensions):
 # All of them
 
 
+@pytest.mark.slow
 def test_liquid_argon_as_published(backend):
     sim = md.presets.load("argon", backend=backend)
     sim.integrator = md.VelocityRescaling(dt=0.008, temperature=94.4, tau=0.5)
@@ -363,6 +369,7 @@ def test_no_positions_leave_the_gpu(monkeypatch):
     assert analyses[0].arrays()["g"][45:] == pytest.approx(1, abs=0.04)
 
 
+@pytest.mark.slow
 def test_memory_stops_growing(monkeypatch):
     monkeypatch.setattr(analysis.diffusion, "_LEVELS", 5)  # the limits, made small enough to reach quickly
     monkeypatch.setattr(analysis.thermodynamics, "_MOST_ROWS", 100)

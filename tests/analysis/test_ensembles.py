@@ -15,7 +15,7 @@ CHANGES = {
     "box": lambda sim: setattr(sim, "box", sim.box * 1.05),
     "barostat": lambda sim: setattr(sim, "barostat", md.Barostat(1.0)),
     "parameter": lambda sim: sim.update("lennard_jones", epsilon=0.5, sigma=0.34),
-    "tick": lambda sim: sim.toggle("lennard_jones"),
+    "toggle": lambda sim: sim.toggle("lennard_jones"),
     "between samples": lambda sim: (
         sim.update("lennard_jones", cutoff=0.6),
         sim.run(1),
@@ -60,7 +60,7 @@ def test_a_kick_counts_at_constant_energy_but_a_thermostat_by_hand_does_not():
     assert thermo.samples == 53
 
 
-def test_looking_and_a_repeated_cell_lose_no_sample():
+def test_reading_and_a_repeated_cell_lose_no_sample():
     sim = argon_simulation("cpu", md.Langevin(0.005, 100.0))
     thermo = analysis.Thermodynamics(sim)
     for _ in range(4):
@@ -87,16 +87,18 @@ def test_edits_are_not_motion(backend):
     assert curves[0].max() > 1 and curves[1] == pytest.approx(curves[0], rel=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "integrator",
     [md.Langevin(0.002, 300.0, 20.0), md.VelocityRescaling(0.002, 300.0)],
     ids=["langevin", "rescaling"],
 )
 def test_speeds_with_constraints_have_the_thermometers_temperature(integrator, backend):
-    system, terms = md.build.water(64)
+    system = md.build.water(64).system
     hydrogens = [(i + 1, i + 2, 0.15139) for i in range(0, 192, 3)]
     rigid = system.replace(constraints=[*((*bond, 0.09572) for bond in system.bonds), *hydrogens])
-    sim = md.Simulation(rigid, terms[2:], md.Langevin(0.002, 300.0, 20.0), backend)
+    terms = md.LennardJones(cutoff=0.55), md.ReactionField(cutoff=0.55)
+    sim = md.Simulation(rigid, terms, md.Langevin(0.002, 300.0, 20.0), backend)
     sim.run(500)
     sim.integrator = integrator
     thermo, every, light = (
@@ -138,7 +140,7 @@ def test_the_range_follows_the_terms(term, reach):
     assert analysis.potential_chart(sim).arrays()["r"][-1] == pytest.approx(reach)
 
 
-def test_a_slow_compression_and_a_kick_in_a_bath_count():
+def test_a_slow_compression_and_a_kick_under_a_thermostat_count():
     sim = argon_simulation("cpu", md.Langevin(0.005, 100.0))
     thermo = analysis.Thermodynamics(sim)
     for _ in range(50):

@@ -13,6 +13,7 @@ from mdwidget.ui.physics import density, parameters, vibrations
 from mdwidget.ui.physics.atom_energies import atom_energies
 from mdwidget.ui.transport import geometry
 
+pytestmark = pytest.mark.slow
 FCC = np.array([[0, 1, 1], [1, 0, 1], [1, 1, 0]]) / 2
 
 

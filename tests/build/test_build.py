@@ -43,6 +43,7 @@ def test_every_site_of_a_lattice_has_its_shells(kind):
     assert (dense.mass == 3).all()
 
 
+@pytest.mark.slow
 def test_rock_salt_has_the_madelung_energy():
     system = md.build.lattice("rock-salt", 3, constant=0.6, sigma=(0.25, 0.44))
     assert (system.elements[:2], system.sigma[-2:].tolist()) == (("Na", "Cl"), [0.25, 0.44])
@@ -88,6 +89,7 @@ def test_short_chains_have_empty_rows():
     assert (bonds.shape, angles.shape, torsions.shape, len(system.exclusions)) == ((2, 2), (0, 3), (0, 4), 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("periodic", [False, True], ids=["droplet", "box"])
 def test_water_is_openmms_flexible_tip3p(periodic):
     system, terms = md.build.water(100, periodic=periodic)
@@ -116,6 +118,7 @@ def test_water_is_openmms_flexible_tip3p(periodic):
     assert system.mass.tolist() == [theirs.getParticleMass(i)._value for i in range(300)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count, periodic", [(1, False), (33, False), (33, True), (130, True)])
 def test_water_runs_as_built(count, periodic):
     sim = md.Simulation(

@@ -87,6 +87,7 @@ def test_the_cpu_counts_the_atoms_and_their_neighbours(container):
     refused_at_once(lambda: md.Simulation(crystal, backend="cpu"), MemoryError, r"62,500 atoms .* 0\.02 GB")
 
 
+@pytest.mark.slow
 def test_a_term_that_would_not_fit_leaves_the_simulation_as_it_was(container):
     container(30_000_000)
     cluster = md.System(md.build.lattice("fcc", 11, constant=0.58).positions)
@@ -100,6 +101,7 @@ def test_a_term_that_would_not_fit_leaves_the_simulation_as_it_was(container):
     np.testing.assert_array_equal(sim.forces(), forces)
 
 
+@pytest.mark.slow
 def test_the_cpu_counts_the_mesh(container):
     container(100_000_000)
     ions = md.System([[0, 0, 0], [1, 0, 0]], box=(20, 20, 20), charge=[1, -1])

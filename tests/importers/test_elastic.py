@@ -67,6 +67,7 @@ def distortion(sim):
     return np.sqrt(np.mean(np.sum((now - start) ** 2, axis=1)))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Optimal rotation")
 @pytest.mark.parametrize("case", CASES)
 def test_it_starts_at_rest_and_keeps_its_shape(case):
@@ -77,6 +78,7 @@ def test_it_starts_at_rest_and_keeps_its_shape(case):
     assert distortion(sim) < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Optimal rotation")
 @pytest.mark.parametrize("name", sorted(p.name for p in STRUCTURES.glob("*") if p.suffix != ".json"))
 def test_the_reference_files_keep_their_shape(name):
@@ -102,6 +104,7 @@ def test_each_bond_angle_and_torsion_is_listed_once():
         assert (len(bonds), len(triples), len(ends)) == counts
 
 
+@pytest.mark.slow
 def test_any_one_term_can_be_switched_off():
     sim = md.elastic_model(benzene(), backend="cpu")
     names = sim.enabled

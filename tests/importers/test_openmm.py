@@ -108,6 +108,7 @@ PME = {"nonbondedMethod": app.PME, "nonbondedCutoff": 0.85, "constraints": app.H
 PAIRS = ("lennard_jones", "electrostatics")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "names"), [("solvated", (*BONDED, *PAIRS)), ("tilted water", PAIRS)])
 def test_each_term_and_the_total_agree_in_single_precision(kind, names, backend):
     system, positions = build(kind, **PME, ewaldErrorTolerance=2e-6)
@@ -117,6 +118,7 @@ def test_each_term_and_the_total_agree_in_single_precision(kind, names, backend)
     assert_agrees(sim, system, positions, 1e-4, names)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["steeply tilted water", "dodecahedron of water"])
 def test_steep_boxes_agree_with_a_sum_over_images(kind, backend):
     system, positions = build(kind, nonbondedMethod=app.CutoffPeriodic, nonbondedCutoff=0.75)
@@ -131,6 +133,7 @@ def test_steep_boxes_agree_with_a_sum_over_images(kind, backend):
     assert energies["lennard_jones"] == pytest.approx(expected, rel=1e-10)
 
 
+@pytest.mark.slow
 def test_the_default_sum_is_as_accurate_as_the_system_asks():
     system, positions = build("solvated", **PME)
     sim, asked = convert(system, positions), nonbonded(system).getEwaldErrorTolerance()
@@ -138,6 +141,7 @@ def test_the_default_sum_is_as_accurate_as_the_system_asks():
     assert_agrees(sim, system, positions, asked)
 
 
+@pytest.mark.slow
 def test_a_mesh_set_by_hand_tightens_the_sum():
     system, positions = build("bare", nonbondedMethod=app.PME)
     nonbonded(system).setPMEParameters(3.5, 80, 80, 80)
@@ -159,6 +163,7 @@ def with_odd_exceptions(system, positions):
     force.setParticleParameters(0, 0.0, 0.3, 0.0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "ending"),
     [
@@ -182,6 +187,7 @@ def test_each_method_with_odd_exceptions(method, ending, backend):
     assert_agrees(sim, system, positions, 1e-4 if method == "Ewald" else 1e-8, PAIRS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("switch", [None, 0.7])
 def test_the_dispersion_correction_is_openmms(switch):
     energies = []
@@ -194,6 +200,7 @@ def test_the_dispersion_correction_is_openmms(switch):
     assert ours == pytest.approx(theirs, rel=1e-7)
 
 
+@pytest.mark.slow
 def test_a_molecule_cut_by_the_box_needs_periodic_forces():
     system, positions = build("bare", nonbondedMethod=app.CutoffPeriodic)
     positions[::2, 0] += 3.0
@@ -208,6 +215,7 @@ def test_a_molecule_cut_by_the_box_needs_periodic_forces():
     assert_agrees(convert(system, positions), system, positions, 1e-8)
 
 
+@pytest.mark.slow
 def test_several_forces_of_a_class_and_ryckaert_bellemans_torsions():
     system, positions = build("bare")
     springs, polynomials, charges = mm.HarmonicBondForce(), mm.RBTorsionForce(), copy.copy(nonbonded(system))
@@ -225,6 +233,7 @@ def test_several_forces_of_a_class_and_ryckaert_bellemans_torsions():
     assert_agrees(sim, system, positions, 1e-8, ["periodic_torsion"])
 
 
+@pytest.mark.slow
 def test_rigid_water_and_a_peptide_conserve_energy_at_two_femtoseconds(backend):
     system, positions = build("solvated", **PME)
     sim = md.from_openmm(system, positions, backend=backend, integrator=md.Langevin(0.001, 300.0, 100.0))
@@ -241,6 +250,7 @@ def test_rigid_water_and_a_peptide_conserve_energy_at_two_femtoseconds(backend):
     assert np.linalg.norm(x[i] - x[j], axis=1) == pytest.approx(sim.system.constraints[:, 2], rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{}, {"constraints": app.HAngles}, {"hydrogenMass": 1.5}, {"hydrogenMass": 4.0, "rigidWater": False}],
@@ -288,6 +298,7 @@ def test_positions_and_velocities_in_every_form():
     assert convert(system, positions, velocities=moving).system.velocities[:, 0] == pytest.approx([3, -1])
 
 
+@pytest.mark.slow
 def test_the_default_step_suits_the_bonds():
     assert convert(*build("bare")).integrator == md.VelocityVerlet(0.0005)
     assert convert(*build("bare", constraints=app.HBonds)).integrator == md.VelocityVerlet(0.002)
@@ -306,6 +317,7 @@ def test_the_barostat_and_the_thermostat_are_carried_over():
     assert convert(system, positions, integrator=bussi).integrator == bussi
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["NoCutoff", "CutoffPeriodic", "PME"])
 def test_the_terms_survive_a_script_a_file_a_pickle_and_an_update(method, tmp_path):
     sim = convert(*build("bare", nonbondedMethod=getattr(app, method)))
@@ -327,6 +339,7 @@ def test_the_terms_survive_a_script_a_file_a_pickle_and_an_update(method, tmp_pa
         sim.update("lennard_jones", exceptions=rows)
 
 
+@pytest.mark.slow
 def test_the_gradient_by_epsilon_includes_the_dispersion_correction():
     sim = convert(*build("bare", nonbondedMethod=app.CutoffPeriodic))
     sim.update("lennard_jones", epsilon=0.5)
@@ -412,6 +425,7 @@ def test_bad_input(monkeypatch):
         convert(system, positions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("removes", [True, False])
 def test_a_molecule_stays_where_its_centre_of_mass_is_held(removes, backend):
     system, positions = build("bare", constraints=app.HBonds, removeCMMotion=removes)
@@ -425,6 +439,7 @@ def test_a_molecule_stays_where_its_centre_of_mass_is_held(removes, backend):
     assert np.array_equal(twin.positions, sim.positions)
 
 
+@pytest.mark.slow
 def test_fresh_velocities_do_not_carry_a_held_molecule_off():
     sim = convert(*build("bare", constraints=app.HBonds))
     sim.velocities += 0.1
@@ -440,6 +455,7 @@ def test_the_topology_names_the_atoms():
     assert system.residue_ids.tolist() == [int(atom.residue.id) for atom in atoms]
 
 
+@pytest.mark.slow
 def test_minimize_is_content_with_its_own_defaults(backend):
     sim = md.from_openmm(*build("bare"), backend=backend)
     with warnings.catch_warnings(action="error"):

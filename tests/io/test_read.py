@@ -129,6 +129,7 @@ def test_tabs_and_lower_case(write, name):
     assert_water(md.read(write(name, text.replace(" ", "\t"))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WATER)
 def test_no_cut_passes_in_silence(write, name):
     # The formula cannot vouch for hydrogens, which crystallographers often leave out.

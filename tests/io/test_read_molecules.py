@@ -90,6 +90,7 @@ def test_each_molecule_of_a_file_has_its_own_bonds(write):
     assert [x.bonds.tolist() for x in md.read_frames(write("a.pdb", text))] == [[[0, 1]], [[2, 3]], []]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrapped", [True, False])
 def test_conect_past_five_digits(write, wrapped):
     atom = record(1, " C", "LIG", element="C")

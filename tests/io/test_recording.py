@@ -30,8 +30,8 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 def liquid(backend="cpu", box=(1.6, 1.7, 1.8), **keywords):
     system = md.System(np.indices((4, 4, 4)).reshape(3, -1).T * 0.39, box=box)
-    bath = md.Langevin(dt=0.004, temperature=120.0)
-    return md.Simulation(system, md.LennardJones(cutoff=0.7), bath, backend, **keywords)
+    thermostat = md.Langevin(dt=0.004, temperature=120.0)
+    return md.Simulation(system, md.LennardJones(cutoff=0.7), thermostat, backend, **keywords)
 
 
 def read(path):
@@ -44,6 +44,7 @@ def read(path):
     return tuple(zip(*frames, strict=True))
 
 
+@pytest.mark.slow
 @each_format
 def test_frames_are_those_of_a_run_that_nobody_records(kind, backend):
     sim, twin = (liquid(backend, barostat=md.Barostat(pressure=5.0)) for _ in range(2))
@@ -131,9 +132,9 @@ def test_a_step_that_is_taken_again_after_a_rewind_is_written_again():
     sim = liquid()
     recorder = sim.record("run.dcd", every=10)
     sim.run(15)
-    moment = sim.stepper.checkpoint()
+    checkpoint = sim.stepper.checkpoint()
     sim.run(5)
-    sim.stepper.restore(moment)
+    sim.stepper.restore(checkpoint)
     sim.run(15)
     assert [time for path in recorder.paths for time in read(path)[2]] == pytest.approx(
         [0, 0.04, 0.08, 0.08, 0.12]

@@ -75,6 +75,7 @@ def test_frames_past_the_checkpoint_move_to_a_file_of_their_own(path, saved_at):
     assert steps_in(f"run.abandoned.001{path.suffix}") == list(range(saved_at // 10 * 10 + 10, 51, 10))
 
 
+@pytest.mark.slow
 def test_a_file_that_is_cut_short_anywhere_is_mended(path):
     job(path, 20)
     whole, sim = path.read_bytes(), md.load("state.npz", "cpu")

@@ -123,6 +123,7 @@ def assert_alike(loaded, sim, tolerance):
     np.testing.assert_allclose(loaded.positions, sim.positions, atol=tolerance)
 
 
+@pytest.mark.slow
 def test_everything_comes_back_on_the_cpu(backend, tmp_path):
     sim = of_everything(backend)
     loaded = through_file(sim, tmp_path, backend="cpu")
@@ -133,6 +134,7 @@ def test_everything_comes_back_on_the_cpu(backend, tmp_path):
     assert_alike(loaded, sim, 1e-8)
 
 
+@pytest.mark.slow
 def test_a_file_of_version_1_opens_whole(backend):
     assert_alike(md.load(VERSION_1, backend), of_everything(), 1e-6)
 
@@ -168,6 +170,7 @@ sim.save(sys.argv[1])
 """
 
 
+@pytest.mark.slow
 def test_a_process_killed_while_it_saves_leaves_the_old_file(tmp_path):
     path = tmp_path / "state"
     liquid().save(path)
@@ -245,6 +248,7 @@ def test_an_array_that_claims_a_billion_rows_is_refused(tmp_path):
         md.load(tmp_path / "huge.npz", "cpu")
 
 
+@pytest.mark.slow
 def test_engine_arrays_that_do_not_fit_are_ignored(tmp_path):
     def scramble(tree, arrays):
         for entry in tree["engine"]["arrays"].values():
@@ -291,6 +295,7 @@ def of_version_2(seed=None):
     return sim
 
 
+@pytest.mark.slow
 def test_a_file_of_version_2_opens_whole(backend):
     loaded = md.load(VERSION_1.with_name("version-2.npz"), backend)
     sim = of_version_2(loaded.context.engine.seed)

@@ -35,6 +35,7 @@ def test_an_untouched_preset_is_one_line(name):
     np.testing.assert_array_equal(rebuilt(sim).positions, sim.positions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale, cutoff", [(1.3, 1.6), (0.95, 0.7)], ids=["grown", "shrunk"])
 def test_a_preset_that_was_taken_apart(backend, scale, cutoff):
     sim = md.presets.load("salt", backend=backend, seed=5)
@@ -54,6 +55,7 @@ def test_a_run_at_constant_energy_keeps_the_temperature_it_was_given():
     assert rebuilt(sim).temperature() == pytest.approx(250.0, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_own_atoms_and_own_functions():
     @md.pair(label=HOSTILE, truncation="force-shifted")
     def well(r, qi, qj, part=md.Parameter(0.1 + 0.2, "kJ/mol", slider=(0, 2)), width=0.2):

@@ -88,7 +88,7 @@ def test_users_text_stays_text(name, tmp_path):
     headings, *rows = read(tmp_path / "speeds.csv")
     assert {len(row) for row in rows} == {len(headings)} == {4}
     assert not [text for text in headings if text[0] in "=+-@ " or set(text) & set(";\t\r\n")]
-    if name.isprintable():
+    if "$" in name:  # which matplotlib would take for mathematics
         assert speeds.plot()._repr_png_().startswith(b"\x89PNG")
 
 

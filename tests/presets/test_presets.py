@@ -53,6 +53,7 @@ def test_names():
         md.presets.load("three_terms")
 
 
+@pytest.mark.slow
 @every_liquid
 def test_a_preset_is_a_settled_lively_liquid(name, backend):
     sim = md.presets.load(name, backend=backend)
@@ -62,15 +63,28 @@ def test_a_preset_is_a_settled_lively_liquid(name, backend):
     assert_is_a_settled_lively_liquid(sim)
 
 
-@every_liquid
-def test_the_size_for_a_gpu_is_the_same_liquid_and_its_copies_part_ways(name, monkeypatch):
-    small = md.presets.load(name, backend="cpu")
+def small_and_doubled(name, monkeypatch):
+    small = load(name)
     monkeypatch.setattr(md.presets, "choose", lambda backend: Choice("cuda", "pretended"))
-    large, n = md.presets.load(name, backend="cpu"), len(small.system)
-    assert len(large.system) == 8 * n and np.array_equal(large.box, 2 * small.box)
-    assert large.energies() == pytest.approx({k: 8 * v for k, v in small.energies().items()}, rel=1e-4)
+    return small, load(name)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [*TERMS, "crystal-2d", "mixture"])
+def test_a_doubled_box_holds_the_same_matter(name, monkeypatch):
+    small, large = small_and_doubled(name, monkeypatch)
+    dimensions = small.system.dimensions
+    copies = 2**dimensions
+    assert len(large.system) == copies * len(small.system)
+    assert np.array_equal(large.box[:dimensions], 2 * small.box[:dimensions])
+    assert large.energies() == pytest.approx({k: copies * v for k, v in small.energies().items()}, rel=1e-4)
+
+
+@pytest.mark.slow
+def test_the_size_for_a_gpu_is_the_same_liquid_and_its_copies_part_ways(monkeypatch):
+    small, large = small_and_doubled("argon", monkeypatch)
     assert_is_a_settled_lively_liquid(large)
-    moves = large.positions - large.system.positions
+    moves, n = large.positions - large.system.positions, len(small.system)
     assert np.corrcoef(moves[:n].ravel(), moves[-n:].ravel())[0, 1] < 0.2
 
 
@@ -83,6 +97,7 @@ def test_seed_and_precision_are_passed_on():
     assert first.precision == "double" and first.energies() == again.energies() != other.energies()
 
 
+@pytest.mark.slow
 def test_the_measure_of_order_sees_a_crystal():
     assert strongest_bragg_peak(md.Simulation(argon(512), backend="cpu")) > 0.9
 
@@ -112,6 +127,7 @@ def nearest(sim, count):
     return others, (positions[others] - positions[:, None] + sides / 2) % sides - sides / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", OTHERS)
 def test_a_preset_starts_settled_and_stays_so_in_view(name, backend):
     sim = md.presets.load(name, backend=backend)
@@ -128,14 +144,7 @@ def test_a_preset_starts_settled_and_stays_so_in_view(name, backend):
     assert name not in OPEN or in_view(sim)
 
 
-@pytest.mark.parametrize("name", ["crystal-2d", "mixture"])
-def test_a_doubled_box_holds_the_same_matter(name, monkeypatch):
-    small = load(name)
-    monkeypatch.setattr(md.presets, "choose", lambda backend: Choice("cuda", "pretended"))
-    copies = 2**small.system.dimensions
-    assert load(name).energies() == pytest.approx({k: copies * v for k, v in small.energies().items()}, 1e-4)
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("name", md.presets.names())
 def test_every_checkbox_can_be_clicked_and_clicked_back(name):
     sim = load(name)
@@ -152,6 +161,7 @@ def test_every_checkbox_can_be_clicked_and_clicked_back(name):
         sim.reset()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name, keep", [("gas-2d", ["repulsion", "Gravity"]), ("cluster", ["repulsion"]), ("polymer", [])]
 )
@@ -166,6 +176,7 @@ def test_walls_take_back_atoms_that_have_left(name, keep):
     assert in_view(sim)
 
 
+@pytest.mark.slow
 def test_the_dimer_has_its_published_frequency():
     sim = load("dimer", precision="double")
     sim.minimize(1e-8)
@@ -173,6 +184,7 @@ def test_the_dimer_has_its_published_frequency():
     assert fastest == pytest.approx(md.presets.about("dimer").published["angular_frequency"].value, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_argon_has_its_published_peak_and_with_no_friction_its_diffusion():
     sim, published = load("argon"), md.presets.about("argon").published
     sim.integrator = md.VelocityRescaling(sim.integrator.dt, 94.4, tau=2.0)  # too gentle to slow the atoms
@@ -186,6 +198,7 @@ def test_argon_has_its_published_peak_and_with_no_friction_its_diffusion():
     assert r[np.argmax(counts / r**2)] == pytest.approx(published["rdf_peak"].value, abs=0.005)
 
 
+@pytest.mark.slow
 def test_the_cluster_is_in_its_published_minimum_until_it_melts():
     sim, lowest = load("cluster", precision="double"), md.presets.about("cluster").published["minimum_energy"]
     sim.run(10_000)
@@ -197,6 +210,7 @@ def test_the_cluster_is_in_its_published_minimum_until_it_melts():
     assert sim.potential_energy() > lowest.value + 8
 
 
+@pytest.mark.slow
 def test_the_droplet_boils_without_its_charges():
     sim = load("water")
     liquid = gyration_radius(sim)
@@ -205,6 +219,7 @@ def test_the_droplet_boils_without_its_charges():
     assert gyration_radius(sim) > 1.25 * liquid
 
 
+@pytest.mark.slow
 def test_attraction_collapses_the_polymer():
     sim = load("polymer")
     assert samples(sim, gyration_radius, 50, 1000).mean() > 4 * SIGMA
@@ -213,6 +228,7 @@ def test_attraction_collapses_the_polymer():
     assert gyration_radius(sim) < 2.6 * SIGMA
 
 
+@pytest.mark.slow
 def test_with_no_pair_terms_the_gas_obeys_the_barometric_law():
     sim = load("gas-2d")
     sim.select(["Gravity", "soft_walls"])
@@ -223,6 +239,7 @@ def test_with_no_pair_terms_the_gas_obeys_the_barometric_law():
     assert low / high == pytest.approx(np.exp(3 / scale), rel=0.1)
 
 
+@pytest.mark.slow
 def test_the_flat_crystal_is_hexagonal_until_it_melts():
     def order(sim):
         x, y = nearest(sim, 6)[1].T
@@ -236,6 +253,7 @@ def test_the_flat_crystal_is_hexagonal_until_it_melts():
     assert order(sim) < 0.4
 
 
+@pytest.mark.slow
 def test_the_mixture_mixes_and_parts_again():
     def alike(sim):
         kinds = np.array(sim.system.elements)

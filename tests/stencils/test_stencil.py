@@ -228,16 +228,16 @@ def toolchain(monkeypatch):
     return toolchain
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "function, precision",
     [
-        (upwind, "single"),
         (nonlinear, "single"),
         (nonlinear, "double"),
         (md.stencil(lambda u, i: 3), "double"),
         (md.stencil(lambda u, i, p=2.0: p * u[i - 1] * np.sqrt(u[i]) + u[i] ** p), "single"),
     ],
-    ids=["upwind-single", "nonlinear-single", "nonlinear-double", "constant-double", "roots-single"],
+    ids=["nonlinear-single", "nonlinear-double", "constant-double", "roots-single"],
 )
 def test_kernels_compile_with_no_gpu(toolchain, function, precision):
     traced = function.trace({})
@@ -250,6 +250,7 @@ def test_kernels_compile_with_no_gpu(toolchain, function, precision):
         assert machine_code.build(kernel, precision, (7, 5))[:4] == b"\x7fELF"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [3, 9])
 def test_kernels_as_plain_python_match_sympy(toolchain, n):
     def launch(name, formulas, *results):

@@ -14,7 +14,16 @@ import pandas as pd
 import psutil
 import pytest
 from distributed import Security, get_client
-from support.sweeps import ENVIRONMENT, alive, argon, command_line_cluster, eventually, point, state
+from support.sweeps import (
+    ENVIRONMENT,
+    alive,
+    argon,
+    cluster_in_this_process,
+    command_line_cluster,
+    eventually,
+    point,
+    state,
+)
 
 import mdwidget as md
 from mdwidget.backends.gpu.probe import probe
@@ -26,8 +35,9 @@ GRID = {"temperature": [70, 100, 130], "density": [18.0, 21.0]}
 
 @pytest.fixture(scope="module")
 def expected():
-    """From one worker."""
-    table = md.sweep(argon, GRID, state, workers=1)
+    """From one worker, in this process."""
+    with cluster_in_this_process(1) as client:
+        table = md.sweep(argon, GRID, state, client)
     assert table.error.isna().all() and table.pressure[0] == state(argon(70, 18.0))["pressure"]
     return table
 
@@ -70,37 +80,30 @@ def test_a_crash_is_not_blamed_on_its_neighbours(tmp_path, monkeypatch):
     assert table.error[1].startswith("KilledWorker") and table.error.count() == 1
 
 
-def test_a_local_cluster_keeps_to_loopback_and_one_thread_and_its_end_loses_no_row():
-    def look(point):
-        host = psutil.Process().parent()
-        if point["x"] == 1:
-            host.kill()
-            time.sleep(60)
-        sockets = [each for process in (host, *host.children()) for each in process.net_connections()]
-        threads = {os.environ[f"{name}_THREADS"] for name in ("MDWIDGET", "OMP_NUM", "OPENBLAS_NUM")}
-        assert os.environ.get("MALLOC_TRIM_THRESHOLD_") != "65536"  # Dask's default
-        return {"addresses": {each.laddr.ip for each in sockets}, "threads": threads}
-
-    with pytest.warns(UserWarning, match="2 of 3 points did not finish"):
-        table = md.sweep(point, {"x": range(3)}, look, workers=1)
-    assert (table.addresses[0], table.threads[0]) == ({"127.0.0.1"}, {"1"})
-    assert [error[:12] for error in table.error[1:]] == ["Not finished"] * 2
-
-
-def test_a_dropped_connection_to_a_local_cluster_loses_no_point(tmp_path):
+def test_a_local_cluster_keeps_to_loopback_and_one_thread_and_loses_no_row_when_cut_off_or_killed(tmp_path):
     def hang_up(dask_scheduler):
         for name, stream in dask_scheduler.client_comms.items():
             if "worker" not in name:
                 stream.comm.abort()
 
     def measure(point):
+        host = psutil.Process().parent()
         if point["x"] == 1 and not (tmp_path / "dropped").exists():
             (tmp_path / "dropped").touch()
             get_client().run_on_scheduler(hang_up)
-        return {"y": point["x"]}
+        if point["x"] == 3:
+            host.kill()
+            time.sleep(60)
+        sockets = [each for process in (host, *host.children()) for each in process.net_connections()]
+        threads = {os.environ[f"{name}_THREADS"] for name in ("MDWIDGET", "OMP_NUM", "OPENBLAS_NUM")}
+        assert os.environ.get("MALLOC_TRIM_THRESHOLD_") != "65536"  # Dask's default
+        return {"y": point["x"], "addresses": {each.laddr.ip for each in sockets}, "threads": threads}
 
-    table = md.sweep(point, {"x": range(3)}, measure, workers=1, progress=False)
-    assert (tmp_path / "dropped").exists() and list(table.y) == [0, 1, 2]
+    with pytest.warns(UserWarning, match="2 of 5 points did not finish"):
+        table = md.sweep(point, {"x": range(5)}, measure, workers=1)
+    assert (table.addresses[0], table.threads[0]) == ({"127.0.0.1"}, {"1"})
+    assert (tmp_path / "dropped").exists() and list(table.y[:3]) == [0, 1, 2]
+    assert [error[:12] for error in table.error[3:]] == ["Not finished"] * 2
 
 
 def is_greeted(address, context):

@@ -138,6 +138,7 @@ def test_what_does_not_matter_is_no_edit(old, new):
     assert old in NOTEBOOK and fingerprint_of(NOTEBOOK.replace(old, new)) == fingerprint_of(NOTEBOOK)
 
 
+@pytest.mark.slow
 def test_a_new_process_is_no_edit():
     script = f"# A comment\n\n{NOTEBOOK}\nimport {fingerprint.__module__} as f\n"
     script += "print(f.fingerprint(measure).digest)"

@@ -13,20 +13,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.sweeps import ROOT, cluster_in_this_process, point
+from support.sweeps import ROOT, point
 
 import mdwidget as md
 from mdwidget.sweeps import resuming
 from mdwidget.sweeps.tracing import Trace
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::UserWarning")]
 TWO = {"x": [0, 1]}
-
-
-@pytest.fixture(scope="module")
-def client(request):
-    with cluster_in_this_process(getattr(request, "param", 3)) as client:
-        yield client
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import threading
 
 import numpy as np
 import pytest
-from support.sweeps import cluster_in_this_process, point
+from support.sweeps import point
 
 import mdwidget as md
 from mdwidget.sweeps.modules import is_users_own
@@ -37,12 +37,6 @@ class Protocol:
 
 def make(phase, kind): return {"solid": phase == Phase.SOLID, "mine": kind is well}
 """
-
-
-@pytest.fixture(scope="module")
-def client():
-    with cluster_in_this_process() as client:
-        yield client
 
 
 @pytest.fixture

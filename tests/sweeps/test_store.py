@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support.sweeps import cluster_in_this_process, point
+from support.sweeps import point
 
 import mdwidget as md
 from mdwidget.sweeps import store as store_module
@@ -50,12 +50,6 @@ RESULTS = {
     "array": np.arange(6, dtype=np.float32).reshape(2, 3),
     "nested": {("A", "B"): [1, (2.0, None)], "npy": "text"},
 }
-
-
-@pytest.fixture(scope="module")
-def client():
-    with cluster_in_this_process() as client:
-        yield client
 
 
 @pytest.fixture

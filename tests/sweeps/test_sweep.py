@@ -16,12 +16,6 @@ import mdwidget as md
 from mdwidget.sweeps import local, report, running
 
 
-@pytest.fixture(scope="module")
-def client():
-    with cluster_in_this_process() as client:
-        yield client
-
-
 def nothing(sim):
     return {}
 
@@ -268,6 +262,7 @@ def test_which_workers_start(monkeypatch, gpus, workers, points, expected):
     assert "".join(each.get("GPU", "-") for each in local.environments(workers, points)) == expected
 
 
+@pytest.mark.slow
 def test_the_extra_is_imported_late_and_named_if_it_is_missing():
     script = """
 import sys, mdwidget as md
