@@ -1,4 +1,4 @@
-"""The object that scripts and the widget both drive."""
+"""The Simulation class, which checks its input, takes the lock and delegates to the packages below."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .base.locking import FairLock
 from .base.progress import Progress
 from .core import forcefield, minimization, replication, switching
 from .core.context import Context
-from .core.forcefield import Compilation, ForceField
+from .core.forcefield import Compilation
 from .core.history import History
 from .core.sampling import chunk_for
 from .core.seeding import as_seed
@@ -52,11 +52,11 @@ class Simulation:
 
     Args:
         system: the atoms and their starting state.
-        interactions: all start switched on.
+        interactions: the terms of the energy, which all start switched on.
         integrator: md.VelocityVerlet, md.Langevin, md.VelocityRescaling or md.NoseHoover.
         backend: "auto", "cuda" (or "gpu") for the GPU of either vendor, which never falls back, or "cpu".
         precision: "single" or "double".
-        seed: of the random numbers. Left out, it follows from the state at step 0, or fresh velocities,
+        seed: the random seed. Left out, it follows from the state at step 0, or from fresh velocities,
             so runs that start differently are independent. The same calls give the same bits.
         barostat: an md.Barostat holds the pressure; None holds the volume.
         remove_drift: keep the centre of mass where it is, unless a force from outside moves it.
@@ -84,14 +84,11 @@ class Simulation:
         check_integrator(integrator)
         check_barostat(barostat, system)
         checks.one_of("precision", precision, ("single", "double"))
-        seed, remove_drift = (
-            None if seed is None else as_seed(seed),
-            checks.flag("remove_drift", remove_drift),
-        )
-        choice = _announced(choose(backend))
-        self._attach(
-            Stepper.create(system, terms, integrator, choice, precision, seed, barostat, remove_drift)
-        )
+        seed = None if seed is None else as_seed(seed)
+        remove_drift = checks.flag("remove_drift", remove_drift)
+        _announce(choice := choose(backend))
+        stepper = Stepper.create(system, terms, integrator, choice, precision, seed, barostat, remove_drift)
+        self._attach(stepper)
 
     def _attach(self, stepper: Stepper) -> Simulation:
         self._stepper, self._hessian = stepper, HessianCache(stepper.context)
@@ -121,13 +118,13 @@ class Simulation:
     # Running
 
     def run(self, steps: int, *, progress: bool = True) -> None:
-        """Advance. If the run explodes, raise UnstableError and keep the last sound state.
+        """Advance by `steps` time steps.
 
-        An interrupt stops it on a whole step. A long run shows a bar, unless `progress` is False.
+        If the run explodes, it raises UnstableError and keeps the last stable state. Ctrl-C stops it on
+        a whole step. A long run shows a progress bar, unless `progress` is False.
         """
         steps, done, n_atoms = checks.whole_number("steps", steps), 0, self.system.n_atoms
-        bar = Progress(steps, checks.flag("progress", progress))
-        with bar:
+        with Progress(steps, checks.flag("progress", progress)) as bar:
             while done < steps:
                 with self.lock, HeldInterrupt(stride_for(self.backend, n_atoms)):
                     chunk = chunk_for(self.backend, n_atoms, steps, len(self.history.samples))
@@ -150,7 +147,7 @@ class Simulation:
     def reset(self, *, relax: bool = False) -> None:
         """Return to the starting state and box at step 0, with the present tuple, integrator and barostat.
 
-        `relax` then eases apart any atoms that overlap at the start.
+        `relax` then removes any overlaps between the atoms.
         """
         relax = checks.flag("relax", relax)
         with self.lock, self.stepper.transaction(moves_atoms=True):
@@ -163,20 +160,21 @@ class Simulation:
 
         It draws the same random numbers as this one, unless it is given a `seed`.
         """
-        return _around(self.stepper.fork(None if seed is None else as_seed(seed)))
+        return _simulation_of(replication.fork(self.stepper, None if seed is None else as_seed(seed)))
 
     def replicate(self, nx: int | Iterable[int], ny: int | None = None, nz: int | None = None) -> Simulation:
-        """Another Simulation, at step 0, of copies of the present state side by side, each with its terms.
+        """Another Simulation, at step 0, of a supercell of the present state, with the terms of each copy.
 
         The counts and the atoms' order are those of `System.replicate`.
         """
-        return _around(replication.replicate(self.stepper, as_counts(nx, ny, nz, self.system.dimensions)))
+        counts = as_counts(nx, ny, nz, self.system.dimensions)
+        return _simulation_of(replication.replicate(self.stepper, counts))
 
     # The state
 
     @property
     def positions(self) -> StateView:
-        """(N, 3) in nm, unwrapped, in the system's order. Assign to it or to its items."""
+        """The positions, (N, 3) in nm and unwrapped. Assign to it or to its items."""
         return self._view("positions")
 
     @positions.setter
@@ -185,7 +183,7 @@ class Simulation:
 
     @property
     def velocities(self) -> StateView:
-        """(N, 3) in nm/ps, at the same time as the positions. Assign to it or to its items."""
+        """The velocities, (N, 3) in nm/ps, at the positions' time. Assign to it or to its items."""
         return self._view("velocities")
 
     @velocities.setter
@@ -209,7 +207,7 @@ class Simulation:
 
     @property
     def integrator(self) -> Integrator:
-        """Assign another to change the time step or the thermostat."""
+        """The integrator. Assign another to change the time step or the thermostat."""
         return self.context.integrator
 
     @integrator.setter
@@ -220,7 +218,7 @@ class Simulation:
 
     @property
     def barostat(self) -> Barostat | None:
-        """Assign an md.Barostat to hold the pressure, or None to hold the volume."""
+        """The md.Barostat that holds the pressure, or None at constant volume. Assign to change it."""
         return self.stepper.coupling.barostat
 
     @barostat.setter
@@ -231,7 +229,7 @@ class Simulation:
 
     @property
     def box(self) -> Floats | None:
-        """Three row vectors in nm, or None in open space. Assign another, and the atoms scale with it."""
+        """The box as three row vectors in nm, or None in open space. Assigning one scales the positions."""
         with self.lock:
             return self.context.box
 
@@ -253,19 +251,22 @@ class Simulation:
             self.stepper.set_temperature(temperature)
 
     def minimize(self, tolerance: float | None = None, *, max_evaluations: int = 10_000) -> float:
-        """Move the atoms downhill until no force component is above `tolerance`, in kJ/mol/nm.
+        """Minimise the potential energy by L-BFGS, and return the largest force component that is left.
 
-        Left out, that is 1e-3, or what rounding leaves, or up to 1 if it makes no more progress.
-        Returns the largest that is left, and warns if that is more. Velocities and fixed atoms stay.
+        Velocities and fixed atoms stay as they are. It warns if it stops short of the tolerance.
+
+        Args:
+            tolerance: the largest force component to accept, in kJ/mol/nm. Left out, it is 1e-3, or what
+                rounding leaves, or up to 1 if there is no more progress.
+            max_evaluations: the most evaluations of the forces.
         """
         tolerance = None if tolerance is None else checks.number("tolerance", tolerance, above=0)
         most = checks.whole_number("max_evaluations", max_evaluations, at_least=1)
         with self.lock, self.stepper.transaction(moves_atoms=True):
             descent = self.stepper.minimize(tolerance, most)
         if descent.outcome != "reached":
-            warnings.warn(
-                minimization.shortfall(descent, tolerance, self.precision), RuntimeWarning, stacklevel=2
-            )
+            message = minimization.shortfall(descent, tolerance, self.precision)
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
         return descent.end.force
 
     # The tuple of interactions
@@ -292,17 +293,16 @@ class Simulation:
         return Compilation(kernels.seconds, kernels.cached)
 
     def toggle(self, name: str, on: bool | None = None, *, relax: bool = False) -> None:
-        """Switch one interaction on or off, or over. `relax` first eases overlapping atoms apart."""
-        name = self.context.forcefield.named(name).name
+        """Switch one interaction on or off, or with `on` left out to the other state.
+
+        `relax` first removes overlaps between atoms, and rebuilds molecules that have come apart.
+        """
+        name = self._name(name)
         on = name not in self.enabled if on is None else checks.flag("on", on)
-        switching.change(
-            self.stepper,
-            lambda old: (old.interactions, {*old.enabled, name} - ({name} if not on else set())),
-            relax=relax,
-        )
+        switching.toggle(self.stepper, name, on, relax)
 
     def select(self, names: Iterable[str], *, relax: bool = False) -> None:
-        """Switch exactly these interactions on, with one compilation."""
+        """Switch exactly these interactions on, with one compilation. `relax` is as for `toggle`."""
         chosen = self._known(names)
         switching.change(self.stepper, lambda old: (old.interactions, chosen), relax=relax)
 
@@ -312,36 +312,22 @@ class Simulation:
 
     def update(self, name: str, /, **parameters: Any) -> None:
         """Change parameters or options of one interaction. A new value of a number compiles nothing."""
-        name = self.context.forcefield.named(name).name
-
-        def edit(old: ForceField) -> tuple[tuple[Interaction, ...], Iterable[str]]:
-            terms = (term.replace(**parameters) if term.name == name else term for term in old.interactions)
-            return tuple(terms), old.enabled
-
-        switching.change(self.stepper, edit)
+        switching.update(self.stepper, self._name(name), parameters)
 
     def add(self, interaction: Interaction, *, relax: bool = False) -> None:
         """Add an interaction, switched on. It replaces one of the same name, so a cell can be run again."""
         (term,) = forcefield.as_interactions([interaction])
-
-        def edit(old: ForceField) -> tuple[tuple[Interaction, ...], Iterable[str]]:
-            by_name = {other.name: other for other in (*old.interactions, term)}
-            return tuple(by_name.values()), [*old.enabled, term.name]
-
-        switching.change(self.stepper, edit, relax=relax, added=term.name)
+        switching.add(self.stepper, term, relax)
 
     def remove(self, name: str) -> None:
         """Take an interaction away altogether. To keep it for later, toggle it off instead."""
-        name = self.context.forcefield.named(name).name
-        switching.change(
-            self.stepper, lambda old: (tuple(t for t in old.interactions if t.name != name), old.enabled)
-        )
+        switching.remove(self.stepper, self._name(name))
+
+    def _name(self, name: str) -> str:
+        return self.context.forcefield.named(name).name
 
     def _known(self, names: Iterable[str]) -> list[str]:
-        return [
-            self.context.forcefield.named(name).name
-            for name in ([names] if isinstance(names, str) else names)
-        ]
+        return [self._name(name) for name in ([names] if isinstance(names, str) else names)]
 
     # Measurements
 
@@ -352,19 +338,22 @@ class Simulation:
 
     @property
     def step(self) -> int:
+        """The number of steps since the start."""
         return self.stepper.step
 
     @property
     def time(self) -> float:
-        """In ps."""
+        """The simulated time, in ps."""
         return self.stepper.time
 
     @property
     def history(self) -> History:
+        """The energies that were sampled so far, and the toggles among them."""
         return self.stepper.history
 
     @property
     def backend(self) -> str:
+        """Where it runs: "cpu", "cuda" or "hip"."""
         return self.stepper.choice.name
 
     @property
@@ -374,16 +363,17 @@ class Simulation:
 
     @property
     def precision(self) -> str:
+        """The floating-point precision: "single" or "double"."""
         return self.context.engine.precision
 
     @property
     def lock(self) -> FairLock:
-        """`with sim.lock:` holds the atoms still, to read several things at one instant."""
+        """The lock: `with sim.lock:` pauses other threads, to read several things at one step."""
         return self.stepper.lock
 
     @property
     def revision(self) -> int:
-        """Grows with every change that is not a step."""
+        """A counter that grows with every change that is not a step."""
         return self.stepper.revision
 
     def energies(self) -> dict[str, float]:
@@ -392,26 +382,29 @@ class Simulation:
             return dict(self.context.totals().energies)
 
     def potential_energy(self) -> float:
+        """The sum of the enabled terms' energies, in kJ/mol."""
         return float(sum(self.energies().values()))
 
     def kinetic_energy(self) -> float:
+        """The kinetic energy, in kJ/mol."""
         with self.lock, HeldInterrupt():
             return self.context.totals().kinetic
 
     def temperature(self) -> float:
-        """In K, from the kinetic energy."""
+        """The kinetic temperature in K: twice the kinetic energy over kB and the degrees of freedom."""
         with self.lock, HeldInterrupt():
             return self.context.kinetic_kT() / BOLTZMANN
 
     def virial(self) -> float:
-        """The sum over pairs of r_ij . f_ij, in kJ/mol, with the forces of any constraints."""
+        """The virial: the sum over pairs of r_ij . f_ij, in kJ/mol, with the forces of any constraints."""
         with self.lock, HeldInterrupt():
             return self.context.virial()
 
     def pressure(self) -> float:
-        """(2 K + virial) / 3 V, in kJ/mol/nm^3: divide by `md.units.bar` for bar. In a plane, 2 A is for 3 V.
+        """The pressure (2 K + virial) / 3 V, in kJ/mol/nm^3: divide by `md.units.bar` for bar.
 
-        V is the room that walls leave. Under a barostat, the virial includes that of tethers and traps.
+        V is the volume that walls leave, and in a plane 3 V becomes twice the area. Under a barostat,
+        the virial includes that of tethers and traps.
         """
         if self.context.box is None:
             raise ValueError("open space has no volume and so no pressure: give the System a box")
@@ -419,7 +412,7 @@ class Simulation:
             return self.context.pressure(scaling=self.stepper.coupling.barostat is not None)
 
     def forces(self) -> Floats:
-        """(N, 3) in kJ/mol/nm: those of the terms, without those of any constraints."""
+        """The forces of the enabled terms, (N, 3) in kJ/mol/nm, without those of any constraints."""
         with self.lock, HeldInterrupt():
             forces = self.context.engine.forces()
         forces[:, self.system.dimensions :] = 0
@@ -437,10 +430,10 @@ class Simulation:
     # Derivatives. None of these changes the simulation.
 
     def jvp(self, direction: Any) -> Any:
-        """(N, 3) in kJ/mol/nm^2: how the forces change as the atoms move along `direction`, also (N, 3).
+        """The derivative of the forces along `direction`, (N, 3) in kJ/mol/nm^2.
 
-        It is minus the Hessian times the direction. On a GPU, a CuPy array in gives a CuPy array out.
-        Constraints play no part in it.
+        This Jacobian-vector product is minus the Hessian times the direction, which is also (N, 3).
+        On a GPU, a CuPy array in gives a CuPy array out. Constraints play no part in it.
         """
         n = self.system.n_atoms
         stays = self.backend != "cpu" and hasattr(direction, "__cuda_array_interface__")
@@ -454,7 +447,7 @@ class Simulation:
         return change if stays else to_host(change).astype(np.float64, copy=False)
 
     def hessian(self, *, sparse: bool = False, device: bool = False) -> Any:
-        """(3N, 3N) in kJ/mol/nm^2: the energy's second derivatives, with atom i's x, y and z from 3i on.
+        """The energy's second derivatives, (3N, 3N) in kJ/mol/nm^2, with atom i's x, y and z from 3i on.
 
         A NumPy array, or with `sparse` a SciPy CSR matrix. On a GPU, `device` gives CuPy's counterpart.
         Constraints play no part in it.
@@ -464,7 +457,7 @@ class Simulation:
             return self._hessian.get().matrix(sparse, device)
 
     def normal_modes(self, count: int | None = None) -> Modes:
-        """The vibrations about the present positions: all, or the lowest `count` from the sparse Hessian.
+        """The normal modes at the present positions: all, or the lowest `count` from the sparse Hessian.
 
         Warns if the structure is not at a minimum.
         """
@@ -474,13 +467,13 @@ class Simulation:
             context = self.context
             with HeldInterrupt():
                 forces, precision = context.engine.forces(), context.engine.derivative_precision
-            modes, troubles = solve(self._hessian.get(), context.mobility, forces, count, precision)
-        for trouble in troubles:
-            warnings.warn(trouble, RuntimeWarning, stacklevel=2)
+            modes, messages = solve(self._hessian.get(), context.mobility, forces, count, precision)
+        for message in messages:
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
         return modes
 
     def parameter_gradient(self, name: str) -> dict[str, Any]:
-        """dU/d(parameter) for each parameter of a term that is on, as in {"D": dU/dD, ...}.
+        """The derivative of an enabled term's energy by each of its parameters, as in {"D": dU/dD, ...}.
 
         Each has the form of its parameter: a float, an array with one per row, or a dict by pair of species.
         Where sigma and epsilon come from the atoms, theirs is for the same shift of every pair's value.
@@ -488,7 +481,7 @@ class Simulation:
         return parameters.parameter_gradient(self.stepper, name)
 
     def sensitivity(self, name: str, parameter: str, steps: int) -> Floats:
-        """(N, 3): the derivative by a term's parameter of the positions that `run(steps)` would end at.
+        """The derivative by a term's parameter of the positions that `run(steps)` would end at, (N, 3).
 
         A parameter with a value per row or species shifts in all of them. The simulation stays as it is.
         """
@@ -531,14 +524,14 @@ class Simulation:
 
         return run_and_replay(self.stepper, lambda n: self.run(n, progress=False), steps, every)
 
-    # For the packages that build on this class. Neither is part of the users' interface.
-
     @property
     def stepper(self) -> Stepper:
+        """The whole state, for mdwidget's own packages. It is no part of the public API."""
         return self._stepper
 
     @property
     def context(self) -> Context:
+        """The engine and its box, for mdwidget's own packages. It is no part of the public API."""
         return self._stepper.context
 
 
@@ -549,22 +542,23 @@ def load(
     precision: str | None = None,
     seed: int | None = None,
 ) -> Simulation:
-    """The simulation that `sim.save` wrote, ready to go on. Its precision is the saved one unless given.
+    """The simulation that `sim.save` wrote, ready to go on.
 
-    It draws the random numbers that the saved run would have, unless it is given a `seed`.
+    Unless they are given, its `precision` and its random `seed` are those of the saved run.
     """
+    seed, choice = None if seed is None else as_seed(seed), choose(backend)
     if precision is not None:
         checks.one_of("precision", precision, ("single", "double"))
-    seed = None if seed is None else as_seed(seed)
-    return _around(save.load(path, _announced(choose(backend)), precision, seed))
+    stepper = save.load(path, choice, precision, seed)
+    _announce(choice)
+    return _simulation_of(stepper)
 
 
-def _around(stepper: Stepper) -> Simulation:
+def _simulation_of(stepper: Stepper) -> Simulation:
     return Simulation.__new__(Simulation)._attach(stepper)
 
 
-def _announced(choice: Choice) -> Choice:
+def _announce(choice: Choice) -> None:
     if choice.wasted_gpu:
         warnings.warn(choice.reason, RuntimeWarning, stacklevel=3)
     logging.getLogger("mdwidget").info(choice.reason)
-    return choice

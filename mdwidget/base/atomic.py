@@ -1,7 +1,5 @@
 """Writing a file so that it replaces the old one in one move."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os

@@ -4,13 +4,19 @@ import difflib
 import math
 import numbers
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int32]
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+def read_only(array: _Array) -> _Array:
+    array.flags.writeable = False
+    return array
 
 
 def suggest(word: object, known: Iterable[str]) -> str:
@@ -84,8 +90,7 @@ def finite_array(what: str, value: Any) -> Floats:
         at = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
         bad = "NaN" if np.isnan(array[at]) else "infinite"
         raise ValueError(f"{what}{list(at) or ''} is {bad}: give finite numbers")
-    array.flags.writeable = False
-    return array
+    return read_only(array)
 
 
 def vectors(what: str, value: Any, count: int | None = None) -> Floats:
@@ -106,6 +111,7 @@ def one_each(what: str, value: Any, count: int, of: str = "atom") -> Floats:
 
 
 def require(what: str, values: Floats, good: NDArray[np.bool_], remedy: str) -> None:
+    """Name the first atom whose value is not `good`."""
     if not good.all():
         atom = int(np.argmin(good))
         raise ValueError(f"{what} of atom {atom} is {values[atom]:g}: {remedy}")
@@ -130,8 +136,7 @@ def index_rows(what: str, value: Any, width: int) -> Indices:
     repeats = (np.diff(np.sort(rows, axis=1), axis=1) == 0).any(axis=1)
     if repeats.any():
         raise ValueError(f"{what} holds {rows[repeats][0].tolist()}, which repeats an atom: remove that row")
-    rows.flags.writeable = False
-    return rows
+    return read_only(rows)
 
 
 def check_in_range(what: str, rows: Indices, n_atoms: int) -> None:

@@ -1,7 +1,5 @@
 """How much more of the host's memory this process can take, within a container's or a job's limit."""
 
-from __future__ import annotations
-
 import contextlib
 import sys
 from collections.abc import Iterator
@@ -10,7 +8,7 @@ from pathlib import Path
 NEGLIGIBLE = 30_000_000  # bytes: less than this is not worth asking the operating system about
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # By the controller's name in version 2 and in version 1 of Linux's control groups: the files of the limit and
-# of the use, and the entries of memory.stat for cached files, which count as use but give way.
+# of the use, and the entries of memory.stat for cached files, which count as use but can be reclaimed.
 _CONTROLS = {
     "": ("memory.max", "memory.current", ("active_file", "inactive_file")),
     "memory": (
@@ -35,7 +33,7 @@ def free_bytes() -> int:
 
 
 def most_that_fit(count: int, needed: float, free: float) -> str:
-    """A round number of things that is safely within `free`, if `count` of them take `needed`."""
+    """As text, a round number of items that fit in `free` bytes, if `count` of them take `needed`."""
     return f"{float(f'{0.9 * count * free / needed:.2g}'):,.0f}"
 
 

@@ -1,4 +1,4 @@
-"""A bar for a run that turns out to be long."""
+"""A progress bar for a run that turns out to be long."""
 
 from __future__ import annotations
 

@@ -1,7 +1,5 @@
 """The state of a run at one step, with all that is needed to go on from it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ..base.checks import Floats

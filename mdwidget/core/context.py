@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..backends.engine import Engine
-from ..base.checks import Floats
+from ..base.checks import Floats, read_only
 from ..base.constants import BOLTZMANN
-from ..expr.autodiff import derivative
-from ..expr.evaluate import evaluate
+from ..forces.evaluation import external_gradients
 from ..forces.walls import Walls
-from ..integrate.integrators import Integrator, Langevin
+from ..integrate.integrators import Integrator
 from ..model.box import Cell, cell_of, volume
 from .forcefield import ForceField
 
@@ -28,6 +27,8 @@ AT_REST = 1e-10  # a kinetic energy below this share of the wanted one is roundi
 
 @dataclass(frozen=True)
 class Totals:
+    """In kJ/mol. `jump` is the sum of the pair energies at plain cutoffs, over the pairs within them."""
+
     energies: dict[str, float]
     virial: float
     kinetic: float
@@ -54,13 +55,13 @@ class Context:
         self.loads = 0
         self._walls: tuple[list[object], Walls] | None = None
         self._virial: tuple[int, float] | None = None
-        self.rigid = self.projection(engine.inverse_mass)
+        self.rigid = self.projection(engine.inverse_mass)  # onto the constraints
         self.free = int(np.count_nonzero(self.mobility)) - (self.rigid.count if self.rigid else 0)
         self.load(self.system.positions, self.system.velocities)
         self.install(forcefield)
 
     def projection(self, weight: Floats) -> Projection | None:
-        """None if no constraint holds an atom that could move."""
+        """The projection onto the constraints, or None if none holds an atom that could move."""
         constraints = self.system.constraints
         if not weight[constraints[:, :2].astype(int)].any():
             return None
@@ -74,13 +75,21 @@ class Context:
 
     @property
     def volume(self) -> float:
-        """The area, in two dimensions."""
+        """In nm^3, or in two dimensions the area."""
         return math.inf if self.box is None else volume(self.box)
+
+    @property
+    def side(self) -> float:
+        """The length of the box's first vector."""
+        return math.inf if self.box is None else float(np.linalg.norm(self.box[0]))
+
+    def atoms(self) -> tuple[Floats, Floats]:
+        return self.array("positions"), self.array("velocities")
 
     @property
     def degrees_of_freedom(self) -> int:
         """The centre of mass counts only if something can move it."""
-        pushed = isinstance(self.integrator, Langevin) or self.forcefield.is_external
+        pushed = self.integrator.atom_friction is not None or self.forcefield.is_external
         alone = self.system.n_atoms == 1
         return self.free if pushed or alone or len(self.system.fixed) else self.free - self.engine.dimensions
 
@@ -93,7 +102,7 @@ class Context:
         return 2 * self.totals().kinetic / max(self.degrees_of_freedom, 1)
 
     def virial(self) -> float:
-        """Of the terms and the constraints."""
+        """The virial of the terms and of the constraints."""
         if self.rigid is None:
             return self.totals().virial
         if self._virial is None or self._virial[0] != self.changes:
@@ -104,7 +113,7 @@ class Context:
 
     @property
     def kT(self) -> float:
-        """The thermostat's, or without one the atoms' own."""
+        """The thermostat's kT, or without one that of the kinetic energy."""
         return self.thermal_energy or self.kinetic_kT()
 
     @property
@@ -123,13 +132,13 @@ class Context:
         if sum(len(part.indices) for part in fields) < 2:  # one spring alone cannot strain the box
             return total
         for part in fields:
-            place = dict(zip("xyz", self.array("positions")[part.indices[:, 0]].T, strict=True))
-            for axis, x in place.items():
-                total -= float(np.sum(x * evaluate(derivative(part.energy, axis), {**part.values, **place})))
+            points = self.array("positions")[part.indices[:, 0]]
+            for x, slope in zip(points.T, external_gradients(part.energy, part.values, points), strict=True):
+                total -= float(np.sum(x * slope))
         return total
 
     def pressure(self, scaling: bool) -> float:
-        """In the room that walls leave. While a barostat is `scaling` atoms against tethers, those count."""
+        """The pressure in the volume that walls leave. While a barostat is `scaling`, tethers count too."""
         work, volume = 2 * self.totals().kinetic + self.virial(), self.volume
         if scaling:
             work += self._external_virial()
@@ -137,7 +146,8 @@ class Context:
             volume *= self.walls.share(self.kT)
         return work / (self.engine.dimensions * volume)
 
-    def moved(self) -> None:
+    def invalidate(self) -> None:
+        """Drop the caches, as the engine moves the atoms."""
         self.changes += 1
         self._totals: Totals | None = None
         self._arrays: dict[str, Floats] = {}
@@ -148,7 +158,7 @@ class Context:
         self.changes, self.loads = self.changes + 1, self.loads + 1
         self.engine.load(positions, velocities, self.cell)
         self.on_constraints = self.rigid is None  # known to be, so that steps may start from here
-        self._held = positions[self.system.fixed]
+        self._fixed_positions = positions[self.system.fixed]
         # Until the next step, reading gives back exactly what was written, whatever the precision.
         self._totals, self._arrays = None, {"positions": positions, "velocities": velocities}
 
@@ -171,7 +181,7 @@ class Context:
     def scale(self, velocity_factor: float, length_factor: float = 1.0) -> None:
         """As lengths change, the factors act on each cluster of constrained atoms as a whole."""
         if self.rigid and length_factor != 1:
-            positions, velocities = self.array("positions"), self.array("velocities")
+            positions, velocities = self.atoms()
             mass, cluster = self.system.mass, self.rigid.cluster
             momenta = np.stack([np.bincount(cluster, mass * v) for v in velocities.T], axis=1)
             drift = (momenta / np.bincount(cluster, mass)[:, None])[cluster]
@@ -180,13 +190,11 @@ class Context:
         else:
             self.engine.scale(velocity_factor, length_factor)
             self._scale_box(length_factor)
-            self.moved()
+            self.invalidate()
 
     def _scale_box(self, factor: float) -> None:
         if self.box is not None and factor != 1:
-            box = self.box * np.where(np.arange(3) < self.engine.dimensions, factor, 1.0)
-            box.flags.writeable = False
-            self.box = box
+            self.box = read_only(self.box * np.where(np.arange(3) < self.engine.dimensions, factor, 1.0))
 
     def set_savepoint(self) -> None:
         """Keep a copy of the atoms on the device, for `roll_back`."""
@@ -201,16 +209,16 @@ class Context:
         self.box, _, self._totals, self._arrays, self.on_constraints = self._saved
 
     def array(self, name: str) -> Floats:
+        """The "positions" or the "velocities". It stays the same object until they change."""
         if name not in self._arrays:
             values = getattr(self.engine, name)()
             if name == "positions" and len(self.system.fixed):
-                values[self.system.fixed] = self._held  # an engine may round them as it wraps them
+                values[self.system.fixed] = self._fixed_positions  # an engine's wrapping may round them
             self._arrays[name] = values
-        self._arrays[name].flags.writeable = False
-        return self._arrays[name]
+        return read_only(self._arrays[name])
 
     def forces_at(self, positions: Floats) -> Floats:
-        """Moves the atoms there."""
+        """The forces at these positions, which are loaded."""
         if positions is not self._arrays.get("positions"):
             self.load(positions, self.array("velocities"))
         return self.engine.forces()
@@ -227,17 +235,17 @@ class Context:
             self._totals = Totals(energies, float(virial), float(measured.kinetic), float(measured.jump))
         return self._totals
 
-    def _allowed(self, velocities: Floats) -> Floats:
+    def _projected(self, velocities: Floats) -> Floats:
         if self.rigid is None:
             return velocities
         return self.rigid.velocities(velocities, self.array("positions"), self.cell)
 
     def velocities_at(self, kT: float, rng: np.random.Generator) -> Floats:
         """The present velocities scaled to that temperature, or fresh ones if the atoms are at rest."""
-        velocities, mass = self._allowed(self.array("velocities")), self.system.mass
+        velocities, mass = self._projected(self.array("velocities")), self.system.mass
         kinetic = np.sum(mass[:, None] * velocities**2) / 2 if self.rigid else self.engine.kinetic_energy()
         if not kinetic > AT_REST * self.degrees_of_freedom * kT:
-            velocities = self._allowed(rng.normal(size=velocities.shape) * np.sqrt(self.mobility))
+            velocities = self._projected(rng.normal(size=velocities.shape) * np.sqrt(self.mobility))
             if self.degrees_of_freedom < self.free:
                 velocities -= np.average(velocities, axis=0, weights=mass)
         twice_kinetic = float(np.sum(mass[:, None] * velocities**2))

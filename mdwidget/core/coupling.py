@@ -1,10 +1,8 @@
-"""Coupling to a heat bath and a pressure bath: the thermostat and the barostat act between steps.
+"""Temperature and pressure coupling: the thermostat and the barostat, applied between steps.
 
 They act at fixed step numbers and draw random numbers by step number, so it makes no difference how
 the steps are divided among calls.
 """
-
-from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
@@ -15,16 +13,14 @@ import numpy as np
 from ..backends.engine import Exploded, Motion
 from ..base import interrupts
 from ..base.checks import Floats
-from ..integrate import barostat as cell_rescaling
-from ..integrate import thermostats
-from ..integrate.barostat import BulkModulus
-from ..integrate.integrators import Barostat, Langevin
+from ..integrate.barostat import RESCALINGS_PER_TAU, BulkModulus
+from ..integrate.integrators import Barostat
 from ..model.constraints import ConstraintError
 from .context import AT_REST, Context
 
 THERMOSTAT_STREAM, _BAROSTAT_STREAM = 1, 2  # streams of random numbers
 _MESH_FITS = 0.9, 1.02  # the sizes of box that a mesh serves, as shares of the one that it was made for
-_WANDER = 0.02  # nm along an axis: how far the centre of mass typically gets before it is put back
+_CENTRE_DRIFT = 0.02  # nm along an axis: how far the centre of mass typically gets before it is put back
 _FEWEST_STEPS = 20  # between two times that it is put back
 MOST_GROWTH = 100.0  # of a side
 
@@ -48,30 +44,25 @@ class Coupling:
     def advance(self, context: Context, step: int, steps: int) -> tuple[int, float, float]:
         """Returns the step reached, the thermostat's heat and the barostat's work."""
         motion, end, heat, work = motion_of(context), step + steps, 0.0, 0.0
-        thermostat_every = thermostats.interval(context.integrator)
-        barostat_every = self.barostat and cell_rescaling.interval(self.barostat, motion.dt)
-        recentre_every = self._recentring_interval(context)
+        thermostat = context.integrator.rescaling_interval
+        barostat = self.barostat and self.barostat.interval(motion.dt)
+        recentring = self._recentring_interval(context)
+        intervals = [interval for interval in (thermostat, barostat, recentring) if interval]
         if self.remove_drift and context.integrator.temperature is None:
             heat += self.zero_momentum(context)
         while step < end:
-            due = (
-                step - step % every + every
-                for every in (thermostat_every, barostat_every, recentre_every)
-                if every
-            )
-            stop = min([end, interrupts.next_check(step), *due])
-            context.moved()
+            stop = min([end, interrupts.next_check(step), *(step - step % n + n for n in intervals)])
+            context.invalidate()
             heat += context.engine.advance(stop - step, motion, step)
             step = stop
-            if thermostat_every and step % thermostat_every == 0:
+            if thermostat and step % thermostat == 0:
                 heat += self.zero_momentum(context)
-                heat += self.apply_thermostat(context, step, thermostat_every * motion.dt)
-            if barostat_every and step % barostat_every == 0:
-                work += self._apply_barostat(context, step, barostat_every * motion.dt)
-            if recentre_every and self.centre is not None and step % recentre_every == 0:
-                context.load(
-                    context.array("positions") + (self.centre - _centre(context)), context.array("velocities")
-                )
+                heat += self.apply_thermostat(context, step)
+            if self.barostat and barostat and step % barostat == 0:
+                work += self._apply_barostat(self.barostat, context, step)
+            if recentring and self.centre is not None and step % recentring == 0:
+                positions, velocities = context.atoms()
+                context.load(positions + (self.centre - _centre(context)), velocities)
             if interrupts.must_give_way():
                 break
         context.on_constraints = True
@@ -83,21 +74,18 @@ class Coupling:
         With no force from outside, Langevin's noise moves the centre and nothing else depends on it. So
         moving all atoms alike changes no average, and the centre's velocity stays part of the temperature.
         """
-        integrator, system = context.integrator, context.system
-        wanders = isinstance(integrator, Langevin) and not (
-            context.forcefield.is_external or len(system.fixed)
-        )
-        if not (self.remove_drift and wanders and context.thermal_energy):
+        friction, system = context.integrator.atom_friction, context.system
+        held = context.forcefield.is_external or len(system.fixed)
+        if friction is None or held or not (self.remove_drift and context.thermal_energy):
             self.centre = None
             return None
         if self.centre is None:
             self.centre = _centre(context)
-        assert isinstance(integrator, Langevin)
-        flight = _WANDER / math.sqrt(context.thermal_energy / system.mass.sum())
-        return max(int(max(flight, integrator.friction * flight**2 / 2) / integrator.dt), _FEWEST_STEPS)
+        flight = _CENTRE_DRIFT / math.sqrt(context.thermal_energy / system.mass.sum())
+        return max(int(max(flight, friction * flight**2 / 2) / context.integrator.dt), _FEWEST_STEPS)
 
     def zero_momentum(self, context: Context) -> float:
-        """Rescaling would take a drift, which no force can turn into heat, for a part of the temperature."""
+        """Stop the centre of mass, whose motion rescaling would count as temperature. Returns the heat."""
         check, self.may_drift = self.may_drift, False
         if not check or context.degrees_of_freedom == context.free:
             return 0.0
@@ -109,12 +97,10 @@ class Coupling:
         context.load(context.array("positions"), velocities - drift)
         return -energy
 
-    def apply_thermostat(self, context: Context, step: int, time: float) -> float:
-        kT, freedom, kinetic = (
-            context.thermal_energy,
-            context.degrees_of_freedom,
-            context.engine.kinetic_energy(),
-        )
+    def apply_thermostat(self, context: Context, step: int) -> float:
+        """Rescale the velocities, and return the heat."""
+        kT, freedom = context.thermal_energy, context.degrees_of_freedom
+        kinetic = context.engine.kinetic_energy()
         rng = partial(random_stream, context, step, THERMOSTAT_STREAM)
         if not math.isfinite(kinetic):
             raise Exploded
@@ -122,33 +108,28 @@ class Coupling:
             if freedom * kT:
                 context.load(context.array("positions"), context.velocities_at(kT, rng()))
             return context.engine.kinetic_energy() - kinetic
-        self.chain, factor = thermostats.rescaling(
-            context.integrator, self.chain, kinetic, kT, freedom, time, rng
-        )
+        self.chain, factor = context.integrator.rescale(self.chain, kinetic, kT, freedom, rng)
         context.scale(factor)
         return float((factor**2 - 1) * kinetic)
 
-    def _apply_barostat(self, context: Context, step: int, time: float) -> float:
-        barostat, before, pressure = (
-            self.barostat,
-            context.totals().continuous,
-            context.pressure(scaling=True),
-        )
-        assert barostat
+    def _apply_barostat(self, barostat: Barostat, context: Context, step: int) -> float:
+        """Rescale the box, and return the work."""
+        before, pressure = context.totals().continuous, context.pressure(scaling=True)
         if not math.isfinite(before + pressure):
             raise Exploded
         kT = context.kinetic_kT() if context.integrator.temperature is None else context.thermal_energy
+        time = barostat.interval(context.integrator.dt) * context.integrator.dt
         strain = self.bulk_modulus.strain(
             pressure - barostat.pressure,
             max(context.system.n_atoms * kT / context.volume / 2, abs(barostat.pressure)),
             kT / context.volume,
-            time / barostat.tau if barostat.tau else 1 / cell_rescaling.RESCALINGS_PER_TAU,
+            time / barostat.tau if barostat.tau else 1 / RESCALINGS_PER_TAU,
             random_stream(context, step, _BAROSTAT_STREAM).standard_normal(),
         )
         factor = math.exp(strain / context.engine.dimensions)
         if factor == 1:
             return 0.0
-        self._check_room(context, factor)
+        self._check_box_size(context, factor)
         try:
             context.scale(1 / factor, factor)
         except ConstraintError as error:
@@ -159,10 +140,18 @@ class Coupling:
         _refit_mesh(context)
         return context.totals().continuous - before
 
-    def _check_room(self, context: Context, factor: float) -> None:
-        assert context.box is not None
-        side = float(np.linalg.norm(context.box[0])) * factor
-        cutoff, name = context.forcefield.longest_cutoff
+    def check_barostat(self, context: Context) -> None:
+        """Refuse a barostat together with walls."""
+        if not (self.barostat and context.forcefield.is_external):
+            return
+        if names := context.walls.enclosing(context.kT):
+            raise ValueError(
+                f"a barostat cannot hold the pressure within {', '.join(names)}, which would stay put as the "
+                "box changes: set sim.barostat = None and move the walls with sim.update, or leave them out"
+            )
+
+    def _check_box_size(self, context: Context, factor: float) -> None:
+        side, (cutoff, name) = context.side * factor, context.forcefield.longest_cutoff
         if context.rigid and context.cell.longest_cutoff * factor <= context.rigid.lengths.max():
             raise BoxError(
                 "The barostat would shrink the box to less than twice the longest constraint. "
@@ -186,14 +175,13 @@ class Coupling:
 
 
 def _centre(context: Context) -> Floats:
-    centre: Floats = np.average(context.array("positions"), axis=0, weights=context.system.mass)
-    return centre
+    return np.asarray(np.average(context.array("positions"), axis=0, weights=context.system.mass))
 
 
 def _refit_mesh(context: Context) -> None:
     old = context.forcefield
-    assert context.box is not None and old.box is not None
-    growth = np.linalg.norm(context.box[0]) / np.linalg.norm(old.box[0])
+    assert old.box is not None
+    growth = context.side / np.linalg.norm(old.box[0])
     if old.program.mesh_slots and not _MESH_FITS[0] < growth < _MESH_FITS[1]:
         try:
             context.install(old.rebuilt(context.engine, context.box))
@@ -202,10 +190,8 @@ def _refit_mesh(context: Context) -> None:
 
 
 def motion_of(context: Context) -> Motion:
-    integrator = context.integrator
-    if not isinstance(integrator, Langevin):
-        return Motion(integrator.dt)
-    return Motion(integrator.dt, math.exp(-integrator.friction * integrator.dt), context.thermal_energy)
+    dt, friction = context.integrator.dt, context.integrator.atom_friction
+    return Motion(dt) if friction is None else Motion(dt, math.exp(-friction * dt), context.thermal_energy)
 
 
 def random_stream(context: Context, step: int, stream: int) -> np.random.Generator:

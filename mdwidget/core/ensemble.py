@@ -1,7 +1,5 @@
 """Which stretches of a run sample one ensemble, so that an average may span them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -12,15 +10,16 @@ from ..forces.interaction import Interaction
 from ..integrate.integrators import Barostat
 from .context import Context
 
-# Edits of the energy that count, in thermal fluctuations of the kinetic energy. Edits that keep coming are a
-# thermostat of the user's own, which lets the energy fluctuate as a real one does.
-_NOTICED, _NOTICED_IN_A_BATH, _NOTICED_IF_FREQUENT, _FREQUENT = 0.5, 4.0, 8.0, 500  # the last in steps
+# The least edit of the energy that starts a new ensemble, in thermal fluctuations of the kinetic energy.
+# Frequent edits are a thermostat of the user's own, which lets the energy fluctuate as a real one does.
+_LEAST_EDIT, _LEAST_WITH_THERMOSTAT, _LEAST_IF_FREQUENT = 0.5, 4.0, 8.0
+_FREQUENT = 500  # steps between edits
 # Likewise a box that is set every so many steps has a barostat, while its volume stays within this factor.
 _STRETCHING, _SAME_VOLUME = 25, 1.03
 
 
 class Ensemble:
-    """`number` grows whenever the terms, the integrator, the barostat, the box or the energy are others.
+    """`number` grows whenever the terms, the integrator, the barostat, the box or the energy are changed.
 
     `but_for_stretching` does too, but not for a box that is stretched bit by bit.
     """
@@ -33,7 +32,7 @@ class Ensemble:
         self._edited_at = self._resized_at = -math.inf
         self._box: Any = None
 
-    def follow(
+    def update(
         self,
         context: Context,
         barostat: Barostat | None,
@@ -45,9 +44,8 @@ class Ensemble:
         field, totals, isolated = context.forcefield, context.totals(), context.integrator.temperature is None
         terms = [term for term in field.interactions if term.name in field.enabled]
         set_up = context.integrator, barostat, temperature if isolated else None
-        same = (
-            set_up == self._set_up and len(terms) == len(self._terms) and all(map(_same, terms, self._terms))
-        )
+        same_terms = len(terms) == len(self._terms) and all(map(_same, terms, self._terms))
+        same = set_up == self._set_up and same_terms
         box, stretched = None if barostat or context.box is None else context.box.tolist(), False
         if box != self._box:
             same &= 0 <= step - self._resized_at <= _STRETCHING
@@ -57,15 +55,10 @@ class Ensemble:
         energy = totals.energy - sum(ledger[key] for key in ("error", "cutoffs", "box", "heat"))
         fluctuation = totals.kinetic * math.sqrt(2 / max(context.degrees_of_freedom, 1))
         if abs(energy - self._last_energy) > 1e-3 * fluctuation:
+            edit = energy - self._energy if isolated else ledger["edits"] - self._edits
+            least = _LEAST_EDIT if isolated else _LEAST_WITH_THERMOSTAT
             frequent = 0 <= step - self._edited_at <= _FREQUENT
-            if isolated:
-                same &= (
-                    abs(energy - self._energy)
-                    <= (_NOTICED_IF_FREQUENT if frequent else _NOTICED) * fluctuation
-                )
-            else:
-                limit = _NOTICED_IF_FREQUENT if frequent else _NOTICED_IN_A_BATH
-                same &= abs(ledger["edits"] - self._edits) <= limit * fluctuation
+            same &= abs(edit) <= (_LEAST_IF_FREQUENT if frequent else least) * fluctuation
             self._edited_at = step
         self._last_energy, self._edits = energy, ledger["edits"]
         self.but_for_stretching += not same

@@ -18,14 +18,16 @@ from ..compiler.hessian import Curvature, curvature
 from ..compiler.program import Arguments, Program
 from ..forces import transient
 from ..forces.decorators import Definition
-from ..forces.fading import marked
+from ..forces.fading import enabled_parts
 from ..forces.interaction import Interaction
-from ..forces.listed import Angle, Bond, External, Torsion, check_copies_are_covered
+from ..forces.listed import check_copies_are_covered
 from ..forces.parts import ListedPart, Parts
-from ..forces.placement import Placement, is_uniform, place
+from ..forces.placement import Placement, after_edit, external_terms, is_uniform, place
 
 
 class Compilation(NamedTuple):
+    """The seconds that a kernel took to get, and whether it came from the cache."""
+
     seconds: float
     cached: bool
 
@@ -46,9 +48,18 @@ class ForceField:
     def rebuilt(self, engine: Engine, box: Floats | None) -> ForceField:
         return build(engine, box, self.interactions, self.enabled, self.placements)
 
+    def after_edit(self, engine: Engine, before: Floats, positions: Floats, box: Floats | None) -> ForceField:
+        """With new placements for any atoms that an edit has moved far, or else this one itself."""
+        placed = {
+            term.name: after_edit(term, self.placements[term.name], engine.system, before, positions, box)
+            for term in external_terms(self.interactions)
+        }
+        same = placed == self.placements
+        return self if same else build(engine, box, self.interactions, self.enabled, placed)
+
     @cached_property
     def fields(self) -> dict[str, ListedPart]:
-        """The external terms that are on, and whose force depends on the place."""
+        """The external terms that are on, and whose force depends on the position."""
         own = {name: self.parts[name].listed[0] for name in self.placements if name in self.parts}
         return {name: part for name, part in own.items() if not is_uniform(part.energy)}
 
@@ -70,9 +81,8 @@ class ForceField:
 
     def persistent(self) -> tuple[list[Interaction], list[str]]:
         """The terms that are not transient, and the names of those among them that are on."""
-        return transient.persistent(self.interactions), [
-            n for n in self.enabled if not transient.is_transient(n)
-        ]
+        enabled = [name for name in self.enabled if not transient.is_transient(name)]
+        return transient.persistent(self.interactions), enabled
 
 
 def as_interactions(value: object) -> tuple[Interaction, ...]:
@@ -96,32 +106,31 @@ def build(
     enabled: Iterable[str],
     placements: Mapping[str, Placement] | None = None,
 ) -> ForceField:
-    """Terms that are off are checked too, so that ticking one later cannot fail.
+    """Terms that are off are checked too, so that switching one on later cannot fail.
 
     An external term that has no placement gets that of the starting positions.
     """
-    chosen, system, placed = set(enabled), engine.system, {}
-    every = {term.name: term.parts_in(system, box) for term in interactions}
-    for term in interactions:
-        if isinstance(term, External):
-            own = (placements or {}).get(term.name) or place(term, system, system.positions, system.box)
-            placed[term.name], every[term.name] = own, own.applied(term, every[term.name], box)
-    for kind in (Bond, Angle, Torsion):
-        if rows := {term.name: term.indices for term in interactions if isinstance(term, kind)}:
-            check_copies_are_covered(system, rows)
-    parts = marked(every, chosen)
+    system, placed = engine.system, {}
+    all_parts = {term.name: term.parts_in(system, box) for term in interactions}
+    for term in external_terms(interactions):
+        own = (placements or {}).get(term.name) or place(term, system, system.positions, system.box)
+        placed[term.name], all_parts[term.name] = own, own.applied(term, all_parts[term.name], box)
+    check_copies_are_covered(system, interactions)
+    parts = enabled_parts(all_parts, set(enabled))
     program, arguments = assemble(parts, system)
     cutoffs = [
-        (float(np.max(part.values.get("cutoff", 0.0))), name) for name in every for part in every[name].pair
+        (float(np.max(part.values.get("cutoff", 0.0))), name)
+        for name, own in all_parts.items()
+        for part in own.pair
     ]
     with HeldInterrupt():  # an interrupt could leave the compiler's own locks held
         kernels, longest = engine.compile(program), max(cutoffs, default=(0.0, ""))
     return ForceField(
-        interactions, tuple(parts), parts, program, arguments, kernels, box, longest, every, placed
+        interactions, tuple(parts), parts, program, arguments, kernels, box, longest, all_parts, placed
     )
 
 
-def given_reach(terms: Iterable[Interaction]) -> float:
+def longest_given_cutoff(terms: Iterable[Interaction]) -> float:
     """The longest cutoff that is one number, known before the terms meet any atoms."""
     cutoffs = [getattr(term, "cutoff", None) for term in terms]
     return max((cutoff for cutoff in cutoffs if isinstance(cutoff, float)), default=0.0)

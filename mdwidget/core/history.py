@@ -7,6 +7,8 @@ MOST_EVENTS = 1000
 
 
 class Sample(NamedTuple):
+    """The energies in kJ/mol at one step, with its time in ps."""
+
     step: int
     time: float
     kinetic: float
@@ -15,6 +17,8 @@ class Sample(NamedTuple):
 
 
 class Event(NamedTuple):
+    """A term was switched on or off."""
+
     step: int
     time: float
     name: str
@@ -35,7 +39,7 @@ class Bookmark(NamedTuple):
 
 
 class History:
-    """Bounded: when it is full, the older samples are thinned to an even spacing."""
+    """The `samples` and `events` of a run. When it is full, the older samples are thinned out."""
 
     def __init__(self) -> None:
         self.samples: list[Sample] = []

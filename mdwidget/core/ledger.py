@@ -1,4 +1,4 @@
-"""Where the total energy came from."""
+"""Energy accounting: the work, heat and error that have changed the total energy."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 ACCOUNTS = ("toggles", "parameters", "edits", "box", "heat", "cutoffs", "error")
 DRAG = "drag"  # the work of pulling atoms in the widget: this account is there only once it is used
-CRUSHING_ENERGY = 1e15  # kJ/mol
+ABSURD_ENERGY = 1e15  # kJ/mol
 
 
 def standard_accounts(accounts: dict[str, float]) -> dict[str, float]:
-    """With any account that is not among ACCOUNTS counted under "edits"."""
+    """The accounts, with any that is not among ACCOUNTS counted under "edits"."""
     others = sum(amount for key, amount in accounts.items() if key not in ACCOUNTS)
     return {key: accounts[key] + others * (key == "edits") for key in ACCOUNTS}
 
@@ -28,7 +28,7 @@ class Ledger:
 
     def after_change(self, account: str, energy: float) -> Ledger:
         """An absurd energy would wipe out an account's digits for good, so it waits for the next change."""
-        if not abs(energy) < CRUSHING_ENERGY:
+        if not abs(energy) < ABSURD_ENERGY:
             return self
         if self.level is None:
             return replace(self, level=energy)

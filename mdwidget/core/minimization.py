@@ -1,4 +1,4 @@
-"""The two ways to move a state downhill without taking steps. Call them within a Transaction."""
+"""`minimize` and `relax`, which lower a context's energy without taking steps. Call them in a Transaction."""
 
 import contextlib
 
@@ -6,18 +6,18 @@ import numpy as np
 
 from ..base import interrupts
 from ..base.checks import Floats
+from ..forces.evaluation import bend_sines
 from ..forces.geometry import COLLINEAR
 from ..forces.parts import Parts
 from ..forces.registry import catalogue_name
-from ..forces.stiffness import springs, stiffness_per_atom
-from ..model.box import minimum_image
-from ..relaxation.bond_lengths import mend_bonds
-from ..relaxation.distortion import Molecules
+from ..forces.stiffness import harmonic_fits, stiffness_per_atom
+from ..relaxation.bond_lengths import restore_bond_lengths
+from ..relaxation.distortion import Distortion
 from ..relaxation.lbfgs import Descent, Point, descend
-from ..relaxation.overlaps import LONGEST_MOVE, ROOM, STRAINED, StuckError, ease_apart, slow_down
+from ..relaxation.overlaps import LONGEST_MOVE, ROOM_KT, STRAINED, StuckError, remove_overlaps, slow_down
 from ..relaxation.reassembly import reassembled
 from .context import Context
-from .ledger import CRUSHING_ENERGY
+from .ledger import ABSURD_ENERGY
 
 _USUAL_TOLERANCE, _NEGLIGIBLE = 1e-3, 1.0  # kJ/mol/nm
 _SHORT_OF_MINIMUM = {
@@ -31,7 +31,7 @@ _SHORT_OF_MINIMUM = {
 
 
 class _Surface:
-    """Where the constraints let the atoms go. Each gives way to them in proportion to its `weight`."""
+    """The constraint surface. Projecting onto it displaces each atom in proportion to its `weight`."""
 
     def __init__(self, context: Context, weight: Floats) -> None:
         self._context = context
@@ -41,7 +41,7 @@ class _Surface:
         return self._rigid.positions(positions, self._context.cell) if self._rigid else positions
 
     def forces_at(self, positions: Floats) -> Floats:
-        """What is left to move the atoms."""
+        """The forces along the surface, on the coordinates that can move."""
         interrupts.deliver()
         context = self._context
         forces = context.forces_at(positions)
@@ -49,91 +49,89 @@ class _Surface:
             forces = self._rigid.forces(forces, positions, context.cell)
         return np.where(context.mobility > 0, forces, 0.0)
 
+    def energy(self) -> float:
+        return sum(self._context.totals().energies.values())
+
 
 def _size(context: Context) -> float:
     return float(context.system.sigma.max()) or 0.3
 
 
-def _eased(context: Context, step: int, kT: float, disturbed: bool = False) -> Floats:
-    """From the state's positions. `disturbed` says that the atoms have been moved already."""
+def _without_overlaps(context: Context, step: int, kT: float, disturbed: bool = False) -> Floats:
+    """Starts from the context's positions. `disturbed` says that the atoms have been moved already."""
     positions, size = context.array("positions"), _size(context)
     rng = np.random.default_rng([context.engine.seed, step])
     # Two atoms on one spot have a vast energy, but their force has no direction and may be zero.
-    if not abs(context.totals().continuous) < CRUSHING_ENERGY:
+    if not abs(context.totals().continuous) < ABSURD_ENERGY:
         positions = rng.normal(positions, 1e-4 * size * (context.mobility > 0))
-    parts, dt = context.forcefield.parts, context.integrator.dt
-    surface = _Surface(context, context.engine.inverse_mass)
+    parts, dt, inverse_mass = context.forcefield.parts, context.integrator.dt, context.engine.inverse_mass
+    surface = _Surface(context, inverse_mass)
     if not context.on_constraints or positions is not context.array("positions"):
         positions = surface.place(positions)
-    mended = mend_bonds(parts, positions, context.box, context.engine.inverse_mass, max(kT, ROOM))
-    if mended is not positions:
-        mended, disturbed = surface.place(mended), True
-    stiffness = stiffness_per_atom(parts, mended, context.box)
-    return ease_apart(
-        surface.forces_at, mended, context.mobility, stiffness, size, dt, kT, rng, disturbed, surface.place
-    )
+    restored = restore_bond_lengths(parts, positions, context.box, inverse_mass, max(kT, ROOM_KT))
+    if restored is not positions:
+        restored, disturbed = surface.place(restored), True
+    stiffness = stiffness_per_atom(parts, restored, context.box)
+    return remove_overlaps(surface, restored, context.mobility, stiffness, size, dt, kT, rng, disturbed)
 
 
-def _eased_and_whole(context: Context, step: int) -> Floats:
-    """Tries the least drastic start first, and goes on while some molecule ends up out of shape."""
-    positions, velocities, kT = context.array("positions"), context.array("velocities"), context.kT
-    shapes = Molecules.of(context.system, context.forcefield.parts, positions, context.box, max(kT, ROOM))
-    if shapes is None:
-        return _eased(context, step, kT)
+def _relaxed(context: Context, step: int) -> Floats:
+    """Tries the least drastic start first, and goes on while some molecule ends up distorted."""
+    (positions, velocities), kT = context.atoms(), context.kT
+    parts = context.forcefield.parts
+    distortion = Distortion.of(context.system, parts, positions, context.box, max(kT, ROOM_KT))
+    if distortion is None:
+        return _without_overlaps(context, step, kT)
 
-    def eased_from(start: Floats) -> Floats:
+    def relaxed_from(start: Floats) -> Floats:
         if start is not positions:
             context.load(start, velocities)
-        return _eased(context, step, kT, disturbed=start is not positions)
+        return _without_overlaps(context, step, kT, disturbed=start is not positions)
 
-    lost, eased = shapes.lost(), None
+    changed, relaxed = distortion.changed(), None
     try:
-        eased = eased_from(reassembled(shapes, lost) if lost.any() else positions)
+        relaxed = relaxed_from(reassembled(distortion, changed) if changed.any() else positions)
     except StuckError:
-        if not shapes.strained.any():
+        if not distortion.strained.any():
             raise
-    if eased is None:
-        return eased_from(shapes.start.copy())
-    if eased is positions or not (misshapen := shapes.misshapen(eased)).any():
-        return eased
-    starts = [reassembled(shapes, lost | misshapen)] if (misshapen & ~lost).any() else []
-    for start in (*starts, shapes.start.copy()):
+    if relaxed is None:
+        return relaxed_from(distortion.start.copy())
+    if relaxed is positions or not (misshapen := distortion.misshapen(relaxed)).any():
+        return relaxed
+    starts = [reassembled(distortion, changed | misshapen)] if (misshapen & ~changed).any() else []
+    for start in (*starts, distortion.start.copy()):
         with contextlib.suppress(StuckError):
-            if not shapes.misshapen(again := eased_from(start)).any():
+            if not distortion.misshapen(again := relaxed_from(start)).any():
                 return again
-    return eased
+    return relaxed
 
 
-def _stranded(context: Context, positions: Floats) -> bool:
+def _is_beyond_walls(context: Context, positions: Floats) -> bool:
     """Whether an atom is farther beyond a wall than heat could take it, as after a while with no walls."""
-    field, kT = context.forcefield, max(context.kT, ROOM)
+    field, kT = context.forcefield, max(context.kT, ROOM_KT)
     walls = {
         term.name: field.parts[term.name]
         for term in field.interactions
         if term.name in field.enabled and catalogue_name(term) in ("SoftWalls", "SphericalContainer")
     }
-    return any((rows.strain > STRAINED * kT).any() for rows in springs(walls, positions, context.box))
+    return any((rows.strain > STRAINED * kT).any() for rows in harmonic_fits(walls, positions, context.box))
 
 
 def relax(context: Context, step: int) -> bool:
-    """Put broken molecules together and ease overlaps apart. Says whether any atom moved."""
-    start, velocities = context.array("positions"), context.array("velocities")
+    """Rebuild broken molecules and remove overlaps. Returns whether any atom moved."""
+    start, velocities = context.atoms()
     try:
         # Pulled straight back, atoms would pile up against the wall and be flung through the rest.
-        if (
-            context.box is None
-            and _stranded(context, start)
-            and not _stranded(context, context.system.positions)
-        ):
+        stranded = context.box is None and _is_beyond_walls(context, start)
+        if stranded and not _is_beyond_walls(context, context.system.positions):
             context.load(np.array(context.system.positions), velocities)
-        eased = _eased_and_whole(context, step)
-        if eased is not start:
-            context.load(
-                eased, slow_down(velocities, context.system.mass, _size(context), context.integrator.dt)
-            )
-        return eased is not start
+        relaxed = _relaxed(context, step)
+        if relaxed is not start:
+            slowed = slow_down(velocities, context.system.mass, _size(context), context.integrator.dt)
+            context.load(relaxed, slowed)
+        return relaxed is not start
     except StuckError:
-        # Downhill led into a bottomless attraction. That is no overlap: a run will report the collapse.
+        # The descent led into a bottomless attraction. That is no overlap: a run will report the collapse.
         collapsed = not sum(context.totals().energies.values()) > 0
         context.load(start, velocities)
         if not collapsed:
@@ -141,52 +139,43 @@ def relax(context: Context, step: int) -> bool:
         return False
 
 
-def _rounding(context: Context, surface: _Surface, point: Point) -> float:
+def _force_resolution(context: Context, surface: _Surface, point: Point) -> float:
     """By how much the last digit of the positions changes a typical force."""
     extent = np.ptp(point.positions, axis=0).max() if context.box is None else np.abs(context.box).max()
     digit, free = float(np.finfo(context.engine.precision).eps * extent), context.mobility > 0
-    shaken = np.random.default_rng(0).normal(point.positions, digit * free)
-    return float(np.median(np.abs(surface.forces_at(shaken) + point.gradient)[free]))
+    perturbed = np.random.default_rng(0).normal(point.positions, digit * free)
+    return float(np.median(np.abs(surface.forces_at(perturbed) + point.gradient)[free]))
 
 
 def _has_straight_angle(context: Context, positions: Floats) -> bool:
-    for part in Parts.join(context.forcefield.parts.values()).bonded("angle"):
-        arms = minimum_image(np.diff(positions[part.indices], axis=1), context.box)
-        areas = np.linalg.norm(np.cross(arms[:, 0], arms[:, 1]), axis=1)
-        if (areas <= COLLINEAR * np.linalg.norm(arms, axis=2).prod(axis=1)).any():
-            return True
-    return False
+    angles = Parts.join(context.forcefield.parts.values()).bonded("angle")
+    return any((bend_sines(part, positions, context.cell) <= COLLINEAR).any() for part in angles)
 
 
 def minimize(context: Context, step: int, tolerance: float | None, most: int) -> Descent:
     """With no `tolerance`, it aims at the usual one, and a small force that it cannot lower will do."""
-    start, velocities = context.array("positions"), context.array("velocities")
+    start, velocities = context.atoms()
     surface = _Surface(context, np.sign(context.engine.inverse_mass))  # a gradient knows no masses
-
-    def energy() -> float:
-        return sum(context.totals().energies.values())
-
-    eased = start
+    relaxed = start
     with contextlib.suppress(StuckError):  # a minimum may well be too stiff for the time step
-        eased = _eased(context, step, context.kT)
-    if _has_straight_angle(context, eased):  # it exerts no force, even at the top of its energy
-        eased = np.random.default_rng(0).normal(eased, 1e-3 * _size(context) * (context.mobility > 0))
+        relaxed = _without_overlaps(context, step, context.kT)
+    if _has_straight_angle(context, relaxed):  # it exerts no force, even at the top of its energy
+        relaxed = np.random.default_rng(0).normal(relaxed, 1e-3 * _size(context) * (context.mobility > 0))
     with np.errstate(all="ignore"):
         longest = LONGEST_MOVE * _size(context)
-        descent = descend(
-            surface.forces_at, energy, eased, longest, tolerance or _USUAL_TOLERANCE, most, surface.place
-        )
+        descent = descend(surface, relaxed, longest, tolerance or _USUAL_TOLERANCE, most)
     if descent.outcome == "collapsed" or not np.isfinite(descent.end.force):
         raise ValueError(
             "there is no minimum: the forces grow without limit as atoms fall into each other. "
             "Switch on a repulsive term"
         )
-    if descent.outcome == "stalled" and descent.end.force < 100 * _rounding(context, surface, descent.end):
+    end = descent.end
+    if descent.outcome == "stalled" and end.force < 100 * _force_resolution(context, surface, end):
         descent = descent._replace(outcome="rounded")
-    small = descent.outcome == "rounded" or (descent.outcome == "stalled" and descent.end.force < _NEGLIGIBLE)
+    small = descent.outcome == "rounded" or (descent.outcome == "stalled" and end.force < _NEGLIGIBLE)
     if tolerance is None and small:
         descent = descent._replace(outcome="reached")
-    context.load(descent.end.positions, velocities)
+    context.load(end.positions, velocities)
     return descent
 
 

@@ -1,16 +1,14 @@
-"""Supercells: the atoms and terms of a simulation, in copies side by side."""
+"""New simulations from a running one: a fork, or a supercell with the terms of each copy."""
 
-from __future__ import annotations
+import dataclasses
 
 import numpy as np
 
 from ..base.checks import Floats
-from ..expr.autodiff import derivative
-from ..expr.evaluate import evaluate
+from ..forces.evaluation import external_gradients
 from ..forces.interaction import Interaction
-from ..forces.listed import External
 from ..forces.parts import ListedPart
-from ..forces.placement import ANCHORS, OFFSETS, is_anchored, is_uniform
+from ..forces.placement import ANCHORS, OFFSETS, external_terms, is_anchored, is_uniform
 from ..model.replicate import Copies
 from ..model.system import System
 from . import switching
@@ -18,19 +16,25 @@ from .checkpoint import Checkpoint
 from .stepper import Stepper
 
 
+def fork(stepper: Stepper, seed: int | None) -> Stepper:
+    now, system = stepper.checkpoint(), stepper.context.system
+    if seed is not None:
+        now = dataclasses.replace(now, seed=seed, seed_given=True)
+    field = now.forcefield
+    fit = system.box is field.box  # or else the terms may not fit the starting box
+    terms = [term for term in field.interactions if fit and term.name in field.enabled]
+    other = Stepper.create(system, terms, now.integrator, stepper.choice, stepper.engine.precision, 0)
+    other.preset = stepper.preset
+    other.restore(now)
+    return other
+
+
 def replicate(stepper: Stepper, counts: tuple[int, ...]) -> Stepper:
     now, engine = stepper.checkpoint(), stepper.engine
     system, terms = _replicated(engine.system, now, counts)
     seed = now.seed if now.seed_given else None
-    larger = Stepper.create(
-        system,
-        (),
-        now.integrator,
-        stepper.choice,
-        engine.precision,
-        seed,
-        remove_drift=now.coupling.remove_drift,
-    )
+    larger = Stepper.create(system, (), now.integrator, stepper.choice, engine.precision, seed)
+    larger.coupling.remove_drift = now.coupling.remove_drift
     switching.change(larger, lambda _: (tuple(terms), now.forcefield.enabled))
     larger.set_barostat(now.coupling.barostat)
     larger.restart()  # so that the history shows no toggle
@@ -39,13 +43,11 @@ def replicate(stepper: Stepper, counts: tuple[int, ...]) -> Stepper:
 
 def _replicated(system: System, now: Checkpoint, counts: tuple[int, ...]) -> tuple[System, list[Interaction]]:
     field, positions = now.forcefield, now.positions
-    external = [term for term in field.interactions if isinstance(term, External)]
-    fixed_in_space = [
-        t for t in external if not (is_anchored(t.traced.energy) or is_uniform(t.traced.energy))
-    ]
-    if fixed_in_space and now.box is not None:
+    external = external_terms(field.interactions)
+    walls = [t for t in external if not (is_anchored(t.traced.energy) or is_uniform(t.traced.energy))]
+    if walls and now.box is not None:
         images = np.zeros_like(positions)
-        for wall in sorted(fixed_in_space, key=lambda term: term.name in field.enabled):
+        for wall in sorted(walls, key=lambda term: term.name in field.enabled):
             images[wall.rows_in(system)[:, 0]] = field.placements[wall.name].images
         positions = positions - images @ now.box
     one = system.replace(positions=positions, velocities=now.velocities, box=now.box)
@@ -55,7 +57,7 @@ def _replicated(system: System, now: Checkpoint, counts: tuple[int, ...]) -> tup
         if term in external:
             (part,) = field.all_parts[term.name].listed
             atoms = part.indices[:, 0]
-            if term in fixed_in_space:
+            if term in walls:
                 _check_repeats(term.name, part, positions[atoms], copies.shifts)
             else:
                 moves = copies.shifts[:, None] + (positions - now.positions)[atoms]
@@ -67,14 +69,9 @@ def _replicated(system: System, now: Checkpoint, counts: tuple[int, ...]) -> tup
 
 def _check_repeats(name: str, part: ListedPart, positions: Floats, shifts: Floats) -> None:
     values = {**part.values, **dict.fromkeys(OFFSETS, 0.0)}
-
-    def slopes(shift: Floats) -> Floats:
-        place = values | dict(zip("xyz", (positions + shift).T, strict=True))
-        along = (evaluate(derivative(part.energy, axis), place) for axis in "xyz")
-        return np.array([np.broadcast_to(slope, len(positions)) for slope in along])
-
-    first = slopes(shifts[0])
-    if not all(np.allclose(slopes(shift), first, atol=1e-6 * np.abs(first).max()) for shift in shifts[1:]):
+    gradients = (external_gradients(part.energy, values, positions + shift) for shift in shifts)
+    first = next(gradients)
+    if not all(np.allclose(other, first, atol=1e-6 * np.abs(first).max()) for other in gradients):
         raise ValueError(
             f"{name} stands at one place, so the copies would not feel it as the first does: replicate only "
             f"along it, or call sim.remove({name!r}) first and add one that fits the larger box"

@@ -1,4 +1,4 @@
-"""How many steps to take between two looks at the energy. Each look leaves a sample in the history."""
+"""How many steps to take in a chunk, after which the energy is checked and sampled for the history."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ FIRST_CHUNK = 16
 _SHORTEST_CHUNK = 50
 _SAMPLES_PER_RUN = 500
 # So that a first short run plots smoothly too, the first samples may cost more, if that is only milliseconds.
-_FIRST_SAMPLES, _DENSEST, _CHEAP_LOOK = 150, 10, 4e-4
+_FIRST_SAMPLES, _DENSEST, _CHEAP_SAMPLE = 150, 10, 4e-4
 
 
 class _Costs(NamedTuple):
@@ -14,9 +14,9 @@ class _Costs(NamedTuple):
 
     step: float
     atom_step: float
-    look: float  # beside the two steps' worth of forces
-    share: float  # of the run's time that looking may take
-    chunk_work: int  # atom-steps: some tens of milliseconds, so that other threads get a turn
+    sample: float  # beside the two steps' worth of forces
+    share: float  # of the run's time that sampling may take
+    chunk_work: int  # atom-steps: some tens of milliseconds, so that other threads get the lock
     longest_chunk: int
 
 
@@ -31,8 +31,8 @@ def chunk_for(backend: str, n_atoms: int, steps: int, samples: int) -> int:
     """For a run of `steps` steps, with `samples` in the history so far."""
     costs = _COSTS[backend]
     step = costs.step + costs.atom_step * n_atoms
-    look = costs.look + 2 * step
+    sample = costs.sample + 2 * step
     longest = min(max(costs.chunk_work // n_atoms, _SHORTEST_CHUNK), costs.longest_chunk)
-    if samples < _FIRST_SAMPLES and look < _CHEAP_LOOK:
+    if samples < _FIRST_SAMPLES and sample < _CHEAP_SAMPLE:
         return min(longest, max(steps // _FIRST_SAMPLES, _DENSEST))
-    return min(longest, max(steps // _SAMPLES_PER_RUN, int(look / step / costs.share)))
+    return min(longest, max(steps // _SAMPLES_PER_RUN, int(sample / step / costs.share)))

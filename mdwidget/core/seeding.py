@@ -1,4 +1,7 @@
-"""A seed that was left out, from the state that a run starts in."""
+"""A seed that was left out, derived from the state that a run starts in.
+
+Runs with the same noise synchronise (Uberuaga, Anghel and Voter, J. Chem. Phys. 120, 6363, 2004).
+"""
 
 import hashlib
 
@@ -6,6 +9,7 @@ import numpy as np
 
 from ..base import checks
 from ..base.checks import Floats
+from ..model.box import fractional
 
 _GRAIN = 2.0**20  # coarse enough that another machine's last digits, or wrapping, give the same seed
 
@@ -14,9 +18,9 @@ def seed_of(positions: Floats, velocities: Floats, box: Floats | None, kT: float
     if box is None:
         places = np.rint(positions * _GRAIN)
     else:
-        places = np.rint(np.einsum("ai,ij->aj", positions, np.linalg.inv(box)) * _GRAIN) % _GRAIN
-    context = np.array([places, np.rint(velocities * _GRAIN)], "<f8") + 0.0  # with no negative zeros
-    return int.from_bytes(hashlib.sha256(context.tobytes() + f"{kT:.6g}".encode()).digest()[:8], "little")
+        places = np.rint(fractional(positions, box) * _GRAIN) % _GRAIN
+    state = np.array([places, np.rint(velocities * _GRAIN)], "<f8") + 0.0  # with no negative zeros
+    return int.from_bytes(hashlib.sha256(state.tobytes() + f"{kT:.6g}".encode()).digest()[:8], "little")
 
 
 def are_unrelated(before: Floats, after: Floats) -> bool:

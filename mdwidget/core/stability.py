@@ -1,4 +1,4 @@
-"""Notice that a run has exploded, and say why it probably did."""
+"""Detect that a run has exploded, and diagnose why."""
 
 from __future__ import annotations
 
@@ -8,43 +8,44 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.checks import Floats, Indices
-from ..expr.evaluate import evaluate
-from ..forces.evaluation import pair_energies
+from ..forces.evaluation import bend_sines, energies_at, pair_energies
 from ..forces.parts import Parts
-from ..forces.stiffness import OVERSTRETCHED, Springs, bonds, squared_frequencies, unconstrained
-from ..model.box import cell_of, minimum_image
+from ..forces.stiffness import OVERSTRETCHED, harmonic_fits, squared_frequencies, unconstrained
+from ..model.box import cell_of
 from ..model.neighbours import nearest_atoms
 from ..model.system import System
+from ..model.topology import listed
 from .context import Context
 
 REFERENCE_STEPS = 1000  # the energy error is judged over this many steps, so slow drift is no explosion
 FLOOR_PER_ATOM = 0.05  # kJ/mol; smaller errors are never an explosion
 _MOST_PAIRS_TRIED = 2000
 _BARRIER = 30.0  # kT
-_NEARLY_STRAIGHT = 0.2  # a sine; the last sound state is some steps short of the line
+_NEARLY_STRAIGHT = 0.2  # a sine; the last stable state is some steps short of the line
 _MOST_PHASE = 1.0  # radians of a bond's vibration per step. Verlet fails at 2, and a molecule before that.
 
 
 class UnstableError(RuntimeError):
-    """The run exploded. The simulation holds the last sound state, and can go on from it."""
+    """The run exploded. The simulation holds the last stable state, and can go on from it."""
 
 
 @dataclass(frozen=True)
 class Reference:
-    """A sound state to judge later ones by. `conserved` is the total energy less the thermostat's heat."""
+    """A stable state to judge later ones by. `conserved` is the total energy less the thermostat's heat."""
 
     step: int
     conserved: float
     allowance: float
 
     @classmethod
-    def of(
-        cls, step: int, conserved: float, kinetic: float, potential_scale: float, n_atoms: int
-    ) -> Reference:
-        return cls(step, conserved, kinetic + 0.1 * potential_scale + FLOOR_PER_ATOM * n_atoms)
+    def of(cls, context: Context, step: int, conserved: float) -> Reference:
+        totals, n_atoms = context.totals(), context.system.n_atoms
+        kinetic = totals.kinetic + 1.5 * n_atoms * context.thermal_energy
+        potential = sum(map(abs, totals.energies.values()))
+        return cls(step, conserved, kinetic + 0.1 * potential + FLOOR_PER_ATOM * n_atoms)
 
     def is_broken_by(self, conserved: float, kinetic: float) -> bool:
-        """Energy from nowhere, on the scale of both the earlier state and the present one."""
+        """Whether the energy error is large on the scale of both this state and the present one."""
         error = abs(conserved - self.conserved)
         return not math.isfinite(error) or error > max(self.allowance, 0.25 * kinetic)
 
@@ -55,8 +56,7 @@ def nearest_pairs(positions: Floats, box: Floats | None, system: System) -> tupl
     distances, others = nearest_atoms(min(n, 5), positions, cell_of(box, system.dimensions))
     pairs = np.column_stack([np.repeat(np.arange(n), others.shape[1]), others.ravel()])
     pairs.sort(axis=1)
-    excluded = np.isin(pairs @ [n, 1], system.exclusions @ np.array([n, 1], dtype=np.int64))
-    keep = np.flatnonzero((pairs[:, 0] != pairs[:, 1]) & ~excluded)
+    keep = np.flatnonzero((pairs[:, 0] != pairs[:, 1]) & ~listed(pairs, system.exclusions))
     keep = keep[np.argsort(distances.ravel()[keep], kind="stable")[:_MOST_PAIRS_TRIED]]
     return pairs[keep].astype(np.int32), distances.ravel()[keep]
 
@@ -65,10 +65,10 @@ def _pair_energy(parts: Parts, system: System, pairs: Indices, r: Floats | float
     return sum((pair_energies(part, system, pairs, r) for part in parts.pair), np.zeros(len(pairs)))
 
 
-def _bond_trouble(terms: list[Springs], system: System, dt: float, kT: float) -> str | None:
-    """A sound bond that is too stiff for the step, or else one that is overstretched."""
-    stretched = None
-    for bond in terms:
+def _bond_cause(context: Context, kT: float) -> str | None:
+    """An intact bond that is too stiff for the step, or else one that is overstretched."""
+    system, dt, stretched = context.system, context.integrator.dt, None
+    for bond in harmonic_fits(context.forcefield.parts, context.array("positions"), context.box, ["bond"]):
         strained = unconstrained(bond, system) & (bond.strain > OVERSTRETCHED * max(kT, 1.0))
         squares = np.where(strained, 0.0, squared_frequencies(bond, system))
         if squares.max() * dt**2 > _MOST_PHASE**2:
@@ -87,22 +87,18 @@ def _bond_trouble(terms: list[Springs], system: System, dt: float, kT: float) ->
     return stretched
 
 
-def _torsion_trouble(parts: dict[str, Parts], positions: Floats, box: Floats | None) -> str | None:
+def _torsion_cause(context: Context) -> str | None:
     """A torsion's force is its torque over an end atom's distance from the axis, which may vanish."""
+    parts = context.forcefield.parts
     # The kick may have come some steps ago, so with no angle term any bend counts.
-    least = _NEARLY_STRAIGHT if any(own.bonded("angle") for own in parts.values()) else 1.0
+    has_angles = any(part.geometry == "angle" for part in Parts.join(parts.values()).listed)
     for name in parts:
-        for part in parts[name].bonded("torsion"):
-            if part.fades:
-                continue
-            vectors = minimum_image(np.diff(positions[part.indices], axis=1), box)
-            with np.errstate(all="ignore"):
-                along = vectors / np.linalg.norm(vectors, axis=2, keepdims=True)
-                sines = np.nan_to_num(np.linalg.norm(np.cross(along[:, :2], along[:, 1:]), axis=2))
-                energies = [evaluate(part.energy, {**part.values, "phi": phi}) for phi in (0.3, 1.1, 2.3)]
+        for part in (part for part in parts[name].bonded("torsion") if not part.fades):
+            sines = bend_sines(part, context.array("positions"), context.cell)
+            energies = [energies_at(part, phi=phi) for phi in (0.3, 1.1, 2.3)]
             # Force fields list torsions with no barrier about a straight group, such as a nitrile.
             sines[~np.broadcast_to(np.ptp(energies, axis=0) > 0, len(sines))] = 1.0
-            if sines.min() < least:
+            if sines.min() < (_NEARLY_STRAIGHT if has_angles else 1.0):
                 row, end = divmod(int(sines.argmin()), 2)
                 i, j, k = part.indices[row, end : end + 3]
                 return (
@@ -112,28 +108,21 @@ def _torsion_trouble(parts: dict[str, Parts], positions: Floats, box: Floats | N
     return None
 
 
-def _likely_cause(
-    parts: dict[str, Parts],
-    system: System,
-    positions: Floats,
-    box: Floats | None,
-    dt: float,
-    kT: float,
-    calm_kT: float,
-) -> str:
-    """From the last sound state: a bond, an overlap, a straight torsion, a collapse, or the time step."""
-    if trouble := _bond_trouble(bonds(parts, positions, box), system, dt, calm_kT):
-        return trouble
-    torsion = _torsion_trouble(parts, positions, box)
-    pairs, distances = nearest_pairs(positions, box, system)
+def _likely_cause(context: Context, kT: float, stable_kT: float) -> str:
+    """From the last stable state: a bond, an overlap, a straight torsion, a collapse, or the time step."""
+    if bond := _bond_cause(context, stable_kT):
+        return bond
+    parts, system, dt = context.forcefield.parts, context.system, context.integrator.dt
+    torsion = _torsion_cause(context)
+    pairs, distances = nearest_pairs(context.array("positions"), context.box, system)
     if parts and len(pairs):
         r = np.maximum(distances, 1e-9)
         with np.errstate(all="ignore"):
             present = {name: _pair_energy(parts[name], system, pairs, r) for name in parts}
             near = {name: _pair_energy(parts[name], system, pairs, r / 1000) for name in parts}
             total, total_near = np.sum([*present.values()], axis=0), np.sum([*near.values()], axis=0)
-            every = Parts.join(parts.values())
-            way_in = [_pair_energy(every, system, pairs, r * x) for x in np.geomspace(1e-3, 1, 60)]
+            joined = Parts.join(parts.values())
+            way_in = [_pair_energy(joined, system, pairs, r * x) for x in np.geomspace(1e-3, 1, 60)]
             # Buckingham's energy has no bottom either, but a wall stands before the drop.
             walled = np.max(way_in, axis=0) - total > _BARRIER * kT
         deepest = int(np.argmin(np.where(walled, np.inf, np.nan_to_num(total_near))))
@@ -159,23 +148,19 @@ def _likely_cause(
     )
 
 
-def diagnosis(context: Context, before_step: int, calm_kT: float) -> str:
-    """Why the run probably exploded, from its last sound state. `calm_kT` is from before any trouble."""
+def diagnosis(context: Context, before_step: int, stable_kT: float) -> str:
+    """Why the run probably exploded, from its last stable state. `stable_kT` is from its last change."""
+    positions, velocities = context.atoms()
     for name, energy in context.totals().energies.items():
-        if (
-            math.isnan(energy)
-            and nearest_pairs(context.array("positions"), context.box, context.system)[1].all()
-        ):
+        if math.isnan(energy) and nearest_pairs(positions, context.box, context.system)[1].all():
             return (
                 f"The energy of {name} is not a number here. Look for a root or a logarithm "
                 "of something negative, or a division by zero, in it; or ease overlaps with relax=True."
             )
-    thermal = max(context.kinetic_kT(), context.thermal_energy, 0.1)
-    positions, dt = context.array("positions"), context.integrator.dt
-    calm = min(thermal, max(calm_kT, context.thermal_energy))  # before any bond snapped back
-    cause = _likely_cause(context.forcefield.parts, context.system, positions, context.box, dt, thermal, calm)
-    what = "its energy ran away"
+    kT = max(context.kinetic_kT(), context.thermal_energy, 0.1)
+    stable_kT = min(kT, max(stable_kT, context.thermal_energy))  # before any bond snapped back
+    what, cause = "its energy ran away", _likely_cause(context, kT, stable_kT)
     if context.rigid:
         what += ", or its constraints could not be kept"
-        cause = context.rigid.trouble(context.array("velocities"), positions, context.cell, dt) or cause
+        cause = context.rigid.diagnosis(velocities, positions, context.cell, context.integrator.dt) or cause
     return f"The simulation exploded before step {before_step}: {what}. {cause}"

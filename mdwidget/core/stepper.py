@@ -1,4 +1,4 @@
-"""Moves a context through time, in chunks of steps that are each checked for an explosion."""
+"""A simulation's whole state: its checkpoints, its edits, and its steps in chunks that are each checked."""
 
 from __future__ import annotations
 
@@ -17,10 +17,8 @@ from ..base.constants import BOLTZMANN
 from ..base.interrupts import HeldInterrupt
 from ..base.locking import FairLock
 from ..forces.interaction import Interaction
-from ..forces.listed import External
-from ..forces.placement import after_edit
 from ..integrate.integrators import Barostat, Integrator
-from ..integrate.time_step import suited
+from ..integrate.time_step import with_stable_step
 from ..model.box import cell_of
 from ..model.system import System, as_vectors
 from ..relaxation.lbfgs import Descent
@@ -48,10 +46,10 @@ class Preset(NamedTuple):
 
 
 class Stepper:
-    """All of a simulation's state. `checkpoint`, `restore` and `fork` take the lock themselves.
+    """All of a simulation's state. `checkpoint` and `restore` take the lock themselves.
 
     For every other method the caller has checked its input and holds `lock`, and for a change also
-    a `transaction`.
+    a `transaction`. `switching` changes its terms, and `replication` makes new ones from it.
     """
 
     @classmethod
@@ -67,10 +65,10 @@ class Stepper:
         remove_drift: bool = False,
     ) -> Stepper:
         kind = engine_class(choice.name)
-        kind.check_room(system, forcefield.given_reach(terms), precision)
+        kind.check_room(system, forcefield.longest_given_cutoff(terms), precision)
         engine = kind(system, system.inverse_mass, system.dimensions, precision, seed or 0)
         field = forcefield.build(engine, system.box, tuple(terms), [term.name for term in terms])
-        context = Context(engine, field, suited(integrator, field.all_parts, system))
+        context = Context(engine, field, with_stable_step(integrator, field.all_parts, system))
         return cls(context, choice, barostat, seed is not None, remove_drift)
 
     def __init__(
@@ -84,35 +82,30 @@ class Stepper:
         self.context, self.engine, self.choice, self.lock = context, context.engine, choice, FairLock()
         self.revision, self.seed_given = 0, seed_given
         self.preset: Preset | None = None
-        self._origin, self._ensemble, self._followed = object(), Ensemble(), -1
+        self._origin, self._ensemble, self._ensemble_revision = object(), Ensemble(), -1
         self.displaced: Floats | None = None  # how far edits but those of the box have moved each atom
         self.scaled_to: float | None = None  # the last temperature that the velocities were scaled to
-        self.account: str | None = None  # while it is set, the ledger's account for every change
+        self.account: str | None = None  # while it is set, every change goes to this account of the ledger
         self.off_since: dict[str, int] = {}  # the step at which each term was last switched off
         self._begin(barostat, remove_drift)
-        self._check_barostat()
+        self.coupling.check_barostat(self.context)
 
     def _begin(self, barostat: Barostat | None, remove_drift: bool) -> None:
         self.step = 0
         self._epoch = (0, 0.0)  # the step and time at which the time step last changed
-        self.history, self.coupling = History(), Coupling(barostat, self._side(), remove_drift=remove_drift)
-        self._ledger = Ledger.empty()
-        self._unbooked: str | None = "edits"  # the account of the last change, until it is measured
+        self.coupling = Coupling(barostat, self.context.side, remove_drift=remove_drift)
+        self.history, self._ledger = History(), Ledger.empty()
+        self.pending_account: str | None = "edits"  # of the last change, until its energy is measured
         self._changed()
         self._reseed()
 
     def _reseed(self, *, afresh: bool = False) -> None:
-        """Runs that shared their noise would fall into step, however differently they started."""
+        """If the seed was left out, derive it from the state."""
         if (afresh or self.step == 0) and not self.seed_given:
-            context = self.context
-            atoms = context.array("positions"), context.array("velocities")
-            self.engine.seed = seed_of(*atoms, context.box, context.thermal_energy)
-
-    def _side(self) -> float:
-        return math.inf if self.context.box is None else float(np.linalg.norm(self.context.box[0]))
+            self.engine.seed = seed_of(*self.context.atoms(), self.context.box, self.context.thermal_energy)
 
     def restart(self, atoms: tuple[Floats, Floats] | None = None) -> None:
-        """From the System's positions and velocities, unless others are given."""
+        """Return to step 0, with the System's box, and its positions and velocities unless given others."""
         system, field = self.context.system, self.context.forcefield
         if system.box is not field.box or field.placements:
             field = forcefield.build(self.engine, system.box, field.interactions, field.enabled)
@@ -121,20 +114,22 @@ class Stepper:
         self._begin(self.coupling.barostat, self.coupling.remove_drift)
 
     def _load_in(self, box: Floats | None, positions: Floats, velocities: Floats, field: ForceField) -> None:
-        context = self.context
-        context.box = box
-        context.load(positions, velocities)
-        if field is not context.forcefield:
-            context.install(field)
+        self.context.box = box
+        self.context.load(positions, velocities)
+        self._install(field)
+
+    def _install(self, field: ForceField) -> None:
+        if field is not self.context.forcefield:
+            self.context.install(field)
 
     @property
     def time(self) -> float:
         return self._epoch[1] + (self.step - self._epoch[0]) * self.context.integrator.dt
 
     def ledger(self) -> dict[str, float]:
-        if self._unbooked:
-            self._ledger = self._ledger.after_change(self._unbooked, self.context.totals().energy)
-            self._unbooked = None
+        if self.pending_account:
+            self._ledger = self._ledger.after_change(self.pending_account, self.context.totals().energy)
+            self.pending_account = None
         return dict(self._ledger.accounts)
 
     def checkpoint(self) -> Checkpoint:
@@ -144,8 +139,7 @@ class Stepper:
             return Checkpoint(
                 self.step,
                 self._epoch,
-                context.array("positions"),
-                context.array("velocities"),
+                *context.atoms(),
                 context.box,
                 context.forcefield,
                 context.integrator,
@@ -164,33 +158,15 @@ class Stepper:
             context, field = self.context, checkpoint.forcefield
             if checkpoint.origin is not self._origin:
                 field = field.rebuilt(self.engine, field.box)
-            context.integrator, self.engine.seed, self.seed_given = (
-                checkpoint.integrator,
-                checkpoint.seed,
-                checkpoint.seed_given,
-            )
+            context.integrator = checkpoint.integrator
+            self.engine.seed, self.seed_given = checkpoint.seed, checkpoint.seed_given
             self._load_in(checkpoint.box, checkpoint.positions, checkpoint.velocities, field)
             context.on_constraints |= checkpoint.on_constraints
-            self.step, self._epoch, self.history = (
-                checkpoint.step,
-                checkpoint.epoch,
-                checkpoint.history.reopen(),
-            )
-            self._ledger, self._unbooked = checkpoint.ledger, None
+            self.step, self._epoch = checkpoint.step, checkpoint.epoch
+            self.history = checkpoint.history.reopen()
+            self._ledger, self.pending_account = checkpoint.ledger, None
             self._changed()
             self.coupling = copy.copy(checkpoint.coupling)
-
-    def fork(self, seed: int | None) -> Stepper:
-        now, system = self.checkpoint(), self.context.system
-        if seed is not None:
-            now = dataclasses.replace(now, seed=seed, seed_given=True)
-        field = now.forcefield
-        fit = system.box is field.box  # or else the terms may not fit the starting box
-        terms = [term for term in field.interactions if fit and term.name in field.enabled]
-        other = Stepper.create(system, terms, now.integrator, self.choice, self.engine.precision, 0)
-        other.preset = self.preset
-        other.restore(now)
-        return other
 
     # Changes
 
@@ -198,7 +174,7 @@ class Stepper:
         """A block whose changes are undone if it raises. Say whether it may move atoms."""
         context = self.context
         with HeldInterrupt():
-            atoms = (context.array("positions"), context.array("velocities")) if moves_atoms else None
+            atoms = context.atoms() if moves_atoms else None
         attributes = vars(self) | {"coupling": copy.copy(self.coupling)}
         events, seed, loads, changes = self.history.events, self.engine.seed, context.loads, context.changes
         set_up = context.box, context.integrator, context.forcefield, context.on_constraints
@@ -221,36 +197,25 @@ class Stepper:
         self.revision += 1
         self.coupling.may_drift = True
         self._reference: Reference | None = None
-        self._calm_since = self.step
+        self._stable_since = self.step
 
     def open_account(self, account: str) -> None:
         """Call before a change of the energy. Changes of one kind in a row are measured once."""
         account = self.account or account
-        if account != self._unbooked or self._ledger.level is None:
+        if account != self.pending_account or self._ledger.level is None:
             self.ledger()
-        self._unbooked = account
+        self.pending_account = account
         self._changed()
 
     def load(self, positions: Floats, velocities: Floats) -> None:
-        context, before, field = self.context, self.context.array("positions"), self.context.forcefield
-        old = context.array("velocities")
+        context, (before, old) = self.context, self.context.atoms()
         self.open_account("edits")
         context.load(positions, velocities)
         self._edited(before)
         if velocities is not old and self.step and are_unrelated(old, velocities):
             self._reseed(afresh=True)
         if positions is not before:
-            now = {
-                term.name: after_edit(
-                    term, field.placements[term.name], context.system, before, positions, context.box
-                )
-                for term in field.interactions
-                if isinstance(term, External)
-            }
-            if now != field.placements:
-                context.install(
-                    forcefield.build(self.engine, context.box, field.interactions, field.enabled, now)
-                )
+            self._install(context.forcefield.after_edit(self.engine, before, positions, context.box))
 
     def _edited(self, before: Floats) -> None:
         """After the atoms have changed by anything but steps. `before` are the positions that they had."""
@@ -260,7 +225,7 @@ class Stepper:
         self._reseed()
 
     def relax(self) -> bool:
-        """Ease overlaps apart, and say whether there were any."""
+        """Remove overlaps and rebuild broken molecules. Returns whether any atom moved."""
         before = self.context.array("positions")
         if moved := minimization.relax(self.context, self.step):
             self._edited(before)
@@ -272,25 +237,6 @@ class Stepper:
         descent = minimization.minimize(self.context, self.step, tolerance, most)
         self._edited(before)
         return descent
-
-    def switch(self, new: ForceField, relax: bool) -> None:
-        context, old = self.context, self.context.forcefield
-        account = "parameters" if new.enabled == old.enabled else "toggles"
-        self.ledger()
-        self.open_account(account)
-        context.install(new)
-        self._check_barostat()
-        if new.interactions != old.interactions:
-            integrator = suited(context.integrator, new.all_parts, context.system)
-            if integrator is not context.integrator:
-                self.set_integrator(integrator)
-        self.off_since = self.off_since | dict.fromkeys({*old.enabled} - {*new.enabled}, self.step)
-        if relax and self.relax():
-            # Booked as if the atoms had moved first, so that no account holds the overlaps' vast energy.
-            context.install(old)
-            self._unbooked = "edits"
-            self.open_account(account)
-            context.install(new)
 
     def set_box(self, box: Floats) -> None:
         context = self.context
@@ -304,11 +250,11 @@ class Stepper:
         self.open_account("box")
         self._load_in(box, positions, velocities, context.forcefield.rebuilt(self.engine, box))
         context.on_constraints = True
-        self.coupling.given_side, self.coupling.centre = self._side(), None
+        self.coupling.given_side, self.coupling.centre = self.context.side, None
         self._reseed()
 
     def set_integrator(self, integrator: Integrator) -> None:
-        integrator = suited(integrator, self.context.forcefield.all_parts, self.context.system)
+        integrator = with_stable_step(integrator, self.context.forcefield.all_parts, self.context.system)
         if type(integrator) is not type(self.context.integrator):
             self.coupling.chain = ()
         self._epoch = (self.step, self.time)
@@ -326,55 +272,35 @@ class Stepper:
 
     def set_barostat(self, barostat: Barostat | None) -> None:
         self.coupling.barostat = barostat
-        self._check_barostat()
+        self.coupling.check_barostat(self.context)
         self._changed()
 
-    def _check_barostat(self) -> None:
-        context = self.context
-        if (
-            self.coupling.barostat
-            and context.forcefield.is_external
-            and (names := context.walls.enclosing(context.kT))
-        ):
-            raise ValueError(
-                f"a barostat cannot hold the pressure within {', '.join(names)}, which would stay put as the "
-                "box changes: set sim.barostat = None and move the walls with sim.update, or leave them out"
-            )
-
     def ensemble(self) -> Ensemble:
-        if self._followed != self.revision:
-            self._ensemble.follow(
-                self.context, self.coupling.barostat, self.scaled_to, self.ledger(), self.step
-            )
-            self._followed = self.revision
+        if self._ensemble_revision != self.revision:
+            barostat = self.coupling.barostat
+            self._ensemble.update(self.context, barostat, self.scaled_to, self.ledger(), self.step)
+            self._ensemble_revision = self.revision
         return self._ensemble
 
     # Steps
 
     def _record(self) -> None:
         totals = self.context.totals()
-        self.history.add_sample(
-            Sample(self.step, self.time, totals.kinetic, dict(totals.energies), self.ledger())
-        )
-
-    def _renew_reference(self) -> Reference:
-        totals, n_atoms = self.context.totals(), self.context.system.n_atoms
-        kinetic = totals.kinetic + 1.5 * n_atoms * self.context.thermal_energy
-        scale = sum(map(abs, totals.energies.values()))
-        return Reference.of(self.step, self.ledger()["error"], kinetic, scale, n_atoms)
+        sample = Sample(self.step, self.time, totals.kinetic, dict(totals.energies), self.ledger())
+        self.history.add_sample(sample)
 
     def advance(self, most: int) -> int:
-        """Take one chunk of at most `most` steps, and say how many. Chunks grow while all is calm."""
+        """Take one chunk of at most `most` steps, and return how many. Chunks grow while it is stable."""
         if not self.context.on_constraints:
             with self.transaction(moves_atoms=True):
                 self.open_account("edits")
-                self.context.constrain(self.context.array("positions"), self.context.array("velocities"))
+                self.context.constrain(*self.context.atoms())
         self.ensemble()
-        steps = min(most, max(FIRST_CHUNK, self.step - self._calm_since))
+        steps = min(most, max(FIRST_CHUNK, self.step - self._stable_since))
         if self._reference is None:
-            self._calm_kT = self.context.kinetic_kT()
+            self._stable_kT = self.context.kinetic_kT()
         if self._reference is None or self.step - self._reference.step >= REFERENCE_STEPS:
-            self._reference = self._renew_reference()
+            self._reference = Reference.of(self.context, self.step, self.ledger()["error"])
         context, coupling, before = self.context, copy.copy(self.coupling), self.context.totals()
         if math.isfinite(before.continuous):
             self._record()
@@ -388,18 +314,16 @@ class Stepper:
             )
             if self._reference.is_broken_by(ledger.accounts["error"], after.kinetic):
                 raise Exploded
-        except BaseException as trouble:  # an interrupt too must leave a whole step behind
+        except BaseException as failure:  # an interrupt too must leave a whole step behind
             context.roll_back()
-            if not isinstance(trouble, Exploded):
+            if not isinstance(failure, Exploded):
                 raise
             if steps > FIRST_CHUNK:
-                self._calm_since = self.step  # close in on the trouble in short chunks
+                self._stable_since = self.step  # approach the explosion in short chunks
                 return 0
-            cause = (
-                str(trouble)
-                if isinstance(trouble, BoxError)
-                else diagnosis(context, self.step + steps + 1, self._calm_kT)
-            )
+            cause = str(failure)
+            if not isinstance(failure, BoxError):
+                cause = diagnosis(context, self.step + steps + 1, self._stable_kT)
             raise UnstableError(f"{cause} It is back at step {self.step}, the last sound state.") from None
         steps, self.step, self.coupling, self._ledger = reached - self.step, reached, coupling, ledger
         self._record()

@@ -1,8 +1,7 @@
 """Changing a simulation's tuple of interactions while other threads keep it running."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -10,15 +9,39 @@ from ..base import checks
 from ..base.interrupts import HeldInterrupt
 from ..forces.interaction import Interaction
 from ..forces.listed import External
-from ..forces.placement import Placement, is_anchored, is_uniform, place
+from ..forces.placement import Placement, external_terms, is_anchored, is_uniform, place
+from ..integrate.time_step import with_stable_step
 from . import forcefield
 from .forcefield import ForceField
 from .history import Event
 from .stepper import Stepper
 
-Edit = Callable[
-    [ForceField], tuple[tuple[Interaction, ...], Iterable[str]]
-]  # to the terms, and those that are on
+# From the present force field to the new terms, and the names of those that are on.
+Edit = Callable[[ForceField], tuple[tuple[Interaction, ...], Iterable[str]]]
+
+
+def toggle(stepper: Stepper, name: str, on: bool, relax: bool) -> None:
+    off = set() if on else {name}
+    change(stepper, lambda old: (old.interactions, {*old.enabled, name} - off), relax=relax)
+
+
+def update(stepper: Stepper, name: str, settings: Mapping[str, Any]) -> None:
+    def updated(term: Interaction) -> Interaction:
+        return term.replace(**settings) if term.name == name else term
+
+    change(stepper, lambda old: (tuple(map(updated, old.interactions)), old.enabled))
+
+
+def add(stepper: Stepper, term: Interaction, relax: bool) -> None:
+    def edit(old: ForceField) -> tuple[tuple[Interaction, ...], Iterable[str]]:
+        by_name = {other.name: other for other in (*old.interactions, term)}
+        return tuple(by_name.values()), [*old.enabled, term.name]
+
+    change(stepper, edit, relax=relax, added=term.name)
+
+
+def remove(stepper: Stepper, name: str) -> None:
+    change(stepper, lambda old: (tuple(term for term in old.interactions if term.name != name), old.enabled))
 
 
 def change(stepper: Stepper, edit: Edit, *, relax: bool = False, added: str | None = None) -> None:
@@ -33,11 +56,31 @@ def change(stepper: Stepper, edit: Edit, *, relax: bool = False, added: str | No
             if new.box is not context.box or (new.placements and context.changes != changes):
                 # The run went on meanwhile. The kernel is cached by now.
                 new = prepare(stepper, new.interactions, new.enabled, added)
-            stepper.switch(new, relax)
+            _switch(stepper, new, relax)
             for name in dict.fromkeys(term.name for term in (*new.interactions, *old.interactions)):
                 if (name in new.enabled) != (name in old.enabled):
                     stepper.history.add_event(Event(stepper.step, stepper.time, name, name in new.enabled))
             return
+
+
+def _switch(stepper: Stepper, new: ForceField, relax: bool) -> None:
+    context, old = stepper.context, stepper.context.forcefield
+    account = "parameters" if new.enabled == old.enabled else "toggles"
+    stepper.ledger()
+    stepper.open_account(account)
+    context.install(new)
+    stepper.coupling.check_barostat(context)
+    if new.interactions != old.interactions:
+        integrator = with_stable_step(context.integrator, new.all_parts, context.system)
+        if integrator is not context.integrator:
+            stepper.set_integrator(integrator)
+    stepper.off_since = stepper.off_since | dict.fromkeys({*old.enabled} - {*new.enabled}, stepper.step)
+    if relax and stepper.relax():
+        # Booked as if the atoms had moved first, so that no account holds the overlaps' vast energy.
+        context.install(old)
+        stepper.pending_account = "edits"
+        stepper.open_account(account)
+        context.install(new)
 
 
 def prepare(
@@ -47,8 +90,7 @@ def prepare(
     chosen, context = set(enabled), stepper.context
     placements = {
         term.name: _placement(stepper, term, term.name in chosen, term.name == added)
-        for term in interactions
-        if isinstance(term, External)
+        for term in external_terms(interactions)
     }
     new = forcefield.build(context.engine, context.box, interactions, chosen, placements)
     if not new.kernels.cached:
@@ -57,7 +99,7 @@ def prepare(
 
 
 def _placement(stepper: Stepper, term: External, on: bool, added: bool) -> Placement:
-    """An external term locates its atoms anew when it is added, is given others, or returns after steps."""
+    """An external term is placed anew when it is added, gets other atoms, or is back on after some steps."""
     with stepper.lock, HeldInterrupt():
         context, start = stepper.context, None
         field = context.forcefield

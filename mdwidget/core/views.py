@@ -17,7 +17,7 @@ from ..base.checks import Floats
 _IN_PLACE_METHODS = ("fill", "sort", "put", "partition")
 
 
-class _Taken:
+class _Origin:
     """Where a part was indexed. Python runs `view[i] += x` as a read, an update of the part, and a write.
 
     Another thread may take steps in between, so the write repeats the update on the present values.
@@ -41,23 +41,23 @@ def _callers_line() -> object:
 
 
 def _part(whole: object, values: Floats, view: StateView, path: tuple[Any, ...]) -> Any:
-    """What indexing gives. As in NumPy, a write reaches the whole only from a row or a slice."""
+    """The result of indexing. As in NumPy, a write reaches the whole only from a row or a slice."""
     found = values[path[-1]]
     part: Excerpt | Coordinate
     if isinstance(found, np.ndarray):
         part = Excerpt(found, view if np.may_share_memory(found, values) else None, path)
     else:
         part = Coordinate(found)
-    part._taken = _Taken(whole, path[-1])
+    part._origin = _Origin(whole, path[-1])
     return part
 
 
 def _assignment(whole: object, index: Any, value: Any) -> Callable[[Floats], None] | None:
     """What `whole[index] = value` does to the present values. None if that has been done."""
-    taken = value._taken if isinstance(value, Excerpt | Coordinate) else None
-    if taken is None or not taken.is_written_back(whole, index, _callers_line()):
+    origin = value._origin if isinstance(value, Excerpt | Coordinate) else None
+    if origin is None or not origin.is_written_back(whole, index, _callers_line()):
         return lambda values: values.__setitem__(index, _plain(value))
-    update, value._taken = taken.update, None
+    update, value._origin = origin.update, None
 
     def repeat(values: Floats) -> None:
         assert update
@@ -73,7 +73,7 @@ def _done(values: Floats) -> None:
 
 
 class StateView(NDArrayOperatorsMixin):
-    """The simulation's present positions or velocities. `np.array(view)` keeps a copy of this instant.
+    """The simulation's present positions or velocities. `np.array(view)` keeps a copy.
 
     Assignment and `+=` change the simulation, also through an index, as in `view[3][0] = 1.0`.
     """
@@ -133,15 +133,15 @@ class StateView(NDArrayOperatorsMixin):
 class Coordinate(np.float64):
     """One number of the positions or velocities."""
 
-    _taken: _Taken | None = None
+    _origin: _Origin | None = None
 
     def _updated(self, ufunc: np.ufunc, other: Any) -> Any:
         result = ufunc(np.float64(self), _plain(other))
-        if not isinstance(result, np.float64) or self._taken is None or self._taken.update:
+        if not isinstance(result, np.float64) or self._origin is None or self._origin.update:
             return result
         updated = Coordinate(result)
-        updated._taken = copy.copy(self._taken)
-        updated._taken.update = lambda values: ufunc(values, _plain(other), out=values)
+        updated._origin = copy.copy(self._origin)
+        updated._origin.update = lambda values: ufunc(values, _plain(other), out=values)
         return updated
 
     __iadd__, __isub__ = partialmethod(_updated, np.add), partialmethod(_updated, np.subtract)
@@ -154,14 +154,14 @@ class Coordinate(np.float64):
 
 
 class Excerpt(np.ndarray[Any, np.dtype[np.float64]]):
-    """Some atoms as they were when they were taken. Writing to a row or a slice also changes the simulation.
+    """A copy of some atoms at the time of indexing. Writing to a row or a slice also changes the simulation.
 
     Once the atoms have moved on, `+=` and the like change a kept excerpt alone: they would undo the run.
     """
 
     _view: StateView | None = None
     _path: tuple[Any, ...] = ()
-    _taken: _Taken | None = None
+    _origin: _Origin | None = None
 
     def __new__(cls, values: Floats, view: StateView | None, path: tuple[Any, ...]) -> Excerpt:
         excerpt = np.array(values).view(cls)
@@ -181,9 +181,9 @@ class Excerpt(np.ndarray[Any, np.dtype[np.float64]]):
                     view._edit(lambda whole: self._within(whole).__setitem__(..., values))
                     update = _done
         np.asarray(self)[...] = values
-        if self._taken is not None:
-            repeated, self._taken.update = self._taken.update is not None, update
-            self._taken = None if repeated else self._taken
+        if self._origin is not None:
+            repeated, self._origin.update = self._origin.update is not None, update
+            self._origin = None if repeated else self._origin
 
     def _within(self, values: Floats) -> Floats:
         for step in self._path:

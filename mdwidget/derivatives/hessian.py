@@ -1,4 +1,4 @@
-"""The second derivatives of a state's energy, with the Ewald mesh's share, dense or sparse."""
+"""The second derivatives of the energy, with the Ewald mesh's share, dense or sparse."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from ..backends.mesh_curvature import MeshCurvature
 from ..base.interrupts import HeldInterrupt
 from ..base.memory import free_bytes
 from ..core.context import Context
-from ..model.box import cell_of
 
 
 def to_host(array: Any) -> Any:
@@ -33,7 +32,7 @@ class HessianCache:
 
 
 class Hessian:
-    """Good until the state's positions or forces change. Results stay on the device."""
+    """The Hessian of a context, valid until its positions or forces change. Results stay on the device."""
 
     def __init__(self, context: Context) -> None:
         engine, field = context.engine, context.forcefield
@@ -41,13 +40,11 @@ class Hessian:
         self.xp, self._size = self._local.xp, 3 * context.system.n_atoms
         self.solves_on_device = self._local.solves_on_device
         self._item_bytes = 4 if engine.derivative_precision == "single" else 8
-        cell = cell_of(context.box, engine.dimensions)
-        self._meshes = [
-            MeshCurvature(self.xp, part, context.array("positions"), cell) for part in field.arguments.meshes
-        ]
+        positions, cell = context.array("positions"), context.cell
+        self._meshes = [MeshCurvature(self.xp, part, positions, cell) for part in field.arguments.meshes]
 
     @property
-    def couples_all(self) -> bool:
+    def is_dense(self) -> bool:
         """With an Ewald mesh no entry of the Hessian is zero."""
         return bool(self._meshes)
 
@@ -70,7 +67,7 @@ class Hessian:
         free = min(map(self._free_bytes, {True, not on_host}))
         needed = copies * self._size**2 * (8 if on_host else self._item_bytes)
         if needed > 0.8 * free:
-            remedy = "sim.jvp, since Ewald couples every pair" if self.couples_all else remedy
+            remedy = "sim.jvp, since Ewald couples every pair" if self.is_dense else remedy
             raise MemoryError(
                 f"a dense Hessian of {self._size // 3:,} atoms needs {needed / 1e9:,.1f} GB, and "
                 f"{free / 1e9:,.1f} GB are free: use {remedy}"
@@ -96,10 +93,10 @@ class Hessian:
         return matrix
 
     def sparse(self, on_device: bool) -> Any:
-        """Compressed rows, which may hold an entry in several pieces and in any order."""
+        """A CSR matrix, which may hold an entry in several pieces and in any order."""
         from scipy.sparse import csr_matrix
 
-        if not self.couples_all:
+        if not self.is_dense:
             return self._local.hessian_on_device() if on_device else self._local.hessian()
         self.check_dense_fits(on_host=True, copies=4)
         matrix = csr_matrix(to_host(self.dense()))

@@ -1,7 +1,5 @@
 """Normal modes: the eigenvectors of the mass-weighted Hessian, over the coordinates that can move."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,13 +15,13 @@ DENSE_UP_TO = 900  # coordinates; so few are quicker to solve whole
 MOST_ROUNDS = 300
 _LONGEST_FILTER, _MOST_GAIN = 120, 1e7
 _RESIDUAL = {"single": 1e-6, "double": 1e-8}  # as a share of the highest eigenvalue
-# A force counts as zero below both of these: in kJ/mol/nm, and as a move in nm against the stiffest spring.
+# A force counts as zero below both of these: in kJ/mol/nm, and as a move in nm against the stiffest bond.
 _LEAST_FORCE, _LEAST_MOVE = 5e-3, 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class Modes:
-    """In ascending order, with an imaginary frequency given as a negative one.
+    """Normal modes in ascending order, with an imaginary frequency given as a negative one.
 
     Attributes:
         frequencies: angular, in rad/ps.
@@ -35,7 +33,7 @@ class Modes:
 
     @property
     def wavenumbers(self) -> Floats:
-        """In 1/cm."""
+        """The frequencies as wavenumbers, in 1/cm."""
         return self.frequencies / (2 * math.pi * LIGHT_SPEED)
 
     def __repr__(self) -> str:
@@ -46,13 +44,16 @@ class Modes:
 def _lowest(
     xp: Any, apply: Callable[[Any], Any], size: int, count: int, highest: float, tolerance: float
 ) -> tuple[Any, Any, bool]:
-    """Subspace iteration with a Chebyshev filter. Unlike Lanczos, it finds every copy of a repeated mode."""
+    """Chebyshev-filtered subspace iteration which, unlike Lanczos's, finds every degenerate mode.
+
+    Zhou, Saad, Tiago and Chelikowsky, J. Comput. Phys. 219, 172 (2006).
+    """
     basis = xp.asarray(np.random.default_rng(0).normal(size=(size, min(size, count + max(12, count // 2)))))
     for _ in range(MOST_ROUNDS):
         basis = xp.linalg.qr(basis)[0]
         image = apply(basis)
-        values, turn = xp.linalg.eigh(basis.T @ image)
-        basis, image = basis @ turn, image @ turn
+        values, rotation = xp.linalg.eigh(basis.T @ image)
+        basis, image = basis @ rotation, image @ rotation
         done = float(xp.linalg.norm(image - basis * values, axis=0)[:count].max()) <= tolerance * highest
         found = values[:count], basis[:, :count], done
         if done:
@@ -68,7 +69,7 @@ def _lowest(
 
 
 def _stiffest(row_sums: Any) -> float:
-    """Of the magnitudes in the Hessian's rows. An eigensolver would turn an infinity into NaN, silently."""
+    """The largest of the Hessian's absolute row sums. An eigensolver would silently turn inf into NaN."""
     sums = to_host(row_sums)
     if not np.isfinite(sums).all():
         atom = np.flatnonzero(~np.isfinite(sums))[0] // 3
@@ -80,11 +81,11 @@ def _stiffest(row_sums: Any) -> float:
 
 
 def solve(
-    second: Hessian, mobility: Floats, forces: Floats, count: int | None, precision: str
+    hessian: Hessian, mobility: Floats, forces: Floats, count: int | None, precision: str
 ) -> tuple[Modes, list[str]]:
     """The modes, and what to warn of. `mobility` is the inverse mass of each coordinate, or zero."""
-    on_device, free = second.solves_on_device, np.flatnonzero(mobility)
-    xp = second.xp if on_device else np
+    on_device, free = hessian.solves_on_device, np.flatnonzero(mobility)
+    xp = hessian.xp if on_device else np
     if count is not None and count > len(free):
         raise ValueError(f"count is {count}, but there are {len(free)} modes: ask for at most that many")
     if not len(free):
@@ -93,16 +94,15 @@ def solve(
         raise ValueError("the forces are not finite here: call sim.minimize() first")
     root_mobility = np.sqrt(mobility.ravel()[free])
     weights, places = xp.asarray(root_mobility)[:, None], xp.asarray(free)
-    if count is None or len(free) <= max(DENSE_UP_TO, 5 * count) or second.couples_all:
-        second.check_dense_fits(
-            on_host=True, copies=5, remedy="sim.normal_modes(count=10) for the lowest few"
-        )
-        hessian = second.dense() if on_device else to_host(second.dense())
-        stiffest = _stiffest(xp.abs(hessian).sum(axis=1))
-        values, vectors = xp.linalg.eigh(weights * hessian[xp.ix_(places, places)] * weights.T)
+    if count is None or len(free) <= max(DENSE_UP_TO, 5 * count) or hessian.is_dense:
+        remedy = "sim.normal_modes(count=10) for the lowest few"
+        hessian.check_dense_fits(on_host=True, copies=5, remedy=remedy)
+        matrix = hessian.dense() if on_device else to_host(hessian.dense())
+        stiffest = _stiffest(xp.abs(matrix).sum(axis=1))
+        values, vectors = xp.linalg.eigh(weights * matrix[xp.ix_(places, places)] * weights.T)
         highest, done = float(xp.abs(values).max()), True
     else:
-        matrix = second.sparse(on_device).astype(np.float64)
+        matrix = hessian.sparse(on_device).astype(np.float64)
         magnitudes = type(matrix)((xp.abs(matrix.data), matrix.indices, matrix.indptr), shape=matrix.shape)
 
         def weighted(operator: Any, block: Any) -> Any:
@@ -123,7 +123,7 @@ def solve(
 
     warnings = [] if done else ["the lowest modes have not converged: ask for more of them, or for all"]
     force = float(np.abs(forces.ravel()[free]).max())
-    # What force is left makes a rigid turn slightly unstable, over a lever of about 0.01 nm at the least.
+    # What force is left makes a rigid rotation slightly unstable, over a lever of about 0.01 nm at the least.
     noise = 10 * _RESIDUAL[precision] * highest + force * mobility.max() / 0.01
     if force > max(_LEAST_FORCE, _LEAST_MOVE * stiffest):
         warnings.append(

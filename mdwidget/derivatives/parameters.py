@@ -1,7 +1,5 @@
 """The derivatives of one term's energy by its parameters."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -26,18 +24,16 @@ def _of_pairs(now: Workspace, term: Pair) -> dict[str, Any]:
     """Each derivative is a term of a scratch tuple, so one pass over the neighbours gives them all."""
     given: dict[str, Any] = {key: term.settings.get(key) for key in term.variable_names()}
     tables = [key for key in given if isinstance(given[key], dict)]
-    gradient: dict[str, Any] = {
-        key: dict.fromkeys(given[key], 0.0) if key in tables else 0.0 for key in given
-    }
+    gradient: dict[str, Any] = dict.fromkeys(given, 0.0)
+    gradient |= {key: dict.fromkeys(given[key], 0.0) for key in tables}
     context = None
     if numbers := [key for key in given if key not in tables]:
-        context = now.under({key: term.slope_parts(now.given, now.box, key) for key in numbers})
+        context = now.with_parts({key: term.slope_parts(now.system, now.box, key) for key in numbers})
         gradient |= context.totals().energies
-    present = set(now.given.species[0])
+    present = set(now.system.species[0])
     for species in filter(present.issuperset, given[tables[0]] if tables else ()):
-        context = now.under(
-            {key: term.slope_parts(now.given, now.box, key, species) for key in tables}, context
-        )
+        slopes = {key: term.slope_parts(now.system, now.box, key, species) for key in tables}
+        context = now.with_parts(slopes, context)
         for key, slope in context.totals().energies.items():
             gradient[key][species] = slope
     return gradient
@@ -48,6 +44,6 @@ def _of_rows(now: Workspace, term: Interaction) -> dict[str, Any]:
     gradient: dict[str, Any] = {}
     for key in term.variable_names():
         (part,) = now.slope(term, key).listed
-        slopes = np.array(row_energies(part, now.positions, cell_of(now.box, now.given.dimensions)))
+        slopes = np.array(row_energies(part, now.positions, cell_of(now.box, now.system.dimensions)))
         gradient[key] = slopes if np.ndim(part.values[key]) else float(slopes.sum())
     return gradient

@@ -1,6 +1,4 @@
-"""A run that carries the derivatives of the positions and velocities by one parameter along with it."""
-
-from __future__ import annotations
+"""Forward sensitivity analysis: a run that also integrates the derivative of the state by one parameter."""
 
 import copy
 import math
@@ -18,7 +16,6 @@ from ..core.stability import Reference, UnstableError
 from ..core.stepper import Stepper
 from ..expr.dual import Dual
 from ..forces.interaction import Interaction
-from ..integrate import thermostats
 from .hessian import Hessian, to_host
 from .workspace import Workspace
 
@@ -32,8 +29,8 @@ def sensitivity(stepper: Stepper, name: str, parameter: str, steps: int) -> Floa
     _check_variable(term, parameter)
     if coupling.barostat is not None:
         raise ValueError("a sensitivity is taken at constant volume: set sim.barostat = None first")
-    slope = now.under({parameter: now.slope(term, parameter)})
-    run = _TangentRun(now.twin(), slope, coupling, step)
+    slope = now.with_parts({parameter: now.slope(term, parameter)})
+    run = _TangentRun(now.clone(), slope, coupling, step)
     try:
         return run.run(steps)
     except Exploded:
@@ -59,24 +56,21 @@ def _check_variable(term: Interaction, parameter: object) -> None:
 
 
 class _TangentRun:
-    """`state` takes the steps, and the forces of `slope` are dF/d(parameter). It uses up all it is given."""
+    """`context` takes the steps, and the forces of `slope` are dF/d(parameter). It changes its arguments."""
 
     def __init__(self, context: Context, slope: Context, coupling: Coupling, step: int) -> None:
         self._context, self._slope, self._coupling, self.step = context, slope, coupling, step
-        self._motion, self._thermostat_every = motion_of(context), thermostats.interval(context.integrator)
+        self._motion, self._interval = motion_of(context), context.integrator.rescaling_interval
         self._chain = tuple(Dual(friction, 0.0) for friction in coupling.chain)
         self._dx, self._dv = np.zeros_like(context.mobility), np.zeros_like(context.mobility)
 
     def run(self, steps: int) -> Floats:
         """d(positions)/d(parameter). Raises Exploded, or OverflowError if it is no longer finite."""
-        context, end, n = self._context, self.step + steps, self._context.system.n_atoms
+        context, end = self._context, self.step + steps
         with np.errstate(all="ignore"):
             self._kick = self._half_kick()
             while self.step < end:
-                before = context.totals()
-                kinetic = before.kinetic + 1.5 * n * context.thermal_energy
-                scale = sum(map(abs, before.energies.values()))
-                reference = Reference.of(self.step, before.continuous, kinetic, scale, n)
+                reference = Reference.of(context, self.step, context.totals().continuous)
                 heat = sum(self._step() for _ in range(min(_STEPS_PER_CHECK, end - self.step)))
                 if reference.is_broken_by(context.totals().continuous - heat, context.totals().kinetic):
                     raise Exploded
@@ -93,28 +87,24 @@ class _TangentRun:
     def _step(self) -> float:
         """The engine's BAOAB step, differentiated. Its noise does not depend on the parameter."""
         context, motion = self._context, self._motion
-        context.moved()
+        context.invalidate()
         heat = context.engine.advance(1, motion, self.step)
         self.step += 1
         self._dv += self._kick
         self._dx += motion.dt / 2 * (1 + motion.damping) * self._dv
         self._kick = self._half_kick()
         self._dv = motion.damping * self._dv + self._kick
-        if self._thermostat_every and self.step % self._thermostat_every == 0:
+        if self._interval and self.step % self._interval == 0:
             # Only a drift that no force can change is stopped, so its derivative is zero.
             heat += self._coupling.zero_momentum(context)
-            self._rescale(self._thermostat_every * motion.dt)
-            heat += self._coupling.apply_thermostat(context, self.step, self._thermostat_every * motion.dt)
+            self._rescale()
+            heat += self._coupling.apply_thermostat(context, self.step)
         return heat
 
-    def _rescale(self, time: float) -> None:
+    def _rescale(self) -> None:
         """The derivative of the rescaling that the thermostat is about to do."""
-        context = self._context
-        kT, freedom, velocities = (
-            context.thermal_energy,
-            context.degrees_of_freedom,
-            context.array("velocities"),
-        )
+        context, velocities = self._context, self._context.array("velocities")
+        kT, freedom = context.thermal_energy, context.degrees_of_freedom
         change = float(np.sum(context.system.mass[:, None] * velocities * self._dv))
         kinetic = Dual(context.engine.kinetic_energy(), change)
         if not math.isfinite(kinetic.value):
@@ -124,7 +114,5 @@ class _TangentRun:
                 self._dv[:] = 0
             return
         rng = partial(random_stream, context, self.step, THERMOSTAT_STREAM)
-        self._chain, factor = thermostats.rescaling(
-            context.integrator, self._chain, kinetic, kT, freedom, time, rng
-        )
+        self._chain, factor = context.integrator.rescale(self._chain, kinetic, kT, freedom, rng)
         self._dv = factor.value * self._dv + factor.tangent * velocities

@@ -3,8 +3,6 @@
 The derivative is a graph again, so applying this twice gives second derivatives.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 
@@ -18,8 +16,8 @@ from .graph import (
     as_real,
     call,
     is_zero,
+    memoized,
     product,
-    remembered,
     weighted_sum,
 )
 from .node import walk
@@ -71,14 +69,14 @@ def _flat_where_clamped(change: Real, inner: Dual[Real]) -> Real:
 
 
 def _guarded_tangent(node: Real, duals: Mapping[str, Dual[Real]]) -> Real:
-    """The sum of each operand's share, which is zero if that operand is at rest, whatever its slope."""
+    """The sum of each operand's share, which is zero if its tangent is, whatever its slope."""
     args = [duals[arg.key] for arg in node.args]
     if node.op in ("sum", "where"):
         return _tangent(node, duals)
-    at_rest = {arg.key: Dual(arg, ZERO) for arg in node.args}
+    constants = {arg.key: Dual(arg, ZERO) for arg in node.args}
     shares = []
     for moving in {arg.value.key: arg for arg in args if not is_zero(arg.tangent)}.values():
-        share, rate = _tangent(node, at_rest | {moving.value.key: moving}), moving.tangent
+        share, rate = _tangent(node, constants | {moving.value.key: moving}), moving.tangent
         if node.op == "product":
             share, rate = _share_of_factor(node, moving, share, duals)
         elif node.op == "pow" and node.args[1].op != "constant" and moving is not args[1]:
@@ -106,13 +104,13 @@ def _share_of_factor(
     return share, rate
 
 
-@remembered
+@memoized
 def tangent(root: Real, seeds: Mapping[str, Operand]) -> Real:
     """The change of `root` when each named symbol changes at the rate of its seed."""
     return _propagate(root, seeds, _tangent)
 
 
-@remembered
+@memoized
 def guarded_tangent(root: Real, seeds: Mapping[str, Operand]) -> Real:
     """As `tangent`, but an infinite slope times a rate of zero is zero, at the cost of a test for each."""
     return _propagate(root, seeds, _guarded_tangent)

@@ -11,7 +11,7 @@ from .node import walk
 
 _LENGTHS = ("r", "sigma", "cutoff", "x", "y", "z", "x0", "y0", "z0")
 _OTHER_KINDS = frozenset({"qi", "qj", "mi", "mj", "q", "m", "theta", "phi"})
-_DOUBT = 1e-3  # the weight of taking a plain number for a pure one: the 0.3 of r - 0.3 is a length
+_LITERAL_WEIGHT = 1e-3  # of the guess that a literal has no dimension: the 0.3 of r - 0.3 is a length
 
 
 class Dimension(NamedTuple):
@@ -31,7 +31,7 @@ class Dimension(NamedTuple):
 
 
 def dimensions(energy: Real, parameters: Sequence[str]) -> dict[str, Dimension]:
-    """A node's dimension is a row: so much of each parameter's, then of energy, then of length."""
+    """By least squares. A node's dimension is a row of exponents: of each parameter, energy and length."""
     count = len(parameters)
     basis = np.eye(count + 2)
     known = {"epsilon": basis[-2], **dict.fromkeys(_LENGTHS, basis[-1])}
@@ -54,7 +54,7 @@ def dimensions(energy: Real, parameters: Sequence[str]) -> dict[str, Dimension]:
             alike = [found[side.key] for side in sides if side.op != "constant"] or [pure]
             zeros += [other - alike[0] for other in alike[1:]]
             if node.value or any(side.op == "constant" and split_scale(side)[0] for side in sides):
-                zeros.append(_DOUBT * alike[0])
+                zeros.append(_LITERAL_WEIGHT * alike[0])
             own = alike[0] if node.op in ("sum", "where") else pure
         else:
             zeros += args
@@ -63,9 +63,8 @@ def dimensions(energy: Real, parameters: Sequence[str]) -> dict[str, Dimension]:
     unknown, given = rows[:, :count], -rows[:, count:]
     inverse = np.linalg.pinv(unknown, rcond=1e-9)
     solution = np.rint(inverse @ given)
-    fits = (
-        np.abs(unknown @ solution - given).max() < 0.1 and not (energy.symbols - {*parameters}) & _OTHER_KINDS
-    )
+    has_other_kinds = (energy.symbols - {*parameters}) & _OTHER_KINDS
+    fits = np.abs(unknown @ solution - given).max() < 0.1 and not has_other_kinds
     determined = np.isclose(np.diag(inverse @ unknown), 1)
     return {
         name: Dimension(int(row[0]), int(row[1]), bool(fits and alone))

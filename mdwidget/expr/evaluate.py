@@ -1,4 +1,4 @@
-"""Work out a graph with NumPy, in double precision."""
+"""Evaluate a graph with NumPy, in double precision."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""The expression graph that an energy function leaves behind when it is called on symbols.
+"""The expression graph that an energy function records when it is traced, that is, called on symbols.
 
 Sums and products are flat and sorted, so equal expressions get equal keys in every process,
 like terms collect, and zeros and ones vanish as the graph is built.
@@ -23,7 +23,7 @@ _Transform: TypeAlias = Callable[["Real", Mapping[str, Operand]], "Real"]
 
 CONDITIONS = frozenset({"less", "less_equal", "equal", "and", "or", "not"})
 MAX_INTEGER_POWER = 128
-_MOST_REMEMBERED = 512
+_CACHE_SIZE = 512
 
 
 class Real(Node):
@@ -274,26 +274,24 @@ def rebuild(node: Real, args: Iterable[Real]) -> Real:
     return power(*args) if node.op == "pow" else call(node.op, *args)
 
 
-def remembered(transform: _Transform) -> _Transform:
+def memoized(transform: _Transform) -> _Transform:
     """Every toggle asks for the same few graphs again, and making them takes longer than a frame."""
     known: dict[tuple[object, ...], Real] = {}
 
     @functools.wraps(transform)
-    def recall(root: Real, by_name: Mapping[str, Operand]) -> Real:
-        key = (
-            root.key,
-            *((name, as_real(by_name[name]).key) for name in sorted(root.symbols & by_name.keys())),
-        )
+    def cached(root: Real, by_name: Mapping[str, Operand]) -> Real:
+        names = sorted(root.symbols & by_name.keys())
+        key = root.key, *((name, as_real(by_name[name]).key) for name in names)
         if (result := known.get(key)) is None:
-            if len(known) >= _MOST_REMEMBERED:
+            if len(known) >= _CACHE_SIZE:
                 known.clear()
             result = known[key] = transform(root, by_name)
         return result
 
-    return recall
+    return cached
 
 
-@remembered
+@memoized
 def substitute(root: Real, replacements: Mapping[str, Operand]) -> Real:
     """Replace symbols, all at once."""
 

@@ -51,42 +51,52 @@ def where(condition: _X, one: _Any, other: _Any) -> _X:
 
 
 def atan2(y: _Any, x: _Any) -> _Any:
+    """The angle of the point (x, y), from -pi to pi."""
     return _apply("atan2", y, x)
 
 
 def abs(x: _Any) -> _Any:
+    """The absolute value."""
     return _operator.abs(x)
 
 
 def minimum(a: _Any, b: _Any) -> _Any:
+    """The smaller of two values."""
     return where(a < b, a, b)
 
 
 def maximum(a: _Any, b: _Any) -> _Any:
+    """The larger of two values."""
     return where(b < a, a, b)
 
 
 def tan(x: _Any) -> _Any:
+    """The tangent of an angle in radians."""
     return sin(x) / cos(x)
 
 
 def sinh(x: _Any) -> _Any:
+    """The hyperbolic sine."""
     return (exp(x) - exp(-x)) / 2
 
 
 def cosh(x: _Any) -> _Any:
+    """The hyperbolic cosine."""
     return (exp(x) + exp(-x)) / 2
 
 
 def atan(x: _Any) -> _Any:
+    """The inverse tangent, in radians."""
     return atan2(x, 1.0)
 
 
 def asin(x: _Any) -> _Any:
+    """The inverse sine, in radians."""
     return atan2(x, sqrt(1 - x**2))
 
 
 def acos(x: _Any) -> _Any:
+    """The inverse cosine, in radians."""
     return atan2(sqrt(1 - x**2), x)
 
 
@@ -133,7 +143,7 @@ _UFUNCS: dict[str, _Callable[..., _Any]] = {
 
 
 def apply_ufunc(name: str, nodes: _Iterable[_Node]) -> _Any:
-    """What `np.exp(r)` and its kin do on a traced value."""
+    """A NumPy function, such as `np.exp`, of traced values."""
     if name not in _UFUNCS:
         raise TypeError(f"np.{name} cannot be used in an energy: md.math has {', '.join(__all__)}")
     return _UFUNCS[name](*nodes)

@@ -1,7 +1,5 @@
 """A graph as MathML, arranged as a textbook would. Browsers draw it with no script and no network."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata
@@ -302,6 +300,7 @@ class _Writer:
             sides = (self.condition(side, nested=side.op != node.op) for side in node.args)
             text = _words(f"&nbsp;{node.op}&nbsp;").join(sides)
             return _fenced(text) if nested else _row(text)
-        turned = not node.args[0].symbols & self.coordinates and bool(node.args[1].symbols & self.coordinates)
-        left, right = (self.write(side, flat=True) for side in node.args[:: -1 if turned else 1])
-        return _row(left, _mo(_RELATIONS[node.op][turned]), right)
+        first, second = (bool(side.symbols & self.coordinates) for side in node.args)
+        swapped = second and not first  # the coordinate goes on the left
+        left, right = (self.write(side, flat=True) for side in node.args[:: -1 if swapped else 1])
+        return _row(left, _mo(_RELATIONS[node.op][swapped]), right)

@@ -1,7 +1,5 @@
 """The nodes of an expression graph, as plain data, and the order in which to visit them."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self, TypeVar

@@ -1,4 +1,4 @@
-"""Interactions: energy functions, their options, and the parts that they come to in a system."""
+"""Interactions: energy functions, their options, and their parts in a system."""
 
 INTERFACE = (
     "catalogue.bonded", "catalogue.electrostatics", "catalogue.ewald", "catalogue.external",

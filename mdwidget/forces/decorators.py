@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, overload
 
 from ..base import checks
-from ..expr.graph import as_real, symbol
+from ..expr.graph import Real, as_real, symbol
 from .interaction import Interaction, ParameterInfo, TracedEnergy, snake_case
 from .listed import ATOM_PROPERTIES, Angle, Bond, External, Torsion
 from .pair import Pair
@@ -26,7 +26,8 @@ class Definition:
         self.__name__ = function.__name__.strip("<>")
         self.__doc__ = inspect.getdoc(function)
         self.__module__ = function.__module__
-        self.function, self.decorator, self.options = function, decorator, options
+        self.function: Callable[..., Real] = function
+        self.decorator, self.options = decorator, options
         self._label = label or self.__name__
         self._symbols: dict[str, str] = {}
         self._parameters: dict[str, ParameterInfo] = {}
@@ -77,16 +78,14 @@ class Definition:
         """Tracing at each call picks up the present value of every global that the function reads."""
         call = inspect.signature(self.function).bind_partial()
         call.arguments.update({key: symbol(role) for key, role in self._symbols.items()})
-        result = self.function(*call.args, **call.kwargs)
+        result: Real | None = self.function(*call.args, **call.kwargs)
         if result is None:
             raise TypeError(f"{self.__name__} returned nothing: end it with `return` and the energy")
         summary = " ".join((self.__doc__ or "").split("\n\n")[0].split())
-        form = TracedEnergy(
-            self.__name__, self._label, summary, as_real(result), self._parameters, self.options
-        )
+        energy = as_real(result)
         if issubclass(self.decorator.kind, Pair):
-            check_symmetric(f"the energy of {self.__name__}", form.energy)
-        return form
+            check_symmetric(f"the energy of {self.__name__}", energy)
+        return TracedEnergy(self.__name__, self._label, summary, energy, self._parameters, self.options)
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -107,12 +106,16 @@ class Definition:
 
 
 class Decorator:
-    """Use bare, or with `label=` for the checkbox and defaults for options such as `truncation=`."""
+    """Turns an energy function, in kJ/mol, into a kind of interaction.
+
+    Use it bare, or with `label=` for the checkbox and defaults for options such as `truncation=`.
+    """
 
     def __init__(
         self, kind: type[Interaction], coordinates: tuple[str, ...], supplied: tuple[str, ...]
     ) -> None:
         self.kind, self.coordinates, self.supplied = kind, coordinates, supplied
+        self.__doc__ = f"{inspect.getdoc(Decorator)}\n\n{inspect.getdoc(kind)}"
 
     @overload
     def __call__(self, function: EnergyFunction, /) -> Definition: ...

@@ -1,9 +1,14 @@
 """The energies of single pairs and rows, in NumPy, for work that is not done at every step."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from ..base.checks import Floats, Indices
+from ..expr.autodiff import derivative
 from ..expr.evaluate import evaluate
+from ..expr.graph import Real
 from ..model.box import Cell
 from ..model.neighbours import row_vectors
 from ..model.system import System
@@ -22,16 +27,38 @@ def pair_energies(part: PairPart, system: System, pairs: Indices, r: Floats | fl
 def row_coordinates(part: ListedPart, positions: Floats, cell: Cell) -> dict[str, Floats]:
     """Each row's length, angle, dihedral or position, under the symbol that the energy has for it."""
     geometry = GEOMETRIES[part.geometry]
-    known = dict(
-        zip(geometry.components, np.hstack(row_vectors(part.indices, positions, cell)).T, strict=True)
-    )
+    components = np.hstack(row_vectors(part.indices, positions, cell)).T
+    known = dict(zip(geometry.components, components, strict=True))
     for name, helper in geometry.helpers.items():
         known[name] = evaluate(helper, known)
     return {name: evaluate(graph, known) for name, graph in geometry.coordinates.items()}
 
 
+def energies_at(part: ListedPart, **coordinates: Any) -> Any:
+    """The rows' energies at these coordinates, such as phi=0.3, which broadcast against the rows."""
+    return evaluate(part.energy, {**part.values, **coordinates})
+
+
 def row_energies(part: ListedPart, positions: Floats, cell: Cell) -> Floats:
     """The energy of each row, as the kernels have it."""
-    part = faded(part)
-    energies = evaluate(part.energy, {**part.values, **row_coordinates(part, positions, cell)})
+    energies = energies_at(faded(part), **row_coordinates(part, positions, cell))
     return np.broadcast_to(energies, len(part.indices))
+
+
+def external_energies(energy: Real, values: Mapping[str, Any], points: Floats) -> Floats:
+    """An external energy at each of the points, (N, 3)."""
+    coordinates = dict(zip("xyz", points.T, strict=True))
+    return np.broadcast_to(evaluate(energy, {**values, **coordinates}), len(points))
+
+
+def external_gradients(energy: Real, values: Mapping[str, Any], points: Floats) -> Floats:
+    """(3, N): the derivatives of an external energy by x, y and z."""
+    return np.array([external_energies(derivative(energy, axis), values, points) for axis in "xyz"])
+
+
+@np.errstate(all="ignore")
+def bend_sines(part: ListedPart, positions: Floats, cell: Cell) -> Floats:
+    """(rows, inner atoms): the sine of the angle at each inner atom of a row, and 0 where an arm vanishes."""
+    arms = np.stack(row_vectors(part.indices, positions, cell), axis=1)
+    along = arms / np.linalg.norm(arms, axis=2, keepdims=True)
+    return np.asarray(np.nan_to_num(np.linalg.norm(np.cross(along[:, :-1], along[:, 1:]), axis=2)))

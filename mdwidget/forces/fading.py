@@ -19,16 +19,16 @@ _STEPS = (np.arange(14)[:, None] + 0.5) / 14
 _SAMPLES = {"angle": ("theta", np.arccos(2 * _STEPS - 1)), "torsion": ("phi", np.pi * (2 * _STEPS - 1))}
 
 
-def marked(every: dict[str, Parts], enabled: Collection[str]) -> dict[str, Parts]:
+def enabled_parts(terms: dict[str, Parts], enabled: Collection[str]) -> dict[str, Parts]:
     """The parts of the enabled terms, with `fades` set."""
-    off = {part.geometry for name in every.keys() - enabled for part in every[name].listed if not part.role}
+    off = {part.geometry for name in terms.keys() - enabled for part in terms[name].listed if not part.role}
 
     def mark(part: ListedPart) -> ListedPart:
         return part if off.isdisjoint(_HELD_BY.get(part.geometry, ())) else replace(part, fades=True)
 
     return {
         name: replace(own, listed=tuple(map(mark, own.listed)))
-        for name, own in every.items()
+        for name, own in terms.items()
         if name in enabled
     }
 
@@ -41,8 +41,7 @@ def faded(part: ListedPart) -> ListedPart:
     coordinate, samples = _SAMPLES.get(part.geometry, ("", None))
     if not part.fades or coordinate not in part.energy.symbols:
         return part
-    with np.errstate(all="ignore"):
-        energies = np.asarray(evaluate(part.energy, {**part.values, coordinate: samples}))
+    energies = np.asarray(evaluate(part.energy, {**part.values, coordinate: samples}))
     means = np.where(np.isfinite(energies), energies, 0.0).mean(axis=0)
     per_row = any(np.ndim(part.values[name]) for name in part.energy.symbols & part.values.keys())
     energy = part.energy - symbol("degeneracy") * (part.energy - symbol("mean_over_directions"))

@@ -1,7 +1,5 @@
 """A pair energy that is typed as text."""
 
-from __future__ import annotations
-
 import difflib
 import math
 from collections.abc import Iterable
@@ -31,7 +29,12 @@ class Formula(Pair):
     """A pair energy in kJ/mol, typed as text: Formula("D*exp(-r^2/w^2)", cutoff=1.0, D=1.0, w=0.2).
 
     The text may use r, sigma, epsilon, qi, qj, mi, mj, cutoff, pi, the Coulomb constant k_e and the
-    functions of md.math. Give every other name a value by keyword. The options are those of any pair term.
+    functions of md.math.
+
+    Args:
+        text: the energy, with ^ or ** for powers.
+        name: the term's name in a Simulation.
+        **settings: a number or an md.Parameter for every other name in the text, and any pair term's options.
     """
 
     def __init__(self, text: str, /, *, name: str = "formula", **settings: Any) -> None:
@@ -52,9 +55,8 @@ class Formula(Pair):
         check_symmetric("the formula", energy)
         described = {key: settings.pop(key) for key in own if isinstance(settings[key], ParameterInfo)}
         parameters = {key: described.get(key, ParameterInfo()) for key in own}
-        super().__init__(
-            TracedEnergy("Formula", "Formula", " ".join(text.split()), energy, parameters), name, settings
-        )
+        traced = TracedEnergy("Formula", "Formula", " ".join(text.split()), energy, parameters)
+        super().__init__(traced, name, settings)
 
     @classmethod
     def _explain(cls, unknown: str, known: Iterable[str]) -> str:

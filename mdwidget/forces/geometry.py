@@ -58,8 +58,7 @@ def _named(name: str, vector: Vector) -> dict[str, Real]:
 
 def _lack(square: Real, scale: float) -> Real:
     """1 for a length of zero, and 0 once its square is 1 / scale."""
-    lack: Real = where(1 - scale * square > 0, 1 - scale * square, 0.0)
-    return lack
+    return where(1 - scale * square > 0, 1 - scale * square, 0.0)
 
 
 def _angle() -> Geometry:
@@ -164,7 +163,7 @@ def _external() -> Geometry:
 
 
 def rounded_off(geometry: Geometry, bend: float) -> Geometry:
-    """For second derivatives. At a straight angle they are 0/0, and a slight bend gives the limit."""
+    """The geometry for second derivatives: at a straight angle, a slight bend gives the limit of 0/0."""
     if "area" not in geometry.helpers:
         return geometry
     a, b, normal = _vector("a"), _vector("b"), _vector("normal_")

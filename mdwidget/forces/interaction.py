@@ -1,7 +1,5 @@
 """What every interaction has: a name, a traced energy, and the values of its parameters."""
 
-from __future__ import annotations
-
 import copy
 import functools
 from abc import ABC, abstractmethod
@@ -33,7 +31,7 @@ def Parameter(
     slider: tuple[float, float] | None = None,
     positive: bool = False,
 ) -> Any:  # as for dataclasses.field: the argument's own annotation holds
-    """Describes a parameter of an energy function; use it as that argument's default.
+    """The description of a parameter of an energy function, to use as that argument's default.
 
     Args:
         default: None makes the parameter required.
@@ -67,13 +65,13 @@ class Interaction(ABC):
     traced: TracedEnergy
     settings: dict[str, Any]
 
-    def __init__(self, form: TracedEnergy, name: str, settings: Mapping[str, Any]) -> None:
+    def __init__(self, traced: TracedEnergy, name: str, settings: Mapping[str, Any]) -> None:
         if not isinstance(name, str):
             raise TypeError(f"name must be text, but got {name!r}")
         if not name.strip() or not name.isprintable() or len(name) > LONGEST_NAME:
             raise ValueError(f"name {name[:40]!r} is unusable: give 1 to {LONGEST_NAME} printable characters")
-        defaults = {key: parameter.default for key, parameter in form.parameters.items()}
-        vars(self).update(name=name, traced=form, settings={**self.OPTIONS, **form.options, **defaults})
+        defaults = {key: parameter.default for key, parameter in traced.parameters.items()}
+        vars(self).update(name=name, traced=traced, settings={**self.OPTIONS, **traced.options, **defaults})
         self._apply(settings)
 
     def _apply(self, changes: Mapping[str, Any]) -> None:
@@ -93,11 +91,11 @@ class Interaction(ABC):
 
     @abstractmethod
     def parts_in(self, system: System, box: Floats | None) -> Parts:
-        """What this interaction comes to for those atoms; raises if it does not fit them."""
+        """The parts that the compiler needs for this system and box. Raises if the term does not fit them."""
 
     @abstractmethod
     def variable_names(self) -> list[str]:
-        """What the energy can be differentiated by."""
+        """The parameters that the energy can be differentiated by."""
 
     @abstractmethod
     def slope_parts(self, system: System, box: Floats | None, key: str) -> Parts:
@@ -109,11 +107,12 @@ class Interaction(ABC):
 
     @property
     def label(self) -> str:
-        """What the checkbox says."""
+        """The text of its checkbox."""
         return self.traced.label if self.name == snake_case(self.traced.title) else self.name
 
     @property
     def description(self) -> str:
+        """The first paragraph of its energy function's docstring, or the text of a Formula."""
         return self.traced.description
 
     @property

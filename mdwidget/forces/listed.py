@@ -1,8 +1,6 @@
 """Interactions among listed atoms: bonds, angles, torsions, and fields that act on single atoms."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,13 +8,15 @@ import numpy as np
 from ..base import checks
 from ..base.checks import Floats, Indices
 from ..expr.autodiff import derivative
+from ..expr.graph import Real
 from ..model.replicate import Copies
 from ..model.system import System
+from ..model.topology import listed
 from .geometry import GEOMETRIES
 from .interaction import Interaction
 from .parts import ListedPart, Parts
 
-# The symbols that an external energy takes from its atom. x0, y0 and z0 are where the term first found it.
+# The symbols that an external energy takes from its atom. x0, y0, z0 are its place when the term was added.
 ATOM_PROPERTIES = ("q", "m", "x0", "y0", "z0")
 
 
@@ -34,7 +34,7 @@ class Listed(Interaction):
             raise TypeError(
                 f"{self.traced.title} needs its atoms first: pass rows such as {[tuple(range(size))]}"
             )
-        for key in self._numbers():
+        for key in self.variable_names():
             what, parameter = f"{key} of {self.name}", self.traced.parameters.get(key)
             values = checks.finite_array(what, settings[key])
             if parameter and parameter.positive and values.size:
@@ -45,63 +45,58 @@ class Listed(Interaction):
             if settings["indices"] is not None:
                 checks.one_each(what, values, len(settings["indices"]), of="row")
 
-    def _numbers(self) -> list[str]:
+    def variable_names(self) -> list[str]:
         return [*self.traced.parameters, *(key for key in self.PROPERTIES if key in self.settings)]
 
     def rows_in(self, system: System) -> Indices:
-        rows: Indices = (
-            np.arange(system.n_atoms, dtype=np.int32)[:, None] if self.indices is None else self.indices
-        )
+        rows = np.arange(system.n_atoms, dtype=np.int32)[:, None] if self.indices is None else self.indices
         checks.check_in_range(f"indices of {self.name}", rows, system.n_atoms)
         return rows
 
     def values_in(self, system: System, rows: Indices) -> dict[str, float | Floats]:
-        for key in self._numbers():
+        for key in self.variable_names():
             checks.one_each(f"{key} of {self.name}", self.settings[key], len(rows))
-        return {key: self.settings[key] for key in self._numbers()}
+        return {key: self.settings[key] for key in self.variable_names()}
 
     def parts_in(self, system: System, box: Floats | None) -> Parts:
+        return self._parts_of(self.traced.energy, system)
+
+    def slope_parts(self, system: System, box: Floats | None, key: str) -> Parts:
+        return self._parts_of(derivative(self.traced.energy, key), system)
+
+    def _parts_of(self, energy: Real, system: System) -> Parts:
         rows = self.rows_in(system)
-        return Parts(
-            listed=(ListedPart(self.GEOMETRY, self.traced.energy, rows, self.values_in(system, rows)),)
-        )
+        return Parts(listed=(ListedPart(self.GEOMETRY, energy, rows, self.values_in(system, rows)),))
 
     def replicated(self, copies: Copies) -> Self:
-        per_row = {key: self.settings[key] for key in self._numbers() if np.ndim(self.settings[key])}
+        per_row = {key: self.settings[key] for key in self.variable_names() if np.ndim(self.settings[key])}
         indices = None if self.indices is None else copies.rows(self.indices)
         return self.replace(indices=indices, **{key: np.tile(per_row[key], copies.count) for key in per_row})
 
-    def variable_names(self) -> list[str]:
-        return self._numbers()
-
-    def slope_parts(self, system: System, box: Floats | None, key: str) -> Parts:
-        rows = self.rows_in(system)
-        slope = derivative(self.traced.energy, key)
-        return Parts(listed=(ListedPart(self.GEOMETRY, slope, rows, self.values_in(system, rows)),))
-
 
 class Bond(Listed):
-    """An energy of the distance `r` between two atoms."""
+    """An energy of the distance `r` in nm, for each row of two atoms in `indices`."""
 
     GEOMETRY = "bond"
 
 
 class Angle(Listed):
-    """An energy of the angle `theta` at the middle one of three atoms, from 0 to pi."""
+    """An energy of the angle `theta` at the middle atom, from 0 to pi, for each row of three in `indices`."""
 
     GEOMETRY = "angle"
 
 
 class Torsion(Listed):
-    """An energy of the dihedral angle `phi` of four atoms, from -pi to pi; cis is 0."""
+    """An energy of the dihedral angle `phi`, from -pi to pi with cis at 0, for each row of four atoms."""
 
     GEOMETRY = "torsion"
 
 
 class External(Listed):
-    """An energy of an atom's `x`, `y` and `z`. Without `indices` it acts on every atom.
+    """An energy of an atom's `x`, `y` and `z` in nm, for the atoms in `indices` or else for all.
 
-    It finds each atom in the box as that is drawn, and then follows it across the faces.
+    It may also take the atom's charge `q`, its mass `m` and its starting position `x0`, `y0`, `z0`.
+    In a periodic box it acts on the image that is drawn, and then follows that across the faces.
     """
 
     GEOMETRY = "external"
@@ -113,18 +108,19 @@ class External(Listed):
         return {**own, **super().values_in(system, rows)}
 
 
-def check_copies_are_covered(system: System, rows: Mapping[str, Indices]) -> None:
-    """Refuse bonded terms of one geometry that were made for the system before it was replicated."""
-    size, every = system.atoms_per_copy, np.concatenate(list(rows.values()))
-    if size == system.n_atoms or not every.size or every.max() >= size:
-        return
-    code = np.array([system.n_atoms, 1], np.int64)
-    chemical = np.isin(
-        np.sort(every[:, :2], axis=1) @ code, np.vstack([system.bonds, system.exclusions]) @ code
-    )
-    if chemical.any() or 2 * len(np.unique(every)) > size:  # or else it is a restraint on a few atoms
+def check_copies_are_covered(system: System, terms: Sequence[Interaction]) -> None:
+    """Refuse bonded terms that were made for the system before it was replicated."""
+    size = system.atoms_per_copy
+    for kind in (Bond, Angle, Torsion) if size != system.n_atoms else ():
+        named = {term.name: term.indices for term in terms if isinstance(term, kind)}
+        rows = np.concatenate([*named.values()] or [[]])
+        if not rows.size or rows.max() >= size:
+            continue
+        chemical = listed(rows[:, :2], np.vstack([system.bonds, system.exclusions])).any()
+        if not chemical and 2 * len(np.unique(rows)) <= size:  # a restraint on a few atoms
+            continue
         raise ValueError(
-            f"{', '.join(rows)} would cover only the first of this System's {system.n_atoms // size} copies, "
-            f"and leave the atoms from {size} on without it: make the Simulation of one copy, and call "
-            "sim.replicate, which copies the terms too"
+            f"{', '.join(named)} would cover only the first of this System's {system.n_atoms // size} "
+            f"copies, and leave the atoms from {size} on without it: make the Simulation of one copy, and "
+            "call sim.replicate, which copies the terms too"
         )

@@ -1,7 +1,5 @@
 """Interactions between every two atoms within a cutoff."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -39,7 +37,10 @@ _FROM_ATOMS: dict[str, Callable[[System, Indices, Indices], Floats]] = {
 
 
 class Pair(Interaction):
-    """An energy of the distance `r`.
+    """An energy of the distance `r` in nm, summed over the pairs of atoms that are not excluded.
+
+    It may also take the `cutoff`, the charges `qi` and `qj`, the masses `mi` and `mj`, and `sigma` and
+    `epsilon`, which are mixed by the Lorentz-Berthelot rules.
 
     Options:
         cutoff: nm; None takes all pairs, in open space only.
@@ -85,22 +86,20 @@ class Pair(Interaction):
     def values_in(self, system: System) -> dict[str, float | Floats]:
         keys = (*self.traced.parameters, "cutoff", "switch_distance", *self.PROPERTIES)
         values = {key: self.settings[key] for key in keys if self.settings.get(key) is not None}
-        if "epsilon" in self.traced.energy.symbols - values.keys() and (
-            lacking := system.elements_without_epsilon()
-        ):
+        from_atoms = self.traced.energy.symbols & {*self.PROPERTIES} - values.keys()
+        if "epsilon" in from_atoms and (lacking := system.elements_without_epsilon()):
             raise ValueError(
                 f"{self.name} needs an epsilon for {', '.join(lacking[:8])}, and only the noble gases have a "
                 "usual one: give your force field's sigma= and epsilon=, in nm and kJ/mol, to the term or to "
                 "the atoms, as in system.replace(sigma=0.3, epsilon=0.5). md.elastic_model needs none"
             )
-        if system.mixing_conflict and self.traced.energy.symbols & {*self.PROPERTIES} - values.keys():
+        if from_atoms and system.mixing_conflict:
             raise ValueError(
                 f"{self.name} cannot take sigma and epsilon from the file: {system.mixing_conflict}"
             )
         for key, value in values.items():
-            values[key] = (
-                as_table(f"{key} of {self.name}", value, system) if isinstance(value, dict) else value
-            )
+            if isinstance(value, dict):
+                values[key] = as_table(f"{key} of {self.name}", value, system)
         if "cutoff" in values and self.truncation == "switched":
             values.setdefault("switch_distance", SWITCH_FRACTION * values["cutoff"])
             if np.any(values["switch_distance"] >= values["cutoff"]):
@@ -111,28 +110,26 @@ class Pair(Interaction):
         return values
 
     @property
-    def _ending(self) -> str:
-        """A tail stands for the whole energy, so it gives back a shift, which is exact pair by pair."""
+    def _effective_truncation(self) -> str:
+        """A tail correction restores the whole energy, so a shift is left out, which is exact."""
         return "plain" if self.tail and self.truncation == "shifted" else str(self.truncation)
 
     def _truncated(self) -> Real:
         energy = self.traced.energy
-        return energy if self.cutoff is None else TRUNCATIONS[self._ending](energy)
+        return energy if self.cutoff is None else TRUNCATIONS[self._effective_truncation](energy)
 
-    def _taken(self) -> Real:
-        """From the energy within the cutoff."""
+    def _removed(self) -> Real:
+        """What the truncation removes from the energy within the cutoff."""
         return self.traced.energy - self._truncated()
 
     def parts_in(self, system: System, box: Floats | None) -> Parts:
         values = self.values_in(system)
         self._check_reach(values.get("cutoff"), system, box)
-        return self._parts_through(lambda energy: energy, values, system, box)
+        return self._parts_under(lambda energy: energy, values, system, box)
 
     def variable_names(self) -> list[str]:
-        return [
-            *self.traced.parameters,
-            *(key for key in self.PROPERTIES if key in self.traced.energy.symbols),
-        ]
+        used = [key for key in self.PROPERTIES if key in self.traced.energy.symbols]
+        return [*self.traced.parameters, *used]
 
     def slope_parts(
         self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
@@ -142,19 +139,19 @@ class Pair(Interaction):
         if species is not None:
             first, second = (np.equal(system.species[0], name) for name in species)
             values[_CHOSEN] = (np.outer(first, second) | np.outer(second, first)).astype(np.float64)
-        return self._parts_through(lambda energy: derivative(energy, key) * share, values, system, box)
+        return self._parts_under(lambda energy: derivative(energy, key) * share, values, system, box)
 
-    def _parts_through(
+    def _parts_under(
         self, linear: Linear, values: Mapping[str, float | Floats], system: System, box: Floats | None
     ) -> Parts:
-        """Every part is linear in the energy, so a derivative of the energy has parts of the same form."""
+        """The parts of `linear(energy)`. Each is linear in the energy, so this serves derivatives too."""
         energy = linear(self._truncated())
-        jumps = self.cutoff is not None and self._ending == "plain"
+        jumps = self.cutoff is not None and self._effective_truncation == "plain"
         parts = Parts(pair=(PairPart(energy, values, at_cutoff(energy) if jumps else ZERO),))
         if len(system.special):
             if self.cutoff is not None:
                 energy = where(symbol("r") < symbol("cutoff"), energy, 0.0)
-            rows = {**values_for_pairs(energy, values, system, system.special)}
+            rows = values_for_pairs(energy, values, system, system.special)
             rows["special_scale"] = self.special_scale
             special = ListedPart("bond", symbol("special_scale") * energy, system.special, rows, "special")
             parts += Parts(listed=(special,))
@@ -163,9 +160,8 @@ class Pair(Interaction):
                 raise ValueError(f"open space has no density, so {self.name} has no tail: pass tail=False")
             whole = linear(self.traced.energy)
             values_for = partial(values_for_pairs, whole, values, system)
-            parts += Parts(
-                constant=(tail_correction(self.name, whole, linear(self._taken()), values_for, system),)
-            )
+            tail = tail_correction(self.name, whole, linear(self._removed()), values_for, system)
+            parts += Parts(constant=(tail,))
         return parts
 
     def _check_reach(self, cutoffs: float | Floats | None, system: System, box: Floats | None) -> None:

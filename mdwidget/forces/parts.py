@@ -1,4 +1,7 @@
-"""What an interaction comes to in a given system. This is all that the compiler sees of it."""
+"""The parts of an interaction in a given system: pair sums, listed rows, meshes and constants.
+
+They are all that the compiler sees of it.
+"""
 
 from __future__ import annotations
 

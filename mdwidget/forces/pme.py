@@ -1,4 +1,4 @@
-"""The mesh of the smooth particle-mesh Ewald method (Essmann and others), as both backends use it.
+"""The mesh of the smooth particle-mesh Ewald method, as both backends use it.
 
 The mesh lies along the cell's vectors. A charge at u = shape * (cell.reciprocal @ position) gives the
 point floor(u) + k the weight SPLINE[k](u - floor(u)), a polynomial.
@@ -32,7 +32,7 @@ SPLINE = np.array([_spline_piece(k) for k in range(ORDER)])  # coefficients, fro
 
 
 def moduli(points: int) -> Floats:
-    """By how much the spline damps the square of each wave along one axis."""
+    """The B-spline moduli: by how much the spline damps the square of each wave along one axis."""
     squares: Floats = np.abs(np.fft.fft(SPLINE[:, 0], points)) ** 2
     if points % 2 == 0:  # a spline of odd order cannot carry the shortest wave at all
         squares[points // 2] = squares[points // 2 - 1]
@@ -40,7 +40,7 @@ def moduli(points: int) -> Floats:
 
 
 def influence(alpha: float, shape: tuple[int, int, int], cell: Cell) -> tuple[Floats, Floats]:
-    """For each wave of a real FFT: the potential that a unit wave of charge makes, and m^2."""
+    """For each wave of a real FFT: the influence function (a unit charge wave's potential), and m^2."""
     half = shape[2] // 2 + 1
     waves = [np.fft.fftfreq(n, 1 / n) for n in shape]
     metric = cell.reciprocal @ cell.reciprocal.T

@@ -1,7 +1,5 @@
 """Which entry of the catalogue, or which decorator, an interaction came from."""
 
-from __future__ import annotations
-
 import functools
 
 from . import decorators
@@ -21,7 +19,7 @@ DECORATORS: dict[str, Decorator] = {
 
 
 @functools.cache
-def _form_of(name: str) -> TracedEnergy:
+def _traced(name: str) -> TracedEnergy:
     return CATALOGUE[name].trace()
 
 
@@ -31,10 +29,8 @@ def catalogue_name(term: Interaction) -> str | None:
     entry = CATALOGUE.get(name)
     if entry is None or type(term) is not entry.decorator.kind:
         return None
-    form = _form_of(name)
-    same = (
-        form.energy.key == term.traced.energy.key and form.parameters.keys() == term.traced.parameters.keys()
-    )
+    known, own = _traced(name), term.traced
+    same = known.energy.key == own.energy.key and known.parameters.keys() == own.parameters.keys()
     return name if same else None
 
 

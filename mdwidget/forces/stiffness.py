@@ -1,4 +1,4 @@
-"""How stiff and how strained the bonded terms are, worked out on the host."""
+"""The harmonic approximation of each bonded or external row: its stiffness and its strain, on the host."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from ..expr.evaluate import evaluate
 from ..model.box import cell_of
 from ..model.neighbours import row_vectors
 from ..model.system import System
+from ..model.topology import listed
 from .evaluation import row_coordinates
 from .geometry import GEOMETRIES
 from .parts import ListedPart, Parts
@@ -20,27 +21,27 @@ OVERSTRETCHED = 100.0  # kT
 _SHORTEST_ARM = 0.05  # nm
 
 
-class Springs(NamedTuple):
-    """The rows of one term."""
+class HarmonicFit(NamedTuple):
+    """For each row of one term, the parabola with its slope and curvature."""
 
     name: str
     indices: Indices
     stiffness: Floats  # kJ/mol/nm^2
-    strain: Floats  # kJ/mol: what letting go would set free
+    strain: Floats  # kJ/mol: the energy above the parabola's minimum
     length: Floats  # of the row's shortest vector
     excess: Floats  # of a bond: by how much it is too long, by Newton's method
 
 
-def springs(
+def harmonic_fits(
     parts: Mapping[str, Parts], positions: Floats, box: Floats | None, geometries: Iterable[str] = GEOMETRIES
-) -> Iterator[Springs]:
+) -> Iterator[HarmonicFit]:
     for name in parts:
         for part in parts[name].bonded(*geometries):
-            yield measure(name, part, positions, box)
+            yield harmonic_fit(name, part, positions, box)
 
 
 @np.errstate(all="ignore")
-def measure(name: str, part: ListedPart, positions: Floats, box: Floats | None) -> Springs:
+def harmonic_fit(name: str, part: ListedPart, positions: Floats, box: Floats | None) -> HarmonicFit:
     geometry, cell = GEOMETRIES[part.geometry], cell_of(box)
     vectors = np.stack(row_vectors(part.indices, positions, cell), axis=1)
     values = {**part.values, **row_coordinates(part, positions, cell)}
@@ -54,27 +55,21 @@ def measure(name: str, part: ListedPart, positions: Floats, box: Floats | None) 
     length = np.linalg.norm(vectors, axis=2).min(axis=1)
     stiffness = curvature / np.maximum(length, _SHORTEST_ARM) ** 2 if geometry.atoms > 2 else curvature
     stiffness, excess = np.nan_to_num(stiffness, posinf=0.0), np.nan_to_num(slopes / curvature)
-    return Springs(name, part.indices, stiffness, np.nan_to_num(strain), length, excess)
+    return HarmonicFit(name, part.indices, stiffness, np.nan_to_num(strain), length, excess)
 
 
-def bonds(parts: dict[str, Parts], positions: Floats, box: Floats | None) -> list[Springs]:
-    return list(springs(parts, positions, box, ["bond"]))
+def unconstrained(bond: HarmonicFit, system: System) -> NDArray[np.bool_]:
+    return np.asarray(~listed(bond.indices, system.constraints[:, :2].astype(np.int32)))
 
 
-def unconstrained(bond: Springs, system: System) -> NDArray[np.bool_]:
-    as_one_number = np.array([system.n_atoms, 1], dtype=np.int64)
-    held = system.constraints[:, :2].astype(np.int64) @ as_one_number
-    return ~np.isin(np.sort(bond.indices, axis=1) @ as_one_number, held)
-
-
-def squared_frequencies(bond: Springs, system: System) -> Floats:
-    """Angular, in 1/ps^2. Zero for a bond that is constrained."""
+def squared_frequencies(bond: HarmonicFit, system: System) -> Floats:
+    """Each bond's angular frequency squared, in 1/ps^2; zero if it is constrained."""
     squares: Floats = bond.stiffness * system.inverse_mass[bond.indices].sum(axis=1)
     return np.where(unconstrained(bond, system), squares, 0.0)
 
 
 def stiffness_per_atom(parts: dict[str, Parts], positions: Floats, box: Floats | None) -> Floats:
     total = np.zeros(len(positions))
-    for rows in springs(parts, positions, box):
+    for rows in harmonic_fits(parts, positions, box):
         np.add.at(total, rows.indices, rows.stiffness[:, None])
     return total

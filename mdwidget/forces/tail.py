@@ -1,4 +1,7 @@
-"""The energy and virial that a cutoff leaves out, if the fluid beyond it is uniform."""
+"""Tail corrections: the energy and virial that a cutoff leaves out, if the fluid beyond it is uniform.
+
+On these long-range corrections, see Shirts, Mobley, Chodera and Pande, J. Phys. Chem. B 111, 13052, 2007.
+"""
 
 from collections.abc import Callable, Mapping
 
@@ -33,13 +36,13 @@ def _integral(name: str, integrand: Callable[[float], Floats]) -> Floats:
 def tail_correction(
     name: str,
     energy: Real,
-    taken: Real,
+    removed: Real,
     values_for: Callable[[Indices], Mapping[str, float | Floats]],
     system: System,
 ) -> ConstantPart:
     """Integrated adaptively in cutoff/r, in which a power of r such as Lennard-Jones's is a polynomial.
 
-    `taken` is what a switch or a shift of the force takes from the energy within the cutoff.
+    `removed` is what a switch or a shift of the force takes from the energy within the cutoff.
     """
     used = [getattr(system, key) for symbol_name, key in _PROPERTIES.items() if symbol_name in energy.symbols]
     _, kinds, counts = np.unique(
@@ -63,8 +66,8 @@ def tail_correction(
     if not far <= 0.2 * near:
         raise ValueError(f"{name} falls off too slowly to have a tail correction: pass tail=False")
     total = _integral(name, lambda x: (shell(whole, cutoff / x) * cutoff).sum(axis=1) / x**2)
-    if taken.symbols:
-        within, width = _with_virial(taken), cutoff - values.get("switch_distance", 0.0)
+    if removed.symbols:
+        within, width = _with_virial(removed), cutoff - values.get("switch_distance", 0.0)
         total += _integral(name, lambda x: (shell(within, cutoff - x * width) * width).sum(axis=1))
     half_surface = 2 * np.pi if dimensions == 3 else np.pi
     return ConstantPart(0.0, float(half_surface * total[0]), float(half_surface * total[1]))

@@ -1,6 +1,4 @@
-"""The room that external energies leave the atoms in a periodic box."""
-
-from __future__ import annotations
+"""The volume that external energies leave accessible in a periodic box, by quasi-Monte Carlo integration."""
 
 import math
 from collections.abc import Callable
@@ -10,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..base.checks import Floats
-from ..expr.evaluate import evaluate
 from ..expr.graph import Real
 from ..model.system import System
+from .evaluation import external_energies
 from .parts import ListedPart
 from .placement import OFFSETS, home_corner, is_anchored, neighbouring_cells
 
@@ -25,7 +23,7 @@ _SOFT = 1.05  # walls that let a gas fill this many times the volume between the
 
 
 @cache
-def _even_points(count: int) -> Floats:
+def _sobol_points(count: int) -> Floats:
     from scipy.stats import qmc  # slow to import
 
     points: Floats = qmc.Sobol(3, scramble=False).random(count) + 0.5 / count
@@ -33,12 +31,12 @@ def _even_points(count: int) -> Floats:
 
 
 def _rounded(kT: float) -> float:
-    """So that one that fluctuates is looked up."""
+    """To a coarse grid, so that a kT that fluctuates still hits the caches."""
     return math.exp(round(math.log(max(kT, 1e-9)) * 4) / 4)
 
 
 class Walls:
-    """Points are in box vectors. There is room at one if some typical atom can be at some image of it.
+    """The external terms of a box. A point, in box vectors, is accessible if some atom can be at an image.
 
     `positions` gives the present ones, which tell on which side of a thin wall the atoms are.
     """
@@ -56,26 +54,24 @@ class Walls:
         self._overlaps: dict[tuple[Any, ...], Floats] = {}
 
     def _at(self, points: Floats) -> Floats:
-        place = dict(zip("xyz", np.einsum("ai,ij->ja", points * self._flat, self._box), strict=True))
+        """The external energy at each point, for the kind of atom that has the lowest."""
+        points = np.einsum("ai,ij->ja", points * self._flat, self._box).T
         with np.errstate(all="ignore"):
-            totals = [
-                sum((evaluate(energy, values | place) for energy, values in kind), np.zeros(len(points)))
-                for kind in self._kinds
-            ]
+            totals = [sum(external_energies(*term, points) for term in kind) for kind in self._kinds]
         lowest: Floats = np.min(np.nan_to_num(totals, nan=np.inf, posinf=np.inf), axis=0)
         return lowest
 
     @cached_property
     def _survey(self) -> Floats:
         """The energy at some points of the box and of each of its neighbours."""
-        points = (_even_points(_FEW_POINTS) + self._corner + self._cells[:, None]).reshape(-1, 3)
+        points = (_sobol_points(_FEW_POINTS) + self._corner + self._cells[:, None]).reshape(-1, 3)
         return self._at(points).reshape(len(self._cells), -1)
 
     @cached_property
     def _axes(self) -> Any:
-        """Those that the energy depends on."""
+        """The axes that the energy depends on."""
         alone = (np.flatnonzero((np.abs(self._cells) == axis).all(axis=1)) for axis in np.eye(3))
-        shifted = [self._at(_even_points(_FEW_POINTS) + self._corner + 0.37 * axis) for axis in np.eye(3)]
+        shifted = [self._at(_sobol_points(_FEW_POINTS) + self._corner + 0.37 * axis) for axis in np.eye(3)]
         return np.flatnonzero(
             [
                 (np.vstack([self._survey[rows], near]) != self._survey[0]).any()
@@ -109,14 +105,14 @@ class Walls:
     @cached_property
     def _sample(self) -> tuple[Floats, Floats, float]:
         """Points, their energies, and the share of the box that each stands for."""
-        even = _even_points(_POINTS[len(self._axes)])
+        even = _sobol_points(_POINTS[len(self._axes)])
         points, energies = self._lowest(even)
         inside = np.count_nonzero(energies < energies.min() + _FAR_UP)
         near = points[np.argsort(energies)[: 3 * inside + 400]]
         low, size = near.min(axis=0), np.ptp(near, axis=0)
         if inside > len(even) / 20 or (size[self._axes] > 0.9).any():
             return points, energies, 1 / len(even)
-        points = low + size * even  # a small container is looked at more closely
+        points = low + size * even  # a small container is sampled more finely
         return points, self._at(points), float(size[self._axes].prod()) / len(even)
 
     @cached_property
@@ -158,7 +154,7 @@ class Walls:
         )
 
     def share(self, kT: float) -> float:
-        """Of the box's volume: that between the walls, or if they are soft, that which an ideal gas fills."""
+        """The share of the box between the walls, or if they are soft, the share that an ideal gas fills."""
         if not self.enclosing(kT):
             return 1.0
         points, energies, each = self._sample
@@ -181,21 +177,18 @@ class Walls:
             steps = np.vstack([directions, -directions]) @ np.linalg.inv(self._box)
             inside = [self._weights(*self._lowest(starts + x * steps), kT, occupied).mean() for x in knots]
             self._overlaps[key] = np.array(inside) / (each * weights.sum())
-        density: Floats = np.interp(r, knots, self._overlaps[key])
-        return density
+        return np.interp(r, knots, self._overlaps[key])
 
 
 def _typical_energies(parts: list[ListedPart], atoms: Any) -> list[list[tuple[Real, dict[str, float]]]]:
-    """For each distinct one of some atoms, the energies that act on it. None if one of them is free."""
+    """The energies and values for each distinct kind in a sample of atoms. Empty if one feels no term."""
     kinds = {}
     for atom in np.random.default_rng(0).choice(atoms, min(len(atoms), _TYPICAL_ATOMS), replace=False):
         own = []
         for part in parts:
             for row in np.flatnonzero(part.indices[:, 0] == atom):
-                values = {key: part.values[key] for key in sorted(part.energy.symbols - {*"xyz", *OFFSETS})}
-                numbers = {
-                    key: float(np.broadcast_to(x, len(part.indices))[row]) for key, x in values.items()
-                }
+                keys, count = sorted(part.energy.symbols - {*"xyz", *OFFSETS}), len(part.indices)
+                numbers = {key: float(np.broadcast_to(part.values[key], count)[row]) for key in keys}
                 own.append((part.energy, numbers | dict.fromkeys(OFFSETS, 0.0)))
         if not own:
             return []

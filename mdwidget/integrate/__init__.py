@@ -1,3 +1,3 @@
 """Integrators, thermostats and the barostat: their settings and their equations."""
 
-INTERFACE = ("barostat", "integrators", "thermostats", "time_step")
+INTERFACE = ("barostat", "integrators", "time_step")

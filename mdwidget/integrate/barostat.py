@@ -1,23 +1,14 @@
-"""Stochastic cell rescaling (Bernetti and Bussi, J. Chem. Phys. 153, 114107, 2020)."""
+"""The equation of stochastic cell rescaling, and the estimate of the bulk modulus that it needs."""
 
 from __future__ import annotations
 
 import math
 from typing import NamedTuple
 
-from .integrators import Barostat
-
 LONGEST_INTERVAL = 20  # steps between two rescalings
 RESCALINGS_PER_TAU = 20  # at least
 _FIRST_STRAIN, _LARGEST_DRIFT = 1e-3, 0.01  # of ln V
-_MEMORY = 0.9
-
-
-def interval(barostat: Barostat, dt: float) -> int:
-    """Steps between two rescalings of the box."""
-    if barostat.tau is None:
-        return LONGEST_INTERVAL
-    return max(1, int(min(barostat.tau / dt / RESCALINGS_PER_TAU + 1e-9, LONGEST_INTERVAL)))
+_MEMORY = 0.9  # the weight of the earlier moves in the estimate
 
 
 class BulkModulus(NamedTuple):
@@ -45,6 +36,6 @@ class BulkModulus(NamedTuple):
         response = _MEMORY * self.response - pressure_change * strain
         weight = _MEMORY * self.weight + strain**2
         measured = abs(response) / weight
-        # A pace that followed every fluctuation would bias the volume.
+        # A rate that followed every fluctuation would bias the volume.
         steady = self.modulus is not None and self.modulus / 4 <= measured <= 2 * self.modulus
         return BulkModulus(self.modulus if steady else measured, response, weight)

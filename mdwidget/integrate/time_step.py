@@ -7,7 +7,7 @@ import numpy as np
 
 from ..base.checks import Floats
 from ..forces.parts import Parts
-from ..forces.stiffness import Springs, springs, squared_frequencies
+from ..forces.stiffness import HarmonicFit, harmonic_fits, squared_frequencies
 from ..model.system import System
 from .integrators import DefaultStep, Integrator
 
@@ -15,22 +15,21 @@ from .integrators import DefaultStep, Integrator
 STEPS_PER_PERIOD = 16
 
 
-def suited(integrator: Integrator, parts: dict[str, Parts], system: System) -> Integrator:
-    """It is never lengthened. `parts` are those of every term, on or off, so that no tick changes it."""
+def with_stable_step(integrator: Integrator, parts: dict[str, Parts], system: System) -> Integrator:
+    """The step only ever shortens. `parts` are of all terms, on or off, so that no toggle changes it."""
     if not isinstance(integrator.dt, DefaultStep):
         return integrator
-    stiff = springs(parts, system.positions, system.box, ["bond", "angle", "external"])
-    squares = (_squared_frequencies(rows, system) for rows in stiff)
+    fits = harmonic_fits(parts, system.positions, system.box, ["bond", "angle", "external"])
+    squares = (_squared_frequencies(rows, system) for rows in fits)
     fastest = math.sqrt(max(map(np.max, squares), default=0.0))
     dt = _round_down(2 * math.pi / max(fastest, 1.0) / STEPS_PER_PERIOD)
     return integrator if dt >= integrator.dt else dataclasses.replace(integrator, dt=DefaultStep(dt))
 
 
-def _squared_frequencies(rows: Springs, system: System) -> Floats:
+def _squared_frequencies(rows: HarmonicFit, system: System) -> Floats:
     """An angle vibrates much as a bond between its ends would."""
     if rows.indices.shape[1] == 1:  # its stiffness is summed over the axes
-        squares: Floats = rows.stiffness / system.dimensions * system.inverse_mass[rows.indices[:, 0]]
-        return squares
+        return rows.stiffness / system.dimensions * system.inverse_mass[rows.indices[:, 0]]
     return squared_frequencies(rows._replace(indices=rows.indices[:, [0, -1]]), system)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.checks import Floats, finite_array
+from ..base.checks import Floats, finite_array, read_only
 
 _ROUNDING = 1e-12  # of the longest vector: what cos(90 degrees) leaves off the diagonal is no tilt
 _FLAT = 1e-6  # the volume, as a share of the product of the vectors' lengths
@@ -39,8 +39,7 @@ def as_box(value: Any, dimensions: int = 3) -> Floats | None:
         raise ValueError(f"box has sides {sides} nm: give positive lengths, or None")
     if not is_rectangular(box) and volume(box) <= _FLAT * np.linalg.norm(box, axis=1).prod():
         raise ValueError(f"box {box.tolist()} is flat: give vectors that enclose a volume, or None")
-    box.flags.writeable = False
-    return box
+    return read_only(box)
 
 
 def is_rectangular(box: Floats) -> bool:
@@ -52,7 +51,7 @@ def volume(box: Floats) -> float:
     return float(box.diagonal().prod() if is_rectangular(box) else abs(np.linalg.det(box)))
 
 
-def in_words(box: Floats, dimensions: int) -> str:
+def describe(box: Floats, dimensions: int) -> str:
     """The vectors' lengths and, for a tilted box, the angles alpha, beta and gamma between them."""
     lengths = np.linalg.norm(box, axis=1)
     text = " x ".join(f"{length:g}" for length in lengths[:dimensions]) + " nm"
@@ -102,6 +101,7 @@ class Cell:
 
     @property
     def longest_cutoff(self) -> float:
+        """The longest distance for which the minimum-image convention holds."""
         return float(self.heights[self.periodic].min(initial=np.inf)) / 2
 
     def scaled(self, factor: float) -> Cell:
@@ -126,14 +126,14 @@ def cell_of(box: Floats | None, dimensions: int = 3) -> Cell:
 def _tilted_cell(rows: bytes) -> Cell:
     """Of the bases that are at hand, the one that allows the longest cutoff."""
     given = np.frombuffer(rows).reshape(-1, 3)
-    orders = [np.array(order) for order in itertools.permutations(_shortest(given))]
+    orders = [np.array(order) for order in itertools.permutations(_reduced(given))]
     cells = [_in_order(vectors) for vectors in (given, *orders)]
     most = max(cell.longest_cutoff for cell in cells)
     return next(cell for cell in cells if cell.longest_cutoff >= most * (1 - 1e-9))
 
 
-def _shortest(vectors: Floats) -> Floats:
-    """Shorten each vector by whole numbers of the others, until none gets shorter."""
+def _reduced(vectors: Floats) -> Floats:
+    """Lattice reduction: shorten each vector by whole numbers of the others, until none gets shorter."""
     vectors, shortened = vectors.copy(), True
     while shortened:
         shortened = False
@@ -150,6 +150,7 @@ def _shortest(vectors: Floats) -> Floats:
 
 
 def _in_order(given: Floats) -> Cell:
+    """The cell of these vectors in this order, by Gram-Schmidt orthogonalisation."""
     vectors, planes = np.zeros((3, 3)), np.zeros((3, 3))
     for k, vector in enumerate(given):
         for before in reversed(range(k)):
@@ -187,7 +188,7 @@ def copies_for(reach: float, box: Floats, dimensions: int) -> tuple[int, ...]:
 
 
 def too_small(reach: float, box: Floats, dimensions: int) -> tuple[str, str] | None:
-    """If the box has no room for this distance: in words, how much room it has, and how to get more."""
+    """None if the box allows this cutoff. Otherwise two phrases for a message: its limit, and the remedy."""
     longest = cell_of(box, dimensions).longest_cutoff
     if reach <= longest:
         return None
@@ -196,15 +197,19 @@ def too_small(reach: float, box: Floats, dimensions: int) -> tuple[str, str] | N
     return f"half {measure} ({2 * longest:g} nm)", remedy
 
 
+def fractional(vectors: Floats, box: Floats) -> Floats:
+    """(..., 3) in units of the box's vectors."""
+    # einsum, because a matrix product would wake BLAS's threads to spin on a student's one core.
+    return np.asarray(np.einsum("...i,ij->...j", vectors, np.linalg.inv(box)))
+
+
 def wrapped(positions: Floats, box: Floats | None) -> Floats:
     """The images inside the box, of positions (..., 3)."""
     if box is not None and is_rectangular(box):
         fractions = positions / box.diagonal()
         positions = (fractions - np.floor(fractions)) * box.diagonal()
     elif box is not None:
-        # einsum, because a matrix product would wake BLAS's threads to spin on a student's one core.
-        fractions = np.einsum("...i,ij->...j", positions, np.linalg.inv(box))
-        positions = np.einsum("...i,ij->...j", fractions % 1.0, box)
+        positions = np.einsum("...i,ij->...j", fractional(positions, box) % 1.0, box)
     return positions
 
 

@@ -1,7 +1,5 @@
 """Distances that are held fixed, checked and grouped into clusters that share no atom."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +9,7 @@ from ..base.checks import Floats, Indices
 
 
 class ConstraintError(ValueError):
-    """No positions were found that have the distances."""
+    """No positions were found that satisfy the constraints."""
 
 
 class Clusters(NamedTuple):
@@ -43,8 +41,7 @@ def as_constraints(value: Any, n_atoms: int) -> Floats:
     if twice.any():
         pair = unique[1:][twice][0, :2].astype(int).tolist()
         raise ValueError(f"the pair {pair} is constrained to two different distances: keep one of them")
-    unique.flags.writeable = False
-    return unique
+    return checks.read_only(unique)
 
 
 def clusters_of(constraints: Floats, n_atoms: int) -> Clusters:

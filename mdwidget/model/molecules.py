@@ -1,4 +1,4 @@
-"""Which atoms hang together, and where they lie once the box's faces no longer part them."""
+"""Molecules as the connected components of links between atoms, made whole across the box's faces."""
 
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ def molecules(positions: Floats, links: Indices, cell: Cell) -> Molecules:
     from scipy.sparse import coo_array  # slow to import
     from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-    def detour(separations: Floats) -> Floats:
+    def lattice_shift(separations: Floats) -> Floats:
         return separations - cell.nearest_image(separations)
 
     n, (i, j) = len(positions), links.T
@@ -31,9 +31,9 @@ def molecules(positions: Floats, links: Indices, cell: Cell) -> Molecules:
     tree = coo_array((np.ones(len(ends[0])), ends), (n + 1, n + 1))
     above = breadth_first_order(tree, n, directed=False)[1][:n]
     above[firsts] = firsts
-    shifts = detour(positions - positions[above])
-    while (above[above] != above).any():  # each round doubles the part of the way up that is summed
+    shifts = lattice_shift(positions - positions[above])
+    while (above[above] != above).any():  # pointer jumping: sum the shifts up to the root
         shifts, above = shifts + shifts[above], above[above]
     whole = positions - shifts
-    parted = np.linalg.norm(detour(whole[i] - whole[j]), axis=1) > cell.longest_cutoff
+    parted = np.linalg.norm(lattice_shift(whole[i] - whole[j]), axis=1) > cell.longest_cutoff
     return Molecules(label, whole, np.isin(label, label[i[parted]]))

@@ -45,12 +45,11 @@ def close_pairs(reach: float, positions: Floats, cell: Cell) -> Indices:
 
 
 def pairs_within(reach: float, positions: Floats, cell: Cell, system: System) -> Indices:
-    """Each pair once, less the excluded and the special ones."""
+    """The pairs within reach, once each, less the excluded and the special ones."""
     pairs = close_pairs(reach, positions, cell)
     as_one_number = np.array([len(positions), 1], dtype=np.int64)
     skipped = np.concatenate([system.exclusions, system.special]) @ as_one_number
-    kept: Indices = pairs[~np.isin(pairs @ as_one_number, skipped)].astype(np.int32)
-    return kept
+    return pairs[~np.isin(pairs @ as_one_number, skipped)].astype(np.int32)
 
 
 def nearest_atoms(count: int, positions: Floats, cell: Cell) -> tuple[Floats, Indices]:

@@ -1,10 +1,9 @@
-"""Bring positions, velocities and forces onto the constraints, on the host.
+"""Project positions, velocities and forces onto the constraints, on the host.
 
-Each is one linear problem: find the pulls along the constraints that undo a given stretch. Numbered
-well, the constraints couple only to near neighbours, so its matrix is a narrow band.
+Each is a linear system for the Lagrange multipliers, as in SHAKE (Ryckaert, Ciccotti and Berendsen,
+J. Comput. Phys. 23, 327, 1977), but solved for all at once: in reverse Cuthill-McKee order its matrix
+is banded.
 """
-
-from __future__ import annotations
 
 import itertools
 from functools import cached_property
@@ -25,7 +24,7 @@ _DEPENDENT = 1e-7  # a pivot below this share of the diagonal is that of such a 
 
 
 class Projection:
-    """An atom gives way in proportion to its `weight`: its inverse mass, and zero if it is fixed."""
+    """An atom is displaced in proportion to its `weight`: its inverse mass, and zero if it is fixed."""
 
     def __init__(self, constraints: Floats, weight: Floats, dimensions: int) -> None:
         pairs = constraints[:, :2].astype(np.int32)
@@ -34,8 +33,8 @@ class Projection:
         self._weight, self._dimensions = weight, dimensions
         order = reverse_cuthill_mckee(self._coupling(), symmetric_mode=True)
         self.pairs, self.lengths = self.pairs[order], self.lengths[order]
-        self._across = self._incidence()
-        self._onto_atoms = self._across.T.tocsr()
+        self._difference = self._incidence()
+        self._onto_atoms = self._difference.T.tocsr()
         self._diagonal = weight[self.pairs].sum(axis=1)
         self._links = tril(self._coupling(), -1, format="coo")
 
@@ -56,45 +55,51 @@ class Projection:
         band[rows - columns, columns] = self._links.data * _dots(along.take(rows, 0), along.take(columns, 0))
         return np.asarray(cholesky_banded(band, overwrite_ab=True, lower=True, check_finite=False))
 
-    def _pulls(self, along: Floats, stretch: Floats, slack: Floats | float = _SLACK) -> Floats:
+    def _multipliers(self, along: Floats, stretch: Floats, slack: Floats | float = _SLACK) -> Floats:
         return np.asarray(cho_solve_banded((self._factor(along, slack), True), -stretch, check_finite=False))
 
-    def _spread(self, along: Floats, pulls: Floats) -> Floats:
-        return np.asarray(self._onto_atoms @ (along * pulls[:, None]))
+    def _forces_of(self, along: Floats, lambdas: Floats) -> Floats:
+        return np.asarray(self._onto_atoms @ (along * lambdas[:, None]))
+
+    def _reaction(self, rates: Floats, positions: Floats, cell: Cell) -> Floats:
+        """The constraint forces that cancel these velocities or accelerations along the constraints."""
+        along, _ = self._directions(positions, cell)
+        return self._forces_of(along, self._multipliers(along, _dots(along, self._difference @ rates)))
 
     def _directions(self, positions: Floats, cell: Cell) -> tuple[Floats, Floats]:
-        return _unit(cell.nearest_image(self._across @ positions))
+        return _unit(cell.nearest_image(self._difference @ positions))
 
     def _dependent(self, along: Floats) -> Indices:
         return np.flatnonzero(self._factor(along)[0] ** 2 < _DEPENDENT * self._diagonal).astype(np.int32)
 
     @cached_property
     def count(self) -> int:
-        """The degrees of freedom that are taken away. A constraint that others imply takes none."""
+        """How many degrees of freedom are removed. A constraint that others imply removes none."""
         anywhere = np.random.default_rng(0).normal(size=(len(self._weight), self._dimensions))
-        return len(self.pairs) - len(self._dependent(_unit(self._across @ anywhere)[0]))
+        return len(self.pairs) - len(self._dependent(_unit(self._difference @ anywhere)[0]))
 
     @cached_property
     def cluster(self) -> Indices:
         """A label per atom, shared by those that constraints join."""
-        return np.asarray(connected_components(self._onto_atoms @ self._across, directed=False)[1])
+        return np.asarray(connected_components(self._onto_atoms @ self._difference, directed=False)[1])
 
     def positions(self, positions: Floats, cell: Cell) -> Floats:
-        """Nearby positions that have the distances. No cluster's centre of mass moves, unless it is held."""
+        """The nearby positions that satisfy the constraints. A free cluster keeps its centre of mass."""
         if self.lengths.max() >= cell.longest_cutoff:
             row = int(self.lengths.argmax())
             raise ConstraintError(
                 f"{self._name(row)} is half the box or more: use a larger box, as from system.replicate"
             )
-        start, moves = cell.nearest_image(self._across @ positions), np.zeros_like(positions)
+        start, moves = cell.nearest_image(self._difference @ positions), np.zeros_like(positions)
         for _ in range(_MOST_ROUNDS):
-            along, distances = _unit(start + self._across @ moves)
+            along, distances = _unit(start + self._difference @ moves)
             misses = np.abs(distances / self.lengths - 1)
             if misses.max() <= _TOLERANCE:
                 return positions + moves
             # Newton's method, damped while far off: near a straight line it would leap.
-            pulls = self._pulls(along, distances - self.lengths, _SLACK + 0.01 * np.minimum(misses, 1) ** 2)
-            moves += self._weight[:, None] * self._spread(along, pulls)
+            damping = _SLACK + 0.01 * np.minimum(misses, 1) ** 2
+            lambdas = self._multipliers(along, distances - self.lengths, damping)
+            moves += self._weight[:, None] * self._forces_of(along, lambdas)
         row = int(misses.argmax())
         raise ConstraintError(
             f"{self._name(row)} cannot be met: the atoms get no nearer to it than {distances[row]:.4g} nm. "
@@ -103,13 +108,11 @@ class Projection:
         )
 
     def velocities(self, velocities: Floats, positions: Floats, cell: Cell) -> Floats:
-        """Without all that would stretch a constraint."""
-        along, _ = self._directions(positions, cell)
-        pulls = self._pulls(along, _dots(along, self._across @ velocities))
-        return velocities + self._weight[:, None] * self._spread(along, pulls)
+        """The velocities less their components along the constraints."""
+        return velocities + self._weight[:, None] * self._reaction(velocities, positions, cell)
 
     def covariances(self, positions: Floats, cell: Cell) -> Floats:
-        """(N, 3, 3): that of each atom's thermal velocity, over kT. A free atom's is its inverse mass."""
+        """(N, 3, 3): the covariance of each atom's thermal velocity, over kT. For a free atom, 1/m."""
         order = np.argsort(self.cluster, kind="stable")
         rank = np.empty_like(order)  # within its cluster. Clusters are independent, so one solve serves all.
         rank[order] = np.arange(len(order)) - np.searchsorted(self.cluster[order], self.cluster[order])
@@ -118,25 +121,25 @@ class Projection:
         for place, axis in itertools.product(range(rank.max() + 1), range(self._dimensions)):
             atoms, kick = rank == place, np.zeros_like(positions)
             kick[atoms, axis] = self._weight[atoms]
-            pulls = cho_solve_banded((factor, True), -_dots(along, self._across @ kick), check_finite=False)
-            result[atoms, axis] = (kick + self._weight[:, None] * self._spread(along, pulls))[atoms]
+            stretch = _dots(along, self._difference @ kick)
+            lambdas = cho_solve_banded((factor, True), -stretch, check_finite=False)
+            result[atoms, axis] = (kick + self._weight[:, None] * self._forces_of(along, lambdas))[atoms]
         return result
 
     def forces(self, forces: Floats, positions: Floats, cell: Cell) -> Floats:
-        """With what the constraints add to them, for atoms at rest. One that is not finite stays so."""
-        along, _ = self._directions(positions, cell)
+        """The forces plus the constraint forces, for atoms at rest. One that is not finite stays so."""
         accelerations = self._weight[:, None] * np.where(np.isfinite(forces), forces, 0.0)
-        return forces + self._spread(along, self._pulls(along, _dots(along, self._across @ accelerations)))
+        return forces + self._reaction(accelerations, positions, cell)
 
     def virial(self, forces: Floats, velocities: Floats, positions: Floats, cell: Cell) -> float:
-        """Of the pulls that keep every distance from accelerating, under these forces and as pairs turn."""
+        """Of the constraint forces that balance these forces, and the centrifugal ones of rotating pairs."""
         along, distances = self._directions(positions, cell)
-        relative = self._across @ velocities
-        turning = (_dots(relative, relative) - _dots(relative, along) ** 2) / self.lengths
-        stretch = _dots(along, self._across @ (self._weight[:, None] * forces)) + turning
-        return float(np.sum(self._pulls(along, stretch) * distances))
+        relative = self._difference @ velocities
+        centrifugal = (_dots(relative, relative) - _dots(relative, along) ** 2) / self.lengths
+        stretch = _dots(along, self._difference @ (self._weight[:, None] * forces)) + centrifugal
+        return float(np.sum(self._multipliers(along, stretch) * distances))
 
-    def trouble(self, velocities: Floats, positions: Floats, cell: Cell, dt: float) -> str | None:
+    def diagnosis(self, velocities: Floats, positions: Floats, cell: Cell, dt: float) -> str | None:
         """Why a step from here may fail to keep the constraints."""
         dependent = self._dependent(self._directions(positions, cell)[0])
         if len(self.pairs) - len(dependent) < self.count:
@@ -144,7 +147,7 @@ class Projection:
                 f"Constraints cannot hold atoms exactly in a line or a plane, as {self._name(dependent[0])} "
                 "tries to. Hold that angle with an angle or torsion term instead."
             )
-        angles = np.linalg.norm(self._across @ velocities, axis=1) * dt / self.lengths
+        angles = np.linalg.norm(self._difference @ velocities, axis=1) * dt / self.lengths
         if angles.max() > 0.5:
             return (
                 f"The time step of {dt:g} ps is too long for {self._name(int(angles.argmax()))}, which turns "

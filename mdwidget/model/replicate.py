@@ -1,7 +1,5 @@
 """Copies of a periodic system side by side, with each pair of atoms joined to the right copy."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Mapping
@@ -36,7 +34,7 @@ def as_counts(nx: Any, ny: Any, nz: Any, dimensions: int) -> tuple[int, ...]:
 
 
 class Copies:
-    """Atom i of copy c is number c * N + i."""
+    """The atoms and index lists of a supercell. Atom i of copy c is number c * N + i."""
 
     def __init__(self, original: Mapping[str, Any], counts: tuple[int, ...]) -> None:
         """`original` are the arguments of the System that is copied."""
@@ -46,8 +44,8 @@ class Copies:
             raise ValueError(
                 "a System in open space has no box to repeat: give it one, system.replace(box=...)"
             )
-        self._held = original["constraints"][:, :2].astype(np.int32)
-        listed = sum(len(original[key]) for key in _PAIRS) + len(self._held)
+        self._constrained = original["constraints"][:, :2].astype(np.int32)
+        listed = sum(len(original[key]) for key in _PAIRS) + len(self._constrained)
         for what, each, most in (("atoms", n, MOST_ATOMS), ("listed pairs", listed, MOST_PAIRS)):
             if each * self.count > most:
                 raise ValueError(
@@ -60,7 +58,7 @@ class Copies:
         self.shifts: Floats = self._corners @ box  # of each copy
 
         # In a small cell, the far end of a molecule may be further off than one of its images.
-        links = np.concatenate([original["bonds"], self._held])
+        links = np.concatenate([original["bonds"], self._constrained])
         self._label, self._whole, endless = molecules(positions, links, self._cell)
         ways = np.bincount(_nearest_images(positions[links[:, 1]] - positions[links[:, 0]], self._cell)[0])
         self._finite = ~endless & ~np.isin(self._label, self._label[links[ways > 1, 0]])
@@ -75,7 +73,7 @@ class Copies:
         return self._joined(pairs[rows], arms[:, None]), np.tile(rows, self.count)
 
     def rows(self, rows: Indices) -> Indices:
-        """Those of a bonded term, copy by copy. Each atom is joined to the nearest image of the next."""
+        """A bonded term's rows, copy by copy. Each atom is joined to the nearest image of the next."""
         arms = np.diff(self._positions[rows], axis=1)
         return self._joined(rows, self._cell.nearest_image(arms.reshape(-1, 3)).reshape(arms.shape))
 
@@ -88,8 +86,8 @@ class Copies:
         return joined
 
     def arguments(self) -> dict[str, Any]:
-        """Of the larger System."""
-        copies, (pairs, rows) = self.count, self.pairs(self._held)
+        """The constructor's arguments for the larger System."""
+        copies, (pairs, rows) = self.count, self.pairs(self._constrained)
         given = {key: value for key, value in self._original.items() if value is not None}
         per_atom = {key: np.tile(given[key], copies) for key in _NUMBERS if key in given}
         if "residue_ids" in given:  # each copy's residues are numbered on from the last one's

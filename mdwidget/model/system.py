@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..base import checks
 from ..base.checks import Floats, Indices
-from .box import as_box, in_words
+from .box import as_box, describe
 from .constraints import Clusters, as_constraints, clusters_of
 from .elements import default_values, lacking_epsilon
 from .replicate import Copies, as_counts
@@ -82,31 +82,23 @@ class System:
             raise ValueError(f"dimensions is {dimensions}: give 2 or 3")
         positions = as_vectors("positions", positions, dimensions)
         n = len(positions)
-        fixed = _chosen("fixed", fixed, n)
+        fixed = _selection("fixed", fixed, n)
         velocities = np.zeros((n, 3)) if velocities is None else velocities
         velocities = as_vectors("velocities", velocities, dimensions, n).copy()
         velocities[fixed] = 0
-        velocities.flags.writeable = False
         elements = _labels("elements", elements, n)
         properties = {"mass": mass, "sigma": sigma, "epsilon": epsilon}
-        topology = {
-            "names": names,
-            "residue_names": residue_names,
-            "residue_ids": residue_ids,
-            "chains": chains,
-        }
-        vars(self).update(
-            positions=positions,
-            elements=elements,
-            _implied=frozenset(key for key, value in (properties | topology).items() if value is None),
-        )
+        labels = {"names": names, "residue_names": residue_names, "chains": chains}
+        optional = {**properties, **labels, "residue_ids": residue_ids}
+        implied = frozenset(key for key, value in optional.items() if value is None)
+        vars(self).update(positions=positions, elements=elements, _implied=implied)
         for key, value in properties.items():
             vars(self)[key] = checks.one_each(key, self._by_element(key) if value is None else value, n)
         blank = ("",) * n
         vars(self).update(
             box=as_box(box, dimensions),
             charge=checks.one_each("charge", charge, n),
-            velocities=velocities,
+            velocities=checks.read_only(velocities),
             exclusions=_pairs("exclusions", exclusions, n),
             special=_pairs("special", special, n),
             dimensions=dimensions,
@@ -146,13 +138,14 @@ class System:
         return len(self.positions)
 
     def __repr__(self) -> str:
-        space = "open space" if self.box is None else in_words(self.box, self.dimensions)
+        space = "open space" if self.box is None else describe(self.box, self.dimensions)
         links = [(len(self.bonds), "bond"), (len(self.constraints), "constraint")]
         listing = "".join(f", {count} {noun}{'s' * (count > 1)}" for count, noun in links if count)
         return f"<System of {self.n_atoms} atoms{' in a plane' * (self.dimensions == 2)}{listing}, {space}>"
 
     @property
     def n_atoms(self) -> int:
+        """The number of atoms."""
         return len(self.positions)
 
     def replace(self, **changes: Any) -> System:
@@ -177,7 +170,7 @@ class System:
         return lacking_epsilon(self.species[0]) if "epsilon" in vars(self)["_implied"] else []
 
     def replicate(self, nx: int | Iterable[int], ny: int | None = None, nz: int | None = None) -> System:
-        """Copies side by side: so many along each of the box's vectors, or one number for all of them.
+        """A supercell: nx, ny and nz copies along the box's vectors, or nx along each of them.
 
         Atom i of copy c is number `c * n_atoms + i`. Bonds, constraints, exclusions and special pairs that
         cross a face of the box join the neighbouring copy. `Simulation.replicate` copies the terms too.
@@ -185,6 +178,7 @@ class System:
         return self.from_copies(Copies(self.arguments(), as_counts(nx, ny, nz, self.dimensions)))
 
     def from_copies(self, copies: Copies) -> System:
+        """The supercell that `copies` describes."""
         larger = self.replace(**copies.arguments())
         vars(larger)["atoms_per_copy"] = self.n_atoms if copies.count > 1 else self.atoms_per_copy
         vars(larger)["mixing_conflict"] = self.mixing_conflict
@@ -192,7 +186,7 @@ class System:
 
     @cached_property
     def mixing_conflict(self) -> str:
-        """Why its file's unlike pairs do not follow from the atoms' sigma and epsilon, if they do not."""
+        """Why the Lorentz-Berthelot rules do not give the unlike pairs of its file; empty if they do."""
         return ""
 
     @cached_property
@@ -202,13 +196,14 @@ class System:
 
     @cached_property
     def inverse_mass(self) -> Floats:
-        """Zero for a fixed atom."""
+        """1/mass of each atom in 1/amu, and zero for a fixed one."""
         inverse = 1 / self.mass
         inverse[self.fixed] = 0
         return inverse
 
     @cached_property
     def constraint_clusters(self) -> Clusters:
+        """The constraints, in groups that share no atom."""
         return clusters_of(self.constraints, self.n_atoms)
 
     @cached_property
@@ -219,7 +214,7 @@ class System:
 
     @cached_property
     def excluded_partners(self) -> tuple[Indices, Indices]:
-        """Who is kept out of each atom's neighbour list: `partners[starts[i]:starts[i + 1]]`, ascending."""
+        """Each atom's excluded and special partners: `partners[starts[i]:starts[i + 1]]`, ascending."""
         pairs = np.concatenate([self.exclusions, self.special])
         both_ways = np.unique(np.concatenate([pairs, pairs[:, ::-1]]), axis=0)
         starts = np.searchsorted(both_ways[:, 0], np.arange(self.n_atoms + 1))
@@ -237,7 +232,7 @@ def as_vectors(what: str, value: Any, dimensions: int, count: int | None = None)
     return array
 
 
-def _chosen(what: str, value: Any, n_atoms: int) -> Indices:
+def _selection(what: str, value: Any, n_atoms: int) -> Indices:
     """Ascending indices, from indices or a mask."""
     if isinstance(value, Iterable) and not isinstance(value, np.ndarray | str):
         value = list(value)
@@ -250,17 +245,13 @@ def _chosen(what: str, value: Any, n_atoms: int) -> Indices:
         value = np.flatnonzero(value)
     rows = checks.index_rows(what, value, 1)
     checks.check_in_range(what, rows, n_atoms)
-    unique: Indices = np.unique(rows)
-    unique.flags.writeable = False
-    return unique
+    return checks.read_only(np.unique(rows))
 
 
 def _pairs(what: str, value: Any, n_atoms: int) -> Indices:
     rows = checks.index_rows(what, value, 2)
     checks.check_in_range(what, rows, n_atoms)
-    unique: Indices = np.unique(np.sort(rows, axis=1), axis=0)
-    unique.flags.writeable = False
-    return unique
+    return checks.read_only(np.unique(np.sort(rows, axis=1), axis=0))
 
 
 def _whole_numbers(what: str, value: Any, n_atoms: int) -> NDArray[np.int64]:

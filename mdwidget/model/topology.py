@@ -1,4 +1,4 @@
-"""What a structure's geometry says of it: its bonds, angles and torsions, and what its cell is for."""
+"""Bond perception: a structure's bonds, angles and torsions from its geometry, and whether it is periodic."""
 
 from typing import Any
 
@@ -15,16 +15,16 @@ NOBLE_GASES = frozenset(("He", "Ne", "Ar", "Kr", "Xe", "Rn"))
 HYDROGENS = frozenset(("H", "D"))
 _UNKNOWN_RADIUS = 0.075  # nm
 _SLACK = 0.04  # nm, by which a bond may exceed the two covalent radii
-SHORTEST_BOND = 0.06  # nm: atoms that are closer are two guesses at the place of one
+SHORTEST_BOND = 0.06  # nm: closer atoms are alternate locations of one
 _CROWD, _CROWD_RADIUS = 32, 0.2  # no matter has this many atoms within this many nm of one
-_MOST_ARMS = 4  # of an atom whose angles are listed
+_MOST_ARMS = 4  # bonds of an atom whose angles are listed
 _LARGE = 40  # atoms of a molecule
 _SPARSE = 0.7  # g/cm^3
 _SHARP = np.radians(40)  # a smaller angle is between two places of one atom
 
 
 def radii(system: System) -> Floats:
-    """Covalent, in nm."""
+    """Each atom's covalent radius, in nm."""
     names, kinds = system.species
     return np.array([table()[n].covalent_radius if n in table() else _UNKNOWN_RADIUS for n in names])[kinds]
 
@@ -54,7 +54,7 @@ def listed(pairs: Indices, others: Indices) -> Any:
 
 
 def check_spacing(system: System) -> None:
-    """A heap of atoms has as many neighbours as pairs, and would take all the memory there is."""
+    """Refuse atoms so dense that a neighbour search would find every pair, and run out of memory."""
     crowded = False
     if system.box is not None:
         dense = system.n_atoms / volume(system.box) > _CROWD / (4 * _CROWD_RADIUS**3)
@@ -79,8 +79,8 @@ def find_bonds(system: System) -> Indices:
     like = (count == 2) & taken[pairs].any(axis=1)
     taken[:] = False
     taken[pairs[count == 0]] = True
-    spoken_for = (count == 1) & (taken & among(system, HYDROGENS))[pairs].any(axis=1)
-    return np.asarray(pairs[~like & ~spoken_for])
+    bonded_hydrogen = (count == 1) & (taken & among(system, HYDROGENS))[pairs].any(axis=1)
+    return np.asarray(pairs[~like & ~bonded_hydrogen])
 
 
 def groups(n_atoms: int, pairs: Indices) -> Indices:

@@ -1,12 +1,13 @@
-"""Find the nearest minimum of the energy, by L-BFGS that steers by forces alone.
+"""Energy minimisation by L-BFGS (Liu and Nocedal, Math. Program. 45, 503, 1989).
 
-Near a minimum single precision loses energy differences long before it loses forces.
+The line search uses forces alone: near a minimum, single precision loses energy differences much sooner.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from typing import NamedTuple
+from operator import attrgetter
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,9 +15,18 @@ from ..base.checks import Floats
 
 _MEMORY = 12
 _PATIENCE = 200  # evaluations without progress
-_MOST_RETREATS = 8
+_MOST_BACKTRACKS = 8
 _COLLAPSE = 100.0  # by how much the forces must have grown on the way down
 _BOTTOMLESS = -1e9  # kJ/mol: two atoms that have met exactly have such an energy, and no force
+_force = attrgetter("force")
+
+
+class Surface(Protocol):
+    """The energy on the constraint surface. `energy` is that of the positions last given to `forces_at`."""
+
+    def place(self, positions: Floats) -> Floats: ...
+    def forces_at(self, positions: Floats) -> Floats: ...
+    def energy(self) -> float: ...
 
 
 class Point(NamedTuple):
@@ -30,44 +40,31 @@ class Descent(NamedTuple):
     outcome: str  # "reached", "stalled", "rounded", "unfinished" or "collapsed"
 
 
-def descend(
-    forces_at: Callable[[Floats], Floats],
-    energy: Callable[[], float],
-    start: Floats,
-    longest_move: float,
-    tolerance: float,
-    most: int,
-    place: Callable[[Floats], Floats],
-) -> Descent:
-    """`energy` is that of the positions last given to `forces_at`. `place` brings them onto constraints."""
+def descend(surface: Surface, start: Floats, longest_move: float, tolerance: float, most: int) -> Descent:
+    """Minimise until no force component is above `tolerance`, in at `most` that many evaluations."""
 
     def at(positions: Floats) -> Point:
-        positions = place(positions)
-        gradient = -forces_at(positions)
-        return Point(
-            positions, gradient, float(np.nan_to_num(np.abs(gradient).max(), nan=np.inf, posinf=np.inf))
-        )
+        positions = surface.place(positions)
+        gradient = -surface.forces_at(positions)
+        force = float(np.nan_to_num(np.abs(gradient).max(), nan=np.inf, posinf=np.inf))
+        return Point(positions, gradient, force)
 
     best = first = at(start)
-    lowest, points, outcome = energy(), _trials(at, first, longest_move), "unfinished"
+    lowest, points, outcome = surface.energy(), _trials(at, first, longest_move), "unfinished"
     floor = _BOTTOMLESS - _COLLAPSE * abs(lowest)
     for done in range(0, most, _PATIENCE):
-        recent = next(points)  # the gentlest of this round
+        recent = next(points)  # the point with the least force in this round
         for point in chain([recent], islice(points, min(_PATIENCE, most - done) - 1)):
             if point.force <= tolerance:
-                return Descent(point, "collapsed" if energy() < floor else "reached")
+                return Descent(point, "collapsed" if surface.energy() < floor else "reached")
             recent = min(recent, point, key=_force)
-        now = energy()
+        now = surface.energy()
         if not (now < lowest - 1e-7 * abs(lowest) or recent.force < 0.9 * best.force):
             best, outcome = min(best, recent, key=_force), "stalled"
             break
         best, lowest = recent, min(now, lowest)
     collapsed = not recent.force <= _COLLAPSE * first.force or lowest < floor
     return Descent(best, "collapsed" if collapsed else outcome)
-
-
-def _force(point: Point) -> float:
-    return point.force
 
 
 def _trials(at: Callable[[Floats], Point], here: Point, longest_move: float) -> Iterator[Point]:
@@ -80,7 +77,7 @@ def _trials(at: Callable[[Floats], Point], here: Point, longest_move: float) -> 
         length = max(float(np.abs(direction).max()), 1e-300)
         step = direction / length * min(length if memory else move, longest_move)
         slope = _dot(here.gradient, step)
-        for _ in range(_MOST_RETREATS):
+        for _ in range(_MOST_BACKTRACKS):
             there = at(here.positions + step)
             yield there
             new_slope = _dot(there.gradient, step)
@@ -92,11 +89,12 @@ def _trials(at: Callable[[Floats], Point], here: Point, longest_move: float) -> 
         if new_slope - slope > -1e-3 * slope and np.isfinite(new_slope):
             memory.append((step, there.gradient - here.gradient, new_slope - slope))
         else:
-            memory.clear()  # the surface curves down, or not measurably: feel the way in growing steps
+            memory.clear()  # the surface curves down, or not measurably: use steepest descent
         here = there if np.isfinite(there.force) else here
 
 
 def _direction(gradient: Floats, memory: deque[tuple[Floats, Floats, float]]) -> Floats:
+    """The two-loop recursion."""
     direction, shares = -np.nan_to_num(gradient, posinf=0.0, neginf=0.0), []
     for step, change, curvature in reversed(memory):
         shares.append(_dot(step, direction) / curvature)

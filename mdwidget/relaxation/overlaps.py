@@ -1,10 +1,9 @@
-"""Ease overlapping atoms apart, so that a repulsive term can return without an explosion."""
-
-from collections.abc import Callable
+"""Remove overlaps between atoms, so that a repulsive term can be switched on without an explosion."""
 
 import numpy as np
 
 from ..base.checks import Floats
+from .lbfgs import Surface
 
 MOST_MOVES, MOST_THOROUGH_MOVES = 1000, 150
 # Distances as shares of the largest atom's size. A force is judged by how far it alone moves its atom
@@ -12,18 +11,18 @@ MOST_MOVES, MOST_THOROUGH_MOVES = 1000, 150
 SAFE, UNSAFE, EASED, LONGEST_MOVE = 0.002, 0.02, 0.00025, 0.1
 # In between, it is judged by force times size in kT. Collisions in a healthy fluid stay below 500.
 OVERLAP_WORK, EASED_WORK = 800.0, 40.0
-# A healthy molecule's springs pull harder: each may hold this many kT, at room temperature or above.
-STRAINED, UNSTRAINED, ROOM = 20.0, 0.25, 2.5
-COLDEST = 0.5  # kJ/mol: the kT that stands in for a system at rest
+# A healthy molecule's bonded terms pull harder: each may hold this many kT, at room temperature or above.
+STRAINED, UNSTRAINED, ROOM_KT = 20.0, 0.25, 2.5
+_LEAST_KT = 0.5  # kJ/mol: the kT that stands in for a system at rest
 TOO_FAST, SLOWED = 0.03, 0.01  # distances per step
 
 
 class StuckError(ValueError):
-    """No place was found where the forces are gentle."""
+    """No positions were found at which the forces are small enough for the time step."""
 
 
-def ease_apart(
-    forces_at: Callable[[Floats], Floats],
+def remove_overlaps(
+    surface: Surface,
     positions: Floats,
     mobility: Floats,
     stiffness: Floats,
@@ -32,25 +31,24 @@ def ease_apart(
     kT: float,
     rng: np.random.Generator,
     disturbed: bool,
-    place: Callable[[Floats], Floats],
 ) -> Floats:
-    """Steepest descent with a capped move per atom. With no overlap, `positions` itself comes back.
+    """Steepest descent with a capped move per atom. With no overlap, returns `positions` itself.
 
     `mobility` is the inverse mass per coordinate, and `stiffness` that of each atom's bonded terms.
-    `disturbed` says that the atoms have been moved already, and `place` brings them onto constraints.
+    `disturbed` says that the atoms have been moved already.
     """
     reach = np.full(len(positions), LONGEST_MOVE * size)
     previous = np.zeros_like(positions)
-    thermal = max(kT, COLDEST) * mobility.max(axis=1) * (dt / size) ** 2
-    spring = np.sqrt(2 * stiffness * max(kT, ROOM)) * mobility.max(axis=1) * dt**2  # with one kT in it
-    tolerable = size * np.clip(OVERLAP_WORK * thermal, SAFE, UNSAFE) + STRAINED**0.5 * spring
+    thermal = max(kT, _LEAST_KT) * mobility.max(axis=1) * (dt / size) ** 2
+    bonded = np.sqrt(2 * stiffness * max(kT, ROOM_KT)) * mobility.max(axis=1) * dt**2  # strained by kT
+    tolerable = size * np.clip(OVERLAP_WORK * thermal, SAFE, UNSAFE) + STRAINED**0.5 * bonded
     # Once atoms must move at all, go well below the limit: what is left over becomes heat.
     thorough = size * np.minimum(EASED_WORK * thermal, EASED)
-    settled = thorough + UNSTRAINED**0.5 * spring
+    settled = thorough + UNSTRAINED**0.5 * bonded
     limit = settled if disturbed else tolerable
     for move in range(MOST_MOVES):
         with np.errstate(all="ignore"):
-            shifts = forces_at(positions) * mobility * dt**2
+            shifts = surface.forces_at(positions) * mobility * dt**2
             lengths = np.linalg.norm(shifts, axis=1)
         if (lengths <= limit).all():
             return positions
@@ -62,7 +60,7 @@ def ease_apart(
         reach = np.minimum(np.where(overshot, 0.5, 1.2) * reach, LONGEST_MOVE * size)
         gain = 50.0 * np.maximum(EASED * size / np.maximum(thorough, 1e-30), 1.0)
         previous = shifts * np.minimum(gain, reach / lengths)[:, None]
-        positions = place(positions + previous)
+        positions = surface.place(positions + previous)
     raise StuckError(
         f"the forces are still too strong for a time step of {dt:g} ps after {MOST_MOVES} moves to ease "
         "them: use a shorter step or a larger box"
@@ -70,7 +68,7 @@ def ease_apart(
 
 
 def slow_down(velocities: Floats, mass: Floats, size: float, dt: float) -> Floats:
-    """Atoms that fell into each other are fast enough to jump into the next core in a few steps."""
+    """Cap the speeds: atoms that fell into each other could jump into the next core in a few steps."""
     drift = np.average(velocities, axis=0, weights=mass)
     shares = np.linalg.norm(velocities - drift, axis=1) * dt / size
     if shares.max() <= TOO_FAST:

@@ -67,6 +67,7 @@ def FeneBond(
 ) -> Real:
     """A spring that hardly stretches past r_max: -k r_max^2 ln(1 - (r/r_max)^2) / 2.
 
+    The finitely extensible nonlinear elastic bond, as in Kremer and Grest, J. Chem. Phys. 92, 5057 (1990).
     From 0.99 r_max on the force grows only as r does, so that an overstretched bond pulls back.
     """
     x = (r / r_max) ** 2

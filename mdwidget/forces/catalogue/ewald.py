@@ -1,7 +1,5 @@
 """Coulomb's law summed over every periodic image, by the smooth particle-mesh Ewald method."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -17,7 +15,7 @@ from ...model.box import cell_of
 from ...model.system import System
 from ..decorators import pair
 from ..interaction import Parameter
-from ..pair import Pair, values_for_pairs
+from ..pair import Pair
 from ..parts import ConstantPart, ListedPart, MeshPart, PairPart, Parts
 from ..pme import mesh_shape
 from ..truncation import at_cutoff
@@ -29,7 +27,7 @@ MARGIN = 4
 
 
 def _alpha(tolerance: Any, cutoff: Any) -> Any:
-    """The split at which the direct sum has fallen below the tolerance at the cutoff."""
+    """The splitting parameter at which the direct sum has fallen below the tolerance at the cutoff."""
     return sqrt(-log(2 * tolerance / MARGIN)) / cutoff
 
 
@@ -76,18 +74,18 @@ class EwaldSum(Pair):
             "special": (system.special, symbol("scale") * product / r - on_mesh),
         }
         for role, (pairs, correction) in corrections.items():
-            charges = values_for_pairs(energy, {}, system, pairs)
-            numbers = {
-                "alpha": alpha,
-                "scale": self.special_scale,
-                "charge_product": charges["qi"] * charges["qj"],
-            }
+            charge_product = charge[pairs[:, 0]] * charge[pairs[:, 1]]
+            numbers = {"alpha": alpha, "scale": self.special_scale, "charge_product": charge_product}
             parts += Parts(listed=(ListedPart("bond", correction, pairs, numbers, role),))
         return parts
 
 
 @pair.of_kind(EwaldSum)(label="Ewald")
 def Ewald(r: Real, qi: Real, qj: Real, cutoff: Real, tolerance: Real = Parameter(5e-4)) -> Real:
-    """Coulomb's law over all periodic images, with forces good to the tolerance."""
+    """Coulomb's law over all periodic images, with forces good to the tolerance.
+
+    Pairs within the cutoff have U = k qi qj erfc(alpha r) / r, and the rest is summed by smooth particle-mesh
+    Ewald (Essmann, Perera, Berkowitz, Darden, Lee and Pedersen, J. Chem. Phys. 103, 8577, 1995).
+    """
     alpha: Real = _alpha(tolerance, cutoff)
     return COULOMB_CONSTANT * qi * qj * erfc(alpha * r) / r

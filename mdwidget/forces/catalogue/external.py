@@ -1,4 +1,4 @@
-"""Energies of where an atom is."""
+"""External potentials: energies of an atom's position."""
 
 import numpy as np
 
@@ -24,7 +24,10 @@ def UniformField(
     gx: Real = _ACCELERATION, gy: Real = _ACCELERATION, gz: Real = _ACCELERATION,
     Ex: Real = _FIELD, Ey: Real = _FIELD, Ez: Real = _FIELD,
 ) -> Real:  # fmt: skip
-    """Gravity g and an electric field E, which pull with the force m g + q E."""
+    """Gravity g and an electric field E, which pull with the force m g + q E.
+
+    U = -(m g + q E) . (x, y, z).
+    """
     return -((m * gx + q * Ex) * x + (m * gy + q * Ey) * y + (m * gz + q * Ez) * z)
 
 
@@ -47,9 +50,8 @@ def SoftWalls(
     """Flat walls wherever a limit is given: k d^2 / 2 at a depth d beyond one."""
 
     def depth2(position: Real, low: Real, high: Real) -> Real:
-        return where(position < low, (low - position) ** 2, 0) + where(
-            position > high, (position - high) ** 2, 0
-        )
+        below = where(position < low, (low - position) ** 2, 0)
+        return below + where(position > high, (position - high) ** 2, 0)
 
     return k / 2 * (depth2(x, x_min, x_max) + depth2(y, y_min, y_max) + depth2(z, z_min, z_max))
 
@@ -67,5 +69,8 @@ def SphericalContainer(
 
 @external(label="Tether")
 def Tether(x: Real, y: Real, z: Real, x0: Real, y0: Real, z0: Real, k: Real = _STIFFNESS) -> Real:
-    """A spring from each atom to (x0, y0, z0), which is where it started unless given."""
+    """A spring from each atom to (x0, y0, z0), which is where it started unless given.
+
+    U = k ((x - x0)^2 + (y - y0)^2 + (z - z0)^2) / 2.
+    """
     return k / 2 * ((x - x0) ** 2 + (y - y0) ** 2 + (z - z0) ** 2)

@@ -4,8 +4,6 @@ Each takes the arguments of its namesake, and `exceptions`: a row for each of th
 Those feel plain Lennard-Jones or Coulomb's law at any distance, times `special_scale`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -22,6 +20,7 @@ from ..interaction import Parameter
 from ..pair import Linear, Pair, values_for_pairs
 from ..parts import ConstantPart, ListedPart, Parts
 from . import electrostatics, ewald, van_der_waals
+from .electrostatics import DIELECTRIC
 
 __all__ = ["Coulomb", "Ewald", "LennardJones", "ReactionField"]
 
@@ -57,51 +56,44 @@ class WithExceptions(Pair):
                 "special pairs: give one row for each of those"
             )
         values = dict(zip(self._COLUMNS, rows[:, 2:].T, strict=True), special_scale=self.special_scale)
-        own = ListedPart(
-            "bond", symbol("special_scale") * self._exception_energy(), pairs, values, "exception"
-        )
+        energy = symbol("special_scale") * self._exception_energy()
         # An Ewald sum must still take the special pairs out of its mesh.
-        return super(WithExceptions, self.replace(special_scale=0.0)).parts_in(system, box) + Parts(
-            listed=(own,)
-        )
+        others = super(WithExceptions, self.replace(special_scale=0.0)).parts_in(system, box)
+        return others + Parts(listed=(ListedPart("bond", energy, pairs, values, "exception"),))
 
-    def _parts_through(
+    def _parts_under(
         self, linear: Linear, values: Mapping[str, float | Floats], system: System, box: Floats | None
     ) -> Parts:
-        return replace(super()._parts_through(linear, values, system, box), listed=())
+        return replace(super()._parts_under(linear, values, system, box), listed=())
 
 
 class _Dispersion(WithExceptions):
     _COLUMNS = ("sigma", "epsilon")
 
-    def _parts_through(
+    def _parts_under(
         self, linear: Linear, values: Mapping[str, float | Floats], system: System, box: Floats | None
     ) -> Parts:
         """The tail is OpenMM's: a mean over the N (N + 1) / 2 pairs that include each atom with itself."""
-        parts = super()._parts_through(linear, values, system, box)
+        parts = super()._parts_under(linear, values, system, box)
         if not self.tail:
             return parts
-        n, whole, taken = system.n_atoms, linear(self.traced.energy), linear(self._taken())
+        n, whole, removed = system.n_atoms, linear(self.traced.energy), linear(self._removed())
 
         def with_itself(pairs: Indices) -> dict[str, float | Floats]:
             return values_for_pairs(whole, values, system, pairs[:, [0, 0]])
 
-        (every,) = parts.constant
-        own = tail.tail_correction(self.name, whole, taken, with_itself, system)  # counts each n times
-        mean = ConstantPart(
-            0.0,
-            (n * every.energy_volume + own.energy_volume) / (n + 1),
-            (n * every.virial_volume + own.virial_volume) / (n + 1),
-        )
-        return replace(parts, constant=(mean,))
+        (full,) = parts.constant
+        own = tail.tail_correction(self.name, whole, removed, with_itself, system)  # counts each n times
+        energy = (n * full.energy_volume + own.energy_volume) / (n + 1)
+        virial = (n * full.virial_volume + own.virial_volume) / (n + 1)
+        return replace(parts, constant=(ConstantPart(0.0, energy, virial),))
 
 
 class _Charges(WithExceptions):
     _COLUMNS = ("charge_product",)
 
     def _exception_energy(self) -> Real:
-        energy: Real = constants.COULOMB_CONSTANT * symbol("charge_product") / symbol("r")
-        return energy
+        return constants.COULOMB_CONSTANT * symbol("charge_product") / symbol("r")
 
     @property
     def label(self) -> str:
@@ -115,32 +107,22 @@ class _SummedCharges(_Charges, ewald.EwaldSum):
 @decorators.pair.of_kind(_Dispersion)(label="Lennard-Jones")
 def LennardJones(r: Real, sigma: Real, epsilon: Real) -> Real:
     """A hard core and a weak attraction. Exceptions are rows of i, j, sigma, epsilon."""
-    energy: Real = van_der_waals.LennardJones.function(r, sigma, epsilon)
-    return energy
+    return van_der_waals.LennardJones.function(r, sigma, epsilon)
 
 
 @decorators.pair.of_kind(_Charges)(label="Coulomb")
 def Coulomb(r: Real, qi: Real, qj: Real) -> Real:
     """Coulomb's law in vacuum. Exceptions are rows of i, j, charge product."""
-    energy: Real = electrostatics.Coulomb.function(r, qi, qj)
-    return energy
+    return electrostatics.Coulomb.function(r, qi, qj)
 
 
 @decorators.pair.of_kind(_Charges)(label="Reaction field")
-def ReactionField(
-    r: Real,
-    qi: Real,
-    qj: Real,
-    cutoff: Real,
-    dielectric: Real = Parameter(78.3, "", slider=(1, 100), positive=True),
-) -> Real:
+def ReactionField(r: Real, qi: Real, qj: Real, cutoff: Real, dielectric: Real = DIELECTRIC) -> Real:
     """Coulomb's law with a dielectric beyond the cutoff. Exceptions are rows of i, j, charge product."""
-    energy: Real = electrostatics.ReactionField.function(r, qi, qj, cutoff, dielectric)
-    return energy
+    return electrostatics.ReactionField.function(r, qi, qj, cutoff, dielectric)
 
 
 @decorators.pair.of_kind(_SummedCharges)(label="Ewald")
 def Ewald(r: Real, qi: Real, qj: Real, cutoff: Real, tolerance: Real = Parameter(5e-4)) -> Real:
     """Coulomb's law over all periodic images. Exceptions are rows of i, j, charge product."""
-    energy: Real = ewald.Ewald.function(r, qi, qj, cutoff, tolerance)
-    return energy
+    return ewald.Ewald.function(r, qi, qj, cutoff, tolerance)

@@ -13,7 +13,10 @@ from ..pair import Pair
 
 @pair(label="Lennard-Jones")
 def LennardJones(r: Real, sigma: Real, epsilon: Real) -> Real:
-    """A hard core and a weak attraction: 4 epsilon ((sigma/r)^12 - (sigma/r)^6)."""
+    """A hard core and a weak attraction: 4 epsilon ((sigma/r)^12 - (sigma/r)^6).
+
+    The 12-6 form of the potential of Jones, Proc. R. Soc. A 106, 463 (1924).
+    """
     return 4 * epsilon * ((sigma / r) ** 12 - (sigma / r) ** 6)
 
 
@@ -25,14 +28,20 @@ def SoftSphere(r: Real, sigma: Real, epsilon: Real) -> Real:
 
 @pair(label="Repulsion")
 def Repulsion(r: Real, sigma: Real, epsilon: Real) -> Real:
-    """Lennard-Jones inside its minimum, lifted to end at zero (Weeks, Chandler and Andersen)."""
+    """Lennard-Jones inside its minimum, lifted to end at zero (Weeks, Chandler and Andersen).
+
+    U = 4 epsilon ((sigma/r)^12 - (sigma/r)^6) + epsilon below 2^(1/6) sigma (J. Chem. Phys. 54, 5237, 1971).
+    """
     inside = (sigma / r) ** 6 > 0.5
     return epsilon * where(inside, 4 * ((sigma / r) ** 12 - (sigma / r) ** 6) + 1, 0)
 
 
 @pair(label="Attraction")
 def Attraction(r: Real, sigma: Real, epsilon: Real) -> Real:
-    """Lennard-Jones beyond its minimum, and flat inside it. With Repulsion it adds up to Lennard-Jones."""
+    """Lennard-Jones beyond its minimum, and flat inside it. With Repulsion it adds up to Lennard-Jones.
+
+    U = -epsilon below 2^(1/6) sigma, and 4 epsilon ((sigma/r)^12 - (sigma/r)^6) beyond.
+    """
     inside = (sigma / r) ** 6 > 0.5
     return epsilon * where(inside, -1, 4 * ((sigma / r) ** 12 - (sigma / r) ** 6))
 
@@ -53,7 +62,10 @@ def Mie(
     n: Real = Parameter(12.0, "", slider=(8, 36), positive=True),
     m: Real = Parameter(6.0, "", slider=(4, 7.5), positive=True),
 ) -> Real:
-    """Lennard-Jones with any two powers, scaled so that the well stays epsilon deep."""
+    """Lennard-Jones with any two powers, scaled so that the well stays epsilon deep.
+
+    U = n/(n - m) (n/m)^(m/(n - m)) epsilon ((sigma/r)^n - (sigma/r)^m) (Mie, Ann. Phys. 316, 657, 1903).
+    """
     logarithm = log(sigma / r)  # shared by both powers; sigma = 0 is taken care of below
     powers = exp(n * logarithm) - exp(m * logarithm)
     return n / (n - m) * (n / m) ** (m / (n - m)) * epsilon * where(sigma > 0, powers, 0)
@@ -66,7 +78,10 @@ def Morse(
     a: Real = Parameter(15.0, "1/nm", slider=(5, 40), positive=True),
     r0: Real = Parameter(0.38, "nm", slider=(0.2, 0.6)),
 ) -> Real:
-    """A well D deep at r0, whose width is set by a: D (exp(-2a(r - r0)) - 2 exp(-a(r - r0)))."""
+    """A well D deep at r0, whose width is set by a: D (exp(-2a(r - r0)) - 2 exp(-a(r - r0))).
+
+    Morse, Phys. Rev. 34, 57 (1929).
+    """
     decay = exp(-a * (r - r0))
     return D * (decay**2 - 2 * decay)
 
@@ -78,7 +93,10 @@ def Buckingham(
     B: Real = Parameter(36.6, "1/nm", slider=(25, 45)),
     C: Real = Parameter(0.0061, "kJ/mol nm^6", slider=(0, 0.02)),
 ) -> Real:
-    """Exponential repulsion and dispersion: A exp(-B r) - C / r^6. It collapses at very short range."""
+    """Exponential repulsion and dispersion: A exp(-B r) - C / r^6. It collapses at very short range.
+
+    Buckingham, Proc. R. Soc. A 168, 264 (1938).
+    """
     return A * exp(-B * r) - C / r**6
 
 
@@ -88,5 +106,8 @@ def Gaussian(
     A: Real = Parameter(1.0, "kJ/mol", slider=(-10, 10)),
     width: Real = Parameter(0.3, "nm", slider=(0.05, 0.6), positive=True),
 ) -> Real:
-    """A soft core that atoms can pass through: A exp(-r^2 / (2 width^2))."""
+    """A soft core that atoms can pass through: A exp(-r^2 / (2 width^2)).
+
+    The Gaussian core model of Stillinger, J. Chem. Phys. 65, 3968 (1976).
+    """
     return A * exp(-(r**2) / (2 * width**2))
