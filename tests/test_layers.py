@@ -25,7 +25,7 @@ HOME_OF_LIBRARY = {
 # These import by name what belongs to the user, on a worker.
 IMPORT_BY_NAME = {"sweeps/pickling.py"}
 # The only files that use another library's private names. Each has a test that fails when those move.
-LIBRARY_INTERNALS = {"sweeps/no_http.py", "sweeps/pickling.py"}
+LIBRARY_INTERNALS = {"sweeps/no_http.py", "sweeps/pickling.py", "ui/jupyter/widgets.py"}
 # Public in spite of their underscore, as Python's documentation says.
 DOCUMENTED = {"_replace", "_asdict", "_fields", "_make", "_getframe", "_exit"}
 

@@ -1,10 +1,21 @@
-/** Append a new element. Its text is never read as markup. */
-export function append(parent: HTMLElement, className: string, text = ""): HTMLDivElement {
-  const element = document.createElement("div");
-  element.className = className;
-  element.textContent = text;
-  parent.append(element);
-  return element;
+// Elements, and listeners that end when their `signal` aborts.
+
+import type { AnyModel } from "@anywidget/types";
+
+type Listener = Parameters<AnyModel["on"]>[1];
+type Tags = HTMLElementTagNameMap;
+
+export function create<Tag extends keyof Tags>(
+  parent: Element,
+  tag: Tag,
+  properties: Partial<Tags[Tag]>,
+): Tags[Tag] {
+  return parent.appendChild(Object.assign(document.createElement(tag), properties));
+}
+
+/** Append a new div. Its text is never read as markup. */
+export function append(parent: HTMLElement, className: string, textContent = ""): HTMLDivElement {
+  return create(parent, "div", { className, textContent });
 }
 
 /** Cheaper than `textContent`, which replaces a node and so makes JupyterLab recompute its styles. */
@@ -22,4 +33,17 @@ export function onResize(element: HTMLElement, signal: AbortSignal, callback: ()
   const observer = new ResizeObserver(callback);
   observer.observe(element);
   signal.addEventListener("abort", () => observer.disconnect());
+}
+
+export function onVisible(element: Element, signal: AbortSignal, callback: (visible: boolean) => void): void {
+  const observer = new IntersectionObserver((entries) =>
+    callback(entries[entries.length - 1].isIntersecting),
+  );
+  observer.observe(element);
+  signal.addEventListener("abort", () => observer.disconnect());
+}
+
+export function onModel(model: AnyModel, event: string, signal: AbortSignal, callback: Listener): void {
+  model.on(event, callback);
+  signal.addEventListener("abort", () => model.off(event, callback));
 }

@@ -1,15 +1,17 @@
-// Hands what the Export drawer made to the browser: a file to download, or text for the clipboard.
+// Passes what the Export drawer made to the browser: a file to download, or text for the clipboard.
 
 import type { RenderProps } from "@anywidget/types";
+import { create, onModel } from "./dom";
 
-type Parcel = { type: "file"; name: string; mime: string } | { type: "text"; text: string };
+type Message =
+  { type: "file"; name: string; mime: string } | { type: "text"; text: string } | { type: "nothing" };
 
 /** In ms: long enough for the browser to have read the file. */
 const FILE_LIFE = 60_000;
 
 function render({ model, el }: RenderProps): () => void {
   const life = new AbortController();
-  // Every view of the widget gets the parcel, and only the one whose button was pressed should act.
+  // Every view of the widget gets the message, and only the one whose button was pressed should act.
   let waiting = 0;
   const count = ({ target }: Event): void => {
     if (target instanceof Element && target.closest("button")?.closest(".mdw-export")?.contains(el))
@@ -17,23 +19,19 @@ function render({ model, el }: RenderProps): () => void {
   };
   document.addEventListener("click", count, { capture: true, signal: life.signal });
 
-  async function receive(
-    parcel: Parcel | { type: "nothing" },
-    buffers: DataView<ArrayBuffer>[],
-  ): Promise<void> {
+  async function receive(message: Message, buffers: DataView<ArrayBuffer>[]): Promise<void> {
     if (waiting === 0) return;
     waiting--;
-    if (parcel.type === "file") {
-      const link = document.createElement("a");
-      link.href = URL.createObjectURL(new Blob(buffers, { type: parcel.mime }));
-      link.download = parcel.name;
-      document.body.append(link); // VS Code hears of a download only by the click that reaches its page
+    if (message.type === "file") {
+      const href = URL.createObjectURL(new Blob(buffers, { type: message.mime }));
+      // VS Code hears of a download only by a click that reaches its page.
+      const link = create(document.body, "a", { href, download: message.name });
       link.click();
       link.remove();
       setTimeout(() => URL.revokeObjectURL(link.href), FILE_LIFE);
-    } else if (parcel.type === "text") {
+    } else if (message.type === "text") {
       try {
-        await navigator.clipboard.writeText(parcel.text);
+        await navigator.clipboard.writeText(message.text);
         model.send({ copied: true });
       } catch {
         model.send({ copied: false });
@@ -41,11 +39,8 @@ function render({ model, el }: RenderProps): () => void {
     }
   }
 
-  model.on("msg:custom", receive);
-  return () => {
-    life.abort();
-    model.off("msg:custom", receive);
-  };
+  onModel(model, "msg:custom", life.signal, receive);
+  return () => life.abort();
 }
 
 export default { render };

@@ -5,13 +5,13 @@ import type { GLViewer } from "3dmol";
 const FRAME_INTERVAL = 50; // ms
 
 /** `packed` is base64 of uint16 [frame][atom][axis]; a coordinate is `low + unit * value`. */
-interface Film {
+interface Trajectory {
   low: number;
   unit: number;
   packed: string;
 }
 
-export function play(viewer: GLViewer, { low, unit, packed }: Film): void {
+export function play(viewer: GLViewer, { low, unit, packed }: Trajectory): void {
   const values = new Uint16Array(Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0)).buffer);
   const atoms = viewer.selectedAtoms({});
   const count = values.length / (3 * atoms.length);

@@ -1,14 +1,12 @@
 // The upload button. ipywidgets' own would send a file of any size, and a large one drops the connection.
 
 import type { RenderProps } from "@anywidget/types";
+import { create } from "./dom";
 
 function render({ model, el }: RenderProps): void {
-  const input = Object.assign(document.createElement("input"), { type: "file", hidden: true });
-  const button = Object.assign(document.createElement("button"), {
-    className: "jupyter-widgets jupyter-button widget-button widget-upload",
-    textContent: "Upload",
-    onclick: () => input.click(),
-  });
+  const className = "jupyter-widgets jupyter-button widget-button widget-upload";
+  create(el, "button", { className, textContent: "Upload", onclick: () => input.click() });
+  const input = create(el, "input", { type: "file", hidden: true });
   input.onchange = async (): Promise<void> => {
     const file = input.files?.[0];
     if (!file) return;
@@ -16,7 +14,6 @@ function render({ model, el }: RenderProps): void {
     input.value = ""; // so that the same file can be chosen again
     model.send({ name: file.name }, undefined, content);
   };
-  el.append(button, input);
 }
 
 export default { render };

@@ -1,4 +1,7 @@
-"""The Jupyter widget."""
+"""The Jupyter widget.
+
+Each package imports only from those before it: jupyter, physics, transport, runtime, controls, panels.
+"""
 
 from .explorer import Explorer, explore
 

@@ -14,7 +14,7 @@ from ..base.checks import Floats, suggest
 from ..importers import elastic
 from ..simulation import Simulation
 from .controls.drawers import Drawers
-from .jupyter import colab, reruns, widgets
+from .jupyter import host, reruns, widgets
 from .jupyter.layout import close_tree, note
 from .panels.compare import Compare
 from .panels.conditions import Conditions
@@ -26,26 +26,14 @@ from .panels.terms import Terms
 from .panels.toolbar import Toolbar
 from .panels.upload import Upload, opened
 from .panels.view import View
-from .physics.spectrum import MODES, Spectrum
-from .runtime.session import Feature, Session
+from .runtime.session import Session
 
+# Every panel. An entry here gives it its tab, in this order, and its name in `controls=`.
+FEATURES = (Toolbar, Terms, Conditions, View, Rewind, Compare, Plots, Export, Source, Upload)
 CONTROLS = (
-    *("play", "step", "reset", "temperature", "speed", "checkboxes", "modes", "plots", "drag"),
-    *("caption", "status", "terms", "conditions", "view", "rewind", "compare", "export", "source"),
-    "upload",
+    *("play", "step", "reset", "temperature", "speed", "checkboxes", "modes", "drag", "caption", "status"),
+    *(feature.name for feature in FEATURES if feature.name),
 )
-
-# The drawers' tabs come in this order.
-_FEATURES: list[type[Feature]] = [
-    Terms,
-    Conditions,
-    View,
-    Rewind,
-    Compare,
-    Plots,
-    Export,
-    Source,
-]
 _ILLUSTRATIVE = "Illustrative model, not a force field: generic atoms, and springs at rest in this structure."
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 # In a notebook that is reopened without its kernel, JupyterLab says "model not found" and runs no script of
@@ -134,20 +122,15 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         reruns.track(self, self._release)
 
     def _open(self, simulation: Simulation) -> list[widgets.Widget]:
-        session = Session(simulation, self._controls)
-        toolbar = Toolbar(session)
-        features = [toolbar, *(kind(session) for kind in _FEATURES), Upload(session, self._replace)]
-        drawers = Drawers(session, features)
-        session.start(features)
-        self._session = session
-        self._plots = next(feature for feature in features if isinstance(feature, Plots))
-        self._export = next(feature for feature in features if isinstance(feature, Export))
+        session = Session(simulation, self._controls, self._replace)
+        session.start([feature(session) for feature in FEATURES])
+        self._session, toolbar, drawers = session, session.feature(Toolbar), Drawers(session)
         status = [toolbar.status] if session.shows("status") else []
         above = [*_captions(session), *toolbar.rows, session.alert.widget]
         return [*above, session.stage, drawers.tabs, drawers.body, *status]
 
     def _replace(self, simulation: Simulation) -> None:
-        """The old parts end only once the new ones stand."""
+        """Show another simulation. The old session is closed only once the new one has opened."""
         session, parts = self._session, self.children
         self.children = self._open(simulation)
         session.close()
@@ -167,9 +150,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         if self._released:
             self._released = False
             self.children = self._open(self.simulation)
-            for widget in (self.layout, self):
-                widget._model_id = None
-                widget.open()
+            widgets.reopen(self.layout)
+            widgets.reopen(self)
             reruns.track(self, self._release)
         return str(super().model_id)
 
@@ -179,10 +161,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         if self.comm is None and not self._released:
             show({"text/plain": repr(self)})
             return
-        colab.enable_widget_manager()
+        host.enable_widget_manager()
         view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
         show({"text/plain": repr(self), _WIDGET_VIEW: view})
-        if not colab.in_colab():
+        if not host.in_colab():
             show({"text/html": _REOPENED})
         reruns.track(self, self._release)
 
@@ -193,15 +175,15 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     def data(self, panel: str) -> dict[str, Floats]:
         """Arrays of "energy", "structure", "diffusion", "speeds", "thermodynamics", "ledger" or "modes"."""
-        return Spectrum(self._session.stage).arrays() if panel == MODES else self._plots.data(panel)
+        return self._session.feature(Plots).data(panel)
 
     def figure(self, panel: str) -> Any:
         """One of the panels that `data` names, as a matplotlib figure."""
-        return Spectrum(self._session.stage).figure() if panel == MODES else self._plots.figure(panel)
+        return self._session.feature(Plots).figure(panel)
 
     def replay(self) -> Any:
         """The recent past as a py3Dmol animation, which stays in a saved notebook."""
-        return self._export.replay()
+        return self._session.feature(Export).replay()
 
     def close(self) -> None:
         """Stop for good and remove every view. The simulation stays usable."""

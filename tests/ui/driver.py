@@ -38,7 +38,7 @@ def descendants(widget):
 class Driver:
     def __init__(self, explorer):
         self.explorer = explorer
-        self.sim = explorer.simulation
+        self.sim, self.session = explorer.simulation, explorer._session
         self.frames = []
         self.messages = []  # the custom messages that are not frames, each with its buffers
         self.acknowledging = True
@@ -66,7 +66,7 @@ class Driver:
         return drawer
 
     def feature(self, name):
-        return next(feature for feature in self.explorer._session.features if feature.name == name)
+        return next(feature for feature in self.session.features if feature.name == name)
 
     def checkbox(self, name):
         return self[next(term.label for term in self.sim.interactions if term.name == name)]
@@ -112,6 +112,28 @@ class Driver:
     def tick(self, name, on):
         self.checkbox(name).value = on
         eventually(lambda: (name in self.sim.enabled) == on and "compiling" not in self.status)
+
+    def wait_for_runner(self):
+        """Until the commands that were submitted so far have run."""
+        done = threading.Event()
+        self.session.submit(done.set)
+        assert done.wait(PATIENCE), "the runner takes no more commands"
+
+    def settle(self):
+        """Until the controls have followed those commands, and any that they led to."""
+        for _ in range(2):
+            self.wait_for_runner()
+            self.session._follow()
+
+    def type_over(self, label, text):
+        """Type over a slider's read-out, and return what that shows afterwards."""
+        self.say(type="typed", slider=self.slider_key(label), text=text)
+        self.settle()
+        return format(self[label].value, self[label].readout_format)
+
+    def slider_key(self, label):
+        (key,) = (int(name[10:]) for name in self[label]._dom_classes if name.startswith("mdw-typed-"))
+        return key
 
     def wait_for_motion(self, frames=3):
         count = len(self.frames)

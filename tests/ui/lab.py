@@ -1,6 +1,7 @@
 """A real JupyterLab under headless Chromium, for the browser tests and the widget's benchmark."""
 
 import contextlib
+import io
 import json
 import os
 import re
@@ -12,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
+from matplotlib.image import imread
 from playwright.sync_api import expect, sync_playwright
 from ui.driver import PATIENCE, eventually
 
@@ -39,6 +41,19 @@ EXECUTE = """async code => {
     if (content.status !== "ok") throw new Error(`${content.ename}: ${content.evalue}`);
     return printed;
 }"""
+
+REPLACE_CELLS = """sources => {
+    const document = notebook.content.model.sharedModel, count = document.cells.length;
+    document.insertCells(0, sources.map(source => ({cell_type: "code", source, metadata: {trusted: true}})));
+    document.deleteCellRange(sources.length, sources.length + count);
+}"""
+CLOSE_WIDGETS = """
+import mdwidget.ui
+for widget in mdwidget.ui.jupyter.widgets.open_widgets().values():
+    if isinstance(widget, mdwidget.ui.Explorer):
+        widget.close()
+%reset -f
+"""
 
 
 @contextlib.contextmanager
@@ -105,6 +120,16 @@ def stop(server):
     server.wait()
 
 
+def picture(locator):
+    """Its pixels' red, green and blue, from 0 to 1."""
+    return imread(io.BytesIO(locator.screenshot()))[..., :3]
+
+
+def middle(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
 class Lab:
     def __init__(self, folder, url, token, browser):
         self.folder, self.url, self.token, self.browser = folder, url, token, browser
@@ -137,7 +162,8 @@ class Lab:
         finally:
             headers = {"Authorization": f"token {self.token}"}
             for session in context.request.get(f"{self.url}api/sessions", headers=headers).json():
-                context.request.delete(f"{self.url}api/sessions/{session['id']}", headers=headers)
+                if session["path"] == f"{name}.ipynb":
+                    context.request.delete(f"{self.url}api/sessions/{session['id']}", headers=headers)
             context.close()
 
 
@@ -165,6 +191,25 @@ class Notebook:
             return kernel?.connectionStatus === "connected" && window.notebook.isRevealed;
         }""")
         self.execute("pass")
+
+    @contextlib.contextmanager
+    def showing(self, *cells, height=720):
+        """Put these cells in place of the old ones, and play the first one's widget. The kernel stays."""
+        self.page.set_viewport_size({"width": 1280, "height": height})
+        self.page.evaluate(REPLACE_CELLS, cells)
+        expect(self.page.locator(".mdw-explorer")).to_have_count(0)
+        self.errors, self.outside_requests = [], []
+        try:
+            self.run_cell(0)
+            self.wait_for_motion()
+            yield self
+        finally:
+            self.execute(CLOSE_WIDGETS)
+        assert (self.widget_errors, self.outside_requests) == ([], [])
+
+    @property
+    def widget_errors(self):
+        return [error for error in self.errors if "blob:" in error]  # the widget's module is a blob
 
     def reload(self):
         self.command("docmanager:save")
@@ -196,6 +241,24 @@ class Notebook:
             tab.click()
         expect(tab).to_have_class(re.compile("mdw-current"))
         return self.page.locator(".mdw-drawer.mdw-open")
+
+    def button(self, label):
+        """The first visible button of the widget with this label. A drawer's tab is none."""
+        text = re.compile(rf"^\s*{re.escape(label)}$")
+        return self.page.locator(".mdw-explorer button:visible:not(.mdw-tab)", has_text=text).first
+
+    def press(self, label):
+        self.button(label).click()
+
+    def pause(self):
+        """Until the last step is drawn. The kernel must call its simulation `sim`."""
+        self.press("Pause")
+        expect(self.page.locator(".mdw-status")).to_contain_text("paused")
+        self.eventually(lambda: self.drawn_step == self.value("sim.step"))
+
+    @property
+    def camera(self):
+        return self.page.locator(".mdw-canvas canvas").first.evaluate("c => c._3dmol_viewer.getView()")
 
     @property
     def drawn_step(self):

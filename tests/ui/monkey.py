@@ -1,15 +1,13 @@
 """Works whatever controls an explorer has, at random, and sends what its view could send."""
 
 import random
-import threading
 import time
 from collections import Counter
 
 import ipywidgets as widgets
 import numpy as np
-from ui.driver import PATIENCE
 
-from mdwidget.ui.panels.upload import Chooser
+from mdwidget.ui.panels.upload import UploadButton
 from mdwidget.ui.physics.measurements import PANELS
 
 FORMULAS = [
@@ -22,7 +20,7 @@ FILES = [("empty.pdb", b""), ("<b>$x$</b>.xyz", b"3\n\nO 0 0"), ("run.npz", b"PK
 CONTROLS = (
     widgets.Button,
     widgets.Text,
-    Chooser,
+    UploadButton,
     widgets.widget_bool._Bool,
     widgets.widget_selection._Selection,
     widgets.widget_float._BoundedFloat,
@@ -36,14 +34,14 @@ def upload(button, name, content):
 
 class Monkey:
     def __init__(self, driver, seed):
-        self.driver, self.session, self.rng = driver, driver.explorer._session, random.Random(seed)
+        self.driver, self.session, self.rng = driver, driver.session, random.Random(seed)
         self.log = []
         self.drawers = Counter()
         self.tabs = [w for w in driver.all(widgets.Button) if "mdw-tab" in w._dom_classes]
         self.pull = None
 
     def act(self):
-        """Controls in an open drawer get as many turns as all the others together."""
+        """Controls in an open drawer get as many actions as all the others together."""
         dice = self.rng.random()
         drawer = next((w for w in self.driver.all(widgets.Box) if "mdw-open" in w._dom_classes), None)
         inside = self.usable(drawer) if drawer else []
@@ -58,7 +56,7 @@ class Monkey:
             self.work(self.rng.choice([w for w in self.usable(self.driver.explorer) if w not in self.tabs]))
         # Mostly faster than the widget can follow, but often enough slowly for the atoms to move.
         if self.rng.random() < 0.25:
-            self.wait_for_turn()
+            self.driver.wait_for_runner()
             time.sleep(0.02)
 
     def usable(self, root):
@@ -72,7 +70,7 @@ class Monkey:
 
     def work(self, control):
         rng, state = self.rng, None
-        if isinstance(control, Chooser):
+        if isinstance(control, UploadButton):
             self.log.append(rng.choice(FILES))
             upload(control, *self.log[-1])
             return
@@ -113,11 +111,6 @@ class Monkey:
         )
         self.log.append(message)
         self.driver.say(**message)
-
-    def wait_for_turn(self):
-        done = threading.Event()
-        self.session.submit(done.set)
-        assert done.wait(PATIENCE), "the runner takes no more commands"
 
     def is_finite(self):
         sim = self.driver.sim

@@ -1,7 +1,8 @@
-"""What shows at first, what a lecturer can leave out, and what the widget leaves behind."""
+"""What shows at first, what `controls=` leaves out, and what the widget leaves behind."""
 
 import ipywidgets
 import pytest
+from test_layers import PATHS, own_imports
 from ui.driver import eventually
 
 import mdwidget as md
@@ -64,6 +65,7 @@ def test_a_failing_part_is_reported_and_the_atoms_move_on(drive, monkeypatch):
     ui.wait_for_motion()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("title", ["Rewind", "Compare", "Kernel source"])
 def test_playing_sends_no_widget_state_but_the_rate(drive, monkeypatch, title):
     ui = drive().show()
@@ -75,6 +77,7 @@ def test_playing_sends_no_widget_state_but_the_rate(drive, monkeypatch, title):
     assert [widget for widget in sent if "mdw-status-line" not in widget._dom_classes] == []
 
 
+@pytest.mark.slow
 def test_no_widget_outlives_a_removed_term_or_the_explorer(drive):
     before = set(open_widgets())
     ui = drive().show()
@@ -87,3 +90,20 @@ def test_no_widget_outlives_a_removed_term_or_the_explorer(drive):
     eventually(lambda: len(open_widgets()) == built)
     ui.explorer.close()
     assert [type(open_widgets()[key]).__name__ for key in set(open_widgets()) - before] == []
+
+
+@pytest.mark.slow
+def test_explore_names_what_it_accepts():
+    with pytest.raises(ValueError, match="salt"):
+        md.explore("slat")
+    with pytest.raises(TypeError, match=r"Simulation or a preset.*not int"):
+        md.explore(3)
+    with pytest.raises(TypeError, match=r"seed.*presets only"):
+        md.explore(md.presets.load("dimer", backend="cpu"), seed=1)
+
+
+def test_the_widgets_packages_import_one_way():
+    order = ["jupyter", "physics", "transport", "runtime", "controls", "panels", "explorer"]
+    ranks = {name: order.index(name.split(".")[2]) for name in PATHS if name.startswith("mdwidget.ui.")}
+    for module, rank in ranks.items():
+        assert [other for other in own_imports(module) if ranks.get(other, 0) > rank] == [], module

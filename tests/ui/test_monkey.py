@@ -1,4 +1,7 @@
-"""No sequence of clicks ends in NaN or a dead widget. MDWIDGET_MONKEY_SEED picks other sequences."""
+"""No sequence of clicks ends in NaN or a dead widget.
+
+MDWIDGET_MONKEY_SEED picks other sequences, and runs them on every preset.
+"""
 
 import os
 import threading
@@ -13,8 +16,12 @@ from ui.monkey import Monkey
 import mdwidget as md
 from mdwidget.ui.runtime.alert import Alert
 
+pytestmark = pytest.mark.slow
+
 ACTIONS = 500
 SEED = os.environ.get("MDWIDGET_MONKEY_SEED", "0")
+# Between them these have every control: with and without a box, bonds, walls and a thermostat, in 2D and 3D.
+PRESETS = md.presets.names() if SEED != "0" else ["dimer", "salt", "water", "gas-2d", "crystal-2d"]
 
 
 @pytest.fixture
@@ -32,7 +39,7 @@ def errors(monkeypatch):
     return found
 
 
-@pytest.mark.parametrize("preset", md.presets.names())
+@pytest.mark.parametrize("preset", PRESETS)
 def test_random_actions_end_finite_and_responsive(drive, errors, preset):
     driver = drive(preset).show()
     monkey = Monkey(driver, f"{preset} {SEED}")
@@ -44,7 +51,7 @@ def test_random_actions_end_finite_and_responsive(drive, errors, preset):
 
     driver.say(type="release")
     eventually(lambda: not session.switcher.busy)
-    monkey.wait_for_turn()
+    driver.wait_for_runner()
     assert monkey.is_finite(), monkey.log[-15:]
     assert all(np.isfinite(frame.positions).all() for frame in driver.frames)
 
@@ -52,7 +59,7 @@ def test_random_actions_end_finite_and_responsive(drive, errors, preset):
     driver["Speed"].index = len(driver["Speed"].options) - 1
     driver["Play"].click()
     for _ in range(4):
-        monkey.wait_for_turn()
+        driver.wait_for_runner()
         start = sim.step
         eventually(lambda start=start: not session.playing or sim.step > start + 100)
         if session.playing:

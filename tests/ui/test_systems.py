@@ -13,6 +13,7 @@ def sheet(backend, integrator):
     return md.Simulation(system, md.LennardJones(cutoff=0.9), integrator, backend=backend)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [md.VelocityRescaling, md.NoseHoover])
 def test_the_slider_steers_each_thermostat_down_to_its_end(drive, backend, kind):
     ui = drive(sheet(backend, kind(0.002, 60))).show()
@@ -23,6 +24,7 @@ def test_the_slider_steers_each_thermostat_down_to_its_end(drive, backend, kind)
     assert ui.alert == ""
 
 
+@pytest.mark.slow
 def test_frames_follow_a_plane_box_that_a_barostat_moves(drive, backend):
     ui = drive(sheet(backend, md.Langevin(0.002, 60))).show()
     ui.sim.barostat = md.Barostat(5.0)
@@ -32,6 +34,7 @@ def test_frames_follow_a_plane_box_that_a_barostat_moves(drive, backend):
         assert ((frame.positions >= 0) & (frame.positions <= np.float32([width, height, 0]))).all()
 
 
+@pytest.mark.slow
 def test_a_snapshot_of_a_plane_has_four_edges_and_a_colour_per_label():
     page = sheet("cpu", md.VelocityVerlet()).snapshot().write_html()
     assert page.count(".addCylinder(") == 4

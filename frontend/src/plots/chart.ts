@@ -2,7 +2,7 @@
 
 import uPlot from "uplot";
 import { append, fixed, onResize, write } from "../dom";
-import { DASHES, GRID, type Ink } from "./theme";
+import { DASHES, GRID, type Theme } from "./theme";
 
 interface Curve {
   label: string;
@@ -72,7 +72,7 @@ export class Chart {
   /** Stacked charts share their x axis, and the last one labels it. */
   constructor(
     parent: HTMLElement,
-    private readonly ink: Ink,
+    private readonly theme: Theme,
     private spec: ChartSpec,
     private readonly last: boolean,
   ) {
@@ -91,10 +91,8 @@ export class Chart {
     this.spec = spec;
     // A stack has no height to spare for a line under its axis.
     const stacked = this.last && this.element.previousElementSibling !== null;
-    write(
-      this.title,
-      stacked ? `${spec.yLabel} against ${spec.xLabel.replace("Time", "time")}` : spec.yLabel,
-    );
+    const against = stacked ? ` against ${spec.xLabel.replace("Time", "time")}` : "";
+    write(this.title, spec.yLabel + against);
     write(this.xLabel, spec.xLabel);
     const shape = JSON.stringify([spec.xLabel, spec.yLabel, spec.layers.map(({ curves }) => curves)]);
     if (shape !== this.shape) this.build();
@@ -131,7 +129,7 @@ export class Chart {
   }
 
   private build(): void {
-    const { spec, ink, last } = this;
+    const { spec, theme, last } = this;
     const series: uPlot.Series[] = [{}];
     const bands: uPlot.Band[] = [];
     const points = { show: false };
@@ -139,7 +137,7 @@ export class Chart {
     spec.layers.forEach(({ curves }, layer) => {
       for (const curve of curves) {
         const { colour, style, band } = curve;
-        const stroke = (): string => faded(colour ?? ink.colour, style === "guide" ? 55 : 100);
+        const stroke = (): string => faded(colour ?? theme.colour, style === "guide" ? 55 : 100);
         const dash = (layer > 0 && style !== "guide" ? DASHES : []).map((n) => n * uPlot.pxRatio);
         series.push({ stroke, dash, width: WIDTHS[style], points });
         if (curve.label) keyed.set(curve.label + colour, curve);
@@ -159,7 +157,7 @@ export class Chart {
 
     const axis: uPlot.Axis = {
       font: font(),
-      stroke: () => ink.colour,
+      stroke: () => theme.colour,
       ticks: { show: false },
       grid: { stroke: GRID, width: 1 },
       gap: 4,
@@ -189,7 +187,7 @@ export class Chart {
     const pixel = uPlot.pxRatio;
     ctx.save();
     ctx.font = font(pixel);
-    ctx.fillStyle = this.ink.colour;
+    ctx.fillStyle = this.theme.colour;
     ctx.textAlign = "left";
     ctx.textBaseline = "top";
     /** Of each label so far: its left, its right and its top. */
@@ -199,7 +197,7 @@ export class Chart {
       if (value < low || value > high) continue;
       const at = Math.round(plot.valToPos(value, axis, true)) + 0.5;
       ctx.setLineDash(label ? DOTS.map((n) => n * pixel) : []);
-      ctx.strokeStyle = this.ink.colour;
+      ctx.strokeStyle = this.theme.colour;
       ctx.lineWidth = pixel;
       ctx.globalAlpha = label ? 1 : 0.4;
       ctx.beginPath();
@@ -212,7 +210,7 @@ export class Chart {
       const y = axis === "x" ? top + pixel : at - top < line ? at + 3 * pixel : at - line;
       if (!label || taken.some(([a, b, c]) => x < b && x + length > a && Math.abs(y - c) < line)) continue;
       taken.push([x, x + length + 4 * pixel, y]);
-      ctx.strokeStyle = this.ink.paper;
+      ctx.strokeStyle = this.theme.background;
       ctx.setLineDash([]);
       ctx.lineWidth = 3 * pixel;
       ctx.strokeText(label, x, y);

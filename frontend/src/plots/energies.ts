@@ -5,7 +5,7 @@
 import { append, onResize } from "../dom";
 import type { Frame, Marker, PlotStyle, Term } from "../transport/protocol";
 import { Strip, TIME_AXIS_HEIGHT, type Timeline, type Trace, type Values } from "./strip";
-import type { Ink } from "./theme";
+import type { Theme } from "./theme";
 
 const LEAST_STRIP_HEIGHT = 36;
 /** The page selector and the heading. */
@@ -72,7 +72,7 @@ export class Energies {
   constructor(
     private readonly stage: HTMLElement,
     parent: HTMLElement,
-    private readonly ink: Ink,
+    private readonly theme: Theme,
     private readonly style: PlotStyle,
     signal: AbortSignal,
   ) {
@@ -127,12 +127,12 @@ export class Energies {
   }
 
   private build(): void {
-    const { body, ink } = this;
+    const { body, theme } = this;
     for (const strip of this.strips) strip.destroy();
     this.strips = [
-      ...this.terms.map(({ label, colour, name }) => new Strip(body, ink, label, colour, name)),
-      new Strip(body, ink, "Kinetic", this.style.kinetic, null),
-      new Strip(body, ink, "Total", this.style.total, null, true),
+      ...this.terms.map(({ label, colour, name }) => new Strip(body, theme, label, colour, name)),
+      new Strip(body, theme, "Kinetic", this.style.kinetic, null),
+      new Strip(body, theme, "Total", this.style.total, null, true),
     ];
     const needed = Math.min(this.strips.length, MOST_STRIPS_IN_VIEW) * LEAST_STRIP_HEIGHT;
     this.stage.style.setProperty("--mdw-plots", `${needed + HEADING_HEIGHT + TIME_AXIS_HEIGHT}px`);

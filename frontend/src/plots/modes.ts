@@ -1,7 +1,7 @@
 // The Modes panel, which takes the place of the energy plots. The other half is mdwidget/ui/panels/modes.py.
 
 import type { AnyModel } from "@anywidget/types";
-import { append, write } from "../dom";
+import { append, create, onModel, write } from "../dom";
 import type { Scene } from "../scene/scene";
 import { bytes, type ModeState, type Request, type SpectrumState } from "../transport/protocol";
 import { MOST_LINES, Spectrum, wavenumberText } from "./spectrum";
@@ -40,11 +40,8 @@ export class Modes {
     this.element.addEventListener("keydown", (event) => this.press(event));
 
     const update = (): void => this.update();
-    for (const name of ["spectrum", "mode"]) model.on(`change:${name}`, update);
-    signal.addEventListener("abort", () => {
-      clearTimeout(this.timer);
-      for (const name of ["spectrum", "mode"]) model.off(`change:${name}`, update);
-    });
+    for (const name of ["spectrum", "mode"]) onModel(model, `change:${name}`, signal, update);
+    signal.addEventListener("abort", () => clearTimeout(this.timer));
     update();
   }
 
@@ -89,16 +86,11 @@ export class Modes {
 
   private drawList(): void {
     const listed = this.wavenumbers.length <= MOST_LINES ? this.wavenumbers : [];
-    this.list.replaceChildren(
-      ...listed.map((value, index) => {
-        const button = document.createElement("button");
-        button.textContent = wavenumberText(value);
-        button.title = `Mode ${index + 1}`;
-        button.tabIndex = -1;
-        button.addEventListener("click", () => this.choose(index));
-        return button;
-      }),
-    );
+    this.list.replaceChildren();
+    for (const [index, value] of listed.entries()) {
+      const properties = { textContent: wavenumberText(value), title: `Mode ${index + 1}`, tabIndex: -1 };
+      create(this.list, "button", { ...properties, onclick: () => this.choose(index) });
+    }
   }
 
   private press(event: KeyboardEvent): void {
@@ -125,8 +117,6 @@ export class Modes {
   private point(index: number): void {
     this.index = index;
     this.spectrum.point(index);
-    [...this.list.children].forEach((button, i) => {
-      button.ariaPressed = String(i === index);
-    });
+    for (const [i, button] of [...this.list.children].entries()) button.ariaPressed = String(i === index);
   }
 }

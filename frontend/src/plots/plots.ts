@@ -1,11 +1,10 @@
 // The plot pane: a selector, the energy strips, and the pages that the kernel measures (mdwidget/ui/panels/plots.py).
 
-import "./plots.css";
-import { append, write } from "../dom";
+import { append, create, write } from "../dom";
 import type { Extra, Frame, Opening, Send } from "../transport/protocol";
 import { Chart, type ChartSpec } from "./chart";
 import { branchKey, Energies } from "./energies";
-import { Ink } from "./theme";
+import { Theme } from "./theme";
 
 /** Comes with one buffer, `values`: the float32 numbers of every chart in turn. */
 interface PageState {
@@ -21,6 +20,7 @@ interface PageState {
   pair: number;
 }
 
+const NO_PAGE: PageState = { page: "", charts: [], results: [], note: "", averaged: "", pairs: [], pair: 0 };
 const ENERGY = "energy";
 /** A name, a label and a tooltip for each. */
 const PAGES = [
@@ -32,16 +32,9 @@ const PAGES = [
   ["ledger", "Ledger", "Where the changes of the total energy came from"],
 ] as const;
 
-function add<Tag extends keyof HTMLElementTagNameMap>(
-  parent: HTMLElement,
-  tag: Tag,
-): HTMLElementTagNameMap[Tag] {
-  return parent.appendChild(document.createElement(tag));
-}
-
 export class Plots {
   private readonly element: HTMLElement;
-  private readonly ink: Ink;
+  private readonly theme: Theme;
   private readonly energies: Energies;
   private readonly radios = new Map<string, HTMLInputElement>();
   private readonly sheet: HTMLElement;
@@ -60,43 +53,36 @@ export class Plots {
     this.element = append(stage, "mdw-plots");
     // Or JupyterLab would take the arrow keys for moving between cells.
     this.element.dataset.lmSuppressShortcuts = "true";
-    this.ink = new Ink(this.element, signal, () => this.repaint());
+    this.theme = new Theme(this.element, signal, () => this.repaint());
 
     const selector = append(this.element, "mdw-pages");
     selector.role = "radiogroup";
     selector.ariaLabel = "Plot";
     const group = `mdw-${Math.random().toString(36).slice(2)}`;
     for (const [name, text, title] of PAGES) {
-      const label = Object.assign(add(selector, "label"), { title });
-      const radio = Object.assign(add(label, "input"), {
-        type: "radio",
-        name: group,
-        checked: name === ENERGY,
-      });
+      const label = create(selector, "label", { title });
+      const radio = create(label, "input", { type: "radio", name: group, checked: name === ENERGY });
       label.append(text);
       radio.addEventListener("change", () => {
-        this.turnTo(name);
+        this.openPage(name);
         this.asking = true;
         send({ type: "plot-page", page: name });
       });
       this.radios.set(name, radio);
     }
 
-    this.energies = new Energies(stage, this.element, this.ink, opening.plots, signal);
+    this.energies = new Energies(stage, this.element, this.theme, opening.plots, signal);
     this.sheet = append(this.element, "mdw-sheet");
     this.sheet.hidden = true;
     this.stack = append(this.sheet, "mdw-charts");
     this.result = append(this.sheet, "mdw-result");
     const foot = append(this.sheet, "mdw-plot-foot");
     this.note = append(foot, "mdw-plot-note");
-    this.pairs = Object.assign(add(foot, "select"), { ariaLabel: "Pair of elements" });
+    this.pairs = create(foot, "select", { ariaLabel: "Pair of elements" });
     this.pairs.addEventListener("change", () => send({ type: "plot-pair", pair: this.pairs.selectedIndex }));
     branchKey(foot);
     this.averaged = append(foot, "mdw-averaged");
-    this.restart = Object.assign(add(foot, "button"), {
-      textContent: "Restart",
-      title: "Start the averages afresh",
-    });
+    this.restart = create(foot, "button", { textContent: "Restart", title: "Start the averages afresh" });
     this.restart.addEventListener("click", () => send({ type: "plot-restart" }));
     signal.addEventListener("abort", () => this.dropCharts());
   }
@@ -107,21 +93,18 @@ export class Plots {
     const extra = frame.extras.plots as Extra<PageState> | undefined;
     if (!extra || (this.asking && extra.data.page !== this.page && !frame.fresh)) return;
     this.asking = false;
-    this.turnTo(extra.data.page);
+    this.openPage(extra.data.page);
     this.show(extra.data, new Float32Array(extra.buffers.values));
   }
 
-  private turnTo(page: string): void {
+  private openPage(page: string): void {
     const radio = this.radios.get(page);
     if (page === this.page || !radio) return;
     this.page = page;
     radio.checked = true;
     this.energies.element.hidden = page !== ENERGY;
     this.sheet.hidden = page === ENERGY;
-    this.show(
-      { page: "", charts: [], results: [], note: "", averaged: "", pairs: [], pair: 0 },
-      new Float32Array(),
-    );
+    this.show(NO_PAGE, new Float32Array());
     this.energies.draw();
   }
 
@@ -142,18 +125,14 @@ export class Plots {
 
     if (charts.length !== this.charts.length) {
       this.dropCharts();
-      this.charts = charts.map((spec, i) => new Chart(this.stack, this.ink, spec, i === charts.length - 1));
+      this.charts = charts.map((spec, i) => new Chart(this.stack, this.theme, spec, i === charts.length - 1));
     }
     let used = 0;
     const next = (count: number): (number | null)[] => {
       used += count;
-      return Array.from(values.subarray(used - count, used), (value) =>
-        Number.isFinite(value) ? value : null,
-      );
+      return Array.from(values.subarray(used - count, used), (y) => (Number.isFinite(y) ? y : null));
     };
-    charts.forEach((spec, i) => {
-      this.charts[i].show(spec, next);
-    });
+    for (const [i, spec] of charts.entries()) this.charts[i].show(spec, next);
   }
 
   private repaint(): void {

@@ -3,7 +3,7 @@
 import uPlot from "uplot";
 import { append, fixed, write } from "../dom";
 import type { Marker } from "../transport/protocol";
-import { DASHES, GRID, type Ink } from "./theme";
+import { DASHES, GRID, type Theme } from "./theme";
 
 export type Values = (number | null)[];
 
@@ -13,15 +13,11 @@ export interface Trace {
   on: boolean;
 }
 
-export interface StripMarker extends Marker {
-  colour: string;
-}
-
 /** What all strips have in common at one instant. */
 export interface Timeline {
   times: number[];
   range: [number, number];
-  markers: StripMarker[];
+  markers: (Marker & { colour: string })[];
 }
 
 /** In CSS pixels. */
@@ -56,7 +52,7 @@ export class Strip {
   /** `name` is the term whose markers get a caption here; the last strip carries the time axis. */
   constructor(
     parent: HTMLElement,
-    private readonly ink: Ink,
+    private readonly theme: Theme,
     label: string,
     colour: string,
     private readonly name: string | null,
@@ -67,7 +63,7 @@ export class Strip {
     const caption = append(this.element, "mdw-caption");
     append(caption, "mdw-label", label).title = label;
     this.reading = append(caption, "mdw-reading");
-    const axis = { font: FONT, stroke: () => ink.colour, ticks: { show: false }, gap: 4 };
+    const axis = { font: FONT, stroke: () => theme.colour, ticks: { show: false }, gap: 4 };
     const line = { stroke: colour, width: 1.5, points: { show: false } };
     const options: uPlot.Options = {
       width: 100,
@@ -110,10 +106,8 @@ export class Strip {
     const decimals = Math.max(2, this.scale?.decimals ?? 0);
     const reading = !on ? "off" : latest === null ? "" : fixed(latest, decimals);
     const second = other?.values.at(-1) ?? null;
-    write(
-      this.reading,
-      other ? `${reading} | ${second === null ? "off" : fixed(second, decimals)}` : reading,
-    );
+    const beside = other ? ` | ${second === null ? "off" : fixed(second, decimals)}` : "";
+    write(this.reading, reading + beside);
     this.element.classList.toggle("mdw-off", !on && second === null);
     this.element.dataset.branchPoints = String(other?.values.length ?? 0);
     this.element.dataset.points = String(values.length);
@@ -136,7 +130,7 @@ export class Strip {
     ctx.setLineDash([3 * pixel, 3 * pixel]);
     ctx.font = FONT.replace("12px", `${12 * pixel}px`);
     ctx.textBaseline = "top";
-    ctx.fillStyle = this.ink.colour;
+    ctx.fillStyle = this.theme.colour;
     const captions: { x: number; words: string[] }[] = [];
     for (const { time, name, on, colour } of this.timeline.markers) {
       const x = Math.round(this.plot.valToPos(time, "x", true)) + 0.5;

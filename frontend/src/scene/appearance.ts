@@ -35,7 +35,7 @@ interface Settings {
   force?: number;
 }
 
-export interface Look extends Settings {
+export interface AtomStyle extends Settings {
   /** In nm, at full size. */
   radii: Float32Array;
   colour(atom: number): Colour;
@@ -66,8 +66,8 @@ function ramp(stops: string[]): Colour[] {
   return colours;
 }
 
-/** A `plain` look has no colour bar and no forces. */
-export function lookOf(frame: Frame, atoms: Atoms, plain = false): Look {
+/** A `plain` style has no colour bar and no forces. */
+export function styleOf(frame: Frame, atoms: Atoms, plain = false): AtomStyle {
   const extra = frame.extras.view;
   if (!extra) throw new Error("a frame came without its view settings");
   const settings = { ...(extra.data as Settings), ...(plain && { bar: undefined, force: undefined }) };

@@ -12,7 +12,7 @@ const [LEAST_ZOOM, MOST_ZOOM] = [0.1, 30];
 
 type Quaternion = [number, number, number, number];
 /** Shows three faces of a box. */
-const OPENING_TURN: Quaternion = [0.1513, -0.2227, -0.035, 0.9624];
+const OPENING_ROTATION: Quaternion = [0.1513, -0.2227, -0.035, 0.9624];
 const FACE_ON: Quaternion = [0, 0, 0, 1];
 
 /** What to keep in view: a ball, or when flat a rectangle of these half sides. */
@@ -43,21 +43,21 @@ function product([x, y, z, w]: Quaternion, [a, b, c, d]: Quaternion): Quaternion
   ];
 }
 
-/** The user's own turn, zoom and shift. Two scenes that share a camera move together. */
+/** The user's own rotation, zoom and shift. Two scenes that share a camera move together. */
 export class Camera {
   subject: Subject = { centre: [0, 0, 0], radius: 1, half: [1, 1] };
   flat = false;
   readonly watchers = new Set<() => void>();
-  private turn: Quaternion;
+  private rotation: Quaternion;
   private zoom = 1;
   private shift: Vector = [0, 0, 0];
 
   constructor(private readonly faceOn = false) {
-    this.turn = faceOn ? FACE_ON : OPENING_TURN;
+    this.rotation = faceOn ? FACE_ON : OPENING_ROTATION;
   }
 
   recentre(): void {
-    [this.turn, this.zoom, this.shift] = [this.faceOn ? FACE_ON : OPENING_TURN, 1, [0, 0, 0]];
+    [this.rotation, this.zoom, this.shift] = [this.faceOn ? FACE_ON : OPENING_ROTATION, 1, [0, 0, 0]];
     this.moved();
   }
 
@@ -66,7 +66,7 @@ export class Camera {
     const angle = Math.hypot(right, down);
     if (!angle) return;
     const share = Math.sin(angle / 2) / angle;
-    this.turn = product([down * share, right * share, 0, Math.cos(angle / 2)], this.turn);
+    this.rotation = product([down * share, right * share, 0, Math.cos(angle / 2)], this.rotation);
     this.moved();
   }
 
@@ -85,9 +85,9 @@ export class Camera {
     const scale = this.flat
       ? Math.min((width / 2 - SIDE_MARGIN) / half[0], (height / 2 - END_MARGIN) / half[1])
       : ((Math.min(width, height) / 2) * Math.cos(HALF_FIELD)) / radius;
-    const turn = this.flat ? FACE_ON : this.turn;
+    const rotation = this.flat ? FACE_ON : this.rotation;
     const pixels = Math.max(scale, 1e-9) * this.zoom;
-    return new Lens(add(centre, this.shift), turn, pixels, this.flat, width, height);
+    return new Lens(add(centre, this.shift), rotation, pixels, this.flat, width, height);
   }
 
   private moved(): void {
@@ -95,7 +95,7 @@ export class Camera {
   }
 }
 
-/** A camera at one instant, in a view of one size. It projects just as 3Dmol.js does. */
+/** The projection of a camera at one instant, in a view of one size. It is the same as 3Dmol.js's. */
 export class Lens {
   readonly right: Vector;
   readonly up: Vector;
@@ -107,21 +107,21 @@ export class Lens {
 
   constructor(
     readonly centre: Vector,
-    turn: Quaternion,
+    rotation: Quaternion,
     /** Pixels per nm, at the centre. */
     readonly scale: number,
     readonly flat: boolean,
     readonly width: number,
     readonly height: number,
   ) {
-    const [x, y, z, w] = turn;
+    const [x, y, z, w] = rotation;
     this.right = [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)];
     this.up = [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)];
     this.out = [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)];
     // Without perspective, 3Dmol.js takes its whole field of view for half the width.
     this.distance = (flat ? width / Math.tan(2 * HALF_FIELD) : height / Math.tan(HALF_FIELD)) / 2 / scale;
     const place = centre.map((along) => -along * ANGSTROM_PER_NM);
-    this.view = [...place, CAMERA_Z - this.distance * ANGSTROM_PER_NM, ...turn];
+    this.view = [...place, CAMERA_Z - this.distance * ANGSTROM_PER_NM, ...rotation];
   }
 
   get eye(): Vector {

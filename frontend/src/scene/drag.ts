@@ -1,7 +1,7 @@
 // An atom that the user has picked, and the spring on it. The other half is mdwidget/ui/controls/drag.py.
 
 import type { Send, Vector } from "../transport/protocol";
-import type { Look } from "./appearance";
+import type { AtomStyle } from "./appearance";
 import { add, at, type Lens } from "./camera";
 import { type Layer, ring, zigzag } from "./outlines";
 import { nearestImage, type Picture } from "./painter";
@@ -14,7 +14,7 @@ const CLICK = 4;
 /** What is on the screen. */
 export interface Shown {
   lens: Lens;
-  look: Look;
+  style: AtomStyle;
   picture: Picture;
 }
 
@@ -29,7 +29,7 @@ interface Hold {
   press?: [number, number];
 }
 
-export class Grip {
+export class Drag {
   /** Its index in the system. */
   picked?: number;
   private hold?: Hold;
@@ -45,37 +45,37 @@ export class Grip {
   }
 
   /** The foremost free atom at that pixel, or else the nearest within `slack` pixels. */
-  atomAt({ lens, look, picture }: Shown, x: number, y: number, slack: number): number | undefined {
+  atomAt({ lens, style, picture }: Shown, x: number, y: number, slack: number): number | undefined {
     let best = { atom: -1, gap: slack, depth: -Infinity };
-    look.radii.forEach((radius, i) => {
+    style.radii.forEach((radius, i) => {
       const seen = lens.project(at(picture.positions, i));
       const [away, r] = [Math.hypot(seen.x - x, seen.y - y) / seen.scale, radius * picture.size];
       const gap = Math.max(0, away - r) * seen.scale;
       const depth = seen.depth + Math.sqrt(Math.max(0, r * r - away * away));
       const better = gap < best.gap || (gap === best.gap && depth > best.depth);
-      if (seen.scale > 0 && better) best = { atom: look.ids?.[i] ?? i, gap, depth };
+      if (seen.scale > 0 && better) best = { atom: style.ids?.[i] ?? i, gap, depth };
     });
     return best.atom < 0 || this.fixed.has(best.atom) ? undefined : best.atom;
   }
 
   /** Pick the next free atom, or to begin with the one in the middle of the view. */
   pickNext(shown: Shown, step: 1 | -1): void {
-    const { lens, look } = shown;
-    const count = look.radii.length;
-    let place = this.place(look);
+    const { lens, style } = shown;
+    const count = style.radii.length;
+    let place = this.place(style);
     this.drop();
     if (place < 0) this.picked = this.atomAt(shown, lens.width / 2, lens.height / 2, Infinity);
     for (let tried = 0; this.picked === undefined && tried < count; tried++) {
       place = (place + step + count) % count;
-      const atom = look.ids?.[place] ?? place;
+      const atom = style.ids?.[place] ?? place;
       if (!this.fixed.has(atom)) this.picked = atom;
     }
   }
 
-  seize({ look, picture }: Shown, atom: number, press?: [number, number]): void {
+  grab({ style, picture }: Shown, atom: number, press?: [number, number]): void {
     this.drop();
     this.picked = atom;
-    const place = this.place(look);
+    const place = this.place(style);
     if (place < 0) return;
     const start = at(picture.positions, place);
     const timer = window.setInterval(() => this.report(), INTERVAL);
@@ -105,12 +105,12 @@ export class Grip {
     this.hold = this.picked = undefined;
   }
 
-  draw({ lens, look, picture }: Shown, layer: Layer): void {
-    const place = this.place(look);
+  draw({ lens, style, picture }: Shown, layer: Layer): void {
+    const place = this.place(style);
     if (place < 0) return;
     const atom = at(picture.positions, place);
     const seen = lens.project(atom);
-    const radius = Math.abs(look.radii[place] * picture.size * seen.scale) + 3;
+    const radius = Math.abs(style.radii[place] * picture.size * seen.scale) + 3;
     let path = ring(seen, radius);
     const { hold } = this;
     if (hold) {
@@ -123,7 +123,7 @@ export class Grip {
     layer.add(hold ? "mdw-spring" : "mdw-picked", path);
   }
 
-  private place({ ids }: Look): number {
+  private place({ ids }: AtomStyle): number {
     return this.picked === undefined ? -1 : (ids?.indexOf(this.picked) ?? this.picked);
   }
 

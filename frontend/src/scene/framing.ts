@@ -1,7 +1,7 @@
 // What the camera keeps in view: the box, the walls, or the atoms wherever they go.
 
 import type { Frame, Vector } from "../transport/protocol";
-import type { Look, Wall } from "./appearance";
+import type { AtomStyle, Wall } from "./appearance";
 import { add, at, type Subject } from "./camera";
 
 /** The camera stays put, so that a change of size shows, while the subject is within these multiples of its fit. */
@@ -74,18 +74,18 @@ export interface Framing extends Subject {
 }
 
 /** The subject for this frame, given the last one. */
-export function subjectOf(frame: Frame, look: Look, dimensions: number, last?: Framing): Framing {
-  const margin = largest(look.radii) * look.size;
+export function subjectOf(frame: Frame, style: AtomStyle, dimensions: number, last?: Framing): Framing {
+  const margin = largest(style.radii) * style.size;
   let wanted: Subject | undefined;
-  if (frame.box && look.ids && dimensions === 2) {
+  if (frame.box && style.ids && dimensions === 2) {
     const patch = aroundAtoms(frame.positions, margin);
     wanted = ball(aroundBox(frame.box, 0).centre, patch.radius / 1.35);
-  } else if (frame.box) wanted = aroundBox(frame.box, largest(look.radii));
-  else wanted = enclosure(look.walls, dimensions, margin);
+  } else if (frame.box) wanted = aroundBox(frame.box, largest(style.radii));
+  else wanted = enclosure(style.walls, dimensions, margin);
   const free = !wanted;
   if (!wanted) {
     const atoms = aroundAtoms(frame.positions, margin);
-    const least = look.bounds ? (look.bounds[1][0] - look.bounds[0][0]) / 2 : 0;
+    const least = style.bounds ? (style.bounds[1][0] - style.bounds[0][0]) / 2 : 0;
     wanted = ball(atoms.centre, Math.max(1.2 * atoms.radius, least));
   }
   const { step } = frame;

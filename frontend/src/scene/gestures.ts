@@ -1,7 +1,7 @@
 // The mouse, fingers and keys on a scene.
 
 import type { Camera } from "./camera";
-import type { Grip, Shown } from "./drag";
+import type { Drag, Shown } from "./drag";
 
 /** In pixels: how near an atom a press must be, and how far an arrow key goes. */
 const [MOUSE_SLACK, FINGER_SLACK, KEY_STEP] = [2, 12, 20];
@@ -14,7 +14,7 @@ const ARROWS: Record<string, [number, number] | undefined> = {
 
 export interface Target {
   element: HTMLElement;
-  grip: Grip;
+  drag: Drag;
   camera(): Camera;
   shown(): Shown | undefined;
   mayPull(): boolean;
@@ -22,7 +22,7 @@ export interface Target {
 }
 
 export function listen(target: Target, signal: AbortSignal): void {
-  const { element, grip } = target;
+  const { element, drag } = target;
   const pointers = new Map<number, [number, number]>();
   const on = <Name extends keyof HTMLElementEventMap>(
     name: Name,
@@ -42,7 +42,7 @@ export function listen(target: Target, signal: AbortSignal): void {
 
   function atomUnder(event: PointerEvent, shown: Shown): number | undefined {
     if (!target.mayPull() || event.shiftKey || event.ctrlKey || event.button > 0) return undefined;
-    return grip.atomAt(shown, ...place(event), event.pointerType === "touch" ? FINGER_SLACK : MOUSE_SLACK);
+    return drag.atomAt(shown, ...place(event), event.pointerType === "touch" ? FINGER_SLACK : MOUSE_SLACK);
   }
 
   function moveView({ lens }: Shown, right: number, down: number, pan: boolean): void {
@@ -56,8 +56,8 @@ export function listen(target: Target, signal: AbortSignal): void {
     element.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, place(event));
     const atom = pointers.size === 1 ? atomUnder(event, shown) : undefined;
-    if (atom === undefined) grip.drop();
-    else grip.seize(shown, atom, place(event));
+    if (atom === undefined) drag.drop();
+    else drag.grab(shown, atom, place(event));
   });
 
   on("pointermove", (event, shown) => {
@@ -69,7 +69,7 @@ export function listen(target: Target, signal: AbortSignal): void {
     const [x, y] = place(event);
     pointers.set(event.pointerId, [x, y]);
     const other = [...pointers].find(([id]) => id !== event.pointerId)?.[1];
-    if (grip.holding) grip.pullTo(shown.lens, x, y);
+    if (drag.holding) drag.pullTo(shown.lens, x, y);
     else if (other) {
       const apart = ([a, b]: number[]): number => Math.max(1, Math.hypot(a - other[0], b - other[1]));
       target.camera().magnify(apart([x, y]) / apart(last));
@@ -78,9 +78,9 @@ export function listen(target: Target, signal: AbortSignal): void {
   });
 
   for (const name of ["pointerup", "pointercancel", "lostpointercapture"] as const) {
-    on(name, (event) => pointers.delete(event.pointerId) && grip.drop());
+    on(name, (event) => pointers.delete(event.pointerId) && drag.drop());
   }
-  on("blur", () => pointers.size || grip.drop());
+  on("blur", () => pointers.size || drag.drop());
   on("dblclick", () => target.recentre());
   on("wheel", (event) => {
     event.preventDefault();
@@ -92,23 +92,23 @@ export function listen(target: Target, signal: AbortSignal): void {
     const { key } = event;
     const arrow = ARROWS[key];
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (arrow && grip.holding) grip.pullBy(shown.lens, ...arrow);
+    if (arrow && drag.holding) drag.pullBy(shown.lens, ...arrow);
     else if (arrow) moveView(shown, ...arrow, event.shiftKey);
     else if (key === "+" || key === "=") target.camera().magnify(1.2);
     else if (key === "-") target.camera().magnify(1 / 1.2);
     else if (key === "Home") target.recentre();
-    else if (key === "Escape" && grip.picked !== undefined) grip.drop();
-    else if (key.toLowerCase() === "n" && target.mayPull()) grip.pickNext(shown, event.shiftKey ? -1 : 1);
+    else if (key === "Escape" && drag.picked !== undefined) drag.drop();
+    else if (key.toLowerCase() === "n" && target.mayPull()) drag.pickNext(shown, event.shiftKey ? -1 : 1);
     else if (key === "Enter" && !event.shiftKey && target.mayPull()) {
-      if (grip.holding) grip.drop();
+      if (drag.holding) drag.drop();
       else {
-        if (grip.picked === undefined) grip.pickNext(shown, 1);
-        if (grip.picked !== undefined) grip.seize(shown, grip.picked);
+        if (drag.picked === undefined) drag.pickNext(shown, 1);
+        if (drag.picked !== undefined) drag.grab(shown, drag.picked);
       }
     } else return;
     // JupyterLab would take these keys for its own: an arrow leaves the cell, and Enter edits it.
     event.preventDefault();
     event.stopPropagation();
   });
-  signal.addEventListener("abort", () => grip.drop());
+  signal.addEventListener("abort", () => drag.drop());
 }

@@ -2,7 +2,7 @@
 
 import { append } from "../dom";
 import type { Atoms } from "../transport/protocol";
-import type { Look } from "./appearance";
+import type { AtomStyle } from "./appearance";
 
 const MOST_LISTED_ELEMENTS = 12;
 
@@ -23,7 +23,7 @@ export class Legend {
     this.element = append(parent, "mdw-legend");
   }
 
-  show({ bar, force, radii }: Look): void {
+  show({ bar, force, radii }: AtomStyle): void {
     const state = JSON.stringify([bar, force]);
     if (state === this.shown) return;
     this.shown = state;

@@ -1,7 +1,7 @@
 // Thin lines behind and in front of the atoms: the box, walls and containers, arrows, and the spring.
 
 import type { Vector } from "../transport/protocol";
-import type { Look, Wall } from "./appearance";
+import type { AtomStyle, Wall } from "./appearance";
 import { add, at, dot, type Lens } from "./camera";
 import { type Arrow, arrowColour, type Picture } from "./painter";
 
@@ -127,11 +127,8 @@ export function addWall(
     const ratio = radius / dot(add(lens.eye, centre, -1), lens.out);
     if (Math.abs(ratio) >= 1) return;
     const rim = add(centre, lens.out, radius * ratio);
-    back.add(
-      "mdw-wall mdw-filled",
-      circle(lens, rim, radius * Math.sqrt(1 - ratio ** 2), lens.right, lens.up),
-      wall.colour,
-    );
+    const outline = circle(lens, rim, radius * Math.sqrt(1 - ratio ** 2), lens.right, lens.up);
+    back.add("mdw-wall mdw-filled", outline, wall.colour);
     if (!lens.flat) back.add("mdw-equator", circle(lens, centre, radius, [1, 0, 0], [0, 0, 1]), wall.colour);
     return;
   }
@@ -167,13 +164,19 @@ function arrowPath(lens: Lens, centre: Vector, ball: number, { direction, length
 }
 
 /** In front of all atoms, so that no ball or stick hides one that points into a molecule. */
-export function addArrows(lens: Lens, look: Look, picture: Picture, arrows: Arrow[], front: Layer): void {
+export function addArrows(
+  lens: Lens,
+  style: AtomStyle,
+  picture: Picture,
+  arrows: Arrow[],
+  front: Layer,
+): void {
   if (!arrows.length) return;
   const paths = arrows.map((arrow) =>
-    arrowPath(lens, at(picture.positions, arrow.atom), look.radii[arrow.atom] * picture.size, arrow),
+    arrowPath(lens, at(picture.positions, arrow.atom), style.radii[arrow.atom] * picture.size, arrow),
   );
   front.add("mdw-arrow-edge", paths.join(""));
-  front.add("mdw-arrow", paths.join(""), arrowColour(look));
+  front.add("mdw-arrow", paths.join(""), arrowColour(style));
 }
 
 export function ring({ x, y }: Point, radius: number): string {

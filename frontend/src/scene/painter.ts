@@ -2,7 +2,7 @@
 
 import type { GLViewer } from "3dmol";
 import type { Images, Vector } from "../transport/protocol";
-import { type Colour, type Look, rgb } from "./appearance";
+import { type AtomStyle, type Colour, rgb } from "./appearance";
 import { ANGSTROM_PER_NM, add, at, dot, type Lens } from "./camera";
 import { Balls, Sticks } from "./meshes";
 import { borrowViewer, keepAlive, Resolution } from "./viewers";
@@ -27,7 +27,7 @@ export interface Picture {
 }
 
 /** Not amber against the warm end of a colour bar. */
-export const arrowColour = (look: Look): string => (look.bar ? "#19c3a0" : "#ffb000");
+export const arrowColour = (style: AtomStyle): string => (style.bar ? "#19c3a0" : "#ffb000");
 
 export function nearestImage(offset: Vector, images: Images): Vector {
   return images.reduce((rest, [vector, plane]) => add(rest, vector, -Math.round(dot(rest, plane))), offset);
@@ -49,21 +49,21 @@ export class Painter {
     this.resolution = new Resolution(this.viewer, signal);
   }
 
-  paint(lens: Lens, look: Look, picture: Picture): void {
+  paint(lens: Lens, style: AtomStyle, picture: Picture): void {
     const { viewer, balls, sticks } = this;
     const { positions, size, arrows } = picture;
     keepAlive(viewer);
-    this.resolution.follow(look.radii.length);
-    balls.begin(look.radii.length);
-    const wanted = look.bonds.length + 3 * arrows.length;
+    this.resolution.follow(style.radii.length);
+    balls.begin(style.radii.length);
+    const wanted = style.bonds.length + 3 * arrows.length;
     sticks.begin(wanted && 2 ** Math.ceil(Math.log2(wanted + 255)));
-    for (let i = 0; i < look.radii.length; i++) {
-      balls.add(at(positions, i), look.radii[i] * size, look.colour(i));
+    for (let i = 0; i < style.radii.length; i++) {
+      balls.add(at(positions, i), style.radii[i] * size, style.colour(i));
     }
-    this.addBonds(look, picture);
-    const colour = rgb(arrowColour(look));
+    this.addBonds(style, picture);
+    const colour = rgb(arrowColour(style));
     for (const arrow of arrows) {
-      this.addArrow(lens, at(positions, arrow.atom), look.radii[arrow.atom] * size, arrow, colour);
+      this.addArrow(lens, at(positions, arrow.atom), style.radii[arrow.atom] * size, arrow, colour);
     }
     balls.finish();
     sticks.finish();
@@ -74,7 +74,7 @@ export class Painter {
   }
 
   /** Each atom draws its own half, so a bond through a face of the box ends in a stub on either side. */
-  private addBonds({ bonds, radii, colour }: Look, { positions, size, images }: Picture): void {
+  private addBonds({ bonds, radii, colour }: AtomStyle, { positions, size, images }: Picture): void {
     for (let k = 0; k < bonds.length; k += 2) {
       const [i, j] = [bonds[k], bonds[k + 1]];
       const [first, second] = [at(positions, i), at(positions, j)];
@@ -91,11 +91,8 @@ export class Painter {
     const radius = Math.max(0.13 * ball, THINNEST / lens.scale);
     const tip = add(from, direction, ball + length);
     const barb = Math.min(0.6 * length, 6 * radius);
-    const across = add(
-      add([0, 0, 0], lens.up, dot(direction, lens.right)),
-      lens.right,
-      -dot(direction, lens.up),
-    );
+    const upward = add([0, 0, 0], lens.up, dot(direction, lens.right));
+    const across = add(upward, lens.right, -dot(direction, lens.up));
     const spread = (0.55 * barb) / (Math.hypot(...across) || 1);
     this.sticks.add(from, tip, radius, colour);
     for (const side of [-spread, spread]) {

@@ -1,11 +1,10 @@
-// The atoms and their surroundings: ties a frame to the camera, the painter and the user's hand.
+// The atoms and their surroundings: ties a frame to the camera, the painter and the drag.
 
-import "./scene.css";
-import { append, fixed, onResize, write } from "../dom";
+import { append, fixed, onResize, onVisible, write } from "../dom";
 import { type Atoms, bytes, type Frame, type Send, type Vector } from "../transport/protocol";
-import { type Look, lookOf } from "./appearance";
+import { type AtomStyle, styleOf } from "./appearance";
 import { at, Camera } from "./camera";
-import { Grip, type Shown } from "./drag";
+import { Drag, type Shown } from "./drag";
 import { aroundAtoms, type Framing, largest, subjectOf } from "./framing";
 import { listen } from "./gestures";
 import { Legend } from "./legend";
@@ -24,7 +23,7 @@ const SMALL_MOLECULE = 60;
 const KEYS =
   "Arrow keys turn, plus and minus zoom, Home recentres. N picks an atom, and Enter holds it for the arrow keys.";
 
-function forceArrows({ forces, radii }: Look): Arrow[] {
+function forceArrows({ forces, radii }: AtomStyle): Arrow[] {
   const arrows: Arrow[] = [];
   if (!forces) return arrows;
   const full = ARROW_LENGTH * largest(radii);
@@ -48,10 +47,11 @@ export class Scene {
   private readonly clock: HTMLElement;
   private readonly hint: HTMLElement;
   private readonly legend: Legend;
-  private readonly layers: { back: Layer; front: Layer; hand: Layer };
-  private readonly grip: Grip;
+  /** Behind the atoms, in front of them, and for the drag. */
+  private readonly layers: Layer[];
+  private readonly drag: Drag;
   private readonly openingBox: string;
-  private look: Look;
+  private style: AtomStyle;
   private subject?: Framing;
   private painter?: Painter;
   private shown?: Shown;
@@ -74,26 +74,26 @@ export class Scene {
     private readonly leader?: Scene,
   ) {
     const element = append(parent, "mdw-scene");
-    this.element = element;
-    element.tabIndex = 0;
-    element.setAttribute("role", "application");
-    element.setAttribute("aria-label", `The atoms. ${KEYS}`);
-    const [back, front, hand] = ["back", "front", "hand"].map((name) => new Layer(element, `mdw-${name}`));
-    this.layers = { back, front, hand };
+    this.element = Object.assign(element, {
+      tabIndex: 0,
+      role: "application",
+      ariaLabel: `The atoms. ${KEYS}`,
+    });
+    this.layers = ["back", "front", "top"].map((name) => new Layer(element, `mdw-${name}`));
     this.clock = append(element, "mdw-clock");
-    this.hint = append(element, "mdw-grip-note");
+    this.hint = append(element, "mdw-drag-note");
     this.legend = new Legend(element, atoms);
     this.openingBox = leader?.openingBox ?? String(frame.box);
-    this.look = lookOf(frame, atoms);
+    this.style = styleOf(frame, atoms);
     this.runCamera = leader?.runCamera ?? new Camera();
     this.runCamera.watchers.add(this.repaint);
-    this.grip = new Grip(send, new Set(new Uint32Array(bytes(atoms.fixed))), this.repaint);
+    this.drag = new Drag(send, new Set(new Uint32Array(bytes(atoms.fixed))), this.repaint);
     const target = {
       element,
-      grip: this.grip,
+      drag: this.drag,
       camera: () => this.camera,
       shown: () => this.shown,
-      mayPull: () => this.look.drag && !leader && !this.vibration,
+      mayPull: () => this.style.drag && !leader && !this.vibration,
       recentre: () => this.recentre(),
     };
     listen(target, signal);
@@ -101,12 +101,10 @@ export class Scene {
       this.size = [element.offsetWidth, element.offsetHeight];
       this.draw(this.frame);
     });
-    const observer = new IntersectionObserver((entries) => {
-      this.onScreen = entries[entries.length - 1].isIntersecting;
+    onVisible(element, signal, (visible) => {
+      this.onScreen = visible;
     });
-    observer.observe(element);
     signal.addEventListener("abort", () => {
-      observer.disconnect();
       this.runCamera.watchers.delete(this.repaint);
       element.remove();
     });
@@ -115,12 +113,12 @@ export class Scene {
   /** Animate a mode, or with null go back to the run. */
   vibrate(mode: Mode | null): void {
     if (!mode && !this.vibration) return;
-    this.grip.drop();
-    this.vibration = mode ? new Vibration(mode, this.look.radii, this.frame.box !== null) : undefined;
+    this.drag.drop();
+    this.vibration = mode ? new Vibration(mode, this.style.radii, this.frame.box !== null) : undefined;
     if (!mode || this.frame.box) this.modeCamera = undefined;
     else {
       this.modeCamera ??= new Camera(true);
-      this.modeCamera.subject = aroundAtoms(mode.rest, largest(this.look.radii));
+      this.modeCamera.subject = aroundAtoms(mode.rest, largest(this.style.radii));
     }
     this.element.classList.toggle("mdw-vibrating", mode !== null);
     this.draw(this.frame);
@@ -128,13 +126,13 @@ export class Scene {
   }
 
   draw(frame: Frame): void {
-    const { recentred } = this.look;
-    if (frame !== this.frame) this.look = lookOf(frame, this.atoms);
+    const { recentred } = this.style;
+    if (frame !== this.frame) this.style = styleOf(frame, this.atoms);
     this.frame = frame;
-    if (this.look.recentred !== recentred) this.recentre();
-    // The view holds still under the hand, or the atom could never catch up with the pointer.
-    if (!this.leader && !(this.grip.holding && this.subject)) {
-      this.subject = subjectOf(frame, this.look, this.atoms.dimensions, this.subject);
+    if (this.style.recentred !== recentred) this.recentre();
+    // The view holds still during a drag, or the atom could never catch up with the pointer.
+    if (!this.leader && !(this.drag.holding && this.subject)) {
+      this.subject = subjectOf(frame, this.style, this.atoms.dimensions, this.subject);
       this.runCamera.subject = this.subject;
     }
     const readings = [`${fixed(frame.time, 3)} ps`, `${fixed(frame.temperature, 0)} K`];
@@ -151,9 +149,9 @@ export class Scene {
   }
 
   private recentre(): void {
-    const { runCamera, frame, look, atoms } = this;
+    const { runCamera, frame, style, atoms } = this;
     const owner = this.leader ?? this;
-    owner.subject = runCamera.subject = subjectOf(frame, look, atoms.dimensions);
+    owner.subject = runCamera.subject = subjectOf(frame, style, atoms.dimensions);
     this.camera.recentre();
   }
 
@@ -173,49 +171,47 @@ export class Scene {
     this.pending = 0;
     const [width, height] = this.size;
     if (this.failed || this.signal.aborted || !width || !height) return;
-    const { camera, vibration, frame, grip } = this;
+    const { camera, vibration, frame, drag } = this;
     // A minimum has none of the run's speeds, forces or energies.
-    const look = vibration ? lookOf(frame, this.atoms, true) : this.look;
-    camera.flat = look.flat;
+    const style = vibration ? styleOf(frame, this.atoms, true) : this.style;
+    camera.flat = style.flat;
     camera.watchers.add(this.repaint);
     const lens = camera.lens(width, height);
-    const arrows = vibration?.arrows ?? forceArrows(look);
-    const inFront = vibration || (look.bonds.length > 0 && look.radii.length <= SMALL_MOLECULE);
+    const arrows = vibration?.arrows ?? forceArrows(style);
+    const inFront = vibration || (style.bonds.length > 0 && style.radii.length <= SMALL_MOLECULE);
     const picture: Picture = {
       positions: vibration?.positions() ?? frame.positions,
-      size: Math.min(look.size, vibration ? BALL_SCALE : look.forces ? SIZE_UNDER_ARROWS : Infinity),
+      size: Math.min(style.size, vibration ? BALL_SCALE : style.forces ? SIZE_UNDER_ARROWS : Infinity),
       arrows: inFront ? [] : arrows,
       images: frame.images,
     };
-    this.shown = { lens, look, picture };
-    this.legend.show(look);
+    this.shown = { lens, style, picture };
+    this.legend.show(style);
     this.outline(this.shown, inFront ? arrows : []);
-    const picked = grip.holding ? "" : `Atom ${grip.picked}: Enter takes hold`;
-    write(
-      this.hint,
-      grip.picked === undefined ? "" : picked || (frame.playing ? "" : "Paused: it pulls once you play"),
-    );
+    const held = frame.playing ? "" : "Paused: it pulls once you play";
+    const hint = drag.holding ? held : `Atom ${drag.picked}: Enter takes hold`;
+    write(this.hint, drag.picked === undefined ? "" : hint);
     try {
       this.painter ??= new Painter(this.element, this.signal);
-      this.painter.paint(lens, look, picture);
+      this.painter.paint(lens, style, picture);
     } catch (error) {
       this.failed = true;
       const advice = "The atoms cannot be drawn. Check that WebGL is on in this browser, then reload.";
-      append(this.element, "mdw-apology", `${advice} (${error})`);
+      append(this.element, "mdw-failure", `${advice} (${error})`);
     }
   }
 
   private outline(shown: Shown, arrows: Arrow[]): void {
-    const { lens, look, picture } = shown;
-    const { back, front, hand } = this.layers;
+    const { lens, style, picture } = shown;
+    const [back, front, top] = this.layers;
     const { centre, half } = this.camera.subject;
-    if (look.outlined && this.frame.box) addBox(lens, this.frame.box, back, front);
-    if (look.outlined && !this.modeCamera) {
-      for (const wall of look.walls)
+    if (style.outlined && this.frame.box) addBox(lens, this.frame.box, back, front);
+    if (style.outlined && !this.modeCamera) {
+      for (const wall of style.walls)
         addWall(lens, wall, centre, (lens.flat ? 1 : 0.7) * half[0], back, front);
     }
-    addArrows(lens, look, picture, arrows, front);
-    this.grip.draw(shown, hand);
-    for (const layer of [back, front, hand]) layer.finish();
+    addArrows(lens, style, picture, arrows, front);
+    this.drag.draw(shown, top);
+    for (const layer of this.layers) layer.finish();
   }
 }

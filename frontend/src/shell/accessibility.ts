@@ -15,15 +15,12 @@ export function whenPlaced(stage: HTMLElement, signal: AbortSignal, use: (root: 
   signal.addEventListener("abort", () => observer.disconnect());
 }
 
-export function tendControls(root: HTMLElement, signal: AbortSignal): void {
-  root.addEventListener(
-    "keydown",
-    (event) => {
-      const modified = event.shiftKey || event.ctrlKey || event.metaKey || event.altKey;
-      if (!modified && OWN_KEYS.test(event.key)) event.stopPropagation();
-    },
-    { signal },
-  );
+export function makeAccessible(root: HTMLElement, signal: AbortSignal): void {
+  function keepOwnKeys(event: KeyboardEvent): void {
+    const modified = event.shiftKey || event.ctrlKey || event.metaKey || event.altKey;
+    if (!modified && OWN_KEYS.test(event.key)) event.stopPropagation();
+  }
+  root.addEventListener("keydown", keepOwnKeys, { signal });
   root.addEventListener("focusin", ({ target }) => describe(target as HTMLElement), { signal });
 
   // A drawer that opens below the edge of the window would look like a click that did nothing.
@@ -33,16 +30,13 @@ export function tendControls(root: HTMLElement, signal: AbortSignal): void {
       target.scrollIntoView({ block: "nearest" });
   });
   let expectedUntil = 0;
-  root.addEventListener(
-    "click",
-    ({ target }) => {
-      const body = root.querySelector(".mdw-drawers");
-      if (!body || !(target as Element).closest(".mdw-tab")) return;
-      expectedUntil = performance.now() + 3000;
-      drawers.observe(body);
-    },
-    { signal },
-  );
+  function expectDrawer({ target }: Event): void {
+    const body = root.querySelector(".mdw-drawers");
+    if (!body || !(target as Element).closest(".mdw-tab")) return;
+    expectedUntil = performance.now() + 3000;
+    drawers.observe(body);
+  }
+  root.addEventListener("click", expectDrawer, { signal });
   signal.addEventListener("abort", () => drawers.disconnect());
 }
 

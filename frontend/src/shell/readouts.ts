@@ -1,4 +1,4 @@
-// A number typed over a slider's read-out goes to the kernel as text. The other half is mdwidget/ui/transport/readouts.py.
+// A number typed over a slider's read-out goes to the kernel as text. The other half is mdwidget/ui/controls/readouts.py.
 //
 // ipywidgets would read "1,500" as 1, and bring any number into the slider's range, both without a word.
 
@@ -11,10 +11,16 @@ function keyOf(target: EventTarget | null): number | undefined {
   return found ? Number(found[1]) : undefined;
 }
 
+const isReadout = (target: EventTarget | null): boolean =>
+  keyOf(target) !== undefined && (target as Element).matches(".widget-readout");
+
 export function watchSliders(root: HTMLElement, send: Send, signal: AbortSignal): void {
-  const options = { capture: true, signal };
-  let editing: { readout: HTMLElement; key: number; before: string } | undefined;
+  let editing: { readout: HTMLElement; key?: number; before: string } | undefined;
   let dragged: number | undefined;
+
+  function hold(slider: number | undefined, held: boolean): void {
+    if (slider !== undefined) send({ type: "slider-held", slider, held });
+  }
 
   function finish(accept: boolean): void {
     if (!editing) return;
@@ -22,62 +28,41 @@ export function watchSliders(root: HTMLElement, send: Send, signal: AbortSignal)
     const text = readout.textContent ?? "";
     readout.textContent = before; // until the kernel says what runs
     if (accept && text !== before) send({ type: "typed", slider: key, text });
-    send({ type: "slider-held", slider: key, held: false });
+    hold(key, false);
     editing = undefined;
   }
 
-  function begin({ target }: Event): void {
-    const [readout, key] = [target as HTMLElement, keyOf(target)];
-    if (editing || key === undefined || !readout.matches(".widget-readout")) return;
-    editing = { readout, key, before: readout.textContent ?? "" };
-    send({ type: "slider-held", slider: key, held: true });
+  function on(source: EventTarget, names: string[], listener: (event: Event) => void): void {
+    for (const name of names) source.addEventListener(name, listener, { capture: true, signal });
   }
 
-  root.addEventListener("focusin", begin, options);
-  root.addEventListener("beforeinput", begin, options);
-  root.addEventListener(
-    "keydown",
-    (event) => {
-      const ends = event.key === "Enter" || event.key === "Escape";
-      if (!ends || keyOf(event.target) === undefined) return;
-      if (!(event.target as Element).matches(".widget-readout")) return;
-      event.preventDefault();
-      event.stopPropagation();
-      finish(event.key === "Enter");
-    },
-    options,
-  );
+  on(root, ["focusin", "beforeinput"], ({ target }) => {
+    if (editing || !isReadout(target)) return;
+    const readout = target as HTMLElement;
+    editing = { readout, key: keyOf(target), before: readout.textContent ?? "" };
+    hold(editing.key, true);
+  });
+  on(root, ["keydown"], (event) => {
+    const { key } = event as KeyboardEvent;
+    if ((key !== "Enter" && key !== "Escape") || !isReadout(event.target)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    finish(key === "Enter");
+  });
   // ipywidgets listens for the one, and the jQuery of its version 7 for the other.
-  for (const name of ["blur", "focusout"]) {
-    root.addEventListener(
-      name,
-      (event) => {
-        if (keyOf(event.target) === undefined || !(event.target as Element).matches(".widget-readout"))
-          return;
-        event.stopPropagation();
-        finish(true);
-      },
-      options,
-    );
-  }
+  on(root, ["blur", "focusout"], (event) => {
+    if (!isReadout(event.target)) return;
+    event.stopPropagation();
+    finish(true);
+  });
 
   // A slider that follows the run must keep still under the pointer.
-  root.addEventListener(
-    "pointerdown",
-    ({ target }) => {
-      dragged = (target as Element).matches(".widget-readout") ? undefined : keyOf(target);
-      if (dragged !== undefined) send({ type: "slider-held", slider: dragged, held: true });
-    },
-    options,
-  );
-  for (const name of ["pointerup", "pointercancel"]) {
-    window.addEventListener(
-      name,
-      () => {
-        if (dragged !== undefined) send({ type: "slider-held", slider: dragged, held: false });
-        dragged = undefined;
-      },
-      options,
-    );
-  }
+  on(root, ["pointerdown"], ({ target }) => {
+    dragged = isReadout(target) ? undefined : keyOf(target);
+    hold(dragged, true);
+  });
+  on(window, ["pointerup", "pointercancel"], () => {
+    hold(dragged, false);
+    dragged = undefined;
+  });
 }

@@ -1,7 +1,8 @@
 // Sends to the kernel, and says over the stage when the kernel has gone or does not answer.
 
 import type { AnyModel } from "@anywidget/types";
-import { append } from "../dom";
+import { append, onModel } from "../dom";
+import type { Send } from "./protocol";
 
 /** In ms: how long an expected message may take before the kernel is asked, and then its answer. */
 const PATIENCE = 2000;
@@ -21,8 +22,8 @@ export class Connection {
   constructor(private readonly model: AnyModel) {}
 
   /** JupyterLab throws once the kernel has gone. */
-  readonly send = (message: object): void => {
-    if ("type" in message && message.type === "poll") this.expectedSince ??= performance.now();
+  readonly send: Send = (message) => {
+    if (message.type === "poll") this.expectedSince ??= performance.now();
     try {
       this.model.send(message);
       this.refused = false;
@@ -43,11 +44,10 @@ export class Connection {
     for (const gesture of ["pointerup", "keyup"])
       root.addEventListener(gesture, expect, { capture: true, signal });
     expect();
-    this.model.on("msg:custom", hear);
+    onModel(this.model, "msg:custom", signal, hear);
     const timer = setInterval(() => this.show(root, frame, this.check(root)), CHECK_INTERVAL);
     signal.addEventListener("abort", () => {
       clearInterval(timer);
-      this.model.off("msg:custom", hear);
       this.show(root, frame, undefined); // an upload puts another stage into the same box
     });
   }

@@ -1,6 +1,7 @@
 // Asks the kernel for frames while the view can be seen, and no faster than they are drawn.
 
 import type { AnyModel } from "@anywidget/types";
+import { onModel, onVisible } from "../dom";
 import { decode, type Frame, type FrameHeader, type Request } from "./protocol";
 
 /** In ms. A silence this long in mid-play may mean that frames were lost with the connection. */
@@ -62,18 +63,15 @@ export function link(
   }
 
   const update = (): void => watch(onScreen && document.visibilityState === "visible");
-  const observer = new IntersectionObserver((entries) => {
-    onScreen = entries[entries.length - 1].isIntersecting;
+  onVisible(element, signal, (visible) => {
+    onScreen = visible;
     update();
   });
-  observer.observe(element);
   document.addEventListener("visibilitychange", update, { signal });
-  model.on("msg:custom", receive);
+  onModel(model, "msg:custom", signal, receive);
 
   signal.addEventListener("abort", () => {
-    observer.disconnect();
     cancelAnimationFrame(redraw);
-    model.off("msg:custom", receive);
     watch(false);
     send({ type: "gone" });
   });

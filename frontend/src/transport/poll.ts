@@ -1,6 +1,8 @@
 // Fetches what the kernel's background threads have to say, on a host that would lose it: see outbox.py.
 
 import type { AnyModel } from "@anywidget/types";
+import { onModel, onVisible } from "../dom";
+import type { Send } from "./protocol";
 
 /** In ms: between polls while things change, and while they do not. */
 const QUICK = 33;
@@ -14,12 +16,7 @@ const PATIENCE = 3000;
 
 type Answer = { type: "polled"; news: boolean; holding: boolean } | { type: "probe" } | { type?: undefined };
 
-export function poll(
-  model: AnyModel,
-  send: (message: object) => void,
-  root: HTMLElement,
-  signal: AbortSignal,
-): void {
+export function poll(model: AnyModel, send: Send, root: HTMLElement, signal: AbortSignal): void {
   let onScreen = false;
   let unanswered = 0;
   let patience = PATIENCE;
@@ -53,17 +50,12 @@ export function poll(
   }
 
   const timer = setInterval(tick, QUICK);
-  const observer = new IntersectionObserver((entries) => {
-    onScreen = entries[entries.length - 1].isIntersecting;
+  onVisible(root, signal, (visible) => {
+    onScreen = visible;
     hurry();
   });
-  observer.observe(root);
   for (const gesture of ["pointerdown", "pointerup", "keydown"])
     root.addEventListener(gesture, hurry, { capture: true, signal });
-  model.on("msg:custom", receive);
-  signal.addEventListener("abort", () => {
-    clearInterval(timer);
-    observer.disconnect();
-    model.off("msg:custom", receive);
-  });
+  onModel(model, "msg:custom", signal, receive);
+  signal.addEventListener("abort", () => clearInterval(timer));
 }

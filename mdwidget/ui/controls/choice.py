@@ -19,7 +19,7 @@ class Choice:
         widget.observe(self._changed, "value")
 
     def follow(self, value: object) -> None:
-        """Show the truth, unless a click is yet to take effect."""
+        """Show the simulation's value, unless a click is yet to take effect."""
         with self._lock:
             if not self._pending and self._known != value:
                 self._known = self.widget.value = value
@@ -28,9 +28,9 @@ class Choice:
         with self._lock:
             if change["new"] != self._known:
                 self._known, self._pending = change["new"], self._pending + 1
-                self._session.submit(lambda: self._grant(change["new"]))
+                self._session.submit(lambda: self._apply_click(change["new"]))
 
-    def _grant(self, value: object) -> None:
+    def _apply_click(self, value: object) -> None:
         try:
             self._apply(value)
         finally:

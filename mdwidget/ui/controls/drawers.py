@@ -1,7 +1,6 @@
 """The row of tabs under the stage, and the one drawer that is open."""
 
-import functools
-from collections.abc import Sequence
+from functools import partial
 
 from ..jupyter import widgets
 from ..jupyter.layout import button, mark, row
@@ -11,15 +10,13 @@ from ..runtime.session import Feature, Session
 class Drawers:
     """A drawer is built when it is first opened, so that the first screen comes up quickly."""
 
-    def __init__(self, session: Session, features: Sequence[Feature]) -> None:
+    def __init__(self, session: Session) -> None:
         self._session = session
         self._tabs = {
-            feature: button(feature.title, "", "", functools.partial(self._toggle, feature))
-            for feature in features
+            feature: button(feature.title, "", "", partial(self._toggle, feature)).add_class("mdw-tab")
+            for feature in session.features
             if feature.title and session.shows(feature.name)
         }
-        for tab in self._tabs.values():
-            tab.add_class("mdw-tab")
         self._built: dict[Feature, widgets.Widget] = {}
         self.tabs = row(*self._tabs.values()).add_class("mdw-tabs")
         self.body = widgets.Box().add_class("mdw-drawers").add_class("mdw-hidden")

@@ -15,7 +15,7 @@ from ...expr.tokens import canonical, refuse, split
 from ...forces.formula import SUPPLIED, Formula
 from ...forces.interaction import Interaction, ParameterInfo
 from ...forces.pair import Pair
-from ...forces.transient import DRAG_SPRING
+from ...forces.transient import is_transient
 from ...simulation import Simulation
 from ..jupyter import widgets
 from ..jupyter.layout import button, row
@@ -113,9 +113,8 @@ def _unknown_names(text: str) -> list[str]:
             if key in _MISREAD:
                 refuse(text, token.at, f"{token.text!r} cannot be a parameter", _MISREAD[key])
             if key != token.text and not token.text.isascii() and key.isascii():
-                refuse(
-                    text, token.at, f"{token.text!r} cannot be used", "type plain letters, and ^ for a power"
-                )
+                remedy = "type plain letters, and ^ for a power"
+                refuse(text, token.at, f"{token.text!r} cannot be used", remedy)
             unknown[key] = None
     if len(unknown) > _MOST_PARAMETERS:
         raise ValueError(f"the formula has {len(unknown)} parameters: use at most {_MOST_PARAMETERS}")
@@ -152,7 +151,7 @@ def _parameter(key: str, kind: Dimension, value: float | None, size: float, dept
 
 
 def _cutoff(sim: Simulation) -> float | None:
-    """That of the other pair terms, so that the neighbour list stays as it is."""
+    """The cutoff of the other pair terms, so that the neighbour list stays as it is."""
     cutoffs = [term.cutoff for term in sim.interactions if isinstance(term, Pair)]
     box, size = sim.box, atom_size(sim.system)
     if box is None and None in cutoffs:
@@ -165,8 +164,8 @@ def _free_name(name: str, text: str, terms: tuple[Interaction, ...]) -> str:
     for term in terms:
         if isinstance(term, Formula) and (name == term.label if name else text == term.description):
             return term.name
-    taken = {DRAG_SPRING, *(word.lower() for term in terms for word in (term.name, term.label))}
-    if name.lower() in taken:
+    taken = {word.lower() for term in terms for word in (term.name, term.label)}
+    if name.lower() in taken or is_transient(name.lower()):
         raise ValueError(f"the name {name!r} is taken: choose another")
     numbered = (f"formula {count}" if count > 1 else "formula" for count in itertools.count(1))
     return name or next(other for other in numbered if other not in taken).replace("formula ", "Formula ")

@@ -4,7 +4,7 @@ import math
 
 from ..jupyter import widgets
 
-_OPENING_RATE = 500  # steps per second: at a sound time step, atoms glide rather than jump between frames
+_OPENING_RATE = 500  # steps per second: at a usual time step, atoms glide rather than jump between frames
 _RATES = (8, 25_000)  # steps per second, between which the speed slider has stops
 
 

@@ -12,10 +12,10 @@ from ...forces.interaction import Interaction
 from ...forces.listed import External
 from ...forces.pair import Pair
 from ..jupyter import widgets
-from ..jupyter.layout import button, close_tree, row
+from ..jupyter.layout import button, close_tree, note, row
 from ..physics import parameters
 from ..runtime.session import Session
-from .slider import Dial, Notice
+from .slider import Notice, ParameterSlider
 
 _ENDINGS = {
     "shifted": "shifted to zero at the cutoff",
@@ -32,24 +32,24 @@ class TermCard:
         self._session, self._sim, self.opening = session, session.simulation, opening
         self._system = self._sim.system
         self._formula, self._note, self._notice = widgets.HTML(), widgets.HTML(), Notice(session)
-        self._knobs = {knob.key: knob for knob in parameters.knobs(opening, self._system)}
-        self._dials: dict[str, Dial] = {}
+        self._specs = {spec.key: spec for spec in parameters.slider_specs(opening, self._system)}
+        self._sliders: dict[str, ParameterSlider] = {}
         self._numbers: dict[str, float] = {}
         self._term: Interaction | None = None
-        self._prepared = ""  # the kernel's source when its twin was last asked for
+        self._prepared = ""  # the kernel's source at the last `_prepare`
         self._restore = button("Restore", "", "Back to this term's first values", self._ask_to_restore)
         actions = [self._restore]
         if isinstance(opening, Formula):
             actions.append(button("Remove", "", "Take this term away", self._remove))
-        self._grid = widgets.Box().add_class("mdw-dials")
+        self._grid = widgets.Box().add_class("mdw-sliders")
         left = widgets.VBox([self._formula, row(self._note, *actions)]).add_class("mdw-formula")
         self.widget = widgets.Box([left, self._grid, self._notice.widget]).add_class("mdw-card")
 
     def follow(self, term: Interaction, on: bool) -> None:
         if term is not self._term:
             self._read(term)
-        for key, dial in self._dials.items():
-            dial.follow(self._numbers[key], *self._knobs[key].limits(self._system, self._sim.box))
+        for key, slider in self._sliders.items():
+            slider.follow(self._numbers[key], *self._specs[key].limits(self._system, self._sim.box))
         self._restore.disabled = term is self.opening
         if on and self._prepared != self._sim.kernel_source:
             self._prepared = self._sim.kernel_source
@@ -60,38 +60,39 @@ class TermCard:
         self._term, values = term, parameters.settings(term, self._system)
         title, equation = escape(term.description), parameters.formula(term, self._system)
         self._formula.value = f'<div class="mdw-equation" tabindex="0" title="{title}">{equation}</div>'
-        self._note.value = f'<div class="mdw-note">{escape(self._scope(term))}</div>'
-        dropped, dials = self._dials, {}
-        for fresh in parameters.knobs(term, self._system):
-            key, knob = fresh.key, self._knobs.get(fresh.key)
-            number = knob.number(values[key]) if knob else None
+        self._note.value = note(self._scope(term))
+        dropped, sliders = self._sliders, {}
+        for fresh in parameters.slider_specs(term, self._system):
+            key, spec = fresh.key, self._specs.get(fresh.key)
+            number = spec.number(values[key]) if spec else None
             if number is None:
-                self._knobs[key], number = fresh, fresh.number(values[key])
-                dials[key] = self._dial(fresh, term)
+                self._specs[key], number = fresh, fresh.number(values[key])
+                sliders[key] = self._slider(fresh, term)
             else:
-                dials[key] = dropped.pop(key) if key in dropped else self._dial(self._knobs[key], term)
+                sliders[key] = dropped.pop(key) if key in dropped else self._slider(self._specs[key], term)
             self._numbers[key] = number or 0.0
-        self._dials = dials
-        self._grid.children = tuple(dial.widget for dial in dials.values())
-        for dial in dropped.values():
-            close_tree(dial.widget)
+        self._sliders = sliders
+        self._grid.children = tuple(slider.widget for slider in sliders.values())
+        for slider in dropped.values():
+            close_tree(slider.widget)
 
     def _scope(self, term: Interaction) -> str:
         if isinstance(term, Ewald):  # type: ignore[arg-type]
             return "For pairs within the cutoff. A mesh adds the rest."
         if isinstance(term, Pair):
-            return (
-                f"For each pair, {'at any distance' if term.cutoff is None else _ENDINGS[term.truncation]}."
-            )
+            ending = "at any distance" if term.cutoff is None else _ENDINGS[term.truncation]
+            return f"For each pair, {ending}."
         count = self._system.n_atoms if term.indices is None else len(term.indices)
         thing = "atom" if isinstance(term, External) else term.GEOMETRY
         return f"For one {thing}." if count == 1 else f"For each of {count:,} {thing}s."
 
-    def _dial(self, knob: parameters.Knob, term: Interaction) -> Dial:
-        label = plain_symbol(knob.key, term.traced.energy.symbols)
-        tooltip = f"Multiplies every value of {knob.key}" if knob.is_factor else knob.key
-        apply = functools.partial(self._turn, knob)
-        return Dial(self._session, label, knob.unit, tooltip, apply, self._notice, whole=knob.whole)
+    def _slider(self, spec: parameters.SliderSpec, term: Interaction) -> ParameterSlider:
+        label = plain_symbol(spec.key, term.traced.energy.symbols)
+        tooltip = f"Multiplies every value of {spec.key}" if spec.is_factor else spec.key
+        apply = functools.partial(self._set, spec)
+        return ParameterSlider(
+            self._session, label, spec.unit, tooltip, apply, self._notice, whole=spec.whole
+        )
 
     def _explicit(self, term: Interaction) -> Interaction:
         return term.replace(**parameters.from_atoms(term, self._system))
@@ -105,18 +106,17 @@ class TermCard:
     def _is_mine(self, term: Interaction) -> bool:
         return term.name == self.opening.name and term.traced is self.opening.traced
 
-    def _turn(self, knob: parameters.Knob, number: float) -> None:
-        def turned(old: Interaction) -> Interaction:
-            new = self._explicit(old) if knob.key in Pair.PROPERTIES else old
-            new = new.replace(**{knob.key: knob.setting(number)})
+    def _set(self, spec: parameters.SliderSpec, number: float) -> None:
+        def changed(old: Interaction) -> Interaction:
+            new = self._explicit(old) if spec.key in Pair.PROPERTIES else old
+            new = new.replace(**{spec.key: spec.setting(number)})
             where = parameters.undefined_at(new, self._system)
             if where is not None and parameters.undefined_at(old, self._system) is None:
-                raise ValueError(
-                    f"with {number:g}, the energy is infinite or undefined at r = {where:.2g} nm"
-                )
+                place = f"r = {where:.2g} nm"
+                raise ValueError(f"with {number:g}, the energy is infinite or undefined at {place}")
             return new
 
-        self._edit(turned)
+        self._edit(changed)
 
     def _edit(self, change: Callable[[Interaction], Interaction]) -> None:
         """Overlaps that the change makes are eased apart, as after a tick."""

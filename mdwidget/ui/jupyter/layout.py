@@ -18,7 +18,7 @@ def button(label: str, icon: str, tooltip: str, action: Callable[[], None]) -> w
 
 def mark(widget: widgets.Widget, css_class: str, on: bool) -> None:
     """Add or remove a CSS class. Nothing is sent if nothing changes."""
-    if on != (css_class in widget._dom_classes):
+    if on != widgets.has_class(widget, css_class):
         (widget.add_class if on else widget.remove_class)(css_class)
 
 

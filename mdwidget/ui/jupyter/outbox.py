@@ -7,7 +7,7 @@ outbox. Once a probe from a background thread has reached a view, nothing is hel
 import threading
 from collections.abc import Callable, Hashable
 
-from IPython.core.getipython import get_ipython
+from .host import current_shell
 
 
 class Outbox:
@@ -16,7 +16,7 @@ class Outbox:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._waiting: dict[Hashable, Callable[[], object]] = {}
-        self.kernel = getattr(get_ipython(), "kernel", None)  # type: ignore[no-untyped-call, unused-ignore]
+        self.kernel = getattr(current_shell(), "kernel", None)
         self.holding = self.kernel is not None  # whether a background thread's messages wait here
         self._handler = threading.main_thread()  # with subshells, another thread takes the views' messages
 

@@ -4,8 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from IPython.core.getipython import get_ipython
-
+from .host import current_shell
 from .widgets import open_widgets
 
 # For each widget: what releases it, and the run in which each cell last made or displayed it.
@@ -25,8 +24,7 @@ def forget(widget: Any) -> None:
 
 @functools.cache
 def _watched_shell() -> Any:
-    shell: Any = get_ipython()  # type: ignore[no-untyped-call, unused-ignore]
-    if not hasattr(shell, "kernel"):
+    if not hasattr(shell := current_shell(), "kernel"):
         return None
     shell.events.register("post_run_cell", lambda _result: _after_cell(*_request(shell)))
     return shell

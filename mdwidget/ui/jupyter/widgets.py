@@ -1,10 +1,12 @@
 """ipywidgets' classes, made to work alike under versions 7 and 8, and to send through the outbox.
 
-The rest of the package takes its widgets from here, and uses them as version 8 documents them.
+The rest of the package takes its widgets from here, and uses them as version 8 documents them. No other
+module uses a private name of ipywidgets or anywidget: tests/ui/jupyter/test_widgets.py lists those used here.
 """
 
 import functools
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import anywidget
@@ -16,11 +18,22 @@ from .outbox import OUTBOX
 
 VERSION_7: bool = ipywidgets.__version__.startswith("7.")
 Widget: Any = ipywidgets.Widget
+_STATIC = Path(__file__).parents[2] / "static"
 
 
 def open_widgets() -> dict[str, Any]:
     """Every widget in the kernel that is not closed, by its model's id."""
     return dict(Widget.widgets if VERSION_7 else base._instances)
+
+
+def has_class(widget: Widget, css_class: str) -> bool:
+    return css_class in widget._dom_classes
+
+
+def reopen(widget: Widget) -> None:
+    """Open a closed widget again, as a new model."""
+    widget._model_id = None
+    widget.open()
 
 
 def _unopened_comm(comm_id: str | None) -> Any:
@@ -30,14 +43,12 @@ def _unopened_comm(comm_id: str | None) -> Any:
     else:
         from comm import create_comm as create
     comm = create(target_name="jupyter.widget", primary=False, **({"comm_id": comm_id} if comm_id else {}))
-    comm.kernel = (
-        OUTBOX.kernel
-    )  # ipykernel sets it at the first message, and ipywidgets sends none without it
+    comm.kernel = OUTBOX.kernel  # ipywidgets sends nothing without it, and ipykernel sets it too late
     return comm
 
 
 class _Queued(Widget):  # type: ignore[misc]
-    """Its comm's opening, messages and closing all go through the outbox."""
+    """A widget whose comm opens, sends and closes through the outbox."""
 
     comm: Any
 
@@ -86,7 +97,7 @@ Layout: Any = _Layout7 if VERSION_7 else _queued(ipywidgets.Layout)
 
 
 class _Control(_Queued):
-    """Its layout and its style are widgets too."""
+    """A widget whose layout and style, which are widgets too, also send through the outbox."""
 
     def __init__(self, *args: Any, **traits: Any) -> None:
         kinds = {"layout": Layout}
@@ -116,7 +127,7 @@ class _Described7(_Control):
 
 
 class _Slider(Widget):  # type: ignore[misc]
-    """With shell/sliders.ts, which reads its class, it makes up for the faults of Colab's sliders."""
+    """Makes up for the faults of Colab's sliders, with shell/sliders.ts, which reads the CSS class."""
 
     def __init__(self, *args: Any, **traits: Any) -> None:
         classes = [] if traits.get("continuous_update", True) else ["mdw-on-release"]
@@ -134,7 +145,21 @@ def _control(kind: type, *mixins: type) -> Any:
     return type(kind.__name__, bases, {"__module__": __name__})
 
 
-AnyWidget: Any = _control(anywidget.AnyWidget)
+class Bundled(_Control, anywidget.AnyWidget):  # type: ignore[misc, unused-ignore]
+    """An anywidget whose front end is the bundle of frontend/src/<name>.ts."""
+
+    def __init__(self, name: str, **traits: Any) -> None:
+        if not (script := _STATIC / f"{name}.js").exists():
+            raise RuntimeError(
+                f"the widget's front end is not built ({script} is missing): install mdwidget with "
+                "pip, or run `npm ci && npm run build` in frontend/"
+            )
+        self._esm = script.read_text(encoding="utf-8")
+        if (styles := script.with_suffix(".css")).exists():
+            self._css = styles.read_text(encoding="utf-8")
+        super().__init__(**traits)
+
+
 Box: Any = _control(ipywidgets.Box)
 Button: Any = _control(ipywidgets.Button)
 Checkbox: Any = _control(ipywidgets.Checkbox)

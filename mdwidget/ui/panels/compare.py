@@ -1,9 +1,9 @@
 """Two branches from one state: A is the simulation itself, and B a fork that steps in time with it."""
 
 import contextlib
+import functools
 
 from ...core.stability import UnstableError
-from ...forces.transient import persistent
 from ...simulation import Simulation
 from ..controls import checkboxes
 from ..jupyter import widgets
@@ -34,11 +34,9 @@ class Compare(Feature):
     def build(self) -> widgets.Widget:
         self._choice = widgets.Dropdown(description="Switch in B")
         fork = button("Fork", "code-fork", "Start the comparison", self._fork)
-        self._ticks = checkboxes.TermControls(self._switch, suffix=" in B")
-        keep_a = button("Keep A", "", "End the comparison, and go on with A", self._keep_a)
-        keep_b = button("Keep B", "", "End the comparison, and go on with B", self._keep_b)
+        self._checkboxes = checkboxes.TermCheckboxes(self._switch, suffix=" in B")
         self._before = row(self._choice, fork)
-        self._during = row(self._ticks.box, keep_a, keep_b)
+        self._during = row(self._checkboxes.row.box, self._keep_button("A"), self._keep_button("B"))
         self._note = widgets.HTML()
         self._box = widgets.VBox([self._before, self._during, self._note])
         self._show()
@@ -46,7 +44,7 @@ class Compare(Feature):
 
     def follow(self) -> None:
         branch = self.session.branch
-        if branch is not None and not self._level(branch):
+        if branch is not None and not self._in_step(branch):
             self._end(keep_branch=False)
             self.session.inform("The comparison has ended, because a cell moved the run on without B.")
         if self._box is not None:
@@ -68,19 +66,19 @@ class Compare(Feature):
 
     def _show(self) -> None:
         branch, switcher = self.session.branch, self._switcher
-        offered = [(term.label, term.name) for term in persistent(self._simulation.interactions)]
+        offered = [(term.label, term.name) for term in self.session.terms]
         if offered != self._offered:
             self._offered = offered
             self._choice.options = [*offered, ("Nothing", "")]
             self._choice.index = max(len(offered) - 1, 0)
         if branch is not None and switcher is not None:
-            self._ticks.follow(branch.interactions, switcher.wanted)
+            self._checkboxes.follow(branch.interactions, switcher.wanted)
         mark(self._before, "mdw-hidden", branch is not None)
         mark(self._during, "mdw-hidden", branch is None)
         self._note.value = note("Forking…" if self._forking else _BEFORE if branch is None else _DURING)
 
     def _difference(self, branch: Simulation) -> str:
-        labels = {t.name: t.label for t in persistent((*branch.interactions, *self._simulation.interactions))}
+        labels = {t.name: t.label for t in (*branch.context.forcefield.persistent()[0], *self.session.terms)}
         a, b = self._simulation.enabled, branch.enabled
         changes = [
             f"{'with' if name in b else 'without'} {label}"
@@ -97,15 +95,14 @@ class Compare(Feature):
             self.session.compile(lambda: self._prepare(name), self._refused)
             self.session.runner.wake()
 
-    def _switch(self, wishes: dict[str, bool]) -> None:
+    def _switch(self, requests: dict[str, bool]) -> None:
         if (switcher := self._switcher) is not None:
-            switcher.request(wishes)
+            switcher.request(requests)
 
-    def _keep_a(self) -> None:
-        self.session.submit(lambda: self._end(keep_branch=False))
-
-    def _keep_b(self) -> None:
-        self.session.submit(lambda: self._end(keep_branch=True))
+    def _keep_button(self, name: str) -> widgets.Button:
+        end = functools.partial(self._end, keep_branch=name == "B")
+        tooltip = f"End the comparison, and go on with {name}"
+        return button(f"Keep {name}", "", tooltip, lambda: self.session.submit(end))
 
     # On the compiler's thread, while A plays on.
 
@@ -161,25 +158,25 @@ class Compare(Feature):
                     session.play()
         session.request_frame()
 
-    def _level(self, branch: Simulation) -> bool:
+    def _in_step(self, branch: Simulation) -> bool:
         """Whether the two are at one time, as nearly as their time steps allow."""
         sim = self._simulation
         return abs(sim.time - branch.time) <= 0.51 * max(sim.integrator.dt, branch.integrator.dt)
 
     def _advance(self, steps: int) -> None:
-        """Step both branches to one time. If either blows up, both stop where that one was last sound."""
+        """Step both branches to one time. If either blows up, both stop where that one was last stable."""
         sim, branch = self._simulation, self.session.branch
         if branch is None:
             sim.run(steps)
             return
         with sim.lock, branch.lock:
-            if not self._level(branch):
+            if not self._in_step(branch):
                 return  # `follow` ends the comparison
             start, error = branch.stepper.checkpoint(), None
             try:
                 _run_until(branch, sim.time + steps * sim.integrator.dt)
-            except UnstableError as trouble:
-                error, steps = BranchError(str(trouble)), _steps_until(sim, branch.time)
+            except UnstableError as unstable:
+                error, steps = BranchError(str(unstable)), _steps_until(sim, branch.time)
             try:
                 sim.run(steps)
             except Exception:

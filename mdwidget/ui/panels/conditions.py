@@ -14,7 +14,7 @@ from ...integrate.integrators import (
     VelocityVerlet,
 )
 from ..controls.choice import Choice
-from ..controls.slider import Dial, Notice
+from ..controls.slider import Notice, ParameterSlider
 from ..controls.temperature import HOTTEST
 from ..jupyter import widgets
 from ..jupyter.layout import button, row
@@ -45,39 +45,38 @@ class Conditions(Feature):
         self._kind = "Langevin"
         self._unit, self._unit_size = density.pressure_unit(sim)
         self._barostat = Barostat(self._unit_size)  # the last one that was on
-        self._density: Dial | None = None
+        self._density: ParameterSlider | None = None
 
     def build(self) -> widgets.Widget:
         session, sim = self.session, self._sim
         self._notice = notice = Notice(session)
         holds = "Holds the present temperature. Without it, the energy is conserved"
-        self._on = self._checkbox("Thermostat", holds, self._set_thermostat)
+        self._thermostat_on = self._checkbox("Thermostat", holds, self._set_thermostat)
         kinds = widgets.Dropdown(options=list(_THERMOSTATS), tooltip="The kind of thermostat")
         self._kinds = Choice(session, kinds.add_class("mdw-thermostats"), self._set_kind)
         controls = [
             self._button("Heat", "fire", "Raise the temperature by half", self._heat),
             self._button("Quench", "snowflake-o", "Drop the temperature to a tenth", self._quench),
             self._button("Reverse time", "exchange", "Turn every velocity round", self._reverse),
-            self._on.widget,
+            self._thermostat_on.widget,
             kinds,
         ]
-        self._step = Dial(session, "Time step", "fs", "Too long a step blows up", self._set_step, notice)
-        dials = [self._step]
+        slider = functools.partial(ParameterSlider, session, notice=notice)
+        self._step = slider("Time step", "fs", "Too long a step blows up", self._set_step)
+        sliders = [self._step]
         if sim.box is not None:
             self._densities = [share * density.density(sim) for share in _DENSITIES]
             self._highest = max(_HIGH_PRESSURE[sim.system.dimensions], 2 * sim.pressure() / self._unit_size)
             apply = functools.partial(density.set_density, sim)
-            self._density = Dial(session, "Density", density.unit(sim), "Scales the box", apply, notice)
+            self._density = slider("Density", density.unit(sim), "Scales the box", apply)
             holds = "Holds the pressure, by changing the size of the box"
-            self._pressing = self._checkbox("Barostat", holds, self._set_barostat)
+            self._barostat_on = self._checkbox("Barostat", holds, self._set_barostat)
             aim = "What the barostat holds"
-            self._pressure = Dial(
-                session, "Pressure", self._unit, aim, self._set_pressure, notice, unbounded=True
-            )
-            dials = [self._density, self._step, self._pressure]
-            controls.append(self._pressing.widget)
+            self._pressure = slider("Pressure", self._unit, aim, self._set_pressure, unbounded=True)
+            sliders = [self._density, self._step, self._pressure]
+            controls.append(self._barostat_on.widget)
         self._show()
-        grid = widgets.Box([dial.widget for dial in dials]).add_class("mdw-dials")
+        grid = widgets.Box([each.widget for each in sliders]).add_class("mdw-sliders")
         return widgets.VBox([row(*controls), grid, notice.widget]).add_class("mdw-conditions")
 
     def _checkbox(self, label: str, tooltip: str, apply: Callable[[bool], None]) -> Choice:
@@ -99,14 +98,14 @@ class Conditions(Feature):
         sim = self._sim
         shortest, longest = (share * self._opening_dt * _FS for share in _TIME_STEPS)
         self._step.follow(sim.integrator.dt * _FS, shortest, longest)
-        self._on.follow(sim.integrator.temperature is not None)
+        self._thermostat_on.follow(sim.integrator.temperature is not None)
         self._kinds.follow(self._kind)
         self._kinds.widget.disabled = sim.integrator.temperature is None
         if self._density is not None:
-            (low, high), pressing = self._densities, sim.barostat is not None
-            self._density.slider.disabled, self._pressure.slider.disabled = pressing, not pressing
+            (low, high), on = self._densities, sim.barostat is not None
+            self._density.slider.disabled, self._pressure.slider.disabled = on, not on
             self._density.follow(density.density(sim), low, min(high, density.densest(sim)))
-            self._pressing.follow(pressing)
+            self._barostat_on.follow(on)
             self._pressure.follow(self._barostat.pressure / self._unit_size, 0.0, self._highest)
 
     # On the runner's thread.
@@ -115,7 +114,7 @@ class Conditions(Feature):
         target = self._sim.integrator.temperature
         if target is not None:
             return target
-        return self.session.blow_up.calm_temperature if self.session.blow_up else self._sim.temperature()
+        return self.session.blow_up.temperature_before if self.session.blow_up else self._sim.temperature()
 
     def _set_temperature(self, temperature: float, done: str) -> None:
         self._sim.set_temperature(temperature)
@@ -161,7 +160,7 @@ class Conditions(Feature):
             self._set_kind(self._kind)
 
     def _set_kind(self, name: str) -> None:
-        """At the thermostat's temperature, or if there is none, the present one."""
+        """Use this kind of thermostat: at the last one's temperature, or without one the present one."""
         sim, dt = self._sim, self._opening_dt
         self.follow()
         temperature = max(sim.integrator.temperature or float(f"{self._temperature():.3g}"), _COLDEST)

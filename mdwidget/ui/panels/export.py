@@ -1,47 +1,33 @@
-"""The drawer that hands things over: CSV, a figure, a replay, and the set-up as Python."""
+"""The Export drawer: CSV, a figure, a replay, and the set-up as Python."""
 
 import io
 from collections.abc import Callable
 from html import escape
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from IPython.core.getipython import get_ipython
 
 from ..jupyter import widgets
+from ..jupyter.host import current_shell
 from ..jupyter.layout import button, row
 from ..physics.measurements import PANELS
-from ..physics.spectrum import MODES, Spectrum
-from ..runtime.session import Feature, Session
+from ..physics.spectrum import MODES
+from ..runtime.session import Feature
 from .plots import Plots
 
-_COURIER = Path(__file__).parents[2] / "static" / "download.js"
 _DOTS_PER_INCH = 200
 _PAGE = '<!doctype html>\n<meta charset="utf-8">\n<title>Replay</title>\n'
-
-
-class Courier(widgets.AnyWidget):  # type: ignore[misc]
-    """Invisible. It answers each press of a button in its drawer with one message: see download.ts."""
-
-    def __init__(self) -> None:
-        self._esm = _COURIER.read_text(encoding="utf-8")
-        super().__init__(layout={"display": "none"})
 
 
 class Export(Feature):
     name = "export"
     title = "Export"
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._panel: widgets.Dropdown | None = None
-        self._page = ""
-        self._script = self._whose = ""
+    _panel: widgets.Dropdown | None = None
+    _page = _script = _whose = ""
 
     @property
     def _plots(self) -> Plots:
-        return next(feature for feature in self.session.features if isinstance(feature, Plots))
+        return self.session.feature(Plots)
 
     @property
     def _on_show(self) -> str:
@@ -53,17 +39,17 @@ class Export(Feature):
         self._panel = widgets.Dropdown(description="Panel", options=options, value=self._page)
         self._message = widgets.HTML()
         self._hint()
-        self._courier = Courier()
-        self._courier.on_msg(self._copied)
+        # Each press of a button must send it exactly one message: see download.ts.
+        self._downloader = widgets.Bundled("download", layout={"display": "none"})
+        self._downloader.on_msg(self._copied)
         buttons = [
             self._button("CSV", "table", "Download the panel's numbers", self._csv),
             self._button("Figure", "line-chart", "Download the panel as a matplotlib figure", self._figure),
             self._button("Replay", "film", "Download the recent past as an animation", self._replay),
             self._button("Copy as Python", "clipboard", "Code that rebuilds this set-up", self._python),
         ]
-        return widgets.VBox([row(self._panel, *buttons), self._message, self._courier]).add_class(
-            "mdw-export"
-        )
+        content = [row(self._panel, *buttons), self._message, self._downloader]
+        return widgets.VBox(content).add_class("mdw-export")
 
     def follow(self) -> None:
         if self._panel is not None and self._page != self._on_show:
@@ -74,14 +60,14 @@ class Export(Feature):
 
         sim = self.session.simulation
         with sim.lock:
-            present, past = sim.stepper.checkpoint(), self.session.moments
-        moments = [*(moment for moment in past if moment.step < present.step), present]
-        if len(moments) < 2:
+            present, past = sim.stepper.checkpoint(), self.session.checkpoints
+        past = [*(each for each in past if each.step < present.step), present]
+        if len(past) < 2:
             raise ValueError("there is nothing to replay yet: let the widget play, or call sim.replay(steps)")
         box = present.box
         frames = [
             m.positions if m.box is None or box is None else m.positions @ np.linalg.solve(m.box, box)
-            for m in moments[-max(2, MOST_POSITIONS // sim.system.n_atoms) :]
+            for m in past[-max(2, MOST_POSITIONS // sim.system.n_atoms) :]
         ]
         return replay(sim.system, frames, box)
 
@@ -91,20 +77,18 @@ class Export(Feature):
             try:
                 action(self._panel.value)
             except Exception as error:  # a handler's error would go to a log that nobody reads
-                self._courier.send({"type": "nothing"})
+                self._downloader.send({"type": "nothing"})
                 self._say(f"<b>Nothing was exported:</b> {escape(str(error))}")
 
         return button(label, icon, tooltip, press)
 
     def _csv(self, panel: str) -> None:
-        text = Spectrum(self.session.stage).csv() if panel == MODES else self._plots.csv(panel)
-        content = text.encode("utf-8-sig")  # Excel reads UTF-8 only after this mark
+        content = self._plots.csv(panel).encode("utf-8-sig")  # Excel reads UTF-8 only after this mark
         self._download(f"{panel}.csv", "text/csv", content, "For arrays", f'data("{panel}")')
 
     def _figure(self, panel: str) -> None:
         image = io.BytesIO()
-        figure = Spectrum(self.session.stage).figure() if panel == MODES else self._plots.figure(panel)
-        figure.savefig(image, format="png", dpi=_DOTS_PER_INCH)
+        self._plots.figure(panel).savefig(image, format="png", dpi=_DOTS_PER_INCH)
         purpose = "To restyle it, or keep it in the notebook"
         self._download(f"{panel}.png", "image/png", image.getvalue(), purpose, f'figure("{panel}")')
 
@@ -117,18 +101,17 @@ class Export(Feature):
         self._whose = " This is branch A: press Keep B first to copy B." * comparing
         self._script = "# Branch A of the comparison.\n" * comparing + self.session.simulation.to_python()
         self._say(f"Click the code to select it.{self._whose}", self._script)
-        self._courier.send({"type": "text", "text": self._script})
+        self._downloader.send({"type": "text", "text": self._script})
 
-    def _copied(self, _courier: Courier, message: dict[str, Any], _buffers: list[bytes]) -> None:
+    def _copied(self, _download: widgets.Widget, message: dict[str, Any], _buffers: list[bytes]) -> None:
         refused = "The browser refused the clipboard: click the code to select it, then copy it."
-        self._say(
-            ("Copied to the clipboard." if message.get("copied") else refused) + self._whose, self._script
-        )
+        outcome = "Copied to the clipboard." if message.get("copied") else refused
+        self._say(outcome + self._whose, self._script)
 
     def _download(self, suffix: str, mime: str, content: bytes, purpose: str, call: str) -> None:
         """What a widget displays is not saved with the notebook, so this also gives the line that is."""
         name = f"{self.session.preset or 'mdwidget'}-{suffix}"
-        self._courier.send({"type": "file", "name": name, "mime": mime}, [content])
+        self._downloader.send({"type": "file", "name": name, "mime": mime}, [content])
         line = escape(f"{self._variable()}.{call}")
         self._say(f"Downloading {escape(name)}. {purpose}, run <code>{line}</code> in a cell.")
 
@@ -136,7 +119,7 @@ class Export(Feature):
         self._write("CSV and Figure download the chosen panel, and Replay the last half minute of play.")
 
     def _say(self, markup: str, code: str = "") -> None:
-        """Until the set-up is another than the one that was exported."""
+        """Show a message until the simulation is changed."""
         self._write(markup, code)
         self.session.until_a_change(self, self._hint)
 
@@ -147,11 +130,11 @@ class Export(Feature):
 
     def _variable(self) -> str:
         """What the notebook calls the explorer. One that was only shown is in `Out`."""
-        shell = get_ipython()  # type: ignore[no-untyped-call, unused-ignore]
+        shell = current_shell()
         names = [
             name
             for name, value in (list(shell.user_ns.items()) if shell else [])
-            if isinstance(value, widgets.VBox) and getattr(value, "_session", None) is self.session
+            if isinstance(value, widgets.VBox) and self.session.stage in value.children
         ]
         own = [name for name in names if not name.startswith("_")]
         outputs = [f"Out[{name[1:]}]" for name in names if name[0] == "_" and name[1:].isdigit()]

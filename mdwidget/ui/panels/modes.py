@@ -25,7 +25,7 @@ class _SupersededError(Exception):
 
 
 class ModesPanel:
-    """While it is open the ticks are its own, and it finds their modes on a copy of the simulation.
+    """While it is open, the checkboxes choose the terms of a copy of the simulation, whose modes it finds.
 
     What it shows is the stage's state, which a reloaded page gets back. No method waits for the work.
     """
@@ -34,10 +34,10 @@ class ModesPanel:
         self, simulation: Simulation, stage: Stage, run_terms: Callable[[], tuple[str, ...]]
     ) -> None:
         self._simulation, self._stage, self._run_terms = simulation, stage, run_terms
-        self._worker = Worker("mdwidget-modes", self._turn, lambda error: None)
+        self._worker = Worker("mdwidget-modes", self._work, lambda error: None)
         self._lock = threading.RLock()
         self.is_open = False
-        self._wishes: dict[str, bool] = {}
+        self._requests: dict[str, bool] = {}
         self._job: _Job | None = None
         self._started: _Job | None = None
         self._found: Vibrations | None = None
@@ -45,7 +45,7 @@ class ModesPanel:
 
     def set_open(self, is_open: bool) -> None:
         with self._lock:
-            self.is_open, self._wishes, self._job, self._found = is_open, {}, None, None
+            self.is_open, self._requests, self._job, self._found = is_open, {}, None, None
             self._stage.mode = {}
             self._stage.spectrum = {"busy": True, "summary": "Minimising…"} if is_open else {}
 
@@ -54,16 +54,16 @@ class ModesPanel:
             self.is_open, self._job, self._found = False, None, None
         self._worker.close()
 
-    def request(self, wishes: Mapping[str, bool]) -> None:
+    def request(self, requests: Mapping[str, bool]) -> None:
         with self._lock:
-            self._wishes.update(wishes)
+            self._requests.update(requests)
 
     def wanted(self) -> tuple[str, ...]:
         """The terms that are ticked: the run's, with the clicks made since the panel opened."""
         run = self._run_terms()
         names = (term.name for term in self._simulation.interactions)
         with self._lock:
-            return tuple(name for name in names if self._wishes.get(name, name in run))
+            return tuple(name for name in names if self._requests.get(name, name in run))
 
     def follow(self) -> None:
         """Start afresh if the ticks or the terms have changed. Call it between two runs."""
@@ -89,7 +89,7 @@ class ModesPanel:
             vector = self._found.vectors[index].astype("<f4").tobytes()
             self._stage.mode = {"serial": self._serial, "index": index, "vector": vector}
 
-    def _turn(self) -> None:
+    def _work(self) -> None:
         job = self._job
         if job is None or job is self._started:
             return
@@ -99,9 +99,9 @@ class ModesPanel:
         except _SupersededError:
             pass
         except NoModesError as error:
-            self._apologise(job, str(error))
+            self._show_failure(job, str(error))
         except Exception as error:
-            self._apologise(job, f"The modes could not be found. {type(error).__name__}: {error}")
+            self._show_failure(job, f"The modes could not be found. {type(error).__name__}: {error}")
 
     def _report(self, job: _Job, text: str) -> None:
         with self._lock:
@@ -126,7 +126,7 @@ class ModesPanel:
             }
             self._select(int(np.argmax(found.wavenumbers > 0)))
 
-    def _apologise(self, job: _Job, text: str) -> None:
+    def _show_failure(self, job: _Job, text: str) -> None:
         with self._lock, self._stage.hold_sync():
             if job is self._job:
                 self._found = None

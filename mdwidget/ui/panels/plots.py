@@ -12,12 +12,13 @@ import numpy as np
 from ...base import checks
 from ...base.checks import Floats
 from ...core.checkpoint import Checkpoint
-from ...forces.transient import persistent
 from ...plotting.charts import csv_text
 from ..physics.measurements import PANELS, Averages, Measurements
-from ..runtime.session import Feature, Frame, Session
+from ..physics.spectrum import MODES, Spectrum
+from ..runtime.session import Feature, Session
 from ..runtime.timeline import Entry
 from ..transport.charts import encode
+from ..transport.frames import Frame
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,24 +43,24 @@ class Plots(Feature):
         self._runs = [Measurements(session.simulation, self._pairs[self._pair])]
         self._sent: object = None  # what the last page was of
         self._next_at = 0.0
-        # They are forgotten with their moments.
+        # Averages are forgotten with their checkpoints.
         self._past: WeakKeyDictionary[Checkpoint, Averages] = WeakKeyDictionary()
         session.timeline.on_keep, session.timeline.on_return = self._keep, self._go_back
 
     def _keep(self, entry: Entry) -> None:
-        with self._held():
-            for run, moment in zip(self._runs, (entry.moment, entry.branch), strict=False):
-                if moment is not None:
-                    self._past[moment] = run.averages()
+        with self._locked():
+            for run, checkpoint in zip(self._runs, (entry.checkpoint, entry.branch), strict=False):
+                if checkpoint is not None:
+                    self._past[checkpoint] = run.averages()
 
     def _go_back(self, entry: Entry) -> None:
-        with self._held():
-            for run, moment in zip(self._runs, (entry.moment, entry.branch), strict=False):
-                if moment is not None and (averages := self._past.get(moment)):
+        with self._locked():
+            for run, checkpoint in zip(self._runs, (entry.checkpoint, entry.branch), strict=False):
+                if checkpoint is not None and (averages := self._past.get(checkpoint)):
                     run.go_back_to(averages)
 
     def follow(self) -> None:
-        with self._held():
+        with self._locked():
             for run in self._runs:
                 run.sample(self.page)
 
@@ -73,19 +74,18 @@ class Plots(Feature):
                 self._submit(self._restart, "plot-restart")
 
     def extend(self, frame: Frame, fresh: bool) -> None:
-        with self._held():
-            sims = [run.simulation for run in self._runs]
-            subject = [
-                (terms := persistent(s.interactions), [t.name in s.enabled for t in terms]) for s in sims
-            ]
+        with self._locked():
+            subject = [run.simulation.context.forcefield.persistent() for run in self._runs]
             stale = not frame.header["playing"] or time.perf_counter() >= self._next_at
             if fresh or subject != self._sent or (stale and self.page != "energy"):
                 self._sent = subject
                 self._attach_page(frame)
 
     def data(self, panel: str) -> dict[str, Floats]:
+        if panel == MODES:
+            return Spectrum(self.session.stage.spectrum).arrays()
         checks.one_of("panel", panel, PANELS)
-        with self._held():
+        with self._locked():
             arrays, *others = (run.arrays(panel) for run in self._runs)
         for other in others:
             for key, values in other.items():
@@ -94,7 +94,9 @@ class Plots(Feature):
 
     def csv(self, panel: str) -> str:
         """Columns stand side by side, and the shorter ones end in empty cells."""
-        with self._held():
+        if panel == MODES:
+            return Spectrum(self.session.stage.spectrum).csv()
+        with self._locked():
             runs = [run.charts(panel) for run in self._runs]
         columns: dict[str, Floats] = {}
         for prefix, charts in zip(_prefixes(len(runs)), runs, strict=True):
@@ -105,21 +107,22 @@ class Plots(Feature):
                         own = f"{heading} for {chart.y_label}" if index > 0 and place == 0 else heading
                         columns[_unused(prefix + own, columns)] = values
         rows = max(map(len, columns.values()))
-        return csv_text(
-            {key: np.append(one, np.full(rows - len(one), np.nan)) for key, one in columns.items()}
-        )
+        padded = {key: np.append(one, np.full(rows - len(one), np.nan)) for key, one in columns.items()}
+        return csv_text(padded)
 
     def figure(self, panel: str) -> "Figure":
         from ...plotting.figures import chart_figure  # matplotlib takes a second to load
 
+        if panel == MODES:
+            return Spectrum(self.session.stage.spectrum).figure()
         checks.one_of("panel", panel, PANELS)
-        with self._held():
+        with self._locked():
             charts, *others = (run.charts(panel) for run in self._runs)
         return chart_figure(charts, others[0] if others else None)
 
     @contextmanager
-    def _held(self) -> Iterator[None]:
-        """Hold both branches still, with measurements of each."""
+    def _locked(self) -> Iterator[None]:
+        """Hold both branches' locks, and see that each has its measurements."""
         with self.session.simulation.lock, ExitStack() as stack:
             branch = self.session.branch
             if branch is not None:
@@ -127,7 +130,7 @@ class Plots(Feature):
             if branch is not (self._runs[1].simulation if len(self._runs) > 1 else None):
                 del self._runs[1:]
                 for averages in list(self._past.values()):  # B's may be kept, but not its engine
-                    averages.hand_to(self.session.simulation)
+                    averages.attach(self.session.simulation)
                 if branch is not None:
                     self._runs[0].restart()  # so that both cover the same time
                     self._runs.append(Measurements(branch, self._pairs[self._pair]))
@@ -135,7 +138,7 @@ class Plots(Feature):
 
     def _submit(self, change: Callable[[], None], kind: str) -> None:
         def command() -> None:
-            with self._held():
+            with self._locked():
                 change()
                 self._sent = None
             self.session.request_frame()
@@ -145,7 +148,7 @@ class Plots(Feature):
     def _choose(self, pair: int) -> None:
         self._pair = pair
         for run in self._runs:
-            run.choose(self._pairs[pair])
+            run.pair = self._pairs[pair]
 
     def _restart(self) -> None:
         for run in self._runs:
@@ -155,12 +158,11 @@ class Plots(Feature):
         started = time.perf_counter()
         pages = [] if self.page == "energy" else [run.page(self.page) for run in self._runs]
         charts, values = encode([page.charts for page in pages if page.charts])
+        prefixes = _prefixes(len(pages))
         state = {
             "page": self.page,
             "charts": charts,
-            "results": [
-                prefix + page.result for prefix, page in zip(_prefixes(len(pages)), pages, strict=False)
-            ],
+            "results": [prefix + page.result for prefix, page in zip(prefixes, pages, strict=False)],
             "note": pages[0].note if pages else "",
             "averaged": pages[0].averaged if pages else "",
             "pairs": ["{}–{}".format(*pair) for pair in self._pairs] if self.page == "structure" else [],

@@ -5,22 +5,19 @@ from typing import Any
 
 from ..jupyter import widgets
 from ..jupyter.layout import button, note, row
-from ..runtime.session import Feature, Session
+from ..runtime.session import Feature
 
-# The slider has a fixed range over however many moments there are, so playing sends it no updates.
+# The slider has a fixed range over however many entries there are, so playing sends it no updates.
 _LATEST = 100
 
 
 class Rewind(Feature):
     name = "rewind"
     title = "Rewind"
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._slider: widgets.IntSlider | None = None
-        self._cursor: int | None = None
-        self._asked: int | None = None  # the entry that the slider last chose
-        self._shown: int | None = None  # a value that `follow` has set, which is no wish of the user's
+    _slider: widgets.IntSlider | None = None
+    _cursor: int | None = None
+    _asked: int | None = None  # the entry that the slider last chose
+    _shown: int | None = None  # a value that `follow` has set, and the user has not
 
     def build(self) -> widgets.Widget:
         self._slider = widgets.IntSlider(_LATEST, max=_LATEST, description="Go back", readout=False)
@@ -40,7 +37,7 @@ class Rewind(Feature):
             self._slider.value = place
         self._cursor = cursor
         self._asked = None if cursor is None else self._asked
-        start, end = (timeline.entries[i].moment.time for i in (first, last))
+        start, end = (timeline.entries[i].checkpoint.time for i in (first, last))
         if self.session.playing:
             text = "Drag left to go back through the last half minute of play. Ticks and plots go back too."
         elif first == last:

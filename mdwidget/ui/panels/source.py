@@ -10,7 +10,7 @@ from pygments.lexers import PythonLexer  # type: ignore[import-untyped]
 
 from ..jupyter import widgets
 from ..jupyter.layout import note
-from ..runtime.session import Feature, Session
+from ..runtime.session import Feature
 
 _SERIAL = re.compile(r"(?<=_)\d+\b|(?<=constants\[)\d+")  # such numbers shift whenever a term comes or goes
 _HEADING = re.compile(r"def |    # ")  # of a term's lines
@@ -23,16 +23,13 @@ def _listing(source: str, before: str) -> str:
     gives the kernel as it is.
     """
     old, new = (before or source).splitlines(), source.splitlines()
-    lines = highlight(source, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)).splitlines(
-        keepends=True
-    )
+    lines = highlight(source, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)).splitlines(True)
     old_plain, new_plain = ([_SERIAL.sub("", line) for line in one] for one in (old, new))
     headings = {line for line in {*old} ^ {*new} if _HEADING.match(line)}
     pieces: list[str] = []
     ranks: dict[int, tuple[bool, int]] = {}  # by place among the pieces
-    for kind, old_start, old_end, start, end in difflib.SequenceMatcher(
-        None, old_plain, new_plain, autojunk=False
-    ).get_opcodes():
+    matcher = difflib.SequenceMatcher(None, old_plain, new_plain, autojunk=False)
+    for kind, old_start, old_end, start, end in matcher.get_opcodes():
         went, came, code = old[old_start:old_end], new[start:end], "".join(lines[start:end])
         if kind == "equal":
             pieces.append(code)
@@ -55,12 +52,8 @@ def _listing(source: str, before: str) -> str:
 class Source(Feature):
     name = "source"
     title = "Kernel source"
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._widget: widgets.HTML | None = None
-        self._revision = -1
-        self._source = ""
+    _widget: widgets.HTML | None = None
+    _revision, _source = -1, ""
 
     def build(self) -> widgets.Widget:
         self._widget = widgets.HTML()

@@ -3,8 +3,7 @@
 import functools
 
 from ...forces.interaction import Interaction
-from ...forces.transient import persistent
-from ...plotting.style import term_colours
+from ..controls.checkboxes import TermRow
 from ..controls.formula_box import FormulaBox
 from ..controls.term_card import TermCard
 from ..jupyter import widgets
@@ -21,16 +20,14 @@ class Terms(Feature):
         self._seen: tuple[Interaction, ...] | None = None
         self._opening: dict[str, Interaction] = {}  # each term as it first appeared
         self._chosen = ""
-        self._chips: dict[str, widgets.Button] = {}
         self._cards: dict[str, TermCard] = {}
-        self._chooser: widgets.Box | None = None
 
     def build(self) -> widgets.Widget:
         self._box = FormulaBox(self.session, self._choose)
         self._holder = widgets.Box()
-        self._chooser = row().add_class("mdw-chips")
+        self._chips = TermRow(self._chip)
         self._show()
-        top = row(self._chooser, self._box.widget)
+        top = row(self._chips.box.add_class("mdw-chips"), self._box.widget)
         return widgets.VBox([top, self._box.notice.widget, self._holder]).add_class("mdw-terms")
 
     def close(self) -> None:
@@ -46,17 +43,21 @@ class Terms(Feature):
             self._seen, before = terms, self._opening
             self._opening = {
                 t.name: before[t.name] if t.name in before and before[t.name].traced is t.traced else t
-                for t in persistent(terms)
+                for t in self.session.terms
             }
         if self.is_open:
             self._show()
 
     def _show(self) -> None:
         sim, opening = self.session.simulation, self._opening
-        terms = {t.name: t for t in persistent(sim.interactions) if t.name in opening}
+        terms = {t.name: t for t in self.session.terms if t.name in opening}
         if self._chosen not in terms:
             self._chosen = next(iter(terms), "")
-        self._show_chips(terms)
+        self._chips.follow(list(terms.values()))
+        for name, chip in self._chips.controls.items():
+            chip.description = terms[name].label
+            mark(chip, "mdw-current", name == self._chosen)
+            mark(chip, "mdw-off", name not in sim.enabled)
         stale = [name for name, card in self._cards.items() if card.opening is not opening.get(name)]
         dropped = [self._cards.pop(name) for name in stale]
         showing = []
@@ -69,19 +70,6 @@ class Terms(Feature):
         for card in dropped:
             close_tree(card.widget)
 
-    def _show_chips(self, terms: dict[str, Interaction]) -> None:
-        assert self._chooser is not None
-        if list(terms) != list(self._chips):
-            old, self._chips = self._chips, {}
-            for name, colour in term_colours(terms).items():
-                choose = functools.partial(self._choose, name)
-                chip = old.pop(name, None) or button("", "", "Show its formula and sliders", choose)
-                chip.layout.border_left = f"4px solid {colour}"
-                self._chips[name] = chip
-            self._chooser.children = tuple(self._chips.values())
-            for chip in old.values():
-                close_tree(chip)
-        for name, chip in self._chips.items():
-            chip.description = terms[name].label
-            mark(chip, "mdw-current", name == self._chosen)
-            mark(chip, "mdw-off", name not in self.session.simulation.enabled)
+    def _chip(self, term: Interaction) -> widgets.Button:
+        choose = functools.partial(self._choose, term.name)
+        return button(term.label, "", "Show its formula and sliders", choose)

@@ -6,19 +6,14 @@ from collections.abc import Mapping
 from html import escape
 from typing import Any
 
-import numpy as np
-
 from ... import presets
-from ...base.constants import BOLTZMANN
-from ...forces.transient import is_transient, persistent
 from ...simulation import Simulation
 from ..controls import checkboxes
 from ..controls.speed import speed_slider
-from ..controls.temperature import TemperatureControl
+from ..controls.temperature import TemperatureSlider
 from ..jupyter import widgets
 from ..jupyter.layout import button, close_tree, mark, row
 from ..runtime.session import Feature, Session
-from ..runtime.timeline import install
 from .modes import ModesPanel
 
 _RATE_INTERVAL = 1.0  # seconds between changes of the steps per second, so that the figure can be read
@@ -29,12 +24,11 @@ class Toolbar(Feature):
         super().__init__(session)
         self._simulation = sim = session.simulation
         with sim.lock:
-            self._opening, self._opened_at = sim.stepper.checkpoint(), sim.stepper.scaled_to
-            self._temperature = TemperatureControl(session)
+            self._temperature = TemperatureSlider(session)
         self._resume = False  # whether closing the Modes panel plays
         self._rate = (-math.inf, "")  # when it was written, and the text
 
-        self._terms = checkboxes.TermControls(self._switch)
+        self._terms = checkboxes.TermCheckboxes(self._switch)
         self._play_button = button("Play", "play", "Run the simulation", session.play)
         self._pause_button = button("Pause", "pause", "Stop the clock", self._pause)
         self._modes_button = button(
@@ -57,7 +51,7 @@ class Toolbar(Feature):
             ("temperature", self._temperature.slider),
             ("speed", speed),
         ]
-        second = [("checkboxes", self._terms.box), ("modes", self._modes_button)]
+        second = [("checkboxes", self._terms.row.box), ("modes", self._modes_button)]
         self.status = widgets.HTML().add_class("mdw-status-line")
         self._all = [self.status, *(control for _, control in first + second)]
         chosen = ([control for name, control in line if session.shows(name)] for line in (first, second))
@@ -85,7 +79,7 @@ class Toolbar(Feature):
     def _reset(self) -> None:
         if self._modes.is_open:
             self._toggle_modes()
-        self.session.submit(self._restart)
+        self.session.submit(self.session.reset)
 
     def _toggle_modes(self) -> None:
         runner, opening = self.session.runner, not self._modes.is_open
@@ -100,58 +94,18 @@ class Toolbar(Feature):
             self._temperature.slider.disabled = self._speed.disabled = on
             mark(self._modes_button, "mdw-current", on)
 
-    def _switch(self, wishes: dict[str, bool]) -> None:
-        (self._modes if self._modes.is_open else self.session.switcher).request(wishes)
+    def _switch(self, requests: dict[str, bool]) -> None:
+        (self._modes if self._modes.is_open else self.session.switcher).request(requests)
         self.session.runner.wake()
 
     # What follows from it, on the runner's thread.
-
-    def _restart(self) -> None:
-        sim, session = self._simulation, self.session
-        blow_up = session.blow_up
-        with sim.lock:
-            temperature = blow_up.new_temperature if blow_up else None
-            for branch in filter(None, (sim, session.branch)):
-                if blow_up:
-                    self._reopen(branch, temperature, terms=branch is blow_up.simulation)
-                self._start(branch)
-        session.alert.clear()
-        if blow_up:
-            session.play()
-
-    def _start(self, sim: Simulation) -> None:
-        """From the state that the widget opened with, if that was at step 0, or else at its temperature."""
-        opening, dynamics = self._opening, sim.stepper
-        at_start = opening.step == 0 and opening.box is sim.system.box
-        with sim.lock, dynamics.transaction(moves_atoms=True):
-            dynamics.restart((opening.positions, opening.velocities) if at_start else None)
-            dynamics.relax()
-            at_rest = not sim.system.velocities.any()
-            temperature = opening.integrator.temperature if at_rest else None
-            temperature = temperature if self._opened_at is None else self._opened_at
-            if temperature is not None and not at_start:
-                rng = np.random.default_rng(sim.context.engine.seed)
-                warm = sim.context.velocities_at(BOLTZMANN * temperature, rng)
-                dynamics.restart((sim.context.array("positions"), warm))
-            dynamics.scaled_to = self._opened_at if at_start else temperature
-
-    def _reopen(self, sim: Simulation, temperature: float | None, *, terms: bool) -> None:
-        """Back to the opening set-up: what blew up would only do so again."""
-        field = self._opening.forcefield
-        sim.barostat = None
-        sim.reset()  # first, since the opening cutoffs are known to fit the starting box only
-        if terms:
-            install(sim, field.interactions, field.enabled, keeping=sim.interactions)
-        sim.integrator, sim.barostat = self._opening.integrator, self._opening.coupling.barostat
-        if temperature:
-            sim.set_temperature(temperature)
 
     def follow(self) -> None:
         """Make the controls and read-outs say what is true, whoever changed it."""
         sim, playing = self._simulation, self.session.playing
         mark(self._play_button, "mdw-current", playing)
         mark(self._pause_button, "mdw-current", not playing)
-        self._terms.follow(persistent(sim.interactions), self._modes.wanted)
+        self._terms.follow(self.session.terms, self._modes.wanted)
         self._modes.follow()
         self._temperature.follow()
         activity = self._rate_text() if playing else f"paused at step {sim.step:,}"
@@ -177,6 +131,6 @@ def _status_html(simulation: Simulation, *, compiling: bool, activity: str) -> s
         '<div class="mdw-status">'
         f'<span title="{escape(simulation.backend_reason)}">'
         f"{simulation.backend.upper()}, {simulation.precision} precision</span>"
-        f"<code>({escape(', '.join(name for name in simulation.enabled if not is_transient(name)))})</code>"
+        f"<code>({escape(', '.join(simulation.context.forcefield.persistent()[1]))})</code>"
         f'<span>{kernel}</span><span class="mdw-rate">{activity}</span></div>'
     )

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,8 @@ from ...io.formats.file_units import LAMMPS_UNITS, XYZ_LENGTHS
 from ...io.read import PACKED, format_of
 from ...simulation import Simulation, load
 from ..jupyter import widgets
-from ..jupyter.layout import row
-from ..runtime.session import Feature, Session
+from ..jupyter.layout import note, row
+from ..runtime.session import Feature
 from .upload_advice import AUTOMATIC, apparent_format, reworded
 
 MOST_BYTES = 10_000_000  # Jupyter's server drops the connection at a message of 10 MiB
@@ -24,17 +24,12 @@ _HINT = (
     f"PDB, XYZ, GRO, CIF, POSCAR, SDF, MOL2, LAMMPS data or dump, or a saved run, of at most {_LIMIT}. "
     "It takes the place of this run."
 )
-_CHOOSER = Path(__file__).parents[2] / "static" / "upload.js"
 
 
-class Chooser(widgets.AnyWidget):  # type: ignore[misc]
-    """The button. It sends a file's name, and its content unless that is too large: see upload.ts."""
+class UploadButton(widgets.Bundled):
+    """Sends a file's name, and its content unless that is too large: see upload.ts."""
 
     most_bytes = traitlets.Int(MOST_BYTES).tag(sync=True)
-
-    def __init__(self) -> None:
-        self._esm = _CHOOSER.read_text(encoding="utf-8")
-        super().__init__(layout={"flex": "none"})
 
 
 def opened(path: Path, title: str, **keywords: Any) -> Simulation:
@@ -61,35 +56,30 @@ def _elements(text: str) -> dict[str, str]:
     return {name: symbol for name, _, symbol in (entry.partition("=") for entry in entries)}
 
 
+def _field(kind: Any, label: str, width: int, **traits: Any) -> widgets.Widget:
+    style, layout = {"description_width": "initial"}, {"width": f"{width}px"}
+    return kind(description=label, style=style, layout=layout, **traits)
+
+
 class Upload(Feature):
     name = "upload"
     title = "Your molecule"
 
-    def __init__(self, session: Session, show: Callable[[Simulation], None]) -> None:
-        super().__init__(session)
-        self._show = show
-
     def build(self) -> widgets.Widget:
         self._message = widgets.HTML()
-        hint = widgets.HTML(f'<div class="mdw-note">{_HINT}</div>', layout={"flex": "1 1 300px"})
-        button = Chooser()
+        hint = widgets.HTML(note(_HINT), layout={"flex": "1 1 300px"})
+        button = UploadButton("upload", layout={"flex": "none"})
         button.on_msg(self._received)
-        style, units = {"description_width": "initial"}, [AUTOMATIC, *LAMMPS_UNITS, *XYZ_LENGTHS]
-        self._number = widgets.Text(
-            description="Structure", placeholder="1", style=style, layout={"width": "130px"}
-        )
-        self._units = widgets.Dropdown(
-            description="Units", options=units, style=style, layout={"width": "160px"}
-        )
-        self._elements = widgets.Text(
-            description="Elements", placeholder="as in 1=O, 2=H", style=style, layout={"width": "240px"}
-        )
-        lead = widgets.HTML('<div class="mdw-note">If the file leaves it open, first choose:</div>')
+        units = [AUTOMATIC, *LAMMPS_UNITS, *XYZ_LENGTHS]
+        self._number = _field(widgets.Text, "Structure", 130, placeholder="1")
+        self._units = _field(widgets.Dropdown, "Units", 160, options=units)
+        self._elements = _field(widgets.Text, "Elements", 240, placeholder="as in 1=O, 2=H")
+        lead = widgets.HTML(note("If the file leaves it open, first choose:"))
         choices = row(lead, self._number, self._units, self._elements)
         return widgets.VBox([row(button, hint), choices, self._message])
 
     def _choices(self) -> dict[str, Any]:
-        """As the keywords of `md.read`."""
+        """The fields, as keywords of `md.read`."""
         chosen: dict[str, Any] = {}
         if number := self._number.value.strip():
             if not re.fullmatch("0*[1-9][0-9]{0,8}", number):
@@ -101,11 +91,11 @@ class Upload(Feature):
             chosen["elements"] = elements
         return chosen
 
-    def _received(self, _button: Chooser, message: Mapping[str, Any], buffers: list[memoryview]) -> None:
+    def _received(self, _button: UploadButton, message: Mapping[str, Any], buffers: list[memoryview]) -> None:
         name, content = str(message.get("name"))[:200], buffers[0] if buffers else None
         self._say("mdw-note", "status", f"Opening {escape(name)}…")
         try:
-            self._show(self._simulation(name, content))
+            self.session.replace(self._simulation(name, content))
         except Exception as error:  # a handler's error would go to a log that nobody reads
             self._say("mdw-refusal", "alert", f"<b>{escape(name)} was not opened:</b> {escape(str(error))}")
 
@@ -128,7 +118,7 @@ class Upload(Feature):
         return simulation
 
     def _opened(self, path: Path, name: str) -> Simulation:
-        """In the format that its content shows, if its name gives none or a wrong one."""
+        """Open the file: in the format that its content shows, if its name gives none or a wrong one."""
         chosen = {} if path.suffix.lower() == ".npz" else self._choices()
         keywords, notes = {"backend": self.session.simulation.backend, **chosen}, []
         try:

@@ -1,6 +1,8 @@
 """The View drawer, and how each frame is to be drawn. The other half is scene/appearance.ts."""
 
+import functools
 import math
+import time
 from collections.abc import Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -14,15 +16,19 @@ from ...plotting import style
 from ...simulation import Simulation
 from ..controls.drag import Hand
 from ..jupyter import widgets
-from ..jupyter.layout import button, row
+from ..jupyter.layout import button, note, row
 from ..physics import atom_energies
-from ..runtime.session import Feature, Frame, Session
+from ..runtime.session import Feature, Session
+from ..runtime.worker import Worker
 from ..transport import geometry
+from ..transport.frames import Frame
 
 _COLOURINGS = ("Element", "Speed", "Charge", "Energy")
 _SIZES = (0.2, 1.2)  # of an atom's usual radius
 _BALL_AND_STICK = 0.6
 _OPEN_STRUCTURE = 0.4  # lets the sticks between heavy atoms show
+_REST = 6  # times as long as the last per-atom energies took, which leaves a single core to the atoms
+_SHORTEST_REST = 0.1  # seconds
 _HELP = (
     "Drag an atom to pull it, or the background to move the view. With the view focused: arrow keys turn, "
     "+ and - zoom, Home recentres, N picks an atom, and Enter takes hold of it for the arrow keys."
@@ -49,6 +55,43 @@ class _Scale:
             self.high = max(unit * math.ceil(high / unit), self.low + unit)
 
 
+class _AtomEnergies:
+    """The latest per-atom energies of one simulation. A thread renews them for as long as they are read."""
+
+    def __init__(self, session: Session, simulation: Simulation) -> None:
+        self._session, self.simulation = session, simulation
+        failed = functools.partial(session.alert.show_error, "The atoms' energies could not be worked out.")
+        self.worker = Worker("mdwidget-energies", self._renew, failed)
+        self._latest: Floats | None = None
+        self._of: tuple[int, int] | None = None  # their step and revision
+        self._wanted, self._rest_until = False, 0.0
+
+    def read(self) -> Floats | None:
+        if self._of != (self.simulation.step, self.simulation.revision):
+            self._wanted = True
+            self.worker.wake()
+        return self._latest
+
+    def _renew(self) -> float | None:
+        if not self._wanted:
+            return None
+        if (rest := self._rest_until - time.perf_counter()) > 0:
+            return rest
+        sim = self.simulation
+        with sim.lock:
+            self._wanted = False
+            if not atom_energies.affordable(sim):
+                return None
+            of, field = (sim.step, sim.revision), sim.context.forcefield
+            positions, box = np.asarray(sim.positions), sim.box
+        started, parts = time.thread_time(), {name: field.parts[name] for name in field.persistent()[1]}
+        self._latest, self._of = atom_energies.atom_energies(parts, sim.system, positions, box), of
+        self._rest_until = time.perf_counter() + max(_SHORTEST_REST, _REST * (time.thread_time() - started))
+        if not self._session.playing:
+            self._session.request_frame()
+        return None
+
+
 class View(Feature):
     name = "view"
     title = "View"
@@ -71,8 +114,8 @@ class View(Feature):
         self._scales: dict[str, _Scale] = {}
         self._recentred = 0
         self._bonds: WeakKeyDictionary[object, Indices] = WeakKeyDictionary()  # by force field
-        self._energies: dict[bool, atom_energies.EnergyWatch] = {}  # by whether it is the branch's
-        self._hand = Hand(session)
+        self._energies: dict[bool, _AtomEnergies] = {}  # by whether it is the branch's
+        self._drag = Hand(session)
 
     def build(self) -> widgets.Widget:
         def checkbox(key: str, label: str, tooltip: str) -> widgets.Checkbox:
@@ -85,19 +128,15 @@ class View(Feature):
         flat = checkbox("flat", "Flat view", "Look along z, with no perspective")
         flat.disabled = self.session.simulation.system.dimensions == 2
         recentre = button("Recentre", "crosshairs", "Back to the opening view", self._recentre)
-        note = _HELP if self.session.shows("drag") else "Drag to move the view, and scroll to zoom."
-        return widgets.VBox(
-            [
-                row(self._bound("colour", colour), self._bound("size", size), recentre),
-                row(
-                    checkbox("forces", "Force arrows", "The total force on each atom"),
-                    checkbox("bonds", "Show bonds", "A stick for each bond and constraint"),
-                    checkbox("walls", "Show box and walls", "The periodic box, walls and containers"),
-                    flat,
-                ),
-                widgets.HTML(f'<div class="mdw-note">{note}</div>'),
-            ]
-        ).add_class("mdw-view")
+        first = row(self._bound("colour", colour), self._bound("size", size), recentre)
+        second = row(
+            checkbox("forces", "Force arrows", "The total force on each atom"),
+            checkbox("bonds", "Show bonds", "A stick for each bond and constraint"),
+            checkbox("walls", "Show box and walls", "The periodic box, walls and containers"),
+            flat,
+        )
+        hint = _HELP if self.session.shows("drag") else "Drag to move the view, and scroll to zoom."
+        return widgets.VBox([first, second, widgets.HTML(note(hint))]).add_class("mdw-view")
 
     def _bound(self, key: str, control: widgets.Widget) -> widgets.Widget:
         def changed(change: Mapping[str, Any]) -> None:
@@ -114,17 +153,17 @@ class View(Feature):
 
     def receive(self, message: Mapping[str, Any]) -> None:
         if self.session.shows("drag"):
-            self._hand.receive(message)
+            self._drag.receive(message)
 
     def follow(self) -> None:
-        self._hand.follow(playing=self.session.playing)
+        self._drag.follow(playing=self.session.playing)
         if self.session.branch is None and True in self._energies:
-            self._energies.pop(True).close()
+            self._energies.pop(True).worker.close()
 
     def close(self) -> None:
-        self._hand.close()
-        for watch in list(self._energies.values()):
-            watch.close()
+        self._drag.close()
+        for energies in list(self._energies.values()):
+            energies.worker.close()
 
     def extend(self, frame: Frame, fresh: bool) -> None:
         self.extend_branch(frame, self.session.simulation, fresh)
@@ -137,7 +176,7 @@ class View(Feature):
         data |= {"walls": geometry.walls(sim), "outlined": settings["walls"]}
         buffers: dict[str, bytes] = {}
         if not isinstance(atoms, slice):
-            buffers |= geometry.looks(sim, atoms) | {"ids": atoms.astype("<u4").tobytes()}
+            buffers |= geometry.kinds_and_radii(sim, atoms) | {"ids": atoms.astype("<u4").tobytes()}
         if settings["bonds"] and (bonds := self._bond_buffer(sim, atoms)):
             buffers["bonds"] = bonds
         if settings["colour"] != "Element":
@@ -173,7 +212,7 @@ class View(Feature):
         else:
             if not atom_energies.affordable(sim):
                 return {"title": "Too many atoms to colour by energy"}, b""
-            if (energies := self._energy_watch(sim).read()) is None:
+            if (energies := self._energies_of(sim).read()) is None:
                 return {"title": "Working out the energies"}, b""
             values = _finite(energies[atoms])
             title = f"Potential energy{', less the Ewald mesh' * atom_energies.has_mesh(sim)} (kJ/mol)"
@@ -181,21 +220,11 @@ class View(Feature):
         shades = np.rint(255 * np.clip((values - low) / (high - low), 0, 1)).astype(np.uint8)
         return {"title": title, "low": low, "high": high, "colours": colours}, shades.tobytes()
 
-    def _energy_watch(self, sim: Simulation) -> atom_energies.EnergyWatch:
+    def _energies_of(self, sim: Simulation) -> _AtomEnergies:
         is_branch = sim is not self.session.simulation
-        watch = self._energies.get(is_branch)
-        if watch is None or watch.simulation is not sim:
-            watch = self._energies[is_branch] = atom_energies.EnergyWatch(
-                sim, self._energies_came, self._failed
-            )
-        return watch
-
-    def _energies_came(self) -> None:
-        if not self.session.playing:
-            self.session.request_frame()
-
-    def _failed(self, error: Exception) -> None:
-        self.session.alert.show_error("The atoms' energies could not be worked out.", error)
+        if is_branch not in self._energies or self._energies[is_branch].simulation is not sim:
+            self._energies[is_branch] = _AtomEnergies(self.session, sim)
+        return self._energies[is_branch]
 
     def _forces(self, sim: Simulation, atoms: Indices | slice) -> tuple[float, bytes]:
         """The force of a full-length arrow, and each force in 127ths of it. A stronger one is cut short."""

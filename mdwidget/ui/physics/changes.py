@@ -1,4 +1,4 @@
-"""What the user has changed between two moments that could make a run blow up, in words."""
+"""The changes between two checkpoints that could make a run blow up, in words."""
 
 from typing import NamedTuple
 
@@ -8,11 +8,10 @@ from ...base.constants import BOLTZMANN
 from ...core.checkpoint import Checkpoint
 from ...expr.mathml import plain_symbol
 from ...forces.interaction import Interaction
-from ...forces.transient import DRAG_SPRING, persistent
 from ...model.system import System
 from ...simulation import Simulation
 from .density import pressure_unit
-from .parameters import from_atoms
+from .parameters import settings
 
 _HOTTER, _DENSER = 1.3, 1.01  # factors below which a change is harmless
 
@@ -27,11 +26,11 @@ def femtoseconds(dt: float) -> str:
     return f"{1000 * dt:.4g} fs"
 
 
-def temperature_of(moment: Checkpoint, sim: Simulation) -> float:
-    """The thermostat's, or without one the atoms' own."""
-    if moment.integrator.temperature is not None:
-        return moment.integrator.temperature
-    twice_kinetic = float(np.sum(sim.system.mass[:, None] * moment.velocities**2))
+def temperature_of(checkpoint: Checkpoint, sim: Simulation) -> float:
+    """The thermostat's temperature, or without one the kinetic temperature."""
+    if checkpoint.integrator.temperature is not None:
+        return checkpoint.integrator.temperature
+    twice_kinetic = float(np.sum(sim.system.mass[:, None] * checkpoint.velocities**2))
     return twice_kinetic / (max(sim.context.degrees_of_freedom, 1) * BOLTZMANN)
 
 
@@ -43,27 +42,27 @@ def risky_changes(before: Checkpoint, now: Checkpoint, sim: Simulation) -> list[
     cold = temperature_of(before, sim)
     if (hot := now.integrator.temperature) is not None and hot > _HOTTER * cold:
         changes.append(Change("temperature", f"raised the temperature from {cold:,.0f} K to {hot:,.0f} K"))
-    elif hot is None and _heat_by_hand(before, now, sim) > (_HOTTER - 1) * cold:
+    elif hot is None and _added_heat(before, now, sim) > (_HOTTER - 1) * cold:
         changes.append(Change("temperature", "raised the temperature"))
     barostat, (unit, size) = now.coupling.barostat, pressure_unit(sim)
     if barostat and barostat != before.coupling.barostat:
         changes.append(Change("pressure", f"set the pressure to {barostat.pressure / size:,.4g} {unit}"))
     elif not barostat and now.coupling.given_side * _DENSER < before.coupling.given_side:
         changes.append(Change("density", "raised the density"))
-    if DRAG_SPRING in now.forcefield.enabled:
+    if len(now.forcefield.persistent()[1]) < len(now.forcefield.enabled):
         changes.append(Change("drag", "pulled an atom"))
     return changes
 
 
-def _heat_by_hand(before: Checkpoint, now: Checkpoint, sim: Simulation) -> float:
-    """In K."""
+def _added_heat(before: Checkpoint, now: Checkpoint, sim: Simulation) -> float:
+    """The energy that edits of the velocities have added, as a temperature in K."""
     added = now.ledger.accounts["edits"] - before.ledger.accounts["edits"]
     return 2 * added / (max(sim.context.degrees_of_freedom, 1) * BOLTZMANN)
 
 
 def _of_terms(before: Checkpoint, now: Checkpoint, system: System) -> list[Change]:
     old, new = (
-        {term.name: term for term in persistent(field.interactions) if term.name in field.enabled}
+        {term.name: term for term in field.persistent()[0] if term.name in field.enabled}
         for field in (before.forcefield, now.forcefield)
     )
     known = {term.name for term in before.forcefield.interactions}
@@ -81,7 +80,7 @@ def _of_terms(before: Checkpoint, now: Checkpoint, system: System) -> list[Chang
 def _changed_settings(old: Interaction, new: Interaction, system: System) -> list[str]:
     if old is new:
         return []
-    first, second = (term.settings | from_atoms(term, system) for term in (old, new))
+    first, second = settings(old, system), settings(new, system)
     keys = [key for key in second if key not in first or not np.array_equal(first[key], second[key])]
     return [plain_symbol(key, new.traced.energy.symbols) for key in keys]
 

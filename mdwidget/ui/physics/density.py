@@ -40,11 +40,11 @@ def set_density(sim: Simulation, wanted: float) -> None:
         assert box is not None
         factor = (density(sim) / wanted) ** (1 / dimensions)
         positions, velocities = state.array("positions"), state.array("velocities")
-        arms = _from_centres(sim, positions, cell_of(box, dimensions))
+        offsets = _from_centres(sim, positions, cell_of(box, dimensions))
         sim.box = box[:dimensions, :dimensions] * factor
         load = state.constrain if state.rigid else state.load
         # Loaded straight after the box, so that the ledger books all of it as the box's work.
-        load((positions - arms) * factor + arms, velocities)
+        load((positions - offsets) * factor + offsets, velocities)
         sim.stepper.relax()
 
 

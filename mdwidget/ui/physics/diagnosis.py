@@ -1,17 +1,17 @@
-"""What an UnstableError says, for somebody who has controls before them and no Python."""
+"""Rewords an UnstableError in terms of the widget's controls, with no Python in it."""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...core.stability import UnstableError
-from ...forces.transient import DRAG_SPRING
+from ...forces.transient import is_transient
 from ...simulation import Simulation
 from .changes import Change, femtoseconds, listed
 
 
 class _Cause(NamedTuple):
-    telling: str  # a part of the engine's explanation
+    pattern: str  # matches the UnstableError's message
     plain: str
     kinds: tuple[str, ...] = ()  # the changes that it explains, beside those of the term that it names
     otherwise: str = ""  # what is still true after any other change
@@ -76,23 +76,24 @@ _CAUSES = (
 
 def in_plain_words(error: UnstableError, simulation: Simulation, changes: Sequence[Change] = ()) -> str:
     """The engine sees only the last steps. What the user changed comes first, and rules out the rest."""
-    labels = {term.name: term.label for term in simulation.interactions} | {DRAG_SPRING: "your pull"}
+    labels = {term.name: term.label for term in simulation.interactions}
     before = f"It ran well until you {listed([change.words for change in changes])}. " * bool(changes)
     for cause in _CAUSES:
-        if found := re.search(cause.telling, str(error)):
+        if found := re.search(cause.pattern, str(error)):
             term, dt = found.groupdict().get("term", ""), found.groupdict().get("dt")
             fits = not changes or any(c.kind in cause.kinds or (term and c.term == term) for c in changes)
-            words = {"term": labels.get(term, "a term"), "dt": dt and femtoseconds(float(dt))}
+            label = "your pull" if is_transient(term) else labels.get(term, "a term")
+            words = {"term": label, "dt": dt and femtoseconds(float(dt))}
             return (before + (cause.plain if fits else cause.otherwise).format(**words)).strip()
     return before.strip() or "The atoms gained energy from nowhere."
 
 
 def is_collapse(error: UnstableError) -> bool:
-    return re.search(_CAUSES[0].telling, str(error)) is not None
+    return re.search(_CAUSES[0].pattern, str(error)) is not None
 
 
 def suggested_step(error: UnstableError, dt: float) -> float | None:
-    """In ps, if the engine blames the time step."""
+    """A shorter time step in ps, if the error blames the time step."""
     if found := re.search(r"Try ([\d.e+-]+) ps", str(error)):
         return float(found[1])
     return float(f"{dt / 2:.2g}") if "Try half of it" in str(error) else None

@@ -39,7 +39,7 @@ class Page(NamedTuple):
     averaged: str = ""
 
 
-class _Meter:
+class _Sampler:
     """An analysis that takes no more than a share of the processor."""
 
     def __init__(self, measured: Analysis) -> None:
@@ -57,20 +57,20 @@ class _Meter:
             self._costs = (self._costs[1], time.perf_counter() - started)
             self._sampled_at, self.span = started, (self.span[0] if self.analysis.samples > 1 else now, now)
 
-    def of(self, measured: Analysis) -> "_Meter":
+    def of(self, measured: Analysis) -> "_Sampler":
         other = copy.copy(self)
         other.analysis = measured
         return other
 
 
 class Averages(NamedTuple):
-    """Those of one moment."""
+    """A copy of all averages, kept with a checkpoint."""
 
     trace: analysis.Thermodynamics
-    meters: dict[str, _Meter]
+    samplers: dict[str, _Sampler]
 
-    def hand_to(self, simulation: Simulation) -> None:
-        for measured in (self.trace, *(meter.analysis for meter in self.meters.values())):
+    def attach(self, simulation: Simulation) -> None:
+        for measured in (self.trace, *(sampler.analysis for sampler in self.samplers.values())):
             measured.attach(simulation)
 
 
@@ -79,30 +79,30 @@ class Measurements:
 
     def __init__(self, simulation: Simulation, pair: tuple[str, str]) -> None:
         self.simulation = simulation
-        self._pair = pair
-        self._meters: dict[str, _Meter | str] = {}  # or why there can be none
+        self.pair = pair  # of elements, for g(r). Other pairs' g(r) keep the samples that they have.
+        self._samplers: dict[str, _Sampler | str] = {}  # or why there can be none
         self._trace = analysis.Thermodynamics(simulation)  # runs on through changes, to show their effect
         self._history, self._revision = simulation.history, simulation.revision
         # g(r) of many atoms is dear, and on a GPU it compiles, so there it waits to be asked for.
         cheap = simulation.backend == "cpu" and simulation.system.n_atoms <= _CHEAP_ATOMS
         self._unasked = ["diffusion", "speeds", "thermodynamics", *(["structure"] if cheap else [])]
 
-    def choose(self, pair: tuple[str, str]) -> None:
-        """The other pairs' g(r) wait, with the samples that they have."""
-        self._pair = pair
-
     def _key(self, panel: str) -> str:
-        return f"{panel} {self._pair}" if panel == "structure" else panel
+        return f"{panel} {self.pair}" if panel == "structure" else panel
 
     def averages(self) -> Averages:
         self._notice_changes()
-        meters = {key: m.of(m.analysis.copy()) for key, m in self._meters.items() if isinstance(m, _Meter)}
-        return Averages(self._trace.copy(), meters)
+        samplers = {
+            key: m.of(m.analysis.copy()) for key, m in self._samplers.items() if isinstance(m, _Sampler)
+        }
+        return Averages(self._trace.copy(), samplers)
 
     def go_back_to(self, averages: Averages) -> None:
-        """The simulation is at their moment again."""
+        """Call it when the simulation has been restored to the checkpoint that they were kept with."""
         self._trace = averages.trace.resumed()
-        self._meters = {key: meter.of(meter.analysis.resumed()) for key, meter in averages.meters.items()}
+        self._samplers = {
+            key: sampler.of(sampler.analysis.resumed()) for key, sampler in averages.samplers.items()
+        }
         self._history, self._revision = self.simulation.history, self.simulation.revision
 
     def restart(self) -> None:
@@ -110,15 +110,15 @@ class Measurements:
         self._restart_averages()
 
     def _restart_averages(self) -> None:
-        for panel, meter in list(self._meters.items()):
-            if isinstance(meter, str):
-                del self._meters[panel]
-            elif meter.analysis.samples:
-                meter.analysis.clear()
+        for panel, sampler in list(self._samplers.items()):
+            if isinstance(sampler, str):
+                del self._samplers[panel]
+            elif sampler.analysis.samples:
+                sampler.analysis.clear()
 
     def sample(self, on_show: str) -> None:
         self._notice_changes()
-        for panel in {*self._unasked, *(name for name in PANELS if self._key(name) in self._meters)}:
+        for panel in {*self._unasked, *(name for name in PANELS if self._key(name) in self._samplers)}:
             self._sample(panel, _SHARE_ON_SHOW if panel == on_show else _SHARE_HIDDEN)
 
     def page(self, panel: str) -> Page:
@@ -129,10 +129,10 @@ class Measurements:
             ledger = sim.ledger()
             result = f"Change {sum(ledger.values()):.5g}, error {ledger['error']:.2g} kJ/mol"
             return Page((analysis.ledger_chart(sim),), result)
-        meter = self._started(panel)
-        if isinstance(meter, str):
-            return Page((), meter)
-        charts = meter.analysis.charts()
+        sampler = self._started(panel)
+        if isinstance(sampler, str):
+            return Page((), sampler)
+        charts = sampler.analysis.charts()
         if panel == "thermodynamics":
             traces = zip(charts, self._trace.charts(), strict=True)
             charts = tuple(
@@ -142,10 +142,10 @@ class Measurements:
         charts, note = self._beside_published(panel, charts)
         result = ",  ".join(chart.caption for chart in charts)
         if panel == "structure":
-            potential = analysis.potential_chart(sim, self._pair)
+            potential = analysis.potential_chart(sim, self.pair)
             charts = (potential, *charts)
             note = potential.caption if len(potential.series) == 1 else note
-        count, duration = meter.analysis.samples, meter.span[1] - meter.span[0]
+        count, duration = sampler.analysis.samples, sampler.span[1] - sampler.span[0]
         averaged = f"{count:,} samples over {duration:,.{1 if duration >= 1 else 3}f} ps"
         return Page(charts, result, note or self._caveat(panel), averaged if count > 1 else "1 sample")
 
@@ -172,30 +172,30 @@ class Measurements:
             self._restart_averages()
         self._history, self._revision = sim.history, sim.revision
 
-    def _started(self, panel: str) -> _Meter | str:
+    def _started(self, panel: str) -> _Sampler | str:
         self._notice_changes()
-        meter = self._meters.get(self._key(panel))
-        if not isinstance(meter, _Meter) or not meter.analysis.samples:
+        sampler = self._samplers.get(self._key(panel))
+        if not isinstance(sampler, _Sampler) or not sampler.analysis.samples:
             self._sample(panel, math.inf)
-        return self._meters[self._key(panel)]
+        return self._samplers[self._key(panel)]
 
     def _sample(self, panel: str, share: float) -> None:
         key = self._key(panel)
         try:
-            if key not in self._meters:
-                self._meters[key] = _Meter(self._new_analysis(panel))
-            if isinstance(meter := self._meters[key], _Meter):
-                before = meter.analysis.samples
-                meter.sample(self.simulation.time, share)
-                if panel == "thermodynamics" and meter.analysis.samples != before:
+            if key not in self._samplers:
+                self._samplers[key] = _Sampler(self._new_analysis(panel))
+            if isinstance(sampler := self._samplers[key], _Sampler):
+                before = sampler.analysis.samples
+                sampler.sample(self.simulation.time, share)
+                if panel == "thermodynamics" and sampler.analysis.samples != before:
                     self._trace.sample()
         except ValueError as error:
-            self._meters[key] = f"{str(error)[:1].upper()}{str(error)[1:]}."
+            self._samplers[key] = f"{str(error)[:1].upper()}{str(error)[1:]}."
 
     def _new_analysis(self, panel: str) -> Analysis:
         sim = self.simulation
         if panel == "structure":
-            return analysis.RadialDistribution(sim, self._pair if len(sim.system.species[0]) > 1 else None)
+            return analysis.RadialDistribution(sim, self.pair if len(sim.system.species[0]) > 1 else None)
         if panel == "diffusion":
             return analysis.MeanSquareDisplacement(sim)
         return analysis.SpeedDistribution(sim) if panel == "speeds" else analysis.Thermodynamics(sim)
@@ -214,30 +214,25 @@ class Measurements:
 
     def _beside_published(self, panel: str, charts: tuple[Chart, ...]) -> tuple[tuple[Chart, ...], str]:
         """A published value joins the chart only while the run is one that it holds for."""
-        sim, preset = self.simulation, self.simulation.stepper.preset
-        name = preset and preset.name
+        sim = self.simulation
+        name = sim.stepper.preset and sim.stepper.preset.name
         published = name and presets.about(name).published.get(_PUBLISHED.get(panel, ""))
         if not name or not published:
             return charts, ""
-        (chart,) = charts
-        value = (
-            f"{published.value:g} nm" if panel == "structure" else f"{1e3 * published.value:g} × 10⁻⁵ cm²/s"
-        )
+        (chart,), is_peak = charts, panel == "structure"
+        value = f"{published.value:g} nm" if is_peak else f"{1e3 * published.value:g} × 10⁻⁵ cm²/s"
         if not self._is_as_published(name):
             return charts, f"The published value is for the opening terms at {published.conditions}."
         if panel == "diffusion" and _has_friction(sim):
-            return (
-                charts,
-                f"Friction slows diffusion. Published, with the thermostat off: {value}.",
-            )
-        rules = (Rule("x", published.value, "Published", THEORY_COLOUR),) if panel == "structure" else ()
+            return charts, f"Friction slows diffusion. Published, with the thermostat off: {value}."
+        rules = (Rule("x", published.value, "Published", THEORY_COLOUR),) if is_peak else ()
         chart = replace(chart, caption=f"{chart.caption} (published {value})", rules=(*chart.rules, *rules))
         return (chart,), published.source
 
     def _is_as_published(self, preset: str) -> bool:
         sim = self.simulation
         temperature, thermodynamics = sim.integrator.temperature, self._started("thermodynamics")
-        if temperature is None and isinstance(thermodynamics, _Meter):
+        if temperature is None and isinstance(thermodynamics, _Sampler):
             assert isinstance(thermodynamics.analysis, analysis.Thermodynamics)
             temperature = thermodynamics.analysis.temperature.value
         box, opening = sim.box, sim.system.box

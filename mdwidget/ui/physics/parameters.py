@@ -1,6 +1,4 @@
-"""What there is to show and to turn in an interaction: its formula, and one number for each parameter."""
-
-from __future__ import annotations
+"""What the Terms drawer shows of an interaction: its formula, and a slider's range for each parameter."""
 
 import itertools
 from dataclasses import dataclass
@@ -31,8 +29,8 @@ _LARGEST = 1e30  # of an energy or a force that single precision can still add u
 
 
 @dataclass(frozen=True)
-class Knob:
-    """The setting `key` is the knob's number times `pattern`: a number, one per row, or a dict of them."""
+class SliderSpec:
+    """The setting `key` is the slider's number times `pattern`: a number, one per row, or a dict of them."""
 
     key: str
     pattern: Any
@@ -46,7 +44,7 @@ class Knob:
         return _scaled(self.pattern, number)
 
     def number(self, setting: Any) -> float | None:
-        """None if the setting is no multiple of the pattern."""
+        """The number that gives this setting. None if the setting is no multiple of the pattern."""
         if type(setting) is not type(self.pattern) or _keys(setting) != _keys(self.pattern):
             return None
         values, pattern = _flat(setting), _flat(self.pattern)
@@ -61,13 +59,13 @@ class Knob:
 
 
 def longest_cutoff(system: System, box: Floats | None) -> float:
-    """It must fit the starting box too, or Reset could not go back to that."""
+    """The longest cutoff that fits this box and the starting one, which Reset goes back to."""
     if box is None or system.box is None:
         return np.inf
     return min(cell_of(each, system.dimensions).longest_cutoff for each in (box, system.box))
 
 
-def knobs(term: Interaction, system: System) -> list[Knob]:
+def slider_specs(term: Interaction, system: System) -> list[SliderSpec]:
     values, used = settings(term, system), shown_energy(term, system).symbols
     keys = [key for key in term.variable_names() if key in used and key in (*term.traced.parameters, *_UNITS)]
     keys += ["cutoff"] * isinstance(term, Pair)
@@ -83,10 +81,10 @@ def knobs(term: Interaction, system: System) -> list[Knob]:
         if len(sizes) <= 1:
             value = float(sizes[0]) if len(sizes) else 0.0
             pattern = _scaled(values[key], 1.0, value) if value else _scaled(values[key], 0.0, 1.0, 1.0)
-            found.append(Knob(key, pattern, unit, *_range(key, value, unit, info), False, whole))
+            found.append(SliderSpec(key, pattern, unit, *_range(key, value, unit, info), False, whole))
         elif not whole:
             low, high = (0.5, 1.5) if unit in ("nm", "rad") else (0.05 * info.positive, 3.0)
-            found.append(Knob(key, values[key], "\u00d7", low, high, True, False))
+            found.append(SliderSpec(key, values[key], "\u00d7", low, high, True, False))
     return found
 
 
@@ -155,10 +153,8 @@ def shown_energy(term: Interaction, system: System) -> Real:
             done[node.key] = rebuild(node, [done[arg.key] for arg in node.args]) if node.args else node
     zeros = ["z"] * (system.dimensions == 2) + ["q"] * (not system.charge.any())
     zeros += ["z0"] * (system.dimensions == 2 and "z0" not in term.settings)
-    if catalogue_name(term) == "SphericalContainer" and not any(
-        np.any(term.settings[key]) for key in _CENTRE
-    ):
-        zeros += _CENTRE
+    if catalogue_name(term) == "SphericalContainer":
+        zeros += () if any(np.any(term.settings[key]) for key in _CENTRE) else _CENTRE
     return substitute(done[energy.key], dict.fromkeys(zeros, 0.0))
 
 

@@ -1,12 +1,12 @@
 """The spectrum that the Modes panel shows, as arrays, CSV and a figure."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...base.checks import Floats
 from ...plotting.charts import Chart, Series, csv_text
-from ..transport.stage import Stage
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,10 +18,9 @@ _COLOUR, _BEFORE_COLOUR = "#0072b2", "#999999"
 
 
 class Spectrum:
-    """A zero mode is at exactly 0, and an imaginary one is negative."""
+    """Made from `Stage.spectrum`. A zero mode is at exactly 0, and an imaginary one is negative."""
 
-    def __init__(self, stage: Stage) -> None:
-        state = stage.spectrum
+    def __init__(self, state: Mapping[str, Any]) -> None:
         if not state:
             raise ValueError("there is no spectrum: press Modes, and leave that panel open")
         if state["busy"]:

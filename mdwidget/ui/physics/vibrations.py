@@ -59,11 +59,8 @@ def find(sim: Simulation, names: Sequence[str], report: Callable[[str], None]) -
     # The panel says what these would. catch_warnings is no use: it acts on every thread.
     warnings.filterwarnings("ignore", category=RuntimeWarning, module=re.escape(__name__))
     copy = Simulation(system, terms, integrator, sim.backend, "double")
-    if (
-        sim.backend == "cpu"
-        and system.n_atoms > MOST_WITH_A_MESH
-        and copy.context.forcefield.program.mesh_slots
-    ):
+    has_mesh = copy.context.forcefield.program.mesh_slots
+    if has_mesh and sim.backend == "cpu" and system.n_atoms > MOST_WITH_A_MESH:
         raise NoModesError(
             f"Ewald couples every pair, so with it a CPU takes up to {MOST_WITH_A_MESH:,} atoms here. "
             "Untick it, or call sim.minimize() and sim.normal_modes() in a cell."
@@ -86,15 +83,15 @@ def find(sim: Simulation, names: Sequence[str], report: Callable[[str], None]) -
 
     positions = wrapped(np.array(copy.positions), system.box)
     if system.box is None and system.dimensions == 3 and system.n_atoms <= _MOLECULE:
-        turn = _facing(system)
-        positions, vectors = (positions - positions.mean(axis=0)) @ turn, vectors @ turn
+        rotation = _principal_axes(system)
+        positions, vectors = (positions - positions.mean(axis=0)) @ rotation, vectors @ rotation
     return Vibrations(
         positions, wavenumbers, vectors, _summary(wavenumbers, total), _caution(wavenumbers, force)
     )
 
 
 def _minimise(copy: Simulation, report: Callable[[str], None]) -> float:
-    """The largest force that is left."""
+    """Minimise in rounds, reporting before each. Return the largest force that is left."""
     force = energy = math.inf
     for _ in range(min(max(_ATOM_ROUNDS // copy.system.n_atoms, _FEWEST_ROUNDS), _MOST_ROUNDS)):
         report("Minimising…" if math.isinf(force) else f"Minimising… the largest force is {_force(force)}")
@@ -123,27 +120,27 @@ def _highest(copy: Simulation) -> float:
 
 
 def _rigid_shares(copy: Simulation, vectors: Floats) -> Floats:
-    """How much of each mode is a free shift or turn of the whole. Any force left lends those a frequency."""
+    """How much of each mode is a rigid translation or rotation. Any force left gives those a frequency."""
     system, axes = copy.system, np.eye(3)[: copy.system.dimensions]
     motions = [np.tile(axis, (system.n_atoms, 1)) for axis in axes]
     if len(system.fixed) or any(np.abs(copy.jvp(motion)).max() > _AT_REST for motion in motions):
         return np.zeros(len(vectors))  # something outside holds it
     if system.box is None:
-        arms = np.asarray(copy.positions) - np.mean(copy.positions, axis=0)
-        motions += [np.cross(axis, arms) for axis in (axes if len(axes) == 3 else np.eye(3)[2:])]
+        offsets = np.asarray(copy.positions) - np.mean(copy.positions, axis=0)
+        motions += [np.cross(axis, offsets) for axis in (axes if len(axes) == 3 else np.eye(3)[2:])]
     rigid, modes = (
         (np.sqrt(system.mass)[:, None] * x).reshape(len(x), -1) for x in (np.array(motions), vectors)
     )
     _, sizes, basis = np.linalg.svd(rigid, full_matrices=False)
-    basis = basis[sizes > 1e-4 * sizes[0]]  # a straight molecule cannot turn about its axis
+    basis = basis[sizes > 1e-4 * sizes[0]]  # a straight molecule cannot rotate about its axis
     return np.asarray(((modes @ basis.T) ** 2).sum(axis=1) / (modes**2).sum(axis=1))
 
 
-def _facing(system: System) -> Floats:
+def _principal_axes(system: System) -> Floats:
     """The rotation that lays the longest axis along x and the shortest along the line of sight."""
-    arms = system.positions - system.positions.mean(axis=0)
-    axes = np.linalg.svd(arms)[2].T
-    if ((arms @ axes[:, 1]) ** 3).sum() < 0:
+    offsets = system.positions - system.positions.mean(axis=0)
+    axes = np.linalg.svd(offsets)[2].T
+    if ((offsets @ axes[:, 1]) ** 3).sum() < 0:
         axes[:, 1] *= -1
     axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
     return np.asarray(axes, dtype=np.float64)

@@ -15,9 +15,8 @@ class Alert:
         self._text = widgets.HTML()
         self._shorten = button("", "compress", "Shorten the time step, and go on", shorten)
         self._rewind = button("Rewind", "backward", "Go back to before the trouble began", rewind)
-        self.widget = (
-            row(self._text, self._shorten, self._rewind).add_class("mdw-banner").add_class("mdw-hidden")
-        )
+        self.widget = row(self._text, self._shorten, self._rewind).add_class("mdw-banner")
+        self.clear()
 
     def show(
         self, heading: str, text: str, details: str = "", *, rewind: bool = False, shorten: str = ""
@@ -31,7 +30,7 @@ class Alert:
         self.show(heading, f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))
 
     def inform(self, text: str) -> None:
-        """Say something that is no trouble."""
+        """Show a notice that is no warning."""
         self._put(f'<div class="mdw-notice" role="status">{escape(text)}</div>', warning=False, rewind=False)
 
     def clear(self) -> None:
@@ -39,7 +38,7 @@ class Alert:
         self._text.value = ""
 
     def clear_notice(self) -> None:
-        if "mdw-warning" not in self.widget._dom_classes:
+        if not widgets.has_class(self.widget, "mdw-warning"):
             self.clear()
 
     def _put(self, markup: str, *, warning: bool, rewind: bool, shorten: str = "") -> None:

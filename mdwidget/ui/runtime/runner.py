@@ -16,19 +16,20 @@ from .worker import Worker
 
 # All in seconds.
 _FRAME_INTERVAL = 1 / 30
-_LONGEST_TURN = 1 / 28  # flat out, fewer frames leave more of the time for steps
-_LEAST_BUDGET = 0.012  # for stepping, which gets what the rest of a turn leaves
-_STRIDE = 0.009  # how long a toggle may have to wait for the steps in hand
+_LONGEST_CYCLE = 1 / 28  # flat out, fewer frames leave more of the time for steps
+_LEAST_BUDGET = 0.012  # for stepping, which gets what the rest of a cycle leaves
+_STRIDE = 0.009  # how long a toggle may have to wait for the steps under way
 _LONGEST_CATCH_UP = 0.2
 _POLL_INTERVAL = 0.1  # how soon a paused view shows a change made from another cell
 _RATE_WINDOW = 2.0
 
-_SLOW_MOTION = 32  # steps shown one to a frame, from the last sound state before a blow-up
+_SLOW_MOTION = 32  # steps shown one to a frame, from the last stable state before a blow-up
 
 
 class Runner:
     """Plays a simulation at a set speed for as long as somebody watches.
 
+    One cycle runs the queued commands, takes the steps that are due, and sends a frame.
     No method waits for the simulation: what would have to is queued with `submit`.
     """
 
@@ -40,18 +41,18 @@ class Runner:
         *,
         advance: Callable[[int], None],
         extend: Callable[[Frame], None],
-        after_turn: Callable[[], None],
+        after_cycle: Callable[[], None],
         on_error: Callable[[Exception], None],
         competing: Callable[[], bool],
     ) -> None:
         self.speed = math.inf  # ps of simulated time per second; inf for as fast as possible
         self._simulation, self._recorder, self._stream = simulation, recorder, stream
-        self._extend, self._after_turn, self._on_error = extend, after_turn, on_error
+        self._extend, self._after_cycle, self._on_error = extend, after_cycle, on_error
         self._run = advance
         self._competing = competing  # whether a click's compilation needs this processor
-        self._worker = Worker("mdwidget-runner", self._turn, self._fail)
+        self._worker = Worker("mdwidget-runner", self._cycle, self._fail)
         self._lock = threading.Lock()
-        self._commands: deque[tuple[str | None, Callable[[], object]]] = deque()
+        self._commands: dict[object, Callable[[], object]] = {}  # in order
         self._playing = True
         self._shown_playing = False
         self._frame_wanted = False
@@ -60,7 +61,7 @@ class Runner:
         self._affordable = 4  # steps that fit in the budget
         self._stride = 4  # steps
         self._hurried = False  # whether the next steps are to be taken without waiting for the next frame
-        self._overhead = 0.0  # what a turn has lately cost beside its steps
+        self._overhead = 0.0  # what a cycle has lately cost beside its steps
         self._slow_steps = range(0)  # the steps to take in slow motion
         self._recent: deque[tuple[float, int]] = deque()  # (when, steps) of the latest runs
 
@@ -84,9 +85,8 @@ class Runner:
     def submit(self, command: Callable[[], object], *, replaces: str | None = None) -> None:
         """Call `command` between two runs. Of waiting commands with one `replaces`, only the last is kept."""
         with self._lock:
-            if replaces is not None:
-                self._commands = deque(entry for entry in self._commands if entry[0] != replaces)
-            self._commands.append((replaces, command))
+            self._commands.pop(replaces, None)
+            self._commands[replaces or object()] = command
         self.wake()
 
     def request_frame(self) -> None:
@@ -103,18 +103,19 @@ class Runner:
     def close(self) -> None:
         self._worker.close()
 
-    def _turn(self) -> float | None:
+    def _cycle(self) -> float | None:
         for _ in range(len(self._commands)):  # no more, or a stream of clicks would hold up the frames
+            with self._lock:
+                command = self._commands.pop(next(iter(self._commands)))
             with self._reporting_errors():
-                if command := self._next_command():
-                    command()
+                command()
         with self._reporting_errors():
             if self._playing and self._stream.ready:
                 self._advance()
         started, sent = time.perf_counter(), False
         with self._reporting_errors():
             sent = self._stream.ready and self._publish()
-        self._after_turn()
+        self._after_cycle()
         if sent:
             self._overhead += 0.1 * (time.perf_counter() - started - self._overhead)
         if not self._stream.ready:
@@ -122,10 +123,6 @@ class Runner:
         if not self._playing:
             return _POLL_INTERVAL
         return 0.0 if self._hurried else max(0.0, self._last_advance + _FRAME_INTERVAL - time.perf_counter())
-
-    def _next_command(self) -> Callable[[], object] | None:
-        with self._lock:
-            return self._commands.popleft()[1] if self._commands else None
 
     def _advance(self) -> None:
         started = time.perf_counter()
@@ -161,9 +158,9 @@ class Runner:
             self._slow_steps = range(sim.step, sim.step + _SLOW_MOTION)
             return
         rate = steps / (time.perf_counter() - started)
-        self._affordable = max(1, int(rate * max(_LONGEST_TURN - self._overhead, _LEAST_BUDGET)))
+        self._affordable = max(1, int(rate * max(_LONGEST_CYCLE - self._overhead, _LEAST_BUDGET)))
         self._stride = max(1, int(rate * _STRIDE))
-        self._hurried |= behind and not self._slow_steps  # flat out, there is no rest between turns
+        self._hurried |= behind and not self._slow_steps  # flat out, there is no rest between cycles
         self._recent.append((started, steps))
         while len(self._recent) > 2 and started - self._recent[0][0] > _RATE_WINDOW:
             self._recent.popleft()
@@ -182,7 +179,7 @@ class Runner:
 
     @contextlib.contextmanager
     def _reporting_errors(self) -> Iterator[None]:
-        """The turn goes on after an error, so that the view shows the state in which things stopped."""
+        """The cycle goes on after an error, so that the view shows the state in which things stopped."""
         try:
             yield
         except Exception as error:

@@ -2,18 +2,18 @@
 
 import contextlib
 import math
-import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from ...core.checkpoint import Checkpoint
 from ...core.stability import UnstableError
+from ...forces.interaction import Interaction
 from ...relaxation.overlaps import StuckError
 from ...simulation import Simulation
 from ..jupyter import widgets
 from ..transport.frames import Frame, Recorder
-from ..transport.readouts import Readouts
 from ..transport.stage import Stage
 from ..transport.stream import Stream
 from .alert import Alert
@@ -22,8 +22,7 @@ from .runner import Runner
 from .switcher import Switcher
 from .timeline import Timeline
 
-__all__ = ["BranchError", "Feature", "Frame", "Session"]
-
+_F = TypeVar("_F", bound="Feature")
 _READING_TIME = 15.0  # seconds
 
 
@@ -32,7 +31,7 @@ class BranchError(UnstableError):
 
 
 class Feature:
-    """One part of the widget. Every method is optional, and the constructor must be quick."""
+    """One panel of the widget. Every method is optional, and the constructor must be quick."""
 
     name = ""  # in `controls=`, and the key of its extras in a frame
     title = ""  # on its drawer's tab; empty for no drawer
@@ -42,11 +41,11 @@ class Feature:
         self.is_open = False  # whether its drawer shows
 
     def build(self) -> widgets.Widget | None:
-        """Its drawer. Called once, when first opened: on the kernel's thread, with the simulation's lock."""
+        """Make its drawer. Called on first opening, on the kernel's thread, with the simulation's lock."""
         return None
 
     def follow(self) -> None:
-        """Called on every turn of the runner, with the simulation's lock, built or not. Keep it cheap."""
+        """Called on every cycle of the runner, with the simulation's lock, built or not. Keep it cheap."""
 
     def receive(self, message: Mapping[str, Any]) -> None:
         """Called with every message from a view, on the kernel's thread. It must not wait."""
@@ -67,20 +66,21 @@ class Feature:
 class Session:
     """A simulation on show, with the threads that work on it. No method waits for the simulation."""
 
-    def __init__(self, simulation: Simulation, controls: Collection[str]) -> None:
+    def __init__(
+        self, simulation: Simulation, controls: Collection[str], replace: Callable[[Simulation], None]
+    ) -> None:
         self.simulation = simulation
+        self.replace = replace  # ends this session, and shows another simulation in the same widget
         self.preset: str | None = simulation.stepper.preset and simulation.stepper.preset.name
         with simulation.lock:
             self.timeline = Timeline(simulation)
         self.features: list[Feature] = []
         self.blow_up: BlowUp | None = None  # until it is mended
-        self.failures: list[Checkpoint] = []  # of the last few blow-ups, whose set-ups are no way out
         self.alert = Alert(
-            rewind=lambda: self._recover(BlowUp.rewind),
-            shorten=lambda: self._recover(BlowUp.shorten_the_step),
+            rewind=lambda: self._recover(self._rewind), shorten=lambda: self._recover(BlowUp.shorten_step)
         )
-        self.readouts = Readouts()
-        self._passing: dict[object, tuple[int, float, Callable[[], None]]] = {}
+        self.slider_listeners: WeakValueDictionary[int, Callable[[Any], None]] = WeakValueDictionary()
+        self._expiring: dict[object, tuple[int, float, Callable[[], None]]] = {}
         self.stage = Stage()
         self.stream = Stream(self.stage.send)
         self.recorder = Recorder(simulation)
@@ -90,7 +90,7 @@ class Session:
             self.stream,
             advance=lambda steps: self.advance(steps),
             extend=self._extend,
-            after_turn=self._follow,
+            after_cycle=self._follow,
             on_error=self._stopped,
             competing=lambda: simulation.backend == "cpu" and self.switcher.busy,
         )
@@ -106,7 +106,7 @@ class Session:
         self.advance: Callable[[int], None] = lambda steps: simulation.run(steps)
 
         self._controls = frozenset(controls)
-        self._started = threading.Event()
+        self._started = False
 
     def start(self, features: list[Feature]) -> None:
         self.features = features
@@ -115,8 +115,8 @@ class Session:
             for feature in features:
                 feature.follow()
             self.stage.opening = self.recorder.opening(self._extend) | {"controls": sorted(self._controls)}
-        self.stage.on_msg(self._receive)
-        self._started.set()
+        self.stage.on_message = self._receive
+        self._started = True
 
     def close(self) -> None:
         self.runner.close()
@@ -126,8 +126,16 @@ class Session:
         self.timeline.clear()
 
     def shows(self, control: str) -> bool:
-        """Whether the lecturer's `controls=` includes this one."""
+        """Whether `controls=` includes this one."""
         return control in self._controls
+
+    def feature(self, kind: type[_F]) -> _F:
+        return next(feature for feature in self.features if isinstance(feature, kind))
+
+    @property
+    def terms(self) -> list[Interaction]:
+        """The user's terms: the simulation's, less the spring of a drag."""
+        return self.simulation.context.forcefield.persistent()[0]
 
     @property
     def branch(self) -> Simulation | None:
@@ -135,10 +143,10 @@ class Session:
         return self.timeline.branch
 
     @property
-    def moments(self) -> list[Checkpoint]:
+    def checkpoints(self) -> list[Checkpoint]:
         """The recent past up to the present, oldest first."""
         entries, cursor = self.timeline.entries, self.timeline.cursor
-        return [entry.moment for entry in entries[: None if cursor is None else cursor + 1]]
+        return [entry.checkpoint for entry in entries[: None if cursor is None else cursor + 1]]
 
     @property
     def playing(self) -> bool:
@@ -146,12 +154,22 @@ class Session:
 
     def play(self) -> None:
         self.show_run()
-        self.blow_up = None
-        self.alert.clear()
+        self._dismiss_alert()
         self.runner.playing = True
 
     def pause(self) -> None:
         self.runner.playing = False
+
+    def reset(self) -> None:
+        """Start the run again. Call it on the runner's thread."""
+        with self.simulation.lock:
+            if blow_up := self.blow_up:
+                blow_up.restore_initial_setup()
+            for branch in self.timeline.branches:
+                self.timeline.restart(branch)
+        self.alert.clear()
+        if blow_up:
+            self.play()
 
     def submit(self, command: Callable[[], object], replaces: str | None = None) -> None:
         """Call `command` on the runner's thread between two runs. An error pauses, and shows in the alert.
@@ -172,12 +190,15 @@ class Session:
 
     def until_a_change(self, key: object, clear: Callable[[], None], seconds: float = math.inf) -> None:
         """Call `clear` once the simulation has been changed, or after that long. Each `key` has one."""
-        self._passing[key] = self.simulation.revision, time.perf_counter() + seconds, clear
+        self._expiring[key] = self.simulation.revision, time.perf_counter() + seconds, clear
 
     def go_back(self, index: int) -> None:
-        """Take up an entry of the timeline. Call it on the runner's thread, with the simulation's lock."""
+        """Restore an entry of the timeline. Call it on the runner's thread, with the simulation's lock."""
         self.show_run()
         self.timeline.go_to(index)
+        self._dismiss_alert()
+
+    def _dismiss_alert(self) -> None:
         self.blow_up = None
         self.alert.clear()
 
@@ -191,9 +212,10 @@ class Session:
         else:
             self.alert.show_error(heading, error)
 
-    def _receive(self, _stage: Stage, message: dict[str, Any], _buffers: list[bytes]) -> None:
+    def _receive(self, message: dict[str, Any]) -> None:
         self.stream.receive(message)
-        self.readouts.receive(message)
+        if isinstance(key := message.get("slider"), int) and (listener := self.slider_listeners.get(key)):
+            listener(message)
         for feature in self.features:
             feature.receive(message)
         if message.get("type") == "gone":
@@ -208,14 +230,13 @@ class Session:
             self.alert.clear()
 
     def inform(self, text: str) -> None:
-        """Say something that is no trouble, for as long as it holds."""
+        """Show a notice, until the simulation is changed or a playing run has left time to read it."""
         if self.blow_up:
-            self.blow_up.show(text)
+            self.blow_up.show(self.alert, self.shows, text)
         else:
             self.alert.inform(text)
-            self.until_a_change(
-                self.alert, self.alert.clear_notice, _READING_TIME if self.playing else math.inf
-            )
+            seconds = _READING_TIME if self.playing else math.inf
+            self.until_a_change(self.alert, self.alert.clear_notice, seconds)
 
     def _switched(self) -> None:
         self.submit(self.on_switch)
@@ -232,14 +253,16 @@ class Session:
                 feature.extend(frame, frame.header["fresh"])
 
     def _follow(self) -> None:
-        if self._started.is_set():
+        if self._started:
             with self.simulation.lock:
                 with self._contained():
-                    if self.blow_up:
-                        self.blow_up.follow()
-                for key, (revision, until, clear) in list(self._passing.items()):
+                    if (blow_up := self.blow_up) and blow_up.try_to_recover():
+                        self.play()
+                    elif blow_up and blow_up.was_reset:
+                        self._dismiss_alert()
+                for key, (revision, until, clear) in list(self._expiring.items()):
                     if revision != self.simulation.revision or time.perf_counter() > until:
-                        del self._passing[key]
+                        del self._expiring[key]
                         clear()
                 self.timeline.follow(playing=self.playing)
                 for feature in self.features:
@@ -256,15 +279,15 @@ class Session:
                 self.alert.show_error("A part of the widget has failed.", error)
 
     def _stopped(self, error: Exception) -> None:
-        if not isinstance(error, UnstableError):
+        if isinstance(error, UnstableError):
+            self.explain((isinstance(error, BranchError) and self.branch) or self.simulation, error)
+        else:
             self._report("Paused by an error.", error)
-            return
-        self.explain((isinstance(error, BranchError) and self.branch) or self.simulation, error)
 
     def explain(self, simulation: Simulation, error: UnstableError) -> None:
         with self.simulation.lock:
-            self.blow_up = BlowUp(self, simulation, error)
-            self.blow_up.show()
+            self.blow_up = BlowUp(self.timeline, simulation, error)
+            self.blow_up.show(self.alert, self.shows)
 
     def _recover(self, way: Callable[[BlowUp], None]) -> None:
         def command() -> None:
@@ -273,3 +296,8 @@ class Session:
                     way(self.blow_up)
 
         self.submit(command)
+
+    def _rewind(self, blow_up: BlowUp) -> None:
+        self.pause()
+        self.go_back(self.timeline.index_of(blow_up.last_stable))
+        self.inform(f"Back at {self.simulation.time:,.3f} ps{blow_up.advice_after_rewind()}")

@@ -6,7 +6,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 
-from ...forces.transient import persistent
 from ...simulation import Simulation
 from .worker import Worker
 
@@ -17,7 +16,7 @@ _REST = 1.5
 class Switcher:
     """Brings the simulation's tuple to what has been asked for. Clicks made during a compilation merge.
 
-    It holds wishes, never a copy of the tuple, so a toggle from another cell is not undone by a click.
+    It holds requests, never a copy of the tuple, so a toggle from another cell is not undone by a click.
     When idle, and `may_prepare()` allows, it compiles the tuples that are one click away.
     """
 
@@ -33,27 +32,27 @@ class Switcher:
         self._simulation = simulation
         self._may_prepare, self._on_switch, self._on_error = may_prepare, on_switch, on_error
         self._after_command = after_command
-        self._worker = Worker("mdwidget-compiler", self._turn, on_error)
+        self._worker = Worker("mdwidget-compiler", self._work, on_error)
         self._lock = threading.Lock()
-        self._wishes: dict[str, bool] = {}
+        self._requests: dict[str, bool] = {}
         self._commands: deque[tuple[Callable[[], object], Callable[[Exception], None]]] = deque()
         self._prepared: set[tuple[str, ...]] = set()
         self._rest_until: float | None = None
 
     @property
     def busy(self) -> bool:
-        return bool(self._wishes or self._commands)
+        return bool(self._requests or self._commands)
 
     def wanted(self) -> tuple[str, ...]:
-        """The tuple that will be in use once every wish is met."""
+        """The tuple that will be in use once every request is met."""
         with self._lock:
-            wishes = dict(self._wishes)
-        return self._tuple_with(wishes)
+            requests = dict(self._requests)
+        return self._tuple_with(requests)
 
-    def request(self, wishes: Mapping[str, bool]) -> None:
+    def request(self, requests: Mapping[str, bool]) -> None:
         """Ask for terms to be on or off. Never waits."""
         with self._lock:
-            self._wishes.update(wishes)
+            self._requests.update(requests)
         self.wake()
 
     def submit(self, command: Callable[[], object], on_error: Callable[[Exception], None]) -> None:
@@ -67,12 +66,12 @@ class Switcher:
     def close(self) -> None:
         self._worker.close()
 
-    def _tuple_with(self, wishes: Mapping[str, bool]) -> tuple[str, ...]:
+    def _tuple_with(self, requests: Mapping[str, bool]) -> tuple[str, ...]:
         enabled = self._simulation.enabled
         names = (interaction.name for interaction in self._simulation.interactions)
-        return tuple(name for name in names if wishes.get(name, name in enabled))
+        return tuple(name for name in names if requests.get(name, name in enabled))
 
-    def _turn(self) -> float | None:
+    def _work(self) -> float | None:
         if self._commands:
             command, on_error = self._commands[0]
             try:
@@ -84,23 +83,23 @@ class Switcher:
                 self._after_command()
             return 0.0
         with self._lock:
-            wishes = dict(self._wishes)
-        if not wishes:
+            requests = dict(self._requests)
+        if not requests:
             return self._prepare_a_neighbour()
         self._rest_until = None
         try:
-            self._switch(wishes)
+            self._switch(requests)
         except Exception as error:
-            self._forget(wishes)
+            self._forget(requests)
             self._on_error(error)
         else:
-            self._forget(wishes)
+            self._forget(requests)
             self._on_switch()
         return 0.0
 
-    def _switch(self, wishes: dict[str, bool]) -> None:
+    def _switch(self, requests: dict[str, bool]) -> None:
         sim = self._simulation
-        changes = {name: on for name, on in wishes.items() if on != (name in sim.enabled)}
+        changes = {name: on for name, on in requests.items() if on != (name in sim.enabled)}
         relax = any(changes.values())
         if len(changes) == 1:
             # Unlike select, this keeps whatever another cell switches during the compilation.
@@ -108,15 +107,13 @@ class Switcher:
         elif changes:
             sim.select(self._tuple_with(changes), relax=relax)
 
-    def _forget(self, wishes: dict[str, bool]) -> None:
+    def _forget(self, requests: dict[str, bool]) -> None:
         with self._lock:
-            self._wishes = {name: on for name, on in self._wishes.items() if wishes.get(name) != on}
+            self._requests = {name: on for name, on in self._requests.items() if requests.get(name) != on}
 
     def _prepare_a_neighbour(self) -> float | None:
-        sim = self._simulation
-        neighbours = (
-            self._tuple_with({t.name: t.name not in sim.enabled}) for t in persistent(sim.interactions)
-        )
+        terms, enabled = self._simulation.context.forcefield.persistent()
+        neighbours = (self._tuple_with({term.name: term.name not in enabled}) for term in terms)
         names = next((names for names in neighbours if names not in self._prepared), None)
         if names is None or not self._may_prepare():
             self._rest_until = None
@@ -128,6 +125,6 @@ class Switcher:
         self._prepared.add(names)
         # A tuple that does not compile is reported if and when somebody asks for it.
         with contextlib.suppress(Exception):
-            sim.prepare(names)
+            self._simulation.prepare(names)
         self._rest_until = None
         return 0.0

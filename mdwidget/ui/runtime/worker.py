@@ -8,19 +8,19 @@ _LINGER = 0.5
 
 
 class Worker:
-    """Calls `turn` over and over. It returns the seconds until its next turn, or None to wait for `wake`."""
+    """Calls `task` repeatedly. That returns the seconds until its next call, or None to wait for `wake`."""
 
     def __init__(
-        self, name: str, turn: Callable[[], float | None], on_error: Callable[[Exception], None]
+        self, name: str, task: Callable[[], float | None], on_error: Callable[[Exception], None]
     ) -> None:
-        self._name, self._turn, self._on_error = name, turn, on_error
+        self._name, self._task, self._on_error = name, task, on_error
         self._lock = threading.Lock()
         self._woken = threading.Event()
         self._running = False
         self._closed = False
 
     def wake(self) -> None:
-        """Have a turn begin soon. Never waits."""
+        """Have the task called soon. Never waits."""
         with self._lock:
             self._woken.set()
             if not self._running and not self._closed:
@@ -28,7 +28,7 @@ class Worker:
                 threading.Thread(target=self._work, name=self._name, daemon=True).start()
 
     def close(self) -> None:
-        """Begin no more turns."""
+        """Call the task no more."""
         self._closed = True
         self._woken.set()
 
@@ -38,7 +38,7 @@ class Worker:
             if self._closed:
                 return
             try:
-                delay = self._turn()
+                delay = self._task()
             except Exception as error:
                 self._on_error(error)
                 delay = None

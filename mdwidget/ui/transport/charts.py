@@ -1,4 +1,4 @@
-"""Charts as a view takes them. The other half is frontend/src/plots/chart.ts."""
+"""Encodes charts for a view. The other half is frontend/src/plots/chart.ts."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...core.history import Event
-from ...forces.transient import is_transient, persistent
+from ...forces.transient import is_transient
 from ...model.box import cell_of, wrapped
 from ...plotting import style
 from ...simulation import Simulation
@@ -72,11 +72,7 @@ class Recorder:
         extend(frame)
         return {
             "atoms": geometry.opening_atoms(self._simulation),
-            "plots": {
-                "kinetic": style.KINETIC_COLOUR,
-                "total": style.TOTAL_COLOUR,
-                "rows": PLOT_ROWS,
-            },
+            "plots": {"kinetic": style.KINETIC_COLOUR, "total": style.TOTAL_COLOUR, "rows": PLOT_ROWS},
             "header": frame.header,
             "buffers": frame.buffers,
         }
@@ -88,7 +84,7 @@ class Recorder:
             self._history, self._step = sim.history, -1
             self._rows.clear()
             fresh = True
-        terms = persistent(sim.interactions)
+        terms, _ = sim.context.forcefield.persistent()
         names = [term.name for term in terms]
         fresh = fresh or names != self._names
         self._names = names
@@ -147,6 +143,6 @@ class Recorder:
 
 
 def _images(sim: Simulation) -> list[list[list[float]]]:
-    """The steps that lead to a nearest image, in order: see Cell."""
+    """Each box vector with its reciprocal, in the order that gives the minimum image: see Cell."""
     cell = cell_of(sim.box, sim.system.dimensions)
     return [[cell.vectors[k].tolist(), cell.planes[k].tolist()] for k in np.flatnonzero(cell.periodic)[::-1]]

@@ -36,7 +36,7 @@ def drawn_atoms(simulation: Simulation) -> Indices | slice:
     return np.sort(nearest).astype(np.int32)
 
 
-def looks(simulation: Simulation, drawn: Indices | slice) -> dict[str, bytes]:
+def kinds_and_radii(simulation: Simulation, drawn: Indices | slice) -> dict[str, bytes]:
     """Per drawn atom: its uint16 place among the elements, and its float32 radius in nm."""
     system = simulation.system
     return {
@@ -59,12 +59,12 @@ def bonds(simulation: Simulation) -> Indices:
 
     sticks = numbers(*(term.indices for term in terms if term.name in simulation.enabled))
     if len(system.bonds):
-        let_go = np.setdiff1d(numbers(*(term.indices for term in terms)), sticks)
-        sticks = np.setdiff1d(numbers(system.bonds), let_go)
-    return np.column_stack(np.divmod(np.union1d(sticks, numbers(_rods(system))), system.n_atoms))
+        switched_off = np.setdiff1d(numbers(*(term.indices for term in terms)), sticks)
+        sticks = np.setdiff1d(numbers(system.bonds), switched_off)
+    return np.column_stack(np.divmod(np.union1d(sticks, numbers(_drawn_constraints(system))), system.n_atoms))
 
 
-def _rods(system: System) -> Indices:
+def _drawn_constraints(system: System) -> Indices:
     """The constraints, less those that only brace an angle, as between the hydrogens of rigid water."""
     held = system.constraints[:, :2].astype(np.int32)
     if not len(held):
@@ -72,9 +72,8 @@ def _rods(system: System) -> Indices:
     from scipy.sparse import csr_array  # slow to import
 
     def length(i: Indices, j: Indices) -> Floats:
-        return np.asarray(
-            np.linalg.norm(minimum_image(system.positions[i] - system.positions[j], system.box), axis=1)
-        )
+        offsets = minimum_image(system.positions[i] - system.positions[j], system.box)
+        return np.asarray(np.linalg.norm(offsets, axis=1))
 
     links = np.concatenate([held, held[:, ::-1], system.bonds, system.bonds[:, ::-1]])
     linked = csr_array((np.ones(len(links)), links.T), shape=(system.n_atoms,) * 2)
@@ -106,9 +105,8 @@ def walls(simulation: Simulation) -> list[dict[str, Any]]:
             found.append({"colour": colours[term.name], "low": low, "high": high})
         elif isinstance(term, SphericalContainer):  # type: ignore[arg-type]
             centre = [float(np.mean(getattr(term, f"c{axis}"))) for axis in "xyz"]
-            found.append(
-                {"colour": colours[term.name], "centre": centre, "radius": float(np.max(term.radius))}
-            )
+            radius = float(np.max(term.radius))
+            found.append({"colour": colours[term.name], "centre": centre, "radius": radius})
     return found
 
 
@@ -124,6 +122,6 @@ def opening_atoms(simulation: Simulation) -> dict[str, Any]:
         "total": system.n_atoms,
         "dimensions": system.dimensions,
         "elements": [{"symbol": symbol, "colour": colour} for symbol, colour in colours.items()],
-        **looks(simulation, drawn),
+        **kinds_and_radii(simulation, drawn),
         "fixed": system.fixed.astype("<u4").tobytes(),
     }

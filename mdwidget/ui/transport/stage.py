@@ -1,19 +1,17 @@
 """The browser's half of the widget: the atoms and the energy plots."""
 
 import threading
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import traitlets
 
 from ..jupyter import widgets
-from ..jupyter.colab import in_colab
+from ..jupyter.host import in_colab
 from ..jupyter.outbox import OUTBOX
 
-_STATIC = Path(__file__).parents[2] / "static"
 
-
-class Stage(widgets.AnyWidget):  # type: ignore[misc]
+class Stage(widgets.Bundled):
     """Frames travel as custom messages; only the opening one is state, as is the Modes panel."""
 
     opening = traitlets.Dict().tag(sync=True)
@@ -21,19 +19,13 @@ class Stage(widgets.AnyWidget):  # type: ignore[misc]
     mode = traitlets.Dict().tag(sync=True)
 
     def __init__(self) -> None:
-        try:
-            self._esm = (_STATIC / "widget.js").read_text(encoding="utf-8")
-            self._css = (_STATIC / "widget.css").read_text(encoding="utf-8")
-        except FileNotFoundError as error:
-            raise RuntimeError(
-                f"the widget's front end is not built ({error.filename} is missing): install mdwidget with "
-                "pip, or run `npm ci && npm run build` in frontend/"
-            ) from None
+        self.on_message: Callable[[Any], None] = lambda message: None  # gets all but the polls
         # Colab is reported to lose such messages, so one that got through there would prove nothing.
         self._may_probe = not in_colab()
-        super().__init__()
+        super().__init__("widget")
+        self.on_msg(self._receive)
 
-    def _handle_custom_msg(self, content: Any, buffers: list[memoryview]) -> None:
+    def _receive(self, _stage: "Stage", content: Any, _buffers: list[memoryview]) -> None:
         """Answer the messages of transport/poll.ts, and pass on the others."""
         news = bool(OUTBOX.flush())
         match content:
@@ -46,4 +38,4 @@ class Stage(widgets.AnyWidget):  # type: ignore[misc]
             case {"type": "probed"}:
                 OUTBOX.stop_holding()
             case _:
-                super()._handle_custom_msg(content, buffers)
+                self.on_message(content)

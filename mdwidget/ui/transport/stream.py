@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ..jupyter.cells import cell_is_running
+from ..jupyter.host import cell_is_running
 from ..jupyter.outbox import OUTBOX
 from .frames import Frame
 
@@ -28,7 +28,7 @@ class Stream:
 
     def __init__(self, send: Callable[[dict[str, Any], list[bytes]], None]) -> None:
         self._send = send
-        self._cell_is_running = cell_is_running()
+        self._cell_running = cell_is_running()
         self._lock = threading.Lock()
         self._views: set[str] = set()
         self._sent = 0
@@ -64,9 +64,7 @@ class Stream:
     @property
     def on_trust(self) -> bool:
         """Whether the stream can become ready with time alone, without a message."""
-        sending_blind = (
-            self._cell_is_running.is_set() and not OUTBOX.holding
-        )  # held frames would only pile up
+        sending_blind = self._cell_running.is_set() and not OUTBOX.holding  # held frames would only pile up
         return bool(self._views) and sending_blind and self._silence < _TRUSTED_SECONDS
 
     def take_newcomer(self) -> bool:

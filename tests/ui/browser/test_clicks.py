@@ -7,9 +7,9 @@ import pytest
 pytest.importorskip("playwright")
 
 from playwright.sync_api import expect
-from ui import lab as labs
+from ui.lab import middle
 
-pytestmark = [pytest.mark.browser, pytest.mark.skipif(not labs.CHROMIUM, reason="Chromium is not installed")]
+pytestmark = pytest.mark.browser
 
 CELL = """import mdwidget as md
 explorer = md.explore("salt", backend="cpu")
@@ -18,24 +18,16 @@ explorer"""
 
 
 @pytest.fixture(scope="module")
-def opened(tmp_path_factory):
-    window = {"viewport": {"width": 1280, "height": 1000}}
-    with labs.jupyterlab(tmp_path_factory.mktemp("lab")) as lab, lab.notebook(CELL, **window) as notebook:
-        notebook.run_cell(0)
-        notebook.wait_for_motion()
+def opened(shared_notebook):
+    with shared_notebook.showing(CELL, height=1000) as notebook:
         yield notebook
-        assert [error for error in notebook.errors if "blob:" in error] == []
 
 
 @pytest.fixture
 def notebook(opened):
-    press(opened, "Play")
+    opened.press("Play")
     opened.wait_for_motion()
     return opened
-
-
-def press(notebook, label):
-    notebook.page.locator(".mdw-explorer button:not(.mdw-tab)", has_text=label).first.click()
 
 
 def readout(notebook, label):
@@ -46,11 +38,6 @@ def readout(notebook, label):
 def type_over(notebook, label, text, key="Enter"):
     readout(notebook, label).fill(text)
     notebook.page.keyboard.press(key)
-
-
-def middle_of_the_scene(notebook):
-    box = notebook.page.locator(".mdw-scene").first.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
 def test_what_is_typed_is_what_runs_or_gets_a_reason(notebook):
@@ -69,9 +56,9 @@ def test_what_is_typed_is_what_runs_or_gets_a_reason(notebook):
 
     drawer.locator("select").select_option("Velocity rescaling")
     drawer.get_by_label("Barostat").check()
-    expect(drawer.locator(".mdw-dial", has_text="Pressure").locator(".noUi-target[disabled]")).to_have_count(
-        0
-    )
+    expect(
+        drawer.locator(".mdw-slider", has_text="Pressure").locator(".noUi-target[disabled]")
+    ).to_have_count(0)
     type_over(notebook, "Pressure", "9000")
     notebook.eventually(lambda: notebook.value("round(sim.barostat.pressure / md.units.bar)") == 9000)
     assert notebook.value("type(sim.integrator).__name__") == "VelocityRescaling"
@@ -82,7 +69,7 @@ def test_what_is_typed_is_what_runs_or_gets_a_reason(notebook):
 def test_with_no_thermostat_the_slider_follows_and_messages_pass(notebook):
     drawer = notebook.open_drawer("Conditions")
     drawer.get_by_label("Thermostat", exact=True).uncheck()
-    press(notebook, "Quench")
+    notebook.press("Quench")
     expect(drawer).to_contain_text("Quenched to")
     expect(readout(notebook, "Temperature")).to_have_text(re.compile(r"^[4-9]\d\d$"))  # half comes back
     drawer.get_by_label("Thermostat", exact=True).check()
@@ -92,11 +79,8 @@ def test_with_no_thermostat_the_slider_follows_and_messages_pass(notebook):
 
 
 def test_a_click_changes_nothing_and_a_drag_is_one_entry(notebook):
-    mouse, (x, y), revision = (
-        notebook.page.mouse,
-        middle_of_the_scene(notebook),
-        notebook.value("sim.revision"),
-    )
+    mouse, (x, y) = notebook.page.mouse, middle(notebook.page.locator(".mdw-scene"))
+    revision = notebook.value("sim.revision")
     mouse.move(x, y)
     mouse.down()
     mouse.move(x + 1, y + 1)
@@ -118,7 +102,7 @@ def test_a_click_changes_nothing_and_a_drag_is_one_entry(notebook):
 def test_averages_go_back_with_the_run(notebook):
     page = notebook.page
     page.locator(".mdw-plots").get_by_text("U(r), g(r)", exact=True).click()
-    count = "explorer._plots._runs[0]._started('structure').analysis.samples"
+    count = "session.feature(md.ui.explorer.Plots)._runs[0]._started('structure').analysis.samples"
     notebook.eventually(lambda: notebook.value(count) > 12)
     handle = notebook.open_drawer("Rewind").locator(".noUi-handle")
     handle.press("ArrowLeft")
@@ -132,7 +116,7 @@ def test_a_long_step_is_named_in_fs_and_its_button_mends_it(notebook):
     notebook.open_drawer("Conditions")
     type_over(notebook, "Time step", "24")
     expect(alert).to_contain_text("from 3 fs to 24 fs")
-    press(notebook, "Use 3 fs")
+    notebook.press("Use 3 fs")
     expect(alert).to_have_count(0)
     expect(readout(notebook, "Time step")).to_have_text("3.0")
     notebook.wait_for_motion()
@@ -150,13 +134,13 @@ def test_a_tick_after_a_blow_up_is_marked(notebook):
 
 def test_b_keeps_its_difference_and_the_copy_names_its_branch(notebook):
     notebook.open_drawer("Compare").locator("select").select_option("Attraction")
-    press(notebook, "Fork")
+    notebook.press("Fork")
     notebook.eventually(lambda: notebook.value("sum(bool(e.branch) for e in session.timeline.entries)") > 4)
     notebook.open_drawer("Rewind").locator(".noUi-handle").press("Home")
     notebook.eventually(lambda: notebook.value("session.timeline.cursor == session.timeline.first"))
-    press(notebook, "Go on from here")
+    notebook.press("Go on from here")
     notebook.wait_for_motion()
     expect(notebook.page.locator(".mdw-stage")).to_contain_text("B: without Attraction")
     drawer = notebook.open_drawer("Export")
-    press(notebook, "Copy as Python")
+    notebook.press("Copy as Python")
     expect(drawer).to_contain_text("This is branch A")

@@ -9,9 +9,8 @@ import pytest
 pytest.importorskip("playwright")
 
 from playwright.sync_api import expect
-from ui import lab as labs
 
-pytestmark = [pytest.mark.browser, pytest.mark.skipif(not labs.CHROMIUM, reason="Chromium is not installed")]
+pytestmark = pytest.mark.browser
 
 TESTS = Path(__file__).parents[2]
 TOUR = json.loads((TESTS.parent / "notebooks/tour.ipynb").read_text(encoding="utf-8"))["cells"]
@@ -23,14 +22,8 @@ HEAR_DOWNLOADS = """() => document.body.addEventListener("click", ({target}) => 
 })"""
 
 
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    with labs.jupyterlab(tmp_path_factory.mktemp("lab")) as lab:
-        yield lab
-
-
 def models(notebook):
-    return notebook.value("len(md.ui.widgets.open_widgets())")
+    return notebook.value("len(md.ui.jupyter.widgets.open_widgets())")
 
 
 def rewrite(notebook, code):
@@ -57,7 +50,7 @@ def work_the_controls(notebook):
     assert page.evaluate("window.heard") == download.value.suggested_filename
     assert Path(download.value.path()).read_text(encoding="utf-8-sig").count("\n") > 2
     expect(page.locator(".mdw-connection")).to_have_count(0)
-    assert [error for error in notebook.errors if "blob:" in error] == []
+    assert notebook.widget_errors == []
 
 
 class TestTheTour:

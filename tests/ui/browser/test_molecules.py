@@ -1,6 +1,5 @@
 """Uploads, modes, the kernel's source and a molecule taken apart, in one page of JupyterLab."""
 
-import io
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +7,11 @@ import pytest
 
 pytest.importorskip("playwright")
 
-from matplotlib.image import imread
 from playwright.sync_api import expect
-from ui import lab as labs
+from ui.lab import picture
 from ui.panels.test_upload import WATER, dump
 
-pytestmark = [pytest.mark.browser, pytest.mark.skipif(not labs.CHROMIUM, reason="Chromium is not installed")]
+pytestmark = pytest.mark.browser
 
 CELL = 'import mdwidget as md\nexplorer = md.explore("argon", backend="cpu")\nexplorer'
 POSCAR = b"argon\n1.0\n5.3 0 0\n0 5.3 0\n0 0 5.3\nAr\n4\nDirect\n0 0 0\n0 .5 .5\n.5 0 .5\n.5 .5 0\n"
@@ -46,13 +44,9 @@ NO_CHARGES
 
 
 @pytest.fixture(scope="module")
-def notebook(tmp_path_factory):
-    window = {"viewport": {"width": 1280, "height": 1000}}
-    with labs.jupyterlab(tmp_path_factory.mktemp("lab")) as lab, lab.notebook(CELL, **window) as notebook:
-        notebook.run_cell(0)
-        notebook.wait_for_motion()
+def notebook(shared_notebook):
+    with shared_notebook.showing(CELL, height=1000) as notebook:
         yield notebook
-        assert [error for error in notebook.errors if "blob:" in error] == []
 
 
 def show(notebook, simulation):
@@ -76,10 +70,6 @@ def upload(notebook, name, content):
     return notebook.value("sorted({*explorer.simulation.system.elements})")
 
 
-def press(notebook, label):
-    notebook.page.locator(".mdw-explorer").get_by_role("button", name=label).first.click()
-
-
 def test_the_box_is_drawn_at_its_first_size_after_density_and_reset(notebook):
     def width():
         return notebook.page.locator(".mdw-back .mdw-box").evaluate("path => path.getBBox().width")
@@ -87,7 +77,7 @@ def test_the_box_is_drawn_at_its_first_size_after_density_and_reset(notebook):
     first = width()
     notebook.execute("explorer.simulation.box = 2 * explorer.simulation.box")
     expect(notebook.page.locator(".mdw-clock")).to_contain_text("nm")
-    press(notebook, "Reset")
+    notebook.press("Reset")
     expect(notebook.page.locator(".mdw-clock")).not_to_contain_text("nm")
     assert width() == pytest.approx(first, rel=0.01)
 
@@ -135,12 +125,12 @@ def test_other_formats_play_and_the_advice_can_be_followed(notebook):
 def test_an_inward_arrow_shows_and_the_spectrum_downloads(notebook):
     page = notebook.page
     upload(notebook, "water.xyz", WATER)
-    press(notebook, "Modes")
+    notebook.press("Modes")
     expect(page.locator(".mdw-summary")).to_have_text("3 vibrations and 6 zero modes.")
     page.locator(".mdw-mode-list button").last.click()  # one hydrogen moves out, and the other in
     expect(page.locator(".mdw-clock")).to_contain_text("Mode 9")
-    picture = imread(io.BytesIO(page.locator(".mdw-scene").screenshot()))[..., :3]
-    amber = np.abs(picture - [1, 0.69, 0]).max(axis=2) < 0.1
+    pixels = picture(page.locator(".mdw-scene"))
+    amber = np.abs(pixels - [1, 0.69, 0]).max(axis=2) < 0.1
     left, right = (half.sum() for half in np.array_split(amber, 2, axis=1))
     assert min(left, right) > 0.6 * max(left, right) > 50
     drawer = notebook.open_drawer("Export")

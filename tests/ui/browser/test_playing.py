@@ -1,6 +1,5 @@
 """The widget in real JupyterLab, in a browser that can reach nothing but the server."""
 
-import io
 import re
 
 import numpy as np
@@ -8,11 +7,10 @@ import pytest
 
 pytest.importorskip("playwright")
 
-from matplotlib.image import imread
 from playwright.sync_api import expect
-from ui import lab as labs
+from ui.lab import picture
 
-pytestmark = [pytest.mark.browser, pytest.mark.skipif(not labs.CHROMIUM, reason="Chromium is not installed")]
+pytestmark = pytest.mark.browser
 
 CELL = (
     'import mdwidget as md\nexplorer = md.explore("salt", backend="cpu")\nsim = explorer.simulation\nexplorer'
@@ -20,34 +18,10 @@ CELL = (
 THREADS = "[t.name for t in __import__('threading').enumerate() if t.name.startswith('mdwidget-')]"
 
 
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    with labs.jupyterlab(tmp_path_factory.mktemp("lab")) as lab:
-        yield lab
-
-
 @pytest.fixture
-def notebook(lab):
-    with lab.notebook(CELL, "print(6 * 7)") as notebook:
-        notebook.run_cell(0)
-        notebook.wait_for_motion()
+def notebook(shared_notebook):
+    with shared_notebook.showing(CELL, "print(6 * 7)") as notebook:
         yield notebook
-        assert notebook.outside_requests == []
-        assert [error for error in notebook.errors if "blob:" in error] == []  # the widget's module is a blob
-
-
-def press(notebook, label):
-    notebook.page.locator(".mdw-explorer button:visible", has_text=label).click()
-
-
-def pause(notebook):
-    press(notebook, "Pause")
-    expect(notebook.page.locator(".mdw-status")).to_contain_text("paused")
-    notebook.eventually(lambda: notebook.drawn_step == notebook.value("sim.step"))
-
-
-def picture(locator):
-    return imread(io.BytesIO(locator.screenshot()))[..., :3]
 
 
 def coloured_share(locator):
@@ -61,10 +35,6 @@ def atoms_move(notebook):
     before = picture(scene)
     notebook.wait_for_motion()
     return coloured_share(scene) > 0.2 and np.abs(picture(scene) - before)[40:].mean() > 0.001
-
-
-def camera(notebook):
-    return notebook.page.locator(".mdw-canvas canvas").evaluate("canvas => canvas._3dmol_viewer.getView()")
 
 
 def plotted(notebook, what):
@@ -83,11 +53,11 @@ def test_the_first_screen_and_its_controls(notebook):
         lambda: all(coloured_share(plot) > 0.003 for plot in page.locator(".uplot").all()[:4])
     )
 
-    pause(notebook)
+    notebook.pause()
     step = notebook.drawn_step
-    press(notebook, "Step")
+    notebook.press("Step")
     notebook.eventually(lambda: notebook.drawn_step == step + 1)
-    press(notebook, "Reset")
+    notebook.press("Reset")
     notebook.eventually(lambda: notebook.drawn_step == 0 and plotted(notebook, "points") == 1)
 
     temperature, speed = page.locator(".mdw-explorer .widget-slider").all()
@@ -97,17 +67,17 @@ def test_the_first_screen_and_its_controls(notebook):
     track = speed.locator(".noUi-base").bounding_box()
     page.mouse.click(track["x"] + track["width"] - 1, track["y"] + track["height"] / 2)
     expect(speed).to_contain_text("max")
-    press(notebook, "Play")
+    notebook.press("Play")
     notebook.wait_for_motion()
 
 
 def test_toggles_keep_the_camera_and_the_plots(notebook):
     page = notebook.page
     status = page.locator(".mdw-status")
-    opening = camera(notebook)
+    opening = notebook.camera
     scene = page.locator(".mdw-scene")
     scene.drag_to(scene, source_position={"x": 8, "y": 60}, target_position={"x": 60, "y": 90})
-    turned, points = camera(notebook), plotted(notebook, "points")
+    turned, points = notebook.camera, plotted(notebook, "points")
     assert turned != opening
 
     page.get_by_label("Attraction").click()
@@ -115,7 +85,7 @@ def test_toggles_keep_the_camera_and_the_plots(notebook):
     expect(page.locator(".mdw-reading").nth(1)).to_have_text("off")
     assert plotted(notebook, "markers") == 1
     assert plotted(notebook, "points") > points
-    assert camera(notebook) == turned
+    assert notebook.camera == turned
 
     # Ten clicks, 30 ms apart: seven on Attraction and three on the Coulomb term.
     page.evaluate("""async () => {
@@ -203,25 +173,31 @@ def test_it_pauses_when_hidden_and_survives_a_lost_context_and_a_reload(notebook
     expect(page.locator(".mdw-status")).to_contain_text("attraction")
 
 
-def test_twenty_runs_of_the_cell_leave_one_loop_and_a_live_view(notebook):
-    warnings = []
-    notebook.page.on("console", lambda message: warnings.append(message.text))
-    notebook.execute("earlier = []")
-    for run in range(20):
-        notebook.execute("earlier.append(sim)")
-        notebook.run_cell(0)
-        if run % 4:  # every fourth run is cut short, perhaps before its view is up
-            notebook.wait_for_motion()
-    notebook.eventually(lambda: notebook.value(THREADS) == ["mdwidget-runner"])
-    steps = notebook.value("[old.step for old in earlier]")
-    notebook.wait_for_motion()
-    assert notebook.value("[old.step for old in earlier]") == steps
-    assert atoms_move(notebook)
-    assert not [warning for warning in warnings if "WebGL contexts" in warning]
+def test_twenty_runs_of_the_cell_leave_one_loop_and_a_live_view(shared_notebook):
+    """A browser keeps 16 WebGL contexts. Until the last run the widget is the cheapest there is."""
+    cell = (
+        "import mdwidget as md\nsims = globals().get('sims', [])\n"
+        "preset, controls = ('salt', None) if len(sims) == 20 else ('dimer', [])\n"
+        "explorer = md.explore(preset, backend='cpu', controls=controls)\n"
+        "sims.append(explorer.simulation)\nexplorer"
+    )
+    with shared_notebook.showing(cell) as notebook:
+        warnings = []
+        notebook.page.on("console", lambda message: warnings.append(message.text))
+        for run in range(20):
+            notebook.run_cell(0)
+            if run % 4:  # every fourth run is cut short, perhaps before its view is up
+                notebook.wait_for_motion()
+        notebook.eventually(lambda: notebook.value(THREADS) == ["mdwidget-runner"])
+        steps = notebook.value("[old.step for old in sims[:20]]")
+        notebook.wait_for_motion()
+        assert notebook.value("[old.step for old in sims[:-1]]") == steps
+        assert atoms_move(notebook)
+        assert not [warning for warning in warnings if "WebGL contexts" in warning]
 
 
 def test_it_follows_the_dark_theme(notebook):
-    pause(notebook)
+    notebook.pause()
     parts = [notebook.page.locator(part) for part in (".mdw-scene", ".mdw-energies")]
     assert all(picture(part)[:8, -20:-10].mean() > 0.9 for part in parts)
     notebook.command("apputils:change-theme", theme="JupyterLab Dark")
@@ -235,10 +211,8 @@ def test_it_follows_the_dark_theme(notebook):
         notebook.command("apputils:change-theme", theme="JupyterLab Light")
 
 
-def test_showing_a_temperature_between_the_sliders_stops_does_not_change_it(lab):
-    with lab.notebook(CELL.replace("salt", "argon")) as notebook:
-        notebook.run_cell(0)
-        notebook.wait_for_motion()
+def test_showing_a_temperature_between_the_sliders_stops_does_not_change_it(shared_notebook):
+    with shared_notebook.showing(CELL.replace("salt", "argon")) as notebook:
         for temperature in (94.4, 87.3, 1234.5):
             if temperature != 94.4:
                 notebook.execute(f"sim.set_temperature({temperature})")
@@ -257,20 +231,20 @@ def test_terms_added_while_it_plays_all_show_and_a_growing_box_stays_in_view(not
     expect(page.locator(".mdw-strip")).to_have_count(12)
     notebook.eventually(lambda: page.locator(".mdw-strips").evaluate("e => e.scrollHeight <= e.clientHeight"))
 
-    before = camera(notebook)
+    before = notebook.camera
     notebook.execute("sim.box = 2 * sim.box")
     expect(page.locator(".mdw-clock")).to_contain_text("nm")
-    notebook.eventually(lambda: np.allclose(camera(notebook)[:3], 2 * np.array(before[:3])))
-    assert 150 - camera(notebook)[3] > 1.8 * (150 - before[3])
-    assert camera(notebook)[4:] == pytest.approx(before[4:])
+    notebook.eventually(lambda: np.allclose(notebook.camera[:3], 2 * np.array(before[:3])))
+    assert 150 - notebook.camera[3] > 1.8 * (150 - before[3])
+    assert notebook.camera[4:] == pytest.approx(before[4:])
 
 
-def test_modes_are_animated_chosen_recomputed_and_survive_a_reload(lab):
+def test_modes_are_animated_chosen_recomputed_and_survive_a_reload(shared_notebook):
     cell = (
         "import mdwidget as md\n"
         "md.explore(md.Simulation(*md.build.water(1, periodic=False), md.Langevin(0.0005, 300), 'cpu'))"
     )
-    with lab.notebook(cell) as notebook:
+    with shared_notebook.showing(cell) as notebook:
         page = notebook.page
         scene, caption, summary = (page.locator(f".mdw-{name}") for name in ("scene", "clock", "summary"))
 
@@ -279,10 +253,8 @@ def test_modes_are_animated_chosen_recomputed_and_survive_a_reload(lab):
             notebook.eventually(lambda: np.abs(picture(scene) - before)[40:].mean() > 0.002)
             return coloured_share(scene) > 0.02
 
-        notebook.run_cell(0)
-        notebook.wait_for_motion()
-        run_camera = camera(notebook)
-        press(notebook, "Modes")
+        run_camera = notebook.camera
+        notebook.press("Modes")
         expect(caption).to_have_text("Mode 7 · 2341 cm⁻¹")
         assert vibrates()
         page.locator(".mdw-spectrum").click(position={"x": 2, "y": 50})
@@ -290,11 +262,11 @@ def test_modes_are_animated_chosen_recomputed_and_survive_a_reload(lab):
         page.keyboard.press("End")
         page.keyboard.press("ArrowDown")
         expect(caption).to_have_text("Mode 8 · 3685 cm⁻¹")
-        press(notebook, "Play")
+        notebook.press("Play")
         expect(page.locator(".mdw-energies")).to_be_visible()
-        assert camera(notebook)[3:] == pytest.approx(run_camera[3:])  # its centre follows the free molecule
+        assert notebook.camera[3:] == pytest.approx(run_camera[3:])  # its centre follows the free molecule
 
-        press(notebook, "Modes")
+        notebook.press("Modes")
         page.get_by_label("Angles").uncheck()
         expect(summary).to_have_text("2 vibrations and 7 zero modes.")
         page.get_by_title("Mode 9").click()
@@ -303,7 +275,6 @@ def test_modes_are_animated_chosen_recomputed_and_survive_a_reload(lab):
         expect(summary).to_have_text("2 vibrations and 7 zero modes.")
         expect(caption).to_contain_text("Mode 9")
         assert vibrates()
-        press(notebook, "Play")
+        notebook.press("Play")
         expect(page.get_by_label("Angles")).to_be_checked()
         notebook.wait_for_motion()
-        assert [error for error in notebook.errors if "blob:" in error] == []

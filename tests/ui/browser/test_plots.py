@@ -9,9 +9,9 @@ pytest.importorskip("playwright")
 
 from matplotlib.image import imread
 from playwright.sync_api import expect
-from ui import lab as labs
+from ui.lab import picture
 
-pytestmark = [pytest.mark.browser, pytest.mark.skipif(not labs.CHROMIUM, reason="Chromium is not installed")]
+pytestmark = pytest.mark.browser
 
 NAME = "<img src=x> $a$"
 CELL = f"""import mdwidget as md
@@ -29,44 +29,24 @@ PAGES = {
 
 
 @pytest.fixture(scope="module")
-def notebook(tmp_path_factory):
-    """One for all the tests, paused after a little play."""
-    folder, permissions = tmp_path_factory.mktemp("lab"), ["clipboard-read", "clipboard-write"]
-    cells = CELL, 'melt.figure("structure")', "melt.replay()"
-    with labs.jupyterlab(folder) as lab, lab.notebook(*cells, permissions=permissions) as notebook:
-        notebook.run_cell(0)
-        notebook.wait_for_motion()
+def notebook(shared_notebook):
+    with shared_notebook.showing(CELL, 'melt.figure("structure")', "melt.replay()") as notebook:
         notebook.eventually(lambda: notebook.value("len(melt.data('diffusion')['lag'])") > 3)
-        pause(notebook)
+        notebook.pause()
         yield notebook
-        assert notebook.outside_requests == []
-        assert [error for error in notebook.errors if "blob:" in error] == []
 
 
-def press(notebook, label):
-    notebook.page.locator(".mdw-explorer button:visible", has_text=label).first.click()
-
-
-def pause(notebook):
-    press(notebook, "Pause")
-    expect(notebook.page.locator(".mdw-status")).to_contain_text("paused")
-
-
-def turn_to(notebook, label):
+def open_page(notebook, label):
     notebook.page.get_by_role("radio", name=label, exact=True).check()
-
-
-def picture(locator):
-    return imread(io.BytesIO(locator.screenshot()))[..., :3]
 
 
 def download(notebook, label):
     with notebook.page.expect_download() as waiting:
-        press(notebook, label)
+        notebook.press(label)
     return waiting.value.suggested_filename, waiting.value.path().read_bytes()
 
 
-def test_the_arrow_keys_turn_through_pages_that_each_have_curves(notebook):
+def test_the_arrow_keys_go_through_pages_that_each_have_curves(notebook):
     page = notebook.page
     page.get_by_role("radio", name="Energy").focus()
     for name, result in PAGES.items():
@@ -81,35 +61,35 @@ def test_the_arrow_keys_turn_through_pages_that_each_have_curves(notebook):
 
 def test_the_pair_and_restart(notebook):
     page = notebook.page
-    turn_to(notebook, "T, P")
+    open_page(notebook, "T, P")
     expect(page.locator(".mdw-averaged")).to_contain_text("samples")
     page.get_by_role("button", name="Restart", exact=True).press("Enter")
     expect(page.locator(".mdw-averaged")).to_have_text("1 sample")
-    turn_to(notebook, "U(r), g(r)")
+    open_page(notebook, "U(r), g(r)")
     page.get_by_label("Pair of elements").select_option("Cl–Cl")
     expect(page.locator(".mdw-chart-title").last).to_contain_text("Cl–Cl")
     expect(page.locator(".mdw-curve-keys").first).to_contain_text(NAME)
 
 
 def test_a_paused_chart_follows_the_theme(notebook):
-    turn_to(notebook, "U(r), g(r)")
+    open_page(notebook, "U(r), g(r)")
     area = notebook.page.locator(".mdw-chart-area").last
-    for theme, ink in (("Dark", lambda grey: grey > 0.7), ("Light", lambda grey: grey < 0.3)):
+    for theme, is_text in (("Dark", lambda grey: grey > 0.7), ("Light", lambda grey: grey < 0.3)):
         notebook.command("apputils:change-theme", theme=f"JupyterLab {theme}")
-        notebook.eventually(lambda ink=ink: 0.005 < ink(picture(area).mean(axis=2)).mean() < 0.2)
+        notebook.eventually(lambda is_text=is_text: 0.005 < is_text(picture(area).mean(axis=2)).mean() < 0.2)
 
 
 def test_a_comparison_lays_b_over_a(notebook):
     page = notebook.page
     notebook.open_drawer("Compare")
-    press(notebook, "Fork")
-    turn_to(notebook, "Speeds")
+    notebook.press("Fork")
+    open_page(notebook, "Speeds")
     expect(page.locator(".mdw-chart")).to_have_attribute("data-points", re.compile(r"\d+ \d+"))
     expect(page.locator(".mdw-sheet .mdw-branch-key")).to_be_visible()
-    pause(notebook)
-    turn_to(notebook, "Energy")
+    notebook.pause()
+    open_page(notebook, "Energy")
     expect(page.locator(".mdw-strip").first).to_have_attribute("data-branch-points", re.compile("^[1-9]"))
-    press(notebook, "Keep A")
+    notebook.press("Keep A")
     expect(page.locator(".mdw-strip").first).to_have_attribute("data-branch-points", "0")
 
 
@@ -131,7 +111,7 @@ def test_downloads_and_the_clipboard(notebook):
     code = notebook.value("sim.to_python()")
     assert notebook.page.evaluate("navigator.clipboard.readText()") == code
     notebook.page.evaluate("() => { navigator.clipboard.writeText = () => Promise.reject(); }")
-    press(notebook, "Copy as Python")
+    notebook.press("Copy as Python")
     expect(drawer).to_contain_text("refused")
     drawer.locator("pre").click()
     assert notebook.page.evaluate("getSelection().toString()").strip() == code.strip()

@@ -7,9 +7,8 @@ import pytest
 pytest.importorskip("playwright")
 
 from playwright.sync_api import expect
-from ui import lab as labs
 
-pytestmark = [pytest.mark.browser, pytest.mark.skipif(not labs.CHROMIUM, reason="Chromium is not installed")]
+pytestmark = pytest.mark.browser
 
 CELLS = (
     'import mdwidget as md\nexplorer = md.explore("salt", backend="cpu")\n'
@@ -19,38 +18,19 @@ CELLS = (
 DRAWERS = ["Terms", "Conditions", "View", "Rewind", "Compare", "Export", "Kernel source", "Your molecule"]
 
 
-@pytest.fixture(scope="module")
-def page_of_salt(tmp_path_factory):
-    with labs.jupyterlab(tmp_path_factory.mktemp("lab")) as lab, lab.notebook(*CELLS) as notebook:
-        yield notebook
-
-
 @pytest.fixture
-def notebook(page_of_salt):
-    """A new widget for each test, in one page."""
-    page = page_of_salt.page
-    page.set_viewport_size({"width": 1280, "height": 720})
-    page_of_salt.command("notebook:clear-all-cell-outputs")
-    expect(page.locator(".mdw-explorer")).to_have_count(0)
-    page_of_salt.run_cell(0)
-    page_of_salt.wait_for_motion()
-    yield page_of_salt
-    assert [error for error in page_of_salt.errors if "blob:" in error] == []
+def notebook(shared_notebook):
+    with shared_notebook.showing(*CELLS) as notebook:
+        yield notebook
 
 
 def button(within, label):
     return within.locator("button:visible:not(.mdw-tab)", has_text=re.compile(f"^\\s*{label}$"))
 
 
-def pause(notebook):
-    button(notebook.page, "Pause").click()
-    expect(notebook.page.locator(".mdw-status")).to_contain_text("paused")
-    notebook.eventually(lambda: notebook.drawn_step == notebook.value("sim.step"))
-
-
 def test_every_drawer_fits_a_projector_and_a_narrow_window_and_controls_can_be_left_out(notebook):
     page = notebook.page
-    pause(notebook)
+    notebook.pause()
     expect(page.locator(".mdw-tab")).to_have_text(DRAWERS)
     expect(page.locator(".mdw-drawer")).to_have_count(0)
     for title in DRAWERS:
@@ -140,7 +120,7 @@ def test_a_comparison_shows_two_scenes_survives_a_blow_up_and_keeps_b(notebook):
     expect(page.locator(".mdw-branch-label").last).to_have_text("B: without Damped Coulomb")
     button(page, "Play").click()
     notebook.wait_for_motion()
-    pause(notebook)
+    notebook.pause()
     expect(scenes.last).to_have_attribute("data-step", str(notebook.drawn_step))
     a, b = (scene.bounding_box() for scene in scenes.all())
     assert a["y"] == b["y"] and a["x"] + a["width"] <= b["x"]

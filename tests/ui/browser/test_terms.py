@@ -5,9 +5,8 @@ import pytest
 pytest.importorskip("playwright")
 
 from playwright.sync_api import expect
-from ui import lab as labs
 
-pytestmark = [pytest.mark.browser, pytest.mark.skipif(not labs.CHROMIUM, reason="Chromium is not installed")]
+pytestmark = pytest.mark.browser
 
 CELL = """import mdwidget as md
 explorer = md.explore("argon", backend="cpu")
@@ -16,23 +15,19 @@ explorer"""
 
 
 @pytest.fixture(scope="module")
-def notebook(tmp_path_factory):
-    with labs.jupyterlab(tmp_path_factory.mktemp("lab")) as lab, lab.notebook(CELL) as notebook:
-        notebook.run_cell(0)
-        notebook.wait_for_motion()
-        notebook.page.get_by_role("button", name="Pause").click()
+def notebook(shared_notebook):
+    with shared_notebook.showing(CELL) as notebook:
+        notebook.pause()
         yield notebook
-        assert notebook.outside_requests == []
-        assert [error for error in notebook.errors if "blob:" in error] == []
 
 
-def dial(drawer, label):
-    return drawer.locator(".mdw-dial", has=drawer.page.get_by_text(label, exact=True))
+def slider(drawer, label):
+    return drawer.locator(".mdw-slider", has=drawer.page.get_by_text(label, exact=True))
 
 
-def enter(dial, value):
-    dial.locator(".widget-readout").fill(str(value))
-    dial.page.keyboard.press("Enter")
+def enter(slider, value):
+    slider.locator(".widget-readout").fill(str(value))
+    slider.page.keyboard.press("Enter")
 
 
 def becomes(notebook, expression, value):
@@ -46,11 +41,11 @@ def test_a_term_shows_its_formula_and_its_sliders_work(notebook):
     one, other = (drawer.locator("mtr").nth(row).bounding_box() for row in (0, 1))
     assert other["y"] >= one["y"] + one["height"] - 1  # laid out as mathematics, not as a run of text
 
-    depth = dial(drawer, "ε")
+    depth = slider(drawer, "ε")
     expect(depth).to_contain_text("1.00kJ/mol")
     depth.get_by_role("slider").press("ArrowRight")
     becomes(notebook, "getattr(sim.interactions[1], 'epsilon', None)", pytest.approx(1.01))
-    track = dial(drawer, "cutoff").locator(".noUi-base")
+    track = slider(drawer, "cutoff").locator(".noUi-base")
     track.click(position={"x": 0.9 * track.bounding_box()["width"], "y": 2})
     becomes(notebook, "sim.interactions[1].cutoff", pytest.approx(1.33, abs=0.05))
 
@@ -62,7 +57,7 @@ def test_a_term_shows_its_formula_and_its_sliders_work(notebook):
     assert notebook.value("sim.interactions[1].cutoff") == 0.85
 
 
-def test_a_formula_is_typed_refused_mended_turned_and_removed(notebook):
+def test_a_formula_is_typed_refused_mended_adjusted_and_removed(notebook):
     page, drawer = notebook.page, notebook.open_drawer("Terms")
     box, name = drawer.get_by_placeholder("New term"), "<b>$x$</b>"
     drawer.get_by_placeholder("Name").fill(name)
@@ -83,9 +78,9 @@ def test_a_formula_is_typed_refused_mended_turned_and_removed(notebook):
     expect(drawer.locator("msqrt")).to_be_visible()
     expect(drawer.locator("b, mjx-container")).to_have_count(0)
 
-    enter(dial(drawer, "a"), 0.3)
+    enter(slider(drawer, "a"), 0.3)
     expect(drawer.get_by_role("alert")).to_contain_text("a was left as it was")
-    expect(dial(drawer, "a").locator(".widget-readout")).to_have_text("0.100")
+    expect(slider(drawer, "a").locator(".widget-readout")).to_have_text("0.100")
     drawer.get_by_role("button", name="Remove").click()
     expect(checkbox).to_have_count(0)
 
@@ -108,9 +103,9 @@ def test_the_conditions(notebook):
     drawer.get_by_role("checkbox", name="Thermostat").click()
     becomes(notebook, "type(sim.integrator).__name__", "Langevin")
 
-    dial(drawer, "Time step").get_by_role("slider").press("ArrowLeft")
+    slider(drawer, "Time step").get_by_role("slider").press("ArrowLeft")
     becomes(notebook, "sim.integrator.dt", pytest.approx(0.007))
-    enter(dial(drawer, "Density"), 1.0)
+    enter(slider(drawer, "Density"), 1.0)
     becomes(notebook, "float(sim.box[0, 0])", pytest.approx(3.213, abs=1e-3))
     notebook.page.get_by_role("button", name="Reset").click()
-    expect(dial(drawer, "Density")).to_contain_text("1.37g/cm³")
+    expect(slider(drawer, "Density")).to_contain_text("1.37g/cm³")

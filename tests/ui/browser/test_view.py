@@ -1,21 +1,18 @@
 """The scene and the View drawer in JupyterLab, by mouse, finger and keyboard."""
 
-import io
-
 import numpy as np
 import pytest
 
 pytest.importorskip("playwright")
 
-from matplotlib.image import imread
 from playwright.sync_api import expect
-from ui import lab as labs
+from ui.lab import middle, picture
 
 from mdwidget.forces.transient import DRAG_SPRING
 
-pytestmark = [pytest.mark.browser, pytest.mark.skipif(not labs.CHROMIUM, reason="Chromium is not installed")]
+pytestmark = pytest.mark.browser
 
-# At rest and with no forces, so that only the hand moves an atom. The bond crosses a face of the box.
+# At rest and with no forces, so that only a drag moves an atom. The bond crosses a face of the box.
 CELL = """
 import mdwidget as md
 points = [[2, 2, 2], [0.2, 1, 2], [3.8, 1, 2]]
@@ -26,14 +23,6 @@ md.explore(sim)
 HELD = f"{DRAG_SPRING!r} in sim.enabled"
 
 
-def camera(notebook):
-    return notebook.page.locator(".mdw-canvas canvas").first.evaluate("c => c._3dmol_viewer.getView()")
-
-
-def picture(scene):
-    return imread(io.BytesIO(scene.screenshot()))[..., :3]
-
-
 def coloured(scene):
     """Which pixels have a hue, away from the frame of focus and the words."""
     mask = np.ptp(picture(scene), axis=2) > 0.12
@@ -42,13 +31,9 @@ def coloured(scene):
 
 
 @pytest.fixture(scope="module")
-def notebook(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("lab")
-    with labs.jupyterlab(folder) as lab, lab.notebook(CELL, has_touch=True) as notebook:
-        notebook.run_cell(0)
-        notebook.wait_for_motion()
+def notebook(shared_notebook):
+    with shared_notebook.showing(CELL) as notebook:
         yield notebook
-        assert [error for error in notebook.errors if "blob:" in error] == []
 
 
 @pytest.fixture
@@ -60,13 +45,8 @@ def scene(notebook):
     return scene
 
 
-def middle(scene):
-    box = scene.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
 def test_the_mouse_pulls_an_atom_to_the_pointer_and_the_background_turns(notebook, scene):
-    mouse, (x, y), opening = notebook.page.mouse, middle(scene), camera(notebook)
+    mouse, (x, y), opening = notebook.page.mouse, middle(scene), notebook.camera
     mouse.move(x, y)
     mouse.down()
     mouse.move(x + 40, y - 50, steps=3)
@@ -82,14 +62,14 @@ def test_the_mouse_pulls_an_atom_to_the_pointer_and_the_background_turns(noteboo
     assert notebook.value(HELD)
     mouse.up()
     notebook.eventually(lambda: not notebook.value(HELD))
-    assert camera(notebook) == opening
+    assert notebook.camera == opening
 
     scene.drag_to(scene, source_position={"x": 8, "y": 60}, target_position={"x": 60, "y": 90})
-    notebook.eventually(lambda: camera(notebook)[4:] != opening[4:])
+    notebook.eventually(lambda: notebook.camera[4:] != opening[4:])
     mouse.wheel(0, -200)
-    notebook.eventually(lambda: camera(notebook)[3] > opening[3])
+    notebook.eventually(lambda: notebook.camera[3] > opening[3])
     scene.dblclick(position={"x": 8, "y": 60})
-    notebook.eventually(lambda: camera(notebook) == opening)
+    notebook.eventually(lambda: notebook.camera == opening)
 
 
 def test_a_finger_pulls_and_two_zoom(notebook, scene):
@@ -104,20 +84,20 @@ def test_a_finger_pulls_and_two_zoom(notebook, scene):
     notebook.eventually(lambda: notebook.value("sim.positions[0, 1]") > 2.5)
     touch("touchEnd")
     notebook.eventually(lambda: not notebook.value(HELD))
-    opening = camera(notebook)
+    opening = notebook.camera
     touch("touchStart", (-100, 0), (100, 0))
     touch("touchMove", (-140, 0), (140, 0))
     touch("touchEnd")
-    notebook.eventually(lambda: camera(notebook)[3] > opening[3])
+    notebook.eventually(lambda: notebook.camera[3] > opening[3])
 
 
 def test_the_keyboard_turns_zooms_and_pulls(notebook, scene):
-    keyboard, opening = notebook.page.keyboard, camera(notebook)
+    keyboard, opening = notebook.page.keyboard, notebook.camera
     keyboard.press("ArrowDown")
     keyboard.press("+")
-    notebook.eventually(lambda: camera(notebook)[3] > opening[3] and camera(notebook)[4:] != opening[4:])
+    notebook.eventually(lambda: notebook.camera[3] > opening[3] and notebook.camera[4:] != opening[4:])
     keyboard.press("Home")
-    notebook.eventually(lambda: camera(notebook) == opening)
+    notebook.eventually(lambda: notebook.camera == opening)
     keyboard.press("n")
     expect(scene).to_contain_text("Atom 0")
     for key in ("Enter", "ArrowUp", "ArrowUp"):
@@ -143,12 +123,12 @@ def test_every_control_of_the_drawer_changes_the_picture(notebook, scene):
     rows = coloured(scene)
     height, width = rows.shape
     assert not rows[height // 2 + 25 :, width // 2 - 30 : width // 2 + 30].any()  # no bond across the box
-    flat = camera(notebook)
+    flat = notebook.camera
     scene.press("ArrowLeft")
-    notebook.eventually(lambda: camera(notebook)[0] < flat[0])
-    assert camera(notebook)[4:] == [0, 0, 0, 1]
+    notebook.eventually(lambda: notebook.camera[0] < flat[0])
+    assert notebook.camera[4:] == [0, 0, 0, 1]
     drawer.get_by_role("button", name="Recentre").click()
-    notebook.eventually(lambda: camera(notebook) == flat)
+    notebook.eventually(lambda: notebook.camera == flat)
 
     changes(lambda: drawer.get_by_role("slider").press("Home"))
     changes(drawer.get_by_label("Show bonds").uncheck)

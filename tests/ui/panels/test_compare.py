@@ -12,7 +12,7 @@ def fork(ui, name):
     ui["Switch in B"].value = name
     ui["Fork"].click()
     eventually(lambda: "compare" in ui.frames[-1].extras)
-    return ui.explorer._session.branch
+    return ui.session.branch
 
 
 def paired(ui):
@@ -28,6 +28,7 @@ def test_a_fork_with_no_change_follows_the_same_path(drive):
     np.testing.assert_allclose(np.asarray(branch.positions), np.asarray(ui.sim.positions), atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kept", ["A", "B"])
 def test_the_branches_step_together_and_either_can_be_kept(drive, kept):
     ui = drive().show()
@@ -49,7 +50,7 @@ def test_the_branches_step_together_and_either_can_be_kept(drive, kept):
     ui[f"Keep {kept}"].click()
     eventually(lambda: "compare" not in ui.frames[-1].extras and ui["Attraction"].value == (kept == "A"))
     assert ui.explorer.simulation is sim
-    assert sim.enabled == enabled == ui.explorer._session.moments[-1].forcefield.enabled
+    assert sim.enabled == enabled == ui.session.checkpoints[-1].forcefield.enabled
     np.testing.assert_array_equal(np.asarray(sim.positions), positions)
     ui["Play"].click()
     ui.wait_for_motion()
@@ -77,13 +78,14 @@ def test_rewind_and_reset_move_both(drive):
     ui.wait_for_motion(frames=8)
     ui.open("Rewind")
     ui["Go back"].value = 0
-    eventually(lambda: ui.explorer._session.timeline.cursor is not None)
+    eventually(lambda: ui.session.timeline.cursor is not None)
     assert ui.sim.step == branch.step > 0 and branch.enabled == ("repulsion",)
     np.testing.assert_array_equal(np.asarray(branch.positions), np.asarray(ui.sim.positions))
     ui["Reset"].click()
     eventually(lambda: paired(ui)[-1][1]["step"] == ui.frames[-1].step == 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("remedy", ["Rewind", "Reset", "keep the other", "tick"])
 @pytest.mark.parametrize("victim", ["A", "B"])
 def test_a_blow_up_in_either_branch_stops_both_and_can_be_mended(drive, victim, remedy):

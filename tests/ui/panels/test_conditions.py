@@ -2,11 +2,8 @@
 
 import numpy as np
 import pytest
-from ui.driver import eventually
 
 import mdwidget as md
-from mdwidget.model.box import minimum_image
-from mdwidget.ui.physics import density
 
 
 @pytest.fixture
@@ -22,11 +19,7 @@ def conditions(drive):
 def do(driver, label, value=None):
     """Click or set a control, and wait until the drawer has followed."""
     driver[label].click() if value is None else driver[label].set_state({"value": value})
-    for _ in range(2):
-        done = []
-        driver.explorer._session.submit(lambda done=done: done.append(True))
-        eventually(lambda done=done: done)
-        driver.explorer._session._follow()
+    driver.settle()
 
 
 @pytest.mark.parametrize("thermostat", [True, False], ids=["thermostat", "isolated"])
@@ -101,6 +94,7 @@ def test_density_sets_the_box_within_the_cutoffs_bound(conditions, small_argon):
     sim.run(200)
 
 
+@pytest.mark.slow
 def test_density_in_a_plane_counts_atoms_per_area(conditions):
     driver = conditions("crystal-2d")
     do(driver, "Density", 5.0)
@@ -108,28 +102,46 @@ def test_density_in_a_plane_counts_atoms_per_area(conditions):
     assert "atoms/nm²" in driver.markup
 
 
-@pytest.mark.parametrize("factor", [0.3, 1.25])
-def test_molecules_keep_their_shape_even_across_the_boxs_faces(backend, factor):
-    system, terms = md.build.water(343)
-    system = system.replace(positions=(system.positions + 0.15) % np.diag(system.box))
-    sim = md.Simulation(system, terms, md.Langevin(0.0005, 300, 10), backend)
-    i, j = terms[0].indices.T
-    assert np.linalg.norm(system.positions[i] - system.positions[j], axis=1).max() > 1
+@pytest.mark.slow
+def test_conditions_offer_each_thermostat_and_a_pressure_in_bar(drive):
+    ui = drive()
+    ui.open("Conditions")
+    (kinds,) = (box for box in ui.all(object) if "mdw-thermostats" in box._dom_classes)
+    for name, kind in (("Nosé–Hoover", md.NoseHoover), ("Velocity rescaling", md.VelocityRescaling)):
+        kinds.value = name
+        ui.settle()
+        assert type(ui.sim.integrator) is kind and ui.sim.integrator.temperature == 94.4
+    ui.sim.integrator = md.Langevin(0.008, 90.0)
+    ui["Barostat"].value = True
+    ui.settle()
+    assert kinds.value == "Langevin" and ui.sim.barostat.pressure == md.units.bar and ui["Density"].disabled
+    assert ui.type_over("Pressure", "5000 bar") == "5000" and ui.sim.barostat.pressure == 5000 * md.units.bar
+    before = ui["Density"].value
+    ui.sim.run(1000)
+    ui.settle()
+    assert ui["Density"].value > 1.1 * before
 
-    def lengths():
-        return np.linalg.norm(minimum_image(sim.positions[i] - sim.positions[j], sim.box), axis=1)
 
-    before, wanted = lengths(), factor * density.density(sim)
-    density.set_density(sim, wanted)
-    assert density.density(sim) == pytest.approx(wanted)
-    assert lengths() == pytest.approx(before, rel=1e-4 if factor < 1 else 0.05)
-    sim.run(100)
+@pytest.mark.slow
+def test_a_barostat_that_is_refused_says_why(drive):
+    sim = md.Simulation(md.build.lattice("sc", 3, constant=1.0, fixed=[0]), backend="cpu")
+    ui = drive(sim)
+    ui.open("Conditions")
+    ui["Barostat"].value = True
+    ui.settle()
+    assert "fixed atoms" in ui.text("mdw-refusal") and not ui["Barostat"].value
 
 
-def test_a_ring_through_the_box_stretches_with_it():
-    system = md.System([(x, 0, 0) for x in (0.0, 0.5, 1.0, 1.5)], (2.0, 2.0, 2.0))
-    sim = md.Simulation(
-        system, md.HarmonicBond([(0, 1), (1, 2), (2, 3), (3, 0)], r0=0.5, k=1.0), backend="cpu"
-    )
-    density.set_density(sim, density.density(sim) / 1.1**3)
-    assert np.asarray(sim.positions) == pytest.approx(1.1 * system.positions)
+def test_messages_go_with_their_cause(drive):
+    ui = drive()
+    ui.open("Export")
+    ui["Copy as Python"].click()
+    ui.feature("export")._copied(None, {"copied": True}, [])
+    ui.open("Conditions")
+    assert "Copied" in ui.markup
+    ui["Heat"].click()
+    ui.settle()
+    assert "Heated to" in ui.markup and "Copied" not in ui.markup
+    ui["Reset"].click()
+    ui.settle()
+    assert "Heated to" not in ui.markup

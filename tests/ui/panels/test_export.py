@@ -8,7 +8,6 @@ import pytest
 from ui.driver import eventually
 
 import mdwidget as md
-from mdwidget.ui.panels.export import Courier
 from mdwidget.ui.physics.measurements import PANELS
 
 
@@ -22,14 +21,14 @@ def exporter(drive):
             driver.show().wait_for_motion(8)
             driver.pause()
         driver.open("Export")
-        (driver.courier,) = driver.all(Courier)
-        parcels = []
-        driver.courier.send = lambda content, buffers=(b"",): parcels.append((content, buffers[0]))
+        driver.downloader = driver.feature("export")._downloader
+        messages = []
+        driver.downloader.send = lambda content, buffers=(b"",): messages.append((content, buffers[0]))
 
         def press(label):
             driver[label].click()
-            assert len(parcels) == 1
-            return parcels.pop()
+            assert len(messages) == 1
+            return messages.pop()
 
         driver.press = press
         return driver
@@ -44,6 +43,7 @@ def table(content):
     )
 
 
+@pytest.mark.slow
 def test_each_panel_has_arrays_a_csv_and_a_figure_of_the_same_numbers(exporter):
     driver = exporter()
     pairs = {
@@ -61,9 +61,9 @@ def test_each_panel_has_arrays_a_csv_and_a_figure_of_the_same_numbers(exporter):
     driver.wait_for_rest()
     for panel, (key, heading) in pairs.items():
         driver["Panel"].value = panel
-        parcel, content = driver.press("CSV")
+        message, content = driver.press("CSV")
         values = driver.explorer.data(panel)[key]
-        assert parcel["name"] == f"argon-{panel}.csv" and len(values) > 1
+        assert message["name"] == f"argon-{panel}.csv" and len(values) > 1
         np.testing.assert_allclose(table(content)[heading][: len(values)], values, rtol=1e-12)
         lines = [line.get_ydata() for axes in driver.explorer.figure(panel).axes for line in axes.lines]
         assert any(np.array_equal(line, values) for line in lines)
@@ -100,10 +100,10 @@ def test_users_names_are_neither_formulas_nor_markup(exporter, backend):
 def test_copy_as_python_shows_the_code_and_what_became_of_it(exporter):
     driver = exporter()
     driver.tick("attraction", False)
-    parcel, _ = driver.press("Copy as Python")
-    assert parcel == {"type": "text", "text": driver.sim.to_python()}
+    message, _ = driver.press("Copy as Python")
+    assert message == {"type": "text", "text": driver.sim.to_python()}
     for copied, words in ((False, "refused"), (True, "Copied")):
-        driver.courier._handle_custom_msg({"copied": copied}, [])
+        driver.downloader._handle_custom_msg({"copied": copied}, [])
         assert words in driver.markup and "import mdwidget" in driver.markup
 
 
@@ -113,6 +113,16 @@ def test_a_replay_needs_a_past_and_leaves_the_run_alone(exporter):
     assert "nothing to replay" in driver.markup
     driver.show().wait_for_motion(8)
     step = driver.pause().sim.step
-    parcel, content = driver.press("Replay")
-    assert parcel["name"] == "argon-replay.html" and b"mdwidgetReplay.play" in content
+    message, content = driver.press("Replay")
+    assert message["name"] == "argon-replay.html" and b"mdwidgetReplay.play" in content
     assert driver.sim.step == step
+
+
+def test_a_comparison_says_which_branch_is_copied(drive):
+    ui = drive().show()
+    ui.open("Compare")
+    ui["Fork"].click()
+    eventually(lambda: ui.session.branch)
+    ui.open("Export")
+    ui["Copy as Python"].click()
+    assert "This is branch A" in ui.markup

@@ -48,6 +48,7 @@ def crystal(backend, *terms):
     return md.Simulation(system, terms or md.LennardJones(cutoff=0.85), backend=backend)
 
 
+@pytest.mark.slow
 def test_the_bend_of_water_goes_and_comes_with_its_angle_term(water):
     expected = water_wavenumbers(water.sim.system.mass, 836.8)
     whole = open_modes(water)
@@ -62,6 +63,7 @@ def test_the_bend_of_water_goes_and_comes_with_its_angle_term(water):
     assert tick(water, "harmonic_angle", True)["wavenumbers"] == pytest.approx(whole["wavenumbers"])
 
 
+@pytest.mark.slow
 def test_a_chosen_mode_is_sent_in_the_frame_of_the_drawn_atoms(water):
     spectrum = open_modes(water)
     positions = np.frombuffer(spectrum["positions"], "<f4").reshape(3, 3)
@@ -77,6 +79,7 @@ def test_a_chosen_mode_is_sent_in_the_frame_of_the_drawn_atoms(water):
         assert water.stage.mode["index"] == 8
 
 
+@pytest.mark.slow
 def test_the_run_and_its_ticks_are_as_they_were_after_closing(water):
     water.wait_for_motion()
     sim = water.pause().sim
@@ -90,6 +93,7 @@ def test_the_run_and_its_ticks_are_as_they_were_after_closing(water):
     assert (sim.step, sim.revision, sim.enabled, np.array(sim.positions).tolist()) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("button", ["Play", "Modes", "Reset"])
 def test_a_playing_run_rests_under_the_panel_and_goes_on_after_it(water, button):
     open_modes(water)
@@ -115,6 +119,7 @@ def held(monkeypatch):
     release.set()
 
 
+@pytest.mark.slow
 def test_the_latest_tick_wins(water, held):
     entered, release = held
     water["Modes"].click()
@@ -125,6 +130,7 @@ def test_the_latest_tick_wins(water, held):
     assert (spectrum["summary"], spectrum["serial"]) == ("2 vibrations and 7 zero modes.", 1)
 
 
+@pytest.mark.slow
 def test_a_result_that_comes_after_closing_is_dropped(water, held):
     entered, release = held
     water["Modes"].click()
@@ -136,12 +142,14 @@ def test_a_result_that_comes_after_closing_is_dropped(water, held):
     assert water.stage.spectrum == {}
 
 
+@pytest.mark.slow
 def test_a_parameter_changed_from_a_cell_shows(water):
     open_modes(water)
     softer = outcome(water, lambda: water.sim.update("harmonic_angle", k=400.0))
     assert softer["wavenumbers"][6:] == pytest.approx(water_wavenumbers(water.sim.system.mass, 400), rel=1e-6)
 
 
+@pytest.mark.slow
 def test_a_collapse_is_said_to_have_no_minimum(drive):
     salt = drive("salt")
     salt["Modes"].click()
@@ -156,6 +164,7 @@ def test_no_terms(drive, backend):
     assert "No term is ticked" in open_modes(drive(sim))["caution"]
 
 
+@pytest.mark.slow
 def test_an_unfinished_minimisation_is_said_in_the_panel_alone(drive, backend, monkeypatch, recwarn):
     monkeypatch.setattr(vibrations, "_ROUND", 1)
     sim = crystal(backend)
@@ -164,6 +173,7 @@ def test_an_unfinished_minimisation_is_said_in_the_panel_alone(drive, backend, m
     assert not [warning for warning in recwarn if "minim" in str(warning.message)]
 
 
+@pytest.mark.slow
 def test_a_large_system_shows_its_lowest_modes(drive, backend):
     system = md.build.lattice("fcc", 6, constant=0.53)
     spectrum = open_modes(drive(md.Simulation(system, md.LennardJones(cutoff=0.6), backend=backend)))
@@ -177,13 +187,15 @@ def test_too_large_a_system_is_refused_with_a_remedy(drive, backend, monkeypatch
     assert "sim.normal_modes(count=10)" in open_modes(drive(crystal(backend)))["caution"]
 
 
+@pytest.mark.slow
 def test_a_cpu_refuses_a_large_system_with_ewald(drive, monkeypatch):
     monkeypatch.setattr(vibrations, "MOST_WITH_A_MESH", 100)
     sim = md.Simulation(*md.build.water(64), md.VelocityVerlet(dt=0.0005), "cpu")
     assert "Ewald couples every pair" in open_modes(drive(sim))["caution"]
 
 
-def test_shifts_and_turns_are_zero_modes_among_the_lowest_few(backend, monkeypatch):
+@pytest.mark.slow
+def test_translations_and_rotations_are_zero_modes_among_the_lowest_few(backend, monkeypatch):
     monkeypatch.setattr(vibrations, "MOST_FOR_ALL_MODES", 10)
     sim = md.elastic_model(pytest.importorskip("ase.build").molecule("C60"), backend=backend, seed=1)
     sim.run(50)
@@ -191,6 +203,7 @@ def test_shifts_and_turns_are_zero_modes_among_the_lowest_few(backend, monkeypat
     assert found.summary.endswith("10 vibrations and 6 zero modes.") and not found.caution
 
 
+@pytest.mark.slow
 def test_they_are_so_short_of_the_minimum_too(backend, monkeypatch):
     monkeypatch.setattr(vibrations, "_ROUND", 6)
     monkeypatch.setattr(vibrations, "_MOST_ROUNDS", 1)
@@ -200,6 +213,7 @@ def test_they_are_so_short_of_the_minimum_too(backend, monkeypatch):
     assert found.summary == "30 vibrations and 6 zero modes." and "Not at a minimum" in found.caution
 
 
+@pytest.mark.slow
 def test_the_spectrum_exports(water):
     with pytest.raises(ValueError, match="press Modes"):
         water.explorer.data("modes")

@@ -35,7 +35,7 @@ def latest(driver):
     return SimpleNamespace(**extra.data, numbers=decoded(extra.data["charts"], extra.values), samples=samples)
 
 
-def turn_to(driver, page):
+def open_page(driver, page):
     driver.say(type="plot-page", page=page)
     eventually(lambda: latest(driver).page == page)
     return latest(driver)
@@ -47,7 +47,7 @@ def measurements(sim):
 
 def test_the_potentials_are_the_terms_own_in_their_colours_over_g_of_r(drive):
     driver = drive("argon").show().pause()
-    page = turn_to(driver, "structure")
+    page = open_page(driver, "structure")
     (potential,), (structure,) = page.numbers
     near = (potential["x"] > 0.34) & (potential["x"] < 0.8)
     x, epsilon = 0.34 / potential["x"][near], driver.sim.system.epsilon[0]
@@ -62,9 +62,10 @@ def test_the_potentials_are_the_terms_own_in_their_colours_over_g_of_r(drive):
     eventually(lambda: "Attraction" not in latest(driver).numbers[0][0])
 
 
+@pytest.mark.slow
 def test_averages_grow_and_restart_on_the_button_and_on_every_change(drive):
     driver = drive("argon").show()
-    turn_to(driver, "thermodynamics")
+    open_page(driver, "thermodynamics")
     changes = [
         lambda: driver.say(type="plot-restart"),
         lambda: driver.tick("attraction", False),
@@ -80,9 +81,10 @@ def test_averages_grow_and_restart_on_the_button_and_on_every_change(drive):
         eventually(lambda: latest(driver).samples == 1)
 
 
+@pytest.mark.slow
 def test_a_pair_of_elements_can_be_chosen(drive):
     driver = drive("salt").show().pause()
-    unlike = turn_to(driver, "structure")
+    unlike = open_page(driver, "structure")
     assert unlike.pairs[unlike.pair] == "Na–Cl"
     driver.say(type="plot-pair", pair=unlike.pairs.index("Na–Na"))
     eventually(lambda: latest(driver).pair != unlike.pair)
@@ -92,9 +94,10 @@ def test_a_pair_of_elements_can_be_chosen(drive):
         assert structure["x"][np.argmax(structure[""])] == pytest.approx(peak, rel=0.2)
 
 
+@pytest.mark.slow
 def test_a_new_view_gets_the_page_and_nonsense_changes_nothing(drive):
     driver = drive("salt").show().pause()
-    turn_to(driver, "speeds")
+    open_page(driver, "speeds")
     for message in ({"type": "plot-page", "page": "none"}, {"type": "plot-pair", "pair": 99}):
         driver.say(**message)
     driver.show("second")
@@ -102,13 +105,14 @@ def test_a_new_view_gets_the_page_and_nonsense_changes_nothing(drive):
     assert not driver.alert
 
 
+@pytest.mark.slow
 def test_both_branches_are_on_every_page_until_one_is_kept(drive):
     driver = drive("argon").show()
     driver.open("Compare")
     driver["Fork"].click()
     eventually(lambda: "compare" in driver.frames[-1].extras)
     for panel in MEASURED:
-        turn_to(driver, panel)
+        open_page(driver, panel)
         eventually(lambda: {len(chart) for chart in latest(driver).numbers} == {2})
         assert [result[:2] for result in latest(driver).results] == ["A:", "B:"]
     data = driver.explorer.data("thermodynamics")
@@ -145,6 +149,7 @@ def test_the_published_diffusion_is_for_a_run_with_no_friction(backend):
     assert "published 2.43" in measurements(sim).page("diffusion").result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["dimer", "water", "gas-2d", "crystal-2d"])
 def test_every_page_of_an_unusual_system_has_finite_curves(backend, preset):
     sim = md.presets.load(preset, backend=backend)
@@ -167,7 +172,7 @@ def test_every_page_of_an_unusual_system_has_finite_curves(backend, preset):
 def test_a_page_that_does_not_apply_says_why(drive, backend):
     system = md.System([(0, 0, 0), (0.4, 0, 0)], sigma=0.34, epsilon=1.0, fixed=[0, 1])
     driver = drive(md.Simulation(system, md.LennardJones(cutoff=None), backend=backend)).show()
-    page = turn_to(driver, "diffusion")
+    page = open_page(driver, "diffusion")
     assert not page.charts and "Every atom is fixed" in page.results[0]
     with pytest.raises(ValueError, match="Every atom is fixed"):
         driver.explorer.data("speeds")
@@ -179,3 +184,56 @@ def test_a_long_curve_is_thinned_evenly_and_keeps_its_ends():
     ((curves,),) = decoded(*encode([[Chart("", "time", "t", "y", x, (Series("y", "y", 2 * x, "#000"),))]]))
     assert len(curves["x"]) <= 300 and np.diff(curves["x"]).max() < 5
     np.testing.assert_allclose(curves[""][[0, -1]], 2 * x[[0, -1]])
+
+
+def averaged(ui, panel):
+    with ui.sim.lock:
+        return ui.feature("plots")._runs[0].page(panel).averaged
+
+
+def samples(ui, panel):
+    return int(averaged(ui, panel).split()[0].replace(",", ""))
+
+
+@pytest.mark.slow
+def test_averages_go_back_with_the_run_and_return_with_it(drive):
+    ui = drive("salt").show()
+    ui.say(type="plot-page", page="structure")
+    panels = "thermodynamics", "structure", "speeds", "diffusion"
+    eventually(lambda: len(ui.session.checkpoints) > 15 and samples(ui, "structure") > 6)
+    ui.pause().open("Rewind")
+    with ui.sim.lock:
+        ui.session.timeline.keep_the_present()
+    ui["Go back"].value = 70
+    ui.settle()
+    ui["Go back"].value = 100
+    ui.settle()
+    latest = [averaged(ui, panel) for panel in panels], ui.explorer.data("structure")["g"]
+    count = samples(ui, "structure")
+    ui["Go back"].value = 70
+    ui.settle()
+    assert 1 < samples(ui, "structure") < count
+    assert len(times := ui.explorer.data("thermodynamics")["time"]) > 1 and times[-1] <= ui.sim.time
+    ui["Go back"].value = 100
+    ui.say(type="plot-pair", pair=0)
+    ui.settle()
+    assert samples(ui, "structure") == 1
+    ui.say(type="plot-pair", pair=1)
+    ui.settle()
+    assert [averaged(ui, panel) for panel in panels] == latest[0]
+    np.testing.assert_array_equal(ui.explorer.data("structure")["g"], latest[1])
+    ui["Play"].click()
+    eventually(lambda: samples(ui, "structure") > count)
+    assert not ui.alert
+
+
+def test_b_is_kept_with_its_averages(drive):
+    ui = drive().show()
+    ui.say(type="plot-page", page="thermodynamics")
+    ui.pause().open("Compare")
+    ui["Switch in B"].value = "attraction"
+    ui["Fork"].click()
+    eventually(lambda: ui.session.branch and samples(ui, "thermodynamics") > 10)
+    ui.pause()["Keep B"].click()
+    ui.settle()
+    assert ui.sim.enabled == ("repulsion",) and samples(ui, "thermodynamics") > 5

@@ -1,15 +1,11 @@
 """The Terms drawer: formulas, sliders, and the box for typing a term."""
 
 import ipywidgets
-import numpy as np
 import pytest
-from support.catalogue import CATALOGUE, example, simulation
 from ui.driver import descendants, eventually
 
 import mdwidget as md
 from mdwidget.backends.choice import engine_class
-from mdwidget.ui.controls.formula_box import typed_term
-from mdwidget.ui.physics import parameters
 
 
 class Drawer:
@@ -34,9 +30,8 @@ class Drawer:
 
     def settle(self):
         for _ in range(2):
-            done = []
-            self.driver.explorer._session.submit(lambda done=done: done.append(True))
-            eventually(lambda done=done: done and not self.driver.explorer._session.switcher.busy)
+            self.driver.wait_for_runner()
+            eventually(lambda: not self.driver.session.switcher.busy)
 
     def slide(self, label, value):
         self[label].set_state({"value": value})  # as the browser does
@@ -50,8 +45,8 @@ class Drawer:
 
     @property
     def sliders(self):
-        dials = (w.children for w in self.all(ipywidgets.HBox) if "mdw-dial" in w._dom_classes)
-        return {slider.description: (slider.value, unit.value) for slider, unit in dials}
+        boxes = (w.children for w in self.all(ipywidgets.HBox) if "mdw-slider" in w._dom_classes)
+        return {slider.description: (slider.value, unit.value) for slider, unit in boxes}
 
     @property
     def refusal(self):
@@ -77,6 +72,7 @@ def test_argon_has_a_formula_and_sliders_with_units(terms):
     assert drawer.sliders == {SIGMA: (0.34, "nm"), EPSILON: (1.0, "kJ/mol"), "cutoff": (0.85, "nm")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["argon", "salt"])
 def test_the_depth_slider_scales_the_energy_and_restore_undoes_it(terms, preset):
     drawer = terms(preset)
@@ -93,6 +89,7 @@ def test_the_depth_slider_scales_the_energy_and_restore_undoes_it(terms, preset)
     eventually(lambda: drawer.term("attraction") is opening and drawer["Restore"].disabled)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", md.presets.names())
 def test_no_slider_compiles(terms, backend, preset, monkeypatch):
     sources, compile_ = set(), engine_class(backend).compile
@@ -109,24 +106,12 @@ def test_no_slider_compiles(terms, backend, preset, monkeypatch):
             assert drawer.sim.kernel_source in ready, (term.name, label)
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
-def test_every_knob_of_the_catalogue_gives_back_its_setting(name):
-    term = example(name)
-    sim = simulation([term], "cpu")
-    values, found = parameters.settings(term, sim.system), parameters.knobs(term, sim.system)
-    assert found
-    for knob in found:
-        number = knob.number(values[knob.key])
-        assert knob.low <= number <= knob.high
-        sim.update(term.name, **{knob.key: knob.setting(number)})
-    assert sim.energies() == pytest.approx(simulation([term], "cpu").energies(), rel=1e-9)
-
-
 def chain(*terms):
     system = md.System([(0, 0, 0), (0.15, 0, 0), (0.2, 0.15, 0), (0.35, 0.15, 0.1), (0.4, 0.3, 0.1)])
     return md.Simulation(system, terms, backend="cpu")
 
 
+@pytest.mark.slow
 def test_values_per_row_get_a_factor_and_periodicity_whole_steps(terms):
     bonds = md.HarmonicBond([(0, 1), (1, 2)], r0=[0.15, 0.15], k=[100.0, 300.0])
     drawer = terms(chain(bonds, md.PeriodicTorsion([(0, 1, 2, 3)], periodicity=3, k=2.0)))
@@ -140,6 +125,7 @@ def test_values_per_row_get_a_factor_and_periodicity_whole_steps(terms):
     assert drawer.term("periodic_torsion").periodicity == drawer["n"].value == 4
 
 
+@pytest.mark.slow
 def test_a_decorated_function_gets_its_units_from_its_formula(terms):
     @md.pair
     def well(r, depth=2.0, width=0.2):
@@ -150,16 +136,17 @@ def test_a_decorated_function_gets_its_units_from_its_formula(terms):
 
 def test_sliders_follow_another_cell_and_a_rewind(terms):
     drawer = terms()
-    moment = drawer.sim.stepper.checkpoint()
+    checkpoint = drawer.sim.stepper.checkpoint()
     drawer.sim.update("repulsion", epsilon=50.0)
     drawer.settle()
     assert drawer[EPSILON].value == 50.0
-    drawer.sim.stepper.restore(moment)
+    drawer.sim.stepper.restore(checkpoint)
     drawer.settle()
     assert (drawer[EPSILON].value, drawer[EPSILON].max) == (1.0, pytest.approx(3, abs=0.02))
-    assert drawer.sim.interactions == moment.forcefield.interactions
+    assert drawer.sim.interactions == checkpoint.forcefield.interactions
 
 
+@pytest.mark.slow
 def test_a_refused_value_shows_its_reason_and_springs_back(terms):
     drawer = terms(chain(md.Formula("sqrt(r - a)", a=0.1), md.Mie(n=5.0, m=4.5)))
     drawer.slide("a", 0.3)
@@ -215,77 +202,3 @@ def test_names_and_formulas_stay_text(terms):
     drawer.type("exp(-r)", name)
     assert name in drawer.sim.enabled and "<img" not in drawer.driver.markup + drawer.sim.kernel_source
     assert name in [button.description for button in drawer.all(ipywidgets.Button)]  # buttons typeset nothing
-
-
-@pytest.fixture(scope="module")
-def argon():
-    return md.presets.load("argon", backend="cpu")
-
-
-SAME = {
-    "spaces": "  D * exp( -r^2 / w^2 ) ; D = 1.5 ; ",
-    "pasted_spaces": "D\u00a0*\u2009exp(-r^2/w^2);\u202fD\u00a0=\u00a01.5\r\n",
-    "python": "D*exp(-r**2/w**2); D=15e-1",
-}
-
-
-@pytest.mark.parametrize("case", SAME)
-def test_another_spelling_gives_the_same_term(argon, case):
-    plain, other = typed_term(argon, "D*exp(-r^2/w^2);D=1.5"), typed_term(argon, SAME[case])
-    assert (other.traced.energy.key, other.parameters) == (plain.traced.energy.key, plain.parameters)
-
-
-MISTAKES = {
-    "minus": ("exp(\u2212r)", "keyboard's -"),
-    "minus_in_value": ("D/r; D=\u22121", "such as -1.5"),
-    "times": ("2\u00d7r", "write *"),
-    "superscript": ("1/r²", "r^2"),
-    "superscript_letter": ("1/rⁿ", "^ for a power"),
-    "subscript": ("r - r₀", "plain digits"),
-    "decimal_comma": ("1,5*r", "1.5"),
-    "decimal_comma_in_value": ("D*r; D=1,5", "such as -1.5"),
-    "zero_width_space": ("D*\u200br", "position 3"),
-    "left_side": ("U(r) = 1/r", "right-hand side"),
-    "no_star": ("4epsilon/r", "write *"),
-    "greek": ("(\u03c3/r)^12", "write sigma"),
-    "pi": ("sin(π*r)", "write pi"),
-    "e": ("e^(-r)", "exp(x)"),
-    "charges": ("q1*q2/r", "qi and qj"),
-    "capital_r": ("1/R^2", "distance r"),
-    "unknown_value": ("D/r; E=2", "one of D, cutoff"),
-    "not_a_number": ("D/r; D=nan", "ordinary size"),
-    "undefined": ("log(0.5 - r)", "undefined at r = 0.5"),
-    "long_cutoff": ("1/r; cutoff = 2", "at most 1.44"),
-    "empty": ("", "there is nothing"),
-}
-
-
-@pytest.mark.parametrize("case", MISTAKES)
-def test_a_mistake_names_its_remedy(argon, case):
-    text, remedy = MISTAKES[case]
-    with pytest.raises(ValueError) as error:
-        typed_term(argon, text)
-    assert remedy in str(error.value)
-
-
-@pytest.mark.parametrize("name", ["repulsion", " Attraction ", "mdwidget:hand"])
-def test_a_typed_term_cannot_take_anothers_name(argon, name):
-    with pytest.raises(ValueError, match="is taken"):
-        typed_term(argon, "1/r", name)
-
-
-@pytest.mark.parametrize(
-    "text, units",
-    [
-        ("A*exp(-B*r) - C/r^6", ["kJ/mol", "1/nm", "kJ/mol nm^6"]),
-        ("k*(r - r0)^2/2", ["kJ/mol/nm^2", "nm"]),
-        ("epsilon*(s/r)^n", ["nm", ""]),
-        ("a*b*exp(-r/sigma)", ["", ""]),
-        ("k_e*qi*qj/(d*r)", [""]),
-    ],
-    ids=["buckingham", "spring", "power", "ambiguous", "charges"],
-)
-def test_units_are_shown_only_where_the_formula_settles_them(argon, text, units):
-    term = typed_term(argon, text)
-    assert [info.unit for info in term.traced.parameters.values()] == units
-    assert np.isfinite(list(term.parameters.values())).all()

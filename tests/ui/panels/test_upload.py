@@ -9,7 +9,7 @@ from ui.monkey import upload
 
 import mdwidget as md
 from mdwidget.ui.jupyter.widgets import open_widgets
-from mdwidget.ui.panels.upload import Chooser
+from mdwidget.ui.panels.upload import UploadButton
 
 WATER = b"3\n\nO 0 0 0\nH 0.96 0 0\nH -0.24 0.93 0\n"
 TWO_PLACES = b"""\
@@ -22,9 +22,10 @@ END
 
 def send(ui, name, content):
     ui.open("Your molecule")
-    upload(ui.all(Chooser)[0], name, content)
+    upload(ui.all(UploadButton)[0], name, content)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [str, lambda path: path, md.read], ids=["str", "Path", "System"])
 def test_a_structure_plays_and_is_labelled(drive, tmp_path, kind):
     (tmp_path / "water.xyz").write_bytes(WATER)
@@ -35,17 +36,20 @@ def test_a_structure_plays_and_is_labelled(drive, tmp_path, kind):
     assert labels == ["Bonds", "Angles", "Repulsion", "Attraction"]
 
 
+@pytest.mark.slow
 def test_ase_atoms_open_and_only_true_bonds_get_sticks(drive):
     ui = drive(pytest.importorskip("ase.build").molecule("C6H6")).show()
     assert "Torsions" in ui.sim.enabled
     assert len(ui.frames[-1].extras["view"].bonds) == 12 * 2 * 2
 
 
+@pytest.mark.slow
 def test_an_unknown_string_is_neither_a_preset_nor_a_file():
     with pytest.raises(ValueError, match=r"no such preset.*no such file.*did you mean 'salt'"):
         md.explore("slat")
 
 
+@pytest.mark.slow
 def test_an_upload_takes_the_place_of_the_run(drive):
     before = set(open_widgets())
     ui = drive().show()
@@ -71,6 +75,7 @@ def test_a_saved_run_opens_by_name_and_by_upload(drive, tmp_path):
     assert (ui.explorer.simulation.step, ui.explorer.simulation.system.n_atoms) == (7, 2)
 
 
+@pytest.mark.slow
 def test_a_bad_file_is_refused_by_name_and_loses_nothing(drive):
     ui = drive().show()
     for name, content in [
@@ -98,6 +103,7 @@ def notes(ui):
     return Driver(ui.explorer).text("mdw-note")
 
 
+@pytest.mark.slow
 def test_the_drawer_takes_what_the_notes_advise(drive):
     ui = drive("dimer")
     send(ui, "run.lammpstrj", dump(0, 1, 2))
@@ -113,6 +119,7 @@ def test_the_drawer_takes_what_the_notes_advise(drive):
     assert notes(ui) == "This is its structure 2."
 
 
+@pytest.mark.slow
 def test_explore_takes_what_its_notes_advise(tmp_path):
     (path := tmp_path / "run.txt").write_bytes(dump(0, 1))
     explorer = md.explore(path, format="dump", frame=1, units="real", elements={"1": "Ar", "2": "Kr"})
@@ -122,6 +129,7 @@ def test_explore_takes_what_its_notes_advise(tmp_path):
         md.elastic_model(path, format="dump", units="real", elements={"1": "Ar", "2": "Kr"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["no ending", "water.txt", "water.pdb"])
 def test_a_misnamed_file_is_read_by_its_content(drive, name):
     ui = drive("dimer")
@@ -129,6 +137,7 @@ def test_a_misnamed_file_is_read_by_its_content(drive, name):
     assert ui.explorer.simulation.system.n_atoms == 3 and "read as xyz" in notes(ui)
 
 
+@pytest.mark.slow
 def test_a_refusal_names_only_what_the_drawer_has(drive):
     ui = drive("dimer")
     ui.open("Your molecule")

@@ -33,6 +33,7 @@ def slow_compiler(monkeypatch):
     go.set()
 
 
+@pytest.mark.slow
 def test_a_toggle_keeps_positions_velocities_and_plots(drive):
     ui = drive("salt").show()
     ui.wait_for_motion()
@@ -50,6 +51,7 @@ def test_a_toggle_keeps_positions_velocities_and_plots(drive):
     assert markers == [("attraction", False), ("attraction", True)]
 
 
+@pytest.mark.slow
 def test_the_status_and_the_source_follow_the_tuple(drive):
     ui = drive("salt").show()
     ui.open("Kernel source")
@@ -76,6 +78,7 @@ def test_the_old_kernel_runs_while_the_new_one_compiles(drive, slow_compiler):
     ui.wait_for_motion()
 
 
+@pytest.mark.slow
 def test_clicks_made_during_a_compilation_merge(drive, slow_compiler):
     ui = drive("salt")
     go, asked = slow_compiler(ui.sim)
@@ -90,6 +93,7 @@ def test_clicks_made_during_a_compilation_merge(drive, slow_compiler):
     assert ui.sim.enabled == ("repulsion", "attraction", "damped_coulomb")
 
 
+@pytest.mark.slow
 def test_a_new_tuple_shows_its_compile_time(drive, monkeypatch):
     monkeypatch.setattr(switcher, "_REST", 1e3)
     ui = drive()
@@ -104,6 +108,7 @@ def test_a_new_tuple_shows_its_compile_time(drive, monkeypatch):
     eventually(lambda: "(repulsion, novel)compiled in" in ui.status)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_ten_quick_clicks_end_in_the_right_state(drive, seed):
     ui = drive("three-terms").show()
@@ -144,6 +149,7 @@ def test_repulsion_returns_safely_to_atoms_that_overlap(drive):
     assert not ui.alert
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("remedy", ["tick", "reset"])
 def test_a_blow_up_pauses_and_says_why_until_it_is_mended(drive, remedy):
     ui = drive("salt").show()
@@ -174,6 +180,7 @@ def test_a_failed_compilation_is_shown_and_the_tick_goes_back(drive, monkeypatch
     assert ui.sim.enabled == ("repulsion", "attraction")
 
 
+@pytest.mark.slow
 def test_changes_from_another_cell_show_while_paused(drive):
     ui = drive().show().pause()
     ui.sim.toggle("attraction", False)
@@ -193,6 +200,7 @@ def test_changes_from_another_cell_show_while_paused(drive):
     assert ui.sim.enabled == ("repulsion",)
 
 
+@pytest.mark.slow
 def test_a_label_stays_text(drive):
     ui = drive().show().pause()
     label = "<img src=x onerror=alert(1)>"

@@ -4,7 +4,10 @@ import sys
 import threading
 from types import SimpleNamespace
 
+import anywidget
+import ipywidgets
 import pytest
+from ipywidgets.widgets import widget as base
 
 from mdwidget.ui import explorer
 from mdwidget.ui.controls.speed import speed_slider
@@ -24,6 +27,37 @@ def outbox():
     outbox = Outbox()
     outbox.holding = True
     return outbox
+
+
+@pytest.mark.slow
+def test_the_private_names_of_ipywidgets_that_we_use_are_still_there():
+    moved = f"has moved in ipywidgets {ipywidgets.__version__}: mend mdwidget/ui/jupyter/widgets.py"
+    box = ipywidgets.Box().add_class("mine")
+    assert getattr(box, "_dom_classes", None) == ("mine",), f"_dom_classes {moved}"
+    assert getattr(box, "_model_id", None) == box.model_id, f"_model_id {moved}"
+    assert hasattr(box, "_send"), f"_send {moved}"
+    assert hasattr(base, "_remove_buffers"), f"_remove_buffers {moved}"
+    assert base._remove_buffers({"a": 1, "b": b"x"}) == ({"a": 1}, [["b"]], [b"x"]), f"its result {moved}"
+    assert hasattr(base, "Comm" if widgets.VERSION_7 else "_instances"), f"Comm or _instances {moved}"
+    assert widgets.open_widgets()[box.model_id] is box
+    close_tree(box)
+
+
+def test_anywidget_still_sends_the_script_and_styles_of_an_instance():
+    stage = widgets.Bundled("widget")
+    state = stage.get_state()
+    close_tree(stage)
+    moved = f"anywidget {anywidget.__version__} ignores them: mend mdwidget/ui/jupyter/widgets.py"
+    assert "mdw-stage" in state.get("_esm", "") and "mdw-stage" in state.get("_css", ""), moved
+
+
+def test_a_closed_widget_opens_again_as_a_new_model():
+    layout = widgets.Layout()
+    first = layout.model_id
+    layout.close()
+    widgets.reopen(layout)
+    assert layout.model_id != first and layout.model_id in widgets.open_widgets()
+    layout.close()
 
 
 @pytest.mark.parametrize("index", [5.000000000000001, 4.999999999999999], ids=["above", "below"])
@@ -46,6 +80,7 @@ def test_a_label_reaches_the_browser_as_text_with_its_tooltip_and_colour():
     close_tree(checkbox)
 
 
+@pytest.mark.slow
 def test_every_widget_of_every_drawer_sends_through_the_outbox(drive):
     before = widgets.open_widgets()
     ui = drive()
