@@ -178,10 +178,10 @@ class Pair(Interaction):
             raise ValueError(
                 f"{self.name} needs a cutoff in a periodic box: pass cutoff= with at most {most:g} nm"
             )
-        if trouble := too_small(float(np.max(cutoffs)), box, system.dimensions):
+        if misfit := too_small(float(np.max(cutoffs)), box, system.dimensions):
             raise ValueError(
-                f"cutoff {np.max(cutoffs):g} nm of {self.name} is more than {trouble[0]}: "
-                f"use at most {most:g} nm, or {trouble[1]}"
+                f"cutoff {np.max(cutoffs):g} nm of {self.name} is more than {misfit[0]}: "
+                f"use at most {most:g} nm, or {misfit[1]}"
             )
 
 

@@ -1,4 +1,4 @@
-"""Forks, going back to an earlier moment, and taking a term away."""
+"""Forks, going back to a checkpoint, and taking a term away."""
 
 import numpy as np
 import pytest

@@ -91,6 +91,7 @@ def prepared(backend, name):
     return sim, fresh, absent, summary(sim)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CHANGES)
 def test_ctrl_c_at_any_point(name, backend, ctrl_c):
     sim, fresh, absent, whole = prepared(backend, name)

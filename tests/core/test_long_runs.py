@@ -70,6 +70,7 @@ def test_no_bar_where_none_is_wanted(monkeypatch):
     assert not shown(monkeypatch, lambda: sim.replay(500, every=300))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send SIGINT to one child")
 @pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
 def test_a_stopped_process_leaves_its_frames(how, tmp_path):
@@ -86,6 +87,7 @@ def test_a_stopped_process_leaves_its_frames(how, tmp_path):
         assert frames == int(said) // 20 + 1 if how == "SIGINT" else frames >= 6
 
 
+@pytest.mark.slow
 def test_a_large_system_stops_within_a_chunk_and_goes_on_the_same(monkeypatch):
     sim, twin, asked = gas(40), gas(40), []
     advance = sim.context.engine.advance

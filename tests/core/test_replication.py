@@ -23,6 +23,7 @@ def cut_by_faces(sim):
     return sim
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [melt, lambda: md.build.water(27)], ids=["chains", "water"])
 def test_each_copy_has_the_energy_and_forces_of_the_one(model, backend):
     sim = cut_by_faces(md.Simulation(*model(), md.Langevin(friction=20.0), backend, "double"))

@@ -77,11 +77,12 @@ def test_runaway_energy_is_noticed_long_before_nan(backend):
     explode(sim, 5000, "time step")
     assert abs(total_energy(sim) - start) < 5 * kinetic
     assert sim.history.samples[-1].step == sim.step
-    sound = argon_simulation(backend, md.VelocityVerlet(0.06), precision="double")
-    sound.run(sim.step)
-    assert np.array_equal(sound.positions, sim.positions)
+    twin = argon_simulation(backend, md.VelocityVerlet(0.06), precision="double")
+    twin.run(sim.step)
+    assert np.array_equal(twin.positions, sim.positions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stride", [1, 1000], ids=["step_by_step", "in_one_run"])
 @pytest.mark.parametrize("thermostat", [True, False], ids=["langevin", "verlet"])
 def test_salt_collapses_without_repulsion_and_recovers_with_it(thermostat, stride, backend):
@@ -120,6 +121,7 @@ def test_a_relax_that_cannot_succeed_changes_nothing(backend):
     assert state(sim) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("preset", "name"), [("salt", "damped_coulomb"), ("three-terms", "coulomb")])
 def test_relax_does_not_refuse_charges_without_cores(preset, name, backend):
     sim = md.presets.load(preset, backend=backend)
@@ -141,6 +143,7 @@ def test_reset_eases_an_overlapping_start_only_when_asked(backend):
     explode(sim, 100, "overlap")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", CORES)
 def test_relax_leaves_a_healthy_fluid_alone(preset, backend):
     sim = md.presets.load(preset, backend=backend)
@@ -152,6 +155,7 @@ def test_relax_leaves_a_healthy_fluid_alone(preset, backend):
         assert np.array_equal(sim.positions, positions) and np.array_equal(sim.velocities, velocities)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", CORES)
 def test_no_alarm_for_any_harmless_subset_or_the_way_back(preset, backend):
     sim = md.presets.load(preset, backend=backend)
@@ -167,6 +171,7 @@ def test_no_alarm_for_any_harmless_subset_or_the_way_back(preset, backend):
         assert sim.temperature() == pytest.approx(target, rel=0.25), subset
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", CORES)
 def test_no_alarm_on_quenching_and_heating(preset, backend):
     sim = md.presets.load(preset, backend=backend)
@@ -207,3 +212,14 @@ def test_an_undefined_energy_is_named():
     )
     with pytest.raises(md.UnstableError, match="energy of mine is not a number"):
         sim.run(1)
+
+
+def test_buckingham_is_blamed_only_for_a_pair_behind_its_wall(backend):
+    sim = md.Simulation(argon(), md.Buckingham(cutoff=0.85), md.VelocityVerlet(0.2), backend)
+    with pytest.raises(md.UnstableError, match="time step"):
+        sim.run(1000)
+    sim.reset()
+    sim.integrator = md.VelocityVerlet(0.002)
+    sim.positions[1] = sim.positions[0] + [0.05, 0, 0]
+    with pytest.raises(md.UnstableError, match="falling into each other: buckingham"):
+        sim.run(1000)

@@ -24,7 +24,7 @@ def test_two_threads_simulate_as_they_would_alone(backend):
         assert list(pool.map(story, [1, 2])) == [story(1), story(2)]
 
 
-def test_toggles_reads_and_writes_get_a_turn_during_a_run(backend):
+def test_toggles_reads_and_writes_get_the_lock_during_a_run(backend):
     sim = md.Simulation(mixture(), three_terms(), md.Langevin(0.002, 150.0, 5.0), backend, "double")
     done = threading.Event()
 
@@ -60,14 +60,14 @@ def test_two_threads_that_run_one_simulation_share_the_steps(backend):
 
 
 def test_a_run_that_gives_way_ends_its_chunk_early_and_comes_out_the_same(backend, monkeypatch):
-    alone, polite = (argon_simulation(backend, md.Langevin(0.005, 150.0)) for _ in range(2))
+    alone, yielding = (argon_simulation(backend, md.Langevin(0.005, 150.0)) for _ in range(2))
     alone.run(16)
-    with giving_way(polite.lock, 3):
-        monkeypatch.setattr(type(polite.lock), "is_wanted", True)
-        polite.run(16)
-    assert [sample.step for sample in polite.history.samples] == [0, 3, 6, 9, 12, 15, 16]
-    assert state(polite) == state(alone)
-    assert polite.ledger() == pytest.approx(alone.ledger(), abs=1e-2)
+    with giving_way(yielding.lock, 3):
+        monkeypatch.setattr(type(yielding.lock), "is_wanted", True)
+        yielding.run(16)
+    assert [sample.step for sample in yielding.history.samples] == [0, 3, 6, 9, 12, 15, 16]
+    assert state(yielding) == state(alone)
+    assert yielding.ledger() == pytest.approx(alone.ledger(), abs=1e-2)
 
 
 def test_a_lock_knows_when_another_thread_wants_it():

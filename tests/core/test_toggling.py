@@ -35,6 +35,7 @@ def test_all_eight_combinations_by_every_single_toggle(backend, precision):
     assert np.array_equal(sim.positions, sim.system.positions)
 
 
+@pytest.mark.slow
 def test_toggles_and_new_cutoffs_between_steps(sim):
     rng = np.random.default_rng(0)
     for _ in range(25):

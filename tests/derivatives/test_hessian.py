@@ -42,6 +42,7 @@ def test_jvp_is_the_central_difference_and_the_hessian_agrees(names, backend):
     assert_close(sparse.toarray(), sim.hessian(), 1e-12)
 
 
+@pytest.mark.slow
 def test_a_large_mixture_by_species_after_it_has_moved(backend):
     system = mixture(6000, elements=np.resize(["A", "B"], 6000))
     depth = {("A", "A"): 1.0, ("A", "B"): 1.5, ("B", "B"): 0.5}
@@ -59,6 +60,7 @@ def test_single_precision_agrees_with_double(backend):
     assert_close(single.hessian(), double.hessian(), 5e-4)
 
 
+@pytest.mark.slow
 def test_hessian_of_a_small_molecule_matches_sympy(backend):
     @md.pair
     def well(r, depth=2.0):
@@ -123,6 +125,7 @@ def test_with_no_term_all_is_zero(backend):
     assert not sim.jvp(direction_for(sim)).any() and not sim.hessian().any()
 
 
+@pytest.mark.slow
 def test_a_dense_hessian_that_cannot_fit_is_refused_with_the_remedy(backend):
     sim = md.Simulation(argon(300_000, spacing=1.0), md.LennardJones(cutoff=0.85), backend=backend)
     with pytest.raises(MemoryError, match=r"GB.*sparse=True"):

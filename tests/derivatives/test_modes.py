@@ -37,16 +37,16 @@ def test_a_free_cluster_has_six_zero_modes(backend):
 
 @pytest.mark.parametrize("name", [name for name in CATALOGUE if name != "Ewald"])
 def test_no_internal_term_resists_a_rigid_motion(name):
-    """Away from a minimum a turn only turns the forces, so that is what the Hessian must give."""
+    """Away from a minimum a rotation only rotates the forces, so that is what the Hessian must give."""
     sim = md.Simulation(helices(box=None), example(name), backend="cpu", precision="double")
     if sim.context.forcefield.is_external:
         assert np.abs(sim.hessian()[:3, 3:]).max() == 0
         return
     hessian, forces = sim.hessian(), sim.forces()
     for axis in np.eye(3):
-        slide, turn = np.tile(axis, len(forces)), np.cross(axis, np.asarray(sim.positions)).ravel()
+        slide, spin = np.tile(axis, len(forces)), np.cross(axis, np.asarray(sim.positions)).ravel()
         assert np.abs(hessian @ slide).max() < 1e-9 * np.abs(hessian).max()
-        assert np.abs(hessian @ turn + np.cross(axis, forces).ravel()).max() < 1e-9 * np.abs(hessian).max()
+        assert np.abs(hessian @ spin + np.cross(axis, forces).ravel()).max() < 1e-9 * np.abs(hessian).max()
 
 
 @pytest.mark.parametrize("hydrogen", [1.008, 2.014], ids=["light", "heavy"])
@@ -76,21 +76,30 @@ def test_fixed_atoms_and_a_plane_leave_their_coordinates_out(backend):
     assert modes.vectors.shape == (2, 2, 3) and not modes.vectors[:, 0].any()
 
 
+@pytest.fixture
+def iterative(monkeypatch):
+    """The solver of large systems, for one whose whole spectrum is quick to check it against."""
+    monkeypatch.setattr("mdwidget.derivatives.modes.DENSE_UP_TO", 0)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("iterative")
 @pytest.mark.parametrize("fixed", [(), (0, 17, 200)], ids=["free", "pinned"])
 def test_the_lowest_few_from_the_sparse_form_include_every_repeated_mode(fixed, backend, precision):
-    crystal = md.build.lattice("fcc", 5, constant=0.53).replace(fixed=fixed)
+    crystal = md.build.lattice("fcc", 4, constant=0.53).replace(fixed=fixed)
     sim = md.Simulation(crystal, md.LennardJones(cutoff=0.85), backend=backend, precision=precision)
     every, lowest = sim.normal_modes(), sim.normal_modes(count=20)
-    assert lowest.vectors.shape == (20, 500, 3)
+    assert lowest.vectors.shape == (20, 256, 3)
     np.testing.assert_allclose(lowest.frequencies**2, every.frequencies[:20] ** 2, atol=1e-4)
     pull = -sim.jvp(lowest.vectors[-1]) / 39.95
     pull[list(fixed)] = 0
     np.testing.assert_allclose(pull, lowest.frequencies[-1] ** 2 * lowest.vectors[-1], atol=1e-3)
 
 
+@pytest.mark.usefixtures("iterative")
 def test_a_liquid_is_not_at_a_minimum_and_has_imaginary_modes(backend):
-    system = md.presets.load("argon", backend="cpu").system
-    sim = md.Simulation(system, md.LennardJones(cutoff=0.85), backend=backend, precision="double")
+    sim = argon_simulation(backend, precision="double")
+    sim.run(300)
     with pytest.warns(RuntimeWarning, match=r"not at a minimum.*sim\.minimize"):
         every, lowest = sim.normal_modes(), sim.normal_modes(5)
     assert every.wavenumbers[0] < -5

@@ -80,6 +80,7 @@ def with_own_sizes(term):
     return term.replace(**{key: sizes[key] for key in sizes.keys() & term.traced.energy.symbols})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CATALOGUE)
 def test_gradient_of_the_catalogue(name):
     term = with_own_sizes(example(name))
@@ -89,6 +90,7 @@ def test_gradient_of_the_catalogue(name):
     check_gradient(sim, term, skip=["periodicity"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in CATALOGUE if name not in ("Coulomb", "Ewald")])
 def test_sensitivity_of_the_catalogue(name):
     term = with_own_sizes(example(name))
@@ -124,6 +126,7 @@ TERMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", TERMS)
 def test_gradient_in_a_tuple(case, backend):
     terms = TERMS[case], md.Gaussian(cutoff=0.9)
@@ -133,12 +136,14 @@ def test_gradient_in_a_tuple(case, backend):
     check_gradient(sim, TERMS[case])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("truncation", ["plain", "shifted", "switched"])
 def test_gradient_counts_the_self_energy(truncation):
     term = md.DampedCoulomb(cutoff=0.9, truncation=truncation)
     check_gradient(simulation([term], "cpu"), term)
 
 
+@pytest.mark.slow
 def test_mixed_sigma_and_epsilon_shift_alike_for_every_pair():
     sizes, depths = np.where(SPECIES == "A", 0.36, 0.44), np.where(SPECIES == "A", 0.25, 1.0)
     system, options = helices(elements=SPECIES, sigma=sizes, epsilon=depths), {"cutoff": 0.9, "tail": True}
@@ -167,7 +172,7 @@ def molecules(integrator, backend, precision="double", others=(), **changes):
         sim = md.Simulation(
             helices(elements=SPECIES, **changes), terms, integrator, backend, precision, seed=3
         )
-        sim.run(7)  # the noise and the thermostat's turns go by step number
+        sim.run(7)  # the noise and the thermostat go by step number
         return sim
 
     return make
@@ -184,6 +189,7 @@ RUNS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", RUNS)
 def test_sensitivity_follows_the_integrator(case, backend):
     integrator, term, key, changes = RUNS[case]
@@ -191,6 +197,7 @@ def test_sensitivity_follows_the_integrator(case, backend):
     assert not found[changes.get("fixed", [])].any()
 
 
+@pytest.mark.slow
 def test_sensitivity_in_a_plane():
     points = np.indices((5, 5)).reshape(2, -1).T * 0.4 + np.random.default_rng(2).normal(0, 0.02, (25, 2))
     system = md.System(points, (2.0, 2.0), dimensions=2)

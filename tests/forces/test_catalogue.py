@@ -55,6 +55,7 @@ def test_energy_is_conserved(term, backend):
     assert max(errors) < 2e-3 * np.ptp(potentials)
 
 
+@pytest.mark.slow
 def test_backends_and_precisions_agree(term, backend, precision):
     sim, exact = simulation(term, backend, precision), simulation(term, "cpu")
     tolerance = 5e-4 if precision == "single" else 1e-8
@@ -83,6 +84,7 @@ def test_it_is_described(term):
     assert term.label and term.description
 
 
+@pytest.mark.slow
 def test_the_whole_catalogue_in_one_kernel_is_the_sum_of_its_terms(backend):
     terms = [example(name) for name in CATALOGUE]
     fused, alone = simulation(terms, backend), [simulation(term, "cpu") for term in terms]
@@ -93,6 +95,7 @@ def test_the_whole_catalogue_in_one_kernel_is_the_sum_of_its_terms(backend):
     assert np.abs(fused.forces() - forces).max() < 1e-9 * np.abs(forces).max()
 
 
+@pytest.mark.slow
 def test_a_force_field_gives_the_same_bits_however_the_steps_are_divided(backend, precision):
     names = "Ewald", "LennardJones", "HarmonicBond", "HarmonicAngle", "PeriodicTorsion", "Tether"
     terms, integrator = [example(name) for name in names], md.Langevin(0.001, 300.0, 5.0)

@@ -40,6 +40,7 @@ def converged(name):
     return state.getPotentialEnergy()._value, state.getForces(asNumpy=True)._value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cutoff", [0.6, 0.9])
 @pytest.mark.parametrize("tolerance", [1e-3, 1e-4, 1e-6])
 @pytest.mark.parametrize("name", SYSTEMS)
@@ -51,6 +52,7 @@ def test_forces_meet_the_tolerance(name, tolerance, cutoff, backend):
     assert abs(sim.potential_energy() - energy) < tolerance * KE * np.sum(sim.system.charge**2) / cutoff
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cells", [4, 18], ids=["64_ions", "5832_ions"])
 def test_madelung_constant_of_rock_salt(cells, backend, precision):
     sites, spacing = np.indices((cells,) * 3).reshape(3, -1).T, 0.282
@@ -101,6 +103,7 @@ def test_bad_input(make, message):
         make()
 
 
+@pytest.mark.slow
 def test_steps_with_a_mesh_repeat_however_they_are_divided(backend):
     water = md.build.water(216)
     whole, pieces, on_cpu = (

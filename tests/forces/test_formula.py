@@ -110,6 +110,7 @@ def test_precedence_is_that_of_mathematics(text, value):
 PIECES = [*"r()+-*/^,<> .=[]'\\\n\0#_²é19e", "**", "exp(", "where(", " and ", " not ", "lambda", "1e308"]
 
 
+@pytest.mark.slow
 @given(
     st.one_of(
         st.text(st.characters(exclude_characters="ij"), max_size=20),
@@ -125,6 +126,7 @@ def test_any_text_gives_a_term_or_a_position(text):
         assert term.traced.energy.symbols <= {"r"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", ["single", "double"])
 def test_random_formulas_compile_to_the_right_forces(precision):
     rng = random.Random(0)
@@ -144,6 +146,7 @@ def test_every_function_at_once(backend, precision):
     assert formulas.error_in_tolerances(text, backend, precision) < 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("truncation", ["shifted", "plain", "force-shifted", "switched"])
 def test_it_is_the_built_in_term_with_every_option_and_after_pickling(truncation):
     system = md.build.random(60, (2, 2, 2), elements=["A", "B"] * 30, charge=[1, -1] * 30, special=[(0, 1)])

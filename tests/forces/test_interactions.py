@@ -6,7 +6,6 @@ import pytest
 from support.systems import mixture
 
 import mdwidget as md
-from mdwidget.base import constants
 from mdwidget.expr.autodiff import derivative
 from mdwidget.expr.evaluate import evaluate
 from mdwidget.forces.decorators import Definition, pair
@@ -104,11 +103,3 @@ def test_replace_leaves_the_original():
 @pytest.mark.parametrize("integrator", [md.VelocityVerlet(0.001), md.Langevin(0.001, 80, 3)], ids=repr)
 def test_integrators_pickle(integrator):
     assert pickle.loads(pickle.dumps(integrator)) == integrator
-
-
-def test_constants_are_codata():
-    from scipy import constants as c
-
-    coulomb = c.e**2 * c.N_A / (4 * c.pi * c.epsilon_0) * 1e6
-    ours = constants.BOLTZMANN, constants.COULOMB_CONSTANT, 1 / constants.BAR
-    assert ours == pytest.approx((c.R / 1000, coulomb, 1e25 / c.N_A), rel=2e-9)

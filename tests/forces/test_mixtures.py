@@ -3,7 +3,8 @@
 import numpy as np
 import openmm
 import pytest
-from support.systems import lattice, mixture
+from support.ensembles import REDUCED, series
+from support.systems import KB, argon, lattice, mixture
 
 import mdwidget as md
 
@@ -103,3 +104,37 @@ def test_tails_that_are_no_whole_power_of_r(text, integral):
     alone = md.System([[0, 0, 0]], box=(3, 3, 3))
     sim = md.Simulation(alone, md.Formula(text, cutoff=1.0, tail=True), backend="cpu")
     assert sim.potential_energy() == pytest.approx(2 * np.pi / 27 * integral, rel=1e-7)
+
+
+@pytest.mark.slow
+def test_a_tail_gives_nists_energy_at_any_cutoff(backend):
+    """NIST's Lennard-Jones reference: -5.512 per atom at density 0.776 and temperature 0.85."""
+    box = (np.cbrt(500 / 0.776),) * 3
+    system, langevin = md.System(lattice(500, box, 0.05), box, **REDUCED), md.Langevin(0.004, 0.85 / KB, 2.0)
+    sim, *longer = (
+        md.Simulation(system, md.LennardJones(cutoff=cutoff, tail=True), langevin, backend)
+        for cutoff in (2.5, 3.0, 4.0)
+    )
+
+    def energies():
+        for other in longer:
+            other.positions = sim.positions
+        return [each.potential_energy() for each in (sim, *longer)]
+
+    sim.run(3000)
+    assert series(sim, energies, 300, 80).mean(axis=0) / 500 == pytest.approx(-5.512, abs=0.015)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("truncation", ["shifted", "force-shifted", "switched"])
+def test_a_tail_gives_back_what_any_truncation_takes(truncation):
+    sim = md.Simulation(
+        argon(512, 0.362),
+        md.LennardJones(cutoff=1.02, tail=True, truncation="plain"),
+        md.Langevin(0.005, 100.0),
+    )
+    sim.run(2000)
+    energy, pressure = sim.potential_energy(), sim.pressure()
+    sim.update("lennard_jones", truncation=truncation)
+    assert sim.potential_energy() == pytest.approx(energy, rel=1e-6 if truncation == "shifted" else 4e-3)
+    assert sim.pressure() == pytest.approx(pressure, abs=5 * md.units.bar)

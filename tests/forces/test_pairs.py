@@ -80,6 +80,7 @@ def case(name):
     return system, terms, {kind: pair_sum(system, kind, c, s) for kind, c, s in settings}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_each_term_fused_and_alone(name, backend, precision):
     system, terms, answers = case(name)
@@ -113,6 +114,7 @@ def test_excluded_atoms_may_coincide(backend, precision):
     assert_matches(sim, {kind: pair_sum(apart, kind, 0.8) for kind in THREE})
 
 
+@pytest.mark.slow
 def test_six_thousand_atoms_after_three_hundred_steps(backend, precision):
     """Forces that end at zero, because among so many pairs some lie within rounding of the cutoff."""
     system = mixture(6001, (6.4, 7.6, 8.4), temperature=400.0)

@@ -2,20 +2,21 @@
 
 import functools
 import json
-import os
-from pathlib import Path
 
 import numpy as np
 import pytest
+from support.ensembles import FOLDER
 from support.oracle import TOLERANCE, Answer, assert_matches
 from support.systems import KE, KINDS
 
 import mdwidget as md
 
-FOLDER = Path(os.environ.get("MDWIDGET_REFERENCE") or Path(__file__).parents[3] / "shared" / "reference")
 CASES = {path.stem: json.loads(path.read_text()) for path in sorted(FOLDER.glob("forces/*.json"))}
 
-pytestmark = pytest.mark.skipif(not CASES, reason=f"no stored forces in {FOLDER}: set MDWIDGET_REFERENCE")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CASES, reason=f"no stored forces in {FOLDER}: set MDWIDGET_REFERENCE"),
+]
 
 
 RESULTS = {"kind", "formula", "ke", "n_pairs", "energy_abs_sum", "virial", "energy", "forces"}

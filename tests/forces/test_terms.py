@@ -111,6 +111,7 @@ def test_sigma_and_epsilon_of_a_term_replace_those_of_the_atoms(backend):
     assert_matches(sim, {"lennard_jones": pair_sum(mixture(sigma=0.25, epsilon=2.0), "lennard_jones", 0.8)})
 
 
+@pytest.mark.slow
 def test_a_long_tuple_with_repeated_kinds(backend):
     system, kinds = mixture(), [md.LennardJones, md.Coulomb, md.SoftSphere, md.Repulsion, md.Attraction]
     terms, answers = [], {}
@@ -128,3 +129,28 @@ def test_the_empty_tuple_is_an_ideal_gas(backend):
     sim.run(100)
     assert (sim.energies(), sim.virial(), sim.forces().any()) == ({}, 0.0, False)
     np.testing.assert_allclose(sim.positions, sim.system.positions + 0.2 * sim.system.velocities, atol=1e-5)
+
+
+@pytest.mark.slow
+def test_damped_coulomb_is_near_ewald_in_water(backend):
+    sim = md.Simulation(*md.build.water(216), md.Langevin(friction=20.0), backend)
+    sim.run(600)
+    ewald = sim.energies()["ewald"]
+    sim.add(md.DampedCoulomb(cutoff=0.9))
+    assert sim.energies()["damped_coulomb"] / 216 == pytest.approx(ewald / 216, abs=1.0)
+
+
+@pytest.mark.parametrize("r", [0.0, 0.1, 0.5, 1.3])
+def test_an_exclusion_takes_out_coulombs_law(r):
+    def energy(distance, **pairs):
+        system = md.System([(0, 0, 0), (distance, 0, 0)], charge=[1, -1], **pairs)
+        return md.Simulation(
+            system, md.DampedCoulomb(cutoff=1.0, special_scale=0.5), precision="double"
+        ).potential_energy()
+
+    excluded = energy(r, exclusions=[(0, 1)])
+    if r:
+        assert excluded == pytest.approx(energy(r) + KE / r)
+        assert energy(r, special=[(0, 1)]) == pytest.approx(energy(r) + KE / r / 2)
+    else:
+        assert excluded == pytest.approx(0, abs=1e-9)

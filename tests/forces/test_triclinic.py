@@ -44,13 +44,9 @@ def separations(points, vectors):
     """Of every pair, to the nearest of all the images around."""
     apart = points[:, None] - points
     apart -= np.rint(apart @ np.linalg.inv(vectors)) @ vectors
-    best, least = apart.copy(), np.full(apart.shape[:2], np.inf)
-    for steps in itertools.product((-1, 0, 1), repeat=len(vectors)):
-        image = apart + np.array(steps) @ vectors
-        squares = np.einsum("ijk,ijk->ij", image, image)
-        best[squares < least] = image[squares < least]
-        least = np.minimum(least, squares)
-    return best
+    shifts = np.array(list(itertools.product((-1, 0, 1), repeat=len(vectors)))) @ vectors
+    growth = 2 * np.einsum("ijk,sk->ijs", apart, shifts) + (shifts**2).sum(axis=1)  # of the squared distance
+    return apart + shifts[growth.argmin(axis=2)]
 
 
 def assert_bumps_are_right(sim, vectors, cutoff, precision):
@@ -81,6 +77,7 @@ def gas(name, n=130):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0.4, 0.95, 1.0], ids=["short", "long", "longest"])
 @pytest.mark.parametrize("name", BOXES)
 def test_no_pair_is_missed_while_lists_are_rebuilt(name, share, backend, precision):
@@ -92,6 +89,7 @@ def test_no_pair_is_missed_while_lists_are_rebuilt(name, share, backend, precisi
         assert_bumps_are_right(sim, BOXES[name][0], cutoff, precision)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("swell", [1, 4], ids=["dense", "dilute"])
 def test_a_large_box_agrees_with_the_cell_that_it_repeats(swell, backend):
     small = gas("rotated", 60)
@@ -106,6 +104,7 @@ def test_a_large_box_agrees_with_the_cell_that_it_repeats(swell, backend):
     assert many.potential_energy() > 0
 
 
+@pytest.mark.slow
 def test_the_box_may_be_tilted_and_straightened_mid_run(backend):
     sim = md.Simulation(
         gas("leaning").replace(box=(2.3,) * 3), Bump(cutoff=0.9), backend=backend, precision="double"
@@ -116,11 +115,12 @@ def test_the_box_may_be_tilted_and_straightened_mid_run(backend):
         assert_bumps_are_right(sim, box, 0.9, "double")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["unreduced", "oblique_2d"])
 def test_the_barostat_keeps_the_shape(name, backend, precision):
-    system, bath = gas(name), md.Langevin(0.002, 300.0, 5.0)
+    system, langevin = gas(name), md.Langevin(0.002, 300.0, 5.0)
     sim = md.Simulation(
-        system, Bump(cutoff=0.7), bath, backend, precision, barostat=md.Barostat(60.0, tau=0.5)
+        system, Bump(cutoff=0.7), langevin, backend, precision, barostat=md.Barostat(60.0, tau=0.5)
     )
     sim.run(150)
     factor, size = sim.box[0, 0] / system.box[0, 0], system.dimensions
@@ -129,6 +129,7 @@ def test_the_barostat_keeps_the_shape(name, backend, precision):
     assert_bumps_are_right(sim, factor * BOXES[name][0], 0.7, precision)
 
 
+@pytest.mark.slow
 def test_the_steps_may_be_divided_in_any_way(backend, precision):
     once, often = (
         md.Simulation(gas("rotated"), Bump(cutoff=0.9), md.Langevin(0.004, 300.0), backend, precision, seed=2)
@@ -203,6 +204,7 @@ def reference(name):
     return state.getPotentialEnergy()._value, state.getForces(asNumpy=True)._value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("turn", [np.eye(3), -TURN], ids=["upright", "turned_and_mirrored"])
 @pytest.mark.parametrize("name", REDUCED)
 def test_charged_chains_agree_with_openmm(name, turn, backend, precision):
@@ -212,6 +214,7 @@ def test_charged_chains_agree_with_openmm(name, turn, backend, precision):
     assert np.linalg.norm(sim.forces() - forces @ turn) < 1e-4 * np.linalg.norm(forces)
 
 
+@pytest.mark.slow
 def test_madelung_constant_from_the_primitive_cell_of_rock_salt(backend, precision):
     spacing = 0.282
     cell = md.System([[0, 0, 0], [spacing] * 3], spacing * (1 - np.eye(3)), charge=[1.0, -1.0])
@@ -221,6 +224,7 @@ def test_madelung_constant_from_the_primitive_cell_of_rock_salt(backend, precisi
     assert sim.virial() == pytest.approx(sim.potential_energy(), rel=1e-4)
 
 
+@pytest.mark.slow
 def test_the_virial_is_the_slope_of_the_energy_with_the_size(backend):
     system = chains(LEANING, TURN)
 
@@ -232,6 +236,7 @@ def test_the_virial_is_the_slope_of_the_energy_with_the_size(backend):
     assert scaled(1).virial() == pytest.approx(-slope, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_jvp_is_the_central_difference_and_the_hessian_agrees(backend):
     sim = md.Simulation(chains(LEANING, TURN), force_field(1e-3), backend=backend, precision="double")
     direction = np.random.default_rng(3).normal(size=(72, 3))

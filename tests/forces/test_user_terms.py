@@ -55,6 +55,7 @@ def shape(s, k=1.5):
     return k * np.exp(-s) + md.math.sin(2 * s) + s**3
 
 
+@pytest.mark.slow
 def test_all_five_kinds_fused_and_alone(backend):
     def field(x, y, z, q, k=1.5):
         return shape(x * y + q * z, k)
@@ -108,6 +109,7 @@ def roots(r):
     return r
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("function", [horner, nested, roots])
 def test_long_chains_compile_and_pickle(function):
     sim = simulate(pickle.loads(pickle.dumps(md.pair(function)())))
@@ -164,6 +166,7 @@ def awkward_terms(kind, names):
     return function, [getattr(md, kind)(function)(*ROWS[kind], name=name, **rowwise) for name in names]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["pair", "bond", "torsion"])
 def test_awkward_names_mean_the_same_in_the_kernel_and_in_its_source(kind):
     function, terms = awkward_terms(kind, NAMES)
@@ -188,6 +191,7 @@ def test_awkward_names_mean_the_same_in_the_kernel_and_in_its_source(kind):
         np.testing.assert_allclose(gradient, sim.forces()[0] / len(terms), atol=1e-8)
 
 
+@pytest.mark.slow
 def test_awkward_names_on_every_backend(backend):
     function, pairs = awkward_terms("pair", ["atom", 'x"""\u03c3'])
     _, torsions = awkward_terms("torsion", ["gradient", "NO"])
@@ -195,6 +199,7 @@ def test_awkward_names_on_every_backend(backend):
     check(sim, lambda x: 2 * sum(function(s) for kind in ("pair", "torsion") for s in coordinates(kind, x)))
 
 
+@pytest.mark.slow
 def test_awkward_names_and_formulas_compile_to_ptx(monkeypatch):
     pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
     from numba.cuda import dispatcher

@@ -169,6 +169,7 @@ def test_the_pressure_is_that_in_the_room_that_walls_leave(term, volume):
     assert sim.pressure() == pytest.approx(400 * KB * sim.temperature() / volume, rel=4e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "term", [SLAB, md.SphericalContainer(radius=3.0, cx=5, cy=5, cz=5)], ids=["slab", "sphere"]
 )
@@ -194,6 +195,7 @@ def test_a_barostat_is_refused_with_walls_whichever_comes_first():
     assert sim.enabled == () and sim.barostat == barostat
 
 
+@pytest.mark.slow
 def test_a_barostat_samples_the_volume_of_a_partly_tethered_gas():
     """The tethered atoms cannot use more room, so only the N free ones count: <V> = (N + 1) kT / P."""
     sim = ideal_gas(md.Tether(range(30), k=5.0), 0, 1, count=60)
@@ -206,7 +208,7 @@ def test_a_barostat_samples_the_volume_of_a_partly_tethered_gas():
     assert np.mean(volumes[50:]) == pytest.approx(1000, rel=0.08)
 
 
-@pytest.mark.parametrize("change", ["wrap", "tick", "add", "replicate"])
+@pytest.mark.parametrize("change", ["wrap", "toggle", "add", "replicate"])
 def test_atoms_pressed_into_a_wall_on_a_face_stay_on_their_side(change):
     sim = ideal_gas(md.SoftWalls(z_min=0.0, z_max=4.0), 0, 4)
     sim.run(2000)
@@ -214,7 +216,7 @@ def test_atoms_pressed_into_a_wall_on_a_face_stay_on_their_side(change):
     assert sim.positions[:, 2].min() < 0
     if change == "wrap":
         sim.positions %= 10
-    elif change == "tick":
+    elif change == "toggle":
         sim.toggle("soft_walls")
         sim.run(1)
         sim.toggle("soft_walls")
@@ -222,7 +224,7 @@ def test_atoms_pressed_into_a_wall_on_a_face_stay_on_their_side(change):
         sim.remove("soft_walls")
         sim.add(walls)
     after = sim.replicate(2, 1, 1).potential_energy() / 2 if change == "replicate" else sim.potential_energy()
-    assert after == pytest.approx(energy, rel=0.2 if change == "tick" else 1e-3)
+    assert after == pytest.approx(energy, rel=0.2 if change == "toggle" else 1e-3)
 
 
 @pytest.mark.parametrize("term", [md.SphericalContainer(radius=2.0), thin_walls()], ids=["container", "thin"])

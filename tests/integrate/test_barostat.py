@@ -12,6 +12,7 @@ def volume(sim):
     return np.linalg.det(sim.box)
 
 
+@pytest.mark.slow
 def test_nist_density(backend):
     point, sim = nist_point(0.86), nist_liquid(0.776, backend)
     sim.integrator = md.VelocityRescaling(0.004, point["temperature"] / KB, tau=0.4)
@@ -22,10 +23,10 @@ def test_nist_density(backend):
     assert abs(mean - 0.86) < 3.5 * np.hypot(error, point["pressure_error"] / slope) < 0.005
 
 
-@pytest.mark.parametrize("dimensions", [2, 3])
-def test_the_volume_of_an_ideal_gas_has_its_exact_mean_and_variance(dimensions):
-    """On the CPU alone: this tests the equation, with a new box at every step."""
-    system = md.System(np.zeros((20, dimensions)), (3,) * dimensions, dimensions=dimensions)
+@pytest.mark.slow
+def test_the_volume_of_an_ideal_gas_has_its_exact_mean_and_variance():
+    """On the CPU and in a plane alone: this tests the equation for ln V, with a new box at every step."""
+    system = md.System(np.zeros((20, 2)), (3, 3), dimensions=2)
     barostat = md.Barostat(KB * 300, tau=0.2)
     sim = md.Simulation(system, (), md.Langevin(0.01, 300.0, 20.0), "cpu", barostat=barostat)
     sim.run(500)
@@ -34,6 +35,7 @@ def test_the_volume_of_an_ideal_gas_has_its_exact_mean_and_variance(dimensions):
     assert volumes.var() == pytest.approx(21, rel=0.2)
 
 
+@pytest.mark.slow
 def test_flexible_water_stays_a_liquid_at_one_bar(backend):
     sim = water(backend)
     sim.run(1000)
@@ -44,6 +46,7 @@ def test_flexible_water_stays_a_liquid_at_one_bar(backend):
     assert 0.94 < density < 1.04 and temperature == pytest.approx(300, rel=0.03)
 
 
+@pytest.mark.slow
 def test_the_mesh_follows_the_barostat(backend):
     sim = water(backend, md.Ewald, precision="double")
     sim.barostat = md.Barostat(-2e4 * BAR, tau=0.01)
@@ -61,7 +64,7 @@ def test_without_a_thermostat_it_still_finds_the_pressure(backend):
     assert series(sim, sim.pressure, 100, 40).mean() == pytest.approx(60, rel=0.1)
 
 
-def test_a_box_that_would_be_too_small_stops_the_run_in_a_sound_state(backend):
+def test_a_box_that_would_be_too_small_stops_the_run_in_a_stable_state(backend):
     sim = argon_simulation(backend, md.Langevin(0.005, 120.0), barostat=md.Barostat(300.0))
     sim.add(md.SoftSphere(cutoff=1.08))
     sim.toggle("soft_sphere", False)

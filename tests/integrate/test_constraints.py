@@ -92,6 +92,7 @@ def plain_rattle(system, forces_at, dt, steps):
 # Steps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dimensions", [2, 3])
 def test_a_rotor_turns_evenly(dimensions, backend, precision):
     sim = md.Simulation(rotor(dimensions=dimensions), (), md.VelocityVerlet(0.002), backend, precision)
@@ -118,6 +119,7 @@ MOLECULES = {  # with their degrees of freedom
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MOLECULES)
 def test_the_steps_are_those_of_plain_rattle(name, backend, precision):
     system, freedom = MOLECULES[name]
@@ -131,6 +133,7 @@ def test_the_steps_are_those_of_plain_rattle(name, backend, precision):
     assert np.array(sim.velocities) == pytest.approx(velocities, abs=100 * CLOSE[precision])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("box, ewald", [(CUBE, False), (TILTED, True)], ids=["cube", "tilted with Ewald"])
 def test_rigid_water_keeps_its_shape_and_energy_at_two_femtoseconds(box, ewald, backend, precision):
     sim = liquid(backend, precision, system=water(box), ewald=ewald)
@@ -141,6 +144,7 @@ def test_rigid_water_keeps_its_shape_and_energy_at_two_femtoseconds(box, ewald, 
     assert sim.temperature() == pytest.approx(2 * sim.kinetic_energy() / ((6 * 64 - 3) * KB))
 
 
+@pytest.mark.slow
 def test_the_error_falls_as_the_square_of_the_step(backend):
     errors = []
     for steps in (20, 40):
@@ -150,6 +154,7 @@ def test_the_error_falls_as_the_square_of_the_step(backend):
     assert errors[0] / errors[1] == pytest.approx(4, rel=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("box", [CUBE, TILTED], ids=["cube", "tilted"])
 def test_molecules_may_be_split_across_faces(box, backend):
     whole = water(box)
@@ -161,6 +166,7 @@ def test_molecules_may_be_split_across_faces(box, backend):
     assert b.pressure() == pytest.approx(a.pressure(), rel=1e-5)
 
 
+@pytest.mark.slow
 def test_a_constraint_between_fixed_atoms_is_ignored(backend):
     sim = liquid(backend, system=water(fixed=[0, 1, 2, 3]))
     sim.positions[1] += 0.001
@@ -171,6 +177,7 @@ def test_a_constraint_between_fixed_atoms_is_ignored(backend):
     assert sim.temperature() == pytest.approx(2 * sim.kinetic_energy() / ((6 * 62 + 3) * KB))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("barostat", [None, md.Barostat(0.06)], ids=["volume", "pressure"])
 def test_many_short_runs_equal_one_long_one(barostat, backend):
     long, short = (liquid(backend, integrator=md.Langevin(0.002, 300.0, 5.0)) for _ in range(2))
@@ -183,6 +190,7 @@ def test_many_short_runs_equal_one_long_one(barostat, backend):
     assert np.array_equal(long.velocities, short.velocities)
 
 
+@pytest.mark.slow
 def test_a_fork_projects_only_what_its_parent_would(backend):
     sim = liquid(backend, "double")
     sim.velocities += np.random.default_rng(0).normal(size=(192, 3))
@@ -198,6 +206,7 @@ def test_a_fork_projects_only_what_its_parent_would(backend):
 # Temperature and pressure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "thermostat, freedom",
     [(md.Langevin(0.002, 300.0, 50.0), 384), (md.VelocityRescaling(0.002, 300.0, 0.02), 381)],
@@ -217,6 +226,7 @@ def test_a_gas_of_rigid_molecules_is_ideal(thermostat, freedom, backend):
     assert miss(sim) < CLOSE["single"]
 
 
+@pytest.mark.slow
 def test_under_friction_too_the_error_falls_as_the_square_of_the_step(backend):
     errors = []
     for steps in (500, 1000):
@@ -227,6 +237,7 @@ def test_under_friction_too_the_error_falls_as_the_square_of_the_step(backend):
     assert abs(errors[1]) < 0.01 * sim.ledger()["heat"]
 
 
+@pytest.mark.slow
 def test_the_pressure_is_that_of_moving_whole_molecules(backend):
     sim = liquid(backend, "double", system=water(TILTED))
     mass = sim.system.mass.reshape(64, 3, 1)
@@ -239,6 +250,7 @@ def test_the_pressure_is_that_of_moving_whole_molecules(backend):
     assert pressure == pytest.approx(((momenta**2).sum() / mass[0].sum() + virial) / (3 * 1.28**3), rel=1e-5)
 
 
+@pytest.mark.slow
 def test_a_new_box_and_the_barostat_leave_molecules_in_shape(backend):
     sim = md.Simulation(water(), (), md.Langevin(0.002, 300.0, 50.0), backend)
     sim.box = 2 * TILTED
@@ -257,6 +269,7 @@ def test_a_new_box_and_the_barostat_leave_molecules_in_shape(backend):
 # Edits
 
 
+@pytest.mark.slow
 def test_what_is_written_stays_until_the_first_step(backend):
     rough = np.round(water().positions, 3)
     sim, free = (liquid(backend, system=water(positions=rough, **more)) for more in ({}, {"constraints": ()}))
@@ -279,6 +292,7 @@ def test_minimize_finds_the_lowest_point_that_the_constraints_allow(backend):
     assert np.array(sim.positions) == pytest.approx(hanging, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_minimize_and_relax_keep_water_rigid(backend):
     sim = liquid(backend, integrator=md.Langevin(0.002, 300.0, 20.0))
     start = sim.potential_energy()
@@ -317,6 +331,7 @@ def test_impossible_constraints_are_named_and_nothing_moves(system, message):
         assert np.array_equal(sim.positions, system.positions) and sim.step == 0
 
 
+@pytest.mark.slow
 def test_a_constraint_that_turns_too_fast_is_named(backend):
     sim = md.Simulation(rotor(), (), md.VelocityVerlet(0.2), backend)
     with pytest.raises(md.UnstableError, match="between atoms 0 and 1, which turns by 2 radians"):

@@ -35,6 +35,7 @@ def test_energy_and_pressure_are_those_of_a_direct_sum(backend):
     assert sim.temperature() == pytest.approx(2 * sim.kinetic_energy() / (126 * KB))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [md.Langevin, md.VelocityRescaling, md.NoseHoover])
 def test_thermostats_and_the_barostat_keep_to_the_plane(kind, backend):
     sim = planar(backend, kind(0.005, 150.0), barostat=md.Barostat(15.0))

@@ -22,6 +22,7 @@ def small_fluid(backend, integrator, **changes):
     return md.Simulation(argon(8, 0.5, **changes), md.LennardJones(cutoff=0.49), integrator, backend)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", THERMOSTATS)
 def test_the_kinetic_energy_has_the_canonical_mean_and_variance(name, backend):
     sim = small_fluid(backend, THERMOSTATS[name])
@@ -34,6 +35,7 @@ def test_the_kinetic_energy_has_the_canonical_mean_and_variance(name, backend):
     assert abs(variance - half) < 3.5 * errors[1] < 0.25 * half
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("density", [0.776, 0.86])
 def test_nist_isotherm(density, backend):
     point, sim = nist_point(density), nist_liquid(density, backend)
@@ -81,6 +83,7 @@ def test_an_explosion_rolls_back_the_thermostat_barostat_and_box(kind, backend):
     assert sim.ledger() == pytest.approx(twin.ledger(), abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [0.0, 1.0, 3000.0])
 @pytest.mark.parametrize("kind", [md.VelocityRescaling, md.NoseHoover])
 def test_it_arrives_from_far_away(kind, start, backend):

@@ -53,7 +53,7 @@ def test_sixty_single_steps_equal_one_run_of_sixty(hot):
     assert np.linalg.norm(moves - moves.mean(axis=0), axis=1).max() > 0.15
 
 
-def test_looking_changes_nothing(hot):
+def test_reading_changes_nothing(hot):
     whole, watched = hot(), hot()
     whole.run(400)
     for steps in (0, 1, 2, 23, 24, 25, 49, 7, 269):

@@ -85,3 +85,27 @@ def test_a_clone_is_equal_and_as_unchangeable(clone):
     for name in md.System.__annotations__:
         assert np.array_equal(getattr(other, name), getattr(system, name)), name
         assert isinstance(getattr(other, name), tuple | int) or not getattr(other, name).flags.writeable, name
+
+
+def test_masses_follow_the_elements():
+    assert md.build.lattice("fcc", 1, constant=0.36, elements="Cu").mass == pytest.approx(63.546, abs=0.01)
+    water = md.System(np.eye(3), elements=["O", "H", "H"])
+    assert water.mass == pytest.approx([15.999, 1.008, 1.008], abs=0.001)
+    assert water.replace(elements="Ne").mass == pytest.approx(20.18, abs=0.01)
+    assert water.replace(mass=2.0).replace(elements="Ne").mass == pytest.approx(2.0)
+    salt = md.build.lattice("rock-salt", 1, constant=0.42, elements=["Mg", "O"] * 4)
+    assert sorted(set(salt.mass.round(1))) == [16.0, 24.3]
+    assert md.System(np.eye(3), elements=["A", "B", "C"]).mass == pytest.approx(39.95)
+    with pytest.raises(ValueError, match="'HW1' is no element's symbol"):
+        md.System(np.eye(3), elements=["O", "HW1", "HW2"])
+
+
+def test_no_element_gets_argons_well():
+    def depth(element, **own):
+        system = md.System([(0, 0, 0), (0.4, 0, 0)], elements=element)
+        return -md.Simulation(system, md.LennardJones(**own)).potential_energy()
+
+    assert depth("Ne") < 0.3 < 0.9 < depth("Ar")
+    with pytest.raises(ValueError, match="epsilon for Cu"):
+        depth("Cu")
+    assert depth("Cu", sigma=0.4 / 2 ** (1 / 6), epsilon=40.0) == pytest.approx(40.0)

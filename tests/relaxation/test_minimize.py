@@ -13,6 +13,7 @@ def cluster(count, backend, precision="single", **changes):
     return md.Simulation(system, md.LennardJones(), backend=backend, precision=precision)
 
 
+@pytest.mark.slow
 def test_annealing_finds_the_icosahedron(backend):
     system = md.System(lattice(13, (3, 3, 3), 0.1) - 1.5, **REDUCED)
     terms = md.LennardJones(), md.SphericalContainer(radius=2.5, k=10.0)
@@ -62,6 +63,7 @@ def test_a_force_that_jumps_at_its_cutoff_is_not_blamed_on_the_precision(backend
         sim.minimize()
 
 
+@pytest.mark.slow
 def test_water(backend):
     sim = water(backend, precision="double")
     with pytest.warns(RuntimeWarning, match="still falling"):

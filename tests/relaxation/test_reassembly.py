@@ -1,5 +1,6 @@
 """Molecules that were taken apart come back as they were, when their terms return with relax=True."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -11,8 +12,8 @@ from mdwidget.model.box import minimum_image
 from mdwidget.model.molecules import molecules
 
 
-def hands(sim, positions):
-    """Of every atom with four bonds."""
+def chiralities(sim, positions):
+    """The sign of the volume that its arms span, for every atom with four bonds."""
     both = np.concatenate([sim.system.bonds, sim.system.bonds[:, ::-1]])
     centres = np.flatnonzero(np.bincount(both[:, 0]) == 4)
     arms = np.array([positions[both[both[:, 0] == atom, 1][:3]] - positions[atom] for atom in centres])
@@ -30,7 +31,7 @@ def assert_healthy(sim):
     energies = sim.energies()
     assert energies["harmonic_bond"] < 100 and energies["harmonic_angle"] < 250
     assert energies["periodic_torsion"] < 220 and sim.temperature() < 450
-    assert hands(sim, np.asarray(sim.positions)) == hands(sim, sim.system.positions)
+    assert chiralities(sim, np.asarray(sim.positions)) == chiralities(sim, sim.system.positions)
     assert alpha_spacings(sim).min() > 0.35
 
 
@@ -43,17 +44,26 @@ def scatter(sim, width):
     sim.positions = sim.positions + np.random.default_rng(0).normal(0, width, (sim.system.n_atoms, 3))
 
 
+@functools.cache
+def come_apart():
+    sim = peptide("cpu")
+    switch(sim, BONDED, False)
+    sim.run(3000)
+    return sim
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("order", list(itertools.permutations(BONDED)), ids="-".join)
 def test_a_peptide_comes_back_in_any_order(order, backend):
     sim = peptide(backend)
-    switch(sim, BONDED, False)
-    sim.run(3000)
+    sim.stepper.restore(come_apart().stepper.checkpoint())
     for name in order:
         switch(sim, [name], True)
         sim.run(1500)
     assert_healthy(sim)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BONDED)
 def test_one_bonded_term_may_be_off_for_long(name, backend):
     sim = peptide(backend)
@@ -63,6 +73,7 @@ def test_one_bonded_term_may_be_off_for_long(name, backend):
     assert_healthy(sim)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", [(), ("harmonic_angle",)], ids=["at_once", "angles_first"])
 def test_water_makes_room_for_a_peptide_that_has_spread_round_the_box(first, backend):
     sim = peptide(backend, wet=True)
@@ -79,7 +90,8 @@ def test_water_makes_room_for_a_peptide_that_has_spread_round_the_box(first, bac
     assert_healthy(sim)
 
 
-def test_a_healthy_molecule_keeps_its_conformation_and_its_hand(backend):
+@pytest.mark.slow
+def test_a_healthy_molecule_keeps_its_conformation_and_its_chirality(backend):
     sim = peptide(backend)
     sim.run(2000)
     sim.positions = mirrored = -np.array(sim.positions)
@@ -108,6 +120,7 @@ def test_a_ring_is_not_closed_round_the_box(fixed, backend):
     assert not fixed or np.array_equal(sim.positions[0], start[0])
 
 
+@pytest.mark.slow
 def test_a_chain_is_taken_out_of_a_ring_that_it_has_threaded(backend):
     benzene = pytest.importorskip("ase.build").molecule("C6H6").positions / 10
     rod = np.outer(np.arange(4) - 1.5, [0, 0, 0.15])
@@ -128,6 +141,7 @@ def test_morse_bonds_that_have_broken_stay_broken(backend):
     assert np.diff(sim.positions[:, 0]) == pytest.approx([2.425, 0.15], abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["molecule", "crystal"])
 def test_a_structure_from_a_file_gets_its_shape_back(kind, backend):
     build = pytest.importorskip("ase.build")
@@ -139,9 +153,10 @@ def test_a_structure_from_a_file_gets_its_shape_back(kind, backend):
     switch(sim, springs, True)
     sim.run(200)
     assert sum(sim.energies()[name] for name in springs) < 3 * 2.5 * sim.system.n_atoms
-    assert hands(sim, np.asarray(sim.positions)) == hands(sim, sim.system.positions)
+    assert chiralities(sim, np.asarray(sim.positions)) == chiralities(sim, sim.system.positions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["polymer", "water"])
 def test_a_preset_comes_back_in_a_larger_box(name, backend):
     sim = md.presets.load(name, backend=backend)

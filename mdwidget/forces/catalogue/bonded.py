@@ -22,10 +22,10 @@ class _WithRestLength(Bond):
             raise ValueError(f"r0 of {self.name} is {np.min(self.r0):g}: give a length of 0 nm or more")
 
     def parts_in(self, system: System, box: Floats | None) -> Parts:
-        if box is not None and (trouble := too_small(np.max(self.r0, initial=0), box, system.dimensions)):
+        if box is not None and (misfit := too_small(np.max(self.r0, initial=0), box, system.dimensions)):
             raise ValueError(
-                f"r0 {np.max(self.r0):g} nm of {self.name} is more than {trouble[0]}, so the "
-                f"bond would join the wrong periodic image: use {trouble[1]}"
+                f"r0 {np.max(self.r0):g} nm of {self.name} is more than {misfit[0]}, so the "
+                f"bond would join the wrong periodic image: use {misfit[1]}"
             )
         return super().parts_in(system, box)
 

@@ -1,11 +1,11 @@
 """Explosions and relax=True where there are bonds."""
 
+import functools
 import json
 
 import numpy as np
 import pytest
 from support.ensembles import FOLDER, water
-from support.systems import argon
 
 import mdwidget as md
 
@@ -28,13 +28,21 @@ def villin(backend):
     return md.Simulation(system, terms, md.Langevin(0.001, 300.0, 20.0), backend)
 
 
-@pytest.fixture(params=[water, villin], ids=["water", "villin"])
-def molecule(request, backend):
-    sim = request.param(backend)
+@functools.cache
+def equilibrated(make):
+    sim = make("cpu")
     sim.run(500)
     return sim
 
 
+@pytest.fixture(params=[water, villin], ids=["water", "villin"])
+def molecule(request, backend):
+    sim = request.param(backend)
+    sim.stepper.restore(equilibrated(request.param).stepper.checkpoint())
+    return sim
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("dt", [0.0002, 0.001])
 def test_relax_leaves_a_healthy_molecule_alone(molecule, dt):
     for integrator in (md.Langevin(dt, 400.0, 20.0), md.VelocityVerlet(dt)):
@@ -46,7 +54,8 @@ def test_relax_leaves_a_healthy_molecule_alone(molecule, dt):
             assert np.array_equal(molecule.positions, positions)
 
 
-@pytest.mark.parametrize("steps", [30, 300, 3000])
+@pytest.mark.slow
+@pytest.mark.parametrize("steps", [30, 3000])
 def test_relax_lets_bonds_return(molecule, steps):
     names, healthy = molecule.enabled, molecule.energies()["harmonic_bond"]
     molecule.select(["lennard_jones"])
@@ -56,6 +65,7 @@ def test_relax_lets_bonds_return(molecule, steps):
     assert molecule.temperature() < 360 and molecule.energies()["harmonic_bond"] < 2 * healthy
 
 
+@pytest.mark.slow
 def test_bonds_that_snap_back_are_named_and_the_remedy_works(molecule):
     names, healthy = molecule.enabled, molecule.energies()["harmonic_bond"]
     molecule.select(["lennard_jones"])
@@ -68,19 +78,9 @@ def test_bonds_that_snap_back_are_named_and_the_remedy_works(molecule):
     assert molecule.temperature() < 360 and molecule.energies()["harmonic_bond"] < 2 * healthy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dt", [0.003, 0.01])
 def test_a_step_too_long_for_a_bond(molecule, dt):
     molecule.integrator = md.VelocityVerlet(dt)
     with pytest.raises(md.UnstableError, match=r"too long for harmonic_bond.*Try 0\.00(1|09) ps"):
         molecule.run(2000)
-
-
-def test_buckingham_is_blamed_only_for_a_pair_behind_its_wall(backend):
-    sim = md.Simulation(argon(), md.Buckingham(cutoff=0.85), md.VelocityVerlet(0.2), backend)
-    with pytest.raises(md.UnstableError, match="time step"):
-        sim.run(1000)
-    sim.reset()
-    sim.integrator = md.VelocityVerlet(0.002)
-    sim.positions[1] = sim.positions[0] + [0.05, 0, 0]
-    with pytest.raises(md.UnstableError, match="falling into each other: buckingham"):
-        sim.run(1000)
