@@ -1,14 +1,7 @@
 """Conversion factors into mdwidget's units, which are nm, ps, amu, e, kJ/mol and K.
 
 Multiply to give a value and divide to read one: `md.Barostat(100 * md.units.bar)` holds 100 bar, and
-`sim.pressure() / md.units.bar` is in bar.
-
-Attributes:
-    bar, atm, GPa: pressures, in kJ/mol/nm^3.
-    angstrom: a length, in nm.
-    fs: a time, in ps.
-    eV, kcal_per_mol: energies, in kJ/mol.
-    kB: Boltzmann's constant, in kJ/mol/K.
+`sim.pressure() / md.units.bar` is in bar. Pressures are in kJ/mol/nm^3, and kB is in kJ/mol/K.
 """
 
 from .base import constants as _constants

@@ -19,7 +19,7 @@ _PATIENCE = 1.0  # seconds
 
 class _Thread(threading.local):
     held: HeldInterrupt | None = None
-    polite: tuple[FairLock, int] | None = None
+    yields_to: tuple[FairLock, int] | None = None
 
 
 _thread = _Thread()
@@ -80,19 +80,19 @@ def deliver() -> None:
 @contextlib.contextmanager
 def giving_way(lock: FairLock, stride: int) -> Iterator[None]:
     """This thread's chunks end within `stride` steps of another thread's asking for the lock."""
-    _thread.polite = lock, stride
+    _thread.yields_to = lock, stride
     try:
         yield
     finally:
-        _thread.polite = None
+        _thread.yields_to = None
 
 
 def must_give_way() -> bool:
-    return _thread.polite is not None and _thread.polite[0].is_wanted
+    return _thread.yields_to is not None and _thread.yields_to[0].is_wanted
 
 
 def next_check(step: int) -> int:
     """Raise an interrupt that is waiting, or else give the step at which to ask again."""
     deliver()
-    soonest = step + _thread.polite[1] if _thread.polite else sys.maxsize
+    soonest = step + _thread.yields_to[1] if _thread.yields_to else sys.maxsize
     return min(soonest, step + _thread.held.stride) if _thread.held else soonest

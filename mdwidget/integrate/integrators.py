@@ -131,7 +131,7 @@ class _RescalingThermostat(_Thermostat):
 class VelocityRescaling(_RescalingThermostat):
     """Stochastic velocity rescaling: one random factor on all velocities holds the temperature.
 
-    The kinetic energy of N degrees of freedom follows dK = (K0 - K) dt / tau + 2 sqrt(K K0 / N tau) dW,
+    The kinetic energy of N degrees of freedom follows dK = (K0 - K) dt / tau + 2 sqrt(K K0 / (N tau)) dW,
     where K0 = N kT / 2 (Bussi, Donadio and Parrinello, J. Chem. Phys. 126, 014101, 2007).
 
     Args:
@@ -177,7 +177,7 @@ class NoseHoover(_RescalingThermostat):
 class Barostat:
     """Stochastic cell rescaling holds the pressure, by scaling the box alike in all directions.
 
-    d ln V = (P - pressure) dt / B tau + sqrt(2 kT / B V tau) dW, where the bulk modulus B is estimated
+    d ln V = (P - pressure) dt / (B tau) + sqrt(2 kT / (B V tau)) dW, where the bulk modulus B is estimated
     during the run (Bernetti and Bussi, J. Chem. Phys. 153, 114107, 2020).
 
     Args:
