@@ -45,7 +45,7 @@ def frames(source: Source) -> Loaders:
         elif line.startswith(("MODEL", "END")):
             between, in_model = True, line.startswith("MODEL")
         elif _SHIFTED_ATOM.match(line):
-            raise ValueError(f"line {number} should start with ATOM or HETATM, but is {brief(line)}: mend it")
+            raise ValueError(f"line {number} should start with ATOM or HETATM, but is {brief(line)}: fix it")
     if not models:
         raise ValueError("it has no ATOM or HETATM records: it is cut short, or it is no PDB file")
     _check_end(source, lines, in_model)
