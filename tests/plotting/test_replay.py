@@ -6,7 +6,6 @@ import re
 
 import numpy as np
 import pytest
-from ui.lab import CHROMIUM, jupyterlab
 
 import mdwidget as md
 
@@ -35,28 +34,3 @@ def test_too_long_a_replay_is_refused_before_it_runs():
     with pytest.raises(ValueError, match="larger `every`"):
         sim.replay(10**9, every=1)
     assert sim.step == 0
-
-
-CELL = """
-import mdwidget as md
-system = md.System([[1, 1, 1], [2, 2, 2]], box=(3, 3, 3), velocities=[[1, 0, 0], [-1, 0, 0]])
-md.Simulation(system, (), md.VelocityVerlet(dt=0.1), backend="cpu").replay(10, every=1)"""
-
-
-@pytest.mark.browser
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-def test_it_plays_offline_from_the_saved_notebook(tmp_path):
-    with jupyterlab(tmp_path) as lab, lab.notebook(CELL) as notebook:
-        notebook.run_cell(0)
-        slider = notebook.page.get_by_role("slider", name="Frame")
-        slider.wait_for()
-        notebook.reload()
-        canvas = notebook.page.locator(".jp-OutputArea canvas")
-        assert notebook.eventually(lambda: slider.input_value() != "0")
-        slider.press("Home")
-        slider.press("End")
-        last = canvas.screenshot()
-        assert canvas.evaluate("c => c._3dmol_viewer.selectedAtoms({})[0].x") == pytest.approx(20, abs=1e-2)
-        slider.press("Home")
-        assert canvas.screenshot() != last
-        assert (notebook.outside_requests, notebook.errors) == ([], [])

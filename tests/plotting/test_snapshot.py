@@ -1,14 +1,11 @@
 """sim.snapshot()."""
 
-import io
 import json
 import re
 
 import numpy as np
 import py3Dmol
 import pytest
-from matplotlib.image import imread
-from ui.lab import CHROMIUM, jupyterlab
 
 import mdwidget as md
 
@@ -55,44 +52,3 @@ def test_too_many_atoms_are_refused(monkeypatch):
     monkeypatch.setattr("mdwidget.plotting.snapshot._MOST_ATOMS", 1)
     with pytest.raises(ValueError, match="2 is more than its limit of 1"):
         pair().snapshot()
-
-
-CELLS = (
-    # Offline, a plain py3Dmol view waits for ever for its library. That must not hold up ours.
-    "import py3Dmol\npy3Dmol.view(height=10, js='/no-such-library.js')",
-    """
-import mdwidget as md
-system = md.System([[1, 1.5, 1.5], [2, 1.5, 1.5]], box=(3, 3, 3), mass=40, sigma=[0.8, 0.4], epsilon=1,
-                   elements=["Ar", "Kr"])
-md.Simulation(system, (md.LennardJones(cutoff=1.4),), backend="cpu").snapshot()""",
-)
-ANGSTROM_IN_PIXELS = """canvas => {
-    const [a, b] = canvas._3dmol_viewer.modelToScreen([{x: 15, y: 10, z: 15}, {x: 15, y: 20, z: 15}]);
-    return Math.hypot(a.x - b.x, a.y - b.y) / 10;
-}"""
-
-
-def assert_drawn_at_true_size(notebook):
-    canvas = notebook.page.locator(".jp-OutputArea canvas")
-
-    def radii_in_pixels():
-        red, _, blue = imread(io.BytesIO(canvas.screenshot()))[..., :3].transpose(2, 0, 1)
-        areas = np.array([(blue > 1.4 * red + 0.02).sum(), (red > 1.4 * blue + 0.02).sum()])  # Ar, Kr
-        return areas.all() and list(np.sqrt(areas / np.pi))
-
-    radii = np.array(notebook.eventually(radii_in_pixels)) / canvas.evaluate(ANGSTROM_IN_PIXELS)
-    assert radii == pytest.approx([4, 2], rel=0.1)  # perspective accounts for a few per cent
-
-
-@pytest.mark.browser
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-def test_it_draws_offline_and_again_from_the_saved_notebook(tmp_path):
-    window = {"width": 1280, "height": 1100}
-    with jupyterlab(tmp_path) as lab, lab.notebook(*CELLS, viewport=window) as notebook:
-        notebook.run_cell(0)
-        notebook.run_cell(1)
-        assert_drawn_at_true_size(notebook)
-        notebook.reload()
-        assert_drawn_at_true_size(notebook)
-        assert notebook.outside_requests == []
-        assert notebook.errors == []

@@ -55,7 +55,9 @@ def frames(source: Source) -> Loaders:
             key = [word.lower() for word in words if word[0].isalpha()]
             header[" ".join(key)] = words[: len(words) - len(key)]
             if len(words) - len(key) > 1 and " ".join(key) not in _BOX_LINES:
-                raise ValueError(f"line {number}, {brief(line)}, is no line of a header: correct or delete it")
+                raise ValueError(
+                    f"line {number}, {brief(line)}, is no line of a header: correct or delete it"
+                )
             if key == ["atoms"]:
                 check_size(_count(header, "atoms"), f"line {number}")
     if not _count(header, "atoms"):
