@@ -10,7 +10,7 @@ from mdwidget.backends.gpu.probe import probe
 # One folder for the whole checkout: kernels compile once, and the user's own cache stays clean.
 os.environ.setdefault("MDWIDGET_CACHE", str(Path(__file__).parents[1] / ".pytest_cache" / "kernels"))
 
-AMD_TESTS = Path(__file__).parent / "backends" / "test_amd_kernels.py"
+AMD_TESTS = Path(__file__).parent / "backends" / "gpu" / "test_amd_kernels.py"
 GPU_PLANS = ["cuda-portable"] if is_portable() else ["cuda", "cuda-graph", "cuda-portable"]
 
 

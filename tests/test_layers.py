@@ -25,7 +25,16 @@ HOME_OF_LIBRARY = {
 # These import by name what belongs to the user, on a worker.
 IMPORT_BY_NAME = {"sweeps/pickling.py"}
 # The only files that use another library's private names. Each has a test that fails when those move.
-LIBRARY_INTERNALS = {"sweeps/no_http.py", "sweeps/pickling.py", "ui/jupyter/widgets.py"}
+LIBRARY_INTERNALS = {
+    "backends/cpu/numba_internals.py",
+    "backends/gpu/cupy_internals.py",
+    "backends/gpu/helpers.py",
+    "backends/gpu/numba_cuda_internals.py",
+    "backends/gpu/numba_hip_internals.py",
+    "sweeps/no_http.py",
+    "sweeps/pickling.py",
+    "ui/jupyter/widgets.py",
+}
 # Public in spite of their underscore, as Python's documentation says.
 DOCUMENTED = {"_replace", "_asdict", "_fields", "_make", "_getframe", "_exit"}
 

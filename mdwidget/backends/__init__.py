@@ -1,5 +1,5 @@
 """Engines that hold the atoms' state and run compiled programs on it."""
 
 INTERFACE = (
-    "choice", "cpu.native", "engine", "gpu.probe", "gpu.stencil", "mesh_curvature", "observer", "stencil",
+    "choice", "cpu.code", "engine", "gpu.probe", "gpu.stencil", "mesh_curvature", "observer", "stencil",
 )  # fmt: skip

@@ -1,4 +1,4 @@
-"""What the simulation asks of a backend."""
+"""The interface that every backend implements."""
 
 from __future__ import annotations
 
@@ -6,6 +6,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from ..base import memory
 from ..base.checks import Floats
 from ..compiler.hessian import Curvature
 from ..compiler.program import Arguments, Program
@@ -13,13 +16,15 @@ from ..model.box import Cell
 from ..model.system import System
 from .observer import Observer
 
-# An atom this far (nm) from where the neighbour list last saw it has exploded, as has one at NaN.
+# An atom this far (nm) from where it was when the neighbour list was built has exploded, as has one at NaN.
 RUNAWAY_DISTANCE = 1e6
 
 
 @dataclass(frozen=True)
 class Motion:
-    """One BAOAB step; with `damping` 1 it is velocity Verlet, and draws no random numbers.
+    """One BAOAB step (Leimkuhler and Matthews, J. Chem. Phys. 138, 174102, 2013).
+
+    With `damping` 1 it is velocity Verlet, and draws no random numbers.
 
         v += dt/2 f/m;  x += dt/2 v
         v = damping v + sqrt((1 - damping^2) kT/m) g
@@ -30,8 +35,8 @@ class Motion:
     With u = ((w >> 9) + 0.5) / 2^23: g = (R0 cos A1, R0 sin A1, R2 cos A3), where R = sqrt(-2 ln u)
     and A = 2 pi (u - 0.5). So every backend and precision sees the same noise.
 
-    With constraints it is RATTLE. P(x) takes from v, by impulses along the constraints at x, all that
-    would stretch them. The heat is the change of the kinetic energy over the second line.
+    With constraints it is RATTLE (Andersen, J. Comput. Phys. 52, 24, 1983). P(x) projects out of v all that
+    would stretch the constraints at x. The heat is the change of the kinetic energy over the second line.
 
         v = P(x) (v + dt/2 f/m);  y = x + dt/2 v
         v = P(x) (damping v + sqrt((1 - damping^2) kT/m) g)
@@ -61,6 +66,16 @@ class Measurement:
     kinetic: float
 
 
+def same_layout(given: Any, own: dict[str, Any]) -> bool:
+    """Whether arrays from a file are finite, and have the names, shapes and types of an engine's own."""
+
+    def fits(array: Any, model: Any) -> bool:
+        alike = isinstance(array, np.ndarray) and (array.shape, array.dtype) == (model.shape, model.dtype)
+        return alike and bool(np.isfinite(array).all())
+
+    return isinstance(given, dict) and given.keys() == own.keys() and all(fits(given[k], own[k]) for k in own)
+
+
 class Exploded(Exception):  # noqa: N818 (a signal between layers; users see UnstableError)
     """Atoms ran away. The engine's state is unusable until `restore` or `load`."""
 
@@ -78,6 +93,10 @@ class Derivatives(ABC):
     @abstractmethod
     def hessian(self) -> Any:
         """SciPy's compressed sparse rows, (3N, 3N). An entry may come in several pieces."""
+
+    def free_bytes(self) -> int:
+        """The free memory where the arrays of `xp` live."""
+        return memory.free_bytes()
 
     def hessian_on_device(self) -> Any:
         return self.hessian()

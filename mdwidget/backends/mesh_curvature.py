@@ -21,7 +21,7 @@ _ONCE_EACH = [np.column_stack(pair).ravel().tolist() for pair in itertools.produ
 
 
 class MeshCurvature:
-    """The energy is q^T G q / 2, with q the charges on the mesh. It curves through q's slopes and bends."""
+    """The energy is q^T G q / 2, with q the charges on the mesh. G is the influence function."""
 
     def __init__(self, xp: Any, part: MeshPart, positions: Floats, cell: Cell) -> None:
         self._xp, self._shape, self._charges = xp, part.shape, xp.asarray(part.charges)
@@ -31,17 +31,11 @@ class MeshCurvature:
         u, self._to_mesh = positions @ to_mesh.T, xp.asarray(to_mesh)
         self._first = xp.asarray(np.floor(u).astype(np.int64))
         # By order of derivative, axis, atom and point.
-        self._weights = xp.asarray(
-            np.array(
-                [
-                    polynomial.polyval(u - np.floor(u), polynomial.polyder(SPLINE.T, order)).T
-                    for order in range(3)
-                ]
-            )
-        )
+        splines = [polynomial.polyder(SPLINE.T, order) for order in range(3)]
+        self._weights = xp.asarray(np.array([polynomial.polyval(u - np.floor(u), c).T for c in splines]))
         potential = self._potential([(self._charges, (0, 0, 0))])
-        bends = [self._sample(potential, a + b) for a, b in itertools.product(_AXES, repeat=2)]
-        self._own = xp.stack(bends, axis=1).reshape(-1, 3, 3)  # each atom alone, in the others' potential
+        seconds = [self._sample(potential, a + b) for a, b in itertools.product(_AXES, repeat=2)]
+        self._own = xp.stack(seconds, axis=1).reshape(-1, 3, 3)  # each atom alone, in the others' potential
 
     def _chunks(self, numbers_per_atom: int) -> Iterator[slice]:
         size = max(1, _NUMBERS_AT_ONCE // numbers_per_atom)
@@ -52,9 +46,8 @@ class MeshCurvature:
         steps = self._xp.arange(ORDER)
         i, j, k = ((self._first[atoms, axis, None] + steps) % self._shape[axis] for axis in range(3))
         x, y, z = (self._weights[int(orders[axis]), axis, atoms] for axis in range(3))
-        points = (i[:, :, None, None] * self._shape[1] + j[:, None, :, None]) * self._shape[2] + k[
-            :, None, None
-        ]
+        rows = i[:, :, None, None] * self._shape[1] + j[:, None, :, None]
+        points = rows * self._shape[2] + k[:, None, None]
         weights = x[:, :, None, None] * y[:, None, :, None] * z[:, None, None]
         return points.reshape(len(i), -1), weights.reshape(len(i), -1)
 
@@ -79,7 +72,7 @@ class MeshCurvature:
         return -(through_others + (self._own * direction[:, None]).sum(axis=2)) @ self._to_mesh
 
     def add_hessian(self, hessian: Any) -> None:
-        """Into a dense (3N, 3N). Two atoms' weights overlap in nine ways along each axis."""
+        """Add to a dense (3N, 3N) matrix. Two atoms' weights overlap in nine ways along each axis."""
         xp, n = self._xp, len(self._charges)
         green, blocks = self._convolve(xp.ones(1)), hessian.reshape(n, 3, n, 3)
         shifts = xp.arange(1 - ORDER, ORDER)
@@ -96,11 +89,11 @@ class MeshCurvature:
                 block = both @ block.reshape(len(both), -1, len(shifts)).transpose(0, 2, 1)
             block = block.reshape(-1, n, *(2,) * 6)
             charges = self._charges[rows, None] * self._charges
-            bends = xp.stack([charges * block[(..., *orders)] for orders in _ONCE_EACH], axis=-1)
-            blocks[rows] += self._in_space(bends).transpose(0, 2, 1, 3).astype(hessian.dtype)
+            seconds = xp.stack([charges * block[(..., *orders)] for orders in _ONCE_EACH], axis=-1)
+            blocks[rows] += self._in_space(seconds).transpose(0, 2, 1, 3).astype(hessian.dtype)
         atoms = xp.arange(n)
         blocks[atoms, :, atoms, :] += self._in_space(self._own.reshape(n, 9)).astype(hessian.dtype)
 
-    def _in_space(self, bends: Any) -> Any:
+    def _in_space(self, seconds: Any) -> Any:
         """Second derivatives by position, (..., 3, 3), from those by the mesh's coordinates, (..., 9)."""
-        return (bends @ self._xp.kron(self._to_mesh, self._to_mesh)).reshape(*bends.shape[:-1], 3, 3)
+        return (seconds @ self._xp.kron(self._to_mesh, self._to_mesh)).reshape(*seconds.shape[:-1], 3, 3)

@@ -1,4 +1,4 @@
-"""Looks at an engine's atoms where they are, so that only histograms and sums leave the device."""
+"""Read-only access to an engine's atoms on their device, so that only histograms and sums leave it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from ..base.checks import Floats
 
-TURN = 2**32  # once across the box in whole-number coordinates, whose overflow finds the nearest image
+BOX_UNITS = 2**32  # a box side in integer coordinates, whose overflow finds the nearest image
 MOST_CELLS = 1024  # along an axis
 
 
@@ -51,8 +51,10 @@ class Observer(ABC):
     def to_host(self, array: Any) -> Floats: ...
 
     @abstractmethod
-    def _count(self, turns: Any, box: Floats, cells: Any, pairs: Pairs, width: float, bins: int) -> Floats:
-        """`turns` are (3, N) uint32. Cutting the box into `cells` leaves none narrower than the last bin."""
+    def _count(
+        self, coordinates: Any, box: Floats, cells: Any, pairs: Pairs, width: float, bins: int
+    ) -> Floats:
+        """`coordinates` are (3, N) uint32. None of the `cells` is narrower than the histogram's range."""
 
     def transformed(self, rows: Any, matrix: Floats) -> Any:
         """rows @ matrix, with no linear algebra library to load on the device."""
@@ -71,13 +73,13 @@ class Observer(ABC):
         if box is None:  # one so large that no image comes within reach
             box = np.diag(self.to_host(positions.max(axis=0) - positions.min(axis=0)) + 2 * reach)
         fractions = self.transformed(positions, np.asarray(np.linalg.inv(box), np.float64))
-        turns = ((fractions - xp.floor(fractions)) * TURN).astype(np.int64).astype(np.uint32)
+        coordinates = ((fractions - xp.floor(fractions)) * BOX_UNITS).astype(np.int64).astype(np.uint32)
         cells = np.clip(widths(box) // reach, 1, MOST_CELLS).astype(np.int64)
         cells[dimensions:] = 1
-        return self._count(xp.ascontiguousarray(turns.T), box, cells, pairs, reach / bins, bins)
+        return self._count(xp.ascontiguousarray(coordinates.T), box, cells, pairs, reach / bins, bins)
 
 
-def cell_numbers(turns: Any, cells: Any) -> Any:
+def cell_numbers(coordinates: Any, cells: Any) -> Any:
     """Each atom's cell, with z running fastest."""
-    x, y, z = (turns[axis].astype(np.int64) * int(cells[axis]) // TURN for axis in range(3))
+    x, y, z = (coordinates[axis].astype(np.int64) * int(cells[axis]) // BOX_UNITS for axis in range(3))
     return (x * int(cells[1]) + y) * int(cells[2]) + z

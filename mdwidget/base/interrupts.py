@@ -29,19 +29,20 @@ class HeldInterrupt:
     """While it is entered, SIGINT waits for `deliver` or the exit. Within another, it does nothing.
 
     One more that comes after the first has waited for a second gets through, in case something hangs.
+    A `strict` hold lets none through, not even to an outer hold: it is for short work that cannot be undone.
     """
 
-    def __init__(self, stride: int = sys.maxsize) -> None:
-        self.stride = stride
+    def __init__(self, stride: int = sys.maxsize, *, strict: bool = False) -> None:
+        self.stride, self._strict = stride, strict
         self._waiting_since: float | None = None
         self._handler: Any = None
 
     def __enter__(self) -> None:
         # No other thread is ever interrupted.
-        if _thread.held is None and threading.current_thread() is threading.main_thread():
+        if (self._strict or _thread.held is None) and threading.current_thread() is threading.main_thread():
             handler = signal.getsignal(signal.SIGINT)
             if callable(handler):
-                self._handler = handler
+                self._handler, self._outer = handler, _thread.held
                 signal.signal(signal.SIGINT, self._hold)
                 _thread.held = self
 
@@ -50,14 +51,14 @@ class HeldInterrupt:
 
     def _end(self) -> None:
         if self._handler:
-            _thread.held = None
+            _thread.held = self._outer
             signal.signal(signal.SIGINT, self._handler)
             self._deliver()
 
     def _hold(self, number: int, frame: FrameType | None) -> None:
         if self._waiting_since is None:
             self._waiting_since = time.monotonic()
-        elif time.monotonic() - self._waiting_since > _PATIENCE:
+        elif not self._strict and time.monotonic() - self._waiting_since > _PATIENCE:
             self._end()
 
     def _deliver(self) -> None:

@@ -1,3 +1,3 @@
 """From a tuple of interactions to straight-line code. Nothing here knows of devices."""
 
-INTERFACE = ("bind", "cache", "hessian", "interpret", "ir", "program", "stencil")
+INTERFACE = ("bind", "cache", "hessian", "interpret", "ir", "print_python", "program", "stencil")

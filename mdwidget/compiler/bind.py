@@ -81,14 +81,12 @@ class Binder:
         return symbol(name)
 
     def given(self, text: str, value: float | Floats) -> Real:
-        """One number is a constant; one per pair of species is looked up."""
+        """A parameter's symbol: a constant for one number, a table look-up for one per pair of species."""
         if not isinstance(value, np.ndarray):
             return self.constant(text, value)
         name, start = self.identifier(text), self.constant(f"{text}_start", len(self.table))
-        self.uniform["n_species"], self.columns["species"] = (
-            len(value),
-            self.system.species[1].astype(np.float64),
-        )
+        self.uniform["n_species"] = len(value)
+        self.columns["species"] = self.system.species[1].astype(np.float64)
         entry = symbol("species_i") * symbol("n_species") + symbol("species_j")
         self.definitions["species_pair"] = entry
         self.definitions[name] = Real("lookup", (start + symbol("species_pair"),))
@@ -132,7 +130,7 @@ class Binder:
 
 
 def bind(parts: Mapping[str, Parts], system: System) -> Binder:
-    """The terms, given by name, in the order of their names."""
+    """Bind the terms in the order of their names, so that the order of adding them changes no code."""
     binder, names = Binder(system), sorted(parts)
     binder.identifiers = [binder.identifier(name) for name in names]
     for slot, (name, identifier) in enumerate(zip(names, binder.identifiers, strict=True)):
@@ -149,7 +147,7 @@ def bind(parts: Mapping[str, Parts], system: System) -> Binder:
     return binder
 
 
-class _Form:
+class _Structure:
     """Bound terms, equal to any that differ from them only in their numbers."""
 
     def __init__(self, names: tuple[str, ...], bound: Binder) -> None:
@@ -168,7 +166,7 @@ class _Form:
         return hash(self._key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Form) and self._key == other._key
+        return isinstance(other, _Structure) and self._key == other._key
 
 
 def _term_key(term: PairTerm | ListedTerm) -> str:
@@ -176,10 +174,10 @@ def _term_key(term: PairTerm | ListedTerm) -> str:
 
 
 @functools.lru_cache(maxsize=64)
-def _program(form: _Form) -> Program:
-    """Remembered, since differentiating again for each new number would take longer than a frame."""
+def _program(form: _Structure) -> Program:
+    """Cached, since differentiating again for each new number would take longer than a frame."""
     names, bound = form.names, form.bound
-    del form.bound  # the cache keeps the form, and must not keep a system's arrays with it
+    del form.bound  # the cache keeps its key, and must not keep a system's arrays with it
     constants = Constants(bound.uniform)
     # Rows number their constants first, so that a pair term's toggle leaves their code as it is.
     listed = tuple(
@@ -194,22 +192,13 @@ def _program(form: _Form) -> Program:
     columns, mesh_slots = tuple(sorted(bound.columns)), tuple(slot for slot, _ in bound.meshes)
     source = print_module(bound.identifiers, columns, routines, listed, constants.expressions, mesh_slots)
     force, energies = routines or (None, None)
-    return Program(
-        names,
-        columns,
-        force,
-        energies,
-        listed,
-        mesh_slots,
-        tuple(constants.expressions),
-        source,
-    )
+    return Program(names, columns, force, energies, listed, mesh_slots, tuple(constants.expressions), source)
 
 
 def assemble(parts: Mapping[str, Parts], system: System) -> tuple[Program, Arguments]:
     """The program for these terms, given by name, and the numbers to run it with."""
     bound = bind(parts, system)
-    program = _program(_Form(tuple(sorted(parts)), bound))
+    program = _program(_Structure(tuple(sorted(parts)), bound))
     columns = program.columns
     properties = np.array([bound.columns[column] for column in columns]).reshape(len(columns), system.n_atoms)
     arguments = Arguments(

@@ -27,7 +27,7 @@ def content_hash(*pieces: object) -> str:
 
 
 def source_hash(*folders: Path) -> str:
-    """Changes whenever any Python file in these folders does."""
+    """A hash that changes whenever any Python file in these folders does."""
     return content_hash([path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))])
 
 

@@ -1,4 +1,4 @@
-"""Routines for forces and energies, from energies alone. This is where the tuple is unrolled."""
+"""Routines for forces and energies, from energies alone. This is where the terms are unrolled."""
 
 from __future__ import annotations
 
@@ -25,10 +25,14 @@ class PairTerm:
     jump: Real
     cutoff: Real | None
 
+    def cut(self, value: Real) -> Real:
+        """`value` within the cutoff, and zero beyond."""
+        return value if self.cutoff is None else where(self.cutoff**2 > _R**2, value, 0.0)
+
 
 @dataclass(frozen=True, eq=False)
 class ListedTerm:
-    """A listed part likewise. `parameters` are the symbols that the row's values give, in their order."""
+    """A listed part with such names. `parameters` are the symbols for a row's values, in their order."""
 
     identifier: str
     slot: int
@@ -37,27 +41,28 @@ class ListedTerm:
     parameters: Sequence[str]
 
 
-def pair_routine(
-    terms: Sequence[PairTerm], definitions: Mapping[str, Real], constants: Constants, *, energies: bool
-) -> Routine:
-    """All terms share one distance, and whatever else they have in common."""
+def pair_builder(definitions: Mapping[str, Real], constants: Constants) -> Builder:
     builder = Builder(constants)
     builder.define("r", sqrt(symbol("r2")))
     for name, meaning in definitions.items():
         builder.define(name, meaning)
+    return builder
+
+
+def pair_routine(
+    terms: Sequence[PairTerm], definitions: Mapping[str, Real], constants: Constants, *, energies: bool
+) -> Routine:
+    """The force between a pair, and if asked its energies. All terms share their common subexpressions."""
+    builder = pair_builder(definitions, constants)
     virials, jumps, outputs = [], [], {}
     for term in terms:
         builder.begin(term.identifier, term.identifier)
-
-        def cut(value: Real, cutoff: Real | None = term.cutoff) -> Real:
-            return value if cutoff is None else where(cutoff**2 > _R**2, value, 0.0)
-
         # Seeding r with -r gives -r dU/dr, in which powers of r keep their exponent.
-        virials.append(cut(tangent(term.energy, {"r": -_R})))
+        virials.append(term.cut(tangent(term.energy, {"r": -_R})))
         builder.lower(virials[-1], f"{term.identifier}_r_times_force")
         if energies:
-            outputs[f"energy_{term.slot}"] = builder.lower(cut(term.energy), f"{term.identifier}_energy")
-            jumps.append(cut(term.jump))
+            outputs[f"energy_{term.slot}"] = builder.lower(term.cut(term.energy), f"{term.identifier}_energy")
+            jumps.append(term.cut(term.jump))
             builder.lower(jumps[-1], f"{term.identifier}_at_cutoff")
     builder.begin("all", "The force on atom i is force_over_r * (position_i - position_j).")
     force = builder.lower(total(builder, virials, "r_times_force") / _R**2, "force_over_r")

@@ -1,4 +1,4 @@
-"""Second derivatives of a tuple: the dual numbers that made its forces, pushed through them once more."""
+"""Second derivatives of a tuple: forward-mode differentiation, applied to its forces."""
 
 from __future__ import annotations
 
@@ -9,21 +9,21 @@ from math import pi
 from ..base.checks import Floats
 from ..expr.autodiff import derivative, tangent
 from ..expr.graph import Operand, Real, is_zero, symbol, weighted_sum
-from ..expr.math import sqrt, where
+from ..expr.math import where
 from ..forces.geometry import GEOMETRIES, rounded_off
 from ..forces.parts import Parts
 from ..model.system import System
 from .bind import bind
-from .differentiate import ListedTerm, PairTerm, total
+from .differentiate import ListedTerm, PairTerm, pair_builder, total
 from .ir import Routine, Step
 from .lowering import Builder, Constants
 from .print_python import print_body, print_function
-from .source import pair_inputs, vector_inputs
+from .source import NO_VECTOR, PAIR_ARGUMENTS, by_kind, pair_inputs, vector_inputs
 
 _R = symbol("r")
 # A straight angle is treated as bent by this much, which the precision can still resolve.
 _LEAST_BEND = {"single": 2e-3, "double": 1e-6}
-# Within the first of straight, an angle that rests within the second of pi is taken to rest at pi.
+# An angle that is _NEARLY_STRAIGHT, and whose rest angle is within _ROUNDED_PI of pi, is taken to rest at pi.
 _NEARLY_STRAIGHT, _ROUNDED_PI = {"single": 4e-3, "double": 1e-4}, 4e-3
 _ROW_ARGUMENTS = "a, b, c, da, db, dc, values, row, constants"
 
@@ -46,17 +46,12 @@ class Curvature:
 def _pair_routine(
     terms: Sequence[PairTerm], definitions: Mapping[str, Real], constants: Constants
 ) -> Routine:
-    builder = Builder(constants)
-    builder.define("r", sqrt(symbol("r2")))
-    for name, meaning in definitions.items():
-        builder.define(name, meaning)
+    builder = pair_builder(definitions, constants)
     firsts, seconds = [], []
     for term in terms:
         builder.begin(term.identifier, term.identifier)
         first = tangent(term.energy, {"r": -_R}) / _R**2
-        second = tangent(first, {"r": _R})
-        if term.cutoff is not None:
-            first, second = (where(term.cutoff**2 > _R**2, value, 0.0) for value in (first, second))
+        first, second = term.cut(first), term.cut(tangent(first, {"r": _R}))
         builder.lower(first, f"{term.identifier}_force_over_r")
         builder.lower(second, f"{term.identifier}_r2_times_slope")
         firsts.append(first)
@@ -105,22 +100,20 @@ def _listed_routine(term: ListedTerm, constants: Constants, precision: str) -> R
             (symbol(f"dU_d{name}") * geometry.gradients[name][index], 1.0) for name in geometry.coordinates
         ]
         outputs[f"change_{component}"] = builder.lower(tangent(weighted_sum(chain), seeds))
-    return builder.finish(
-        f"{term.identifier}_tangent", "How one row's gradients change as it moves.", outputs
-    )
+    doc = "How one row's gradients change as it moves."
+    return builder.finish(f"{term.identifier}_tangent", doc, outputs)
 
 
 def _print(pair: Routine | None, listed: Sequence[Routine], columns: Sequence[str]) -> str:
     """A listed function gives its changes in the places where the Program's gives its gradients."""
-    blocks = ["NO_VECTOR = (real(0.0), real(0.0), real(0.0))"]
+    blocks = [NO_VECTOR]
     if pair is not None:
         inputs = pair_inputs(columns)
         body, outputs = print_body(pair, inputs, {})
         body.append(f"return {outputs['force_over_r']}, {outputs['slope']}")
-        blocks.append(print_function(pair.name, "r2, atom_i, atom_j, constants, table", pair.doc, body))
+        blocks.append(print_function(pair.name, PAIR_ARGUMENTS, pair.doc, body))
     inputs = vector_inputs() | vector_inputs("d")
-    dispatch = []
-    for kind, routine in enumerate(listed):
+    for routine in listed:
         body, outputs = print_body(routine, inputs, {})
         changes = [
             f"({', '.join(outputs[f'change_{vector}{axis}'] for axis in 'xyz')})"
@@ -130,9 +123,8 @@ def _print(pair: Routine | None, listed: Sequence[Routine], columns: Sequence[st
         ]
         body.append(f"return real(0.0), {', '.join(changes)}")
         blocks.append(print_function(routine.name, _ROW_ARGUMENTS, routine.doc, body))
-        call = f"return {routine.name}({_ROW_ARGUMENTS})"
-        dispatch += [call] if routine is listed[-1] else [f"if kind == {kind}:", f"    {call}"]
     if listed:
+        dispatch = by_kind([f"{routine.name}({_ROW_ARGUMENTS})" for routine in listed])
         blocks.append(print_function("listed_tangent", f"kind, {_ROW_ARGUMENTS}", "For any row.", dispatch))
     return "\n\n\n".join(blocks) + "\n"
 

@@ -27,22 +27,13 @@ def interpret(
     table: Floats,
     values: Floats | None = None,
 ) -> dict[str, Any]:
-    """`values` has a row for each of the inputs' items. An output that is the same for all is one number."""
-    results: list[Any] = []
+    """`values` has a row for each item; an output that is the same for all is a scalar."""
+    leaves: dict[str, Callable[..., Any]] = {
+        "input": inputs.__getitem__,
+        "literal": np.float64,
+        "constant": constants.__getitem__,
+        "parameter": lambda column: np.asarray(values)[:, column],
+        "lookup": lambda position: table[position.astype(int)],
+    }
     with np.errstate(all="ignore"):  # the branch that `where` drops may well be undefined
-        for op, args, data in routine.steps:
-            if op == "input":
-                result = inputs[str(data)]
-            elif op == "literal":
-                result = np.float64(data)
-            elif op == "constant":
-                result = constants[int(data)]
-            elif op == "parameter":
-                assert values is not None
-                result = values[:, int(data)]
-            elif op == "lookup":
-                result = table[results[args[0]].astype(int)]
-            else:
-                result = _OPERATIONS[op](*(results[arg] for arg in args))
-            results.append(result)
-    return {name: results[position] for name, position in routine.outputs.items()}
+        return routine.run(_OPERATIONS | leaves)

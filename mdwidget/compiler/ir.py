@@ -1,8 +1,10 @@
 """Straight-line code: the form that both printers, Python source and LLVM IR, work from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 
 class Step(NamedTuple):
@@ -31,3 +33,15 @@ class Routine:
     outputs: Mapping[str, int]
     names: Mapping[int, str]  # the steps that have a name from the physics
     comments: Mapping[int, str]  # the steps at which a term begins
+
+    @property
+    def constant_indices(self) -> list[int]:
+        """The entries of Arguments.constants that it reads."""
+        return [int(step.data) for step in self.steps if step.op == "constant"]
+
+    def run(self, operations: Mapping[str, Callable[..., T]]) -> dict[str, T]:
+        """The outputs, given a function for each op. That of a leaf takes the step's `data`."""
+        values: list[T] = []
+        for op, args, data in self.steps:
+            values.append(operations[op](*(values[arg] for arg in args)) if args else operations[op](data))
+        return {name: values[position] for name, position in self.outputs.items()}

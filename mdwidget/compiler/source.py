@@ -11,10 +11,9 @@ from .ir import Routine
 from .print_python import print_body, print_function
 from .program import ListedRoutine
 
-_PAIR_ARGUMENTS = "r2, atom_i, atom_j, constants, table"
+PAIR_ARGUMENTS = "r2, atom_i, atom_j, constants, table"
 _LISTED_ARGUMENTS = "a, b, c, values, row, constants"
-_ZERO = "real(0.0)"
-_NO_VECTOR = f"({_ZERO}, {_ZERO}, {_ZERO})"
+NO_VECTOR = "NO_VECTOR = (real(0.0), real(0.0), real(0.0))"
 _LONGEST_NOTE = 70
 
 
@@ -30,7 +29,7 @@ def _pair_functions(routines: Sequence[Routine], columns: Sequence[str], notes: 
     inputs, functions = pair_inputs(columns), []
     for routine in routines:
         body, outputs = print_body(routine, inputs, notes)
-        force, arguments = outputs.pop("force_over_r"), _PAIR_ARGUMENTS
+        force, arguments = outputs.pop("force_over_r"), PAIR_ARGUMENTS
         body.append("")
         if outputs:
             arguments += ", energies"
@@ -55,11 +54,14 @@ def _listed_function(listed: ListedRoutine, notes: dict[int, str]) -> str:
     return print_function(listed.routine.name, _LISTED_ARGUMENTS, listed.routine.doc, body)
 
 
+def by_kind(results: Sequence[str]) -> list[str]:
+    """The statements that return the result whose number is `kind`."""
+    tests = [(f"if kind == {kind}:", f"    return {result}") for kind, result in enumerate(results[:-1])]
+    return [*(line for test in tests for line in test), f"return {results[-1]}"]
+
+
 def _dispatcher(listed: Sequence[ListedRoutine]) -> str:
-    body = []
-    for kind, entry in enumerate(listed):
-        call = f"return {entry.slot}, {entry.routine.name}({_LISTED_ARGUMENTS})"
-        body += [call] if entry is listed[-1] else [f"if kind == {kind}:", f"    {call}"]
+    body = by_kind([f"{entry.slot}, {entry.routine.name}({_LISTED_ARGUMENTS})" for entry in listed])
     doc = "Which energy a row of atoms counts towards; that energy, and its gradients."
     return print_function("listed_row", f"kind, {_LISTED_ARGUMENTS}", doc, body)
 
@@ -72,10 +74,8 @@ def print_module(
     constants: Sequence[Real],
     mesh_slots: Sequence[int],
 ) -> str:
-    notes = {index: repr(node) for index, node in enumerate(constants)}
-    notes = {
-        k: text if len(text) <= _LONGEST_NOTE else text[:_LONGEST_NOTE] + "..." for k, text in notes.items()
-    }
+    texts = map(repr, constants)
+    notes = {k: text[:_LONGEST_NOTE] + "..." * (len(text) > _LONGEST_NOTE) for k, text in enumerate(texts)}
     header = [f"# Generated for the tuple ({', '.join(terms)}{',' * (len(terms) == 1)})."]
     if not terms:
         header.append("# No interaction is on, so there is no force to compute.")
@@ -88,6 +88,6 @@ def print_module(
         header.append("# `constants` are worked out on the host, so a new parameter value compiles nothing.")
     blocks = ["\n".join(header), *_pair_functions(pairs, columns, notes)]
     if listed:
-        blocks += [f"NO_VECTOR = {_NO_VECTOR}", *(_listed_function(entry, notes) for entry in listed)]
+        blocks += [NO_VECTOR, *(_listed_function(entry, notes) for entry in listed)]
         blocks.append(_dispatcher(listed))
     return "\n\n\n".join(blocks) + "\n"

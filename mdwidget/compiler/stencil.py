@@ -26,7 +26,7 @@ def _wrapped(offset: int) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Formulas:
-    """What is worked out at each point i."""
+    """The code for one point i of a stencil, and the constants that it reads."""
 
     routine: Routine
     reads: Mapping[str, tuple[str, int]]  # each input's array, "u" or "du", and its offset from i

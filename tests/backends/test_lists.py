@@ -13,6 +13,7 @@ def assert_no_pair_is_missed(sim):
     assert_matches(sim, {term.name: pair_sum(now(sim), term.name, term.cutoff) for term in sim.interactions})
 
 
+@pytest.mark.slow
 def test_a_gas_that_implodes_within_one_run(backend):
     """From no neighbours at all to every atom being everyone's, and out again."""
     positions = lattice(1000, (10, 10, 10), 0.1)
@@ -42,6 +43,7 @@ def test_a_gas_that_is_packed_by_assignment(backend):
     assert_no_pair_is_missed(sim)
 
 
+@pytest.mark.slow
 def test_a_cutoff_that_grows_to_half_the_box(backend):
     sim = md.Simulation(mixture(1000), three_terms(0.35), backend=backend, precision="double")
     sim.run(20)
@@ -51,6 +53,7 @@ def test_a_cutoff_that_grows_to_half_the_box(backend):
     assert_no_pair_is_missed(sim)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("box", ["periodic", "open"])
 def test_every_step_of_a_hot_fluid(box, backend):
     system = mixture(216, temperature=3000.0, exclusions=[(k, k + 1) for k in range(215)])
@@ -73,6 +76,7 @@ def test_a_cluster_from_which_atoms_escape_to_a_great_distance(backend):
     assert_no_pair_is_missed(sim)
 
 
+@pytest.mark.slow
 def test_sorting_in_the_middle_of_a_run_changes_no_bit(backend):
     """On a GPU the host sorts a system of this size at step 256."""
     whole, parts = (md.Simulation(mixture(1331), three_terms(0.6), backend=backend) for _ in "ab")

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 import sympy
+from support.kernels import linked
 
 import mdwidget as md
 from mdwidget.backends.gpu import machine_code
@@ -246,7 +247,7 @@ def test_kernels_compile_with_no_gpu(toolchain, function, precision):
         ("dense", traced.slopes(9)),
         ("sparse", traced.slopes(9)),
     ):
-        kernel = getattr(toolchain.bind_stencil(formulas.source(), precision), name)
+        kernel = linked(f"stencil.{name}", formulas.source(), precision)
         assert machine_code.build(kernel, precision, (7, 5))[:4] == b"\x7fELF"
 
 

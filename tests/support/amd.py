@@ -3,7 +3,7 @@
 import typing
 from types import SimpleNamespace
 
-from mdwidget.backends.gpu import machine_code
+from mdwidget.backends.gpu import machine_code, numba_hip_internals
 
 
 def argument_bytes(annotation, precision, tilted):
@@ -33,4 +33,4 @@ def plug_in(architecture, monkeypatch):
     forget_the_last_card.original = label
     monkeypatch.setattr(dispatcher, "get_current_device", lambda: SimpleNamespace(amdgpu_arch=architecture))
     monkeypatch.setattr(codegen.HIPCodeLibrary, "_apply_llvm_amdgpu_modifications", forget_the_last_card)
-    monkeypatch.setattr(machine_code, "_first_architecture", {})
+    monkeypatch.setattr(numba_hip_internals, "_first_architecture", {})

@@ -10,29 +10,32 @@ import mdwidget as md
 from mdwidget.compiler.bind import assemble
 
 FOLDER = Path(md.__file__).parent / "backends" / "gpu" / "kernels"
-_NOT_STATIC = {"primitives", "vendor", "fused", "tangents", "stencil"}
+_NOT_STATIC = {"fused", "tangents", "stencil"}
 
 
 def kernels_in(module):
     """A kernel is a function with no decorator. The file is only read, so no compiler is needed."""
     body = ast.parse((FOLDER / f"{module}.py").read_text(encoding="utf-8")).body
-    return [node.name for node in body if isinstance(node, ast.FunctionDef) and not node.decorator_list]
+    names = [node.name for node in body if isinstance(node, ast.FunctionDef) and not node.decorator_list]
+    return [f"{module}.{name}" for name in names]
 
 
 STATIC_KERNELS = [
-    f"{path.stem}.{name}"
+    name
     for path in sorted(FOLDER.glob("*.py"))
     if path.stem not in _NOT_STATIC
     for name in kernels_in(path.stem)
 ]
 
 
-def static_kernel(name, portable):
+def linked(name, *arguments, **options):
+    """The kernel "module.function", linked by the function of `toolchain` that its module needs."""
     from mdwidget.backends.gpu import toolchain
 
-    module, kernel = name.split(".")
-    plain = getattr(importlib.import_module(f"mdwidget.backends.gpu.kernels.{module}"), kernel)
-    return toolchain.twin(plain, portable)
+    module, function = name.split(".")
+    kernel = getattr(importlib.import_module(f"mdwidget.backends.gpu.kernels.{module}"), function)
+    kind = {"fused": "program", "tangents": "curvature", "stencil": "stencil"}.get(module, "static")
+    return getattr(toolchain, f"link_{kind}")(kernel, *arguments, **options)
 
 
 def parts_and_system(*terms):

@@ -20,7 +20,7 @@ from .state import ATOM_WORK, LANES, LINK_WORK, ROW
 
 
 def _eliminate(pairs: list[list[int]]) -> dict[int, set[int]]:
-    """The links, least coupled first, each with the later ones that it is then coupled to."""
+    """Minimum-degree ordering: each link, with the later ones that it is coupled to when eliminated."""
     at_atom = defaultdict(set)
     for link, pair in enumerate(pairs):
         for atom in pair:
@@ -83,11 +83,8 @@ def lay_out(clusters: Clusters) -> dict[str, NDArray[Any]]:
     members, squares = [], []
     n_members = n_squares = most_atoms = most_links = most_slots = 0
     for atoms, pairs, lengths in _alike(clusters):
-        (count, size), first_link, first_coupling = (
-            atoms.shape,
-            len(tables["links"]),
-            len(tables["couplings"]),
-        )
+        count, size = atoms.shape
+        first_link, first_coupling = len(tables["links"]), len(tables["couplings"])
         order = _plan(pairs, tables)
         lanes = np.minimum(np.arange(-(-count // LANES) * LANES), count - 1).reshape(-1, LANES)
         members.append(ROW * atoms[lanes].transpose(0, 2, 1).ravel())

@@ -21,9 +21,9 @@ from .code import Code, compile_program
 from .frames import frames_of
 from .observer import CpuObserver
 from .resuming import fits
-from .slices import Slice, round_up
 from .state import BINS_PER_RADIUS, FIELDS, FIRST_ENERGY, JUMP, LANES, ROW, TILE, VIRIAL
-from .team import Team, slices_for
+from .threads.slices import Slice, round_up
+from .threads.team import Team, slices_for
 
 SKIN = 0.12  # as a fraction of the longest cutoff
 LEAST_RADIUS = 1e-9  # nm
@@ -40,7 +40,7 @@ def _most_groups(n_atoms: int) -> int:
 
 
 class CpuEngine(Engine):
-    """Eight lanes, and for a large system a team of threads.
+    """Runs eight-lane vector kernels, and for a large system a team of threads.
 
     Sorting happens as soon as it is due, and forces only when they are needed. Forces follow from the
     sorted state alone, so reading them changes nothing.
@@ -53,7 +53,8 @@ class CpuEngine(Engine):
         self.derivative_precision = "double"
         self._real = np.dtype(np.float32 if precision == "single" else np.float64)
         self._n = n = system.n_atoms
-        self._leader = leader = Slice(self._real, 0, n)
+        leader = Slice(self._real, 0, n)
+        self._allocate = leader.allocate
         self._state, self._address, self._arrays = leader.state, leader.address, leader.arrays
         s = self._state
         s.n_atoms, s.padded, s.most_cells = n, round_up(n), max(n, 64)
@@ -94,7 +95,7 @@ class CpuEngine(Engine):
         self._team = Team(leader, self._real, count) if count > 1 else None
         self._slices = self._team.slices if self._team else [leader]
         for part in self._slices:
-            part.equip(n, _most_groups(n) // len(self._slices))
+            part.allocate_list(n, _most_groups(n) // len(self._slices))
         self._fill("slices", np.array([part.address for part in self._slices]))
         s.leader, s.n_slices, s.search_x = leader.address, len(self._slices), s.home_x
 
@@ -118,9 +119,6 @@ class CpuEngine(Engine):
         memory.check(self._n, 0, for_list - self._list_bytes, max(for_mesh - self._mesh_bytes, 0))
         self._list_bytes, self._mesh_bytes = for_list, for_mesh
 
-    def _allocate(self, field: str, *shape: int) -> NDArray[Any]:
-        return self._leader.allocate(field, *shape)
-
     def _fill(self, field: str, values: NDArray[Any]) -> None:
         with np.errstate(over="ignore"):
             self._allocate(field, *values.shape)[...] = values
@@ -129,13 +127,13 @@ class CpuEngine(Engine):
         assert self._code, "forces are installed first"
         named, team = self._code.named, self._team
         if team and kernel in ("sort", "evaluate", "advance"):
-            team.muster(named["serve"])
+            team.start_workers(named["serve"])
             kernel = kernel if kernel == "sort" else f"team_{kernel}"
         named[kernel].call(self._address, 0, 0)
-        if self._state.wants_room:
+        if self._state.list_overflowed:
             for part in self._slices:
-                part.make_room()
-            self._state.wants_room = 0
+                part.grow_list()
+            self._state.list_overflowed = 0
 
     def compile(self, program: Program) -> Kernels:
         if program.mesh_slots:
@@ -200,7 +198,7 @@ class CpuEngine(Engine):
             self._run("sort")
 
     def _set_shape(self, cell: Cell) -> Floats:
-        """Returns its `lengths`. From here on the cell only changes its size."""
+        """Set the cell, which from here on only changes its size, and return its `lengths`."""
         self._loaded_cell, self._loaded_lengths = cell, cell.heights
         if cell.tilted:
             self._loaded_lengths, self._arrays["frames"][:, :3] = frames_of(cell)
@@ -219,7 +217,7 @@ class CpuEngine(Engine):
 
     @property
     def _cell(self) -> Cell:
-        """Follows from `lengths` alone, so that a checkpoint brings back the same bits."""
+        """The cell, made from `lengths` alone, so that a checkpoint brings back the same bits."""
         if self._resized_cell is None:
             lengths = self._arrays["lengths"][:3]
             if self._loaded_cell.tilted:
@@ -313,9 +311,8 @@ class CpuEngine(Engine):
             energy, virial = mesh.energy_and_virial(self.positions(), self._cell)
             totals[FIRST_ENERGY + slot] += energy
             totals[VIRIAL] += virial
-        return Measurement(
-            np.array(totals[FIRST_ENERGY:]), totals[VIRIAL], totals[JUMP], self.kinetic_energy()
-        )
+        energies = np.array(totals[FIRST_ENERGY:])
+        return Measurement(energies, totals[VIRIAL], totals[JUMP], self.kinetic_energy())
 
     def derivatives(self, curvature: Curvature, program: Program, arguments: Arguments) -> Derivatives:
         from .derivatives import CpuDerivatives

@@ -26,7 +26,7 @@ def mesh_bytes(points: int, precision: str) -> int:
 
 
 def list_bytes(system: System, cell: Cell, radius: float, most_groups: int) -> int:
-    """Of the half list, if the atoms fill the box evenly, or in open space the box around them."""
+    """The half list's size, if the atoms fill the box evenly, or in open space their bounding box."""
     if not radius > 0:
         return 0
     n_atoms, dimensions, share = system.n_atoms, system.dimensions, 1.0
@@ -42,7 +42,7 @@ def list_bytes(system: System, cell: Cell, radius: float, most_groups: int) -> i
 
 
 def check(n_atoms: int, for_state: int, for_list: int, for_mesh: int = 0) -> None:
-    """In bytes that are not yet taken."""
+    """Raise MemoryError unless these further numbers of bytes fit."""
     needed = for_state + for_list + for_mesh
     if needed <= memory.NEGLIGIBLE or needed <= (free := memory.free_bytes()):
         return

@@ -1,4 +1,4 @@
-"""The reciprocal part of the Ewald sum: Numba loops around SciPy's FFT."""
+"""The reciprocal part of smooth PME (Essmann et al., J. Chem. Phys. 103, 8577, 1995), around SciPy's FFT."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ import numba
 import numpy as np
 import scipy.fft
 from llvmlite import ir
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ...base.checks import Floats
@@ -21,8 +20,8 @@ from ...compiler.cache import content_hash
 from ...forces.parts import MeshPart
 from ...forces.pme import ORDER, SPLINE, influence
 from ...model.box import Cell, cell_of
-from .lanes import Value
-from .native import _target
+from .native import host_target
+from .simd.lanes import Value
 
 _WIDTH = 8  # of a vector. Rows along z run on by so many points, which stand for their first ones.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
@@ -31,15 +30,16 @@ _compiled = numba.njit(**_OPTIONS)
 
 @functools.cache
 def _cached(loop: Any, real: np.dtype[Any]) -> Any:
-    """Numba numbers a function's files on disk with no lock, so two processes that compile it for different
-    types or processors can leave one's code under the other's entry. Hence a name for each.
+    """The loop in Numba's disk cache, under a name of its own for each type and processor.
+
+    That cache has no lock, so two processes could leave one variant's code under another's entry.
     """
     own = FunctionType(loop.__code__, loop.__globals__)
-    own.__qualname__ = f"{loop.__name__}_{real.name}_{content_hash(_target())[:8]}"
+    own.__qualname__ = f"{loop.__name__}_{real.name}_{content_hash(host_target())[:8]}"
     return numba.njit(cache=True, **_OPTIONS)(own)
 
 
-class _Stamp:
+class _Stencil:
     """Code for the points that one atom touches. Each row of them along z is the start of one vector."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, args: Any) -> None:
@@ -47,9 +47,8 @@ class _Stamp:
         self._mesh = context.make_array(signature.args[0])(context, builder, args[0]).data
         real = self._mesh.type.pointee
         self._vector = ir.VectorType(real, _WIDTH)
-        self._starts = cgutils.unpack_tuple(builder, args[1])
-        fractions = cgutils.unpack_tuple(builder, args[2])
-        splines = [self._spline(Value(builder, t).to(real)) for t in fractions]
+        self._starts = [builder.extract_value(args[1], k) for k in range(2 * ORDER)]
+        splines = [self._spline(Value(builder, builder.extract_value(args[2], k)).to(real)) for k in range(3)]
         self.weights, self.slopes = zip(*splines, strict=True)
 
     def _spline(self, t: Value) -> tuple[Value, Value]:
@@ -78,12 +77,12 @@ def _weighted(rows: Sequence[Value], weights: Value) -> Value:
 @intrinsic
 def _add_charge(_: Any, mesh: Any, starts: Any, fractions: Any, charge: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        stamp = _Stamp(context, builder, signature, args)
-        x, y, z = stamp.weights
+        stencil = _Stencil(context, builder, signature, args)
+        x, y, z = stencil.weights
         for i in range(ORDER):
             in_plane = z * Value(builder, args[3]) * x.lane(i)
             for j in range(ORDER):
-                stamp.set_row(i, j, stamp.row(i, j) + in_plane * y.lane(j))
+                stencil.set_row(i, j, stencil.row(i, j) + in_plane * y.lane(j))
         return context.get_dummy_value()
 
     return numba.void(mesh, starts, fractions, charge), build
@@ -91,12 +90,12 @@ def _add_charge(_: Any, mesh: Any, starts: Any, fractions: Any, charge: Any) -> 
 
 @intrinsic
 def _gradient(_: Any, mesh: Any, starts: Any, fractions: Any) -> Any:
-    """Per mesh spacing."""
+    """The potential's gradient at an atom, per mesh spacing."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        stamp = _Stamp(context, builder, signature, args)
-        (x, y, z), (dx, dy, dz) = stamp.weights, stamp.slopes
-        planes = [[stamp.row(i, j) for j in range(ORDER)] for i in range(ORDER)]
+        stencil = _Stencil(context, builder, signature, args)
+        (x, y, z), (dx, dy, dz) = stencil.weights, stencil.slopes
+        planes = [[stencil.row(i, j) for j in range(ORDER)] for i in range(ORDER)]
         values, slopes = zip(*((_weighted(rows, y), _weighted(rows, dy)) for rows in planes), strict=True)
         products = _weighted(values, dx) * z, _weighted(slopes, x) * z, _weighted(values, x) * dz
         sums = [product.total().raw for product in products]

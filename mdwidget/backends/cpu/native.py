@@ -7,7 +7,6 @@ thread may compile at any time. Running a kernel needs neither that lock nor the
 from __future__ import annotations
 
 import ctypes
-import importlib
 import os
 from collections.abc import Callable
 from functools import cache
@@ -24,7 +23,7 @@ _SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_in
 
 
 @cache
-def _target() -> tuple[str, str, str]:
+def host_target() -> tuple[str, str, str]:
     """Triple, processor and features. Numba's own variables name another processor than this one."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
@@ -37,11 +36,11 @@ def _target() -> tuple[str, str, str]:
 @cache
 def _toolchain() -> str:
     source = source_hash(Path(__file__).parent)
-    return content_hash(_target(), version("numba"), llvm.llvm_version_info, source, RUNAWAY_DISTANCE)
+    return content_hash(host_target(), version("numba"), llvm.llvm_version_info, source, RUNAWAY_DISTANCE)
 
 
 def _machine() -> Any:
-    triple, name, features = _target()
+    triple, name, features = host_target()
     target = llvm.Target.from_triple(triple)
     relocation = "static" if target.name.startswith("x86") else "default"  # as LLVM's JIT requires
     return target.create_target_machine(
@@ -49,11 +48,11 @@ def _machine() -> Any:
     )
 
 
-def _object_code(*sources: str) -> bytes:
+def object_code(*sources: str) -> bytes:
     machine, context = _machine(), llvm.create_context()
     modules = [llvm.parse_assembly(source, context) for source in sources]
     for module in modules:
-        module.triple, module.data_layout = _target()[0], str(machine.target_data)
+        module.triple, module.data_layout = host_target()[0], str(machine.target_data)
     with modules[0] as module:  # closed here, because it must not outlive its context
         for other in modules[1:]:
             module.link_in(other)
@@ -76,21 +75,14 @@ class Function:
 _CACHE = KernelCache("cpu", Function)
 
 
-def printed(key: object, print_ir: Callable[[], str]) -> tuple[Function, bool]:
-    """A printed kernel, and whether it was cached. `key` is everything that `print_ir` depends on."""
-    return _CACHE.get(content_hash(_toolchain(), key), lambda: _object_code(print_ir()))
-
-
-def fixed(module: str, name: str, precision: str, tilted: bool = False) -> tuple[Function, bool]:
-    """One of the loops written for Numba, which is imported only if the cache does not have it.
+def compiled(key: object, print_ir: Callable[[], str | tuple[str, ...]]) -> tuple[Function, bool]:
+    """A kernel, and whether it was cached. `key` is all that its IR depends on outside this package.
 
     Numba's own cache would not notice a change in the files that a loop imports.
     """
 
     def build() -> bytes:
-        from .vectors import numba_ir
+        modules = print_ir()
+        return object_code(modules) if isinstance(modules, str) else object_code(*modules)
 
-        loop = getattr(importlib.import_module(f".{module}", __package__), name)
-        return _object_code(*numba_ir(loop, precision, tilted))
-
-    return _CACHE.get(content_hash(_toolchain(), module, name, precision, tilted), build)
+    return _CACHE.get(content_hash(_toolchain(), key), build)

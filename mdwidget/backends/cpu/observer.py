@@ -1,4 +1,4 @@
-"""Looking at the CPU's atoms. It is all NumPy, so nothing has to compile."""
+"""The CPU's observer. It is all NumPy, so nothing has to compile."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ...base.checks import Floats
 from ..engine import Engine
-from ..observer import TURN, Observer, Pairs, cell_numbers
+from ..observer import BOX_UNITS, Observer, Pairs, cell_numbers
 
 _BLOCK = 2**16  # pairs at a time: enough to hide Python's share, and they stay in the cache
 _LEAST_PER_CELL = 40  # atoms, likewise
@@ -38,9 +38,11 @@ class CpuObserver(Observer):
     def to_host(self, array: Any) -> Floats:
         return np.asarray(array, np.float64)
 
-    def _count(self, turns: Any, box: Floats, cells: Any, pairs: Pairs, width: float, bins: int) -> Floats:
-        atoms = np.vstack([turns.view(np.int32), pairs.kinds])
-        to_bins = (box / TURN / width).astype(np.float32)
+    def _count(
+        self, coordinates: Any, box: Floats, cells: Any, pairs: Pairs, width: float, bins: int
+    ) -> Floats:
+        atoms = np.vstack([coordinates.view(np.int32), pairs.kinds])
+        to_bins = (box / BOX_UNITS / width).astype(np.float32)
         if not np.count_nonzero(to_bins - np.diag(to_bins.diagonal())):
             to_bins = to_bins.diagonal()
         blocks = itertools.chain.from_iterable(
@@ -104,10 +106,10 @@ def _neighbourhoods(atoms: Any, cells: Any) -> Iterator[tuple[Any, Any]]:
 def _within(atoms: Any) -> Iterator[tuple[Any, Any]]:
     """Each pair once: stand the atoms in a ring, and pair each with those up to halfway round."""
     n = atoms.shape[1]
-    turned = sliding_window_view(np.concatenate([atoms, atoms], axis=1), n, axis=1)[:, 1 : (n + 1) // 2]
+    shifted = sliding_window_view(np.concatenate([atoms, atoms], axis=1), n, axis=1)[:, 1 : (n + 1) // 2]
     rows = _BLOCK // n + 1
-    for start in range(0, turned.shape[1], rows):
-        yield atoms[:, None], turned[:, start : start + rows]
+    for start in range(0, shifted.shape[1], rows):
+        yield atoms[:, None], shifted[:, start : start + rows]
     if n % 2 == 0:
         yield atoms[:, : n // 2], atoms[:, n // 2 :]
 

@@ -4,17 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from ..engine import same_layout
+
 
 def fits(given: dict[str, Any], now: dict[str, Any], n_atoms: int) -> bool:
-    """Whether it is laid out like the engine's own, and has the same box."""
-    if not isinstance(given, dict) or given.keys() != now.keys():
+    """Whether `given` is laid out like the engine's present arrays, and has the same box."""
+    if not same_layout(given, now):
         return False
-    for name, own in now.items():
-        other = given[name]
-        if not isinstance(other, np.ndarray) or (other.shape, other.dtype) != (own.shape, own.dtype):
-            return False
-        if not np.isfinite(other).all():
-            return False
     size, own_size = np.linalg.norm(given["vectors"]), np.linalg.norm(now["vectors"])
     factor = own_size / size if size and own_size else 1.0
     alike = [

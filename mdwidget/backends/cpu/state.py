@@ -152,7 +152,7 @@ _OWN = {
     "groups_needed": "int64",
     "next_atom": "int64",  # the first atom whose neighbours are not held
     "list_is_whole": "int64",
-    "wants_room": "int64",
+    "list_overflowed": "int64",
     "chunk_starts": "int32*",
     "chunk_ends": "int32*",
     "pencil_bins": "int64*",
@@ -168,19 +168,19 @@ _OWN = {
     "n_listed": "int64",
     # Results.
     "sums": "float64*",
-    "extent": "float64*",  # three rows: the lowest and highest `home`, and the pull on the origin
+    "extent": "float64*",  # three rows: the lowest and highest `home`, and the origin's drift
     "farthest": "float64",  # the two largest squares of `moved`
     "next_farthest": "float64",
     "heat": "float64",
     "kinetic": "float64",
     "exploded": "int64",
     # A thread's view of the team.
-    "board": "int64*",  # a cache line each: the job's number, slices done, and each slice's last job
-    "seat": "int64",
-    "seats": "int64",
-    "give_way": "int64",  # two functions of the operating system
+    "counters": "int64*",  # a cache line each: the job's number, slices done, and each slice's last job
+    "thread": "int64",
+    "n_threads": "int64",
+    "yield_core": "int64",  # two functions of the operating system
     "sleep": "int64",
-    "nap": "int64",  # what to pass to `sleep`
+    "sleep_time": "int64",  # what to pass to `sleep`
 }
 FIELDS = _SHARED | _OWN
 SHARED_WORDS = len(_SHARED)
@@ -188,7 +188,7 @@ WORD = {name: index for index, name in enumerate(FIELDS)}
 _CTYPES: dict[str, Any] = {"float64": ctypes.c_double, "int64": ctypes.c_int64}
 
 
-class State(ctypes.Structure):
+class KernelState(ctypes.Structure):
     """Every field is one 64-bit word."""
 
     _fields_ = tuple((name, _CTYPES.get(kind, ctypes.c_uint64)) for name, kind in FIELDS.items())

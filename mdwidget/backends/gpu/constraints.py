@@ -12,7 +12,7 @@ from ...model.constraints import Clusters, clusters_of
 from .kernels import rattle
 from .kernels.rattle_small import LANES
 from .records import LargeClusters, Lists, SmallClusters, Stepping
-from .state import State, static_kernel
+from .state import DeviceState, static_kernel
 
 if TYPE_CHECKING:
     from .device import Device, Kernel, Launch
@@ -21,16 +21,16 @@ _TOLERANCES = {4: 1e-6, 8: 1e-13}  # relative, by the bytes in a real
 _WIDEST_BLOCK = 512
 
 
-def rattle_for(state: State, constraints: Floats, inverse_mass: Floats) -> Rattle | None:
-    """A constraint between two fixed atoms holds by itself."""
+def rattle_for(state: DeviceState, constraints: Floats, inverse_mass: Floats) -> Rattle | None:
+    """None if there is nothing to solve: a constraint between two fixed atoms holds by itself."""
     movable = inverse_mass[constraints[:, :2].astype(int)].any(axis=1)
-    return (
-        Rattle(state, clusters_of(constraints[movable], state.count), inverse_mass) if movable.any() else None
-    )
+    if not movable.any():
+        return None
+    return Rattle(state, clusters_of(constraints[movable], state.count), inverse_mass)
 
 
 class Rattle:
-    def __init__(self, state: State, clusters: Clusters, inverse_mass: Floats) -> None:
+    def __init__(self, state: DeviceState, clusters: Clusters, inverse_mass: Floats) -> None:
         self._state, device = state, state.device
         self._n_large = int(np.count_nonzero(np.diff(clusters.pair_starts) >= LANES))  # these come first
         tolerance = _TOLERANCES[np.dtype(device.real).itemsize]
@@ -46,10 +46,10 @@ class Rattle:
             static_kernel(device, rattle.move_large, tilted) if self._n_large else None,
         )
 
-    def launches(self, lists: Lists, how: Stepping, control: Any, turn: int) -> list[Launch]:
+    def launches(self, lists: Lists, how: Stepping, control: Any, parity: int) -> list[Launch]:
         state, device, launches = self._state, self._state.device, []
         small, large = self.kernels(state.cell.tilted)
-        where, when = (state.atoms, state.space, lists), (how, control, turn)
+        where, when = (state.atoms, state.space, lists), (how, control, parity)
         if small:
             launches.append(device.launcher(small, self._threads, *where, self._small, *when))
         if large:
@@ -61,7 +61,7 @@ class Rattle:
 
 
 def _padded(values: Any, starts: Indices, width: int, padding: float) -> Any:
-    """A row for each stretch of `values`."""
+    """A row of this width for each range of `values` between two `starts`."""
     at = starts[:-1, None] + np.arange(width)
     return np.where(at < starts[1:, None], values[np.minimum(at, len(values) - 1)], padding)
 
@@ -91,7 +91,7 @@ def _small_clusters(
 
 
 def _colours(pairs: Indices, n_atoms: int) -> Indices:
-    """For each pair in turn, the lowest number that no earlier pair of either of its atoms has."""
+    """Greedy edge colouring: for each pair, the lowest number that no earlier pair of its atoms has."""
     taken, colours = [0] * n_atoms, []
     for first, second in pairs.tolist():
         either = taken[first] | taken[second]
@@ -105,11 +105,9 @@ def _colours(pairs: Indices, n_atoms: int) -> Indices:
 def _large_clusters(
     device: Device, clusters: Clusters, count: int, tolerance: float
 ) -> tuple[LargeClusters, int]:
-    """Also the size of the largest batch."""
-    members, pairs = (
-        clusters.atoms[: clusters.atom_starts[count]],
-        clusters.pairs[: clusters.pair_starts[count]],
-    )
+    """The arrays of the first `count` clusters, and the size of their largest batch."""
+    members = clusters.atoms[: clusters.atom_starts[count]]
+    pairs = clusters.pairs[: clusters.pair_starts[count]]
     places = np.argsort(clusters.atoms).astype(np.int32)[pairs]
     owners = np.repeat(np.arange(count), np.diff(clusters.pair_starts[: count + 1]))
     keys = owners * len(pairs) + _colours(places, len(members))

@@ -13,9 +13,10 @@ import scipy.sparse
 from ...compiler.hessian import Curvature
 from ..engine import Derivatives
 from . import toolchain
+from .kernels import tangents
 from .plans import Plan
-from .records import Field, SparseRows
-from .state import State
+from .records import ForceArrays, SparseRows
+from .state import DeviceState
 
 if TYPE_CHECKING:
     from .device import Kernel
@@ -28,20 +29,21 @@ class GpuDerivatives(Derivatives):
 
     xp = cupy
 
-    def __init__(self, curvature: Curvature, state: State, plan: Plan, field: Field) -> None:
+    def __init__(self, curvature: Curvature, state: DeviceState, plan: Plan, field: ForceArrays) -> None:
         self._curvature, self._n, device = curvature, state.count, state.device
         self._device, self._atoms, self._threads = device, state.atoms, state.count << plan.lists.lane_bits
         field = field._replace(constants=device.upload(curvature.constants, device.real))
         self._where = state.atoms, state.space, plan.lists, field, state.front
         self._tilted, self.solves_on_device = state.cell.tilted, not device.portable
 
-    def _kernel(self, name: str) -> Kernel:
-        device = self._device
+    def _kernel(self, kernel: toolchain.Function) -> Kernel:
+        device, curvature = self._device, self._curvature
+        arguments = kernel, curvature, device.precision, device.portable
+        link = functools.partial(toolchain.link_curvature, *arguments)
+        return device.kernel((kernel.__name__, curvature.source), link, self._tilted)
 
-        def source() -> Any:
-            return getattr(toolchain.bind_tangents(self._curvature, device.precision, device.portable), name)
-
-        return device.kernel((name, self._curvature.source), source, self._tilted)
+    def free_bytes(self) -> int:
+        return self._device.free_memory()
 
     @functools.cached_property
     def _jvp(self) -> tuple[Any, Any, Callable[[], None]]:
@@ -49,8 +51,8 @@ class GpuDerivatives(Derivatives):
         device, n = self._device, self._n
         given, moves, result = (device.zeros(width * n, device.real) for width in (3, 4, 3))
         launches = [
-            device.launcher(self._kernel("sort_direction"), n, self._atoms, given, moves),
-            device.launcher(self._kernel("jvp"), self._threads, *self._where, moves, result),
+            device.launcher(self._kernel(tangents.sort_direction), n, self._atoms, given, moves),
+            device.launcher(self._kernel(tangents.jvp), self._threads, *self._where, moves, result),
         ]
         return given, result, device.capture(launches)
 
@@ -62,7 +64,7 @@ class GpuDerivatives(Derivatives):
             return result.copy().reshape(-1, 3)
 
     def _rows(self) -> SparseRows:
-        device, n, kernel = self._device, self._n, self._kernel("hessian")
+        device, n, kernel = self._device, self._n, self._kernel(tangents.hessian)
         with device.after_caller():
             counts = cupy.zeros(n + 1, np.int32)
             unused = SparseRows(counts, counts, counts, counts)
@@ -98,5 +100,5 @@ class GpuDerivatives(Derivatives):
         device, size, rows = self._device, 3 * self._n, self._rows()
         with device.after_caller():
             dense = cupy.zeros((size, size), device.real)
-            device.launcher(self._kernel("scatter_rows"), size, size, rows, dense, block=device.warp)()
+            device.launcher(self._kernel(tangents.scatter_rows), size, size, rows, dense, block=device.warp)()
             return dense

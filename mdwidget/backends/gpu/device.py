@@ -7,8 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import signal
-import threading
 import typing
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -17,13 +15,13 @@ import cupy
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ...base.interrupts import HeldInterrupt
 from ...compiler.cache import KernelCache, content_hash
-from . import machine_code, toolchain
-from .helpers import HELPERS, Job
+from . import cupy_internals, machine_code, toolchain
+from .helpers import HELPERS
 from .installed import compiles_for_amd
 from .records import REAL_NAMES, Ints
 
-_MAX_THREADS_ATTRIBUTE = 0  # CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, and HIP's
 Launch = Callable[[], None]
 
 
@@ -57,20 +55,9 @@ def _flatten(value: Any, real: Any) -> Iterator[Any]:
         yield value
 
 
-@contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
-        yield
-        return
-    held: list[Any] = []
-    signal.signal(signal.SIGINT, lambda *arrived: held.append(arrived))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        for arrived in held:
-            handler(*arrived)
+def free_bytes() -> int:
+    """The current device's free memory, with what CuPy keeps for reuse."""
+    return int(cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes())
 
 
 def _mark(out: Ints) -> None:
@@ -102,17 +89,21 @@ class Device:
     def _current(self) -> Any:
         return cupy.cuda.Device(self._id)
 
-    def kernel(self, key: object, source: Callable[[], Callable[..., None]], tilted: bool = False) -> Kernel:
-        """`source` gives the Python function, and is called only if nothing is cached under `key`."""
-        build = functools.partial(HELPERS.compile, Job(source, self.precision, self.architecture, tilted))
+    def kernel(
+        self, key: object, link: toolchain.Link, tilted: bool = False, in_helper: bool = False
+    ) -> Kernel:
+        """`link` gives the Python function, and is called only if nothing is cached under `key`."""
+        job = toolchain.Job(link, self.precision, self.architecture, tilted)
+
+        def build() -> bytes:
+            return (in_helper and HELPERS.run(job.for_helper())) or job.compile()
+
         with self._current():
             cupy.cuda.runtime.setDevice(self._id)  # gives a new thread its context
             target = self.precision, self.architecture, self._rocm, self.portable, tilted
             digest = content_hash(key, target, toolchain.fingerprint())
             function, cached = _cache(self._id).get(digest, build)
-            return Kernel(
-                function, cupy.cuda.driver.funcGetAttribute(_MAX_THREADS_ATTRIBUTE, function.ptr), cached
-            )
+            return Kernel(function, cupy_internals.max_threads_per_block(function), cached)
 
     def launcher(
         self, kernel: Kernel, threads: int, *args: Any, block: int = 0, cooperative: bool = False
@@ -132,14 +123,14 @@ class Device:
         """The same launches as one: an interrupt comes before all of them or after."""
 
         def replay() -> None:
-            with _uninterrupted():
+            with HeldInterrupt(strict=True):
                 for launch in launches:
                     launch()
 
         return replay
 
     def leave_shared_memory(self, kernel: Kernel) -> None:
-        """For an FFT that runs beside this kernel, if any can."""
+        """Keep some shared memory free for an FFT that runs at the same time. One stream runs none."""
 
     def beside(self, launches: list[Launch], other: Callable[..., None]) -> list[Launch]:
         """`launches` in order, and one more that does not depend on them."""
@@ -152,16 +143,14 @@ class Device:
         return self._planned(points, waves, shape, "R2C"), self._backward(waves, points)
 
     def _planned(self, source: Any, target: Any, shape: tuple[int, int, int], kind: str) -> Launch:
-        from cupy.cuda import cufft
         from cupyx.scipy.fft import get_fft_plan
 
-        direction = cufft.CUFFT_FORWARD if kind == "R2C" else cufft.CUFFT_INVERSE
         with self._current(), self._stream:
             plan = get_fft_plan(source, shape, (0, 1, 2), kind)
 
         def launch() -> None:
             with self._current(), self._stream:
-                plan.fft(source, target, direction)
+                cupy_internals.run_fft(plan, source, target, forward=kind == "R2C")
 
         return launch
 
@@ -184,9 +173,8 @@ class Device:
             self._stream.synchronize()
 
     def free_memory(self) -> int:
-        """In bytes, with what CuPy keeps for reuse."""
         with self._current():
-            return int(cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes())
+            return free_bytes()
 
     def release(self) -> None:
         """Give back what CuPy keeps for reuse on this stream."""
@@ -232,11 +220,3 @@ class Device:
         if self._rocm:  # CuPy's own kernels, which Ewald needs there, take another way through ROCm
             with self.after_caller():
                 cupy.negative(out)
-
-
-def device_class(portable: bool) -> type[Device]:
-    if portable:
-        return Device
-    from .tuned.device import TunedDevice
-
-    return TunedDevice

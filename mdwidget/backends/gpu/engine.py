@@ -17,22 +17,24 @@ from ...model.box import Cell, cell_of
 from ...model.system import System
 from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
 from ..observer import Observer
-from . import memory, records
+from . import memory, toolchain
 from .constraints import rattle_for
-from .helpers import HELPERS, Fused, Job
+from .control_block import CONTROL_SIZE, EXPLODED, NEVER, SEED
+from .helpers import HELPERS
 from .installed import is_portable
+from .kernels import fused
 from .kernels import motion as state_kernels
 from .mesh import Mesh, mesh_kernels
 from .plans import Graph, Plan, Resident
 from .records import Stepping
-from .state import State, Sums, as_vector, static_kernel, upload_field
+from .state import DeviceState, Sums, as_vector, static_kernel, upload_forces
 
 if TYPE_CHECKING:
     from .device import Device, Kernel
 
 
 def open_device(precision: str) -> Device:
-    from .device import device_class  # it needs CuPy, which the simulator's stand-in does not
+    from .tuned_device import device_class  # it needs CuPy, which the simulator's stand-in does not
 
     return device_class(is_portable())(precision)
 
@@ -43,7 +45,7 @@ class GpuEngine(Engine):
     ) -> None:
         super().__init__(system, inverse_mass, dimensions, precision, seed)
         device = self._device = open_device(precision)
-        self._state = State(device, inverse_mass, dimensions)
+        self._state = DeviceState(device, inverse_mass, dimensions)
         self._rattle = rattle_for(self._state, system.constraints, inverse_mass)
         self._fits_resident = Resident.suits(device, system.n_atoms) and not self._rattle
         self._tilted = cell_of(system.box, dimensions).tilted  # the kind of box that the kernels are for
@@ -75,8 +77,9 @@ class GpuEngine(Engine):
     def _compile(self, program: Program, tilted: bool) -> list[Kernel]:
         device, plan, constrained = self._device, self._plan_for(program), self._rattle is not None
 
-        def kernel(source: Fused) -> Kernel:
-            return device.kernel((source.name, constrained, program.source), source, tilted)
+        def kernel(function: toolchain.Function) -> Kernel:
+            key = function.__name__, constrained, program.source
+            return device.kernel(key, self._linker(function, program), tilted, in_helper=True)
 
         # These too compile here, not while the simulation waits for its first step.
         if program.mesh_slots:
@@ -85,24 +88,26 @@ class GpuEngine(Engine):
             Graph.stages(device, tilted)
         if self._rattle:
             self._rattle.kernels(tilted)
+        functions = plan.STEP_KERNEL, fused.measure
         if not HELPERS.ready:
-            return [*map(kernel, self._sources(program))]
+            return [*map(kernel, functions)]
         with ThreadPoolExecutor() as threads:
-            return [*threads.map(kernel, self._sources(program))]
+            return [*threads.map(kernel, functions)]
 
-    def _sources(self, program: Program) -> list[Fused]:
+    def _linker(self, kernel: toolchain.Function, program: Program) -> toolchain.Link:
         arguments = program, self.precision, self._rattle is not None, self._device.portable
-        return [Fused(name, arguments) for name in (self._plan_for(program).kernel_name, "measure")]
+        return functools.partial(toolchain.link_program, kernel, *arguments)
 
     def expect_changes(self, program: Program) -> None:
         target = self.precision, self._device.architecture, self._tilted
-        HELPERS.start([Job(source, *target) for source in self._sources(program)])
+        kernels = self._plan_for(program).STEP_KERNEL, fused.measure
+        HELPERS.start([toolchain.Job(self._linker(each, program), *target).for_helper() for each in kernels])
 
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
         if type(self.plan) is not self._plan_for(program):
             self.plan = self._plan_for(program)(self._state, self.system)
         self.plan.rattle, self._width = self._rattle, len(program.names) + 2
-        self._field = upload_field(self._device, arguments, self.system.n_atoms)
+        self._field = upload_forces(self._device, arguments, self.system.n_atoms)
         self._mesh_slots, forces = program.mesh_slots, self._field.mesh_forces
         self.plan.meshes = [Mesh(self._state, part, forces, k > 0) for k, part in enumerate(arguments.meshes)]
         self.plan.terms = len(program.names)
@@ -121,7 +126,7 @@ class GpuEngine(Engine):
         state = self._state
         self._device.launcher(self._assign_columns, state.count, state.atoms, state.front)()
 
-    def _replaced(self) -> None:
+    def _atoms_replaced(self) -> None:
         if self._installed and self._tilted != self._state.cell.tilted:
             self._use(*self._installed)
         self._refresh_columns()
@@ -130,10 +135,10 @@ class GpuEngine(Engine):
     def load(self, positions: Floats, velocities: Floats, cell: Cell) -> None:
         self._state.load(positions, velocities, cell)
         self.plan.limit.reset()
-        self._replaced()
+        self._atoms_replaced()
 
     def checkpoint(self) -> None:
-        self._freshen_list()
+        self._update_list()
         self._state.checkpoint()
 
     def restore(self) -> None:
@@ -142,11 +147,11 @@ class GpuEngine(Engine):
         self._refresh_columns()
 
     def _repeat_rebuild(self) -> None:
-        """The checkpoint's last one, so that the trajectory from there repeats too, bit for bit."""
+        """Repeat the checkpoint's last list build, so that the trajectory from there repeats bit for bit."""
         self._state.restore(at_origins=True)
         self._sum_motion()  # drops the heat of the abandoned steps
-        self._replaced()
-        self._freshen_list()
+        self._atoms_replaced()
+        self._update_list()
 
     def export(self) -> dict[str, Any]:
         self.checkpoint()
@@ -157,7 +162,7 @@ class GpuEngine(Engine):
         if not state.accept(arrays):
             return False
         self._repeat_rebuild()
-        # Another card or plan sorts the atoms otherwise, or has a thinner skin. Then the list is not theirs.
+        # Another card or plan sorts the atoms otherwise, or has a thinner skin. Then the list does not fit.
         same_order = np.array_equal(self._device.read(state.atoms.ids), arrays["ids"])
         moved = state.cell.nearest_image((arrays["positions"] - arrays["origins"]).reshape(-1, 4)[:, :3])
         within_skin = (moved**2).sum(axis=1).max() <= 1.01 * self.plan.lists.stale_distance2
@@ -175,12 +180,12 @@ class GpuEngine(Engine):
         return self._state.velocities()
 
     def _run(self, steps: int, first_draw: int) -> None:
-        control = np.zeros(records.CONTROL_SIZE, np.int64)
-        control[records.EXPLODED : records.SEED] = records.NEVER, steps, self._state.front, first_draw
-        control.view(np.uint64)[records.SEED] = self.seed
+        control = np.zeros(CONTROL_SIZE, np.int64)
+        control[EXPLODED:SEED] = NEVER, steps, self._state.front, first_draw
+        control.view(np.uint64)[SEED] = self.seed
         control = self.plan.run(control, self._field, self._how)
         self._state.front = (self._state.front + steps) % 2
-        if control[records.EXPLODED] != records.NEVER:
+        if control[EXPLODED] != NEVER:
             raise Exploded
 
     def _collect_motion(self) -> tuple[float, float]:
@@ -196,7 +201,7 @@ class GpuEngine(Engine):
         while draw < end:
             if self.plan.steps_before_sorting(draw) == 0:
                 self._state.sort(self.plan.lists.radius)
-                self._replaced()
+                self._atoms_replaced()
             stretch = int(min(end - draw, self.plan.most_steps(draw)))
             self._run(stretch, draw)
             draw += stretch
@@ -208,12 +213,12 @@ class GpuEngine(Engine):
             self._kinetic, _ = self._collect_motion()
         return self._kinetic
 
-    def _freshen_list(self) -> None:
+    def _update_list(self) -> None:
         if self.plan.stale:
             self._run(0, 0)
 
     def _evaluate(self) -> None:
-        self._freshen_list()
+        self._update_list()
         for mesh in self.plan.meshes:
             mesh.measure(self.plan.control)
         state = self._state
@@ -235,7 +240,7 @@ class GpuEngine(Engine):
     def derivatives(self, curvature: Curvature, program: Program, arguments: Arguments) -> Derivatives:
         from .derivatives import GpuDerivatives
 
-        self._freshen_list()
+        self._update_list()
         return GpuDerivatives(curvature, self._state, self.plan, self._field)
 
     def observer(self) -> Observer:

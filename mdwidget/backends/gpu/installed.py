@@ -13,13 +13,13 @@ _ROCM = re.compile(r"numba-hip|hip-python-interop|cupy-rocm[\w-]+")
 
 
 def versions() -> dict[str, str]:
-    """Of every distribution. Where one is on the path twice, the first is what gets imported."""
+    """The version of every distribution. Of one that is on the path twice, the first is imported."""
     found = [*metadata.distributions()][::-1]
     return {re.sub(r"[_.]", "-", (each.name or "").lower()): each.version for each in found}
 
 
 def gpu_packages() -> tuple[list[str], list[str]]:
-    """Those for NVIDIA, and those for AMD."""
+    """The installed packages for NVIDIA, and those for AMD."""
     names = sorted(versions())
     return [*filter(_CUDA.fullmatch, names)], [*filter(_ROCM.fullmatch, names)]
 
@@ -39,7 +39,7 @@ def is_portable() -> bool:
 
 
 def cupy_conflict() -> str | None:
-    """Every build of CuPy installs into one folder, and pip does not object to a second."""
+    """The remedy, if two builds of CuPy are installed. They share one folder, and pip does not object."""
     builds = sorted(filter(_CUPY.fullmatch, versions()))
     if len(builds) < 2:
         return None

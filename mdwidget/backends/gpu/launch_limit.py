@@ -2,7 +2,7 @@
 
 from time import perf_counter
 
-TARGET = 0.1  # seconds: room for steps to grow twenty times dearer within one launch, as a gas condenses
+TARGET = 0.1  # seconds: room for steps to grow twenty times slower within one launch, as a gas condenses
 
 
 class LaunchLimit:
@@ -20,7 +20,7 @@ class LaunchLimit:
         self._started = perf_counter()
 
     def finish(self, steps: int) -> None:
-        """Call once they are taken. The host's time counts too, which errs on the safe side."""
+        """Call after the steps. The host's time counts too, which errs on the safe side."""
         seconds = perf_counter() - self._started
         if steps > 0 and seconds > 0:
             self.steps = max(self._fewest, int(steps * TARGET / seconds))

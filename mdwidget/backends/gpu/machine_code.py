@@ -1,4 +1,4 @@
-"""From a kernel to the code that a GPU loads, by Numba-CUDA or numba-hip."""
+"""From a linked kernel to the code that a GPU loads, by Numba-CUDA or numba-hip."""
 
 from __future__ import annotations
 
@@ -8,16 +8,15 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
+from .numba_hip_internals import to_code_object
 from .records import REAL_NAMES
 
 ENTRY = "mdwidget_kernel"
-_WIDEST_AMD_BLOCK = 512  # the default of 1024 leaves a thread half the registers, and double precision spills
 Capability = tuple[int, int]
 Architecture = Capability | str  # NVIDIA's, or AMD's: "gfx90a"
-_first_architecture: dict[str, str] = {}
 
 
-@functools.cache
+@functools.lru_cache(maxsize=64)
 def fields(owner: Any) -> tuple[Any, ...]:
     """The annotations of a kernel's arguments, a record's fields or a tuple's items."""
     if typing.get_origin(owner) is tuple:
@@ -27,7 +26,7 @@ def fields(owner: Any) -> tuple[Any, ...]:
 
 
 def _numba_type(annotation: Any, real: str, tilted: bool) -> Any:
-    from .kernels.vendor import types
+    from .intrinsics.vendor import types
 
     if annotation in (int, float):
         return types.int32 if annotation is int else getattr(types, real)
@@ -53,7 +52,7 @@ def to_ptx(kernel: Callable[..., None], precision: str, capability: Capability, 
 
 
 def to_cubin(ptx: str, capability: Capability) -> bytes:
-    """Assembled here, since the driver refuses PTX from a toolkit newer than itself.
+    """Assemble PTX here, since the driver refuses PTX from a toolkit newer than itself.
 
     By nvJitLink's own interface: that of `cuda.core` differs between Colab's release and later ones.
     """
@@ -75,31 +74,7 @@ def to_cubin(ptx: str, capability: Capability) -> bytes:
         nvjitlink.destroy(linker)
 
 
-def _with_attributes(text: str) -> str:
-    """numba-hip marks no function convergent, so LLVM might copy a barrier or an exchange into branches."""
-    text = re.sub(r"^(define .*) (#\d+)", r"\1 convergent \2", text, flags=re.MULTILINE)
-    widest = f'"amdgpu-flat-work-group-size"="1,{_WIDEST_AMD_BLOCK}"'
-    return re.sub(r"^(define [^@]*amdgpu_kernel .*) (#\d+)", rf"\1 {widest} \2", text, flags=re.MULTILINE)
-
-
-def to_code_object(kernel: Callable[..., None], precision: str, name: str, tilted: bool = False) -> bytes:
-    from numba import hip
-    from numba.hip.util import comgrutils
-
-    # numba-hip keeps the first architecture in each device function, and LLVM crashes on the mixture.
-    if (first := _first_architecture.setdefault("name", name)) != name:
-        raise RuntimeError(
-            f"this process has compiled for {first}, and numba-hip cannot compile for {name} as well: "
-            "use a process for each kind of card, and choose the card with HIP_VISIBLE_DEVICES"
-        )
-    text, _ = hip.compile_llvm_ir(kernel, _signature(kernel, precision, tilted), amdgpu_arch=name)
-    # compile_llvm_ir ignores its `name` for a kernel, so the text is renamed.
-    (mangled,) = re.findall(r'^define [^@]*amdgpu_kernel [^@]*@"?([^"(]+)', text, re.MULTILINE)
-    renamed = _with_attributes(text.replace(mangled, ENTRY)).encode()
-    return bytes(comgrutils.compile_bc(renamed, f"amdgcn-amd-amdhsa--{name}", logging=True)[0])
-
-
 def build(kernel: Callable[..., None], precision: str, target: Architecture, tilted: bool = False) -> bytes:
     if isinstance(target, str):
-        return to_code_object(kernel, precision, target, tilted)
+        return to_code_object(kernel, _signature(kernel, precision, tilted), target, ENTRY)
     return to_cubin(to_ptx(kernel, precision, target, tilted), target)

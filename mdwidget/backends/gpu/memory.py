@@ -24,7 +24,7 @@ def state_bytes(n_atoms: int, device: Device) -> int:
 
 
 def neighbours(n_atoms: int, cell: Cell, radius: float) -> float:
-    """Of one atom, if they fill the box evenly. 0 in open space, of which nothing is known beforehand."""
+    """The neighbours of one atom at uniform density; 0 in open space, where the density is not known."""
     sides = cell.heights[cell.periodic]
     if len(sides) < 2:
         return 0.0
@@ -37,7 +37,7 @@ def list_bytes(n_atoms: int, cell: Cell, radius: float) -> int:
 
 
 def check(device: Device, n_atoms: int, for_state: int, for_list: int, held: int = 0) -> None:
-    """In bytes. `held` would be given back first."""
+    """Raise MemoryError unless these numbers of bytes fit. `held` bytes would be freed first."""
     needed, free = for_state + for_list, device.free_memory() + held
     if needed > free:
         single = ", single precision" if for_state and device.real is np.float64 else ""

@@ -12,7 +12,7 @@ from ...forces.parts import MeshPart
 from ...forces.pme import ORDER, SPLINE, moduli
 from .kernels import mesh as kernels
 from .records import Lists, MeshArrays, Stepping
-from .state import State, static_kernel
+from .state import DeviceState, static_kernel
 
 if TYPE_CHECKING:
     from .device import Device, Kernel, Launch
@@ -23,29 +23,14 @@ def mesh_kernels(device: Device, tilted: bool) -> list[Kernel]:
     return [static_kernel(device, stage, tilted) for stage in stages]
 
 
-def with_meshes(
-    step: Launch, meshes: list[Mesh], lists: Lists, how: Stepping, control: Any, turn: int, moving: bool
-) -> list[Launch]:
-    """The meshes' small kernels run beside `step`. Then the forces meet, and may be `moving` the atoms."""
-    if not meshes:
-        return [step]
-    state, forces = meshes[0]._state, meshes[0]._forces
-    launches = [launch for mesh in meshes for launch in mesh.launches(control, turn)]
-    finish = meshes[0]._kernels(state.cell.tilted)[-1]
-    args = state.atoms, state.space, lists, how, control, turn, forces, int(moving)
-    return [*state.device.beside(launches, step), state.device.launcher(finish, state.count, *args)]
-
-
 class Mesh:
     """The first mesh of a tuple sets `forces`; any other is `adding` to them."""
 
-    def __init__(self, state: State, part: MeshPart, forces: Any, adding: bool) -> None:
+    def __init__(self, state: DeviceState, part: MeshPart, forces: Any, adding: bool) -> None:
         device = state.device
         self._state, self._forces, self._adding = state, forces, int(adding)
-        self._points, self._waves = (
-            math.prod(part.shape),
-            math.prod(part.shape[:2]) * (part.shape[2] // 2 + 1),
-        )
+        self._points = math.prod(part.shape)
+        self._waves = math.prod(part.shape[:2]) * (part.shape[2] // 2 + 1)
         self._arrays = arrays = MeshArrays(
             shape=part.shape,
             alpha=part.alpha,
@@ -63,9 +48,9 @@ class Mesh:
         self._kernels = functools.cache(functools.partial(mesh_kernels, device))
         self._measuring: tuple[Any, Launch] | None = None  # the space that it is for, and its graph
 
-    def launches(self, control: Any, turn: int, *, measuring: bool = False) -> list[Launch]:
+    def launches(self, control: Any, parity: int, *, measuring: bool = False) -> list[Launch]:
         state, (spread, unpack, convolve, gather, _) = self._state, self._kernels(self._state.cell.tilted)
-        launcher, where = state.device.launcher, (state.atoms, state.space, self._arrays, control, turn)
+        launcher, where = state.device.launcher, (state.atoms, state.space, self._arrays, control, parity)
         return [
             launcher(spread, state.count * ORDER, *where),
             launcher(unpack, self._points, self._arrays),
@@ -76,13 +61,26 @@ class Mesh:
         ]
 
     def measure(self, control: Any) -> None:
-        """As one graph: an interrupt halfway would leave charge on the mesh."""
+        """Compute forces and sums, as one graph: an interrupt halfway would leave charge on the mesh."""
         state = self._state
         if self._measuring is None or self._measuring[0] != state.space:
             self._measuring = state.space, state.device.capture(self.launches(control, 0, measuring=True))
         self._measuring[1]()
 
     def energy_and_virial(self) -> tuple[float, float]:
-        """Of the last `measure`."""
+        """As of the last `measure`."""
         energy, virial = self._state.device.read(self._sums).reshape(-1, 2).sum(axis=0)
         return float(energy), float(virial)
+
+
+def with_meshes(
+    step: Launch, meshes: list[Mesh], lists: Lists, how: Stepping, control: Any, parity: int, moving: bool
+) -> list[Launch]:
+    """Run the meshes' kernels beside `step`. Then add both forces and, if `moving`, move the atoms."""
+    if not meshes:
+        return [step]
+    state, forces = meshes[0]._state, meshes[0]._forces
+    launches = [launch for mesh in meshes for launch in mesh.launches(control, parity)]
+    finish = meshes[0]._kernels(state.cell.tilted)[-1]
+    args = state.atoms, state.space, lists, how, control, parity, forces, int(moving)
+    return [*state.device.beside(launches, step), state.device.launcher(finish, state.count, *args)]

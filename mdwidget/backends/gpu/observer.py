@@ -1,4 +1,4 @@
-"""Looking at the GPU's atoms: CuPy's array operations, and one kernel that counts pairs."""
+"""The GPU's observer: CuPy's array operations, and one kernel that counts pairs."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ import cupy
 import numpy as np
 
 from ...base.checks import Floats
-from ..observer import TURN, Observer, Pairs, cell_numbers
-from .kernels.census import COPIES, Census, count_pairs
-from .state import State, as_vector, static_kernel
+from ..observer import BOX_UNITS, Observer, Pairs, cell_numbers
+from .kernels.pair_histogram import COPIES, PairHistogram, count_pairs
+from .state import DeviceState, as_matrix, static_kernel
 
 
 class GpuObserver(Observer):
     xp = cupy
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: DeviceState) -> None:
         self._state, self._device = state, state.device
 
     def looking(self) -> AbstractContextManager[None]:
@@ -29,7 +29,7 @@ class GpuObserver(Observer):
     def positions(self) -> Any:
         state = self._state
         shifts = state.shifts(state.atoms.images.reshape(-1, 3), cupy) + cupy.asarray(state.origin)
-        return self._by_id(state._moving()[0]) + shifts
+        return self._by_id(state.front_positions) + shifts
 
     def velocities(self) -> Any:
         return self._by_id(self._state.atoms.velocities)
@@ -37,14 +37,15 @@ class GpuObserver(Observer):
     def to_host(self, array: Any) -> Floats:
         return self._device.read(array).astype(np.float64)
 
-    def _count(self, turns: Any, box: Floats, cells: Any, pairs: Pairs, width: float, bins: int) -> Floats:
+    def _count(
+        self, coordinates: Any, box: Floats, cells: Any, pairs: Pairs, width: float, bins: int
+    ) -> Floats:
         device, cells = self._device, np.where(cells >= 3, cells, 1)
-        numbers = cell_numbers(turns, cells).astype(np.int32)
+        numbers = cell_numbers(coordinates, cells).astype(np.int32)
         order = cupy.argsort(numbers)
-        a, b, c = map(as_vector, box / TURN / width)
-        census = Census(
+        histogram = PairHistogram(
             len(order),
-            turns.view(np.int32)[:, order].ravel(),
+            coordinates.view(np.int32)[:, order].ravel(),
             numbers[order],
             order.astype(np.int32),
             pairs.kinds,
@@ -52,11 +53,9 @@ class GpuObserver(Observer):
             pairs.skipped_starts,
             pairs.skipped,
             (int(cells[0]), int(cells[1]), int(cells[2])),
-            a,
-            b,
-            c,
+            as_matrix(box / BOX_UNITS / width),
             bins,
         )
         counts = device.zeros(COPIES * bins, np.int64)
-        device.launcher(static_kernel(device, count_pairs), census.n, census, counts)()
+        device.launcher(static_kernel(device, count_pairs), histogram.n, histogram, counts)()
         return self.to_host(counts.reshape(COPIES, bins).sum(axis=0))

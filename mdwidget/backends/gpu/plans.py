@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.box import cell_of
+from ...model.box import Cell, cell_of
 from ...model.system import System
-from . import memory, records
+from . import memory
 from .constraints import Rattle
-from .kernels import neighbours, sorting
+from .control_block import BUILT, CONTROL_SIZE, EXPLODED, LAST, NEEDED, NEVER, PHASE, REBUILDS, STALE
+from .kernels import fused, neighbours, sorting
 from .launch_limit import LaunchLimit
 from .mesh import Mesh, with_meshes
-from .records import CELL_GROUP, Field, Grid, Lists, Slant, Stepping
-from .state import State, as_matrix, as_vector, static_kernel
+from .records import CELL_GROUP, ForceArrays, Grid, GridTilt, Lists, Stepping
+from .state import DeviceState, as_matrix, as_vector, static_kernel
 
 if TYPE_CHECKING:
     from .device import Device, Kernel, Launch
@@ -31,14 +32,14 @@ _WORTH_RELEASING = 2**26  # bytes
 class Plan(ABC):
     """Owns the neighbour list, and knows when it must be built anew."""
 
-    kernel_name: ClassVar[str]
+    STEP_KERNEL: ClassVar[Any]  # read it from the class, where it is not a bound method
     FEWEST_STEPS: ClassVar[int]  # in a launch: few enough for any tuple on any card
     skin_share: float  # of the longest cutoff
-    SKIN_WITH_MESH = 0.16  # such a tuple has hundreds of dear pairs for each atom
+    SKIN_WITH_MESH = 0.16  # such a tuple has hundreds of costly pairs for each atom
 
-    def __init__(self, state: State, system: System) -> None:
+    def __init__(self, state: DeviceState, system: System) -> None:
         self.state, self.device = state, state.device
-        self.control = self.device.zeros(records.CONTROL_SIZE, np.int64)
+        self.control = self.device.zeros(CONTROL_SIZE, np.int64)
         skipped = [self.device.upload(array, np.int32) for array in system.excluded_partners]
         self.lists = Lists(None, None, 0, 0, -1.0, 0.0, *skipped)
         self.stale, self.terms = True, 1
@@ -74,25 +75,25 @@ class Plan(ABC):
                 self.device.release()
 
     def steps_before_sorting(self, draw: int) -> float:
-        """By the host; counted from the step with this number."""
+        """How many steps after the one with this number the host must sort the atoms."""
         return math.inf
 
     def most_steps(self, draw: int) -> float:
-        """That one call of `run` may take, from the step with this number."""
+        """How many steps one call of `run` may take, from the one with this number."""
         return math.inf
 
     def _unbind(self) -> None:  # noqa: B027 (only a plan that keeps launches has any to drop)
         """Let go of all that refers to an earlier list."""
 
     @abstractmethod
-    def run(self, control: NDArray[np.int64], field: Field, how: Stepping) -> NDArray[np.int64]:
-        """Run the phases that `control` asks for, and return what became of it."""
+    def run(self, control: NDArray[np.int64], field: ForceArrays, how: Stepping) -> NDArray[np.int64]:
+        """Run the phases that `control` asks for, and return the control block as they leave it."""
 
 
 class Resident(Plan):
     """Many steps in one cooperative launch. The list has room for every pair, so it cannot overflow."""
 
-    kernel_name = "run_resident"
+    STEP_KERNEL = fused.run_resident
     FEWEST_STEPS = 16
     ATOMS_PER_PROCESSOR = 40
     SMALLEST_BLOCK = 256
@@ -113,7 +114,7 @@ class Resident(Plan):
         self._block = min(max(evenly, self.SMALLEST_BLOCK), kernel.most_threads)
 
     def steps_before_sorting(self, draw: int) -> float:
-        """At fixed steps, so that the order does not depend on how a run is divided."""
+        """Sorts come at fixed steps, so that the order does not depend on how a run is divided."""
         if self.state.count < self.FEWEST_SORTED or not 0 < self.lists.radius < _FAR:
             return math.inf
         return (self.FIRST_SORT - draw) % self.SORT_EVERY
@@ -121,9 +122,9 @@ class Resident(Plan):
     def most_steps(self, draw: int) -> float:
         return min(self.limit.steps, 1 + self.steps_before_sorting(draw + 1))
 
-    def run(self, control: NDArray[np.int64], field: Field, how: Stepping) -> NDArray[np.int64]:
+    def run(self, control: NDArray[np.int64], field: ForceArrays, how: Stepping) -> NDArray[np.int64]:
         state, device = self.state, self.device
-        control[records.STALE] = 0 if self.stale else -1
+        control[STALE] = 0 if self.stale else -1
         device.write(self.control, control)
         args = state.atoms, state.space, self.lists, field, how, self.control
         threads = state.count << self.lists.lane_bits
@@ -131,8 +132,8 @@ class Resident(Plan):
         device.launcher(self.kernel, threads, *args, block=self._block, cooperative=True)()
         self.stale = False
         control = device.read(self.control)
-        if control[records.EXPLODED] == records.NEVER:  # or it has stopped early
-            self.limit.finish(int(control[records.LAST]))
+        if control[EXPLODED] == NEVER:  # or it has stopped early
+            self.limit.finish(int(control[LAST]))
         return control
 
 
@@ -143,7 +144,7 @@ class Graph(Plan):
     step whose list is stale. So the length of a round affects speed only, and is fitted as the run goes.
     """
 
-    kernel_name = "step"
+    STEP_KERNEL = fused.step
     FEWEST_STEPS = 2  # the shortest round
     CELLS_PER_RADIUS = (4, 2, 2)
     # With few neighbours, starting on a row of cells costs more than the atoms that a narrow row leaves out.
@@ -154,7 +155,7 @@ class Graph(Plan):
     LONG_LIFE = 16  # steps, from which a round with a mesh has four of them
     LAUNCHES_PER_GRAPH = 48
 
-    def __init__(self, state: State, system: System) -> None:
+    def __init__(self, state: DeviceState, system: System) -> None:
         super().__init__(state, system)
         self._stages = functools.cache(functools.partial(self.stages, self.device))
         self._first_cell = cell_of(system.box, system.dimensions)
@@ -163,7 +164,7 @@ class Graph(Plan):
         groups = self._most_cells // CELL_GROUP + 1 + self.device.block // self.device.warp
         sizes = groups * CELL_GROUP, groups, groups * CELL_GROUP, *(state.count,) * 3
         self._cell_arrays = [self.device.zeros(size, np.int32) for size in sizes]
-        self._life = 8.0  # steps between rebuilds, of late
+        self._list_lifetime = 8.0  # steps between recent rebuilds
         self._unbind()
 
     def _unbind(self) -> None:
@@ -178,12 +179,13 @@ class Graph(Plan):
         roomy = 4 * self.state.count < self.device.threads
         self.skin_share = (0.26 if self.terms < 5 else 0.2) if roomy else self.THINNEST_SKIN
         super().set_reach(reach, kernel)
-        few = (
-            0 < memory.neighbours(self.state.count, self._first_cell, self.lists.radius) < self.FEW_NEIGHBOURS
-        )
+        few = self._has_few_neighbours(self._first_cell)
         waves = self.WAVES / 2 if few else self.WAVES  # short columns are largely padding
         lanes = np.clip(waves * self.device.threads / self.state.count, 1, self.device.warp)
         self._allocate(int(lanes).bit_length() - 1, max(self.lists.capacity, 1))
+
+    def _has_few_neighbours(self, cell: Cell) -> bool:
+        return 0 < memory.neighbours(self.state.count, cell, self.lists.radius) < self.FEW_NEIGHBOURS
 
     @staticmethod
     def stages(device: Device, tilted: bool) -> list[Kernel]:
@@ -193,8 +195,8 @@ class Graph(Plan):
 
     def _grid(self) -> Grid:
         cell = self.state.cell
-        lengths, periodic, slant = cell.heights, cell.periodic, None
-        few = 0 < memory.neighbours(self.state.count, cell, self.lists.radius) < self.FEW_NEIGHBOURS
+        lengths, periodic, tilt = cell.heights, cell.periodic, None
+        few = self._has_few_neighbours(cell)
         per_radius = self.WIDE_CELLS_PER_RADIUS if few and not cell.tilted else self.CELLS_PER_RADIUS
         side = (self.lists.radius or 1.0) / np.array(per_radius)
         # In open space, leave room for the atoms to spread before they share bins.
@@ -207,12 +209,12 @@ class Graph(Plan):
             across = per_length * np.where(periodic, lengths, 1)
             axes = (cell.reciprocal + np.diag(~periodic)) * across[:, None]
             shear = (cell.vectors / across[:, None]) @ (cell.planes * across[:, None]).T
-            slant = Slant(as_matrix(axes), as_vector(shear[np.tril_indices(3, -1)]))
+            tilt = GridTilt(as_matrix(axes), as_vector(shear[np.tril_indices(3, -1)]))
         return Grid(
-            as_vector(per_length), (int(bins[0]), int(bins[1]), int(bins[2])), slant, *self._cell_arrays
+            as_vector(per_length), (int(bins[0]), int(bins[1]), int(bins[2])), tilt, *self._cell_arrays
         )
 
-    def _bind(self, field: Field, how: Stepping) -> None:
+    def _bind(self, field: ForceArrays, how: Stepping) -> None:
         """A graph holds its arguments' values and addresses, so any change of them drops it."""
         state, lists, control, launcher = self.state, self.lists, self.control, self.device.launcher
         atoms, space, n = state.atoms, state.space, state.count
@@ -234,20 +236,20 @@ class Graph(Plan):
         self._two_steps = []
         if self.meshes:
             self.device.leave_shared_memory(self.kernel)
-        for turn in (0, 1):
-            step = launcher(self.kernel, n << lists.lane_bits, *args, turn)
-            self._two_steps += with_meshes(step, self.meshes, lists, how, control, turn, not self.rattle)
-            self._two_steps += self.rattle.launches(lists, how, control, turn) if self.rattle else []
+        for parity in (0, 1):
+            step = launcher(self.kernel, n << lists.lane_bits, *args, parity)
+            self._two_steps += with_meshes(step, self.meshes, lists, how, control, parity, not self.rattle)
+            self._two_steps += self.rattle.launches(lists, how, control, parity) if self.rattle else []
         self._bound, self._graphs = bound, {}
 
     def _launch(self, phases: int) -> None:
         """Rounds a little longer than a list's usual life, so that most start with a rebuild that is due."""
-        # An FFT cannot return at once, so with a mesh a waiting step is dear and rounds are short.
-        pairs = math.ceil(min(1.1 * self._life, phases) / 2)
+        # An FFT cannot return at once, so with a mesh a waiting step is costly and rounds are short.
+        pairs = math.ceil(min(1.1 * self._list_lifetime, phases) / 2)
         if self.meshes:
-            pairs = 2 if min(self._life, phases) >= self.LONG_LIFE else 1
+            pairs = 2 if min(self._list_lifetime, phases) >= self.LONG_LIFE else 1
         one_round = self._rebuild + self._two_steps * pairs
-        rounds = math.ceil(phases / min(self._life, 2 * pairs))
+        rounds = math.ceil(phases / min(self._list_lifetime, 2 * pairs))
         per_graph = math.ceil(self.LAUNCHES_PER_GRAPH / len(one_round))
         # Even one round goes as a graph: an interrupt between two of its launches would scramble the atoms.
         key = pairs, per_graph if rounds >= per_graph else 1
@@ -256,27 +258,26 @@ class Graph(Plan):
         for _ in range(math.ceil(rounds / key[1])):
             self._graphs[key]()
 
-    def run(self, control: NDArray[np.int64], field: Field, how: Stepping) -> NDArray[np.int64]:
-        control[records.STALE : records.BUILT + 1] = 0 if self.stale else -1, -1, -1
+    def run(self, control: NDArray[np.int64], field: ForceArrays, how: Stepping) -> NDArray[np.int64]:
+        control[STALE : BUILT + 1] = 0 if self.stale else -1, -1, -1
         self.device.write(self.control, control)
-        while control[records.PHASE] <= control[records.LAST] and control[records.EXPLODED] == records.NEVER:
+        while control[PHASE] <= control[LAST] and control[EXPLODED] == NEVER:
             self._bind(field, how)
-            first = int(control[records.PHASE])
-            left = int(control[records.LAST]) + 1 - first
+            first = int(control[PHASE])
+            left = int(control[LAST]) + 1 - first
             # A fresh list may well not fit, so try it before queueing much behind it.
             phases = min(left, 2 if self.stale else self.limit.steps)
             # A driver may send all that is queued to the card as one, so the limit is on all of it.
             self.limit.start()
             self._launch(phases)
             control = self.device.read(self.control)
-            self.limit.finish(int(control[records.PHASE]) - first)
-            self.stale = bool(control[records.NEEDED])
+            self.limit.finish(int(control[PHASE]) - first)
+            self.stale = bool(control[NEEDED])
             if self.stale:
-                self._allocate(self.lists.lane_bits, int(1.25 * control[records.NEEDED]) + 1)
-                control[records.NEEDED], control[records.BUILT] = 0, -1
+                self._allocate(self.lists.lane_bits, int(1.25 * control[NEEDED]) + 1)
+                control[NEEDED], control[BUILT] = 0, -1
                 self.device.write(self.control, control)
-        if control[records.LAST] >= self.LONGEST_ROUND:
-            self._life = min(
-                float(control[records.LAST] / max(control[records.REBUILDS], 1)), self.LONGEST_ROUND
-            )
+        if control[LAST] >= self.LONGEST_ROUND:
+            lifetime = float(control[LAST] / max(control[REBUILDS], 1))
+            self._list_lifetime = min(lifetime, self.LONGEST_ROUND)
         return control

@@ -60,7 +60,7 @@ def _rocm_home() -> str:
 
 
 def _hip_driver() -> Driver | None:
-    """The dynamic linker's first, since that is the one that CuPy gets; then where numba-hip looks."""
+    """Try the dynamic linker's library first, which CuPy gets, and then where numba-hip looks."""
     for name in (f"libamdhip64.so.{_HIP_MAJOR}", f"{_rocm_home()}/lib/libamdhip64.so", "libamdhip64.so"):
         try:
             library = ctypes.CDLL(name)
@@ -168,10 +168,10 @@ def _amd() -> Gpu | Untried | None:
 
 
 def _survey() -> Gpu | Untried:
-    """With cards of both vendors, the installed packages decide."""
+    """Find a GPU without opening it. With cards of both vendors, the installed packages decide."""
     absent = []
-    for look in (_amd, _nvidia) if installed.compiles_for_amd() else (_nvidia, _amd):
-        found = look()
+    for find in (_amd, _nvidia) if installed.compiles_for_amd() else (_nvidia, _amd):
+        found = find()
         if isinstance(found, Untried) or (found and found.present):
             return found
         absent += [found] if found else []

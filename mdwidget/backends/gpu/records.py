@@ -1,7 +1,7 @@
-"""What kernels take. Their annotations give both the compiled signature and the order of launch arguments.
+"""The kernels' arguments. Annotations give both the compiled signature and the order of launch arguments.
 
-In a kernel `float` is the simulation's precision and `int` has 32 bits. A slot is an atom's place
-in the sorted arrays, and its id is its index in the System.
+In a kernel `float` is the simulation's precision and `int` has 32 bits. A slot is an atom's place in the
+sorted arrays, and its id is its index in the System. A row is four numbers, and a link is one constraint.
 
 A field that may be None is so in a rectangular box, and a kernel is compiled for one kind of box or the
 other. Numba drops the branch that the kind rules out, provided that `is None` tests a function's argument.
@@ -23,28 +23,12 @@ if TYPE_CHECKING:
 else:
     FirstConstants = tuple[(float,) * FIRST_CONSTANTS]
 
-# The control block, through which kernels steer one another with no word from the host. A run of
-# n steps has the phases 0 to n: phase p finishes step p with the forces at its end, and starts the next.
-PHASE = 0  # two places, in turn: a launch reads one and writes the other
-STALE = 2  # two places, by the phase's parity: a phase that needs a new neighbour list
-BUILT = 4  # the phase for which the list was last built
-NEEDED = 5  # the longest column of the list that did not fit
-EXPLODED = 6  # the phase that runaway atoms keep from starting
-LAST = 7
-FRONT = 8  # which half of `positions` phase 0 reads
-FIRST_DRAW = 9
-SEED = 10
-REBUILDS = 11
-BARRIER = 12  # two counters
-CONTROL_SIZE = 14
-NEVER = 2**40
-
 CELL_GROUP = 256  # cells that one warp adds up
 
 
 class Atoms(NamedTuple):
     n: int
-    positions: Reals  # two halves of rows (x, y, z, first column): a step reads one and writes the other
+    positions: Reals  # two buffers of rows (x, y, z, first column): a step reads one and writes the other
     velocities: Reals  # rows (x, y, z, inverse mass)
     origins: Reals  # rows: the positions when the list was built
     properties: Reals  # rows: the other four columns
@@ -87,10 +71,10 @@ class Lists(NamedTuple):
     skipped_ids: Ints
 
 
-class Slant(NamedTuple):
-    """The cells of a tilted box lean as it does."""
+class GridTilt(NamedTuple):
+    """The cells of a tilted box are tilted like it."""
 
-    axes: Matrix  # x . axes[k] counts cells along the box's vector k
+    reciprocal: Matrix  # x . reciprocal[k] counts cells along the box's vector k
     shear: Vector  # in cells: how far a step along vector 1 goes along 0; one along 2, along 0 and along 1
 
 
@@ -99,7 +83,7 @@ class Grid(NamedTuple):
 
     cells_per_length: Vector
     bins: Cell
-    slant: Slant | None
+    tilt: GridTilt | None
     filled: Ints
     group_filled: Ints
     starts: Ints
@@ -108,7 +92,7 @@ class Grid(NamedTuple):
     members: Ints
 
 
-class Field(NamedTuple):
+class ForceArrays(NamedTuple):
     constants: Reals
     table: Reals
     row_starts: Ints  # by id
@@ -127,7 +111,7 @@ class MeshArrays(NamedTuple):
     units_per_charge: float
     units: Longs  # charges are added as integers, whose sum does not depend on the order of the threads
     values: Reals  # the charge at each point, and later the potential
-    spectrum: Reals  # real and imaginary parts in turn
+    spectrum: Reals  # real and imaginary parts, interleaved
 
 
 class SparseRows(NamedTuple):
@@ -145,7 +129,7 @@ class Stepping(NamedTuple):
 
 
 class SmallClusters(NamedTuple):
-    """Those with up to three constraints, padded to three and to four atoms; and the atoms with none."""
+    """Clusters of up to three constraints, padded to three and to four atoms; and the atoms with none."""
 
     n: int
     members: Ints  # four each; -1 is padding

@@ -1,4 +1,4 @@
-"""The atoms' arrays on the device, and their way to and from the host."""
+"""The atoms' arrays on the device, and their transfer to and from the host."""
 
 from __future__ import annotations
 
@@ -10,17 +10,18 @@ import numpy as np
 from ...base.checks import Floats
 from ...compiler.program import Arguments
 from ...model.box import Cell, cell_of
+from ..engine import same_layout
 from . import toolchain
 from .kernels.motion import fold
-from .records import FIRST_CONSTANTS, Atoms, Field, Matrix, Space, Tilt
+from .records import FIRST_CONSTANTS, Atoms, ForceArrays, Matrix, Space, Tilt
 
 if TYPE_CHECKING:
     from .device import Device, Kernel
 
 
 def static_kernel(device: Device, function: Callable[..., None], tilted: bool = False) -> Kernel:
-    """One that does not depend on the tuple."""
-    return device.kernel(function.__name__, lambda: toolchain.twin(function, device.portable), tilted)
+    """Compile, or fetch from the cache, a kernel that calls no generated code."""
+    return device.kernel(function.__name__, lambda: toolchain.link_static(function, device.portable), tilted)
 
 
 def as_vector(values: Floats) -> tuple[float, float, float]:
@@ -31,7 +32,7 @@ def as_matrix(rows: Floats) -> Matrix:
     return as_vector(rows[0]), as_vector(rows[1]), as_vector(rows[2])
 
 
-class State:
+class DeviceState:
     def __init__(self, device: Device, inverse_mass: Floats, dimensions: int) -> None:
         self.device, self._inverse_mass = device, inverse_mass
         self._free = (inverse_mass[:, None] > 0) & (np.arange(3) < dimensions)
@@ -51,10 +52,14 @@ class State:
         self._saved_origins = device.zeros(4 * n, device.real)
         self._saved_space = self.cell, self.origin
 
+    @property
+    def front_positions(self) -> Any:
+        """The buffer that holds the present positions."""
+        return self.atoms.positions[4 * self.count * self.front : 4 * self.count * (self.front + 1)]
+
     def _moving(self) -> tuple[Any, ...]:
-        atoms, size = self.atoms, 4 * self.count
-        front = atoms.positions[self.front * size : (self.front + 1) * size]
-        return front, atoms.velocities, atoms.slots, atoms.images, atoms.ids
+        atoms = self.atoms
+        return self.front_positions, atoms.velocities, atoms.slots, atoms.images, atoms.ids
 
     def set_space(self, cell: Cell, origin: Floats) -> None:
         inverse, tilt = np.divide(1, cell.heights, out=np.zeros(3), where=cell.heights > 0), None
@@ -65,7 +70,7 @@ class State:
         self.space = Space(as_vector(cell.heights), as_vector(inverse), as_vector(origin), tilt)
 
     def shifts(self, images: Any, xp: Any = np) -> Any:
-        """The sum of so many of each of the box's vectors."""
+        """The displacements for these counts of box crossings."""
         cell = self.cell
         if cell.tilted:  # not a matrix product, for which CuPy would load cuBLAS
             return sum(images[:, k, None] * xp.asarray(cell.vectors[k]) for k in range(3))
@@ -94,7 +99,7 @@ class State:
                 self.device.write(array, values)
 
     def sort(self, side: float) -> None:
-        """On the host, into pencils of this width along x. The atoms' columns and list must follow."""
+        """On the host, into pencils of this width along x. Columns and list are then stale."""
         positions, velocities, slots, _, ids = self._moving()
         x = self.device.read(positions).reshape(-1, 4)
         order = np.lexsort((x[:, 0], np.floor(x[:, 1] / side), np.floor(x[:, 2] / side)))
@@ -110,7 +115,7 @@ class State:
 
     def positions(self) -> Floats:
         images = self.device.read(self.atoms.images).reshape(-1, 3)
-        unwrapped: Floats = self._by_id(self._moving()[0]) + self.shifts(images) + self.origin
+        unwrapped: Floats = self._by_id(self.front_positions) + self.shifts(images) + self.origin
         return unwrapped
 
     def velocities(self) -> Floats:
@@ -128,18 +133,13 @@ class State:
         for saved, array in zip(self._saved, self._moving(), strict=True):
             self.device.copy(array, saved)
         if at_origins:
-            self.device.copy(self._moving()[0], self._saved_origins)
+            self.device.copy(self.front_positions, self._saved_origins)
 
     def export(self) -> dict[str, Any]:
         """The checkpoint, with all that decides how its atoms are sorted and how their images round."""
         cell, origin = self._saved_space
         arrays = {name: self.device.read(array) for name, array in self._saved_by_name().items()}
-        return arrays | {
-            "origin": origin,
-            "extent": self.extent,
-            "vectors": cell.vectors,
-            "planes": cell.planes,
-        }
+        return dict(arrays, origin=origin, extent=self.extent, vectors=cell.vectors, planes=cell.planes)
 
     def _saved_by_name(self) -> dict[str, Any]:
         names = "positions", "velocities", "slots", "images", "ids", "origins"
@@ -147,16 +147,12 @@ class State:
 
     def accept(self, arrays: dict[str, Any]) -> bool:
         """Make an `export` the checkpoint, if it is one of these atoms in this box."""
-        models = self.export()
-        if {k: (a.shape, a.dtype) for k, a in arrays.items()} != {
-            k: (a.shape, a.dtype) for k, a in models.items()
-        }:
+        if not same_layout(arrays, self.export()):
             return False
         ids, cell = arrays["ids"], Cell(arrays["vectors"], arrays["planes"])
         masses = arrays["velocities"][3::4]
         fits = (
-            all(np.isfinite(array).all() for array in arrays.values())
-            and np.array_equal(np.sort(ids), np.arange(self.count))
+            np.array_equal(np.sort(ids), np.arange(self.count))
             and np.array_equal(arrays["slots"], np.argsort(ids))
             and np.array_equal(masses, self._inverse_mass[ids].astype(masses.dtype))
             and np.allclose([cell.vectors, cell.planes], [self.cell.vectors, self.cell.planes], 1e-9, 1e-12)
@@ -175,7 +171,7 @@ class State:
         self.device.write(self.atoms.other_columns, padded[:, 1:])
 
 
-def upload_field(device: Device, arguments: Arguments, n_atoms: int) -> Field:
+def upload_forces(device: Device, arguments: Arguments, n_atoms: int) -> ForceArrays:
     """Each listed row is stored once for every atom in it, grouped by that atom."""
     entries, offset = [np.zeros((0, 8), np.int64)], 0
     for kind, rows in enumerate(arguments.rows):
@@ -192,7 +188,7 @@ def upload_field(device: Device, arguments: Arguments, n_atoms: int) -> Field:
     values = np.concatenate([np.zeros(0), *(rows.values.ravel() for rows in arguments.rows)])
     first = np.append(arguments.constants, np.zeros(FIRST_CONSTANTS))[:FIRST_CONSTANTS]
     with np.errstate(over="ignore"):
-        return Field(
+        return ForceArrays(
             device.upload(arguments.constants, device.real),
             device.upload(arguments.table, device.real),
             device.upload(np.append(0, np.cumsum(np.bincount(owners, minlength=n_atoms))), np.int32),

@@ -1,115 +1,124 @@
-"""Bind the kernels' one source to a tuple's generated functions, and to portable or tuned primitives."""
+"""What each kind of kernel is linked against, and the job of compiling one."""
 
 from __future__ import annotations
 
 import functools
-import importlib.util
 import math
-import re
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 
 from ...compiler.cache import source_hash
 from ...compiler.hessian import Curvature
+from ...compiler.print_python import FUNCTIONS
 from ...compiler.program import Program
 from ...forces.pme import ORDER
+from . import machine_code, numba_cuda_internals
 from .installed import compiles_for_amd
+from .intrinsics import primitives
+from .kernels import externals
+from .linker import link
 from .records import FIRST_CONSTANTS, REAL_NAMES
 
-_FROM_MATH = ("exp", "log", "sin", "cos", "tanh", "erf", "erfc", "atan2", "pow")
-_FROM_PRIMITIVES = ("reciprocal", "sqrt", "rsqrt", "where")
-_CALLED = ("pair_force", "pair_energies", "listed_row", "pair_curvature", "listed_tangent", "stencil_point")
-_MOST_REUSABLE = 64
-_REUSABLE: dict[str, Any] = {}
+Function = Callable[..., None]
+Link = Callable[[], Function]
+# What generated source may call: a primitive where there is one, and else the function of `math`.
+_LIBRARY = {name: getattr(primitives, name, None) or getattr(math, name) for name in (*FUNCTIONS, "where")}
 
 
 @functools.cache
 def fingerprint() -> tuple[object, ...]:
-    """Everything besides the tuple that compiled code depends on."""
+    """Everything besides the program that compiled code depends on."""
     compiler = metadata.version("numba-hip" if compiles_for_amd() else "numba-cuda")
     return source_hash(Path(__file__).parent), ORDER, numba.__version__, compiler
 
 
-def _named(module: str, portable: bool) -> str:
-    return f"{__package__}.{'kernels' if portable else 'tuned'}.{module}"
+def _replacements(portable: bool) -> dict[Any, Any]:
+    if portable:
+        return {}
+    from .intrinsics import nvidia
+
+    return nvidia.REPLACEMENTS
 
 
-def twin(kernel: Callable[..., None], portable: bool) -> Any:
-    """A kernel that no tuple changes, with these primitives."""
-    module = kernel.__module__.rpartition(".")[2]
-    return getattr(importlib.import_module(_named(module, portable)), kernel.__name__)
-
-
-def _device_function(function: Any, generated: dict[str, Any], primitives: ModuleType, precision: str) -> Any:
-    """Numba compiles each of these once, so one that a toggle leaves unchanged is used again."""
-    code = function.__code__
-    if not generated.keys().isdisjoint(code.co_names):
-        return primitives.device(function)
-    used = [function.__globals__.get(name) for name in code.co_names]
-    body = code.co_name, code.co_varnames, code.co_code, code.co_consts, code.co_names
-    key = repr((primitives.__name__, precision, body, used))
-    if len(_REUSABLE) >= _MOST_REUSABLE:
-        _REUSABLE.clear()
-    return _REUSABLE.setdefault(key, primitives.device(function))
-
-
-def _load_with(kernels: str, source: str, precision: str, portable: bool, **settings: Any) -> ModuleType:
-    """A fresh copy of a module of kernels that calls the generated functions."""
+def _definitions(source: str, precision: str, portable: bool, fast_exp: bool = False) -> dict[Any, Any]:
+    """The precision, the primitives and the functions of `source`. One that it lacks is None."""
     real = getattr(numba, REAL_NAMES[precision])
-    primitives = importlib.import_module(_named("primitives", portable))
-    scope: dict[str, Any] = {"__name__": "generated", "real": real, "math": math}
-    scope |= {name: getattr(math, name) for name in _FROM_MATH}
-    scope |= {name: getattr(primitives, name) for name in _FROM_PRIMITIVES}
+    scope = {"__name__": "generated", "real": real, "math": math, **_LIBRARY}
     if precision == "single" and not portable:
-        from .tuned import special
+        from .intrinsics import fast_math
 
-        scope["erfc"] = special.erfc
-        scope["exp"] = special.exp if kernels == "fused" else math.exp
+        scope |= {"erfc": fast_math.erfc, "exp": fast_math.exp if fast_exp else math.exp}
     given = set(scope)
     exec(compile(source, "<kernel_source>", "exec"), scope)
-    functions = {name: f for name, f in scope.items() if name not in given and callable(f)}
-    generated = {name: _device_function(f, functions, primitives, precision) for name, f in functions.items()}
-    scope |= generated
-
-    spec = importlib.util.find_spec(_named(kernels, portable))
-    assert spec is not None and spec.loader is not None
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    vars(module).update({name: f for name, f in generated.items() if name in _CALLED}, real=real, **settings)
-    return module
+    for name, function in scope.items():
+        if name not in given and callable(function):
+            # Without its line number, a function is reused wherever in the source it moves.
+            function.__code__ = function.__code__.replace(co_firstlineno=1)
+            scope[name] = primitives.device(function)
+    generated = {external: scope.get(external.name) for external in externals.GENERATED}
+    return _replacements(portable) | generated | {externals.real: real}
 
 
-def _reads_few_constants(source: str) -> bool:
-    pair_force = source.partition("def pair_force(")[2].partition("\ndef ")[0]
-    return all(
-        k.isdigit() and int(k) < FIRST_CONSTANTS for k in re.findall(r"constants\[(.*?)\]", pair_force)
-    )
+def link_static(kernel: Function, portable: bool = False) -> Function:
+    """Link a kernel that calls no generated code."""
+    return link(kernel, _replacements(portable))
 
 
-def bind(program: Program, precision: str, constrained: bool = False, portable: bool = False) -> ModuleType:
-    return _load_with(
-        "fused",
-        program.source,
-        precision,
-        portable,
-        HAS_PAIRS=program.pair_force is not None,
-        HAS_MESH=bool(program.mesh_slots),
-        HAS_ROWS=bool(program.listed),
-        HAS_CONSTRAINTS=constrained,
-        FEW_CONSTANTS=_reads_few_constants(program.source),
-        SUMS=len(program.names) + 2,
-    )
+def link_program(
+    kernel: Function,
+    program: Program,
+    precision: str,
+    constrained: bool = False,
+    portable: bool = False,
+) -> Function:
+    """Link a kernel of `kernels.fused`."""
+    pair_constants = program.pair_force.constant_indices if program.pair_force else ()
+    facts = {
+        externals.HAS_PAIRS: program.pair_force is not None,
+        externals.HAS_ROWS: bool(program.listed),
+        externals.HAS_MESH: bool(program.mesh_slots),
+        externals.HAS_CONSTRAINTS: constrained,
+        externals.FEW_CONSTANTS: all(index < FIRST_CONSTANTS for index in pair_constants),
+        externals.SUMS: len(program.names) + 2,
+    }
+    return link(kernel, _definitions(program.source, precision, portable, fast_exp=True) | facts)
 
 
-def bind_tangents(curvature: Curvature, precision: str, portable: bool = False) -> ModuleType:
-    has = {"HAS_PAIRS": curvature.pair is not None, "HAS_ROWS": bool(curvature.listed)}
-    return _load_with("tangents", curvature.source, precision, portable, **has)
+def link_curvature(
+    kernel: Function, curvature: Curvature, precision: str, portable: bool = False
+) -> Function:
+    """Link a kernel of `kernels.tangents`."""
+    facts = {externals.HAS_PAIRS: curvature.pair is not None, externals.HAS_ROWS: bool(curvature.listed)}
+    return link(kernel, _definitions(curvature.source, precision, portable) | facts)
 
 
-def bind_stencil(source: str, precision: str, portable: bool = False) -> ModuleType:
-    return _load_with("stencil", source, precision, portable)
+def link_stencil(kernel: Function, source: str, precision: str, portable: bool = False) -> Function:
+    """Link a kernel of `kernels.stencil`."""
+    return link(kernel, _definitions(source, precision, portable))
+
+
+class Job(NamedTuple):
+    """A kernel to link and compile. It can be pickled for a helper process if `link` can."""
+
+    link: Link
+    precision: str
+    architecture: machine_code.Architecture
+    tilted: bool
+
+    def compile(self) -> bytes:
+        return machine_code.build(self.link(), self.precision, self.architecture, self.tilted)
+
+    def for_helper(self) -> Callable[[], bytes]:
+        return functools.partial(_compile_in_helper, self, fingerprint())
+
+
+def _compile_in_helper(job: Job, parents_fingerprint: tuple[object, ...]) -> bytes:
+    if parents_fingerprint != fingerprint():
+        raise RuntimeError("mdwidget or its compiler has been upgraded since the parent process started")
+    if not isinstance(job.architecture, str):
+        numba_cuda_internals.assume_capability(job.architecture)
+    return job.compile()

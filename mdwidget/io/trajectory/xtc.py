@@ -2,23 +2,15 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import mmap
 import struct
-from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ... import backends
 from ...base.checks import Floats
 from .format import INT32, Format, Frame, StoredFrame, damaged, upright
-
-if TYPE_CHECKING:
-    from ...backends.cpu.native import Function
 
 _MAGIC = 1995
 _HEAD = struct.Struct(">3if9fi")  # magic, atoms, step, time, box, atoms
@@ -73,16 +65,9 @@ def _most_bytes(n_atoms: int) -> int:
     return 13 * n_atoms + 8  # three times 32 bits and a run's length for each, and room to pad
 
 
-@functools.cache
-def _kernel() -> Function:
-    """Numba is imported only if the kernel cache lacks it."""
-    from ...backends.cpu import native
-
-    source = Path(backends.__file__).with_name("xtc.py").read_bytes()
-    return native.printed(("xtc", source), lambda: import_module("mdwidget.backends.xtc").llvm_ir())[0]
-
-
 def _compressed(positions: Floats) -> bytes:
+    from ...backends.cpu.code import xtc_compressor  # it loads LLVM
+
     n_atoms = len(positions)
     lowest, highest = ([float(extreme(axis)) for axis in positions.T] for extreme in (np.min, np.max))
     if not all(abs(value) <= _FARTHEST for value in lowest + highest):
@@ -100,7 +85,7 @@ def _compressed(positions: Floats) -> bytes:
     small_bits = int(_SMALL_BITS[choice])
     layout = np.array([n_atoms, *sizes, *axis_bits, full_bits, small_bits, _SMALL_SIZES[choice], 0], np.int64)
     out = np.zeros(_most_bytes(n_atoms), np.uint8)
-    _kernel().call(layout.ctypes.data, points.ctypes.data, out.ctypes.data)
+    xtc_compressor().call(layout.ctypes.data, points.ctypes.data, out.ctypes.data)
     length = int(layout[-1])
     return _PACKING.pack(_PER_NM, *low, *high, small_bits, length) + out[: length + -length % 4].tobytes()
 

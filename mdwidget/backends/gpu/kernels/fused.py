@@ -1,56 +1,55 @@
-"""The kernels that contain the tuple. This file is loaded afresh for each, with the names below rebound."""
+"""The kernels that compute a program's forces. Those that step also move the atoms, in the same launch."""
 
 from typing import Any
 
-from numba import float32, float64, int32
+from numba import float64, int32
 
-from ..records import (
-    BARRIER,
-    BUILT,
-    EXPLODED,
-    FRONT,
-    LAST,
-    NEEDED,
-    PHASE,
-    STALE,
-    Atoms,
-    Doubles,
-    Field,
-    Lists,
-    Longs,
-    Reals,
-    Space,
-    Stepping,
+from ..control_block import BARRIER, BUILT, EXPLODED, FRONT, LAST, NEEDED, PHASE, STALE
+from ..intrinsics.primitives import (
+    device,
+    gpu,
+    grid_vote,
+    load4,
+    skip,
+    store4,
+    thread_index,
+    warp_size,
+    where,
+)
+from ..records import Atoms, Doubles, ForceArrays, Lists, Longs, Reals, Space, Stepping
+from .externals import (
+    FEW_CONSTANTS,
+    HAS_CONSTRAINTS,
+    HAS_MESH,
+    HAS_PAIRS,
+    HAS_ROWS,
+    SUMS,
+    listed_row,
+    pair_energies,
+    pair_force,
+    real,
 )
 from .listed import add_share, row_vectors, row_virial
 from .motion import move
 from .neighbours import build_from_all
-from .primitives import device, gpu, grid_vote, load4, skip, store4, thread_index, warp_size, where
 from .space import (
     add_scaled,
-    described,
+    buffer,
     four_separations,
-    half,
     is_near_a_face,
     length2,
+    properties_of,
     separation,
     sum_over_lanes,
     vector_over_lanes,
 )
 
-real = float32
-HAS_PAIRS = HAS_ROWS = HAS_MESH = HAS_CONSTRAINTS = FEW_CONSTANTS = False
-SUMS = 2  # each term's energy, then the virial, then the jump at plain cutoffs
-pair_force: Any = None
-pair_energies: Any = None
-listed_row: Any = None
-
 
 @device
-def add_pair(force: Any, other: int, y: Any, d: Any, me: Any, atoms: Atoms, field: Field) -> Any:
+def add_pair(force: Any, other: int, y: Any, d: Any, me: Any, atoms: Atoms, field: ForceArrays) -> Any:
     atom, properties = me
     constants = field.first_constants if FEW_CONSTANTS else field.constants
-    force_over_r = pair_force(length2(d), properties, described(other, y, atoms), constants, field.table)
+    force_over_r = pair_force(length2(d), properties, properties_of(other, y, atoms), constants, field.table)
     return add_scaled(force, where(other != atom, force_over_r, real(0)), d)
 
 
@@ -65,10 +64,10 @@ def column_head(thread: int, atoms: Atoms, lists: Lists) -> Any:
 @device
 def sum_pairs(
     thread: int, head: Any, atom: int, x: Any, front: Any,
-    atoms: Atoms, space: Space, lists: Lists, field: Field,
+    atoms: Atoms, space: Space, lists: Lists, field: ForceArrays,
 ) -> Any:  # fmt: skip
-    """Each row is asked for while the one before it is worked on."""
-    force, me, at = (real(0), real(0), real(0)), (atom, described(atom, x, atoms)), thread
+    """The pair forces of the thread's column. Each row is prefetched during the one before."""
+    force, me, at = (real(0), real(0), real(0)), (atom, properties_of(atom, x, atoms)), thread
     near_a_face = is_near_a_face(x, lists.radius, space, space.tilt)
     left, coming = head
     while left > 0:
@@ -92,15 +91,15 @@ def advance_atom(
     atoms: Atoms,
     space: Space,
     lists: Lists,
-    field: Field,
+    field: ForceArrays,
     how: Stepping,
     control: Longs,
 ) -> Any:
-    """An atom's threads share its neighbours, and the first moves it. Says if the list has gone stale."""
+    """An atom's threads sum its force, and the first moves it. Returns whether the list has gone stale."""
     lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
     atom, lane = int32(min(thread >> lists.lane_bits, atoms.n - 1)), thread & (lanes - 1)
-    phase, last, first_half = clock
-    front = half(atoms, first_half + phase)
+    phase, last, first_buffer = clock
+    front = buffer(atoms, first_buffer + phase)
     x = load4(front, atom)
     state = x, load4(atoms.velocities, atom), load4(atoms.origins, atom)
     force = real(0), real(0), real(0)
@@ -116,7 +115,7 @@ def advance_atom(
     force = vector_over_lanes(force, lanes)
     if lane != 0 or thread >= threads:
         return False
-    back = half(atoms, first_half + phase + 1)
+    back = buffer(atoms, first_buffer + phase + 1)
     if HAS_MESH or HAS_CONSTRAINTS:  # the kernels of `mesh` and `rattle` take it from here
         store4(back, atom, (force[0], force[1], force[2] * how.z_freedom, real(0)))
         return False
@@ -124,34 +123,35 @@ def advance_atom(
 
 
 def run_resident(
-    atoms: Atoms, space: Space, lists: Lists, field: Field, how: Stepping, control: Longs
+    atoms: Atoms, space: Space, lists: Lists, field: ForceArrays, how: Stepping, control: Longs
 ) -> None:
     """Small systems: every step in one cooperative launch, with one barrier each."""
-    # A barrier empties the nearest cache, so what can stay in registers does.
-    thread, last, first_half = thread_index(), control[LAST], control[FRONT]
+    # A barrier empties the L1 cache, so what can stay in registers does.
+    thread, last, first_buffer = thread_index(), control[LAST], control[FRONT]
     head = column_head(thread, atoms, lists)
     stale, votes, other_votes = control[STALE] == 0, 0, 0
     for phase in range(last + 1):
         if stale:
             if control[EXPLODED] <= phase:
                 return
-            build_from_all(thread, half(atoms, first_half + phase), atoms, space, lists)
+            build_from_all(thread, buffer(atoms, first_buffer + phase), atoms, space, lists)
             head = column_head(thread, atoms, lists)
-        vote = advance_atom(thread, head, (phase, last, first_half), atoms, space, lists, field, how, control)
+        clock = phase, last, first_buffer
+        vote = advance_atom(thread, head, clock, atoms, space, lists, field, how, control)
         if phase < last:
             stale, votes = grid_vote(skip(control, BARRIER + (phase & 1)), phase // 2 + 1, vote, votes)
             votes, other_votes = other_votes, votes
 
 
 def step(
-    atoms: Atoms, space: Space, lists: Lists, field: Field, how: Stepping, control: Longs, turn: int
+    atoms: Atoms, space: Space, lists: Lists, field: ForceArrays, how: Stepping, control: Longs, parity: int
 ) -> None:
     """Large systems: one phase a launch. It waits, doing nothing, while the list is stale or too small."""
-    thread, phase = thread_index(), control[PHASE + turn]
+    thread, phase = thread_index(), control[PHASE + parity]
     fresh = (control[STALE + (phase & 1)] != phase) | (control[BUILT] == phase)
     ready = fresh & (control[NEEDED] == 0) & (phase <= control[LAST]) & (phase < control[EXPLODED])
     if thread == 0:
-        control[PHASE + 1 - turn] = phase + ready
+        control[PHASE + 1 - parity] = phase + ready
     if ready:
         head, clock = column_head(thread, atoms, lists), (phase, control[LAST], control[FRONT])
         if advance_atom(thread, head, clock, atoms, space, lists, field, how, control):
@@ -159,19 +159,19 @@ def step(
 
 
 def measure(
-    atoms: Atoms, space: Space, lists: Lists, field: Field, which: int, forces: Reals, sums: Doubles
+    atoms: Atoms, space: Space, lists: Lists, field: ForceArrays, which: int, forces: Reals, sums: Doubles
 ) -> None:
     """Forces by id; and for each warp each term's energy, the virial and the jump."""
-    thread, front = thread_index(), half(atoms, which)
+    thread, front = thread_index(), buffer(atoms, which)
     lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
     atom, lane = int32(min(thread >> lists.lane_bits, atoms.n - 1)), thread & (lanes - 1)
     x, identity = load4(front, atom), atoms.ids[atom]
     force = real(0), real(0), real(0)
-    twice = gpu.local.array(SUMS, real)  # each pair is met from both ends
+    twice = gpu.local.array(SUMS, real)  # each pair is counted from both ends
     for k in range(SUMS):
         twice[k] = real(0)
     if HAS_PAIRS:
-        me = described(atom, x, atoms)
+        me = properties_of(atom, x, atoms)
         four = atom, atom, atom, atom
         for k in range(4 * lists.counts[thread] if thread < threads else 0):
             if k & 3 == 0:
@@ -179,8 +179,8 @@ def measure(
             other, four = four[0], (four[1], four[2], four[3], atom)
             if other != atom:
                 y = load4(front, other)
-                d, it = separation(x, y, space), described(other, y, atoms)
-                force_over_r, jump = pair_energies(length2(d), me, it, field.constants, field.table, twice)
+                d, you = separation(x, y, space), properties_of(other, y, atoms)
+                force_over_r, jump = pair_energies(length2(d), me, you, field.constants, field.table, twice)
                 force = add_scaled(force, force_over_r, d)
                 twice[SUMS - 2] += force_over_r * length2(d)
                 twice[SUMS - 1] += jump

@@ -1,22 +1,22 @@
-"""Rows of atoms with an energy of their own. Each atom works out its own share, so none waits on another."""
+"""Listed terms, such as bonds and external fields. Each atom computes its own share, with no atomics."""
 
 from typing import Any
 
+from ..intrinsics.primitives import device, like, load4
 from ..records import Atoms, Space, Vector
-from .primitives import device, like, load4
-from .space import add_scaled, dot, less_boxes, separation
+from .space import add_scaled, dot, minus_boxes, separation
 
 
 @device
 def row_vectors(ids: Any, size: int, front: Any, atoms: Atoms, space: Space) -> Any:
-    """From each atom to the next, or for a row of one its unwrapped position."""
+    """The vectors from each atom to the next, or for a row of one its unwrapped position."""
     first = load4(front, atoms.slots[ids[0]])
     zero = like(first[0], 0)
     b = c = zero, zero, zero
     if size == 1:
         at, images = 3 * ids[0], atoms.images
         boxes = -like(zero, images[at]), -like(zero, images[at + 1]), -like(zero, images[at + 2])
-        return add_scaled(less_boxes(first, boxes, space, space.tilt), like(zero, 1), space.origin), b, c
+        return add_scaled(minus_boxes(first, boxes, space, space.tilt), like(zero, 1), space.origin), b, c
     second = load4(front, atoms.slots[ids[1]])
     if size > 2:
         third = load4(front, atoms.slots[ids[2]])
@@ -28,7 +28,7 @@ def row_vectors(ids: Any, size: int, front: Any, atoms: Atoms, space: Space) -> 
 
 @device
 def add_share(force: Vector, place: int, size: int, result: Any) -> Any:
-    """An atom is the tail of one vector and the head of the one before."""
+    """Add the force on the row's atom at `place`: the tail of one vector, and the head of the one before."""
     one = like(force[0], 1)
     if place == 0:
         return add_scaled(force, -one if size == 1 else one, result[1])

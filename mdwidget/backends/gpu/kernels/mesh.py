@@ -1,4 +1,4 @@
-"""The reciprocal part of the Ewald sum, around two FFTs: spread, unpack, convolve, gather, finish."""
+"""Smooth particle-mesh Ewald's reciprocal part, around two FFTs: spread, unpack, convolve, gather, finish."""
 
 import math
 from typing import Any
@@ -7,24 +7,8 @@ from numba import float64, int32, int64, uint32
 
 from ....base.constants import COULOMB_CONSTANT
 from ....forces.pme import ORDER
-from ..records import (
-    FRONT,
-    LAST,
-    PHASE,
-    STALE,
-    Atoms,
-    Doubles,
-    Lists,
-    Longs,
-    MeshArrays,
-    Reals,
-    Space,
-    Stepping,
-    Tilt,
-    Vector,
-)
-from .motion import move
-from .primitives import (
+from ..control_block import FRONT, LAST, PHASE, STALE
+from ..intrinsics.primitives import (
     atomic_add,
     device,
     floor_index,
@@ -37,15 +21,17 @@ from .primitives import (
     warp_size,
     where,
 )
+from ..records import Atoms, Doubles, Lists, Longs, MeshArrays, Reals, Space, Stepping, Tilt, Vector
+from .motion import move
 from .rattle import phase_to_finish
-from .space import add_scaled, combine, dot, half, project, sum_over_lanes
+from .space import add_scaled, buffer, combine, dot, fractional, sum_over_lanes, times
 
 LANES = 8  # for each atom in `gather`: the power of two that holds ORDER
 
 
 @device
 def weight(spline: Reals, k: int, t: float) -> Any:
-    """The weight of the k-th point, and its slope."""
+    """The B-spline's weight of the k-th point, and its derivative."""
     value = slope = like(t, 0)
     for power in range(ORDER):
         slope = slope * t + value
@@ -55,7 +41,7 @@ def weight(spline: Reals, k: int, t: float) -> Any:
 
 @device
 def weights(spline: Reals, t: float) -> Any:
-    """All five, and their slopes. Fives are written out, since a loop over a tuple compiles to branches."""
+    """All five weights and derivatives, written out since a loop over a tuple compiles to branches."""
     a, b, c = weight(spline, 0, t), weight(spline, 1, t), weight(spline, 2, t)
     d, e = weight(spline, 3, t), weight(spline, 4, t)
     return (a[0], b[0], c[0], d[0], e[0]), (a[1], b[1], c[1], d[1], e[1])
@@ -73,23 +59,15 @@ def picked(values: Reals, at: Any) -> Any:
 
 @device
 def divided(value: int, by: int) -> Any:
-    """Of numbers that are not negative, in 32 bits."""
+    """`divmod` of numbers that are not negative, in 32 bits."""
     quotient = int32(uint32(value) // uint32(by))
     return quotient, int32(value - quotient * by)
 
 
 @device
-def fractions(x: Vector, space: Space, tilt: Tilt | None) -> Any:
-    if tilt is None:
-        inverse = space.inverse_lengths
-        return x[0] * inverse[0], x[1] * inverse[1], x[2] * inverse[2]
-    return project(x, tilt.reciprocal)
-
-
-@device
 def gradient(by_fractions: Vector, space: Space, tilt: Tilt | None) -> Any:
     if tilt is None:
-        return fractions(by_fractions, space, tilt)
+        return times(by_fractions, space.inverse_lengths)
     return combine(by_fractions, tilt.reciprocal)
 
 
@@ -107,29 +85,25 @@ def wrapped(point: int, points: int) -> Any:
 
 @device
 def row_starts(first: int, ny: int, nz: int) -> Any:
-    b, c, d, e = (
-        wrapped(first + 1, ny),
-        wrapped(first + 2, ny),
-        wrapped(first + 3, ny),
-        wrapped(first + 4, ny),
-    )
+    b, c = wrapped(first + 1, ny), wrapped(first + 2, ny)
+    d, e = wrapped(first + 3, ny), wrapped(first + 4, ny)
     return int32(first * nz), int32(b * nz), int32(c * nz), int32(d * nz), int32(e * nz)
 
 
 @device
-def place(atom: int, atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, turn: int) -> Any:
-    x = load4(half(atoms, control[FRONT] + min(control[PHASE + turn], control[LAST])), atom)
+def place(atom: int, atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, parity: int) -> Any:
+    x = load4(buffer(atoms, control[FRONT] + min(control[PHASE + parity], control[LAST])), atom)
     x = add_scaled(x, like(x[0], 1), space.origin)  # the mesh is fixed to the box
-    u, shape = fractions(x, space, space.tilt), mesh.shape
+    u, shape = fractional(x, space.inverse_lengths, space.tilt), mesh.shape
     return locate(u[0], shape[0]), locate(u[1], shape[1]), locate(u[2], shape[2])
 
 
-def spread(atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, turn: int) -> None:
-    """A thread for each atom and each of its points along z, which are neighbours in memory."""
+def spread(atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, parity: int) -> None:
+    """Spread the charges: a thread for each atom and each of its points along z, which are adjacent."""
     atom, k = divided(thread_index(), ORDER)
     if atom >= atoms.n:
         return
-    x, y, z = place(atom, atoms, space, mesh, control, turn)
+    x, y, z = place(atom, atoms, space, mesh, control, parity)
     (nx, ny, nz), values = mesh.shape, weights(mesh.spline, y[1])[0]
     rows = row_starts(y[0], ny, nz)
     share = mesh.charges[atoms.ids[atom]] * weight(mesh.spline, k, z[1])[0] * mesh.units_per_charge
@@ -169,13 +143,13 @@ def wave_vector2(i: int, j: int, k: int, shape: Any, space: Space, tilt: Tilt | 
         return (
             wave2(i, shape[0], inverse[0]) + wave2(j, shape[1], inverse[1]) + wave2(k, shape[2], inverse[2])
         )
-    turns = signed(i, shape[0], inverse[0]), signed(j, shape[1], inverse[0]), signed(k, shape[2], inverse[0])
-    m = combine(turns, tilt.reciprocal)
+    waves = signed(i, shape[0], inverse[0]), signed(j, shape[1], inverse[0]), signed(k, shape[2], inverse[0])
+    m = combine(waves, tilt.reciprocal)
     return dot(m, m)
 
 
 def convolve(space: Space, mesh: MeshArrays, measuring: int, sums: Doubles) -> None:
-    """From the waves of charge to those of the potential; when `measuring`, each warp's energy and virial."""
+    """Multiply the spectrum by the influence function. If `measuring`, sum each warp's energy and virial."""
     wave, (nx, ny, nz), inverse = thread_index(), mesh.shape, space.inverse_lengths
     stored = nz // 2 + 1
     energy = virial = like(mesh.alpha, 0)
@@ -201,12 +175,12 @@ def convolve(space: Space, mesh: MeshArrays, measuring: int, sums: Doubles) -> N
 
 
 def gather(
-    atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, turn: int, forces: Reals, adding: int
+    atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, parity: int, forces: Reals, adding: int
 ) -> None:
-    """An atom's lanes share its points along z. Forces are by slot."""
+    """Interpolate the forces. An atom's lanes share its points along z. Forces are by slot."""
     owner, lane = divided(thread_index(), LANES)
     atom = int32(min(owner, atoms.n - 1))
-    x, y, z = place(atom, atoms, space, mesh, control, turn)
+    x, y, z = place(atom, atoms, space, mesh, control, parity)
     (nx, ny, nz), (values, slopes) = mesh.shape, weights(mesh.spline, y[1])
     rows = row_starts(y[0], ny, nz)
     fx = fy = fz = like(mesh.alpha, 0)
@@ -231,19 +205,19 @@ def gather(
 
 
 def finish(
-    atoms: Atoms, space: Space, lists: Lists, how: Stepping, control: Longs, turn: int,
+    atoms: Atoms, space: Space, lists: Lists, how: Stepping, control: Longs, parity: int,
     forces: Reals, moving: int,
 ) -> None:  # fmt: skip
     """Add the mesh's force to that which `step` has left where the atom's next position goes."""
-    atom, phase = thread_index(), phase_to_finish(control, turn)
+    atom, phase = thread_index(), phase_to_finish(control, parity)
     if phase < 0 or atom >= atoms.n:
         return
-    back = half(atoms, control[FRONT] + phase + 1)
+    back = buffer(atoms, control[FRONT] + phase + 1)
     force = add_scaled(load4(back, atom), like(how.dt, 1), load4(forces, atom))
     if not moving:
         store4(back, atom, (force[0], force[1], force[2], like(how.dt, 0)))
         return
-    x = load4(half(atoms, control[FRONT] + phase), atom)
+    x = load4(buffer(atoms, control[FRONT] + phase), atom)
     state = x, load4(atoms.velocities, atom), load4(atoms.origins, atom)
     if move(atom, state, force, phase, control[LAST], back, atoms, space, lists, how, control):
         control[STALE + ((phase + 1) & 1)] = phase + 1

@@ -1,4 +1,4 @@
-"""Moving one atom, and the kernels that treat the state as a whole."""
+"""One atom's BAOAB step, and the kernels that sum or scale the whole state."""
 
 import math
 from typing import Any
@@ -6,9 +6,10 @@ from typing import Any
 from numba import float64, int32, uint32, uint64
 
 from ...engine import RUNAWAY_DISTANCE
-from ..records import EXPLODED, FIRST_DRAW, SEED, Atoms, Doubles, Lists, Longs, Space, Stepping, Vector
-from .primitives import device, like, load4, sin_cos, sqrt, store4, thread_index, warp_size
-from .space import add_scaled, half, length2, nearest_image, separation, sum_over_lanes
+from ..control_block import EXPLODED, FIRST_DRAW, SEED
+from ..intrinsics.primitives import device, like, load4, sin_cos, sqrt, store4, thread_index, warp_size
+from ..records import Atoms, Doubles, Lists, Longs, Space, Stepping, Vector
+from .space import add_scaled, buffer, length2, nearest_image, separation, sum_over_lanes
 
 _LOW = uint64(0xFFFFFFFF)
 _HIGH = uint64(32)
@@ -16,7 +17,7 @@ _HIGH = uint64(32)
 
 @device
 def philox(atom: int, draw: int, seed: int) -> Any:
-    """Philox4x32-10 (Salmon, Moraes, Dror and Shaw): four random words from a counter and a key."""
+    """Philox4x32-10 (Salmon, Moraes, Dror and Shaw, SC11, 2011): four random 32-bit words."""
     a, b, c, d = uint64(uint32(atom)), uint64(draw) & _LOW, uint64(draw) >> _HIGH, uint64(0)
     key0, key1 = uint64(seed) & _LOW, uint64(seed) >> _HIGH
     for _ in range(10):
@@ -33,19 +34,19 @@ def uniform(word: Any, model: float) -> Any:
 
 @device
 def normal_numbers(words: Any, model: float) -> Vector:
-    minus_two, turn, middle = like(model, -2.0), like(model, 2 * math.pi), like(model, 0.5)
+    minus_two, tau, middle = like(model, -2.0), like(model, 2 * math.pi), like(model, 0.5)
     radius0 = sqrt(minus_two * math.log(uniform(words[0], model)))
     radius2 = sqrt(minus_two * math.log(uniform(words[2], model)))
-    sin1, cos1 = sin_cos(turn * (uniform(words[1], model) - middle))
-    _, cos3 = sin_cos(turn * (uniform(words[3], model) - middle))
+    sin1, cos1 = sin_cos(tau * (uniform(words[1], model) - middle))
+    _, cos3 = sin_cos(tau * (uniform(words[3], model) - middle))
     return radius0 * cos1, radius0 * sin1, radius2 * cos3
 
 
 @device
-def jostled(
+def langevin_velocity(
     v: Any, inverse_mass: float, atom: int, phase: int, atoms: Atoms, how: Stepping, control: Longs
 ) -> Any:
-    """The velocity after friction and noise."""
+    """The velocity after friction and noise: the O of BAOAB."""
     g = normal_numbers(philox(atoms.ids[atom], control[FIRST_DRAW] + phase, control[SEED]), how.dt)
     damped = how.damping * v[0], how.damping * v[1], how.damping * v[2]
     return add_scaled(damped, how.noise * sqrt(inverse_mass), (g[0], g[1], g[2] * how.z_freedom))
@@ -57,12 +58,12 @@ def add_heat(before: Any, after: Any, inverse_mass: float, atom: int, atoms: Ato
 
 
 @device
-def thermalise(
+def langevin_update(
     v: Vector, inverse_mass: float, atom: int, phase: int, atoms: Atoms, how: Stepping, control: Longs
 ) -> Any:
     if inverse_mass == like(inverse_mass, 0):
         return v
-    kicked = jostled(v, inverse_mass, atom, phase, atoms, how, control)
+    kicked = langevin_velocity(v, inverse_mass, atom, phase, atoms, how, control)
     add_heat(v, kicked, inverse_mass, atom, atoms)
     return kicked
 
@@ -103,7 +104,7 @@ def move(
         v = add_scaled(v, kick, force)
         if how.damping < like(how.dt, 1):
             x = add_scaled(position, half_dt, v)
-            v = thermalise(v, velocity[3], atom, phase, atoms, how, control)
+            v = langevin_update(v, velocity[3], atom, phase, atoms, how, control)
             x = add_scaled(x, half_dt, v)
         else:
             x = add_scaled(position, how.dt, v)
@@ -145,8 +146,8 @@ def fold(sums: Doubles, size: int, folded: Doubles, width: int) -> None:
 def scale_state(atoms: Atoms, front: int, velocity_factor: float, stretch: Vector) -> None:
     atom = thread_index()
     if atom < atoms.n:
-        x, v, by = load4(half(atoms, front), atom), load4(atoms.velocities, atom), velocity_factor
-        store4(half(atoms, front), atom, (x[0] * stretch[0], x[1] * stretch[1], x[2] * stretch[2], x[3]))
+        x, v, by = load4(buffer(atoms, front), atom), load4(atoms.velocities, atom), velocity_factor
+        store4(buffer(atoms, front), atom, (x[0] * stretch[0], x[1] * stretch[1], x[2] * stretch[2], x[3]))
         store4(atoms.velocities, atom, (v[0] * by, v[1] * by, v[2] * by, v[3]))
 
 
@@ -154,5 +155,5 @@ def assign_columns(atoms: Atoms, front: int) -> None:
     """Put the properties that the present tuple reads beside the positions."""
     atom = thread_index()
     if atom < atoms.n:
-        half(atoms, front)[4 * atom + 3] = atoms.first_columns[atoms.ids[atom]]
+        buffer(atoms, front)[4 * atom + 3] = atoms.first_columns[atoms.ids[atom]]
         store4(atoms.properties, atom, load4(atoms.other_columns, atoms.ids[atom]))

@@ -1,11 +1,15 @@
-"""Build the neighbour list: from all atoms for a small system, from nearby cells for a large one."""
+"""Build the neighbour list: from all atoms for a small system, from nearby cells for a large one.
+
+A `searcher` is what one thread knows: (atom, position, whether it is near a face, its range in
+`skipped_ids`, thread, and in a search by cells a buffer of notes). `marks` is a bit mask of neighbours.
+"""
 
 from typing import Any
 
 from numba import int32
 
-from ..records import BUILT, FRONT, NEEDED, PHASE, REBUILDS, Atoms, Grid, Lists, Longs, Slant, Space
-from .primitives import (
+from ..control_block import BUILT, FRONT, NEEDED, PHASE, REBUILDS
+from ..intrinsics.primitives import (
     atomic_max,
     device,
     floor_index,
@@ -19,8 +23,9 @@ from .primitives import (
     store4,
     thread_index,
 )
+from ..records import Atoms, Grid, GridTilt, Lists, Longs, Space
 from .sorting import rebuild_is_due
-from .space import four_within, half, is_near_a_face, project
+from .space import buffer, four_within, is_near_a_face, project
 
 _MARKS = 28  # whole fours, short of the sign bit
 _NOTES = 80
@@ -40,7 +45,7 @@ def is_skipped(other: int, skipped: Any, atoms: Atoms, lists: Lists) -> bool:
 
 @device
 def push(column: Any, other: int, thread: int, atoms: Atoms, lists: Lists) -> Any:
-    """`column` is the count and the last three entries."""
+    """Append a neighbour to the thread's `column`, which is its count and its last three entries."""
     count, a, b, c = column
     if count & 3 == 3:
         depth = int32(count >> 2)
@@ -51,7 +56,7 @@ def push(column: Any, other: int, thread: int, atoms: Atoms, lists: Lists) -> An
 
 @device
 def mark(start: int, end: int, searcher: Any, positions: Any, space: Space, lists: Lists) -> Any:
-    """A bit for each neighbour among the thread's next `_MARKS` slots. An atom's threads take turns."""
+    """A bit for each neighbour among the thread's next `_MARKS` slots. An atom's threads interleave."""
     atom, x, near_a_face = searcher[:3]
     stride, last = int32(1 << lists.lane_bits), int32(end - 1)
     count = min(int32(int32(end - start + stride - 1) >> lists.lane_bits), int32(_MARKS))
@@ -96,7 +101,7 @@ def searcher_for(atom: int, x: Any, thread: int, atoms: Atoms, space: Space, lis
 
 @device
 def build_from_all(thread: int, front: Any, atoms: Atoms, space: Space, lists: Lists) -> None:
-    """Each thread fills its own column, which has room for every atom that it looks at."""
+    """Each thread fills its own column, which has room for every atom that it tests."""
     atom, lanes = int32(thread >> lists.lane_bits), int32(1 << lists.lane_bits)
     if atom < atoms.n:
         x, lane = load4(front, atom), int32(thread & (lanes - 1))
@@ -114,7 +119,7 @@ def build_from_all(thread: int, front: Any, atoms: Atoms, space: Space, lists: L
 
 @device
 def push_noted(found: Any, searcher: Any, atoms: Atoms, lists: Lists) -> Any:
-    """`found` is a column, and how many numbers are in the searcher's notes: first slots and marks in turn.
+    """Append the noted neighbours. `found` is a column and the length of the notes: (slot, marks) pairs.
 
     Emptied in one loop, the notes keep a warp's threads in step, and they store their rows side by side.
     """
@@ -144,7 +149,7 @@ def scan(found: Any, first: int, end: int, searcher: Any, atoms: Atoms, space: S
 
 @device
 def bin_of(cell: int, bins: int) -> Any:
-    """Seldom needs the division."""
+    """`cell % bins`, mostly without the division."""
     near = int32(cell + bins if cell < 0 else cell)
     return near if (near >= 0) & (near < bins) else modulo(cell, bins)
 
@@ -183,7 +188,7 @@ def scan_row(
 
 @device
 def slab(u: float, cell: int, whole: Any, wraps: bool) -> Any:
-    """Its middle as seen from u, and half its width. If slabs wrap all the way round, any may be anywhere."""
+    """A slab's middle relative to u, and half its width; `whole` if the slabs wrap all the way round."""
     return whole if wraps else (like(u, cell) + like(u, 0.5) - u, like(u, 0.5))
 
 
@@ -194,17 +199,13 @@ def gap2_to(middle: float, half_width: float, per_length: float) -> Any:
 
 
 @device
-def scan_leaning_cells(
-    found: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid, slant: Slant
+def scan_tilted_cells(
+    found: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid, tilt: GridTilt
 ) -> Any:
     """Each layer of cells is shifted along the two directions within it, and each row along itself."""
-    u, radius, per_length, bins = (
-        project(searcher[1], slant.axes),
-        lists.radius,
-        grid.cells_per_length,
-        grid.bins,
-    )
-    (y_on_x, z_on_x, z_on_y), zero, one = slant.shear, like(radius, 0), like(radius, 1)
+    u = project(searcher[1], tilt.reciprocal)
+    radius, per_length, bins = lists.radius, grid.cells_per_length, grid.bins
+    (y_on_x, z_on_x, z_on_y), zero, one = tilt.shear, like(radius, 0), like(radius, 1)
     first_z, count_z = cells_within(u[2], radius * per_length[2], one, bins[2])
     for cell_z in range(first_z, first_z + count_z):
         z, half_z = slab(u[2], int32(cell_z), (zero, radius * per_length[2]), count_z == bins[2])
@@ -226,10 +227,10 @@ def scan_leaning_cells(
 
 @device
 def scan_cells(
-    found: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid, slant: Slant | None
+    found: Any, searcher: Any, atoms: Atoms, space: Space, lists: Lists, grid: Grid, tilt: GridTilt | None
 ) -> Any:
-    if slant is not None:
-        return scan_leaning_cells(found, searcher, atoms, space, lists, grid, slant)
+    if tilt is not None:
+        return scan_tilted_cells(found, searcher, atoms, space, lists, grid, tilt)
     x, radius, per_length, bins = searcher[1], lists.radius, grid.cells_per_length, grid.bins
     first_y, count_y = cells_within(x[1], radius, per_length[1], bins[1])
     first_z, count_z = cells_within(x[2], radius, per_length[2], bins[2])
@@ -252,11 +253,11 @@ def build_from_cells(atoms: Atoms, space: Space, lists: Lists, grid: Grid, contr
     if not rebuild_is_due(control) or atom >= atoms.n:
         return
     x, notes = load4(atoms.origins, atom), gpu.local.array(_NOTES, int32)
-    store4(half(atoms, control[FRONT] + control[PHASE]), atom, x)
+    store4(buffer(atoms, control[FRONT] + control[PHASE]), atom, x)
     searcher = searcher_for(atom, x, thread, atoms, space, lists) + (notes,)  # noqa: RUF005 (for Numba)
     found = (int32(0), atom, atom, atom), int32(0)
     if lists.radius > like(x[0], 0):
-        found = scan_cells(found, searcher, atoms, space, lists, grid, grid.slant)
+        found = scan_cells(found, searcher, atoms, space, lists, grid, grid.tilt)
     rows = lists.counts[thread] = close(push_noted(found, searcher, atoms, lists), searcher, atoms, lists)
     if rows > lists.capacity:
         atomic_max(control, NEEDED, rows)

@@ -1,22 +1,17 @@
 """Solve up to three constraints at once, in registers: rigid water, or an atom and its hydrogens.
 
-`held` is the cluster's three separations and its couplings, and this lane's signs and inverse mass.
+`geometry` is the cluster's three separations and its couplings, and this lane's signs and inverse mass.
 The whole warp must make each call.
 """
 
 from typing import Any
 
+from ..intrinsics.primitives import device, like, reciprocal
 from ..records import Matrix, Vector
-from .primitives import device, like, reciprocal
-from .space import add_scaled, combine, dot, project, sum_over_lanes
+from .space import add_scaled, combine, dot, project, sum_over_lanes, times
 
 LANES = 4
 MOST_ITERATIONS = 30
-
-
-@device
-def times(a: Any, b: Any) -> Vector:
-    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
 
 
 @device
@@ -38,9 +33,9 @@ def solve(matrix: Matrix, wanted: Vector) -> Vector:
 
 
 @device
-def response(along: Matrix, held: Any) -> Matrix:
+def response(along: Matrix, geometry: Any) -> Matrix:
     """How an impulse on each constraint (columns) changes each separation (rows), along these vectors."""
-    bonds, couplings, _, _ = held
+    bonds, couplings, _, _ = geometry
     return (
         times(couplings[0], project(along[0], bonds)),
         times(couplings[1], project(along[1], bonds)),
@@ -55,16 +50,16 @@ def summed(share: float, v: Any) -> Vector:
 
 
 @device
-def without_stretch(v: Vector, held: Any) -> Any:
-    bonds, _, signs, inverse_mass = held
+def project_velocity(v: Vector, geometry: Any) -> Any:
+    bonds, _, signs, inverse_mass = geometry
     rates = summed(like(inverse_mass, 1), times(signs, project(v, bonds)))
-    return add_scaled(v, -inverse_mass, combine(times(signs, solve(response(bonds, held), rates)), bonds))
+    return add_scaled(v, -inverse_mass, combine(times(signs, solve(response(bonds, geometry), rates)), bonds))
 
 
 @device
-def restoring_change(v: Vector, held: Any, dt: float, tolerance: float) -> Any:
-    """What to add to v for a step at v to end on the constraints, by Newton's method; and if it converged."""
-    bonds, couplings, signs, inverse_mass = held
+def shake_correction(v: Vector, geometry: Any, dt: float, tolerance: float) -> Any:
+    """What to add to v for the step to end on the constraints, by Newton's method; and if it converged."""
+    bonds, couplings, signs, inverse_mass = geometry
     zero, one, one_half = like(dt, 0), like(dt, 1), like(dt, 0.5)
     free_a = add_scaled(bonds[0], dt, summed(signs[0], v))
     free_b = add_scaled(bonds[1], dt, summed(signs[1], v))
@@ -76,10 +71,10 @@ def restoring_change(v: Vector, held: Any, dt: float, tolerance: float) -> Any:
         b = add_scaled(free_b, one, combine(times(couplings[1], moves), bonds))
         c = add_scaled(free_c, one, combine(times(couplings[2], moves), bonds))
         short = wanted[0] - dot(a, a), wanted[1] - dot(b, b), wanted[2] - dot(c, c)
-        moves = add_scaled(moves, one_half, solve(response((a, b, c), held), short))
-        allowed = add_scaled((zero, zero, zero), like(dt, 20) * tolerance, wanted)  # that move squares it
+        moves = add_scaled(moves, one_half, solve(response((a, b, c), geometry), short))
+        allowed = add_scaled((zero, zero, zero), like(dt, 20) * tolerance, wanted)  # Newton squares the error
         if abs(short[0]) <= allowed[0] and abs(short[1]) <= allowed[1] and abs(short[2]) <= allowed[2]:
-            # The other root has a bond turned right round.
+            # The other root has a bond reversed.
             converged = min(dot(a, bonds[0]), dot(b, bonds[1]), dot(c, bonds[2])) >= zero
             break
     return add_scaled((zero, zero, zero), inverse_mass / dt, combine(times(signs, moves), bonds)), converged

@@ -3,12 +3,10 @@
 The four kernels run in this order, and return at once unless the neighbour list is stale.
 """
 
-from typing import Any
-
 from numba import int32
 
-from ..records import CELL_GROUP, EXPLODED, FRONT, PHASE, STALE, Atoms, Grid, Longs, Slant
-from .primitives import (
+from ..control_block import EXPLODED, FRONT, PHASE, STALE
+from ..intrinsics.primitives import (
     atomic_add,
     device,
     exchange,
@@ -19,7 +17,8 @@ from .primitives import (
     thread_index,
     warp_size,
 )
-from .space import half, project, sum_over_lanes
+from ..records import CELL_GROUP, Atoms, Grid, Longs
+from .space import buffer, fractional, sum_over_lanes
 
 
 @device
@@ -28,20 +27,13 @@ def rebuild_is_due(control: Longs) -> bool:
     return control[STALE + (phase & 1)] == phase and phase < control[EXPLODED]  # type: ignore[no-any-return]
 
 
-@device
-def in_cells(x: Any, grid: Grid, slant: Slant | None) -> Any:
-    if slant is None:
-        per_length = grid.cells_per_length
-        return x[0] * per_length[0], x[1] * per_length[1], x[2] * per_length[2]
-    return project(x, slant.axes)
-
-
 def count_cells(atoms: Atoms, grid: Grid, control: Longs) -> None:
     if not rebuild_is_due(control):
         return
     thread = thread_index()
     atom, count = min(thread, int32(atoms.n - 1)), int32(thread < atoms.n)
-    u = in_cells(load4(half(atoms, control[FRONT] + control[PHASE]), atom), grid, grid.slant)
+    x = load4(buffer(atoms, control[FRONT] + control[PHASE]), atom)
+    u = fractional(x, grid.cells_per_length, grid.tilt)
     cell = modulo(floor_index(u[2]), grid.bins[2])
     cell = cell * grid.bins[1] + modulo(floor_index(u[1]), grid.bins[1])
     cell = cell * grid.bins[0] + modulo(floor_index(u[0]), grid.bins[0])
@@ -60,7 +52,7 @@ def count_cells(atoms: Atoms, grid: Grid, control: Longs) -> None:
 
 
 def find_starts(grid: Grid, control: Longs) -> None:
-    """A running sum over the cells, a warp per group. It leaves `filled` empty for the next time."""
+    """A prefix sum over the cells, a warp per group. It leaves `filled` empty for the next time."""
     if not rebuild_is_due(control):
         return
     group, lane = thread_index() // warp_size(), thread_index() % warp_size()
@@ -84,8 +76,8 @@ def fill_cells(atoms: Atoms, grid: Grid, control: Longs) -> None:
         cell = grid.cell_of[atom]
         grid.members[grid.starts[cell] + grid.rank[atom]] = atoms.ids[atom]
         grid.group_filled[cell // CELL_GROUP] = 0
-        # The half that the next step will overwrite holds the velocities meanwhile.
-        store4(half(atoms, control[FRONT] + control[PHASE] + 1), atom, load4(atoms.velocities, atom))
+        # The buffer that the next step will overwrite holds the velocities meanwhile.
+        store4(buffer(atoms, control[FRONT] + control[PHASE] + 1), atom, load4(atoms.velocities, atom))
 
 
 def reorder(atoms: Atoms, grid: Grid, control: Longs) -> None:
@@ -99,7 +91,7 @@ def reorder(atoms: Atoms, grid: Grid, control: Longs) -> None:
         for other in range(start, end):
             new = int32(new + (grid.members[other] < identity))
         front = control[FRONT] + control[PHASE]
-        store4(atoms.origins, new, load4(half(atoms, front), old))
-        store4(atoms.velocities, new, load4(half(atoms, front + 1), old))
+        store4(atoms.origins, new, load4(buffer(atoms, front), old))
+        store4(atoms.velocities, new, load4(buffer(atoms, front + 1), old))
         store4(atoms.properties, new, load4(atoms.other_columns, identity))
         atoms.ids[new], atoms.slots[identity] = identity, new

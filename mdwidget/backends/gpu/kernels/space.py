@@ -4,8 +4,8 @@ from typing import Any
 
 from numba import int32
 
-from ..records import Atoms, Matrix, Space, Tilt, Vector
-from .primitives import device, exchange, floor_index, like, load4, nearest, skip
+from ..intrinsics.primitives import device, exchange, floor_index, like, load4, nearest, skip
+from ..records import Atoms, GridTilt, Matrix, Space, Tilt, Vector
 
 
 @device
@@ -15,7 +15,7 @@ def add_scaled(a: Any, scale: float, b: Any) -> Vector:
 
 @device
 def length2(d: Any) -> float:
-    """Never zero, so that coincident atoms under a soft potential feel no force, rather than NaN."""
+    """|d|^2, but never zero: coincident atoms under a soft potential feel no force, rather than NaN."""
     return d[0] * d[0] + (d[1] * d[1] + (d[2] * d[2] + like(d[0], 1e-30)))  # type: ignore[no-any-return]
 
 
@@ -27,6 +27,19 @@ def dot(a: Any, b: Any) -> float:
 @device
 def project(x: Any, rows: Matrix) -> Vector:
     return dot(x, rows[0]), dot(x, rows[1]), dot(x, rows[2])
+
+
+@device
+def times(a: Any, b: Any) -> Vector:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@device
+def fractional(x: Any, scales: Vector, tilt: Tilt | GridTilt | None) -> Any:
+    """x in units of the box's vectors, or of the grid's cells."""
+    if tilt is None:
+        return times(x, scales)
+    return project(x, tilt.reciprocal)
 
 
 @device
@@ -42,11 +55,11 @@ def layers_away(d: Any, plane: Vector) -> Any:
 
 @device
 def nearest_image(d: Any, space: Space, tilt: Tilt | None) -> Any:
-    """It, and how many of each of the box's vectors were taken off."""
+    """The minimum-image displacement, and the number of each box vector subtracted from d."""
     if tilt is None:
         inverse = space.inverse_lengths
         boxes = nearest(d[0], inverse[0]), nearest(d[1], inverse[1]), nearest(d[2], inverse[2])
-        return less_boxes(d, boxes, space, tilt), boxes
+        return minus_boxes(d, boxes, space, tilt), boxes
     c = layers_away(d, tilt.planes[2])
     in_layer = add_scaled(d, -c, tilt.vectors[2])
     b = layers_away(in_layer, tilt.planes[1])
@@ -56,7 +69,7 @@ def nearest_image(d: Any, space: Space, tilt: Tilt | None) -> Any:
 
 
 @device
-def less_boxes(d: Any, boxes: Vector, space: Space, tilt: Tilt | None) -> Any:
+def minus_boxes(d: Any, boxes: Vector, space: Space, tilt: Tilt | None) -> Any:
     if tilt is None:
         sides = space.lengths
         return d[0] - boxes[0] * sides[0], d[1] - boxes[1] * sides[1], d[2] - boxes[2] * sides[2]
@@ -66,12 +79,12 @@ def less_boxes(d: Any, boxes: Vector, space: Space, tilt: Tilt | None) -> Any:
 @device
 def separation(a: Any, b: Any, space: Space) -> Any:
     """a - b, to the nearest image."""
-    return nearest_image((a[0] - b[0], a[1] - b[1], a[2] - b[2]), space, space.tilt)[0]
+    return nearest_image(minus(a, b), space, space.tilt)[0]
 
 
 @device
 def is_near_a_face(x: Any, reach: float, space: Space, tilt: Tilt | None) -> Any:
-    """If not, every atom within `reach` is stored as its nearest image already."""
+    """Whether x is within `reach` of a face. If not, its neighbours need no minimum image."""
     if tilt is not None:
         return True
     inverse = space.inverse_lengths
@@ -80,13 +93,13 @@ def is_near_a_face(x: Any, reach: float, space: Space, tilt: Tilt | None) -> Any
 
 
 @device
-def less(a: Any, b: Any) -> Vector:
+def minus(a: Any, b: Any) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
 @device
 def four_separations(x: Any, others: Any, near_a_face: bool, space: Space) -> Any:
-    a, b, c, d = less(x, others[0]), less(x, others[1]), less(x, others[2]), less(x, others[3])
+    a, b, c, d = minus(x, others[0]), minus(x, others[1]), minus(x, others[2]), minus(x, others[3])
     if near_a_face:
         a, b = nearest_image(a, space, space.tilt)[0], nearest_image(b, space, space.tilt)[0]
         c, d = nearest_image(c, space, space.tilt)[0], nearest_image(d, space, space.tilt)[0]
@@ -110,7 +123,7 @@ def least_in_layer(d: Vector, tilt: Tilt) -> Any:
 
 @device
 def is_within(a: Any, b: Any, radius: float, space: Space, tilt: Tilt | None) -> Any:
-    """Whether any image is. Beyond the longest cutoff, `separation` may not give the nearest one.
+    """Whether any image of b is within `radius` of a. Past the longest cutoff, `separation` may miss it.
 
     A list's radius is less than any height, so only two layers can reach it, and two rows in each.
     """
@@ -125,7 +138,7 @@ def is_within(a: Any, b: Any, radius: float, space: Space, tilt: Tilt | None) ->
 def four_within(
     x: Any, others: Any, radius: float, near_a_face: bool, space: Space, tilt: Tilt | None
 ) -> Any:
-    """A bit for each."""
+    """Bit k is set if `others[k]` is within `radius` of x."""
     if tilt is None:
         d, most = four_separations(x, others, near_a_face, space), radius * radius
         near = length2(d[0]) < most, length2(d[1]) < most, length2(d[2]) < most, length2(d[3]) < most
@@ -137,19 +150,20 @@ def four_within(
 
 
 @device
-def half(atoms: Atoms, which: int) -> Any:
+def buffer(atoms: Atoms, which: int) -> Any:
+    """The even or the odd one of the two buffers of positions."""
     return skip(atoms.positions, (which & 1) * 4 * atoms.n)
 
 
 @device
-def described(atom: int, x: Any, atoms: Atoms) -> Any:
-    """The compiler drops the load if the tuple does not read it."""
+def properties_of(atom: int, x: Any, atoms: Atoms) -> Any:
+    """An atom's five columns. The compiler drops the load if the program does not read them."""
     return x[3:] + load4(atoms.properties, atom)
 
 
 @device
 def sum_over_lanes(value: Any, lanes: int) -> Any:
-    """Every lane of each group gets the same bits."""
+    """A butterfly sum over each group of `lanes` threads, which all get the same bits."""
     mask = int32(lanes >> 1)
     while mask > 0:
         value += exchange(value, mask)

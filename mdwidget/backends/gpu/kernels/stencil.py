@@ -1,11 +1,8 @@
-"""A thread for each point of a stencil. This file is loaded afresh for each, with `stencil_point` rebound."""
+"""A thread for each point of a stencil."""
 
-from typing import Any
-
+from ..intrinsics.primitives import thread_index
 from ..records import Ints, Reals
-from .primitives import thread_index
-
-stencil_point: Any = None
+from .externals import stencil_point
 
 
 def apply(u: Reals, du: Reals, n: int, constants: Reals, out: Reals) -> None:

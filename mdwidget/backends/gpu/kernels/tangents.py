@@ -1,18 +1,14 @@
-"""Second derivatives of the tuple. Like `fused`, this file is loaded afresh for each, with names rebound."""
+"""Second derivatives of a program: Jacobian-vector products of the forces, and the sparse Hessian."""
 
 from typing import Any
 
-from numba import float32, int32
+from numba import int32
 
-from ..records import Atoms, Field, Ints, Lists, Reals, Space, SparseRows
+from ..intrinsics.primitives import device, exchange, load4, store4, thread_index, warp_size, where
+from ..records import Atoms, ForceArrays, Ints, Lists, Reals, Space, SparseRows
+from .externals import HAS_PAIRS, HAS_ROWS, listed_tangent, pair_curvature, real
 from .listed import add_share, row_vectors
-from .primitives import device, exchange, load4, store4, thread_index, warp_size, where
-from .space import add_scaled, described, dot, half, length2, separation, vector_over_lanes
-
-real = float32
-HAS_PAIRS = HAS_ROWS = False
-pair_curvature: Any = None
-listed_tangent: Any = None
+from .space import add_scaled, buffer, dot, length2, properties_of, separation, vector_over_lanes
 
 
 def sort_direction(atoms: Atoms, direction: Reals, moves: Reals) -> None:
@@ -32,14 +28,13 @@ def scatter_rows(size: int, matrix: SparseRows, dense: Reals) -> None:
 
 
 @device
-def pair_at(other: int, me: Any, front: Any, atoms: Atoms, space: Space, field: Field) -> Any:
+def pair_at(other: int, me: Any, front: Any, atoms: Atoms, space: Space, field: ForceArrays) -> Any:
     """The separation, force_over_r and slope; both are zero for the padding, which is the atom itself."""
     atom, x, properties = me
     y = load4(front, other)
     d = separation(x, y, space)
-    first, slope = pair_curvature(
-        length2(d), properties, described(other, y, atoms), field.constants, field.table
-    )
+    r2, theirs = length2(d), properties_of(other, y, atoms)
+    first, slope = pair_curvature(r2, properties, theirs, field.constants, field.table)
     return d, where(other != atom, first, real(0)), where(other != atom, slope, real(0))
 
 
@@ -51,8 +46,8 @@ def add_pair(change: Any, other: int, mine: Any, moves: Reals, me: Any, around: 
 
 
 @device
-def row_change(row: int, moved: Any, front: Any, atoms: Atoms, space: Space, field: Field) -> Any:
-    """How a row's gradients change when its four atoms move so."""
+def row_change(row: int, moved: Any, front: Any, atoms: Atoms, space: Space, field: ForceArrays) -> Any:
+    """How a row's gradients change when its four atoms are displaced by `moved`."""
     kind, _, values_at, size = load4(field.rows, 2 * row + 1)
     a, b, c = row_vectors(load4(field.rows, 2 * row), size, front, atoms, space)
     da, db = add_scaled(moved[1], real(-1), moved[0]), add_scaled(moved[2], real(-1), moved[1])
@@ -62,15 +57,17 @@ def row_change(row: int, moved: Any, front: Any, atoms: Atoms, space: Space, fie
     return listed_tangent(kind, a, b, c, da, db, dc, field.values, values_at, field.constants)
 
 
-def jvp(atoms: Atoms, space: Space, lists: Lists, field: Field, which: int, moves: Reals, out: Reals) -> None:
+def jvp(
+    atoms: Atoms, space: Space, lists: Lists, field: ForceArrays, which: int, moves: Reals, out: Reals
+) -> None:
     """The force kernel's own pass over neighbours and rows, carrying a tangent."""
-    thread, front = thread_index(), half(atoms, which)
+    thread, front = thread_index(), buffer(atoms, which)
     lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
     atom, lane = int32(min(thread >> lists.lane_bits, atoms.n - 1)), thread & (lanes - 1)
     change, identity = (real(0), real(0), real(0)), atoms.ids[atom]
     if HAS_PAIRS:
         x, mine, around = load4(front, atom), load4(moves, atom), (front, atoms, space, field)
-        me = atom, x, described(atom, x, atoms)
+        me = atom, x, properties_of(atom, x, atoms)
         for depth in range(lists.counts[thread] if thread < threads else int32(0)):
             four = load4(lists.entries, depth * threads + thread)
             change = add_pair(change, four[0], mine, moves, me, around)
@@ -83,9 +80,8 @@ def jvp(atoms: Atoms, space: Space, lists: Lists, field: Field, which: int, move
             moved = load4(moves, slots[ids[0]]), load4(moves, slots[ids[1]])
             moved_too = load4(moves, slots[ids[2]]), load4(moves, slots[ids[3]])
             _, place, _, size = load4(field.rows, 2 * row + 1)
-            change = add_share(
-                change, place, size, row_change(row, moved + moved_too, front, atoms, space, field)
-            )
+            result = row_change(row, moved + moved_too, front, atoms, space, field)
+            change = add_share(change, place, size, result)
     x_, y_, z_ = vector_over_lanes(change, lanes)
     if lane == 0 and thread < threads:
         out[3 * identity], out[3 * identity + 1], out[3 * identity + 2] = x_, y_, z_
@@ -110,33 +106,28 @@ def put(matrix: SparseRows, identity: int, axis: int, block: int, other: int, va
     for k in range(3):
         matrix.values[at + k], matrix.columns[at + k] = values[k], 3 * other + k
     if block == 0:
-        matrix.row_starts[3 * identity + axis], matrix.row_starts[3 * identity + axis + 1] = (
-            at,
-            at + 3 * (end - start),
-        )
+        row, next_start = 3 * identity + axis, at + 3 * (end - start)
+        matrix.row_starts[row], matrix.row_starts[row + 1] = at, next_start
 
 
 @device
 def unit(axis: int, length: float) -> Any:
-    return (
-        where(axis == 0, length, real(0)),
-        where(axis == 1, length, real(0)),
-        where(axis == 2, length, real(0)),
-    )
+    zero = real(0)
+    return where(axis == 0, length, zero), where(axis == 1, length, zero), where(axis == 2, length, zero)
 
 
 def hessian(
     atoms: Atoms,
     space: Space,
     lists: Lists,
-    field: Field,
+    field: ForceArrays,
     which: int,
     filling: int,
     counts: Ints,
     matrix: SparseRows,
 ) -> None:
     """A warp for each atom's three rows. One launch counts their blocks, and a second fills them in."""
-    warp, front = warp_size(), half(atoms, which)
+    warp, front = warp_size(), buffer(atoms, which)
     atom, lane = int32(thread_index() // warp), int32(thread_index() % warp)
     if atom >= atoms.n:
         return
@@ -144,16 +135,13 @@ def hessian(
     own_x = own_y = own_z = real(0), real(0), real(0)
     if HAS_PAIRS:
         x, bits = load4(front, atom), lists.lane_bits
-        me, entry, more = (atom, x, described(atom, x, atoms)), lane, True
+        me, entry, more = (atom, x, properties_of(atom, x, atoms)), lane, True
         deepest = int32(0)
         for column in range(1 << bits):
             deepest = max(deepest, lists.counts[(atom << bits) + column])
         while more:
-            thread, depth, other = (
-                (atom << bits) + ((entry >> 2) & ((1 << bits) - 1)),
-                entry >> 2 >> bits,
-                atom,
-            )
+            thread = (atom << bits) + ((entry >> 2) & ((1 << bits) - 1))
+            depth, other = entry >> 2 >> bits, atom
             if depth < lists.counts[thread]:
                 other = lists.entries[4 * (depth * (atoms.n << bits) + thread) + (entry & 3)]
             d, first, slope = pair_at(other, me, front, atoms, space, field)

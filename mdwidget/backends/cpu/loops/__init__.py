@@ -1,0 +1,1 @@
+"""The loops that no program changes, written for Numba. `code` imports them only if the cache lacks one."""

@@ -1,0 +1,54 @@
+"""The force evaluation around the printed kernels."""
+
+from typing import Any
+
+from ..simd.access import call, gather_rows, load, load_row, load_row_twice, load_rows, store, subtract_rows
+from ..simd.vectors import image_of_rows, nearest_image, one_per_row, smaller, squared_lengths, sum_of_rows
+from ..state import BLOCK, LANES, LISTED_WORDS, ROW, TILTED
+
+
+def evaluate(s: Any) -> None:
+    """Fill `force`; or, when `measuring`, add to `sums` and leave `force` undefined.
+
+    A list that does not fit is made and used piece by piece, which gives the same bits as a whole one.
+    """
+    position, force, neighbours, owners = s.position, s.force, s.neighbours, s.owners
+    separations, values, cell = s.separations, s.pair_values, s.tilted_box
+    for k in range(0 if s.is_slice else ROW * s.padded):
+        force[k] = 0
+
+    if not s.list_is_whole:
+        s.next_atom, s.groups_needed = s.first_atom, 0
+    while s.pair_force:
+        if not s.list_is_whole:
+            from_start = s.next_atom == s.first_atom
+            call(s.search, s, 0, 0)
+            s.groups_needed += s.groups
+            if from_start and s.next_atom == s.end_atom:
+                s.list_is_whole = 1
+            elif s.capacity < s.most_capacity:
+                s.list_overflowed = 1
+
+        for first in range(0, s.groups, BLOCK):
+            count = smaller(s.groups - first, BLOCK)
+            lengths, inverse = load_row_twice(s.box, 0), load_row_twice(s.box, ROW)
+            for k in range(count):
+                theirs = gather_rows(position, neighbours, LANES * (first + k))
+                apart = load_row_twice(position, owners[first + k]) - theirs
+                rows = image_of_rows(apart, cell) if TILTED else nearest_image(apart, lengths, inverse)
+                store(separations, ROW * LANES * k, rows)
+                store(values, LANES * k, squared_lengths(rows))
+            if s.measuring:
+                call(s.pair_energies, s, first, count)
+                continue
+            call(s.pair_force, s, first, count)
+            for k in range(count):
+                rows = load_rows(separations, ROW * LANES * k) * one_per_row(load(values, LANES * k))
+                subtract_rows(force, neighbours, LANES * (first + k), rows)
+                owner = owners[first + k]
+                store(force, owner, load_row(force, owner) + sum_of_rows(rows))
+        if s.next_atom == s.end_atom:
+            break
+
+    for k in range(s.n_listed):
+        call(s.listed[LISTED_WORDS * k], s, k, s.listed[LISTED_WORDS * k + 3])

@@ -1,0 +1,170 @@
+"""RATTLE: the step with constraints, in place of `drift` and `kick`. A link is one constraint.
+
+Each lane is one cluster, and all arithmetic is in double precision. The matrix of the links' couplings is
+factorised at the present positions. That projects velocities exactly, and restores distances in a few
+rounds, each of which shrinks the error by about the angle through which a link turns in a step.
+"""
+
+from typing import Any
+
+from ..numba_internals import standalone
+from ..simd.access import call, gather_triple, load, load_triple, repeat_triple, scatter_triple, store
+from ..simd.vectors import dot, image_of_triple, lane, one_if_above, repeat, square_root, total
+from ..state import ATOM_WORK, LANES, LINK_WORK, ROW, TRIPLE
+
+# Within an atom's work. `_MOVE` first holds its position.
+_WEIGHT, _VELOCITY, _MOVE, _FREE_MOVE = 0, TRIPLE, 2 * TRIPLE, 3 * TRIPLE
+# Within a link's work, after its vector.
+_IMPULSE, _INVERSE, _ERROR_SCALE = TRIPLE, TRIPLE + LANES, TRIPLE + 2 * LANES
+_REDUNDANT = 1e-10  # a link with this share of its pivot left is already held by the others
+_MOST_ROUNDS = 500
+
+
+@standalone
+def _factorise(s: Any, first: int, count: int, squares: int) -> None:
+    atoms, work, matrix, links, couplings = s.atom_work, s.link_work, s.matrix, s.links, s.couplings
+    for k in range(count - 1, -1, -1):
+        link, at = 6 * (first + k), LINK_WORK * k
+        i, j = ATOM_WORK * links[link], ATOM_WORK * links[link + 1]
+        r = image_of_triple(load_triple(atoms, i + _MOVE) - load_triple(atoms, j + _MOVE), s.cell)
+        own = dot(r * (load_triple(atoms, i + _WEIGHT) + load_triple(atoms, j + _WEIGHT)), r)
+        store(work, at, r)
+        store(work, at + _INVERSE, own * _REDUNDANT)
+        store(matrix, LANES * k, own)
+        for c in range(4 * links[link + 2], 4 * links[link + 3], 4):
+            shared = r * load_triple(atoms, ATOM_WORK * couplings[c + 2] + _WEIGHT)
+            coupling = dot(shared, load_triple(work, LINK_WORK * couplings[c])) * couplings[c + 3]
+            store(matrix, LANES * couplings[c + 1], coupling)
+    updates = s.updates
+    for k in range(count):
+        link, at = 6 * (first + k), LINK_WORK * k
+        pivot = load(matrix, LANES * k)
+        needed = one_if_above(pivot, load(work, at + _INVERSE))
+        inverse = needed / (pivot * needed - (needed - 1.0))
+        store(work, at + _INVERSE, inverse)
+        store(work, at + _ERROR_SCALE, needed / load(s.squared_distances, squares + LANES * k))
+        for u in range(3 * links[link + 4], 3 * links[link + 5], 3):
+            product = load(matrix, LANES * updates[u + 1]) * load(matrix, LANES * updates[u + 2])
+            store(matrix, LANES * updates[u], load(matrix, LANES * updates[u]) - product * inverse)
+
+
+@standalone
+def _apply_impulses(s: Any, first: int, count: int, target: int) -> None:
+    """Solve for the impulses that remove each link's residual, and apply them to the velocities or moves."""
+    atoms, work, matrix, links, couplings = s.atom_work, s.link_work, s.matrix, s.links, s.couplings
+    for k in range(count):
+        link, at = 6 * (first + k), LINK_WORK * k
+        share = load(work, at + _IMPULSE) * load(work, at + _INVERSE)
+        for c in range(4 * links[link + 2], 4 * links[link + 3], 4):
+            other = LINK_WORK * couplings[c] + _IMPULSE
+            store(work, other, load(work, other) - load(matrix, LANES * couplings[c + 1]) * share)
+    for k in range(count - 1, -1, -1):
+        link, at = 6 * (first + k), LINK_WORK * k
+        rest = load(work, at + _IMPULSE)
+        for c in range(4 * links[link + 2], 4 * links[link + 3], 4):
+            theirs = load(work, LINK_WORK * couplings[c] + _IMPULSE)
+            rest = rest - load(matrix, LANES * couplings[c + 1]) * theirs
+        size = rest * load(work, at + _INVERSE)
+        store(work, at + _IMPULSE, size)
+        impulse = load_triple(work, at) * size
+        i, j = ATOM_WORK * links[link], ATOM_WORK * links[link + 1]
+        store(atoms, i + target, load_triple(atoms, i + target) + impulse * load_triple(atoms, i + _WEIGHT))
+        store(atoms, j + target, load_triple(atoms, j + target) - impulse * load_triple(atoms, j + _WEIGHT))
+
+
+@standalone
+def _project(s: Any, first: int, count: int) -> None:
+    atoms, work, links = s.atom_work, s.link_work, s.links
+    for k in range(count):
+        i, j = ATOM_WORK * links[6 * (first + k)], ATOM_WORK * links[6 * (first + k) + 1]
+        closing = load_triple(atoms, j + _VELOCITY) - load_triple(atoms, i + _VELOCITY)
+        store(work, LINK_WORK * k + _IMPULSE, dot(load_triple(work, LINK_WORK * k), closing))
+    _apply_impulses(s, first, count, _VELOCITY)
+
+
+@standalone
+def _restore_distances(s: Any, first: int, count: int, squares: int) -> None:
+    atoms, work, links = s.atom_work, s.link_work, s.links
+    for _ in range(_MOST_ROUNDS):
+        errors = repeat(0.0)
+        for k in range(count):
+            link, at = 6 * (first + k), LINK_WORK * k
+            i, j = ATOM_WORK * links[link], ATOM_WORK * links[link + 1]
+            r = load_triple(work, at) + (load_triple(atoms, i + _MOVE) - load_triple(atoms, j + _MOVE))
+            residual = (load(s.squared_distances, squares + LANES * k) - dot(r, r)) * 0.5
+            store(work, at + _IMPULSE, residual)
+            error = residual * load(work, at + _ERROR_SCALE)
+            errors = errors + error * error
+        if total(errors) <= s.tolerance * s.tolerance:
+            return
+        _apply_impulses(s, first, count, _MOVE)
+    s.exploded = 1
+
+
+def rattle(s: Any) -> None:
+    """Half a kick, and if `drifting` all else that comes before the forces."""
+    atoms, places, members, batches = s.atom_work, s.places, s.members, s.batches
+    dt, half_dt, damping = s.dt, 0.5 * s.dt, s.damping
+    for batch in range(0, 6 * s.n_batches, 6):
+        size, count, first = batches[batch], batches[batch + 1], batches[batch + 2]
+        start, squares = batches[batch + 3], batches[batch + 4]
+        for k in range(LANES * size):
+            places[k] = ROW * s.rank[members[start + k] >> 2]
+        for k in range(size):
+            at, these = ATOM_WORK * k, LANES * k
+            weight = gather_triple(s.weight, places, these)
+            change = gather_triple(s.force, places, these) * weight * half_dt
+            anchor = gather_triple(s.anchor, members, start + these) * repeat_triple(s.stretch, 0)
+            store(atoms, at + _WEIGHT, weight)
+            store(atoms, at + _VELOCITY, gather_triple(s.velocity, places, these) + change)
+            store(atoms, at + _MOVE, anchor + gather_triple(s.moved, places, these))
+        _factorise(s, first, count, squares)
+        # Without friction, restoring the distances takes away all that this projection would.
+        if not s.drifting or damping != 1:
+            _project(s, first, count)
+
+        if s.drifting:
+            for at in range(0, ATOM_WORK * size, ATOM_WORK):
+                store(atoms, at + _MOVE, load_triple(atoms, at + _VELOCITY))
+            if damping != 1:
+                for k in range(size):
+                    at = ATOM_WORK * k
+                    spread = square_root(load_triple(atoms, at + _WEIGHT)) * s.noise_scale
+                    noise = gather_triple(s.noise, places, LANES * k) * spread
+                    store(atoms, at + _VELOCITY, load_triple(atoms, at + _VELOCITY) * damping + noise)
+                _project(s, first, count)
+            heat = repeat(0.0)
+            for k in range(size):
+                at = ATOM_WORK * k
+                before, after = load_triple(atoms, at + _MOVE), load_triple(atoms, at + _VELOCITY)
+                move = (before + after) * half_dt
+                store(atoms, at + _MOVE, move)
+                store(atoms, at + _FREE_MOVE, move)
+                if damping != 1:
+                    momentum_change = gather_triple(s.mass, places, LANES * k) * (after - before)
+                    heat = heat + dot(momentum_change, after + before)
+            for k in range(batches[batch + 5]):
+                s.heat += 0.5 * lane(heat, k)
+            _restore_distances(s, first, count, squares)
+            if s.exploded:
+                return
+            for k in range(size):
+                at, these = ATOM_WORK * k, LANES * k
+                move = load_triple(atoms, at + _MOVE)
+                change = (move - load_triple(atoms, at + _FREE_MOVE)) * (1 / dt)
+                store(atoms, at + _VELOCITY, load_triple(atoms, at + _VELOCITY) + change)
+                scatter_triple(s.moved, places, these, gather_triple(s.moved, places, these) + move)
+        for k in range(size):
+            scatter_triple(s.velocity, places, LANES * k, load_triple(atoms, ATOM_WORK * k + _VELOCITY))
+
+
+def drift(s: Any) -> None:
+    if s.damping != 1:
+        call(s.draw_noise, s, s.draw, s.padded)
+    s.drifting = 1
+    call(s.rattle, s, 0, 0)
+
+
+def kick(s: Any) -> None:
+    s.drifting = 0
+    call(s.rattle, s, 0, 0)

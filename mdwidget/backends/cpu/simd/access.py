@@ -1,0 +1,99 @@
+"""The loops' primitives that read or write memory, or call another kernel by its address."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from ..state import LANES, ROW
+from . import lanes
+from .lanes import DOUBLE, INT32, INT64, STATE, Memory, Value
+from .numba_types import Parts, Vector, primitive
+
+
+def _nothing(*kinds: Any) -> Any:
+    return types.void
+
+
+@primitive(lambda array, offset: Vector(array.dtype))
+def load(array: Memory, offset: Value) -> Parts:
+    return [array.load(offset)]
+
+
+@primitive(lambda array, offset: Vector(array.dtype, ROW))
+def load_row(array: Memory, offset: Value) -> Parts:
+    return [array.load(offset, ROW)]
+
+
+@primitive(lambda array, offset: Vector(array.dtype))
+def load_row_twice(array: Memory, offset: Value) -> Parts:
+    return [array.load(offset, ROW).shuffle([0, 1, 2, 3] * 2)]
+
+
+@primitive(lambda array, offset: Vector(array.dtype, LANES, 4))
+def load_rows(array: Memory, offset: Value) -> Parts:
+    return [(array + offset).load(k * LANES) for k in range(4)]
+
+
+@primitive(_nothing)
+def store(array: Memory, offset: Value, vector: Parts) -> None:
+    """Store a vector, converted to the array's type."""
+    for k, part in enumerate(vector):
+        (array + offset).store(k * LANES, part)
+
+
+@primitive(lambda array, offsets, first: Vector(array.dtype, LANES, 4))
+def gather_rows(array: Memory, offsets: Memory, first: Value) -> Parts:
+    return array.gather_rows([(offsets + first)[k] for k in range(LANES)])
+
+
+@primitive(_nothing)
+def subtract_rows(array: Memory, offsets: Memory, first: Value, rows: Parts) -> None:
+    """The reverse of `gather_rows`. The eight offsets must differ."""
+    for k, two in enumerate(rows):
+        places = (offsets + first)[k], (offsets + first)[k + 4]
+        before = array.load(places[0], ROW).shuffle(range(LANES), array.load(places[1], ROW))
+        for place, row in zip(places, (before - two).halves(), strict=True):
+            array.store(place, row)
+
+
+@primitive(lambda array, offset: Vector(array.dtype, LANES, 3))
+def load_triple(array: Memory, offset: Value) -> Parts:
+    return [(array + offset).load(k * LANES) for k in range(3)]
+
+
+@primitive(lambda array, offset: Vector(array.dtype, LANES, 3))
+def repeat_triple(array: Memory, offset: Value) -> Parts:
+    return [(array + offset)[k].repeat() for k in range(3)]
+
+
+@primitive(lambda array, offsets, first: Vector(types.float64, LANES, 3))
+def gather_triple(array: Memory, offsets: Memory, first: Value) -> Parts:
+    """Eight rows, in double precision."""
+    rows = array.gather_rows([(offsets + first)[k] for k in range(LANES)])
+    return [part.to(DOUBLE) for part in lanes.transpose(rows)[:3]]
+
+
+@primitive(_nothing)
+def scatter_triple(array: Memory, offsets: Memory, first: Value, triple: Parts) -> None:
+    x, y, z = (part.to(array.element) for part in triple)
+    for k, two in enumerate(lanes.transpose([x, y, z, x.like(0)])):
+        for half, row in enumerate(two.halves()):
+            array.store((offsets + first)[k + 4 * half], row)
+
+
+@primitive(lambda array, offset: Vector(types.int32))
+def load_bytes(array: Memory, offset: Value) -> Parts:
+    return [array.load(offset).to(INT32, signed=False)]
+
+
+@primitive(_nothing)
+def call(address: Value, state: Value, first: Value, count: Value) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [STATE, INT64, INT64])
+    function = address.builder.inttoptr(address.raw, kind.as_pointer())
+    address.builder.call(function, [state.raw, first.to(INT64).raw, count.to(INT64).raw])
+
+
+@primitive(lambda like, address: like)
+def state_at(like: Value, address: Value) -> Value:
+    return Value(address.builder, address.builder.inttoptr(address.raw, STATE))

@@ -1,0 +1,161 @@
+"""Print a Routine as an LLVM loop that takes eight pairs, or eight listed rows, at a time."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+
+from ....compiler.ir import Routine
+from ..state import FIRST_ENERGY, JUMP, LANES, LISTED_WORDS, ROW, VIRIAL
+from . import maths
+from .lanes import (
+    DOUBLE,
+    INT32,
+    INT64,
+    Kernel,
+    Memory,
+    Value,
+    join,
+    lane_numbers,
+    nearest_image,
+    tilted_image,
+    transpose,
+)
+
+# Coincident atoms are taken to be this far apart, squared (nm^2): 1 / r^3 is still finite.
+SMALLEST_R2 = {"single": 1e-20, "double": 1e-40}
+
+OPERATIONS: dict[str, Callable[..., Value]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "neg": operator.neg,
+    "reciprocal": lambda x: 1 / x,
+    "sqrt": lambda x: x.intrinsic("sqrt"),
+    "rsqrt": lambda x: 1 / x.intrinsic("sqrt"),
+    "exp": maths.exp,
+    "log": maths.log,
+    "sin": maths.sin,
+    "cos": maths.cos,
+    "tanh": maths.tanh,
+    "erf": maths.erf,
+    "erfc": maths.erfc,
+    "atan2": maths.atan2,
+    "pow": maths.power,
+    "less": operator.lt,
+    "less_equal": lambda a, b: a.compare("<=", b),
+    "equal": Value.equals,
+    "and": operator.and_,
+    "or": operator.or_,
+    "not": operator.invert,
+    "where": lambda condition, a, b: a.where(condition, b),
+}
+
+
+class _Body:
+    """A loop's body. Make it before the loop, since it loads what is the same for every row."""
+
+    def __init__(self, kernel: Kernel, routine: Routine) -> None:
+        self.kernel, self.routine = kernel, routine
+        constants = kernel.array("constants")
+        self.constants = {index: constants[index].repeat() for index in routine.constant_indices}
+        self.table, self.table_last = kernel.array("table"), kernel.number("table_last").to(kernel.real)
+
+    def _lookup(self, position: Value) -> Value:
+        # Padding lanes, and the side of a `where` that is not chosen, may ask for anything.
+        index = position.where(position > 0, 0).at_most(self.table_last).to(INT32)
+        return join([self.table[index.lane(k)] for k in range(LANES)])
+
+    def outputs(self, inputs: Mapping[str, Value], **more: Callable[[int], Value]) -> dict[str, Value]:
+        """A listed routine needs `parameter=`, which reads a column of the rows' values."""
+        leaves: dict[str, Callable[..., Value]] = {
+            "input": inputs.__getitem__,
+            "literal": self.kernel.literal,
+        }
+        leaves |= {"constant": self.constants.__getitem__, "lookup": self._lookup}
+        return self.routine.run(OPERATIONS | leaves | more)
+
+
+def pair_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
+    """Takes `count` groups from `first`, with their r2 in `pair_values`.
+
+    A routine that gives only the force leaves force / r there. One with energies adds to `sums`.
+    """
+    kernel = Kernel(precision)
+    body = _Body(kernel, routine)
+    values, sums = kernel.array("pair_values"), kernel.array("sums")
+    neighbours = kernel.array("neighbours") + kernel.first * LANES
+    owners = kernel.array("owners") + kernel.first
+    end = (kernel.number("n_atoms") * ROW).to(INT32).repeat()
+    first_set = kernel.array("columns")
+    column_sets = first_set, first_set + (kernel.number("padded") + LANES) * ROW
+    with kernel.loop(kernel.count) as group:
+        at = group * LANES
+        inputs = {"r2": values.load(at).at_least(SMALLEST_R2[precision])}
+        for start in range(0, len(columns), ROW):
+            names, rows = columns[start : start + ROW], column_sets[start // ROW]
+            theirs = transpose(rows.gather_rows([(neighbours + at)[k] for k in range(LANES)]))
+            for k, name in enumerate(names):
+                inputs[f"{name}_i"], inputs[f"{name}_j"] = (rows + k)[owners[group]].repeat(), theirs[k]
+        present = neighbours.load(at) < end
+        outputs = {name: value.where(present, 0) for name, value in body.outputs(inputs).items()}
+        force_over_r = outputs.pop("force_over_r")
+        if outputs:
+            sums.add(VIRIAL * LANES, (force_over_r * inputs["r2"]).where(present, 0))
+        else:
+            values.store(at, force_over_r)
+        for name, value in outputs.items():
+            sums.add((JUMP if name == "jump" else FIRST_ENERGY + int(name.split("_")[1])) * LANES, value)
+    return kernel.finish()
+
+
+def listed_loop(routine: Routine, atoms: int, precision: str, tilted: bool) -> str:
+    """Adds the forces, energy and virial of the `count` rows of entry `first` of `listed`.
+
+    Indices and values are stored column by column, each padded to a multiple of eight rows.
+    """
+    kernel = Kernel(precision)
+    body = _Body(kernel, routine)
+    entry = kernel.array("listed") + kernel.first * LISTED_WORDS
+    indices, values = Memory.at_address(entry[1], INT32), Memory.at_address(entry[2], kernel.real)
+    stride = (kernel.count + (LANES - 1)) & -LANES
+    rank, position, force, box, sums = map(kernel.array, ("rank", "position", "force", "box", "sums"))
+    anchor, moved, stretch, cell = map(kernel.array, ("anchor", "moved", "stretch", "tilted_box"))
+    energy = sums + (entry[4] + FIRST_ENERGY) * LANES
+    vectors = "abc"[: max(1, atoms - 1)]
+
+    with kernel.loop(kernel.count, LANES) as row:
+        members = [[(indices + (stride * k + row))[lane] for lane in range(LANES)] for k in range(atoms)]
+        offsets = [[rank[atom].to(INT64, signed=False) * ROW for atom in column] for column in members]
+        inputs = {}
+        if atoms == 1:
+            anchors = transpose(anchor.gather_rows([atom * ROW for atom in members[0]]))
+            steps = transpose(moved.gather_rows(offsets[0]))
+            for k, axis in enumerate("xyz"):
+                inputs["a" + axis] = (anchors[k] * stretch[k] + steps[k].to(DOUBLE)).to(kernel.real)
+        else:
+            points = [transpose(position.gather_rows(column)) for column in offsets]
+            for vector, tail, head in zip(vectors, points, points[1:], strict=False):
+                apart = [head[k] - tail[k] for k in range(3)]
+                if tilted:
+                    image = tilted_image(apart, cell)
+                else:
+                    image = [nearest_image(apart[k], box[k], box[ROW + k]) for k in range(3)]
+                inputs |= {vector + axis: part for axis, part in zip("xyz", image, strict=True)}
+
+        present = lane_numbers(kernel.builder) < (kernel.count - row)
+        outputs = body.outputs(inputs, parameter=lambda column: values.load(stride * column + row))
+        gradient = {name: outputs[f"gradient_{name}"].where(present, 0) for name in inputs}
+        energy.add(0, outputs["energy"].where(present, 0))
+        as_rows = [transpose([*(gradient[v + axis] for axis in "xyz"), kernel.literal(0)]) for v in vectors]
+        if atoms == 1:
+            force.scatter_rows(offsets[0], as_rows[0], "fsub")
+        else:
+            virial = -reduce(operator.add, (gradient[name] * inputs[name] for name in inputs))
+            sums.add(VIRIAL * LANES, virial)
+            force.scatter_rows(offsets[0], as_rows[0], "fadd")
+            for column, before, after in zip(offsets[1:], as_rows, as_rows[1:], strict=False):
+                force.scatter_rows(column, [a - b for a, b in zip(after, before, strict=True)], "fadd")
+            force.scatter_rows(offsets[-1], as_rows[-1], "fsub")
+    return kernel.finish()

@@ -1,0 +1,33 @@
+"""The names that kernels use and `toolchain` defines, anew for each program. `linker` joins the two.
+
+To call another generated function from any kernel or device function, declare it here and define it there.
+"""
+
+from typing import Any
+
+
+class External:
+    """Stands for a function or a compile-time constant until a kernel is linked."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+real: Any = External("real")  # Numba's float32 or float64
+
+# Numba drops the branch that one of these rules out, so it may call a function that the program lacks.
+HAS_PAIRS: Any = External("HAS_PAIRS")
+HAS_ROWS: Any = External("HAS_ROWS")
+HAS_MESH: Any = External("HAS_MESH")
+HAS_CONSTRAINTS: Any = External("HAS_CONSTRAINTS")
+FEW_CONSTANTS: Any = External("FEW_CONSTANTS")  # whether `pair_force` reads only `first_constants`
+SUMS: Any = External("SUMS")  # how many: each term's energy, then the virial, then the jump at plain cutoffs
+
+# Printed by compiler/source.py, compiler/hessian.py and compiler/stencil.py.
+pair_force: Any = External("pair_force")
+pair_energies: Any = External("pair_energies")
+listed_row: Any = External("listed_row")
+pair_curvature: Any = External("pair_curvature")
+listed_tangent: Any = External("listed_tangent")
+stencil_point: Any = External("stencil_point")
+GENERATED = pair_force, pair_energies, listed_row, pair_curvature, listed_tangent, stencil_point

@@ -1,0 +1,63 @@
+"""What CuPy offers on NVIDIA alone: graphs, cooperative launches and a planned inverse FFT."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import cupy
+
+from . import cupy_internals
+from .device import Device, Kernel, Launch
+
+
+class TunedDevice(Device):
+    portable = False
+
+    def __init__(self, precision: str = "single") -> None:
+        super().__init__(precision)
+        has_acquire_loads = self._properties["major"] >= 7
+        self.cooperative = has_acquire_loads and bool(self._properties["cooperativeLaunch"])
+        self._aside = cupy.cuda.Stream(non_blocking=True)
+
+    def capture(self, launches: list[Launch]) -> Launch:
+        """The same launches as one CUDA graph."""
+        with self._current():
+            self._stream.begin_capture()
+            try:
+                for launch in launches:
+                    launch()
+            finally:
+                graph = self._stream.end_capture()
+
+        def replay(keep: object = launches) -> None:
+            with self._current():
+                graph.launch(self._stream)
+
+        return replay
+
+    def leave_shared_memory(self, kernel: Kernel) -> None:
+        """A kernel that takes all of it as L1 cache keeps an FFT off its processors until it is done."""
+        with self._current():
+            cupy_internals.set_shared_memory_carveout(kernel.function, 50)
+
+    def beside(self, launches: list[Launch], other: Callable[..., None]) -> list[Launch]:
+        """`launches` in order and, at the same time, one more from `launcher`. What follows waits for all."""
+
+        def fork() -> None:
+            with self._current():
+                self._aside.wait_event(self._stream.record())
+            other(self._aside)
+
+        def join() -> None:
+            with self._current():
+                self._stream.wait_event(self._aside.record())
+
+        return [fork, *launches, join]
+
+    def _backward(self, waves: Any, points: Any) -> Launch:
+        return self._planned(waves, points, points.shape, "C2R")
+
+
+def device_class(portable: bool) -> type[Device]:
+    return Device if portable else TunedDevice

@@ -1,0 +1,134 @@
+"""Every kernel compiles for NVIDIA, which needs no GPU."""
+
+import re
+from types import SimpleNamespace
+
+import pytest
+from support.kernels import STATIC_KERNELS, kernels_in, linked, parts_and_system, program
+
+import mdwidget as md
+from mdwidget.backends.gpu.machine_code import build, to_cubin, to_ptx
+from mdwidget.compiler.hessian import curvature
+
+T4, H100 = (7, 5), (9, 0)
+slow = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def a_card(monkeypatch):
+    pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
+    from numba.cuda import dispatcher
+
+    monkeypatch.setattr(dispatcher, "get_current_device", lambda: SimpleNamespace(compute_capability=T4))
+
+
+TUPLES = {
+    "empty": (),
+    "force-field": (
+        md.Ewald(cutoff=1.0),
+        md.LennardJones(cutoff=1.0, sigma={("Ar", "Ar"): 0.3}),
+        md.HarmonicBond([(0, 1)], r0=[0.1], k=1.0),
+        md.HarmonicAngle([(0, 1, 2)], theta0=2.0, k=[1.0]),
+        md.PeriodicTorsion([(0, 1, 2, 3)], periodicity=3, k=1.0),
+        md.Tether(),
+    ),
+    "six-terms": (
+        md.LennardJones(cutoff=1.0, truncation="switched"),
+        md.Coulomb(cutoff=1.0, truncation="plain"),
+        md.SoftSphere(cutoff=0.8),
+        md.Repulsion(cutoff=1.0),
+        md.Attraction(cutoff=1.0),
+        md.DampedCoulomb(cutoff=1.2),
+    ),
+}
+
+
+def assembled(kernel, precision, capability=T4, tilted=False):
+    """The PTX, once the assembler has accepted it."""
+    ptx = to_ptx(kernel, precision, capability, tilted)
+    assert to_cubin(ptx, capability)[:4] == b"\x7fELF"
+    return ptx
+
+
+def doubles_in(ptx):
+    """On a T4 or a laptop, double precision is 32 to 64 times slower."""
+    return re.findall(r"\S*\.f64\S*", ptx)
+
+
+# Each tuple and each kernel comes in both precisions, and each tuple in each kernel.
+@pytest.mark.parametrize(
+    "terms, name, precision",
+    [
+        ("empty", "measure", "single"),
+        pytest.param("empty", "step", "double", marks=slow),
+        pytest.param("empty", "run_resident", "double", marks=slow),
+        pytest.param("force-field", "measure", "single", marks=slow),
+        pytest.param("force-field", "step", "double", marks=slow),
+        pytest.param("force-field", "run_resident", "single", marks=slow),
+        pytest.param("six-terms", "measure", "double", marks=slow),
+    ],
+)
+def test_tuple_compiles_to_machine_code(terms, name, precision):
+    kernel = linked(f"fused.{name}", program(*TUPLES[terms]), precision)
+    assert build(kernel, precision, H100 if name == "step" else T4)[:4] == b"\x7fELF"
+
+
+@slow
+@pytest.mark.parametrize("name", ["step", "run_resident"])
+def test_single_precision_steps_use_no_double(name):
+    ptx = assembled(linked(f"fused.{name}", program(*TUPLES["six-terms"]), "single"), "single")
+    assert doubles_in(ptx) == []
+    assert "v4." in ptx, "rows of four should be read in one load"
+
+
+@slow
+def test_constrained_step_compiles_for_a_tilted_box():
+    kernel = linked("fused.step", program(*TUPLES["force-field"]), "single", constrained=True)
+    assembled(kernel, "single", tilted=True)
+
+
+@slow
+@pytest.mark.parametrize("name", STATIC_KERNELS)
+def test_static_kernel_compiles_in_both_precisions(name):
+    """Those whose code depends most on the box compile for a tilted one too, with no double."""
+    tilted = name in (
+        "sorting.count_cells",
+        "neighbours.build_from_cells",
+        "mesh.gather",
+        "rattle.move_small",
+    )
+    assembled(linked(name), "double")
+    ptx = assembled(linked(name), "single", tilted=tilted)
+    assert not (tilted and doubles_in(ptx))
+
+
+def test_the_assembler_says_what_it_refuses():
+    ptx = to_ptx(linked("motion.fold"), "single", T4)
+    with pytest.raises(Exception, match="nonsense"):
+        to_cubin(ptx.replace("ret;", "nonsense;"), T4)
+
+
+@slow
+@pytest.mark.parametrize(
+    "terms, precision", [("empty", "single"), ("force-field", "single"), ("six-terms", "double")]
+)
+def test_derivative_kernels_compile(terms, precision):
+    second = curvature(*parts_and_system(*TUPLES[terms]), precision)
+    # The other two kernels call no generated code.
+    for name in kernels_in("tangents") if terms != "force-field" else ("tangents.jvp", "tangents.hessian"):
+        assembled(linked(name, second, precision), precision)
+
+
+@slow
+@pytest.mark.parametrize(
+    "name, precision",
+    [
+        ("fused.step", "single"),
+        ("neighbours.build_from_cells", "double"),
+        ("mesh.spread", "single"),
+        ("rattle.move_large", "double"),
+    ],
+)
+def test_portable_primitives_compile(name, precision):
+    arguments = (program(*TUPLES["force-field"][1:]), precision) if name == "fused.step" else ()
+    assembled(linked(name, *arguments, portable=True), precision)
