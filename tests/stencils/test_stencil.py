@@ -254,14 +254,18 @@ def test_kernels_compile_with_no_gpu(toolchain, function, precision):
 @pytest.mark.slow
 @pytest.mark.parametrize("n", [3, 9])
 def test_kernels_as_plain_python_match_sympy(toolchain, n):
+    from mdwidget.backends.gpu.kernels import externals
+    from mdwidget.backends.gpu.kernels import stencil as kernels
+
     def launch(name, formulas, *results):
         scope = {**vars(math), "real": float, "where": md.math.where, "reciprocal": np.reciprocal}
         scope["rsqrt"] = lambda x: x**-0.5
         exec(formulas.source(), scope)
-        module = toolchain.bind_stencil(formulas.source(), "double")
-        module.stencil_point, module.thread_index = scope["stencil_point"], iter(range(n + 2)).__next__
+        threads = iter(range(n + 2)).__next__
+        definitions = {externals.stencil_point: scope["stencil_point"], kernels.thread_index: threads}
+        kernel = toolchain.link(getattr(kernels, name), definitions)
         for _ in range(n + 2):
-            getattr(module, name)(u, direction, n, formulas.constants, *results)
+            kernel(u, direction, n, formulas.constants, *results)
         return results
 
     u, direction = np.random.default_rng(n).normal(size=(2, n))
