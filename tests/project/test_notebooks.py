@@ -15,10 +15,12 @@ NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 LESSONS = [FOLDER / "tour.ipynb", *sorted(FOLDER.glob("[0-9][0-9]-*.ipynb"))]
 EXAMPLE_CHECKS = {"peptide.ipynb": "assert difference < 1e-4 and len(sim.interactions) == 5, difference"}
 EXAMPLE_CHECKS["equation-of-state.ipynb"] = """
-assert len(table) == 24 and table.error.isna().all() and len(comparison) == 3
+assert len(table) == 8 and table.error.isna().all() and len(comparison) == 3
 assert (comparison.energy - comparison.energy_nist).abs().max() < 0.035, comparison
 assert (comparison.pressure - comparison.pressure_nist).abs().max() < 0.2, comparison
 """
+# Of its 24 points, the corners and those with published values: the rest run the same code in between.
+SMALLER_GRID = 'grid = {"temperature": [0.85, 2.0], "density": [0.05, 0.78, 0.82, 0.86]}'
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
@@ -45,6 +47,8 @@ def as_a_student_completes_it(path):
     cells = []
     for cell in notebook.cells:
         cells.append(cell)
+        if path.name == "equation-of-state.ipynb":
+            cell.source = re.sub(r"(?m)^grid = .*", SMALLER_GRID, cell.source)
         if cell.cell_type == "markdown":
             cells += [new_code_cell(code) for code in FENCE.findall("\n".join(HIDDEN.findall(cell.source)))]
     if check := (CHECKS | EXAMPLE_CHECKS).get(path.name):
