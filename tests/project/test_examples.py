@@ -115,7 +115,7 @@ def test_the_examples_run(page, marks, notebook, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=str)
 def test_every_block_names_its_language_and_python_compiles(page):
     for block in page.blocks:
-        assert block.language in (*PYTHON, "sh", "text"), f"{block}: fence it as python, pycon, sh or text"
+        assert block.language in (*PYTHON, "sh", "diff", "text"), f"{block}: fence it with its language"
         if block.language == "python":
             compile("\n" * (block.line - 1) + block.code, block.path, "exec")
 
