@@ -19,7 +19,7 @@ sim.add(md.BornMayer(cutoff=0.85))
 sim.integrator = md.Berendsen(dt=0.008, temperature=150.0, tau=0.1)
 sim.run(200)
 assert abs(sim.temperature() - 150) < 10 and sim.ledger()["heat"] > 0 < sim.energies()["born_mayer"]
-assert np.isfinite(sim.sensitivity("born_mayer", "rho", 2)).all()
+assert np.isfinite(sim.sensitivity("born_mayer", "width", 2)).all()
 sim.save("run.npz")
 assert md.load("run.npz", "cpu").integrator == sim.integrator
 assert "md.Berendsen(" in sim.to_python() and "md.BornMayer(" in sim.to_python()
