@@ -34,7 +34,6 @@ def test_frames_follow_a_plane_box_that_a_barostat_moves(drive, backend):
         assert ((frame.positions >= 0) & (frame.positions <= np.float32([width, height, 0]))).all()
 
 
-@pytest.mark.slow
 def test_a_snapshot_of_a_plane_has_four_edges_and_a_colour_per_label():
     page = sheet("cpu", md.VelocityVerlet()).snapshot().write_html()
     assert page.count(".addCylinder(") == 4
@@ -42,6 +41,7 @@ def test_a_snapshot_of_a_plane_has_four_edges_and_a_colour_per_label():
     assert len({piece[:6] for piece in spheres.split("#")[1:]}) == 2
 
 
+@pytest.mark.slow
 def test_the_legend_of_twenty_terms_fits_in_the_figure():
     terms = [md.Formula("r", name=f"term {i}") for i in range(20)]
     sim = md.Simulation(md.System([[0, 0, 0], [1, 0, 0]]), terms, backend="cpu")

@@ -139,6 +139,7 @@ def test_tuples_one_click_away_are_compiled_when_idle(drive, monkeypatch):
     assert ui.sim.compilation.cached
 
 
+@pytest.mark.slow
 def test_repulsion_returns_safely_to_atoms_that_overlap(drive):
     ui = drive().show()
     ui.tick("attraction", False)
