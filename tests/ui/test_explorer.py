@@ -16,6 +16,7 @@ def tabs(ui):
     return [tab for tab in ui.all(ipywidgets.Button) if "mdw-tab" in tab._dom_classes]
 
 
+@pytest.mark.slow
 def test_drawers_are_built_when_opened_and_one_shows_at_a_time(drive):
     ui = drive().show()
     assert [tab.description for tab in tabs(ui)] == DRAWERS
@@ -30,6 +31,7 @@ def test_drawers_are_built_when_opened_and_one_shows_at_a_time(drive):
     assert not ui.alert
 
 
+@pytest.mark.slow
 def test_only_the_chosen_controls_show(drive):
     ui = drive(controls=["play", "checkboxes", "compare"]).show()
     assert {tab.description for tab in tabs(ui)} == {"Compare"}

@@ -111,6 +111,7 @@ def test_a_pull_that_makes_no_sense_is_ignored(wrong):
 
 
 @pytest.mark.parametrize("playing", [True, False], ids=["a click", "a pull while paused"])
+@pytest.mark.slow
 def test_looking_changes_nothing(drive, playing):
     ui = drive().show()
     ui.wait_for_motion()

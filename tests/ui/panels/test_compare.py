@@ -19,6 +19,7 @@ def paired(ui):
     return [(frame, frame.extras["compare"].data) for frame in ui.frames[:] if "compare" in frame.extras]
 
 
+@pytest.mark.slow
 def test_a_fork_with_no_change_follows_the_same_path(drive):
     ui = drive()
     ui["Speed"].index = 0  # a few steps, before rounding errors can grow
@@ -57,6 +58,7 @@ def test_the_branches_step_together_and_either_can_be_kept(drive, kept):
     assert not ui.alert
 
 
+@pytest.mark.slow
 def test_b_has_ticks_of_its_own_and_keeps_time_with_another_time_step(drive):
     ui = drive().show()
     branch = fork(ui, "attraction")
@@ -71,6 +73,7 @@ def test_b_has_ticks_of_its_own_and_keeps_time_with_another_time_step(drive):
     assert ui.sim.time == pytest.approx(branch.time, abs=branch.integrator.dt / 2)
 
 
+@pytest.mark.slow
 def test_rewind_and_reset_move_both(drive):
     ui = drive().show()
     ui.wait_for_motion()
@@ -108,6 +111,7 @@ def test_a_blow_up_in_either_branch_stops_both_and_can_be_mended(drive, victim, 
     assert all(frame.step == other["step"] for frame, other in paired(ui))
 
 
+@pytest.mark.slow
 def test_a_run_from_a_cell_ends_the_comparison_and_says_so(drive):
     ui = drive().show()
     fork(ui, "attraction")

@@ -23,6 +23,7 @@ def do(driver, label, value=None):
 
 
 @pytest.mark.parametrize("thermostat", [True, False], ids=["thermostat", "isolated"])
+@pytest.mark.slow
 def test_heat_and_quench_move_the_atoms_the_thermostat_and_the_slider(conditions, thermostat):
     driver = conditions()
     do(driver, "Thermostat", thermostat)
@@ -44,6 +45,7 @@ def test_heat_starts_atoms_that_rest_and_has_a_limit(conditions):
     assert driver.sim.temperature() == pytest.approx(2000) and "no further" in driver.text("mdw-note")
 
 
+@pytest.mark.slow
 def test_reversed_atoms_retrace_their_paths_unless_a_thermostat_is_on(conditions):
     driver = conditions()
     sim = driver.sim

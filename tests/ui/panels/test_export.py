@@ -71,6 +71,7 @@ def test_each_panel_has_arrays_a_csv_and_a_figure_of_the_same_numbers(exporter):
     assert 'explorer.figure("ledger")' in driver.text("mdw-note tex2jax_ignore")
 
 
+@pytest.mark.slow
 def test_an_unknown_panel_is_refused_with_the_known_ones(drive):
     explorer = drive("dimer").explorer
     for method in (explorer.data, explorer.figure):
@@ -78,12 +79,14 @@ def test_an_unknown_panel_is_refused_with_the_known_ones(drive):
             method("difusion")
 
 
+@pytest.mark.slow
 def test_the_panel_follows_the_page_on_show(exporter):
     driver = exporter("dimer")
     driver.say(type="plot-page", page="speeds")
     eventually(lambda: driver["Panel"].value == "speeds")
 
 
+@pytest.mark.slow
 def test_users_names_are_neither_formulas_nor_markup(exporter, backend):
     name = '=cmd("<img src=x>")'
     system = md.System([(0, 0, 0), (0.4, 0, 0)], sigma=0.34, epsilon=1.0)
@@ -97,6 +100,7 @@ def test_users_names_are_neither_formulas_nor_markup(exporter, backend):
     assert "<img" not in driver.markup
 
 
+@pytest.mark.slow
 def test_copy_as_python_shows_the_code_and_what_became_of_it(exporter):
     driver = exporter()
     driver.tick("attraction", False)
@@ -107,6 +111,7 @@ def test_copy_as_python_shows_the_code_and_what_became_of_it(exporter):
         assert words in driver.markup and "import mdwidget" in driver.markup
 
 
+@pytest.mark.slow
 def test_a_replay_needs_a_past_and_leaves_the_run_alone(exporter):
     driver = exporter(play=False)
     assert driver.press("Replay")[0] == {"type": "nothing"}

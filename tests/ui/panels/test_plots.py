@@ -227,6 +227,7 @@ def test_averages_go_back_with_the_run_and_return_with_it(drive):
     assert not ui.alert
 
 
+@pytest.mark.slow
 def test_b_is_kept_with_its_averages(drive):
     ui = drive().show()
     ui.say(type="plot-page", page="thermodynamics")

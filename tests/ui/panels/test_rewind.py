@@ -73,6 +73,7 @@ def test_the_slider_pauses_and_a_term_added_since_stays_unticked(drive):
 
 
 @pytest.mark.parametrize(("budget", "kept"), [(5.5, 5), (0.1, 2)], ids=["some fit", "none fits"])
+@pytest.mark.slow
 def test_the_past_stays_within_its_memory(drive, monkeypatch, budget, kept):
     ui = paused_at_the_start(drive)
     monkeypatch.setattr(timeline, "MOST_BYTES", int(budget * ui.sim.stepper.checkpoint().nbytes))

@@ -170,6 +170,7 @@ def test_larger_atoms_are_eased_apart_and_the_cutoff_fits_the_starting_box(terms
     drawer.sim.reset()
 
 
+@pytest.mark.slow
 def test_a_typed_formula_becomes_a_checkbox_mid_run_and_can_be_replaced_and_removed(terms):
     drawer = terms()
     driver = drawer.driver.show()

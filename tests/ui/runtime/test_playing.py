@@ -43,6 +43,7 @@ def test_your_own_simulation_in_an_open_box_and_at_rest(drive, backend):
     assert sim.integrator.temperature is None
 
 
+@pytest.mark.slow
 def test_pause_step_and_play(drive):
     ui = drive().show().pause()
     ui.wait_for_rest()
@@ -98,6 +99,7 @@ def test_the_temperature_slider_heats_and_follows(drive):
     eventually(lambda: slider.value == beyond)
 
 
+@pytest.mark.slow
 def test_speed_is_a_limit_on_simulated_time_per_second(drive):
     ui = drive()
     ui["Speed"].index = 0

@@ -65,6 +65,7 @@ def test_the_status_and_the_source_follow_the_tuple(drive):
     eventually(lambda: "(repulsion, attraction, damped_coulomb)cached" in ui.status)
 
 
+@pytest.mark.slow
 def test_the_old_kernel_runs_while_the_new_one_compiles(drive, slow_compiler):
     ui = drive()
     go, _ = slow_compiler(ui.sim)
@@ -172,6 +173,7 @@ def test_a_blow_up_pauses_and_says_why_until_it_is_mended(drive, remedy):
     assert ui.sim.temperature() < 3 * ui["Temperature"].value
 
 
+@pytest.mark.slow
 def test_a_failed_compilation_is_shown_and_the_tick_goes_back(drive, monkeypatch):
     ui = drive().show()
     monkeypatch.setattr(ui.sim, "toggle", lambda name, on, relax: 1 / 0)
