@@ -55,7 +55,7 @@ class Analysis(ABC):
                 if self._samples and conditions != self._conditions:
                     self._restart()
                 self._conditions = conditions
-                with self._observer.looking():
+                with self._observer.on_device():
                     self._sample()
                 self._samples, self._last = self._samples + 1, now
 
@@ -118,7 +118,7 @@ class Analysis(ABC):
         self.clear()
 
     def _on_device(self, values: Any) -> Any:
-        with self._observer.looking():
+        with self._observer.on_device():
             return self._observer.xp.asarray(values)
 
     @abstractmethod

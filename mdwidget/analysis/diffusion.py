@@ -92,7 +92,7 @@ class MeanSquareDisplacement(Analysis):
         return other
 
     def _ensemble(self, conditions: Ensemble) -> int:
-        return conditions.but_for_stretching
+        return conditions.number_ignoring_strain
 
     def _net_positions(self, continues: bool) -> Any:
         """Positions from the centre of mass, less what edits have moved and the box has stretched them by."""

@@ -38,7 +38,7 @@ class Observer(ABC):
     xp: Any
 
     @abstractmethod
-    def looking(self) -> AbstractContextManager[None]: ...
+    def on_device(self) -> AbstractContextManager[None]: ...
 
     @abstractmethod
     def positions(self) -> Any:

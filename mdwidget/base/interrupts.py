@@ -79,7 +79,7 @@ def deliver() -> None:
 
 
 @contextlib.contextmanager
-def giving_way(lock: FairLock, stride: int) -> Iterator[None]:
+def yielding_lock(lock: FairLock, stride: int) -> Iterator[None]:
     """This thread's chunks end within `stride` steps of another thread's asking for the lock."""
     _thread.yields_to = lock, stride
     try:
@@ -88,7 +88,7 @@ def giving_way(lock: FairLock, stride: int) -> Iterator[None]:
         _thread.yields_to = None
 
 
-def must_give_way() -> bool:
+def must_yield() -> bool:
     return _thread.yields_to is not None and _thread.yields_to[0].is_wanted
 
 

@@ -63,7 +63,7 @@ class Coupling:
             if recentring and self.centre is not None and step % recentring == 0:
                 positions, velocities = context.atoms()
                 context.load(positions + (self.centre - _centre(context)), velocities)
-            if interrupts.must_give_way():
+            if interrupts.must_yield():
                 break
         context.on_constraints = True
         return step, heat, work

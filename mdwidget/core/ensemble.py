@@ -21,11 +21,11 @@ _STRETCHING, _SAME_VOLUME = 25, 1.03
 class Ensemble:
     """`number` grows whenever the terms, the integrator, the barostat, the box or the energy are changed.
 
-    `but_for_stretching` does too, but not for a box that is stretched bit by bit.
+    `number_ignoring_strain` does too, but not for a box that is stretched bit by bit.
     """
 
     def __init__(self) -> None:
-        self.number = self.but_for_stretching = 0
+        self.number = self.number_ignoring_strain = 0
         self._set_up: tuple[Any, ...] = ()
         self._terms: list[Interaction] = []
         self._energy = self._last_energy = self._edits = self._volume = math.nan
@@ -61,7 +61,7 @@ class Ensemble:
             same &= abs(edit) <= (_LEAST_IF_FREQUENT if frequent else least) * fluctuation
             self._edited_at = step
         self._last_energy, self._edits = energy, ledger["edits"]
-        self.but_for_stretching += not same
+        self.number_ignoring_strain += not same
         if stretched or not same:
             self.number, self._set_up, self._terms = self.number + 1, set_up, terms
             self._energy, self._volume = energy, context.volume

@@ -55,16 +55,11 @@ class Hessian:
             change += mesh.jvp(direction)
         return change
 
-    def _free_bytes(self, on_device: bool) -> int:
-        if on_device and self.xp is not np:
-            return int(self.xp.cuda.runtime.memGetInfo()[0] + self.xp.get_default_memory_pool().free_bytes())
-        return free_bytes()
-
     def check_dense_fits(
         self, on_host: bool, copies: float, remedy: str = "sim.hessian(sparse=True)"
     ) -> None:
         """`copies` is how many such matrices the caller will need at once."""
-        free = min(map(self._free_bytes, {True, not on_host}))
+        free = min(self._local.free_bytes(), free_bytes()) if on_host else self._local.free_bytes()
         needed = copies * self._size**2 * (8 if on_host else self._item_bytes)
         if needed > 0.8 * free:
             remedy = "sim.jvp, since Ewald couples every pair" if self.is_dense else remedy

@@ -174,7 +174,7 @@ def _with_generic_atoms(system: System) -> System:
 
 def _with_room_for(system: System, reach: float, notes: list[str]) -> System:
     """The system in a box that is wide enough for interactions of this reach, or in open space."""
-    if topology.cell_is_a_label(system):
+    if topology.cell_is_crystallographic(system):
         notes.append("The cell is left out, since these molecules alone would not fill it, or would overlap.")
         system = system.replace(box=None)
     topology.check_spacing(system)

@@ -92,7 +92,7 @@ def groups(n_atoms: int, pairs: Indices) -> Indices:
     return np.asarray(connected_components(graph, directed=False)[1])
 
 
-def cell_is_a_label(system: System) -> bool:
+def cell_is_crystallographic(system: System) -> bool:
     """Whether these are large, whole molecules that their cell does not fit, as in a protein's crystal.
 
     Such a cell is mostly empty, since the symmetry mates and the solvent are missing, or else too small.

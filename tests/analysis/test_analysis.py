@@ -142,7 +142,7 @@ def test_pairs_in_a_skewed_box(backend, n):
     observer = md.Simulation(
         md.System(positions), backend=backend, precision="double"
     ).context.engine.observer()
-    with observer.looking():
+    with observer.on_device():
         zeros = observer.xp.zeros(n + 1, np.int32)
         counts = observer.count_pairs(
             Pairs(observer.xp.arange(n), zeros[:n], False, zeros, zeros[:0]), box, 3, 0.6, 12

@@ -10,7 +10,7 @@ from support.oracle import assert_matches, pair_sum
 from support.systems import THREE, argon_simulation, mixture, now, state, three_terms
 
 import mdwidget as md
-from mdwidget.base.interrupts import giving_way
+from mdwidget.base.interrupts import yielding_lock
 
 
 def test_two_threads_simulate_as_they_would_alone(backend):
@@ -62,7 +62,7 @@ def test_two_threads_that_run_one_simulation_share_the_steps(backend):
 def test_a_run_that_gives_way_ends_its_chunk_early_and_comes_out_the_same(backend, monkeypatch):
     alone, yielding = (argon_simulation(backend, md.Langevin(0.005, 150.0)) for _ in range(2))
     alone.run(16)
-    with giving_way(yielding.lock, 3):
+    with yielding_lock(yielding.lock, 3):
         monkeypatch.setattr(type(yielding.lock), "is_wanted", True)
         yielding.run(16)
     assert [sample.step for sample in yielding.history.samples] == [0, 3, 6, 9, 12, 15, 16]

@@ -129,7 +129,7 @@ def test_a_cell_that_does_not_fit_a_large_molecule_is_left_out(box):
 def test_a_molecule_that_is_wrapped_into_its_box_keeps_the_box():
     whole = helix((3, 3, 3))
     wrapped = whole.replace(positions=(whole.positions + np.array([1, 1, -0.3])) % 3)
-    assert not topology.cell_is_a_label(wrapped)
+    assert not topology.cell_is_crystallographic(wrapped)
 
 
 @pytest.mark.parametrize("box", [None, (0.01, 0.01, 0.01)])

@@ -26,7 +26,7 @@ class CpuObserver(Observer):
     def __init__(self, engine: Engine) -> None:
         self._engine, self._scratch = engine, np.empty((4, 0), np.float32)
 
-    def looking(self) -> contextlib.AbstractContextManager[None]:
+    def on_device(self) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()
 
     def positions(self) -> Floats:

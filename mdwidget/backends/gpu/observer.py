@@ -20,7 +20,7 @@ class GpuObserver(Observer):
     def __init__(self, state: DeviceState) -> None:
         self._state, self._device = state, state.device
 
-    def looking(self) -> AbstractContextManager[None]:
+    def on_device(self) -> AbstractContextManager[None]:
         return self._device.after_caller()
 
     def _by_id(self, rows: Any) -> Any:

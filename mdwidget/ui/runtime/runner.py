@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 
-from ...base.interrupts import giving_way
+from ...base.interrupts import yielding_lock
 from ...core.stability import UnstableError
 from ...simulation import Simulation
 from ..transport.frames import Frame, Recorder
@@ -148,7 +148,7 @@ class Runner:
         else:
             self._slow_steps = range(0)
         try:
-            with giving_way(sim.lock, self._stride):
+            with yielding_lock(sim.lock, self._stride):
                 self._run(steps)
         except UnstableError:
             if steps == 1:
