@@ -38,5 +38,7 @@ if __name__ == "__main__":
     else:
         provide_browser()
     os.chdir(environment.ROOT)
-    # A file stays on one worker, so that its tests share compiled kernels and a JupyterLab server.
-    environment.become("pytest", "-n", "auto", "--maxprocesses=4", "--dist=loadfile", *arguments)
+    # A file stays on one worker, so that its tests share compiled kernels. Files keep their order, so that
+    # the browser's follow each other and share a JupyterLab server.
+    distribution = "-n", "auto", "--maxprocesses=4", "--dist=loadfile", "--no-loadscope-reorder"
+    environment.become("pytest", *distribution, *arguments)

@@ -53,7 +53,7 @@ def layer_of(module):
     return (*module.split(".")[1:], "__init__")[0]
 
 
-def imports(module):
+def find_imports(module):
     """(module, name) of every import, also within functions and under TYPE_CHECKING."""
     package = ".".join(PATHS[module].relative_to(ROOT.parent).parent.parts)
     for node in ast.walk(TREES[module]):
@@ -65,8 +65,11 @@ def imports(module):
                 yield (f"{home}.{alias.name}", "") if f"{home}.{alias.name}" in PATHS else (home, alias.name)
 
 
+IMPORTS = {module: list(find_imports(module)) for module in PATHS}
+
+
 def own_imports(module):
-    return {target for target, _ in imports(module) if target in PATHS}
+    return {target for target, _ in IMPORTS[module] if target in PATHS}
 
 
 def interface(layer):
@@ -98,7 +101,7 @@ def test_no_import_is_hidden_from_these_tests():
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_imports_from_earlier_layers_and_its_own_libraries(layer):
     for module in (module for module in PATHS if layer_of(module) == layer):
-        for target, _ in imports(module):
+        for target, _ in IMPORTS[module]:
             if target in PATHS:
                 assert LAYERS.index(layer_of(target)) <= LAYERS.index(layer), f"{module} imports {target}"
             assert layer in HOME_OF_LIBRARY.get(target.split(".")[0], LAYERS), f"{module} imports {target}"
@@ -118,7 +121,7 @@ def foreign_private_names(module):
     own = {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
     own |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     own |= {node.attr for node in through_self}
-    used = {node.attr for node in attributes} - own | {name for _, name in imports(module)}
+    used = {node.attr for node in attributes} - own | {name for _, name in IMPORTS[module]}
     return {name for name in used - DOCUMENTED if name.startswith("_") and not name.endswith("__")}
 
 

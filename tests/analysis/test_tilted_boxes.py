@@ -128,7 +128,7 @@ def test_the_hand_drags_a_rigid_molecule_through_a_tilted_face(backend):
     system = system.replace(positions=system.positions + 3 * system.box[1])
     sim = md.Simulation(system, integrator=md.VelocityVerlet(0.002), backend=backend)
     session = SimpleNamespace(simulation=sim, branch=None, compile=lambda work: work())
-    hand, start = drag.Hand(session), wrapped(system.positions, system.box)[0]
+    hand, start = drag.Drag(session), wrapped(system.positions, system.box)[0]
     hand._pull = drag._Pull(0, start, start + np.array([-0.3, 0, 0]))
     for _ in range(60):
         hand.follow()

@@ -1,7 +1,4 @@
-"""No sequence of clicks ends in NaN or a dead widget.
-
-MDWIDGET_MONKEY_SEED picks other sequences, and runs them on every preset.
-"""
+"""No sequence of clicks ends in NaN or a dead widget. MDWIDGET_MONKEY_SEED picks other sequences."""
 
 import os
 import threading
@@ -20,8 +17,6 @@ pytestmark = pytest.mark.slow
 
 ACTIONS = 500
 SEED = os.environ.get("MDWIDGET_MONKEY_SEED", "0")
-# Between them these have every control: with and without a box, bonds, walls and a thermostat, in 2D and 3D.
-PRESETS = md.presets.names() if SEED != "0" else ["dimer", "salt", "water", "gas-2d", "crystal-2d"]
 
 
 @pytest.fixture
@@ -39,7 +34,7 @@ def errors(monkeypatch):
     return found
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", md.presets.names())
 def test_random_actions_end_finite_and_responsive(drive, errors, preset):
     driver = drive(preset).show()
     monkey = Monkey(driver, f"{preset} {SEED}")

@@ -49,7 +49,7 @@ def slack_spring() -> Interaction:
     return term
 
 
-class Hand:
+class Drag:
     """Takes a view's "pull" and "release" messages.
 
     The spring's anchor is kept near the atom, and the atom is damped while the pointer moves or it is far

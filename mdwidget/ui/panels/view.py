@@ -14,7 +14,7 @@ from ...base.checks import Floats, Indices
 from ...importers import elastic
 from ...plotting import style
 from ...simulation import Simulation
-from ..controls.drag import Hand
+from ..controls.drag import Drag
 from ..jupyter import widgets
 from ..jupyter.layout import button, note, row
 from ..physics import atom_energies
@@ -115,7 +115,7 @@ class View(Feature):
         self._recentred = 0
         self._bonds: WeakKeyDictionary[object, Indices] = WeakKeyDictionary()  # by force field
         self._energies: dict[bool, _AtomEnergies] = {}  # by whether it is the branch's
-        self._drag = Hand(session)
+        self._drag = Drag(session)
 
     def build(self) -> widgets.Widget:
         def checkbox(key: str, label: str, tooltip: str) -> widgets.Checkbox:

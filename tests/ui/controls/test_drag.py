@@ -18,7 +18,7 @@ def names(sim):
 def drag_on(sim):
     """A drag whose session does everything at once, on this thread."""
     runner = SimpleNamespace(wake=lambda: None)
-    return drag.Hand(SimpleNamespace(simulation=sim, branch=None, runner=runner, compile=lambda do: do()))
+    return drag.Drag(SimpleNamespace(simulation=sim, branch=None, runner=runner, compile=lambda do: do()))
 
 
 def pull(dragging, sim, atom, start, to, steps):
@@ -131,7 +131,7 @@ def test_a_drag_is_one_entry_in_the_ledger_and_holding_still_does_no_work(drive,
     sim.integrator = md.VelocityVerlet(0.008)
     session = drive(sim).session
     session.compile = lambda command: command()
-    dragging, start = drag.Hand(session), np.array(sim.positions[0])
+    dragging, start = drag.Drag(session), np.array(sim.positions[0])
 
     def hold(distance, times):
         for _ in range(times):
