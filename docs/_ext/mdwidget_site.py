@@ -52,9 +52,10 @@ class Catalogue(SphinxDirective):
 
 
 def mathml(node, display):
-    """With TeX's spacing of / and |, which MathML would space as it does a plus."""
+    """With TeX's / and |. MathML would space them as it does a plus, and stretch the bar."""
+    markup = convert(node.astext(), display=display)
     return re.sub(
-        r"<mo(?=[^>]*>&#x000(2F|7C);)", '<mo lspace="0" rspace="0"', convert(node.astext(), display=display)
+        r"<mo( stretchy=.false.)?>(?=&#x000(2F|7C);)", '<mo lspace="0" rspace="0" stretchy="false">', markup
     )
 
 
