@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 SCRIPT = """
 import sys
 
@@ -20,6 +22,7 @@ print(sim.step)
 """
 
 
+@pytest.mark.slow
 def test_a_run_with_no_jupyter_package():
     run = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
     assert run.stdout == "10\n", run.stderr

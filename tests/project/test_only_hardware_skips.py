@@ -5,7 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_only_a_gpu_test_may_skip(tmp_path):
     (tmp_path / "test_module.py").write_text("import pytest\npytest.importorskip('not_installed')\n")
     (tmp_path / "test_each.py").write_text(
