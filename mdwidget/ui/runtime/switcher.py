@@ -99,7 +99,9 @@ class Switcher:
 
     def _switch(self, requests: dict[str, bool]) -> None:
         sim = self._simulation
+        present = {term.name for term in sim.interactions}  # a Remove may have come before the tick
         changes = {name: on for name, on in requests.items() if on != (name in sim.enabled)}
+        changes = {name: on for name, on in changes.items() if name in present}
         relax = any(changes.values())
         if len(changes) == 1:
             # Unlike select, this keeps whatever another cell switches during the compilation.

@@ -94,6 +94,19 @@ def test_clicks_made_during_a_compilation_merge(drive, slow_compiler):
     assert ui.sim.enabled == ("repulsion", "attraction", "damped_coulomb")
 
 
+def test_a_tick_of_a_term_that_is_being_removed_is_dropped():
+    sim, errors, go = md.presets.load("dimer", backend="cpu"), [], threading.Event()
+    nothing = dict.fromkeys(["may_prepare", "on_switch", "after_command"], lambda: None)
+    compiler = switcher.Switcher(sim, **nothing, on_error=errors.append)
+    sim.toggle("attraction", False)
+    compiler.submit(lambda: go.wait() and sim.remove("attraction"), errors.append)
+    compiler.request({"attraction": True})
+    go.set()
+    eventually(lambda: not compiler.busy)
+    compiler.close()
+    assert errors == [] and "attraction" not in [term.name for term in sim.interactions]
+
+
 @pytest.mark.slow
 def test_a_new_tuple_shows_its_compile_time(drive, monkeypatch):
     monkeypatch.setattr(switcher, "_REST", 1e3)
