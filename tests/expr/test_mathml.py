@@ -3,6 +3,7 @@
 import math
 import random
 import re
+import unicodedata
 from xml.etree import ElementTree
 
 import numpy as np
@@ -20,22 +21,21 @@ from mdwidget.expr.mathml import plain_symbol, typeset
 FUNCTIONS = {name: getattr(math, name) for name in ("exp", "sin", "cos", "tanh", "erf", "erfc", "atan2")}
 FUNCTIONS |= {"ln": math.log, "arctan": math.atan, "min": min, "max": max, "sqrt": math.sqrt}
 SIGNS = {"\u2212": "-", "\u00d7": "*", "≤": "<=", "≥": ">=", "=": "==", "[": "(", "]": ")"}
-NAMES = {
-    "\u03c3": "sigma",
-    "ε": "epsilon",
-    "\u03b1": "alpha",
-    "κ": "kappa",
-    "θ": "theta",
-    "φ": "phi",
-    "π": "pi",
-}
 SHORT = {"rc": "cutoff", "epsilonr": "dielectric", "phi0": "phase", "n": "periodicity"}
+
+
+def spelt_out(text):
+    """A Greek letter by its name in Unicode, which writes lambda without the b. Other text stays."""
+    match unicodedata.name(text, "").split() if len(text) == 1 else []:
+        case ["GREEK", case, "LETTER", name]:
+            return name.title() if case == "CAPITAL" else name.lower()
+    return text
 
 
 def as_python(node):
     parts = [as_python(child) for child in node if child.tag != "mspace"]
     if node.tag in ("mi", "mn", "mo", "mtext"):
-        return {**SIGNS, **NAMES}.get(node.text, node.text.strip().replace("\u2212", "-"))
+        return SIGNS.get(node.text, spelt_out(node.text.strip()).replace("\u2212", "-"))
     if node.tag == "mtable":
         (*cases, (last, _)) = ([as_python(cell) for cell in row] for row in node)
         return "(" + "".join(f"{value} {when} else " for value, when in cases) + last + ")"
@@ -59,7 +59,7 @@ def right_side(energy, coordinates=("r",)):
 
 
 def read_back(energy, values, coordinates=("r",)):
-    scope = {key.replace("_", ""): value for key, value in values.items()}
+    scope = {key.replace("_", "").replace("ambda", "amda"): value for key, value in values.items()}
     scope = {short: values[name] for short, name in SHORT.items() if name in values} | scope
     constants = {"e": math.e, "pi": math.pi, "ke": COULOMB_CONSTANT}
     return eval(as_python(right_side(energy, coordinates)), FUNCTIONS | constants | scope)
@@ -72,6 +72,12 @@ def test_a_catalogue_formula_says_what_is_computed(name):
         values = {key: rng.uniform(0.2, 1.5) for key in sorted(energy.symbols)}
         shown = read_back(energy, values, CATALOGUE[name].decorator.coordinates)
         assert shown == pytest.approx(evaluate(energy, values), rel=1e-4)
+
+
+@pytest.mark.parametrize("name", ["rho", "rho0", "lambda_D", "Lambda", "Delta", "omega_max"])
+def test_any_greek_letter_may_name_a_parameter(name):
+    assert name not in typeset(symbol(name) / symbol("r"), ["r"])
+    assert read_back(symbol(name) / symbol("r"), {name: 3.0, "r": 2.0}) == 1.5
 
 
 def test_random_formulas_say_what_is_computed():
