@@ -10,7 +10,6 @@ from ..base.checks import Floats
 from ..core.ensemble import Ensemble
 from ..forces.listed import Bond
 from ..forces.pair import Pair
-from ..integrate.integrators import Langevin
 from ..plotting.charts import Chart, Series
 from ..simulation import Simulation
 from .arguments import moving_atoms_of, optional_number
@@ -195,7 +194,7 @@ class MeanSquareDisplacement(Analysis):
             caption += (
                 f" (published {value})" if fit.is_diffusive else f" (published D = {value} × 10⁻⁵ cm²/s)"
             )
-            if isinstance(self._sim.integrator, Langevin) and self._sim.integrator.friction:
+            if self._sim.integrator.atom_friction:
                 caption += "; the thermostat's friction lowers D"
         error = standard_error(scatter)
         measured = Series("msd", self._element or "Measured", squares, MEASURED_COLOUR, error=error)

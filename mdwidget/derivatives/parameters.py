@@ -8,7 +8,6 @@ from ..base.interrupts import HeldInterrupt
 from ..core.stepper import Stepper
 from ..forces.evaluation import row_energies
 from ..forces.interaction import Interaction
-from ..forces.pair import Pair
 from ..model.box import cell_of
 from .workspace import Workspace
 
@@ -17,10 +16,10 @@ def parameter_gradient(stepper: Stepper, name: str) -> dict[str, Any]:
     with stepper.lock, HeldInterrupt():
         now = Workspace(stepper.context)
     term = now.enabled_term(name)
-    return _of_pairs(now, term) if isinstance(term, Pair) else _of_rows(now, term)
+    return _of_rows(now, term) if term.BY_ROW else _of_totals(now, term)
 
 
-def _of_pairs(now: Workspace, term: Pair) -> dict[str, Any]:
+def _of_totals(now: Workspace, term: Interaction) -> dict[str, Any]:
     """Each derivative is a term of a scratch tuple, so one pass over the neighbours gives them all."""
     given: dict[str, Any] = {key: term.settings.get(key) for key in term.variable_names()}
     tables = [key for key in given if isinstance(given[key], dict)]

@@ -89,11 +89,20 @@ class Definition:
 
     @property
     def __signature__(self) -> inspect.Signature:
-        """What Jupyter's help shows."""
+        """What Jupyter's help and the reference show."""
+        kind, Argument = self.decorator.kind, inspect.Parameter
         defaults = {key: parameter.default for key, parameter in self._parameters.items()}
-        defaults = {**defaults, **self.decorator.kind.OPTIONS, **self.options, "name": None}
-        by_name = inspect.Parameter.KEYWORD_ONLY
-        return inspect.Signature([inspect.Parameter(key, by_name, default=v) for key, v in defaults.items()])
+        defaults = {**defaults, **kind.OPTIONS, **self.options, "name": None}
+        required = {*self._symbols.values(), *kind.REQUIRED}  # with the cutoff, if the function takes it
+        arguments = [
+            Argument(
+                key,
+                Argument.POSITIONAL_OR_KEYWORD if key == "indices" else Argument.KEYWORD_ONLY,
+                default=Argument.empty if default is None and key in required else default,
+            )
+            for key, default in defaults.items()
+        ]
+        return inspect.Signature(sorted(arguments, key=lambda argument: argument.kind))
 
     def __reduce__(self) -> str:
         return self.function.__qualname__  # pickled by name, as a function or a class is

@@ -58,8 +58,10 @@ class Interaction(ABC):
     """One term of the energy. It never changes: `replace` and `Simulation.update` make a new one."""
 
     OPTIONS: ClassVar[Mapping[str, Any]] = {}
+    REQUIRED: ClassVar[tuple[str, ...]] = ()  # options that cannot be left as None
     PROPERTIES: ClassVar[tuple[str, ...]] = ()  # symbols that come from the atoms unless given
     INTEGERS: ClassVar[tuple[str, ...]] = ()  # parameters that take whole numbers only
+    BY_ROW: ClassVar[bool] = False  # whether a parameter may have a value for each row of atoms
 
     name: str
     traced: TracedEnergy
@@ -98,8 +100,13 @@ class Interaction(ABC):
         """The parameters that the energy can be differentiated by."""
 
     @abstractmethod
-    def slope_parts(self, system: System, box: Floats | None, key: str) -> Parts:
-        """The parts of dU/d(key), with all the values of that variable shifting together."""
+    def slope_parts(
+        self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
+    ) -> Parts:
+        """The parts of dU/d(key), with all the values of that variable shifting together.
+
+        Of a variable that is given by pair of species, `species` picks the one value that shifts.
+        """
 
     def replicated(self, copies: Copies) -> Self:
         """The same interaction in every copy of its system."""

@@ -24,13 +24,15 @@ class Listed(Interaction):
     """An energy for each row of `indices`. A parameter is one number, or one per row."""
 
     OPTIONS: ClassVar[Mapping[str, Any]] = {"indices": None}
+    REQUIRED: ClassVar[tuple[str, ...]] = ("indices",)
+    BY_ROW = True
     GEOMETRY: ClassVar[str]
 
     def _clean(self) -> None:
         settings, size = self.settings, GEOMETRIES[self.GEOMETRY].atoms
         if settings["indices"] is not None:
             settings["indices"] = checks.index_rows(f"indices of {self.name}", settings["indices"], size)
-        elif size > 1:
+        elif "indices" in self.REQUIRED:
             raise TypeError(
                 f"{self.traced.title} needs its atoms first: pass rows such as {[tuple(range(size))]}"
             )
@@ -61,7 +63,9 @@ class Listed(Interaction):
     def parts_in(self, system: System, box: Floats | None) -> Parts:
         return self._parts_of(self.traced.energy, system)
 
-    def slope_parts(self, system: System, box: Floats | None, key: str) -> Parts:
+    def slope_parts(
+        self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
+    ) -> Parts:
         return self._parts_of(derivative(self.traced.energy, key), system)
 
     def _parts_of(self, energy: Real, system: System) -> Parts:
@@ -100,6 +104,7 @@ class External(Listed):
     """
 
     GEOMETRY = "external"
+    REQUIRED = ()
     PROPERTIES = ("x0", "y0", "z0")
 
     def values_in(self, system: System, rows: Indices) -> dict[str, float | Floats]:

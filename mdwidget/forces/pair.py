@@ -134,7 +134,6 @@ class Pair(Interaction):
     def slope_parts(
         self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
     ) -> Parts:
-        """With `species`, only the value for that pair of them shifts."""
         values, share = self.values_in(system), 1.0 if species is None else symbol(_CHOSEN)
         if species is not None:
             first, second = (np.equal(system.species[0], name) for name in species)

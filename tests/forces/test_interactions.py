@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+from support.catalogue import example
 from support.systems import mixture
 
 import mdwidget as md
@@ -27,6 +28,24 @@ def test_names_and_defaults():
     assert md.Coulomb(name="ions").label == "ions"
     assert md.DampedCoulomb().truncation == "force-shifted"
     assert inspect.signature(md.DampedCoulomb).parameters["alpha"].default == 2.0
+
+
+@pytest.mark.parametrize("kind", CATALOGUE.values(), ids=CATALOGUE)
+def test_the_signature_says_what_a_call_needs(kind):
+    arguments = inspect.signature(kind).parameters
+    required = {key: 1.0 for key, argument in arguments.items() if argument.default is argument.empty}
+    if "indices" in required:
+        required["indices"] = example(kind.__name__).indices
+    kind(**required)
+    for missing in required:
+        with pytest.raises((TypeError, ValueError), match=r"needs|pass"):
+            kind(**{key: value for key, value in required.items() if key != missing})
+
+
+def test_the_signature_takes_only_the_indices_by_position():
+    assert str(inspect.signature(md.HarmonicBond)) == "(indices, *, r0, k, name=None)"
+    assert str(inspect.signature(md.Tether)).startswith("(indices=None, *, ")
+    assert str(inspect.signature(md.LennardJones)).startswith("(*, cutoff=None, ")
 
 
 @every_kind

@@ -12,7 +12,6 @@ import numpy as np
 from ... import analysis, presets
 from ...analysis.base import THEORY_COLOUR, Analysis
 from ...base.checks import Floats
-from ...integrate.integrators import Langevin
 from ...plotting.charts import Chart, Rule
 from ...presets.recipes import RECIPES
 from ...simulation import Simulation
@@ -210,7 +209,7 @@ class Measurements:
                 "diffusion": "Measured from the centre of mass: it levels off if the atoms stay together.",
                 "thermodynamics": "Open space has no volume, and so no pressure.",
             }.get(panel, "")
-        return "Friction slows diffusion." if panel == "diffusion" and _has_friction(sim) else ""
+        return "Friction slows diffusion." if panel == "diffusion" and sim.integrator.atom_friction else ""
 
     def _beside_published(self, panel: str, charts: tuple[Chart, ...]) -> tuple[tuple[Chart, ...], str]:
         """A published value joins the chart only while the run is one that it holds for."""
@@ -223,7 +222,7 @@ class Measurements:
         value = f"{published.value:g} nm" if is_peak else f"{1e3 * published.value:g} × 10⁻⁵ cm²/s"
         if not self._is_as_published(name):
             return charts, f"The published value is for the opening terms at {published.conditions}."
-        if panel == "diffusion" and _has_friction(sim):
+        if panel == "diffusion" and sim.integrator.atom_friction:
             return charts, f"Friction slows diffusion. Published, with the thermostat off: {value}."
         rules = (Rule("x", published.value, "Published", THEORY_COLOUR),) if is_peak else ()
         chart = replace(chart, caption=f"{chart.caption} (published {value})", rules=(*chart.rules, *rules))
@@ -248,10 +247,6 @@ class Measurements:
 def _unlabelled(chart: Chart) -> tuple[Rule, ...]:
     """A label would lie on the noise that the mean runs through."""
     return tuple(replace(rule, label="") for rule in chart.rules)
-
-
-def _has_friction(simulation: Simulation) -> bool:
-    return isinstance(simulation.integrator, Langevin) and simulation.integrator.friction > 0
 
 
 @functools.cache

@@ -68,7 +68,7 @@ def longest_cutoff(system: System, box: Floats | None) -> float:
 def slider_specs(term: Interaction, system: System) -> list[SliderSpec]:
     values, used = settings(term, system), shown_energy(term, system).symbols
     keys = [key for key in term.variable_names() if key in used and key in (*term.traced.parameters, *_UNITS)]
-    keys += ["cutoff"] * isinstance(term, Pair)
+    keys += ["cutoff"] * ("cutoff" in term.OPTIONS)
     guessed = dimensions(term.traced.energy, list(term.traced.parameters))
     found = []
     for key in keys:
