@@ -30,7 +30,7 @@ class Runner:
 
 
 @dataclass
-class Heat:
+class Case:
     """Programs on the same work, each with one or more set-ups, of which the fastest counts."""
 
     work: str
@@ -73,13 +73,13 @@ def _serve(set_up: Callable[[], Runner], stride: int, pipe) -> None:
 
 
 class _Entry:
-    def __init__(self, set_up: Callable[[], Runner], heat: Heat) -> None:
+    def __init__(self, set_up: Callable[[], Runner], case: Case) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(set_up, heat.stride, theirs), daemon=True)
+        self.process = context.Process(target=_serve, args=(set_up, case.stride, theirs), daemon=True)
         self.process.start()
         theirs.close()
-        self.heat, self.set_up, self.steps, self.facts, self.failed = heat, set_up, heat.stride, {}, False
+        self.case, self.set_up, self.steps, self.facts, self.failed = case, set_up, case.stride, {}, False
 
     def answer(self, seconds: float):
         """NaN if the process has failed."""
@@ -105,7 +105,7 @@ class _Entry:
         """Steps per second in one turn, which also sets the length of the next."""
         rate = self.steps / self.ask(self.steps)
         if not self.failed:
-            self.steps = self.heat.stride * max(1, round(rate * self.heat.seconds / self.heat.stride))
+            self.steps = self.case.stride * max(1, round(rate * self.case.seconds / self.case.stride))
         return rate
 
     def end(self) -> None:
@@ -117,7 +117,7 @@ def _fastest(entries: list[_Entry]) -> _Entry | None:
     rates = {}
     for entry in entries:
         rate = entry.rate()
-        if entry.steps > entry.heat.stride and len(entries) > 1:  # that turn was too short to judge by
+        if entry.steps > entry.case.stride and len(entries) > 1:  # that turn was too short to judge by
             rate = entry.rate()
         if not entry.failed:
             rates[entry] = rate
@@ -126,9 +126,9 @@ def _fastest(entries: list[_Entry]) -> _Entry | None:
     return max(rates, key=rates.get, default=None)
 
 
-def _race(heat: Heat, entries: dict[str, list[_Entry]]) -> dict:
+def _race(case: Case, entries: dict[str, list[_Entry]]) -> dict:
     best = {name: entry for name, tried in entries.items() if (entry := _fastest(tried))}
-    rounds = [{name: entry.rate() for name, entry in best.items()} for _ in range(heat.rounds)]
+    rounds = [{name: entry.rate() for name, entry in best.items()} for _ in range(case.rounds)]
     programs = {
         name: {"rate": statistics.median(rates[name] for rates in rounds), "energy": entry.ask(0)}
         | entry.facts
@@ -136,31 +136,31 @@ def _race(heat: Heat, entries: dict[str, list[_Entry]]) -> dict:
     }
     programs = {name: result for name, result in programs.items() if not best[name].failed}
     energies = [result["energy"] for result in programs.values()]
-    agree = all(abs(a - b) < heat.same_energy for a in energies for b in energies)
+    agree = all(abs(a - b) < case.same_energy for a in energies for b in energies)
     return {"programs": programs, "missing": sorted(entries.keys() - programs.keys()), "same_energy": agree}
 
 
-def _batches(heats: list[Heat], cores: int) -> Iterator[list[Heat]]:
+def _batches(cases: list[Case], cores: int) -> Iterator[list[Case]]:
     batch, size = [], 0
-    for heat in heats:
-        entries = sum(map(len, heat.entries.values()))
+    for case in cases:
+        entries = sum(map(len, case.entries.values()))
         if batch and size + entries > ENTRIES_PER_CORE * cores:
             yield batch
             batch, size = [], 0
-        batch, size = [*batch, heat], size + entries
+        batch, size = [*batch, case], size + entries
     if batch:
         yield batch
 
 
-def results(heats: list[Heat]) -> Iterator[tuple[Heat, dict]]:
+def results(cases: list[Case]) -> Iterator[tuple[Case, dict]]:
     cores = len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(SPEED_SCRATCH=scratch, OPENBLAS_NUM_THREADS="1")
-        for batch in _batches(heats, cores):
+        for batch in _batches(cases, cores):
             start = time.monotonic()
             fields = [
-                {name: [_Entry(set_up, heat) for set_up in set_ups] for name, set_ups in heat.entries.items()}
-                for heat in batch
+                {name: [_Entry(set_up, case) for set_up in set_ups] for name, set_ups in case.entries.items()}
+                for case in batch
             ]
             everyone = [entry for entries in fields for tried in entries.values() for entry in tried]
             try:
@@ -168,8 +168,8 @@ def results(heats: list[Heat]) -> Iterator[tuple[Heat, dict]]:
                 for entry in everyone:
                     entry.facts = entry.answer(limit - time.monotonic())
                 print(f"Set up {len(everyone)} in {time.monotonic() - start:.0f} s", flush=True)
-                for heat, entries in zip(batch, fields, strict=True):
-                    yield heat, _race(heat, entries)
+                for case, entries in zip(batch, fields, strict=True):
+                    yield case, _race(case, entries)
             finally:
                 for entry in everyone:
                     entry.process.kill()

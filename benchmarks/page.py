@@ -13,9 +13,9 @@ NEIGHBOURS = 4 / 3 * math.pi * melt.CUTOFF**3 * melt.DENSITY
 NAMES = {"openmm": "OpenMM", "gamdpy": "gamdpy", "lammps": "LAMMPS"}
 
 
-def fact(heat: dict, program: str, key: str = "rate") -> float:
+def fact(case: dict, program: str, key: str = "rate") -> float:
     """NaN for a program that did not finish."""
-    return heat.get("programs", {}).get(program, {}).get(key, math.nan)
+    return case.get("programs", {}).get(program, {}).get(key, math.nan)
 
 
 def shown(value: float, form: str = ",.0f") -> str:
@@ -47,73 +47,73 @@ class Table:
     def ratio(self, ratio: float, floor: float) -> tuple[str, str]:
         return shown(ratio, ".2f"), self.verdict(f"{floor:g}", ratio >= floor)
 
-    def energies(self, heat: dict) -> str:
+    def energies(self, case: dict) -> str:
         """The range of the programs' energies per atom."""
-        values = [result["energy"] for result in heat.get("programs", {}).values()]
-        if not values or heat["missing"]:
+        values = [result["energy"] for result in case.get("programs", {}).values()]
+        if not values or case["missing"]:
             self.good = False
             return "not all finished"
-        self.good &= heat["same_energy"]
-        return f"{min(values):.4f} to {max(values):.4f}" + ("" if heat["same_energy"] else " **differ**")
+        self.good &= case["same_energy"]
+        return f"{min(values):.4f} to {max(values):.4f}" + ("" if case["same_energy"] else " **differ**")
 
 
-def _rates(heat: dict, *programs: str) -> list[str]:
-    return [shown(fact(heat, program)) for program in programs]
+def _rates(case: dict, *programs: str) -> list[str]:
+    return [shown(fact(case, program)) for program in programs]
 
 
 def _gpu_melt(t: Table, works: dict) -> None:
     t.head("Atoms", "OpenMM", "gamdpy", "mdwidget", "Against the faster", "Floor", "Energy per atom")
-    for atoms, heat in works.items():
-        peers = [result["rate"] for name, result in heat["programs"].items() if name != "mdwidget"]
-        ratio = fact(heat, "mdwidget") / max(peers, default=math.nan)
-        t.row(atoms, *_rates(heat, "OpenMM", "gamdpy", "mdwidget"), *t.ratio(ratio, 4), t.energies(heat))
+    for atoms, case in works.items():
+        peers = [result["rate"] for name, result in case["programs"].items() if name != "mdwidget"]
+        ratio = fact(case, "mdwidget") / max(peers, default=math.nan)
+        t.row(atoms, *_rates(case, "OpenMM", "gamdpy", "mdwidget"), *t.ratio(ratio, 4), t.energies(case))
 
 
 def _gpu_portable(t: Table, works: dict) -> None:
     t.head("Atoms", "OpenMM", "Default plan", "Portable plan", "Against OpenMM", "Floor", "Energy per atom")
-    for atoms, heat in works.items():
-        ratio = fact(heat, "portable") / fact(heat, "OpenMM")
+    for atoms, case in works.items():
+        ratio = fact(case, "portable") / fact(case, "OpenMM")
         against = t.ratio(ratio, 1) if atoms == "32,000" else (shown(ratio, ".2f"), "")
-        t.row(atoms, *_rates(heat, "OpenMM", "mdwidget", "portable"), *against, t.energies(heat))
+        t.row(atoms, *_rates(case, "OpenMM", "mdwidget", "portable"), *against, t.energies(case))
 
 
 def _gpu_terms(t: Table, works: dict) -> None:
     six, one, three = (works.get(name, {}) for name in ("six", "one", "three"))
     t.head("Work", "mdwidget", "Against", "Its rate", "Ratio", "Floor", "Energy per atom")
-    for work, heat, against, theirs, floor in (
+    for work, case, against, theirs, floor in (
         ("Six terms", six, "our Lennard-Jones alone", fact(one, "mdwidget"), 0.75),
         ("Six terms", six, "OpenMM with the same six", fact(six, "OpenMM"), 4),
         ("Three terms", three, "the three written as one", fact(three, "by hand"), 0.97),
     ):
-        rate = fact(heat, "mdwidget")
-        t.row(work, shown(rate), against, shown(theirs), *t.ratio(rate / theirs, floor), t.energies(heat))
+        rate = fact(case, "mdwidget")
+        t.row(work, shown(rate), against, shown(theirs), *t.ratio(rate / theirs, floor), t.energies(case))
 
 
 def _gpu_water(t: Table, works: dict) -> None:
     t.head(
         "Atoms", "OpenMM", "mdwidget", "Ratio", "Floor", "Force errors", "Our tolerance", "Energy per atom"
     )
-    for atoms, heat in works.items():
-        errors = ", ".join(shown(fact(heat, name, "force_error"), ".2f") for name in ("OpenMM", "mdwidget"))
-        ratio = t.ratio(fact(heat, "mdwidget") / fact(heat, "OpenMM"), 1)
-        tolerance = shown(fact(heat, "mdwidget", "tolerance"), ".2g")
-        t.row(atoms, *_rates(heat, "OpenMM", "mdwidget"), *ratio, errors, tolerance, t.energies(heat))
+    for atoms, case in works.items():
+        errors = ", ".join(shown(fact(case, name, "force_error"), ".2f") for name in ("OpenMM", "mdwidget"))
+        ratio = t.ratio(fact(case, "mdwidget") / fact(case, "OpenMM"), 1)
+        tolerance = shown(fact(case, "mdwidget", "tolerance"), ".2g")
+        t.row(atoms, *_rates(case, "OpenMM", "mdwidget"), *ratio, errors, tolerance, t.energies(case))
 
 
 def _gpu_large(t: Table, works: dict) -> None:
-    heat, copy = works.get("melt", {}), works.get("copy", {})
+    case, copy = works.get("melt", {}), works.get("copy", {})
     sizes = "million", "ten million"
-    small, large = (1e9 / fact(heat, size) / fact(heat, size, "atoms") for size in sizes)
-    memory = [fact(heat, size, "bytes_per_atom") for size in sizes]
-    t.head("Atoms", *(shown(fact(heat, size, "atoms")) for size in sizes), "Target for the larger")
-    t.row("Steps per second", *_rates(heat, *sizes), "")
+    small, large = (1e9 / fact(case, size) / fact(case, size, "atoms") for size in sizes)
+    memory = [fact(case, size, "bytes_per_atom") for size in sizes]
+    t.head("Atoms", *(shown(fact(case, size, "atoms")) for size in sizes), "Target for the larger")
+    t.row("Steps per second", *_rates(case, *sizes), "")
     slower = t.verdict(f"{shown(large / small, '.2f')} times, at most 1.3", large <= 1.3 * small)
     t.row("ns per atom and step", shown(small, ".3f"), shown(large, ".3f"), slower)
     t.row("Device bytes per atom", *map(shown, memory), t.verdict("under 1,000", memory[1] < 1000))
     per_ns = fact(copy, "device") * fact(copy, "device", "bytes") / 1e9
     t.lines += [
         "",
-        f"Energy per atom: {t.energies(heat)}. A copy on the device moves {shown(per_ns)} GB/s.",
+        f"Energy per atom: {t.energies(case)}. A copy on the device moves {shown(per_ns)} GB/s.",
         "",
     ]
     t.head("Least traffic", "Bytes per atom and step", "ns at that rate", "The larger run takes")
@@ -131,26 +131,26 @@ def _gpu_large(t: Table, works: dict) -> None:
 
 def _cpu_melt(t: Table, works: dict) -> None:
     t.head("Atoms", "LAMMPS", "mdwidget, single", "Ratio", "Floor", "mdwidget, double", "Energy per atom")
-    for atoms, heat in works.items():
-        single, double = (fact(heat, name) / fact(heat, "LAMMPS") for name in ("mdwidget", "double"))
-        in_double = f"{shown(fact(heat, 'double'))} ({shown(double, '.1f')} times)"
-        t.row(atoms, *_rates(heat, "LAMMPS", "mdwidget"), *t.ratio(single, 4), in_double, t.energies(heat))
+    for atoms, case in works.items():
+        single, double = (fact(case, name) / fact(case, "LAMMPS") for name in ("mdwidget", "double"))
+        in_double = f"{shown(fact(case, 'double'))} ({shown(double, '.1f')} times)"
+        t.row(atoms, *_rates(case, "LAMMPS", "mdwidget"), *t.ratio(single, 4), in_double, t.energies(case))
 
 
 def _cpu_presets(t: Table, works: dict) -> None:
     t.head("Preset", "OpenMM", "mdwidget", "Ratio", "Floor", "Energy per atom")
-    for name, heat in works.items():
-        ratio = fact(heat, "mdwidget") / fact(heat, "OpenMM")
-        t.row(name, *_rates(heat, "OpenMM", "mdwidget"), *t.ratio(ratio, 2), t.energies(heat))
+    for name, case in works.items():
+        ratio = fact(case, "mdwidget") / fact(case, "OpenMM")
+        t.row(name, *_rates(case, "OpenMM", "mdwidget"), *t.ratio(ratio, 2), t.energies(case))
 
 
 def _cpu_cores(t: Table, works: dict) -> None:
     t.head("Atoms", "Threads", "One thread", "All of them", "Ratio per thread", "Floor", "Energy per atom")
-    for atoms, heat in works.items():
-        for name in sorted({*heat["programs"], *heat["missing"]} - {"one thread"}):
-            threads = fact(heat, name, "threads")
-            ratio = t.ratio(fact(heat, name) / fact(heat, "one thread") / threads, 0.75)
-            t.row(atoms, shown(threads), *_rates(heat, "one thread", name), *ratio, t.energies(heat))
+    for atoms, case in works.items():
+        for name in sorted({*case["programs"], *case["missing"]} - {"one thread"}):
+            threads = fact(case, name, "threads")
+            ratio = t.ratio(fact(case, name) / fact(case, "one thread") / threads, 0.75)
+            t.row(atoms, shown(threads), *_rates(case, "one thread", name), *ratio, t.energies(case))
 
 
 def _waits(t: Table, works: dict) -> None:
@@ -197,8 +197,8 @@ def plot(results: dict, path: Path) -> None:
         works = results[name]["works"]
         atoms = [int(work.replace(",", "")) for work in works]
         for (program, colour), marker in zip(colours.items(), "os^D", strict=True):
-            if any(program in heat["programs"] for heat in works.values()):
-                rates = [fact(heat, program) for heat in works.values()]
+            if any(program in case["programs"] for case in works.values()):
+                rates = [fact(case, program) for case in works.values()]
                 axes.loglog(atoms, rates, marker=marker, color=colour, label=program)
         axes.set_title(f"{panels[name]}: {results[name]['machine']}", fontsize=9)
         axes.set(xlabel="Atoms", ylabel="Steps per second")

@@ -190,9 +190,9 @@ def preset(name: str) -> Runner:
     import openmm
 
     sim = md.presets.load(name, backend="cpu")
-    atoms, bath = sim.system, sim.integrator
+    atoms, langevin = sim.system, sim.integrator
     forces, constant = {"salt": _salt, "water": _droplet}[name](atoms, {t.name: t for t in sim.interactions})
-    integrator = openmm.LangevinMiddleIntegrator(bath.temperature, bath.friction, bath.dt)
+    integrator = openmm.LangevinMiddleIntegrator(langevin.temperature, langevin.friction, langevin.dt)
     context = _context(atoms, forces, integrator, "cpu")
     context.setVelocities(atoms.velocities)
     energy = (context.getState(energy=True).getPotentialEnergy()._value + constant) / atoms.n_atoms

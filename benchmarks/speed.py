@@ -26,7 +26,7 @@ from pathlib import Path
 
 import contest
 import page
-from sections import HEATS
+from sections import CASES
 
 HERE = Path(__file__).parent
 STORED = HERE / "speed.json"
@@ -80,14 +80,14 @@ def starting() -> list[dict]:
 
 
 WAITS = {"gpu-waits": partial(waits, "cuda"), "cpu-waits": partial(waits, "cpu"), "cpu-start": starting}
-SECTIONS = [*HEATS, *WAITS]
+SECTIONS = [*CASES, *WAITS]
 
 
 def measure(names: list[str]) -> Iterator[tuple[str, str, object]]:
     """Section, work and result, as they come."""
-    section_of = {id(heat): name for name in names for heat in HEATS.get(name, ())}
-    for heat, result in contest.results([heat for name in names for heat in HEATS.get(name, ())]):
-        yield section_of[id(heat)], heat.work, result
+    section_of = {id(case): name for name in names for case in CASES.get(name, ())}
+    for case, result in contest.results([case for name in names for case in CASES.get(name, ())]):
+        yield section_of[id(case)], case.work, result
     for name in names:
         if name in WAITS:
             yield name, "rows", WAITS[name]()
