@@ -21,7 +21,7 @@ class Dimension(NamedTuple):
 
     @property
     def unit(self) -> str:
-        """Empty unless it is certain."""
+        """The unit as text, such as "kJ/mol/nm^2". It is empty unless the dimension is certain."""
         length = "nm" + f"^{abs(self.length)}" * (abs(self.length) != 1)
         if not self.certain or self.energy not in (0, 1):
             return ""

@@ -275,7 +275,7 @@ def rebuild(node: Real, args: Iterable[Real]) -> Real:
 
 
 def memoized(transform: _Transform) -> _Transform:
-    """Every toggle asks for the same few graphs again, and making them takes longer than a frame."""
+    """Cache a transform: every toggle asks for the same few graphs, which take over a frame to make."""
     known: dict[tuple[object, ...], Real] = {}
 
     @functools.wraps(transform)

@@ -54,7 +54,7 @@ def plain_symbol(name: str, others: Iterable[str] = ()) -> str:
 
 
 def _spelling(name: str, others: Iterable[str]) -> str:
-    """Two symbols of one formula must not look alike."""
+    """The symbol's short form, such as r_c, unless one of the `others` would look the same."""
     short = _SHORT.get(name, name)
     return name if any(_split(other) == _split(short) for other in others if other != name) else short
 
@@ -129,7 +129,7 @@ def _factors(node: Real) -> Factors:
 
 
 def _without_common_number(node: Real) -> tuple[float, Real]:
-    """The graph holds 4 (a - b) as 4 a - 4 b."""
+    """A common factor and the rest, since the graph holds 4 (a - b) as 4 a - 4 b."""
     if node.op != "sum" or len(node.args) < 2 or len({abs(weight) for weight in node.weights}) > 1:
         return 1.0, node
     common = math.copysign(node.weights[0], max(node.weights))

@@ -57,7 +57,7 @@ def _named(name: str, vector: Vector) -> dict[str, Real]:
 
 
 def _lack(square: Real, scale: float) -> Real:
-    """1 for a length of zero, and 0 once its square is 1 / scale."""
+    """A ramp in a squared length: 1 at zero, falling to 0 at 1 / scale."""
     return where(1 - scale * square > 0, 1 - scale * square, 0.0)
 
 

@@ -59,7 +59,7 @@ def influence(alpha: float, shape: tuple[int, int, int], cell: Cell) -> tuple[Fl
 
 
 def mesh_shape(alpha: float, tolerance: float, cell: Cell) -> tuple[int, int, int]:
-    """Fine enough for the tolerance, by the commonly used estimate for splines of order five."""
+    """The mesh points along each axis that meet the tolerance, by the usual estimate for order five."""
     from scipy.fft import next_fast_len
 
     wanted = np.ceil(2 * alpha * np.linalg.norm(cell.vectors, axis=1) / (3 * tolerance ** (1 / ORDER)))

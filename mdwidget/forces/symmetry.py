@@ -10,7 +10,7 @@ _SAMPLES = 64
 
 
 def check_symmetric(what: str, energy: Real) -> None:
-    """Else the forces would depend on the order of a neighbour list, and differ between backends."""
+    """Refuse an energy that changes when i and j swap: its forces would depend on the list's order."""
     swapped = substitute(energy, _SWAP)
     if swapped.key == energy.key:
         return

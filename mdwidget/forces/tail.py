@@ -23,7 +23,7 @@ def _with_virial(energy: Real) -> tuple[Real, Real]:
 
 
 def _integral(name: str, integrand: Callable[[float], Floats]) -> Floats:
-    """From 0 to 1."""
+    """The integral from 0 to 1, by adaptive quadrature."""
     from scipy.integrate import quad_vec
 
     # The absolute tolerance is for tails that cancel, as those of charges that add up to zero do.

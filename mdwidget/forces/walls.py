@@ -87,7 +87,10 @@ class Walls:
 
     @cached_property
     def _other_images(self) -> Floats:
-        """A wall such as 1/z^9 fades again behind itself. Only one that keeps rising has other images."""
+        """The neighbouring cells in which some point has a lower energy than its image in the box.
+
+        A wall such as 1/z^9 fades again behind itself. Only one that keeps rising has other images.
+        """
         survey, along = self._survey, ~np.delete(self._cells, self._axes, axis=1).any(axis=1)
         rising = self._at(20 * self._cells[1:]).max() >= survey.max()
         cells: Floats = self._cells[along & (survey < survey[0]).any(axis=1) & rising]

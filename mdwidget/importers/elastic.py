@@ -98,7 +98,7 @@ def elastic_model(
 def modelled(
     source: Any, title: str, /, temperature: float | None = None, seed: int | None = None, **options: Any
 ) -> Simulation:
-    """As `elastic_model`, but the notes only go into ABOUT."""
+    """As `elastic_model`, but it keeps its notes for `about` and warns of none."""
     seed = None if seed is None else checks.whole_number("seed", seed)
     system, notes = _system_of(source, {key: options.pop(key) for key in _READING if key in options})
     system = _with_generic_atoms(system)

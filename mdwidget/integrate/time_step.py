@@ -16,7 +16,10 @@ STEPS_PER_PERIOD = 16
 
 
 def with_stable_step(integrator: Integrator, parts: dict[str, Parts], system: System) -> Integrator:
-    """The step only ever shortens. `parts` are of all terms, on or off, so that no toggle changes it."""
+    """The integrator, with a default time step shortened to suit the fastest vibration.
+
+    `parts` are of all terms, on or off, so that no toggle changes the step.
+    """
     if not isinstance(integrator.dt, DefaultStep):
         return integrator
     fits = harmonic_fits(parts, system.positions, system.box, ["bond", "angle", "external"])
@@ -27,7 +30,7 @@ def with_stable_step(integrator: Integrator, parts: dict[str, Parts], system: Sy
 
 
 def _squared_frequencies(rows: HarmonicFit, system: System) -> Floats:
-    """An angle vibrates much as a bond between its ends would."""
+    """Each row's angular frequency squared. An angle is taken as a bond between its ends."""
     if rows.indices.shape[1] == 1:  # its stiffness is summed over the axes
         return rows.stiffness / system.dimensions * system.inverse_mass[rows.indices[:, 0]]
     return squared_frequencies(rows._replace(indices=rows.indices[:, [0, -1]]), system)

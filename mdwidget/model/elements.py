@@ -79,7 +79,7 @@ def _is_symbol(text: str) -> bool:
 
 
 def _is_atom_name(label: str) -> bool:
-    """As "CU" and "HW1" are. The first may be copper, but "CA" is as often a protein's alpha carbon."""
+    """Whether it is a name such as "HW1" or "CA", which may be an alpha carbon as well as calcium."""
     miscased = len(label) == 2 and label != label.capitalize() and _is_symbol(label.capitalize())
     return miscased or bool(_ATOM_NAME.fullmatch(label))
 
@@ -105,7 +105,7 @@ def _properties(symbol: str | None) -> dict[str, float]:
 
 
 def lacking_epsilon(labels: Sequence[str]) -> list[str]:
-    """Only the noble gases have a Lennard-Jones well that is the same in every force field."""
+    """The labels with no default epsilon: of the elements, only the noble gases have a usual one."""
     pairs = zip(labels, symbols_of(labels), strict=True)
     return [
         label for label, symbol in pairs if symbol not in NOBLE_GASES and (symbol or _is_atom_name(label))

@@ -47,7 +47,7 @@ class Distortion:
     def of(
         cls, system: System, parts: dict[str, Parts], positions: Floats, box: Floats | None, kT: float
     ) -> Distortion | None:
-        """None without bonded terms."""
+        """The distortion at these positions. None if there is no bonded term, or they are not finite."""
         bonded = Parts.join(parts.values()).bonded("bond", "angle", "torsion")
         return cls(system, bonded, positions, box, kT) if bonded and np.isfinite(positions).all() else None
 
@@ -132,7 +132,10 @@ class Distortion:
         return np.asarray(points @ np.linalg.solve(self.system.box, self._box))
 
     def _in_box(self, whole: Floats) -> Floats:
-        """A molecule keeps its size, unless it joins its own images. Fixed atoms stay where they are."""
+        """The starting positions, carried into the present box.
+
+        A molecule keeps its size, unless it joins its own images. Fixed atoms stay where they are.
+        """
         anchors = np.where(self.endless[self.label, None], whole, self.centres(whole)[self.label])
         start, fixed = whole + self._scaled(anchors) - anchors, self.system.fixed
         offsets = np.zeros((len(self.sizes), 3))

@@ -85,7 +85,7 @@ def _caption(title: str, text: str) -> widgets.HTML:
 
 
 def _captions(session: Session) -> list[widgets.HTML]:
-    """What was done to a user's structure is said even where the caption is left out."""
+    """The caption, and the notes on a user's structure. The notes show even with no caption."""
     if session.preset:
         preset = presets.about(session.preset)
         return [_caption(preset.title, preset.caption)] if session.shows("caption") else []
@@ -138,7 +138,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             close_tree(part)
 
     def _release(self) -> None:
-        """No cell shows it any more. A variable may still hold it, so it can open again: see `model_id`."""
+        """Close it, since no cell shows it. If a variable still holds it, `model_id` can open it again."""
         self.close()
         for hook in ("_ipython_display_", "_repr_mimebundle_"):  # ipywidgets masks one of them on closing
             self.__dict__.pop(hook, None)

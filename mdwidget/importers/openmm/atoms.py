@@ -94,6 +94,6 @@ def _from_masses(mass: Floats, bonds: Indices) -> list[str]:
 
 
 def display_sizes(sigma: Floats, epsilon: Floats, elements: list[str]) -> Floats:
-    """With no epsilon a sigma has no effect, and force fields put 0 or 1 nm there. Atoms are drawn by it."""
+    """Sigma, by which atoms are drawn, with a usual size for the 0 or 1 nm of those with no epsilon."""
     placeholder = (epsilon == 0) & ((sigma < 0.15) | (sigma > 0.8))
     return np.where(placeholder, np.where(np.equal(elements, "H"), _HYDROGEN_SIZE, _OTHER_SIZE), sigma)

@@ -55,7 +55,7 @@ def _neighbours(system: System, count: int) -> tuple[Floats, Indices]:
 
 
 def _find_water(content: Content, system: System) -> None:
-    """In a hydrate W1 is a water. Unlike tungsten, it is bonded to no nonmetal but hydrogen."""
+    """Correct a hydrate's W1 to water's oxygen. Unlike tungsten, it binds no nonmetal but hydrogen."""
     labelled = enumerate(zip(content.names, content.elements, strict=True))
     atoms = [k for k, (name, label) in labelled if label == "W" and name in content.doubtful]
     if not atoms or "O" not in content.elements:

@@ -44,7 +44,7 @@ def spring(simulation: Simulation, atom: int) -> tuple[float, float]:
 
 
 def slack_spring() -> Interaction:
-    """The drag's term before it pulls. A drag compiles what this compiles, whatever the atom."""
+    """The drag's term with zero stiffness. It has the same kernel as a drag of any atom."""
     term: Interaction = Tether([[0]], name=DRAG_SPRING, k=0.0, x0=0.0, y0=0.0, z0=0.0)
     return term
 

@@ -25,7 +25,7 @@ class Notice:
     """A line of text beside a control. It takes no room until there is something to say."""
 
     def __init__(self, session: Session | None = None) -> None:
-        """With a session, what it says goes when the simulation is next changed."""
+        """With a session, the text is cleared when the simulation is next changed."""
         self._session, self.widget = session, widgets.HTML().add_class("mdw-aside")
 
     def say(self, text: str, seconds: float = math.inf) -> None:

@@ -119,7 +119,7 @@ class TermCard:
         self._edit(changed)
 
     def _edit(self, change: Callable[[Interaction], Interaction]) -> None:
-        """Overlaps that the change makes are eased apart, as after a tick."""
+        """Change this term, and remove any overlaps that result, as when a term is switched on."""
         switching.change(
             self._sim.stepper,
             lambda old: (tuple(change(t) if self._is_mine(t) else t for t in old.interactions), old.enabled),

@@ -11,7 +11,7 @@ from ..jupyter.layout import button, mark, note, row
 from ..runtime.session import BranchError, Feature, Session
 from ..runtime.switcher import Switcher
 from ..runtime.timeline import restore
-from ..transport.frames import Frame, Recorder
+from ..transport.frames import Frame, FrameEncoder
 
 _BEFORE = "Copies the run as it is now into a branch B, and plays both side by side."
 _DURING = "A has the solid curves, and takes all the other controls. B has the dashed ones."
@@ -26,7 +26,7 @@ class Compare(Feature):
         self._simulation = session.simulation
         self._box: widgets.VBox | None = None
         self._switcher: Switcher | None = None
-        self._recorder = session.recorder  # B's own, from the first fork on
+        self._encoder = session.encoder  # B's own, from the first fork on
         self._forking = False
         self._offered: list[tuple[str, str]] | None = None
         session.advance = self._advance
@@ -53,7 +53,7 @@ class Compare(Feature):
     def extend(self, frame: Frame, fresh: bool) -> None:
         if (branch := self.session.branch) is not None:
             with branch.lock:
-                own = self._recorder.frame(playing=frame.header["playing"], fresh=fresh)
+                own = self._encoder.frame(playing=frame.header["playing"], fresh=fresh)
                 for feature in self.session.features:
                     feature.extend_branch(own, branch, fresh)
             header = own.header | {"caption": self._difference(branch)}
@@ -122,7 +122,7 @@ class Compare(Feature):
         session, self._forking = self.session, False
         with self._simulation.lock:
             restore(branch, self._simulation.stepper.checkpoint())
-            self._recorder = Recorder(branch)
+            self._encoder = FrameEncoder(branch)
             self._switcher = Switcher(
                 branch,
                 may_prepare=lambda: False,
@@ -148,7 +148,7 @@ class Compare(Feature):
         if branch is None:
             return
         self.close()
-        self._switcher, self._recorder = None, session.recorder  # so that B's memory is freed
+        self._switcher, self._encoder = None, session.encoder  # so that B's memory is freed
         with self._simulation.lock:
             session.timeline.join(keep_branch=keep_branch)
             if blow_up := session.blow_up:

@@ -109,7 +109,7 @@ class Export(Feature):
         self._say(outcome + self._whose, self._script)
 
     def _download(self, suffix: str, mime: str, content: bytes, purpose: str, call: str) -> None:
-        """What a widget displays is not saved with the notebook, so this also gives the line that is."""
+        """Send a file to the browser, and show the `call` that gives the same in a notebook cell."""
         name = f"{self.session.preset or 'mdwidget'}-{suffix}"
         self._downloader.send({"type": "file", "name": name, "mime": mime}, [content])
         line = escape(f"{self._variable()}.{call}")

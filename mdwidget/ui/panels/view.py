@@ -192,7 +192,7 @@ class View(Feature):
         return geometry.among(self._bonds[field], atoms, sim.system.n_atoms).astype("<u2").tobytes()
 
     def _range(self, key: str, sim: Simulation, low: float, high: float) -> tuple[float, float]:
-        """Two branches share a scale, or they could not be compared. A few atoms' values swing too widely."""
+        """The colour scale's limits. They only widen for two branches, or for a few fluctuating atoms."""
         scale = self._scales.setdefault(key, _Scale())
         scale.fit(low, high, may_shrink=self.session.branch is None and sim.system.n_atoms > 20)
         return scale.low, scale.high
@@ -235,6 +235,6 @@ class View(Feature):
 
 
 def _finite(values: Floats) -> Floats:
-    """Atoms that lie on top of each other have no finite force or energy."""
+    """The values with NaN and infinity replaced, which atoms on top of each other give."""
     bounded: Floats = np.clip(np.nan_to_num(values), -1e30, 1e30)
     return bounded

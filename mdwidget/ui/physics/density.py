@@ -15,7 +15,7 @@ def unit(sim: Simulation) -> str:
 
 
 def pressure_unit(sim: Simulation) -> tuple[str, float]:
-    """Its name, and its size in the simulation's units."""
+    """The unit in which the pressure is shown: its name, and its size in the simulation's units."""
     return ("bar", BAR) if sim.system.dimensions == 3 else ("kJ/mol/nm²", 1.0)
 
 
@@ -26,7 +26,7 @@ def density(sim: Simulation) -> float:
 
 
 def densest(sim: Simulation) -> float:
-    """Where the longest cutoff only just fits the box."""
+    """The highest density at which the longest cutoff still fits the box."""
     assert sim.box is not None
     cutoff, dimensions = sim.context.forcefield.longest_cutoff[0], sim.system.dimensions
     room = cell_of(sim.box, dimensions).longest_cutoff

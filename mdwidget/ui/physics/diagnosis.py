@@ -75,7 +75,7 @@ _CAUSES = (
 
 
 def in_plain_words(error: UnstableError, simulation: Simulation, changes: Sequence[Change] = ()) -> str:
-    """The engine sees only the last steps. What the user changed comes first, and rules out the rest."""
+    """Why the run blew up: the user's `changes`, then the engine's diagnosis as far as it fits them."""
     labels = {term.name: term.label for term in simulation.interactions}
     before = f"It ran well until you {listed([change.words for change in changes])}. " * bool(changes)
     for cause in _CAUSES:

@@ -97,7 +97,7 @@ class Measurements:
         return Averages(self._trace.copy(), samplers)
 
     def go_back_to(self, averages: Averages) -> None:
-        """Call it when the simulation has been restored to the checkpoint that they were kept with."""
+        """Resume these averages, once the simulation is back at the checkpoint that they were kept with."""
         self._trace = averages.trace.resumed()
         self._samplers = {
             key: sampler.of(sampler.analysis.resumed()) for key, sampler in averages.samplers.items()
@@ -245,7 +245,7 @@ class Measurements:
 
 
 def _unlabelled(chart: Chart) -> tuple[Rule, ...]:
-    """A label would lie on the noise that the mean runs through."""
+    """The chart's reference lines without their labels, which would cover the curve."""
     return tuple(replace(rule, label="") for rule in chart.rules)
 
 

@@ -108,13 +108,13 @@ class BlowUp:
         return True
 
     def shorten_step(self, dt: float | None = None) -> None:
-        """In both branches: to `dt`, or else to the time step on offer."""
+        """Shorten the time step of both branches to `dt`, or else to the suggested one."""
         for sim in self._timeline.branches:
             if (dt := dt or self._step) and sim.integrator.dt > dt:
                 sim.integrator = dataclasses.replace(sim.integrator, dt=dt)
 
     def _relax_and_cool(self, sim: Simulation) -> None:
-        """The state before the failed step is already on its way to the blow-up."""
+        """Remove overlaps and excess heat, which the last stable state already has."""
         with sim.lock, contextlib.suppress(ValueError), sim.stepper.transaction(moves_atoms=True):
             if not self._same_box and (box := self._own(self.last_stable).box) is not None:
                 sim.stepper.set_box(box)
@@ -125,7 +125,10 @@ class BlowUp:
         sim.set_temperature(own if target is None else target)
 
     def restore_initial_setup(self) -> None:
-        """What blew up would only do so again. A temperature set since stays, unless heat was to blame."""
+        """Reset the atoms, terms, integrator and barostat, since the present set-up would blow up again.
+
+        A temperature that was set since the start stays, unless heat was to blame.
+        """
         initial, temperature = self._timeline.initial, self.simulation.stepper.scaled_to
         for sim in self._timeline.branches:
             sim.barostat = None

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from ...base.interrupts import yielding_lock
 from ...core.stability import UnstableError
 from ...simulation import Simulation
-from ..transport.frames import Frame, Recorder
+from ..transport.frames import Frame, FrameEncoder
 from ..transport.stream import Stream
 from .worker import Worker
 
@@ -36,7 +36,7 @@ class Runner:
     def __init__(
         self,
         simulation: Simulation,
-        recorder: Recorder,
+        encoder: FrameEncoder,
         stream: Stream,
         *,
         advance: Callable[[int], None],
@@ -46,7 +46,7 @@ class Runner:
         competing: Callable[[], bool],
     ) -> None:
         self.speed = math.inf  # ps of simulated time per second; inf for as fast as possible
-        self._simulation, self._recorder, self._stream = simulation, recorder, stream
+        self._simulation, self._encoder, self._stream = simulation, encoder, stream
         self._extend, self._after_cycle, self._on_error = extend, after_cycle, on_error
         self._run = advance
         self._competing = competing  # whether a click's compilation needs this processor
@@ -119,7 +119,7 @@ class Runner:
         if sent:
             self._overhead += 0.1 * (time.perf_counter() - started - self._overhead)
         if not self._stream.ready:
-            return _FRAME_INTERVAL if self._stream.on_trust else None
+            return _FRAME_INTERVAL if self._stream.optimistic else None
         if not self._playing:
             return _POLL_INTERVAL
         return 0.0 if self._hurried else max(0.0, self._last_advance + _FRAME_INTERVAL - time.perf_counter())
@@ -167,10 +167,10 @@ class Runner:
 
     def _publish(self) -> bool:
         fresh, playing = self._stream.take_newcomer(), self._playing
-        if fresh or self._frame_wanted or playing != self._shown_playing or self._recorder.behind:
+        if fresh or self._frame_wanted or playing != self._shown_playing or self._encoder.behind:
             self._frame_wanted = False
             with self._simulation.lock:
-                frame = self._recorder.frame(playing=playing, fresh=fresh)
+                frame = self._encoder.frame(playing=playing, fresh=fresh)
                 self._extend(frame)
             self._shown_playing = playing
             self._stream.send(frame)

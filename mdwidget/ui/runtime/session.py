@@ -13,7 +13,7 @@ from ...forces.interaction import Interaction
 from ...relaxation.overlaps import StuckError
 from ...simulation import Simulation
 from ..jupyter import widgets
-from ..transport.frames import Frame, Recorder
+from ..transport.frames import Frame, FrameEncoder
 from ..transport.stage import Stage
 from ..transport.stream import Stream
 from .alert import Alert
@@ -83,10 +83,10 @@ class Session:
         self._expiring: dict[object, tuple[int, float, Callable[[], None]]] = {}
         self.stage = Stage()
         self.stream = Stream(self.stage.send)
-        self.recorder = Recorder(simulation)
+        self.encoder = FrameEncoder(simulation)
         self.runner = Runner(
             simulation,
-            self.recorder,
+            self.encoder,
             self.stream,
             advance=lambda steps: self.advance(steps),
             extend=self._extend,
@@ -114,7 +114,7 @@ class Session:
             self.timeline.follow(playing=False)
             for feature in features:
                 feature.follow()
-            self.stage.opening = self.recorder.opening(self._extend) | {"controls": sorted(self._controls)}
+            self.stage.opening = self.encoder.opening(self._extend) | {"controls": sorted(self._controls)}
         self.stage.on_message = self._receive
         self._started = True
 
@@ -243,7 +243,7 @@ class Session:
         self.runner.hurry()
 
     def _forget(self) -> None:
-        """Running a cell again leaves its old widget alive, and that should not hold on to its past."""
+        """Free the timeline if no view is open: running a cell again leaves its old widget alive."""
         if not self.stream.watched:
             self.timeline.clear()
 
@@ -271,7 +271,7 @@ class Session:
 
     @contextlib.contextmanager
     def _contained(self) -> Iterator[None]:
-        """One part's fault is shown, and stops neither the others nor the atoms."""
+        """Show a feature's exception in the alert, so that it stops neither the others nor the run."""
         try:
             yield
         except Exception as error:

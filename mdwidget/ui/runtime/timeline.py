@@ -123,7 +123,10 @@ class Timeline:
         return next(i for i, each in enumerate(self.entries) if each is entry)
 
     def fork(self, branch: Simulation, differ: Callable[[], None]) -> None:
-        """A blow-up can be rewound to before `differ`, and the slider to just after it."""
+        """Start a comparison with `branch`, which `differ` makes different from the simulation.
+
+        Recovery from a blow-up can go back to before `differ`, and the Rewind slider to just after it.
+        """
         self.branch = branch
         self.keep_the_present()
         self._fork = self.entries[-1]

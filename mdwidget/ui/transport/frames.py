@@ -44,8 +44,8 @@ class _Row:
     energies: dict[str, float]
 
 
-class Recorder:
-    """Turns a simulation into frames, each with the energies and toggles since the one before.
+class FrameEncoder:
+    """Encodes a simulation as frames, each with the energies and toggles since the one before.
 
     It keeps the plotted samples itself, because the simulation's history thins them as they age.
     Hold the simulation's lock around `opening` and `frame`.

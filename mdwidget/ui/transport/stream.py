@@ -13,10 +13,10 @@ from .frames import Frame
 _WINDOW_BYTES = 128_000
 _FEWEST_FRAMES, _MOST_FRAMES = 2, 20
 
-# While a cell runs, acknowledgements queue up behind it. Frames then go out on trust: no faster than a
+# While a cell runs, acknowledgements queue up behind it. Frames then go out without them: no faster than a
 # 2 Mbit/s link takes them, and for a limited time, since the view may be gone.
-_TRUSTED_BYTES_PER_SECOND = 250_000
-_TRUSTED_SECONDS = 60
+_OPTIMISTIC_BYTES_PER_SECOND = 250_000
+_OPTIMISTIC_SECONDS = 60
 
 
 class Stream:
@@ -33,7 +33,7 @@ class Stream:
         self._views: set[str] = set()
         self._sent = 0
         self._acknowledged = 0
-        self._in_credit_at = 0.0
+        self._within_window_at = 0.0
         self._frame_bytes = _WINDOW_BYTES
         self._newcomer = False
 
@@ -58,14 +58,14 @@ class Stream:
     def ready(self) -> bool:
         """Whether a frame may be sent now."""
         with self._lock:
-            trust = _TRUSTED_BYTES_PER_SECOND * self._silence / self._frame_bytes if self.on_trust else 0
-            return bool(self._views) and self._sent - self._acknowledged < self._window + int(trust)
+            extra = _OPTIMISTIC_BYTES_PER_SECOND * self._silence / self._frame_bytes if self.optimistic else 0
+            return bool(self._views) and self._sent - self._acknowledged < self._window + int(extra)
 
     @property
-    def on_trust(self) -> bool:
+    def optimistic(self) -> bool:
         """Whether the stream can become ready with time alone, without a message."""
         sending_blind = self._cell_running.is_set() and not OUTBOX.holding  # held frames would only pile up
-        return bool(self._views) and sending_blind and self._silence < _TRUSTED_SECONDS
+        return bool(self._views) and sending_blind and self._silence < _OPTIMISTIC_SECONDS
 
     def take_newcomer(self) -> bool:
         """Whether a view has said hello since the last call, and so needs the whole of the plots."""
@@ -76,7 +76,7 @@ class Stream:
     def send(self, frame: Frame) -> None:
         with self._lock:
             if self._sent - self._acknowledged < self._window:
-                self._in_credit_at = time.monotonic()
+                self._within_window_at = time.monotonic()
             if not frame.header["fresh"] or not self._sent:  # a fresh one is no guide to those that follow
                 self._frame_bytes = sum(map(len, frame.buffers))
             self._sent += 1
@@ -90,4 +90,4 @@ class Stream:
     @property
     def _silence(self) -> float:
         """Seconds since the last frame that fitted in the window."""
-        return time.monotonic() - self._in_credit_at
+        return time.monotonic() - self._within_window_at
