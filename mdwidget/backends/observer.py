@@ -33,7 +33,7 @@ def widths(box: Floats) -> Floats:
 
 
 class Observer(ABC):
-    """Changes nothing in its engine. Its arrays are those of the module `xp`, and used within `looking`."""
+    """Changes nothing in its engine. Its arrays are those of the module `xp`, and used in `on_device`."""
 
     xp: Any
 

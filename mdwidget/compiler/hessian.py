@@ -65,7 +65,7 @@ def _pair_routine(
 
 
 def _without_cusp(slope: Real, precision: str) -> Real:
-    """A rest angle such as 3.1416 leaves a cusp at pi, whose curvature would swamp the bend's own."""
+    """An angle's slope without the cusp at pi that a rest angle such as 3.1416 leaves."""
     bend, stiffness = symbol("theta") - pi, derivative(slope, "theta")
     rests_straight = abs(slope - stiffness * bend) < _ROUNDED_PI * stiffness
     return where((bend > -_NEARLY_STRAIGHT[precision]) & rests_straight, stiffness * bend, slope)

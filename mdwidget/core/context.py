@@ -88,7 +88,7 @@ class Context:
 
     @property
     def degrees_of_freedom(self) -> int:
-        """The centre of mass counts only if something can move it."""
+        """The number that the temperature is over. The centre of mass counts if something can move it."""
         pushed = self.integrator.atom_friction is not None or self.forcefield.is_external
         alone = self.system.n_atoms == 1
         return self.free if pushed or alone or len(self.system.fixed) else self.free - self.engine.dimensions

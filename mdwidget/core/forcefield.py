@@ -49,7 +49,7 @@ class ForceField:
         return build(engine, box, self.interactions, self.enabled, self.placements)
 
     def after_edit(self, engine: Engine, before: Floats, positions: Floats, box: Floats | None) -> ForceField:
-        """With new placements for any atoms that an edit has moved far, or else this one itself."""
+        """The force field after an edit: atoms that have moved far are placed anew in external terms."""
         placed = {
             term.name: after_edit(term, self.placements[term.name], engine.system, before, positions, box)
             for term in external_terms(self.interactions)

@@ -27,7 +27,7 @@ class Ledger:
         return cls(dict.fromkeys(ACCOUNTS, 0.0))
 
     def after_change(self, account: str, energy: float) -> Ledger:
-        """An absurd energy would wipe out an account's digits for good, so it waits for the next change."""
+        """Book the change to `energy`. An absurd one would wipe out the digits, so it waits for the next."""
         if not abs(energy) < ABSURD_ENERGY:
             return self
         if self.level is None:

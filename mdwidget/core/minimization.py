@@ -58,7 +58,7 @@ def _size(context: Context) -> float:
 
 
 def _without_overlaps(context: Context, step: int, kT: float, disturbed: bool = False) -> Floats:
-    """Starts from the context's positions. `disturbed` says that the atoms have been moved already."""
+    """The context's positions with overlaps removed. `disturbed` says that they were moved already."""
     positions, size = context.array("positions"), _size(context)
     rng = np.random.default_rng([context.engine.seed, step])
     # Two atoms on one spot have a vast energy, but their force has no direction and may be zero.

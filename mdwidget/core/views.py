@@ -69,7 +69,7 @@ def _assignment(whole: object, index: Any, value: Any) -> Callable[[Floats], Non
 
 
 def _done(values: Floats) -> None:
-    """Stands for an update that has reached the simulation."""
+    """Do nothing: it takes the place of an update that has reached the simulation already."""
 
 
 class StateView(NDArrayOperatorsMixin):

@@ -111,7 +111,7 @@ class CpuEngine(Engine):
         memory.check(n, memory.state_bytes(n, precision), for_list)
 
     def _check_room_for(self, arguments: Arguments) -> None:
-        """A longer cutoff, a term with none, or a mesh may need more than `check_room` could know of."""
+        """Raise MemoryError if the list or the meshes of these forces would not fit."""
         radius = (1 + SKIN) * arguments.reach
         for_list = memory.list_bytes(self.system, self._loaded_cell, radius, _most_groups(self._n))
         for_list = max(for_list, self._list_bytes)  # the list never shrinks

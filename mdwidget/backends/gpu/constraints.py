@@ -22,7 +22,7 @@ _WIDEST_BLOCK = 512
 
 
 def rattle_for(state: DeviceState, constraints: Floats, inverse_mass: Floats) -> Rattle | None:
-    """None if there is nothing to solve: a constraint between two fixed atoms holds by itself."""
+    """The solver for these constraints, or None if all are between fixed atoms."""
     movable = inverse_mass[constraints[:, :2].astype(int)].any(axis=1)
     if not movable.any():
         return None

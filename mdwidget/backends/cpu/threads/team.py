@@ -89,5 +89,5 @@ class Team:
                     self._workers[state.thread] = worker
 
     def _work(self, serve: Function, state: KernelState) -> None:
-        """Holding `self` keeps the counters alive, even if the simulation is dropped."""
+        """Run a worker. Holding `self` keeps the counters alive, even if the simulation is dropped."""
         serve.call(ctypes.addressof(state), 0, 0)

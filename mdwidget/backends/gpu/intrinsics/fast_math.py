@@ -26,7 +26,7 @@ _SERIES = tuple(float(c) for c in _FIT.convert(kind=Polynomial).coef[::-1])
 
 @device
 def exp(x: float) -> Any:
-    """Rounding the product costs no more than rounding x did."""
+    """e^x in one instruction. Rounding the product costs no more than rounding x did."""
     return exp2(x * like(x, _LOG2_E))
 
 

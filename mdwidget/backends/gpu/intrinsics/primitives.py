@@ -73,7 +73,7 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int32(types.int32), lambda c, builder, _, args: builder.cttz(args[0], ir.IntType(1)(1))
 
 
-def _roughly(x: Any) -> tuple[str, ...]:
+def _approximate_flags(x: Any) -> tuple[str, ...]:
     """Good to about the last bit in single precision, which saves some ten instructions on AMD."""
     return ("afn",) if x == types.float32 else ()
 
@@ -82,7 +82,7 @@ def _of_llvm(name: str, rough: bool = False) -> Any:
     def function(_: Any, x: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             declared = builder.module.declare_intrinsic(f"llvm.{name}", [args[0].type])
-            return builder.call(declared, args, fastmath=_roughly(x) if rough else ())
+            return builder.call(declared, args, fastmath=_approximate_flags(x) if rough else ())
 
         return x(x), build
 
@@ -94,7 +94,9 @@ sqrt, _floor = _of_llvm("sqrt", rough=True), _of_llvm("floor")
 
 @intrinsic
 def reciprocal(_: Any, x: Any) -> Any:
-    return x(x), lambda c, builder, _, args: builder.fdiv(args[0].type(1), args[0], flags=_roughly(x))
+    return x(x), lambda c, builder, _, args: builder.fdiv(
+        args[0].type(1), args[0], flags=_approximate_flags(x)
+    )
 
 
 @device
