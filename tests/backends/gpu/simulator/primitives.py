@@ -5,10 +5,57 @@ import threading
 
 import numpy as np
 from numba import cuda
+from numba.cuda.simulator import kernel as simulator
 
 WARP = 4  # a thread of the simulator is a thread of the host
 gpu = cuda
 _atomics = threading.Lock()
+
+
+class Block(simulator.BlockManager):
+    """Its threads sleep at a barrier. The simulator's own manager polls them, which takes most of a run."""
+
+    def run(self, grid_point, *args):
+        self.lock, self.waiting, self.failures = threading.Lock(), [], []
+        places = list(np.ndindex(*self._block_dim))
+        threads = [Thread(lambda: self._f(*args), self, grid_point, place, self._debug) for place in places]
+        self.running = len(threads)
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        if self.failures:
+            error, traceback = self.failures[0]
+            raise error.with_traceback(traceback)
+
+    def open_if_all_wait(self):
+        """No barrier waits for a thread that has left the kernel."""
+        if len(self.waiting) == self.running:
+            while self.waiting:
+                self.waiting.pop().release()
+
+
+class Thread(simulator.BlockThread):
+    def run(self):
+        super().run()
+        block = self._manager
+        with block.lock:
+            block.failures += [self.exception] if self.exception else []
+            block.running -= 1
+            block.open_if_all_wait()
+
+    def syncthreads(self):
+        block, gate = self._manager, threading.Lock()
+        gate.acquire()
+        with block.lock:
+            block.waiting.append(gate)
+            block.open_if_all_wait()
+        gate.acquire()
+        if block.failures:
+            raise RuntimeError("another thread of the block has failed")
+
+
+simulator.BlockManager = Block
 
 
 class Lanes:
