@@ -7,6 +7,7 @@ import sys
 
 import environment
 
+BROWSERS = "chromium", "google-chrome", "chromium-headless-shell"
 # On a bare Linux the download succeeds, but the browser lacks system libraries: so start it once.
 TRY_BROWSER = """
 from playwright.sync_api import sync_playwright
@@ -18,7 +19,7 @@ with sync_playwright() as playwright:
 
 def provide_browser() -> None:
     """Point the browser tests at Playwright's Chromium, unless the machine has its own."""
-    if os.environ.get("MDWIDGET_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome"):
+    if os.environ.get("MDWIDGET_CHROMIUM") or any(map(shutil.which, BROWSERS)):
         return
     python = str(environment.PYTHON)
     try:
@@ -38,7 +39,8 @@ if __name__ == "__main__":
     else:
         provide_browser()
     os.chdir(environment.ROOT)
-    # A file stays on one worker, so that its tests share compiled kernels. Files keep their order, so that
-    # the browser's follow each other and share a JupyterLab server.
+    for library in ("OMP", "OPENBLAS"):  # each core has a worker, so a library's threads would only spin
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    # A file stays on one worker, so that its tests share compiled kernels. tests/conftest.py orders them.
     distribution = "-n", "auto", "--maxprocesses=4", "--dist=loadfile", "--no-loadscope-reorder"
     environment.become("pytest", *distribution, *arguments)

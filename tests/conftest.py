@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -10,8 +11,15 @@ from mdwidget.backends.gpu.probe import probe
 # One folder for the whole checkout: kernels compile once, and the user's own cache stays clean.
 os.environ.setdefault("MDWIDGET_CACHE", str(Path(__file__).parents[1] / ".pytest_cache" / "kernels"))
 
+# Numba and the collected tests keep millions of objects, which each collection would go through.
+gc.set_threshold(50_000)
+
 AMD_TESTS = Path(__file__).parent / "backends" / "gpu" / "test_amd_kernels.py"
 GPU_PLANS = ["cuda-portable"] if is_portable() else ["cuda", "cuda-graph", "cuda-portable"]
+# One worker takes all of these, so that there is one browser at a time.
+BROWSING = "tests/ui/browser/", "tests/project/test_servers.py"
+# One of these, begun last, would leave the other workers idle.
+LONGEST = *BROWSING, "tests/project/test_notebooks.py", "tests/ui/test_monkey.py", "tests/sweeps/"
 
 
 def only_compiling_for_amd(config):
@@ -33,6 +41,22 @@ def pytest_ignore_collect(collection_path, config):
     return None
 
 
+def pytest_collection_modifyitems(config, items):
+    if hasattr(config, "workerinput"):
+        items.sort(key=lambda item: [not item.nodeid.startswith(path) for path in LONGEST])
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    from xdist.scheduler import LoadFileScheduling
+
+    class ByFile(LoadFileScheduling):
+        def _split_scope(self, nodeid):
+            return "browser" if nodeid.startswith(BROWSING) else super()._split_scope(nodeid)
+
+    return ByFile(config, log) if config.getoption("dist") == "loadfile" else None
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("hip") and not compiles_for_amd():
         pytest.skip("needs numba-hip, in an environment without numba-cuda")
@@ -40,6 +64,12 @@ def pytest_runtest_setup(item):
         if probe().present:
             pytest.fail(probe().summary)
         pytest.skip(f"needs a GPU: {probe().summary}")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def survivors_are_not_examined_again():
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
