@@ -19,7 +19,8 @@ from ui.driver import PATIENCE, eventually
 
 import mdwidget
 
-CHROMIUM = os.environ.get("MDWIDGET_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+BROWSERS = "chromium", "google-chrome", "chromium-headless-shell"
+CHROMIUM = os.environ.get("MDWIDGET_CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
 CHROMIUM_FLAGS = [
     "--disable-gpu-compositing",  # with it, headless JupyterLab tops out near 10 frames a second
     "--enable-unsafe-swiftshader",  # WebGL with no GPU
@@ -47,6 +48,31 @@ REPLACE_CELLS = """sources => {
     document.insertCells(0, sources.map(source => ({cell_type: "code", source, metadata: {trusted: true}})));
     document.deleteCellRange(sources.length, sources.length + count);
 }"""
+# With no graphics card, drawing takes all the processor that it is given. So the kernel's frames, which the
+# widget draws and acknowledges in one callback, come as on a slow screen, and so do those of a replay, whose
+# script is inline. What answers the mouse or the keyboard is drawn at once.
+DRAW_SELDOM = """(() => {
+    const {requestAnimationFrame: request, cancelAnimationFrame: cancel, setInterval: repeat} = window;
+    const waiting = new Map();
+    let last = 0, timer = 0, id = 2 ** 30;
+    function draw(time) {
+        [last, timer] = [performance.now(), 0];
+        for (const [key, callback] of [...waiting]) {
+            try { if (waiting.delete(key)) callback(time); } catch (error) { reportError(error); }
+        }
+    }
+    window.requestAnimationFrame = callback => {
+        if (!String(callback).includes('"ack"')) return request(callback);
+        timer ||= setTimeout(() => request(draw), last + 120 - performance.now());
+        waiting.set(++id, callback);
+        return id;
+    };
+    window.cancelAnimationFrame = key => void (waiting.delete(key) || cancel(key));
+    window.setInterval = (callback, delay, ...rest) => {
+        const inline = new Error().stack.split("\\n")[2]?.includes("<anonymous>:");
+        return repeat(callback, inline ? Math.max(delay, 1000) : delay, ...rest);
+    };
+})()"""
 CLOSE_WIDGETS = """
 import mdwidget.ui
 for widget in mdwidget.ui.jupyter.widgets.open_widgets().values():
@@ -57,7 +83,7 @@ for widget in mdwidget.ui.jupyter.widgets.open_widgets().values():
 
 
 @contextlib.contextmanager
-def jupyterlab(folder, launcher=(), **environment):
+def jupyterlab(folder, launcher=(), draw_seldom=False, **environment):
     """Serve `folder` with settings of its own. `launcher` goes before the server's command line."""
     folder = Path(folder)
     for name, values in SETTINGS.items():
@@ -102,7 +128,7 @@ def jupyterlab(folder, launcher=(), **environment):
         url = eventually(address)
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=CHROMIUM, args=CHROMIUM_FLAGS)
-            yield Lab(folder, url, environment["JUPYTER_TOKEN"], browser)
+            yield Lab(folder, url, environment["JUPYTER_TOKEN"], browser, draw_seldom)
             browser.close()
     finally:
         stop(server)
@@ -131,8 +157,9 @@ def middle(locator):
 
 
 class Lab:
-    def __init__(self, folder, url, token, browser):
+    def __init__(self, folder, url, token, browser, draw_seldom=False):
         self.folder, self.url, self.token, self.browser = folder, url, token, browser
+        self.draw_seldom = draw_seldom
 
     @contextlib.contextmanager
     def notebook(self, *cells, name=None, host="lab", **window):
@@ -153,6 +180,8 @@ class Lab:
         }
         (self.folder / f"{name}.ipynb").write_text(json.dumps(document))
         context = self.browser.new_context(**{"viewport": {"width": 1280, "height": 720}, **window})
+        if self.draw_seldom:
+            context.add_init_script(DRAW_SELDOM)
         try:
             route = {"lab": f"lab/workspaces/{name}/tree", "notebook": "notebooks", "voila": "voila/render"}[
                 host
@@ -205,6 +234,7 @@ class Notebook:
             yield self
         finally:
             self.execute(CLOSE_WIDGETS)
+            self.page.evaluate(REPLACE_CELLS, [""])  # or a replay would play on, beside other pages
         assert (self.widget_errors, self.outside_requests) == ([], [])
 
     @property

@@ -12,7 +12,7 @@ def lab(tmp_path_factory):
 
     if not CHROMIUM:
         pytest.skip("Chromium is not installed")
-    with jupyterlab(tmp_path_factory.mktemp("lab")) as lab:
+    with jupyterlab(tmp_path_factory.mktemp("lab"), draw_seldom=True) as lab:
         yield lab
 
 
