@@ -88,11 +88,13 @@ def prepare(*wanted: str) -> None:
     extras |= installed
     target = f".[{','.join(sorted(extras))}]" if extras else "."
     remedy = (
-        "See pip's message above. The first set-up needs a network, "
+        "See the message above. The first set-up needs a network, "
         "and a compiler unless Python is 3.11 to 3.14 (3.13 on an Intel Mac)."
     )
     # Where a package's newest release has no wheel for this machine, an older one that has will do.
     install = [str(PYTHON), "-m", "pip", "install", "--prefer-binary", "--editable", target]
+    if (uv := PYTHON.with_name("uv")).exists():  # several times faster, but it ignores pip's settings
+        install = [str(uv), "pip", "install", "--python", str(PYTHON), "--editable", target]
     _step(f"Installing {target}", install, remedy)
     if WINDOWS:
         _point_at_checkout()

@@ -76,6 +76,17 @@ def test_rocm_is_installed_for_where_it_has_a_card(environment, driver, rocm, ta
     assert environment.installs == [target]
 
 
+def test_uv_installs_only_if_it_was_put_in_the_environment(environment):
+    environment.prepare()
+    step, programs = environment._step, []
+    environment._step = lambda *arguments: (programs.append(Path(arguments[1][0])), step(*arguments))
+    environment.prepare("docs")
+    (uv := environment.PYTHON.with_name("uv")).touch()
+    environment.prepare("lint")
+    assert programs == [environment.PYTHON, uv]
+    assert environment.installs == [".", ".[docs]", ".[docs,lint]"]
+
+
 def test_a_second_start_installs_nothing(environment):
     environment.prepare()
     environment.prepare("test")
