@@ -12,6 +12,8 @@ from project.manual import PAGES, ROOT
 
 import mdwidget as md
 
+pytestmark = pytest.mark.slow
+
 SPHINX_OFFLINE = """
 import os, sys
 from sphinx.cmd.build import main
