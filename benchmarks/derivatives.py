@@ -39,7 +39,7 @@ def against_forces(n_atoms: int) -> bool:
     sim.run(1000)
     step = seconds(lambda: sim.run(1000), 3) / 1000
     direction = cupy.asarray(np.random.default_rng(0).normal(size=(n_atoms, 3)), np.float32)
-    force = seconds(sim.context.engine._evaluate)
+    force = seconds(sim.context.engine.evaluate)
     jvp = seconds(lambda: sim.jvp(direction))
     sparse = seconds(lambda: sim.hessian(sparse=True, device=True))
     costs = " | ".join(f"{cost * 1e6:,.0f} us ({cost / force:.1f})" for cost in (jvp, sparse))

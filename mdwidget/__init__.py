@@ -34,7 +34,11 @@ from .forces.formula import Formula
 from .forces.interaction import Parameter
 from .importers.elastic import elastic_model
 from .importers.openmm import from_openmm
-from .integrate.integrators import Barostat, Langevin, NoseHoover, VelocityRescaling, VelocityVerlet
+from .integrate.barostat import Barostat
+from .integrate.brownian import Brownian
+from .integrate.deformation import Deformation
+from .integrate.integrators import Langevin, VelocityVerlet
+from .integrate.thermostats import NoseHoover, VelocityRescaling
 from .io.ase import from_ase, to_ase
 from .io.read import read, read_frames
 from .model.system import System
@@ -45,10 +49,12 @@ from .sweeps import sweep
 __all__ = [
     "Attraction",
     "Barostat",
+    "Brownian",
     "Buckingham",
     "CosineAngle",
     "Coulomb",
     "DampedCoulomb",
+    "Deformation",
     "Ewald",
     "FeneBond",
     "Formula",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 import os
 import warnings
@@ -18,8 +19,9 @@ from .base.constants import BOLTZMANN
 from .base.interrupts import HeldInterrupt, stride_for
 from .base.locking import FairLock
 from .base.progress import Progress
-from .core import forcefield, minimization, replication, switching
+from .core import forcefield, minimization, pressure, replication, switching
 from .core.context import Context
+from .core.coupling import Coupling
 from .core.forcefield import Compilation
 from .core.history import History
 from .core.sampling import chunk_for
@@ -30,7 +32,9 @@ from .derivatives import parameters, tangent
 from .derivatives.hessian import HessianCache, to_host
 from .derivatives.modes import Modes, solve
 from .forces.interaction import Interaction
-from .integrate.integrators import Barostat, Integrator, VelocityVerlet, check_barostat, check_integrator
+from .integrate.barostat import Barostat, check_barostat
+from .integrate.deformation import Deformation, check_deformation
+from .integrate.integrators import Integrator, VelocityVerlet, check_integrator
 from .io import save, script
 from .io.trajectory import recorder
 from .model.box import as_box
@@ -53,7 +57,7 @@ class Simulation:
     Args:
         system: the atoms and their starting state.
         interactions: the terms of the energy, which all start switched on.
-        integrator: md.VelocityVerlet, md.Langevin, md.VelocityRescaling or md.NoseHoover.
+        integrator: md.VelocityVerlet, md.Langevin, md.VelocityRescaling, md.NoseHoover or md.Brownian.
         backend: "auto", "cuda" (or "gpu") for the GPU of either vendor, which never falls back, or "cpu".
         precision: "single" or "double".
         seed: the random seed. Left out, it follows from the state at step 0, or from fresh velocities,
@@ -82,12 +86,14 @@ class Simulation:
             )
         terms = forcefield.as_interactions(interactions)
         check_integrator(integrator)
-        check_barostat(barostat, system)
+        check_barostat(barostat)
         checks.one_of("precision", precision, ("single", "double"))
         seed = None if seed is None else as_seed(seed)
         remove_drift = checks.flag("remove_drift", remove_drift)
         _announce(choice := choose(backend))
-        stepper = Stepper.create(system, terms, integrator, choice, precision, seed, barostat, remove_drift)
+        coupling = Coupling(barostat, remove_drift=remove_drift)
+        stepper = Stepper.create(system, terms, integrator, choice, precision, seed, coupling)
+        coupling.check(stepper.context)
         self._attach(stepper)
 
     def _attach(self, stepper: Stepper) -> Simulation:
@@ -145,7 +151,7 @@ class Simulation:
             return recorder.start(self.stepper, self._recorders, path, every, append)
 
     def reset(self, *, relax: bool = False) -> None:
-        """Return to the starting state and box at step 0, with the present tuple, integrator and barostat.
+        """Return to the starting state and box at step 0, with the present tuple, integrator and coupling.
 
         `relax` then removes any overlaps between the atoms.
         """
@@ -213,6 +219,7 @@ class Simulation:
     @integrator.setter
     def integrator(self, integrator: Integrator) -> None:
         check_integrator(integrator)
+        self.stepper.prepare_step(integrator)
         with self.lock, self.stepper.transaction():
             self.stepper.set_integrator(integrator)
 
@@ -223,9 +230,25 @@ class Simulation:
 
     @barostat.setter
     def barostat(self, barostat: Barostat | None) -> None:
-        check_barostat(barostat, self.system)
-        with self.lock, self.stepper.transaction():
-            self.stepper.set_barostat(barostat)
+        check_barostat(barostat)
+        self._set_straining(barostat=barostat)
+
+    @property
+    def deformation(self) -> Deformation | None:
+        """The md.Deformation that stretches or shears the box, or None. A new one starts from this box."""
+        return self.stepper.coupling.deformation
+
+    @deformation.setter
+    def deformation(self, deformation: Deformation | None) -> None:
+        check_deformation(deformation)
+        self._set_straining(deformation=deformation)
+
+    def _set_straining(self, **settings: Any) -> None:
+        with self.lock, HeldInterrupt():
+            dataclasses.replace(self.stepper.coupling, **settings).check(self.context)
+        self.stepper.prepare_step(**settings)
+        with self.lock, self.stepper.transaction(moves_atoms=True):
+            self.stepper.set_straining(**settings)
 
     @property
     def box(self) -> Floats | None:
@@ -398,7 +421,7 @@ class Simulation:
     def virial(self) -> float:
         """The virial: the sum over pairs of r_ij . f_ij, in kJ/mol, with the forces of any constraints."""
         with self.lock, HeldInterrupt():
-            return self.context.virial()
+            return float(np.trace(self.context.virial()))
 
     def pressure(self) -> float:
         """The pressure (2 K + virial) / 3 V, in kJ/mol/nm^3: divide by `md.units.bar` for bar.
@@ -406,10 +429,23 @@ class Simulation:
         V is the volume that walls leave, and in a plane 3 V becomes twice the area. Under a barostat,
         the virial includes that of tethers and traps.
         """
+        self._require_volume()
+        with self.lock, HeldInterrupt():
+            return pressure.pressure(self.context, self.barostat)
+
+    def pressure_tensor(self) -> Floats:
+        """The pressure tensor (sum of m v_a v_b + virial_ab) / V, (3, 3) in kJ/mol/nm^3.
+
+        It counts what `pressure` does, which is the mean of its diagonal; in a plane, of xx and yy.
+        The stress is minus this.
+        """
+        self._require_volume()
+        with self.lock, HeldInterrupt():
+            return pressure.pressure_tensor(self.context, self.barostat)
+
+    def _require_volume(self) -> None:
         if self.context.box is None:
             raise ValueError("open space has no volume and so no pressure: give the System a box")
-        with self.lock, HeldInterrupt():
-            return self.context.pressure(scaling=self.stepper.coupling.barostat is not None)
 
     def forces(self) -> Floats:
         """The forces of the enabled terms, (N, 3) in kJ/mol/nm, without those of any constraints."""

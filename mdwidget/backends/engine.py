@@ -12,41 +12,17 @@ from ..base import memory
 from ..base.checks import Floats
 from ..compiler.hessian import Curvature
 from ..compiler.program import Arguments, Program
-from ..model.box import Cell
+from ..compiler.step import Step, StepProgram, compile_step, step_facts
+from ..integrate import variables
+from ..integrate.integrators import VelocityVerlet
+from ..model.box import Cell, cell_of
 from ..model.system import System
 from .observer import Observer
 
 # An atom this far (nm) from where it was when the neighbour list was built has exploded, as has one at NaN.
 RUNAWAY_DISTANCE = 1e6
-
-
-@dataclass(frozen=True)
-class Motion:
-    """One BAOAB step (Leimkuhler and Matthews, J. Chem. Phys. 138, 174102, 2013).
-
-    With `damping` 1 it is velocity Verlet, and draws no random numbers.
-
-        v += dt/2 f/m;  x += dt/2 v
-        v = damping v + sqrt((1 - damping^2) kT/m) g
-        x += dt/2 v;  v += dt/2 f/m
-
-    The three normal numbers g are Box-Muller on the four words w of Philox4x32-10, with key (seed's
-    low word, high word) and counter (atom's index in the System, draw's low word, high word, 0).
-    With u = ((w >> 9) + 0.5) / 2^23: g = (R0 cos A1, R0 sin A1, R2 cos A3), where R = sqrt(-2 ln u)
-    and A = 2 pi (u - 0.5). So every backend and precision sees the same noise.
-
-    With constraints it is RATTLE (Andersen, J. Comput. Phys. 52, 24, 1983). P(x) projects out of v all that
-    would stretch the constraints at x. The heat is the change of the kinetic energy over the second line.
-
-        v = P(x) (v + dt/2 f/m);  y = x + dt/2 v
-        v = P(x) (damping v + sqrt((1 - damping^2) kT/m) g)
-        y += dt/2 v;  x' = y + the moves along the constraints at x that restore them;  v += (x' - y)/dt
-        v = P(x') (v + dt/2 f'/m)
-    """
-
-    dt: float
-    damping: float = 1.0
-    thermal_energy: float = 0.0  # kT
+# What kernels take from outside their own package, and so belongs in the keys of their cache.
+SHARED_FACTS = RUNAWAY_DISTANCE, variables.NAMES, variables.MOST_PASSES, step_facts()
 
 
 @dataclass(frozen=True)
@@ -61,9 +37,15 @@ class Kernels:
 @dataclass(frozen=True)
 class Measurement:
     energies: Floats  # one per name of the program
-    virial: float
+    virial: Floats  # (3, 3), of all but the external rows
+    impulse: Floats  # (3, 3): the virial of the jumps at plain cutoffs
     jump: float  # what the pairs inside plain cutoffs would lose on leaving them
     kinetic: float
+
+
+def tensor_of(sums: Floats) -> Floats:
+    """The symmetric matrix of xx, yy, zz, xy, xz and yz."""
+    return np.asarray(sums)[[[0, 3, 4], [3, 1, 5], [4, 5, 2]]]
 
 
 def same_layout(given: Any, own: dict[str, Any]) -> bool:
@@ -124,14 +106,19 @@ class Engine(ABC):
         self.system, self.inverse_mass, self.dimensions = system, inverse_mass, dimensions
         self.precision, self.seed = precision, seed
         self.derivative_precision = precision
+        # What `compile` gets ready for. Another kind of step or box is compiled for when it comes.
+        self.expected = compile_step(VelocityVerlet().moves()).program, cell_of(system.box, dimensions).tilted
 
     @staticmethod  # noqa: B027 (the CPU's list shrinks to fit)
     def check_room(system: System, reach: float, precision: str) -> None:
         """Raise MemoryError, with an estimate, if such an engine would not fit. Allocates nothing."""
 
     @abstractmethod
-    def compile(self, program: Program) -> Kernels:
+    def compile_for(self, program: Program, step: StepProgram, tilted: bool) -> Kernels:
         """Compile or fetch from the cache. Touches no state, so any thread may call it at any time."""
+
+    def compile(self, program: Program) -> Kernels:
+        return self.compile_for(program, *self.expected)
 
     def expect_changes(self, program: Program) -> None:  # noqa: B027
         """Get ready, without waiting, to compile programs like this one."""
@@ -151,12 +138,20 @@ class Engine(ABC):
     def velocities(self) -> Floats: ...
 
     @abstractmethod
-    def advance(self, steps: int, motion: Motion, first_draw: int) -> float:
-        """Take whole steps, numbering their random draws from `first_draw`.
+    def advance(
+        self, steps: int, step: Step, first_draw: int, variables: Floats | None = None
+    ) -> tuple[int, float]:
+        """Take whole steps, numbered from `first_draw`; fewer if a global operation halts.
 
-        Returns the kinetic energy that friction and noise added. Raises Exploded, and never
+        Those operations work on `variables`, whose cell the engine fills in. Returns the steps taken, and
+        the kinetic energy that the moves' friction and noise added. Raises Exploded, and never
         crashes or hangs, when atoms run away.
         """
+
+    @property
+    @abstractmethod
+    def cell(self) -> Cell:
+        """The one that was loaded, as the steps have strained it."""
 
     @abstractmethod
     def measure(self) -> Measurement:
@@ -176,10 +171,6 @@ class Engine(ABC):
     @abstractmethod
     def kinetic_energy(self) -> float:
         """As in `measure`, but without evaluating any force."""
-
-    @abstractmethod
-    def scale(self, velocity_factor: float, length_factor: float) -> None:
-        """Multiply the velocities, and the positions and box (along x and y only, in two dimensions)."""
 
     @abstractmethod
     def checkpoint(self) -> None:

@@ -1,3 +1,14 @@
-"""From a tuple of interactions to straight-line code. Nothing here knows of devices."""
+"""From a tuple of interactions, and from a step, to straight-line code. Nothing here knows of devices."""
 
-INTERFACE = ("bind", "cache", "hessian", "interpret", "ir", "print_python", "program", "stencil")
+INTERFACE = (
+    "bind",
+    "cache",
+    "hessian",
+    "interpret",
+    "ir",
+    "print_python",
+    "program",
+    "stencil",
+    "step",
+    "step_tangent",
+)

@@ -6,6 +6,7 @@ import functools
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ..expr.graph import Real, substitute, symbol
 from ..forces.fading import faded
 from ..forces.geometry import GEOMETRIES
 from ..forces.parts import ListedPart, MeshPart, PairPart, Parts
+from ..forces.placement import is_uniform
 from ..model.system import System
 from .differentiate import ListedTerm, PairTerm, listed_routine, pair_routine
 from .lowering import Constants
@@ -43,7 +45,9 @@ _RESERVED = {
 }
 _RESERVED |= {"n_species", "species_i", "species_j", "species_pair"}
 _RESERVED |= {name for shape in GEOMETRIES.values() for name in (*shape.helpers, *shape.coordinates)}
-_DERIVED = re.compile(r"dU_d[a-z]+|r_times_force\d+")  # the symbols that `differentiate` defines
+_DERIVED = re.compile(
+    r"dU_d[a-z]+|(r_times_force|jump|impulse)\d+"
+)  # the symbols that `differentiate` defines
 
 
 class Binder:
@@ -133,6 +137,10 @@ def bind(parts: Mapping[str, Parts], system: System) -> Binder:
     """Bind the terms in the order of their names, so that the order of adding them changes no code."""
     binder, names = Binder(system), sorted(parts)
     binder.identifiers = [binder.identifier(name) for name in names]
+    external = [part for own in parts.values() for part in own.listed if part.geometry == "external"]
+    springs = [part for part in external if not is_uniform(part.energy)]
+    if sum(len(part.indices) for part in springs) < 2:  # one spring alone cannot strain the box
+        springs = []
     for slot, (name, identifier) in enumerate(zip(names, binder.identifiers, strict=True)):
         for pair in parts[name].pair:
             binder.pairs.append(binder.pair(identifier, slot, pair))
@@ -142,7 +150,7 @@ def bind(parts: Mapping[str, Parts], system: System) -> Binder:
                 stem = binder.identifier(f"{identifier}_{part.role}") if part.role else identifier
                 energy, parameters, rows = binder.listed(stem, faded(part))
                 binder.listed_terms.append(ListedTerm(stem, slot, part.geometry, energy, parameters))
-                binder.rows.append(rows)
+                binder.rows.append(replace(rows, is_stress=part not in external or part in springs))
         binder.meshes += [(slot, mesh) for mesh in parts[name].mesh]
     return binder
 

@@ -13,6 +13,7 @@ from .ir import Routine, Step
 from .lowering import Builder, Constants
 
 _R = symbol("r")
+_SHELL = 0.08  # of the cutoff's square
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,13 @@ class PairTerm:
     def cut(self, value: Real) -> Real:
         """`value` within the cutoff, and zero beyond."""
         return value if self.cutoff is None else where(self.cutoff**2 > _R**2, value, 0.0)
+
+    def impulse_over_r(self) -> Real:
+        """jump delta(r - cutoff) / r, by a one-sided kernel, exact where g(r) has a steady slope."""
+        if self.cutoff is None or is_zero(self.jump):
+            return ZERO
+        depth = (1 - _R**2 / self.cutoff**2) / _SHELL
+        return self.cut(where(depth < 1, self.jump * (8 - 12 * depth) / (_SHELL * self.cutoff**2), 0.0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +77,8 @@ def pair_routine(
     if not energies:
         return builder.finish("pair_force", "Runs for each pair at each step.", {"force_over_r": force})
     outputs = {"force_over_r": force, "jump": builder.lower(total(builder, jumps, "jump")), **outputs}
+    impulses = [term.impulse_over_r() for term in terms]
+    outputs["impulse_over_r"] = builder.lower(total(builder, impulses, "impulse"), "impulse_over_r")
     return builder.finish("pair_energies", "The same with each term's energy, when it is asked for.", outputs)
 
 

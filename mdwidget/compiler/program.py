@@ -33,22 +33,31 @@ class Program:
     The pair routines take "r2", which must be above zero, and "<column>_i" and "<column>_j" for
     some of `columns`. The force on atom i is force_over_r * (x_i - x_j). They give zero beyond a
     cutoff, but a term without one gives something at any distance. Both are None with no pair term.
+    "impulse_over_r" is the force that the jump at a plain cutoff stands for, spread over a shell inside it.
     """
 
     names: tuple[str, ...]  # sorted, so that the order of clicks does not matter
     columns: tuple[str, ...]  # at most five properties that differ between atoms
     pair_force: Routine | None  # outputs "force_over_r"
-    pair_energies: Routine | None  # outputs "force_over_r", "jump", then "energy_<slot>" per pair term
+    pair_energies: Routine | None  # outputs "force_over_r", "jump", "impulse_over_r", and "energy_<slot>"
     listed: tuple[ListedRoutine, ...]
     mesh_slots: tuple[int, ...]  # for each Ewald mesh, the name that its energy counts towards
     constants: tuple[Real, ...]
     source: str
+
+    @property
+    def has_jumps(self) -> bool:
+        routine = self.pair_energies
+        return routine is not None and routine.steps[routine.outputs["impulse_over_r"]].op != "literal"
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
     indices: Indices  # (rows, atoms), into the System; there is at least one row
     values: Floats  # (rows, parameters)
+    is_stress: bool = (
+        True  # whether a barostat counts their virial: not a uniform field's, nor a lone spring's
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,9 +33,9 @@ def _pair_functions(routines: Sequence[Routine], columns: Sequence[str], notes: 
         body.append("")
         if outputs:
             arguments += ", energies"
-            jump = outputs.pop("jump")
+            jump, impulse = outputs.pop("jump"), outputs.pop("impulse_over_r")
             body += [f"energies[{key.removeprefix('energy_')}] += {text}" for key, text in outputs.items()]
-            force += f", {jump}"
+            force += f", {jump}, {impulse}"
         functions.append(print_function(routine.name, arguments, routine.doc, [*body, f"return {force}"]))
     return functions
 

@@ -2,5 +2,6 @@
 
 INTERFACE = (
     "checkpoint", "context", "coupling", "ensemble", "forcefield", "history", "ledger", "minimization",
-    "replication", "sampling", "seeding", "stability", "stepper", "switching", "views",
+    "pressure", "replication", "sampling", "seeding", "stability", "stepper", "straining", "switching",
+    "views",
 )  # fmt: skip

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,16 +13,14 @@ import numpy as np
 from ..backends.engine import Engine
 from ..base.checks import Floats, read_only
 from ..base.constants import BOLTZMANN
-from ..forces.evaluation import external_gradients
 from ..forces.walls import Walls
 from ..integrate.integrators import Integrator
+from ..integrate.thermostats import AT_REST
 from ..model.box import Cell, cell_of, volume
 from .forcefield import ForceField
 
 if TYPE_CHECKING:
     from ..model.projection import Projection
-
-AT_REST = 1e-10  # a kinetic energy below this share of the wanted one is rounding error
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,8 @@ class Totals:
     """In kJ/mol. `jump` is the sum of the pair energies at plain cutoffs, over the pairs within them."""
 
     energies: dict[str, float]
-    virial: float
+    virial: Floats  # (3, 3)
+    impulse: Floats  # (3, 3): the virial of the jumps at plain cutoffs
     kinetic: float
     jump: float
 
@@ -47,14 +46,16 @@ class Totals:
 class Context:
     """Caches what it reads from the engine until the atoms move. The caller holds the simulation's lock."""
 
-    def __init__(self, engine: Engine, forcefield: ForceField, integrator: Integrator) -> None:
+    def __init__(
+        self, engine: Engine, forcefield: ForceField, integrator: Integrator, shears: bool = False
+    ) -> None:
         self.engine, self.system, self.integrator = engine, engine.system, integrator
-        self.box = engine.system.box
+        self.box, self.shears = engine.system.box, shears  # whether steps may tilt it
         self.mobility = engine.inverse_mass[:, None] * (np.arange(3) < engine.dimensions)
         self.changes = 0  # grows whenever the engine's atoms or forces do
         self.loads = 0
         self._walls: tuple[list[object], Walls] | None = None
-        self._virial: tuple[int, float] | None = None
+        self._virial: tuple[int, Floats] | None = None
         self.rigid = self.projection(engine.inverse_mass)  # onto the constraints
         self.free = int(np.count_nonzero(self.mobility)) - (self.rigid.count if self.rigid else 0)
         self.load(self.system.positions, self.system.velocities)
@@ -79,9 +80,9 @@ class Context:
         return math.inf if self.box is None else volume(self.box)
 
     @property
-    def side(self) -> float:
-        """The length of the box's first vector."""
-        return math.inf if self.box is None else float(np.linalg.norm(self.box[0]))
+    def sides(self) -> Floats:
+        """The lengths of the box's vectors."""
+        return np.ones(3) if self.box is None else np.linalg.norm(self.box, axis=1)
 
     def atoms(self) -> tuple[Floats, Floats]:
         return self.array("positions"), self.array("velocities")
@@ -101,8 +102,8 @@ class Context:
     def kinetic_kT(self) -> float:
         return 2 * self.totals().kinetic / max(self.degrees_of_freedom, 1)
 
-    def virial(self) -> float:
-        """The virial of the terms and of the constraints."""
+    def virial(self) -> Floats:
+        """(3, 3): the virial of the terms and of the constraints."""
         if self.rigid is None:
             return self.totals().virial
         if self._virial is None or self._virial[0] != self.changes:
@@ -126,26 +127,6 @@ class Context:
             self._walls = key, Walls(field.fields, self.system, self.box, positions)
         return self._walls[1]
 
-    def _external_virial(self) -> float:
-        """The sum of x . f, about the origin, since a barostat scales the positions about that."""
-        fields, total = self.forcefield.fields.values(), 0.0
-        if sum(len(part.indices) for part in fields) < 2:  # one spring alone cannot strain the box
-            return total
-        for part in fields:
-            points = self.array("positions")[part.indices[:, 0]]
-            for x, slope in zip(points.T, external_gradients(part.energy, part.values, points), strict=True):
-                total -= float(np.sum(x * slope))
-        return total
-
-    def pressure(self, scaling: bool) -> float:
-        """The pressure in the volume that walls leave. While a barostat is `scaling`, tethers count too."""
-        work, volume = 2 * self.totals().kinetic + self.virial(), self.volume
-        if scaling:
-            work += self._external_virial()
-        elif self.forcefield.fields:
-            volume *= self.walls.share(self.kT)
-        return work / (self.engine.dimensions * volume)
-
     def invalidate(self) -> None:
         """Drop the caches, as the engine moves the atoms."""
         self.changes += 1
@@ -156,7 +137,7 @@ class Context:
         if len(self.system.fixed):
             velocities = np.where(self.mobility > 0, velocities, 0.0)
         self.changes, self.loads = self.changes + 1, self.loads + 1
-        self.engine.load(positions, velocities, self.cell)
+        self.engine.load(positions, velocities, replace(self.cell, shears=True) if self.shears else self.cell)
         self.on_constraints = self.rigid is None  # known to be, so that steps may start from here
         self._fixed_positions = positions[self.system.fixed]
         # Until the next step, reading gives back exactly what was written, whatever the precision.
@@ -177,24 +158,6 @@ class Context:
     def expect_changes(self) -> None:
         """Tell the engine that more tuples will follow, so that it can get ready to compile them."""
         self.engine.expect_changes(self.forcefield.program)
-
-    def scale(self, velocity_factor: float, length_factor: float = 1.0) -> None:
-        """As lengths change, the factors act on each cluster of constrained atoms as a whole."""
-        if self.rigid and length_factor != 1:
-            positions, velocities = self.atoms()
-            mass, cluster = self.system.mass, self.rigid.cluster
-            momenta = np.stack([np.bincount(cluster, mass * v) for v in velocities.T], axis=1)
-            drift = (momenta / np.bincount(cluster, mass)[:, None])[cluster]
-            self._scale_box(length_factor)
-            self.constrain(positions * length_factor, velocities + (velocity_factor - 1) * drift)
-        else:
-            self.engine.scale(velocity_factor, length_factor)
-            self._scale_box(length_factor)
-            self.invalidate()
-
-    def _scale_box(self, factor: float) -> None:
-        if self.box is not None and factor != 1:
-            self.box = read_only(self.box * np.where(np.arange(3) < self.engine.dimensions, factor, 1.0))
 
     def set_savepoint(self) -> None:
         """Keep a copy of the atoms on the device, for `roll_back`."""
@@ -227,12 +190,16 @@ class Context:
         if self._totals is None:
             measured, field = self.engine.measure(), self.forcefield
             by_name = dict(zip(field.program.names, measured.energies.tolist(), strict=True))
-            energies, virial = {name: by_name[name] for name in field.enabled}, measured.virial
+            energies, dimensions = {name: by_name[name] for name in field.enabled}, self.engine.dimensions
             for name in field.enabled:
                 for part in field.parts[name].constant:
                     energies[name] += part.energy + part.energy_volume / self.volume
-                    virial += part.virial_volume / self.volume
-            self._totals = Totals(energies, float(virial), float(measured.kinetic), float(measured.jump))
+            virial = measured.virial + np.diag(np.arange(3) < dimensions) * (
+                field.tail[1] / self.volume / dimensions
+            )
+            self._totals = Totals(
+                energies, virial, measured.impulse, float(measured.kinetic), float(measured.jump)
+            )
         return self._totals
 
     def _projected(self, velocities: Floats) -> Floats:

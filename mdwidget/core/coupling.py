@@ -1,65 +1,99 @@
-"""Temperature and pressure coupling: the thermostat and the barostat, applied between steps.
+"""The whole step of a simulation, its state between calls, and the little of it that the host does.
 
-They act at fixed step numbers and draw random numbers by step number, so it makes no difference how
-the steps are divided among calls.
+The engine runs the thermostat, the barostat and the deformation. They act at fixed step numbers and draw
+random numbers by step number, so it makes no difference how the steps are divided among calls.
 """
 
 import math
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
-from ..backends.engine import Exploded, Motion
+from ..backends.engine import Exploded
 from ..base import interrupts
-from ..base.checks import Floats
-from ..integrate.barostat import RESCALINGS_PER_TAU, BulkModulus
-from ..integrate.integrators import Barostat
-from ..model.constraints import ConstraintError
-from .context import AT_REST, Context
+from ..base.checks import Floats, read_only
+from ..compiler.step import STRAINS, Step, compile_step
+from ..integrate.barostat import Barostat
+from ..integrate.deformation import Deformation
+from ..integrate.integrators import Integrator
+from ..integrate.operations import Operation
+from ..integrate.variables import SIZE, matrix_names, vector_names
+from . import straining
+from .context import Context
 
-THERMOSTAT_STREAM, _BAROSTAT_STREAM = 1, 2  # streams of random numbers
-_MESH_FITS = 0.9, 1.02  # the sizes of box that a mesh serves, as shares of the one that it was made for
 _CENTRE_DRIFT = 0.02  # nm along an axis: how far the centre of mass typically gets before it is put back
 _FEWEST_STEPS = 20  # between two times that it is put back
-MOST_GROWTH = 100.0  # of a side
-
-
-class BoxError(Exploded):
-    """The barostat has taken the box as far as it can go."""
+_BOX, _CENTRE = [name for row in matrix_names("box") for name in row], vector_names("centre")
 
 
 @dataclass
 class Coupling:
-    """The state of the thermostat and the barostat. A chunk of steps works on a copy."""
+    """What acts on the whole system beside the integrator, and the state of both. Chunks work on a copy."""
 
-    barostat: Barostat | None
-    given_side: float  # the box's first side before the barostat moved it
-    chain: tuple[float, ...] = ()  # the Nose-Hoover chain's frictions
-    bulk_modulus: BulkModulus = field(default_factory=BulkModulus)
-    may_drift: bool = True  # something other than steps has happened since the thermostat last acted
+    barostat: Barostat | None = None
+    deformation: Deformation | None = None
+    given_sides: Floats = field(default_factory=lambda: np.ones(3))  # of the box, before steps changed it
+    state: Mapping[str, float] = field(default_factory=dict)  # what the operations keep, by name
+    may_drift: bool = True  # something other than steps has happened since the momentum was looked at
     remove_drift: bool = False
     centre: Floats | None = None  # where `remove_drift` keeps the centre of mass, once the atoms have moved
 
+    @property
+    def straining(self) -> dict[str, Barostat | Deformation]:
+        """What changes the box, by the Simulation's name for it."""
+        both: dict[str, Barostat | Deformation | None] = {
+            "deformation": self.deformation,
+            "barostat": self.barostat,
+        }
+        return {name: each for name, each in both.items() if each}
+
+    def shears(self, dimensions: int) -> bool:
+        return any(
+            np.tril(mode, -1).any() for each in self.straining.values() for mode in each.modes(dimensions)
+        )
+
+    def operations(self, integrator: Integrator, dimensions: int) -> tuple[Operation, ...]:
+        of_box = (each.operations(integrator.dt, dimensions) for each in self.straining.values())
+        return sum(of_box, integrator.operations())
+
+    def step_with(self, integrator: Integrator, dimensions: int, precision: str) -> Step:
+        return compile_step(integrator.moves(), self.operations(integrator, dimensions), precision)
+
+    def forget(self, names: Container[str]) -> None:
+        """Let these variables start from 0 again."""
+        self.state = {name: value for name, value in self.state.items() if name not in names}
+
+    def check(self, context: Context) -> None:
+        """Refuse a barostat or a deformation that does not suit the atoms, their terms, or each other."""
+        modes = []
+        for cause, each in self.straining.items():
+            straining.check_system(context, cause)
+            straining.check_walls(context, cause)
+            modes.append(np.abs(np.reshape(each.modes(context.engine.dimensions), (-1, 3, 3))).sum(axis=0))
+        if len(modes) == 2 and len(shared := np.argwhere(modes[0] * modes[1])):
+            a, b = shared[0]
+            pressures = ", ".join("None" if axis == a else "p" for axis in range(context.engine.dimensions))
+            remedy = f"hold that axis, as in md.Barostat(({pressures}))" if a == b else "use another coupling"
+            raise ValueError(
+                f"the barostat and the deformation would both change {'xyz'[b]}{'xyz'[a]}: {remedy}"
+            )
+
     def advance(self, context: Context, step: int, steps: int) -> tuple[int, float, float]:
-        """Returns the step reached, the thermostat's heat and the barostat's work."""
-        motion, end, heat, work = motion_of(context), step + steps, 0.0, 0.0
-        thermostat = context.integrator.rescaling_interval
-        barostat = self.barostat and self.barostat.interval(motion.dt)
+        """Returns the step reached, the thermostat's heat and the work done through the box."""
+        end, heat, work = step + steps, self.stop_drift(context), 0.0
         recentring = self._recentring_interval(context)
-        intervals = [interval for interval in (thermostat, barostat, recentring) if interval]
-        if self.remove_drift and context.integrator.temperature is None:
-            heat += self.zero_momentum(context)
         while step < end:
-            stop = min([end, interrupts.next_check(step), *(step - step % n + n for n in intervals)])
-            context.invalidate()
-            heat += context.engine.advance(stop - step, motion, step)
-            step = stop
-            if thermostat and step % thermostat == 0:
-                heat += self.zero_momentum(context)
-                heat += self.apply_thermostat(context, step)
-            if self.barostat and barostat and step % barostat == 0:
-                work += self._apply_barostat(self.barostat, context, step)
+            if context.forcefield.box is not context.box and not straining.fits(context):
+                work += self._refit(context)
+            stop = min(
+                end, interrupts.next_check(step), step - step % recentring + recentring if recentring else end
+            )
+            step, values = self.take_steps(context, step, stop - step)
+            heat, work = heat + values["heat"], work + values.get("work", 0.0)
+            if values.get("halt"):
+                heat += self.warm_if_at_rest(context, step, values)
+                work += self._refit(context) if self.straining else 0.0
             if recentring and self.centre is not None and step % recentring == 0:
                 positions, velocities = context.atoms()
                 context.load(positions + (self.centre - _centre(context)), velocities)
@@ -67,6 +101,60 @@ class Coupling:
                 break
         context.on_constraints = True
         return step, heat, work
+
+    def inputs(self, context: Context) -> dict[str, float]:
+        """The variables that the operations start from, but for those that the engine fills in."""
+        integrator, (tail_energy, tail_virial) = context.integrator, context.forcefield.tail
+        values = {
+            "kT": -1.0 if integrator.temperature is None else context.thermal_energy,
+            "freedom": context.degrees_of_freedom,
+            "atoms": context.system.n_atoms,
+            "tail_energy": tail_energy,
+            "tail_virial": tail_virial,
+        }
+        for operation in self.operations(integrator, context.engine.dimensions):
+            values |= {**operation.numbers, **{name: self.state.get(name, 0.0) for name in operation.state}}
+        if self.straining and context.box is not None:
+            values |= straining.limits(context) | dict(zip(_BOX, context.box.ravel(), strict=True))
+            values |= {} if self.centre is None else dict(zip(_CENTRE, self.centre, strict=True))
+        return values
+
+    def take_steps(self, context: Context, step: int, steps: int) -> tuple[int, dict[str, float]]:
+        """In one call of the engine. Returns the step reached, and the variables, with all heat in "heat"."""
+        engine = context.engine
+        compiled = self.step_with(context.integrator, engine.dimensions, engine.precision)
+        places, variables = compiled.program.places, None
+        if compiled.program.operations:
+            variables, inputs = np.zeros(SIZE), self.inputs(context)
+            for name in inputs.keys() & places.keys():
+                variables[places[name]] = inputs[name]
+        context.invalidate()
+        taken, heat = engine.advance(steps, compiled, step, variables)
+        if variables is None:
+            return step + taken, {"heat": heat}
+        values = dict(zip(places, variables[list(places.values())].tolist(), strict=True))
+        operations = self.operations(context.integrator, engine.dimensions)
+        kept = {name: values[name] for operation in operations for name in operation.state}
+        if values.get("failed") or not all(map(math.isfinite, kept.values())):
+            raise Exploded
+        self.state = {**self.state, **kept}
+        if compiled.program.any_has(STRAINS):
+            box = np.reshape([values[name] for name in _BOX], (3, 3))
+            context.box = context.box if np.array_equal(box, context.box) else read_only(box)  # type: ignore[arg-type]
+            self.centre = None if self.centre is None else np.array([values[name] for name in _CENTRE])
+        return step + taken, values | {"heat": heat + values.get("heat", 0.0)}
+
+    def _refit(self, context: Context) -> float:
+        flip = Coupling(deformation=self.deformation).shears(context.engine.dimensions)
+        return straining.refit(context, next(iter(self.straining), "barostat"), self.given_sides, flip)
+
+    def warm_if_at_rest(self, context: Context, step: int, values: Mapping[str, float]) -> float:
+        """Draw velocities, if a thermostat has found none to rescale. Returns the heat."""
+        if not values.get("at_rest"):
+            return 0.0
+        before, rng = context.engine.kinetic_energy(), np.random.default_rng([1, step, context.engine.seed])
+        context.load(context.array("positions"), context.velocities_at(context.thermal_energy, rng))
+        return context.engine.kinetic_energy() - before
 
     def _recentring_interval(self, context: Context) -> int | None:
         """Steps between two times that the centre of mass is put back; None if it never is.
@@ -84,8 +172,13 @@ class Coupling:
         flight = _CENTRE_DRIFT / math.sqrt(context.thermal_energy / system.mass.sum())
         return max(int(max(flight, friction * flight**2 / 2) / context.integrator.dt), _FEWEST_STEPS)
 
-    def zero_momentum(self, context: Context) -> float:
-        """Stop the centre of mass, whose motion rescaling would count as temperature. Returns the heat."""
+    def stop_drift(self, context: Context) -> float:
+        """Stop the centre of mass, if asked or if rescaling would count its motion. Returns the heat."""
+        integrator = context.integrator
+        if integrator.atom_friction is not None or not (
+            self.remove_drift or integrator.temperature is not None
+        ):
+            return 0.0
         check, self.may_drift = self.may_drift, False
         if not check or context.degrees_of_freedom == context.free:
             return 0.0
@@ -97,102 +190,6 @@ class Coupling:
         context.load(context.array("positions"), velocities - drift)
         return -energy
 
-    def apply_thermostat(self, context: Context, step: int) -> float:
-        """Rescale the velocities, and return the heat."""
-        kT, freedom = context.thermal_energy, context.degrees_of_freedom
-        kinetic = context.engine.kinetic_energy()
-        rng = partial(random_stream, context, step, THERMOSTAT_STREAM)
-        if not math.isfinite(kinetic):
-            raise Exploded
-        if kinetic <= AT_REST * freedom * kT:  # no factor would warm these atoms
-            if freedom * kT:
-                context.load(context.array("positions"), context.velocities_at(kT, rng()))
-            return context.engine.kinetic_energy() - kinetic
-        self.chain, factor = context.integrator.rescale(self.chain, kinetic, kT, freedom, rng)
-        context.scale(factor)
-        return float((factor**2 - 1) * kinetic)
-
-    def _apply_barostat(self, barostat: Barostat, context: Context, step: int) -> float:
-        """Rescale the box, and return the work."""
-        before, pressure = context.totals().continuous, context.pressure(scaling=True)
-        if not math.isfinite(before + pressure):
-            raise Exploded
-        kT = context.kinetic_kT() if context.integrator.temperature is None else context.thermal_energy
-        time = barostat.interval(context.integrator.dt) * context.integrator.dt
-        strain = self.bulk_modulus.strain(
-            pressure - barostat.pressure,
-            max(context.system.n_atoms * kT / context.volume / 2, abs(barostat.pressure)),
-            kT / context.volume,
-            time / barostat.tau if barostat.tau else 1 / RESCALINGS_PER_TAU,
-            random_stream(context, step, _BAROSTAT_STREAM).standard_normal(),
-        )
-        factor = math.exp(strain / context.engine.dimensions)
-        if factor == 1:
-            return 0.0
-        self._check_box_size(context, factor)
-        try:
-            context.scale(1 / factor, factor)
-        except ConstraintError as error:
-            raise BoxError(f"The barostat cannot change the box: {error}.") from None
-        self.bulk_modulus = self.bulk_modulus.learn(strain, context.pressure(scaling=True) - pressure)
-        if self.centre is not None:
-            self.centre = self.centre * np.where(np.arange(3) < context.engine.dimensions, factor, 1.0)
-        _refit_mesh(context)
-        return context.totals().continuous - before
-
-    def check_barostat(self, context: Context) -> None:
-        """Refuse a barostat together with walls."""
-        if not (self.barostat and context.forcefield.is_external):
-            return
-        if names := context.walls.enclosing(context.kT):
-            raise ValueError(
-                f"a barostat cannot hold the pressure within {', '.join(names)}, which would stay put as the "
-                "box changes: set sim.barostat = None and move the walls with sim.update, or leave them out"
-            )
-
-    def _check_box_size(self, context: Context, factor: float) -> None:
-        side, (cutoff, name) = context.side * factor, context.forcefield.longest_cutoff
-        if context.rigid and context.cell.longest_cutoff * factor <= context.rigid.lengths.max():
-            raise BoxError(
-                "The barostat would shrink the box to less than twice the longest constraint. "
-                "Use more atoms or a lower pressure."
-            )
-        if context.cell.longest_cutoff * factor < cutoff:
-            raise BoxError(
-                f"The barostat would shrink the box to less than twice the cutoff of {name} ({cutoff:g} nm). "
-                "Use a shorter cutoff, more atoms or a lower pressure."
-            )
-        if side > MOST_GROWTH * self.given_side:
-            raise BoxError(
-                f"The barostat has stretched the box to {MOST_GROWTH:g} times its length, and it goes on. "
-                "Use a higher pressure, or start from a larger box."
-            )
-        if side < self.given_side / MOST_GROWTH:
-            raise BoxError(
-                f"The barostat has crushed the box to 1/{MOST_GROWTH:g} of its length, and it still shrinks. "
-                "Switch on a repulsive term, or use a lower pressure."
-            )
-
 
 def _centre(context: Context) -> Floats:
     return np.asarray(np.average(context.array("positions"), axis=0, weights=context.system.mass))
-
-
-def _refit_mesh(context: Context) -> None:
-    old = context.forcefield
-    assert old.box is not None
-    growth = context.side / np.linalg.norm(old.box[0])
-    if old.program.mesh_slots and not _MESH_FITS[0] < growth < _MESH_FITS[1]:
-        try:
-            context.install(old.rebuilt(context.engine, context.box))
-        except ValueError as error:
-            raise BoxError(f"The barostat has stretched the box too far: {error}.") from None
-
-
-def motion_of(context: Context) -> Motion:
-    dt, friction = context.integrator.dt, context.integrator.atom_friction
-    return Motion(dt) if friction is None else Motion(dt, math.exp(-friction * dt), context.thermal_energy)
-
-
-def random_stream(context: Context, step: int, stream: int) -> np.random.Generator:
-    return np.random.default_rng([stream, step, context.engine.seed])

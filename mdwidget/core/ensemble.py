@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ..forces.interaction import Interaction
-from ..integrate.integrators import Barostat
 from .context import Context
 
 # The least edit of the energy that starts a new ensemble, in thermal fluctuations of the kinetic energy.
@@ -19,7 +18,7 @@ _STRETCHING, _SAME_VOLUME = 25, 1.03
 
 
 class Ensemble:
-    """`number` grows whenever the terms, the integrator, the barostat, the box or the energy are changed.
+    """`number` grows whenever the terms, the integrator, the coupling, the box or the energy are changed.
 
     `number_ignoring_strain` does too, but not for a box that is stretched bit by bit.
     """
@@ -35,18 +34,18 @@ class Ensemble:
     def update(
         self,
         context: Context,
-        barostat: Barostat | None,
+        straining: Mapping[str, object],
         temperature: float | None,
         ledger: Mapping[str, float],
         step: int,
     ) -> None:
-        """`temperature` is the last that the velocities were scaled to."""
+        """`straining` is as in Coupling, and `temperature` the last that the velocities were scaled to."""
         field, totals, isolated = context.forcefield, context.totals(), context.integrator.temperature is None
         terms = [term for term in field.interactions if term.name in field.enabled]
-        set_up = context.integrator, barostat, temperature if isolated else None
+        set_up = context.integrator, straining, temperature if isolated else None
         same_terms = len(terms) == len(self._terms) and all(map(_same, terms, self._terms))
         same = set_up == self._set_up and same_terms
-        box, stretched = None if barostat or context.box is None else context.box.tolist(), False
+        box, stretched = None if straining or context.box is None else context.box.tolist(), False
         if box != self._box:
             same &= 0 <= step - self._resized_at <= _STRETCHING
             stretched = not 1 / _SAME_VOLUME < context.volume / self._volume < _SAME_VOLUME

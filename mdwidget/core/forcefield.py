@@ -68,6 +68,12 @@ class ForceField:
         """Whether some force comes from outside, so that momentum is not conserved."""
         return any(part.geometry == "external" for own in self.parts.values() for part in own.listed)
 
+    @cached_property
+    def tail(self) -> tuple[float, float]:
+        """The energy and the virial that go as 1 / V, times V."""
+        constant = Parts.join(self.parts.values()).constant
+        return sum(part.energy_volume for part in constant), sum(part.virial_volume for part in constant)
+
     def named(self, name: object) -> Interaction:
         by_name = {term.name: term for term in self.interactions}
         return by_name[checks.one_of("interaction", getattr(name, "name", name), by_name)]

@@ -23,7 +23,9 @@ def fork(stepper: Stepper, seed: int | None) -> Stepper:
     field = now.forcefield
     fit = system.box is field.box  # or else the terms may not fit the starting box
     terms = [term for term in field.interactions if fit and term.name in field.enabled]
-    other = Stepper.create(system, terms, now.integrator, stepper.choice, stepper.engine.precision, 0)
+    other = Stepper.create(
+        system, terms, now.integrator, stepper.choice, stepper.engine.precision, 0, now.coupling
+    )
     other.preset = stepper.preset
     other.restore(now)
     return other
@@ -33,10 +35,8 @@ def replicate(stepper: Stepper, counts: tuple[int, ...]) -> Stepper:
     now, engine = stepper.checkpoint(), stepper.engine
     system, terms = _replicated(engine.system, now, counts)
     seed = now.seed if now.seed_given else None
-    larger = Stepper.create(system, (), now.integrator, stepper.choice, engine.precision, seed)
-    larger.coupling.remove_drift = now.coupling.remove_drift
+    larger = Stepper.create(system, (), now.integrator, stepper.choice, engine.precision, seed, now.coupling)
     switching.change(larger, lambda _: (tuple(terms), now.forcefield.enabled))
-    larger.set_barostat(now.coupling.barostat)
     larger.restart()  # so that the history shows no toggle
     return larger
 

@@ -6,18 +6,20 @@ import copy
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..backends.choice import Choice, engine_class
-from ..backends.engine import Exploded
+from ..backends.engine import Engine, Exploded
 from ..base.checks import Floats
 from ..base.constants import BOLTZMANN
 from ..base.interrupts import HeldInterrupt
 from ..base.locking import FairLock
+from ..compiler.step import StepProgram
 from ..forces.interaction import Interaction
-from ..integrate.integrators import Barostat, Integrator
+from ..integrate.deformation import STRAIN_TIME
+from ..integrate.integrators import Integrator
 from ..integrate.time_step import with_stable_step
 from ..model.box import cell_of
 from ..model.system import System, as_vectors
@@ -25,7 +27,7 @@ from ..relaxation.lbfgs import Descent
 from . import forcefield, minimization
 from .checkpoint import Checkpoint
 from .context import Context
-from .coupling import BoxError, Coupling
+from .coupling import Coupling
 from .ensemble import Ensemble
 from .forcefield import ForceField
 from .history import History, Sample
@@ -33,6 +35,7 @@ from .ledger import Ledger
 from .sampling import FIRST_CHUNK
 from .seeding import are_unrelated, seed_of
 from .stability import REFERENCE_STEPS, Reference, UnstableError, diagnosis
+from .straining import BoxError
 from .transaction import Transaction
 
 
@@ -43,6 +46,16 @@ class Preset(NamedTuple):
     interactions: tuple[Interaction, ...]
     enabled: tuple[str, ...]
     integrator: Integrator
+
+
+def _kind_of_step(
+    engine: Engine, integrator: Integrator, coupling: Coupling, box: Floats | None
+) -> tuple[StepProgram, bool]:
+    """What an engine compiles for: the step's program, and whether the cell is tilted."""
+    step = coupling.step_with(integrator, engine.dimensions, engine.precision)
+    return step.program, box is not None and (
+        coupling.shears(engine.dimensions) or cell_of(box, engine.dimensions).tilted
+    )
 
 
 class Stepper:
@@ -61,24 +74,19 @@ class Stepper:
         choice: Choice,
         precision: str,
         seed: int | None,
-        barostat: Barostat | None = None,
-        remove_drift: bool = False,
+        coupling: Coupling,
     ) -> Stepper:
+        """Of `coupling` it takes the settings, and none of the state."""
         kind = engine_class(choice.name)
         kind.check_room(system, forcefield.longest_given_cutoff(terms), precision)
         engine = kind(system, system.inverse_mass, system.dimensions, precision, seed or 0)
+        engine.expected = _kind_of_step(engine, integrator, coupling, system.box)
         field = forcefield.build(engine, system.box, tuple(terms), [term.name for term in terms])
-        context = Context(engine, field, with_stable_step(integrator, field.all_parts, system))
-        return cls(context, choice, barostat, seed is not None, remove_drift)
+        integrator = with_stable_step(integrator, field.all_parts, system)
+        shears = system.box is not None and coupling.shears(system.dimensions)
+        return cls(Context(engine, field, integrator, shears), choice, coupling, seed is not None)
 
-    def __init__(
-        self,
-        context: Context,
-        choice: Choice,
-        barostat: Barostat | None,
-        seed_given: bool,
-        remove_drift: bool,
-    ) -> None:
+    def __init__(self, context: Context, choice: Choice, coupling: Coupling, seed_given: bool) -> None:
         self.context, self.engine, self.choice, self.lock = context, context.engine, choice, FairLock()
         self.revision, self.seed_given = 0, seed_given
         self.preset: Preset | None = None
@@ -87,13 +95,14 @@ class Stepper:
         self.scaled_to: float | None = None  # the last temperature that the velocities were scaled to
         self.account: str | None = None  # while it is set, every change goes to this account of the ledger
         self.off_since: dict[str, int] = {}  # the step at which each term was last switched off
-        self._begin(barostat, remove_drift)
-        self.coupling.check_barostat(self.context)
+        self._begin(coupling)
 
-    def _begin(self, barostat: Barostat | None, remove_drift: bool) -> None:
+    def _begin(self, settings: Coupling) -> None:
         self.step = 0
         self._epoch = (0, 0.0)  # the step and time at which the time step last changed
-        self.coupling = Coupling(barostat, self.context.side, remove_drift=remove_drift)
+        self.coupling = Coupling(
+            settings.barostat, settings.deformation, self.context.sides, remove_drift=settings.remove_drift
+        )
         self.history, self._ledger = History(), Ledger.empty()
         self.pending_account: str | None = "edits"  # of the last change, until its energy is measured
         self._changed()
@@ -111,7 +120,7 @@ class Stepper:
             field = forcefield.build(self.engine, system.box, field.interactions, field.enabled)
         self._load_in(system.box, *(atoms or (system.positions, system.velocities)), field)
         self.scaled_to, self.off_since = None, {}
-        self._begin(self.coupling.barostat, self.coupling.remove_drift)
+        self._begin(self.coupling)
 
     def _load_in(self, box: Floats | None, positions: Floats, velocities: Floats, field: ForceField) -> None:
         self.context.box = box
@@ -158,7 +167,10 @@ class Stepper:
             context, field = self.context, checkpoint.forcefield
             if checkpoint.origin is not self._origin:
                 field = field.rebuilt(self.engine, field.box)
-            context.integrator = checkpoint.integrator
+            context.integrator, context.shears = (
+                checkpoint.integrator,
+                checkpoint.coupling.shears(self.engine.dimensions),
+            )
             self.engine.seed, self.seed_given = checkpoint.seed, checkpoint.seed_given
             self._load_in(checkpoint.box, checkpoint.positions, checkpoint.velocities, field)
             context.on_constraints |= checkpoint.on_constraints
@@ -177,12 +189,12 @@ class Stepper:
             atoms = context.atoms() if moves_atoms else None
         attributes = vars(self) | {"coupling": copy.copy(self.coupling)}
         events, seed, loads, changes = self.history.events, self.engine.seed, context.loads, context.changes
-        set_up = context.box, context.integrator, context.forcefield, context.on_constraints
+        set_up = context.box, context.shears, context.integrator, context.forcefield, context.on_constraints
 
         def undo() -> None:
             vars(self).update(attributes)
             self.history.events, self.engine.seed = events, seed
-            context.box, context.integrator, field, on_constraints = set_up
+            context.box, context.shears, context.integrator, field, on_constraints = set_up
             if context.loads != loads:
                 assert atoms
                 context.load(*atoms)
@@ -250,13 +262,16 @@ class Stepper:
         self.open_account("box")
         self._load_in(box, positions, velocities, context.forcefield.rebuilt(self.engine, box))
         context.on_constraints = True
-        self.coupling.given_side, self.coupling.centre = self.context.side, None
+        self.coupling.given_sides, self.coupling.centre = self.context.sides, None
+        self.coupling.forget([STRAIN_TIME])
         self._reseed()
 
     def set_integrator(self, integrator: Integrator) -> None:
         integrator = with_stable_step(integrator, self.context.forcefield.all_parts, self.context.system)
         if type(integrator) is not type(self.context.integrator):
-            self.coupling.chain = ()
+            self.coupling.forget(
+                [name for each in self.context.integrator.operations() for name in each.state]
+            )
         self._epoch = (self.step, self.time)
         self.context.integrator = integrator
         self._changed()
@@ -270,15 +285,32 @@ class Stepper:
         velocities = context.velocities_at(BOLTZMANN * temperature, rng)
         self.load(context.array("positions"), as_vectors("velocities", velocities, self.engine.dimensions))
 
-    def set_barostat(self, barostat: Barostat | None) -> None:
-        self.coupling.barostat = barostat
-        self.coupling.check_barostat(self.context)
+    def set_straining(self, **settings: Any) -> None:
+        """Replace the `barostat` or the `deformation`. The transaction must allow for moving the atoms."""
+        context, coupling = self.context, dataclasses.replace(self.coupling, **settings)
+        coupling.check(context)
+        if "deformation" in settings:
+            coupling.forget([STRAIN_TIME])
+        self.coupling, shears = coupling, coupling.shears(self.engine.dimensions)
+        if shears != context.shears:
+            context.shears, on_constraints = shears, context.on_constraints
+            context.load(*context.atoms())
+            context.on_constraints = on_constraints
         self._changed()
+
+    def prepare_step(self, integrator: Integrator | None = None, **settings: Any) -> None:
+        """Compile for this integrator, barostat or deformation. It needs no lock."""
+        coupling = dataclasses.replace(self.coupling, **settings)
+        kind = _kind_of_step(self.engine, integrator or self.context.integrator, coupling, self.context.box)
+        if kind != self.engine.expected:
+            with HeldInterrupt():
+                self.engine.compile_for(self.context.forcefield.program, *kind)
+            self.engine.expected = kind
 
     def ensemble(self) -> Ensemble:
         if self._ensemble_revision != self.revision:
-            barostat = self.coupling.barostat
-            self._ensemble.update(self.context, barostat, self.scaled_to, self.ledger(), self.step)
+            straining = self.coupling.straining
+            self._ensemble.update(self.context, straining, self.scaled_to, self.ledger(), self.step)
             self._ensemble_revision = self.revision
         return self._ensemble
 
@@ -298,6 +330,7 @@ class Stepper:
         self.ensemble()
         steps = min(most, max(FIRST_CHUNK, self.step - self._stable_since))
         if self._reference is None:
+            self.prepare_step()
             self._stable_kT = self.context.kinetic_kT()
         if self._reference is None or self.step - self._reference.step >= REFERENCE_STEPS:
             self._reference = Reference.of(self.context, self.step, self.ledger()["error"])

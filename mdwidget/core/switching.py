@@ -11,7 +11,7 @@ from ..forces.interaction import Interaction
 from ..forces.listed import External
 from ..forces.placement import Placement, external_terms, is_anchored, is_uniform, place
 from ..integrate.time_step import with_stable_step
-from . import forcefield
+from . import forcefield, straining
 from .forcefield import ForceField
 from .history import Event
 from .stepper import Stepper
@@ -69,7 +69,8 @@ def _switch(stepper: Stepper, new: ForceField, relax: bool) -> None:
     stepper.ledger()
     stepper.open_account(account)
     context.install(new)
-    stepper.coupling.check_barostat(context)
+    for cause in stepper.coupling.straining:
+        straining.check_walls(context, cause)
     if new.interactions != old.interactions:
         integrator = with_stable_step(context.integrator, new.all_parts, context.system)
         if integrator is not context.integrator:

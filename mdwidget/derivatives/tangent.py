@@ -1,8 +1,6 @@
 """Forward sensitivity analysis: a run that also integrates the derivative of the state by one parameter."""
 
 import copy
-import math
-from functools import partial
 
 import numpy as np
 
@@ -10,11 +8,11 @@ from ..backends.engine import Exploded
 from ..base import checks
 from ..base.checks import Floats
 from ..base.interrupts import HeldInterrupt
-from ..core.context import AT_REST, Context
-from ..core.coupling import THERMOSTAT_STREAM, Coupling, motion_of, random_stream
+from ..compiler.step_tangent import move_tangent, operation_tangent
+from ..core.context import Context
+from ..core.coupling import Coupling
 from ..core.stability import Reference, UnstableError
 from ..core.stepper import Stepper
-from ..expr.dual import Dual
 from ..forces.interaction import Interaction
 from .hessian import Hessian, to_host
 from .workspace import Workspace
@@ -27,8 +25,8 @@ def sensitivity(stepper: Stepper, name: str, parameter: str, steps: int) -> Floa
         now, coupling, step = Workspace(stepper.context), copy.copy(stepper.coupling), stepper.step
     term = now.enabled_term(name)
     _check_variable(term, parameter)
-    if coupling.barostat is not None:
-        raise ValueError("a sensitivity is taken at constant volume: set sim.barostat = None first")
+    for cause in coupling.straining:
+        raise ValueError(f"a sensitivity is taken at constant volume: set sim.{cause} = None first")
     slope = now.with_parts({parameter: now.slope(term, parameter)})
     run = _TangentRun(now.clone(), slope, coupling, step)
     try:
@@ -60,15 +58,19 @@ class _TangentRun:
 
     def __init__(self, context: Context, slope: Context, coupling: Coupling, step: int) -> None:
         self._context, self._slope, self._coupling, self.step = context, slope, coupling, step
-        self._motion, self._interval = motion_of(context), context.integrator.rescaling_interval
-        self._chain = tuple(Dual(friction, 0.0) for friction in coupling.chain)
+        self._compiled = coupling.step_with(
+            context.integrator, context.engine.dimensions, context.engine.precision
+        )
+        self._changes: dict[str, float] = {}  # the derivatives of the global operations' variables
         self._dx, self._dv = np.zeros_like(context.mobility), np.zeros_like(context.mobility)
 
     def run(self, steps: int) -> Floats:
         """d(positions)/d(parameter). Raises Exploded, or OverflowError if it is no longer finite."""
         context, end = self._context, self.step + steps
         with np.errstate(all="ignore"):
-            self._kick = self._half_kick()
+            # Only a drift that no force can change is stopped, so its derivative is zero.
+            self._coupling.stop_drift(context)
+            self._df = self._force_change()
             while self.step < end:
                 reference = Reference.of(context, self.step, context.totals().continuous)
                 heat = sum(self._step() for _ in range(min(_STEPS_PER_CHECK, end - self.step)))
@@ -78,41 +80,35 @@ class _TangentRun:
                     raise OverflowError
         return self._dx
 
-    def _half_kick(self) -> Floats:
-        """The derivative of dt/2 f/m: the forces change with the positions, and with the parameter itself."""
+    def _force_change(self) -> Floats:
+        """The forces change with the positions, and with the parameter itself."""
         context = self._context
         change = to_host(Hessian(context).jvp(self._dx)) + self._slope.forces_at(context.array("positions"))
-        return np.where(context.mobility > 0, self._motion.dt / 2 * context.mobility * change, 0.0)
+        return np.where(context.mobility > 0, change, 0.0)
+
+    def _moved(self, name: str, **changes: Floats) -> Floats:
+        return move_tangent(self._compiled, name, self._context.mobility, changes)
 
     def _step(self) -> float:
-        """The engine's BAOAB step, differentiated. Its noise does not depend on the parameter."""
-        context, motion = self._context, self._motion
-        context.invalidate()
-        heat = context.engine.advance(1, motion, self.step)
-        self.step += 1
-        self._dv += self._kick
-        self._dx += motion.dt / 2 * (1 + motion.damping) * self._dv
-        self._kick = self._half_kick()
-        self._dv = motion.damping * self._dv + self._kick
-        if self._interval and self.step % self._interval == 0:
-            # Only a drift that no force can change is stopped, so its derivative is zero.
-            heat += self._coupling.zero_momentum(context)
-            self._rescale()
-            heat += self._coupling.apply_thermostat(context, self.step)
-        return heat
-
-    def _rescale(self) -> None:
-        """The derivative of the rescaling that the thermostat is about to do."""
-        context, velocities = self._context, self._context.array("velocities")
-        kT, freedom = context.thermal_energy, context.degrees_of_freedom
-        change = float(np.sum(context.system.mass[:, None] * velocities * self._dv))
-        kinetic = Dual(context.engine.kinetic_energy(), change)
-        if not math.isfinite(kinetic.value):
-            raise Exploded
-        if kinetic <= AT_REST * freedom * kT:
-            if freedom * kT:  # the velocities are drawn afresh
-                self._dv[:] = 0
-            return
-        rng = partial(random_stream, context, self.step, THERMOSTAT_STREAM)
-        self._chain, factor = context.integrator.rescale(self._chain, kinetic, kT, freedom, rng)
-        self._dv = factor.value * self._dv + factor.tangent * velocities
+        """The engine's step, and its derivative. The noise does not depend on the parameter."""
+        context, coupling, compiled = self._context, self._coupling, self._compiled
+        inputs = coupling.inputs(context)
+        self.step, values = coupling.take_steps(context, self.step, 1)
+        kicked = heated = self._moved("start_velocity", v=self._dv, force=self._df)
+        if compiled.program.moves.has_noise:
+            heated = self._moved("add_noise", v=kicked)
+        self._dx += compiled.drift_time * self._moved("mean_velocity", v=kicked, after_noise=heated)
+        self._df = self._force_change()
+        self._dv = self._moved("end_velocity", v=heated, force=self._df)
+        due = [stage for stage, period in enumerate(compiled.periods, 1) if self.step % period == 0]
+        if due and (factor := values["velocity_factor"]):
+            (stage,), before = due, context.array("velocities") / factor
+            self._changes["kinetic"] = float(np.sum(context.system.mass[:, None] * before * self._dv))
+            inputs["kinetic"], draw = values["kinetic"], (context.engine.seed, self.step, stage)
+            self._changes = operation_tangent(
+                compiled.program.operations[stage - 1], inputs, self._changes, draw
+            )
+            self._dv = factor * self._dv + self._changes["velocity_factor"] * before
+        if due and (values.get("at_rest") or not factor):  # the velocities are drawn afresh, or are zero
+            self._dv[:] = 0
+        return values["heat"] + coupling.warm_if_at_rest(context, self.step, values)

@@ -19,10 +19,15 @@ class Workspace:
         (self.positions, self._velocities), self.box = context.atoms(), context.box
         engine, self._integrator = context.engine, context.integrator
         self._engine_class, self._precision, self._seed = type(engine), engine.precision, engine.seed
+        self._expected = engine.expected
 
     def _engine(self) -> Engine:
         system = self.system.replace(positions=self.positions, velocities=self._velocities, box=self.box)
-        return self._engine_class(system, system.inverse_mass, system.dimensions, self._precision, self._seed)
+        engine = self._engine_class(
+            system, system.inverse_mass, system.dimensions, self._precision, self._seed
+        )
+        engine.expected = self._expected
+        return engine
 
     def enabled_term(self, name: str) -> Interaction:
         term = self.forcefield.named(name)

@@ -1,6 +1,6 @@
 """Expression graphs, their derivatives and their text. Nothing here knows of atoms or of Numba."""
 
 INTERFACE = (
-    "autodiff", "dimensions", "dual", "evaluate", "graph", "math", "mathml", "node", "parser", "serialize",
+    "autodiff", "dimensions", "evaluate", "graph", "math", "mathml", "node", "parser", "serialize",
     "text", "tokens",
 )  # fmt: skip

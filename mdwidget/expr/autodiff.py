@@ -35,7 +35,7 @@ _SLOPES: dict[str, Callable[[Real, Real], Real]] = {
 }
 
 
-def _tangent(node: Real, duals: Mapping[str, Dual[Real]]) -> Real:
+def _tangent(node: Real, duals: Mapping[str, Dual]) -> Real:
     args = [duals[arg.key] for arg in node.args]
     if node.op == "sum":
         return weighted_sum((arg.tangent, weight) for arg, weight in zip(args, node.weights, strict=True))
@@ -61,14 +61,14 @@ def _tangent(node: Real, duals: Mapping[str, Dual[Real]]) -> Real:
     return _flat_where_clamped(change, args[0]) if node.op == "sqrt" else change
 
 
-def _flat_where_clamped(change: Real, inner: Dual[Real]) -> Real:
+def _flat_where_clamped(change: Real, inner: Dual) -> Real:
     """A root is infinitely steep at 0, yet sqrt(maximum(x, 0)) is flat wherever the clamp holds."""
     if any(part.op == "where" for part in walk([inner.value])):
         return call("where", (inner.value == 0) & (inner.tangent == 0), 0, change)
     return change
 
 
-def _guarded_tangent(node: Real, duals: Mapping[str, Dual[Real]]) -> Real:
+def _guarded_tangent(node: Real, duals: Mapping[str, Dual]) -> Real:
     """The sum of each operand's share, which is zero if its tangent is, whatever its slope."""
     args = [duals[arg.key] for arg in node.args]
     if node.op in ("sum", "where"):
@@ -85,9 +85,7 @@ def _guarded_tangent(node: Real, duals: Mapping[str, Dual[Real]]) -> Real:
     return weighted_sum(shares)
 
 
-def _share_of_factor(
-    node: Real, moving: Dual[Real], share: Real, duals: Mapping[str, Dual[Real]]
-) -> tuple[Real, Real]:
+def _share_of_factor(node: Real, moving: Dual, share: Real, duals: Mapping[str, Dual]) -> tuple[Real, Real]:
     """The share, and the rate that it is a multiple of. A root's infinite slope at 0 may cancel."""
     factor, rate = moving.value, moving.tangent
     powers = {arg.key: weight for arg, weight in zip(node.args, node.weights, strict=True)}
@@ -117,12 +115,12 @@ def guarded_tangent(root: Real, seeds: Mapping[str, Operand]) -> Real:
 
 
 def _propagate(
-    root: Real, seeds: Mapping[str, Operand], rule: Callable[[Real, Mapping[str, Dual[Real]]], Real]
+    root: Real, seeds: Mapping[str, Operand], rule: Callable[[Real, Mapping[str, Dual]], Real]
 ) -> Real:
     def varies(node: Real) -> bool:
         return node.op not in CONDITIONS and not node.symbols.isdisjoint(seeds)
 
-    duals: dict[str, Dual[Real]] = {}
+    duals: dict[str, Dual] = {}
     for node in walk([root], varies):
         if not varies(node):
             change = ZERO

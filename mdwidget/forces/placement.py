@@ -61,7 +61,7 @@ def is_anchored(energy: Real) -> bool:
 
 def is_uniform(energy: Real) -> bool:
     """Whether its force is the same everywhere."""
-    return all(derivative(energy, axis).symbols.isdisjoint("xyz") for axis in "xyz")
+    return not {name for axis in "xyz" for name in derivative(energy, axis).symbols} & {*"xyz"}
 
 
 def home_corner(system: System) -> Floats:

@@ -6,7 +6,7 @@ With S(m) the discrete Fourier transform of those charges and m the wave vectors
 
     energy = sum over m != 0 of k exp(-pi^2 m^2 / alpha^2) |S(m)|^2 / (2 pi V m^2 modulus(m))
 
-and each of those terms adds itself times 1 - 2 pi^2 m^2 / alpha^2 to the virial.
+and each of those terms adds itself times delta_ab - 2 (1 / m^2 + pi^2 / alpha^2) m_a m_b to the virial.
 """
 
 import math

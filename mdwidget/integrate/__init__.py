@@ -1,3 +1,6 @@
-"""Integrators, thermostats and the barostat: their settings and their equations."""
+"""Integrators, thermostats, the barostat and deformation: each a list of operations, for every backend."""
 
-INTERFACE = ("barostat", "integrators", "time_step")
+INTERFACE = (
+    "barostat", "brownian", "deformation", "integrators", "moves", "operations", "thermostats", "time_step",
+    "variables",
+)  # fmt: skip

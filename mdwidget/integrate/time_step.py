@@ -25,7 +25,7 @@ def with_stable_step(integrator: Integrator, parts: dict[str, Parts], system: Sy
     fits = harmonic_fits(parts, system.positions, system.box, ["bond", "angle", "external"])
     squares = (_squared_frequencies(rows, system) for rows in fits)
     fastest = math.sqrt(max(map(np.max, squares), default=0.0))
-    dt = _round_down(2 * math.pi / max(fastest, 1.0) / STEPS_PER_PERIOD)
+    dt = _round_down(integrator.step_like(2 * math.pi / max(fastest, 1.0) / STEPS_PER_PERIOD))
     return integrator if dt >= integrator.dt else dataclasses.replace(integrator, dt=DefaultStep(dt))
 
 

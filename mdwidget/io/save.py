@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import typing
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -15,7 +14,7 @@ import numpy as np
 from ..backends.choice import Choice
 from ..base import checks
 from ..base.interrupts import HeldInterrupt
-from ..core import forcefield
+from ..core import forcefield, straining
 from ..core.coupling import Coupling
 from ..core.history import Bookmark, Event, Sample
 from ..core.ledger import ACCOUNTS, Ledger, standard_accounts
@@ -24,14 +23,14 @@ from ..core.stepper import Stepper
 from ..forces.interaction import Interaction
 from ..forces.listed import External
 from ..forces.placement import Placement
-from ..integrate.barostat import BulkModulus
-from ..integrate.integrators import Barostat, DefaultStep, Integrator, check_barostat
+from ..integrate.barostat import Barostat
+from ..integrate.deformation import Deformation
+from ..integrate.integrators import DefaultStep, Integrator
 from ..model.box import as_box
 from ..model.system import System, as_vectors
 from . import archive, stored_terms
 
-FORMAT, VERSION = "mdwidget simulation", 2
-_INTEGRATORS = {kind.__name__: kind for kind in typing.get_args(Integrator)}
+FORMAT, VERSION = "mdwidget simulation", 3
 _BY_ELEMENT, _LABELS = ("mass", "sigma", "epsilon"), ("elements", "names", "residue_names", "chains")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, LookupError, ValueError, TypeError)
 
@@ -53,6 +52,7 @@ def save(stepper: Stepper, path: str | os.PathLike[str]) -> None:
         "integrator": {"kind": type(now.integrator).__name__, **dataclasses.asdict(now.integrator)},
         "step given": not isinstance(now.integrator.dt, DefaultStep),
         "barostat": coupling.barostat and dataclasses.asdict(coupling.barostat),
+        "deformation": coupling.deformation and dataclasses.asdict(coupling.deformation),
         "precision": stepper.engine.precision,
         "seed": now.seed,
         "seed given": now.seed_given,
@@ -63,10 +63,9 @@ def save(stepper: Stepper, path: str | os.PathLike[str]) -> None:
         "on constraints": now.on_constraints,
         "box": now.box,
         "mesh box": field.box,
-        "baths": {  # the state of the thermostat and the barostat
-            "given side": coupling.given_side if now.box is not None else None,
-            "frictions": coupling.chain,
-            "piston": coupling.bulk_modulus,
+        "coupling": {
+            "given sides": coupling.given_sides,
+            "state": dict(coupling.state),
             "may drift": coupling.may_drift,
             "remove drift": coupling.remove_drift,
             "centre": coupling.centre,
@@ -84,8 +83,9 @@ def load(path: str | os.PathLike[str], choice: Choice, precision: str | None, se
     try:
         tree = archive.read(source)
         version = tree["version"] if tree["format"] == FORMAT else None
-        if version in (1, VERSION):
-            tree = _from_version_1(tree) if version == 1 else tree
+        if version in (1, 2, VERSION):
+            for migrate in (_from_version_1, _from_version_2)[int(version) - 1 :]:
+                tree = migrate(tree)
             return _restored(tree | reseeded, choice, precision or tree["precision"])
     except (*_DAMAGE, AttributeError, ArithmeticError, RecursionError) as error:
         detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
@@ -109,6 +109,20 @@ def _from_version_1(tree: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _from_version_2(tree: dict[str, Any]) -> dict[str, Any]:
+    """Its barostat was isotropic, so one side stood for all three."""
+    baths, sides = tree["baths"], np.ones(3)
+    if tree["box"] is not None:
+        sides = np.linalg.norm(tree["box"], axis=1)
+        sides[: tree["system"]["dimensions"]] *= (
+            checks.number("side", baths["given side"], above=0) / sides[0]
+        )
+    modulus, response, weight = baths["piston"]
+    state = {f"friction_{k}": friction for k, friction in enumerate(baths["frictions"])}
+    state |= {"modulus": modulus or 0.0, "response": response, "weight": weight}
+    return tree | {"deformation": None, "coupling": baths | {"given sides": sides, "state": state}}
+
+
 def _path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path is a {type(path).__name__}: give a file's name, such as 'state.npz'")
@@ -120,23 +134,23 @@ def _restored(tree: dict[str, Any], choice: Choice, precision: str) -> Stepper:
     options = dict(tree["integrator"])
     if not tree["step given"]:
         options["dt"] = DefaultStep(checks.number("dt", options["dt"], above=0))
-    integrator = _INTEGRATORS[checks.one_of("integrator", options.pop("kind"), _INTEGRATORS)](**options)
-    barostat = tree["barostat"] and Barostat(**tree["barostat"])
+    integrator = Integrator.KINDS[checks.one_of("integrator", options.pop("kind"), Integrator.KINDS)](
+        **options
+    )
+    coupling = _coupling(tree)
     terms = forcefield.as_interactions(map(stored_terms.restored, tree["interactions"]))
     box, mesh_box = (as_box(tree[key], system.dimensions) for key in ("box", "mesh box"))
     if len({box is None, mesh_box is None, system.box is None}) > 1:
         raise ValueError("its box comes and goes")
 
-    check_barostat(barostat, system)
     precision = checks.one_of("precision", precision, ("single", "double"))
-    stepper = Stepper.create(system, (), integrator, choice, precision, as_seed(tree["seed"]), barostat)
+    stepper = Stepper.create(system, (), integrator, choice, precision, as_seed(tree["seed"]), coupling)
     placements = _placements(tree["placements"], terms, system)
     same_box = box is None or mesh_box is None or np.array_equal(box, mesh_box)
     positions, velocities = (
         as_vectors(key, tree[key], system.dimensions, system.n_atoms) for key in ("positions", "velocities")
     )
-    coupling, ledger = tree["baths"], tree["ledger"]
-    modulus, response, weight = coupling["piston"]
+    ledger = tree["ledger"]
     now = dataclasses.replace(
         stepper.checkpoint(),
         step=checks.whole_number("step", tree["step"]),
@@ -150,19 +164,13 @@ def _restored(tree: dict[str, Any], choice: Choice, precision: str) -> Stepper:
         forcefield=forcefield.build(
             stepper.engine, box if same_box else mesh_box, terms, tree["enabled"], placements
         ),
-        coupling=Coupling(
-            barostat,
-            np.inf if box is None else checks.number("side", coupling["given side"], above=0),
-            tuple(map(float, coupling["frictions"])),
-            BulkModulus(modulus and float(modulus), float(response), float(weight)),
-            bool(coupling["may drift"]),
-            bool(coupling["remove drift"]),
-            None if coupling["centre"] is None else checks.vectors("centre", [coupling["centre"]], 1)[0],
-        ),
+        coupling=coupling,
         ledger=Ledger(_accounts(ledger["accounts"]), ledger["level"] and float(ledger["level"])),
         history=_history(tree["history"]),
     )
     stepper.restore(now)
+    for cause in coupling.straining:
+        straining.check_system(stepper.context, cause)
     engine = stepper.engine
     alike = (tree["engine"]["backend"], tree["precision"]) == (choice.name, precision)
     if alike and engine.resume(tree["engine"]["arrays"]):
@@ -171,6 +179,21 @@ def _restored(tree: dict[str, Any], choice: Choice, precision: str) -> Stepper:
         if not all(np.allclose(*pair, rtol=1e-5, atol=1e-5) for pair in pairs):
             stepper.restore(now)
     return stepper
+
+
+def _coupling(tree: dict[str, Any]) -> Coupling:
+    stored = tree["coupling"]
+    sides = checks.vectors("given sides", [stored["given sides"]], 1)[0]
+    checks.require("given sides", sides, sides > 0, "they are lengths")
+    return Coupling(
+        tree["barostat"] and Barostat(**tree["barostat"]),
+        tree["deformation"] and Deformation(**tree["deformation"]),
+        sides,
+        {str(name): checks.number(name, value) for name, value in stored["state"].items()},
+        bool(stored["may drift"]),
+        bool(stored["remove drift"]),
+        None if stored["centre"] is None else checks.vectors("centre", [stored["centre"]], 1)[0],
+    )
 
 
 def _stored_system(system: System) -> dict[str, Any]:

@@ -32,7 +32,7 @@ _OWN_NAMES = {"md", "np", "sim", "system"}
 
 
 def script(stepper: Stepper) -> str:
-    """A script for the atoms as they started, with the present terms, box, integrator and barostat."""
+    """A script for the atoms as they started, with the present terms, box, integrator and coupling."""
     with stepper.lock, HeldInterrupt():
         now, temperature = stepper.checkpoint(), stepper.context.kinetic_kT() / BOLTZMANN
         changed, scaled_to = stepper.revision > 1, stepper.scaled_to
@@ -67,8 +67,7 @@ def script(stepper: Stepper) -> str:
         edits.insert(0 if grown else len(edits), f"sim.box = {_box(now.box, system.dimensions)}")
     if now.integrator != integrator:
         edits.append(f"sim.integrator = {_settings(now.integrator)}")
-    if now.coupling.barostat is not None:
-        edits.append(f"sim.barostat = {_settings(now.coupling.barostat)}")
+    edits += [f"sim.{name} = {_settings(each)}" for name, each in now.coupling.straining.items()]
     if enabled != enabled_at_start or writer.definitions or (changed and edits):
         edits.append(_call("sim.select", [repr(enabled), *["relax=True"] * changed]))
     if now.integrator.temperature is None and now.ledger.accounts["edits"]:
@@ -174,7 +173,13 @@ def _parameter(info: ParameterInfo) -> str:
 
 
 def _settings(value: Any) -> str:
-    return _call(f"md.{type(value).__name__}", _keywords(dataclasses.asdict(value)))
+    """Of its options that can only be given by name, those that differ from their defaults."""
+    shown = [
+        key for key in dataclasses.fields(value) if not key.kw_only or getattr(value, key.name) != key.default
+    ]
+    return _call(
+        f"md.{type(value).__name__}", _keywords({key.name: getattr(value, key.name) for key in shown})
+    )
 
 
 def _box(box: Any, dimensions: int) -> str:

@@ -76,11 +76,20 @@ class Cell:
 
     vectors: Floats
     planes: Floats
+    shears: bool = False  # it counts as tilted even while it is not
+
+    @classmethod
+    def of_vectors(cls, vectors: Floats, shears: bool = False) -> Cell:
+        """With these vectors as they are, by Gram-Schmidt orthogonalisation."""
+        planes = np.zeros((3, 3))
+        for k in np.flatnonzero(vectors.any(axis=1)):
+            planes[k] = _plane(vectors[k], planes[:k])
+        return cls(vectors, planes, shears)
 
     @functools.cached_property
     def tilted(self) -> bool:
         """If not, `vectors` and `planes` are diagonal."""
-        return not is_rectangular(self.vectors)
+        return self.shears or not is_rectangular(self.vectors)
 
     @property
     def periodic(self) -> Any:
@@ -103,9 +112,6 @@ class Cell:
     def longest_cutoff(self) -> float:
         """The longest distance for which the minimum-image convention holds."""
         return float(self.heights[self.periodic].min(initial=np.inf)) / 2
-
-    def scaled(self, factor: float) -> Cell:
-        return Cell(self.vectors * factor, self.planes / factor)
 
     def nearest_image(self, separations: Floats) -> Floats:
         if not self.tilted:
@@ -149,6 +155,19 @@ def _reduced(vectors: Floats) -> Floats:
     return vectors
 
 
+def _plane(vector: Floats, before: Floats) -> Floats:
+    upright = vector - sum(
+        ((vector @ plane) * plane / (plane @ plane) for plane in before if plane.any()), np.zeros(3)
+    )
+    return np.asarray(upright / (upright @ upright))
+
+
+def with_least_tilts(box: Floats) -> Floats:
+    """The same lattice, with each vector shortened by whole numbers of those before it."""
+    vectors = _in_order(box).vectors
+    return read_only(vectors) if np.linalg.det(vectors) * np.linalg.det(box) > 0 else box
+
+
 def _in_order(given: Floats) -> Cell:
     """The cell of these vectors in this order, by Gram-Schmidt orthogonalisation."""
     vectors, planes = np.zeros((3, 3)), np.zeros((3, 3))
@@ -156,10 +175,7 @@ def _in_order(given: Floats) -> Cell:
         for before in reversed(range(k)):
             # A tilt of exactly one half stays as it is, whatever the rounding of a box that is rescaled.
             vector = vector - np.rint((1 - 1e-6) * (vector @ planes[before])) * vectors[before]
-        upright = vector - sum(
-            ((vector @ plane) * plane / (plane @ plane) for plane in planes[:k]), np.zeros(3)
-        )
-        vectors[k], planes[k] = vector, upright / (upright @ upright)
+        vectors[k], planes[k] = vector, _plane(vector, planes[:k])
     if is_rectangular(vectors):  # along the axes after all, perhaps backwards
         vectors, planes = np.abs(vectors), np.abs(planes)
     return Cell(vectors, planes)

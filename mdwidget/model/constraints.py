@@ -27,6 +27,14 @@ class Clusters(NamedTuple):
     lengths: Floats
 
 
+class Trees(NamedTuple):
+    """A spanning tree for each cluster with constraints. An atom comes after its parent, or is its own."""
+
+    starts: Indices
+    members: Indices
+    parents: Indices
+
+
 def as_constraints(value: Any, n_atoms: int) -> Floats:
     """(M, 3) rows of (i, j, distance), with i < j, sorted, and each pair once."""
     rows = checks.finite_array("constraints", value)
@@ -62,3 +70,17 @@ def clusters_of(constraints: Floats, n_atoms: int) -> Clusters:
         pairs[by_cluster],
         constraints[by_cluster, 2],
     )
+
+
+def trees_of(clusters: Clusters) -> Trees:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import breadth_first_order
+
+    n, starts = len(clusters.atoms), clusters.atom_starts[: clusters.n_rigid + 1]
+    roots = clusters.atoms[starts[:-1]]  # an extra node holds them all
+    ends = np.append(clusters.pairs[:, 0], np.full(len(roots), n)), np.append(clusters.pairs[:, 1], roots)
+    order, parents = breadth_first_order(coo_array((np.ones(len(ends[0])), ends), (n + 1,) * 2), n, False)
+    parents[roots] = roots
+    cluster = np.searchsorted(starts, np.argsort(clusters.atoms), "right")
+    members = order[1:][np.argsort(cluster[order[1:]], kind="stable")]
+    return Trees(starts, members.astype(np.int32), parents[members].astype(np.int32))

@@ -131,13 +131,15 @@ class Projection:
         accelerations = self._weight[:, None] * np.where(np.isfinite(forces), forces, 0.0)
         return forces + self._reaction(accelerations, positions, cell)
 
-    def virial(self, forces: Floats, velocities: Floats, positions: Floats, cell: Cell) -> float:
-        """Of the constraint forces that balance these forces, and the centrifugal ones of rotating pairs."""
+    def virial(self, forces: Floats, velocities: Floats, positions: Floats, cell: Cell) -> Floats:
+        """(3, 3): that of the constraint forces that balance these and the centrifugal ones."""
         along, distances = self._directions(positions, cell)
         relative = self._difference @ velocities
         centrifugal = (_dots(relative, relative) - _dots(relative, along) ** 2) / self.lengths
         stretch = _dots(along, self._difference @ (self._weight[:, None] * forces)) + centrifugal
-        return float(np.sum(self._multipliers(along, stretch) * distances))
+        return np.asarray(
+            np.einsum("c,ca,cb->ab", self._multipliers(along, stretch) * distances, along, along)
+        )
 
     def diagnosis(self, velocities: Floats, positions: Floats, cell: Cell, dt: float) -> str | None:
         """Why a step from here may fail to keep the constraints."""

@@ -42,7 +42,7 @@ def test_the_source_computes_the_graph(name, varying):
         inputs, energies = (x**2, (y,), (1.0,), arguments.constants, arguments.table), np.zeros(1)
         force = -evaluate(derivative(node, "x"), {"x": x, "y": y}) / x
         assert module["pair_force"](*inputs) == pytest.approx(force, rel=1e-11)
-        assert module["pair_energies"](*inputs, energies) == pytest.approx((force, 0), rel=1e-11)
+        assert module["pair_energies"](*inputs, energies) == pytest.approx((force, 0, 0), rel=1e-11)
         assert energies[0] == pytest.approx(evaluate(node, {"x": x, "y": y}), rel=1e-11)
 
 
@@ -53,7 +53,7 @@ def test_a_loop_over_the_source_agrees_with_openmm():
     for i, j in np.transpose(np.triu_indices(27, 1)).tolist():
         d = system.positions[i] - system.positions[j]
         if [i, j] not in system.special.tolist():
-            f, _ = module["pair_energies"](d @ d, atoms[i], atoms[j], arguments.constants, (), energies)
+            f, *_ = module["pair_energies"](d @ d, atoms[i], atoms[j], arguments.constants, (), energies)
             forces[[i, j]] += f * d, -f * d
     for kind, rows in enumerate(arguments.rows):
         for (i, j), values in zip(rows.indices, rows.values, strict=True):

@@ -205,14 +205,14 @@ def test_awkward_names_and_formulas_compile_to_ptx(monkeypatch):
     from numba.cuda import dispatcher
 
     from mdwidget.backends.gpu import machine_code, toolchain
-    from mdwidget.backends.gpu.kernels import fused
+    from mdwidget.backends.gpu.kernels import measuring
 
     monkeypatch.setattr(dispatcher, "get_current_device", lambda: SimpleNamespace(compute_capability=(7, 5)))
     typed = md.Formula("where(r < 1 and r > 0.2 or 1 < 2, r^a, atan(r)) + (r > a)*erfc(r)", a=1.5)
     terms = [*awkward_terms("pair", ["atom"])[1], *awkward_terms("torsion", ["gradient"])[1], typed]
     program, _ = assemble({term.name: term.parts_in(SYSTEM, None) for term in terms}, SYSTEM)
-    assert machine_code.ENTRY in machine_code.to_ptx(
-        toolchain.link_program(fused.measure, program, "single"), "single", (7, 5)
+    assert "mdwidget_measuring_measure" in machine_code.to_ptx(
+        toolchain.link_program(measuring.measure, program, toolchain.StepFacts(), "single"), "single", (7, 5)
     )
 
 

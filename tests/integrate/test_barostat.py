@@ -18,7 +18,7 @@ def test_nist_density(backend):
     sim.integrator = md.VelocityRescaling(0.004, point["temperature"] / KB, tau=0.4)
     sim.barostat = md.Barostat(point["pressure"])
     sim.run(8000)
-    mean, error = block_average(series(sim, lambda: 500 / volume(sim), 400, 100))
+    mean, error = block_average(series(sim, lambda: 500 / volume(sim), 400, 400))
     slope = (nist_point(0.9)["pressure"] - nist_point(0.82)["pressure"]) / 0.08
     assert abs(mean - 0.86) < 3.5 * np.hypot(error, point["pressure_error"] / slope) < 0.005
 

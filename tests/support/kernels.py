@@ -8,9 +8,10 @@ import numpy as np
 
 import mdwidget as md
 from mdwidget.compiler.bind import assemble
+from mdwidget.core.coupling import Coupling
 
 FOLDER = Path(md.__file__).parent / "backends" / "gpu" / "kernels"
-_NOT_STATIC = {"fused", "tangents", "stencil"}
+_NOT_STATIC = {"fused", "measuring", "tangents", "stencil"}
 
 
 def kernels_in(module):
@@ -28,14 +29,34 @@ STATIC_KERNELS = [
 ]
 
 
-def linked(name, *arguments, **options):
-    """The kernel "module.function", linked by the function of `toolchain` that its module needs."""
+def step_program(coupled=False):
+    """Langevin's step or, if `coupled`, one with every kind of global operation."""
+    if not coupled:
+        return Coupling().step_with(md.Langevin(), 3, "single").program
+    coupling = Coupling(md.Barostat(1.0, impulsive=True), md.Deformation(xy=1.0))
+    return coupling.step_with(md.NoseHoover(), 3, "single").program
+
+
+def linked(name, *arguments, coupled=False, **options):
+    """The kernel "module.function", linked by the function of `toolchain` that it needs.
+
+    The first argument is what it takes that is generated, if anything, and the next the precision.
+    """
     from mdwidget.backends.gpu import toolchain
 
     module, function = name.split(".")
     kernel = getattr(importlib.import_module(f"mdwidget.backends.gpu.kernels.{module}"), function)
-    kind = {"fused": "program", "tangents": "curvature", "stencil": "stencil"}.get(module, "static")
-    return getattr(toolchain, f"link_{kind}")(kernel, *arguments, **options)
+    if module in ("fused", "measuring"):
+        facts = toolchain.StepFacts.of(step_program(coupled))
+        return toolchain.link_program(kernel, arguments[0], facts, *arguments[1:], **options)
+    if module in ("tangents", "stencil"):
+        link = toolchain.link_curvature if module == "tangents" else toolchain.link_stencil
+        return link(kernel, *arguments, **options)
+    if module == "operations":
+        return toolchain.link_operations(kernel, step_program(coupled=True).source, **options)
+    if module == "rattle" or name == "mesh.finish":
+        return toolchain.link_moves(kernel, step_program().moves, *arguments, **options)
+    return toolchain.link_static(kernel, **options)
 
 
 def parts_and_system(*terms):

@@ -3,29 +3,33 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 from ...compiler.ir import Routine
 from ...compiler.program import Program
+from ...compiler.step import READS_STRESS, STRAINS, StepProgram
 from ..engine import Kernels
 from . import native
 from .native import Function
 from .simd import noise, printer
+from .simd import step as step_printer
 
 # Each loop's module. Those of the first table are compiled for one kind of box.
 _BOX_LOOPS = {"search": "neighbours", "evaluate": "forces"}
-_BOX_LOOPS |= dict.fromkeys(("fold", "assign_bins", "arrange"), "sorting")
-_STEP_LOOPS = dict.fromkeys(("drift", "place", "kick", "advance", "sum_kinetic"), "stepping")
-_STEP_LOOPS |= {"sort": "sorting"}
-_RATTLE_LOOPS = dict.fromkeys(("drift", "kick", "rattle"), "rattle")
-_TEAM_LOOPS = "share", "serve", "slice_forces", "touch", "gather", "team_evaluate", "team_advance"
+_BOX_LOOPS |= dict.fromkeys(("fit_frames", "fold", "assign_bins", "arrange"), "sorting")
+_STEP_LOOPS = dict.fromkeys(("place", "forces", "advance", "sum_kinetic"), "stepping") | {"sort": "sorting"}
+_TEAM_LOOPS = "share", "serve", "slice_forces", "touch", "gather", "team_evaluate", "team_drift"
+Compiled = tuple[Function, bool]  # and whether it was cached
 
 
 @dataclass(frozen=True)
 class Code:
     named: dict[str, Function]
     listed: tuple[Function, ...]
+    operations: tuple[Function | None, ...]
+    step: StepProgram
     tilted: bool
 
 
@@ -33,13 +37,13 @@ def _identity(routine: Routine) -> object:
     return routine.steps, dict(routine.outputs)
 
 
-def _loop(module: str, name: str, precision: str, tilted: bool = False) -> tuple[Function, bool]:
+def _loop(module: str, name: str, precision: str, tilted: bool = False) -> Compiled:
     def print_ir() -> tuple[str, str]:
-        from .loops import forces, neighbours, rattle, sorting, stepping
+        from .loops import coupling, forces, neighbours, rattle, sorting, stepping
         from .simd.numba_types import loop_ir
         from .threads import sharing
 
-        modules = forces, neighbours, rattle, sharing, sorting, stepping
+        modules = coupling, forces, neighbours, rattle, sharing, sorting, stepping
         (home,) = (each for each in modules if each.__name__.endswith(f".{module}"))
         return loop_ir(getattr(home, name), precision, tilted)
 
@@ -58,14 +62,44 @@ def xtc_compressor() -> Function:
     return native.compiled("xtc", print_ir)[0]
 
 
+def _operation(routine: Routine, places: Mapping[str, int]) -> Compiled:
+    printed = partial(step_printer.operation_kernel, routine, places)
+    return native.compiled(("operation", _identity(routine), places), printed)
+
+
+@lru_cache(maxsize=32)
+def _step_kernels(
+    step: StepProgram, precision: str, constrained: bool
+) -> tuple[dict[str, Compiled], list[Compiled | None]]:
+    """Those that go by name, and one for each global operation but the forces."""
+    moves, named = step.moves, {}
+    if constrained:
+        named = {name: _loop("rattle", name, precision) for name in ("drift", "kick", "rattle")}
+        for name, routine in moves.routines.items():
+            key = "cluster", name, _identity(routine)
+            named[name] = native.compiled(key, partial(step_printer.cluster_loop, name, routine))
+    else:
+        for name, opening in (("drift", True), ("kick", False)):
+            printed = partial(step_printer.move_loop, moves, precision, opening)
+            named[name] = native.compiled((name, moves.source, precision), printed)
+    needed = {
+        "couple": bool(step.operations),
+        "sum_stress": step.any_has(READS_STRESS),
+        "strain": step.any_has(STRAINS),
+    }
+    named |= {name: _loop("coupling", name, precision) for name in needed if needed[name]}
+    operations = [_operation(each.routine, step.places) if each.routine else None for each in step.operations]
+    return named, operations
+
+
 def compile_program(
-    program: Program, precision: str, tilted: bool, constrained: bool, sliced: bool
+    program: Program, step: StepProgram, precision: str, tilted: bool, constrained: bool, sliced: bool
 ) -> Kernels:
     """Each routine is cached by itself, so a toggle compiles only those that it changes."""
     start = time.perf_counter()
     named = {name: _loop(module, name, precision, tilted) for name, module in _BOX_LOOPS.items()}
-    for name, module in (_STEP_LOOPS | _RATTLE_LOOPS if constrained else _STEP_LOOPS).items():
-        named[name] = _loop(module, name, precision)
+    named |= {name: _loop(module, name, precision) for name, module in _STEP_LOOPS.items()}
+    of_step, operations = _step_kernels(step, precision, constrained)
     if sliced:
         named |= {name: _loop("sharing", name, precision) for name in _TEAM_LOOPS}
     named["draw_noise"] = native.compiled(("noise", precision), partial(noise.noise_loop, precision))
@@ -82,6 +116,7 @@ def compile_program(
         )
         for entry in program.listed
     ]
-    by_name = {name: function for name, (function, _) in named.items()}
-    code = Code(by_name, tuple(function for function, _ in listed), tilted)
+    by_name = {name: function for name, (function, _) in (named | of_step).items()}
+    each_operation = tuple(each and each[0] for each in operations)
+    code = Code(by_name, tuple(function for function, _ in listed), each_operation, step, tilted)
     return Kernels(code, time.perf_counter() - start, all(cached for _, cached in [*named.values(), *listed]))

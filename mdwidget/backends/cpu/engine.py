@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
+import weakref
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,17 +14,36 @@ from numpy.typing import NDArray
 from ...base.checks import Floats
 from ...compiler.hessian import Curvature
 from ...compiler.program import Arguments, Program
+from ...compiler.step import READS_IMPULSE, READS_STRESS, STRAINS, Step, StepProgram
+from ...integrate.variables import CELL_SIZE, SIZE
 from ...model.box import Cell, cell_of
+from ...model.constraints import trees_of
 from ...model.system import System
-from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
+from ..cell_values import cell_from, values_of
+from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, tensor_of
 from ..observer import Observer
 from . import memory
 from .clusters import lay_out
 from .code import Code, compile_program
-from .frames import frames_of
+from .native import SIGNATURE
 from .observer import CpuObserver
 from .resuming import fits
-from .state import BINS_PER_RADIUS, FIELDS, FIRST_ENERGY, JUMP, LANES, ROW, TILE, VIRIAL
+from .state import (
+    BINS_PER_RADIUS,
+    FIELD_ROWS,
+    FIELDS,
+    FIRST_ENERGY,
+    INTERNAL_ROWS,
+    JUMP,
+    LANES,
+    LEAST,
+    MEASURED,
+    ROW,
+    STRAINED,
+    STRESS_ROWS,
+    TENSOR,
+    TILE,
+)
 from .threads.slices import Slice, round_up
 from .threads.team import Team, slices_for
 
@@ -32,11 +54,21 @@ FOLD_DISTANCE = 1.0  # nm: stands in for the skin where the list never goes out 
 MOST_GROUPS, MOST_GROUPS_PER_ATOM = 2**23, 128
 CONSTRAINT_TOLERANCE = {"single": 3e-8, "double": 1e-12}  # as a share of the distance
 
+_UNSTRAINED = np.vstack([np.eye(3, ROW), np.eye(1, ROW)])
 _SET_BITS = np.argsort(1 - (np.arange(256)[:, None] >> np.arange(LANES) & 1), axis=1, kind="stable")
 
 
 def _most_groups(n_atoms: int) -> int:
     return max(MOST_GROUPS, MOST_GROUPS_PER_ATOM * n_atoms)
+
+
+def _add_meshes(engine: CpuEngine, *_: object) -> None:
+    """What the compiled loop calls, since the FFT is SciPy's. No exception can pass through that loop."""
+    try:
+        engine._add_meshes()
+        engine._state.exploded = 0
+    except BaseException as failure:
+        engine._failure = failure
 
 
 class CpuEngine(Engine):
@@ -59,12 +91,14 @@ class CpuEngine(Engine):
         s = self._state
         s.n_atoms, s.padded, s.most_cells = n, round_up(n), max(n, 64)
         self._code: Code | None = None
-        self._loaded_cell = cell_of(system.box, dimensions)
-        self._resized_cell: Cell | None = None
+        self._cell = cell_of(system.box, dimensions)
+        self._step: Step | None = None  # whose numbers the state has
+        self._failure: BaseException | None = None
+        self._call_host = SIGNATURE(partial(_add_meshes, weakref.proxy(self)))
         self._reach = math.nan
         self._list_bytes = self._mesh_bytes = 0  # as estimated
         self._forces_are_current = False
-        self._listed_arrays: list[NDArray[Any]] = []
+        self._kept: object = None  # what `listed` has the addresses of
         self._meshes: list[tuple[int, Any]] = []
 
         rows = s.padded + LANES
@@ -77,12 +111,13 @@ class CpuEngine(Engine):
             self._allocate(name, rows)
         for name in ("home_x", "home_y", "home_z"):
             self._allocate(name, rows + TILE)
-        for name in ("origin", "next_origin", "lengths", "stretch", "sorted_lengths", "period", "bin_counts"):
+        for name in ("origin", "next_origin", "lengths", "period", "bin_counts"):
             self._allocate(name, ROW)
-        for name in ("box", "sorted_box"):
-            self._allocate(name, 2, ROW)
-        for name in ("cell", "tilted_box", "frames"):
-            self._allocate(name, 7, ROW)
+        for name, count in (("sorted_box", 2), ("stretch", 4), ("frames", 7)):
+            self._allocate(name, count, ROW)
+        for name, size in (("variables", SIZE), ("real_cell", CELL_SIZE), ("sorted_cell", CELL_SIZE)):
+            self._allocate(name, size)
+        self._allocate("mesh_virial", 3, 3)
         if len(system.constraints):
             for name, values in lay_out(system.constraint_clusters).items():
                 self._fill(name, values)
@@ -113,7 +148,7 @@ class CpuEngine(Engine):
     def _check_room_for(self, arguments: Arguments) -> None:
         """Raise MemoryError if the list or the meshes of these forces would not fit."""
         radius = (1 + SKIN) * arguments.reach
-        for_list = memory.list_bytes(self.system, self._loaded_cell, radius, _most_groups(self._n))
+        for_list = memory.list_bytes(self.system, self._cell, radius, _most_groups(self._n))
         for_list = max(for_list, self._list_bytes)  # the list never shrinks
         for_mesh = memory.mesh_bytes(sum(math.prod(part.shape) for part in arguments.meshes), self.precision)
         memory.check(self._n, 0, for_list - self._list_bytes, max(for_mesh - self._mesh_bytes, 0))
@@ -126,38 +161,63 @@ class CpuEngine(Engine):
     def _run(self, kernel: str) -> None:
         assert self._code, "forces are installed first"
         named, team = self._code.named, self._team
-        if team and kernel in ("sort", "evaluate", "advance"):
+        if team and kernel in ("sort", "forces", "advance"):
             team.start_workers(named["serve"])
-            kernel = kernel if kernel == "sort" else f"team_{kernel}"
         named[kernel].call(self._address, 0, 0)
         if self._state.list_overflowed:
             for part in self._slices:
                 part.grow_list()
             self._state.list_overflowed = 0
 
-    def compile(self, program: Program) -> Kernels:
+    def compile_for(self, program: Program, step: StepProgram, tilted: bool) -> Kernels:
         if program.mesh_slots:
             from .mesh import warm_up  # only a mesh needs Numba and SciPy at run time
 
             warm_up(self._real)
         constrained, sliced = self._state.n_batches > 0, self._team is not None
-        return compile_program(program, self.precision, self._loaded_cell.tilted, constrained, sliced)
+        return compile_program(program, step, self.precision, tilted, constrained, sliced)
+
+    def _use(self, code: Code) -> None:
+        s, self._code, self._step = self._state, code, None
+        s.pair_force = s.pair_energies = s.add_noise = 0
+        for name in code.named.keys() & FIELDS.keys():
+            setattr(s, name, code.named[name].address)
+
+    def _use_step(self, step: Step) -> None:
+        s, program = self._state, step.program
+        assert self._code
+        if program is not self._code.step:
+            self._use(self.compile_for(self._program, program, self._cell.tilted).code)
+        self._fill("move_constants", step.constants)
+        stages = list(zip(self._code.operations, step.periods, program.operations, strict=True))
+        table = [(kernel.address if kernel else 0, period, each.flags) for kernel, period, each in stages]
+        self._fill("operations", np.array(table, np.int64))
+        stress = math.gcd(*(period for _, period, each in stages if each.flags & READS_STRESS))
+        if stress:
+            self._forces_are_current = False  # they must come with the virial
+        if program.any_has(STRAINS) and s.n_batches and not s.n_trees:
+            trees = trees_of(self.system.constraint_clusters)
+            for name, values in zip(("tree_starts", "tree_members", "tree_parents"), trees, strict=True):
+                self._fill(name, values)
+            for name in ("offsets", "centre_velocities"):
+                self._allocate(name, self._n, ROW)
+            self._allocate("in_tree", self._n)[trees.members] = 1
+            s.n_trees = len(trees.starts) - 1
+        s.drift_time, s.n_operations, s.stress_period, self._step = step.drift_time, len(table), stress, step
 
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
         s, n = self._state, self._n
         self._check_room_for(arguments)
-        if kernels.code.tilted != self._loaded_cell.tilted:
-            kernels = self.compile(program)
-        self._installed = program, kernels, arguments
-        self._code = code = kernels.code
-        s.pair_force = s.pair_energies = 0
-        for name in code.named.keys() & FIELDS.keys():
-            setattr(s, name, code.named[name].address)
+        if kernels.code.tilted != self._cell.tilted:
+            kernels = self.compile_for(program, kernels.code.step, self._cell.tilted)
+        self._installed, self._program = (program, kernels, arguments), program
+        self._use(code := kernels.code)
         self._fill("constants", arguments.constants)
         self._fill("table", arguments.table if arguments.table.size else np.zeros(1))
         s.table_last = self._arrays["table"].size - 1
         members = self._slices if self._team else []
         sums = self._allocate("sums", 1 + len(members), FIRST_ENERGY + len(program.names), LANES)
+        s.n_sums, s.sums_size = len(sums), sums[0].size
         for member, own in zip(members, sums[1:], strict=True):
             member.state.sums, member.arrays["sums"] = own.ctypes.data, own
         self._install_rows(program, code, arguments)
@@ -188,61 +248,45 @@ class CpuEngine(Engine):
             indices = np.ascontiguousarray(rows.indices[padded].T, np.int32)
             values = np.ascontiguousarray(rows.values[padded].T, self._real)
             arrays += [indices, values]
-            entries.append((function.address, indices.ctypes.data, values.ctypes.data, count, listed.slot))
+            kind = INTERNAL_ROWS if listed.atoms > 1 else STRESS_ROWS if rows.is_stress else FIELD_ROWS
+            entries.append(
+                (function.address, indices.ctypes.data, values.ctypes.data, count, listed.slot, kind)
+            )
         self._fill("listed", np.array(entries, np.int64))
-        self._listed_arrays, self._state.n_listed = arrays, len(entries)
+        self._kept, self._state.n_listed = (arrays, code.listed), len(entries)
 
     def _sort(self) -> None:
         self._state.list_is_whole = self._forces_are_current = False
         if self._code and not self._state.exploded:
             self._run("sort")
 
-    def _set_shape(self, cell: Cell) -> Floats:
-        """Set the cell, which from here on only changes its size, and return its `lengths`."""
-        self._loaded_cell, self._loaded_lengths = cell, cell.heights
-        if cell.tilted:
-            self._loaded_lengths, self._arrays["frames"][:, :3] = frames_of(cell)
-        if self._code and self._code.tilted != cell.tilted:
-            self.install(*self._installed)
-        return self._loaded_lengths
-
-    def _set_lengths(self, lengths: Floats) -> None:
-        a, self._resized_cell = self._arrays, None
-        a["lengths"][:3] = lengths
-        heights = self._cell.heights if self._loaded_cell.tilted else lengths
-        a["box"][:, :3] = heights, [1 / side if side else 0 for side in heights.tolist()]
-        if self._loaded_cell.tilted or self._state.n_batches:
-            a["cell"][:3, :3], a["cell"][3:6, :3] = self._cell.vectors, self._cell.planes
-            a["tilted_box"][:] = a["cell"]
-
     @property
-    def _cell(self) -> Cell:
-        """The cell, made from `lengths` alone, so that a checkpoint brings back the same bits."""
-        if self._resized_cell is None:
-            lengths = self._arrays["lengths"][:3]
-            if self._loaded_cell.tilted:
-                self._resized_cell = self._loaded_cell.scaled(lengths[0] / self._loaded_lengths[0])
-            else:
-                inverses = [1 / side if side else 0.0 for side in lengths.tolist()]
-                self._resized_cell = Cell(np.diag(lengths), np.diag(inverses))
-        return self._resized_cell
+    def cell(self) -> Cell:
+        return self._cell
 
-    def _start_from(self, anchor: Floats, origin: Floats, lengths: Floats) -> None:
+    def _set_cell(self, values: Floats, tilted: bool) -> None:
+        self._arrays["variables"][:CELL_SIZE] = self._arrays["real_cell"][:] = values
+        self._cell = cell_from(values, tilted)
+
+    def _start_from(self, anchor: Floats, origin: Floats, cell: Floats, tilted: bool) -> None:
         """Put the atoms in the System's order, with nothing moved since the last sort."""
         a, n = self._arrays, self._n
-        a["anchor"][:n, :3], a["stretch"][:] = anchor, 1
+        self._set_cell(cell, tilted)
+        a["anchor"][:n, :3], a["stretch"][:] = anchor, _UNSTRAINED
         a["origin"][:3] = a["next_origin"][:3] = origin
         a["order"][:n] = a["rank"][:n] = np.arange(n)
         a["moved"][:] = a["velocity"][:] = 0
-        a["mass"][:], a["sorted_lengths"][:3] = a["given_mass"], lengths
-        self._set_lengths(lengths)
+        a["mass"][:], a["sorted_cell"][:] = a["given_mass"], cell
         self._state.exploded = 0
+        if self._code and self._code.tilted != tilted:
+            self.install(*self._installed)
 
     def load(self, positions: Floats, velocities: Floats, cell: Cell) -> None:
-        lengths = self._set_shape(cell)
         # Measured from a typical atom, a small cluster keeps its digits wherever it is.
         middle = self._n // 2
-        self._start_from(positions, np.partition(positions, middle, axis=0)[middle], lengths)
+        self._start_from(
+            positions, np.partition(positions, middle, axis=0)[middle], values_of(cell), cell.tilted
+        )
         with np.errstate(over="ignore"):
             self._arrays["velocity"][: self._n, :3] = np.where(self._free, velocities, 0)
         self._sort()
@@ -251,68 +295,91 @@ class CpuEngine(Engine):
         return self._arrays[field].take(self._arrays["rank"][: self._n], axis=0)[:, :3].astype(np.float64)
 
     def positions(self) -> Floats:
-        a = self._arrays
-        unwrapped: Floats = a["anchor"][: self._n, :3] * a["stretch"][:3] + self._unsorted("moved")
+        anchor, stretch = self._arrays["anchor"][: self._n, :3], self._arrays["stretch"]
+        if stretch.flat[STRAINED]:  # einsum, because a matrix product would wake BLAS's threads
+            anchor = np.einsum("ia,ab->ib", anchor, stretch[:3, :3])
+        unwrapped: Floats = anchor + self._unsorted("moved")
         return unwrapped
 
     def velocities(self) -> Floats:
         return self._unsorted("velocity")
 
     def _update_forces(self) -> None:
-        if not self._forces_are_current and not self._state.exploded:
-            self._run("evaluate")
-            a, n = self._arrays, self._n
-            for _, mesh in self._meshes:
-                a["force"][:n, :3] += mesh.forces(self.positions(), self._cell).take(a["order"][:n], axis=0)
+        s = self._state
+        if not self._forces_are_current and not s.exploded:
+            s.with_virial, s.with_impulse = s.stress_period > 0, self._steps_need_impulse
+            self._run("forces")
+            self._add_meshes()
             self._forces_are_current = True
 
-    def _step_with_meshes(self) -> None:
-        """The FFT is SciPy's, so the step comes back to Python around its forces."""
-        s = self._state
-        self._run("drift")
-        self._forces_are_current = False
-        self._run("place")
-        self._update_forces()
-        self._run("kick")
-        s.steps_left, s.draw = s.steps_left - 1, s.draw + 1
+    @property
+    def _steps_need_impulse(self) -> bool:
+        return (
+            self._step is not None and self._step.program.any_has(READS_IMPULSE) and self._program.has_jumps
+        )
+
+    def _add_meshes(self) -> None:
+        a, n = self._arrays, self._n
+        virial = a["mesh_virial"] if self._state.with_virial else None
+        if virial is not None:
+            virial[:] = 0
+            self._cell = cell_from(a["variables"], self._cell.tilted)  # a strain comes with a virial
+        for _, mesh in self._meshes:
+            a["force"][:n, :3] += mesh.forces(self.positions(), self._cell, virial).take(
+                a["order"][:n], axis=0
+            )
+        if self._team and self._meshes and self._code:
+            self._team.start_workers(self._code.named["serve"])  # they leave during a long FFT
 
     def forces(self) -> Floats:
         self._update_forces()
         return np.full((self._n, 3), np.nan) if self._state.exploded else self._unsorted("force")
 
-    def advance(self, steps: int, motion: Motion, first_draw: int) -> float:
-        s = self._state
+    def advance(
+        self, steps: int, step: Step, first_draw: int, variables: Floats | None = None
+    ) -> tuple[int, float]:
+        s, own = self._state, self._arrays["variables"]
+        if step is not self._step:
+            self._use_step(step)
         self._update_forces()
-        s.dt, s.damping = motion.dt, motion.damping
-        s.noise_scale = math.sqrt((1 - motion.damping**2) * motion.thermal_energy)
+        if variables is not None:
+            own[CELL_SIZE:] = variables[CELL_SIZE:]
         s.steps_left, s.draw, s.seed, s.heat = steps, first_draw, self.seed, 0.0
-        while s.steps_left > 0 and not s.exploded:
-            if self._meshes:
-                self._step_with_meshes()
-            else:
+        s.with_impulse = self._steps_need_impulse
+        try:
+            s.add_meshes = ctypes.cast(self._call_host, ctypes.c_void_p).value if self._meshes else 0
+            while s.steps_left > 0 and not s.exploded:
                 self._run("advance")
+        finally:
+            s.add_meshes = 0
+        failure, self._failure = self._failure, None
         if s.exploded:
-            raise Exploded
-        return float(s.heat)
+            raise failure or Exploded
+        if variables is not None:
+            variables[:] = own
+        if s.stress_period:
+            self._cell = cell_from(own, self._cell.tilted)
+        return int(s.draw - first_draw), float(s.heat)
 
     def measure(self) -> Measurement:
         s, sums = self._state, self._arrays["sums"]
-        sums.fill(np.nan if s.exploded else 0)
+        sums[:, MEASURED:] = np.nan if s.exploded else 0
         if not s.exploded:
             # Listed kernels always add forces: send those to an array that is free between steps.
             force = s.force
             try:
-                s.force, s.measuring = s.noise, 1
-                self._run("evaluate")
+                s.force, s.measuring, s.with_virial, s.with_impulse = s.noise, 1, 1, self._program.has_jumps
+                self._run("forces")
             finally:
                 s.force, s.measuring = force, 0
-        totals = [sum(lanes) for lanes in sums.sum(axis=0).tolist()]
-        for slot, mesh in self._meshes:
-            energy, virial = mesh.energy_and_virial(self.positions(), self._cell)
-            totals[FIRST_ENERGY + slot] += energy
-            totals[VIRIAL] += virial
-        energies = np.array(totals[FIRST_ENERGY:])
-        return Measurement(energies, totals[VIRIAL], totals[JUMP], self.kinetic_energy())
+        with np.errstate(all="ignore"):
+            totals = sums.sum(axis=(0, 2))
+            virial, impulse = (tensor_of(totals[start:]) for start in (MEASURED, MEASURED + TENSOR))
+            for slot, mesh in self._meshes:
+                energy, own = mesh.energy_and_virial(self.positions(), self._cell)
+                totals[FIRST_ENERGY + slot] += energy
+                virial += own
+        return Measurement(totals[FIRST_ENERGY:], virial, impulse, float(totals[JUMP]), self.kinetic_energy())
 
     def derivatives(self, curvature: Curvature, program: Program, arguments: Arguments) -> Derivatives:
         from .derivatives import CpuDerivatives
@@ -326,53 +393,37 @@ class CpuEngine(Engine):
         self._run("sum_kinetic")
         return float(self._state.kinetic)
 
-    def scale(self, velocity_factor: float, length_factor: float) -> None:
-        a = self._arrays
-        if velocity_factor != 1:
-            a["velocity"] *= self._real.type(velocity_factor)
-        if length_factor != 1:
-            factors = np.where(np.arange(ROW) < self.dimensions, length_factor, 1.0)
-            a["stretch"] *= factors
-            a["moved"][:, : self.dimensions] *= self._real.type(length_factor)
-            self._set_lengths((a["lengths"] * factors)[:3])
-            self._place()
-
-    def _place(self) -> None:
-        """Follow a change of `stretch` or `moved`. The list stays unless the skin is used up."""
-        s = self._state
-        if s.radius < math.inf:
-            s.slack = s.radius * min(self._arrays["stretch"][:3].tolist()) - self._reach
-        self._forces_are_current = False
-        if self._code and not s.exploded:
-            self._run("place")
-
     def _snapshot(self) -> dict[str, NDArray[Any]]:
-        names = "anchor", "origin", "sorted_lengths", "lengths", "stretch", "moved", "velocity", "rank"
-        return {name: self._arrays[name].copy() for name in names}
+        names = "anchor", "origin", "sorted_cell", "stretch", "moved", "velocity", "rank"
+        cell = self._arrays["variables"][:CELL_SIZE].copy()
+        return {name: self._arrays[name].copy() for name in names} | {"cell": cell}
 
     def checkpoint(self) -> None:
-        self._checkpoint, self._checkpoint_cell = self._snapshot(), self._loaded_cell
+        self._checkpoint, self._checkpoint_is_tilted = self._snapshot(), self._cell.tilted
 
     def export(self) -> dict[str, Any]:
         self.checkpoint()
-        return self._checkpoint | {"vectors": self._loaded_cell.vectors, "planes": self._loaded_cell.planes}
+        return self._checkpoint
 
     def resume(self, arrays: dict[str, Any]) -> bool:
-        now = self._snapshot() | {"vectors": self._cell.vectors, "planes": self._cell.planes}
-        if not fits(arrays, now, self._n):
+        if not fits(arrays, self._snapshot(), self._n, self._cell):
             return False
-        self._checkpoint, self._checkpoint_cell = arrays, Cell(arrays["vectors"], arrays["planes"])
+        self._checkpoint, self._checkpoint_is_tilted = arrays, self._cell.tilted
         self.restore()
         return True
 
     def restore(self) -> None:
         """Repeats the checkpoint's last sort, so the trajectory from here repeats too, bit for bit."""
-        a, saved, n = self._arrays, self._checkpoint, self._n
-        self._set_shape(self._checkpoint_cell)
-        self._start_from(saved["anchor"][:n, :3], saved["origin"][:3], saved["sorted_lengths"][:3])
+        s, a, saved, n = self._state, self._arrays, self._checkpoint, self._n
+        tilted = self._checkpoint_is_tilted
+        self._start_from(saved["anchor"][:n, :3], saved["origin"][:3], saved["sorted_cell"], tilted)
         self._sort()
         for name in ("moved", "velocity"):
             a[name][a["rank"][:n]] = saved[name][saved["rank"][:n]]
         a["stretch"][:] = saved["stretch"]
-        self._set_lengths(saved["lengths"][:3])
-        self._place()
+        self._set_cell(saved["cell"], tilted)
+        if s.radius < math.inf:
+            s.slack = s.skin - s.radius * (1 - a["stretch"].flat[LEAST])
+        self._forces_are_current = False
+        if self._code and not s.exploded:
+            self._run("place")

@@ -194,20 +194,35 @@ class Mesh:
         self._influence = np.where(exact > 1e-25, exact, 0).astype(self._mesh.dtype)
         self._cell, self._lengths = cell, (1.0, 1.0, 1.0) if cell.tilted else tuple(map(float, cell.heights))
 
-    def forces(self, positions: Floats, cell: Cell) -> Floats:
+    def forces(self, positions: Floats, cell: Cell, virial: Floats | None = None) -> Floats:
+        """The virial is added to `virial`, if that is given."""
         coordinates = self._along_axes(positions, cell)
         spectrum = self._spectrum(coordinates)
+        if virial is not None:
+            virial += self._sums(spectrum)[1]
         spectrum *= self._influence
         along_z = scipy.fft.ifft2(spectrum, axes=(0, 1), norm="forward", overwrite_x=True)
         potential = scipy.fft.irfft(along_z, self._part.shape[2], norm="forward")
         forces: Floats = self._gather(coordinates, self._charges, self._lengths, potential, self._mesh)
         return np.einsum("ij,jk->ik", forces, cell.reciprocal) if cell.tilted else forces
 
-    def energy_and_virial(self, positions: Floats, cell: Cell) -> tuple[float, float]:
-        spectrum = self._spectrum(self._along_axes(positions, cell)).astype(np.complex128, copy=False)
-        energies = (spectrum.real**2 + spectrum.imag**2) * self._influence
+    def energy_and_virial(self, positions: Floats, cell: Cell) -> tuple[float, Floats]:
+        return self._sums(self._spectrum(self._along_axes(positions, cell)))
+
+    def _sums(self, spectrum: Any) -> tuple[float, Floats]:
+        energies = (spectrum.real.astype(float) ** 2 + spectrum.imag.astype(float) ** 2) * self._influence
         # Each wave stands for its mirror image too, except in the planes that hold both.
         energies[..., 0] /= 2
         energies[..., (self._part.shape[2] + 1) // 2 :] /= 2
-        virials = energies * (1 - 2 * (math.pi / self._part.alpha) ** 2 * self._waves2)
-        return float(energies.sum()), float(virials.sum())
+        weights = energies * (1 / self._waves2 + (math.pi / self._part.alpha) ** 2)
+        waves = [
+            np.fft.fftfreq(n, 1 / n)[:size] for n, size in zip(self._part.shape, weights.shape, strict=True)
+        ]
+        moments = np.empty((3, 3))
+        for a, b in ((0, 1), (1, 2), (2, 0)):
+            plane = weights.sum(axis=3 - a - b)
+            plane = plane if a < b else plane.T
+            moments[a, a] = plane.sum(axis=1) @ waves[a] ** 2
+            moments[a, b] = moments[b, a] = np.einsum("i,ij,j", waves[a], plane, waves[b])
+        energy, reciprocal = float(energies.sum()), self._cell.reciprocal
+        return energy, energy * np.eye(3) - 2 * reciprocal.T @ moments @ reciprocal

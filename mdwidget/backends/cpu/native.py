@@ -17,9 +17,9 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from ...compiler.cache import KernelCache, content_hash, source_hash
-from ..engine import RUNAWAY_DISTANCE
+from ..engine import SHARED_FACTS
 
-_SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
+SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 
 
 @cache
@@ -36,7 +36,7 @@ def host_target() -> tuple[str, str, str]:
 @cache
 def _toolchain() -> str:
     source = source_hash(Path(__file__).parent)
-    return content_hash(host_target(), version("numba"), llvm.llvm_version_info, source, RUNAWAY_DISTANCE)
+    return content_hash(host_target(), version("numba"), llvm.llvm_version_info, source, SHARED_FACTS)
 
 
 def _machine() -> Any:
@@ -69,7 +69,7 @@ class Function:
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
         self.address: int = self._engine.get_function_address("kernel")
-        self.call = _SIGNATURE(self.address)
+        self.call = SIGNATURE(self.address)
 
 
 _CACHE = KernelCache("cpu", Function)

@@ -4,23 +4,24 @@ from typing import Any
 
 import numpy as np
 
+from ...integrate.variables import PLANES
+from ...model.box import Cell
+from ..cell_values import are_of_lattice, cell_from
 from ..engine import same_layout
+from .state import LEAST, ROW
 
 
-def fits(given: dict[str, Any], now: dict[str, Any], n_atoms: int) -> bool:
+def fits(given: dict[str, Any], now: dict[str, Any], n_atoms: int, cell: Cell) -> bool:
     """Whether `given` is laid out like the engine's present arrays, and has the same box."""
-    if not same_layout(given, now):
+    if not (same_layout(given, now) and are_of_lattice(given["cell"], cell)):
         return False
-    size, own_size = np.linalg.norm(given["vectors"]), np.linalg.norm(now["vectors"])
-    factor = own_size / size if size and own_size else 1.0
-    alike = [
-        (given["lengths"], now["lengths"]),
-        (given["sorted_lengths"] * given["stretch"], now["lengths"]),
-        (given["vectors"] * factor, now["vectors"]),
-        (given["planes"] / factor, now["planes"]),
-    ]
+    stretch, least = given["stretch"][:3], given["stretch"].flat[LEAST]
+    at_sort = cell_from(given["sorted_cell"], cell.tilted)
     return bool(
         np.array_equal(np.sort(given["rank"][:n_atoms]), np.arange(n_atoms))
-        and (given["stretch"] > 0).all()
-        and all(np.abs(other - own).max() <= 1e-9 * np.abs(own).max() for other, own in alike)
+        and np.allclose(at_sort.vectors @ stretch, given["cell"][:PLANES].reshape(3, ROW), 1e-9, 1e-9)
+        and 0
+        < least
+        <= np.linalg.svd(stretch[:2, :3] if not cell.periodic[2] else stretch)[1].min() * (1 + 1e-9)
+        and are_of_lattice(given["sorted_cell"], Cell.of_vectors(at_sort.vectors, cell.tilted))
     )

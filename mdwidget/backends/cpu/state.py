@@ -3,8 +3,8 @@
 A "row" is four numbers, x, y, z and zero. Arrays of rows are in sorted order unless marked, and are
 padded with zeros. A position is split, so that single precision does not decay as atoms diffuse:
 
-    unwrapped position = anchor * stretch + moved        (anchor is in double precision)
-    what forces see    = home * stretch + moved          (home is anchor - origin, wrapped)
+    unwrapped position = anchor . stretch + moved        (anchor is in double precision)
+    what forces see    = home . stretch + moved          (home is anchor - origin, wrapped)
 
 Only a sort changes `anchor` and `home`, and the neighbour list depends on `home` alone.
 
@@ -21,16 +21,24 @@ BLOCK = 64  # groups of eight pairs whose buffers stay in the first-level cache
 TILE = 64  # atoms: slices begin on a tile, and keep track of the tiles that their pairs touch
 LINE = 8  # words in a cache line
 BINS_PER_RADIUS = 8  # along x
-LISTED_WORDS = 5  # in `listed`, per routine: kernel, indices, values, rows, slot
+LISTED_WORDS = 6  # in `listed`, per routine: kernel, indices, values, rows, slot, and one of the next three
+INTERNAL_ROWS, STRESS_ROWS, FIELD_ROWS = 0, 1, 2  # the last two are external: see `Rows.is_stress`
 TRIPLE = 3 * LANES  # x, y and z of eight vectors
 ATOM_WORK, LINK_WORK = 4 * TRIPLE, 2 * TRIPLE
-PLANES = 3 * ROW  # in `cell` and `tilted_box`, after the vectors
+WEIGHT, VELOCITY, MOVE, SPARE = 0, TRIPLE, 2 * TRIPLE, 3 * TRIPLE  # within an atom's work
+LEAST, STRAINED = 3 * ROW, 3 * ROW + 1  # in `stretch`: the product of the least stretches, and 1 after any
 # In `frames`. Rows of the matrix that takes a point to where the grid sees it, each axis across two faces
 # of the cell; rows of the rotation that stands the cell upright, with its vectors a lower triangle; and
 # that triangle's bx / by, cx / cz and cy / cz.
 SKEW, UPRIGHT, TILTS = 0, 3 * ROW, 6 * ROW
 TILTED = False  # a loop that reads this is compiled for either value, without the other branch
-VIRIAL, JUMP, FIRST_ENERGY = 0, 1, 2  # in `sums`, which has eight lanes for each
+# `sums` has eight lanes for each of these: a virial and an impulse, both as xx, yy, zz, xy, xz and yz, from
+# the forces of a step; the same from a measurement; its jump; and its energies.
+TENSOR = 6
+MEASURED, JUMP, FIRST_ENERGY = 2 * TENSOR, 4 * TENSOR, 4 * TENSOR + 1
+PAIR_VALUES = (
+    BLOCK * LANES
+)  # in `pair_values`: r2 or force / r; then what `pair_energies` gives, twice so many
 
 # A kind with a star is an address. "real" is the working precision.
 _SHARED = {
@@ -56,16 +64,15 @@ _SHARED = {
     "column_sets": "int64",
     "order": "int32*",  # the System's index of each sorted atom
     "rank": "int32*",  # the inverse of `order`
-    # The box: one row each. An open direction has zero length and zero inverse.
+    # The box. An open direction has zero length and zero inverse.
+    "variables": "float64*",  # of the step's global operations. They begin with the cell.
+    "real_cell": "real*",
+    "sorted_cell": "float64*",  # at the last sort, like the next two
+    "sorted_box": "real*",  # two rows: the heights and their inverses
+    "lengths": "float64*",  # between opposite faces
     "origin": "float64*",
     "next_origin": "float64*",
-    "lengths": "float64*",  # between opposite faces
-    "stretch": "float64*",  # since the last sort
-    "sorted_lengths": "float64*",
-    "box": "real*",  # two rows: the cell's heights and their inverses
-    "sorted_box": "real*",
-    "cell": "float64*",  # six rows: a Cell's vectors and planes
-    "tilted_box": "real*",  # the same
+    "stretch": "float64*",  # a matrix, since the last sort
     "frames": "float64*",
     # The grid of bins.
     "radius": "float64",  # cutoff plus skin; infinite if there is nothing to gain from bins
@@ -89,14 +96,30 @@ _SHARED = {
     "table_last": "float64",
     "listed": "int64*",
     "measuring": "int64",
+    "with_virial": "int64",
+    "with_impulse": "int64",
+    "n_sums": "int64",  # the leader's `sums` are followed by those of its slices
+    "sums_size": "int64",
     # Stepping.
-    "dt": "float64",
-    "damping": "float64",
-    "noise_scale": "float64",
+    "move_constants": "float64*",
+    "drift_time": "float64",
     "seed": "uint64",
     "draw": "int64",
     "steps_left": "int64",
     "sorts": "int64",
+    # Global operations.
+    "operations": "int64*",  # kernel, period, flags
+    "n_operations": "int64",
+    "stress_period": "int64",  # of the steps whose forces come with the virial, or zero
+    "opening": "int64",
+    "mesh_virial": "float64*",
+    "n_trees": "int64",  # as `model.constraints.Trees`
+    "tree_starts": "int32*",
+    "tree_members": "int32*",
+    "tree_parents": "int32*",
+    "in_tree": "uint8*",  # in the System's order, like the next two
+    "offsets": "float64*",
+    "centre_velocities": "float64*",
     # Constraints. Atoms, links and the matrix's slots are numbered within a cluster; slot k is link k's own.
     "batches": "int64*",  # atoms, links, first row of `links`, start in `members` and in the next, lanes used
     "n_batches": "int64",
@@ -117,15 +140,28 @@ _SHARED = {
     "assign_bins": "int64",
     "arrange": "int64",
     "search": "int64",
+    "fit_frames": "int64",
     "evaluate": "int64",
+    "forces": "int64",
+    "add_meshes": "int64",  # a function of the host's, or zero
     "drift": "int64",
     "place": "int64",
     "kick": "int64",
     "rattle": "int64",
+    "start_velocity": "int64",  # this and the next three are for `rattle`
+    "add_noise": "int64",  # zero with no noise
+    "mean_velocity": "int64",
+    "end_velocity": "int64",
     "draw_noise": "int64",
+    "sum_kinetic": "int64",
+    "couple": "int64",
+    "sum_stress": "int64",
+    "strain": "int64",
     "pair_force": "int64",  # zero with no pair term
     "pair_energies": "int64",
-    "share": "int64",  # this and the next three are zero in a small system
+    "share": "int64",  # this and the next five are zero in a small system
+    "team_evaluate": "int64",
+    "team_drift": "int64",
     "slice_forces": "int64",
     "touch": "int64",
     "gather": "int64",
@@ -137,6 +173,7 @@ _SHARED = {
     "all_touched": "uint8*",  # every slice's `touched`
     "job": "int64",  # the kernel that every slice is to run
     "next_job": "int64",  # and one to follow it, or zero
+    "after_pairs": "int64",  # one to follow the pair forces, or zero
 }
 _OWN = {
     "is_slice": "int64",  # zero in the leader
@@ -160,7 +197,7 @@ _OWN = {
     "search_x": "real*",  # `home_x`, or a copy of its touched tiles: the search writes to it
     # Their forces.
     "separations": "real*",
-    "pair_values": "real*",  # r2 on the way into the pair kernel, force / r on the way out
+    "pair_values": "real*",
     "own_force": "real*",  # from this slice's pairs, in the touched tiles
     "touched": "uint8*",
     "touch_from": "int64",

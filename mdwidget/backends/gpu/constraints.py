@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...base.checks import Floats, Indices
+from ...compiler.step import Moves
 from ...model.constraints import Clusters, clusters_of
 from .kernels import rattle
 from .kernels.rattle_small import LANES
 from .records import LargeClusters, Lists, SmallClusters, Stepping
-from .state import DeviceState, static_kernel
+from .state import DeviceState, moving_kernel
 
 if TYPE_CHECKING:
     from .device import Device, Kernel, Launch
@@ -39,17 +40,17 @@ class Rattle:
         self._large, widest = _large_clusters(device, clusters, self._n_large, tolerance)
         self._width = min(math.ceil(widest / device.warp) * device.warp, _WIDEST_BLOCK)
 
-    def kernels(self, tilted: bool) -> tuple[Kernel | None, Kernel | None]:
+    def kernels(self, moves: Moves, tilted: bool) -> tuple[Kernel | None, Kernel | None]:
         device = self._state.device
         return (
-            static_kernel(device, rattle.move_small, tilted) if self._threads else None,
-            static_kernel(device, rattle.move_large, tilted) if self._n_large else None,
+            moving_kernel(device, rattle.move_small, moves, tilted) if self._threads else None,
+            moving_kernel(device, rattle.move_large, moves, tilted) if self._n_large else None,
         )
 
-    def launches(self, lists: Lists, how: Stepping, control: Any, parity: int) -> list[Launch]:
+    def launches(self, moves: Moves, lists: Lists, how: Stepping, control: Any, parity: int) -> list[Launch]:
         state, device, launches = self._state, self._state.device, []
-        small, large = self.kernels(state.cell.tilted)
-        where, when = (state.atoms, state.space, lists), (how, control, parity)
+        small, large = self.kernels(moves, state.cell.tilted)
+        where, when = (state.atoms, state.box, lists), (how, control, parity)
         if small:
             launches.append(device.launcher(small, self._threads, *where, self._small, *when))
         if large:

@@ -31,10 +31,10 @@ class Kernel(NamedTuple):
     cached: bool
 
 
-def _load(code: bytes) -> Any:
-    module = cupy.cuda.Module()
+def _load(compiled: bytes) -> Any:
+    module, (name, _, code) = cupy.cuda.Module(), compiled.partition(b"\0")
     module.load(code)
-    return module.get_function(machine_code.ENTRY)
+    return module.get_function(name.decode())
 
 
 @functools.cache
@@ -213,7 +213,7 @@ class Device:
     def self_test(self) -> None:
         """Compile afresh and run: a cached kernel would hide a broken compiler."""
         out = self.zeros(1, np.int32)
-        code = machine_code.build(_mark, self.precision, self.architecture)
+        code = toolchain.Job(lambda: _mark, self.precision, self.architecture, False).compile()
         self.launcher(Kernel(_load(code), 1, False), 1, out)()
         if self.read(out)[0] != 1:
             raise RuntimeError("it ran, but wrote nothing")

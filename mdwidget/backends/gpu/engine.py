@@ -3,34 +3,48 @@
 from __future__ import annotations
 
 import functools
-import math
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ...base.checks import Floats
 from ...compiler.hessian import Curvature
 from ...compiler.program import Arguments, Program
+from ...compiler.step import MOST_CONSTANTS, STRAINS, Step, StepProgram
+from ...integrate.variables import CELL_SIZE
 from ...model.box import Cell, cell_of
 from ...model.system import System
-from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, Motion
+from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, tensor_of
 from ..observer import Observer
 from . import memory, toolchain
 from .constraints import rattle_for
-from .control_block import CONTROL_SIZE, EXPLODED, NEVER, SEED
+from .control_block import EXPLODED, HALTED, LAST, NEVER, new_control
 from .helpers import HELPERS
 from .installed import is_portable
-from .kernels import fused
+from .kernels import measuring
 from .kernels import motion as state_kernels
-from .mesh import Mesh, mesh_kernels
-from .plans import Graph, Plan, Resident
-from .records import Stepping
-from .state import DeviceState, Sums, as_vector, static_kernel, upload_forces
+from .mesh import finish_kernel, mesh_kernels, meshes_for
+from .operations import OperationKernels, Operations, operation_kernels
+from .plans import Graph, Launches, Plan, Resident
+from .records import SHRINKAGE, STEP_SUMS, Stepping
+from .state import DeviceState, Sums, static_kernel, upload_forces
+from .toolchain import StepFacts
 
 if TYPE_CHECKING:
     from .device import Device, Kernel
+
+
+class _Code(NamedTuple):
+    """A program's kernels for one kind of step and of box."""
+
+    step: StepProgram
+    tilted: bool
+    stepping: Kernel
+    measure: Kernel
+    operations: OperationKernels | None
 
 
 def open_device(precision: str) -> Device:
@@ -48,8 +62,8 @@ class GpuEngine(Engine):
         self._state = DeviceState(device, inverse_mass, dimensions)
         self._rattle = rattle_for(self._state, system.constraints, inverse_mass)
         self._fits_resident = Resident.suits(device, system.n_atoms) and not self._rattle
-        self._tilted = cell_of(system.box, dimensions).tilted  # the kind of box that the kernels are for
-        self._installed: tuple[Kernels, float] | None = None  # and their reach
+        self._code: _Code | None = None
+        self._operations = Operations(self._state, system)
         self.plan: Plan = (Resident if self._fits_resident else Graph)(self._state, system)
         self._forces = device.zeros(4 * system.n_atoms, device.real)
         self._motion_sums = Sums(device, system.n_atoms, 2)
@@ -57,7 +71,7 @@ class GpuEngine(Engine):
         self._sum_motion = device.launcher(summing, system.n_atoms, self._state.atoms, self._motion_sums.rows)
         self._assign_columns = static_kernel(device, state_kernels.assign_columns)
         self._kinetic: float | None = None
-        self._how = Stepping(0.0, 1.0, 0.0, 1.0)
+        self._how = Stepping(0.0, (0.0,) * MOST_CONSTANTS, 1.0)
 
     @staticmethod
     def check_room(system: System, reach: float, precision: str) -> None:
@@ -68,67 +82,80 @@ class GpuEngine(Engine):
     def _plan_for(self, program: Program) -> type[Plan]:
         return Resident if self._fits_resident and not program.mesh_slots else Graph
 
-    def compile(self, program: Program) -> Kernels:
-        start = time.perf_counter()
-        for_box = functools.cache(functools.partial(self._compile, program))
-        cached = all(kernel.cached for kernel in for_box(self._tilted))
-        return Kernels(for_box, time.perf_counter() - start, cached)
+    def compile_for(self, program: Program, step: StepProgram, tilted: bool) -> Kernels:
+        start, device, plan = time.perf_counter(), self._device, self._plan_for(program)
 
-    def _compile(self, program: Program, tilted: bool) -> list[Kernel]:
-        device, plan, constrained = self._device, self._plan_for(program), self._rattle is not None
+        def own(function: toolchain.Function, facts: StepFacts = StepFacts()) -> Kernel:
+            key = function.__name__, self._rattle is not None, program.source, facts
+            return device.kernel(key, self._linker(function, program, facts), tilted, in_helper=True)
 
-        def kernel(function: toolchain.Function) -> Kernel:
-            key = function.__name__, constrained, program.source
-            return device.kernel(key, self._linker(function, program), tilted, in_helper=True)
+        def operations() -> OperationKernels | None:
+            constrained = self._rattle is not None
+            return (
+                operation_kernels(device, step, program, tilted, constrained, own)
+                if step.operations
+                else None
+            )
 
         # These too compile here, not while the simulation waits for its first step.
         if program.mesh_slots:
             mesh_kernels(device, tilted)
+            finish_kernel(device, step.moves, tilted)
         if plan is Graph:
             Graph.stages(device, tilted)
         if self._rattle:
-            self._rattle.kernels(tilted)
-        functions = plan.STEP_KERNEL, fused.measure
-        if not HELPERS.ready:
-            return [*map(kernel, functions)]
+            self._rattle.kernels(step.moves, tilted)
+        jobs: list[Callable[[], Any]] = [
+            lambda: own(plan.STEP_KERNEL, StepFacts.of(step)),
+            lambda: own(measuring.measure),
+            operations,
+        ]
         with ThreadPoolExecutor() as threads:
-            return [*threads.map(kernel, functions)]
+            code = _Code(step, tilted, *(threads.map if HELPERS.ready else map)(lambda job: job(), jobs))
+        return Kernels(code, time.perf_counter() - start, code.stepping.cached and code.measure.cached)
 
-    def _linker(self, kernel: toolchain.Function, program: Program) -> toolchain.Link:
-        arguments = program, self.precision, self._rattle is not None, self._device.portable
+    def _linker(self, kernel: toolchain.Function, program: Program, step: StepFacts) -> toolchain.Link:
+        arguments = program, step, self.precision, self._rattle is not None, self._device.portable
         return functools.partial(toolchain.link_program, kernel, *arguments)
 
     def expect_changes(self, program: Program) -> None:
-        target = self.precision, self._device.architecture, self._tilted
-        kernels = self._plan_for(program).STEP_KERNEL, fused.measure
-        HELPERS.start([toolchain.Job(self._linker(each, program), *target).for_helper() for each in kernels])
+        step, tilted = self.expected
+        kernels = (
+            (self._plan_for(program).STEP_KERNEL, StepFacts.of(step)),
+            (measuring.measure, StepFacts()),
+        )
+        links = (self._linker(kernel, program, facts) for kernel, facts in kernels)
+        target = self.precision, self._device.architecture, tilted
+        HELPERS.start([toolchain.Job(link, *target).for_helper() for link in links])
 
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
         if type(self.plan) is not self._plan_for(program):
             self.plan = self._plan_for(program)(self._state, self.system)
-        self.plan.rattle, self._width = self._rattle, len(program.names) + 2
+        self._program, self._reach = program, arguments.reach
         self._field = upload_forces(self._device, arguments, self.system.n_atoms)
-        self._mesh_slots, forces = program.mesh_slots, self._field.mesh_forces
-        self.plan.meshes = [Mesh(self._state, part, forces, k > 0) for k, part in enumerate(arguments.meshes)]
-        self.plan.terms = len(program.names)
-        self._use(kernels, arguments.reach)
+        self._meshes, self._mesh_sums = meshes_for(self._state, arguments.meshes, self._field.mesh_forces)
+        self._use(kernels.code, kernels.code.step)
         self._state.set_columns(arguments.columns)
         self._refresh_columns()
 
-    def _use(self, kernels: Kernels, reach: float) -> None:
-        stepping, self._measure = kernels.code(self._state.cell.tilted)
-        self.plan.set_reach(reach, stepping)
+    def _use(self, code: _Code, step: StepProgram) -> None:
+        """Use this code or, if it is for another kind of step or of box, the like."""
+        if (code.step, code.tilted) != (step, self._state.cell.tilted):
+            code = self.compile_for(self._program, step, self._state.cell.tilted).code
+        operations, terms = code.operations and (self._operations, code.operations), len(self._program.names)
+        forces = self._field, self._meshes, self._mesh_sums
+        self.plan.use(Launches(step, code.stepping, *forces, self._rattle, operations, terms), self._reach)
         self._threads = self.system.n_atoms << self.plan.lists.lane_bits
-        self._sums = Sums(self._device, self._threads, self._width)
-        self._installed, self._tilted = (kernels, reach), self._state.cell.tilted
+        self._sums = Sums(self._device, self._threads, STEP_SUMS + 1 + max(terms, 1))
+        self._code = code
 
     def _refresh_columns(self) -> None:
         state = self._state
         self._device.launcher(self._assign_columns, state.count, state.atoms, state.front)()
 
     def _atoms_replaced(self) -> None:
-        if self._installed and self._tilted != self._state.cell.tilted:
-            self._use(*self._installed)
+        if self._code and self._code.tilted != self._state.cell.tilted:
+            self._use(self._code, self.expected[0])
         self._refresh_columns()
         self.plan.stale, self._kinetic = True, None
 
@@ -148,7 +175,7 @@ class GpuEngine(Engine):
 
     def _repeat_rebuild(self) -> None:
         """Repeat the checkpoint's last list build, so that the trajectory from there repeats bit for bit."""
-        self._state.restore(at_origins=True)
+        self._state.restore(at_build=True)
         self._sum_motion()  # drops the heat of the abandoned steps
         self._atoms_replaced()
         self._update_list()
@@ -165,7 +192,8 @@ class GpuEngine(Engine):
         # Another card or plan sorts the atoms otherwise, or has a thinner skin. Then the list does not fit.
         same_order = np.array_equal(self._device.read(state.atoms.ids), arrays["ids"])
         moved = state.cell.nearest_image((arrays["positions"] - arrays["origins"]).reshape(-1, 4)[:, :3])
-        within_skin = (moved**2).sum(axis=1).max() <= 1.01 * self.plan.lists.stale_distance2
+        left = self.plan.lists.half_skin - arrays["box"][SHRINKAGE] * self.plan.lists.radius / 2
+        within_skin = np.linalg.norm(moved, axis=1).max() <= 1.005 * left
         state.restore()
         self._refresh_columns()
         if not (same_order and within_skin):
@@ -179,34 +207,47 @@ class GpuEngine(Engine):
     def velocities(self) -> Floats:
         return self._state.velocities()
 
-    def _run(self, steps: int, first_draw: int) -> None:
-        control = np.zeros(CONTROL_SIZE, np.int64)
-        control[EXPLODED:SEED] = NEVER, steps, self._state.front, first_draw
-        control.view(np.uint64)[SEED] = self.seed
-        control = self.plan.run(control, self._field, self._how)
-        self._state.front = (self._state.front + steps) % 2
+    @property
+    def cell(self) -> Cell:
+        return self._state.cell
+
+    def _run(self, steps: int, step: Step | None = None, first_draw: int = 0) -> tuple[int, bool]:
+        """Returns the steps taken, and whether an operation has halted."""
+        control = self.plan.run(new_control(steps, step, self._state.front, first_draw, self.seed), self._how)
+        self._state.front = (self._state.front + int(control[LAST])) % 2
         if control[EXPLODED] != NEVER:
             raise Exploded
+        return int(control[LAST]), bool(control[HALTED])
 
     def _collect_motion(self) -> tuple[float, float]:
         self._sum_motion()
         kinetic, heat = self._motion_sums.total()
         return float(kinetic), float(heat)
 
-    def advance(self, steps: int, motion: Motion, first_draw: int) -> float:
-        damping = float(self._device.real(motion.damping))  # the noise must balance it as rounded
-        noise = math.sqrt((1 - damping**2) * motion.thermal_energy)
-        self._how = Stepping(float(motion.dt), damping, noise, float(self.dimensions == 3))
-        draw, end = first_draw, first_draw + steps
-        while draw < end:
+    def advance(
+        self, steps: int, step: Step, first_draw: int, variables: Floats | None = None
+    ) -> tuple[int, float]:
+        state, device = self._state, self._device
+        assert self._code, "forces are installed first"
+        if step.program is not self._code.step:
+            self._use(self._code, step.program)
+        self._how = Stepping(step.drift_time, tuple(step.constants.tolist()), float(self.dimensions == 3))
+        if variables is not None:
+            variables[:CELL_SIZE] = state.cell_values
+            device.write(self._operations.variables, variables)
+        draw, end, halted = first_draw, first_draw + steps, False
+        while draw < end and not halted:
             if self.plan.steps_before_sorting(draw) == 0:
-                self._state.sort(self.plan.lists.radius)
+                state.sort(self.plan.lists.radius)
                 self._atoms_replaced()
-            stretch = int(min(end - draw, self.plan.most_steps(draw)))
-            self._run(stretch, draw)
-            draw += stretch
+            taken, halted = self._run(int(min(end - draw, self.plan.most_steps(draw))), step, draw)
+            draw += taken
         self._kinetic, heat = self._collect_motion()
-        return heat
+        if variables is not None:
+            variables[:] = device.read(self._operations.variables)
+            if step.program.any_has(STRAINS):
+                state.follow(variables[:CELL_SIZE].copy(), state.cell.tilted)
+        return draw - first_draw, heat
 
     def kinetic_energy(self) -> float:
         if self._kinetic is None:
@@ -215,26 +256,32 @@ class GpuEngine(Engine):
 
     def _update_list(self) -> None:
         if self.plan.stale:
-            self._run(0, 0)
+            self._run(0)
 
-    def _evaluate(self) -> None:
+    def evaluate(self) -> None:
+        """Launch the measurement, and leave its results on the device."""
         self._update_list()
-        for mesh in self.plan.meshes:
+        for mesh in self._meshes:
             mesh.measure(self.plan.control)
         state = self._state
-        args = state.atoms, state.space, self.plan.lists, self._field, state.front, self._forces
-        self._device.launcher(self._measure, self._threads, *args, self._sums.rows)()
+        assert self._code, "forces are installed first"
+        args = state.atoms, state.box, self.plan.lists, self._field, state.front, self._forces
+        self._device.launcher(self._code.measure, self._threads, *args, self._sums.rows)()
 
     def measure(self) -> Measurement:
-        self._evaluate()
+        self.evaluate()
         with np.errstate(all="ignore"):
             sums = self._sums.total()
-            for slot, mesh in zip(self._mesh_slots, self.plan.meshes, strict=True):
-                sums[[slot, -2]] += mesh.energy_and_virial()
-        return Measurement(sums[:-2], float(sums[-2]), float(sums[-1]), self.kinetic_energy())
+            virial, energies = tensor_of(sums), sums[STEP_SUMS + 1 :][: len(self._program.names)]
+            for slot, mesh in zip(self._program.mesh_slots, self._meshes, strict=True):
+                energy, own = mesh.energy_and_virial()
+                energies[slot], virial = energies[slot] + energy, virial + own
+        return Measurement(
+            energies, virial, tensor_of(sums[6:]), float(sums[STEP_SUMS]), self.kinetic_energy()
+        )
 
     def forces(self) -> Floats:
-        self._evaluate()
+        self.evaluate()
         return self._device.read(self._forces).reshape(-1, 4)[:, :3].astype(np.float64)
 
     def derivatives(self, curvature: Curvature, program: Program, arguments: Arguments) -> Derivatives:
@@ -247,13 +294,3 @@ class GpuEngine(Engine):
         from .observer import GpuObserver
 
         return GpuObserver(self._state)
-
-    def scale(self, velocity_factor: float, length_factor: float) -> None:
-        state, stretch = self._state, np.where(np.arange(3) < self.dimensions, length_factor, 1.0)
-        kernel = static_kernel(self._device, state_kernels.scale_state)
-        args = state.atoms, state.front, float(velocity_factor), as_vector(stretch)
-        self._device.launcher(kernel, state.count, *args)()
-        if length_factor != 1:
-            state.set_space(state.cell.scaled(length_factor), state.origin * stretch)
-        self.plan.stale |= length_factor != 1
-        self._kinetic = None

@@ -11,7 +11,6 @@ from typing import Any
 from .numba_hip_internals import to_code_object
 from .records import REAL_NAMES
 
-ENTRY = "mdwidget_kernel"
 Capability = tuple[int, int]
 Architecture = Capability | str  # NVIDIA's, or AMD's: "gfx90a"
 
@@ -43,12 +42,17 @@ def _signature(kernel: Callable[..., None], precision: str, tilted: bool) -> tup
     return tuple(_numba_type(field, REAL_NAMES[precision], tilted) for field in fields(kernel))
 
 
+def entry_of(kernel: Callable[..., None]) -> str:
+    """What a profiler calls the kernel, such as mdwidget_mesh_spread."""
+    return f"mdwidget_{kernel.__module__.rpartition('.')[2]}_{kernel.__name__}"
+
+
 def to_ptx(kernel: Callable[..., None], precision: str, capability: Capability, tilted: bool = False) -> str:
     from numba import cuda
 
     ptx, _ = cuda.compile_ptx(kernel, _signature(kernel, precision, tilted), cc=capability)
     (mangled,) = re.findall(r"\.entry\s+(\w+)", ptx)
-    return str(ptx).replace(mangled, ENTRY)
+    return str(ptx).replace(mangled, entry_of(kernel))
 
 
 def to_cubin(ptx: str, capability: Capability) -> bytes:
@@ -60,7 +64,7 @@ def to_cubin(ptx: str, capability: Capability) -> bytes:
 
     source, linker = ptx.encode(), nvjitlink.create(1, [f"-arch=sm_{capability[0]}{capability[1]}"])
     try:
-        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, source, len(source), ENTRY)
+        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, source, len(source), "mdwidget")
         nvjitlink.complete(linker)
         cubin = bytearray(nvjitlink.get_linked_cubin_size(linker))
         nvjitlink.get_linked_cubin(linker, cubin)
@@ -76,5 +80,5 @@ def to_cubin(ptx: str, capability: Capability) -> bytes:
 
 def build(kernel: Callable[..., None], precision: str, target: Architecture, tilted: bool = False) -> bytes:
     if isinstance(target, str):
-        return to_code_object(kernel, _signature(kernel, precision, tilted), target, ENTRY)
+        return to_code_object(kernel, _signature(kernel, precision, tilted), target, entry_of(kernel))
     return to_cubin(to_ptx(kernel, precision, target, tilted), target)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...base.checks import Floats
 from ...model.box import Cell
 
 if TYPE_CHECKING:
@@ -23,9 +24,8 @@ def state_bytes(n_atoms: int, device: Device) -> int:
     return n_atoms * (_REALS * int(np.dtype(device.real).itemsize) + _INTEGERS * 4)
 
 
-def neighbours(n_atoms: int, cell: Cell, radius: float) -> float:
-    """The neighbours of one atom at uniform density; 0 in open space, where the density is not known."""
-    sides = cell.heights[cell.periodic]
+def neighbours(n_atoms: int, sides: Floats, radius: float) -> float:
+    """The neighbours of one atom at uniform density within these periodic sides; 0 in open space."""
     if len(sides) < 2:
         return 0.0
     ball = 4 / 3 * math.pi * radius**3 if len(sides) == 3 else math.pi * radius**2
@@ -33,7 +33,7 @@ def neighbours(n_atoms: int, cell: Cell, radius: float) -> float:
 
 
 def list_bytes(n_atoms: int, cell: Cell, radius: float) -> int:
-    return int(4 * n_atoms * _FULLEST * neighbours(n_atoms, cell, radius))
+    return int(4 * n_atoms * _FULLEST * neighbours(n_atoms, cell.heights[cell.periodic], radius))
 
 
 def check(device: Device, n_atoms: int, for_state: int, for_list: int, held: int = 0) -> None:

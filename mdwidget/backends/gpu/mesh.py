@@ -8,25 +8,46 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...base.checks import Floats
+from ...compiler.step import Moves
 from ...forces.parts import MeshPart
 from ...forces.pme import ORDER, SPLINE, moduli
+from ..engine import tensor_of
 from .kernels import mesh as kernels
-from .records import Lists, MeshArrays, Stepping
-from .state import DeviceState, static_kernel
+from .records import MESH_SUMS, Lists, MeshArrays, Stepping
+from .state import DeviceState, moving_kernel, static_kernel
 
 if TYPE_CHECKING:
     from .device import Device, Kernel, Launch
 
 
 def mesh_kernels(device: Device, tilted: bool) -> list[Kernel]:
-    stages = kernels.spread, kernels.unpack, kernels.convolve, kernels.gather, kernels.finish
+    stages = kernels.spread, kernels.unpack, kernels.convolve, kernels.gather
     return [static_kernel(device, stage, tilted) for stage in stages]
+
+
+def finish_kernel(device: Device, moves: Moves, tilted: bool) -> Kernel:
+    return moving_kernel(device, kernels.finish, moves, tilted)
+
+
+def _sums_size(part: MeshPart, device: Device) -> int:
+    return MESH_SUMS * math.ceil(math.prod(part.shape[:2]) * (part.shape[2] // 2 + 1) / device.warp)
+
+
+def meshes_for(
+    state: DeviceState, parts: tuple[MeshPart, ...], forces: Any
+) -> tuple[list[Mesh], tuple[Any, int]]:
+    """The meshes, and the one array that holds the sums of all of them, with its size."""
+    ends = np.cumsum([0, *(_sums_size(part, state.device) for part in parts)]).tolist()
+    sums = state.device.zeros(ends[-1], np.float64)
+    meshes = [Mesh(state, part, forces, k > 0, sums[ends[k] : ends[k + 1]]) for k, part in enumerate(parts)]
+    return meshes, (sums, ends[-1])
 
 
 class Mesh:
     """The first mesh of a tuple sets `forces`; any other is `adding` to them."""
 
-    def __init__(self, state: DeviceState, part: MeshPart, forces: Any, adding: bool) -> None:
+    def __init__(self, state: DeviceState, part: MeshPart, forces: Any, adding: bool, sums: Any) -> None:
         device = state.device
         self._state, self._forces, self._adding = state, forces, int(adding)
         self._points = math.prod(part.shape)
@@ -43,19 +64,19 @@ class Mesh:
             values=device.zeros(self._points, device.real),
             spectrum=device.zeros(2 * self._waves, device.real),
         )
-        self._sums = device.zeros(2 * math.ceil(self._waves / device.warp), np.float64)
+        self._sums = sums
         self._forward, self._backward = device.transforms(arrays.values, arrays.spectrum, part.shape)
         self._kernels = functools.cache(functools.partial(mesh_kernels, device))
-        self._measuring: tuple[Any, Launch] | None = None  # the space that it is for, and its graph
+        self._measuring: tuple[Any, Launch] | None = None  # the kind of box that it is for, and its graph
 
     def launches(self, control: Any, parity: int, *, measuring: bool = False) -> list[Launch]:
-        state, (spread, unpack, convolve, gather, _) = self._state, self._kernels(self._state.cell.tilted)
-        launcher, where = state.device.launcher, (state.atoms, state.space, self._arrays, control, parity)
+        state, (spread, unpack, convolve, gather) = self._state, self._kernels(self._state.cell.tilted)
+        launcher, where = state.device.launcher, (state.atoms, state.box, self._arrays, control, parity)
         return [
             launcher(spread, state.count * ORDER, *where),
             launcher(unpack, self._points, self._arrays),
             self._forward,
-            launcher(convolve, self._waves, state.space, self._arrays, int(measuring), self._sums),
+            launcher(convolve, self._waves, state.box, self._arrays, int(measuring), self._sums),
             self._backward,
             launcher(gather, state.count * kernels.LANES, *where, self._forces, self._adding),
         ]
@@ -63,24 +84,24 @@ class Mesh:
     def measure(self, control: Any) -> None:
         """Compute forces and sums, as one graph: an interrupt halfway would leave charge on the mesh."""
         state = self._state
-        if self._measuring is None or self._measuring[0] != state.space:
-            self._measuring = state.space, state.device.capture(self.launches(control, 0, measuring=True))
+        if self._measuring is None or self._measuring[0] != state.cell.tilted:
+            self._measuring = (
+                state.cell.tilted,
+                state.device.capture(self.launches(control, 0, measuring=True)),
+            )
         self._measuring[1]()
 
-    def energy_and_virial(self) -> tuple[float, float]:
+    def energy_and_virial(self) -> tuple[float, Floats]:
         """As of the last `measure`."""
-        energy, virial = self._state.device.read(self._sums).reshape(-1, 2).sum(axis=0)
-        return float(energy), float(virial)
+        sums = self._state.device.read(self._sums).reshape(-1, MESH_SUMS).sum(axis=0)
+        return float(sums[-1]), tensor_of(sums)
 
-
-def with_meshes(
-    step: Launch, meshes: list[Mesh], lists: Lists, how: Stepping, control: Any, parity: int, moving: bool
-) -> list[Launch]:
-    """Run the meshes' kernels beside `step`. Then add both forces and, if `moving`, move the atoms."""
-    if not meshes:
-        return [step]
-    state, forces = meshes[0]._state, meshes[0]._forces
-    launches = [launch for mesh in meshes for launch in mesh.launches(control, parity)]
-    finish = meshes[0]._kernels(state.cell.tilted)[-1]
-    args = state.atoms, state.space, lists, how, control, parity, forces, int(moving)
-    return [*state.device.beside(launches, step), state.device.launcher(finish, state.count, *args)]
+    def finishing(
+        self, moves: Moves, lists: Lists, how: Stepping, control: Any, parity: int, moving: bool
+    ) -> Launch:
+        """Add the meshes' forces to the others and, if `moving`, move the atoms."""
+        state = self._state
+        args = state.atoms, state.box, lists, how, control, parity, self._forces, int(moving)
+        return state.device.launcher(
+            finish_kernel(state.device, moves, state.cell.tilted), state.count, *args
+        )

@@ -9,6 +9,9 @@ other. Numba drops the branch that the kind rules out, provided that `is None` t
 
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
+from ...compiler.step import MOST_CONSTANTS
+from ...integrate.variables import CELL_SIZE
+
 Reals = Annotated[Any, "real"]
 Doubles = Annotated[Any, "float64"]
 Ints = Annotated[Any, "int32"]
@@ -20,10 +23,16 @@ REAL_NAMES = {"single": "float32", "double": "float64"}
 FIRST_CONSTANTS = 24
 if TYPE_CHECKING:
     FirstConstants = tuple[float, ...]
+    MoveConstants = tuple[float, ...]
 else:
+    MoveConstants = tuple[(float,) * MOST_CONSTANTS]
     FirstConstants = tuple[(float,) * FIRST_CONSTANTS]
 
 CELL_GROUP = 256  # cells that one warp adds up
+STEP_SUMS, MESH_SUMS = 12, 7  # in a warp's row: a symmetric virial, and then a symmetric impulse or an energy
+# In `Box.values`, after the cell. Since the list was built: by what share a distance may have shrunk; the
+# number of strains, up to 2; and after the first the cell that the list was built in.
+SHRINKAGE, STRAIN_COUNT, AT_BUILD = CELL_SIZE, CELL_SIZE + 1, CELL_SIZE + 4
 
 
 class Atoms(NamedTuple):
@@ -58,6 +67,13 @@ class Space(NamedTuple):
     tilt: Tilt | None
 
 
+class Box(NamedTuple):
+    """The cell lives in the device's memory, where steps can change it. A kernel reads it into a Space."""
+
+    values: Reals  # as the first of a step's variables
+    loaded: Space  # the same while no step changes it. As arguments, it takes neither loads nor registers.
+
+
 class Lists(NamedTuple):
     """Each of an atom's threads has a column of rows of four neighbours, padded with the atom itself."""
 
@@ -66,7 +82,7 @@ class Lists(NamedTuple):
     capacity: int
     lane_bits: int  # an atom has 2**lane_bits threads
     radius: float
-    stale_distance2: float
+    half_skin: float
     skipped_starts: Ints  # by id
     skipped_ids: Ints
 
@@ -79,11 +95,19 @@ class GridTilt(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """Cells tile all space, and repeat every `bins` cells, so that a sparse system needs no more of them."""
+    """What a kernel makes of the Bins in the present box."""
 
     cells_per_length: Vector
     bins: Cell
     tilt: GridTilt | None
+    starts: Ints
+
+
+class Bins(NamedTuple):
+    """Cells tile all space, and repeat every `bins` cells, so that a sparse system needs no more of them."""
+
+    cells_across: Vector  # the box or, along an open direction, a nm
+    bins: Cell
     filled: Ints
     group_filled: Ints
     starts: Ints
@@ -96,7 +120,8 @@ class ForceArrays(NamedTuple):
     constants: Reals
     table: Reals
     row_starts: Ints  # by id
-    rows: Ints  # two rows each: the ids; and (kind, this atom's place, where its values start, atoms)
+    # Two rows each: the ids, or one and `Rows.is_stress`; and (kind, this atom's place, first value, atoms).
+    rows: Ints
     values: Reals
     mesh_forces: Reals  # rows by slot
     first_constants: FirstConstants  # as arguments, they take neither a load nor a register
@@ -122,10 +147,33 @@ class SparseRows(NamedTuple):
 
 
 class Stepping(NamedTuple):
-    dt: float
-    damping: float
-    noise: float  # sqrt((1 - damping^2) kT)
+    drift_time: float
+    constants: MoveConstants
     z_freedom: float  # 0 in two dimensions
+
+
+class Centres(NamedTuple):
+    """Clusters of constrained atoms, as in `model.constraints.Trees`, and what `find_centres` finds."""
+
+    trees: int
+    starts: Ints
+    members: Ints
+    parents: Ints
+    offsets: Reals  # rows by id: from the centre of mass, and 1; or zeros for an atom in no cluster
+    velocities: Reals  # rows by id: of the centre of mass
+
+
+class Stress(NamedTuple):
+    """What the last evaluation of the forces has left."""
+
+    of_steps: Doubles
+    step_rows: int
+    of_meshes: Doubles
+    mesh_rows: int
+    external: (
+        Reals  # three rows by slot: the unwrapped position, and the external force that is stress or is not
+    )
+    has_external: int
 
 
 class SmallClusters(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -9,11 +10,35 @@ import numpy as np
 
 from ...base.checks import Floats
 from ...compiler.program import Arguments
+from ...compiler.step import Moves
+from ...integrate.variables import (
+    CELL_SIZE,
+    HEIGHTS,
+    INVERSE_HEIGHTS,
+    ORIGIN,
+    PLANES,
+    RECIPROCAL,
+    ROW,
+    VECTORS,
+)
 from ...model.box import Cell, cell_of
+from ..cell_values import are_near, are_of_lattice, cell_from, values_of
 from ..engine import same_layout
 from . import toolchain
 from .kernels.motion import fold
-from .records import FIRST_CONSTANTS, Atoms, ForceArrays, Matrix, Space, Tilt
+from .machine_code import entry_of
+from .records import (
+    AT_BUILD,
+    FIRST_CONSTANTS,
+    SHRINKAGE,
+    STRAIN_COUNT,
+    Atoms,
+    Box,
+    ForceArrays,
+    Matrix,
+    Space,
+    Tilt,
+)
 
 if TYPE_CHECKING:
     from .device import Device, Kernel
@@ -21,7 +46,13 @@ if TYPE_CHECKING:
 
 def static_kernel(device: Device, function: Callable[..., None], tilted: bool = False) -> Kernel:
     """Compile, or fetch from the cache, a kernel that calls no generated code."""
-    return device.kernel(function.__name__, lambda: toolchain.link_static(function, device.portable), tilted)
+    return device.kernel(entry_of(function), lambda: toolchain.link_static(function, device.portable), tilted)
+
+
+def moving_kernel(device: Device, function: Callable[..., None], moves: Moves, tilted: bool) -> Kernel:
+    """Likewise one that calls an integrator's moves, and no forces."""
+    link = functools.partial(toolchain.link_moves, function, moves, device.precision, device.portable)
+    return device.kernel((entry_of(function), moves.source), link, tilted)
 
 
 def as_vector(values: Floats) -> tuple[float, float, float]:
@@ -46,11 +77,15 @@ class DeviceState:
             **{name: device.zeros(width * n, np.int32) for name, width in integers.items()},
         )
         self.front = 0
-        self.set_space(cell_of(None), np.zeros(3))
-        self.extent: Floats = np.zeros(3)  # of the atoms when they were loaded
+        self._box, self._saved_box = (device.zeros(AT_BUILD + CELL_SIZE, device.real) for _ in range(2))
+        self.follow(values_of(cell_of(None)), False)
+        self.extent: Floats = np.zeros(
+            3
+        )  # when the atoms were loaded: of the box, or where that is open of them
         self._saved = [device.zeros(array.size, array.dtype) for array in self._moving()]
         self._saved_origins = device.zeros(4 * n, device.real)
-        self._saved_space = self.cell, self.origin
+        self._at_build: list[Any] = []  # the origins before any strain, and the checkpoint's
+        self._saved_space = self.cell_values, False, self.extent
 
     @property
     def front_positions(self) -> Any:
@@ -61,13 +96,23 @@ class DeviceState:
         atoms = self.atoms
         return self.front_positions, atoms.velocities, atoms.slots, atoms.images, atoms.ids
 
-    def set_space(self, cell: Cell, origin: Floats) -> None:
-        inverse, tilt = np.divide(1, cell.heights, out=np.zeros(3), where=cell.heights > 0), None
-        if cell.tilted:
-            vectors, planes, reciprocal = map(as_matrix, (cell.vectors, cell.planes, cell.reciprocal))
-            tilt = Tilt(vectors, planes, reciprocal, cell.longest_cutoff)
-        self.cell, self.origin = cell, origin
-        self.space = Space(as_vector(cell.heights), as_vector(inverse), as_vector(origin), tilt)
+    def follow(self, cell_values: Floats, tilted: bool) -> None:
+        """Take note of the cell that the device has."""
+        self.cell_values, self.cell = cell_values, cell_from(cell_values, tilted)
+        rows, tilt = cell_values.reshape(-1, ROW), None
+        if tilted:
+            matrices = (as_matrix(rows[start // ROW :]) for start in (VECTORS, PLANES, RECIPROCAL))
+            tilt = Tilt(next(matrices), next(matrices), next(matrices), self.cell.longest_cutoff)
+        lengths, inverse, origin = (
+            as_vector(rows[start // ROW]) for start in (HEIGHTS, INVERSE_HEIGHTS, ORIGIN)
+        )
+        self.origin, self.box = np.array(origin), Box(self._box, Space(lengths, inverse, origin, tilt))
+
+    def origins_at_build(self) -> Any:
+        self._at_build = self._at_build or [
+            self.device.zeros(4 * self.count, self.device.real) for _ in range(2)
+        ]
+        return self._at_build[0]
 
     def shifts(self, images: Any, xp: Any = np) -> Any:
         """The displacements for these counts of box crossings."""
@@ -80,15 +125,16 @@ class DeviceState:
         cell = self.cell
         if cell.tilted:
             return np.rint((separations - cell.nearest_image(separations)) @ cell.reciprocal.T)
-        return np.rint(separations * self.space.inverse_lengths)
+        return np.rint(separations * self.cell_values[INVERSE_HEIGHTS : INVERSE_HEIGHTS + 3])
 
     def load(self, positions: Floats, velocities: Floats, cell: Cell) -> None:
         # Measured from a typical atom, a small cluster keeps its digits wherever it is.
         typical = np.partition(positions, self.count // 2, axis=0)[self.count // 2]
-        self.set_space(cell, cell.nearest_image(typical))
+        self.follow(values_of(cell, cell.nearest_image(typical)), cell.tilted)
+        self.device.write(self._box, np.append(self.cell_values, np.zeros(AT_BUILD - CELL_SIZE)))
         images = self._images(positions - self.origin)
         wrapped = positions - self.origin - self.shifts(images)
-        self.extent = np.ptp(wrapped, axis=0)
+        self.extent = np.where(cell.periodic, cell.heights, np.ptp(wrapped, axis=0))
         order, velocities = np.arange(self.count), velocities * self._free
         with np.errstate(over="ignore", invalid="ignore"):  # too large a number explodes at the first step
             rows = (
@@ -121,47 +167,64 @@ class DeviceState:
     def velocities(self) -> Floats:
         return self._by_id(self.atoms.velocities)
 
+    def _with_saved(self) -> list[tuple[Any, Any]]:
+        """Each array of the state, with the checkpoint's."""
+        own, saved = (
+            (*self._moving(), self.atoms.origins, self._box),
+            (*self._saved, self._saved_origins, self._saved_box),
+        )
+        return [*zip((*own, *self._at_build[:1]), (*saved, *self._at_build[1:]), strict=True)]
+
     def checkpoint(self) -> None:
-        self.device.copy(self._saved_origins, self.atoms.origins)
-        self._saved_space = self.cell, self.origin
-        for saved, array in zip(self._saved, self._moving(), strict=True):
+        self._saved_space = self.cell_values, self.cell.tilted, self.extent
+        for array, saved in self._with_saved():
             self.device.copy(saved, array)
 
-    def restore(self, *, at_origins: bool = False) -> None:
-        """`at_origins` puts the atoms where they were when the checkpoint's neighbour list was built."""
-        self.set_space(*self._saved_space)
-        for saved, array in zip(self._saved, self._moving(), strict=True):
+    def restore(self, *, at_build: bool = False) -> None:
+        """`at_build` puts the atoms and the box where they were when the checkpoint's list was built."""
+        values, tilted, self.extent = self._saved_space
+        self.follow(values, tilted)
+        for array, saved in self._with_saved():
             self.device.copy(array, saved)
-        if at_origins:
-            self.device.copy(self.front_positions, self._saved_origins)
+        if at_build:
+            box = self.device.read(self._box)
+            if box[STRAIN_COUNT]:
+                self.device.write(self._box, box[AT_BUILD:])
+            self.device.copy(
+                self.front_positions, self._at_build[1] if box[STRAIN_COUNT] else self._saved_origins
+            )
 
     def export(self) -> dict[str, Any]:
         """The checkpoint, with all that decides how its atoms are sorted and how their images round."""
-        cell, origin = self._saved_space
+        values, _, extent = self._saved_space
         arrays = {name: self.device.read(array) for name, array in self._saved_by_name().items()}
-        return dict(arrays, origin=origin, extent=self.extent, vectors=cell.vectors, planes=cell.planes)
+        at_build = self.device.read(self._at_build[1]) if arrays["box"][STRAIN_COUNT] else arrays["origins"]
+        return dict(arrays, cell=values, extent=extent, origins_at_build=at_build)
 
     def _saved_by_name(self) -> dict[str, Any]:
-        names = "positions", "velocities", "slots", "images", "ids", "origins"
-        return dict(zip(names, (*self._saved, self._saved_origins), strict=True))
+        names = "positions", "velocities", "slots", "images", "ids", "origins", "box"
+        return dict(zip(names, (*self._saved, self._saved_origins, self._saved_box), strict=True))
 
     def accept(self, arrays: dict[str, Any]) -> bool:
         """Make an `export` the checkpoint, if it is one of these atoms in this box."""
         if not same_layout(arrays, self.export()):
             return False
-        ids, cell = arrays["ids"], Cell(arrays["vectors"], arrays["planes"])
-        masses = arrays["velocities"][3::4]
+        ids, values, box, masses = arrays["ids"], arrays["cell"], arrays["box"], arrays["velocities"][3::4]
         fits = (
             np.array_equal(np.sort(ids), np.arange(self.count))
             and np.array_equal(arrays["slots"], np.argsort(ids))
             and np.array_equal(masses, self._inverse_mass[ids].astype(masses.dtype))
-            and np.allclose([cell.vectors, cell.planes], [self.cell.vectors, self.cell.planes], 1e-9, 1e-12)
-            and np.array_equal(cell.periodic, self.cell.periodic)
+            and are_of_lattice(values, self.cell)
+            and np.array_equal(box[:CELL_SIZE], values.astype(box.dtype))
+            and (are_near(box[AT_BUILD:], values) if box[STRAIN_COUNT] else not box[SHRINKAGE])
         )
         if fits:
             for name, array in self._saved_by_name().items():
                 self.device.write(array, arrays[name])
-            self._saved_space, self.extent = (cell, arrays["origin"]), arrays["extent"]
+            if box[STRAIN_COUNT]:
+                self.origins_at_build()
+                self.device.write(self._at_build[1], arrays["origins_at_build"])
+            self._saved_space = values, self.cell.tilted, arrays["extent"]
         return bool(fits)
 
     def set_columns(self, columns: Floats) -> None:
@@ -178,7 +241,7 @@ def upload_forces(device: Device, arguments: Arguments, n_atoms: int) -> ForceAr
         count, size = rows.indices.shape
         for place in range(size):
             block = np.zeros((count, 8), np.int64)
-            block[:, :size] = rows.indices
+            block[:, 1], block[:, :size] = rows.is_stress, rows.indices
             block[:, 4:] = kind, place, offset, size
             block[:, 6] += np.arange(count) * rows.values.shape[1]
             entries.append(block)

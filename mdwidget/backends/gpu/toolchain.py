@@ -15,7 +15,9 @@ from ...compiler.cache import source_hash
 from ...compiler.hessian import Curvature
 from ...compiler.print_python import FUNCTIONS
 from ...compiler.program import Program
+from ...compiler.step import READS_STRESS, STRAINS, Moves, StepProgram
 from ...forces.pme import ORDER
+from ..engine import SHARED_FACTS
 from . import machine_code, numba_cuda_internals
 from .installed import compiles_for_amd
 from .intrinsics import primitives
@@ -33,7 +35,7 @@ _LIBRARY = {name: getattr(primitives, name, None) or getattr(math, name) for nam
 def fingerprint() -> tuple[object, ...]:
     """Everything besides the program that compiled code depends on."""
     compiler = metadata.version("numba-hip" if compiles_for_amd() else "numba-cuda")
-    return source_hash(Path(__file__).parent), ORDER, numba.__version__, compiler
+    return source_hash(Path(__file__).parent), ORDER, SHARED_FACTS, numba.__version__, compiler
 
 
 def _replacements(portable: bool) -> dict[Any, Any]:
@@ -68,24 +70,56 @@ def link_static(kernel: Function, portable: bool = False) -> Function:
     return link(kernel, _replacements(portable))
 
 
+class StepFacts(NamedTuple):
+    """All of a step that a kernel which moves atoms depends on."""
+
+    source: str = ""
+    has_noise: bool = False
+    box_changes: bool = False
+    needs_virial: bool = False
+
+    @classmethod
+    def of(cls, step: StepProgram) -> StepFacts:
+        return cls(step.moves.source, step.moves.has_noise, step.any_has(STRAINS), step.any_has(READS_STRESS))
+
+
 def link_program(
     kernel: Function,
     program: Program,
+    step: StepFacts,
     precision: str,
     constrained: bool = False,
     portable: bool = False,
 ) -> Function:
-    """Link a kernel of `kernels.fused`."""
+    """Link a kernel of `kernels.fused` or `kernels.measuring`."""
     pair_constants = program.pair_force.constant_indices if program.pair_force else ()
     facts = {
         externals.HAS_PAIRS: program.pair_force is not None,
         externals.HAS_ROWS: bool(program.listed),
         externals.HAS_MESH: bool(program.mesh_slots),
+        externals.HAS_JUMPS: program.has_jumps,
         externals.HAS_CONSTRAINTS: constrained,
+        externals.HAS_NOISE: step.has_noise,
+        externals.BOX_CHANGES: step.box_changes,
+        externals.NEEDS_VIRIAL: step.needs_virial,
         externals.FEW_CONSTANTS: all(index < FIRST_CONSTANTS for index in pair_constants),
-        externals.SUMS: len(program.names) + 2,
+        externals.TERMS: max(len(program.names), 1),
     }
-    return link(kernel, _definitions(program.source, precision, portable, fast_exp=True) | facts)
+    return link(
+        kernel, _definitions(program.source + step.source, precision, portable, fast_exp=True) | facts
+    )
+
+
+def link_moves(kernel: Function, moves: Moves, precision: str, portable: bool = False) -> Function:
+    """Link a kernel that moves atoms with forces that it is given."""
+    return link(
+        kernel, _definitions(moves.source, precision, portable) | {externals.HAS_NOISE: moves.has_noise}
+    )
+
+
+def link_operations(kernel: Function, source: str, portable: bool = False) -> Function:
+    """Link a kernel of `kernels.operations`, whose equations are always in double precision."""
+    return link(kernel, _definitions(source, "double", portable))
 
 
 def link_curvature(
@@ -110,7 +144,10 @@ class Job(NamedTuple):
     tilted: bool
 
     def compile(self) -> bytes:
-        return machine_code.build(self.link(), self.precision, self.architecture, self.tilted)
+        """The kernel's name, a zero byte, and its machine code."""
+        kernel = self.link()
+        code = machine_code.build(kernel, self.precision, self.architecture, self.tilted)
+        return machine_code.entry_of(kernel).encode() + b"\0" + code
 
     def for_helper(self) -> Callable[[], bytes]:
         return functools.partial(_compile_in_helper, self, fingerprint())

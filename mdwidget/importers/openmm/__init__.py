@@ -10,7 +10,8 @@ from ...base import checks
 from ...base.checks import Floats
 from ...base.constants import BAR
 from ...forces.interaction import Interaction
-from ...integrate.integrators import Barostat, DefaultStep, Integrator, Langevin, VelocityVerlet
+from ...integrate.barostat import Barostat
+from ...integrate.integrators import DefaultStep, Integrator, Langevin, VelocityVerlet
 from ...model.box import minimum_image
 from ...model.system import System
 from ...simulation import Simulation

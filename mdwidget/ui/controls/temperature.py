@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from ...integrate.integrators import NoseHoover
+from ...integrate.thermostats import NoseHoover
 from ..runtime.session import Session
 from .readouts import decimals, read_number
 from .slider import LinkedSlider

@@ -5,14 +5,9 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from ...integrate.integrators import (
-    Barostat,
-    Integrator,
-    Langevin,
-    NoseHoover,
-    VelocityRescaling,
-    VelocityVerlet,
-)
+from ...integrate.barostat import Barostat
+from ...integrate.integrators import Integrator, Langevin, VelocityVerlet
+from ...integrate.thermostats import NoseHoover, VelocityRescaling
 from ..controls.choice import Choice
 from ..controls.slider import Notice, ParameterSlider
 from ..controls.temperature import HOTTEST
@@ -106,7 +101,7 @@ class Conditions(Feature):
             self._density.slider.disabled, self._pressure.slider.disabled = on, not on
             self._density.follow(density.density(sim), low, min(high, density.densest(sim)))
             self._barostat_on.follow(on)
-            self._pressure.follow(self._barostat.pressure / self._unit_size, 0.0, self._highest)
+            self._pressure.follow(self._barostat.mean_pressure / self._unit_size, 0.0, self._highest)
 
     # On the runner's thread.
 

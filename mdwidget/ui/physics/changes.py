@@ -46,8 +46,8 @@ def risky_changes(before: Checkpoint, now: Checkpoint, sim: Simulation) -> list[
         changes.append(Change("temperature", "raised the temperature"))
     barostat, (unit, size) = now.coupling.barostat, pressure_unit(sim)
     if barostat and barostat != before.coupling.barostat:
-        changes.append(Change("pressure", f"set the pressure to {barostat.pressure / size:,.4g} {unit}"))
-    elif not barostat and now.coupling.given_side * _DENSER < before.coupling.given_side:
+        changes.append(Change("pressure", f"set the pressure to {barostat.mean_pressure / size:,.4g} {unit}"))
+    elif not barostat and now.coupling.given_sides[0] * _DENSER < before.coupling.given_sides[0]:
         changes.append(Change("density", "raised the density"))
     if len(now.forcefield.persistent()[1]) < len(now.forcefield.enabled):
         changes.append(Change("drag", "pulled an atom"))

@@ -5,10 +5,40 @@ import numpy as np
 from mdwidget.backends.cpu.engine import CpuEngine
 from mdwidget.compiler.ir import Routine, Step
 from mdwidget.compiler.program import Arguments, Program
+from mdwidget.compiler.step import compile_step
+from mdwidget.integrate.matrices import matrix
+from mdwidget.integrate.moves import AddNoise, Drift, Forces, Kick
+from mdwidget.integrate.operations import Operation
+from mdwidget.integrate.strain import deform
+from mdwidget.integrate.variables import SIZE
 from mdwidget.model.box import cell_of
 from mdwidget.model.system import System
 
 PRECISIONS = ["single", "double"]
+
+
+def verlet(dt):
+    return compile_step((Kick(dt / 2), Drift(dt), Forces(), Kick(dt / 2)))
+
+
+def baoab(dt, damping, kT):
+    return compile_step(
+        (Kick(dt / 2), Drift(dt / 2), AddNoise(damping, kT), Drift(dt / 2), Forces(), Kick(dt / 2))
+    )
+
+
+def stretch(v, dimensions):
+    deform(v, matrix(lambda a, b: v["by"] * (a == b < dimensions)), dimensions)
+
+
+def scale(engine, factor):
+    """Multiply the box's sides, by a step in which nothing else moves."""
+    step = compile_step(
+        (Drift(1e-30), Forces()), (Operation(stretch, 1, (int(engine.cell.periodic.sum()),)),)
+    )
+    variables = np.zeros(SIZE)
+    variables[step.program.places["by"]] = factor - 1
+    engine.advance(1, step, 0, variables)
 
 
 class Writer:
@@ -34,7 +64,7 @@ def soft_program(columns=()):
     force = w("mul", strength, depth)
     pair_force = w.routine(force_over_r=force)
     energy = w("mul", w("mul", force, depth), w("literal", data=0.25))
-    energies = w.routine(force_over_r=force, jump=zero, energy_0=energy)
+    energies = w.routine(force_over_r=force, jump=zero, impulse_over_r=zero, energy_0=energy)
     return Program(("soft",), tuple(columns), pair_force, energies, (), (), (), "")
 
 

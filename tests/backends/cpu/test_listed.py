@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from backends.cpu.rig import PRECISIONS, Writer, start, wrap
+from backends.cpu.rig import PRECISIONS, Writer, scale, start, verlet, wrap
 
-from mdwidget.backends.engine import Motion
 from mdwidget.compiler.program import Arguments, ListedRoutine, Program, Rows
 
 TABLE = np.array([0.5, 2.0, 3.0])
@@ -35,8 +34,8 @@ def test_forces_energy_and_virial(atoms, count, precision):
     program = Program(("other", "springs"), (), None, None, (springs(atoms),), (), (), "")
     arguments = Arguments(np.zeros(0), TABLE, np.zeros((30, 0)), (rows,), (), 0.0)
     engine = start(program, arguments, rng.normal(0, 5, (30, 3)), lengths, precision)
-    engine.advance(50, Motion(0.01), 0)
-    engine.scale(1.0, 1.01)
+    engine.advance(50, verlet(0.01), 0)
+    scale(engine, 1.01)
 
     points = engine.positions()[indices]
     inputs = points if atoms == 1 else wrap(np.diff(points, axis=1), lengths * 1.01)
@@ -47,5 +46,7 @@ def test_forces_energy_and_virial(atoms, count, precision):
     np.testing.assert_allclose(engine.forces(), forces, atol=tolerance * np.abs(forces).max())
     measured = engine.measure()
     assert measured.energies == pytest.approx([0, (gradients * (inputs - rest)).sum() / 2], rel=tolerance)
-    assert measured.virial == pytest.approx(-(gradients * inputs).sum() * (atoms > 1), rel=10 * tolerance)
+    assert np.trace(measured.virial) == pytest.approx(
+        -(gradients * inputs).sum() * (atoms > 1), rel=10 * tolerance
+    )
     np.testing.assert_allclose(engine.forces(), forces, atol=tolerance * np.abs(forces).max())

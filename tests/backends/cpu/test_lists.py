@@ -4,10 +4,10 @@ import contextlib
 
 import numpy as np
 import pytest
-from backends.cpu.rig import PRECISIONS, brute_force, cell_with, soft_engine
+from backends.cpu.rig import PRECISIONS, brute_force, cell_with, scale, soft_engine, verlet
 
 from mdwidget.backends.cpu import engine as cpu
-from mdwidget.backends.engine import Exploded, Motion
+from mdwidget.backends.engine import Exploded
 
 TOLERANCE = {"single": 2e-5, "double": 1e-11}
 # Atoms, the region they fill, the box, the cutoff.
@@ -38,7 +38,7 @@ def assert_right(engine, lengths, cutoff, **options):
     tolerance = TOLERANCE[engine.precision]
     np.testing.assert_allclose(engine.forces(), forces, atol=tolerance * max(1, np.abs(forces).max()), rtol=0)
     measured = engine.measure()
-    assert (measured.energies[0], measured.virial) == pytest.approx((energy, virial), rel=tolerance)
+    assert (measured.energies[0], np.trace(measured.virial)) == pytest.approx((energy, virial), rel=tolerance)
 
 
 @pytest.mark.slow
@@ -50,7 +50,7 @@ def test_no_pair_is_missed_or_counted_twice(case, precision):
     engine = soft_engine(scatter(n, region), lengths, cutoff, precision, velocities=velocities)
     for _ in range(4):
         assert_right(engine, lengths, cutoff)
-        engine.advance(7, Motion(0.004), 0)
+        engine.advance(7, verlet(0.004), 0)
 
 
 def test_atoms_on_faces_and_on_each_other():
@@ -65,13 +65,13 @@ def test_columns_and_exclusions_follow_the_sort(count):
     exclusions = [(i, j) for i, j in rng.integers(203, size=(2000, 2)) if i != j]
     engine = soft_engine(scatter(203, 3), (3, 3, 3), 1.2, columns=columns, exclusions=exclusions)
     assert_right(engine, (3, 3, 3), 1.2, columns=columns, exclusions=exclusions)
-    engine.advance(40, Motion(0.01), 0)
+    engine.advance(40, verlet(0.01), 0)
     assert_right(engine, (3, 3, 3), 1.2, columns=columns, exclusions=exclusions)
 
 
 def test_no_cutoff():
     engine = soft_engine(scatter(333, 5), (0, 0, 0), 20.0, reach=np.inf, exclusions=[(0, 5)])
-    engine.advance(30, Motion(0.001), 0)
+    engine.advance(30, verlet(0.001), 0)
     assert engine._state.sorts > 1
     assert_right(engine, (0, 0, 0), 20.0, exclusions=[(0, 5)])
 
@@ -84,7 +84,7 @@ def imploding():
 def test_the_list_grows_as_the_atoms_condense():
     engine = imploding()
     before = engine._state.capacity
-    engine.advance(95, Motion(0.01), 0)
+    engine.advance(95, verlet(0.01), 0)
     assert engine._state.capacity > before
     assert_right(engine, (0, 0, 0), 1.0)
 
@@ -95,10 +95,10 @@ def test_a_list_made_in_pieces_gives_the_same_bits(monkeypatch):
     monkeypatch.setattr(cpu, "MOST_GROUPS_PER_ATOM", 9)
     pieces = imploding()
     for engine in (whole, pieces):
-        engine.advance(95, Motion(0.01), 0)
+        engine.advance(95, verlet(0.01), 0)
     assert whole._state.list_is_whole and not pieces._state.list_is_whole
     assert np.array_equal(whole.velocities(), pieces.velocities())
-    assert whole.measure().virial == pieces.measure().virial
+    assert np.array_equal(whole.measure().virial, pieces.measure().virial)
 
 
 def test_far_flung_atoms_leave_the_grid_small_and_the_cluster_exact():
@@ -113,7 +113,7 @@ def test_scaling_keeps_the_list_until_the_skin_is_used_up(factor, sorts):
     engine = soft_engine(scatter(400, 5), (5, 5, 5), 1.0)
     before = engine._state.sorts
     for k in range(1, 13):
-        engine.scale(1.0, factor)
+        scale(engine, factor)
         assert_right(engine, (5 * factor**k,) * 3, 1.0)
     assert (engine._state.sorts > before) == sorts
 
@@ -128,7 +128,7 @@ def test_a_runaway_raises_and_restore_recovers(speed, lengths, precision):
     velocities[37, 1] = speed
     engine.load(positions, velocities, cell_with(lengths))
     with pytest.raises(Exploded):
-        engine.advance(10**9, Motion(0.01), 0)
+        engine.advance(10**9, verlet(0.01), 0)
     engine.restore()
     assert np.array_equal(engine.positions(), positions)
     assert_right(engine, lengths, 1.0)
@@ -141,8 +141,8 @@ def test_a_box_that_collapses_or_blows_up_neither_crashes_nor_hangs(factor, prec
     engine = soft_engine(positions, (4, 4, 4), 1.0, precision)
     engine.checkpoint()
     with np.errstate(all="ignore"), contextlib.suppress(Exploded):
-        engine.scale(1.0, factor)
+        scale(engine, factor)
         engine.measure()
-        engine.advance(3, Motion(0.01), 0)
+        engine.advance(3, verlet(0.01), 0)
     engine.restore()
     assert_right(engine, (4, 4, 4), 1.0)

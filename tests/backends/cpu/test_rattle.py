@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from backends.cpu.rig import PRECISIONS, free_engine, soft_engine
+from backends.cpu.rig import PRECISIONS, baoab, free_engine, soft_engine, verlet
 
-from mdwidget.backends.engine import Exploded, Motion
+from mdwidget.backends.engine import Exploded
 
 CLOSE = {"single": 1e-5, "double": 1e-10}
 
@@ -43,11 +43,11 @@ def test_a_langevin_step_and_its_heat(precision):
     x, system = molecules(120, 30, 1, 1, *[3] * 19, *[2] * 9, 4, 5)
     rows, mass = system["constraints"], system["mass"]
     v = projected(np.random.default_rng(0).normal(0, 0.5, x.shape), x, **system)
-    motion = Motion(0.002, 0.8, 2.5)
+    motion = baoab(0.002, 0.8, 2.5)
     unheld = free_engine(x, "double", velocities=v, mass=mass)
     engine = free_engine(x, precision, velocities=v, **system)
     unheld.advance(1, motion, 7)
-    heat = engine.advance(1, motion, 7)
+    _, heat = engine.advance(1, motion, 7)
 
     stirred = projected(unheld.velocities(), x, **system)
     free = moved = x + 0.001 * (v + stirred)
@@ -65,7 +65,7 @@ def test_a_langevin_step_and_its_heat(precision):
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_a_cluster_of_thousands_holds_and_repeats_from_a_checkpoint(precision):
     x, system = molecules(2000, *[3] * 20)
-    engine, motion = soft_engine(x, (5, 5, 5), 0.3, precision, **system), Motion(0.002, 0.9, 2.5)
+    engine, motion = soft_engine(x, (5, 5, 5), 0.3, precision, **system), baoab(0.002, 0.9, 2.5)
     engine.advance(5, motion, 0)
     engine.checkpoint()
     sorts = engine._state.sorts
@@ -86,4 +86,4 @@ def test_constraints_that_cannot_be_restored_raise(speed):
     x, system = molecules(30, 3, 2)
     velocities = speed * np.random.default_rng(0).normal(size=x.shape)
     with pytest.raises(Exploded):
-        free_engine(x, "single", velocities=velocities, **system).advance(10**9, Motion(0.002), 0)
+        free_engine(x, "single", velocities=velocities, **system).advance(10**9, verlet(0.002), 0)

@@ -8,11 +8,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from backends.cpu.rig import PRECISIONS, brute_force, free_engine, soft_engine, soft_program
+from backends.cpu.rig import (
+    PRECISIONS,
+    baoab,
+    brute_force,
+    free_engine,
+    scale,
+    soft_engine,
+    soft_program,
+    verlet,
+)
 
-from mdwidget.backends.engine import Motion
-
-LANGEVIN = Motion(0.01, 0.97, 1.5)
+LANGEVIN = baoab(0.01, 0.97, 1.5)
 
 
 def philox(counter, key):
@@ -41,7 +48,7 @@ def test_noise_is_as_specified(seed, draw, precision):
     rng = np.random.default_rng(0)
     mass = rng.uniform(1, 9, 101)
     engine = soft_engine(rng.random((101, 3)), (1, 1, 1), 1e-3, precision, seed=seed, mass=mass)
-    heat = engine.advance(1, Motion(1e-9, 0.0, 2.0), draw)
+    _, heat = engine.advance(1, baoab(1e-9, 0.0, 2.0), draw)
     words = [philox((atom, draw % 2**32, draw >> 32, 0), (seed % 2**32, seed >> 32)) for atom in range(101)]
     u = ((np.array(words).T >> 9) + 0.5) / 2**23
     radius, angle = np.sqrt(-2 * np.log(u)), 2 * np.pi * (u - 0.5)
@@ -52,7 +59,7 @@ def test_noise_is_as_specified(seed, draw, precision):
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)
-@pytest.mark.parametrize("motion", [Motion(0.01), LANGEVIN], ids=["verlet", "langevin"])
+@pytest.mark.parametrize("motion", [verlet(0.01), LANGEVIN], ids=["verlet", "langevin"])
 def test_dividing_and_watching_a_run_changes_no_bit(motion, precision):
     once, watched = liquid(precision), liquid(precision)
     once.advance(60, motion, 0)
@@ -67,12 +74,12 @@ def test_dividing_and_watching_a_run_changes_no_bit(motion, precision):
 def test_a_run_repeats_exactly_after_restore():
     engine = liquid()
     engine.advance(13, LANGEVIN, 0)
-    engine.scale(0.9, 1.002)
+    scale(engine, 1.002)
     engine.checkpoint()
     ends = []
     for _ in range(2):
         engine.advance(40, LANGEVIN, 13)
-        engine.scale(1.0, 0.99)
+        scale(engine, 0.99)
         ends.append(engine.positions())
         engine.restore()
     assert np.array_equal(*ends)
@@ -80,7 +87,7 @@ def test_a_run_repeats_exactly_after_restore():
 
 def test_single_precision_keeps_its_digits_far_from_the_start():
     engine = free_engine([[1e5, 0, 0]], "single", velocities=np.array([[1.0, 0, 0]]))
-    engine.advance(20_000, Motion(2**-10), 0)
+    engine.advance(20_000, verlet(2**-10), 0)
     assert engine.positions()[0, 0] == 1e5 + 20_000 * 2**-10
 
 
@@ -89,7 +96,7 @@ def test_a_drifting_cluster_keeps_its_digits():
     velocities = np.tile([100.0, -50, 0], (40, 1))
     velocities[:5] *= -1
     engine = soft_engine(positions, (0, 0, 0), 1.0, "single", velocities=velocities, mass=1e9)
-    engine.advance(5000, Motion(0.001), 0)
+    engine.advance(5000, verlet(0.001), 0)
     np.testing.assert_allclose(
         engine.forces()[5:], brute_force(engine.positions(), (0, 0, 0), 1.0)[0][5:], atol=1e-5
     )

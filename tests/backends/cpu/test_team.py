@@ -11,16 +11,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from backends.cpu.rig import PRECISIONS, cell_with, soft_engine
+from backends.cpu.rig import PRECISIONS, baoab, cell_with, soft_engine, verlet
 from backends.cpu.test_lists import CASES, assert_right, imploding, scatter
 
 import mdwidget as md
 from mdwidget.backends.cpu import engine as cpu
 from mdwidget.backends.cpu.state import TILE
 from mdwidget.backends.cpu.threads import team
-from mdwidget.backends.engine import Exploded, Motion
+from mdwidget.backends.engine import Exploded
 
-LANGEVIN = Motion(0.01, damping=0.95, thermal_energy=1.0)
+LANGEVIN = baoab(0.01, 0.95, 1.0)
 
 
 @pytest.fixture(autouse=True)
@@ -35,9 +35,14 @@ def liquid():
 
 def ending(steps=60):
     engine = liquid()
-    heat = engine.advance(steps, LANGEVIN, 0)
+    _, heat = engine.advance(steps, LANGEVIN, 0)
     assert engine._state.n_slices == 24 and engine._state.sorts > 3
-    return engine.positions().tobytes(), engine.velocities().tobytes(), heat, engine.measure().virial
+    return (
+        engine.positions().tobytes(),
+        engine.velocities().tobytes(),
+        heat,
+        engine.measure().virial.tobytes(),
+    )
 
 
 def workers():
@@ -57,7 +62,7 @@ def test_no_pair_is_missed_or_counted_twice(case, precision):
     assert engine._state.n_slices == 8
     for _ in range(2):
         assert_right(engine, lengths, cutoff)
-        engine.advance(15, Motion(0.004), 0)
+        engine.advance(15, verlet(0.004), 0)
 
 
 @pytest.mark.slow
@@ -69,7 +74,7 @@ def test_exclusions_and_columns_across_slices(reach):
         "exclusions": [(i, j) for i, j in rng.integers(603, size=(20_000, 2)) if i != j],
     }
     engine = soft_engine(scatter(603, 5), (0, 0, 0), 1.2, reach=reach, **options)
-    engine.advance(40, Motion(0.01), 0)
+    engine.advance(40, verlet(0.01), 0)
     assert_right(engine, (0, 0, 0), 1.2, **options)
 
 
@@ -101,7 +106,7 @@ def test_lists_that_grow_or_are_made_in_pieces(monkeypatch):
     monkeypatch.setattr(cpu, "MOST_GROUPS_PER_ATOM", 9)
     pieces = imploding()
     for engine in (whole, pieces):
-        engine.advance(95, Motion(0.01), 0)
+        engine.advance(95, verlet(0.01), 0)
     assert all(part.state.list_is_whole for part in whole._slices)
     assert not all(part.state.list_is_whole for part in pieces._slices)
     assert np.array_equal(whole.velocities(), pieces.velocities())
@@ -147,7 +152,7 @@ def test_a_runaway_raises_and_restore_recovers(speed):
     velocities[337, 1] = speed
     engine.load(positions, velocities, cell_with((6, 6, 6)))
     with pytest.raises(Exploded):
-        engine.advance(10**9, Motion(0.01), 0)
+        engine.advance(10**9, verlet(0.01), 0)
     engine.restore()
     assert_right(engine, (6, 6, 6), 1.0)
 

@@ -63,10 +63,10 @@ def compiled(monkeypatch):
         taken = re.findall(rb"\.size(.)\xab\.value_kind.(?:by_value|global_buffer)", code, re.DOTALL)
         assert [*map(ord, taken)] == amd.argument_bytes(kernel, precision, tilted)
         symbols = comgr.parse_code_symbols(code, len(code))
-        assert symbols[machine_code.ENTRY]["type"] == "FUNC"
+        assert symbols[machine_code.entry_of(kernel)]["type"] == "FUNC"
         assert [name for name, symbol in symbols.items() if name and symbol["is_undefined"]] == []
         isa = f"amdgcn-amd-amdhsa--{name}"
-        return partial(comgr.disassemble_code_obj_function, code, isa, machine_code.ENTRY)
+        return partial(comgr.disassemble_code_obj_function, code, isa, machine_code.entry_of(kernel))
 
     def for_all(kernel, precision, tilted=False, names=ARCHITECTURES):
         return {name: for_one(kernel, precision, tilted, name) for name in names}
@@ -87,7 +87,7 @@ def target(turn):
 def test_static_kernel(compiled, name):
     for tilted in (False, True):
         precision, architecture = target(STATIC_KERNELS.index(name) + tilted)
-        compiled(portable(name), precision, tilted and name in FOR_EITHER_BOX, architecture)
+        compiled(portable(name, precision), precision, tilted and name in FOR_EITHER_BOX, architecture)
 
 
 def is_listed(name):
@@ -133,12 +133,18 @@ TUPLES = {
 @pytest.mark.parametrize("terms", TUPLES)
 def test_forces_and_energies(compiled, terms):
     make, tilted, constrained = TUPLES[terms]
-    names = sorted(set(kernels_in("fused")) - {"fused.run_resident"})
+    names = ["measuring.measure", "fused.step"]
     for turn, name in enumerate(names, [*TUPLES].index(terms)):
         precision, architecture = target(turn)
         compiled(
             portable(name, assemble(*make())[0], precision, constrained), precision, tilted, architecture
         )
+
+
+@pytest.mark.parametrize("name", ["fused.step", "measuring.impulses", "measuring.external_forces"])
+def test_kernels_for_a_box_that_changes(compiled, name):
+    terms = program(md.LennardJones(cutoff=1.0, truncation="plain"), md.Tether())
+    compiled(linked(name, terms, "single", coupled=True, portable=True), "single", True, ["gfx90a"])
 
 
 @pytest.mark.parametrize("terms", TUPLES)
@@ -207,12 +213,15 @@ def test_a_double_precision_step_keeps_to_its_registers(monkeypatch):
 def test_a_helper_process_compiles_for_amd():
     """In a plain process, since a toolchain's Python may lack loky."""
     from mdwidget.backends.gpu import toolchain
-    from mdwidget.backends.gpu.kernels import fused
+    from mdwidget.backends.gpu.kernels import measuring
 
-    link = partial(toolchain.link_program, fused.measure, program(), "single", portable=True)
+    link = partial(
+        toolchain.link_program, measuring.measure, program(), toolchain.StepFacts(), "single", portable=True
+    )
     script = (
         "import sys; sys.path[:] = sys.argv[1:]; import pickle, pytest; from support import amd;"
-        "amd.plug_in('gfx942', pytest.MonkeyPatch()); assert pickle.load(sys.stdin.buffer)()[1:4] == b'ELF'"
+        "amd.plug_in('gfx942', pytest.MonkeyPatch());"
+        "assert b'ELF' in pickle.load(sys.stdin.buffer)()"
     )
     task = pickle.dumps(toolchain.Job(link, "single", "gfx942", False).for_helper())
     subprocess.run([sys.executable, "-c", script, *sys.path], input=task, check=True)

@@ -60,7 +60,7 @@ def liquid(n_atoms):
 def plan_on(device, n_atoms, monkeypatch, most_threads=1024):
     monkeypatch.setattr(engine, "open_device", lambda precision: device)
     plan = engine.GpuEngine(liquid(n_atoms), np.ones(n_atoms), 3, "single", 0).plan
-    plan.set_reach(2.5, SimpleNamespace(most_threads=most_threads))
+    plan.use(SimpleNamespace(kernel=SimpleNamespace(most_threads=most_threads), meshes=[], terms=1), 2.5)
     return plan
 
 

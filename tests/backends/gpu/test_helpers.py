@@ -108,12 +108,15 @@ def test_a_helper_ends_with_its_parent_and_does_not_run_its_script(ending, tmp_p
 def test_a_helper_compiles_with_no_gpu_unless_the_package_has_changed(pool, monkeypatch):
     pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
     from mdwidget.backends.gpu import toolchain
-    from mdwidget.backends.gpu.kernels import fused
+    from mdwidget.backends.gpu.kernels import measuring
 
     job = toolchain.Job(
-        partial(toolchain.link_program, fused.measure, program(), "single"), "single", (7, 5), False
+        partial(toolchain.link_program, measuring.measure, program(), toolchain.StepFacts(), "single"),
+        "single",
+        (7, 5),
+        False,
     )
     started(pool)
-    assert pool.run(job.for_helper()).startswith(b"\x7fELF")
+    assert pool.run(job.for_helper()).startswith(b"mdwidget_measuring_measure\0\x7fELF")
     monkeypatch.setattr(toolchain, "fingerprint", lambda: ("another release",))
     assert pool.run(job.for_helper()) is None

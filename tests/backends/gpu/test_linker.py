@@ -8,7 +8,7 @@ import mdwidget as md
 pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
 from mdwidget.backends.gpu import linker
 from mdwidget.backends.gpu.intrinsics import nvidia, primitives
-from mdwidget.backends.gpu.kernels import externals, fused, space
+from mdwidget.backends.gpu.kernels import externals, fused, measuring, space
 from mdwidget.backends.gpu.records import FIRST_CONSTANTS
 
 
@@ -21,8 +21,8 @@ def reached(function, *names):
 
 def test_primitives_are_replaced_at_any_depth_and_no_module_changes():
     path = "separation", "nearest_image", "nearest"
-    assert reached(linked("fused.measure", program(), "single"), *path) is nvidia.nearest
-    portable = reached(linked("fused.measure", program(), "single", portable=True), *path)
+    assert reached(linked("measuring.measure", program(), "single"), *path) is nvidia.nearest
+    portable = reached(linked("measuring.measure", program(), "single", portable=True), *path)
     assert portable.py_func.__code__ == primitives.nearest.py_func.__code__
     assert space.nearest is primitives.nearest and fused.real is externals.real
 
@@ -34,8 +34,8 @@ def test_every_nvidia_function_with_a_primitives_name_replaces_it():
 
 
 def test_an_external_with_no_definition_is_named():
-    with pytest.raises(LookupError, match=r"measure uses (real|SUMS)"):
-        linker.link(fused.measure, {})
+    with pytest.raises(LookupError, match=r"measure uses (real|TERMS)"):
+        linker.link(measuring.measure, {})
     with pytest.raises(LookupError, match="run_resident uses grid_vote"):
         linked("fused.run_resident", program(), "single", portable=True)
 
@@ -46,7 +46,9 @@ def test_a_pair_terms_toggle_reuses_the_bonds_function_and_no_other_is_mistaken_
         return k * (r - r0) ** 4
 
     def row(*terms, precision="single"):
-        return reached(linked("fused.measure", program(*terms), precision), "listed_row", "harmonic_bond_row")
+        return reached(
+            linked("measuring.measure", program(*terms), precision), "listed_row", "harmonic_bond_row"
+        )
 
     bond = md.HarmonicBond([(0, 1)], r0=0.4, k=100.0)
     assert row(bond) is row(bond, md.SoftSphere(cutoff=1.0))
@@ -58,6 +60,11 @@ def test_a_pair_terms_toggle_reuses_the_bonds_function_and_no_other_is_mistaken_
 def test_few_constants_are_passed_as_arguments(count):
     terms = program(*(md.Morse(cutoff=1.0, name=f"morse{k}") for k in range(count)))
     few = reached(
-        linked("fused.step", terms, "single"), "advance_atom", "sum_pairs", "add_pair", "FEW_CONSTANTS"
+        linked("fused.step", terms, "single"),
+        "advance_atom",
+        "sum_forces",
+        "sum_pairs",
+        "force_over_r",
+        "FEW_CONSTANTS",
     )
     assert few == (count == 1) == (len(terms.constants) <= FIRST_CONSTANTS)

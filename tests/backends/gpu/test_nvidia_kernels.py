@@ -69,7 +69,9 @@ def doubles_in(ptx):
     ],
 )
 def test_tuple_compiles_to_machine_code(terms, name, precision):
-    kernel = linked(f"fused.{name}", program(*TUPLES[terms]), precision)
+    kernel = linked(
+        f"{'measuring' if name == 'measure' else 'fused'}.{name}", program(*TUPLES[terms]), precision
+    )
     assert build(kernel, precision, H100 if name == "step" else T4)[:4] == b"\x7fELF"
 
 
@@ -88,6 +90,16 @@ def test_constrained_step_compiles_for_a_tilted_box():
 
 
 @slow
+@pytest.mark.parametrize("name", ["fused.step", "measuring.impulses", "measuring.external_forces"])
+def test_kernels_for_a_box_that_changes_compile(name):
+    assembled(linked(name, program(*TUPLES["force-field"]), "single", coupled=True), "single")
+
+
+def test_each_kernel_has_a_name_of_its_own():
+    assert ".entry mdwidget_motion_fold(" in to_ptx(linked("motion.fold"), "single", T4)
+
+
+@slow
 @pytest.mark.parametrize("name", STATIC_KERNELS)
 def test_static_kernel_compiles_in_both_precisions(name):
     """Those whose code depends most on the box compile for a tilted one too, with no double."""
@@ -97,8 +109,8 @@ def test_static_kernel_compiles_in_both_precisions(name):
         "mesh.gather",
         "rattle.move_small",
     )
-    assembled(linked(name), "double")
-    ptx = assembled(linked(name), "single", tilted=tilted)
+    assembled(linked(name, "double"), "double")
+    ptx = assembled(linked(name, "single"), "single", tilted=tilted)
     assert not (tilted and doubles_in(ptx))
 
 
@@ -130,5 +142,5 @@ def test_derivative_kernels_compile(terms, precision):
     ],
 )
 def test_portable_primitives_compile(name, precision):
-    arguments = (program(*TUPLES["force-field"][1:]), precision) if name == "fused.step" else ()
+    arguments = (program(*TUPLES["force-field"][1:]), precision) if name == "fused.step" else (precision,)
     assembled(linked(name, *arguments, portable=True), precision)

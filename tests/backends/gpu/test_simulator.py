@@ -24,6 +24,13 @@ def test_launch_plan_matches_the_cpu(plan, space):
     simulate("run.py", plan, space)
 
 
+@pytest.mark.parametrize(
+    "plan, case", [("resident", "barostat"), ("graph", "thermostat"), ("graph", "shear")]
+)
+def test_global_operations_match_the_cpu(plan, case):
+    simulate("couple.py", plan, case)
+
+
 @pytest.mark.parametrize("difference", ["order", "skin"])
 def test_a_run_saved_under_one_plan_has_its_forces_under_another(difference):
     simulate("resume.py", "resident", difference)

@@ -2,9 +2,38 @@
 
 from typing import Any
 
-from ..simd.access import call, gather_rows, load, load_row, load_row_twice, load_rows, store, subtract_rows
-from ..simd.vectors import image_of_rows, nearest_image, one_per_row, smaller, squared_lengths, sum_of_rows
-from ..state import BLOCK, LANES, LISTED_WORDS, ROW, TILTED
+from ....integrate.variables import HEIGHTS, INVERSE_HEIGHTS
+from ..numba_internals import standalone
+from ..simd.access import (
+    add_widened,
+    call,
+    gather_rows,
+    load,
+    load_row,
+    load_row_twice,
+    load_rows,
+    store,
+    subtract_rows,
+)
+from ..simd.vectors import (
+    image_of_rows,
+    nearest_image,
+    one_per_row,
+    smaller,
+    squared_lengths,
+    sum_of_rows,
+    weighted_squares,
+)
+from ..state import BLOCK, LANES, LISTED_WORDS, MEASURED, PAIR_VALUES, ROW, TENSOR, TILTED
+
+
+@standalone
+def _add_virial(s: Any, count: int, source: int, target: int) -> None:
+    """Of a block's pairs, from their force / r at `source` in `pair_values`, to the tensor at `target`."""
+    separations, values, sums = s.separations, s.pair_values, s.sums
+    for k in range(count):  # group by group, so that it makes no difference where the blocks begin
+        rows = load_rows(separations, ROW * LANES * k)
+        add_widened(sums, LANES * target, weighted_squares(rows, load(values, source + LANES * k)))
 
 
 def evaluate(s: Any) -> None:
@@ -13,7 +42,7 @@ def evaluate(s: Any) -> None:
     A list that does not fit is made and used piece by piece, which gives the same bits as a whole one.
     """
     position, force, neighbours, owners = s.position, s.force, s.neighbours, s.owners
-    separations, values, cell = s.separations, s.pair_values, s.tilted_box
+    separations, values, cell = s.separations, s.pair_values, s.real_cell
     for k in range(0 if s.is_slice else ROW * s.padded):
         force[k] = 0
 
@@ -31,17 +60,23 @@ def evaluate(s: Any) -> None:
 
         for first in range(0, s.groups, BLOCK):
             count = smaller(s.groups - first, BLOCK)
-            lengths, inverse = load_row_twice(s.box, 0), load_row_twice(s.box, ROW)
+            lengths, inverse = load_row_twice(cell, HEIGHTS), load_row_twice(cell, INVERSE_HEIGHTS)
             for k in range(count):
                 theirs = gather_rows(position, neighbours, LANES * (first + k))
                 apart = load_row_twice(position, owners[first + k]) - theirs
                 rows = image_of_rows(apart, cell) if TILTED else nearest_image(apart, lengths, inverse)
                 store(separations, ROW * LANES * k, rows)
                 store(values, LANES * k, squared_lengths(rows))
-            if s.measuring:
+            if s.measuring or (s.with_virial and s.with_impulse):
                 call(s.pair_energies, s, first, count)
+                if s.with_impulse:
+                    _add_virial(s, count, 2 * PAIR_VALUES, MEASURED * s.measuring + TENSOR)
+            if s.measuring:
+                _add_virial(s, count, PAIR_VALUES, MEASURED)
                 continue
             call(s.pair_force, s, first, count)
+            if s.with_virial:
+                _add_virial(s, count, 0, 0)
             for k in range(count):
                 rows = load_rows(separations, ROW * LANES * k) * one_per_row(load(values, LANES * k))
                 subtract_rows(force, neighbours, LANES * (first + k), rows)

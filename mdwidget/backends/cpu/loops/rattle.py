@@ -8,12 +8,10 @@ rounds, each of which shrinks the error by about the angle through which a link 
 from typing import Any
 
 from ..numba_internals import standalone
-from ..simd.access import call, gather_triple, load, load_triple, repeat_triple, scatter_triple, store
-from ..simd.vectors import dot, image_of_triple, lane, one_if_above, repeat, square_root, total
-from ..state import ATOM_WORK, LANES, LINK_WORK, ROW, TRIPLE
+from ..simd.access import call, gather_triple, load, load_triple, scatter_triple, store
+from ..simd.vectors import dot, image_of_triple, lane, one_if_above, repeat, total, transformed_triple
+from ..state import ATOM_WORK, LANES, LINK_WORK, MOVE, ROW, SPARE, TRIPLE, VELOCITY, WEIGHT
 
-# Within an atom's work. `_MOVE` first holds its position.
-_WEIGHT, _VELOCITY, _MOVE, _FREE_MOVE = 0, TRIPLE, 2 * TRIPLE, 3 * TRIPLE
 # Within a link's work, after its vector.
 _IMPULSE, _INVERSE, _ERROR_SCALE = TRIPLE, TRIPLE + LANES, TRIPLE + 2 * LANES
 _REDUNDANT = 1e-10  # a link with this share of its pivot left is already held by the others
@@ -26,13 +24,13 @@ def _factorise(s: Any, first: int, count: int, squares: int) -> None:
     for k in range(count - 1, -1, -1):
         link, at = 6 * (first + k), LINK_WORK * k
         i, j = ATOM_WORK * links[link], ATOM_WORK * links[link + 1]
-        r = image_of_triple(load_triple(atoms, i + _MOVE) - load_triple(atoms, j + _MOVE), s.cell)
-        own = dot(r * (load_triple(atoms, i + _WEIGHT) + load_triple(atoms, j + _WEIGHT)), r)
+        r = image_of_triple(load_triple(atoms, i + MOVE) - load_triple(atoms, j + MOVE), s.variables)
+        own = dot(r * (load_triple(atoms, i + WEIGHT) + load_triple(atoms, j + WEIGHT)), r)
         store(work, at, r)
         store(work, at + _INVERSE, own * _REDUNDANT)
         store(matrix, LANES * k, own)
         for c in range(4 * links[link + 2], 4 * links[link + 3], 4):
-            shared = r * load_triple(atoms, ATOM_WORK * couplings[c + 2] + _WEIGHT)
+            shared = r * load_triple(atoms, ATOM_WORK * couplings[c + 2] + WEIGHT)
             coupling = dot(shared, load_triple(work, LINK_WORK * couplings[c])) * couplings[c + 3]
             store(matrix, LANES * couplings[c + 1], coupling)
     updates = s.updates
@@ -68,8 +66,8 @@ def _apply_impulses(s: Any, first: int, count: int, target: int) -> None:
         store(work, at + _IMPULSE, size)
         impulse = load_triple(work, at) * size
         i, j = ATOM_WORK * links[link], ATOM_WORK * links[link + 1]
-        store(atoms, i + target, load_triple(atoms, i + target) + impulse * load_triple(atoms, i + _WEIGHT))
-        store(atoms, j + target, load_triple(atoms, j + target) - impulse * load_triple(atoms, j + _WEIGHT))
+        store(atoms, i + target, load_triple(atoms, i + target) + impulse * load_triple(atoms, i + WEIGHT))
+        store(atoms, j + target, load_triple(atoms, j + target) - impulse * load_triple(atoms, j + WEIGHT))
 
 
 @standalone
@@ -77,9 +75,9 @@ def _project(s: Any, first: int, count: int) -> None:
     atoms, work, links = s.atom_work, s.link_work, s.links
     for k in range(count):
         i, j = ATOM_WORK * links[6 * (first + k)], ATOM_WORK * links[6 * (first + k) + 1]
-        closing = load_triple(atoms, j + _VELOCITY) - load_triple(atoms, i + _VELOCITY)
+        closing = load_triple(atoms, j + VELOCITY) - load_triple(atoms, i + VELOCITY)
         store(work, LINK_WORK * k + _IMPULSE, dot(load_triple(work, LINK_WORK * k), closing))
-    _apply_impulses(s, first, count, _VELOCITY)
+    _apply_impulses(s, first, count, VELOCITY)
 
 
 @standalone
@@ -90,21 +88,20 @@ def _restore_distances(s: Any, first: int, count: int, squares: int) -> None:
         for k in range(count):
             link, at = 6 * (first + k), LINK_WORK * k
             i, j = ATOM_WORK * links[link], ATOM_WORK * links[link + 1]
-            r = load_triple(work, at) + (load_triple(atoms, i + _MOVE) - load_triple(atoms, j + _MOVE))
+            r = load_triple(work, at) + (load_triple(atoms, i + MOVE) - load_triple(atoms, j + MOVE))
             residual = (load(s.squared_distances, squares + LANES * k) - dot(r, r)) * 0.5
             store(work, at + _IMPULSE, residual)
             error = residual * load(work, at + _ERROR_SCALE)
             errors = errors + error * error
         if total(errors) <= s.tolerance * s.tolerance:
             return
-        _apply_impulses(s, first, count, _MOVE)
+        _apply_impulses(s, first, count, MOVE)
     s.exploded = 1
 
 
 def rattle(s: Any) -> None:
-    """Half a kick, and if `drifting` all else that comes before the forces."""
+    """If `drifting`, all that comes before the forces; else the rest. `MOVE` first holds a position."""
     atoms, places, members, batches = s.atom_work, s.places, s.members, s.batches
-    dt, half_dt, damping = s.dt, 0.5 * s.dt, s.damping
     for batch in range(0, 6 * s.n_batches, 6):
         size, count, first = batches[batch], batches[batch + 1], batches[batch + 2]
         start, squares = batches[batch + 3], batches[batch + 4]
@@ -112,54 +109,54 @@ def rattle(s: Any) -> None:
             places[k] = ROW * s.rank[members[start + k] >> 2]
         for k in range(size):
             at, these = ATOM_WORK * k, LANES * k
-            weight = gather_triple(s.weight, places, these)
-            change = gather_triple(s.force, places, these) * weight * half_dt
-            anchor = gather_triple(s.anchor, members, start + these) * repeat_triple(s.stretch, 0)
-            store(atoms, at + _WEIGHT, weight)
-            store(atoms, at + _VELOCITY, gather_triple(s.velocity, places, these) + change)
-            store(atoms, at + _MOVE, anchor + gather_triple(s.moved, places, these))
+            anchor = transformed_triple(gather_triple(s.anchor, members, start + these), s.stretch)
+            store(atoms, at + WEIGHT, gather_triple(s.weight, places, these))
+            store(atoms, at + VELOCITY, gather_triple(s.velocity, places, these))
+            store(atoms, at + MOVE, anchor + gather_triple(s.moved, places, these))
+            store(atoms, at + SPARE, gather_triple(s.force, places, these))
+        call(s.start_velocity if s.drifting else s.end_velocity, s, 0, size)
         _factorise(s, first, count, squares)
-        # Without friction, restoring the distances takes away all that this projection would.
-        if not s.drifting or damping != 1:
+        # Without noise, restoring the distances takes away all that this projection would.
+        if not s.drifting or s.add_noise:
             _project(s, first, count)
 
         if s.drifting:
             for at in range(0, ATOM_WORK * size, ATOM_WORK):
-                store(atoms, at + _MOVE, load_triple(atoms, at + _VELOCITY))
-            if damping != 1:
+                store(atoms, at + MOVE, load_triple(atoms, at + VELOCITY))
+            if s.add_noise:
+                for k in range(size):
+                    store(atoms, ATOM_WORK * k + SPARE, gather_triple(s.noise, places, LANES * k))
+                call(s.add_noise, s, 0, size)
+                _project(s, first, count)
+                heat = repeat(0.0)
                 for k in range(size):
                     at = ATOM_WORK * k
-                    spread = square_root(load_triple(atoms, at + _WEIGHT)) * s.noise_scale
-                    noise = gather_triple(s.noise, places, LANES * k) * spread
-                    store(atoms, at + _VELOCITY, load_triple(atoms, at + _VELOCITY) * damping + noise)
-                _project(s, first, count)
-            heat = repeat(0.0)
-            for k in range(size):
-                at = ATOM_WORK * k
-                before, after = load_triple(atoms, at + _MOVE), load_triple(atoms, at + _VELOCITY)
-                move = (before + after) * half_dt
-                store(atoms, at + _MOVE, move)
-                store(atoms, at + _FREE_MOVE, move)
-                if damping != 1:
-                    momentum_change = gather_triple(s.mass, places, LANES * k) * (after - before)
-                    heat = heat + dot(momentum_change, after + before)
-            for k in range(batches[batch + 5]):
-                s.heat += 0.5 * lane(heat, k)
+                    before, after = load_triple(atoms, at + MOVE), load_triple(atoms, at + VELOCITY)
+                    heat = heat + dot(
+                        gather_triple(s.mass, places, LANES * k) * (after - before), after + before
+                    )
+                for k in range(batches[batch + 5]):
+                    s.heat += 0.5 * lane(heat, k)
+            call(s.mean_velocity, s, 0, size)
+            for at in range(0, ATOM_WORK * size, ATOM_WORK):
+                move = load_triple(atoms, at + MOVE) * s.drift_time
+                store(atoms, at + MOVE, move)
+                store(atoms, at + SPARE, move)
             _restore_distances(s, first, count, squares)
             if s.exploded:
                 return
             for k in range(size):
                 at, these = ATOM_WORK * k, LANES * k
-                move = load_triple(atoms, at + _MOVE)
-                change = (move - load_triple(atoms, at + _FREE_MOVE)) * (1 / dt)
-                store(atoms, at + _VELOCITY, load_triple(atoms, at + _VELOCITY) + change)
+                move = load_triple(atoms, at + MOVE)
+                change = (move - load_triple(atoms, at + SPARE)) * (1 / s.drift_time)
+                store(atoms, at + VELOCITY, load_triple(atoms, at + VELOCITY) + change)
                 scatter_triple(s.moved, places, these, gather_triple(s.moved, places, these) + move)
         for k in range(size):
-            scatter_triple(s.velocity, places, LANES * k, load_triple(atoms, ATOM_WORK * k + _VELOCITY))
+            scatter_triple(s.velocity, places, LANES * k, load_triple(atoms, ATOM_WORK * k + VELOCITY))
 
 
 def drift(s: Any) -> None:
-    if s.damping != 1:
+    if s.add_noise:
         call(s.draw_noise, s, s.draw, s.padded)
     s.drifting = 1
     call(s.rattle, s, 0, 0)

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from ....integrate.variables import CELL_SIZE, HEIGHTS, PLANES, RECIPROCAL, VECTORS
 from ...engine import RUNAWAY_DISTANCE
 from ..simd.access import call, load, load_row, state_at, store
 from ..simd.vectors import (
@@ -17,27 +18,47 @@ from ..simd.vectors import (
     transformed,
     widen,
 )
-from ..state import BINS_PER_RADIUS, LANES, ROW, SKEW, TILTED, UPRIGHT
+from ..state import BINS_PER_RADIUS, LANES, LEAST, ROW, SKEW, TILTED, TILTS, UPRIGHT
 
 _FARTHEST = 1e18  # nm: squared distances stay finite in single precision
+
+
+def fit_frames(s: Any) -> None:
+    """Set `lengths` and, for a tilted cell, `frames`."""
+    cell, frames = s.variables, s.frames
+    store(s.lengths, 0, load_row(cell, HEIGHTS))
+    if TILTED:
+        for k in range(3):
+            reciprocal, height = load_row(cell, RECIPROCAL + ROW * k), cell[HEIGHTS + k]
+            s.lengths[k] = 1 / math.sqrt(total(reciprocal * reciprocal)) if height else 0.0
+            for a in range(3):
+                frames[SKEW + ROW * a + k] = lane(reciprocal, a) * s.lengths[k] if height else 1.0 * (a == k)
+                frames[UPRIGHT + ROW * a + k] = (
+                    cell[PLANES + ROW * k + a] * height if height else 1.0 * (a == k)
+                )
+        b = transformed(load_row(cell, VECTORS + ROW), frames, UPRIGHT)
+        c = transformed(load_row(cell, VECTORS + 2 * ROW), frames, UPRIGHT)
+        per_layer = 1 / lane(c, 2) if cell[HEIGHTS + 2] else 0.0
+        frames[TILTS] = lane(b, 0) / lane(b, 1)
+        frames[TILTS + 1], frames[TILTS + 2] = lane(c, 0) * per_layer, lane(c, 1) * per_layer
 
 
 def fold(s: Any) -> None:
     """Fold `moved` into `anchor`, and set aside in the System's order what the sort will move."""
     rank, anchor, moved, velocity = s.rank, s.anchor, s.moved, s.velocity
     spare_home, spare_velocity = s.spare_home, s.spare_velocity
-    stretch, lengths = load_row(s.stretch, 0), load_row(s.lengths, 0)
+    stretch, lengths = s.stretch, load_row(s.lengths, 0)
     inverse = lengths / larger(lengths * lengths, 1e-300)
-    origin = load_row(s.next_origin, 0) * stretch
+    origin = transformed(load_row(s.next_origin, 0), stretch, 0)
     zero = pull = lengths * 0.0
     low, high = zero + math.inf, zero - math.inf
     most_pull = 4 * s.skin
     for atom in range(s.first_atom, s.end_atom):
         at, was = ROW * atom, ROW * rank[atom]
         step = widen(load_row(moved, was))
-        unwrapped = load_row(anchor, at) * stretch + step
+        unwrapped = transformed(load_row(anchor, at), stretch, 0) + step
         apart = unwrapped - origin
-        wrapped = image_of_row(apart, s.cell) if TILTED else nearest_image(apart, lengths, inverse)
+        wrapped = image_of_row(apart, s.variables) if TILTED else nearest_image(apart, lengths, inverse)
         if not (total(step * step) < RUNAWAY_DISTANCE**2 and total(wrapped * wrapped) < _FARTHEST**2):
             state_at(s, s.leader).exploded = 1
             return
@@ -53,12 +74,13 @@ def fold(s: Any) -> None:
 
 def sort(s: Any) -> None:
     """A counting sort by bin, whose order depends on the positions alone. A team shares three passes."""
+    call(s.fit_frames, s, 0, 0)
     s.job, s.next_job = s.fold, 0
     call(s.share if s.share else s.job, s, 0, 0)
     if s.exploded:
         return
     n, rank, order, lengths = s.n_atoms, s.rank, s.order, load_row(s.lengths, 0)
-    origin = load_row(s.next_origin, 0) * load_row(s.stretch, 0)
+    origin = transformed(load_row(s.next_origin, 0), s.stretch, 0)
     zero = pull = lengths * 0.0
     low, high = zero + math.inf, zero - math.inf
     for k in range(s.n_slices):
@@ -67,9 +89,11 @@ def sort(s: Any) -> None:
         pull = pull + load_row(extent, 2 * ROW)
     store(s.origin, 0, origin)
     store(s.next_origin, 0, origin + pull / n)  # follows a drifting cluster, whatever has left it
-    store(s.stretch, 0, zero + 1.0)
-    store(s.sorted_lengths, 0, lengths)
-    store(s.sorted_box, 0, load(s.box, 0))
+    for k in range(4 * ROW):
+        s.stretch[k] = 1.0 if k == LEAST or (k < LEAST and k % (ROW + 1) == 0) else 0.0
+    for k in range(0, CELL_SIZE, LANES):
+        store(s.sorted_cell, k, load(s.variables, k))
+    store(s.sorted_box, 0, load(s.variables, HEIGHTS))
     s.slack = s.skin
     s.sorts += 1
 

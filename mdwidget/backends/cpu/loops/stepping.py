@@ -1,44 +1,21 @@
-"""A step is `drift`, `place`, `evaluate`, `kick`, each a kernel of its own."""
+"""The step: `drift`, `place`, `forces` and `kick`, each its own kernel, between the global operations."""
 
 import math
 from typing import Any
 
-from ..simd.access import call, load, load_row_twice, load_rows, store
-from ..simd.vectors import lane, larger, repeat, smaller, square_root, squared_lengths, total, widen
-from ..state import LANES, ROW
-
-
-def drift(s: Any) -> None:
-    """All of a BAOAB step that comes before the forces."""
-    moved, velocity, force, weight, mass, noise = s.moved, s.velocity, s.force, s.weight, s.mass, s.noise
-    dt, half_dt, damping, noise_scale = s.dt, 0.5 * s.dt, s.damping, s.noise_scale
-    if damping == 1:
-        for k in range(ROW * s.first_atom, ROW * s.end_padded, LANES):
-            v = load(velocity, k) + load(force, k) * (load(weight, k) * half_dt)
-            store(velocity, k, v)
-            store(moved, k, load(moved, k) + v * dt)
-        return
-    call(s.draw_noise, s, s.draw, s.end_padded - s.first_atom)
-    heat = repeat(0.0)
-    for k in range(ROW * s.first_atom, ROW * s.end_padded, LANES):
-        v = load(velocity, k) + load(force, k) * (load(weight, k) * half_dt)
-        after = v * damping + load(noise, k) * (square_root(load(weight, k)) * noise_scale)
-        heat = heat + widen(load(mass, k) * (after - v) * (after + v))
-        store(velocity, k, after)
-        store(moved, k, load(moved, k) + (v + after) * half_dt)
-    s.heat += 0.5 * total(heat)
+from ..simd.access import call, load, load_rows, store
+from ..simd.vectors import lane, larger, repeat, smaller, squared_lengths, total, transformed_rows, widen
+from ..state import LANES, MEASURED, ROW, STRAINED
 
 
 def place(s: Any) -> None:
     """Bring `position` up to date, and sort if the two atoms that have moved most could cross the skin."""
-    home, moved, position = s.home, s.moved, s.position
-    start = ROW * s.first_atom
-    store(position, start, load_row_twice(s.stretch, 0))  # rounds it to the working precision
-    stretch = load(position, start)
-    most = second = everything = stretch * 0.0
+    home, moved, position, stretch = s.home, s.moved, s.position, s.stretch
+    start, strained = ROW * s.first_atom, stretch[STRAINED] != 0
+    most = second = everything = load(home, start) * 0.0
     for k in range(start, ROW * s.end_padded, ROW * LANES):
-        steps = load_rows(moved, k)
-        store(position, k, load_rows(home, k) * stretch + steps)
+        steps, homes = load_rows(moved, k), load_rows(home, k)
+        store(position, k, (transformed_rows(homes, stretch) if strained else homes) + steps)
         squares = squared_lengths(steps)
         second = larger(smaller(squares, most), second)
         most = larger(squares, most)
@@ -52,23 +29,45 @@ def place(s: Any) -> None:
         call(s.sort, s, 0, 0)
 
 
-def kick(s: Any) -> None:
-    velocity, force, weight, half_dt = s.velocity, s.force, s.weight, 0.5 * s.dt
-    for k in range(ROW * s.first_atom, ROW * s.end_padded, LANES):
-        store(velocity, k, load(velocity, k) + load(force, k) * (load(weight, k) * half_dt))
+def forces(s: Any) -> None:
+    """Those of the kernels, and in a run those of the meshes, for which the host is called."""
+    if s.with_virial and not s.measuring:
+        for first in range(0, s.n_sums * s.sums_size, s.sums_size):
+            for k in range(first, first + LANES * MEASURED, LANES):
+                store(s.sums, k, repeat(0.0))
+    call(s.team_evaluate if s.share else s.evaluate, s, 0, 0)
+    if s.add_meshes:
+        s.exploded = 1  # unless the host gets to its end
+        call(s.add_meshes, s, 0, 0)
 
 
 def advance(s: Any) -> None:
-    """Take `steps_left` steps, or stop early for an explosion or a longer list."""
-    while s.steps_left > 0 and not s.list_overflowed:
-        call(s.drift, s, 0, 0)
-        call(s.place, s, 0, 0)
+    """Take `steps_left` steps, or stop early for an explosion, a longer list or an operation that halts."""
+    # Constraints cross slices, so the leader does those alone; and so it does listed rows and meshes.
+    shared = s.share != 0 and not s.n_batches
+    kicks_with_pairs = shared and not (s.n_listed or s.add_meshes)
+    while s.steps_left > 0 and not (s.list_overflowed or s.exploded):
+        if s.n_operations:
+            s.opening = 1
+            call(s.couple, s, 0, 0)
+        if s.share:
+            call(s.team_drift, s, 0, 0)
+        else:
+            call(s.drift, s, 0, 0)
+            call(s.place, s, 0, 0)
         if s.exploded:
             return
-        call(s.evaluate, s, 0, 0)
-        call(s.kick, s, 0, 0)
         s.steps_left -= 1
         s.draw += 1
+        s.with_virial = s.stress_period != 0 and s.draw % s.stress_period == 0
+        s.after_pairs = s.kick if kicks_with_pairs else 0
+        call(s.forces, s, 0, 0)
+        s.job, s.next_job, s.after_pairs = s.kick, 0, 0
+        if not kicks_with_pairs:
+            call(s.share if shared else s.kick, s, 0, 0)
+        if s.n_operations and not s.exploded:
+            s.opening = 0
+            call(s.couple, s, 0, 0)
 
 
 def sum_kinetic(s: Any) -> None:

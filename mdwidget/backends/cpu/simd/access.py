@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 
 from ..state import LANES, ROW
 from . import lanes
-from .lanes import DOUBLE, INT32, INT64, STATE, Memory, Value
+from .lanes import DOUBLE, INT32, STATE, Memory, Value
 from .numba_types import Parts, Vector, primitive
 
 
@@ -62,11 +61,6 @@ def load_triple(array: Memory, offset: Value) -> Parts:
     return [(array + offset).load(k * LANES) for k in range(3)]
 
 
-@primitive(lambda array, offset: Vector(array.dtype, LANES, 3))
-def repeat_triple(array: Memory, offset: Value) -> Parts:
-    return [(array + offset)[k].repeat() for k in range(3)]
-
-
 @primitive(lambda array, offsets, first: Vector(types.float64, LANES, 3))
 def gather_triple(array: Memory, offsets: Memory, first: Value) -> Parts:
     """Eight rows, in double precision."""
@@ -82,6 +76,13 @@ def scatter_triple(array: Memory, offsets: Memory, first: Value, triple: Parts) 
             array.store((offsets + first)[k + 4 * half], row)
 
 
+@primitive(_nothing)
+def add_widened(array: Memory, offset: Value, vector: Parts) -> None:
+    """Add a vector to an array of doubles."""
+    for k, part in enumerate(vector):
+        (array + offset).add(k * LANES, part)
+
+
 @primitive(lambda array, offset: Vector(types.int32))
 def load_bytes(array: Memory, offset: Value) -> Parts:
     return [array.load(offset).to(INT32, signed=False)]
@@ -89,9 +90,7 @@ def load_bytes(array: Memory, offset: Value) -> Parts:
 
 @primitive(_nothing)
 def call(address: Value, state: Value, first: Value, count: Value) -> None:
-    kind = ir.FunctionType(ir.VoidType(), [STATE, INT64, INT64])
-    function = address.builder.inttoptr(address.raw, kind.as_pointer())
-    address.builder.call(function, [state.raw, first.to(INT64).raw, count.to(INT64).raw])
+    lanes.call_kernel(address, state.raw, first, count)
 
 
 @primitive(lambda like, address: like)

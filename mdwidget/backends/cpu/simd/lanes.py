@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 
-from ..state import FIELDS, LANES, PLANES, ROW, WORD
+from ....integrate.variables import PLANES
+from ..state import FIELDS, LANES, ROW, WORD
 
 INT8, INT32, INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 FLOAT, DOUBLE = ir.FloatType(), ir.DoubleType()
@@ -257,6 +258,23 @@ def element_of(field: str, real: Any) -> Any:
     return (_ELEMENTS | {"float64": DOUBLE, "real": real})[FIELDS[field].rstrip("*")]
 
 
+def call_kernel(address: Value, state: Any, first: Value, count: Value) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [STATE, INT64, INT64])
+    function = address.builder.inttoptr(address.raw, kind.as_pointer())
+    address.builder.call(function, [state, first.to(INT64).raw, count.to(INT64).raw])
+
+
+def outer_product(one: Sequence[Value], other: Sequence[Value]) -> list[Value]:
+    """xx, yy, zz, xy, xz and yz."""
+    return [one[a] * other[b] for a, b in ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))]
+
+
+def transformed_triple(triple: Sequence[Value], matrix: Memory) -> list[Value]:
+    """x, y and z times a matrix with rows of four."""
+    x, y, z = triple
+    return [x * matrix[b] + y * matrix[ROW + b] + z * matrix[2 * ROW + b] for b in range(3)]
+
+
 class Kernel:
     """A module with one function, `kernel(state, first, count)`, being printed."""
 
@@ -270,6 +288,18 @@ class Kernel:
 
     def number(self, field: str) -> Value:
         return self.state[WORD[field]].view(element_of(field, self.real))
+
+    def set_number(self, field: str, value: Value) -> None:
+        self.state.store(WORD[field], value.view(INT64))
+
+    def call(self, field: str, first: Value, count: Value) -> None:
+        call_kernel(self.number(field), self.state.pointer, first, count)
+
+    def accumulator(self) -> Memory:
+        """Eight zeros in double precision. Make it before any loop."""
+        zeros = Memory(self.builder, self.builder.alloca(DOUBLE, LANES), DOUBLE)
+        zeros.store(0, self.literal(0))
+        return zeros
 
     def array(self, field: str) -> Memory:
         return Memory.at_address(self.state[WORD[field]], element_of(field, self.real))

@@ -1,4 +1,4 @@
-"""The normal numbers that `Motion` specifies, for eight atoms at a time."""
+"""The normal numbers that `AddNoise` specifies, for eight atoms at a time."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
 _KEY_STEPS = 0x9E3779B9, 0xBB67AE85
 
 
-def _philox(counter: list[Value], seed: Value) -> list[Value]:
+def philox(counter: list[Value], seed: Value) -> list[Value]:
     """Philox4x32-10. Words sit in 64-bit lanes, where their products fit; high halves are ignored."""
     a, b, c, d = counter
     keys = [seed, seed >> 32]
@@ -33,7 +33,7 @@ def noise_loop(precision: str) -> str:
     # Two loops, because one would be too long a chain for the processor to overlap its passes.
     with kernel.loop(kernel.count, LANES) as row:
         atom = order.load(row).to(INT64, signed=False)
-        for k, word in enumerate(_philox([atom, draw, draw >> 32, draw.like(0)], seed)):
+        for k, word in enumerate(philox([atom, draw, draw >> 32, draw.like(0)], seed)):
             noise.store(row * ROW + k * LANES, ((word >> 9).to(kernel.real) + 0.5) * 2.0**-23)
     with kernel.loop(kernel.count, LANES) as row:
         u = [noise.load(row * ROW + k * LANES) for k in range(4)]

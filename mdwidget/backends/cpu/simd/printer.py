@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
 from ....compiler.ir import Routine
-from ..state import FIRST_ENERGY, JUMP, LANES, LISTED_WORDS, ROW, VIRIAL
+from ....integrate.variables import HEIGHTS, INVERSE_HEIGHTS
+from ..state import FIRST_ENERGY, JUMP, LANES, LISTED_WORDS, MEASURED, PAIR_VALUES, ROW
 from . import maths
 from .lanes import (
     DOUBLE,
@@ -19,7 +20,9 @@ from .lanes import (
     join,
     lane_numbers,
     nearest_image,
+    outer_product,
     tilted_image,
+    transformed_triple,
     transpose,
 )
 
@@ -80,7 +83,8 @@ class _Body:
 def pair_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
     """Takes `count` groups from `first`, with their r2 in `pair_values`.
 
-    A routine that gives only the force leaves force / r there. One with energies adds to `sums`.
+    A routine that gives only the force leaves force / r there. One with energies leaves r2, puts force / r
+    and impulse / r after it, and adds the rest to `sums`.
     """
     kernel = Kernel(precision)
     body = _Body(kernel, routine)
@@ -102,7 +106,8 @@ def pair_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
         outputs = {name: value.where(present, 0) for name, value in body.outputs(inputs).items()}
         force_over_r = outputs.pop("force_over_r")
         if outputs:
-            sums.add(VIRIAL * LANES, (force_over_r * inputs["r2"]).where(present, 0))
+            values.store(at + PAIR_VALUES, force_over_r)
+            values.store(at + 2 * PAIR_VALUES, outputs.pop("impulse_over_r"))
         else:
             values.store(at, force_over_r)
         for name, value in outputs.items():
@@ -111,7 +116,7 @@ def pair_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
 
 
 def listed_loop(routine: Routine, atoms: int, precision: str, tilted: bool) -> str:
-    """Adds the forces, energy and virial of the `count` rows of entry `first` of `listed`.
+    """Adds the forces, the energy and if asked the virial of the `count` rows of entry `first` of `listed`.
 
     Indices and values are stored column by column, each padded to a multiple of eight rows.
     """
@@ -120,8 +125,12 @@ def listed_loop(routine: Routine, atoms: int, precision: str, tilted: bool) -> s
     entry = kernel.array("listed") + kernel.first * LISTED_WORDS
     indices, values = Memory.at_address(entry[1], INT32), Memory.at_address(entry[2], kernel.real)
     stride = (kernel.count + (LANES - 1)) & -LANES
-    rank, position, force, box, sums = map(kernel.array, ("rank", "position", "force", "box", "sums"))
-    anchor, moved, stretch, cell = map(kernel.array, ("anchor", "moved", "stretch", "tilted_box"))
+    rank, position, force, sums = map(kernel.array, ("rank", "position", "force", "sums"))
+    virial, with_virial = (
+        sums + kernel.number("measuring") * (MEASURED * LANES),
+        kernel.number("with_virial") > 0,
+    )
+    anchor, moved, stretch, cell = map(kernel.array, ("anchor", "moved", "stretch", "real_cell"))
     energy = sums + (entry[4] + FIRST_ENERGY) * LANES
     vectors = "abc"[: max(1, atoms - 1)]
 
@@ -131,9 +140,10 @@ def listed_loop(routine: Routine, atoms: int, precision: str, tilted: bool) -> s
         inputs = {}
         if atoms == 1:
             anchors = transpose(anchor.gather_rows([atom * ROW for atom in members[0]]))
+            anchors = transformed_triple(anchors[:3], stretch)
             steps = transpose(moved.gather_rows(offsets[0]))
             for k, axis in enumerate("xyz"):
-                inputs["a" + axis] = (anchors[k] * stretch[k] + steps[k].to(DOUBLE)).to(kernel.real)
+                inputs["a" + axis] = (anchors[k] + steps[k].to(DOUBLE)).to(kernel.real)
         else:
             points = [transpose(position.gather_rows(column)) for column in offsets]
             for vector, tail, head in zip(vectors, points, points[1:], strict=False):
@@ -141,7 +151,10 @@ def listed_loop(routine: Routine, atoms: int, precision: str, tilted: bool) -> s
                 if tilted:
                     image = tilted_image(apart, cell)
                 else:
-                    image = [nearest_image(apart[k], box[k], box[ROW + k]) for k in range(3)]
+                    image = [
+                        nearest_image(apart[k], cell[HEIGHTS + k], cell[INVERSE_HEIGHTS + k])
+                        for k in range(3)
+                    ]
                 inputs |= {vector + axis: part for axis, part in zip("xyz", image, strict=True)}
 
         present = lane_numbers(kernel.builder) < (kernel.count - row)
@@ -152,8 +165,12 @@ def listed_loop(routine: Routine, atoms: int, precision: str, tilted: bool) -> s
         if atoms == 1:
             force.scatter_rows(offsets[0], as_rows[0], "fsub")
         else:
-            virial = -reduce(operator.add, (gradient[name] * inputs[name] for name in inputs))
-            sums.add(VIRIAL * LANES, virial)
+            with kernel.builder.if_then(with_virial.raw):
+                arms, slopes = (
+                    [[part[v + axis] for axis in "xyz"] for v in vectors] for part in (inputs, gradient)
+                )
+                for k, shares in enumerate(zip(*map(outer_product, arms, slopes), strict=True)):
+                    virial.add(k * LANES, -reduce(operator.add, shares))
             force.scatter_rows(offsets[0], as_rows[0], "fadd")
             for column, before, after in zip(offsets[1:], as_rows, as_rows[1:], strict=False):
                 force.scatter_rows(column, [a - b for a, b in zip(after, before, strict=True)], "fadd")

@@ -6,7 +6,7 @@ from typing import Any
 
 from numba import types
 
-from ..state import LANES, ROW
+from ..state import LANES, ROW, TENSOR
 from . import lanes
 from .lanes import DOUBLE, INT8, INT64, Memory, Value
 from .numba_types import Parts, Vector, largest, partwise, primitive
@@ -81,6 +81,24 @@ def transformed(row: Parts, matrix: Memory, offset: Value) -> Parts:
     """The row times the three rows at `offset`."""
     x, y, z = ((matrix + offset).load(ROW * k, ROW) * row[0].lane(k) for k in range(3))
     return [x + y + z]
+
+
+@primitive(largest)
+def transformed_rows(rows: Parts, matrix: Memory) -> Parts:
+    *triple, zero = lanes.transpose(rows)
+    return lanes.transpose([*lanes.transformed_triple(triple, matrix), zero.like(0)])
+
+
+@primitive(largest)
+def transformed_triple(triple: Parts, matrix: Memory) -> Parts:
+    return lanes.transformed_triple(triple, matrix)
+
+
+@primitive(lambda rows, weights: Vector(rows.dtype, LANES, TENSOR))
+def weighted_squares(rows: Parts, weights: Parts) -> Parts:
+    """The outer product of each of eight rows with itself, times its weight."""
+    triple = lanes.transpose(rows)[:3]
+    return lanes.outer_product([part * weights[0] for part in triple], triple)
 
 
 @primitive(lambda a, b: Vector(a.dtype))

@@ -1,4 +1,4 @@
-"""How a team shares out the slices, and the step that it takes. Numba compiles these loops."""
+"""How a team shares out the slices, and its share of a step. Numba compiles these loops."""
 
 import math
 from typing import Any
@@ -118,44 +118,29 @@ def _share(s: Any, job: int, next_job: int) -> None:
     call(s.share, s, 0, 0)
 
 
-@standalone
-def _evaluate(s: Any, after_pairs: int) -> None:
+def team_evaluate(s: Any) -> None:
     _share(s, s.slice_forces, 0)
     s.list_is_whole = 1
     if not s.measuring:
-        _share(s, s.gather, after_pairs)
+        _share(s, s.gather, s.after_pairs)
     for k in range(s.n_listed):
         call(s.listed[LISTED_WORDS * k], s, k, s.listed[LISTED_WORDS * k + 3])
 
 
-def team_evaluate(s: Any) -> None:
-    _evaluate(s, 0)
-
-
-def team_advance(s: Any) -> None:
-    """As `advance`. Constraints and listed rows cross slices, so the leader does those alone."""
-    while s.steps_left > 0 and not s.list_overflowed:
-        if s.n_batches:
-            call(s.drift, s, 0, 0)
-            _share(s, s.place, 0)
-        else:
-            _share(s, s.drift, s.place)
-        first = runner_up = 0.0
-        for k in range(s.n_slices):
-            part = state_at(s, s.slices[k])
-            runner_up = larger(larger(smaller(first, part.farthest), part.next_farthest), runner_up)
-            first = larger(first, part.farthest)
-            if s.damping != 1:
-                s.heat += part.heat
-                part.heat = 0.0
-        if not math.sqrt(first) + math.sqrt(runner_up) <= s.slack:
-            call(s.sort, s, 0, 0)
-        if s.exploded:
-            return
-        _evaluate(s, 0 if s.n_batches or s.n_listed else s.kick)
-        if s.n_batches:
-            call(s.kick, s, 0, 0)
-        elif s.n_listed:
-            _share(s, s.kick, 0)
-        s.steps_left -= 1
-        s.draw += 1
+def team_drift(s: Any) -> None:
+    """`drift` and `place`, and a sort if one is due."""
+    if s.n_batches:
+        call(s.drift, s, 0, 0)
+        _share(s, s.place, 0)
+    else:
+        _share(s, s.drift, s.place)
+    first = runner_up = 0.0
+    for k in range(s.n_slices):
+        part = state_at(s, s.slices[k])
+        runner_up = larger(larger(smaller(first, part.farthest), part.next_farthest), runner_up)
+        first = larger(first, part.farthest)
+        if part.heat:
+            s.heat += part.heat
+            part.heat = 0.0
+    if not math.sqrt(first) + math.sqrt(runner_up) <= s.slack:
+        call(s.sort, s, 0, 0)

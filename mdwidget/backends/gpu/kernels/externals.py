@@ -21,13 +21,25 @@ HAS_ROWS: Any = External("HAS_ROWS")
 HAS_MESH: Any = External("HAS_MESH")
 HAS_CONSTRAINTS: Any = External("HAS_CONSTRAINTS")
 FEW_CONSTANTS: Any = External("FEW_CONSTANTS")  # whether `pair_force` reads only `first_constants`
-SUMS: Any = External("SUMS")  # how many: each term's energy, then the virial, then the jump at plain cutoffs
+HAS_JUMPS: Any = External("HAS_JUMPS")
+HAS_NOISE: Any = External("HAS_NOISE")
+BOX_CHANGES: Any = External("BOX_CHANGES")
+NEEDS_VIRIAL: Any = External("NEEDS_VIRIAL")  # whether a global operation reads it
+TERMS: Any = External("TERMS")  # how many energies, but at least 1
 
-# Printed by compiler/source.py, compiler/hessian.py and compiler/stencil.py.
+# Printed by compiler/source.py, compiler/hessian.py, compiler/stencil.py and compiler/step.py.
 pair_force: Any = External("pair_force")
 pair_energies: Any = External("pair_energies")
 listed_row: Any = External("listed_row")
 pair_curvature: Any = External("pair_curvature")
 listed_tangent: Any = External("listed_tangent")
 stencil_point: Any = External("stencil_point")
-GENERATED = pair_force, pair_energies, listed_row, pair_curvature, listed_tangent, stencil_point
+start_velocity: Any = External("start_velocity")
+add_noise: Any = External("add_noise")
+mean_velocity: Any = External("mean_velocity")
+end_velocity: Any = External("end_velocity")
+operate: Any = External("operate")
+GENERATED = (
+    *(pair_force, pair_energies, listed_row, pair_curvature, listed_tangent, stencil_point),
+    *(start_velocity, add_noise, mean_velocity, end_velocity, operate),
+)

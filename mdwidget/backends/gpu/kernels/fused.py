@@ -1,37 +1,41 @@
-"""The kernels that compute a program's forces. Those that step also move the atoms, in the same launch."""
+"""The kernels that compute a program's forces and move the atoms, in the same launch."""
 
 from typing import Any
 
-from numba import float64, int32
+from numba import int32
 
-from ..control_block import BARRIER, BUILT, EXPLODED, FRONT, LAST, NEEDED, PHASE, STALE
-from ..intrinsics.primitives import (
-    device,
-    gpu,
-    grid_vote,
-    load4,
-    skip,
-    store4,
-    thread_index,
-    warp_size,
-    where,
+from ..control_block import (
+    BARRIER,
+    BUILT,
+    CLOCK,
+    EXPLODED,
+    FRONT,
+    LAST,
+    NEEDED,
+    PAUSE,
+    REOPEN,
+    STAGE_BITS,
+    STAGES,
+    STALE,
 )
-from ..records import Atoms, Doubles, ForceArrays, Lists, Longs, Reals, Space, Stepping
+from ..intrinsics.primitives import device, grid_vote, load4, skip, thread_index, warp_size, where
+from ..records import STEP_SUMS, Atoms, Box, Doubles, ForceArrays, Lists, Longs, Space, Stepping
+from .clock import halves_at, mark_stale
 from .externals import (
+    BOX_CHANGES,
     FEW_CONSTANTS,
     HAS_CONSTRAINTS,
     HAS_MESH,
     HAS_PAIRS,
     HAS_ROWS,
-    SUMS,
+    NEEDS_VIRIAL,
     listed_row,
-    pair_energies,
     pair_force,
     real,
 )
-from .listed import add_share, row_vectors, row_virial
+from .listed import add_row_virial, add_share, row_vectors
 from .motion import move
-from .neighbours import build_from_all
+from .neighbours import build_from_all, forget_strain
 from .space import (
     add_scaled,
     buffer,
@@ -39,18 +43,27 @@ from .space import (
     is_near_a_face,
     length2,
     properties_of,
-    separation,
-    sum_over_lanes,
+    put,
+    space_of,
+    stale_distance2,
     vector_over_lanes,
 )
+from .tensors import add_symmetric, no_tensor, put_symmetric
 
 
 @device
-def add_pair(force: Any, other: int, y: Any, d: Any, me: Any, atoms: Atoms, field: ForceArrays) -> Any:
+def present_space(box: Box) -> Any:
+    if BOX_CHANGES:
+        return space_of(box)
+    return box.loaded
+
+
+@device
+def force_over_r(other: int, y: Any, d: Any, me: Any, atoms: Atoms, field: ForceArrays) -> Any:
     atom, properties = me
     constants = field.first_constants if FEW_CONSTANTS else field.constants
-    force_over_r = pair_force(length2(d), properties, properties_of(other, y, atoms), constants, field.table)
-    return add_scaled(force, where(other != atom, force_over_r, real(0)), d)
+    found = pair_force(length2(d), properties, properties_of(other, y, atoms), constants, field.table)
+    return where(other != atom, found, real(0))
 
 
 @device
@@ -63,12 +76,12 @@ def column_head(thread: int, atoms: Atoms, lists: Lists) -> Any:
 
 @device
 def sum_pairs(
-    thread: int, head: Any, atom: int, x: Any, front: Any,
+    thread: int, head: Any, atom: int, x: Any, front: Any, with_virial: bool,
     atoms: Atoms, space: Space, lists: Lists, field: ForceArrays,
 ) -> Any:  # fmt: skip
-    """The pair forces of the thread's column. Each row is prefetched during the one before."""
+    """The pair forces and virial of the thread's column. Each row is prefetched during the one before."""
     force, me, at = (real(0), real(0), real(0)), (atom, properties_of(atom, x, atoms)), thread
-    near_a_face = is_near_a_face(x, lists.radius, space, space.tilt)
+    near_a_face, virial = is_near_a_face(x, lists.radius, space, space.tilt), no_tensor(x[0])
     left, coming = head
     while left > 0:
         four, left, at = coming, int32(left - 1), int32(at + (atoms.n << lists.lane_bits))
@@ -76,130 +89,125 @@ def sum_pairs(
         if left > 0:
             coming = load4(lists.entries, at)
         d = four_separations(x, y, near_a_face, space)
-        force = add_pair(force, four[0], y[0], d[0], me, atoms, field)
-        force = add_pair(force, four[1], y[1], d[1], me, atoms, field)
-        force = add_pair(force, four[2], y[2], d[2], me, atoms, field)
-        force = add_pair(force, four[3], y[3], d[3], me, atoms, field)
-    return force
+        a = force_over_r(four[0], y[0], d[0], me, atoms, field)
+        b = force_over_r(four[1], y[1], d[1], me, atoms, field)
+        c = force_over_r(four[2], y[2], d[2], me, atoms, field)
+        e = force_over_r(four[3], y[3], d[3], me, atoms, field)
+        force = add_scaled(add_scaled(add_scaled(add_scaled(force, a, d[0]), b, d[1]), c, d[2]), e, d[3])
+        if NEEDS_VIRIAL:  # noqa: SIM102 (Numba prunes only a plain test)
+            if with_virial:
+                virial = add_symmetric(add_symmetric(virial, a, d[0], d[0]), b, d[1], d[1])
+                virial = add_symmetric(add_symmetric(virial, c, d[2], d[2]), e, d[3], d[3])
+    return force, virial
 
 
 @device
-def advance_atom(
-    thread: int,
-    head: Any,
-    clock: Any,
-    atoms: Atoms,
-    space: Space,
-    lists: Lists,
-    field: ForceArrays,
-    how: Stepping,
-    control: Longs,
-) -> Any:
-    """An atom's threads sum its force, and the first moves it. Returns whether the list has gone stale."""
-    lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
-    atom, lane = int32(min(thread >> lists.lane_bits, atoms.n - 1)), thread & (lanes - 1)
-    phase, last, first_buffer = clock
-    front = buffer(atoms, first_buffer + phase)
-    x = load4(front, atom)
-    state = x, load4(atoms.velocities, atom), load4(atoms.origins, atom)
-    force = real(0), real(0), real(0)
+def sum_forces(
+    thread: int, head: Any, atom: int, x: Any, front: Any, with_virial: bool,
+    atoms: Atoms, space: Space, lists: Lists, field: ForceArrays, stresses: Doubles,
+) -> Any:  # fmt: skip
+    """The force on the atom, from all its threads. `with_virial`, each warp leaves a row in `stresses`."""
+    lanes, present = int32(1 << lists.lane_bits), thread < atoms.n << lists.lane_bits
+    force, virial = (real(0), real(0), real(0)), no_tensor(x[0])
     if HAS_PAIRS:
-        force = sum_pairs(thread, head, atom, x, front, atoms, space, lists, field)
+        force, virial = sum_pairs(thread, head, atom, x, front, with_virial, atoms, space, lists, field)
     if HAS_ROWS:
         identity = atoms.ids[atom]
-        for row in range(field.row_starts[identity] + lane, field.row_starts[identity + 1], lanes):
+        for row in range(
+            field.row_starts[identity] + (thread & (lanes - 1)), field.row_starts[identity + 1], lanes
+        ):
             kind, place, values_at, size = load4(field.rows, 2 * row + 1)
             a, b, c = row_vectors(load4(field.rows, 2 * row), size, front, atoms, space)
             _, result = listed_row(kind, a, b, c, field.values, values_at, field.constants)
             force = add_share(force, place, size, result)
-    force = vector_over_lanes(force, lanes)
-    if lane != 0 or thread >= threads:
-        return False
-    back = buffer(atoms, first_buffer + phase + 1)
+            if NEEDS_VIRIAL:  # noqa: SIM102
+                if with_virial & present & (place == 0) & (size > 1):
+                    virial = add_row_virial(virial, (a, b, c), result)
+    if NEEDS_VIRIAL:  # noqa: SIM102
+        if with_virial:
+            at, writes = thread // warp_size() * STEP_SUMS, present & (thread % warp_size() == 0)
+            put_symmetric(stresses, at, virial, real(0.5), writes)
+    return vector_over_lanes(force, lanes)
+
+
+@device
+def advance_atom(
+    thread: int, head: Any, times: Any, atoms: Atoms, space: Space, lists: Lists, field: ForceArrays,
+    how: Stepping, stresses: Doubles, control: Longs,
+) -> Any:  # fmt: skip
+    """An atom's threads sum its force, and the first moves it. Returns what `move` does, or 0."""
+    lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
+    atom, (clock, pause, last, first_buffer) = int32(min(thread >> lists.lane_bits, atoms.n - 1)), times
+    halves = halves_at(clock, pause, last)
+    front, back = buffer(atoms, first_buffer + halves[0]), buffer(atoms, first_buffer + halves[0] + 1)
+    x = load4(front, atom)
+    state = x, load4(atoms.velocities, atom), load4(atoms.origins, atom)
+    if clock & REOPEN == REOPEN:
+        kept = load4(back, atom)
+        force = kept[0], kept[1], kept[2]
+    else:
+        with_virial = pause >> STAGE_BITS == halves[0]
+        force = sum_forces(thread, head, atom, x, front, with_virial, atoms, space, lists, field, stresses)
+    if thread & (lanes - 1) != 0 or thread >= threads:
+        return real(0)
     if HAS_MESH or HAS_CONSTRAINTS:  # the kernels of `mesh` and `rattle` take it from here
-        store4(back, atom, (force[0], force[1], force[2] * how.z_freedom, real(0)))
-        return False
-    return move(atom, state, force, phase, last, back, atoms, space, lists, how, control)
+        put(back, atom, (force[0], force[1], force[2] * how.z_freedom), real(0))
+        return real(0)
+    return move(atom, state, force, halves, back, atoms, space, how, control)
 
 
 def run_resident(
-    atoms: Atoms, space: Space, lists: Lists, field: ForceArrays, how: Stepping, control: Longs
-) -> None:
-    """Small systems: every step in one cooperative launch, with one barrier each."""
+    atoms: Atoms, box: Box, lists: Lists, field: ForceArrays, how: Stepping, stresses: Doubles,
+    control: Longs, parity: int,
+) -> None:  # fmt: skip
+    """Small systems: every step up to the next pause in one cooperative launch, with one barrier each."""
     # A barrier empties the L1 cache, so what can stay in registers does.
-    thread, last, first_buffer = thread_index(), control[LAST], control[FRONT]
-    head = column_head(thread, atoms, lists)
-    stale, votes, other_votes = control[STALE] == 0, 0, 0
-    for phase in range(last + 1):
+    thread, clock, pause, last = thread_index(), control[CLOCK + parity], control[PAUSE], control[LAST]
+    first, first_buffer = clock >> STAGE_BITS, control[FRONT]
+    ready = (clock != pause) & (first <= last) & (first < control[EXPLODED])
+    if thread == 0:
+        control[CLOCK + 1 - parity] = min(pause, STAGES * (last + 1)) if ready else clock
+    if not ready:
+        return
+    space, head, limit = present_space(box), column_head(thread, atoms, lists), stale_distance2(lists, box)
+    stale, votes, other_votes = control[STALE + (first & 1)] == clock, 0, 0
+    count = min(last, pause >> STAGE_BITS) - first
+    for k in range(count + 1):
         if stale:
-            if control[EXPLODED] <= phase:
+            if control[EXPLODED] <= first + k:
                 return
-            build_from_all(thread, buffer(atoms, first_buffer + phase), atoms, space, lists)
-            head = column_head(thread, atoms, lists)
-        clock = phase, last, first_buffer
-        vote = advance_atom(thread, head, clock, atoms, space, lists, field, how, control)
-        if phase < last:
-            stale, votes = grid_vote(skip(control, BARRIER + (phase & 1)), phase // 2 + 1, vote, votes)
+            build_from_all(thread, buffer(atoms, first_buffer + first + k), atoms, space, lists)
+            head, limit = column_head(thread, atoms, lists), lists.half_skin * lists.half_skin
+            forget_strain(thread, box)
+        times = clock, pause, last, first_buffer
+        vote = advance_atom(thread, head, times, atoms, space, lists, field, how, stresses, control) > limit
+        clock = STAGES * (first + k + 1)
+        if k < count:
+            stale, votes = grid_vote(skip(control, BARRIER + (k & 1)), k // 2 + 1, vote, votes)
             votes, other_votes = other_votes, votes
 
 
 def step(
-    atoms: Atoms, space: Space, lists: Lists, field: ForceArrays, how: Stepping, control: Longs, parity: int
-) -> None:
-    """Large systems: one phase a launch. It waits, doing nothing, while the list is stale or too small."""
-    thread, phase = thread_index(), control[PHASE + parity]
-    fresh = (control[STALE + (phase & 1)] != phase) | (control[BUILT] == phase)
-    ready = fresh & (control[NEEDED] == 0) & (phase <= control[LAST]) & (phase < control[EXPLODED])
+    atoms: Atoms, box: Box, lists: Lists, field: ForceArrays, how: Stepping, stresses: Doubles,
+    control: Longs, parity: int, only_reopens: int,
+) -> None:  # fmt: skip
+    """Large systems: one phase a launch. It waits, doing nothing, for a new list or a global operation.
+
+    A launch that `only_reopens` has no mesh beside it.
+    """
+    thread, clock, pause, last = thread_index(), control[CLOCK + parity], control[PAUSE], control[LAST]
+    phase = clock >> STAGE_BITS
+    fresh = (control[STALE] != clock) & (control[STALE + 1] != clock) | (control[BUILT] == clock)
+    ready = fresh & (control[NEEDED] == 0) & (phase <= last) & (phase < control[EXPLODED])
+    ready &= (clock != pause) & ((only_reopens == 0) | (clock & REOPEN == REOPEN))
     if thread == 0:
-        control[PHASE + 1 - parity] = phase + ready
+        control[CLOCK + 1 - parity] = min(pause, STAGES * (phase + 1)) if ready else clock
     if ready:
-        head, clock = column_head(thread, atoms, lists), (phase, control[LAST], control[FRONT])
-        if advance_atom(thread, head, clock, atoms, space, lists, field, how, control):
-            control[STALE + ((phase + 1) & 1)] = phase + 1
-
-
-def measure(
-    atoms: Atoms, space: Space, lists: Lists, field: ForceArrays, which: int, forces: Reals, sums: Doubles
-) -> None:
-    """Forces by id; and for each warp each term's energy, the virial and the jump."""
-    thread, front = thread_index(), buffer(atoms, which)
-    lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
-    atom, lane = int32(min(thread >> lists.lane_bits, atoms.n - 1)), thread & (lanes - 1)
-    x, identity = load4(front, atom), atoms.ids[atom]
-    force = real(0), real(0), real(0)
-    twice = gpu.local.array(SUMS, real)  # each pair is counted from both ends
-    for k in range(SUMS):
-        twice[k] = real(0)
-    if HAS_PAIRS:
-        me = properties_of(atom, x, atoms)
-        four = atom, atom, atom, atom
-        for k in range(4 * lists.counts[thread] if thread < threads else 0):
-            if k & 3 == 0:
-                four = load4(lists.entries, (k >> 2) * threads + thread)
-            other, four = four[0], (four[1], four[2], four[3], atom)
-            if other != atom:
-                y = load4(front, other)
-                d, you = separation(x, y, space), properties_of(other, y, atoms)
-                force_over_r, jump = pair_energies(length2(d), me, you, field.constants, field.table, twice)
-                force = add_scaled(force, force_over_r, d)
-                twice[SUMS - 2] += force_over_r * length2(d)
-                twice[SUMS - 1] += jump
-    if HAS_ROWS:
-        end = field.row_starts[identity + 1] if thread < threads else int32(0)
-        for row in range(field.row_starts[identity] + lane, end, lanes):
-            kind, place, values_at, size = load4(field.rows, 2 * row + 1)
-            a, b, c = row_vectors(load4(field.rows, 2 * row), size, front, atoms, space)
-            slot, result = listed_row(kind, a, b, c, field.values, values_at, field.constants)
-            force = add_share(force, place, size, result)
-            if place == 0:
-                twice[slot] += real(2) * result[0]
-                twice[SUMS - 2] += real(2) * row_virial((a, b, c), result) if size > 1 else real(0)
-    force = vector_over_lanes(force, lanes)
-    if lane == 0 and thread < threads:
-        if HAS_MESH:
-            force = add_scaled(force, real(1), load4(field.mesh_forces, atom))
-        store4(forces, identity, (force[0], force[1], force[2], real(0)))
-    for k in range(SUMS):
-        total = sum_over_lanes(float64(twice[k]), warp_size())
-        if thread % warp_size() == 0 and thread < threads:
-            sums[thread // warp_size() * SUMS + k] = total / 2
+        head, times, space = (
+            column_head(thread, atoms, lists),
+            (clock, pause, last, control[FRONT]),
+            present_space(box),
+        )
+        distance2 = advance_atom(thread, head, times, atoms, space, lists, field, how, stresses, control)
+        if distance2 > stale_distance2(lists, box):
+            mark_stale(control, phase)

@@ -4,7 +4,8 @@ from typing import Any
 
 from ..intrinsics.primitives import device, like, load4
 from ..records import Atoms, Space, Vector
-from .space import add_scaled, dot, minus_boxes, separation
+from .space import add_scaled, minus_boxes, separation
+from .tensors import add_symmetric
 
 
 @device
@@ -40,5 +41,8 @@ def add_share(force: Vector, place: int, size: int, result: Any) -> Any:
 
 
 @device
-def row_virial(vectors: Any, result: Any) -> Any:
-    return -(dot(vectors[0], result[1]) + dot(vectors[1], result[2]) + dot(vectors[2], result[3]))
+def add_row_virial(virial: Any, vectors: Any, result: Any) -> Any:
+    """Twice over, as each pair's is."""
+    scale = like(result[0], -2)
+    virial = add_symmetric(add_symmetric(virial, scale, vectors[0], result[1]), scale, vectors[1], result[2])
+    return add_symmetric(virial, scale, vectors[2], result[3])

@@ -7,7 +7,7 @@ from numba import float64, int32, int64, uint32
 
 from ....base.constants import COULOMB_CONSTANT
 from ....forces.pme import ORDER
-from ..control_block import FRONT, LAST, PHASE, STALE
+from ..control_block import CLOCK, FRONT, LAST, REOPEN, STAGE_BITS
 from ..intrinsics.primitives import (
     atomic_add,
     device,
@@ -21,10 +21,35 @@ from ..intrinsics.primitives import (
     warp_size,
     where,
 )
-from ..records import Atoms, Doubles, Lists, Longs, MeshArrays, Reals, Space, Stepping, Tilt, Vector
+from ..records import (
+    MESH_SUMS,
+    Atoms,
+    Box,
+    Doubles,
+    Lists,
+    Longs,
+    MeshArrays,
+    Reals,
+    Space,
+    Stepping,
+    Tilt,
+    Vector,
+)
+from .clock import halves_to_finish, mark_stale
 from .motion import move
-from .rattle import phase_to_finish
-from .space import add_scaled, buffer, combine, dot, fractional, sum_over_lanes, times
+from .space import (
+    add_scaled,
+    buffer,
+    combine,
+    dot,
+    fractional,
+    put,
+    space_of,
+    stale_distance2,
+    sum_over_lanes,
+    times,
+)
+from .tensors import add_symmetric, put_symmetric
 
 LANES = 8  # for each atom in `gather`: the power of two that holds ORDER
 
@@ -92,18 +117,18 @@ def row_starts(first: int, ny: int, nz: int) -> Any:
 
 @device
 def place(atom: int, atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, parity: int) -> Any:
-    x = load4(buffer(atoms, control[FRONT] + min(control[PHASE + parity], control[LAST])), atom)
+    x = load4(buffer(atoms, control[FRONT] + min(control[CLOCK + parity] >> STAGE_BITS, control[LAST])), atom)
     x = add_scaled(x, like(x[0], 1), space.origin)  # the mesh is fixed to the box
     u, shape = fractional(x, space.inverse_lengths, space.tilt), mesh.shape
     return locate(u[0], shape[0]), locate(u[1], shape[1]), locate(u[2], shape[2])
 
 
-def spread(atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, parity: int) -> None:
+def spread(atoms: Atoms, box: Box, mesh: MeshArrays, control: Longs, parity: int) -> None:
     """Spread the charges: a thread for each atom and each of its points along z, which are adjacent."""
     atom, k = divided(thread_index(), ORDER)
     if atom >= atoms.n:
         return
-    x, y, z = place(atom, atoms, space, mesh, control, parity)
+    x, y, z = place(atom, atoms, space_of(box), mesh, control, parity)
     (nx, ny, nz), values = mesh.shape, weights(mesh.spline, y[1])[0]
     rows = row_starts(y[0], ny, nz)
     share = mesh.charges[atoms.ids[atom]] * weight(mesh.spline, k, z[1])[0] * mesh.units_per_charge
@@ -126,60 +151,46 @@ def unpack(mesh: MeshArrays) -> None:
 
 
 @device
-def wave2(index: int, points: int, inverse_length: float) -> Any:
-    m = like(inverse_length, min(index, points - index)) * inverse_length
-    return m * m
-
-
-@device
 def signed(index: int, points: int, model: float) -> Any:
     return like(model, index - points * (2 * index >= points))
 
 
-@device
-def wave_vector2(i: int, j: int, k: int, shape: Any, space: Space, tilt: Tilt | None) -> Any:
-    inverse = space.inverse_lengths
-    if tilt is None:
-        return (
-            wave2(i, shape[0], inverse[0]) + wave2(j, shape[1], inverse[1]) + wave2(k, shape[2], inverse[2])
-        )
-    waves = signed(i, shape[0], inverse[0]), signed(j, shape[1], inverse[0]), signed(k, shape[2], inverse[0])
-    m = combine(waves, tilt.reciprocal)
-    return dot(m, m)
-
-
-def convolve(space: Space, mesh: MeshArrays, measuring: int, sums: Doubles) -> None:
-    """Multiply the spectrum by the influence function. If `measuring`, sum each warp's energy and virial."""
-    wave, (nx, ny, nz), inverse = thread_index(), mesh.shape, space.inverse_lengths
-    stored = nz // 2 + 1
-    energy = virial = like(mesh.alpha, 0)
+def convolve(box: Box, mesh: MeshArrays, measuring: int, sums: Doubles) -> None:
+    """Multiply the spectrum by the influence function. If `measuring`, sum each warp's virial and energy."""
+    wave, (nx, ny, nz), space = thread_index(), mesh.shape, space_of(box)
+    stored, inverse, zero = nz // 2 + 1, space.inverse_lengths, like(mesh.alpha, 0)
+    energy, m, softness = zero, (zero, zero, zero), zero
     if wave < nx * ny * stored:
         row, k = divided(wave, stored)
         i, j = divided(row, ny)
-        m2 = wave_vector2(i, j, k, mesh.shape, space, space.tilt)
+        m = gradient((signed(i, nx, zero), signed(j, ny, zero), signed(k, nz, zero)), space, space.tilt)
+        m2 = dot(m, m)
         exponent = like(m2, math.pi**2) * m2 / (mesh.alpha * mesh.alpha)
         influence = like(m2, 0)
         if wave > 0:
             modulus = mesh.moduli[i] * mesh.moduli[nx + j] * mesh.moduli[nx + ny + k]
             per_volume = like(m2, COULOMB_CONSTANT / math.pi) * inverse[0] * inverse[1] * inverse[2]
             influence = per_volume * math.exp(-exponent) / (m2 * modulus)
+            softness = like(m2, -2) * (like(m2, 1) + exponent) / m2
         re, im = mesh.spectrum[2 * wave], mesh.spectrum[2 * wave + 1]
         mesh.spectrum[2 * wave], mesh.spectrum[2 * wave + 1] = influence * re, influence * im
         # Each wave stands for its mirror image too, except in the planes that hold both.
         energy = influence * (re * re + im * im) * like(m2, 0.5 if k == 0 or 2 * k == nz else 1.0)
-        virial = energy * (like(m2, 1) - exponent - exponent)
     if measuring:
-        totals = sum_over_lanes(float64(energy), warp_size()), sum_over_lanes(float64(virial), warp_size())
-        if wave % warp_size() == 0 and wave < nx * ny * stored:
-            sums[2 * (wave // warp_size())], sums[2 * (wave // warp_size()) + 1] = totals
+        at, writes = MESH_SUMS * (wave // warp_size()), wave % warp_size() == 0 and wave < nx * ny * stored
+        virial = add_symmetric(((energy, energy, energy), (zero, zero, zero)), energy * softness, m, m)
+        put_symmetric(sums, at, virial, like(zero, 1), writes)
+        total = sum_over_lanes(float64(energy), warp_size())
+        if writes:
+            sums[at + MESH_SUMS - 1] = total
 
 
 def gather(
-    atoms: Atoms, space: Space, mesh: MeshArrays, control: Longs, parity: int, forces: Reals, adding: int
+    atoms: Atoms, box: Box, mesh: MeshArrays, control: Longs, parity: int, forces: Reals, adding: int
 ) -> None:
     """Interpolate the forces. An atom's lanes share its points along z. Forces are by slot."""
     owner, lane = divided(thread_index(), LANES)
-    atom = int32(min(owner, atoms.n - 1))
+    atom, space = int32(min(owner, atoms.n - 1)), space_of(box)
     x, y, z = place(atom, atoms, space, mesh, control, parity)
     (nx, ny, nz), (values, slopes) = mesh.shape, weights(mesh.spline, y[1])
     rows = row_starts(y[0], ny, nz)
@@ -205,19 +216,23 @@ def gather(
 
 
 def finish(
-    atoms: Atoms, space: Space, lists: Lists, how: Stepping, control: Longs, parity: int,
+    atoms: Atoms, box: Box, lists: Lists, how: Stepping, control: Longs, parity: int,
     forces: Reals, moving: int,
 ) -> None:  # fmt: skip
     """Add the mesh's force to that which `step` has left where the atom's next position goes."""
-    atom, phase = thread_index(), phase_to_finish(control, parity)
+    atom, halves = thread_index(), halves_to_finish(control, parity)
+    phase, one = halves[0], like(how.drift_time, 1)
     if phase < 0 or atom >= atoms.n:
         return
-    back = buffer(atoms, control[FRONT] + phase + 1)
-    force = add_scaled(load4(back, atom), like(how.dt, 1), load4(forces, atom))
+    back, kept = buffer(atoms, control[FRONT] + phase + 1), control[CLOCK + parity] & REOPEN == REOPEN
+    own = load4(back, atom)
+    force = (own[0], own[1], own[2]) if kept else add_scaled(own, one, load4(forces, atom))
     if not moving:
-        store4(back, atom, (force[0], force[1], force[2], like(how.dt, 0)))
+        put(back, atom, force, like(one, 0))
         return
     x = load4(buffer(atoms, control[FRONT] + phase), atom)
     state = x, load4(atoms.velocities, atom), load4(atoms.origins, atom)
-    if move(atom, state, force, phase, control[LAST], back, atoms, space, lists, how, control):
-        control[STALE + ((phase + 1) & 1)] = phase + 1
+    if move(atom, state, force, halves, back, atoms, space_of(box), how, control) > stale_distance2(
+        lists, box
+    ):
+        mark_stale(control, phase)

@@ -1,4 +1,4 @@
-"""One atom's BAOAB step, and the kernels that sum or scale the whole state."""
+"""One atom's step, around the printed moves; and the kernels that sum or arrange the whole state."""
 
 import math
 from typing import Any
@@ -8,17 +8,18 @@ from numba import float64, int32, uint32, uint64
 from ...engine import RUNAWAY_DISTANCE
 from ..control_block import EXPLODED, FIRST_DRAW, SEED
 from ..intrinsics.primitives import device, like, load4, sin_cos, sqrt, store4, thread_index, warp_size
-from ..records import Atoms, Doubles, Lists, Longs, Space, Stepping, Vector
-from .space import add_scaled, buffer, length2, nearest_image, separation, sum_over_lanes
+from ..records import Atoms, Doubles, Longs, Space, Stepping, Vector
+from .externals import HAS_NOISE, add_noise, end_velocity, mean_velocity, start_velocity
+from .space import add_scaled, buffer, length2, nearest_image, put, separation, sum_over_lanes
 
 _LOW = uint64(0xFFFFFFFF)
 _HIGH = uint64(32)
 
 
 @device
-def philox(atom: int, draw: int, seed: int) -> Any:
+def philox(index: int, draw: int, stream: int, seed: int) -> Any:
     """Philox4x32-10 (Salmon, Moraes, Dror and Shaw, SC11, 2011): four random 32-bit words."""
-    a, b, c, d = uint64(uint32(atom)), uint64(draw) & _LOW, uint64(draw) >> _HIGH, uint64(0)
+    a, b, c, d = uint64(uint32(index)), uint64(draw) & _LOW, uint64(draw) >> _HIGH, uint64(stream)
     key0, key1 = uint64(seed) & _LOW, uint64(seed) >> _HIGH
     for _ in range(10):
         first, second = a * uint64(0xD2511F53), c * uint64(0xCD9E8D57)
@@ -43,29 +44,48 @@ def normal_numbers(words: Any, model: float) -> Vector:
 
 
 @device
-def langevin_velocity(
+def started(v: Any, f: Any, inverse_mass: float, how: Stepping) -> Vector:
+    w, c = inverse_mass, how.constants
+    return (
+        start_velocity(v[0], f[0], w, c),
+        start_velocity(v[1], f[1], w, c),
+        start_velocity(v[2], f[2], w, c),
+    )
+
+
+@device
+def ended(v: Any, f: Any, inverse_mass: float, how: Stepping) -> Vector:
+    w, c = inverse_mass, how.constants
+    return end_velocity(v[0], f[0], w, c), end_velocity(v[1], f[1], w, c), end_velocity(v[2], f[2], w, c)
+
+
+@device
+def drifting(v: Any, after: Any, how: Stepping) -> Vector:
+    c = how.constants
+    return (
+        mean_velocity(v[0], after[0], c),
+        mean_velocity(v[1], after[1], c),
+        mean_velocity(v[2], after[2], c),
+    )
+
+
+@device
+def with_noise(
     v: Any, inverse_mass: float, atom: int, phase: int, atoms: Atoms, how: Stepping, control: Longs
-) -> Any:
-    """The velocity after friction and noise: the O of BAOAB."""
-    g = normal_numbers(philox(atoms.ids[atom], control[FIRST_DRAW] + phase, control[SEED]), how.dt)
-    damped = how.damping * v[0], how.damping * v[1], how.damping * v[2]
-    return add_scaled(damped, how.noise * sqrt(inverse_mass), (g[0], g[1], g[2] * how.z_freedom))
+) -> Vector:
+    w, c = inverse_mass, how.constants
+    g = normal_numbers(philox(atoms.ids[atom], control[FIRST_DRAW] + phase, 0, control[SEED]), w)
+    return (
+        add_noise(v[0], g[0], w, c),
+        add_noise(v[1], g[1], w, c),
+        add_noise(v[2], g[2] * how.z_freedom, w, c),
+    )
 
 
 @device
 def add_heat(before: Any, after: Any, inverse_mass: float, atom: int, atoms: Atoms) -> None:
-    atoms.heat[atom] += like(inverse_mass, 0.5) * (length2(after) - length2(before)) / inverse_mass
-
-
-@device
-def langevin_update(
-    v: Vector, inverse_mass: float, atom: int, phase: int, atoms: Atoms, how: Stepping, control: Longs
-) -> Any:
-    if inverse_mass == like(inverse_mass, 0):
-        return v
-    kicked = langevin_velocity(v, inverse_mass, atom, phase, atoms, how, control)
-    add_heat(v, kicked, inverse_mass, atom, atoms)
-    return kicked
+    if inverse_mass > like(inverse_mass, 0):
+        atoms.heat[atom] += like(inverse_mass, 0.5) * (length2(after) - length2(before)) / inverse_mass
 
 
 @device
@@ -80,42 +100,59 @@ def wrap(x: Vector, atom: int, atoms: Atoms, space: Space) -> Any:
 
 
 @device
-def runs_away(v: Any, how: Stepping) -> bool:
-    return not length2(v) * how.dt * how.dt < like(how.dt, RUNAWAY_DISTANCE**2)
+def drift(
+    atom: int,
+    state: Any,
+    v: Any,
+    phase: int,
+    back: Any,
+    atoms: Atoms,
+    space: Space,
+    how: Stepping,
+    control: Longs,
+) -> Any:
+    """Move an atom at this mean velocity. Returns its squared distance from its origin."""
+    (position, origin), time = state, how.drift_time
+    if not length2(v) * time * time < like(time, RUNAWAY_DISTANCE**2):
+        control[EXPLODED] = phase + 1
+        return like(time, math.inf)
+    x = add_scaled(position, time, v)
+    put(back, atom, wrap(x, atom, atoms, space), position[3])
+    return length2(separation(x, origin, space))
 
 
 @device
 def move(
-    atom: int, state: Any, force: Vector, phase: int, last: int, back: Any,
-    atoms: Atoms, space: Space, lists: Lists, how: Stepping, control: Longs,
-) -> bool:  # fmt: skip
-    """Finish one step and start the next; say whether the neighbour list has gone stale.
+    atom: int, state: Any, force: Any, halves: Any, back: Any,
+    atoms: Atoms, space: Space, how: Stepping, control: Longs,
+) -> Any:  # fmt: skip
+    """Finish one step and start the next, or else keep the force. Returns what `drift` does, or 0.
 
-    The two half kicks stay apart, so that stopping between them changes no bit.
+    The kicks that end and start a step stay apart, so that stopping between them changes no bit.
     """
-    position, velocity, origin = state
-    half_dt = like(how.dt, 0.5) * how.dt
-    kick, force = half_dt * velocity[3], (force[0], force[1], force[2] * how.z_freedom)
-    v = velocity[0], velocity[1], velocity[2]
-    if phase > 0:
-        v = add_scaled(v, kick, force)
-    stale = False
-    if phase < last:
-        v = add_scaled(v, kick, force)
-        if how.damping < like(how.dt, 1):
-            x = add_scaled(position, half_dt, v)
-            v = langevin_update(v, velocity[3], atom, phase, atoms, how, control)
-            x = add_scaled(x, half_dt, v)
-        else:
-            x = add_scaled(position, how.dt, v)
-        if runs_away(v, how):
-            control[EXPLODED] = phase + 1
-            return True
-        stale = length2(separation(x, origin, space)) > lists.stale_distance2
-        x = wrap(x, atom, atoms, space)
-        store4(back, atom, (x[0], x[1], x[2], position[3]))
-    store4(atoms.velocities, atom, (v[0], v[1], v[2], velocity[3]))
-    return stale
+    (position, velocity, origin), (phase, closing, opening) = state, halves
+    v, inverse_mass = (velocity[0], velocity[1], velocity[2]), velocity[3]
+    f, distance2 = (force[0], force[1], force[2] * how.z_freedom), like(inverse_mass, 0)
+    if closing:
+        v = ended(v, f, inverse_mass, how)
+    if opening:
+        v = kicked = started(v, f, inverse_mass, how)
+        if HAS_NOISE:
+            v = with_noise(kicked, inverse_mass, atom, phase, atoms, how, control)
+            add_heat(kicked, v, inverse_mass, atom, atoms)
+        distance2 = drift(
+            atom, (position, origin), drifting(kicked, v, how), phase, back, atoms, space, how, control
+        )
+    else:
+        put(back, atom, f, distance2)
+    put(atoms.velocities, atom, v, inverse_mass)
+    return distance2
+
+
+@device
+def kinetic_energy(v: Any) -> Any:
+    twice = float64(v[0]) ** 2 + float64(v[1]) ** 2 + float64(v[2]) ** 2
+    return 0.5 * twice / v[3] if v[3] > 0 else float64(0)
 
 
 def sum_motion(atoms: Atoms, sums: Doubles) -> None:
@@ -123,10 +160,7 @@ def sum_motion(atoms: Atoms, sums: Doubles) -> None:
     atom = thread_index()
     kinetic = heat = float64(0)
     if atom < atoms.n:
-        v = load4(atoms.velocities, atom)
-        if v[3] > 0:
-            kinetic = 0.5 * (float64(v[0]) ** 2 + float64(v[1]) ** 2 + float64(v[2]) ** 2) / v[3]
-        heat = float64(atoms.heat[atom])
+        kinetic, heat = kinetic_energy(load4(atoms.velocities, atom)), float64(atoms.heat[atom])
         atoms.heat[atom] = 0
     kinetic, heat = sum_over_lanes(kinetic, warp_size()), sum_over_lanes(heat, warp_size())
     if atom % warp_size() == 0 and atom < atoms.n:
@@ -141,14 +175,6 @@ def fold(sums: Doubles, size: int, folded: Doubles, width: int) -> None:
         for at in range(thread, size, width):
             total += sums[at]
         folded[thread] = total
-
-
-def scale_state(atoms: Atoms, front: int, velocity_factor: float, stretch: Vector) -> None:
-    atom = thread_index()
-    if atom < atoms.n:
-        x, v, by = load4(buffer(atoms, front), atom), load4(atoms.velocities, atom), velocity_factor
-        store4(buffer(atoms, front), atom, (x[0] * stretch[0], x[1] * stretch[1], x[2] * stretch[2], x[3]))
-        store4(atoms.velocities, atom, (v[0] * by, v[1] * by, v[2] * by, v[3]))
 
 
 def assign_columns(atoms: Atoms, front: int) -> None:

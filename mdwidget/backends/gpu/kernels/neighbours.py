@@ -8,7 +8,7 @@ from typing import Any
 
 from numba import int32
 
-from ..control_block import BUILT, FRONT, NEEDED, PHASE, REBUILDS
+from ..control_block import BUILT, CLOCK, NEEDED, REBUILDS
 from ..intrinsics.primitives import (
     atomic_max,
     device,
@@ -23,9 +23,10 @@ from ..intrinsics.primitives import (
     store4,
     thread_index,
 )
-from ..records import Atoms, Grid, GridTilt, Lists, Longs, Space
-from .sorting import rebuild_is_due
-from .space import buffer, four_within, is_near_a_face, project
+from ..records import SHRINKAGE, STRAIN_COUNT, Atoms, Bins, Box, Grid, GridTilt, Lists, Longs, Space
+from .clock import rebuild_is_due
+from .sorting import grid_of, present_buffer
+from .space import buffer, four_within, is_near_a_face, project, space_of
 
 _MARKS = 28  # whole fours, short of the sign bit
 _NOTES = 80
@@ -97,6 +98,13 @@ def searcher_for(atom: int, x: Any, thread: int, atoms: Atoms, space: Space, lis
     identity = atoms.ids[atom]
     skipped = lists.skipped_starts[identity], lists.skipped_starts[identity + 1]
     return int32(atom), x, is_near_a_face(x, lists.radius, space, space.tilt), skipped, int32(thread)
+
+
+@device
+def forget_strain(thread: int, box: Box) -> None:
+    """A new list has all of its skin."""
+    if thread == 0:
+        box.values[SHRINKAGE] = box.values[STRAIN_COUNT] = 0
 
 
 @device
@@ -246,14 +254,16 @@ def scan_cells(
     return found
 
 
-def build_from_cells(atoms: Atoms, space: Space, lists: Lists, grid: Grid, control: Longs) -> None:
+def build_from_cells(atoms: Atoms, box: Box, lists: Lists, bins: Bins, control: Longs, parity: int) -> None:
     """A thread per column. One that does not fit is reported, and stops the steps until it does."""
     thread = thread_index()
     atom = int32(thread >> lists.lane_bits)
-    if not rebuild_is_due(control) or atom >= atoms.n:
+    if not rebuild_is_due(control, parity) or atom >= atoms.n:
         return
+    space = space_of(box)
+    grid = grid_of(bins, space)
     x, notes = load4(atoms.origins, atom), gpu.local.array(_NOTES, int32)
-    store4(buffer(atoms, control[FRONT] + control[PHASE]), atom, x)
+    store4(buffer(atoms, present_buffer(control, parity)), atom, x)
     searcher = searcher_for(atom, x, thread, atoms, space, lists) + (notes,)  # noqa: RUF005 (for Numba)
     found = (int32(0), atom, atom, atom), int32(0)
     if lists.radius > like(x[0], 0):
@@ -261,6 +271,7 @@ def build_from_cells(atoms: Atoms, space: Space, lists: Lists, grid: Grid, contr
     rows = lists.counts[thread] = close(push_noted(found, searcher, atoms, lists), searcher, atoms, lists)
     if rows > lists.capacity:
         atomic_max(control, NEEDED, rows)
+    forget_strain(thread, box)
     if thread == 0:
-        control[BUILT] = control[PHASE]
+        control[BUILT] = control[CLOCK + parity]
         control[REBUILDS] += 1

@@ -8,40 +8,27 @@ from typing import Any
 
 from numba import int32
 
-from ..control_block import EXPLODED, FRONT, LAST, PHASE, STALE
+from ..control_block import EXPLODED, FRONT
 from ..intrinsics.primitives import device, like, load4, place_in_block, store4, thread_index, warp_size
-from ..records import Atoms, LargeClusters, Lists, Longs, SmallClusters, Space, Stepping
-from .motion import add_heat, langevin_velocity, move, runs_away, wrap
+from ..records import Atoms, Box, LargeClusters, Lists, Longs, SmallClusters, Space, Stepping
+from .clock import halves_to_finish, mark_stale
+from .externals import HAS_NOISE
+from .motion import add_heat, drift, drifting, ended, move, started, with_noise
 from .rattle_large import solve_by_sor
 from .rattle_small import LANES, project_velocity, shake_correction
-from .space import add_scaled, buffer, length2, separation
+from .space import add_scaled, buffer, put, separation, space_of, stale_distance2
 
 
 @device
-def phase_to_finish(control: Longs, parity: int) -> Any:
-    """The phase whose forces `step` has just computed; negative if it has only waited."""
-    phase = control[PHASE + parity]
-    return phase if control[PHASE + 1 - parity] != phase else -1
-
-
-@device
-def put(rows: Any, row: int, vector: Any, fourth: float) -> None:
-    store4(rows, row, (vector[0], vector[1], vector[2], fourth))
-
-
-@device
-def drift(
-    atom: int, v: Any, phase: int, atoms: Atoms, space: Space, lists: Lists, how: Stepping, control: Longs
+def drift_member(
+    atom: int, v: Any, phase: int, limit: float, atoms: Atoms, space: Space, how: Stepping, control: Longs
 ) -> None:
-    """Move an atom at this mean velocity for a step."""
-    if runs_away(v, how):
-        control[EXPLODED] = phase + 1
-        return
-    position = load4(buffer(atoms, control[FRONT] + phase), atom)
-    x = add_scaled(position, how.dt, v)
-    if length2(separation(x, load4(atoms.origins, atom), space)) > lists.stale_distance2:
-        control[STALE + ((phase + 1) & 1)] = phase + 1
-    put(buffer(atoms, control[FRONT] + phase + 1), atom, wrap(x, atom, atoms, space), position[3])
+    state = load4(buffer(atoms, control[FRONT] + phase), atom), load4(atoms.origins, atom)
+    if (
+        drift(atom, state, v, phase, buffer(atoms, control[FRONT] + phase + 1), atoms, space, how, control)
+        > limit
+    ):
+        mark_stale(control, phase)
 
 
 @device
@@ -49,31 +36,27 @@ def bond(first: int, second: int, front: Any, atoms: Atoms, space: Space) -> Any
     return separation(load4(front, atoms.slots[first]), load4(front, atoms.slots[second]), space)
 
 
-@device
-def midway(a: Any, b: Any) -> Any:
-    return add_scaled(a, like(a[0], 0.5), add_scaled(b, like(a[0], -1), a))
-
-
 def move_small(
-    atoms: Atoms, space: Space, lists: Lists, small: SmallClusters, how: Stepping, control: Longs, parity: int
+    atoms: Atoms, box: Box, lists: Lists, small: SmallClusters, how: Stepping, control: Longs, parity: int
 ) -> None:
     """Four lanes for each cluster, one for each atom; from the next warp on, a thread for each free atom."""
-    thread, phase = thread_index(), phase_to_finish(control, parity)
+    thread, halves = thread_index(), halves_to_finish(control, parity)
+    phase, closing, opening = halves
     if phase < 0:
         return
+    space, limit = space_of(box), stale_distance2(lists, box)
     front, back = buffer(atoms, control[FRONT] + phase), buffer(atoms, control[FRONT] + phase + 1)
     free = thread - (LANES * small.n + warp_size() - 1) // warp_size() * warp_size()
     if free >= 0:
         if free < small.free_count:
             atom = atoms.slots[small.free[free]]
             state = load4(front, atom), load4(atoms.velocities, atom), load4(atoms.origins, atom)
-            own_force = load4(back, atom)
-            if move(atom, state, own_force, phase, control[LAST], back, atoms, space, lists, how, control):
-                control[STALE + ((phase + 1) & 1)] = phase + 1
+            if move(atom, state, load4(back, atom), halves, back, atoms, space, how, control) > limit:
+                mark_stale(control, phase)
         return
 
     # Spare lanes go along for the sums. They stand for an atom at rest, of infinite mass.
-    cluster, zero, one = int32(min(thread // LANES, small.n - 1)), like(how.dt, 0), like(how.dt, 1)
+    cluster, zero, one = int32(min(thread // LANES, small.n - 1)), like(limit, 0), like(limit, 1)
     member = LANES * cluster + thread % LANES
     present = thread // LANES < small.n and small.members[member] >= 0
     atom, velocity, force = int32(0), (zero, zero, zero, zero), (zero, zero, zero, zero)
@@ -90,22 +73,18 @@ def move_small(
     couplings = load4(rows, at), load4(rows, at + 1), load4(rows, at + 2)
     v, inverse_mass = (velocity[0], velocity[1], velocity[2]), velocity[3]
     geometry = bonds, couplings, load4(small.signs, member), inverse_mass
-    kick = like(one, 0.5) * how.dt * inverse_mass
-    if phase > 0:
-        v = project_velocity(add_scaled(v, kick, force), geometry)
-    if phase < control[LAST]:
-        mean = v = project_velocity(add_scaled(v, kick, force), geometry)
-        if how.damping < one:
-            after = project_velocity(
-                langevin_velocity(v, inverse_mass, atom, phase, atoms, how, control), geometry
-            )
-            if inverse_mass > zero:
-                add_heat(v, after, inverse_mass, atom, atoms)
-            mean, v = midway(v, after), after
-        change, converged = shake_correction(mean, geometry, how.dt, small.tolerance)
+    if closing:
+        v = project_velocity(ended(v, force, inverse_mass, how), geometry)
+    if opening:
+        v = kicked = project_velocity(started(v, force, inverse_mass, how), geometry)
+        if HAS_NOISE:
+            v = project_velocity(with_noise(kicked, inverse_mass, atom, phase, atoms, how, control), geometry)
+            add_heat(kicked, v, inverse_mass, atom, atoms)
+        mean = drifting(kicked, v, how)
+        change, converged = shake_correction(mean, geometry, how.drift_time, small.tolerance)
         v = add_scaled(v, one, change)
         if present and converged:
-            drift(atom, add_scaled(mean, one, change), phase, atoms, space, lists, how, control)
+            drift_member(atom, add_scaled(mean, one, change), phase, limit, atoms, space, how, control)
         elif present:
             control[EXPLODED] = phase + 1
     if present:
@@ -113,12 +92,13 @@ def move_small(
 
 
 def move_large(
-    atoms: Atoms, space: Space, lists: Lists, large: LargeClusters, how: Stepping, control: Longs, parity: int
+    atoms: Atoms, box: Box, lists: Lists, large: LargeClusters, how: Stepping, control: Longs, parity: int
 ) -> None:
     """A block for each cluster. An atom stays with one thread, so only `solve_by_sor` needs barriers."""
-    (cluster, thread, width), phase = place_in_block(), phase_to_finish(control, parity)
+    (cluster, thread, width), (phase, closing, opening) = place_in_block(), halves_to_finish(control, parity)
     if phase < 0:
         return
+    space, limit, time = space_of(box), stale_distance2(lists, box), how.drift_time
     front, back = buffer(atoms, control[FRONT] + phase), buffer(atoms, control[FRONT] + phase + 1)
     first, end = large.member_starts[cluster] + thread, large.member_starts[cluster + 1]
     batches, work = (large.batch_starts[cluster], large.batch_starts[cluster + 1]), large.work
@@ -128,34 +108,36 @@ def move_large(
     for member in range(first, end, width):
         store4(work, member, load4(atoms.velocities, atoms.slots[large.members[member]]))
 
-    zero, one, last, converged = like(how.dt, 0), like(how.dt, 1), phase == control[LAST], True
-    for _ in range(int32(phase > 0) + int32(not last)):  # the end of one step, and the start of the next
+    one, converged = like(time, 1), True
+    for half in range(
+        1 - int32(closing), 1 + int32(opening)
+    ):  # the end of one step, and the start of the next
         for member in range(first, end, width):
             v, force = load4(work, member), load4(back, atoms.slots[large.members[member]])
-            put(work, member, add_scaled(v, like(one, 0.5) * how.dt * v[3], force), v[3])
-        converged = converged and solve_by_sor(large, batches, how.dt, False)
+            put(work, member, started(v, force, v[3], how) if half else ended(v, force, v[3], how), v[3])
+        converged = converged and solve_by_sor(large, batches, time, False)
     for member in range(first, end, width):
         store4(atoms.velocities, atoms.slots[large.members[member]], load4(work, member))
 
-    if not last:
-        if how.damping < one:
+    if opening:
+        if HAS_NOISE:
             for member in range(first, end, width):
                 v, atom = load4(work, member), atoms.slots[large.members[member]]
-                put(work, member, langevin_velocity(v, v[3], atom, phase, atoms, how, control), v[3])
-            converged = converged and solve_by_sor(large, batches, how.dt, False)
+                put(work, member, with_noise(v, v[3], atom, phase, atoms, how, control), v[3])
+            converged = converged and solve_by_sor(large, batches, time, False)
         # `work` takes the step's mean velocity, and `velocities` what the final one has beyond that.
         for member in range(first, end, width):
             after, atom = load4(work, member), atoms.slots[large.members[member]]
             v = load4(atoms.velocities, atom)
-            if how.damping < one and v[3] > zero:
+            if HAS_NOISE:
                 add_heat(v, after, v[3], atom, atoms)
-            mean = midway(v, after)
+            mean = drifting(v, after, how)
             put(work, member, mean, v[3])
             put(atoms.velocities, atom, add_scaled(after, -one, mean), v[3])
-        converged = converged and solve_by_sor(large, batches, how.dt, True)
+        converged = converged and solve_by_sor(large, batches, time, True)
         for member in range(first, end, width):
             v, atom = load4(work, member), atoms.slots[large.members[member]]
             put(atoms.velocities, atom, add_scaled(load4(atoms.velocities, atom), one, v), v[3])
-            drift(atom, v, phase, atoms, space, lists, how, control)
+            drift_member(atom, v, phase, limit, atoms, space, how, control)
     if not converged:
         control[EXPLODED] = phase + 1

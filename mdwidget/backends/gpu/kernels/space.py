@@ -4,8 +4,53 @@ from typing import Any
 
 from numba import int32
 
-from ..intrinsics.primitives import device, exchange, floor_index, like, load4, nearest, skip
-from ..records import Atoms, GridTilt, Matrix, Space, Tilt, Vector
+from ....integrate.variables import HEIGHTS, INVERSE_HEIGHTS, ORIGIN, PLANES, RECIPROCAL, ROW, VECTORS
+from ..intrinsics.primitives import device, exchange, floor_index, like, load4, nearest, skip, store4
+from ..records import SHRINKAGE, Atoms, Box, GridTilt, Lists, Matrix, Reals, Space, Tilt, Vector
+
+
+@device
+def vector_at(values: Reals, at: int) -> Vector:
+    x, y, z, _ = load4(values, at // ROW)
+    return x, y, z
+
+
+@device
+def matrix_at(values: Reals, at: int) -> Matrix:
+    return vector_at(values, at), vector_at(values, at + ROW), vector_at(values, at + 2 * ROW)
+
+
+@device
+def tilt_of(values: Reals, loaded: Tilt | None) -> Any:
+    if loaded is None:
+        return None
+    x, y, z = vector_at(values, HEIGHTS)
+    least = min(x, y, z) if z > like(z, 0) else min(x, y)
+    return Tilt(
+        matrix_at(values, VECTORS),
+        matrix_at(values, PLANES),
+        matrix_at(values, RECIPROCAL),
+        like(z, 0.5) * least,
+    )
+
+
+@device
+def space_of(box: Box) -> Space:
+    values = box.values
+    lengths, inverse = vector_at(values, HEIGHTS), vector_at(values, INVERSE_HEIGHTS)
+    return Space(lengths, inverse, vector_at(values, ORIGIN), tilt_of(values, box.loaded.tilt))
+
+
+@device
+def stale_distance2(lists: Lists, box: Box) -> Any:
+    """The square of how far from its origin an atom may be, before the list must be built anew."""
+    left = lists.half_skin - like(lists.radius, 0.5) * box.values[SHRINKAGE] * lists.radius
+    return left * left if left > like(left, 0) else like(left, 0)
+
+
+@device
+def put(rows: Reals, row: int, vector: Any, fourth: float) -> None:
+    store4(rows, row, (vector[0], vector[1], vector[2], fourth))
 
 
 @device

@@ -5,10 +5,10 @@ from typing import Any
 from numba import int32
 
 from ..intrinsics.primitives import device, exchange, load4, store4, thread_index, warp_size, where
-from ..records import Atoms, ForceArrays, Ints, Lists, Reals, Space, SparseRows
+from ..records import Atoms, Box, ForceArrays, Ints, Lists, Reals, Space, SparseRows
 from .externals import HAS_PAIRS, HAS_ROWS, listed_tangent, pair_curvature, real
 from .listed import add_share, row_vectors
-from .space import add_scaled, buffer, dot, length2, properties_of, separation, vector_over_lanes
+from .space import add_scaled, buffer, dot, length2, properties_of, separation, space_of, vector_over_lanes
 
 
 def sort_direction(atoms: Atoms, direction: Reals, moves: Reals) -> None:
@@ -58,10 +58,10 @@ def row_change(row: int, moved: Any, front: Any, atoms: Atoms, space: Space, fie
 
 
 def jvp(
-    atoms: Atoms, space: Space, lists: Lists, field: ForceArrays, which: int, moves: Reals, out: Reals
+    atoms: Atoms, box: Box, lists: Lists, field: ForceArrays, which: int, moves: Reals, out: Reals
 ) -> None:
     """The force kernel's own pass over neighbours and rows, carrying a tangent."""
-    thread, front = thread_index(), buffer(atoms, which)
+    thread, front, space = thread_index(), buffer(atoms, which), space_of(box)
     lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
     atom, lane = int32(min(thread >> lists.lane_bits, atoms.n - 1)), thread & (lanes - 1)
     change, identity = (real(0), real(0), real(0)), atoms.ids[atom]
@@ -118,7 +118,7 @@ def unit(axis: int, length: float) -> Any:
 
 def hessian(
     atoms: Atoms,
-    space: Space,
+    box: Box,
     lists: Lists,
     field: ForceArrays,
     which: int,
@@ -127,7 +127,7 @@ def hessian(
     matrix: SparseRows,
 ) -> None:
     """A warp for each atom's three rows. One launch counts their blocks, and a second fills them in."""
-    warp, front = warp_size(), buffer(atoms, which)
+    warp, front, space = warp_size(), buffer(atoms, which), space_of(box)
     atom, lane = int32(thread_index() // warp), int32(thread_index() % warp)
     if atom >= atoms.n:
         return

@@ -25,11 +25,11 @@ class Card(run.HostDevice):
     def write(self, array, values):
         super().write(array, values)
         if array.dtype == np.int64 and array.size == control_block.CONTROL_SIZE:
-            self.control, self.phase = array, values[control_block.PHASE]
+            self.control, self.phase = array, values[control_block.CLOCK] >> control_block.STAGE_BITS
 
     def read(self, array):
         if array is self.control:
-            reached = array[control_block.LAST if self.cooperative else control_block.PHASE]
+            reached = array[control_block.LAST] if self.cooperative else array[0] >> control_block.STAGE_BITS
             steps, self.phase = int(reached - self.phase), reached
             self.now += steps * self.seconds_per_step
             self.launches += [steps] if steps else []

@@ -24,6 +24,7 @@ HELD = [(0, 1), (0, 2), (1, 2), (4, 5), (6, 7), (6, 8), (8, 9), (8, 10)]  # a tr
 
 
 class HostDevice:
+    precision = "double"
     warp = block = primitives.WARP
     processors, threads, architecture, real = 1, 64, (9, 0), np.float64
     portable = True  # so that the linker leaves this folder's primitives in place
@@ -38,6 +39,22 @@ class HostDevice:
 
     def capture(self, launches):
         return lambda: [launch() for launch in launches]
+
+    def leave_shared_memory(self, kernel):
+        pass
+
+    def beside(self, launches, other):
+        return [other, *launches]
+
+    def transforms(self, values, spectrum, shape):
+        points, waves = (
+            np.asarray(values).reshape(shape),
+            np.asarray(spectrum).view(complex).reshape(*shape[:2], -1),
+        )
+        return (
+            lambda: np.copyto(waves, np.fft.rfftn(points)),
+            lambda: np.copyto(points, np.fft.irfftn(waves, shape, (0, 1, 2), "forward")),
+        )
 
     def free_memory(self):
         return 2**30

@@ -1,0 +1,45 @@
+"""What the clock in the control block asks of a launch."""
+
+from typing import Any
+
+from ..control_block import CLOCK, EXPLODED, FLAGS, LAST, PAUSE, REOPEN, STAGE_BITS, STAGES, STALE
+from ..intrinsics.primitives import device
+from ..records import Longs
+
+
+@device
+def halves_at(clock: int, pause: int, last: int) -> Any:
+    """The phase; whether it finishes a step; and whether it starts one."""
+    phase = clock >> STAGE_BITS
+    return phase, (clock & REOPEN == 0) & (phase > 0), (pause >> STAGE_BITS != phase) & (phase < last)
+
+
+@device
+def halves_to_finish(control: Longs, parity: int) -> Any:
+    """As `halves_at`, for the forces that `step` has just computed. The phase is -1 if it has only waited."""
+    clock = control[CLOCK + parity]
+    phase, closing, opening = halves_at(clock, control[PAUSE], control[LAST])
+    return phase if control[CLOCK + 1 - parity] != clock else -1, closing, opening
+
+
+@device
+def mark_stale(control: Longs, phase: int) -> None:
+    """Ask for a new list before the next phase."""
+    control[STALE + ((phase + 1) & 1)] = STAGES * (phase + 1)
+
+
+@device
+def rebuild_is_due(control: Longs, parity: int) -> Any:
+    clock = control[CLOCK + parity]
+    phase = clock >> STAGE_BITS
+    return control[STALE + (phase & 1)] == clock and phase < control[EXPLODED]
+
+
+@device
+def operation_due(control: Longs, parity: int) -> Any:
+    """The phase that is paused for a global operation, or -1; and the operation's flags."""
+    clock = control[CLOCK + parity]
+    phase = clock >> STAGE_BITS
+    if clock != control[PAUSE] or phase >= control[EXPLODED]:
+        return -1, 0
+    return phase, control[FLAGS + (clock & REOPEN) - 1]

@@ -1,0 +1,120 @@
+"""A step's global operations on the device, and the launches that run whichever of them is due."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ...compiler.program import Program
+from ...compiler.step import READS_IMPULSE, READS_STRESS, STRAINS, StepProgram
+from ...integrate.variables import SIZE, SUMS_SIZE
+from ...model.constraints import trees_of
+from ...model.system import System
+from . import toolchain
+from .kernels import measuring, operations, scaling, sums
+from .records import MESH_SUMS, STEP_SUMS, Centres, ForceArrays, Lists, Stress
+from .state import DeviceState, static_kernel
+
+if TYPE_CHECKING:
+    from .device import Device, Kernel, Launch
+
+_MOST_WARPS, _ATOMS_PER_WARP = 256, 512  # that share the sums; but a large system has one for so many atoms
+
+
+class OperationKernels(NamedTuple):
+    find_centres: Kernel | None
+    external_forces: Kernel | None
+    impulses: Kernel | None
+    add_up: Kernel
+    run: Kernel
+    scale: Kernel
+
+
+def operation_kernels(
+    device: Device, step: StepProgram, program: Program, tilted: bool, constrained: bool,
+    with_program: Callable[[toolchain.Function], Kernel],
+) -> OperationKernels:  # fmt: skip
+    """`with_program` compiles a kernel that calls the program's forces."""
+    stress, strains = step.any_has(READS_STRESS), step.any_has(STRAINS)
+    link = functools.partial(toolchain.link_operations, operations.run, step.source, device.portable)
+    return OperationKernels(
+        static_kernel(device, sums.find_centres, tilted) if stress and constrained else None,
+        with_program(measuring.external_forces)
+        if stress and any(each.atoms == 1 for each in program.listed)
+        else None,
+        with_program(measuring.impulses) if step.any_has(READS_IMPULSE) and program.has_jumps else None,
+        static_kernel(device, sums.stress if stress else sums.kinetic),
+        device.kernel(("operations", step.source), link, in_helper=True),
+        static_kernel(device, scaling.strain, tilted)
+        if strains
+        else static_kernel(device, scaling.velocities),
+    )
+
+
+class Operations:
+    """The arrays that outlast a toggle. The rest are made when the launches are."""
+
+    def __init__(self, state: DeviceState, system: System) -> None:
+        self._state, self._system = state, system
+        self.variables = state.device.zeros(SIZE, np.float64)
+
+    @functools.cached_property
+    def _centres(self) -> Centres:
+        device, trees = self._state.device, trees_of(self._system.constraint_clusters)
+        rows = (device.zeros(4 * self._state.count, device.real) for _ in range(2))
+        return Centres(len(trees.starts) - 1, *(device.upload(each, np.int32) for each in trees), *rows)
+
+    def launches(
+        self, step: StepProgram, kernels: OperationKernels, lists: Lists, field: ForceArrays,
+        meshes: tuple[Any, int], control: Any,
+    ) -> tuple[Any, list[list[Launch]]]:  # fmt: skip
+        """Where the step leaves its virial, and the launches for each parity. `meshes` are their sums."""
+        state, device, n = self._state, self._state.device, self._state.count
+        launcher, atoms, box = device.launcher, state.atoms, state.box
+        per_block = device.block // device.warp
+        warps = min(math.ceil(n / device.warp), max(_MOST_WARPS, n // _ATOMS_PER_WARP))
+        warps = math.ceil(warps / per_block) * per_block
+        partial = device.zeros(SUMS_SIZE * warps, np.float64)
+        rows = math.ceil((n << lists.lane_bits) / device.warp) * step.any_has(READS_STRESS)
+        outer = device.zeros(12 * n * bool(kernels.external_forces), device.real)
+        mesh_sums, mesh_size = meshes
+        stress = Stress(
+            device.zeros(STEP_SUMS * rows, np.float64),
+            rows,
+            mesh_sums,
+            mesh_size // MESH_SUMS,
+            outer,
+            int(outer.size > 1),
+        )
+        centres = (
+            self._centres
+            if kernels.find_centres
+            else Centres(0, atoms.ids, atoms.ids, atoms.ids, outer, outer)
+        )
+        read = (stress, centres) if step.any_has(READS_STRESS) else ()
+        equations = partial, warps, self.variables, box.values
+
+        def for_parity(parity: int) -> list[Launch]:
+            when, launches = (control, parity), []
+            if kernels.find_centres:
+                launches.append(launcher(kernels.find_centres, centres.trees, atoms, box, centres, *when))
+            if kernels.external_forces:
+                launches.append(launcher(kernels.external_forces, n, atoms, box, field, outer, *when))
+            if kernels.impulses:
+                threads, args = n << lists.lane_bits, (atoms, box, lists, field, stress.of_steps)
+                launches.append(launcher(kernels.impulses, threads, *args, *when))
+            launches.append(
+                launcher(kernels.add_up, warps * device.warp, atoms, *read, partial, warps, *when)
+            )
+            block = min(device.block, kernels.run.most_threads // device.warp * device.warp)
+            launches.append(launcher(kernels.run, block, *equations, *when, block=block))
+            if step.any_has(STRAINS):
+                straining = atoms, box, lists, centres, state.origins_at_build(), self.variables
+                return [*launches, launcher(kernels.scale, n, *straining, *when)]
+            return [*launches, launcher(kernels.scale, n, atoms, self.variables, control)]
+
+        return stress.of_steps, [for_parity(0), for_parity(1)]

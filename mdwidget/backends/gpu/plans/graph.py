@@ -1,0 +1,206 @@
+"""The plan for large systems, and for any with a mesh or constraints."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....compiler.step import READS_STRESS
+from ....model.box import cell_of
+from ....model.system import System
+from .. import memory
+from ..control_block import (
+    CLOCK,
+    LAST,
+    OPERATIONS,
+    PAUSE,
+    PERIODS,
+    REBUILDS,
+    REOPEN,
+    STAGE_BITS,
+    STAGES,
+    clock_after,
+    next_operation,
+)
+from ..kernels import fused, neighbours, sorting
+from ..records import CELL_GROUP, Bins, Stepping
+from ..state import DeviceState, as_vector, static_kernel
+from .base import FAR, Launches, Plan
+
+if TYPE_CHECKING:
+    from ....base.checks import Floats
+    from ..device import Device, Kernel, Launch
+
+
+class Graph(Plan):
+    """Rounds of one rebuild and several steps, replayed as a CUDA graph or, if portable, launch by launch.
+
+    The device decides what each launch does: a rebuild or a global operation that is not due returns at once,
+    and so does a step that waits for either. So the order of the launches affects speed only.
+    """
+
+    STEP_KERNEL = fused.step
+    FEWEST_STEPS = 2  # the shortest round
+    CELLS_PER_RADIUS = (4, 2, 2)
+    # With few neighbours, starting on a row of cells costs more than the atoms that a narrow row leaves out.
+    FEW_NEIGHBOURS, WIDE_CELLS_PER_RADIUS = 200, (8, 1, 1)
+    WAVES = 0.5  # threads to ask for, as a share of those that the device holds at once
+    THINNEST_SKIN = 0.16
+    LONGEST_ROUND = 32
+    LONG_LIFE = 16  # steps, from which a round with a mesh has four of them; else each step has its own
+    LAUNCHES_PER_GRAPH, TURNS_PER_GRAPH = 48, 8
+    PAIRS_PER_OPERATION = 2  # of steps in a round, before each chance for a global operation
+
+    def __init__(self, state: DeviceState, system: System) -> None:
+        super().__init__(state, system)
+        self._stages = functools.cache(functools.partial(self.stages, self.device))
+        first = cell_of(system.box, system.dimensions)
+        self._first_sides = first.heights[first.periodic]
+        self._most_cells = max(4 * state.count, CELL_GROUP)
+        # Launches are padded to whole blocks, and one start lies beyond the last cell.
+        groups = self._most_cells // CELL_GROUP + 1 + self.device.block // self.device.warp
+        sizes = groups * CELL_GROUP, groups, groups * CELL_GROUP, *(state.count,) * 3
+        self._cell_arrays = [self.device.zeros(size, np.int32) for size in sizes]
+        self._list_lifetime = 8.0  # steps between recent rebuilds
+
+    def use(self, launches: Launches, reach: float) -> None:
+        # While the device is not full, launches cost more than neighbours do, unless those have many terms.
+        roomy = 4 * self.state.count < self.device.threads
+        self.skin_share = (0.26 if launches.terms < 5 else 0.2) if roomy else self.THINNEST_SKIN
+        super().use(launches, reach)
+        few = self._has_few_neighbours(self._first_sides)
+        waves = self.WAVES / 2 if few else self.WAVES  # short columns are largely padding
+        lanes = np.clip(waves * self.device.threads / self.state.count, 1, self.device.warp)
+        self._allocate(int(lanes).bit_length() - 1, max(self.lists.capacity, 1))
+
+    def _has_few_neighbours(self, sides: Floats) -> bool:
+        return 0 < memory.neighbours(self.state.count, sides, self.lists.radius) < self.FEW_NEIGHBOURS
+
+    @staticmethod
+    def stages(device: Device, tilted: bool) -> list[Kernel]:
+        """The kernels of a rebuild."""
+        sorts = sorting.count_cells, sorting.find_starts, sorting.fill_cells, sorting.reorder
+        return [static_kernel(device, stage, tilted) for stage in (*sorts, neighbours.build_from_cells)]
+
+    def _bins(self) -> Bins:
+        """For the box as it was loaded. They follow it from there."""
+        cell, extent = self.state.cell, self.state.extent
+        few = self._has_few_neighbours(extent[cell.periodic])
+        per_radius = self.WIDE_CELLS_PER_RADIUS if few and not cell.tilted else self.CELLS_PER_RADIUS
+        side = (self.lists.radius or 1.0) / np.array(per_radius)
+        # In open space, leave room for the atoms to spread before they share bins.
+        wanted = np.where(cell.periodic, extent / side, 2 * extent / side + 16 * (side < FAR))
+        bins = cells = np.clip(np.floor(wanted), 1, 2**20)
+        while bins.prod() > self._most_cells:
+            bins = np.where(np.arange(3) == np.argmax(bins * side), np.ceil(bins / 2), bins)
+        across = as_vector(np.where(cell.periodic, cells // bins * bins, 1 / side))
+        return Bins(across, (int(bins[0]), int(bins[1]), int(bins[2])), *self._cell_arrays)
+
+    def _bind_steps(self, how: Stepping, arguments: tuple[Any, ...]) -> None:
+        state, lists, use, launcher = self.state, self.lists, self.launches, self.device.launcher
+        atoms, box, bins, n, moves = state.atoms, state.box, self._bins(), state.count, use.step.moves
+        count, starts, fill, reorder, build = self._stages(state.cell.tilted)
+        groups, threads = math.prod(bins.bins) // CELL_GROUP + 1, n << lists.lane_bits
+        if use.meshes:
+            self.device.leave_shared_memory(use.kernel)
+        for parity in (0, 1):
+            when = self.control, parity
+            self._rebuilds.append(
+                [
+                    launcher(count, n, atoms, box, bins, *when),
+                    launcher(starts, groups * self.device.warp, bins, *when),
+                    launcher(fill, n, atoms, bins, *when),
+                    launcher(reorder, n, atoms, bins, *when),
+                    launcher(build, threads, atoms, box, lists, bins, *when),
+                ]
+            )
+            step, reopen = (launcher(use.kernel, threads, *arguments, parity, only) for only in (0, 1))
+            forces, moving = [step], use.rattle.launches(moves, lists, how, *when) if use.rattle else []
+            if use.meshes:
+                measuring = use.step.any_has(READS_STRESS)
+                of_meshes = [
+                    each for mesh in use.meshes for each in mesh.launches(*when, measuring=measuring)
+                ]
+                forces = self.device.beside(of_meshes, step)
+                moving.insert(0, use.meshes[0].finishing(moves, lists, how, *when, not use.rattle))
+            self._steps.append(forces + moving)
+            self._reopenings.append([reopen, *moving])
+
+    def _launch(self, control: list[int], phases: int) -> int:
+        # A fresh list may well not fit, so try it before queueing much behind it.
+        phases = min(phases, 2 if self.stale else self.limit.steps)
+        # An FFT cannot return at once, so with a mesh a waiting step is costly.
+        if self.launches.meshes and (
+            control[OPERATIONS] or min(self._list_lifetime, phases) < self.LONG_LIFE
+        ):
+            return self._launch_in_turn(control, phases)
+        self._launch_rounds(control[PERIODS : PERIODS + control[OPERATIONS]], phases)
+        return 0
+
+    def _launch_rounds(self, periods: list[int], phases: int) -> None:
+        """Rounds a little longer than a list's usual life, so that most start with a rebuild that is due."""
+        spacing = self.PAIRS_PER_OPERATION if periods and min(periods) > 2 else 1
+        # For each operation the steps wait for its next chance, and then one of them reopens.
+        per_step = 1 + sum(spacing / period for period in periods)
+        groups = math.ceil(min(1.1 * self._list_lifetime, phases) * per_step / (2 * spacing))
+        groups = 2 if self.launches.meshes else groups
+        group = (self._steps[0] + self._steps[1]) * spacing + self._operations[0]
+        one_round = self._rebuilds[0] + group * groups
+        rounds = math.ceil(phases / min(self._list_lifetime, 2 * spacing * groups / per_step))
+        # Even one round goes as a graph: an interrupt between two of its launches would scramble the atoms.
+        per_graph = math.ceil(self.LAUNCHES_PER_GRAPH / len(one_round))
+        per_graph = per_graph if rounds >= per_graph else 1
+        for _ in range(math.ceil(rounds / per_graph)):
+            self._replay((spacing, groups, per_graph), functools.partial(one_round.__mul__, per_graph))
+
+    def _launch_in_turn(self, control: list[int], phases: int) -> int:
+        """Exactly what the clock will ask for, with a chance to rebuild before all forces."""
+        parity = 0
+        for turns in _batches(control, phases, self.TURNS_PER_GRAPH):
+            self._replay((turns, parity), functools.partial(self._launches_of, turns, parity))
+            parity = (parity + len(turns) - turns.count("o")) % 2
+        return parity
+
+    def _launches_of(self, turns: str, parity: int) -> list[Launch]:
+        launches = []
+        for turn in turns:
+            if turn == "o":
+                launches += self._operations[parity]
+            else:
+                launches += (
+                    self._reopenings[parity] if turn == "r" else self._rebuilds[parity] + self._steps[parity]
+                )
+                parity = 1 - parity
+        return launches
+
+    def run(self, control: NDArray[np.int64], how: Stepping) -> NDArray[np.int64]:
+        control = super().run(control, how)
+        if control[LAST] >= self.LONGEST_ROUND:
+            lifetime = float(control[LAST] / max(control[REBUILDS], 1))
+            self._list_lifetime = min(lifetime, self.LONGEST_ROUND)
+        return control
+
+
+def _batches(control: list[int], phases: int, longest: int) -> Iterator[str]:
+    """What so many phases take: "f" for forces, "o" for a global operation and "r" to reopen.
+
+    A batch ends with each pause, so that the same few come again and again.
+    """
+    clock, pause, batch = control[CLOCK], control[PAUSE], ""
+    end = STAGES * ((clock >> STAGE_BITS) + phases)
+    while clock < end:
+        if clock == pause:
+            following = next_operation(clock, control)
+            clock, is_forces = clock_after(clock, following, control)
+            pause, batch = next_operation(following, control) if is_forces else following, batch + "o"
+        else:
+            batch += "r" if clock & REOPEN == REOPEN else "f"
+            clock = min(pause, (clock | REOPEN) + 1)
+        if clock >= end or batch[-1] == "r" or (len(batch) >= longest and not clock & REOPEN):
+            yield batch
+            batch = ""

@@ -1,0 +1,47 @@
+"""The pressure and the pressure tensor of a context."""
+
+import numpy as np
+
+from ..base.checks import Floats
+from ..forces.evaluation import external_gradients
+from ..integrate.barostat import Barostat
+from .context import Context
+
+
+def pressure(context: Context, barostat: Barostat | None) -> float:
+    virial, volume = _virial_and_volume(context, barostat)
+    return float(2 * context.totals().kinetic + np.trace(virial)) / (context.engine.dimensions * volume)
+
+
+def pressure_tensor(context: Context, barostat: Barostat | None) -> Floats:
+    (virial, volume), velocities = _virial_and_volume(context, barostat), context.array("velocities")
+    motion = np.einsum("i,ia,ib->ab", context.system.mass, velocities, velocities)
+    if trace := np.trace(motion):  # what was written reads back with more digits than the engine has
+        motion *= 2 * context.totals().kinetic / trace
+    return np.asarray((motion + virial) / volume)
+
+
+def _virial_and_volume(context: Context, barostat: Barostat | None) -> tuple[Floats, float]:
+    """The volume is what walls leave. Under a barostat the virial is the one that it balances."""
+    virial, dimensions = context.virial(), context.engine.dimensions
+    if barostat is None:
+        return virial, context.volume * (context.walls.share(context.kT) if context.forcefield.fields else 1)
+    axes = np.diag(np.arange(3) < dimensions)
+    virial = virial + axes @ _external_virial(context) @ axes
+    if (
+        barostat.impulsive
+    ):  # the jumps are then measured, where a tail correction takes them for a uniform fluid's
+        energy, uniform = context.forcefield.tail
+        virial += context.totals().impulse + axes * (energy - uniform / dimensions) / context.volume
+    return virial, context.volume
+
+
+def _external_virial(context: Context) -> Floats:
+    """The symmetric part of the sum of x f, about the origin, which a barostat scales positions about."""
+    fields, total = context.forcefield.fields.values(), np.zeros((3, 3))
+    if sum(len(part.indices) for part in fields) < 2:  # one spring alone cannot strain the box
+        return total
+    for part in fields:
+        points = context.array("positions")[part.indices[:, 0]]
+        total -= np.einsum("ia,bi->ab", points, external_gradients(part.energy, part.values, points))
+    return (total + total.T) / 2

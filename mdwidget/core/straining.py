@@ -1,0 +1,117 @@
+"""The host's care of a box that steps change: it checks it, and at times fits the engine to it anew."""
+
+import numpy as np
+
+from ..backends.engine import Exploded
+from ..base.checks import Floats
+from ..integrate.variables import vector_names
+from ..model.box import cell_of, with_least_tilts
+from ..model.molecules import molecules
+from .context import Context
+
+# The lengths that a cell's vectors may have, as shares of those that the forces were built for.
+_MESH_FITS, _GRID_FITS = (0.9, 1.02), (0.8, 1.25)
+MOST_GROWTH = 100.0  # of a side
+# How to say what has changed the box, and what to do instead of shrinking or of stretching it further.
+_ADVICE = {
+    "barostat": ("a lower pressure", "Use a higher pressure, or start from a larger box."),
+    "deformation": ("sim.deformation = None", "Set sim.deformation = None."),
+}
+
+
+class BoxError(Exploded):
+    """The barostat or the deformation has taken the box as far as it can go."""
+
+
+def _fitting_lengths(context: Context) -> tuple[Floats, Floats]:
+    field = context.forcefield
+    lengths = np.linalg.norm(cell_of(field.box, context.engine.dimensions).vectors, axis=1)
+    low, high = _MESH_FITS if field.program.mesh_slots else _GRID_FITS
+    return low * lengths, high * lengths
+
+
+def _longest_constraint(context: Context) -> float:
+    return float(context.rigid.lengths.max()) if context.rigid else 0.0
+
+
+def limits(context: Context) -> dict[str, float]:
+    """The variables by which `integrate.strain.deform` knows when to call the host."""
+    reach = max((1 - 1e-12) * context.forcefield.longest_cutoff[0], _longest_constraint(context))
+    names = vector_names("shortest") + vector_names("longest")
+    return dict(zip(names, np.ravel(_fitting_lengths(context)), strict=True)) | {"least_height": 2 * reach}
+
+
+def fits(context: Context) -> bool:
+    """Whether the force field, and so its meshes, were built for a cell much like the engine's."""
+    (low, high), lengths = _fitting_lengths(context), np.linalg.norm(context.engine.cell.vectors, axis=1)
+    return bool(((low <= lengths) & (lengths <= high)).all())
+
+
+def refit(context: Context, cause: str, given_sides: Floats, flip: bool) -> float:
+    """Load the atoms into a reduced cell, with forces built for it. Returns the change of the energy.
+
+    With `flip` the box's own vectors are shortened too, so that shear can go on for ever.
+    """
+    _check_size(context, cause, given_sides)
+    before, atoms = context.totals().continuous, context.atoms()
+    assert context.box is not None
+    if flip and not context.forcefield.placements:  # those count images in the box's own vectors
+        context.box = with_least_tilts(context.box)
+    try:
+        field = context.forcefield.rebuilt(context.engine, context.box)
+    except ValueError as error:
+        raise BoxError(f"The {cause} has stretched the box too far: {error}.") from None
+    context.load(*atoms)
+    context.install(field)
+    return context.totals().continuous - before
+
+
+def _check_size(context: Context, cause: str, given_sides: Floats) -> None:
+    (cutoff, name), room = context.forcefield.longest_cutoff, context.cell.longest_cutoff
+    (less, instead), growth = _ADVICE[cause], context.sides / given_sides
+    if room <= _longest_constraint(context):
+        raise BoxError(
+            f"The {cause} would shrink the box to less than twice the longest constraint. "
+            f"Use more atoms or {less}."
+        )
+    if room < cutoff:
+        raise BoxError(
+            f"The {cause} would shrink the box to less than twice the cutoff of {name} ({cutoff:g} nm). "
+            f"Use a shorter cutoff, more atoms or {less}."
+        )
+    if growth.max() > MOST_GROWTH:
+        raise BoxError(
+            f"The {cause} has stretched the box to {MOST_GROWTH:g} times its length, and it goes on. "
+            f"{instead}"
+        )
+    if growth.min() < 1 / MOST_GROWTH:
+        raise BoxError(
+            f"The {cause} has crushed the box to 1/{MOST_GROWTH:g} of its length, and it still shrinks. "
+            f"Switch on a repulsive term, or use {less}."
+        )
+
+
+def check_system(context: Context, cause: str) -> None:
+    """Refuse what cannot follow a box that changes."""
+    system = context.system
+    if system.box is None:
+        raise ValueError(f"open space has no volume for a {cause} to change: give the System a box")
+    if len(system.fixed):
+        raise ValueError(f"a {cause} would move the fixed atoms with the box: free them, or leave it out")
+    if (
+        context.rigid
+        and molecules(context.array("positions"), context.rigid.pairs, context.cell).endless.any()
+    ):
+        raise ValueError(
+            f"a {cause} cannot change the box, since a chain of constraints reaches round it: "
+            "use bond terms in their place"
+        )
+
+
+def check_walls(context: Context, cause: str) -> None:
+    if context.forcefield.is_external and (names := context.walls.enclosing(context.kT)):
+        aim = "hold the pressure" if cause == "barostat" else "act"
+        raise ValueError(
+            f"a {cause} cannot {aim} within {', '.join(names)}, which would stay put as the "
+            f"box changes: set sim.{cause} = None and move the walls with sim.update, or leave them out"
+        )
