@@ -354,7 +354,7 @@ def test_every_unknown_force_is_named_in_one_message():
         *(kind("0") for kind in (mm.CustomBondForce, mm.CustomNonbondedForce, mm.CustomExternalForce)),
         *(kind() for kind in (mm.CMAPTorsionForce, mm.GBSAOBCForce, mm.CustomGBForce, mm.DrudeForce)),
         mm.AmoebaMultipoleForce(),
-        mm.MonteCarloAnisotropicBarostat(mm.Vec3(1, 1, 1), 300),
+        mm.GayBerneForce(),
     ]
     forces[2].setName("restraint")
     for force in forces:
@@ -391,6 +391,9 @@ REFUSALS = {
     "more than one NonbondedForce with charges": lambda system, force: system.addForce(copy.copy(force)),
     "different pairs": sizes_apart,
     "open space beside a periodic": lambda system, force: system.addForce(periodic_springs()),
+    "more than one barostat": lambda system, force: [
+        system.addForce(kind(1, 300)) for kind in (mm.MonteCarloBarostat, mm.MonteCarloFlexibleBarostat)
+    ],
     "more than one AndersenThermostat": lambda system, force: [
         system.addForce(mm.AndersenThermostat(kelvin, 1)) for kelvin in (300, 310)
     ],

@@ -8,14 +8,13 @@ import numpy as np
 
 from ...base import checks
 from ...base.checks import Floats
-from ...base.constants import BAR
 from ...forces.interaction import Interaction
-from ...integrate.barostat import Barostat
 from ...integrate.integrators import DefaultStep, Integrator, Langevin, VelocityVerlet
 from ...model.box import minimum_image
 from ...model.system import System
 from ...simulation import Simulation
 from . import atoms, terms
+from .barostats import BAROSTATS
 from .forces import Forces, plain, table
 
 _LONG_STEP, _SHORT_STEP = 0.002, 0.0005  # ps
@@ -122,10 +121,10 @@ def _with_coupling(keywords: dict[str, Any], forces: Forces, dt: float) -> dict[
         "integrator": VelocityVerlet(dt),
         "remove_drift": bool(forces.of("CMMotionRemover")),
     }
-    for barostat in forces.of("MonteCarloBarostat"):
-        if barostat.getFrequency():
-            defaults["barostat"] = Barostat(BAR * plain(barostat.getDefaultPressure()))
-            defaults["integrator"] = Langevin(dt=dt, temperature=plain(barostat.getDefaultTemperature()))
+    for force, name in forces.barostats:
+        if barostat := BAROSTATS[name](force):
+            defaults["barostat"] = barostat
+            defaults["integrator"] = Langevin(dt=dt, temperature=plain(force.getDefaultTemperature()))
     chosen = defaults | keywords
     if isinstance(chosen["integrator"], Integrator) and isinstance(chosen["integrator"].dt, DefaultStep):
         chosen["integrator"] = dataclasses.replace(chosen["integrator"], dt=dt)

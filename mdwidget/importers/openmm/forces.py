@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...base.checks import Floats, Indices
+from .barostats import BAROSTATS
 
 # For each class: the word in its getters' names, its atoms per row, and all its numbers per row.
 _BONDED = {
@@ -16,13 +17,11 @@ _BONDED = {
     "PeriodicTorsionForce": ("Torsion", 4, 7),
     "RBTorsionForce": ("Torsion", 4, 10),
 }
-_COUPLINGS = ("MonteCarloBarostat", "AndersenThermostat")
-_KNOWN = (*_BONDED, *_COUPLINGS, "NonbondedForce", "CMMotionRemover")
+_KNOWN = (*_BONDED, *BAROSTATS, "AndersenThermostat", "NonbondedForce", "CMMotionRemover")
 _REMEDIES = {  # by how the class's name starts
     ("CMAP",): "choose a force field with no CMAP, such as amber14-all.xml",
     ("GBSA", "CustomGB"): "use explicit water or vacuum in place of implicit solvent",
     ("Drude", "Amoeba", "Hippo"): "choose a force field with fixed charges, such as amber14-all.xml",
-    ("MonteCarlo",): "use a MonteCarloBarostat, which scales the box equally along all axes",
     ("Custom",): "take it out with system.removeForce, then write its energy as a term for sim.add",
     ("",): "take it out with system.removeForce, if you can do without it",
 }
@@ -60,6 +59,10 @@ class Forces:
     def __init__(self, system: Any) -> None:
         self._system, self._all = system, system.getForces()
         self._bonded = [(force, name, _bonded_rows(force)) for name in _BONDED for force in self.of(name)]
+        # OpenMM switches a barostat off by a frequency of 0.
+        self.barostats = [
+            (force, name) for name in BAROSTATS for force in self.of(name) if force.getFrequency()
+        ]
         self.nonbonded = [Nonbonded.read(force) for force in self.of("NonbondedForce")]
         # One force may hold the charges and another Lennard-Jones.
         self.charged = [n for n in self.nonbonded if n.particles[:, 0].any() or n.exceptions[:, 2].any()]
@@ -95,7 +98,10 @@ class Forces:
                 remedy = next(text for starts, text in _REMEDIES.items() if name.startswith(starts))
                 own = f", {force.getName()!r}" * (force.getName() != name)
                 yield f"{name} (force {index}{own}): {remedy}"
-        yield from (f"more than one {name}: keep one" for name in _COUPLINGS if len(self.of(name)) > 1)
+        if len(self.barostats) > 1:
+            yield f"more than one barostat ({', '.join(name for _, name in self.barostats)}): keep one"
+        if len(self.of("AndersenThermostat")) > 1:
+            yield "more than one AndersenThermostat: keep one"
         system = self._system
         if sites := [i for i in range(system.getNumParticles()) if system.isVirtualSite(i)]:
             yield (
