@@ -13,7 +13,7 @@ import numpy as np
 from ..base import checks
 from ..base.constants import BAR
 from ..expr.math import exp, maximum, minimum, sqrt, where
-from .matrices import IDENTITY, Matrix, contract, cross, matrix, plus
+from .matrices import Matrix, contract, cross, matrix, plus
 from .operations import Operation, Variables, period_for
 from .strain import deform, virial_work, volume
 from .variables import AXES
@@ -38,22 +38,21 @@ def _dilation(modes: tuple[Mode, ...]) -> tuple[Mode, int]:
     return _mode(alike if min(entries.values()) > 0 else entries), len(entries)
 
 
-def _pressure(v: Variables, tail: Any, dimensions: int) -> Matrix:
-    """That of the clusters' centres of mass."""
-    total = plus(plus(v.matrix("motion"), v.matrix("virial")), IDENTITY, tail / (dimensions * volume(v)))
-    return matrix(lambda a, b: total[a][b] / volume(v))
+def pressure_of(v: Variables, dimensions: int, impulsive: bool = False) -> Matrix:
+    """The pressure tensor of the clusters' centres of mass."""
+    total = plus(v.matrix("motion"), v.matrix("virial"))
+    total = plus(total, v.matrix("impulse")) if impulsive else total
+    # The tail's virial holds a uniform fluid's jumps, which must not be counted twice.
+    tail = v["tail_energy"] if impulsive else v["tail_virial"] / dimensions
+    return matrix(lambda a, b: (total[a][b] + (a == b < dimensions) * tail / volume(v)) / volume(v))
 
 
 def rescale_cell(v: Variables, modes: tuple[Mode, ...], dimensions: int, impulsive: bool) -> None:
     """Each mode drifts with the pressure's excess along it, and diffuses."""
     (dilation, axes), size = _dilation(modes), volume(v)
     kT = where(v["kT"] < 0, 2 * v["kinetic"] / maximum(v["freedom"], 1.0), v["kT"])
-    pressure = _pressure(v, v["tail_virial"], dimensions)
-    v["last_pressure"] = contract(pressure, dilation) / math.sqrt(axes)
-    if impulsive:
-        pressure = plus(
-            _pressure(v, dimensions * v["tail_energy"], dimensions), v.matrix("impulse"), 1 / size
-        )
+    v["last_pressure"] = contract(pressure_of(v, dimensions), dilation) / math.sqrt(axes)
+    pressure = pressure_of(v, dimensions, impulsive)
     area = abs(cross(*v.matrix("box")[:2])[2])
     targets = [v.vector("target")[a] - (a < 2) * v["surface_tension"] * area / size for a in range(3)]
     excess = matrix(lambda a, b: pressure[a][b] - (a == b) * targets[a])
@@ -79,7 +78,7 @@ def estimate_modulus(v: Variables, modes: tuple[Mode, ...], dimensions: int) -> 
     """From the pressure's response to the last move. The new virial also completes that move's work."""
     v["work"] -= virial_work(v, v.matrix("slowing")) / 2
     dilation, axes = _dilation(modes)
-    now = contract(_pressure(v, v["tail_virial"], dimensions), dilation) / math.sqrt(axes)
+    now = contract(pressure_of(v, dimensions), dilation) / math.sqrt(axes)
     v["response"] = _MEMORY * v["response"] - (now - v["last_pressure"]) * v["last_dilation"]
     old, v["weight"] = (
         where(v["weight"] > 0, v["modulus"], -1.0),
