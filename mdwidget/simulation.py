@@ -273,7 +273,14 @@ class Simulation:
         with self.lock, self.stepper.transaction(moves_atoms=True):
             self.stepper.set_temperature(temperature)
 
-    def minimize(self, tolerance: float | None = None, *, max_evaluations: int = 10_000) -> float:
+    def minimize(
+        self,
+        tolerance: float | None = None,
+        *,
+        max_evaluations: int = 10_000,
+        cell: bool | Barostat = False,
+        progress: bool = True,
+    ) -> float:
         """Minimise the potential energy by L-BFGS, and return the largest force component that is left.
 
         Velocities and fixed atoms stay as they are. It warns if it stops short of the tolerance.
@@ -282,15 +289,26 @@ class Simulation:
             tolerance: the largest force component to accept, in kJ/mol/nm. Left out, it is 1e-3, or what
                 rounding leaves, or up to 1 if there is no more progress.
             max_evaluations: the most evaluations of the forces.
+            cell: True relaxes the box too: as the barostat would change it and to its pressure or, without
+                one, in size and shape to no stress. An md.Barostat stands in for the simulation's own.
+            progress: whether a long descent shows a progress bar.
         """
         tolerance = None if tolerance is None else checks.number("tolerance", tolerance, above=0)
         most = checks.whole_number("max_evaluations", max_evaluations, at_least=1)
-        with self.lock, self.stepper.transaction(moves_atoms=True):
-            descent = self.stepper.minimize(tolerance, most)
+        if not isinstance(cell, Barostat) and checks.flag("cell", cell):
+            cell = self.barostat or Barostat(0.0, coupling="full")
+        bar = Progress(most, checks.flag("progress", progress), "evaluations")
+        with bar, self.lock, self.stepper.transaction(moves_atoms=True):
+            descent = self.stepper.minimize(
+                tolerance,
+                most,
+                cell if isinstance(cell, Barostat) else None,
+                lambda done, force: bar.show(done, f"force {force:.2g} kJ/mol/nm"),
+            )
         if descent.outcome != "reached":
             message = minimization.shortfall(descent, tolerance, self.precision)
             warnings.warn(message, RuntimeWarning, stacklevel=2)
-        return descent.end.force
+        return descent.force
 
     # The tuple of interactions
 

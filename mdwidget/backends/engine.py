@@ -17,6 +17,7 @@ from ..integrate import variables
 from ..integrate.integrators import VelocityVerlet
 from ..model.box import Cell, cell_of
 from ..model.system import System
+from .descent import DescentVectors
 from .observer import Observer
 
 # An atom this far (nm) from where it was when the neighbour list was built has exploded, as has one at NaN.
@@ -163,6 +164,10 @@ class Engine(ABC):
     @abstractmethod
     def derivatives(self, curvature: Curvature, program: Program, arguments: Arguments) -> Derivatives:
         """Of the installed forces, good until the state or the forces next change."""
+
+    @abstractmethod
+    def descent_vectors(self, count: int, scale: Floats) -> DescentVectors:
+        """So many vectors of zeros, for a minimiser."""
 
     @abstractmethod
     def observer(self) -> Observer:

@@ -21,8 +21,8 @@ def screen() -> TextIO | None:
 class Progress:
     """Text that erases itself, in a notebook too, where a closed widget would leave an empty output."""
 
-    def __init__(self, steps: int, wanted: bool) -> None:
-        self._steps, self._started = steps, time.perf_counter()
+    def __init__(self, steps: int, wanted: bool, unit: str = "steps") -> None:
+        self._steps, self._unit, self._started = steps, unit, time.perf_counter()
         self._waiting = wanted and threading.current_thread() is threading.main_thread()
         self._bar: Any = None
 
@@ -33,8 +33,9 @@ class Progress:
         if self._bar is not None:
             self._bar.close()
 
-    def show(self, done: int) -> None:
+    def show(self, done: int, note: str = "") -> None:
         if self._bar is not None:
+            self._bar.set_postfix_str(note, refresh=False)
             self._bar.update(done - self._bar.n)
         elif self._waiting:
             elapsed = time.perf_counter() - self._started
@@ -50,7 +51,7 @@ class Progress:
                 total=self._steps,
                 initial=done,
                 file=watched,
-                unit=" steps",
+                unit=f" {self._unit}",
                 unit_scale=self._steps >= 10_000,
                 leave=False,
                 mininterval=0.25,

@@ -20,7 +20,7 @@ from ..base.checks import Floats
 from ..expr.evaluate import evaluate
 from ..expr.graph import Real, as_real, symbol
 from ..integrate import variables
-from ..integrate.moves import AddNoise, Drift, Forces, Kick, Move
+from ..integrate.moves import Acceleration, AddNoise, Drift, Forces, Kick, Move
 from ..integrate.operations import Operation, Variables
 from .ir import Routine
 from .lowering import Builder, Constants
@@ -34,7 +34,7 @@ MOVES = {
     "mean_velocity": ("v, after_noise", "What the atom drifts with."),
     "end_velocity": ("v, force, inverse_mass", "The kicks after the forces."),
 }
-_LETTERS = {Kick: "K", Drift: "D", AddNoise: "N", Forces: "F"}
+_LETTERS = {Kick: "K", Acceleration: "K", Drift: "D", AddNoise: "N", Forces: "F"}
 _TENSORS = variables.NAMES[variables.MOTION : variables.KINETIC + variables.SUMS_SIZE]
 
 # What an engine must know of a global operation, as bits.
@@ -116,7 +116,7 @@ def _fused(kinds: tuple[type[Move], ...]) -> Moves:
         own = [_number_name(kind, place, field.name) for field in dataclasses.fields(kind)]
         move, names = kind(*map(symbol, own)), names + own
         match move:
-            case Kick():
+            case Kick() | Acceleration():
                 velocities[kicks] = move.velocity(velocities[kicks], force, weight)
             case Drift():
                 drifts.append((move.time, symbol("after_noise") if "add_noise" in velocities else v))

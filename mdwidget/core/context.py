@@ -102,6 +102,13 @@ class Context:
     def kinetic_kT(self) -> float:
         return 2 * self.totals().kinetic / max(self.degrees_of_freedom, 1)
 
+    def tail_virial(self) -> Floats:
+        """(3, 3): that of the terms' parts that exert no force."""
+        dimensions = self.engine.dimensions
+        return np.diag(
+            np.where(np.arange(3) < dimensions, self.forcefield.tail[1] / self.volume / dimensions, 0.0)
+        )
+
     def virial(self) -> Floats:
         """(3, 3): the virial of the terms and of the constraints."""
         if self.rigid is None:
@@ -190,13 +197,11 @@ class Context:
         if self._totals is None:
             measured, field = self.engine.measure(), self.forcefield
             by_name = dict(zip(field.program.names, measured.energies.tolist(), strict=True))
-            energies, dimensions = {name: by_name[name] for name in field.enabled}, self.engine.dimensions
+            energies = {name: by_name[name] for name in field.enabled}
             for name in field.enabled:
                 for part in field.parts[name].constant:
                     energies[name] += part.energy + part.energy_volume / self.volume
-            virial = measured.virial + np.diag(np.arange(3) < dimensions) * (
-                field.tail[1] / self.volume / dimensions
-            )
+            virial = measured.virial + self.tail_virial()
             self._totals = Totals(
                 energies, virial, measured.impulse, float(measured.kinetic), float(measured.jump)
             )

@@ -1,23 +1,22 @@
-"""`minimize` and `relax`, which lower a context's energy without taking steps. Call them in a Transaction."""
+"""`minimize`: what comes before the descent, and the verdict on where it ends. Call it in a Transaction."""
 
 import contextlib
+from collections.abc import Callable
 
 import numpy as np
 
-from ..base import interrupts
-from ..base.checks import Floats
+from ..base.checks import Floats, read_only
 from ..forces.evaluation import bend_sines
 from ..forces.geometry import COLLINEAR
 from ..forces.parts import Parts
-from ..forces.registry import catalogue_name
-from ..forces.stiffness import harmonic_fits, stiffness_per_atom
-from ..relaxation.bond_lengths import restore_bond_lengths
-from ..relaxation.distortion import Distortion
-from ..relaxation.lbfgs import Descent, Point, descend
-from ..relaxation.overlaps import LONGEST_MOVE, ROOM_KT, STRAINED, StuckError, remove_overlaps, slow_down
-from ..relaxation.reassembly import reassembled
+from ..integrate.barostat import Barostat
+from ..model.box import is_rectangular
+from ..relaxation.lbfgs import Descent, descend
+from ..relaxation.overlaps import LONGEST_MOVE, StuckError
+from . import landscape, pressure, straining
 from .context import Context
 from .ledger import ABSURD_ENERGY
+from .relaxing import ConstraintSurface, atom_size, without_overlaps
 
 _USUAL_TOLERANCE, _NEGLIGIBLE = 1e-3, 1.0  # kJ/mol/nm
 _SHORT_OF_MINIMUM = {
@@ -28,123 +27,21 @@ _SHORT_OF_MINIMUM = {
     "use truncation='force-shifted', or ask for less",
     "unfinished": "the energy was still falling. Call it again, or raise max_evaluations",
 }
+_OVERLAP = 1e5  # kJ/mol, of a force times an atom's size: the descent would ease such pairs only one by one
+_MOST_ATTEMPTS = 4
+_NO_TILT = 1e-6  # of a side
+_Report = Callable[[int, float], None]
 
 
-class _Surface:
-    """The constraint surface. Projecting onto it displaces each atom in proportion to its `weight`."""
-
-    def __init__(self, context: Context, weight: Floats) -> None:
-        self._context = context
-        self._rigid = context.rigid if weight is context.engine.inverse_mass else context.projection(weight)
-
-    def place(self, positions: Floats) -> Floats:
-        return self._rigid.positions(positions, self._context.cell) if self._rigid else positions
-
-    def forces_at(self, positions: Floats) -> Floats:
-        """The forces along the surface, on the coordinates that can move."""
-        interrupts.deliver()
-        context = self._context
-        forces = context.forces_at(positions)
-        if self._rigid:
-            forces = self._rigid.forces(forces, positions, context.cell)
-        return np.where(context.mobility > 0, forces, 0.0)
-
-    def energy(self) -> float:
-        return sum(self._context.totals().energies.values())
-
-
-def _size(context: Context) -> float:
-    return float(context.system.sigma.max()) or 0.3
-
-
-def _without_overlaps(context: Context, step: int, kT: float, disturbed: bool = False) -> Floats:
-    """The context's positions with overlaps removed. `disturbed` says that they were moved already."""
-    positions, size = context.array("positions"), _size(context)
-    rng = np.random.default_rng([context.engine.seed, step])
-    # Two atoms on one spot have a vast energy, but their force has no direction and may be zero.
-    if not abs(context.totals().continuous) < ABSURD_ENERGY:
-        positions = rng.normal(positions, 1e-4 * size * (context.mobility > 0))
-    parts, dt, inverse_mass = context.forcefield.parts, context.integrator.dt, context.engine.inverse_mass
-    surface = _Surface(context, inverse_mass)
-    if not context.on_constraints or positions is not context.array("positions"):
-        positions = surface.place(positions)
-    restored = restore_bond_lengths(parts, positions, context.box, inverse_mass, max(kT, ROOM_KT))
-    if restored is not positions:
-        restored, disturbed = surface.place(restored), True
-    stiffness = stiffness_per_atom(parts, restored, context.box)
-    return remove_overlaps(surface, restored, context.mobility, stiffness, size, dt, kT, rng, disturbed)
-
-
-def _relaxed(context: Context, step: int) -> Floats:
-    """Tries the least drastic start first, and goes on while some molecule ends up distorted."""
-    (positions, velocities), kT = context.atoms(), context.kT
-    parts = context.forcefield.parts
-    distortion = Distortion.of(context.system, parts, positions, context.box, max(kT, ROOM_KT))
-    if distortion is None:
-        return _without_overlaps(context, step, kT)
-
-    def relaxed_from(start: Floats) -> Floats:
-        if start is not positions:
-            context.load(start, velocities)
-        return _without_overlaps(context, step, kT, disturbed=start is not positions)
-
-    changed, relaxed = distortion.changed(), None
-    try:
-        relaxed = relaxed_from(reassembled(distortion, changed) if changed.any() else positions)
-    except StuckError:
-        if not distortion.strained.any():
-            raise
-    if relaxed is None:
-        return relaxed_from(distortion.start.copy())
-    if relaxed is positions or not (misshapen := distortion.misshapen(relaxed)).any():
-        return relaxed
-    starts = [reassembled(distortion, changed | misshapen)] if (misshapen & ~changed).any() else []
-    for start in (*starts, distortion.start.copy()):
-        with contextlib.suppress(StuckError):
-            if not distortion.misshapen(again := relaxed_from(start)).any():
-                return again
-    return relaxed
-
-
-def _is_beyond_walls(context: Context, positions: Floats) -> bool:
-    """Whether an atom is farther beyond a wall than heat could take it, as after a while with no walls."""
-    field, kT = context.forcefield, max(context.kT, ROOM_KT)
-    walls = {
-        term.name: field.parts[term.name]
-        for term in field.interactions
-        if term.name in field.enabled and catalogue_name(term) in ("SoftWalls", "SphericalContainer")
-    }
-    return any((rows.strain > STRAINED * kT).any() for rows in harmonic_fits(walls, positions, context.box))
-
-
-def relax(context: Context, step: int) -> bool:
-    """Rebuild broken molecules and remove overlaps. Returns whether any atom moved."""
-    start, velocities = context.atoms()
-    try:
-        # Pulled straight back, atoms would pile up against the wall and be flung through the rest.
-        stranded = context.box is None and _is_beyond_walls(context, start)
-        if stranded and not _is_beyond_walls(context, context.system.positions):
-            context.load(np.array(context.system.positions), velocities)
-        relaxed = _relaxed(context, step)
-        if relaxed is not start:
-            slowed = slow_down(velocities, context.system.mass, _size(context), context.integrator.dt)
-            context.load(relaxed, slowed)
-        return relaxed is not start
-    except StuckError:
-        # The descent led into a bottomless attraction. That is no overlap: a run will report the collapse.
-        collapsed = not sum(context.totals().energies.values()) > 0
-        context.load(start, velocities)
-        if not collapsed:
-            raise
-        return False
-
-
-def _force_resolution(context: Context, surface: _Surface, point: Point) -> float:
+def _force_resolution(context: Context, surface: ConstraintSurface) -> float:
     """By how much the last digit of the positions changes a typical force."""
-    extent = np.ptp(point.positions, axis=0).max() if context.box is None else np.abs(context.box).max()
+    positions, velocities = context.atoms()
+    extent = np.ptp(positions, axis=0).max() if context.box is None else np.abs(context.box).max()
     digit, free = float(np.finfo(context.engine.precision).eps * extent), context.mobility > 0
-    perturbed = np.random.default_rng(0).normal(point.positions, digit * free)
-    return float(np.median(np.abs(surface.forces_at(perturbed) + point.gradient)[free]))
+    forces = surface.forces_at(positions)
+    change = surface.forces_at(np.random.default_rng(0).normal(positions, digit * free)) - forces
+    context.load(positions, velocities)
+    return float(np.median(np.abs(change)[free]))
 
 
 def _has_straight_angle(context: Context, positions: Floats) -> bool:
@@ -152,35 +49,99 @@ def _has_straight_angle(context: Context, positions: Floats) -> bool:
     return any((bend_sines(part, positions, context.cell) <= COLLINEAR).any() for part in angles)
 
 
-def minimize(context: Context, step: int, tolerance: float | None, most: int) -> Descent:
-    """With no `tolerance`, it aims at the usual one, and a small force that it cannot lower will do."""
-    start, velocities = context.atoms()
-    surface = _Surface(context, np.sign(context.engine.inverse_mass))  # a gradient knows no masses
-    relaxed = start
-    with contextlib.suppress(StuckError):  # a minimum may well be too stiff for the time step
-        relaxed = _without_overlaps(context, step, context.kT)
-    if _has_straight_angle(context, relaxed):  # it exerts no force, even at the top of its energy
-        relaxed = np.random.default_rng(0).normal(relaxed, 1e-3 * _size(context) * (context.mobility > 0))
-    with np.errstate(all="ignore"):
-        longest = LONGEST_MOVE * _size(context)
-        descent = descend(surface, relaxed, longest, tolerance or _USUAL_TOLERANCE, most)
-    if descent.outcome == "collapsed" or not np.isfinite(descent.end.force):
-        raise ValueError(
-            "there is no minimum: the forces grow without limit as atoms fall into each other. "
-            "Switch on a repulsive term"
-        )
-    end = descent.end
-    if descent.outcome == "stalled" and end.force < 100 * _force_resolution(context, surface, end):
-        descent = descent._replace(outcome="rounded")
-    small = descent.outcome == "rounded" or (descent.outcome == "stalled" and end.force < _NEGLIGIBLE)
-    if tolerance is None and small:
-        descent = descent._replace(outcome="reached")
-    context.load(end.positions, velocities)
+def _start(context: Context, step: int, surface: ConstraintSurface) -> Floats:
+    """Positions on the constraints, with no gross overlap and no straight angle."""
+    start, size = context.array("positions"), atom_size(context)
+    if not (
+        np.abs(context.engine.forces()).max() * size < _OVERLAP
+        and abs(context.totals().energy) < ABSURD_ENERGY
+    ):
+        with contextlib.suppress(StuckError):  # a minimum may well be too stiff for the time step
+            start = without_overlaps(context, step, context.kT)
+    if _has_straight_angle(context, start):  # it exerts no force, even at the top of its energy
+        start = np.random.default_rng(0).normal(start, 1e-3 * size * (context.mobility > 0))
+    return surface.place(start)
+
+
+def _descended(
+    context: Context,
+    surface: ConstraintSurface,
+    cell: Barostat | None,
+    aim: float,
+    most: int,
+    report: _Report,
+) -> Descent:
+    """From the context's state, which is then loaded with the positions and the box that it ends at."""
+    (start, velocities), shears, box = context.atoms(), context.shears, context.box
+    if cell and not shears and np.tril(cell.modes(context.engine.dimensions), -1).any():
+        context.shears = True
+        context.load(start, velocities)
+    land = landscape.AtomsAndCell(context, cell) if cell else landscape.Atoms(context)
+    try:
+        with np.errstate(all="ignore"):
+            descent = descend(land, LONGEST_MOVE * atom_size(context), aim, most, report)
+    except straining.BoxError as error:
+        raise ValueError(str(error)) from None
+    end, context.shears = context.array("positions"), shears
+    if cell and box is not None and context.box is not None:
+        sides = np.diag(context.box.diagonal())
+        if (
+            is_rectangular(box)
+            and np.abs(context.box - sides).max() < _NO_TILT * min(1e3 * aim, 1) * sides.max()
+        ):
+            end, context.box = (
+                np.einsum("ai,ij->aj", end, np.linalg.solve(context.box, sides)),
+                read_only(sides),
+            )
+    context.load(surface.place(end), velocities)
+    if cell:
+        context.install(context.forcefield.rebuilt(context.engine, context.box))
     return descent
+
+
+def _largest_force(context: Context, surface: ConstraintSurface, cell: Barostat | None) -> float:
+    force = float(np.abs(surface.forces_at(context.array("positions"))).max())
+    if cell is None:
+        return force
+    excess = landscape.excess_virial(context, cell, pressure.static_virial(context))
+    return max(force, landscape.cell_force(context, cell, excess))
+
+
+def minimize(
+    context: Context, step: int, tolerance: float | None, most: int, cell: Barostat | None, report: _Report
+) -> Descent:
+    """With no `tolerance`, it aims at the usual one, and a small force that it cannot lower will do."""
+    if cell:
+        straining.check_system(context, "minimiser")
+        straining.check_walls(context, "minimiser")
+    velocities, wanted, done = context.array("velocities"), tolerance or _USUAL_TOLERANCE, 0
+    surface = ConstraintSurface(context, context.engine.inverse_mass)
+    context.load(_start(context, step, surface), velocities)
+    for attempt in range(_MOST_ATTEMPTS):  # loading the end rounds it, which may lift it above the tolerance
+        descent = _descended(context, surface, cell, wanted / 2**attempt, most - done, report)
+        if descent.outcome == "collapsed":
+            raise ValueError(
+                "there is no minimum: the forces grow without limit as atoms fall into each other. "
+                "Switch on a repulsive term"
+            )
+        force, outcome, done = (
+            _largest_force(context, surface, cell),
+            descent.outcome,
+            done + descent.evaluations,
+        )
+        if force <= wanted:
+            return Descent(force, "reached", done)
+        if outcome != "reached" or done == most:
+            break
+    outcome = "unfinished" if done == most and outcome != "stalled" else "stalled"
+    if outcome == "stalled" and force < 100 * _force_resolution(context, surface):
+        outcome = "rounded"
+    small = outcome == "rounded" or (outcome == "stalled" and force < _NEGLIGIBLE)
+    return Descent(force, "reached" if tolerance is None and small else outcome, done)
 
 
 def shortfall(descent: Descent, tolerance: float | None, precision: str) -> str:
     """Why a descent did not reach its tolerance, and what to do."""
     reason = _SHORT_OF_MINIMUM[precision if descent.outcome == "rounded" else descent.outcome]
     aim = tolerance or _USUAL_TOLERANCE
-    return f"minimize stopped at a force of {descent.end.force:.2g} kJ/mol/nm, above {aim:g}: {reason}"
+    return f"minimize stopped at a force of {descent.force:.2g} kJ/mol/nm, above {aim:g}: {reason}"

@@ -21,6 +21,16 @@ def pressure_tensor(context: Context, barostat: Barostat | None) -> Floats:
     return np.asarray((motion + virial) / volume)
 
 
+def static_virial(context: Context) -> Floats:
+    """(3, 3): the virial that a barostat would balance if the atoms were at rest."""
+    virial, positions = context.totals().virial + _external_virial(context), context.array("positions")
+    if context.rigid:
+        virial += context.rigid.virial(
+            context.engine.forces(), np.zeros_like(positions), positions, context.cell
+        )
+    return virial
+
+
 def _virial_and_volume(context: Context, barostat: Barostat | None) -> tuple[Floats, float]:
     """The volume is what walls leave. Under a barostat the virial is the one that it balances."""
     virial, dimensions = context.virial(), context.engine.dimensions

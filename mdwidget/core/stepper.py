@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,13 +18,14 @@ from ..base.interrupts import HeldInterrupt
 from ..base.locking import FairLock
 from ..compiler.step import StepProgram
 from ..forces.interaction import Interaction
+from ..integrate.barostat import Barostat
 from ..integrate.deformation import STRAIN_TIME
 from ..integrate.integrators import Integrator
 from ..integrate.time_step import with_stable_step
 from ..model.box import cell_of
 from ..model.system import System, as_vectors
 from ..relaxation.lbfgs import Descent
-from . import forcefield, minimization
+from . import forcefield, minimization, relaxing
 from .checkpoint import Checkpoint
 from .context import Context
 from .coupling import Coupling
@@ -239,14 +240,18 @@ class Stepper:
     def relax(self) -> bool:
         """Remove overlaps and rebuild broken molecules. Returns whether any atom moved."""
         before = self.context.array("positions")
-        if moved := minimization.relax(self.context, self.step):
+        if moved := relaxing.relax(self.context, self.step):
             self._edited(before)
         return moved
 
-    def minimize(self, tolerance: float | None, most: int) -> Descent:
+    def minimize(
+        self, tolerance: float | None, most: int, cell: Barostat | None, report: Callable[[int, float], None]
+    ) -> Descent:
         before = self.context.array("positions")
         self.open_account("edits")
-        descent = minimization.minimize(self.context, self.step, tolerance, most)
+        descent = minimization.minimize(self.context, self.step, tolerance, most, cell, report)
+        if cell:
+            self._box_assigned()
         self._edited(before)
         return descent
 
@@ -262,9 +267,12 @@ class Stepper:
         self.open_account("box")
         self._load_in(box, positions, velocities, context.forcefield.rebuilt(self.engine, box))
         context.on_constraints = True
+        self._box_assigned()
+        self._reseed()
+
+    def _box_assigned(self) -> None:
         self.coupling.given_sides, self.coupling.centre = self.context.sides, None
         self.coupling.forget([STRAIN_TIME])
-        self._reseed()
 
     def set_integrator(self, integrator: Integrator) -> None:
         integrator = with_stable_step(integrator, self.context.forcefield.all_parts, self.context.system)

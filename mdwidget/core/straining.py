@@ -16,6 +16,10 @@ MOST_GROWTH = 100.0  # of a side
 _ADVICE = {
     "barostat": ("a lower pressure", "Use a higher pressure, or start from a larger box."),
     "deformation": ("sim.deformation = None", "Set sim.deformation = None."),
+    "minimiser": (
+        "cell=False",
+        "Nothing holds the atoms together: switch on an attractive term, or give a pressure.",
+    ),
 }
 
 
@@ -110,8 +114,9 @@ def check_system(context: Context, cause: str) -> None:
 
 def check_walls(context: Context, cause: str) -> None:
     if context.forcefield.is_external and (names := context.walls.enclosing(context.kT)):
-        aim = "hold the pressure" if cause == "barostat" else "act"
+        aim = "hold the pressure" if cause == "barostat" else "strain the box"
+        remedy = "pass cell=False" if cause == "minimiser" else f"set sim.{cause} = None"
         raise ValueError(
             f"a {cause} cannot {aim} within {', '.join(names)}, which would stay put as the "
-            f"box changes: set sim.{cause} = None and move the walls with sim.update, or leave them out"
+            f"box changes: {remedy} and move the walls with sim.update, or leave them out"
         )

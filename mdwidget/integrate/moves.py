@@ -22,6 +22,14 @@ class Kick:
 
 
 @dataclass(frozen=True)
+class Acceleration:
+    """v = f / m: for a minimiser, which reads the forces so."""
+
+    def velocity(self, v: Any, force: Any, inverse_mass: Any) -> Any:
+        return inverse_mass * force
+
+
+@dataclass(frozen=True)
 class Drift:
     """x += time v."""
 
@@ -50,4 +58,4 @@ class Forces:
     """Evaluate the forces at the present positions."""
 
 
-Move = Kick | Drift | AddNoise | Forces
+Move = Kick | Acceleration | Drift | AddNoise | Forces

@@ -1,12 +1,13 @@
 """Energy minimisation by L-BFGS (Liu and Nocedal, Math. Program. 45, 503, 1989).
 
+The steps and gradients stay with a Landscape, and the recursion works on their dot products alone.
 The line search uses forces alone: near a minimum, single precision loses energy differences much sooner.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
-from operator import attrgetter
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -14,98 +15,124 @@ import numpy as np
 from ..base.checks import Floats
 
 _MEMORY = 12
+VECTORS = 2 * _MEMORY + 3  # the remembered steps and gradients, and one more of each on trial
 _PATIENCE = 200  # evaluations without progress
 _MOST_BACKTRACKS = 8
 _COLLAPSE = 100.0  # by how much the forces must have grown on the way down
 _BOTTOMLESS = -1e9  # kJ/mol: two atoms that have met exactly have such an energy, and no force
-_force = attrgetter("force")
 
 
-class Surface(Protocol):
-    """The energy on the constraint surface. `energy` is that of the positions last given to `forces_at`."""
+class Landscape(Protocol):
+    """An energy, a place on it, and VECTORS numbered vectors. Filling one gives its dot products with all."""
 
-    def place(self, positions: Floats) -> Floats: ...
-    def forces_at(self, positions: Floats) -> Floats: ...
+    def combine(self, target: int, weights: Floats) -> tuple[Floats, float]:
+        """Make a vector a weighted sum of the others. Also gives the longest move that it stands for."""
+
+    def move(self, step: int, times: float, gradient: int) -> tuple[Floats, float]:
+        """Go by a multiple of one vector, and make another the gradient there. Also gives the largest force.
+
+        If that is not finite, there is no going on but by `go_back`.
+        """
+
     def energy(self) -> float: ...
-
-
-class Point(NamedTuple):
-    positions: Floats
-    gradient: Floats
-    force: float  # the largest component
+    def mark(self) -> None: ...
+    def go_back(self) -> None:
+        """To the place of the last `mark`."""
 
 
 class Descent(NamedTuple):
-    end: Point
+    force: float  # the largest component where it ended
     outcome: str  # "reached", "stalled", "rounded", "unfinished" or "collapsed"
+    evaluations: int
 
 
-def descend(surface: Surface, start: Floats, longest_move: float, tolerance: float, most: int) -> Descent:
-    """Minimise until no force component is above `tolerance`, in at `most` that many evaluations."""
+def descend(
+    land: Landscape, longest_move: float, tolerance: float, most: int, report: Callable[[int, float], None]
+) -> Descent:
+    """Minimise until no force component is above `tolerance`, in at `most` that many evaluations.
 
-    def at(positions: Floats) -> Point:
-        positions = surface.place(positions)
-        gradient = -surface.forces_at(positions)
-        force = float(np.nan_to_num(np.abs(gradient).max(), nan=np.inf, posinf=np.inf))
-        return Point(positions, gradient, force)
-
-    best = first = at(start)
-    lowest, points, outcome = surface.energy(), _trials(at, first, longest_move), "unfinished"
-    floor = _BOTTOMLESS - _COLLAPSE * abs(lowest)
-    for done in range(0, most, _PATIENCE):
-        recent = next(points)  # the point with the least force in this round
-        for point in chain([recent], islice(points, min(_PATIENCE, most - done) - 1)):
-            if point.force <= tolerance:
-                return Descent(point, "collapsed" if surface.energy() < floor else "reached")
-            recent = min(recent, point, key=_force)
-        now = surface.energy()
-        if not (now < lowest - 1e-7 * abs(lowest) or recent.force < 0.9 * best.force):
-            best, outcome = min(best, recent, key=_force), "stalled"
+    It ends at the least force of its last round. `report` gets the evaluations so far, and the force.
+    """
+    land.mark()
+    forces, outcome, done = _trials(land, longest_move), "unfinished", 0
+    first = best = least = lowest = floor = math.inf
+    while done < most:
+        best, least = least, math.inf
+        for force in islice(forces, min(_PATIENCE, most - done)):
+            if not done:
+                first, lowest = force, land.energy() if force < math.inf else math.inf
+                floor = _BOTTOMLESS - _COLLAPSE * abs(lowest)
+            report(done := done + 1, force)
+            if force <= tolerance:
+                return Descent(force, "collapsed" if land.energy() < floor else "reached", done)
+            if force < least:
+                least = force
+                land.mark()
+        now = land.energy() if force < math.inf else math.inf
+        if not (now < lowest - 1e-7 * abs(lowest) or least < 0.9 * min(best, first)):
+            outcome = "stalled"
             break
-        best, lowest = recent, min(now, lowest)
-    collapsed = not recent.force <= _COLLAPSE * first.force or lowest < floor
-    return Descent(best, "collapsed" if collapsed else outcome)
+        lowest = min(now, lowest)
+    land.go_back()
+    collapsed = not least <= _COLLAPSE * first or lowest < floor
+    return Descent(least, "collapsed" if collapsed else outcome, done)
 
 
-def _trials(at: Callable[[Floats], Point], here: Point, longest_move: float) -> Iterator[Point]:
-    """Every point that the search tries, without end."""
-    memory: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
-    move = 0.1 * longest_move
-    yield here
+class _Pair(NamedTuple):
+    """A step and the change of the gradient along it, as weights on the vectors."""
+
+    step: Floats
+    change: Floats
+    curvature: float
+
+
+def _trials(land: Landscape, longest_move: float) -> Iterator[float]:
+    """The largest force at every point that the search tries, without end."""
+    products, unit = np.zeros((VECTORS, VECTORS)), np.eye(VECTORS)
+    memory: deque[_Pair] = deque(maxlen=_MEMORY)
+    here, move, force = 0, 0.1 * longest_move, math.inf
+
+    def noted(vector: int, found: tuple[Floats, float]) -> float:
+        products[vector] = products[:, vector] = np.nan_to_num(found[0], posinf=0.0, neginf=0.0)
+        return found[1] if found[1] < math.inf else math.inf
+
     while True:
-        direction = _direction(here.gradient, memory)
-        length = max(float(np.abs(direction).max()), 1e-300)
-        step = direction / length * min(length if memory else move, longest_move)
-        slope = _dot(here.gradient, step)
-        for _ in range(_MOST_BACKTRACKS):
-            there = at(here.positions + step)
-            yield there
-            new_slope = _dot(there.gradient, step)
-            if new_slope <= -0.8 * slope:
-                break
-            share = max(slope / (slope - new_slope), 0.2) if np.isfinite(new_slope) else 0.2
-            step, slope = share * step, share * slope
-        move = min(max(2 * float(np.abs(step).max()), 1e-9 * longest_move), longest_move)
-        if new_slope - slope > -1e-3 * slope and np.isfinite(new_slope):
-            memory.append((step, there.gradient - here.gradient, new_slope - slope))
+        if force == math.inf:
+            memory.clear()
+            yield (force := noted(here, land.move(here, 0.0, here)))
         else:
-            memory.clear()  # the surface curves down, or not measurably: use steepest descent
-        here = there if np.isfinite(there.force) else here
+            used = unit[here] + sum(np.abs(pair.step) + np.abs(pair.change) for pair in memory)
+            step, there = np.flatnonzero(used == 0)[:2].tolist()
+            length = max(noted(step, land.combine(step, _direction(unit[here], memory, products))), 1e-300)
+            times, taken = min(length if memory else move, longest_move) / length, 0.0
+            for _ in range(_MOST_BACKTRACKS):
+                yield (force := noted(there, land.move(step, times - taken, there)))
+                taken, slope, new_slope = times, times * products[step, here], times * products[step, there]
+                if force == math.inf or new_slope <= -0.8 * slope:
+                    break
+                times *= max(slope / (slope - new_slope), 0.2)
+            move = min(
+                max((2 if force < math.inf else 0.2) * taken * length, 1e-9 * longest_move), longest_move
+            )
+            if new_slope - slope > -1e-3 * slope > 0:
+                memory.append(_Pair(taken * unit[step], unit[there] - unit[here], new_slope - slope))
+            else:
+                memory.clear()  # the surface curves down, or not measurably: use steepest descent
+            here = there
+        if force == math.inf:
+            land.go_back()
 
 
-def _direction(gradient: Floats, memory: deque[tuple[Floats, Floats, float]]) -> Floats:
+def _direction(gradient: Floats, memory: deque[_Pair], products: Floats) -> Floats:
     """The two-loop recursion."""
-    direction, shares = -np.nan_to_num(gradient, posinf=0.0, neginf=0.0), []
+    direction, shares = -gradient, []
     for step, change, curvature in reversed(memory):
-        shares.append(_dot(step, direction) / curvature)
+        shares.append(step @ products @ direction / curvature)
         direction -= shares[-1] * change
     if memory:
-        direction *= memory[-1][2] / _dot(memory[-1][1], memory[-1][1])
+        direction *= memory[-1].curvature / max(
+            float(memory[-1].change @ products @ memory[-1].change), 1e-300
+        )
     for (step, change, curvature), share in zip(memory, reversed(shares), strict=True):
-        direction += (share - _dot(change, direction) / curvature) * step
+        direction += (share - change @ products @ direction / curvature) * step
     return direction
-
-
-def _dot(a: Floats, b: Floats) -> float:
-    # BLAS would share a long sum among threads, and on a busy machine mostly wait for them.
-    return float(np.vdot(a, b) if a.size <= 10_000 else np.einsum("ij,ij", a, b))

@@ -1,9 +1,10 @@
 """Remove overlaps between atoms, so that a repulsive term can be switched on without an explosion."""
 
+from typing import Protocol
+
 import numpy as np
 
 from ..base.checks import Floats
-from .lbfgs import Surface
 
 MOST_MOVES, MOST_THOROUGH_MOVES = 1000, 150
 # Distances as shares of the largest atom's size. A force is judged by how far it alone moves its atom
@@ -15,6 +16,13 @@ OVERLAP_WORK, EASED_WORK = 800.0, 40.0
 STRAINED, UNSTRAINED, ROOM_KT = 20.0, 0.25, 2.5
 _LEAST_KT = 0.5  # kJ/mol: the kT that stands in for a system at rest
 TOO_FAST, SLOWED = 0.03, 0.01  # distances per step
+
+
+class Surface(Protocol):
+    """The constraint surface: the nearest point on it, and the forces along it."""
+
+    def place(self, positions: Floats) -> Floats: ...
+    def forces_at(self, positions: Floats) -> Floats: ...
 
 
 class StuckError(ValueError):

@@ -6,6 +6,7 @@ from support.ensembles import REDUCED, water
 from support.systems import KB, argon, argon_simulation, lattice, mixture, state, three_terms
 
 import mdwidget as md
+from mdwidget.base.progress import Progress
 
 
 def cluster(count, backend, precision="single", **changes):
@@ -90,3 +91,13 @@ def test_a_straight_angle_that_wants_to_bend_does():
     sim = md.Simulation(system, terms, backend="cpu", precision="double")
     sim.minimize()
     assert sim.potential_energy() < 1e-6
+
+
+def test_it_keeps_its_atoms_in_the_engine_and_reports_its_progress(backend, monkeypatch):
+    shown, sim = [], argon_simulation(backend)
+    monkeypatch.setattr(Progress, "show", lambda _, done, note: shown.append((done, note)))
+    loads = sim.context.loads
+    with pytest.warns(RuntimeWarning, match="still falling"):
+        sim.minimize(max_evaluations=60)
+    assert sim.context.loads - loads <= 2
+    assert [done for done, _ in shown] == [*range(1, 61)] and shown[-1][1].startswith("force ")

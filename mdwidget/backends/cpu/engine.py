@@ -25,6 +25,7 @@ from ..observer import Observer
 from . import memory
 from .clusters import lay_out
 from .code import Code, compile_program
+from .descent import CpuVectors
 from .native import SIGNATURE
 from .observer import CpuObserver
 from .resuming import fits
@@ -385,6 +386,9 @@ class CpuEngine(Engine):
         from .derivatives import CpuDerivatives
 
         return CpuDerivatives(curvature, program, arguments, self.system, self.positions(), self._cell)
+
+    def descent_vectors(self, count: int, scale: Floats) -> CpuVectors:
+        return CpuVectors(self._arrays, count, scale)
 
     def observer(self) -> Observer:
         return CpuObserver(self)

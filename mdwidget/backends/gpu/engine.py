@@ -22,6 +22,7 @@ from ..observer import Observer
 from . import memory, toolchain
 from .constraints import rattle_for
 from .control_block import EXPLODED, HALTED, LAST, NEVER, new_control
+from .descent import GpuVectors
 from .helpers import HELPERS
 from .installed import is_portable
 from .kernels import measuring
@@ -289,6 +290,9 @@ class GpuEngine(Engine):
 
         self._update_list()
         return GpuDerivatives(curvature, self._state, self.plan, self._field)
+
+    def descent_vectors(self, count: int, scale: Floats) -> GpuVectors:
+        return GpuVectors(self._state, count, scale)
 
     def observer(self) -> Observer:
         from .observer import GpuObserver

@@ -36,6 +36,10 @@ def test_a_run_saved_under_one_plan_has_its_forces_under_another(difference):
     simulate("resume.py", "resident", difference)
 
 
+def test_the_minimiser_matches_the_cpu():
+    simulate("minimize.py", "graph")
+
+
 def test_analyses_match_the_cpu():
     simulate("observe.py", "graph")
 

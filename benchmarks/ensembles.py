@@ -1,0 +1,135 @@
+"""Every ensemble beside the plain one, and the minimiser beside OpenMM's. The floors are for a GPU.
+
+python benchmarks/ensembles.py [cuda|cpu] [melt] [dhfr] [minimize]
+"""
+
+import sys
+import time
+from collections.abc import Callable
+
+import melt
+
+import mdwidget as md
+
+KELVIN = melt.TEMPERATURE / 2 / md.units.kB  # where the melt settles
+PRESSURE = 0.7
+RESCALING = md.VelocityRescaling(melt.DT, KELVIN)
+# The settings, and the floors at 500 and 32,000 atoms as shares of the speed at constant energy.
+MELTS = {
+    "Langevin": ({"integrator": md.Langevin(melt.DT, KELVIN)}, (0, 0)),
+    "velocity rescaling": ({"integrator": RESCALING}, (0.6, 0.85)),
+    "Nose-Hoover": ({"integrator": md.NoseHoover(melt.DT, KELVIN)}, (0.6, 0.85)),
+    "barostat": ({"barostat": md.Barostat(PRESSURE)}, (0.5, 0.75)),
+    "barostat, Langevin": (
+        {"barostat": md.Barostat(PRESSURE), "integrator": md.Langevin(melt.DT, KELVIN)},
+        (0.5, 0.75),
+    ),
+    "barostat, velocity rescaling": (
+        {"barostat": md.Barostat(PRESSURE), "integrator": RESCALING},
+        (0.5, 0.75),
+    ),
+    "shear, velocity rescaling": ({"deformation": md.Deformation(xy=0.01), "integrator": RESCALING}, (0, 0)),
+}
+DHFR_STEP, DHFR_FLOOR = 0.004, 0.9
+
+
+def rate(run: Callable[[int], object], seconds: float = 0.25) -> float:
+    """Steps a second: the best of three runs that each take about so long."""
+    steps, rates = 100, []
+    while len(rates) < 3:
+        start = time.perf_counter()
+        run(steps)
+        took = time.perf_counter() - start
+        rates += [steps / took] * (took > seconds / 2)
+        steps = 20 * max(1, int(min(steps * seconds / took, 10 * steps)) // 20)
+    return max(rates)
+
+
+def speed(sim: md.Simulation, seconds: float = 0.25) -> float:
+    return rate(lambda steps: sim.run(steps, progress=False), seconds)
+
+
+def melt_with(n_atoms: int, backend: str, **settings: object) -> md.Simulation:
+    sim = melt.simulation(n_atoms, backend)
+    for name, value in settings.items():
+        setattr(sim, name, value)
+    sim.run(melt.MIXING_STEPS if backend != "cpu" or n_atoms < 5000 else 100, progress=False)
+    return sim
+
+
+def melts(backend: str) -> bool:
+    met = True
+    for column, n_atoms in enumerate((500, 32_000)):
+        plain = speed(melt_with(n_atoms, backend))
+        print(f"| Melt, {n_atoms:,} atoms | constant energy | {plain:,.0f} steps/s | | |")
+        for name, (settings, floors) in MELTS.items():
+            own = speed(melt_with(n_atoms, backend, **settings))
+            print(f"| | {name} | {own:,.0f} | {own / plain:.2f} | {floors[column] or ''} |", flush=True)
+            met &= own / plain >= floors[column]
+    return met
+
+
+def dhfr_pair(backend: str, at_constant_pressure: bool):
+    """Ours and OpenMM's, at equal force error."""
+    import openmm
+    import proteins
+
+    system, pdb = proteins.solvated("dhfr", hydrogenMass=1.5 * openmm.unit.amu)
+    if at_constant_pressure:
+        system.addForce(openmm.MonteCarloBarostat(1.0, 300.0))
+    integrator = md.Langevin(DHFR_STEP, 300.0, 1.0)
+    sim = md.from_openmm(system, pdb.positions, topology=pdb.topology, integrator=integrator, backend=backend)
+    sim.update("coulomb", tolerance=0.002)
+    sim.minimize(1000.0)
+    sim.set_temperature(300.0)
+    sim.run(1000 if backend != "cpu" else 20, progress=False)
+    context = proteins.context(system, pdb, openmm.LangevinMiddleIntegrator(300.0, 1.0, DHFR_STEP), backend)
+    context.setPeriodicBoxVectors(*sim.box)
+    context.setPositions(sim.positions[:].tolist())
+    context.setVelocities(sim.velocities[:].tolist())
+
+    def theirs(steps: int) -> None:
+        context.getIntegrator().step(steps)
+        context.getState(energy=True)
+
+    theirs(100)
+    return sim, theirs
+
+
+def dhfr(backend: str) -> bool:
+    ours = []
+    for ensemble in ("volume", "pressure"):
+        sim, theirs = dhfr_pair(backend, ensemble == "pressure")
+        own, peer = (86.4 * DHFR_STEP * each for each in (speed(sim, 0.6), rate(theirs, 0.6)))
+        ours.append(own)
+        print(
+            f"| DHFR, PME | constant {ensemble} | {own:,.0f} ns/day | {own / ours[0]:.2f} | OpenMM {peer:,.0f} |"
+        )
+    return ours[1] / ours[0] >= DHFR_FLOOR
+
+
+def minimize(backend: str) -> bool:
+    """Each with its defaults. On a GPU the second time counts, when neither has anything left to compile."""
+    import openmm
+    import proteins
+
+    system, pdb = proteins.solvated("villin")
+    sim = md.from_openmm(system, pdb.positions, topology=pdb.topology, backend=backend)
+    context = proteins.context(system, pdb, openmm.VerletIntegrator(0.002), backend)
+    for _ in range(1 if backend == "cpu" else 2):
+        sim.reset()
+        context.setPositions(pdb.positions)
+        start = time.perf_counter()
+        sim.minimize(progress=False)
+        middle = time.perf_counter()
+        openmm.LocalEnergyMinimizer.minimize(context)
+        ours, theirs = middle - start, time.perf_counter() - middle
+    own, peer = sim.potential_energy(), context.getState(energy=True).getPotentialEnergy()._value
+    print(f"| Minimising villin | {ours:.2f} s to {own:,.0f} kJ/mol | OpenMM {theirs:.2f} s to {peer:,.0f} |")
+    return ours < theirs and own <= peer
+
+
+if __name__ == "__main__":
+    backend, *names = sys.argv[1:] or ["cuda"]
+    works = {"melt": melts, "dhfr": dhfr, "minimize": minimize}
+    sys.exit(not all([works[name](backend) for name in names or works]))  # noqa: C419 (run them all)

@@ -1,0 +1,29 @@
+"""Proteins in water as OpenMM Systems: its own villin headpiece, and the DHFR that everyone times."""
+
+import os
+from pathlib import Path
+
+import openmm
+from openmm import app, unit
+
+REFERENCE = Path(os.environ.get("MDWIDGET_REFERENCE") or Path(__file__).parents[2] / "shared" / "reference")
+FILES = {
+    "villin": Path(app.__file__).parent / "data" / "test.pdb",
+    "dhfr": REFERENCE / "proteins" / "5dfr_solv-cube_equil.pdb",  # from OpenMM's examples/benchmarks
+}
+
+
+def solvated(name: str, **options) -> tuple[openmm.System, app.PDBFile]:
+    """Amber 99SB and rigid TIP3P, with PME at 0.9 nm and the bonds to hydrogen constrained."""
+    pdb = app.PDBFile(str(FILES[name]))
+    system = app.ForceField("amber99sb.xml", "tip3p.xml").createSystem(
+        pdb.topology, app.PME, 0.9 * unit.nanometer, app.HBonds, **options
+    )
+    return system, pdb
+
+
+def context(system: openmm.System, pdb: app.PDBFile, integrator, backend: str) -> openmm.Context:
+    name, properties = {"cuda": ("CUDA", {"UseBlockingSync": "false"}), "cpu": ("CPU", {})}[backend]
+    made = openmm.Context(system, integrator, openmm.Platform.getPlatformByName(name), properties)
+    made.setPositions(pdb.positions)
+    return made
