@@ -79,7 +79,7 @@ def dhfr_pair(backend: str, at_constant_pressure: bool):
         system.addForce(openmm.MonteCarloBarostat(1.0, 300.0))
     integrator = md.Langevin(DHFR_STEP, 300.0, 1.0)
     sim = md.from_openmm(system, pdb.positions, topology=pdb.topology, integrator=integrator, backend=backend)
-    sim.update("coulomb", tolerance=0.002)
+    sim.update("electrostatics", tolerance=0.002)
     sim.minimize(1000.0)
     sim.set_temperature(300.0)
     sim.run(1000 if backend != "cpu" else 20, progress=False)
@@ -103,7 +103,7 @@ def dhfr(backend: str) -> bool:
         own, peer = (86.4 * DHFR_STEP * each for each in (speed(sim, 0.6), rate(theirs, 0.6)))
         ours.append(own)
         print(
-            f"| DHFR, PME | constant {ensemble} | {own:,.0f} ns/day | {own / ours[0]:.2f} | OpenMM {peer:,.0f} |"
+            f"| DHFR | constant {ensemble} | {own:,.0f} ns/day | {own / ours[0]:.2f} | OpenMM {peer:,.0f} |"
         )
     return ours[1] / ours[0] >= DHFR_FLOOR
 
