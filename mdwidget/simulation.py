@@ -20,6 +20,7 @@ from .base.interrupts import HeldInterrupt, stride_for
 from .base.locking import FairLock
 from .base.progress import Progress
 from .core import forcefield, minimization, pressure, replication, switching
+from .core.atom_array import AtomArray
 from .core.context import Context
 from .core.coupling import Coupling
 from .core.forcefield import Compilation
@@ -39,7 +40,7 @@ from .io import save, script
 from .io.trajectory import recorder
 from .model.box import as_box
 from .model.replicate import as_counts
-from .model.system import System, as_vectors
+from .model.system import System
 
 _DEFAULT_INTEGRATOR = VelocityVerlet()
 _HOW_TO_SET = {
@@ -130,11 +131,11 @@ class Simulation:
         a whole step. A long run shows a progress bar, unless `progress` is False.
         """
         steps, done, n_atoms = checks.whole_number("steps", steps), 0, self.system.n_atoms
-        with Progress(steps, checks.flag("progress", progress)) as bar:
+        with Progress(steps, checks.flag("progress", progress)) as bar, recorder.completing(self._recorders):
             while done < steps:
                 with self.lock, HeldInterrupt(stride_for(self.backend, n_atoms)):
                     chunk = chunk_for(self.backend, n_atoms, steps, len(self.history.samples))
-                    done += recorder.advance(self.stepper, min(steps - done, chunk), self._recorders)
+                    done += recorder.advance(self.stepper, chunk, steps - done, self._recorders)
                 bar.show(done)
 
     def record(
@@ -142,8 +143,8 @@ class Simulation:
     ) -> recorder.Recorder:
         """Write the atoms to a .dcd, .xtc or .xyz file now, and after every `every` steps from now on.
 
-        The file is complete at all times. One that is there already is kept under a numbered name,
-        or with `append` is continued.
+        The file has every frame whenever `run` ends. One that is there already is kept under a numbered
+        name, or with `append` is continued.
         """
         every = checks.whole_number("every", every, at_least=1)
         append = checks.flag("append", append)
@@ -197,19 +198,12 @@ class Simulation:
         self._write("velocities", value)
 
     def _view(self, name: str) -> StateView:
-        def read() -> Floats:
-            with self.lock, HeldInterrupt():
-                return self.context.array(name)
-
-        return StateView(name, read, lambda values: self._write(name, values), self.lock)
+        return StateView(AtomArray(self.stepper, name))
 
     def _write(self, name: str, value: ArrayLike) -> None:
         if isinstance(value, StateView) and value.shows(name, self.lock):
             return  # as at the end of `sim.velocities *= 2`, which has written already
-        values = as_vectors(name, value, self.system.dimensions, self.system.n_atoms)
-        with self.lock, self.stepper.transaction(moves_atoms=True):
-            state = {key: self.context.array(key) for key in ("positions", "velocities")}
-            self.stepper.load(**state | {name: values})
+        AtomArray(self.stepper, name).write(value)
 
     @property
     def integrator(self) -> Integrator:
@@ -555,6 +549,7 @@ class Simulation:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state to one file, atomically. `md.load` reads it."""
         save.save(self.stepper, path)
+        recorder.wait(self._recorders)  # another thread may be running: leave no gap before the saved step
 
     def to_python(self) -> str:
         """The text of a script that builds the present set-up again."""

@@ -95,7 +95,7 @@ class MeanSquareDisplacement(Analysis):
 
     def _net_positions(self, continues: bool) -> Any:
         """Positions from the centre of mass, less what edits have moved and the box has stretched them by."""
-        observer, box, displaced = self._observer, self._sim.box, self._sim.stepper.displaced
+        observer, box, displaced = self._observer, self._sim.box, self._sim.stepper.displacements.total()
         now = self._centred(observer.positions())
         if displaced is not self._displaced:
             self._displaced, self._edits = displaced, self._centred(observer.xp.asarray(displaced))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..base import memory
-from ..base.checks import Floats
+from ..base.checks import Floats, Indices
 from ..compiler.hessian import Curvature
 from ..compiler.program import Arguments, Program
 from ..compiler.step import Step, StepProgram, compile_step, step_facts
@@ -22,6 +22,7 @@ from .observer import Observer
 
 # An atom this far (nm) from where it was when the neighbour list was built has exploded, as has one at NaN.
 RUNAWAY_DISTANCE = 1e6
+MOST_ROWS = 256  # atoms in one call of `rows` or `set_rows`
 # What kernels take from outside their own package, and so belongs in the keys of their cache.
 SHARED_FACTS = RUNAWAY_DISTANCE, variables.NAMES, variables.MOST_PASSES, step_facts()
 
@@ -137,6 +138,21 @@ class Engine(ABC):
 
     @abstractmethod
     def velocities(self) -> Floats: ...
+
+    @abstractmethod
+    def rows(self, name: str, atoms: Indices) -> Floats:
+        """A few atoms' "positions" or "velocities", with the bits that the whole array has."""
+
+    @abstractmethod
+    def set_rows(self, name: str, atoms: Indices, values: Floats) -> None:
+        """Replace those of a few distinct atoms. A velocity is zero along any axis that is not free."""
+
+    def copy_positions(self) -> Floats:
+        """An array that holds the present positions after `finish_copies`, whatever steps come between."""
+        return self.positions()
+
+    def finish_copies(self) -> None:  # noqa: B027
+        """Wait for what `copy_positions` has started."""
 
     @abstractmethod
     def advance(

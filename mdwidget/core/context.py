@@ -11,16 +11,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..backends.engine import Engine
-from ..base.checks import Floats, read_only
+from ..base.checks import Floats, Indices, read_only
 from ..base.constants import BOLTZMANN
 from ..forces.walls import Walls
 from ..integrate.integrators import Integrator
 from ..integrate.thermostats import AT_REST
 from ..model.box import Cell, cell_of, volume
 from .forcefield import ForceField
+from .patches import Patched
 
 if TYPE_CHECKING:
     from ..model.projection import Projection
+
+_MOST_FETCHES = 16  # of a few atoms each. Then it is a loop over the atoms, which is faster with all of them.
 
 
 @dataclass(frozen=True)
@@ -139,6 +142,7 @@ class Context:
         self.changes += 1
         self._totals: Totals | None = None
         self._arrays: dict[str, Floats] = {}
+        self._patched: dict[str, Patched] = {}  # of the arrays that are not known whole
 
     def load(self, positions: Floats, velocities: Floats) -> None:
         if len(self.system.fixed):
@@ -149,6 +153,7 @@ class Context:
         self._fixed_positions = positions[self.system.fixed]
         # Until the next step, reading gives back exactly what was written, whatever the precision.
         self._totals, self._arrays = None, {"positions": positions, "velocities": velocities}
+        self._patched = {}
 
     def constrain(self, positions: Floats, velocities: Floats) -> None:
         """Load the nearby state that keeps the constraints. If there is none, nothing changes."""
@@ -169,23 +174,73 @@ class Context:
     def set_savepoint(self) -> None:
         """Keep a copy of the atoms on the device, for `roll_back`."""
         self.engine.checkpoint()
-        self._saved = self.box, self.forcefield, self._totals, self._arrays, self.on_constraints
+        self._saved = (
+            self.box,
+            self.forcefield,
+            self._totals,
+            self._arrays,
+            self._patched,
+            self.on_constraints,
+        )
 
     def roll_back(self) -> None:
         self.engine.restore()
         self.changes += 1
         if self._saved[1] is not self.forcefield:
             self.install(self._saved[1])
-        self.box, _, self._totals, self._arrays, self.on_constraints = self._saved
+        self.box, _, self._totals, self._arrays, self._patched, self.on_constraints = self._saved
 
     def array(self, name: str) -> Floats:
         """The "positions" or the "velocities". It stays the same object until they change."""
         if name not in self._arrays:
-            values = getattr(self.engine, name)()
-            if name == "positions" and len(self.system.fixed):
-                values[self.system.fixed] = self._fixed_positions  # an engine's wrapping may round them
-            self._arrays[name] = values
+            self._arrays[name] = self._patched.get(name, Patched()).whole(partial(self._fetch, name))
+            self._patched.pop(name, None)
         return read_only(self._arrays[name])
+
+    def _fetch(self, name: str) -> Floats:
+        values: Floats = getattr(self.engine, name)()
+        if name == "positions":
+            self.put_back_fixed(values)
+        return values
+
+    def put_back_fixed(self, positions: Floats) -> None:
+        """Give the fixed atoms their exact positions, which an engine's wrapping may have rounded."""
+        if len(self.system.fixed):
+            positions[self.system.fixed] = self._fixed_positions
+
+    def _fixed_among(self, atoms: Indices) -> tuple[Indices, Indices]:
+        """Which of these atoms are fixed, and their places among the fixed ones."""
+        fixed = self.system.fixed
+        places = np.minimum(np.searchsorted(fixed, atoms), len(fixed) - 1)
+        found = np.flatnonzero(fixed[places] == atoms)
+        return found, places[found]
+
+    def _fetch_rows(self, name: str, atoms: Indices) -> Floats:
+        values = self.engine.rows(name, atoms)
+        if name == "positions" and len(self.system.fixed):
+            found, places = self._fixed_among(atoms)
+            values[found] = self._fixed_positions[places]
+        return values
+
+    def rows(self, name: str, atoms: Indices) -> Floats:
+        """`array(name)[atoms]`, for a few atoms and without the rest."""
+        if name not in self._arrays:
+            patched = self._patched.setdefault(name, Patched())
+            if patched.fetches < _MOST_FETCHES:
+                return patched.rows(atoms, partial(self._fetch_rows, name))
+        return self.array(name)[atoms]
+
+    def set_rows(self, name: str, atoms: Indices, values: Floats) -> None:
+        """As `load`, for a few distinct atoms and one of the two arrays."""
+        if name == "velocities" and len(self.system.fixed):
+            values = np.where(self.mobility[atoms] > 0, values, 0.0)
+        self.engine.set_rows(name, atoms, values)
+        self.changes, self.loads = self.changes + 1, self.loads + 1
+        self._totals, self.on_constraints = None, self.rigid is None
+        if name == "positions" and len(self.system.fixed):
+            found, places = self._fixed_among(atoms)
+            self._fixed_positions[places] = values[found]
+        self._patched.setdefault(name, Patched(self._arrays.pop(name, None))).put(atoms, values)
 
     def forces_at(self, positions: Floats) -> Floats:
         """The forces at these positions, which are loaded."""

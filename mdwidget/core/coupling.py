@@ -21,6 +21,7 @@ from ..integrate.operations import Operation
 from ..integrate.variables import SIZE, matrix_names, vector_names
 from . import straining
 from .context import Context
+from .frames import FrameCopies
 
 _CENTRE_DRIFT = 0.02  # nm along an axis: how far the centre of mass typically gets before it is put back
 _FEWEST_STEPS = 20  # between two times that it is put back
@@ -79,16 +80,17 @@ class Coupling:
                 f"the barostat and the deformation would both change {'xyz'[b]}{'xyz'[a]}: {remedy}"
             )
 
-    def advance(self, context: Context, step: int, steps: int) -> tuple[int, float, float]:
+    def advance(
+        self, context: Context, step: int, steps: int, copies: FrameCopies
+    ) -> tuple[int, float, float]:
         """Returns the step reached, the thermostat's heat and the work done through the box."""
         end, heat, work = step + steps, self.stop_drift(context), 0.0
         recentring = self._recentring_interval(context)
         while step < end:
             if context.forcefield.box is not context.box and not straining.fits(context):
                 work += self._refit(context)
-            stop = min(
-                end, interrupts.next_check(step), step - step % recentring + recentring if recentring else end
-            )
+            stop = min(end, interrupts.next_check(step), copies.next_step)
+            stop = min(stop, step - step % recentring + recentring) if recentring else stop
             step, values = self.take_steps(context, step, stop - step)
             heat, work = heat + values["heat"], work + values.get("work", 0.0)
             if values.get("halt"):
@@ -97,6 +99,7 @@ class Coupling:
             if recentring and self.centre is not None and step % recentring == 0:
                 positions, velocities = context.atoms()
                 context.load(positions + (self.centre - _centre(context)), velocities)
+            copies.copy_if_due(context, step)
             if interrupts.must_yield():
                 break
         context.on_constraints = True

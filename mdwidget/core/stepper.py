@@ -12,7 +12,7 @@ import numpy as np
 
 from ..backends.choice import Choice, engine_class
 from ..backends.engine import Engine, Exploded
-from ..base.checks import Floats
+from ..base.checks import Floats, Indices
 from ..base.constants import BOLTZMANN
 from ..base.interrupts import HeldInterrupt
 from ..base.locking import FairLock
@@ -31,8 +31,10 @@ from .context import Context
 from .coupling import Coupling
 from .ensemble import Ensemble
 from .forcefield import ForceField
+from .frames import FrameCopies
 from .history import History, Sample
 from .ledger import Ledger
+from .patches import Displacements
 from .sampling import FIRST_CHUNK
 from .seeding import are_unrelated, seed_of
 from .stability import REFERENCE_STEPS, Reference, UnstableError, diagnosis
@@ -92,7 +94,8 @@ class Stepper:
         self.revision, self.seed_given = 0, seed_given
         self.preset: Preset | None = None
         self._origin, self._ensemble, self._ensemble_revision = object(), Ensemble(), -1
-        self.displaced: Floats | None = None  # how far edits but those of the box have moved each atom
+        self.displacements = Displacements(context.system.n_atoms)  # by edits, but for those of the box
+        self._seed_is_due = False  # whether it is yet to be derived from the state
         self.scaled_to: float | None = None  # the last temperature that the velocities were scaled to
         self.account: str | None = None  # while it is set, every change goes to this account of the ledger
         self.off_since: dict[str, int] = {}  # the step at which each term was last switched off
@@ -113,6 +116,17 @@ class Stepper:
         """If the seed was left out, derive it from the state."""
         if (afresh or self.step == 0) and not self.seed_given:
             self.engine.seed = seed_of(*self.context.atoms(), self.context.box, self.context.thermal_energy)
+            self._seed_is_due = False
+
+    def settle_seed(self) -> None:
+        """Deriving it takes all atoms, so a write to a few leaves that until it is needed."""
+        if self._seed_is_due:
+            self._reseed()
+
+    @property
+    def seed(self) -> int:
+        self.settle_seed()
+        return self.engine.seed
 
     def restart(self, atoms: tuple[Floats, Floats] | None = None) -> None:
         """Return to step 0, with the System's box, and its positions and velocities unless given others."""
@@ -134,7 +148,11 @@ class Stepper:
 
     @property
     def time(self) -> float:
-        return self._epoch[1] + (self.step - self._epoch[0]) * self.context.integrator.dt
+        return self.time_at(self.step)
+
+    def time_at(self, step: int) -> float:
+        """For a step since the time step last changed."""
+        return self._epoch[1] + (step - self._epoch[0]) * self.context.integrator.dt
 
     def ledger(self) -> dict[str, float]:
         if self.pending_account:
@@ -157,7 +175,7 @@ class Stepper:
                 self._ledger,
                 self.history.bookmark(),
                 self._origin,
-                self.engine.seed,
+                self.seed,
                 self.seed_given,
                 context.on_constraints,
             )
@@ -173,6 +191,7 @@ class Stepper:
                 checkpoint.coupling.shears(self.engine.dimensions),
             )
             self.engine.seed, self.seed_given = checkpoint.seed, checkpoint.seed_given
+            self._seed_is_due = False
             self._load_in(checkpoint.box, checkpoint.positions, checkpoint.velocities, field)
             context.on_constraints |= checkpoint.on_constraints
             self.step, self._epoch = checkpoint.step, checkpoint.epoch
@@ -230,15 +249,25 @@ class Stepper:
         if positions is not before:
             self._install(context.forcefield.after_edit(self.engine, before, positions, context.box))
 
+    def set_rows(self, name: str, atoms: Indices, before: Floats, values: Floats) -> None:
+        """As `load`, for a few atoms. It needs no transaction, since nothing can fail once they are set."""
+        self.open_account("edits")
+        self.context.set_rows(name, atoms, values)
+        self._seed_is_due = self.step == 0 and not self.seed_given
+        if name == "positions":
+            self.displacements.add_rows(atoms, values - before)
+            self.coupling.centre = None
+
     def _edited(self, before: Floats) -> None:
         """After the atoms have changed by anything but steps. `before` are the positions that they had."""
         if (positions := self.context.array("positions")) is not before:
-            self.displaced = positions - before + (0.0 if self.displaced is None else self.displaced)
+            self.displacements = self.displacements.plus(positions - before)
             self.coupling.centre = None
         self._reseed()
 
     def relax(self) -> bool:
         """Remove overlaps and rebuild broken molecules. Returns whether any atom moved."""
+        self.settle_seed()
         before = self.context.array("positions")
         if moved := relaxing.relax(self.context, self.step):
             self._edited(before)
@@ -289,7 +318,7 @@ class Stepper:
         context, self.scaled_to = self.context, temperature
         if context.integrator.temperature is not None:
             self.set_integrator(dataclasses.replace(context.integrator, temperature=temperature))
-        rng = np.random.default_rng([self.engine.seed, self.step])
+        rng = np.random.default_rng([self.seed, self.step])
         velocities = context.velocities_at(BOLTZMANN * temperature, rng)
         self.load(context.array("positions"), as_vectors("velocities", velocities, self.engine.dimensions))
 
@@ -329,8 +358,10 @@ class Stepper:
         sample = Sample(self.step, self.time, totals.kinetic, dict(totals.energies), self.ledger())
         self.history.add_sample(sample)
 
-    def advance(self, most: int) -> int:
+    def advance(self, most: int, copies: FrameCopies | None = None) -> int:
         """Take one chunk of at most `most` steps, and return how many. Chunks grow while it is stable."""
+        self.settle_seed()
+        copies = copies or FrameCopies()
         if not self.context.on_constraints:
             with self.transaction(moves_atoms=True):
                 self.open_account("edits")
@@ -347,7 +378,7 @@ class Stepper:
             self._record()
         context.set_savepoint()
         try:
-            reached, heat, work = coupling.advance(context, self.step, steps)
+            reached, heat, work = coupling.advance(context, self.step, steps, copies)
             after = context.totals()
             error = after.continuous - before.continuous - heat - work
             ledger = self._ledger.after_steps(
@@ -355,6 +386,7 @@ class Stepper:
             )
             if self._reference.is_broken_by(ledger.accounts["error"], after.kinetic):
                 raise Exploded
+            copies.accept(context)
         except BaseException as failure:  # an interrupt too must leave a whole step behind
             context.roll_back()
             if not isinstance(failure, Exploded):

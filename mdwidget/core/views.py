@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
 from functools import partialmethod
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from ..base.checks import Floats
+from .atom_array import AtomArray
 
 _IN_PLACE_METHODS = ("fill", "sort", "put", "partition")
 
@@ -40,9 +40,9 @@ def _callers_line() -> object:
     return frame.f_code, frame.f_lineno
 
 
-def _part(whole: object, values: Floats, view: StateView, path: tuple[Any, ...]) -> Any:
-    """The result of indexing. As in NumPy, a write reaches the whole only from a row or a slice."""
-    found = values[path[-1]]
+def _part(whole: object, values: Floats, at: Any, view: StateView, path: tuple[Any, ...]) -> Any:
+    """`values[at]`, found by `path`. As in NumPy, a write reaches the whole only from a row or a slice."""
+    found = values[at]
     part: Excerpt | Coordinate
     if isinstance(found, np.ndarray):
         part = Excerpt(found, view if np.may_share_memory(found, values) else None, path)
@@ -52,18 +52,18 @@ def _part(whole: object, values: Floats, view: StateView, path: tuple[Any, ...])
     return part
 
 
-def _assignment(whole: object, index: Any, value: Any) -> Callable[[Floats], None] | None:
-    """What `whole[index] = value` does to the present values. None if that has been done."""
+def _assignment(whole: object, index: Any, value: Any) -> Callable[[Floats, Any], None] | None:
+    """What `whole[index] = value` does to the present values, at an index. None if that has been done."""
     origin = value._origin if isinstance(value, Excerpt | Coordinate) else None
     if origin is None or not origin.is_written_back(whole, index, _callers_line()):
-        return lambda values: values.__setitem__(index, _plain(value))
+        return lambda values, at: values.__setitem__(at, _plain(value))
     update, value._origin = origin.update, None
 
-    def repeat(values: Floats) -> None:
+    def repeat(values: Floats, at: Any) -> None:
         assert update
-        part = np.array(values[index])
+        part = np.array(values[at])
         update(part)
-        values[index] = part
+        values[at] = part
 
     return None if update is _done else repeat
 
@@ -78,34 +78,25 @@ class StateView(NDArrayOperatorsMixin):
     Assignment and `+=` change the simulation, also through an index, as in `view[3][0] = 1.0`.
     """
 
-    def __init__(
-        self,
-        name: str,
-        read: Callable[[], Floats],
-        write: Callable[[Floats], None],
-        lock: AbstractContextManager[None],
-    ) -> None:
-        self._name, self._read, self._write, self._lock = name, read, write, lock
+    def __init__(self, array: AtomArray) -> None:
+        self._array, self._read = array, array.read
 
     def shows(self, name: str, lock: object) -> bool:
         """Whether it is the view of that array, in the simulation that has that lock."""
-        return (self._name, self._lock) == (name, lock)
+        return (self._array.name, self._array.lock) == (name, lock)
 
     def _edit(self, change: Callable[[Floats], Any]) -> None:
-        with self._lock:
-            values = self._read().copy()
-            change(values)
-            self._write(values)
+        self._array.edit(..., lambda values, _: change(values))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self._read(), dtype=dtype)
 
     def __getitem__(self, index: Any) -> Any:
-        return _part(self, self._read(), self, (index,))
+        return _part(self, *self._array.read_part(index), self, (index,))
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if change := _assignment(self, index, value):
-            self._edit(change)
+            self._array.edit(index, change)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return _apply_ufunc(ufunc, method, inputs, options)
@@ -118,7 +109,7 @@ class StateView(NDArrayOperatorsMixin):
         return getattr(self._read(), name)  # read-only, so no write through .T or .flat is lost silently
 
     def __len__(self) -> int:
-        return len(self._read())
+        return len(self._array)
 
     def __iter__(self) -> Iterator[Floats]:
         return iter(self._read())
@@ -176,17 +167,18 @@ class Excerpt(np.ndarray[Any, np.dtype[np.float64]]):
         values, update = np.array(self), change
         change(values)
         if (view := self._view) is not None:
-            with view._lock:
-                if np.array_equal(self._within(view._read()), self):
-                    view._edit(lambda whole: self._within(whole).__setitem__(..., values))
+            array, first = view._array, self._path[0]
+            with array.lock:
+                if np.array_equal(self._within(*array.read_part(first)), self):
+                    array.edit(first, lambda rows, at: self._within(rows, at).__setitem__(..., values))
                     update = _done
         np.asarray(self)[...] = values
         if self._origin is not None:
             repeated, self._origin.update = self._origin.update is not None, update
             self._origin = None if repeated else self._origin
 
-    def _within(self, values: Floats) -> Floats:
-        for step in self._path:
+    def _within(self, values: Floats, first: Any) -> Floats:
+        for step in (first, *self._path[1:]):
             values = values[step]
         return values
 
@@ -196,11 +188,11 @@ class Excerpt(np.ndarray[Any, np.dtype[np.float64]]):
     def __getitem__(self, index: Any) -> Any:
         if self._view is None:
             return np.asarray(self)[index]
-        return _part(self, np.asarray(self), self._view, (*self._path, index))
+        return _part(self, np.asarray(self), index, self._view, (*self._path, index))
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if self._view is not None and (change := _assignment(self, index, value)):
-            self._view._edit(lambda values: change(self._within(values)))
+            self._view._array.edit(self._path[0], lambda rows, at: change(self._within(rows, at), index))
         np.asarray(self)[index] = value
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:

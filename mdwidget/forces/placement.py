@@ -18,6 +18,7 @@ from .parts import ListedPart, Parts
 
 ANCHORS = ("x0", "y0", "z0")
 OFFSETS = ("x offset", "y offset", "z offset")  # with their spaces, these can be no parameter's name
+FAR_EDIT = 0.25  # boxes: an atom that an edit moves farther gets a new image
 _FAR = 20  # boxes
 _PRESSED = 25.0  # kJ/mol: an atom that starts this far into a wall may just be bouncing off it
 
@@ -115,7 +116,7 @@ def after_edit(
 ) -> Placement:
     """Choose new images for the atoms that an edit has moved far. Returns `old` if nothing changes."""
     atoms = term.rows_in(system)[:, 0]
-    if box is None or not (far := np.abs(fractional(positions[atoms] - before[atoms], box)) > 0.25).any():
+    if box is None or not (far := np.abs(fractional(positions[atoms] - before[atoms], box)) > FAR_EDIT).any():
         return old
     images = np.where(far, place(term, system, positions, box, old.start).images, old.images)
     return old if np.array_equal(images, old.images) else Placement(old.start, images)

@@ -266,11 +266,14 @@ def test_a_disk_that_fills_up_keeps_whole_frames(kind):
     recorder, limits = sim.record(f"run.{kind}", every=1), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (70_001, limits[1]))
     try:
-        with pytest.raises(OSError, match=f"run.{kind}: File too large"):
+        with pytest.raises(OSError, match=f"run.{kind}: File too large") as raised:
             sim.run(1000)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert len(read(f"run.{kind}")[0]) == recorder.frames == sim.step - 1
+    assert len(read(f"run.{kind}")[0]) == recorder.frames < sim.step < 1000
+    assert f"cannot add step {recorder.frames + 1} " in str(raised.value)
+    size = Path(f"run.{kind}").stat().st_size
+    assert 0 <= 70_001 - size < 1.1 * size / recorder.frames, "every frame that fits is written"
     sim.run(5)
 
 

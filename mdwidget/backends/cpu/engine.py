@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...base.checks import Floats
+from ...base.checks import Floats, Indices
 from ...compiler.hessian import Curvature
 from ...compiler.program import Arguments, Program
 from ...compiler.step import READS_IMPULSE, READS_STRESS, STRAINS, Step, StepProgram
@@ -292,15 +292,36 @@ class CpuEngine(Engine):
             self._arrays["velocity"][: self._n, :3] = np.where(self._free, velocities, 0)
         self._sort()
 
-    def _unsorted(self, field: str) -> Floats:
-        return self._arrays[field].take(self._arrays["rank"][: self._n], axis=0)[:, :3].astype(np.float64)
+    def _unsorted(self, field: str, atoms: Indices | slice = slice(None)) -> Floats:
+        places = self._arrays["rank"][: self._n][atoms]
+        return self._arrays[field].take(places, axis=0)[:, :3].astype(np.float64)
 
-    def positions(self) -> Floats:
-        anchor, stretch = self._arrays["anchor"][: self._n, :3], self._arrays["stretch"]
+    def positions(self, atoms: Indices | slice = slice(None)) -> Floats:
+        anchor, stretch = self._arrays["anchor"][: self._n][atoms, :3], self._arrays["stretch"]
         if stretch.flat[STRAINED]:  # einsum, because a matrix product would wake BLAS's threads
             anchor = np.einsum("ia,ab->ib", anchor, stretch[:3, :3])
-        unwrapped: Floats = anchor + self._unsorted("moved")
+        unwrapped: Floats = anchor + self._unsorted("moved", atoms)
         return unwrapped
+
+    def rows(self, name: str, atoms: Indices) -> Floats:
+        return self.positions(atoms) if name == "positions" else self._unsorted("velocity", atoms)
+
+    def set_rows(self, name: str, atoms: Indices, values: Floats) -> None:
+        a, places = self._arrays, self._arrays["rank"][atoms]
+        if name == "velocities":
+            with np.errstate(over="ignore"):
+                a["velocity"][places, :3] = values
+            return
+        moved = values - a["anchor"][atoms, :3]
+        if self._state.exploded or a["stretch"].flat[STRAINED] or np.abs(moved).max() > self._state.skin:
+            # Folded here, not by the sort, so that the other atoms keep the very bits that they read as.
+            a["anchor"][: self._n, :3] = self.positions()
+            a["anchor"][atoms, :3], a["next_origin"][:3] = values, a["next_origin"][:3] @ a["stretch"][:3, :3]
+            a["moved"][:], a["stretch"][:] = 0, _UNSTRAINED
+            self._sort()
+        else:
+            a["moved"][places, :3], self._forces_are_current = moved, False
+            self._run("place")  # which sorts only if the list no longer holds
 
     def velocities(self) -> Floats:
         return self._unsorted("velocity")

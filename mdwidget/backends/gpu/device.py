@@ -6,6 +6,7 @@ Launching Numba's machine code through CuPy takes a few microseconds, where Numb
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import typing
 from collections.abc import Callable, Iterator
@@ -205,6 +206,22 @@ class Device:
     def read(self, array: Any) -> NDArray[Any]:
         with self._current():
             return typing.cast(NDArray[Any], array.get(stream=self._stream))
+
+    def start_read(self, array: Any) -> NDArray[Any]:
+        """As `read`, but the values are there only after `wait`. CuPy reuses the page-locked memory."""
+        with self._current():
+            memory = None
+            with contextlib.suppress(cupy.cuda.runtime.CUDARuntimeError):
+                memory = cupy.cuda.alloc_pinned_memory(array.nbytes)
+            if memory is None:
+                return self.read(array)
+            values: NDArray[Any] = np.frombuffer(memory, array.dtype, array.size)
+            array.data.copy_to_host_async(ctypes.c_void_p(values.ctypes.data), values.nbytes, self._stream)
+        return values
+
+    def wait(self) -> None:
+        with self._current():
+            self._stream.synchronize()
 
     def copy(self, target: Any, source: Any) -> None:
         with self._current():

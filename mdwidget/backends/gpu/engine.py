@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ...base.checks import Floats
+from ...base.checks import Floats, Indices
 from ...compiler.hessian import Curvature
 from ...compiler.program import Arguments, Program
 from ...compiler.step import MOST_CONSTANTS, STRAINS, Step, StepProgram
@@ -33,6 +33,7 @@ from .plans import Graph, Launches, Plan, Resident
 from .records import SHRINKAGE, STEP_SUMS, Stepping
 from .state import DeviceState, Sums, static_kernel, upload_forces
 from .toolchain import StepFacts
+from .transfers import Transfers
 
 if TYPE_CHECKING:
     from .device import Device, Kernel
@@ -61,6 +62,7 @@ class GpuEngine(Engine):
         super().__init__(system, inverse_mass, dimensions, precision, seed)
         device = self._device = open_device(precision)
         self._state = DeviceState(device, inverse_mass, dimensions)
+        self._transfers = Transfers(self._state)
         self._rattle = rattle_for(self._state, system.constraints, inverse_mass)
         self._fits_resident = Resident.suits(device, system.n_atoms) and not self._rattle
         self._code: _Code | None = None
@@ -207,6 +209,25 @@ class GpuEngine(Engine):
 
     def velocities(self) -> Floats:
         return self._state.velocities()
+
+    def rows(self, name: str, atoms: Indices) -> Floats:
+        return self._transfers.rows(name, atoms)
+
+    def set_rows(self, name: str, atoms: Indices, values: Floats) -> None:
+        self._transfers.set_rows(name, atoms, values)
+        if name == "velocities":
+            self._kinetic = None
+        else:
+            # Even after a short move. Or else the list, and so the bits, would depend on whether something
+            # had been measured since an earlier, longer one.
+            self.plan.stale = True
+            self.plan.limit.reset()
+
+    def copy_positions(self) -> Floats:
+        return self._transfers.copy_positions()
+
+    def finish_copies(self) -> None:
+        self._device.wait()
 
     @property
     def cell(self) -> Cell:

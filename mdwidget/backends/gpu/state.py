@@ -127,13 +127,22 @@ class DeviceState:
             return np.rint((separations - cell.nearest_image(separations)) @ cell.reciprocal.T)
         return np.rint(separations * self.cell_values[INVERSE_HEIGHTS : INVERSE_HEIGHTS + 3])
 
+    def wrapped(self, positions: Floats) -> tuple[Floats, Floats]:
+        """As they are stored: from the origin and within the box, and the counts of box crossings."""
+        apart = positions - self.origin
+        images = self._images(apart)
+        return apart - self.shifts(images), images
+
+    def unwrapped(self, stored: Floats, images: Any) -> Floats:
+        positions: Floats = stored + self.shifts(images) + self.origin
+        return positions
+
     def load(self, positions: Floats, velocities: Floats, cell: Cell) -> None:
         # Measured from a typical atom, a small cluster keeps its digits wherever it is.
         typical = np.partition(positions, self.count // 2, axis=0)[self.count // 2]
         self.follow(values_of(cell, cell.nearest_image(typical)), cell.tilted)
         self.device.write(self._box, np.append(self.cell_values, np.zeros(AT_BUILD - CELL_SIZE)))
-        images = self._images(positions - self.origin)
-        wrapped = positions - self.origin - self.shifts(images)
+        wrapped, images = self.wrapped(positions)
         self.extent = np.where(cell.periodic, cell.heights, np.ptp(wrapped, axis=0))
         order, velocities = np.arange(self.count), velocities * self._free
         with np.errstate(over="ignore", invalid="ignore"):  # too large a number explodes at the first step
@@ -161,8 +170,7 @@ class DeviceState:
 
     def positions(self) -> Floats:
         images = self.device.read(self.atoms.images).reshape(-1, 3)
-        unwrapped: Floats = self._by_id(self.front_positions) + self.shifts(images) + self.origin
-        return unwrapped
+        return self.unwrapped(self._by_id(self.front_positions), images)
 
     def velocities(self) -> Floats:
         return self._by_id(self.atoms.velocities)

@@ -85,7 +85,7 @@ class Dcd(Format):
         )
         return control + self._title + _record(struct.pack("<i", self._system.n_atoms))
 
-    def encode(self, frame: Frame) -> bytes:
+    def encode(self, frame: Frame) -> bytearray:
         positions, cell = frame.positions, b""
         if frame.box is not None:
             positions, box = upright(positions, frame.box)
@@ -97,11 +97,13 @@ class Dcd(Format):
             )
             unit_cell = ANGSTROMS * a, gamma, ANGSTROMS * b, beta, alpha, ANGSTROMS * c
             cell = _record(struct.pack("<6d", *unit_cell))
-        records = np.empty((3, len(positions) + 2), "<f4")
-        records[:, 1:-1] = ANGSTROMS * positions.T
+        data = bytearray(len(cell) + 12 * (len(positions) + 2))  # filled in place: each copy holds the GIL
+        data[: len(cell)] = cell
+        records = np.frombuffer(data, "<f4", offset=len(cell)).reshape(3, -1)
+        np.multiply(positions.T, ANGSTROMS, out=records[:, 1:-1], casting="same_kind")
         lengths_around = records.view("<i4")[:, :: len(positions) + 1]
         lengths_around[:] = 4 * len(positions)
-        return cell + records.tobytes()
+        return data
 
     def scan(self, data: mmap.mmap, now: Frame) -> list[StoredFrame]:
         if not _MAGIC.startswith(data[: len(_MAGIC)]):

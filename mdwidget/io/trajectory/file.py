@@ -1,4 +1,4 @@
-"""A trajectory file that is whole after every frame, and is open only while one is added."""
+"""A trajectory file that is whole after every frame, and is open only while some are added."""
 
 from __future__ import annotations
 
@@ -11,10 +11,13 @@ import os
 import shutil
 import threading
 import weakref
+from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 
 from ...base.atomic import replacing
 from ...model.system import System
+from .background import Background
 from .backups import numbered
 from .dcd import Dcd
 from .format import Format, Frame, StoredFrame
@@ -47,9 +50,10 @@ class TrajectoryFile:
         self.paths, self.frames, self.closed, self.last_step = [str(target)], 0, False, now.step
         self._target, self._every = target, every
         self._format = FORMATS[given.suffix.lower()](system, every)
-        self._lock = threading.RLock()
+        self._lock, self._background = threading.RLock(), Background()
         with _opening:
-            earlier = _writers.get(target)
+            if earlier := _writers.get(target):
+                earlier.wait()
             with earlier._lock if earlier else contextlib.nullcontext():
                 try:
                     moved = self._continue(now) if append and _has_content(target) else self._begin(now)
@@ -64,23 +68,38 @@ class TrajectoryFile:
             _writers[target] = self
 
     def close(self) -> None:
+        self.wait()
         with self._lock:
             self.closed = True
 
-    def append(self, frame: Frame) -> None:
+    def append(self, frames: Sequence[Frame], *, overlap: bool) -> None:
+        """With `overlap` it returns before they are written. A failure closes it: see `take_failure`."""
+        self._background.run(lambda: self._append(deque(frames)), overlap=overlap)
+
+    def wait(self) -> None:
+        """Until the frames that were appended are in the file."""
+        self._background.wait()
+
+    def take_failure(self) -> Exception | None:
+        return self._background.take_failure()
+
+    def _append(self, frames: deque[Frame]) -> None:
         with self._lock:
-            if self.closed:
-                return
+            step = frames[-1].step
             try:
-                if moved := self._add(frame):
-                    self.paths.insert(-1, str(moved))
-            except (OSError, OverflowError) as error:
+                while frames and not self.closed:
+                    if moved := self._add(frames):
+                        self.paths.insert(-1, str(moved))
+            except Exception as error:
                 self.closed = True
+                if not isinstance(error, OSError | OverflowError):
+                    raise
                 code, cause = (error.errno, error.strerror) if isinstance(error, OSError) else (None, error)
                 raise OSError(
                     code or errno.EINVAL,
-                    f"cannot add step {frame.step} to {self._target}: {cause}. Its recording has "
-                    f"stopped after frame {self.frames}. The simulation can go on: record it to another file",
+                    f"cannot add step {frames[0].step if frames else step} to {self._target}: {cause}. "
+                    f"Its recording has stopped after frame {self.frames}. "
+                    "The simulation can go on: record it to another file",
                 ) from None
 
     # Each of the next three returns the numbered name that it has given to the file before, if any.
@@ -105,14 +124,18 @@ class TrajectoryFile:
         self.frames, self.last_step = 1, frame.step
         return moved
 
-    def _add(self, frame: Frame) -> Path | None:
+    def _add(self, frames: deque[Frame]) -> Path | None:
+        """Take frames off the queue as they are written, up to the first that needs a new file."""
         with open(self._target, "r+b", buffering=0) as file:
             self._check_unchanged(file)
-            if self._format.admit(frame, self.frames):
-                self._extend(file, self._format.encode(frame), self._format.header(self.frames + 1))
-                self.frames, self.last_step = self.frames + 1, frame.step
-                return None
-        return self._begin(frame)
+            while frames and self._format.admit(frames[0], self.frames):
+                self._extend(file, self._format.encode(frames[0]), self._format.header(self.frames + 1))
+                self.frames, self.last_step = self.frames + 1, frames.popleft().step
+        if not frames:
+            return None
+        moved = self._begin(frames[0])
+        frames.popleft()
+        return moved
 
     def _continue(self, now: Frame) -> Path | None:
         """Take the file up at the simulation's step, and write that step only if a frame is due."""
@@ -142,7 +165,7 @@ class TrajectoryFile:
         if not kept:
             return self._begin(now)
         self.frames, self.last_step = kept, frames[kept - 1].step
-        return self._add(now) if now.step - self.last_step >= self._every else None
+        return self._add(deque([now])) if now.step - self.last_step >= self._every else None
 
     def _keep_abandoned(self, data: mmap.mmap, frames: list[StoredFrame], first: int) -> None:
         """Frames past the checkpoint get a file of their own, since the run may now take another course."""
@@ -157,7 +180,7 @@ class TrajectoryFile:
         if (found.st_size, found.st_ino) != (self._size, self._inode):
             raise OSError(errno.EBUSY, "Something else has changed the file")
 
-    def _extend(self, file: io.FileIO, data: bytes, header: bytes) -> None:
+    def _extend(self, file: io.FileIO, data: bytes | bytearray, header: bytes) -> None:
         """Add all of the data or none, and only then let the header count it."""
         try:
             _write_at(file, self._size, data)
@@ -177,7 +200,7 @@ def _is_later(stored: StoredFrame, now: Frame) -> bool:
     return stored.step > now.step or (stored.time > now.time and not same_time)
 
 
-def _write_at(file: io.FileIO, offset: int, data: bytes) -> None:
+def _write_at(file: io.FileIO, offset: int, data: bytes | bytearray) -> None:
     file.seek(offset)
     rest = memoryview(data)
     while rest:  # a disk that fills up takes a part, and refuses only the next write

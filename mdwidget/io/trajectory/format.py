@@ -37,7 +37,7 @@ class Format(ABC):
         self._system, self._every = system, every
 
     @abstractmethod
-    def encode(self, frame: Frame) -> bytes:
+    def encode(self, frame: Frame) -> bytes | bytearray:
         """The frame's bytes. Raises OverflowError, with the cause, if the format cannot hold it."""
 
     @abstractmethod

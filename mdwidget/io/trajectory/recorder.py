@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+from collections.abc import Iterator
 
+from ...base.interrupts import HeldInterrupt
+from ...core.frames import FrameCopies
 from ...core.stepper import Stepper
 from .file import TrajectoryFile
 from .format import Frame
+
+# A chunk's frames wait in memory for its stability check, and so do those of the chunk before for the disk.
+_MOST_BYTES, _MOST_FRAMES = 2**23, 64
+_WORTH_A_THREAD = 2**19  # bytes
 
 
 class Recorder:
     """A recording of a simulation to a trajectory file, as `sim.record` returns it.
 
-    The file is complete at all times, whether it is closed or not. A `with` block closes it.
+    The file has every frame whenever `run` ends, whether it is closed or not. While another thread runs,
+    each property waits for the frames that are on their way. A `with` block closes it.
     """
 
     def __init__(self, file: TrajectoryFile, every: int) -> None:
@@ -34,36 +43,49 @@ class Recorder:
     @property
     def path(self) -> str:
         """The file that has the newest frame."""
-        return self._file.paths[-1]
+        return self.paths[-1]
 
     @property
     def paths(self) -> tuple[str, ...]:
         """All of its files, oldest first. A DCD goes on in a new one when its times stop being even."""
+        self._file.wait()
         return tuple(self._file.paths)
 
     @property
     def frames(self) -> int:
         """The number of frames in the file at `path`."""
+        self._file.wait()
         return self._file.frames
 
     @property
     def closed(self) -> bool:
         """Whether it has stopped writing."""
+        self._file.wait()
         return self._file.closed
 
     def close(self) -> None:
         """Write no more frames."""
         self._file.close()
 
-    def _steps_to_next(self, step: int) -> int:
-        return self._every - (step - self._first_step) % self._every
+    def _is_due(self, step: int) -> bool:
+        return (step - self._first_step) % self._every == 0
 
-    def _write_if_due(self, stepper: Stepper) -> None:
+    def _due_after(self, step: int, steps: int) -> range:
+        return range(
+            step + self._every - (step - self._first_step) % self._every, step + steps + 1, self._every
+        )
+
+    def _catch_up(self, stepper: Stepper) -> None:
+        """A reset or a rewind may have landed on a frame."""
         if self._written is not None and stepper.step < self._written:
             self._written = None  # after a rewind, that step may turn out differently
-        if stepper.step != self._written and (stepper.step - self._first_step) % self._every == 0:
-            self._written = stepper.step
-            self._file.append(_frame(stepper))
+        if stepper.step != self._written and self._is_due(stepper.step):
+            self._write([_frame(stepper)], overlap=False)
+
+    def _write(self, frames: list[Frame], overlap: bool) -> None:
+        if own := [frame for frame in frames if self._is_due(frame.step)]:
+            self._written = own[-1].step
+            self._file.append(own, overlap=overlap and len(own) * own[0].positions.nbytes >= _WORTH_A_THREAD)
 
 
 def start(
@@ -74,22 +96,53 @@ def start(
     return recorders[-1]
 
 
-def advance(stepper: Stepper, most: int, recorders: list[Recorder]) -> int:
-    """Take steps up to the next frame, which is written only once it has passed the stability check."""
-    recorders[:] = [recorder for recorder in recorders if not recorder.closed]
-    _write(stepper, recorders)  # a reset or a rewind may have landed on a frame
-    steps = stepper.advance(min([most, *(each._steps_to_next(stepper.step) for each in recorders)]))
-    _write(stepper, recorders)
+def advance(stepper: Stepper, chunk: int, left: int, recorders: list[Recorder]) -> int:
+    """Take a chunk of a run that has steps `left`. Its frames are written once it has proved stable."""
+    most = min(chunk, left)
+    if not recorders:
+        return stepper.advance(most)
+    for recorder in recorders:
+        recorder._catch_up(stepper)
+    still_open = [each for each in recorders if not each._file.closed]
+    for recorder in recorders:
+        if recorder not in still_open:
+            recorder._file.wait()  # for the failure that may have closed it
+    _raise_failures(recorders)
+    recorders[:] = still_open
+
+    context = stepper.context
+    room = min(max(_MOST_BYTES // (24 * context.system.n_atoms), 1), _MOST_FRAMES)
+    due = sorted({step for each in recorders for step in each._due_after(stepper.step, most)[: room + 1]})
+    copies = FrameCopies(due[:room])
+    steps = stepper.advance(due[room - 1] - stepper.step if len(due) > room else most, copies)
+    dt = context.integrator.dt
+    frames = [
+        Frame(step, stepper.time_at(step), dt, positions, box) for step, positions, box in copies.frames
+    ]
+    for recorder in recorders:
+        recorder._write(frames, overlap=steps < left)
     return steps
 
 
-def _write(stepper: Stepper, recorders: list[Recorder]) -> None:
-    failures = []
-    for recorder in recorders:
-        try:
-            recorder._write_if_due(stepper)
-        except OSError as error:  # the other files still get their frame
-            failures.append(error)
+@contextlib.contextmanager
+def completing(recorders: list[Recorder]) -> Iterator[None]:
+    """However the block ends, the files have all their frames, or what kept one from it is raised."""
+    try:
+        yield
+    finally:
+        if recorders:
+            with HeldInterrupt():
+                wait(recorders)
+                _raise_failures(recorders)
+
+
+def wait(recorders: list[Recorder]) -> None:
+    for recorder in tuple(recorders):
+        recorder._file.wait()
+
+
+def _raise_failures(recorders: list[Recorder]) -> None:
+    failures = [failure for each in tuple(recorders) if (failure := each._file.take_failure())]
     if failures:
         for other in failures[1:]:
             failures[0].add_note(str(other))

@@ -160,7 +160,7 @@ class Timeline:
             if not at_start and scaled_to is None and not sim.system.velocities.any():
                 scaled_to = initial.integrator.temperature
             if not at_start and scaled_to is not None:
-                rng = np.random.default_rng(sim.context.engine.seed)
+                rng = np.random.default_rng(sim.stepper.seed)
                 velocities = sim.context.velocities_at(BOLTZMANN * scaled_to, rng)
                 stepper.restart((sim.context.array("positions"), velocities))
             stepper.scaled_to = scaled_to

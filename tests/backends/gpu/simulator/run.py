@@ -73,7 +73,10 @@ class HostDevice:
     def read(self, array):
         return np.array(array)
 
-    copy = write
+    def wait(self):
+        pass
+
+    copy, start_read = write, read
 
 
 class Pointer(np.ndarray):
