@@ -31,7 +31,7 @@ SHARED_FACTS = RUNAWAY_DISTANCE, variables.NAMES, variables.MOST_PASSES, step_fa
 class Kernels:
     """A program compiled for one backend."""
 
-    code: Any
+    code: Any  # with the `step` and the `tilted` that it is for
     seconds: float
     cached: bool
 
@@ -121,6 +121,10 @@ class Engine(ABC):
 
     def compile(self, program: Program) -> Kernels:
         return self.compile_for(program, *self.expected)
+
+    def expects(self, kernels: Kernels) -> bool:
+        """Whether they are for the kind of step and of box that `compile` gets ready for."""
+        return (kernels.code.step, kernels.code.tilted) == self.expected
 
     def expect_changes(self, program: Program) -> None:  # noqa: B027
         """Get ready, without waiting, to compile programs like this one."""

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..backends.engine import Engine
 from ..base.checks import Floats, Indices, read_only
@@ -208,7 +209,7 @@ class Context:
         if len(self.system.fixed):
             positions[self.system.fixed] = self._fixed_positions
 
-    def _fixed_among(self, atoms: Indices) -> tuple[Indices, Indices]:
+    def _fixed_among(self, atoms: Indices) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Which of these atoms are fixed, and their places among the fixed ones."""
         fixed = self.system.fixed
         places = np.minimum(np.searchsorted(fixed, atoms), len(fixed) - 1)
@@ -224,10 +225,11 @@ class Context:
 
     def rows(self, name: str, atoms: Indices) -> Floats:
         """`array(name)[atoms]`, for a few atoms and without the rest."""
-        if name not in self._arrays:
-            patched = self._patched.setdefault(name, Patched())
-            if patched.fetches < _MOST_FETCHES:
-                return patched.rows(atoms, partial(self._fetch_rows, name))
+        if name in self._arrays:
+            return self._arrays[name][atoms]
+        patched = self._patched.setdefault(name, Patched())
+        if patched.fetches < _MOST_FETCHES:
+            return patched.rows(atoms, partial(self._fetch_rows, name))
         return self.array(name)[atoms]
 
     def set_rows(self, name: str, atoms: Indices, values: Floats) -> None:

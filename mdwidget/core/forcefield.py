@@ -48,6 +48,12 @@ class ForceField:
     def rebuilt(self, engine: Engine, box: Floats | None) -> ForceField:
         return build(engine, box, self.interactions, self.enabled, self.placements)
 
+    def reusable_parts(self, terms: Iterable[Interaction], box: Floats | None) -> dict[str, Parts]:
+        """Those of these very terms, if that is its box. An external term's depend on its placement too."""
+        own = {term.name: term for term in self.interactions if term.name not in self.placements}
+        same = (term.name for term in terms if box is self.box and own.get(term.name) is term)
+        return {name: self.all_parts[name] for name in same}
+
     def after_edit(self, engine: Engine, before: Floats, positions: Floats, box: Floats | None) -> ForceField:
         """The force field after an edit: atoms that have moved far are placed anew in external terms."""
         placed = {
@@ -111,13 +117,16 @@ def build(
     interactions: tuple[Interaction, ...],
     enabled: Iterable[str],
     placements: Mapping[str, Placement] | None = None,
+    earlier: ForceField | None = None,
 ) -> ForceField:
     """Terms that are off are checked too, so that switching one on later cannot fail.
 
-    An external term that has no placement gets that of the starting positions.
+    An external term that has no placement gets that of the starting positions. A term that is in
+    `earlier`, which is this engine's, keeps its parts if the box is the same.
     """
     system, placed = engine.system, {}
-    all_parts = {term.name: term.parts_in(system, box) for term in interactions}
+    kept = earlier.reusable_parts(interactions, box) if earlier else {}
+    all_parts = {term.name: kept.get(term.name) or term.parts_in(system, box) for term in interactions}
     for term in external_terms(interactions):
         own = (placements or {}).get(term.name) or place(term, system, system.positions, system.box)
         placed[term.name], all_parts[term.name] = own, own.applied(term, all_parts[term.name], box)
@@ -129,8 +138,12 @@ def build(
         for name, own in all_parts.items()
         for part in own.pair
     ]
-    with HeldInterrupt():  # an interrupt could leave the compiler's own locks held
-        kernels, longest = engine.compile(program), max(cutoffs, default=(0.0, ""))
+    longest = max(cutoffs, default=(0.0, ""))
+    if earlier and earlier.program is program and engine.expects(earlier.kernels):
+        kernels = Kernels(earlier.kernels.code, 0.0, cached=True)
+    else:
+        with HeldInterrupt():  # an interrupt could leave the compiler's own locks held
+            kernels = engine.compile(program)
     return ForceField(
         interactions, tuple(parts), parts, program, arguments, kernels, box, longest, all_parts, placed
     )

@@ -66,7 +66,8 @@ def change(stepper: Stepper, edit: Edit, *, relax: bool = False, added: str | No
 def _switch(stepper: Stepper, new: ForceField, relax: bool) -> None:
     context, old = stepper.context, stepper.context.forcefield
     account = "parameters" if new.enabled == old.enabled else "toggles"
-    stepper.ledger()
+    if relax or account == "toggles":  # a slider's values in a row are measured once
+        stepper.ledger()
     stepper.open_account(account)
     context.install(new)
     for cause in stepper.coupling.straining:
@@ -93,7 +94,7 @@ def prepare(
         term.name: _placement(stepper, term, term.name in chosen, term.name == added)
         for term in external_terms(interactions)
     }
-    new = forcefield.build(context.engine, context.box, interactions, chosen, placements)
+    new = forcefield.build(context.engine, context.box, interactions, chosen, placements, context.forcefield)
     if not new.kernels.cached:
         context.expect_changes()
     return new

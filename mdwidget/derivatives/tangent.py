@@ -22,6 +22,7 @@ _STEPS_PER_CHECK = 25
 
 def sensitivity(stepper: Stepper, name: str, parameter: str, steps: int) -> Floats:
     with stepper.lock, HeldInterrupt():
+        stepper.settle_seed()
         now, coupling, step = Workspace(stepper.context), copy.copy(stepper.coupling), stepper.step
     term = now.enabled_term(name)
     _check_variable(term, parameter)

@@ -22,12 +22,14 @@ from ...model.system import System
 from ..cell_values import cell_from, values_of
 from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, tensor_of
 from ..observer import Observer
+from ..unchanged import same_array, same_grids
 from . import memory
 from .clusters import lay_out
 from .code import Code, compile_program
 from .descent import CpuVectors
 from .native import SIGNATURE
 from .observer import CpuObserver
+from .packed_rows import PackedRows, pack
 from .resuming import fits
 from .state import (
     BINS_PER_RADIUS,
@@ -99,7 +101,9 @@ class CpuEngine(Engine):
         self._reach = math.nan
         self._list_bytes = self._mesh_bytes = 0  # as estimated
         self._forces_are_current = False
-        self._kept: object = None  # what `listed` has the addresses of
+        self._kept: object = None  # the code that `listed` has the addresses of
+        self._packed: list[PackedRows] = []  # and the rows
+        self._keepable: Arguments | None = None  # that the meshes and columns were made from
         self._meshes: list[tuple[int, Any]] = []
 
         rows = s.padded + LANES
@@ -211,6 +215,9 @@ class CpuEngine(Engine):
         self._check_room_for(arguments)
         if kernels.code.tilted != self._cell.tilted:
             kernels = self.compile_for(program, kernels.code.step, self._cell.tilted)
+        # An installation that fails halfway leaves nothing to keep.
+        old, self._keepable = self._keepable, None
+        old = old if self._code and self._code.tilted == self._cell.tilted else None
         self._installed, self._program = (program, kernels, arguments), program
         self._use(code := kernels.code)
         self._fill("constants", arguments.constants)
@@ -222,18 +229,15 @@ class CpuEngine(Engine):
         for member, own in zip(members, sums[1:], strict=True):
             member.state.sums, member.arrays["sums"] = own.ctypes.data, own
         self._install_rows(program, code, arguments)
-        self._meshes = []
-        for slot, part in zip(program.mesh_slots, arguments.meshes, strict=True):
-            from .mesh import Mesh
+        self._install_meshes(program, arguments, old)
+        if not (old and same_array(old.columns, arguments.columns)):
+            s.column_sets = -(-len(program.columns) // ROW)
+            given = self._allocate("given_columns", s.column_sets, s.padded + LANES, ROW)
+            for k in range(len(program.columns)):
+                given[k // ROW, :n, k % ROW] = arguments.columns[:, k]
+            self._allocate("columns", *given.shape)[:, :n] = given[:, self._arrays["order"][:n]]
 
-            self._meshes.append((slot, Mesh(part, self._real)))
-
-        s.column_sets = -(-len(program.columns) // ROW)
-        given = self._allocate("given_columns", s.column_sets, s.padded + LANES, ROW)
-        for k in range(len(program.columns)):
-            given[k // ROW, :n, k % ROW] = arguments.columns[:, k]
-        self._allocate("columns", *given.shape)[:, :n] = given[:, self._arrays["order"][:n]]
-
+        self._keepable = arguments
         self._forces_are_current = False
         if arguments.reach != self._reach:
             self._reach = reach = arguments.reach
@@ -241,20 +245,34 @@ class CpuEngine(Engine):
             s.skin = s.radius - reach if s.radius < math.inf else FOLD_DISTANCE
             self._sort()
 
+    def _install_meshes(self, program: Program, arguments: Arguments, old: Arguments | None) -> None:
+        parts = arguments.meshes
+        if (
+            old
+            and same_grids(old.meshes, parts)
+            and [a.alpha for a in old.meshes] == [a.alpha for a in parts]
+        ):
+            meshes = [mesh for _, mesh in self._meshes]
+        else:
+            meshes, self._meshes = [], []  # so that the old and the new never take up memory together
+            for part in parts:
+                from .mesh import Mesh
+
+                meshes.append(Mesh(part, self._real))
+        self._meshes = list(zip(program.mesh_slots, meshes, strict=True))
+
     def _install_rows(self, program: Program, code: Code, arguments: Arguments) -> None:
-        entries, arrays = [], []
-        for listed, function, rows in zip(program.listed, code.listed, arguments.rows, strict=True):
+        entries, packed = [], pack(arguments.rows, self._real, self._packed)
+        for listed, function, (rows, indices, values) in zip(
+            program.listed, code.listed, packed, strict=True
+        ):
             count = len(rows.indices)
-            padded = np.minimum(np.arange(round_up(count)), count - 1)
-            indices = np.ascontiguousarray(rows.indices[padded].T, np.int32)
-            values = np.ascontiguousarray(rows.values[padded].T, self._real)
-            arrays += [indices, values]
             kind = INTERNAL_ROWS if listed.atoms > 1 else STRESS_ROWS if rows.is_stress else FIELD_ROWS
             entries.append(
                 (function.address, indices.ctypes.data, values.ctypes.data, count, listed.slot, kind)
             )
         self._fill("listed", np.array(entries, np.int64))
-        self._kept, self._state.n_listed = (arrays, code.listed), len(entries)
+        self._kept, self._packed, self._state.n_listed = code.listed, packed, len(entries)
 
     def _sort(self) -> None:
         self._state.list_is_whole = self._forces_are_current = False

@@ -19,19 +19,21 @@ from ...model.box import Cell, cell_of
 from ...model.system import System
 from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, tensor_of
 from ..observer import Observer
+from ..unchanged import same_array
 from . import memory, toolchain
 from .constraints import rattle_for
 from .control_block import EXPLODED, HALTED, LAST, NEVER, new_control
 from .descent import GpuVectors
+from .field import DeviceField, upload_field
 from .helpers import HELPERS
 from .installed import is_portable
 from .kernels import measuring
 from .kernels import motion as state_kernels
-from .mesh import finish_kernel, mesh_kernels, meshes_for
+from .mesh import finish_kernel, mesh_kernels
 from .operations import OperationKernels, Operations, operation_kernels
 from .plans import Graph, Launches, Plan, Resident
 from .records import SHRINKAGE, STEP_SUMS, Stepping
-from .state import DeviceState, Sums, static_kernel, upload_forces
+from .state import DeviceState, Sums, static_kernel
 from .toolchain import StepFacts
 from .transfers import Transfers
 
@@ -66,6 +68,7 @@ class GpuEngine(Engine):
         self._rattle = rattle_for(self._state, system.constraints, inverse_mass)
         self._fits_resident = Resident.suits(device, system.n_atoms) and not self._rattle
         self._code: _Code | None = None
+        self._uploaded: DeviceField | None = None
         self._operations = Operations(self._state, system)
         self.plan: Plan = (Resident if self._fits_resident else Graph)(self._state, system)
         self._forces = device.zeros(4 * system.n_atoms, device.real)
@@ -135,11 +138,12 @@ class GpuEngine(Engine):
         if type(self.plan) is not self._plan_for(program):
             self.plan = self._plan_for(program)(self._state, self.system)
         self._program, self._reach = program, arguments.reach
-        self._field = upload_forces(self._device, arguments, self.system.n_atoms)
-        self._meshes, self._mesh_sums = meshes_for(self._state, arguments.meshes, self._field.mesh_forces)
+        earlier, self._uploaded = self._uploaded, upload_field(self._state, arguments, self._uploaded)
+        _, self._field, self._meshes, self._mesh_sums = self._uploaded
+        if not (earlier and same_array(earlier.arguments.columns, arguments.columns)):
+            self._state.set_columns(arguments.columns)
+            self._refresh_columns()
         self._use(kernels.code, kernels.code.step)
-        self._state.set_columns(arguments.columns)
-        self._refresh_columns()
 
     def _use(self, code: _Code, step: StepProgram) -> None:
         """Use this code or, if it is for another kind of step or of box, the like."""

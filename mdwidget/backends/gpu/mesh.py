@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import math
 from typing import TYPE_CHECKING, Any
@@ -68,6 +69,14 @@ class Mesh:
         self._forward, self._backward = device.transforms(arrays.values, arrays.spectrum, part.shape)
         self._kernels = functools.cache(functools.partial(mesh_kernels, device))
         self._measuring: tuple[Any, Launch] | None = None  # the kind of box that it is for, and its graph
+
+    def with_alpha(self, alpha: float) -> Mesh:
+        """The mesh for another splitting parameter, which shares this one's arrays and FFT plans."""
+        if alpha == self._arrays.alpha:
+            return self
+        other = copy.copy(self)
+        other._arrays, other._measuring = self._arrays._replace(alpha=alpha), None
+        return other
 
     def launches(self, control: Any, parity: int, *, measuring: bool = False) -> list[Launch]:
         state, (spread, unpack, convolve, gather) = self._state, self._kernels(self._state.cell.tilted)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...base.checks import Floats
-from ...compiler.program import Arguments
 from ...compiler.step import Moves
 from ...integrate.variables import (
     CELL_SIZE,
@@ -29,12 +28,10 @@ from .kernels.motion import fold
 from .machine_code import entry_of
 from .records import (
     AT_BUILD,
-    FIRST_CONSTANTS,
     SHRINKAGE,
     STRAIN_COUNT,
     Atoms,
     Box,
-    ForceArrays,
     Matrix,
     Space,
     Tilt,
@@ -240,34 +237,6 @@ class DeviceState:
         padded[:, : columns.shape[1]] = columns
         self.device.write(self.atoms.first_columns, padded[:, 0])
         self.device.write(self.atoms.other_columns, padded[:, 1:])
-
-
-def upload_forces(device: Device, arguments: Arguments, n_atoms: int) -> ForceArrays:
-    """Each listed row is stored once for every atom in it, grouped by that atom."""
-    entries, offset = [np.zeros((0, 8), np.int64)], 0
-    for kind, rows in enumerate(arguments.rows):
-        count, size = rows.indices.shape
-        for place in range(size):
-            block = np.zeros((count, 8), np.int64)
-            block[:, 1], block[:, :size] = rows.is_stress, rows.indices
-            block[:, 4:] = kind, place, offset, size
-            block[:, 6] += np.arange(count) * rows.values.shape[1]
-            entries.append(block)
-        offset += rows.values.size
-    table = np.concatenate(entries)
-    owners = table[np.arange(len(table)), table[:, 5]]
-    values = np.concatenate([np.zeros(0), *(rows.values.ravel() for rows in arguments.rows)])
-    first = np.append(arguments.constants, np.zeros(FIRST_CONSTANTS))[:FIRST_CONSTANTS]
-    with np.errstate(over="ignore"):
-        return ForceArrays(
-            device.upload(arguments.constants, device.real),
-            device.upload(arguments.table, device.real),
-            device.upload(np.append(0, np.cumsum(np.bincount(owners, minlength=n_atoms))), np.int32),
-            device.upload(table[np.argsort(owners, kind="stable")], np.int32),
-            device.upload(values, device.real),
-            device.zeros(4 * n_atoms * bool(arguments.meshes), device.real),
-            tuple(first.astype(device.real).tolist()),
-        )
 
 
 class Sums:

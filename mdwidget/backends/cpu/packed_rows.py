@@ -1,0 +1,35 @@
+"""Listed rows as the vector kernels read them: transposed, with the last repeated to fill the lanes."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ...compiler.program import Rows
+from ..unchanged import same_array
+from .threads.slices import round_up
+
+
+class PackedRows(NamedTuple):
+    rows: Rows
+    indices: NDArray[np.int32]
+    values: NDArray[Any]
+
+
+def pack(kinds: Sequence[Rows], real: DTypeLike, earlier: Sequence[PackedRows]) -> list[PackedRows]:
+    """Keeps those of the earlier arrays that would come out the same."""
+    packed = []
+    for k, rows in enumerate(kinds):
+        old = earlier[k] if k < len(earlier) else None
+        same_atoms = old and same_array(old.rows.indices, rows.indices)
+        indices = old.indices if old and same_atoms else _by_lanes(rows.indices, np.int32)
+        values = (
+            old.values if old and same_array(old.rows.values, rows.values) else _by_lanes(rows.values, real)
+        )
+        packed.append(PackedRows(rows, indices, values))
+    return packed
+
+
+def _by_lanes(rows: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    return np.ascontiguousarray(rows[np.minimum(np.arange(round_up(len(rows))), len(rows) - 1)].T, dtype)

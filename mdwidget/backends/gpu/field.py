@@ -1,0 +1,83 @@
+"""A tuple's numbers on the device: its constants, table, listed rows and meshes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...base.checks import Floats
+from ...compiler.program import Arguments, Rows
+from ..unchanged import same_array, same_grids, same_layout_of_rows
+from .mesh import Mesh, meshes_for
+from .records import FIRST_CONSTANTS, ForceArrays
+from .state import DeviceState
+
+
+class DeviceField(NamedTuple):
+    arguments: Arguments
+    arrays: ForceArrays
+    meshes: list[Mesh]
+    mesh_sums: tuple[Any, int]
+
+
+def upload_field(state: DeviceState, new: Arguments, earlier: DeviceField | None) -> DeviceField:
+    """Sends only what differs from `earlier`. That stays usable, should the device have no room."""
+    device = state.device
+
+    def reals(values: Floats) -> Any:
+        with np.errstate(over="ignore"):
+            return device.upload(values, device.real)
+
+    same_table = earlier and same_array(earlier.arguments.table, new.table)
+    table = earlier.arrays.table if earlier and same_table else reals(new.table)
+    if earlier and same_layout_of_rows(earlier.arguments.rows, new.rows):
+        starts, entries = earlier.arrays.row_starts, earlier.arrays.rows
+        values = _changed_values(state, new.rows, earlier)
+    else:
+        starts, entries = (device.upload(each, np.int32) for each in _entries(new.rows, state.count))
+        values = reals(np.concatenate([np.zeros(0), *(rows.values.ravel() for rows in new.rows)]))
+    if earlier and same_grids(earlier.arguments.meshes, new.meshes):
+        forces, sums = earlier.arrays.mesh_forces, earlier.mesh_sums
+        meshes = [mesh.with_alpha(part.alpha) for mesh, part in zip(earlier.meshes, new.meshes, strict=True)]
+    else:
+        forces = device.zeros(4 * state.count * bool(new.meshes), device.real)
+        meshes, sums = meshes_for(state, new.meshes, forces)
+    with np.errstate(over="ignore"):
+        first = np.append(new.constants, np.zeros(FIRST_CONSTANTS))[:FIRST_CONSTANTS].astype(device.real)
+    arrays = ForceArrays(reals(new.constants), table, starts, entries, values, forces, tuple(first.tolist()))
+    return DeviceField(new, arrays, meshes, sums)
+
+
+def _changed_values(state: DeviceState, kinds: Sequence[Rows], earlier: DeviceField) -> Any:
+    """The earlier values or, if any differ, a copy made on the device with those replaced."""
+    device, values, start = state.device, earlier.arrays.values, 0
+    for rows, old in zip(kinds, earlier.arguments.rows, strict=True):
+        if not same_array(rows.values, old.values):
+            if values is earlier.arrays.values:
+                values = device.zeros(values.size, device.real)
+                device.copy(values, earlier.arrays.values)
+            with np.errstate(over="ignore"):
+                device.write(values[start:], rows.values)
+        start += rows.values.size
+    return values
+
+
+def _entries(kinds: Sequence[Rows], n_atoms: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Where each atom's entries start; and the entries, which are the listed rows that it is in."""
+    entries, offset = [np.zeros((0, 8), np.int64)], 0
+    for kind, rows in enumerate(kinds):
+        count, size = rows.indices.shape
+        for place in range(size):
+            block = np.zeros((count, 8), np.int64)
+            block[:, 1], block[:, :size] = rows.is_stress, rows.indices
+            block[:, 4:] = kind, place, offset, size
+            block[:, 6] += np.arange(count) * rows.values.shape[1]
+            entries.append(block)
+        offset += rows.values.size
+    table = np.concatenate(entries)
+    owners = table[np.arange(len(table)), table[:, 5]]
+    starts = np.append(0, np.cumsum(np.bincount(owners, minlength=n_atoms)))
+    return starts, table[np.argsort(owners, kind="stable")]
