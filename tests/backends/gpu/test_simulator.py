@@ -40,6 +40,11 @@ def test_the_minimiser_matches_the_cpu():
     simulate("minimize.py", "graph")
 
 
+@pytest.mark.parametrize("plan, box", [("resident", "strained"), ("graph", "tilted")])
+def test_small_transfers_match_the_cpu(plan, box):
+    simulate("transfer.py", plan, box)
+
+
 def test_analyses_match_the_cpu():
     simulate("observe.py", "graph")
 
