@@ -20,7 +20,7 @@ from .variables import AXES
 
 COUPLINGS = ("isotropic", "semi-isotropic", "anisotropic", "full")
 _LONGEST_PERIOD, _RESCALINGS_PER_TAU = 20, 20
-_FIRST_STRAIN, _LARGEST_DRIFT = 1e-3, 0.01  # of ln V
+_FIRST_STRAIN, _LEAST_STRAIN, _LARGEST_DRIFT = 1e-3, 1e-5, 0.01  # of ln V
 _MEMORY = 0.9  # the weight of the earlier moves in the estimate of the bulk modulus
 # A way in which the box may change: the entries of a strain, whose squares add up to 1.
 Mode: TypeAlias = tuple[tuple[float, ...], ...]
@@ -34,8 +34,8 @@ def _mode(entries: Mapping[tuple[int, int], float]) -> Mode:
 def _dilation(modes: tuple[Mode, ...]) -> tuple[Mode, int]:
     """The mode that stretches all coupled axes at once, and their number. It is usually the stiffest."""
     entries = {(a, a): mode[a][a] for mode in modes for a in range(3) if mode[a][a]}
-    alike = dict.fromkeys(entries, 1.0)
-    return _mode(alike if min(entries.values()) > 0 else entries), len(entries)
+    keeps_volume = min(entries.values()) < 0
+    return modes[0] if keeps_volume else _mode(dict.fromkeys(entries, 1.0)), len(entries)
 
 
 def pressure_of(v: Variables, dimensions: int, impulsive: bool = False) -> Matrix:
@@ -79,12 +79,12 @@ def estimate_modulus(v: Variables, modes: tuple[Mode, ...], dimensions: int) -> 
     v["work"] -= virial_work(v, v.matrix("slowing")) / 2
     dilation, axes = _dilation(modes)
     now = contract(pressure_of(v, dimensions), dilation) / math.sqrt(axes)
-    v["response"] = _MEMORY * v["response"] - (now - v["last_pressure"]) * v["last_dilation"]
-    old, v["weight"] = (
-        where(v["weight"] > 0, v["modulus"], -1.0),
-        _MEMORY * v["weight"] + v["last_dilation"] ** 2,
-    )
-    measured = where(v["weight"] > 0, abs(v["response"]) / v["weight"], 0.0)
+    old = where(v["weight"] > 0, v["modulus"], -1.0)
+    # The response to a tiny move, as in a cold solid, is mostly rounding: the estimate then stays.
+    response = v["modulus"] * _LEAST_STRAIN**2 - (now - v["last_pressure"]) * v["last_dilation"]
+    v["response"] = _MEMORY * v["response"] + response
+    v["weight"] = _MEMORY * v["weight"] + v["last_dilation"] ** 2 + _LEAST_STRAIN**2
+    measured = abs(v["response"]) / v["weight"]
     # A rate that followed every fluctuation would bias the volume.
     v["modulus"] = where((old / 4 <= measured) & (measured <= 2 * old), old, measured)
 
@@ -171,7 +171,9 @@ class Barostat:
     def modes(self, dimensions: int) -> tuple[Mode, ...]:
         """The ways in which it changes the box. They are orthogonal."""
         axes = [a for a, target in enumerate(self.targets(dimensions)) if target is not None]
-        if dimensions == 2 and (self.coupling == "semi-isotropic" or self.surface_tension):
+        if dimensions == 2 and (
+            self.coupling == "semi-isotropic" or self.surface_tension or self.constant_volume
+        ):
             raise ValueError("a plane has no z axis: use coupling='anisotropic', with a pressure for x and y")
         groups = {"isotropic": [axes], "semi-isotropic": [[a for a in axes if a < 2], [2] * (2 in axes)]}
         stretches: list[dict[tuple[int, int], float]] = [

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from support.straining import afresh, fluid, rigid_water, volume
-from support.systems import KB, argon, state
+from support.straining import afresh, fluid, rigid_water, springs, volume
+from support.systems import argon, state
 
 import mdwidget as md
 
@@ -96,21 +96,15 @@ def test_a_gas_cools_along_its_adiabat(backend):
 
 @pytest.mark.slow
 def test_a_tensile_test_gives_youngs_modulus_and_poissons_ratio(backend):
-    """Springs between nearest neighbours of an fcc lattice have C11 = 2 C12 = 2 k / a."""
-    a, k = 0.5, 1e4
-    system = md.build.lattice("fcc", 3, constant=a)
-    apart = system.positions[:, None] - system.positions
-    near = np.linalg.norm(apart - 3 * a * np.rint(apart / (3 * a)), axis=2) < 0.8 * a
-    springs = md.HarmonicBond(np.argwhere(np.triu(near, 1)), r0=a / np.sqrt(2), k=k)
-    barostat = md.Barostat((None, 0.0, 0.0), 0.04, coupling="anisotropic")
-    sim = md.Simulation(system, springs, md.Langevin(0.002, 1e-6 / KB, 20.0), backend, barostat=barostat)
+    sim, modulus = springs(backend, md.Barostat((None, 0.0, 0.0), 0.04, coupling="anisotropic"))
+    sim.integrator = md.Langevin(0.002, 0.0, 20.0)
     sim.deformation = md.Deformation(xx=5e-4)
     sim.run(3000)
-    strains = np.diag(sim.box) / (3 * a) - 1
+    strains = np.diag(sim.box) / np.diag(sim.system.box) - 1
     assert strains[0] == pytest.approx(0.003)
     assert -strains[1:] / strains[0] == pytest.approx(1 / 3, rel=0.04)
-    assert -sim.pressure_tensor()[0, 0] / strains[0] == pytest.approx(4 / 3 * k / a, rel=0.02)
-    assert sim.ledger()["box"] == pytest.approx(2 / 3 * k / a * 0.003**2 * volume(sim), rel=0.03)
+    assert -sim.pressure_tensor()[0, 0] / strains[0] == pytest.approx(4 / 3 * modulus, rel=0.02)
+    assert sim.ledger()["box"] == pytest.approx(2 / 3 * modulus * 0.003**2 * volume(sim), rel=0.03)
 
 
 def test_a_box_squeezed_too_far_stops_the_run_in_a_sound_state(backend):

@@ -50,6 +50,17 @@ def rigid_water(backend, precision="double", **options):
     return sim
 
 
+def springs(backend, barostat):
+    """An fcc lattice with springs between nearest neighbours: C11 = 2 k / a, and C12 = C44 = k / a."""
+    a, k = 0.5, 1e4
+    system = md.build.lattice("fcc", 3, constant=a)
+    apart = system.positions[:, None] - system.positions
+    near = np.linalg.norm(apart - 3 * a * np.rint(apart / (3 * a)), axis=2) < 0.8 * a
+    bonds = md.HarmonicBond(np.argwhere(np.triu(near, 1)), r0=a / np.sqrt(2), k=k)
+    sim = md.Simulation(system, bonds, md.Langevin(0.005, 10.0, 20.0), backend, seed=1, barostat=barostat)
+    return sim, k / a
+
+
 def afresh(sim):
     """A new Simulation of the present state, on the CPU in double precision."""
     return md.Simulation(now(sim).replace(box=sim.box), sim.interactions, backend="cpu", precision="double")
