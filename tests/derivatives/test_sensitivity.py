@@ -184,6 +184,7 @@ RUNS = {
     "langevin": (LANGEVIN, MORSE, "r0", {}),
     "ewald": (LANGEVIN, TERMS["rows"], "theta0", {"others": [md.Ewald(cutoff=0.9, tolerance=1e-5)]}),
     "fixed": (LANGEVIN, MORSE.replace(D=by_species(1.0, 2.0, 3.0)), "D", {"fixed": [0, 5, 20]}),
+    "brownian": (md.Brownian(1e-3, 200.0, 100.0), MORSE, "r0", {"fixed": [5]}),
     "rescaling": (md.VelocityRescaling(1e-3, 200.0, 0.03), MORSE, "r0", {}),
     "nose-hoover": (md.NoseHoover(1e-3, 10.0, 0.004), MORSE, "r0", {}),
 }
@@ -262,7 +263,10 @@ def test_refusals_name_the_remedy():
     sim.barostat = md.Barostat(0.06)
     with pytest.raises(ValueError, match=r"sim\.barostat = None"):
         sim.sensitivity("morse", "D", 5)
-    sim.barostat, sim.integrator, before = None, md.VelocityVerlet(0.5), np.array(sim.positions)
+    sim.barostat, sim.deformation = None, md.Deformation(xy=0.1)
+    with pytest.raises(ValueError, match=r"sim\.deformation = None"):
+        sim.sensitivity("morse", "D", 5)
+    sim.deformation, sim.integrator, before = None, md.VelocityVerlet(0.5), np.array(sim.positions)
     with pytest.raises(md.UnstableError, match="unchanged"):
         sim.sensitivity("morse", "D", 50)
     np.testing.assert_array_equal(sim.positions, before)

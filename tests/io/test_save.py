@@ -309,3 +309,28 @@ def test_a_file_of_version_2_opens_whole(backend):
     assert loaded.integrator == sim.integrator == md.Langevin(0.0002)
     assert loaded.ledger() == pytest.approx(sim.ledger(), abs=1e-2)
     np.testing.assert_allclose(loaded.positions, sim.positions, atol=1e-5)
+
+
+# 27 atoms under a Nose-Hoover chain and a barostat, saved at step 205 by the last code that wrote each version.
+# With each: its barostat's bulk modulus, and the kinetic and potential energy that it had 14 steps later.
+COUPLED = {
+    1: (185.68313309590167, 54.46825438873111, -51.026026151412026),
+    2: (185.68313309590167, 54.46825438873111, -51.026026151412026),
+    3: (379.7445092266086, 54.143946389722885, -48.810101080588325),
+}
+
+
+@pytest.mark.parametrize("version", COUPLED)
+def test_a_stored_thermostat_and_barostat_go_on_from_their_state(version, backend):
+    sim = md.load(VERSION_1.with_name(f"version-{version}-coupled.npz"), backend)
+    assert sim.integrator == md.NoseHoover(0.004, 120.0, 0.4)
+    if version < 3:
+        assert (sim.barostat, sim.deformation) == (md.Barostat(20.0), None)
+    else:
+        options = {"coupling": "anisotropic", "surface_tension": 2.0, "impulsive": True}
+        assert sim.barostat == md.Barostat((None, 20.0, 10.0), **options)
+        assert sim.deformation == md.Deformation(xx=0.05, xy=0.5)
+    assert sim.stepper.coupling.given_sides == pytest.approx([1.35] * 3)
+    sim.run(14)
+    found = sim.stepper.coupling.state["modulus"], sim.kinetic_energy(), sim.potential_energy()
+    assert found == pytest.approx(COUPLED[version], rel=1e-8)
