@@ -8,6 +8,7 @@ from support.straining import TILT, fluid, motion, rigid_water, strain_virial, v
 from support.systems import mixture
 
 import mdwidget as md
+from benchmarks import transport
 from mdwidget.backends.cpu.state import TILE
 from mdwidget.backends.cpu.threads import team
 from mdwidget.integrate.barostat import pressure_of
@@ -165,3 +166,9 @@ def test_threads_add_up_their_slices(monkeypatch):
 def test_open_space_has_none():
     with pytest.raises(ValueError, match="give the System a box"):
         md.Simulation(md.System([[0, 0, 0]]), backend="cpu").pressure_tensor()
+
+
+@pytest.mark.slow
+def test_a_slabs_surface_tension_is_the_published_one(backend):
+    mean, error = transport.surface_tension(backend, 4, 60_000, every=20)
+    assert abs(mean - transport.PUBLISHED_TENSION) < 5 * error < 0.5
