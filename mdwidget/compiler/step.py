@@ -56,6 +56,10 @@ class Moves:
     source: str
 
     @property
+    def starts_with_forces(self) -> bool:
+        return "force" in self.velocities["start_velocity"].symbols
+
+    @property
     def has_noise(self) -> bool:
         return "add_noise" in self.routines
 

@@ -18,7 +18,7 @@ from ..base.interrupts import HeldInterrupt
 from ..base.locking import FairLock
 from ..compiler.step import StepProgram
 from ..forces.interaction import Interaction
-from ..integrate.barostat import Barostat
+from ..integrate.barostat import PISTONS, Barostat
 from ..integrate.deformation import STRAIN_TIME
 from ..integrate.integrators import Integrator
 from ..integrate.time_step import with_stable_step
@@ -301,7 +301,7 @@ class Stepper:
 
     def _box_assigned(self) -> None:
         self.coupling.given_sides, self.coupling.centre = self.context.sides, None
-        self.coupling.forget([STRAIN_TIME])
+        self.coupling.forget([STRAIN_TIME, *PISTONS])
 
     def set_integrator(self, integrator: Integrator) -> None:
         integrator = with_stable_step(integrator, self.context.forcefield.all_parts, self.context.system)
@@ -326,8 +326,7 @@ class Stepper:
         """Replace the `barostat` or the `deformation`. The transaction must allow for moving the atoms."""
         context, coupling = self.context, dataclasses.replace(self.coupling, **settings)
         coupling.check(context)
-        if "deformation" in settings:
-            coupling.forget([STRAIN_TIME])
+        coupling.forget([STRAIN_TIME] if "deformation" in settings else PISTONS)
         self.coupling, shears = coupling, coupling.shears(self.engine.dimensions)
         if shears != context.shears:
             context.shears, on_constraints = shears, context.on_constraints

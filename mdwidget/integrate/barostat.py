@@ -19,9 +19,10 @@ from .strain import deform, virial_work, volume
 from .variables import AXES
 
 COUPLINGS = ("isotropic", "semi-isotropic", "anisotropic", "full")
-_LONGEST_PERIOD, _RESCALINGS_PER_TAU = 20, 20
-_FIRST_STRAIN, _LEAST_STRAIN, _LARGEST_DRIFT = 1e-3, 1e-5, 0.01  # of ln V
+_LONGEST_PERIOD, _RESCALINGS_PER_TAU = 40, 10
+_FIRST_STRAIN, _LEAST_STRAIN, _LARGEST_DRIFT = 1e-3, 1e-5, 0.02  # of ln V
 _MEMORY = 0.9  # the weight of the earlier moves in the estimate of the bulk modulus
+PISTONS = tuple(f"piston_{k}" for k in range(6))  # for each mode, the half of its next move that is known
 # A way in which the box may change: the entries of a strain, whose squares add up to 1.
 Mode: TypeAlias = tuple[tuple[float, ...], ...]
 
@@ -47,24 +48,33 @@ def pressure_of(v: Variables, dimensions: int, impulsive: bool = False) -> Matri
     return matrix(lambda a, b: (total[a][b] + (a == b < dimensions) * tail / volume(v)) / volume(v))
 
 
+def _half_drift(v: Variables, excess: Any) -> Any:
+    return minimum(maximum(v["mobility"] * excess, -v["limit"]), v["limit"]) / 2
+
+
 def rescale_cell(v: Variables, modes: tuple[Mode, ...], dimensions: int, impulsive: bool) -> None:
-    """Each mode drifts with the pressure's excess along it, and diffuses."""
-    (dilation, axes), size = _dilation(modes), volume(v)
+    """Each mode drifts with the pressure's excess along it, and diffuses.
+
+    Half of the drift and of the noise is left over from the last move, as in `Brownian`. So the volumes'
+    distribution is right to second order in the time between two moves.
+    """
+    (dilation, axes), size, smooth = _dilation(modes), volume(v), pressure_of(v, dimensions)
     kT = where(v["kT"] < 0, 2 * v["kinetic"] / maximum(v["freedom"], 1.0), v["kT"])
-    v["last_pressure"] = contract(pressure_of(v, dimensions), dilation) / math.sqrt(axes)
+    v["last_pressure"] = contract(smooth, dilation) / math.sqrt(axes)
     pressure = pressure_of(v, dimensions, impulsive)
     area = abs(cross(*v.matrix("box")[:2])[2])
     targets = [v.vector("target")[a] - (a < 2) * v["surface_tension"] * area / size for a in range(3)]
     excess = matrix(lambda a, b: pressure[a][b] - (a == b) * targets[a])
 
     modulus = maximum(v["modulus"], maximum(v["atoms"] * kT / size / 2, v["largest_target"]))
-    mobility = where(modulus > 0, v["taus_per_move"] / (axes * modulus), 0.0)
-    spread = sqrt(2 * kT / size * mobility)
-    limit = maximum(_LARGEST_DRIFT / math.sqrt(axes), spread)
+    v["mobility"] = where((modulus > 0) & (v["weight"] > 0), v["taus_per_move"] / (axes * modulus), 0.0)
+    spread = sqrt(2 * kT / size * v["mobility"])
+    v["limit"] = maximum(_LARGEST_DRIFT / math.sqrt(axes), spread)
     logarithm = matrix(lambda a, b: 0.0)
     for k, mode in enumerate(modes):
-        drift = minimum(maximum(mobility * contract(excess, mode), -limit), limit)
-        logarithm = plus(logarithm, mode, drift + spread * v.normal(k))
+        noise = spread * v.normal(k) / 2
+        logarithm = plus(logarithm, mode, v[PISTONS[k]] + _half_drift(v, contract(excess, mode)) + noise)
+        v[PISTONS[k]], v[f"offset_{k}"] = noise, contract(plus(excess, smooth, -1.0), mode)
     # The first move measures the modulus.
     probe = matrix(lambda a, b: dilation[a][b] * _FIRST_STRAIN / math.sqrt(axes))
     logarithm = matrix(lambda a, b: where(v["weight"] > 0, logarithm[a][b], probe[a][b]))
@@ -74,11 +84,13 @@ def rescale_cell(v: Variables, modes: tuple[Mode, ...], dimensions: int, impulsi
     v["work"] += virial_work(v, v.matrix("strain")) / 2
 
 
-def estimate_modulus(v: Variables, modes: tuple[Mode, ...], dimensions: int) -> None:
-    """From the pressure's response to the last move. The new virial also completes that move's work."""
+def finish_move(v: Variables, modes: tuple[Mode, ...], dimensions: int) -> None:
+    """With the pressure after the move: its work, half of the next drift, and the estimate of the modulus."""
     v["work"] -= virial_work(v, v.matrix("slowing")) / 2
-    dilation, axes = _dilation(modes)
-    now = contract(pressure_of(v, dimensions), dilation) / math.sqrt(axes)
+    (dilation, axes), pressure = _dilation(modes), pressure_of(v, dimensions)
+    for k, mode in enumerate(modes):
+        v[PISTONS[k]] += _half_drift(v, contract(pressure, mode) + v[f"offset_{k}"])
+    now = contract(pressure, dilation) / math.sqrt(axes)
     old = where(v["weight"] > 0, v["modulus"], -1.0)
     # The response to a tiny move, as in a cold solid, is mostly rounding: the estimate then stays.
     response = v["modulus"] * _LEAST_STRAIN**2 - (now - v["last_pressure"]) * v["last_dilation"]
@@ -186,20 +198,18 @@ class Barostat:
         return tuple(map(_mode, stretches + shears))
 
     def operations(self, dt: float, dimensions: int) -> tuple[Operation, ...]:
-        """The move and, with the forces after it, the estimate of the modulus, which sets only the rate."""
+        """The move, and what follows from the forces after it."""
         period = period_for(self.tau or math.inf, dt, _RESCALINGS_PER_TAU, _LONGEST_PERIOD)
-        targets, options = (
-            [each or 0.0 for each in self.targets(dimensions)],
-            (self.modes(dimensions), dimensions),
-        )
+        targets, modes = [each or 0.0 for each in self.targets(dimensions)], self.modes(dimensions)
         numbers = {f"target_{axis}": target for axis, target in zip(AXES, targets, strict=True)} | {
             "largest_target": max(map(abs, targets)),
             "surface_tension": self.surface_tension,
             "taus_per_move": min(period * dt / self.tau if self.tau else 1, 1 / _RESCALINGS_PER_TAU),
         }
+        state = "modulus", "response", "weight", *PISTONS[: len(modes)]
         return (
-            Operation(rescale_cell, period, (*options, self.impulsive), numbers),
-            Operation(estimate_modulus, period, options, state=("modulus", "response", "weight")),
+            Operation(rescale_cell, period, (modes, dimensions, self.impulsive), numbers),
+            Operation(finish_move, period, (modes, dimensions), state=state),
         )
 
 

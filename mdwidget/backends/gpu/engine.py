@@ -22,7 +22,7 @@ from ..observer import Observer
 from ..unchanged import same_array
 from . import memory, toolchain
 from .constraints import rattle_for
-from .control_block import EXPLODED, HALTED, LAST, NEVER, new_control
+from .control_block import CLOCK, EXPLODED, HALTED, LAST, NEVER, PAUSE, REOPEN, STAGES, new_control
 from .descent import GpuVectors
 from .field import DeviceField, upload_field
 from .helpers import HELPERS
@@ -239,7 +239,10 @@ class GpuEngine(Engine):
 
     def _run(self, steps: int, step: Step | None = None, first_draw: int = 0) -> tuple[int, bool]:
         """Returns the steps taken, and whether an operation has halted."""
-        control = self.plan.run(new_control(steps, step, self._state.front, first_draw, self.seed), self._how)
+        control = new_control(steps, step, self._state.front, first_draw, self.seed)
+        if step and not (step.program.moves.starts_with_forces or self.plan.stale or control[PAUSE] < STAGES):
+            control[CLOCK] = REOPEN  # the first forces would go unused
+        control = self.plan.run(control, self._how)
         self._state.front = (self._state.front + int(control[LAST])) % 2
         if control[EXPLODED] != NEVER:
             raise Exploded
@@ -268,7 +271,7 @@ class GpuEngine(Engine):
                 self._atoms_replaced()
             taken, halted = self._run(int(min(end - draw, self.plan.most_steps(draw))), step, draw)
             draw += taken
-        self._kinetic, heat = self._collect_motion()
+        self._kinetic, heat = self._collect_motion() if step.program.moves.has_noise else (None, 0.0)
         if variables is not None:
             variables[:] = device.read(self._operations.variables)
             if step.program.any_has(STRAINS):

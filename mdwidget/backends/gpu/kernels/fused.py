@@ -135,18 +135,20 @@ def advance_atom(
     thread: int, head: Any, times: Any, atoms: Atoms, space: Space, lists: Lists, field: ForceArrays,
     how: Stepping, stresses: Doubles, control: Longs,
 ) -> Any:  # fmt: skip
-    """An atom's threads sum its force, and the first moves it. Returns what `move` does, or 0."""
+    """An atom's threads sum its force, and the first moves it. Returns what `move` does, or 0.
+
+    `times` are what `halves_at` gives, the buffer of the positions, whether the forces were kept, and whether
+    the virial is wanted.
+    """
     lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
-    atom, (clock, pause, last, first_buffer) = int32(min(thread >> lists.lane_bits, atoms.n - 1)), times
-    halves = halves_at(clock, pause, last)
-    front, back = buffer(atoms, first_buffer + halves[0]), buffer(atoms, first_buffer + halves[0] + 1)
+    atom, (halves, which, is_kept, with_virial) = int32(min(thread >> lists.lane_bits, atoms.n - 1)), times
+    front, back = buffer(atoms, which), buffer(atoms, which + 1)
     x = load4(front, atom)
     state = x, load4(atoms.velocities, atom), load4(atoms.origins, atom)
-    if clock & REOPEN == REOPEN:
+    if is_kept:
         kept = load4(back, atom)
         force = kept[0], kept[1], kept[2]
     else:
-        with_virial = pause >> STAGE_BITS == halves[0]
         force = sum_forces(thread, head, atom, x, front, with_virial, atoms, space, lists, field, stresses)
     if thread & (lanes - 1) != 0 or thread >= threads:
         return real(0)
@@ -163,7 +165,7 @@ def run_resident(
     """Small systems: every step up to the next pause in one cooperative launch, with one barrier each."""
     # A barrier empties the L1 cache, so what can stay in registers does.
     thread, clock, pause, last = thread_index(), control[CLOCK + parity], control[PAUSE], control[LAST]
-    first, first_buffer = clock >> STAGE_BITS, control[FRONT]
+    first, closing, _ = halves_at(clock, pause, last)
     ready = (clock != pause) & (first <= last) & (first < control[EXPLODED])
     if thread == 0:
         control[CLOCK + 1 - parity] = min(pause, STAGES * (last + 1)) if ready else clock
@@ -171,17 +173,18 @@ def run_resident(
         return
     space, head, limit = present_space(box), column_head(thread, atoms, lists), stale_distance2(lists, box)
     stale, votes, other_votes = control[STALE + (first & 1)] == clock, 0, 0
-    count = min(last, pause >> STAGE_BITS) - first
+    count, pauses = int32(min(last, pause >> STAGE_BITS) - first), pause >> STAGE_BITS <= last
+    which, is_kept = int32(control[FRONT] + first), clock & REOPEN == REOPEN
     for k in range(count + 1):
         if stale:
             if control[EXPLODED] <= first + k:
                 return
-            build_from_all(thread, buffer(atoms, first_buffer + first + k), atoms, space, lists)
+            build_from_all(thread, buffer(atoms, which), atoms, space, lists)
             head, limit = column_head(thread, atoms, lists), lists.half_skin * lists.half_skin
             forget_strain(thread, box)
-        times = clock, pause, last, first_buffer
+        times = (first + k, closing, k < count), which, is_kept, pauses & (k == count)
         vote = advance_atom(thread, head, times, atoms, space, lists, field, how, stresses, control) > limit
-        clock = STAGES * (first + k + 1)
+        which, closing, is_kept = int32(which + 1), True, False
         if k < count:
             stale, votes = grid_vote(skip(control, BARRIER + (k & 1)), k // 2 + 1, vote, votes)
             votes, other_votes = other_votes, votes
@@ -203,11 +206,8 @@ def step(
     if thread == 0:
         control[CLOCK + 1 - parity] = min(pause, STAGES * (phase + 1)) if ready else clock
     if ready:
-        head, times, space = (
-            column_head(thread, atoms, lists),
-            (clock, pause, last, control[FRONT]),
-            present_space(box),
-        )
+        head, space, is_kept = column_head(thread, atoms, lists), present_space(box), clock & REOPEN == REOPEN
+        times = halves_at(clock, pause, last), control[FRONT] + phase, is_kept, pause >> STAGE_BITS == phase
         distance2 = advance_atom(thread, head, times, atoms, space, lists, field, how, stresses, control)
         if distance2 > stale_distance2(lists, box):
             mark_stale(control, phase)

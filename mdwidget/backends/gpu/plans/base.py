@@ -55,6 +55,7 @@ class Plan(ABC):
         self.control = self.device.zeros(CONTROL_SIZE, np.int64)
         skipped = [self.device.upload(array, np.int32) for array in system.excluded_partners]
         self.lists = Lists(None, None, 0, 0, -1.0, 0.0, *skipped)
+        self._no_stresses = self.device.zeros(1, np.float64)
         self.stale = True
         self.limit = LaunchLimit(self.FEWEST_STEPS)
         self._unbind()
@@ -105,7 +106,7 @@ class Plan(ABC):
 
     def _bind(self, how: Stepping) -> None:
         """A graph holds its arguments' values and addresses, so any change of them drops it."""
-        state, stresses = self.state, self.state.atoms.heat  # any array will do, where none is written
+        state, stresses = self.state, self._no_stresses
         bound = (
             how,
             tuple(state.extent),

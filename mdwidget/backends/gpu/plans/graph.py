@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,21 +14,14 @@ from ....model.box import cell_of
 from ....model.system import System
 from .. import memory
 from ..control_block import (
-    CLOCK,
     LAST,
     OPERATIONS,
-    PAUSE,
-    PERIODS,
     REBUILDS,
-    REOPEN,
-    STAGE_BITS,
-    STAGES,
-    clock_after,
-    next_operation,
 )
 from ..kernels import fused, neighbours, sorting
 from ..records import CELL_GROUP, Bins, Stepping
 from ..state import DeviceState, as_vector, static_kernel
+from . import turns
 from .base import FAR, Launches, Plan
 
 if TYPE_CHECKING:
@@ -54,7 +46,6 @@ class Graph(Plan):
     LONGEST_ROUND = 32
     LONG_LIFE = 16  # steps, from which a round with a mesh has four of them; else each step has its own
     LAUNCHES_PER_GRAPH, TURNS_PER_GRAPH = 48, 8
-    PAIRS_PER_OPERATION = 2  # of steps in a round, before each chance for a global operation
 
     def __init__(self, state: DeviceState, system: System) -> None:
         super().__init__(state, system)
@@ -139,41 +130,46 @@ class Graph(Plan):
             control[OPERATIONS] or min(self._list_lifetime, phases) < self.LONG_LIFE
         ):
             return self._launch_in_turn(control, phases)
-        self._launch_rounds(control[PERIODS : PERIODS + control[OPERATIONS]], phases)
+        self._launch_rounds(self._round(control, phases), phases)
         return 0
 
-    def _launch_rounds(self, periods: list[int], phases: int) -> None:
-        """Rounds a little longer than a list's usual life, so that most start with a rebuild that is due."""
-        spacing = self.PAIRS_PER_OPERATION if periods and min(periods) > 2 else 1
-        # For each operation the steps wait for its next chance, and then one of them reopens.
-        per_step = 1 + sum(spacing / period for period in periods)
-        groups = math.ceil(min(1.1 * self._list_lifetime, phases) * per_step / (2 * spacing))
-        groups = 2 if self.launches.meshes else groups
-        group = (self._steps[0] + self._steps[1]) * spacing + self._operations[0]
-        one_round = self._rebuilds[0] + group * groups
-        rounds = math.ceil(phases / min(self._list_lifetime, 2 * spacing * groups / per_step))
+    def _round(self, control: list[int], phases: int) -> turns.Round:
+        """With no operations: a little longer than a list's usual life, so that most rebuilds are due."""
+        if control[OPERATIONS]:
+            lifetime = max(round(min(self._list_lifetime, phases)), 1)
+            return turns.best_round(tuple(control[OPERATIONS:]), lifetime)
+        groups = 2 if self.launches.meshes else math.ceil(min(1.1 * self._list_lifetime, phases) / 2)
+        return turns.Round(1, groups, min(self._list_lifetime, 2 * groups))
+
+    def _launch_rounds(self, kind: turns.Round, phases: int) -> None:
+        group = (self._steps[0] + self._steps[1]) * kind.pairs + self._operations[0]
+        one_round, rounds = self._rebuilds[0] + group * kind.groups, math.ceil(phases / kind.phases)
         # Even one round goes as a graph: an interrupt between two of its launches would scramble the atoms.
         per_graph = math.ceil(self.LAUNCHES_PER_GRAPH / len(one_round))
         per_graph = per_graph if rounds >= per_graph else 1
         for _ in range(math.ceil(rounds / per_graph)):
-            self._replay((spacing, groups, per_graph), functools.partial(one_round.__mul__, per_graph))
+            self._replay(
+                (kind.pairs, kind.groups, per_graph), functools.partial(one_round.__mul__, per_graph)
+            )
 
     def _launch_in_turn(self, control: list[int], phases: int) -> int:
         """Exactly what the clock will ask for, with a chance to rebuild before all forces."""
         parity = 0
-        for turns in _batches(control, phases, self.TURNS_PER_GRAPH):
-            self._replay((turns, parity), functools.partial(self._launches_of, turns, parity))
-            parity = (parity + len(turns) - turns.count("o")) % 2
+        for batch in turns.batches(control, phases, self.TURNS_PER_GRAPH):
+            self._replay((batch, parity), functools.partial(self._launches_of, batch, parity))
+            parity = (parity + len(batch) - batch.count(turns.OPERATION)) % 2
         return parity
 
-    def _launches_of(self, turns: str, parity: int) -> list[Launch]:
+    def _launches_of(self, batch: str, parity: int) -> list[Launch]:
         launches = []
-        for turn in turns:
-            if turn == "o":
+        for turn in batch:
+            if turn == turns.OPERATION:
                 launches += self._operations[parity]
             else:
                 launches += (
-                    self._reopenings[parity] if turn == "r" else self._rebuilds[parity] + self._steps[parity]
+                    self._reopenings[parity]
+                    if turn == turns.REOPENING
+                    else self._rebuilds[parity] + self._steps[parity]
                 )
                 parity = 1 - parity
         return launches
@@ -184,23 +180,3 @@ class Graph(Plan):
             lifetime = float(control[LAST] / max(control[REBUILDS], 1))
             self._list_lifetime = min(lifetime, self.LONGEST_ROUND)
         return control
-
-
-def _batches(control: list[int], phases: int, longest: int) -> Iterator[str]:
-    """What so many phases take: "f" for forces, "o" for a global operation and "r" to reopen.
-
-    A batch ends with each pause, so that the same few come again and again.
-    """
-    clock, pause, batch = control[CLOCK], control[PAUSE], ""
-    end = STAGES * ((clock >> STAGE_BITS) + phases)
-    while clock < end:
-        if clock == pause:
-            following = next_operation(clock, control)
-            clock, is_forces = clock_after(clock, following, control)
-            pause, batch = next_operation(following, control) if is_forces else following, batch + "o"
-        else:
-            batch += "r" if clock & REOPEN == REOPEN else "f"
-            clock = min(pause, (clock | REOPEN) + 1)
-        if clock >= end or batch[-1] == "r" or (len(batch) >= longest and not clock & REOPEN):
-            yield batch
-            batch = ""
