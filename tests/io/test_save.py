@@ -311,7 +311,7 @@ def test_a_file_of_version_2_opens_whole(backend):
     np.testing.assert_allclose(loaded.positions, sim.positions, atol=1e-5)
 
 
-# 27 atoms under a Nose-Hoover chain and a barostat, saved at step 205 by the last code that wrote each version.
+# 27 atoms under a Nose-Hoover chain and a barostat, saved at step 205 by the code of each version.
 # With each: its barostat's bulk modulus, and the kinetic and potential energy that it had 14 steps later.
 COUPLED = {
     1: (185.68313309590167, 54.46825438873111, -51.026026151412026),
