@@ -56,11 +56,13 @@ class Variables:
         """Where the condition holds, the run returns to the host once this step is whole."""
         self["halt"] = maximum(self["halt"], as_real(condition))
 
-    def scale_velocities(self, factor: Any, again: Any = False) -> None:
+    def scale_velocities(self, factor: Any, again: Any = None) -> None:
         """Multiply all velocities, and count that as heat; or, where `again` holds, take another pass."""
-        again = as_real(again) * (self["passes"] < MOST_PASSES - 1) > 0
-        self["velocity_factor"], self["again"] = factor, again
-        self["heat"] += where(again, 0.0, (factor**2 - 1) * self["kinetic"])
+        self["velocity_factor"], heat = factor, (factor**2 - 1) * self["kinetic"]
+        if again is not None:
+            self["again"] = again = again & (self["passes"] < MOST_PASSES - 1)
+            heat = where(again, 0.0, heat)
+        self["heat"] += heat
 
 
 @dataclass(frozen=True)
