@@ -77,8 +77,8 @@ def test_a_chunk_that_fails_leaves_no_trace(make, backend, monkeypatch):
         each.run(60)
     advance = type(sim.stepper.coupling).advance
 
-    def fail_after_a_flip(coupling, context, step, steps):
-        advance(coupling, context, step, 170)
+    def fail_after_a_flip(coupling, context, step, steps, *others):
+        advance(coupling, context, step, 170, *others)
         raise MemoryError
 
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
@@ -129,5 +129,5 @@ def test_a_supercell_keeps_the_settings_and_the_pressure(make, backend):
     larger = sim.replicate(1, 2, 1)
     assert (larger.integrator, larger.barostat) == (sim.integrator, sim.barostat)
     np.testing.assert_allclose(larger.pressure_tensor(), sim.pressure_tensor(), atol=0.5)
-    larger.run(30)
+    larger.run(40)
     assert larger.deformation == sim.deformation and not np.array_equal(larger.box, larger.system.box)
