@@ -198,6 +198,11 @@ class Context:
             self._patched.pop(name, None)
         return read_only(self._arrays[name])
 
+    def copy_positions(self) -> Floats:
+        """As the engine's method, but the very positions that were loaded, if no step has come since."""
+        loaded = self._arrays.get("positions")
+        return self.engine.copy_positions() if loaded is None else loaded.copy()
+
     def _fetch(self, name: str) -> Floats:
         values: Floats = getattr(self.engine, name)()
         if name == "positions":

@@ -29,9 +29,7 @@ class FrameCopies:
 
     def copy_if_due(self, context: Context, step: int) -> None:
         if step == self.next_step:
-            self._started.append(
-                CopiedFrame(self._due.popleft(), context.engine.copy_positions(), context.box)
-            )
+            self._started.append(CopiedFrame(self._due.popleft(), context.copy_positions(), context.box))
 
     def accept(self, context: Context) -> None:
         if self._started:

@@ -136,8 +136,9 @@ class Graph(Plan):
     def _round(self, control: list[int], phases: int) -> turns.Round:
         """With no operations: a little longer than a list's usual life, so that most rebuilds are due."""
         if control[OPERATIONS]:
-            lifetime = max(round(min(self._list_lifetime, phases)), 1)
-            return turns.best_round(tuple(control[OPERATIONS:]), lifetime)
+            whole = turns.best_round(tuple(control[OPERATIONS:]), max(round(self._list_lifetime), 1))
+            groups = min(math.ceil(whole.groups * phases / whole.phases), whole.groups)
+            return turns.Round(whole.pairs, groups, whole.phases * groups / whole.groups)
         groups = 2 if self.launches.meshes else math.ceil(min(1.1 * self._list_lifetime, phases) / 2)
         return turns.Round(1, groups, min(self._list_lifetime, 2 * groups))
 
