@@ -4,6 +4,7 @@ The engine runs the thermostat, the barostat and the deformation. They act at fi
 random numbers by step number, so it makes no difference how the steps are divided among calls.
 """
 
+import functools
 import math
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
@@ -55,8 +56,7 @@ class Coupling:
         )
 
     def operations(self, integrator: Integrator, dimensions: int) -> tuple[Operation, ...]:
-        of_box = (each.operations(integrator.dt, dimensions) for each in self.straining.values())
-        return sum(of_box, integrator.operations())
+        return _operations(integrator, tuple(self.straining.values()), dimensions)
 
     def step_with(self, integrator: Integrator, dimensions: int, precision: str) -> Step:
         return compile_step(integrator.moves(), self.operations(integrator, dimensions), precision)
@@ -192,6 +192,13 @@ class Coupling:
             return 0.0
         context.load(context.array("positions"), velocities - drift)
         return -energy
+
+
+@functools.lru_cache(maxsize=16)
+def _operations(
+    integrator: Integrator, straining: tuple[Barostat | Deformation, ...], dimensions: int
+) -> tuple[Operation, ...]:
+    return sum((each.operations(integrator.dt, dimensions) for each in straining), integrator.operations())
 
 
 def _centre(context: Context) -> Floats:
