@@ -1,8 +1,9 @@
 """Fill the kernel cache with what the presets and the widget will ask for, by asking for it."""
 
+import itertools
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import mdwidget as md
@@ -11,10 +12,15 @@ from . import analysis
 from .backends.choice import choose
 from .compiler.cache import cache_directory
 from .forces.transient import DRAG_SPRING
+from .integrate.barostat import Barostat
+from .integrate.deformation import Deformation
+from .ui.physics import straining
+from .ui.physics.thermostats import KINDS, Thermostats
 
 
 def warm() -> None:
     jobs: dict[str, Callable[[], object]] = {name: partial(_preset, name) for name in md.presets.names()}
+    jobs["barostats"] = _barostats
     jobs["Ewald's sum"] = _ewald
     jobs["XTC files"] = _xtc
     jobs["fonts for figures"] = _fonts
@@ -39,8 +45,42 @@ def _preset(name: str) -> None:
     sim.add(md.Tether([0], name=DRAG_SPRING, k=0.0, x0=0.0, y0=0.0, z0=0.0))  # the spring that drags an atom
     sim.run(1)
     sim.remove(DRAG_SPRING)
-    sim.integrator = md.VelocityVerlet(sim.integrator.dt)
-    sim.run(1)
+    barostat, shear, stretch = md.Barostat(md.units.bar), md.Deformation(xy=1e-3), md.Deformation(xx=1e-3)
+    held = straining.beside(barostat, stretch, sim.system.dimensions)
+    boxes = [
+        (None, None),
+        (barostat, None),
+        (None, stretch),
+        (held, stretch),
+        (None, shear),
+        (barostat, shear),
+    ]
+    _steps(sim, [*KINDS, None], boxes[: 1 if sim.box is None else None])
+
+
+def _barostats() -> None:
+    """Each coupling with each deformation, under the presets' own thermostat. They hardly depend on the terms."""
+    for name in ("argon", "crystal-2d"):
+        sim = md.presets.load(name)
+        dimensions = sim.system.dimensions
+        barostats = [md.Barostat(md.units.bar, coupling=each) for each in straining.couplings(dimensions)]
+        deformations = [straining.at_rate(each, 1e-3) for each in straining.directions(dimensions).values()]
+        pairs = itertools.product(barostats, [None, *deformations])
+        _steps(sim, ["Langevin"], [(straining.beside(*pair, dimensions), pair[1]) for pair in pairs])
+
+
+def _steps(
+    sim: md.Simulation,
+    thermostats: list[str | None],
+    boxes: Sequence[tuple[Barostat | None, Deformation | None]],
+) -> None:
+    offered, temperature = Thermostats(sim), sim.integrator.temperature or 100.0
+    for (barostat, deformation), kind in itertools.product(boxes, thermostats):
+        with sim.lock:
+            straining.set_both(sim, barostat, deformation)
+            sim.reset()
+            sim.integrator = offered.integrator(kind, temperature)
+        sim.run(1)
 
 
 def _xtc() -> None:

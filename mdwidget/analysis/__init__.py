@@ -1,4 +1,4 @@
-"""Measurements with error bars: structure, diffusion, speeds, temperature and pressure."""
+"""Measurements with error bars: structure, diffusion, speeds, temperature, pressure and stress."""
 
 from ..plotting.charts import Chart
 from .base import collect
@@ -6,6 +6,7 @@ from .blocks import Estimate, block_average
 from .diffusion import MeanSquareDisplacement
 from .energies import energy_chart, ledger_chart, potential_chart
 from .speeds import SpeedDistribution
+from .stress import PressureTensor, StressStrain
 from .structure import RadialDistribution
 from .thermodynamics import Thermodynamics
 
@@ -13,8 +14,10 @@ __all__ = [
     "Chart",
     "Estimate",
     "MeanSquareDisplacement",
+    "PressureTensor",
     "RadialDistribution",
     "SpeedDistribution",
+    "StressStrain",
     "Thermodynamics",
     "block_average",
     "collect",
@@ -22,4 +25,4 @@ __all__ = [
     "ledger_chart",
     "potential_chart",
 ]
-INTERFACE = ("base", "blocks")
+INTERFACE = ("base", "blocks", "strain", "thermodynamics")

@@ -15,6 +15,7 @@ from ..plotting.charts import Chart, csv_text, write_csv
 from ..simulation import Simulation
 from .arguments import check_simulation
 from .blocks import Blocks
+from .trace import Trace
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -87,18 +88,23 @@ class Analysis(ABC):
             raise TypeError(f"other is a {type(other).__name__}: give another {type(self).__name__}")
         return chart_figure(self.charts(), None if other is None else other.charts(), labels=labels)
 
-    # For the widget, which rewinds averages with the run. These three are not part of the users' interface.
+    # For the widget, which rewinds averages with the run. These four are not part of the users' interface.
 
     def attach(self, sim: Simulation) -> None:
         """Sample another simulation of the same atoms from now on."""
         if sim is not self._sim:
             self._sim, self._observer = sim, sim.context.engine.observer()
 
+    def restart(self) -> None:
+        """Start the average afresh. A curve that goes on through changes stays."""
+        self._restart()
+        self._last = None
+
     def copy(self) -> Self:
         """A copy of the averages so far, to be continued with `resumed`."""
         other = copy.copy(self)
         for name, value in vars(self).items():
-            if isinstance(value, Blocks | list):
+            if isinstance(value, Blocks | Trace | list):
                 setattr(other, name, copy.copy(value))
         return other
 

@@ -15,12 +15,14 @@ from ..simulation import Simulation
 from .arguments import moving_atoms_of, optional_number
 from .base import MEASURED_COLOUR, THEORY_COLOUR, Analysis
 from .blocks import UNKNOWN, Blocks, Estimate, scaled, standard_error
+from .strain import rates_of, stretch_since
 
 # Every sample is a time origin for the next 8, every second one for 16, and so on up to 8 * 2^9.
 _SPAN, _LEVELS = 8, 9
 _BINS_PER_OCTAVE, _SHORTEST, _OCTAVES = 8, 2.0**-14, 34  # of the lag, in ps
 _MOST_ATOMS = 20_000
 _FIT_RATIO, _TOLERANCE = 4, 0.1  # a fit spans this ratio of lags, over which the exponent is this near to 1
+_MOST_SHEAR = 1.0  # between two samples. At this strain, the flow is left in 3% of the displacement.
 _DISPLAY_UNIT = 1e3  # from nm^2/ps to 1e-5 cm^2/s
 
 
@@ -46,7 +48,7 @@ class MeanSquareDisplacement(Analysis):
     D follows from the Einstein relation, MSD = 2 d D t in d dimensions (Einstein, Ann. Phys. 17, 549, 1905).
     It is not corrected for the size of the box (Yeh and Hummer, J. Phys. Chem. B 108, 15873, 2004).
     Samples may come at any interval. Displacements are from the centre of mass, unless some atoms are fixed;
-    those are left out.
+    those are left out. Under a deformation they are relative to the flow.
 
     Args:
         element: follow only the atoms of this element.
@@ -81,7 +83,7 @@ class MeanSquareDisplacement(Analysis):
     def _clear(self) -> None:
         self._blocks = Blocks(3, _BINS_PER_OCTAVE * _OCTAVES)  # by lag: how many, their lags, their squares
         self._origins: list[_Origin] = []
-        self._duration = 0.0
+        self._duration, self._too_sparse = 0.0, False
 
     def copy(self) -> Self:
         """The copy leaves out the time origins, which are large."""
@@ -102,8 +104,10 @@ class MeanSquareDisplacement(Analysis):
         if not continues:
             self._stretch: Any = 0.0
         elif box is not None and box is not self._box:
-            growth = np.linalg.solve(self._box, box) - np.eye(3)
-            self._stretch = self._stretch + observer.transformed(self._before, growth)
+            stretch = stretch_since(self._sim, self._box, self._origins[-1].time)
+            # The flow at the middle of each atom's path. It is exact for one that only follows the box.
+            growth: Any = np.linalg.solve(stretch + np.eye(3), stretch - np.eye(3))
+            self._stretch = self._stretch + observer.transformed(self._before + now, growth)
         self._before: Any = now
         self._box: Any = box
         return now - self._stretch - self._edits
@@ -116,6 +120,9 @@ class MeanSquareDisplacement(Analysis):
         same_run = self._origins and self._last and self._last[0] is sim.history
         if not (same_run and sim.time >= self._origins[-1].time):
             self._origins = []  # it was reset or rewound
+        shear = np.abs(np.tril(rates_of(sim.deformation), -1)).max()
+        if self._origins and shear * (sim.time - self._origins[-1].time) > _MOST_SHEAR:
+            self._origins, self._too_sparse = [], True
         now = self._net_positions(continues=bool(self._origins))
         if self._origins:
             self._duration += sim.time - self._origins[-1].time
@@ -185,6 +192,8 @@ class MeanSquareDisplacement(Analysis):
             fit = _Fit(UNKNOWN, lags * np.nan, np.nan)
         elif fit.is_diffusive:
             caption = f"D = {scaled(fit.diffusion, _DISPLAY_UNIT)} × 10⁻⁵ cm²/s"
+        elif math.isnan(fit.exponent) and self._too_sparse:
+            caption = f"No D: the box shears by more than {_MOST_SHEAR:g} between samples"
         elif math.isnan(fit.exponent):
             caption = "Too few samples for D"
         else:

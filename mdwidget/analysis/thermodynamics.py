@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from ..base.checks import Floats
 from ..base.constants import BAR
 from ..plotting.charts import Chart, Rule, Series
@@ -12,8 +10,12 @@ from ..simulation import Simulation
 from .arguments import optional_number
 from .base import MEASURED_COLOUR, NO_SAMPLES, THEORY_COLOUR, Analysis
 from .blocks import Blocks, Estimate, scaled
+from .trace import Trace
 
-_MOST_ROWS = 2000
+
+def pressure_unit(sim: Simulation) -> tuple[str, float]:
+    """The unit in which the pressure is shown: its name, and its size in the simulation's units."""
+    return ("bar", BAR) if sim.system.dimensions == 3 else ("kJ/mol/nm²", 1.0)
 
 
 class Thermodynamics(Analysis):
@@ -41,8 +43,7 @@ class Thermodynamics(Analysis):
         self.clear()
 
     def _clear(self) -> None:
-        self._blocks, self._stride, self._seen = Blocks(2), 1, 0
-        self._rows: list[tuple[float, float, float]] = []
+        self._blocks, self._trace = Blocks(2), Trace(3)
 
     def _restart(self) -> None:
         self._blocks, self._samples = Blocks(2), 0
@@ -51,13 +52,7 @@ class Thermodynamics(Analysis):
         sim = self._sim
         values = sim.temperature(), math.nan if sim.box is None else sim.pressure()
         self._blocks.add(values)
-        while self._rows and self._rows[-1][0] >= sim.time:  # a curve cannot go back in time
-            self._rows.pop()
-        if self._seen % self._stride == 0:
-            self._rows.append((sim.time, *values))
-        self._seen += 1
-        if len(self._rows) > _MOST_ROWS:
-            self._rows, self._stride = self._rows[::2], 2 * self._stride
+        self._trace.add(sim.time, *values)
 
     def _mean(self, column: int) -> Estimate:
         with self._sim.lock:
@@ -75,12 +70,12 @@ class Thermodynamics(Analysis):
 
     def arrays(self) -> dict[str, Floats]:
         with self._sim.lock:
-            time, temperature, pressure = np.reshape(self._rows, (-1, 3)).T
+            time, temperature, pressure = self._trace.columns()
         arrays = {"time": time, "temperature": temperature}
         return arrays if self._sim.box is None else arrays | {"pressure": pressure}
 
     def _charts(self) -> tuple[Chart, ...]:
-        rows = np.reshape(self._rows, (-1, 3))
+        rows = self._trace.columns().T
 
         def chart(column: int, title: str, unit: str, factor: float, colour: str) -> Chart:
             mean, published = scaled(self._mean(column), factor), self._published[column]
@@ -97,5 +92,5 @@ class Thermodynamics(Analysis):
         temperature = chart(0, "Temperature", "K", 1.0, KINETIC_COLOUR)
         if self._sim.box is None:
             return (temperature,)
-        unit = ("bar", 1 / BAR) if self._sim.system.dimensions == 3 else ("kJ/mol/nm²", 1.0)
-        return temperature, chart(1, "Pressure", *unit, MEASURED_COLOUR)
+        unit, size = pressure_unit(self._sim)
+        return temperature, chart(1, "Pressure", unit, 1 / size, MEASURED_COLOUR)

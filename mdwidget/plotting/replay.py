@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Callable, Sequence
 from importlib import resources
+from typing import TypeAlias
 
 import numpy as np
 import py3Dmol
@@ -17,15 +18,17 @@ from .snapshot import as_drawn, scene
 
 MOST_POSITIONS = 1_000_000  # atoms times frames: 8 MB of notebook
 _LEVELS = 2**16 - 1  # a coordinate is stored in two bytes
+_SAME_SHAPE = 0.05  # a strain that hardly shows
+State: TypeAlias = tuple[Floats, Floats | None]  # unwrapped positions in nm, and the box
 
 
 def run_and_replay(stepper: Stepper, run: Callable[[int], None], steps: int, every: int) -> py3Dmol.view:
-    """Take the steps with `run`, and animate them. Every frame is scaled into the last one's box."""
+    """Take the steps with `run`, and animate them."""
     steps = checks.whole_number("steps", steps, at_least=1)
     every = checks.whole_number("every", every, at_least=1)
     _check_size(stepper.context.system.n_atoms, -(-steps // every) + 1)
 
-    def state() -> tuple[Floats, Floats | None]:
+    def state() -> State:
         with HeldInterrupt():
             return stepper.context.array("positions"), stepper.context.box
 
@@ -34,15 +37,30 @@ def run_and_replay(stepper: Stepper, run: Callable[[int], None], steps: int, eve
         for done in range(0, steps, every):
             run(min(every, steps - done))
             states.append(state())
-    last = states[-1][1]
-    frames = [x if box is None or last is None else x @ np.linalg.solve(box, last) for x, box in states]
-    return replay(stepper.context.system, frames, last)
+    return replay(stepper.context.system, states)
 
 
-def replay(system: System, frames: Sequence[Floats], box: Floats | None) -> py3Dmol.view:
-    """An animation of these frames, which are unwrapped positions in nm."""
-    _check_size(system.n_atoms, len(frames))
-    drawn = as_drawn(np.array(frames, dtype=np.float64), box)
+def _drawn(states: Sequence[State], dimensions: int) -> tuple[Floats, Floats | None]:
+    """The frames, and the box to outline: the last one, which those of the same shape are scaled into.
+
+    That would distort the atoms of a box that changes its shape. Each of those is wrapped into its own.
+    """
+    last, boxes = states[-1][1], [box for _, box in states if box is not None]
+    if last is None:
+        return as_drawn(np.array([x for x, _ in states], np.float64), None), None
+    scalings = [np.linalg.solve(box, last) for box in boxes]
+    shapes = np.array([each[:dimensions, :dimensions] / each[0, 0] for each in scalings])
+    if np.abs(shapes - np.eye(dimensions)).max() < _SAME_SHAPE:
+        return as_drawn(
+            np.array([x @ each for (x, _), each in zip(states, scalings, strict=True)]), last
+        ), last
+    return np.array([as_drawn(*state) for state in states]), None
+
+
+def replay(system: System, states: Sequence[State]) -> py3Dmol.view:
+    """An animation of these states."""
+    _check_size(system.n_atoms, len(states))
+    drawn, box = _drawn(states, system.dimensions)
     low = float(drawn.min())
     unit = (float(drawn.max()) - low) / _LEVELS or 1.0
     packed = base64.b64encode(np.rint((drawn - low) / unit).astype("<u2").tobytes()).decode()

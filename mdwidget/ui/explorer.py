@@ -174,7 +174,11 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         return self._session.simulation
 
     def data(self, panel: str) -> dict[str, Floats]:
-        """Arrays of "energy", "structure", "diffusion", "speeds", "thermodynamics", "ledger" or "modes"."""
+        """The arrays of a panel, by name.
+
+        The panels are "energy", "structure", "diffusion", "speeds", "thermodynamics", "tensor", "stress",
+        "ledger" and "modes".
+        """
         return self._session.feature(Plots).data(panel)
 
     def figure(self, panel: str) -> Any:

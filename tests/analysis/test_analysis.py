@@ -372,7 +372,7 @@ def test_no_positions_leave_the_gpu(monkeypatch):
 @pytest.mark.slow
 def test_memory_stops_growing(monkeypatch):
     monkeypatch.setattr(analysis.diffusion, "_LEVELS", 5)  # the limits, made small enough to reach quickly
-    monkeypatch.setattr(analysis.thermodynamics, "_MOST_ROWS", 100)
+    monkeypatch.setattr(analysis.trace, "_MOST_ROWS", 100)
     sim = gas(30)
     analyses, sizes = [kind(sim) for kind in KINDS], []
     for _ in range(2):

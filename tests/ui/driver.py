@@ -122,14 +122,27 @@ class Driver:
     def settle(self):
         """Until the controls have followed those commands, and any that they led to."""
         for _ in range(2):
+            eventually(lambda: not self.session.switcher._commands)
             self.wait_for_runner()
             self.session._follow()
 
-    def type_over(self, label, text):
+    def type_over(self, label, text, wait=True):
         """Type over a slider's read-out, and return what that shows afterwards."""
         self.say(type="typed", slider=self.slider_key(label), text=text)
-        self.settle()
+        self.settle() if wait else self.wait_for_runner()
         return format(self[label].value, self[label].readout_format)
+
+    def menu(self, name):
+        (menu,) = (w for w in self.all(ipywidgets.Dropdown) if f"mdw-{name}" in w._dom_classes)
+        return menu
+
+    def choose(self, wait=True, **values):
+        """Set the checkboxes and menus of Conditions, in this order."""
+        for name, value in values.items():
+            self.settle()
+            (self[name.capitalize()] if isinstance(value, bool) else self.menu(name)).value = value
+        if wait:
+            self.settle()
 
     def slider_key(self, label):
         (key,) = (int(name[10:]) for name in self[label]._dom_classes if name.startswith("mdw-typed-"))

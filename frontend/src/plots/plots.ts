@@ -18,18 +18,22 @@ interface PageState {
   /** The element pairs to choose from, and the index of the chosen one. */
   pairs: string[];
   pair: number;
+  /** Whether there is a box, and so a pressure tensor; and whether there is a stress to plot. */
+  periodic?: boolean;
+  deformed?: boolean;
 }
 
 const NO_PAGE: PageState = { page: "", charts: [], results: [], note: "", averaged: "", pairs: [], pair: 0 };
-const ENERGY = "energy";
+const [ENERGY, THERMODYNAMICS, TENSOR, STRESS] = ["energy", "thermodynamics", "tensor", "stress"];
 /** A name, a label and a tooltip for each. */
 const PAGES = [
   [ENERGY, "Energy", "Each term's energy against time"],
   ["structure", "U(r), g(r)", "The pair potential over the radial distribution function"],
   ["diffusion", "Diffusion", "The mean-square displacement, and D"],
   ["speeds", "Speeds", "The distribution of speeds, against Maxwell-Boltzmann"],
-  ["thermodynamics", "T, P", "Temperature and pressure"],
+  [THERMODYNAMICS, "T, P", "Temperature and pressure"],
   ["ledger", "Ledger", "Where the changes of the total energy came from"],
+  [STRESS, "Stress", "The stress against the strain of the deformation"],
 ] as const;
 
 export class Plots {
@@ -43,6 +47,8 @@ export class Plots {
   private readonly note: HTMLElement;
   private readonly averaged: HTMLElement;
   private readonly pairs: HTMLSelectElement;
+  /** Swaps the page of T and P for that of the pressure tensor, which has no tab of its own. */
+  private readonly tensor: HTMLButtonElement;
   private readonly restart: HTMLButtonElement;
   private charts: Chart[] = [];
   private page = ENERGY;
@@ -55,19 +61,20 @@ export class Plots {
     this.element.dataset.lmSuppressShortcuts = "true";
     this.theme = new Theme(this.element, signal, () => this.repaint());
 
+    const ask = (page: string): void => {
+      this.openPage(page);
+      this.asking = true;
+      send({ type: "plot-page", page });
+    };
     const selector = append(this.element, "mdw-pages");
     selector.role = "radiogroup";
     selector.ariaLabel = "Plot";
     const group = `mdw-${Math.random().toString(36).slice(2)}`;
     for (const [name, text, title] of PAGES) {
-      const label = create(selector, "label", { title });
+      const label = create(selector, "label", { title, hidden: name === STRESS });
       const radio = create(label, "input", { type: "radio", name: group, checked: name === ENERGY });
       label.append(text);
-      radio.addEventListener("change", () => {
-        this.openPage(name);
-        this.asking = true;
-        send({ type: "plot-page", page: name });
-      });
+      radio.addEventListener("change", () => ask(name));
       this.radios.set(name, radio);
     }
 
@@ -80,6 +87,12 @@ export class Plots {
     this.note = append(foot, "mdw-plot-note");
     this.pairs = create(foot, "select", { ariaLabel: "Pair of elements" });
     this.pairs.addEventListener("change", () => send({ type: "plot-pair", pair: this.pairs.selectedIndex }));
+    this.tensor = create(foot, "button", {
+      textContent: "Tensor",
+      title: "Show each component of the pressure",
+    });
+    this.tensor.hidden = true;
+    this.tensor.addEventListener("click", () => ask(this.page === TENSOR ? THERMODYNAMICS : TENSOR));
     branchKey(foot);
     this.averaged = append(foot, "mdw-averaged");
     this.restart = create(foot, "button", { textContent: "Restart", title: "Start the averages afresh" });
@@ -94,14 +107,19 @@ export class Plots {
     if (!extra || (this.asking && extra.data.page !== this.page && !frame.fresh)) return;
     this.asking = false;
     this.openPage(extra.data.page);
+    this.tensor.hidden = !extra.data.periodic || ![THERMODYNAMICS, TENSOR].includes(this.page);
+    const stress = this.radios.get(STRESS)?.parentElement;
+    if (stress) stress.hidden = !extra.data.deformed && this.page !== STRESS;
     this.show(extra.data, new Float32Array(extra.buffers.values));
   }
 
   private openPage(page: string): void {
-    const radio = this.radios.get(page);
+    const radio = this.radios.get(page === TENSOR ? THERMODYNAMICS : page);
     if (page === this.page || !radio) return;
     this.page = page;
     radio.checked = true;
+    this.tensor.ariaPressed = String(page === TENSOR);
+    this.tensor.hidden ||= ![THERMODYNAMICS, TENSOR].includes(page);
     this.energies.element.hidden = page !== ENERGY;
     this.sheet.hidden = page === ENERGY;
     this.show(NO_PAGE, new Float32Array());

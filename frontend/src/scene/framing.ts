@@ -11,19 +11,23 @@ const STRAYS = 0.05;
 const MOST_SAMPLED = 1000;
 /** The share of the way to free atoms that the camera goes with each frame. */
 const EASING = 0.12;
+/** The frames over which the camera makes room for a shear, or takes it back. */
+const GLIDE = 45;
 
-/** Takes in every corner of a box that may be tilted. */
-function aroundBox(box: Vector[], margin: number): Subject {
-  const centre = box.reduce((sum, vector) => add(sum, vector, 0.5), [0, 0, 0]);
-  const corners = box.reduce<Vector[]>(
-    (points, vector) => points.flatMap((point) => [add(point, vector, 0.5), add(point, vector, -0.5)]),
-    [[0, 0, 0]],
+/** Takes in every corner of these boxes, which start at the origin and may be tilted. */
+function aroundBoxes(boxes: Vector[][], margin: number): Subject {
+  const centre = boxes.flat().reduce((sum, vector) => add(sum, vector, 0.5 / boxes.length), [0, 0, 0]);
+  const corners = boxes.flatMap((box) =>
+    box.reduce<Vector[]>(
+      (points, vector) => points.flatMap((point) => [point, add(point, vector)]),
+      [add([0, 0, 0], centre, -1)],
+    ),
   );
   const furthest = (measure: (corner: Vector) => number): number => Math.max(...corners.map(measure));
   return {
     centre,
     radius: furthest((corner) => Math.hypot(...corner)) + margin / 2,
-    half: [furthest(([x]) => x) + margin, furthest(([, y]) => y) + margin],
+    half: [furthest(([x]) => Math.abs(x)) + margin, furthest(([, y]) => Math.abs(y)) + margin],
   };
 }
 
@@ -71,16 +75,21 @@ export interface Framing extends Subject {
   /** The radius that the camera was fitted to, and goes back to as soon as the subject allows. */
   home: number;
   step: number;
+  /** Whether it is fitted to a shear, and for how many more frames it glides since that changed. */
+  sheared: boolean;
+  gliding: number;
 }
 
 /** The subject for this frame, given the last one. */
 export function subjectOf(frame: Frame, style: AtomStyle, dimensions: number, last?: Framing): Framing {
   const margin = largest(style.radii) * style.size;
+  // A sheared box flips. The camera takes in all that it sweeps, and so holds still.
+  const sheared = frame.sweep.length > 0;
   let wanted: Subject | undefined;
   if (frame.box && style.ids && dimensions === 2) {
     const patch = aroundAtoms(frame.positions, margin);
-    wanted = ball(aroundBox(frame.box, 0).centre, patch.radius / 1.35);
-  } else if (frame.box) wanted = aroundBox(frame.box, largest(style.radii));
+    wanted = ball(aroundBoxes([frame.box], 0).centre, patch.radius / 1.35);
+  } else if (frame.box) wanted = aroundBoxes(sheared ? frame.sweep : [frame.box], largest(style.radii));
   else wanted = enclosure(style.walls, dimensions, margin);
   const free = !wanted;
   if (!wanted) {
@@ -90,12 +99,17 @@ export function subjectOf(frame: Frame, style: AtomStyle, dimensions: number, la
   }
   const { step } = frame;
   const wentBack = last !== undefined && step < last.step; // by Reset or Rewind
-  if (!last || (wentBack && free)) return { ...wanted, home: wanted.radius, step };
+  if (!last || (wentBack && free)) return { ...wanted, home: wanted.radius, step, sheared, gliding: 0 };
   const home = free ? last.radius : wentBack && step === 0 ? wanted.radius : last.home;
-  const easing = free && frame.playing ? EASING : 1;
+  const gliding = wentBack ? 0 : sheared === last.sheared ? last.gliding : GLIDE;
+  if (gliding && step === last.step) return { ...last, sheared, gliding };
+  const easing = gliding || (free && frame.playing) ? EASING : 1;
   const held = Math.min(Math.max(home, wanted.radius / LARGEST), wanted.radius / SMALLEST);
   const radius = last.radius + easing * (held - last.radius);
-  const [width, height] = wanted.half.map((side) => (side * radius) / wanted.radius);
+  const [width, height] = wanted.half.map((side, axis) => {
+    const aim = (side * (gliding ? held : radius)) / wanted.radius;
+    return gliding ? last.half[axis] + easing * (aim - last.half[axis]) : aim;
+  });
   const centre = easing === 1 ? wanted.centre : add(last.centre, add(wanted.centre, last.centre, -1), easing);
-  return { centre, radius, half: [width, height], home, step };
+  return { centre, radius, half: [width, height], home, step, sheared, gliding: Math.max(gliding - 1, 0) };
 }

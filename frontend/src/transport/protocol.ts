@@ -30,6 +30,8 @@ export interface FrameHeader {
   /** One vector per dimension. */
   box: Vector[] | null;
   images: Images;
+  /** Under shear: the most tilted boxes, between which the box flips. */
+  sweep: Vector[][];
   /** The rows replace all earlier ones, instead of following them. */
   fresh: boolean;
   terms: Term[];

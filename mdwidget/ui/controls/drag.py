@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...analysis.strain import stretch_since
 from ...base.checks import Floats
 from ...core import switching
 from ...core.ledger import DRAG
@@ -64,6 +65,7 @@ class Drag:
         self._changing = False  # the term is being added or removed
         self._held: _Pull | None = None  # as last applied
         self._image = np.zeros(3)  # from the view's wrapped coordinates to the atom's own
+        self._image_of: tuple[Floats, float] | None = None  # the box, which may deform, and the time
         self._last_applied: tuple[object, int] = (None, 0)  # the history and step at the last pull
         self._drift: Floats | None = None  # the centre of mass's velocity, if only the drag can change it
         self._kT = 0.0  # when the atom was grabbed
@@ -194,6 +196,9 @@ class Drag:
             self._image, step = away - minimum_image(away, sim.box), sim.step
         elif step == sim.step:
             return  # while paused, moving the anchor would only fill the ledger
+        elif self._image_of and self._image_of[0] is not sim.box:
+            self._image = self._image @ stretch_since(sim, *self._image_of)
+        self._image_of = None if sim.box is None else (sim.box, sim.time)
         self._held, self._last_applied = pull, (sim.history, sim.step)
         stiffness, stretch = spring(sim, pull.atom)
         reach = (pull.to + self._image - position) * (np.arange(3) < sim.system.dimensions)

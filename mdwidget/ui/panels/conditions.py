@@ -1,30 +1,27 @@
-"""The Conditions drawer: heat, quench, reverse time; thermostat, barostat, density and time step."""
+"""The Conditions drawer: heat, quench, reverse time; thermostat, time step, and what changes the box."""
 
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any
 
-from ...integrate.barostat import Barostat
-from ...integrate.integrators import Integrator, Langevin, VelocityVerlet
-from ...integrate.thermostats import NoseHoover, VelocityRescaling
-from ..controls.choice import Choice
+from ...integrate.brownian import Brownian
+from ...integrate.integrators import Integrator
+from ..controls.choice import checkbox, dropdown
 from ..controls.slider import Notice, ParameterSlider
+from ..controls.straining import StrainingControls
 from ..controls.temperature import HOTTEST
 from ..jupyter import widgets
 from ..jupyter.layout import button, row
 from ..physics import density
+from ..physics.thermostats import KINDS, Thermostats, verlet_step
 from ..runtime.session import Feature, Session
 
 _HEAT, _QUENCH = 1.5, 0.1  # factors on the temperature
 _WARMED = 0.25  # the least that Heat gives, as a share of the opening temperature
 _COLDEST = 1e-3  # K: a Nose-Hoover chain cannot aim at 0
-_FRICTION, _COUPLING = 0.005, 100  # per step, and steps: of a thermostat that the simulation never had
 _TIME_STEPS, _DENSITIES = (0.1, 8.0), (0.2, 1.5)  # the sliders' ends, as shares of the opening values
 _FS = 1000  # in a ps
-_HIGH_PRESSURE = {3: 2000.0, 2: 50.0}  # where its slider ends, at least: bar, or kJ/mol/nm^2 in a plane
 _READING_TIME = 6.0  # seconds
-_THERMOSTATS = {"Langevin": Langevin, "Velocity rescaling": VelocityRescaling, "Nosé–Hoover": NoseHoover}
 
 
 class Conditions(Feature):
@@ -36,56 +33,47 @@ class Conditions(Feature):
         self._sim = sim = session.simulation
         self._opening_dt = sim.integrator.dt
         self._opening_temperature = self._temperature() or 100.0
-        self._thermostats: dict[str, Integrator] = {}  # the last one of each kind that was on
-        self._kind = "Langevin"
-        self._unit, self._unit_size = density.pressure_unit(sim)
-        self._barostat = Barostat(self._unit_size)  # the last one that was on
+        self._thermostats = Thermostats(sim)
+        self._straining = None if sim.box is None else StrainingControls(session, verlet_step(sim.integrator))
         self._density: ParameterSlider | None = None
 
     def build(self) -> widgets.Widget:
         session, sim = self.session, self._sim
         self._notice = notice = Notice(session)
         holds = "Holds the present temperature. Without it, the energy is conserved"
-        self._thermostat_on = self._checkbox("Thermostat", holds, self._set_thermostat)
-        kinds = widgets.Dropdown(options=list(_THERMOSTATS), tooltip="The kind of thermostat")
-        self._kinds = Choice(session, kinds.add_class("mdw-thermostats"), self._set_kind)
+        self._thermostat_on = checkbox(session, "Thermostat", holds, self._set_thermostat)
+        self._kinds = dropdown(session, "mdw-thermostats", [*KINDS], "The kind of thermostat", self._set_kind)
         controls = [
             self._button("Heat", "fire", "Raise the temperature by half", self._heat),
             self._button("Quench", "snowflake-o", "Drop the temperature to a tenth", self._quench),
             self._button("Reverse time", "exchange", "Turn every velocity round", self._reverse),
-            self._thermostat_on.widget,
-            kinds,
         ]
+        choices = [self._thermostat_on.widget, self._kinds.widget]
         slider = functools.partial(ParameterSlider, session, notice=notice)
         self._step = slider("Time step", "fs", "Too long a step blows up", self._set_step)
         sliders = [self._step]
-        if sim.box is not None:
+        if self._straining is not None:
             self._densities = [share * density.density(sim) for share in _DENSITIES]
-            self._highest = max(_HIGH_PRESSURE[sim.system.dimensions], 2 * sim.pressure() / self._unit_size)
             apply = functools.partial(density.set_density, sim)
             self._density = slider("Density", density.unit(sim), "Scales the box", apply)
-            holds = "Holds the pressure, by changing the size of the box"
-            self._barostat_on = self._checkbox("Barostat", holds, self._set_barostat)
-            aim = "What the barostat holds"
-            self._pressure = slider("Pressure", self._unit, aim, self._set_pressure, unbounded=True)
-            sliders = [self._density, self._step, self._pressure]
-            controls.append(self._barostat_on.widget)
+            self._straining.build(notice)
+            sliders = [self._density, self._step, *self._straining.sliders]
+            choices += self._straining.choices
+        # A checkbox and its menu stay on one line.
+        controls += [
+            row(*pair).add_class("mdw-pair") for pair in zip(choices[::2], choices[1::2], strict=True)
+        ]
         self._show()
         grid = widgets.Box([each.widget for each in sliders]).add_class("mdw-sliders")
         return widgets.VBox([row(*controls), grid, notice.widget]).add_class("mdw-conditions")
-
-    def _checkbox(self, label: str, tooltip: str, apply: Callable[[bool], None]) -> Choice:
-        return Choice(self.session, widgets.Checkbox(description=label, indent=False, tooltip=tooltip), apply)
 
     def _button(self, label: str, icon: str, tooltip: str, command: Callable[[], None]) -> widgets.Button:
         return button(label, icon, tooltip, lambda: self.session.submit(command))
 
     def follow(self) -> None:
-        integrator = self._sim.integrator
-        for name, kind in _THERMOSTATS.items():
-            if isinstance(integrator, kind):
-                self._kind, self._thermostats[name] = name, integrator
-        self._barostat = self._sim.barostat or self._barostat
+        self._thermostats.follow()
+        if self._straining is not None:
+            self._straining.follow()
         if self.is_open:
             self._show()
 
@@ -94,14 +82,13 @@ class Conditions(Feature):
         shortest, longest = (share * self._opening_dt * _FS for share in _TIME_STEPS)
         self._step.follow(sim.integrator.dt * _FS, shortest, longest)
         self._thermostat_on.follow(sim.integrator.temperature is not None)
-        self._kinds.follow(self._kind)
+        self._kinds.follow(self._thermostats.kind)
         self._kinds.widget.disabled = sim.integrator.temperature is None
-        if self._density is not None:
-            (low, high), on = self._densities, sim.barostat is not None
-            self._density.slider.disabled, self._pressure.slider.disabled = on, not on
+        if self._density is not None and self._straining is not None:
+            low, high = self._densities
+            self._density.slider.disabled = bool(sim.stepper.coupling.straining)
             self._density.follow(density.density(sim), low, min(high, density.densest(sim)))
-            self._barostat_on.follow(on)
-            self._pressure.follow(self._barostat.mean_pressure / self._unit_size, 0.0, self._highest)
+            self._straining.show()
 
     # On the runner's thread.
 
@@ -135,8 +122,8 @@ class Conditions(Feature):
                 "Reversed, but the thermostat keeps the atoms from retracing. "
                 "Untick it, run a while, and reverse again."
             )
-        elif sim.barostat is not None:
-            self._notice.refuse("Reversed, but the barostat keeps the atoms from retracing their paths.")
+        elif cause := next(iter(sim.stepper.coupling.straining), None):
+            self._notice.refuse(f"Reversed, but the {cause} keeps the atoms from retracing their paths.")
         else:
             self._notice.say(
                 f"Reversed at {sim.time:,.2f} ps. The atoms retrace their paths as far as the last change, "
@@ -144,36 +131,35 @@ class Conditions(Feature):
             )
 
     def _set_step(self, femtoseconds: float) -> None:
-        self._sim.integrator = dataclasses.replace(self._sim.integrator, dt=femtoseconds / _FS)
+        with self._sim.lock:
+            self._sim.integrator = dataclasses.replace(self._sim.integrator, dt=femtoseconds / _FS)
+
+    # On the compiler's thread.
 
     def _set_thermostat(self, on: bool) -> None:
-        sim = self._sim
         if not on:
-            self.follow()
-            sim.integrator = VelocityVerlet(sim.integrator.dt)
-        elif sim.integrator.temperature is None:
-            self._set_kind(self._kind)
+            self._set_kind(None)
+        elif self._sim.integrator.temperature is None:
+            self._set_kind(self._thermostats.kind)
 
-    def _set_kind(self, name: str) -> None:
+    def _set_kind(self, name: str | None) -> None:
         """Use this kind of thermostat: at the last one's temperature, or without one the present one."""
-        sim, dt = self._sim, self._opening_dt
-        self.follow()
-        temperature = max(sim.integrator.temperature or float(f"{self._temperature():.3g}"), _COLDEST)
-        coupling = {"friction": _FRICTION / dt} if name == "Langevin" else {"tau": _COUPLING * dt}
-        last: Any = self._thermostats.get(name) or _THERMOSTATS[name](dt=dt, **coupling)
+        sim = self._sim
+
+        def wanted() -> Integrator:
+            with sim.lock:
+                self._thermostats.follow()
+                temperature = sim.integrator.temperature or float(f"{self._temperature():.3g}")
+                return self._thermostats.integrator(name, max(temperature, _COLDEST))
+
         try:
-            sim.integrator = dataclasses.replace(last, dt=sim.integrator.dt, temperature=temperature)
+            sim.stepper.prepare_step(wanted())
+            with sim.lock:  # a slider may have moved during the compilation
+                sim.integrator = integrator = wanted()
+                if isinstance(integrator, Brownian):
+                    self._notice.say(
+                        f"With a friction of {integrator.friction:,g} per ps the atoms have no inertia, "
+                        "and move by diffusion alone. Raise Speed to see more of it."
+                    )
         except ValueError as error:
             self._notice.refuse(f"The thermostat was left as it was: {error}.")
-
-    def _set_barostat(self, on: bool) -> None:
-        self.follow()
-        try:
-            self._sim.barostat = self._barostat if on else None
-        except ValueError as error:
-            self._notice.refuse(f"The barostat was left off: {str(error).partition(':')[0]}.")
-
-    def _set_pressure(self, pressure: float) -> None:
-        self._barostat = dataclasses.replace(self._barostat, pressure=pressure * self._unit_size)
-        if self._sim.barostat is not None:
-            self._sim.barostat = self._barostat

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from html import escape
 from typing import Any
 
-import numpy as np
-
 from ..jupyter import widgets
 from ..jupyter.host import current_shell
 from ..jupyter.layout import button, row
@@ -64,12 +62,8 @@ class Export(Feature):
         past = [*(each for each in past if each.step < present.step), present]
         if len(past) < 2:
             raise ValueError("there is nothing to replay yet: let the widget play, or call sim.replay(steps)")
-        box = present.box
-        frames = [
-            m.positions if m.box is None or box is None else m.positions @ np.linalg.solve(m.box, box)
-            for m in past[-max(2, MOST_POSITIONS // sim.system.n_atoms) :]
-        ]
-        return replay(sim.system, frames, box)
+        kept = past[-max(2, MOST_POSITIONS // sim.system.n_atoms) :]
+        return replay(sim.system, [(each.positions, each.box) for each in kept])
 
     def _button(self, label: str, icon: str, tooltip: str, action: Callable[[str], None]) -> widgets.Button:
         def press() -> None:

@@ -75,7 +75,14 @@ class Plots(Feature):
 
     def extend(self, frame: Frame, fresh: bool) -> None:
         with self._locked():
-            subject = [run.simulation.context.forcefield.persistent() for run in self._runs]
+            subject = [
+                (
+                    run.simulation.context.forcefield.persistent(),
+                    run.simulation.deformation,
+                    run.simulation.history,
+                )
+                for run in self._runs
+            ]
             stale = not frame.header["playing"] or time.perf_counter() >= self._next_at
             if fresh or subject != self._sent or (stale and self.page != "energy"):
                 self._sent = subject
@@ -86,6 +93,7 @@ class Plots(Feature):
             return Spectrum(self.session.stage.spectrum).arrays()
         checks.one_of("panel", panel, PANELS)
         with self._locked():
+            self._require_curve(panel)
             arrays, *others = (run.arrays(panel) for run in self._runs)
         for other in others:
             for key, values in other.items():
@@ -97,6 +105,7 @@ class Plots(Feature):
         if panel == MODES:
             return Spectrum(self.session.stage.spectrum).csv()
         with self._locked():
+            self._require_curve(panel)
             runs = [run.charts(panel) for run in self._runs]
         columns: dict[str, Floats] = {}
         for prefix, charts in zip(_prefixes(len(runs)), runs, strict=True):
@@ -117,8 +126,13 @@ class Plots(Feature):
             return Spectrum(self.session.stage.spectrum).figure()
         checks.one_of("panel", panel, PANELS)
         with self._locked():
+            self._require_curve(panel)
             charts, *others = (run.charts(panel) for run in self._runs)
         return chart_figure(charts, others[0] if others else None)
+
+    def _require_curve(self, panel: str) -> None:
+        if panel == "stress" and not any(run.deformed for run in self._runs):
+            raise ValueError("the box has not been deformed: tick Deform, under Conditions")
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -167,6 +181,8 @@ class Plots(Feature):
             "averaged": pages[0].averaged if pages else "",
             "pairs": ["{}–{}".format(*pair) for pair in self._pairs] if self.page == "structure" else [],
             "pair": self._pair,
+            "periodic": self.session.simulation.box is not None,
+            "deformed": any(run.deformed for run in self._runs),
         }
         frame.attach(self.name, state, values=values)
         # A longer one was compiling, or is a huge system's.

@@ -1,6 +1,7 @@
-"""The drawer with the generated source of the kernel in use, and why it runs where it does."""
+"""The drawer with the generated source of the forces and of the step, and why they run where they do."""
 
 import difflib
+import functools
 import re
 from html import escape
 
@@ -14,6 +15,12 @@ from ..runtime.session import Feature
 
 _SERIAL = re.compile(r"(?<=_)\d+\b|(?<=constants\[)\d+")  # such numbers shift whenever a term comes or goes
 _HEADING = re.compile(r"def |    # ")  # of a term's lines
+_SHOWN = '<span class="mdw-shown"></span>'
+
+
+@functools.lru_cache(maxsize=16)
+def _highlighted(source: str) -> tuple[str, ...]:
+    return tuple(highlight(source, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)).splitlines(True))
 
 
 def _listing(source: str, before: str) -> str:
@@ -23,7 +30,7 @@ def _listing(source: str, before: str) -> str:
     gives the kernel as it is.
     """
     old, new = (before or source).splitlines(), source.splitlines()
-    lines = highlight(source, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)).splitlines(True)
+    lines = _highlighted(source)
     old_plain, new_plain = ([_SERIAL.sub("", line) for line in one] for one in (old, new))
     headings = {line for line in {*old} ^ {*new} if _HEADING.match(line)}
     pieces: list[str] = []
@@ -44,16 +51,34 @@ def _listing(source: str, before: str) -> str:
                 ranks[len(pieces)] = leads, 0 if leads else len(changed)
                 pieces.append(markup)
     if ranks:
-        pieces.insert(max(ranks, key=ranks.__getitem__), '<span class="mdw-shown"></span>')
-    # The tabindex lets the keyboard scroll it.
-    return f'<div class="mdw-source"><pre tabindex="0">{"".join(pieces)}</pre></div>'
+        pieces.insert(max(ranks, key=ranks.__getitem__), _SHOWN)
+    return "".join(pieces)
+
+
+def _folded(functions: list[str], before: list[str], *, scroll: bool) -> str:
+    """The global operations, which run to hundreds of lines, each shut under its first line and docstring."""
+    pieces = []
+    names, old_names = ([each.partition("(")[0] for each in group] for group in (functions, before))
+    for name, function in zip(names, functions, strict=True):
+        first, doc, *body = _highlighted(function + "\n")
+        heading = f'{first.rstrip()}<span class="mdw-folded" data-count="{len(body)}"></span>\n{doc}'
+        markup = f"<details><summary>{heading}</summary>{''.join(body)}</details>"
+        if name not in old_names:
+            markup = f'{_SHOWN * scroll}<ins class="mdw-came">{markup}</ins>'
+            scroll = False
+        pieces.append(markup)
+    return "\n" * bool(pieces) + "\n".join(pieces)
+
+
+def _functions(source: str) -> list[str]:
+    return [block.strip() for block in source.split("\n\n\n") if block.strip()]
 
 
 class Source(Feature):
     name = "source"
     title = "Kernel source"
     _widget: widgets.HTML | None = None
-    _revision, _source = -1, ""
+    _revision, _source, _operations = -1, "", ""
 
     def build(self) -> widgets.Widget:
         self._widget = widgets.HTML()
@@ -65,7 +90,16 @@ class Source(Feature):
         if self._widget is None or sim.revision == self._revision:
             return
         self._revision = sim.revision
-        if sim.kernel_source != self._source:
-            before, self._source = self._source, sim.kernel_source
-            key = " Green lines came with the last change, and red ones went." if before else ""
-            self._widget.value = note(sim.backend_reason + key) + _listing(self._source, before)
+        step = sim.stepper.coupling.step_with(sim.integrator, sim.system.dimensions, sim.precision).program
+        source, operations = f"{sim.kernel_source}\n\n{step.moves.source}", step.source
+        if (source, operations) == (self._source, self._operations):
+            return
+        before, old_operations = self._source, self._operations if self._source else operations
+        self._source, self._operations = source, operations
+        code = _listing(source, before)
+        code += _folded(_functions(operations), _functions(old_operations), scroll=_SHOWN not in code)
+        key = " Green lines came with the last change, and red ones went." if before else ""
+        # The tabindex lets the keyboard scroll it.
+        self._widget.value = note(f"{sim.backend_reason} The forces come first, then the step.{key}") + (
+            f'<div class="mdw-source"><pre tabindex="0">{code}</pre></div>'
+        )

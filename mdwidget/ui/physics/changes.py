@@ -1,23 +1,29 @@
 """The changes between two checkpoints that could make a run blow up, in words."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from ...analysis.strain import rates_of
+from ...analysis.thermodynamics import pressure_unit
 from ...base.constants import BOLTZMANN
 from ...core.checkpoint import Checkpoint
 from ...expr.mathml import plain_symbol
 from ...forces.interaction import Interaction
+from ...integrate.brownian import Brownian
 from ...model.system import System
 from ...simulation import Simulation
-from .density import pressure_unit
 from .parameters import settings
+from .straining import in_words
 
 _HOTTER, _DENSER = 1.3, 1.01  # factors below which a change is harmless
 
 
 class Change(NamedTuple):
-    kind: str  # "ticks", "parameters", "step", "temperature", "density", "pressure" or "drag"
+    # "ticks", "parameters", "step", "thermostat", "temperature", "density", "pressure", "coupling",
+    # "deformation" or "drag"
+    kind: str
     words: str  # to follow "you"
     term: str = ""
 
@@ -39,18 +45,35 @@ def risky_changes(before: Checkpoint, now: Checkpoint, sim: Simulation) -> list[
     if (dt := now.integrator.dt) > before.integrator.dt:
         longer = f"lengthened the time step from {femtoseconds(before.integrator.dt)} to {femtoseconds(dt)}"
         changes.append(Change("step", longer))
+    if isinstance(now.integrator, Brownian) and not isinstance(before.integrator, Brownian):
+        changes.append(Change("thermostat", "chose Brownian dynamics"))
     cold = temperature_of(before, sim)
     if (hot := now.integrator.temperature) is not None and hot > _HOTTER * cold:
         changes.append(Change("temperature", f"raised the temperature from {cold:,.0f} K to {hot:,.0f} K"))
     elif hot is None and _added_heat(before, now, sim) > (_HOTTER - 1) * cold:
         changes.append(Change("temperature", "raised the temperature"))
-    barostat, (unit, size) = now.coupling.barostat, pressure_unit(sim)
-    if barostat and barostat != before.coupling.barostat:
-        changes.append(Change("pressure", f"set the pressure to {barostat.mean_pressure / size:,.4g} {unit}"))
-    elif not barostat and now.coupling.given_sides[0] * _DENSER < before.coupling.given_sides[0]:
-        changes.append(Change("density", "raised the density"))
+    changes += _of_box(before, now, sim)
     if len(now.forcefield.persistent()[1]) < len(now.forcefield.enabled):
         changes.append(Change("drag", "pulled an atom"))
+    return changes
+
+
+def _of_box(before: Checkpoint, now: Checkpoint, sim: Simulation) -> list[Change]:
+    old, new, changes = before.coupling, now.coupling, []
+    was, barostat, (unit, size) = old.barostat, new.barostat, pressure_unit(sim)
+    if barostat and barostat != was:
+        alike = new.deformation == old.deformation  # or else it may have taken axes from the barostat
+        coupled = barostat.coupling != (was.coupling if was else "isotropic") and (alike or not was)
+        if not was or not math.isclose(barostat.mean_pressure, was.mean_pressure) or (alike and not coupled):
+            pressure = f"{barostat.mean_pressure / size:,.4g} {unit}"
+            changes.append(Change("pressure", f"set the pressure to {pressure}"))
+        if coupled:
+            changes.append(Change("coupling", f"chose {barostat.coupling} coupling"))
+    elif not barostat and new.given_sides[0] * _DENSER < old.given_sides[0]:
+        changes.append(Change("density", "raised the density"))
+    rates, earlier = rates_of(new.deformation), rates_of(old.deformation)
+    if new.deformation and (np.abs(rates) > np.sign(rates) * earlier).any():
+        changes.append(Change("deformation", f"began to {in_words(new.deformation)}"))
     return changes
 
 

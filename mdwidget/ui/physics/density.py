@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...base.checks import Floats
-from ...base.constants import AVOGADRO, BAR
+from ...base.constants import AVOGADRO
 from ...forces.listed import Bond
 from ...model.box import Cell, cell_of
 from ...model.molecules import molecules
@@ -12,11 +12,6 @@ from ...simulation import Simulation
 
 def unit(sim: Simulation) -> str:
     return "g/cm^3" if sim.system.dimensions == 3 else "atoms/nm^2"
-
-
-def pressure_unit(sim: Simulation) -> tuple[str, float]:
-    """The unit in which the pressure is shown: its name, and its size in the simulation's units."""
-    return ("bar", BAR) if sim.system.dimensions == 3 else ("kJ/mol/nm²", 1.0)
 
 
 def density(sim: Simulation) -> float:

@@ -15,6 +15,7 @@ class _Cause(NamedTuple):
     plain: str
     kinds: tuple[str, ...] = ()  # the changes that it explains, beside those of the term that it names
     otherwise: str = ""  # what is still true after any other change
+    always: bool = False  # it is true whatever was changed
 
 
 _CAUSES = (
@@ -27,16 +28,17 @@ _CAUSES = (
     _Cause(
         r"apart\), and (?P<term>.+) throws them apart",
         "Two atoms came to overlap, and {term} threw them apart faster than the time step can follow.",
-        ("step", "temperature", "density", "pressure"),
+        ("step", "temperature", "density", "pressure", "deformation", "thermostat"),
     ),
     _Cause(
         r"too long for (?P<term>.+): the bond .* Try (?P<dt>\S+) ps",
         "A bond of {term} vibrates too fast for the time step. It needs about {dt}.",
-        ("step",),
+        ("step", "thermostat"),
     ),
     _Cause(
         r"natural length, at \S+ nm, and (?P<term>.+) snaps it back",
         "A bond was stretched far beyond its length, and {term} snapped it back too violently.",
+        ("deformation",),
     ),
     _Cause(
         r"fall in line, where the force of (?P<term>.+) has no limit",
@@ -48,21 +50,35 @@ _CAUSES = (
         r"The energy of (?P<term>.+) is not a number",
         "The formula of {term} has no value here: it may divide by zero, or take the root or the "
         "logarithm of something negative.",
-        ("ticks", "parameters", "density", "pressure", "temperature", "drag"),
+        ("ticks", "parameters", "density", "pressure", "temperature", "drag", "deformation"),
     ),
     _Cause(
         r"The time step of (?P<dt>\S+) ps is probably too long",
         "A time step of {dt} is too long for these forces and speeds: atoms jumped too far in one "
         "step, and gained energy from nowhere.",
-        ("step", "temperature"),
+        ("step", "temperature", "deformation", "thermostat"),
     ),
     _Cause(
         r"barostat would shrink the box .* cutoff of (?P<term>.+) \(",
         "The pressure squeezed the box until it was too small for the range of {term}.",
         ("pressure", "ticks", "parameters"),
+        "A side of the box became too short for the range of {term}.",
     ),
     _Cause(
-        r"barostat has stretched",
+        r"deformation would shrink the box .* cutoff of (?P<term>.+) \(",
+        "The box became too thin for the range of {term}: it must be twice as wide as the cutoff.",
+        always=True,
+    ),
+    _Cause(
+        r"would shrink the box .* longest constraint",
+        "The box became too thin for its molecules.",
+        always=True,
+    ),
+    _Cause(r"deformation has stretched", "The box has been stretched as far as it can go.", always=True),
+    _Cause(r"deformation has crushed", "The box has been pressed flat.", always=True),
+    _Cause(r"barostat has stretched the box too far", "The box grew too large for the terms.", always=True),
+    _Cause(
+        r"barostat has stretched the box to ",
         "The atoms pushed harder than the pressure outside, so the box kept growing.",
         ("pressure", "ticks", "parameters", "temperature"),
     ),
@@ -72,6 +88,7 @@ _CAUSES = (
         ("pressure", "ticks", "parameters"),
     ),
 )
+_DRIFTING = "With that coupling, only a solid keeps its box in shape."
 
 
 def in_plain_words(error: UnstableError, simulation: Simulation, changes: Sequence[Change] = ()) -> str:
@@ -82,10 +99,18 @@ def in_plain_words(error: UnstableError, simulation: Simulation, changes: Sequen
         if found := re.search(cause.pattern, str(error)):
             term, dt = found.groupdict().get("term", ""), found.groupdict().get("dt")
             fits = not changes or any(c.kind in cause.kinds or (term and c.term == term) for c in changes)
+            fits = fits or cause.always
             label = "your pull" if is_transient(term) else labels.get(term, "a term")
             words = {"term": label, "dt": dt and femtoseconds(float(dt))}
+            if is_box_limit(error) and any(change.kind == "coupling" for change in changes):
+                return f"{before}{(cause.otherwise or cause.plain).format(**words)} {_DRIFTING}"
             return (before + (cause.plain if fits else cause.otherwise).format(**words)).strip()
     return before.strip() or "The atoms gained energy from nowhere."
+
+
+def is_box_limit(error: UnstableError) -> bool:
+    """Whether the box went as far as it can. The atoms may then be in good order."""
+    return re.match("The (barostat|deformation) (would|has) ", str(error)) is not None
 
 
 def is_collapse(error: UnstableError) -> bool:

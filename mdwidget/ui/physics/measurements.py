@@ -4,6 +4,7 @@ import copy
 import functools
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ import numpy as np
 
 from ... import analysis, presets
 from ...analysis.base import THEORY_COLOUR, Analysis
+from ...analysis.strain import stretches
 from ...base.checks import Floats
+from ...integrate.brownian import Brownian
 from ...plotting.charts import Chart, Rule
 from ...presets.recipes import RECIPES
 from ...simulation import Simulation
@@ -23,11 +26,21 @@ PANELS = {
     "speeds": "Speeds",
     "thermodynamics": "Temperature and pressure",
     "ledger": "Ledger",
+    "tensor": "Pressure tensor",
+    "stress": "Stress and strain",
 }
 
 _SHARE_ON_SHOW, _SHARE_HIDDEN = 0.04, 0.003  # of one core, for the sampling of one page
 _SAME_TEMPERATURE, _SAME_DENSITY = 0.03, 0.005  # relative
 _FEW_ATOMS, _CHEAP_ATOMS = 20, 1000
+_ANALYSES: dict[str, Callable[[Simulation], Analysis]] = {
+    "diffusion": analysis.MeanSquareDisplacement,
+    "speeds": analysis.SpeedDistribution,
+    "thermodynamics": analysis.Thermodynamics,
+    "tensor": analysis.PressureTensor,
+    "stress": analysis.StressStrain,
+}
+_TRACES = ("thermodynamics", "tensor", "stress")  # their curves go on through changes, and are shown in bar
 _PUBLISHED = {"structure": "rdf_peak", "diffusion": "diffusion"}
 
 
@@ -65,12 +78,11 @@ class _Sampler:
 class Averages(NamedTuple):
     """A copy of all averages, kept with a checkpoint."""
 
-    trace: analysis.Thermodynamics
     samplers: dict[str, _Sampler]
 
     def attach(self, simulation: Simulation) -> None:
-        for measured in (self.trace, *(sampler.analysis for sampler in self.samplers.values())):
-            measured.attach(simulation)
+        for sampler in self.samplers.values():
+            sampler.analysis.attach(simulation)
 
 
 class Measurements:
@@ -80,11 +92,10 @@ class Measurements:
         self.simulation = simulation
         self.pair = pair  # of elements, for g(r). Other pairs' g(r) keep the samples that they have.
         self._samplers: dict[str, _Sampler | str] = {}  # or why there can be none
-        self._trace = analysis.Thermodynamics(simulation)  # runs on through changes, to show their effect
         self._history, self._revision = simulation.history, simulation.revision
         # g(r) of many atoms is dear, and on a GPU it compiles, so there it waits to be asked for.
         cheap = simulation.backend == "cpu" and simulation.system.n_atoms <= _CHEAP_ATOMS
-        self._unasked = ["diffusion", "speeds", "thermodynamics", *(["structure"] if cheap else [])]
+        self._unasked = ["diffusion", "speeds", "thermodynamics", *["structure", "tensor"] * cheap]
 
     def _key(self, panel: str) -> str:
         return f"{panel} {self.pair}" if panel == "structure" else panel
@@ -94,30 +105,37 @@ class Measurements:
         samplers = {
             key: m.of(m.analysis.copy()) for key, m in self._samplers.items() if isinstance(m, _Sampler)
         }
-        return Averages(self._trace.copy(), samplers)
+        return Averages(samplers)
 
     def go_back_to(self, averages: Averages) -> None:
         """Resume these averages, once the simulation is back at the checkpoint that they were kept with."""
-        self._trace = averages.trace.resumed()
         self._samplers = {
             key: sampler.of(sampler.analysis.resumed()) for key, sampler in averages.samplers.items()
         }
         self._history, self._revision = self.simulation.history, self.simulation.revision
 
     def restart(self) -> None:
-        self._trace.clear()
-        self._restart_averages()
+        self._restart(Analysis.clear)
 
-    def _restart_averages(self) -> None:
+    def _restart(self, forget: Callable[[Analysis], None]) -> None:
         for panel, sampler in list(self._samplers.items()):
             if isinstance(sampler, str):
                 del self._samplers[panel]
-            elif sampler.analysis.samples:
-                sampler.analysis.clear()
+            else:
+                forget(sampler.analysis)
+
+    @property
+    def deformed(self) -> bool:
+        """Whether a deformation runs, or has left a curve."""
+        if self.simulation.deformation:
+            return True
+        sampler = self._samplers.get("stress")
+        return isinstance(sampler, _Sampler) and len(sampler.analysis.arrays()["strain"]) > 0
 
     def sample(self, on_show: str) -> None:
         self._notice_changes()
-        for panel in {*self._unasked, *(name for name in PANELS if self._key(name) in self._samplers)}:
+        started = (name for name in PANELS if self._key(name) in self._samplers)
+        for panel in {*self._unasked, *started, *["stress"] * bool(self.simulation.deformation)}:
             self._sample(panel, _SHARE_ON_SHOW if panel == on_show else _SHARE_HIDDEN)
 
     def page(self, panel: str) -> Page:
@@ -132,26 +150,24 @@ class Measurements:
         if isinstance(sampler, str):
             return Page((), sampler)
         charts = sampler.analysis.charts()
-        if panel == "thermodynamics":
-            traces = zip(charts, self._trace.charts(), strict=True)
-            charts = tuple(
-                replace(chart, x=trace.x, series=trace.series, rules=_unlabelled(chart))
-                for chart, trace in traces
-            )
+        if panel in _TRACES:
+            charts = tuple(replace(chart, rules=_unlabelled(chart)) for chart in charts)
         charts, note = self._beside_published(panel, charts)
-        result = ",  ".join(chart.caption for chart in charts)
+        result = ("\n" if panel == "tensor" else ",  ").join(chart.caption for chart in charts)
         if panel == "structure":
             potential = analysis.potential_chart(sim, self.pair)
             charts = (potential, *charts)
             note = potential.caption if len(potential.series) == 1 else note
+        if panel == "stress" and not (sim.deformation and len(charts[0].x)):
+            return Page(charts, result, "Tick Deform, under Conditions, to start a curve.")
         count, duration = sampler.analysis.samples, sampler.span[1] - sampler.span[0]
         averaged = f"{count:,} samples over {duration:,.{1 if duration >= 1 else 3}f} ps"
         return Page(charts, result, note or self._caveat(panel), averaged if count > 1 else "1 sample")
 
     def arrays(self, panel: str) -> dict[str, Floats]:
         charts = self.charts(panel)
-        if panel == "thermodynamics":
-            return self._trace.arrays()  # its chart is in bar
+        if panel in _TRACES and isinstance(sampler := self._started(panel), _Sampler):
+            return sampler.analysis.arrays()
         arrays = charts[-1].arrays()
         if panel == "structure":
             arrays |= {f"potential_{key}": values for key, values in charts[0].arrays().items()}
@@ -168,7 +184,7 @@ class Measurements:
         if sim.history is not self._history:  # it was reset
             self.restart()
         elif sim.revision != self._revision:
-            self._restart_averages()
+            self._restart(Analysis.restart)
         self._history, self._revision = sim.history, sim.revision
 
     def _started(self, panel: str) -> _Sampler | str:
@@ -184,10 +200,7 @@ class Measurements:
             if key not in self._samplers:
                 self._samplers[key] = _Sampler(self._new_analysis(panel))
             if isinstance(sampler := self._samplers[key], _Sampler):
-                before = sampler.analysis.samples
                 sampler.sample(self.simulation.time, share)
-                if panel == "thermodynamics" and sampler.analysis.samples != before:
-                    self._trace.sample()
         except ValueError as error:
             self._samplers[key] = f"{str(error)[:1].upper()}{str(error)[1:]}."
 
@@ -195,14 +208,16 @@ class Measurements:
         sim = self.simulation
         if panel == "structure":
             return analysis.RadialDistribution(sim, self.pair if len(sim.system.species[0]) > 1 else None)
-        if panel == "diffusion":
-            return analysis.MeanSquareDisplacement(sim)
-        return analysis.SpeedDistribution(sim) if panel == "speeds" else analysis.Thermodynamics(sim)
+        return _ANALYSES[panel](sim)
 
     def _caveat(self, panel: str) -> str:
         sim = self.simulation
         if panel == "speeds" and sim.system.n_atoms < _FEW_ATOMS and sim.integrator.temperature is None:
             return "So few atoms follow Maxwell–Boltzmann only with a thermostat."
+        if panel == "speeds" and isinstance(sim.integrator, Brownian):
+            return "Brownian velocities are drawn afresh each step."
+        if sim.deformation:
+            return _deformation_caveat(panel, sim)
         if sim.box is None:
             return {
                 "structure": "With no box, the height of g(r) is only relative.",
@@ -216,7 +231,7 @@ class Measurements:
         sim = self.simulation
         name = sim.stepper.preset and sim.stepper.preset.name
         published = name and presets.about(name).published.get(_PUBLISHED.get(panel, ""))
-        if not name or not published:
+        if not name or not published or sim.deformation:
             return charts, ""
         (chart,), is_peak = charts, panel == "structure"
         value = f"{published.value:g} nm" if is_peak else f"{1e3 * published.value:g} × 10⁻⁵ cm²/s"
@@ -242,6 +257,16 @@ class Measurements:
             and math.isclose(growth, 1.0, rel_tol=_SAME_DENSITY)
             and math.isclose(temperature or 0.0, wanted or 0.0, rel_tol=_SAME_TEMPERATURE)
         )
+
+
+def _deformation_caveat(panel: str, sim: Simulation) -> str:
+    if stretches(sim.deformation):
+        return "" if panel == "stress" else "This averages over a box that keeps changing."
+    return {
+        "structure": "Averaged over all directions of the flow.",
+        "stress": "Fast shear thins a liquid: compare rates.",
+        "tensor": "",
+    }.get(panel, "Measured relative to the flow.")
 
 
 def _unlabelled(chart: Chart) -> tuple[Rule, ...]:

@@ -4,12 +4,15 @@ import contextlib
 import dataclasses
 from collections.abc import Callable
 
+from ...analysis.strain import stretches
+from ...base.checks import Floats
 from ...core.checkpoint import Checkpoint
 from ...core.stability import UnstableError
 from ...model.box import volume
 from ...simulation import Simulation
 from ..physics.changes import Change, femtoseconds, listed, risky_changes, temperature_of
-from ..physics.diagnosis import in_plain_words, is_collapse, suggested_step
+from ..physics.diagnosis import in_plain_words, is_box_limit, is_collapse, suggested_step
+from ..physics.straining import set_both
 from .alert import Alert
 from .timeline import Entry, Timeline, install
 
@@ -19,6 +22,14 @@ _ADVICE = {  # by the kind of change: its control, and how that undoes it
 }
 _SUSPECT_STEP = 2.0  # a time step this many times the initial one is blamed, whatever else has changed
 _SAME_VOLUME, _REMEMBERED = 1.2, 3
+
+
+def _reshapes(checkpoint: Checkpoint) -> str:
+    """What may change its box's shape without end, if anything."""
+    barostat = checkpoint.coupling.barostat
+    if stretches(checkpoint.coupling.deformation):
+        return "deformation"
+    return "barostat" if barostat and barostat.coupling != "isotropic" else ""
 
 
 class BlowUp:
@@ -31,22 +42,40 @@ class BlowUp:
         self._step_of_a, dt = timeline.simulation.integrator.dt, self._at.integrator.dt
         timeline.keep_the_present()
         self._suspect_step = dt >= _SUSPECT_STEP * timeline.initial.integrator.dt and not is_collapse(error)
+        # A box that is stretched, or drifts in shape, comes to its limit whatever else is undone.
+        suspect = stretches(self._at.coupling.deformation) and not self._suspect_step
+        self._reshaped = (
+            bool(_reshapes(self._at)) and (is_box_limit(error) or suspect) and not is_collapse(error)
+        )
+        self._deformation_of_a = timeline.simulation.deformation
         self.last_stable, self._changes = self._find_last_stable()
         timeline.failures = [*timeline.failures[1 - _REMEMBERED :], self._at]
         self._kinds = {change.kind for change in self._changes}
         before = self._own(self.last_stable)
         self.temperature_before = temperature_of(before, simulation)
         self._step: float | None = None  # the shorter time step on offer
-        if "step" in self._kinds and (self._suspect_step or not any(c.term for c in self._changes)):
+        others = any(change.term or change.kind == "deformation" for change in self._changes)
+        if "step" in self._kinds and not is_box_limit(error) and (self._suspect_step or not others):
             self._step = before.integrator.dt
-        elif self._kinds <= {"temperature"}:
+        elif self._kinds <= {"temperature", "thermostat"} and not self._reshaped:
             self._step = suggested_step(error, dt)
-        # A barostat may have crushed or swollen the box on the way. No checkbox undoes that.
-        self._same_box = (
-            before.box is None
-            or self._at.coupling.barostat is None
-            or 1 / _SAME_VOLUME < simulation.context.volume / volume(before.box) < _SAME_VOLUME
-        )
+        # Steps may have crushed or swollen the box on the way. No checkbox undoes that.
+        self._old_box = self._box_to_restore(before.box)
+        self._can_stop = "deformation" in self._kinds and self._kinds <= {
+            "deformation",
+            "temperature",
+            "pressure",
+        }
+
+    def _box_to_restore(self, box: Floats | None) -> Floats | None:
+        """The last stable box, if the present one is no place to go on from."""
+        coupling, context = self._at.coupling, self.simulation.context
+        if box is None or not (coupling.barostat or stretches(coupling.deformation)):
+            return None
+        growth = context.volume / volume(box)
+        if coupling.barostat is None and growth > 1:
+            return None  # it was only stretched, and leaves the atoms room
+        return box if self._reshaped or not 1 / _SAME_VOLUME < growth < _SAME_VOLUME else None
 
     def _own(self, entry: Entry) -> Checkpoint:
         return (self.simulation is self._timeline.branch and entry.branch) or entry.checkpoint
@@ -62,6 +91,7 @@ class BlowUp:
             changes = risky_changes(then, self._at, sim)
             term_to_blame = any(change.term for change in changes) and not self._suspect_step
             trusted = then.integrator.dt <= timeline.initial.integrator.dt or term_to_blame
+            trusted = trusted and not (self._reshaped and _reshapes(then) == _reshapes(self._at))
             if changes and trusted and all(risky_changes(then, bad, sim) for bad in timeline.failures):
                 found.append((entry, changes))
         proven = [each for each in found if each[0].stable]
@@ -74,8 +104,10 @@ class BlowUp:
         who = "The run" if branch is None else f"Branch {'AB'[self.simulation is branch]}"
         ways, others = ["shorten the step"] * bool(self._step), self._kinds - {"step"}
         own = _ADVICE.get(min(others)) if len(others) == 1 else None
-        if own and self._same_box and not self._step and shows(own[0]):
+        if own and self._old_box is None and not (self._step or self._reshaped) and shows(own[0]):
             ways.append(own[1])
+        if self._can_stop and not self._step and shows("conditions"):
+            ways.append("untick Deform under Conditions")
         if self._changes:
             ways += ["rewind", *["press Reset"] * shows("reset")]
         advice = f" You can {listed(ways, 'or')}." * bool(ways)
@@ -97,13 +129,16 @@ class BlowUp:
         sim, timeline = self.simulation, self._timeline
         if self._step and (dt := timeline.simulation.integrator.dt) < self._step_of_a:
             self.shorten_step(dt)  # the slider reaches only A, and B may have its step from before the fork
+        stopped = self._deformation_of_a and not timeline.simulation.deformation and not self.was_reset
+        if stopped and (branch := timeline.branch) and branch.deformation:  # the checkbox reaches only A
+            set_both(branch, timeline.simulation.barostat, None)
         if self.was_reset or sim.revision == self._revision:
             return False
         self._revision = sim.revision
         undone = {c.kind for c in risky_changes(sim.stepper.checkpoint(), self._at, sim)} - {"drag"}
         if not undone & {*(self._kinds or undone), "step", "ticks", "parameters"}:
             return False
-        for each in timeline.branches if self._step else [sim]:  # each has taken the long steps
+        for each in timeline.branches if self._step or stopped else [sim]:  # each has been through the same
             self._relax_and_cool(each)
         return True
 
@@ -116,8 +151,10 @@ class BlowUp:
     def _relax_and_cool(self, sim: Simulation) -> None:
         """Remove overlaps and excess heat, which the last stable state already has."""
         with sim.lock, contextlib.suppress(ValueError), sim.stepper.transaction(moves_atoms=True):
-            if not self._same_box and (box := self._own(self.last_stable).box) is not None:
-                sim.stepper.set_box(box)
+            if self._old_box is not None:
+                sim.stepper.set_box(self._old_box)
+                if self._reshaped:  # scaling them back to so different a shape would crush the atoms together
+                    sim.stepper.load(self._own(self.last_stable).positions, sim.context.array("velocities"))
             sim.stepper.open_account("edits")
             sim.stepper.relax()
         target, scaled_to = sim.integrator.temperature, sim.stepper.scaled_to
@@ -125,16 +162,17 @@ class BlowUp:
         sim.set_temperature(own if target is None else target)
 
     def restore_initial_setup(self) -> None:
-        """Reset the atoms, terms, integrator and barostat, since the present set-up would blow up again.
+        """Reset the atoms, terms, integrator, barostat and deformation, which would blow up again.
 
         A temperature that was set since the start stays, unless heat was to blame.
         """
         initial, temperature = self._timeline.initial, self.simulation.stepper.scaled_to
         for sim in self._timeline.branches:
-            sim.barostat = None
+            set_both(sim, None, None)
             sim.reset()  # first, since the initial cutoffs are known to fit the starting box only
             if sim is self.simulation:
                 install(sim, initial.forcefield, keeping=sim.context.forcefield)
-            sim.integrator, sim.barostat = initial.integrator, initial.coupling.barostat
+            set_both(sim, initial.coupling.barostat, initial.coupling.deformation)
+            sim.integrator = initial.integrator
             if temperature and temperature != self._scaled_to and "temperature" not in self._kinds:
                 sim.set_temperature(temperature)

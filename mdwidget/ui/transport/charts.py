@@ -19,7 +19,10 @@ def encode(runs: Sequence[Sequence[Chart]]) -> tuple[list[dict[str, Any]], bytes
     if not every:
         return [], b""
     first, last = min(chart.x[0] for chart in every), max(chart.x[-1] for chart in every)
-    x_range = [float(first) if every[0].x_name == "time" else 0.0, float(last if last > first else first + 1)]
+    x_range = [
+        float(first) if every[0].x_name in ("time", "strain") else 0.0,
+        float(last if last > first else first + 1),
+    ]
     specs, numbers = [], []
     for charts in zip(*runs, strict=True):
         low, high = _y_range(charts)

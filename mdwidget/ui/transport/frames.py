@@ -107,6 +107,7 @@ class FrameEncoder:
             "temperature": sim.temperature(),
             "box": None if box is None else box[: sim.system.dimensions].tolist(),
             "images": self._images,
+            "sweep": geometry.swept_boxes(sim),
             "fresh": fresh,
             "terms": [
                 {"name": t.name, "label": t.label, "colour": colours[t.name], "on": t.name in sim.enabled}

@@ -1,19 +1,22 @@
 """What is drawn of a simulation: which atoms, their bonds, and the walls around them."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 
+from ...analysis.strain import rates_of
 from ...base.checks import Floats, Indices
 from ...forces.catalogue.external import SoftWalls, SphericalContainer
 from ...forces.listed import Bond
-from ...model.box import minimum_image
+from ...model.box import Cell, minimum_image
 from ...model.system import System
 from ...plotting import style
 from ...simulation import Simulation
 
 MOST_DRAWN_ATOMS = 32_768  # beyond this a browser cannot keep up, and only a slab is drawn
 _FAR = 1e8  # nm: a wall beyond this is no wall
+_MOST_TILT = 0.55  # about where a box flips, as a share of the vector that it tilts along
 _BRACE = 1.1  # times as long as both other sides of a triangle
 
 
@@ -112,6 +115,21 @@ def walls(simulation: Simulation) -> list[dict[str, Any]]:
 
 def _wall(limit: Floats) -> float | None:
     return float(limit) if abs(limit) < _FAR else None
+
+
+def swept_boxes(simulation: Simulation) -> list[list[list[float]]]:
+    """Under shear, the most tilted boxes between which the box flips. A flip leaves them as they are."""
+    box, shear = simulation.box, np.tril(rates_of(simulation.deformation), -1)
+    if box is None or not shear.any():
+        return []
+    tilts, later = (each @ Cell.of_vectors(each).planes.T for each in (box, box + box @ shear))
+    uprights, moving = np.linalg.solve(tilts, box), np.tril(np.abs(later - tilts) > 1e-12, -1)
+    moving[2, 0] |= moving[2, 1] and abs(tilts[1, 0]) > 1e-9  # a flip by the second vector brings its tilt
+    boxes = []
+    for ends in itertools.product((-_MOST_TILT, _MOST_TILT), repeat=int(moving.sum())):
+        tilts[moving] = ends
+        boxes.append((tilts @ uprights)[: simulation.system.dimensions].tolist())
+    return boxes
 
 
 def opening_atoms(simulation: Simulation) -> dict[str, Any]:

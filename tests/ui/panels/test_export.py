@@ -53,10 +53,13 @@ def test_each_panel_has_arrays_a_csv_and_a_figure_of_the_same_numbers(exporter):
         "speeds": ("density", "Measured: Probability (ps/nm)"),
         "thermodynamics": ("temperature", "Temperature (K)"),
         "ledger": ("heat", "Heat: Energy (kJ/mol)"),
+        "tensor": ("time", "Time (ps)"),
+        "stress": ("strain", "Strain"),
     }
     assert list(pairs) == list(PANELS)
+    driver.sim.deformation = md.Deformation(xy=0.05)
     driver["Play"].click()
-    eventually(lambda: len(driver.explorer.data("diffusion")["msd"]) > 1)
+    eventually(lambda: all(len(driver.explorer.data(panel)[key]) > 1 for panel, (key, _) in pairs.items()))
     driver.pause().hide()
     driver.wait_for_rest()
     for panel, (key, heading) in pairs.items():
@@ -65,10 +68,11 @@ def test_each_panel_has_arrays_a_csv_and_a_figure_of_the_same_numbers(exporter):
         values = driver.explorer.data(panel)[key]
         assert message["name"] == f"argon-{panel}.csv" and len(values) > 1
         np.testing.assert_allclose(table(content)[heading][: len(values)], values, rtol=1e-12)
-        lines = [line.get_ydata() for axes in driver.explorer.figure(panel).axes for line in axes.lines]
+        axis = int(panel not in ("tensor", "stress"))  # their arrays are not in bar
+        lines = [line.get_data()[axis] for axes in driver.explorer.figure(panel).axes for line in axes.lines]
         assert any(np.array_equal(line, values) for line in lines)
     assert driver.press("Figure")[1].startswith(b"\x89PNG")
-    assert 'explorer.figure("ledger")' in driver.text("mdw-note tex2jax_ignore")
+    assert 'explorer.figure("stress")' in driver.text("mdw-note tex2jax_ignore")
 
 
 @pytest.mark.slow
