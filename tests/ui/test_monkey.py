@@ -16,6 +16,8 @@ from mdwidget.ui.runtime.alert import Alert
 pytestmark = pytest.mark.slow
 
 ACTIONS = 500
+# With few drawers, the barostat and the deformation get enough clicks to meet each other, Rewind and Compare.
+OF_THE_BOX = ["play", "reset", "speed", "drag", "plots", "conditions", "rewind", "compare", "status"]
 SEED = os.environ.get("MDWIDGET_MONKEY_SEED", "0")
 
 
@@ -34,9 +36,15 @@ def errors(monkeypatch):
     return found
 
 
-@pytest.mark.parametrize("preset", md.presets.names())
-def test_random_actions_end_finite_and_responsive(drive, errors, preset):
-    driver = drive(preset).show()
+@pytest.mark.parametrize(
+    ("preset", "controls"),
+    [
+        *(pytest.param(name, None, id=name) for name in md.presets.names()),
+        *(pytest.param(name, OF_THE_BOX, id=f"{name} deformed") for name in ("argon", "crystal-2d")),
+    ],
+)
+def test_random_actions_end_finite_and_responsive(drive, errors, preset, controls):
+    driver = drive(preset, controls).show()
     monkey = Monkey(driver, f"{preset} {SEED}")
     session, sim = monkey.session, driver.sim
     for _ in range(ACTIONS):

@@ -13,6 +13,8 @@ const MOST_SAMPLED = 1000;
 const EASING = 0.12;
 /** The frames over which the camera makes room for a shear, or takes it back. */
 const GLIDE = 45;
+/** The farthest corners of a sheared box are seldom reached, and seldom seen side on. */
+const SHEARED_FIT = 0.88;
 
 /** Takes in every corner of these boxes, which start at the origin and may be tilted. */
 function aroundBoxes(boxes: Vector[][], margin: number): Subject {
@@ -91,6 +93,7 @@ export function subjectOf(frame: Frame, style: AtomStyle, dimensions: number, la
     wanted = ball(aroundBoxes([frame.box], 0).centre, patch.radius / 1.35);
   } else if (frame.box) wanted = aroundBoxes(sheared ? frame.sweep : [frame.box], largest(style.radii));
   else wanted = enclosure(style.walls, dimensions, margin);
+  if (wanted && sheared) wanted.radius *= SHEARED_FIT;
   const free = !wanted;
   if (!wanted) {
     const atoms = aroundAtoms(frame.positions, margin);

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ from ...analysis.strain import direction_of, leading_rate, stretches
 from ...analysis.thermodynamics import pressure_unit
 from ...integrate.barostat import Barostat
 from ...integrate.deformation import Deformation
+from ..jupyter import widgets
+from ..jupyter.layout import row
 from ..physics import straining
 from ..physics.changes import listed
 from ..runtime.session import Session
@@ -52,14 +55,18 @@ class StrainingControls:
         shear, stretch = self._directions["Shear xy"], self._directions["Stretch x"]
         rates = straining.usual_rate(shear, dt), straining.usual_rate(stretch, dt)
         self._settings = _Settings(Barostat(self._unit_size), shear, *rates)
+        self._had_barostat = False
         # The barostats that were fitted to a deformation, so that they get their axes back after it.
         self._unfitted: dict[tuple[Barostat, Deformation | None], Barostat] = {}
         self._followed: object = None
 
-    def build(self, notice: Notice) -> None:
+    def build(self, notice: Notice) -> widgets.Widget:
         session, self._notice = self._session, notice
-        pressure = 2 * self._sim.pressure() / self._unit_size
-        self._highest = max(_HIGH_PRESSURE[self._dimensions], pressure)
+        pressure = self._sim.pressure() / self._unit_size
+        self._highest = max(_HIGH_PRESSURE[self._dimensions], 2 * pressure)
+        if self._dimensions == 2 and not self._had_barostat and 1 < pressure < math.inf:
+            # A plane has no atmosphere to stand in, and a flat crystal may melt without its pressure.
+            self._settings = dataclasses.replace(self._settings, barostat=Barostat(float(f"{pressure:.2g}")))
         holds = "Holds the pressure, by changing the size of the box"
         self._barostat_on = checkbox(session, "Barostat", holds, self._set_barostat)
         options = [each.capitalize() for each in straining.couplings(self._dimensions)]
@@ -69,11 +76,17 @@ class StrainingControls:
         self._deformation_on = checkbox(session, "Deform", strains, self._set_deformation)
         how = "With shear xy, the flow is along x and grows with y"
         self._kinds = dropdown(session, "mdw-deformations", [*self._directions], how, self._set_direction)
-        slider = functools.partial(ParameterSlider, session, notice=notice, unbounded=True)
-        self._pressure = slider("Pressure", self._unit, "What the barostat holds", self._set_pressure)
-        self._rate = slider("Strain rate", "1/ps", "Engineering strain per ps", self._set_rate)
-        choices = self._barostat_on, self._couplings, self._deformation_on, self._kinds
-        self.choices, self.sliders = [each.widget for each in choices], [self._pressure, self._rate]
+        number = functools.partial(ParameterSlider, session, notice=notice, unbounded=True)
+        self._pressure = number("Pressure", self._unit, "What the barostat holds", self._set_pressure)
+        self._rate = number("Strain rate", "1/ps", "Engineering strain per ps", self._set_rate)
+        columns = [
+            widgets.VBox([row(on.widget, menu.widget), slider.widget])
+            for on, menu, slider in (
+                (self._barostat_on, self._couplings, self._pressure),
+                (self._deformation_on, self._kinds, self._rate),
+            )
+        ]
+        return widgets.Box(columns).add_class("mdw-sliders")
 
     def follow(self) -> None:
         """Take over what a cell, Rewind or Reset has set."""
@@ -85,6 +98,7 @@ class StrainingControls:
         if deformation and rate:
             settings = dataclasses.replace(settings, direction=direction_of(deformation)).at_rate(rate)
         if barostat:
+            self._had_barostat = True
             settings = dataclasses.replace(
                 settings, barostat=self._unfitted.get((barostat, deformation), barostat)
             )

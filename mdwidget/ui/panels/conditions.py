@@ -47,8 +47,9 @@ class Conditions(Feature):
             self._button("Heat", "fire", "Raise the temperature by half", self._heat),
             self._button("Quench", "snowflake-o", "Drop the temperature to a tenth", self._quench),
             self._button("Reverse time", "exchange", "Turn every velocity round", self._reverse),
+            self._thermostat_on.widget,
+            self._kinds.widget,
         ]
-        choices = [self._thermostat_on.widget, self._kinds.widget]
         slider = functools.partial(ParameterSlider, session, notice=notice)
         self._step = slider("Time step", "fs", "Too long a step blows up", self._set_step)
         sliders = [self._step]
@@ -56,16 +57,11 @@ class Conditions(Feature):
             self._densities = [share * density.density(sim) for share in _DENSITIES]
             apply = functools.partial(density.set_density, sim)
             self._density = slider("Density", density.unit(sim), "Scales the box", apply)
-            self._straining.build(notice)
-            sliders = [self._density, self._step, *self._straining.sliders]
-            choices += self._straining.choices
-        # A checkbox and its menu stay on one line.
-        controls += [
-            row(*pair).add_class("mdw-pair") for pair in zip(choices[::2], choices[1::2], strict=True)
-        ]
-        self._show()
+            sliders.insert(0, self._density)
         grid = widgets.Box([each.widget for each in sliders]).add_class("mdw-sliders")
-        return widgets.VBox([row(*controls), grid, notice.widget]).add_class("mdw-conditions")
+        of_box = [] if self._straining is None else [self._straining.build(notice)]
+        self._show()
+        return widgets.VBox([row(*controls), grid, *of_box, notice.widget]).add_class("mdw-conditions")
 
     def _button(self, label: str, icon: str, tooltip: str, command: Callable[[], None]) -> widgets.Button:
         return button(label, icon, tooltip, lambda: self.session.submit(command))

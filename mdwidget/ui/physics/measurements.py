@@ -135,8 +135,9 @@ class Measurements:
     def sample(self, on_show: str) -> None:
         self._notice_changes()
         started = (name for name in PANELS if self._key(name) in self._samplers)
-        for panel in {*self._unasked, *started, *["stress"] * bool(self.simulation.deformation)}:
-            self._sample(panel, _SHARE_ON_SHOW if panel == on_show else _SHARE_HIDDEN)
+        urgent = ["stress"] * bool(self.simulation.deformation)  # the start of its curve comes only once
+        for panel in {*self._unasked, *started, *urgent}:
+            self._sample(panel, _SHARE_ON_SHOW if panel in (on_show, *urgent) else _SHARE_HIDDEN)
 
     def page(self, panel: str) -> Page:
         sim = self.simulation
