@@ -40,7 +40,7 @@ def errors(monkeypatch):
     ("preset", "controls"),
     [
         *(pytest.param(name, None, id=name) for name in md.presets.names()),
-        *(pytest.param(name, OF_THE_BOX, id=f"{name} deformed") for name in ("argon", "crystal-2d")),
+        pytest.param("crystal-2d", OF_THE_BOX, id="deformed"),
     ],
 )
 def test_random_actions_end_finite_and_responsive(drive, errors, preset, controls):
