@@ -105,6 +105,7 @@ class Monkey:
                 {"type": "plot-pair", "pair": rng.randrange(4)},
                 {"type": "plot-restart"},
                 {"type": "mode", "serial": serial, "index": rng.randrange(10)},
+                {"type": "relax-box", "on": rng.random() < 0.5},
                 {"type": "hello", "view": "second"},
                 {"type": "bye", "view": "second"},
             ]

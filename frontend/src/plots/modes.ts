@@ -16,6 +16,7 @@ export class Modes {
   private readonly spectrum: Spectrum;
   private readonly list: HTMLElement;
   private readonly hint: HTMLElement;
+  private readonly relaxBox: HTMLInputElement;
   private wavenumbers: number[] = [];
   private serial?: number;
   private index = 0;
@@ -30,7 +31,15 @@ export class Modes {
   ) {
     this.element = append(stage, "mdw-modes");
     this.element.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the arrow keys
-    append(this.element, "mdw-heading", "Normal modes by wavenumber (cm⁻¹)");
+    const top = append(this.element, "mdw-modes-top");
+    append(top, "mdw-heading", "Normal modes by wavenumber (cm⁻¹)");
+    const title = "Minimise the box too: to zero stress, or to the barostat's pressure";
+    const label = create(top, "label", { title });
+    this.relaxBox = create(label, "input", { type: "checkbox" });
+    label.append("Relax the box");
+    this.relaxBox.addEventListener("change", () => {
+      model.send({ type: "relax-box", on: this.relaxBox.checked } satisfies Request);
+    });
     this.summary = append(this.element, "mdw-summary");
     this.caution = append(this.element, "mdw-caution");
     this.summary.role = this.caution.role = "status";
@@ -50,6 +59,8 @@ export class Modes {
     const { busy, serial, wavenumbers = [], before = [] } = state;
     this.stage.classList.toggle("mdw-with-modes", busy !== undefined);
     this.element.ariaBusy = String(busy === true);
+    this.relaxBox.checked = state.relaxBox === true;
+    (this.relaxBox.parentElement as HTMLElement).hidden = state.relaxBox === undefined;
     write(this.summary, state.summary ?? "");
     write(this.caution, state.caution ?? "");
     this.caution.hidden = !state.caution;
@@ -66,7 +77,7 @@ export class Modes {
     this.animate(state);
   }
 
-  private animate({ serial, positions }: SpectrumState): void {
+  private animate({ serial, positions, cell }: SpectrumState): void {
     const mode: ModeState = this.model.get("mode");
     if (!positions) {
       this.animated = "";
@@ -80,6 +91,7 @@ export class Modes {
         rest: new Float32Array(bytes(positions)),
         vector: new Float32Array(bytes(mode.vector)),
         caption: `Mode ${mode.index + 1} · ${wavenumberText(value)} cm⁻¹${kind}`,
+        cell,
       });
     }
   }

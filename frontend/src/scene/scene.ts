@@ -132,7 +132,7 @@ export class Scene {
     if (this.style.recentred !== recentred) this.recentre();
     // The view holds still during a drag, or the atom could never catch up with the pointer.
     if (!this.leader && !(this.drag.holding && this.subject)) {
-      this.subject = subjectOf(frame, this.style, this.atoms.dimensions, this.subject);
+      this.subject = subjectOf(this.framed, this.style, this.atoms.dimensions, this.subject);
       this.runCamera.subject = this.subject;
     }
     const readings = [`${fixed(frame.time, 3)} ps`, `${fixed(frame.temperature, 0)} K`];
@@ -144,14 +144,19 @@ export class Scene {
     this.paint();
   }
 
+  /** The frame, with the box that is on show. */
+  private get framed(): Frame {
+    return { ...this.frame, ...this.vibration?.mode.cell };
+  }
+
   private get camera(): Camera {
     return this.modeCamera ?? this.runCamera;
   }
 
   private recentre(): void {
-    const { runCamera, frame, style, atoms } = this;
+    const { runCamera, framed, style, atoms } = this;
     const owner = this.leader ?? this;
-    owner.subject = runCamera.subject = subjectOf(frame, style, atoms.dimensions);
+    owner.subject = runCamera.subject = subjectOf(framed, style, atoms.dimensions);
     this.camera.recentre();
   }
 
@@ -183,7 +188,7 @@ export class Scene {
       positions: vibration?.positions() ?? frame.positions,
       size: Math.min(style.size, vibration ? BALL_SCALE : style.forces ? SIZE_UNDER_ARROWS : Infinity),
       arrows: inFront ? [] : arrows,
-      images: frame.images,
+      images: this.framed.images,
     };
     this.shown = { lens, style, picture };
     this.legend.show(style);
@@ -205,7 +210,8 @@ export class Scene {
     const { lens, style, picture } = shown;
     const [back, front, top] = this.layers;
     const { centre, half } = this.camera.subject;
-    if (style.outlined && this.frame.box) addBox(lens, this.frame.box, back, front);
+    const { box } = this.framed;
+    if (style.outlined && box) addBox(lens, box, back, front);
     if (style.outlined && !this.modeCamera) {
       for (const wall of style.walls)
         addWall(lens, wall, centre, (lens.flat ? 1 : 0.7) * half[0], back, front);

@@ -1,6 +1,6 @@
 // One normal mode as a motion: slowed down, exaggerated, and with arrows on the atoms that move most.
 
-import type { Vector } from "../transport/protocol";
+import type { SpectrumState, Vector } from "../transport/protocol";
 import { add, at } from "./camera";
 import { aroundAtoms } from "./framing";
 import type { Arrow } from "./painter";
@@ -10,6 +10,8 @@ export interface Mode {
   rest: Float32Array;
   vector: Float32Array;
   caption: string;
+  /** In place of the run's box, if that was relaxed. */
+  cell?: SpectrumState["cell"];
 }
 
 /** Balls shrink to this share of their size, so that a bonded hydrogen and the inside of a solid show. */

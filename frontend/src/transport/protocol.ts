@@ -91,6 +91,9 @@ export interface SpectrumState {
   before?: number[];
   /** The minimum: float32, in nm. */
   positions?: DataView;
+  /** Whether the box is minimised too; absent in open space. And the box that this gave. */
+  relaxBox?: boolean;
+  cell?: Pick<Frame, "box" | "images">;
 }
 
 /** The chosen mode of spectrum `serial`, with its float32 displacements. Empty while there is none. */
@@ -104,6 +107,7 @@ export type Request =
   | { type: "hello" | "bye"; view: string }
   | { type: "gone" }
   | { type: "ack"; sequence: number }
+  | { type: "relax-box"; on: boolean }
   | { type: "mode"; serial: number; index: number };
 
 export interface Frame extends Omit<FrameHeader, "extras"> {

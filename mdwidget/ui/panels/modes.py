@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from ...forces.interaction import Interaction
+from ...integrate.barostat import Barostat
 from ...simulation import Simulation
 from ..physics.vibrations import NoModesError, Vibrations, find
 from ..runtime.worker import Worker
+from ..transport import geometry
 from ..transport.stage import Stage
 
 
@@ -18,6 +20,7 @@ from ..transport.stage import Stage
 class _Job:
     interactions: tuple[Interaction, ...]
     names: tuple[str, ...]
+    cell: bool | Barostat
 
 
 class _SupersededError(Exception):
@@ -38,6 +41,7 @@ class ModesPanel:
         self._lock = threading.RLock()
         self.is_open = False
         self._requests: dict[str, bool] = {}
+        self._relax_box = False
         self._job: _Job | None = None
         self._started: _Job | None = None
         self._found: Vibrations | None = None
@@ -47,7 +51,13 @@ class ModesPanel:
         with self._lock:
             self.is_open, self._requests, self._job, self._found = is_open, {}, None, None
             self._stage.mode = {}
-            self._stage.spectrum = {"busy": True, "summary": "Minimising…"} if is_open else {}
+            self._stage.spectrum = (
+                {"busy": True, "summary": "Minimising…", **self._options} if is_open else {}
+            )
+
+    @property
+    def _options(self) -> dict[str, bool]:
+        return {} if self._simulation.system.box is None else {"relaxBox": self._relax_box}
 
     def close(self) -> None:
         with self._lock:
@@ -66,23 +76,27 @@ class ModesPanel:
             return tuple(name for name in names if self._requests.get(name, name in run))
 
     def follow(self) -> None:
-        """Start afresh if the ticks or the terms have changed. Call it between two runs."""
+        """Start afresh if the ticks, the terms or the aim of the box have changed. Call it between two runs."""
         with self._lock:
             if not self.is_open:
                 return
-            old, new = self._job, _Job(tuple(self._simulation.interactions), self.wanted())
-            if old and (old.names, [*map(id, old.interactions)]) == (new.names, [*map(id, new.interactions)]):
+            cell = self._relax_box and (self._simulation.barostat or True)
+            old, new = self._job, _Job(tuple(self._simulation.interactions), self.wanted(), cell)
+            same = old and (old.names, old.cell) == (new.names, new.cell)
+            if old and same and [*map(id, old.interactions)] == [*map(id, new.interactions)]:
                 return
             self._job = new
             self._report(new, "Minimising…")
         self._worker.wake()
 
     def receive(self, message: Mapping[str, Any]) -> None:
-        """Take a view's choice of a mode."""
+        """Take a view's choice of a mode, or of whether the box relaxes."""
         with self._lock:
             match message:
                 case {"type": "mode", "serial": self._serial, "index": int(index)}:
                     self._select(index)
+                case {"type": "relax-box", "on": bool(on)} if self._options:
+                    self._relax_box = on
 
     def _select(self, index: int) -> None:
         if self._found is not None and 0 <= index < len(self._found.wavenumbers):
@@ -95,7 +109,7 @@ class ModesPanel:
             return
         self._started = job
         try:
-            self._show(job, find(self._simulation, job.names, lambda text: self._report(job, text)))
+            self._show(job, find(self._simulation, job.names, lambda text: self._report(job, text), job.cell))
         except _SupersededError:
             pass
         except NoModesError as error:
@@ -107,7 +121,12 @@ class ModesPanel:
         with self._lock:
             if job is not self._job:
                 raise _SupersededError
-            self._stage.spectrum = self._stage.spectrum | {"busy": True, "summary": text, "caution": ""}
+            self._stage.spectrum = self._stage.spectrum | {
+                "busy": True,
+                "summary": text,
+                "caution": "",
+                **self._options,
+            }
 
     def _show(self, job: _Job, found: Vibrations) -> None:
         with self._lock, self._stage.hold_sync():
@@ -123,12 +142,22 @@ class ModesPanel:
                 "wavenumbers": found.wavenumbers.tolist(),
                 "before": [] if before is None else before.wavenumbers.tolist(),
                 "positions": found.positions.astype("<f4").tobytes(),
+                **self._options,
+                **self._outline(found),
             }
             self._select(int(np.argmax(found.wavenumbers > 0)))
+
+    def _outline(self, found: Vibrations) -> dict[str, Any]:
+        if found.box is None:
+            return {}
+        dimensions = self._simulation.system.dimensions
+        return {
+            "cell": {"box": found.box[:dimensions].tolist(), "images": geometry.images(found.box, dimensions)}
+        }
 
     def _show_failure(self, job: _Job, text: str) -> None:
         with self._lock, self._stage.hold_sync():
             if job is self._job:
                 self._found = None
-                self._stage.spectrum = {"busy": False, "summary": "", "caution": text}
+                self._stage.spectrum = {"busy": False, "summary": "", "caution": text, **self._options}
                 self._stage.mode = {}

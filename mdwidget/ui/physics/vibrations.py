@@ -8,9 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...analysis.thermodynamics import pressure_unit
 from ...base.checks import Floats
 from ...base.constants import LIGHT_SPEED
-from ...model.box import wrapped
+from ...integrate.barostat import Barostat
+from ...model.box import describe, wrapped
 from ...model.system import System
 from ...simulation import Simulation
 
@@ -38,10 +40,16 @@ class Vibrations:
     vectors: Floats  # (modes, atoms, 3)
     summary: str
     caution: str
+    box: Floats | None = None  # if it was relaxed too
 
 
-def find(sim: Simulation, names: Sequence[str], report: Callable[[str], None]) -> Vibrations:
-    """The modes of `sim` under the named terms. `report` hears of progress, and may raise to end the work."""
+def find(
+    sim: Simulation, names: Sequence[str], report: Callable[[str], None], cell: bool | Barostat = False
+) -> Vibrations:
+    """The modes of `sim` under the named terms. `report` hears of progress, and may raise to end the work.
+
+    `cell` is as for `Simulation.minimize`.
+    """
     with sim.lock:
         system = sim.system.replace(positions=np.array(sim.positions), box=sim.box)
         terms, integrator = [term for term in sim.interactions if term.name in names], sim.integrator
@@ -65,7 +73,7 @@ def find(sim: Simulation, names: Sequence[str], report: Callable[[str], None]) -
             f"Ewald couples every pair, so with it a CPU takes up to {MOST_WITH_A_MESH:,} atoms here. "
             "Untick it, or call sim.minimize() and sim.normal_modes() in a cell."
         )
-    force = _minimise(copy, report)
+    force = _minimise(copy, report, cell)
 
     count = None if system.n_atoms <= MOST_FOR_ALL_MODES else LOWEST
     total = system.dimensions * (system.n_atoms - len(system.fixed))
@@ -81,23 +89,35 @@ def find(sim: Simulation, names: Sequence[str], report: Callable[[str], None]) -
     order = np.argsort(wavenumbers, kind="stable")
     wavenumbers, vectors = wavenumbers[order], modes.vectors[order]
 
-    positions = wrapped(np.array(copy.positions), system.box)
+    positions = wrapped(np.array(copy.positions), copy.box)
     if system.box is None and system.dimensions == 3 and system.n_atoms <= _MOLECULE:
         rotation = _principal_axes(system)
         positions, vectors = (positions - positions.mean(axis=0)) @ rotation, vectors @ rotation
+    summary = _summary(wavenumbers, total) + _relaxed_box(copy, cell)
     return Vibrations(
-        positions, wavenumbers, vectors, _summary(wavenumbers, total), _caution(wavenumbers, force)
+        positions, wavenumbers, vectors, summary, _caution(wavenumbers, force), copy.box if cell else None
     )
 
 
-def _minimise(copy: Simulation, report: Callable[[str], None]) -> float:
+def _relaxed_box(copy: Simulation, cell: bool | Barostat) -> str:
+    if not cell or copy.box is None:
+        return ""
+    unit, size = pressure_unit(copy)
+    aim = f"{cell.mean_pressure / size:,.4g} {unit}" if isinstance(cell, Barostat) else "zero stress"
+    return f" At {aim} the box is {describe(copy.box, copy.system.dimensions)}."
+
+
+def _minimise(copy: Simulation, report: Callable[[str], None], cell: bool | Barostat) -> float:
     """Minimise in rounds, reporting before each. Return the largest force that is left."""
     force = energy = math.inf
     for _ in range(min(max(_ATOM_ROUNDS // copy.system.n_atoms, _FEWEST_ROUNDS), _MOST_ROUNDS)):
         report("Minimising…" if math.isinf(force) else f"Minimising… the largest force is {_force(force)}")
         try:
-            force = copy.minimize(_TOLERANCE, max_evaluations=_ROUND)
+            force = copy.minimize(_TOLERANCE, max_evaluations=_ROUND, cell=cell, progress=False)
         except ValueError as error:
+            if cell and "no minimum" not in str(error):
+                reason = re.split(r"\. |: ", str(error))[0].rstrip(".")  # the rest is advice for a cell
+                raise NoModesError(f"The box cannot be relaxed: {reason[:1].lower()}{reason[1:]}.") from error
             if "no minimum" not in str(error):
                 raise
             raise NoModesError(

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.history import Event
 from ...forces.transient import is_transient
-from ...model.box import cell_of, wrapped
+from ...model.box import wrapped
 from ...plotting import style
 from ...simulation import Simulation
 from . import geometry
@@ -56,7 +56,10 @@ class FrameEncoder:
         self._rows: deque[_Row] = deque(maxlen=PLOT_ROWS)
         self._names: list[str] = []
         self._history: object = None
-        self._box, self._images = simulation.box, _images(simulation)
+        self._box, self._images = (
+            simulation.box,
+            geometry.images(simulation.box, simulation.system.dimensions),
+        )
         self._step = -1
         self._revision = -1
         self._last_event: Event | None = None
@@ -98,7 +101,7 @@ class FrameEncoder:
         self._step, self._revision = sim.step, sim.revision
 
         if (box := sim.box) is not self._box:
-            self._box, self._images = box, _images(sim)
+            self._box, self._images = box, geometry.images(box, sim.system.dimensions)
         colours = style.term_colours(names)
         header = {
             "playing": playing,
@@ -141,9 +144,3 @@ class FrameEncoder:
     def _positions(self) -> bytes:
         positions = np.asarray(self._simulation.positions)[geometry.drawn_atoms(self._simulation)]
         return wrapped(positions, self._simulation.box).astype("<f4").tobytes()
-
-
-def _images(sim: Simulation) -> list[list[list[float]]]:
-    """Each box vector with its reciprocal, in the order that gives the minimum image: see Cell."""
-    cell = cell_of(sim.box, sim.system.dimensions)
-    return [[cell.vectors[k].tolist(), cell.planes[k].tolist()] for k in np.flatnonzero(cell.periodic)[::-1]]

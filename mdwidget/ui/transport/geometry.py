@@ -9,7 +9,7 @@ from ...analysis.strain import rates_of
 from ...base.checks import Floats, Indices
 from ...forces.catalogue.external import SoftWalls, SphericalContainer
 from ...forces.listed import Bond
-from ...model.box import Cell, minimum_image
+from ...model.box import Cell, cell_of, minimum_image
 from ...model.system import System
 from ...plotting import style
 from ...simulation import Simulation
@@ -115,6 +115,12 @@ def walls(simulation: Simulation) -> list[dict[str, Any]]:
 
 def _wall(limit: Floats) -> float | None:
     return float(limit) if abs(limit) < _FAR else None
+
+
+def images(box: Floats | None, dimensions: int) -> list[list[list[float]]]:
+    """Each box vector with its reciprocal, in the order that gives the minimum image: see Cell."""
+    cell = cell_of(box, dimensions)
+    return [[cell.vectors[k].tolist(), cell.planes[k].tolist()] for k in np.flatnonzero(cell.periodic)[::-1]]
 
 
 def swept_boxes(simulation: Simulation) -> list[list[list[float]]]:

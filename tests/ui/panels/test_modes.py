@@ -224,3 +224,20 @@ def test_the_spectrum_exports(water):
     (line,) = water.explorer.figure("modes").axes[0].lines
     x, y = line.get_data()
     assert dict(zip(x[y > 0], y[y > 0], strict=True)) == {0: 6, **dict.fromkeys(shown[6:], 1)}
+
+
+@pytest.mark.slow
+def test_the_box_relaxes_to_zero_stress_or_to_the_barostats_pressure(drive, backend):
+    system = md.build.lattice("fcc", 3, constant=0.55)
+    driver = drive(md.Simulation(system, md.LennardJones(cutoff=0.7), backend=backend)).show()
+    assert open_modes(driver)["relaxBox"] is False
+    relaxed = outcome(driver, lambda: driver.say(type="relax-box", on=True))
+    squeezed = outcome(driver, lambda: setattr(driver.sim, "barostat", md.Barostat(500 * md.units.bar)))
+    for shown, aim, pressure in ((relaxed, "zero stress", 0), (squeezed, "500 bar", 500 * md.units.bar)):
+        assert f"At {aim} the box is" in shown["summary"] and not shown["caution"]
+        positions = np.frombuffer(shown["positions"], "<f4").reshape(-1, 3)
+        end = system.replace(positions=positions, box=shown["cell"]["box"])
+        assert md.Simulation(end, driver.sim.interactions).pressure() == pytest.approx(pressure, abs=0.01)
+    assert driver.sim.box[0, 0] == pytest.approx(1.65, rel=0.02)
+    refused = outcome(driver, lambda: setattr(driver.sim, "barostat", md.Barostat(1e6 * md.units.bar)))
+    assert "The box cannot be relaxed" in refused["caution"] and refused["relaxBox"]
