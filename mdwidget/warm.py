@@ -59,7 +59,7 @@ def _preset(name: str) -> None:
 
 
 def _barostats() -> None:
-    """Each coupling with each deformation, under the presets' own thermostat. They hardly depend on the terms."""
+    """Each coupling with each deformation, under the presets' own kind of thermostat."""
     for name in ("argon", "crystal-2d"):
         sim = md.presets.load(name)
         dimensions = sim.system.dimensions

@@ -6,3 +6,4 @@ Each package imports only from those before it: jupyter, physics, transport, run
 from .explorer import Explorer, explore
 
 __all__ = ["Explorer", "explore"]
+INTERFACE = ("physics.straining", "physics.thermostats")

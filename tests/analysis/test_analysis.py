@@ -428,7 +428,7 @@ def test_a_mistake_is_explained(mistake):
 def test_the_page_names_everything():
     page = (Path(__file__).parents[2] / "docs" / "analysis.md").read_text(encoding="utf-8")
     members = {name for kind in KINDS for name in dir(kind) if not name.startswith("_")}
-    members -= {"attach", "copy", "resumed"}  # which are for the widget
+    members -= {"attach", "copy", "restart", "resumed"}  # which are for the widget
     assert [name for name in (*analysis.__all__, *members) if f"`{name}" not in page] == []
 
 

@@ -76,7 +76,7 @@ class ModesPanel:
             return tuple(name for name in names if self._requests.get(name, name in run))
 
     def follow(self) -> None:
-        """Start afresh if the ticks, the terms or the aim of the box have changed. Call it between two runs."""
+        """Start afresh if the ticks, the terms or `cell` have changed. Call it between two runs."""
         with self._lock:
             if not self.is_open:
                 return

@@ -104,7 +104,7 @@ def _relaxed_box(copy: Simulation, cell: bool | Barostat) -> str:
         return ""
     unit, size = pressure_unit(copy)
     aim = f"{cell.mean_pressure / size:,.4g} {unit}" if isinstance(cell, Barostat) else "zero stress"
-    return f" At {aim} the box is {describe(copy.box, copy.system.dimensions)}."
+    return f" At {aim} the box is {describe(copy.box, copy.system.dimensions).replace(' x ', ' × ')}."
 
 
 def _minimise(copy: Simulation, report: Callable[[str], None], cell: bool | Barostat) -> float:

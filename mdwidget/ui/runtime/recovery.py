@@ -61,11 +61,8 @@ class BlowUp:
             self._step = suggested_step(error, dt)
         # Steps may have crushed or swollen the box on the way. No checkbox undoes that.
         self._old_box = self._box_to_restore(before.box)
-        self._can_stop = "deformation" in self._kinds and self._kinds <= {
-            "deformation",
-            "temperature",
-            "pressure",
-        }
+        to_blame = "deformation" in self._kinds or (suspect and not self._kinds)
+        self._can_stop = to_blame and self._kinds <= {"deformation", "temperature", "pressure"}
 
     def _box_to_restore(self, box: Floats | None) -> Floats | None:
         """The last stable box, if the present one is no place to go on from."""

@@ -108,6 +108,7 @@ def test_a_new_view_gets_the_page_and_nonsense_changes_nothing(drive):
 @pytest.mark.slow
 def test_both_branches_are_on_every_page_until_one_is_kept(drive):
     driver = drive("argon").show()
+    driver.sim.deformation = md.Deformation(xy=0.01)  # for the page of the stress
     driver.open("Compare")
     driver["Fork"].click()
     eventually(lambda: "compare" in driver.frames[-1].extras)
@@ -153,12 +154,16 @@ def test_the_published_diffusion_is_for_a_run_with_no_friction(backend):
 @pytest.mark.parametrize("preset", ["dimer", "water", "gas-2d", "crystal-2d"])
 def test_every_page_of_an_unusual_system_has_finite_curves(backend, preset):
     sim = md.presets.load(preset, backend=backend)
+    sim.deformation = None if sim.box is None else md.Deformation(xy=0.05)
     run = measurements(sim)
     for _ in range(12):
         sim.run(5)
-        for panel in ("structure", "diffusion", "speeds", "thermodynamics"):
+        for panel in set(MEASURED) - {"ledger"}:
             run._sample(panel, np.inf)
     for panel in MEASURED:
+        if sim.box is None and panel in ("tensor", "stress"):
+            assert run.page(panel).result.startswith("Open space has no volume")
+            continue
         specs, values = encode([run.page(panel).charts])
         assert specs and all(np.isfinite([spec["xRange"], spec["yRange"]]).all() for spec in specs)
         for (curves,) in decoded(specs, values):
