@@ -54,7 +54,7 @@ def test_what_is_typed_is_what_runs_or_gets_a_reason(notebook):
     type_over(notebook, "Time step", "3")
     expect(page.locator(".mdw-notice")).to_have_count(0)
 
-    drawer.locator("select").select_option("Velocity rescaling")
+    drawer.locator(".mdw-thermostats select").select_option("Velocity rescaling")
     drawer.get_by_label("Barostat").check()
     expect(
         drawer.locator(".mdw-slider", has_text="Pressure").locator(".noUi-target[disabled]")
