@@ -63,7 +63,7 @@ def test_what_is_typed_is_what_runs_or_gets_a_reason(notebook):
     notebook.eventually(lambda: notebook.value("round(sim.barostat.pressure / md.units.bar)") == 9000)
     assert notebook.value("type(sim.integrator).__name__") == "VelocityRescaling"
     drawer.get_by_label("Barostat").uncheck()
-    drawer.locator("select").select_option("Langevin")
+    drawer.locator(".mdw-thermostats select").select_option("Langevin")
 
 
 def test_with_no_thermostat_the_slider_follows_and_messages_pass(notebook):
