@@ -149,7 +149,9 @@ class Coupling:
 
     def _refit(self, context: Context) -> float:
         flip = Coupling(deformation=self.deformation).shears(context.engine.dimensions)
-        return straining.refit(context, next(iter(self.straining), "barostat"), self.given_sides, flip)
+        rates = self.deformation
+        stretches = rates is not None and (self.barostat is None or any((rates.xx, rates.yy, rates.zz)))
+        return straining.refit(context, "deformation" if stretches else "barostat", self.given_sides, flip)
 
     def warm_if_at_rest(self, context: Context, step: int, values: Mapping[str, float]) -> float:
         """Draw velocities, if a thermostat has found none to rescale. Returns the heat."""
