@@ -26,7 +26,8 @@ assert "md.Berendsen(" in sim.to_python() and "md.BornMayer(" in sim.to_python()
 
 ui = Driver(md.explore(sim, controls=["conditions", "virial"])).show()
 ui.open("Conditions")
-assert [menu.value for menu in ui.all(md.ui.jupyter.widgets.Dropdown)] == ["Berendsen"]
+menus = ui.all(md.ui.jupyter.widgets.Dropdown)
+assert [menu.value for menu in menus if "Langevin" in menu.options] == ["Berendsen"]
 ui.open("Virial")
 eventually(lambda: ui.feature("virial")._readout.value.endswith("kJ/mol"))
 ui.explorer.close()
