@@ -26,6 +26,8 @@ class Constants:
         self._index: dict[str, int] = {}
 
     def covers(self, node: Real) -> bool:
+        if not self.uniform:  # a routine may then have no constants to read at all
+            return node.op == "constant"
         return node.symbols <= self.uniform and node.op not in CONDITIONS
 
     def index(self, node: Real) -> int:

@@ -61,10 +61,12 @@ def script(stepper: Stepper) -> str:
         enabled_at_start = [term.name for term in terms if term.name not in off]
         integrator = preset.integrator
 
-    if now.box is not None and system.box is not None and not np.array_equal(now.box, system.box):
-        room, before = (cell_of(box, system.dimensions).longest_cutoff for box in (now.box, system.box))
-        grown = room > before
-        edits.insert(0 if grown else len(edits), f"sim.box = {_box(now.box, system.dimensions)}")
+    box = now.box
+    if system.box is not None and now.coupling.deformation:  # the script deforms it again
+        box = system.box * (now.coupling.given_sides / np.linalg.norm(system.box, axis=1))[:, None]
+    if box is not None and system.box is not None and not np.array_equal(box, system.box):
+        room, before = (cell_of(each, system.dimensions).longest_cutoff for each in (box, system.box))
+        edits.insert(0 if room > before else len(edits), f"sim.box = {_box(box, system.dimensions)}")
     if now.integrator != integrator:
         edits.append(f"sim.integrator = {_settings(now.integrator)}")
     edits += [f"sim.{name} = {_settings(each)}" for name, each in now.coupling.straining.items()]

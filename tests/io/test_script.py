@@ -99,3 +99,12 @@ def test_too_many_atoms_are_refused(monkeypatch):
     monkeypatch.setattr("mdwidget.io.script.MOST_ATOMS", 1)
     with pytest.raises(ValueError, match="2 is more than its limit of 1"):
         md.Simulation(md.System([[0, 0, 0], [1, 0, 0]]), backend="cpu").to_python()
+
+
+def test_a_deformation_starts_again_from_the_box_that_was_assigned():
+    sim = md.presets.load("argon", backend="cpu")
+    sim.box = assigned = sim.box * 1.01
+    sim.deformation = md.Deformation(xx=0.1, xy=0.2)
+    sim.run(20)
+    again = rebuilt(sim)
+    assert again.box == pytest.approx(assigned, rel=1e-12) and again.deformation == sim.deformation

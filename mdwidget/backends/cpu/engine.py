@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ...base.checks import Floats, Indices
 from ...compiler.hessian import Curvature
 from ...compiler.program import Arguments, Program
-from ...compiler.step import READS_IMPULSE, READS_STRESS, STRAINS, Step, StepProgram
+from ...compiler.step import READS_IMPULSE, READS_STRESS, Step, StepProgram
 from ...integrate.variables import CELL_SIZE, SIZE
 from ...model.box import Cell, cell_of
 from ...model.constraints import trees_of
@@ -200,7 +200,7 @@ class CpuEngine(Engine):
         stress = math.gcd(*(period for _, period, each in stages if each.flags & READS_STRESS))
         if stress:
             self._forces_are_current = False  # they must come with the virial
-        if program.any_has(STRAINS) and s.n_batches and not s.n_trees:
+        if stress and s.n_batches and not s.n_trees:
             trees = trees_of(self.system.constraint_clusters)
             for name, values in zip(("tree_starts", "tree_members", "tree_parents"), trees, strict=True):
                 self._fill(name, values)
