@@ -35,11 +35,15 @@ class Coupling:
 
     barostat: Barostat | None = None
     deformation: Deformation | None = None
-    given_sides: Floats = field(default_factory=lambda: np.ones(3))  # of the box, before steps changed it
+    given_box: Floats | None = None  # before steps changed it
     state: Mapping[str, float] = field(default_factory=dict)  # what the operations keep, by name
     may_drift: bool = True  # something other than steps has happened since the momentum was looked at
     remove_drift: bool = False
     centre: Floats | None = None  # where `remove_drift` keeps the centre of mass, once the atoms have moved
+
+    @property
+    def given_sides(self) -> Floats:
+        return np.ones(3) if self.given_box is None else np.linalg.norm(self.given_box, axis=1)
 
     @property
     def straining(self) -> dict[str, Barostat | Deformation]:

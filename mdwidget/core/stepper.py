@@ -105,7 +105,7 @@ class Stepper:
         self.step = 0
         self._epoch = (0, 0.0)  # the step and time at which the time step last changed
         self.coupling = Coupling(
-            settings.barostat, settings.deformation, self.context.sides, remove_drift=settings.remove_drift
+            settings.barostat, settings.deformation, self.context.box, remove_drift=settings.remove_drift
         )
         self.history, self._ledger = History(), Ledger.empty()
         self.pending_account: str | None = "edits"  # of the last change, until its energy is measured
@@ -300,7 +300,7 @@ class Stepper:
         self._reseed()
 
     def _box_assigned(self) -> None:
-        self.coupling.given_sides, self.coupling.centre = self.context.sides, None
+        self.coupling.given_box, self.coupling.centre = self.context.box, None
         self.coupling.forget([STRAIN_TIME, *PISTONS])
 
     def set_integrator(self, integrator: Integrator) -> None:

@@ -64,7 +64,7 @@ def save(stepper: Stepper, path: str | os.PathLike[str]) -> None:
         "box": now.box,
         "mesh box": field.box,
         "coupling": {
-            "given sides": coupling.given_sides,
+            "given box": coupling.given_box,
             "state": dict(coupling.state),
             "may drift": coupling.may_drift,
             "remove drift": coupling.remove_drift,
@@ -111,16 +111,15 @@ def _from_version_1(tree: dict[str, Any]) -> dict[str, Any]:
 
 def _from_version_2(tree: dict[str, Any]) -> dict[str, Any]:
     """Its barostat was isotropic, so one side stood for all three."""
-    baths, sides = tree["baths"], np.ones(3)
+    baths, given = tree["baths"], None
     if tree["box"] is not None:
-        sides = np.linalg.norm(tree["box"], axis=1)
-        sides[: tree["system"]["dimensions"]] *= (
-            checks.number("side", baths["given side"], above=0) / sides[0]
+        given = (
+            tree["box"] * checks.number("side", baths["given side"], above=0) / np.linalg.norm(tree["box"][0])
         )
     modulus, response, weight = baths["piston"]
     state = {f"friction_{k}": friction for k, friction in enumerate(baths["frictions"])}
     state |= {"modulus": modulus or 0.0, "response": response, "weight": weight}
-    return tree | {"deformation": None, "coupling": baths | {"given sides": sides, "state": state}}
+    return tree | {"deformation": None, "coupling": baths | {"given box": given, "state": state}}
 
 
 def _path(path: object) -> Path:
@@ -137,10 +136,10 @@ def _restored(tree: dict[str, Any], choice: Choice, precision: str) -> Stepper:
     integrator = Integrator.KINDS[checks.one_of("integrator", options.pop("kind"), Integrator.KINDS)](
         **options
     )
-    coupling = _coupling(tree)
+    coupling = _coupling(tree, system.dimensions)
     terms = forcefield.as_interactions(map(stored_terms.restored, tree["interactions"]))
     box, mesh_box = (as_box(tree[key], system.dimensions) for key in ("box", "mesh box"))
-    if len({box is None, mesh_box is None, system.box is None}) > 1:
+    if len({each is None for each in (box, mesh_box, coupling.given_box, system.box)}) > 1:
         raise ValueError("its box comes and goes")
 
     precision = checks.one_of("precision", precision, ("single", "double"))
@@ -181,14 +180,12 @@ def _restored(tree: dict[str, Any], choice: Choice, precision: str) -> Stepper:
     return stepper
 
 
-def _coupling(tree: dict[str, Any]) -> Coupling:
+def _coupling(tree: dict[str, Any], dimensions: int) -> Coupling:
     stored = tree["coupling"]
-    sides = checks.vectors("given sides", [stored["given sides"]], 1)[0]
-    checks.require("given sides", sides, sides > 0, "they are lengths")
     return Coupling(
         tree["barostat"] and Barostat(**tree["barostat"]),
         tree["deformation"] and Deformation(**tree["deformation"]),
-        sides,
+        as_box(stored["given box"], dimensions),
         {str(name): checks.number(name, value) for name, value in stored["state"].items()},
         bool(stored["may drift"]),
         bool(stored["remove drift"]),

@@ -61,9 +61,7 @@ def script(stepper: Stepper) -> str:
         enabled_at_start = [term.name for term in terms if term.name not in off]
         integrator = preset.integrator
 
-    box = now.box
-    if system.box is not None and now.coupling.deformation:  # the script deforms it again
-        box = system.box * (now.coupling.given_sides / np.linalg.norm(system.box, axis=1))[:, None]
+    box = now.coupling.given_box if now.coupling.deformation else now.box  # the script deforms it again
     if box is not None and system.box is not None and not np.array_equal(box, system.box):
         room, before = (cell_of(each, system.dimensions).longest_cutoff for each in (box, system.box))
         edits.insert(0 if room > before else len(edits), f"sim.box = {_box(box, system.dimensions)}")

@@ -103,7 +103,7 @@ def test_too_many_atoms_are_refused(monkeypatch):
 
 def test_a_deformation_starts_again_from_the_box_that_was_assigned():
     sim = md.presets.load("argon", backend="cpu")
-    sim.box = assigned = sim.box * 1.01
+    sim.box = assigned = sim.box @ [[1.01, 0, 0], [0.2, 1.02, 0], [0, -0.1, 1]]
     sim.deformation = md.Deformation(xx=0.1, xy=0.2)
     sim.run(20)
     again = rebuilt(sim)
