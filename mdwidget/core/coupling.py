@@ -71,6 +71,8 @@ class Coupling:
 
     def check(self, context: Context) -> None:
         """Refuse a barostat or a deformation that does not suit the atoms, their terms, or each other."""
+        straining.check_interfaces(context.box, self.barostat)
+        straining.check_rates(self.deformation, context.integrator.dt)
         modes = []
         for cause, each in self.straining.items():
             straining.check_system(context, cause)

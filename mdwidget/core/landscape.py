@@ -17,6 +17,7 @@ from ..integrate.moves import Acceleration, Drift, Forces
 from ..integrate.operations import Operation, Variables
 from ..integrate.strain import deform
 from ..integrate.variables import SIZE, VIRIAL, matrix_names
+from ..model.box import period_along_z
 from ..relaxation.lbfgs import VECTORS
 from . import straining
 from .context import Context
@@ -141,7 +142,7 @@ def excess_virial(context: Context, barostat: Barostat, virial: Floats) -> Float
     """(3, 3): what is left of the virial, once it has balanced the barostat's pressure."""
     assert context.box is not None
     targets = np.array([each or 0.0 for each in barostat.targets(context.engine.dimensions)]) * context.volume
-    targets[:2] -= barostat.surface_tension * abs(np.linalg.det(context.box[:2, :2]))
+    targets[:2] -= barostat.surface_tension * context.volume / period_along_z(context.box)
     return np.asarray(virial - np.diag(targets))
 
 

@@ -114,6 +114,7 @@ def minimize(
     if cell:
         straining.check_system(context, "minimiser")
         straining.check_walls(context, "minimiser")
+        straining.check_interfaces(context.box, cell)
     velocities, wanted, done = context.array("velocities"), tolerance or _USUAL_TOLERANCE, 0
     surface = ConstraintSurface(context, context.engine.inverse_mass)
     context.load(_start(context, step, surface), velocities)

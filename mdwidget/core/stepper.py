@@ -38,7 +38,7 @@ from .patches import Displacements
 from .sampling import FIRST_CHUNK
 from .seeding import are_unrelated, seed_of
 from .stability import REFERENCE_STEPS, Reference, UnstableError, diagnosis
-from .straining import BoxError
+from .straining import BoxError, check_interfaces
 from .transaction import Transaction
 
 
@@ -287,6 +287,7 @@ class Stepper:
     def set_box(self, box: Floats) -> None:
         context = self.context
         assert context.box is not None
+        check_interfaces(box, self.coupling.barostat)
         positions = np.einsum("ai,ij->aj", context.array("positions"), np.linalg.solve(context.box, box))
         velocities = context.array("velocities")
         if context.rigid:

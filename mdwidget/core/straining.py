@@ -4,8 +4,10 @@ import numpy as np
 
 from ..backends.engine import Exploded
 from ..base.checks import Floats
+from ..integrate.barostat import Barostat
+from ..integrate.deformation import Deformation
 from ..integrate.variables import vector_names
-from ..model.box import cell_of, with_least_tilts
+from ..model.box import cell_of, stacks_along_z, with_least_tilts
 from ..model.molecules import molecules
 from .context import Context
 
@@ -73,22 +75,24 @@ def refit(context: Context, cause: str, given_sides: Floats, flip: bool) -> floa
 def _check_size(context: Context, cause: str, given_sides: Floats) -> None:
     (cutoff, name), room = context.forcefield.longest_cutoff, context.cell.longest_cutoff
     (less, instead), growth = _ADVICE[cause], context.sides / given_sides
-    if room <= _longest_constraint(context):
+    if context.rigid and room <= _longest_constraint(context):
         raise BoxError(
             f"The {cause} would shrink the box to less than twice the longest constraint. "
             f"Use more atoms or {less}."
         )
-    if room < cutoff:
+    if cutoff and room < cutoff:
         raise BoxError(
             f"The {cause} would shrink the box to less than twice the cutoff of {name} ({cutoff:g} nm). "
             f"Use a shorter cutoff, more atoms or {less}."
         )
-    if growth.max() > MOST_GROWTH:
+    # Shear lengthens the vectors of a box that does not flip, but not those of its lattice.
+    longest = np.linalg.norm(context.cell.vectors, axis=1).max()
+    if growth.max() > MOST_GROWTH and longest > MOST_GROWTH * given_sides[: context.engine.dimensions].min():
         raise BoxError(
             f"The {cause} has stretched the box to {MOST_GROWTH:g} times its length, and it goes on. "
             f"{instead}"
         )
-    if growth.min() < 1 / MOST_GROWTH:
+    if growth.min() < 1 / MOST_GROWTH or room <= 0:
         raise BoxError(
             f"The {cause} has crushed the box to 1/{MOST_GROWTH:g} of its length, and it still shrinks. "
             f"Switch on a repulsive term, or use {less}."
@@ -110,6 +114,23 @@ def check_system(context: Context, cause: str) -> None:
             f"a {cause} cannot change the box, since a chain of constraints reaches round it: "
             "use bond terms in their place"
         )
+
+
+def check_interfaces(box: Floats | None, barostat: Barostat | None) -> None:
+    if box is not None and barostat and barostat.surface_tension and not stacks_along_z(box):
+        raise ValueError(
+            f"a surface tension needs interfaces across z, but the box's vectors have z = "
+            f"{box[:, 2].tolist()}: turn the system so that two of them lie in the xy plane"
+        )
+
+
+def check_rates(deformation: Deformation | None, dt: float) -> None:
+    for name, rate in vars(deformation or Deformation()).items():
+        if abs(rate) * dt >= 1:
+            raise ValueError(
+                f"{name}={rate:g} is a strain of {abs(rate) * dt:g} in one step of {dt:g} ps: "
+                "give the rate per ps, where 1e9 per second is 1e-3"
+            )
 
 
 def check_walls(context: Context, cause: str) -> None:

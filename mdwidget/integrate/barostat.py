@@ -6,6 +6,7 @@ import math
 import statistics
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from ..base import checks
 from ..base.constants import BAR
 from ..expr.math import exp, maximum, minimum, sqrt, where
-from .matrices import Matrix, contract, cross, matrix, plus
+from .matrices import Matrix, contract, matrix, plus
 from .operations import Operation, Variables, period_for
 from .strain import deform, virial_work, volume
 from .variables import AXES
@@ -62,8 +63,8 @@ def rescale_cell(v: Variables, modes: tuple[Mode, ...], dimensions: int, impulsi
     kT = where(v["kT"] < 0, 2 * v["kinetic"] / maximum(v["freedom"], 1.0), v["kT"])
     v["last_pressure"] = contract(smooth, dilation) / math.sqrt(axes)
     pressure = pressure_of(v, dimensions, impulsive)
-    area = abs(cross(*v.matrix("box")[:2])[2])
-    targets = [v.vector("target")[a] - (a < 2) * v["surface_tension"] * area / size for a in range(3)]
+    height = reduce(maximum, (abs(vector[2]) for vector in v.matrix("box")))  # as `model.box.period_along_z`
+    targets = [v.vector("target")[a] - (a < 2) * v["surface_tension"] / height for a in range(3)]
     excess = matrix(lambda a, b: pressure[a][b] - (a == b) * targets[a])
 
     modulus = maximum(v["modulus"], maximum(v["atoms"] * kT / size / 2, v["largest_target"]))
@@ -150,6 +151,8 @@ class Barostat:
             self.constant_volume or (self.surface_tension and z is not None)
         ):
             raise ValueError("a membrane needs z to move by itself: pass coupling='semi-isotropic'")
+        if self.surface_tension and x is None and y is None:
+            raise ValueError("a surface tension acts along x and y, which are both held: give one a pressure")
         if self.constant_volume and None in (x, y, z):
             raise ValueError("at constant volume z makes up for x and y: give all three axes a pressure")
 

@@ -51,6 +51,17 @@ def volume(box: Floats) -> float:
     return float(box.diagonal().prod() if is_rectangular(box) else abs(np.linalg.det(box)))
 
 
+def period_along_z(box: Floats) -> float:
+    """The distance between the images of a plane that lies across z, if the box `stacks_along_z`."""
+    return float(np.abs(box[:, 2]).max())
+
+
+def stacks_along_z(box: Floats) -> bool:
+    """Whether each vector either lies in the xy plane or reaches from one image of it to the next."""
+    layers = box[:, 2] / period_along_z(box)
+    return bool(np.abs(layers - np.rint(layers)).max() < 1e-6)
+
+
 def describe(box: Floats, dimensions: int) -> str:
     """The vectors' lengths and, for a tilted box, the angles alpha, beta and gamma between them."""
     lengths = np.linalg.norm(box, axis=1)

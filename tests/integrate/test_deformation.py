@@ -155,3 +155,29 @@ def test_a_barostat_and_a_deformation_cannot_share_a_strain(barostat, rates, rem
 def test_a_plane_has_no_z_to_deform():
     with pytest.raises(ValueError, match="leave out zz and yz"):
         fluid("cpu", dimensions=2).deformation = md.Deformation(xy=1, zz=1, yz=1)
+
+
+@pytest.mark.parametrize("case", ["tethered", "left-handed"])
+def test_shear_goes_on_in_a_box_that_does_not_flip(case):
+    system = md.System([[0, 0, 0], [1, 1, 1]], (3, 3, 3))
+    if case == "tethered":
+        sim = md.Simulation(system, md.Tether([0]), md.VelocityVerlet(0.002), "cpu", "double")
+    else:
+        sim = md.Simulation(system.replace(box=system.box[[1, 0, 2]]), (), backend="cpu", precision="double")
+    start, sim.deformation = sim.box, md.Deformation(xy=50.0)
+    sim.run(1200)
+    assert sim.box == pytest.approx(start @ [[1, 0, 0], [120, 1, 0], [0, 0, 1]])
+
+
+def test_a_rate_per_second_is_refused():
+    sim = fluid("cpu")
+    with pytest.raises(ValueError, match=r"xy=1e\+09 is a strain of 5e\+06 in one step.*per ps"):
+        sim.deformation = md.Deformation(xy=1e9)
+    assert sim.deformation is None
+
+
+def test_a_box_that_is_pressed_through_itself_blames_no_constraint():
+    sim = md.Simulation(argon(27, temperature=0.0), (), md.VelocityVerlet(0.01), "cpu", "double")
+    sim.deformation = md.Deformation(xx=-70.0)
+    with pytest.raises(md.UnstableError, match="deformation has crushed"):
+        sim.run(10)

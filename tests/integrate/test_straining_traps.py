@@ -115,3 +115,37 @@ def test_a_tether_keeps_the_box_from_flipping_but_not_the_shear_from_going_on(ba
     assert sim.energies()["lennard_jones"] == pytest.approx(
         afresh(sim).energies()["lennard_jones"], rel=1e-10
     )
+
+
+def test_a_surface_tension_does_not_depend_on_the_order_of_the_vectors():
+    crystal, term = (
+        md.build.lattice("fcc", 4, constant=0.53),
+        md.LennardJones(cutoff=0.8, truncation="force-shifted"),
+    )
+    barostat, sides = md.Barostat(0.0, 0.1, coupling="semi-isotropic", surface_tension=50.0), []
+    for order in ([0, 1, 2], [2, 1, 0]):
+        system = crystal.replace(box=crystal.box[order])
+        sim = md.Simulation(system, term, md.Langevin(0.005, 0.0), "cpu", "double", barostat=barostat)
+        minimised = sim.fork()
+        minimised.minimize(cell=True)
+        sim.run(2000)
+        sides += [each.box.sum(axis=0) for each in (sim, minimised)]
+    assert sides[0][0] > 1.02 * sides[0][2]
+    np.testing.assert_allclose(sides, [sides[0]] * 4, rtol=1e-4)
+
+
+def test_a_surface_tension_that_could_not_act_is_refused():
+    with pytest.raises(ValueError, match="x and y, which are both held"):
+        md.Barostat((None, None, 1.0), coupling="semi-isotropic", surface_tension=5.0)
+    barostat, leaning = (
+        md.Barostat(1.0, coupling="anisotropic", surface_tension=5.0),
+        [[3, 0, 1], [0, 3, 0], [0, 0, 3]],
+    )
+    sim = md.Simulation(md.System([[0, 0, 0], [1, 1, 1]], leaning), backend="cpu")
+    with pytest.raises(ValueError, match="interfaces across z"):
+        sim.barostat = barostat
+    with pytest.raises(ValueError, match="interfaces across z"):
+        sim.minimize(cell=barostat)
+    sim.box, sim.barostat = (3, 3, 3), barostat
+    with pytest.raises(ValueError, match="interfaces across z"):
+        sim.box = leaning
