@@ -45,8 +45,17 @@ class ForceField:
     all_parts: dict[str, Parts] = field(default_factory=dict)  # the parts of all terms, on or off
     placements: Mapping[str, Placement] = field(default_factory=dict)  # of the external terms
 
-    def rebuilt(self, engine: Engine, box: Floats | None) -> ForceField:
-        return build(engine, box, self.interactions, self.enabled, self.placements)
+    def rebuilt(self, engine: Engine, box: Floats | None, strained_to: Floats | None = None) -> ForceField:
+        """For `box`. External terms act where they did, and follow only a change from `strained_to` on."""
+        placements = self.placements_in(box if strained_to is None else strained_to)
+        return build(engine, box, self.interactions, self.enabled, placements)
+
+    def placements_in(self, box: Floats | None) -> dict[str, Placement]:
+        """Counted in the box that steps have made of its own. They move no term that is on."""
+        return {
+            name: own.recounted(self.box, box) if name in self.enabled else own
+            for name, own in self.placements.items()
+        }
 
     def reusable_parts(self, terms: Iterable[Interaction], box: Floats | None) -> dict[str, Parts]:
         """Those of these very terms, if that is its box. An external term's depend on its placement too."""
@@ -56,11 +65,12 @@ class ForceField:
 
     def after_edit(self, engine: Engine, before: Floats, positions: Floats, box: Floats | None) -> ForceField:
         """The force field after an edit: atoms that have moved far are placed anew in external terms."""
+        old = self.placements_in(box)
         placed = {
-            term.name: after_edit(term, self.placements[term.name], engine.system, before, positions, box)
+            term.name: after_edit(term, old[term.name], engine.system, before, positions, box)
             for term in external_terms(self.interactions)
         }
-        same = placed == self.placements
+        same = placed == old
         return self if same else build(engine, box, self.interactions, self.enabled, placed)
 
     @cached_property

@@ -48,7 +48,7 @@ def _replicated(system: System, now: Checkpoint, counts: tuple[int, ...]) -> tup
     if walls and now.box is not None:
         images = np.zeros_like(positions)
         for wall in sorted(walls, key=lambda term: term.name in field.enabled):
-            images[wall.rows_in(system)[:, 0]] = field.placements[wall.name].images
+            images[wall.rows_in(system)[:, 0]] = np.rint(field.placements[wall.name].images)
         positions = positions - images @ now.box
     one = system.replace(positions=positions, velocities=now.velocities, box=now.box)
     copies, terms = Copies(one.arguments(), counts), []

@@ -295,7 +295,8 @@ class Stepper:
             positions = context.rigid.positions(positions, cell)
             velocities = context.rigid.velocities(velocities, positions, cell)
         self.open_account("box")
-        self._load_in(box, positions, velocities, context.forcefield.rebuilt(self.engine, box))
+        field = context.forcefield.rebuilt(self.engine, box, strained_to=context.box)
+        self._load_in(box, positions, velocities, field)
         context.on_constraints = True
         self._box_assigned()
         self._reseed()

@@ -107,7 +107,7 @@ def _placement(stepper: Stepper, term: External, on: bool, added: bool) -> Place
         field = context.forcefield
         known = term.name in field.placements and (term.name in field.enabled or not added)
         if known and _placed_alike(field.named(term.name), term):
-            kept, off_since = field.placements[term.name], stepper.off_since.get(term.name)
+            kept, off_since = field.placements_in(context.box)[term.name], stepper.off_since.get(term.name)
             returns = on and term.name not in field.enabled and off_since != stepper.step
             if not returns:
                 return kept

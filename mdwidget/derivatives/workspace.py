@@ -42,7 +42,7 @@ class Workspace:
         """The parts of dU/d(key)."""
         parts = term.slope_parts(self.system, self.box, key)
         if placement := self.forcefield.placements.get(term.name):
-            return placement.applied(term, parts, self.box)
+            return placement.applied(term, parts, self.forcefield.box)
         fades = any(part.fades for part in self.forcefield.parts[term.name].listed)
         return replace(parts, listed=tuple(replace(part, fades=fades) for part in parts.listed))
 

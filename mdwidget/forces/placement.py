@@ -30,6 +30,12 @@ class Placement:
     start: Floats  # where the atom was when the term was added: x0, y0 and z0, unless the term has its own
     images: Floats  # how many of each box vector lie between its unwrapped position and where the term acts
 
+    def recounted(self, old: Floats | None, new: Floats | None) -> "Placement":
+        """The same offsets in the vectors of another box, of which they need be no whole number."""
+        if old is None or new is None or old is new or not self.images.any():
+            return self
+        return Placement(self.start, fractional(self.images @ old, new))
+
     def applied(self, term: Interaction, parts: Parts, box: Floats | None) -> Parts:
         """The term's parts, acting on these images."""
         return Parts(listed=tuple(self._shifted(term, part, box) for part in parts.listed))

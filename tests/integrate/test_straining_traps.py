@@ -149,3 +149,26 @@ def test_a_surface_tension_that_could_not_act_is_refused():
     sim.box, sim.barostat = (3, 3, 3), barostat
     with pytest.raises(ValueError, match="interfaces across z"):
         sim.box = leaning
+
+
+@pytest.mark.parametrize("cause", ["barostat", "deformation"])
+def test_a_tether_on_a_distant_image_does_not_jump_when_the_forces_are_rebuilt(cause, tmp_path):
+    sim = fluid("cpu", md.Langevin(0.005, 100.0))
+    x0, y0, z0 = np.array(sim.positions[5])
+    sim.positions[5] += 3 * sim.box[0] + 2 * sim.box[1]
+    sim.add(md.Tether([5], k=500.0, x0=x0, y0=y0, z0=z0))
+    setattr(sim, cause, md.Barostat(100.0, 0.2) if cause == "barostat" else md.Deformation(xy=0.05))
+    changes = [
+        lambda: sim.update("lennard_jones", cutoff=0.8),
+        lambda: sim.update("tether", k=500.0),
+        lambda: setattr(sim, "box", sim.box),
+        lambda: setattr(sim, "positions", np.array(sim.positions)),
+    ]
+    for change in changes:
+        sim.run(200)
+        energy = sim.energies()["tether"]
+        assert sim.parameter_gradient("tether")["k"] == pytest.approx(energy / 500.0)
+        change()
+        sim.save(tmp_path / "run.npz")
+        for each in (sim, sim.fork(), md.load(tmp_path / "run.npz", "cpu")):
+            assert each.energies()["tether"] == pytest.approx(energy, rel=1e-8)
