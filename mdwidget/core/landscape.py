@@ -126,7 +126,7 @@ class AtomsAndCell(Atoms):
         excess = excess_virial(context, self._barostat, virial + context.tail_virial())
         self._own[gradient] = -np.tensordot(self._modes, excess, 2)
         return products + self._own @ self._own[gradient], max(
-            force, cell_force(context, self._barostat, excess)
+            force, cell_force(context, self._barostat, excess, self._spacing)
         )
 
     def energy(self) -> float:
@@ -146,7 +146,12 @@ def excess_virial(context: Context, barostat: Barostat, virial: Floats) -> Float
     return np.asarray(virial - np.diag(targets))
 
 
-def cell_force(context: Context, barostat: Barostat, excess: Floats) -> float:
-    """The largest stress that is left along a mode, times the area that an atom has."""
-    along = np.tensordot(np.array(barostat.modes(context.engine.dimensions)), excess, 2)
-    return float(np.abs(along).max() / (context.system.n_atoms * spacing(context)))
+def cell_force(context: Context, barostat: Barostat, excess: Floats, least_spacing: float) -> float:
+    """The largest stress that is left along a mode, times the area that an atom has, or had at the start.
+
+    With the present area alone, a box that collapses would pass for relaxed.
+    """
+    dimensions = context.engine.dimensions
+    along = np.tensordot(np.array(barostat.modes(dimensions)), excess, 2)
+    area = max(spacing(context), least_spacing) ** (dimensions - 1)
+    return float(np.abs(along).max() / context.volume * area)

@@ -99,12 +99,14 @@ def _descended(
     return descent
 
 
-def _largest_force(context: Context, surface: ConstraintSurface, cell: Barostat | None) -> float:
+def _largest_force(
+    context: Context, surface: ConstraintSurface, cell: Barostat | None, spacing: float
+) -> float:
     force = float(np.abs(surface.forces_at(context.array("positions"))).max())
     if cell is None:
         return force
     excess = landscape.excess_virial(context, cell, pressure.static_virial(context))
-    return max(force, landscape.cell_force(context, cell, excess))
+    return max(force, landscape.cell_force(context, cell, excess, spacing))
 
 
 def minimize(
@@ -116,7 +118,7 @@ def minimize(
         straining.check_walls(context, "minimiser")
         straining.check_interfaces(context.box, cell)
     velocities, wanted, done = context.array("velocities"), tolerance or _USUAL_TOLERANCE, 0
-    surface = ConstraintSurface(context, context.engine.inverse_mass)
+    surface, spacing = ConstraintSurface(context, context.engine.inverse_mass), landscape.spacing(context)
     context.load(_start(context, step, surface), velocities)
     for attempt in range(_MOST_ATTEMPTS):  # loading the end rounds it, which may lift it above the tolerance
         descent = _descended(context, surface, cell, wanted / 2**attempt, most - done, report)
@@ -126,7 +128,7 @@ def minimize(
                 "Switch on a repulsive term"
             )
         force, outcome, done = (
-            _largest_force(context, surface, cell),
+            _largest_force(context, surface, cell, spacing),
             descent.outcome,
             done + descent.evaluations,
         )

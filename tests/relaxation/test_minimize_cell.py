@@ -99,3 +99,10 @@ def test_refused_and_nothing_changes(changes, cell, error, words):
     with pytest.raises(error, match=words):
         sim.minimize(cell=cell)
     assert state(sim) == before and sim.box is box
+
+
+def test_a_box_that_nothing_holds_open_is_no_minimum():
+    sim = md.Simulation(md.build.lattice("fcc", 2, constant=0.53), backend="cpu", precision="double")
+    with pytest.raises(ValueError, match=r"crushed the box.*repulsive term"):
+        sim.minimize(cell=md.Barostat(BAR))
+    assert np.array_equal(sim.box, sim.system.box)
