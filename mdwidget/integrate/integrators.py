@@ -73,7 +73,10 @@ class Thermostat(Integrator):
         numbers = [float(x) for x in arguments if isinstance(x, Real)]
         if len(numbers) == len(arguments) > 0:
             first, last = numbers[0], numbers[-1]
-            if 2 < first <= 10_000 or (len(numbers) == 3 and 0 < last <= min(0.05, first / 20)):
+            could_be_step = len(numbers) < 3 or last < first  # Brownian steps and frictions can be large
+            if (2 < first <= 10_000 and could_be_step) or (
+                len(numbers) == 3 and 0 < last <= min(0.05, first / 20)
+            ):
                 dt = f"dt={last:g}, " * (len(numbers) == 3)
                 raise ValueError(
                     f"the first argument of {cls.__name__} is the time step in ps, and {first:g} looks like "

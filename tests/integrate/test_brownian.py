@@ -79,3 +79,9 @@ def test_a_step_that_is_left_out_suits_the_stiffest_spring():
 def test_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         md.Brownian(*arguments)
+
+
+def test_a_long_step_with_a_high_friction_is_not_taken_for_a_temperature():
+    assert md.Brownian(5.0, 300.0, 1e5) == md.Brownian(dt=5.0, temperature=300.0, friction=1e5)
+    with pytest.raises(ValueError, match=r"md.Brownian\(dt=5, temperature=300\)"):
+        md.Brownian(300.0, 1e5, 5.0)
