@@ -181,7 +181,7 @@ class StrainingControls:
             deformation = self._sim.deformation or deformation  # a cell's, to its last digit
         if not settings.barostat_on:
             return None, deformation
-        return straining.beside(settings.barostat, deformation, self._dimensions), deformation
+        return straining.beside(settings.barostat, deformation, self._dimensions, self._dt), deformation
 
     def _apply(self, change: Callable[[_Settings], _Settings]) -> None:
         self.follow()

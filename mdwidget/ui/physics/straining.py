@@ -13,6 +13,8 @@ from ...simulation import Simulation
 # The usual strain per time step. A liquid's shear stress then stands out of the noise, and a crystal
 # yields within a few thousand steps.
 _SHEAR_PER_STEP, _STRETCH_PER_STEP = 5e-4, 5e-5
+# The barostat's tau beside a stretch. Its pressure lags by about the modulus times the strain in that time.
+_TENSILE_STEPS = 40
 
 
 def couplings(dimensions: int) -> list[str]:
@@ -63,7 +65,7 @@ def with_coupling(barostat: Barostat, coupling: str) -> Barostat:
         raise ValueError(f"it has {has}, which {coupling} coupling cannot keep") from None
 
 
-def beside(barostat: Barostat, deformation: Deformation | None, dimensions: int) -> Barostat:
+def beside(barostat: Barostat, deformation: Deformation | None, dimensions: int, dt: float) -> Barostat:
     """The barostat, less what the deformation changes: it holds a stretched axis, as in a tensile test."""
     rates, coupling = rates_of(deformation), barostat.coupling
     given = barostat.targets(dimensions)[:dimensions]
@@ -75,8 +77,10 @@ def beside(barostat: Barostat, deformation: Deformation | None, dimensions: int)
     sheared = any(None not in (targets[a], targets[b]) for a, b in np.argwhere(np.tril(rates, -1)))
     if (coupling == "full" and sheared) or (coupling == "semi-isotropic" and targets[0] != targets[1]):
         coupling = "anisotropic"
-    pressure = barostat.pressure if targets == given else targets
-    return dataclasses.replace(barostat, pressure=pressure, coupling=coupling)
+    if targets == given:
+        return dataclasses.replace(barostat, coupling=coupling)
+    tau = barostat.tau or _TENSILE_STEPS * dt
+    return dataclasses.replace(barostat, pressure=targets, tau=tau, coupling=coupling)
 
 
 def changes_for(

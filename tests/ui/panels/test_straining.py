@@ -20,7 +20,8 @@ def ui(drive):
 
 def test_a_stretch_takes_its_axis_from_the_barostat_and_gives_it_back(ui):
     ui.choose(barostat=True, deformations="Stretch y", deform=True)
-    assert ui.sim.barostat == md.Barostat((BAR, None, BAR)) and ui.sim.deformation == md.Deformation(yy=0.006)
+    assert ui.sim.barostat == md.Barostat((BAR, None, BAR), tau=40 * 0.008)
+    assert ui.sim.deformation == md.Deformation(yy=0.006)
     assert "x at 1 and z at 1 bar" in ui.markup and "tensile test" in ui.markup and ui["Density"].disabled
     ui.type_over("Pressure", "50")
     ui.type_over("Strain rate", "0.02")
@@ -30,6 +31,19 @@ def test_a_stretch_takes_its_axis_from_the_barostat_and_gives_it_back(ui):
     assert ui.sim.box[1, 1] / side == pytest.approx(1 + 0.02 * 1.6)
     ui.choose(deform=False)
     assert ui.sim.barostat == md.Barostat(50 * BAR) and ui.sim.deformation is None
+
+
+def test_the_sides_of_a_tensile_test_stay_near_their_pressure(drive):
+    crystal, term = (
+        md.build.lattice("fcc", 4, constant=0.5308),
+        md.LennardJones(cutoff=0.8, truncation="force-shifted"),
+    )
+    ui = drive(md.Simulation(crystal, term, md.Langevin(0.005, 0.0), "cpu", seed=1))
+    ui.open("Conditions")
+    ui.choose(barostat=True, deformations="Stretch x", deform=True)
+    ui.sim.run(600)
+    along, *across = np.abs(ui.sim.pressure_tensor().diagonal())
+    assert max(across) < 0.15 * along
 
 
 def test_a_cells_barostat_keeps_its_options_and_a_refusal_has_its_reason(ui):
