@@ -46,7 +46,7 @@ def _preset(name: str) -> None:
     sim.run(1)
     sim.remove(DRAG_SPRING)
     barostat, shear, stretch = md.Barostat(md.units.bar), md.Deformation(xy=1e-3), md.Deformation(xx=1e-3)
-    held = straining.beside(barostat, stretch, sim.system.dimensions)
+    held = straining.beside(barostat, stretch, sim.system.dimensions, sim.integrator.dt)
     boxes = [
         (None, None),
         (barostat, None),
@@ -66,7 +66,11 @@ def _barostats() -> None:
         barostats = [md.Barostat(md.units.bar, coupling=each) for each in straining.couplings(dimensions)]
         deformations = [straining.at_rate(each, 1e-3) for each in straining.directions(dimensions).values()]
         pairs = itertools.product(barostats, [None, *deformations])
-        _steps(sim, ["Langevin"], [(straining.beside(*pair, dimensions), pair[1]) for pair in pairs])
+        _steps(
+            sim,
+            ["Langevin"],
+            [(straining.beside(*pair, dimensions, sim.integrator.dt), pair[1]) for pair in pairs],
+        )
 
 
 def _steps(
