@@ -67,6 +67,7 @@ def test_random_actions_end_finite_and_responsive(drive, errors, preset, control
         eventually(lambda start=start: not session.playing or sim.step > start + 100)
         if session.playing:
             break
+        driver.wait_for_runner()  # it stops playing before it has found the cause
         assert "blew up" in driver.alert
         driver["Reset"].click()
     assert session.playing, driver.alert

@@ -16,6 +16,7 @@ export class Modes {
   private readonly spectrum: Spectrum;
   private readonly list: HTMLElement;
   private readonly hint: HTMLElement;
+  private readonly top: HTMLElement;
   private readonly relaxBox: HTMLInputElement;
   private wavenumbers: number[] = [];
   private serial?: number;
@@ -31,10 +32,10 @@ export class Modes {
   ) {
     this.element = append(stage, "mdw-modes");
     this.element.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the arrow keys
-    const top = append(this.element, "mdw-modes-top");
-    append(top, "mdw-heading", "Normal modes by wavenumber (cm⁻¹)");
+    this.top = append(this.element, "mdw-modes-top");
+    append(this.top, "mdw-heading", "Normal modes by wavenumber (cm⁻¹)");
     const title = "Minimise the box too: to zero stress, or to the barostat's pressure";
-    const label = create(top, "label", { title });
+    const label = create(this.top, "label", { title });
     this.relaxBox = create(label, "input", { type: "checkbox" });
     label.append("Relax the box");
     this.relaxBox.addEventListener("change", () => {
@@ -60,7 +61,9 @@ export class Modes {
     this.stage.classList.toggle("mdw-with-modes", busy !== undefined);
     this.element.ariaBusy = String(busy === true);
     this.relaxBox.checked = state.relaxBox === true;
-    (this.relaxBox.parentElement as HTMLElement).hidden = state.relaxBox === undefined;
+    const label = this.relaxBox.parentElement as HTMLElement;
+    if (state.relaxBox === undefined) label.remove();
+    else if (!label.parentElement) this.top.append(label);
     write(this.summary, state.summary ?? "");
     write(this.caution, state.caution ?? "");
     this.caution.hidden = !state.caution;

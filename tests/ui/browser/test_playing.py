@@ -105,7 +105,9 @@ def test_toggles_keep_the_camera_and_the_plots(notebook):
     notebook.wait_for_motion()
 
     page.get_by_text("Kernel source", exact=True).click()
-    assert page.locator(".mdw-source").inner_text().strip() == notebook.value("sim.kernel_source").strip()
+    sources = notebook.value("[sim.kernel_source, sim.context.engine.expected[0].moves.source]")
+    forces, heading, step = page.locator(".mdw-source").inner_text().partition("# Generated for the step")
+    assert [forces.strip(), (heading + step).strip()] == [source.strip() for source in sources]
 
 
 def test_a_blow_up_and_an_error_are_shown(notebook):
