@@ -31,6 +31,7 @@ PANELS = {
 }
 
 _SHARE_ON_SHOW, _SHARE_HIDDEN = 0.04, 0.003  # of one core, for the sampling of one page
+_COSTS_KEPT = 32
 _SAME_TEMPERATURE, _SAME_DENSITY = 0.03, 0.005  # relative
 _FEW_ATOMS, _CHEAP_ATOMS = 20, 1000
 _ANALYSES: dict[str, Callable[[Simulation], Analysis]] = {
@@ -58,15 +59,18 @@ class _Sampler:
         self.analysis = measured
         self.span = (0.0, 0.0)  # ps: the first and the last sample
         self._sampled_at = 0.0
-        self._costs = (0.0, 0.0)  # seconds, of the last two: one may have had to compile, or been held up
+        self._costs: tuple[float, ...] = ()  # seconds, of the last samples
 
     def sample(self, now: float, share: float = math.inf) -> None:
-        if time.perf_counter() - self._sampled_at < min(self._costs) / share:
+        # The cheapest is the true cost. The first may have had to compile, and a compilation on another
+        # thread holds up several in a row: to wait in proportion to those would leave a gap in the curves.
+        cost = min(self._costs) if len(self._costs) > 1 else 0.0
+        if time.perf_counter() - self._sampled_at < cost / share:
             return
         started, before = time.perf_counter(), self.analysis.samples
         self.analysis.sample()
         if self.analysis.samples != before:
-            self._costs = (self._costs[1], time.perf_counter() - started)
+            self._costs = (*self._costs, time.perf_counter() - started)[-_COSTS_KEPT:]
             self._sampled_at, self.span = started, (self.span[0] if self.analysis.samples > 1 else now, now)
 
     def of(self, measured: Analysis) -> "_Sampler":

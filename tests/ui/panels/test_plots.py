@@ -45,6 +45,27 @@ def measurements(sim):
     return Measurements(sim, (sim.system.elements[0],) * 2)
 
 
+def test_samples_that_a_compilation_holds_up_leave_no_gap_in_a_hidden_page(monkeypatch):
+    sim = md.presets.load("argon", backend="cpu", seed=1)
+    clock = SimpleNamespace(now=1.0, cost=3e-4)
+    sample = md.analysis.PressureTensor.sample
+
+    def timed(self):
+        clock.now += clock.cost
+        sample(self)
+
+    monkeypatch.setattr(
+        "mdwidget.ui.physics.measurements.time", SimpleNamespace(perf_counter=lambda: clock.now)
+    )
+    monkeypatch.setattr(md.analysis.PressureTensor, "sample", timed)
+    measured = measurements(sim)
+    for frame in range(20):
+        clock.now, clock.cost = clock.now + 0.2, 0.01 if 5 <= frame < 15 else 3e-4
+        sim.run(1)
+        measured.sample("stress")
+    assert np.diff(measured.arrays("tensor")["time"]) == pytest.approx([sim.integrator.dt] * 19)
+
+
 def test_the_potentials_are_the_terms_own_in_their_colours_over_g_of_r(drive):
     driver = drive("argon").show().pause()
     page = open_page(driver, "structure")
