@@ -13,8 +13,6 @@ const MOST_SAMPLED = 1000;
 const EASING = 0.12;
 /** The frames over which the camera makes room for a shear, or takes it back. */
 const GLIDE = 45;
-/** The farthest corners of a sheared box are seldom reached, and seldom seen side on. */
-const SHEARED_FIT = 0.88;
 
 /** Takes in every corner of these boxes, which start at the origin and may be tilted. */
 function aroundBoxes(boxes: Vector[][], margin: number): Subject {
@@ -31,6 +29,12 @@ function aroundBoxes(boxes: Vector[][], margin: number): Subject {
     radius: furthest((corner) => Math.hypot(...corner)) + margin / 2,
     half: [furthest(([x]) => Math.abs(x)) + margin, furthest(([, y]) => Math.abs(y)) + margin],
   };
+}
+
+/** Both branches share one camera, and a barostat may make either box the larger. */
+function boxesOf({ box, sweep, branch }: Frame): Vector[][] {
+  const own = sweep.length > 0 || !box ? sweep : [box];
+  return branch ? [...own, ...boxesOf(branch)] : own;
 }
 
 function between(low: number[], high: number[], margin: number): Subject {
@@ -91,9 +95,8 @@ export function subjectOf(frame: Frame, style: AtomStyle, dimensions: number, la
   if (frame.box && style.ids && dimensions === 2) {
     const patch = aroundAtoms(frame.positions, margin);
     wanted = ball(aroundBoxes([frame.box], 0).centre, patch.radius / 1.35);
-  } else if (frame.box) wanted = aroundBoxes(sheared ? frame.sweep : [frame.box], largest(style.radii));
+  } else if (frame.box) wanted = aroundBoxes(boxesOf(frame), largest(style.radii));
   else wanted = enclosure(style.walls, dimensions, margin);
-  if (wanted && sheared) wanted.radius *= SHEARED_FIT;
   const free = !wanted;
   if (!wanted) {
     const atoms = aroundAtoms(frame.positions, margin);

@@ -146,7 +146,8 @@ export class Scene {
 
   /** The frame, with the box that is on show. */
   private get framed(): Frame {
-    return { ...this.frame, ...this.vibration?.mode.cell };
+    // A mode is of this branch alone.
+    return this.vibration ? { ...this.frame, ...this.vibration.mode.cell, branch: undefined } : this.frame;
   }
 
   private get camera(): Camera {
