@@ -59,6 +59,11 @@ function tickLabels(ticks: number[], step: number): string[] {
   return ticks.map((tick) => fixed(tick, decimals));
 }
 
+/** The least pixels between y ticks. Steps at most double, so a quarter of the height gives two ticks or more. */
+function tickSpace(height: number): number {
+  return height > 120 ? 28 : Math.max(FONT_SIZE, Math.min(17, height / 4));
+}
+
 export class Chart {
   private readonly element: HTMLElement;
   private readonly title: HTMLElement;
@@ -171,7 +176,7 @@ export class Chart {
       scales: { x: { time: false, range: () => this.spec.xRange }, y: { range: () => this.spec.yRange } },
       axes: [
         { ...axis, space: 60, gap: 6, ...(last ? { size: 21 } : { size: 0, values: () => [] }) },
-        { ...axis, space: (_plot, _axis, _low, _high, height) => (height > 120 ? 28 : 17), size: 56 },
+        { ...axis, space: (_plot, _axis, _low, _high, height) => tickSpace(height), size: 56 },
       ],
       series,
       bands,
