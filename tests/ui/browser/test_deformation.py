@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.browser
 
 CELL = """import mdwidget as md
-sim = md.presets.load("argon", backend="cpu")
+sim = md.presets.load("argon", backend="cpu", seed=1)
 md.explore(sim)"""
 
 
@@ -38,3 +38,28 @@ def test_shear_brings_its_plots_and_the_camera_holds_still_through_a_flip(shared
         page.get_by_role("radio", name="T, P").check()
         notebook.press("Tensor")
         expect(page.locator(".mdw-curve-key:visible")).to_have_text(["xx", "yy", "zz", "xy", "xz", "yz"])
+
+
+def test_a_refusal_in_conditions_is_in_sight_and_moves_no_control(shared_notebook):
+    with shared_notebook.showing(CELL) as notebook:
+        drawer = notebook.open_drawer("Conditions")
+        deform = drawer.get_by_label("Deform")
+        deform.check()
+        notebook.eventually(lambda: notebook.value("sim.deformation is not None"))
+        place = deform.bounding_box()
+        notebook.press("Reverse time")
+        expect(drawer.get_by_role("alert")).to_be_in_viewport(ratio=1)
+        assert deform.bounding_box() == place
+
+
+def test_the_tensor_charts_of_a_comparison_have_room(shared_notebook):
+    with shared_notebook.showing(CELL) as notebook:
+        page = notebook.page
+        notebook.open_drawer("Compare")
+        notebook.press("Fork")
+        page.get_by_role("radio", name="T, P").check()
+        notebook.press("Tensor")
+        expect(page.locator(".mdw-result")).to_contain_text("B: xx")
+        expect(page.locator(".mdw-averaged")).to_contain_text("over")
+        assert notebook.button("Restart").bounding_box()["y"] == notebook.button("Tensor").bounding_box()["y"]
+        assert min(area.bounding_box()["height"] for area in page.locator(".mdw-chart-area").all()) >= 75
