@@ -17,7 +17,7 @@ from ..base.constants import BOLTZMANN
 from ..forces.walls import Walls
 from ..integrate.integrators import Integrator
 from ..integrate.thermostats import AT_REST
-from ..model.box import Cell, cell_of, volume
+from ..model.box import Cell, cell_of, sides_of, volume
 from .forcefield import ForceField
 from .patches import Patched
 
@@ -85,8 +85,7 @@ class Context:
 
     @property
     def sides(self) -> Floats:
-        """The lengths of the box's vectors."""
-        return np.ones(3) if self.box is None else np.linalg.norm(self.box, axis=1)
+        return sides_of(self.box)
 
     def atoms(self) -> tuple[Floats, Floats]:
         return self.array("positions"), self.array("velocities")

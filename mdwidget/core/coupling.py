@@ -20,6 +20,7 @@ from ..integrate.deformation import Deformation
 from ..integrate.integrators import Integrator
 from ..integrate.operations import Operation
 from ..integrate.variables import SIZE, matrix_names, vector_names
+from ..model.box import sides_of
 from . import straining
 from .context import Context
 from .frames import FrameCopies
@@ -43,7 +44,7 @@ class Coupling:
 
     @property
     def given_sides(self) -> Floats:
-        return np.ones(3) if self.given_box is None else np.linalg.norm(self.given_box, axis=1)
+        return sides_of(self.given_box)
 
     @property
     def straining(self) -> dict[str, Barostat | Deformation]:
@@ -55,9 +56,7 @@ class Coupling:
         return {name: each for name, each in both.items() if each}
 
     def shears(self, dimensions: int) -> bool:
-        return any(
-            np.tril(mode, -1).any() for each in self.straining.values() for mode in each.modes(dimensions)
-        )
+        return any(straining.shears(each, dimensions) for each in self.straining.values())
 
     def operations(self, integrator: Integrator, dimensions: int) -> tuple[Operation, ...]:
         return _operations(integrator, tuple(self.straining.values()), dimensions)
@@ -154,7 +153,7 @@ class Coupling:
         return step + taken, values | {"heat": heat + values.get("heat", 0.0)}
 
     def _refit(self, context: Context) -> float:
-        flip = Coupling(deformation=self.deformation).shears(context.engine.dimensions)
+        flip = straining.shears(self.deformation, context.engine.dimensions)
         rates = self.deformation
         stretches = rates is not None and (self.barostat is None or any((rates.xx, rates.yy, rates.zz)))
         return straining.refit(context, "deformation" if stretches else "barostat", self.given_sides, flip)

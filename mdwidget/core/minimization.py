@@ -73,7 +73,7 @@ def _descended(
 ) -> Descent:
     """From the context's state, which is then loaded with the positions and the box that it ends at."""
     (start, velocities), shears, box = context.atoms(), context.shears, context.box
-    if cell and not shears and np.tril(cell.modes(context.engine.dimensions), -1).any():
+    if not shears and straining.shears(cell, context.engine.dimensions):
         context.shears = True
         context.load(start, velocities)
     land = landscape.AtomsAndCell(context, cell) if cell else landscape.Atoms(context)

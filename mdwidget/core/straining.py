@@ -29,6 +29,11 @@ class BoxError(Exploded):
     """The barostat or the deformation has taken the box as far as it can go."""
 
 
+def shears(cause: Barostat | Deformation | None, dimensions: int) -> bool:
+    """Whether it may tilt the box."""
+    return cause is not None and any(np.tril(mode, -1).any() for mode in cause.modes(dimensions))
+
+
 def _fitting_lengths(context: Context) -> tuple[Floats, Floats]:
     field = context.forcefield
     lengths = np.linalg.norm(cell_of(field.box, context.engine.dimensions).vectors, axis=1)

@@ -42,6 +42,11 @@ def as_box(value: Any, dimensions: int = 3) -> Floats | None:
     return read_only(box)
 
 
+def sides_of(box: Floats | None) -> Floats:
+    """The lengths of the box's vectors, or ones in open space."""
+    return np.ones(3) if box is None else np.linalg.norm(box, axis=1)
+
+
 def is_rectangular(box: Floats) -> bool:
     """Whether its vectors lie along x, y and z."""
     return bool(np.count_nonzero(box) == np.count_nonzero(box.diagonal()))
