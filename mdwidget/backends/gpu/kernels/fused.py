@@ -38,6 +38,7 @@ from .motion import move
 from .neighbours import build_from_all, forget_strain
 from .space import (
     add_scaled,
+    atom_of,
     buffer,
     four_separations,
     is_near_a_face,
@@ -141,7 +142,7 @@ def advance_atom(
     the virial is wanted.
     """
     lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
-    atom, (halves, which, is_kept, with_virial) = int32(min(thread >> lists.lane_bits, atoms.n - 1)), times
+    atom, (halves, which, is_kept, with_virial) = atom_of(thread, atoms, lists), times
     front, back = buffer(atoms, which), buffer(atoms, which + 1)
     x = load4(front, atom)
     state = x, load4(atoms.velocities, atom), load4(atoms.origins, atom)

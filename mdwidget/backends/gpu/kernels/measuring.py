@@ -13,6 +13,7 @@ from .externals import HAS_JUMPS, HAS_MESH, HAS_PAIRS, HAS_ROWS, TERMS, listed_r
 from .listed import add_row_virial, add_share, row_vectors
 from .space import (
     add_scaled,
+    atom_of,
     buffer,
     length2,
     properties_of,
@@ -37,7 +38,7 @@ def measure(
     """Forces by id; and for each warp the virial, the impulse, the jump and each term's energy."""
     thread, front, space = thread_index(), buffer(atoms, which), space_of(box)
     lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
-    atom, lane = int32(min(thread >> lists.lane_bits, atoms.n - 1)), thread & (lanes - 1)
+    atom, lane = atom_of(thread, atoms, lists), thread & (lanes - 1)
     x, identity = load4(front, atom), atoms.ids[atom]
     force = real(0), real(0), real(0)
     # All of these count each pair from both ends.
@@ -99,7 +100,7 @@ def impulses(
         space_of(box),
         thread < atoms.n << lists.lane_bits,
     )
-    atom, unused = int32(min(thread >> lists.lane_bits, atoms.n - 1)), gpu.local.array(TERMS, real)
+    atom, unused = atom_of(thread, atoms, lists), gpu.local.array(TERMS, real)
     x = load4(front, atom)
     me, impulse = properties_of(atom, x, atoms), no_tensor(x[0])
     for k in range(4 * lists.counts[thread] if present else 0):

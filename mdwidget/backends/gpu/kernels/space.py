@@ -49,6 +49,12 @@ def stale_distance2(lists: Lists, box: Box) -> Any:
 
 
 @device
+def atom_of(thread: int, atoms: Atoms, lists: Lists) -> Any:
+    """The atom whose neighbours the thread shares. Threads past the end take the last, and write nothing."""
+    return int32(min(thread >> lists.lane_bits, atoms.n - 1))
+
+
+@device
 def put(rows: Reals, row: int, vector: Any, fourth: float) -> None:
     store4(rows, row, (vector[0], vector[1], vector[2], fourth))
 

@@ -8,7 +8,17 @@ from ..intrinsics.primitives import device, exchange, load4, store4, thread_inde
 from ..records import Atoms, Box, ForceArrays, Ints, Lists, Reals, Space, SparseRows
 from .externals import HAS_PAIRS, HAS_ROWS, listed_tangent, pair_curvature, real
 from .listed import add_share, row_vectors
-from .space import add_scaled, buffer, dot, length2, properties_of, separation, space_of, vector_over_lanes
+from .space import (
+    add_scaled,
+    atom_of,
+    buffer,
+    dot,
+    length2,
+    properties_of,
+    separation,
+    space_of,
+    vector_over_lanes,
+)
 
 
 def sort_direction(atoms: Atoms, direction: Reals, moves: Reals) -> None:
@@ -63,7 +73,7 @@ def jvp(
     """The force kernel's own pass over neighbours and rows, carrying a tangent."""
     thread, front, space = thread_index(), buffer(atoms, which), space_of(box)
     lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
-    atom, lane = int32(min(thread >> lists.lane_bits, atoms.n - 1)), thread & (lanes - 1)
+    atom, lane = atom_of(thread, atoms, lists), thread & (lanes - 1)
     change, identity = (real(0), real(0), real(0)), atoms.ids[atom]
     if HAS_PAIRS:
         x, mine, around = load4(front, atom), load4(moves, atom), (front, atoms, space, field)
