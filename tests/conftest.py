@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,8 @@ def only_compiling_for_amd(config):
 
 
 def pytest_configure(config):
+    # A shell starts its background jobs with SIGINT ignored, and tests of Ctrl-C need it to raise.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if not only_compiling_for_amd(config):
         from hypothesis import settings
 
