@@ -52,7 +52,7 @@ def test_a_drag_keeps_the_rows_the_mesh_and_the_list_and_measures_nothing(backen
 
     def kept():
         if backend == "cpu":
-            return [engine._packed[-1].values, engine._meshes[0][1], engine._arrays["columns"]]
+            return [engine._field.packed[-1].values, engine._field.meshes[0][1], engine._arrays["columns"]]
         return [engine._field.rows, engine._meshes[0], engine._field.table, engine._field.values]
 
     earlier, sorts = kept(), engine._state.sorts if backend == "cpu" else None

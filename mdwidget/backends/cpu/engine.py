@@ -22,28 +22,24 @@ from ...model.system import System
 from ..cell_values import cell_from, values_of
 from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, tensor_of
 from ..observer import Observer
-from ..unchanged import same_array, same_grids
 from . import memory
 from .clusters import lay_out
 from .code import Code, compile_program
 from .descent import CpuVectors
+from .field import CpuField
 from .native import SIGNATURE
 from .observer import CpuObserver
-from .packed_rows import PackedRows, pack
 from .resuming import fits
 from .state import (
     BINS_PER_RADIUS,
-    FIELD_ROWS,
     FIELDS,
     FIRST_ENERGY,
-    INTERNAL_ROWS,
     JUMP,
     LANES,
     LEAST,
     MEASURED,
     ROW,
     STRAINED,
-    STRESS_ROWS,
     TENSOR,
     TILE,
 )
@@ -89,7 +85,7 @@ class CpuEngine(Engine):
         self._real = np.dtype(np.float32 if precision == "single" else np.float64)
         self._n = n = system.n_atoms
         leader = Slice(self._real, 0, n)
-        self._allocate = leader.allocate
+        self._allocate, self._fill = leader.allocate, leader.fill
         self._state, self._address, self._arrays = leader.state, leader.address, leader.arrays
         s = self._state
         s.n_atoms, s.padded, s.most_cells = n, round_up(n), max(n, 64)
@@ -101,10 +97,6 @@ class CpuEngine(Engine):
         self._reach = math.nan
         self._list_bytes = self._mesh_bytes = 0  # as estimated
         self._forces_are_current = False
-        self._kept: object = None  # the code that `listed` has the addresses of
-        self._packed: list[PackedRows] = []  # and the rows
-        self._keepable: Arguments | None = None  # that the meshes and columns were made from
-        self._meshes: list[tuple[int, Any]] = []
 
         rows = s.padded + LANES
         for name in (
@@ -134,6 +126,7 @@ class CpuEngine(Engine):
         count = slices_for(n)
         self._team = Team(leader, self._real, count) if count > 1 else None
         self._slices = self._team.slices if self._team else [leader]
+        self._field = CpuField(leader, self._team.slices if self._team else [])
         for part in self._slices:
             part.allocate_list(n, _most_groups(n) // len(self._slices))
         self._fill("slices", np.array([part.address for part in self._slices]))
@@ -158,10 +151,6 @@ class CpuEngine(Engine):
         for_mesh = memory.mesh_bytes(sum(math.prod(part.shape) for part in arguments.meshes), self.precision)
         memory.check(self._n, 0, for_list - self._list_bytes, max(for_mesh - self._mesh_bytes, 0))
         self._list_bytes, self._mesh_bytes = for_list, for_mesh
-
-    def _fill(self, field: str, values: NDArray[Any]) -> None:
-        with np.errstate(over="ignore"):
-            self._allocate(field, *values.shape)[...] = values
 
     def _run(self, kernel: str) -> None:
         assert self._code, "forces are installed first"
@@ -211,68 +200,20 @@ class CpuEngine(Engine):
         s.drift_time, s.n_operations, s.stress_period, self._step = step.drift_time, len(table), stress, step
 
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
-        s, n = self._state, self._n
+        s = self._state
         self._check_room_for(arguments)
         if kernels.code.tilted != self._cell.tilted:
             kernels = self.compile_for(program, kernels.code.step, self._cell.tilted)
-        # An installation that fails halfway leaves nothing to keep.
-        old, self._keepable = self._keepable, None
-        old = old if self._code and self._code.tilted == self._cell.tilted else None
+        same_box = self._code is not None and self._code.tilted == self._cell.tilted
         self._installed, self._program = (program, kernels, arguments), program
-        self._use(code := kernels.code)
-        self._fill("constants", arguments.constants)
-        self._fill("table", arguments.table if arguments.table.size else np.zeros(1))
-        s.table_last = self._arrays["table"].size - 1
-        members = self._slices if self._team else []
-        sums = self._allocate("sums", 1 + len(members), FIRST_ENERGY + len(program.names), LANES)
-        s.n_sums, s.sums_size = len(sums), sums[0].size
-        for member, own in zip(members, sums[1:], strict=True):
-            member.state.sums, member.arrays["sums"] = own.ctypes.data, own
-        self._install_rows(program, code, arguments)
-        self._install_meshes(program, arguments, old)
-        if not (old and same_array(old.columns, arguments.columns)):
-            s.column_sets = -(-len(program.columns) // ROW)
-            given = self._allocate("given_columns", s.column_sets, s.padded + LANES, ROW)
-            for k in range(len(program.columns)):
-                given[k // ROW, :n, k % ROW] = arguments.columns[:, k]
-            self._allocate("columns", *given.shape)[:, :n] = given[:, self._arrays["order"][:n]]
-
-        self._keepable = arguments
+        self._use(kernels.code)
+        self._field.install(program, kernels.code, arguments, keep=same_box)
         self._forces_are_current = False
         if arguments.reach != self._reach:
             self._reach = reach = arguments.reach
             s.radius = max((1 + SKIN) * reach, LEAST_RADIUS) if reach else math.inf
             s.skin = s.radius - reach if s.radius < math.inf else FOLD_DISTANCE
             self._sort()
-
-    def _install_meshes(self, program: Program, arguments: Arguments, old: Arguments | None) -> None:
-        parts = arguments.meshes
-        if (
-            old
-            and same_grids(old.meshes, parts)
-            and [a.alpha for a in old.meshes] == [a.alpha for a in parts]
-        ):
-            meshes = [mesh for _, mesh in self._meshes]
-        else:
-            meshes, self._meshes = [], []  # so that the old and the new never take up memory together
-            for part in parts:
-                from .mesh import Mesh
-
-                meshes.append(Mesh(part, self._real))
-        self._meshes = list(zip(program.mesh_slots, meshes, strict=True))
-
-    def _install_rows(self, program: Program, code: Code, arguments: Arguments) -> None:
-        entries, packed = [], pack(arguments.rows, self._real, self._packed)
-        for listed, function, (rows, indices, values) in zip(
-            program.listed, code.listed, packed, strict=True
-        ):
-            count = len(rows.indices)
-            kind = INTERNAL_ROWS if listed.atoms > 1 else STRESS_ROWS if rows.is_stress else FIELD_ROWS
-            entries.append(
-                (function.address, indices.ctypes.data, values.ctypes.data, count, listed.slot, kind)
-            )
-        self._fill("listed", np.array(entries, np.int64))
-        self._kept, self._packed, self._state.n_listed = code.listed, packed, len(entries)
 
     def _sort(self) -> None:
         self._state.list_is_whole = self._forces_are_current = False
@@ -364,11 +305,11 @@ class CpuEngine(Engine):
         if virial is not None:
             virial[:] = 0
             self._cell = cell_from(a["variables"], self._cell.tilted)  # a strain comes with a virial
-        for _, mesh in self._meshes:
+        for _, mesh in self._field.meshes:
             a["force"][:n, :3] += mesh.forces(self.positions(), self._cell, virial).take(
                 a["order"][:n], axis=0
             )
-        if self._team and self._meshes and self._code:
+        if self._team and self._field.meshes and self._code:
             self._team.start_workers(self._code.named["serve"])  # they leave during a long FFT
 
     def forces(self) -> Floats:
@@ -387,7 +328,7 @@ class CpuEngine(Engine):
         s.steps_left, s.draw, s.seed, s.heat = steps, first_draw, self.seed, 0.0
         s.with_impulse = self._steps_need_impulse
         try:
-            s.add_meshes = ctypes.cast(self._call_host, ctypes.c_void_p).value if self._meshes else 0
+            s.add_meshes = ctypes.cast(self._call_host, ctypes.c_void_p).value if self._field.meshes else 0
             while s.steps_left > 0 and not s.exploded:
                 self._run("advance")
         finally:
@@ -415,7 +356,7 @@ class CpuEngine(Engine):
         with np.errstate(all="ignore"):
             totals = sums.sum(axis=(0, 2))
             virial, impulse = (tensor_of(totals[start:]) for start in (MEASURED, MEASURED + TENSOR))
-            for slot, mesh in self._meshes:
+            for slot, mesh in self._field.meshes:
                 energy, own = mesh.energy_and_virial(self.positions(), self._cell)
                 totals[FIRST_ENERGY + slot] += energy
                 virial += own

@@ -25,12 +25,12 @@ class Slice:
         self.state = KernelState(first_atom=first, end_atom=end, end_padded=round_up(end))
         self.address = ctypes.addressof(self.state)
         self.arrays: dict[str, NDArray[Any]] = {}
-        self._real = real
+        self.real = real
 
     def allocate(self, field: str, *shape: int) -> NDArray[Any]:
         """Zeros that start on a cache line, with their address in the state."""
         kind = FIELDS[field].rstrip("*")
-        dtype = self._real if kind == "real" else np.dtype(kind)
+        dtype = self.real if kind == "real" else np.dtype(kind)
         size = math.prod(shape) * dtype.itemsize
         memory = np.zeros(size + 2 * _CACHE_LINE, np.uint8)  # no other array shares its last line
         start = -memory.ctypes.data % _CACHE_LINE
@@ -38,6 +38,10 @@ class Slice:
         setattr(self.state, field, memory.ctypes.data + start)
         self.arrays[field] = array
         return array
+
+    def fill(self, field: str, values: NDArray[Any]) -> None:
+        with np.errstate(over="ignore"):
+            self.allocate(field, *values.shape)[...] = values
 
     def allocate_list(self, n_atoms: int, most_groups: int) -> None:
         """Allocate the neighbour list and the scratch arrays of its search."""

@@ -1,0 +1,80 @@
+"""A tuple's numbers where the CPU's kernels read them: its constants, table, rows, columns and meshes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...compiler.program import Arguments, Program
+from ..unchanged import same_array, same_grids
+from .code import Code
+from .packed_rows import PackedRows, pack
+from .state import FIELD_ROWS, FIRST_ENERGY, INTERNAL_ROWS, LANES, ROW, STRESS_ROWS
+from .threads.slices import Slice
+
+
+class CpuField:
+    """It fills the leader's state, and keeps whatever a new tuple leaves unchanged."""
+
+    def __init__(self, leader: Slice, members: Sequence[Slice]) -> None:
+        self._leader, self._members = leader, members
+        self._kept: object = None  # the code that `listed` has the addresses of
+        self.packed: list[PackedRows] = []  # and the rows
+        self._keepable: Arguments | None = None  # that the meshes and columns were made from
+        self.meshes: list[tuple[int, Any]] = []  # each with its slot
+
+    def install(self, program: Program, code: Code, arguments: Arguments, keep: bool) -> None:
+        leader, s = self._leader, self._leader.state
+        # An installation that fails halfway leaves nothing to keep.
+        old, self._keepable = self._keepable if keep else None, None
+        leader.fill("constants", arguments.constants)
+        leader.fill("table", arguments.table if arguments.table.size else np.zeros(1))
+        s.table_last = leader.arrays["table"].size - 1
+        sums = leader.allocate("sums", 1 + len(self._members), FIRST_ENERGY + len(program.names), LANES)
+        s.n_sums, s.sums_size = len(sums), sums[0].size
+        for member, own in zip(self._members, sums[1:], strict=True):
+            member.state.sums, member.arrays["sums"] = own.ctypes.data, own
+        self._install_rows(program, code, arguments)
+        self._install_meshes(program, arguments, old)
+        if not (old and same_array(old.columns, arguments.columns)):
+            self._install_columns(arguments)
+        self._keepable = arguments
+
+    def _install_columns(self, arguments: Arguments) -> None:
+        leader, s, (n, count) = self._leader, self._leader.state, arguments.columns.shape
+        s.column_sets = -(-count // ROW)
+        given = leader.allocate("given_columns", s.column_sets, s.padded + LANES, ROW)
+        for k in range(count):
+            given[k // ROW, :n, k % ROW] = arguments.columns[:, k]
+        leader.allocate("columns", *given.shape)[:, :n] = given[:, leader.arrays["order"][:n]]
+
+    def _install_meshes(self, program: Program, arguments: Arguments, old: Arguments | None) -> None:
+        parts = arguments.meshes
+        if (
+            old
+            and same_grids(old.meshes, parts)
+            and [a.alpha for a in old.meshes] == [a.alpha for a in parts]
+        ):
+            meshes = [mesh for _, mesh in self.meshes]
+        else:
+            meshes, self.meshes = [], []  # so that the old and the new never take up memory together
+            for part in parts:
+                from .mesh import Mesh
+
+                meshes.append(Mesh(part, self._leader.real))
+        self.meshes = list(zip(program.mesh_slots, meshes, strict=True))
+
+    def _install_rows(self, program: Program, code: Code, arguments: Arguments) -> None:
+        entries, packed = [], pack(arguments.rows, self._leader.real, self.packed)
+        for listed, function, (rows, indices, values) in zip(
+            program.listed, code.listed, packed, strict=True
+        ):
+            count = len(rows.indices)
+            kind = INTERNAL_ROWS if listed.atoms > 1 else STRESS_ROWS if rows.is_stress else FIELD_ROWS
+            entries.append(
+                (function.address, indices.ctypes.data, values.ctypes.data, count, listed.slot, kind)
+            )
+        self._leader.fill("listed", np.array(entries, np.int64))
+        self._kept, self.packed, self._leader.state.n_listed = code.listed, packed, len(entries)
