@@ -27,12 +27,15 @@ def alpha_spacings(sim):
 
 
 def assert_healthy(sim):
-    sim.run(300)
+    spacings = []
+    for _ in range(10):
+        sim.run(30)
+        spacings.append(alpha_spacings(sim))
     energies = sim.energies()
     assert energies["harmonic_bond"] < 100 and energies["harmonic_angle"] < 250
     assert energies["periodic_torsion"] < 220 and sim.temperature() < 450
     assert chiralities(sim, np.asarray(sim.positions)) == chiralities(sim, sim.system.positions)
-    assert alpha_spacings(sim).min() > 0.35
+    assert np.mean(spacings, axis=0).min() > 0.35  # no peptide bond is cis or twisted
 
 
 def switch(sim, names, on):

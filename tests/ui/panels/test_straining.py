@@ -185,7 +185,9 @@ def test_a_tensile_test_is_copied_as_python_and_saved(ui, drive, tmp_path):
     ],
     ids=["untick", "rewind", "reset", "both branches", "tensile test"],
 )
-def test_every_way_out_of_a_box_at_its_limit_works(ui, settings, fork, way):
+def test_every_way_out_of_a_box_at_its_limit_works(drive, small_argon, settings, fork, way):
+    ui = drive(small_argon)  # a GPU's larger box would blow up before it is thin
+    ui.open("Conditions")
     ui.choose(**settings, deform=True)
     ui.type_over("Pressure", "2000") if "barostat" in settings else None
     ui.sim.run(100)
