@@ -43,7 +43,7 @@ class Graph(Plan):
     FEW_NEIGHBOURS, WIDE_CELLS_PER_RADIUS = 200, (8, 1, 1)
     WAVES = 0.5  # threads to ask for, as a share of those that the device holds at once
     THINNEST_SKIN = 0.16
-    LONGEST_ROUND = 32
+    LONGEST_ROUND, MEMORY = 32, 500  # steps
     LONG_LIFE = 16  # steps, from which a round with a mesh has four of them; else each step has its own
     LAUNCHES_PER_GRAPH, TURNS_PER_GRAPH = 48, 8
 
@@ -58,6 +58,7 @@ class Graph(Plan):
         sizes = groups * CELL_GROUP, groups, groups * CELL_GROUP, *(state.count,) * 3
         self._cell_arrays = [self.device.zeros(size, np.int32) for size in sizes]
         self._list_lifetime = 8.0  # steps between recent rebuilds
+        self._recent = np.zeros(2)  # steps, and rebuilds among them
 
     def use(self, launches: Launches, reach: float) -> None:
         # While the device is not full, launches cost more than neighbours do, unless those have many terms.
@@ -177,7 +178,12 @@ class Graph(Plan):
 
     def run(self, control: NDArray[np.int64], how: Stepping) -> NDArray[np.int64]:
         control = super().run(control, how)
-        if control[LAST] >= self.LONGEST_ROUND:
-            lifetime = float(control[LAST] / max(control[REBUILDS], 1))
-            self._list_lifetime = min(lifetime, self.LONGEST_ROUND)
+        if not control[LAST]:
+            return control
+        # A short run has too few rebuilds to go by, so it counts together with those before it.
+        steps, rebuilds = self._recent = (
+            self._recent * math.exp(-control[LAST] / self.MEMORY) + control[[LAST, REBUILDS]]
+        )
+        if steps >= self.LONGEST_ROUND:
+            self._list_lifetime = min(float(steps / max(rebuilds, 1)), self.LONGEST_ROUND)
         return control

@@ -22,8 +22,8 @@ from ..control_block import (
 FORCES, OPERATION, REOPENING = "f", "o", "r"
 # In microseconds on an H200: a step, a global operation and a rebuild that find nothing to do.
 _IDLE_STEP, _IDLE_OPERATION, _IDLE_REBUILD = 1.8, 3.6, 5.5
-_PAIRS = 2  # of steps in a group
-_FORECAST, _MOST_GROUPS = 240, 12  # phases, and groups in a round
+_FORECAST = 240  # phases
+_MOST_PAIRS, _LONGEST_ROUND = 6, 36  # pairs of steps, in a group and in a round
 
 
 def turns(control: list[int], phases: int) -> Iterator[tuple[str, int]]:
@@ -74,9 +74,11 @@ def best_round(operations: tuple[int, ...], lifetime: int) -> Round:
         if not clock & REOPEN and not (left := left - 1):
             needed.append("")  # a rebuild
             left = max(lifetime + next(lives), 1)
-    # Where most steps pause, a group is one of them.
-    pairs, most = (1, 3 * _MOST_GROUPS) if needed.count(REOPENING) > _FORECAST / 3 else (_PAIRS, _MOST_GROUPS)
-    return min(_tried(needed, pairs, groups) for groups in range(1, most + 1))[1]
+    return min(
+        _tried(needed, pairs, groups)
+        for pairs in range(1, _MOST_PAIRS + 1)
+        for groups in range(1, _LONGEST_ROUND // pairs + 1)
+    )[1]
 
 
 def _tried(needed: list[str], pairs: int, groups: int) -> tuple[float, Round]:
