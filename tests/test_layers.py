@@ -12,7 +12,7 @@ import mdwidget
 ROOT = Path(mdwidget.__file__).parent
 LAYERS = (
     *("base", "units", "expr", "model", "forces", "integrate", "relaxation", "compiler", "backends"),
-    *("core", "derivatives", "io", "plotting", "simulation"),
+    *("core", "derivatives", "io", "plotting", "observing", "simulation"),
     *("build", "analysis", "presets", "importers", "stencils", "sweeps", "ui"),
     *("__init__", "warm", "cli", "__main__"),
 )

@@ -1,8 +1,8 @@
 """Measurements with error bars: structure, diffusion, speeds, temperature, pressure and stress."""
 
+from ..observing.blocks import Estimate, block_average
 from ..plotting.charts import Chart
 from .base import collect
-from .blocks import Estimate, block_average
 from .diffusion import MeanSquareDisplacement
 from .energies import energy_chart, ledger_chart, potential_chart
 from .speeds import SpeedDistribution
@@ -25,4 +25,4 @@ __all__ = [
     "ledger_chart",
     "potential_chart",
 ]
-INTERFACE = ("base", "blocks", "strain", "thermodynamics")
+INTERFACE = ("base", "strain", "thermodynamics")

@@ -11,10 +11,10 @@ from ..base import checks
 from ..base.checks import Floats
 from ..base.interrupts import HeldInterrupt
 from ..core.ensemble import Ensemble
+from ..observing.blocks import Blocks
 from ..plotting.charts import Chart, csv_text, write_csv
 from ..simulation import Simulation
 from .arguments import check_simulation
-from .blocks import Blocks
 from .trace import Trace
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ from ..base.checks import Floats
 from ..core.ensemble import Ensemble
 from ..forces.listed import Bond
 from ..forces.pair import Pair
+from ..observing.blocks import UNKNOWN, Blocks, Estimate, scaled, standard_error
 from ..plotting.charts import Chart, Series
 from ..simulation import Simulation
 from .arguments import moving_atoms_of, optional_number
 from .base import MEASURED_COLOUR, THEORY_COLOUR, Analysis
-from .blocks import UNKNOWN, Blocks, Estimate, scaled, standard_error
 from .strain import rates_of, stretch_since
 
 # Every sample is a time origin for the next 8, every second one for 16, and so on up to 8 * 2^9.

@@ -7,11 +7,11 @@ import numpy as np
 from ..base.checks import Floats
 from ..base.constants import BOLTZMANN
 from ..base.interrupts import HeldInterrupt
+from ..observing.blocks import Blocks, Estimate, standard_error
 from ..plotting.charts import Chart, Series
 from ..simulation import Simulation
 from .arguments import moving_atoms_of
 from .base import MEASURED_COLOUR, NO_SAMPLES, THEORY_COLOUR, Analysis
-from .blocks import Blocks, Estimate, standard_error
 
 _BINS, _SHOWN_BINS = 512, 48
 _SLOWEST = 2.0**-20  # nm/ps: the range of the bins starts here, and doubles to hold the fastest atom

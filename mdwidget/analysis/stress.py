@@ -7,10 +7,10 @@ import numpy as np
 from ..base.checks import Floats
 from ..base.constants import AVOGADRO
 from ..integrate.deformation import ENTRIES, Deformation
+from ..observing.blocks import UNKNOWN, Blocks, Estimate, scaled
 from ..plotting.charts import Chart, Rule, Series
 from ..simulation import Simulation
 from .base import MEASURED_COLOUR, NO_SAMPLES, THEORY_COLOUR, Analysis
-from .blocks import UNKNOWN, Blocks, Estimate, scaled
 from .strain import direction_of, imposed_stretch, leading_rate, stretch_since, stretches
 from .thermodynamics import pressure_unit
 from .trace import Trace

@@ -9,12 +9,12 @@ from ..backends.observer import Pairs, widths
 from ..base import checks
 from ..base.checks import Floats
 from ..model.box import cell_of, is_rectangular
+from ..observing.blocks import UNKNOWN, Blocks, Estimate, standard_error
 from ..plotting.charts import Chart, Rule, Series
 from ..plotting.style import TOTAL_COLOUR
 from ..simulation import Simulation
 from .arguments import atoms_of, element_pair, optional_number
 from .base import MEASURED_COLOUR, NO_SAMPLES, THEORY_COLOUR, Analysis
-from .blocks import UNKNOWN, Blocks, Estimate, standard_error
 
 _DIAMETERS = 4  # the default r_max, in units of the largest sigma
 _MOST_BINS = 4000

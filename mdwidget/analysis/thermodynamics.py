@@ -4,12 +4,12 @@ import math
 
 from ..base.checks import Floats
 from ..base.constants import BAR
+from ..observing.blocks import Blocks, Estimate, scaled
 from ..plotting.charts import Chart, Rule, Series
 from ..plotting.style import KINETIC_COLOUR, TOTAL_COLOUR
 from ..simulation import Simulation
 from .arguments import optional_number
 from .base import MEASURED_COLOUR, NO_SAMPLES, THEORY_COLOUR, Analysis
-from .blocks import Blocks, Estimate, scaled
 from .trace import Trace
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.blocks import Estimate
 from ..core.views import Excerpt, StateView
+from ..observing.blocks import Estimate
 
 
 def on_host(value: Any) -> Any:

@@ -13,9 +13,9 @@ from scipy.spatial import KDTree
 
 import mdwidget as md
 from mdwidget import analysis
-from mdwidget.analysis.blocks import Blocks
 from mdwidget.backends.observer import Pairs
 from mdwidget.base.constants import BAR, BOLTZMANN
+from mdwidget.observing.blocks import Blocks
 
 KINDS = (
     analysis.RadialDistribution,
