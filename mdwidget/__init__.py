@@ -3,9 +3,10 @@
 from collections.abc import Iterable as _Iterable
 from typing import Any as _Any
 
-from . import analysis, build, presets, units
+from . import analysis, build, cv, presets, units
 from .core.stability import UnstableError
 from .expr import math
+from .forces.calculator import Calculator
 from .forces.catalogue import molecular
 from .forces.catalogue.bonded import (
     CosineAngle,
@@ -19,6 +20,7 @@ from .forces.catalogue.electrostatics import Coulomb, DampedCoulomb, ReactionFie
 from .forces.catalogue.ewald import Ewald
 from .forces.catalogue.external import SoftWalls, SphericalContainer, Tether, UniformField
 from .forces.catalogue.gravity import Gravity
+from .forces.catalogue.restraint import Restraint
 from .forces.catalogue.van_der_waals import (
     Attraction,
     Buckingham,
@@ -29,9 +31,10 @@ from .forces.catalogue.van_der_waals import (
     Repulsion,
     SoftSphere,
 )
-from .forces.decorators import angle, bond, external, pair, torsion
+from .forces.decorators import angle, bias, bond, external, pair, torsion
 from .forces.formula import Formula
 from .forces.interaction import Parameter
+from .forces.metadynamics import Metadynamics
 from .importers.elastic import elastic_model
 from .importers.openmm import from_openmm
 from .integrate.barostat import Barostat
@@ -51,6 +54,7 @@ __all__ = [
     "Barostat",
     "Brownian",
     "Buckingham",
+    "Calculator",
     "CosineAngle",
     "Coulomb",
     "DampedCoulomb",
@@ -64,6 +68,7 @@ __all__ = [
     "HarmonicBond",
     "Langevin",
     "LennardJones",
+    "Metadynamics",
     "Mie",
     "Morse",
     "MorseBond",
@@ -72,6 +77,7 @@ __all__ = [
     "PeriodicTorsion",
     "ReactionField",
     "Repulsion",
+    "Restraint",
     "Simulation",
     "SoftSphere",
     "SoftWalls",
@@ -85,8 +91,10 @@ __all__ = [
     "Yukawa",
     "analysis",
     "angle",
+    "bias",
     "bond",
     "build",
+    "cv",
     "elastic_model",
     "explore",
     "external",

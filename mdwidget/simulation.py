@@ -6,7 +6,7 @@ import dataclasses
 import logging
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -16,16 +16,17 @@ from .backends.choice import Choice, choose
 from .base import checks
 from .base.checks import Floats
 from .base.constants import BOLTZMANN
-from .base.interrupts import HeldInterrupt, stride_for
+from .base.interrupts import HeldInterrupt
 from .base.locking import FairLock
 from .base.progress import Progress
 from .core import forcefield, minimization, pressure, replication, switching
+from .core import observables as observing
 from .core.atom_array import AtomArray
 from .core.context import Context
 from .core.coupling import Coupling
 from .core.forcefield import Compilation
 from .core.history import History
-from .core.sampling import chunk_for
+from .core.schedule import Schedule
 from .core.seeding import as_seed
 from .core.stepper import Stepper
 from .core.views import StateView
@@ -33,6 +34,7 @@ from .derivatives import parameters, tangent
 from .derivatives.hessian import HessianCache, to_host
 from .derivatives.modes import Modes, solve
 from .forces.interaction import Interaction
+from .forces.variables import CollectiveVariable
 from .integrate.barostat import Barostat, check_barostat
 from .integrate.deformation import Deformation, check_deformation
 from .integrate.integrators import Integrator, VelocityVerlet, check_integrator
@@ -41,6 +43,8 @@ from .io.trajectory import recorder
 from .model.box import as_box
 from .model.replicate import as_counts
 from .model.system import System
+from .observing.free_energy import FreeEnergy, of_metadynamics
+from .observing.series import TimeSeries
 
 _DEFAULT_INTEGRATOR = VelocityVerlet()
 _HOW_TO_SET = {
@@ -99,7 +103,8 @@ class Simulation:
 
     def _attach(self, stepper: Stepper) -> Simulation:
         self._stepper, self._hessian = stepper, HessianCache(stepper.context)
-        self._recorders: list[recorder.Recorder] = []
+        self._schedule = Schedule(stepper)
+        self._schedule.tasks += observing.observables_of(stepper).values()
         return self
 
     def __repr__(self) -> str:
@@ -124,19 +129,51 @@ class Simulation:
 
     # Running
 
-    def run(self, steps: int, *, progress: bool = True) -> None:
-        """Advance by `steps` time steps.
+    def run(
+        self,
+        steps: int,
+        *,
+        progress: bool = True,
+        callback: Callable[[Simulation], object] | None = None,
+        every: int = 100,
+    ) -> None:
+        """Advance by `steps` time steps, and call `callback(sim)` after every `every` of them.
 
-        If the run explodes, it raises UnstableError and keeps the last stable state. Ctrl-C stops it on
-        a whole step. A long run shows a progress bar, unless `progress` is False.
+        If the run explodes, it raises UnstableError and keeps the last stable state. Ctrl-C, or an error in
+        the callback, stops it on a whole step. A long run shows a progress bar, unless `progress` is False.
         """
-        steps, done, n_atoms = checks.whole_number("steps", steps), 0, self.system.n_atoms
-        with Progress(steps, checks.flag("progress", progress)) as bar, recorder.completing(self._recorders):
-            while done < steps:
-                with self.lock, HeldInterrupt(stride_for(self.backend, n_atoms)):
-                    chunk = chunk_for(self.backend, n_atoms, steps, len(self.history.samples))
-                    done += recorder.advance(self.stepper, chunk, steps - done, self._recorders)
-                bar.show(done)
+        steps, every = checks.whole_number("steps", steps), checks.whole_number("every", every, at_least=1)
+        if not (callback is None or callable(callback)):
+            raise TypeError(f"callback is a {type(callback).__name__}: give a function that takes sim")
+        with Progress(steps, checks.flag("progress", progress)) as bar:
+            self._schedule.run(steps, self, bar.show, None if callback is None else (callback, every))
+
+    def observe(
+        self, name: str, quantity: CollectiveVariable | Callable[[Simulation], Any], every: int = 50
+    ) -> TimeSeries:
+        """Sample a quantity whenever the step is a multiple of `every`, from now on. The run stays as it is.
+
+        Args:
+            name: for plots and tables. It replaces an observable of the same name.
+            quantity: a collective variable from `md.cv`, or a function of this simulation that gives a
+                number or a dict of numbers. If the function fails, it warns once, and the run goes on.
+            every: the steps between samples.
+        """
+        with self.lock:
+            observable = observing.start(self.stepper, name, quantity, every, self)
+            self._schedule.tasks.append(observable)
+            return TimeSeries(self.stepper, observable)
+
+    @property
+    def observables(self) -> dict[str, TimeSeries]:
+        """The series of all that is observed, by name."""
+        known = observing.observables_of(self.stepper)
+        return {name: TimeSeries(self.stepper, observable) for name, observable in known.items()}
+
+    def free_energy(self, name: str | None = None) -> FreeEnergy:
+        """What the hills of an md.Metadynamics have found so far. With only one, its name may be left out."""
+        names = [(key, series.variable) for key, series in self.observables.items()]
+        return of_metadynamics(self.stepper, name, names)
 
     def record(
         self, path: str | os.PathLike[str], every: int = 100, *, append: bool = False
@@ -149,7 +186,7 @@ class Simulation:
         every = checks.whole_number("every", every, at_least=1)
         append = checks.flag("append", append)
         with self.lock, HeldInterrupt():
-            return recorder.start(self.stepper, self._recorders, path, every, append)
+            return recorder.start(self.stepper, self._schedule, path, every, append)
 
     def reset(self, *, relax: bool = False) -> None:
         """Return to the starting state and box at step 0, with the present tuple, integrator and coupling.
@@ -470,7 +507,8 @@ class Simulation:
         """Where the change of the total energy since the start came from, in kJ/mol. The values add up to it.
 
         "toggles", "parameters", "edits" and "box" are work done on the atoms, "heat" is the thermostat's,
-        "cutoffs" the jumps at plain cutoffs, and "error" the rest: the integrator's error.
+        "cutoffs" the jumps at plain cutoffs, and "error" the rest: the integrator's error. "work" is there
+        once an energy that depends on the time, or a hill of metadynamics, has done any.
         """
         with self.lock, HeldInterrupt():
             return self.stepper.ledger()
@@ -549,7 +587,7 @@ class Simulation:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state to one file, atomically. `md.load` reads it."""
         save.save(self.stepper, path)
-        recorder.wait(self._recorders)  # another thread may be running: leave no gap before the saved step
+        recorder.wait(self._schedule)  # another thread may be running: leave no gap before the saved step
 
     def to_python(self) -> str:
         """The text of a script that builds the present set-up again."""

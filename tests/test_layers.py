@@ -11,7 +11,7 @@ import mdwidget
 
 ROOT = Path(mdwidget.__file__).parent
 LAYERS = (
-    *("base", "units", "expr", "model", "forces", "integrate", "relaxation", "compiler", "backends"),
+    *("base", "units", "expr", "model", "forces", "cv", "integrate", "relaxation", "compiler", "backends"),
     *("core", "derivatives", "io", "plotting", "observing", "simulation"),
     *("build", "analysis", "presets", "importers", "stencils", "sweeps", "ui"),
     *("__init__", "warm", "cli", "__main__"),
@@ -19,7 +19,7 @@ LAYERS = (
 HOME_OF_LIBRARY = {
     **dict.fromkeys(("numba", "llvmlite", "cupy", "cupyx", "cuda"), ("backends",)),
     **dict.fromkeys(("ipywidgets", "anywidget", "traitlets", "IPython"), ("ui",)),
-    **dict.fromkeys(("matplotlib", "py3Dmol"), ("plotting", "analysis", "ui", "warm")),
+    **dict.fromkeys(("matplotlib", "py3Dmol"), ("plotting", "observing", "analysis", "ui", "warm")),
     **dict.fromkeys(("sympy", "pytest"), ()),
 }
 # These import by name what belongs to the user, on a worker.

@@ -148,8 +148,9 @@ def collect(sim: Simulation, *analyses: Analysis, steps: int, every: int = 10) -
             raise ValueError(f"the {type(analysis).__name__} is of another simulation: make one of this one")
     if 0 < steps < every:
         raise ValueError(f"every is {every}, so {steps} steps would give no sample: make it smaller")
-    for _ in range(steps // every):
-        sim.run(every, progress=False)
+
+    def sample(_: Simulation) -> None:
         for analysis in analyses:
             analysis.sample()
-    sim.run(steps % every, progress=False)
+
+    sim.run(steps, progress=False, callback=sample, every=every)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..base.checks import Floats
 from ..base.constants import BOLTZMANN, COULOMB_CONSTANT
-from ..core.ledger import DRAG
+from ..core.ledger import DRAG, WORK
 from ..forces.evaluation import pair_energies
 from ..model.system import System
 from ..plotting.charts import Chart, Rule, Series
@@ -19,6 +19,7 @@ _ACCOUNTS = {
     "parameters": ("Parameters", "#009e73"),
     "edits": ("Edits", "#56b4e9"),
     DRAG: ("Your pull", "#cc6677"),
+    WORK: ("Work", "#332288"),
     "box": ("Box", "#999933"),
     "heat": ("Heat", "#d55e00"),
     "cutoffs": ("Cutoffs", "#e69f00"),

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..base import memory
 from ..base.checks import Floats, Indices
 from ..compiler.hessian import Curvature
-from ..compiler.program import Arguments, Program
+from ..compiler.program import Arguments, Program, StageArguments
+from ..compiler.stages import stage_facts
 from ..compiler.step import Step, StepProgram, compile_step, step_facts
+from ..forces.parts import HostPart
 from ..integrate import variables
 from ..integrate.integrators import VelocityVerlet
 from ..model.box import Cell, cell_of
@@ -23,8 +26,9 @@ from .observer import Observer
 # An atom this far (nm) from where it was when the neighbour list was built has exploded, as has one at NaN.
 RUNAWAY_DISTANCE = 1e6
 MOST_ROWS = 256  # atoms in one call of `rows` or `set_rows`
+_MOST_WATCHED = 2**17  # positions
 # What kernels take from outside their own package, and so belongs in the keys of their cache.
-SHARED_FACTS = RUNAWAY_DISTANCE, variables.NAMES, variables.MOST_PASSES, step_facts()
+SHARED_FACTS = RUNAWAY_DISTANCE, variables.NAMES, variables.MOST_PASSES, step_facts(), stage_facts()
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,43 @@ class Measurement:
     impulse: Floats  # (3, 3): the virial of the jumps at plain cutoffs
     jump: float  # what the pairs inside plain cutoffs would lose on leaving them
     kinetic: float
+    work_ahead: float  # by how much the time alone will change the energy in the next half step
+    variables: Floats  # of the stages, if there are any
+
+
+class Clock(NamedTuple):
+    """The time at one step, and the time step from there on."""
+
+    step: int
+    time: float
+    dt: float
+
+    def at(self, steps: Any) -> Any:
+        return self.time + (steps - self.step) * self.dt
+
+
+@dataclass(frozen=True, eq=False)
+class Watch:
+    """Atoms whose positions are copied out at every `period`th step, while the steps go on."""
+
+    atoms: Indices
+    period: int
+
+    def due(self, step: int, steps: int) -> range:
+        """Among so many steps after this one."""
+        return range(step + self.period - step % self.period, step + steps + 1, self.period)
+
+    @property
+    def room(self) -> int:
+        """The most frames of one call of an engine."""
+        return max(_MOST_WATCHED // len(self.atoms), 1)
+
+
+class Advanced(NamedTuple):
+    steps: int
+    heat: float  # the kinetic energy that the moves' friction and noise added
+    work: float = 0.0  # of the time, from half a step after the start to half a step after the end
+    watched: Floats | None = None  # (frames, atoms, 3), at any image and from any origin
 
 
 def tensor_of(sums: Floats) -> Floats:
@@ -108,6 +149,7 @@ class Engine(ABC):
         self.system, self.inverse_mass, self.dimensions = system, inverse_mass, dimensions
         self.precision, self.seed = precision, seed
         self.derivative_precision = precision
+        self.time = self.dt = 0.0  # for the energies that depend on the time
         # What `compile` gets ready for. Another kind of step or box is compiled for when it comes.
         self.expected = compile_step(VelocityVerlet().moves()).program, cell_of(system.box, dimensions).tilted
 
@@ -132,6 +174,13 @@ class Engine(ABC):
     @abstractmethod
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
         """Use these forces from now on. Called after the first `load`."""
+
+    @abstractmethod
+    def update_stages(self, arguments: StageArguments) -> None:
+        """Replace the variables and the table of the installed stages."""
+
+    @abstractmethod
+    def set_time(self, time: float, dt: float) -> None: ...
 
     @abstractmethod
     def load(self, positions: Floats, velocities: Floats, cell: Cell) -> None:
@@ -160,13 +209,19 @@ class Engine(ABC):
 
     @abstractmethod
     def advance(
-        self, steps: int, step: Step, first_draw: int, variables: Floats | None = None
-    ) -> tuple[int, float]:
+        self,
+        steps: int,
+        step: Step,
+        first_draw: int,
+        variables: Floats | None = None,
+        clock: Clock | None = None,
+        watch: Watch | None = None,
+    ) -> Advanced:
         """Take whole steps, numbered from `first_draw`; fewer if a global operation halts.
 
-        Those operations work on `variables`, whose cell the engine fills in. Returns the steps taken, and
-        the kinetic energy that the moves' friction and noise added. Raises Exploded, and never
-        crashes or hangs, when atoms run away.
+        Those operations work on `variables`, whose cell the engine fills in. Without a clock the time stands
+        still. A watch needs steps that strain nothing. Raises Exploded, and never crashes or hangs, when
+        atoms run away.
         """
 
     @property
@@ -177,6 +232,18 @@ class Engine(ABC):
     @abstractmethod
     def measure(self) -> Measurement:
         """Sums over the present state, accumulated in double precision. They may be infinite or NaN."""
+
+    def _add_other_energies(
+        self, energies: Floats, program: Program, variables: Floats, hosts: Sequence[tuple[int, HostPart]]
+    ) -> Floats:
+        """Add those of the stages and of the host's parts, each at its slot. Returns the latter's virial."""
+        virial = np.zeros((3, 3))
+        for slot, place in program.stages.energies if program.stages else ():
+            energies[slot] += variables[place]
+        for slot, host in hosts:
+            result = host.evaluate(self.positions(), self.cell, True)
+            energies[slot], virial = energies[slot] + result.energy, virial + result.virial
+        return virial
 
     @abstractmethod
     def forces(self) -> Floats: ...

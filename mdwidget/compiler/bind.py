@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -15,13 +14,18 @@ from ..expr.evaluate import evaluate
 from ..expr.graph import Real, substitute, symbol
 from ..forces.fading import faded
 from ..forces.geometry import GEOMETRIES
-from ..forces.parts import ListedPart, MeshPart, PairPart, Parts
+from ..forces.parts import TABLE_START, TIME, HostPart, ListedPart, MeshPart, PairPart, Parts
 from ..forces.placement import is_uniform
+from ..forces.stages import Sums
 from ..model.system import System
 from .differentiate import ListedTerm, PairTerm, listed_routine, pair_routine
 from .lowering import Constants
-from .program import Arguments, ListedRoutine, Program, Rows
+from .names import Names
+from .program import Arguments, ListedRoutine, Program, Rows, StageArguments
 from .source import print_module
+from .stage_source import print_stages
+from .stages import TIMES, StagedTerm, compile_stages
+from .timetable import Timetable
 
 # For each symbol that atoms supply: the System's array, and the column it becomes where atoms differ.
 _SOURCES: dict[str, tuple[str, str, Callable[[Floats], Floats]]] = {
@@ -45,9 +49,7 @@ _RESERVED = {
 }
 _RESERVED |= {"n_species", "species_i", "species_j", "species_pair"}
 _RESERVED |= {name for shape in GEOMETRIES.values() for name in (*shape.helpers, *shape.coordinates)}
-_DERIVED = re.compile(
-    r"dU_d[a-z]+|(r_times_force|jump|impulse)\d+"
-)  # the symbols that `differentiate` defines
+_RESERVED |= {*TIMES}
 
 
 class Binder:
@@ -63,21 +65,12 @@ class Binder:
         self.rows: list[Rows] = []
         self.meshes: list[tuple[int, MeshPart]] = []
         self.reach = 0.0
-        self._taken = set(_RESERVED)
+        self.staged: list[StagedTerm] = []
+        self.hosts: list[tuple[int, HostPart]] = []
+        self.identifier = Names(_RESERVED).fresh
 
     def values_of(self, constants: Sequence[Real]) -> Floats:
         return np.array([evaluate(node, self.uniform) for node in constants], dtype=np.float64)
-
-    def identifier(self, text: str) -> str:
-        """A fresh name of ASCII letters, digits and underscores: all that is left of a user's text."""
-        stem = re.sub("[^A-Za-z0-9]+", "_", text).strip("_")[:40]
-        name = stem = stem if stem[:1].isalpha() else f"term_{stem}".rstrip("_")
-        count = 1
-        while name in self._taken or _DERIVED.fullmatch(name):
-            count += 1
-            name = f"{stem}_{count}"
-        self._taken.add(name)
-        return name
 
     def constant(self, text: str, value: float) -> Real:
         name = self.identifier(text)
@@ -123,7 +116,9 @@ class Binder:
     def listed(self, identifier: str, part: ListedPart) -> tuple[Real, list[str], Rows]:
         bound, parameters, columns = {}, [], []
         for name in sorted(part.energy.symbols & part.values.keys()):
-            if np.ndim(part.values[name]):
+            if part.driven and name == TIME:
+                self.uniform |= dict.fromkeys(TIMES, float(part.values[TIME]))
+            elif np.ndim(part.values[name]):
                 bound[name] = symbol(self.identifier(f"{identifier}_{name}"))
                 parameters.append(bound[name].name)
                 columns.append(part.values[name])
@@ -149,9 +144,13 @@ def bind(parts: Mapping[str, Parts], system: System) -> Binder:
             if len(part.indices):
                 stem = binder.identifier(f"{identifier}_{part.role}") if part.role else identifier
                 energy, parameters, rows = binder.listed(stem, faded(part))
-                binder.listed_terms.append(ListedTerm(stem, slot, part.geometry, energy, parameters))
+                binder.listed_terms.append(
+                    ListedTerm(stem, slot, part.geometry, energy, parameters, part.driven)
+                )
                 binder.rows.append(replace(rows, is_stress=part not in external or part in springs))
         binder.meshes += [(slot, mesh) for mesh in parts[name].mesh]
+        binder.staged += [StagedTerm(identifier, slot, part) for part in parts[name].staged]
+        binder.hosts += [(slot, part) for part in parts[name].host]
     return binder
 
 
@@ -168,6 +167,8 @@ class _Structure:
             tuple(map(_term_key, bound.pairs)),
             tuple(map(_term_key, bound.listed_terms)),
             tuple(slot for slot, _ in bound.meshes),
+            tuple(slot for slot, _ in bound.hosts),
+            tuple(term.key for term in bound.staged),
         )
 
     def __hash__(self) -> int:
@@ -192,22 +193,45 @@ def _program(form: _Structure) -> Program:
         ListedRoutine(listed_routine(term, constants), GEOMETRIES[term.geometry].atoms, term.slot)
         for term in bound.listed_terms
     )
+    driven = any(term.driven for term in bound.listed_terms) or any(term.part.driven for term in bound.staged)
+    timed = len(constants.expressions) if driven else None
     routines = [
         pair_routine(bound.pairs, bound.definitions, constants, energies=e)
         for e in (False, True)
         if bound.pairs
     ]
     columns, mesh_slots = tuple(sorted(bound.columns)), tuple(slot for slot, _ in bound.meshes)
-    source = print_module(bound.identifiers, columns, routines, listed, constants.expressions, mesh_slots)
+    host_slots, hoisted = tuple(slot for slot, _ in bound.hosts), tuple(constants.expressions)
+    source = print_module(bound.identifiers, columns, routines, listed, hoisted, mesh_slots, host_slots)
+    stages = compile_stages(bound.staged) if bound.staged else None
+    source += print_stages(stages) if stages else ""
     force, energies = routines or (None, None)
-    return Program(names, columns, force, energies, listed, mesh_slots, tuple(constants.expressions), source)
+    return Program(
+        names, columns, force, energies, listed, mesh_slots, hoisted, source, stages, host_slots, timed
+    )
+
+
+def stage_arguments(program: Program, parts: Mapping[str, Parts]) -> StageArguments | None:
+    """The numbers of the staged parts alone, which are all that a hill of metadynamics changes."""
+    if program.stages is None:
+        return None
+    staged = [part for name in program.names for part in parts[name].staged]
+    variables, start = np.zeros(program.stages.size), 0
+    for part, places in zip(staged, program.stages.of_terms, strict=True):
+        for name, value in {**part.values, TABLE_START: start}.items():
+            if name in places:
+                variables[places[name]] = value
+        start += len(part.table)
+    stages = (staged[term].stages[place] for term, place in (each.origin for each in program.stages.sums))
+    sums = tuple(stage for stage in stages if isinstance(stage, Sums))
+    return StageArguments(sums, variables, np.concatenate([part.table for part in staged]))
 
 
 def assemble(parts: Mapping[str, Parts], system: System) -> tuple[Program, Arguments]:
     """The program for these terms, given by name, and the numbers to run it with."""
     bound = bind(parts, system)
     program = _program(_Structure(tuple(sorted(parts)), bound))
-    columns = program.columns
+    columns, timed = program.columns, program.timed_constants
     properties = np.array([bound.columns[column] for column in columns]).reshape(len(columns), system.n_atoms)
     arguments = Arguments(
         bound.values_of(program.constants),
@@ -216,5 +240,8 @@ def assemble(parts: Mapping[str, Parts], system: System) -> tuple[Program, Argum
         tuple(bound.rows),
         tuple(part for _, part in bound.meshes),
         bound.reach,
+        stage_arguments(program, parts),
+        tuple(part for _, part in bound.hosts),
+        None if timed is None else Timetable(program.constants[:timed], bound.uniform),
     )
     return program, arguments

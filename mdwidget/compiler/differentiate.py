@@ -11,6 +11,7 @@ from ..expr.math import sqrt, where
 from ..forces.geometry import GEOMETRIES
 from .ir import Routine, Step
 from .lowering import Builder, Constants
+from .stages import work_of
 
 _R = symbol("r")
 _SHELL = 0.08  # of the cutoff's square
@@ -47,6 +48,7 @@ class ListedTerm:
     geometry: str
     energy: Real
     parameters: Sequence[str]
+    driven: bool
 
 
 def pair_builder(definitions: Mapping[str, Real], constants: Constants) -> Builder:
@@ -107,5 +109,7 @@ def listed_routine(term: ListedTerm, constants: Constants) -> Routine:
     for index, component in enumerate(geometry.components):
         chain = [(symbol(f"dU_d{name}") * geometry.gradients[name][index], 1.0) for name in slopes]
         outputs[f"gradient_{component}"] = builder.lower(weighted_sum(chain))
+    if term.driven:
+        outputs["work"] = builder.lower(work_of(energy), "work")
     doc = f"One {term.geometry} row: its energy, and the gradient by each of its vectors."
     return builder.finish(f"{identifier}_row", doc, outputs)

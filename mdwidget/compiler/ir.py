@@ -13,9 +13,8 @@ class Step(NamedTuple):
     Leaves: "input" (`data` is its name), "literal" (`data` is the number), "constant" (`data`
     indexes Arguments.constants) and "parameter" (`data` is a column of the listed row's values).
 
-    Operations: add, sub, mul, neg, reciprocal, sqrt, rsqrt, exp, log, sin, cos, tanh, erf, erfc,
-    atan2, pow (as in C), less, less_equal, equal, and, or, not, where (a select: the value not
-    chosen may be NaN), and lookup (Arguments.table at a whole number held in a real).
+    Operations: those of `expr.functions`, where "pow" is C's and the value that "where" does not choose may
+    be NaN; add, sub, mul, neg, reciprocal and rsqrt; and lookup (the table at a whole number held in a real).
     """
 
     op: str

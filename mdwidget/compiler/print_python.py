@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 
+from ..expr import functions
 from .ir import Routine, Step
 
 # Each operator with its precedence. Conditions are joined by & and |, which never branch.
@@ -21,13 +22,13 @@ _INFIX = {
 _ATOM = 9
 _LONGEST_INLINED = 60
 _UNNAMED = {"add": "sum", "sub": "difference", "mul": "product", "less": "test", "where": "branch"}
-FUNCTIONS = ("reciprocal", "sqrt", "rsqrt", "exp", "log", "sin", "cos", "tanh", "erf", "erfc", "atan2", "pow")
+FUNCTIONS = ("reciprocal", "rsqrt", *functions.FUNCTIONS)
 # What the module and its functions' signatures already mean by a name.
 _RESERVED = {
     *FUNCTIONS, *keyword.kwlist, "real", "where", "math", "int", "NO_VECTOR",
     "r2", "atom_i", "atom_j", "constants", "table", "energies",
     "a", "b", "c", "da", "db", "dc", "values", "row", "gradient_a", "gradient_b", "gradient_c",
-    "variables", "stage",
+    "variables", "stage", "kind", "level", "sums",
 }  # fmt: skip
 
 

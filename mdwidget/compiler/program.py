@@ -6,8 +6,11 @@ from dataclasses import dataclass
 
 from ..base.checks import Floats, Indices
 from ..expr.graph import Real
-from ..forces.parts import MeshPart
+from ..forces.parts import HostPart, MeshPart
+from ..forces.stages import Sums
 from .ir import Routine
+from .stages import StageProgram
+from .timetable import Timetable
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +21,8 @@ class ListedRoutine:
     next, or for a single atom its unwrapped position. Outputs are "energy", then "gradient_ax" and
     so on, the energy's derivative by each input. The force on the row's k-th atom is gradient k
     minus gradient k - 1, and the virial is minus the sum of gradient times vector. On a single atom
-    the force is minus the gradient, and there is no virial.
+    the force is minus the gradient, and there is no virial. One that depends on the time gives its
+    "work" too.
     """
 
     routine: Routine
@@ -44,6 +48,13 @@ class Program:
     mesh_slots: tuple[int, ...]  # for each Ewald mesh, the name that its energy counts towards
     constants: tuple[Real, ...]
     source: str
+    stages: StageProgram | None = None
+    host_slots: tuple[int, ...] = ()  # as for the meshes
+    timed_constants: int | None = None  # how many a Timetable has; None if nothing depends on the time
+
+    @property
+    def rows_are_driven(self) -> bool:
+        return any("work" in each.routine.outputs for each in self.listed)
 
     @property
     def has_jumps(self) -> bool:
@@ -61,6 +72,13 @@ class Rows:
 
 
 @dataclass(frozen=True, eq=False)
+class StageArguments:
+    sums: tuple[Sums, ...]  # for their rows, in the order of the StageProgram's
+    variables: Floats
+    table: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Arguments:
     """The numbers that go with a Program."""
 
@@ -70,3 +88,6 @@ class Arguments:
     rows: tuple[Rows, ...]  # one per listed routine
     meshes: tuple[MeshPart, ...]
     reach: float  # the longest cutoff: 0 with no pair term, infinite if a term has none
+    stages: StageArguments | None = None
+    hosts: tuple[HostPart, ...] = ()
+    timetable: Timetable | None = None  # it overrides the first constants

@@ -40,7 +40,7 @@ def _pair_functions(routines: Sequence[Routine], columns: Sequence[str], notes: 
     return functions
 
 
-def _listed_function(listed: ListedRoutine, notes: dict[int, str]) -> str:
+def _listed_function(listed: ListedRoutine, notes: dict[int, str], with_work: bool) -> str:
     body, outputs = print_body(listed.routine, vector_inputs(), notes)
     results = [outputs["energy"]]
     for vector in "abc":
@@ -50,6 +50,7 @@ def _listed_function(listed: ListedRoutine, notes: dict[int, str]) -> str:
             results.append(f"gradient_{vector}")
         else:
             results.append("NO_VECTOR")
+    results += [outputs.get("work", "real(0.0)")] * with_work
     body.append(f"return {', '.join(results)}")
     return print_function(listed.routine.name, _LISTED_ARGUMENTS, listed.routine.doc, body)
 
@@ -73,6 +74,7 @@ def print_module(
     listed: Sequence[ListedRoutine],
     constants: Sequence[Real],
     mesh_slots: Sequence[int],
+    host_slots: Sequence[int],
 ) -> str:
     texts = map(repr, constants)
     notes = {k: text[:_LONGEST_NOTE] + "..." * (len(text) > _LONGEST_NOTE) for k, text in enumerate(texts)}
@@ -82,12 +84,17 @@ def print_module(
     header += [
         f"# The long-ranged part of {terms[slot]} is added from a mesh, by FFT." for slot in mesh_slots
     ]
+    header += [
+        f"# The forces of {terms[slot]} are added from a calculator, on the host." for slot in host_slots
+    ]
+    if driven := any("work" in entry.routine.outputs for entry in listed):
+        header.append("# What depends on the time t is among the constants, of which each step has its own.")
     if columns and pairs:
         header.append(f"# An atom is ({', '.join(columns)}).")
     if constants:
         header.append("# `constants` are worked out on the host, so a new parameter value compiles nothing.")
     blocks = ["\n".join(header), *_pair_functions(pairs, columns, notes)]
     if listed:
-        blocks += [NO_VECTOR, *(_listed_function(entry, notes) for entry in listed)]
+        blocks += [NO_VECTOR, *(_listed_function(entry, notes, driven) for entry in listed)]
         blocks.append(_dispatcher(listed))
     return "\n\n\n".join(blocks) + "\n"

@@ -1,7 +1,7 @@
 """A simulation's state and its steps, behind the `Simulation` class."""
 
 INTERFACE = (
-    "atom_array", "checkpoint", "context", "coupling", "ensemble", "forcefield", "frames", "history",
-    "ledger", "minimization", "pressure", "replication", "sampling", "seeding", "stability", "stepper",
-    "straining", "switching", "views",
+    "atom_array", "checkpoint", "context", "coupling", "deposition", "ensemble", "forcefield", "frames",
+    "history", "ledger", "minimization", "observables", "pressure", "replication", "samples", "schedule",
+    "seeding", "stability", "stepper", "straining", "switching", "views",
 )  # fmt: skip

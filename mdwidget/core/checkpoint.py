@@ -33,4 +33,5 @@ class Checkpoint:
 
     @property
     def nbytes(self) -> int:
-        return self.positions.nbytes + self.velocities.nbytes
+        hills = sum(each.nbytes for each in self.forcefield.hills.values())
+        return self.positions.nbytes + self.velocities.nbytes + hills

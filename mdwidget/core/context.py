@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ..backends.engine import Engine
+from ..backends.engine import MOST_ROWS, Engine
 from ..base.checks import Floats, Indices, read_only
 from ..base.constants import BOLTZMANN
+from ..forces.parts import ListedPart, Parts
 from ..forces.walls import Walls
 from ..integrate.integrators import Integrator
 from ..integrate.thermostats import AT_REST
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from ..model.projection import Projection
 
 _MOST_FETCHES = 16  # of a few atoms each. Then it is a loop over the atoms, which is faster with all of them.
+_WORTH_PICKING = 4096  # atoms: fewer come as fast all together
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Totals:
     impulse: Floats  # (3, 3): the virial of the jumps at plain cutoffs
     kinetic: float
     jump: float
+    work_ahead: float  # these two are as in a Measurement
+    variables: Floats
 
     @property
     def energy(self) -> float:
@@ -59,10 +63,12 @@ class Context:
         self.changes = 0  # grows whenever the engine's atoms or forces do
         self.loads = 0
         self._walls: tuple[list[object], Walls] | None = None
+        self._totals: Totals | None = None
         self._virial: tuple[int, Floats] | None = None
         self.rigid = self.projection(engine.inverse_mass)  # onto the constraints
         self.free = int(np.count_nonzero(self.mobility)) - (self.rigid.count if self.rigid else 0)
         self.load(self.system.positions, self.system.velocities)
+        engine.set_time(engine.time, integrator.dt)
         self.install(forcefield)
 
     def projection(self, weight: Floats) -> Projection | None:
@@ -86,6 +92,30 @@ class Context:
     @property
     def sides(self) -> Floats:
         return sides_of(self.box)
+
+    @property
+    def time(self) -> float:
+        return self.engine.time
+
+    def set_time(self, time: float) -> None:
+        """Call it for a new time step too. Steps move the time on by themselves."""
+        if (time, self.integrator.dt) != (self.engine.time, self.engine.dt):
+            self.engine.set_time(time, self.integrator.dt)
+            if self.forcefield.arguments.timetable:
+                self.changes, self._totals = self.changes + 1, None
+
+    @property
+    def parts(self) -> dict[str, Parts]:
+        """Those of the enabled terms at the present time, for the host to evaluate."""
+        field = self.forcefield
+        if not field.program.rows_are_driven:
+            return field.parts
+        return {name: own.at_time(self.time) for name, own in field.parts.items()}
+
+    @property
+    def fields(self) -> dict[str, ListedPart]:
+        """The force field's, likewise."""
+        return {name: part.at_time(self.time) for name, part in self.forcefield.fields.items()}
 
     def atoms(self) -> tuple[Floats, Floats]:
         return self.array("positions"), self.array("velocities")
@@ -114,6 +144,11 @@ class Context:
 
     def virial(self) -> Floats:
         """(3, 3): the virial of the terms and of the constraints."""
+        if name := self.forcefield.without_virial:
+            raise ValueError(
+                f"{name} gives no stress, so the pressure is unknown: use a calculator that has one, or "
+                f"call sim.toggle({name!r}, False)"
+            )
         if self.rigid is None:
             return self.totals().virial
         if self._virial is None or self._virial[0] != self.changes:
@@ -132,15 +167,16 @@ class Context:
         assert self.box is not None
         field = self.forcefield
         key: list[object] = [self.box.tolist(), *(t for t in field.interactions if t.name in field.fields)]
+        key += [self.time for part in field.fields.values() if part.driven]
         if self._walls is None or self._walls[0] != key:
             positions = partial(Context.array, weakref.proxy(self), "positions")  # no cycle holds the engine
-            self._walls = key, Walls(field.fields, self.system, self.box, positions)
+            self._walls = key, Walls(self.fields, self.system, self.box, positions)
         return self._walls[1]
 
     def invalidate(self) -> None:
         """Drop the caches, as the engine moves the atoms."""
         self.changes += 1
-        self._totals: Totals | None = None
+        self._totals = None
         self._arrays: dict[str, Floats] = {}
         self._patched: dict[str, Patched] = {}  # of the arrays that are not known whole
 
@@ -167,6 +203,13 @@ class Context:
         self.engine.install(forcefield.program, forcefield.kernels, forcefield.arguments)
         self.forcefield, self._totals = forcefield, None
 
+    def update_stages(self, forcefield: ForceField) -> None:
+        """As `install`, for one that differs only in its stages' variables and table."""
+        assert forcefield.arguments.stages
+        self.changes += 1
+        self.forcefield, self._totals = forcefield, None
+        self.engine.update_stages(forcefield.arguments.stages)
+
     def expect_changes(self) -> None:
         """Tell the engine that more tuples will follow, so that it can get ready to compile them."""
         self.engine.expect_changes(self.forcefield.program)
@@ -182,8 +225,10 @@ class Context:
             self._patched,
             self.on_constraints,
         )
+        self._saved_time = self.time
 
     def roll_back(self) -> None:
+        self.set_time(self._saved_time)
         self.engine.restore()
         self.changes += 1
         if self._saved[1] is not self.forcefield:
@@ -236,6 +281,11 @@ class Context:
             return patched.rows(atoms, partial(self._fetch_rows, name))
         return self.array(name)[atoms]
 
+    def some_positions(self, atoms: Indices) -> Floats:
+        """Of distinct atoms, however many."""
+        few = len(atoms) <= MOST_ROWS and self.system.n_atoms > _WORTH_PICKING
+        return self.rows("positions", atoms) if few else self.array("positions")[atoms]
+
     def set_rows(self, name: str, atoms: Indices, values: Floats) -> None:
         """As `load`, for a few distinct atoms and one of the two arrays."""
         if name == "velocities" and len(self.system.fixed):
@@ -263,9 +313,8 @@ class Context:
                 for part in field.parts[name].constant:
                     energies[name] += part.energy + part.energy_volume / self.volume
             virial = measured.virial + self.tail_virial()
-            self._totals = Totals(
-                energies, virial, measured.impulse, float(measured.kinetic), float(measured.jump)
-            )
+            kinetic, jump, work = map(float, (measured.kinetic, measured.jump, measured.work_ahead))
+            self._totals = Totals(energies, virial, measured.impulse, kinetic, jump, work, measured.variables)
         return self._totals
 
     def _projected(self, velocities: Floats) -> Floats:

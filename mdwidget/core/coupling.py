@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..backends.engine import Exploded
+from ..backends.engine import Advanced, Clock, Exploded, Watch
 from ..base import interrupts
 from ..base.checks import Floats, read_only
 from ..compiler.step import STRAINS, Step, compile_step
+from ..compiler.timetable import MOST_TIMED_STEPS
 from ..integrate.barostat import Barostat
 from ..integrate.deformation import Deformation
 from ..integrate.integrators import Integrator
@@ -75,7 +76,7 @@ class Coupling:
         modes = []
         for cause, each in self.straining.items():
             straining.check_system(context, cause)
-            straining.check_walls(context, cause)
+            straining.check_terms(context, cause)
             modes.append(np.abs(np.reshape(each.modes(context.engine.dimensions), (-1, 3, 3))).sum(axis=0))
         if len(modes) == 2 and len(shared := np.argwhere(modes[0] * modes[1])):
             a, b = shared[0]
@@ -86,29 +87,33 @@ class Coupling:
             )
 
     def advance(
-        self, context: Context, step: int, steps: int, copies: FrameCopies
-    ) -> tuple[int, float, float]:
-        """Returns the step reached, the thermostat's heat and the work done through the box."""
+        self, context: Context, clock: Clock, step: int, steps: int, copies: FrameCopies
+    ) -> tuple[int, float, float, float]:
+        """Returns the step reached, the thermostat's heat, and the work of the box and of the time."""
+        program, driving = context.forcefield.program, 0.0
+        longest = 1 if program.host_slots else steps if program.timed_constants is None else MOST_TIMED_STEPS
+        watch = None if self.straining else copies.watch  # a strain comes after the engine's copy
         end, heat, work = step + steps, self.stop_drift(context), 0.0
         recentring = self._recentring_interval(context)
         while step < end:
             if context.forcefield.box is not context.box and not straining.fits(context):
                 work += self._refit(context)
-            stop = min(end, interrupts.next_check(step), copies.next_step)
+            stop = min(end, step + longest, interrupts.next_check(step), copies.next_stop(step, bool(watch)))
             stop = min(stop, step - step % recentring + recentring) if recentring else stop
-            step, values = self.take_steps(context, step, stop - step)
-            heat, work = heat + values["heat"], work + values.get("work", 0.0)
+            advanced, values = self.take_steps(context, clock, step, stop - step, watch)
+            start, step, driving = step, step + advanced.steps, driving + advanced.work
+            heat, work = heat + advanced.heat + values.get("heat", 0.0), work + values.get("work", 0.0)
             if values.get("halt"):
                 heat += self.warm_if_at_rest(context, step, values)
                 work += self._refit(context) if self.straining else 0.0
             if recentring and self.centre is not None and step % recentring == 0:
                 positions, velocities = context.atoms()
                 context.load(positions + (self.centre - _centre(context)), velocities)
-            copies.copy_if_due(context, step)
+            copies.take(context, start, step, advanced.watched)
             if interrupts.must_yield():
                 break
         context.on_constraints = True
-        return step, heat, work
+        return step, heat, work, driving
 
     def inputs(self, context: Context) -> dict[str, float]:
         """The variables that the operations start from, but for those that the engine fills in."""
@@ -127,8 +132,10 @@ class Coupling:
             values |= {} if self.centre is None else dict(zip(_CENTRE, self.centre, strict=True))
         return values
 
-    def take_steps(self, context: Context, step: int, steps: int) -> tuple[int, dict[str, float]]:
-        """In one call of the engine. Returns the step reached, and the variables, with all heat in "heat"."""
+    def take_steps(
+        self, context: Context, clock: Clock, step: int, steps: int, watch: Watch | None = None
+    ) -> tuple[Advanced, dict[str, float]]:
+        """In one call of the engine. Returns what that does, and the global operations' variables."""
         engine = context.engine
         compiled = self.step_with(context.integrator, engine.dimensions, engine.precision)
         places, variables = compiled.program.places, None
@@ -137,9 +144,9 @@ class Coupling:
             for name in inputs.keys() & places.keys():
                 variables[places[name]] = inputs[name]
         context.invalidate()
-        taken, heat = engine.advance(steps, compiled, step, variables)
+        advanced = engine.advance(steps, compiled, step, variables, clock, watch)
         if variables is None:
-            return step + taken, {"heat": heat}
+            return advanced, {}
         values = dict(zip(places, variables[list(places.values())].tolist(), strict=True))
         operations = self.operations(context.integrator, engine.dimensions)
         kept = {name: values[name] for operation in operations for name in operation.state}
@@ -150,7 +157,7 @@ class Coupling:
             box = np.reshape([values[name] for name in _BOX], (3, 3))
             context.box = context.box if np.array_equal(box, context.box) else read_only(box)  # type: ignore[arg-type]
             self.centre = None if self.centre is None else np.array([values[name] for name in _CENTRE])
-        return step + taken, values | {"heat": heat + values.get("heat", 0.0)}
+        return advanced, values
 
     def _refit(self, context: Context) -> float:
         flip = straining.shears(self.deformation, context.engine.dimensions)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..forces.interaction import Interaction
 from .context import Context
+from .ledger import WORK
 
 # The least edit of the energy that starts a new ensemble, in thermal fluctuations of the kinetic energy.
 # Frequent edits are a thermostat of the user's own, which lets the energy fluctuate as a real one does.
@@ -51,7 +52,7 @@ class Ensemble:
             stretched = not 1 / _SAME_VOLUME < context.volume / self._volume < _SAME_VOLUME
             self._box, self._resized_at = box, step if self._set_up else -math.inf
 
-        energy = totals.energy - sum(ledger[key] for key in ("error", "cutoffs", "box", "heat"))
+        energy = totals.energy - sum(ledger.get(key, 0) for key in ("error", "cutoffs", "box", "heat", WORK))
         fluctuation = totals.kinetic * math.sqrt(2 / max(context.degrees_of_freedom, 1))
         if abs(energy - self._last_energy) > 1e-3 * fluctuation:
             edit = energy - self._energy if isolated else ledger["edits"] - self._edits

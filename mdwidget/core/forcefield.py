@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,14 +13,16 @@ from ..backends.engine import Engine, Kernels
 from ..base import checks
 from ..base.checks import Floats
 from ..base.interrupts import HeldInterrupt
-from ..compiler.bind import assemble
+from ..compiler.bind import assemble, stage_arguments
 from ..compiler.hessian import Curvature, curvature
 from ..compiler.program import Arguments, Program
 from ..forces import transient
 from ..forces.decorators import Definition
 from ..forces.fading import enabled_parts
+from ..forces.hills import Hills
 from ..forces.interaction import Interaction
 from ..forces.listed import check_copies_are_covered
+from ..forces.metadynamics import Metadynamics, metadynamics_terms
 from ..forces.parts import ListedPart, Parts
 from ..forces.placement import Placement, after_edit, external_terms, is_uniform, place
 
@@ -44,11 +46,12 @@ class ForceField:
     longest_cutoff: tuple[float, str]  # of any term, on or off, and that term's name
     all_parts: dict[str, Parts] = field(default_factory=dict)  # the parts of all terms, on or off
     placements: Mapping[str, Placement] = field(default_factory=dict)  # of the external terms
+    hills: Mapping[str, Hills] = field(default_factory=dict)  # of the metadynamics that has left any
 
     def rebuilt(self, engine: Engine, box: Floats | None, strained_to: Floats | None = None) -> ForceField:
         """For `box`. External terms act where they did, and follow only a change from `strained_to` on."""
         placements = self.placements_in(box if strained_to is None else strained_to)
-        return build(engine, box, self.interactions, self.enabled, placements)
+        return build(engine, box, self.interactions, self.enabled, placements, hills=self.hills)
 
     def placements_in(self, box: Floats | None) -> dict[str, Placement]:
         """Counted in the box that steps have made of its own. They move no term that is on."""
@@ -67,11 +70,27 @@ class ForceField:
         """The force field after an edit: atoms that have moved far are placed anew in external terms."""
         old = self.placements_in(box)
         placed = {
-            term.name: after_edit(term, old[term.name], engine.system, before, positions, box)
+            term.name: after_edit(term, old[term.name], engine.system, before, positions, box, engine.time)
             for term in external_terms(self.interactions)
         }
         same = placed == old
-        return self if same else build(engine, box, self.interactions, self.enabled, placed)
+        return self if same else build(engine, box, self.interactions, self.enabled, placed, hills=self.hills)
+
+    def with_hills(self, term: Metadynamics, hills: Hills) -> ForceField:
+        """Of a term that is on. Only the stages' numbers differ."""
+        own = {term.name: term.with_hills(self.parts[term.name], hills)}
+        arguments = replace(self.arguments, stages=stage_arguments(self.program, self.parts | own))
+        every = {**self.hills, term.name: hills}
+        return replace(
+            self, parts=self.parts | own, all_parts=self.all_parts | own, arguments=arguments, hills=every
+        )
+
+    def reported(self, name: str, variables: Floats) -> Floats:
+        """The `reports` of a term's staged part, from a measurement's variables."""
+        assert self.program.stages
+        staged = [(key, part) for key in self.program.names for part in self.parts[key].staged]
+        terms = zip(staged, self.program.stages.of_terms, strict=True)
+        return next(variables[[at[key] for key in part.reports]] for (own, part), at in terms if own == name)
 
     @cached_property
     def fields(self) -> dict[str, ListedPart]:
@@ -85,6 +104,13 @@ class ForceField:
         return any(part.geometry == "external" for own in self.parts.values() for part in own.listed)
 
     @cached_property
+    def without_virial(self) -> str | None:
+        """A term that is on, and whose virial cannot be had."""
+        return next(
+            (name for name, own in self.parts.items() if not all(h.has_virial for h in own.host)), None
+        )
+
+    @cached_property
     def tail(self) -> tuple[float, float]:
         """The energy and the virial that go as 1 / V, times V."""
         constant = Parts.join(self.parts.values()).constant
@@ -96,9 +122,11 @@ class ForceField:
 
     def curvature(self, engine: Engine) -> Curvature:
         """The second derivatives' code, generated when it is first asked for."""
-        if "_curvature" not in vars(self):
-            vars(self)["_curvature"] = curvature(self.parts, engine.system, engine.derivative_precision)
-        found: Curvature = vars(self)["_curvature"]
+        time = engine.time if self.program.rows_are_driven else 0.0
+        if vars(self).get("_curvature", [None])[0] != time:
+            parts = {name: own.at_time(time) for name, own in self.parts.items()}
+            vars(self)["_curvature"] = time, curvature(parts, engine.system, engine.derivative_precision)
+        found: Curvature = vars(self)["_curvature"][1]
         return found
 
     def persistent(self) -> tuple[list[Interaction], list[str]]:
@@ -128,6 +156,7 @@ def build(
     enabled: Iterable[str],
     placements: Mapping[str, Placement] | None = None,
     earlier: ForceField | None = None,
+    hills: Mapping[str, Hills] | None = None,
 ) -> ForceField:
     """Terms that are off are checked too, so that switching one on later cannot fail.
 
@@ -140,6 +169,9 @@ def build(
     for term in external_terms(interactions):
         own = (placements or {}).get(term.name) or place(term, system, system.positions, system.box)
         placed[term.name], all_parts[term.name] = own, own.applied(term, all_parts[term.name], box)
+    hills = hills or {}
+    for each in metadynamics_terms(interactions):
+        all_parts[each.name] = each.with_hills(all_parts[each.name], hills.get(each.name) or each.no_hills())
     check_copies_are_covered(system, interactions)
     parts = enabled_parts(all_parts, set(enabled))
     program, arguments = assemble(parts, system)
@@ -155,7 +187,7 @@ def build(
         with HeldInterrupt():  # an interrupt could leave the compiler's own locks held
             kernels = engine.compile(program)
     return ForceField(
-        interactions, tuple(parts), parts, program, arguments, kernels, box, longest, all_parts, placed
+        interactions, tuple(parts), parts, program, arguments, kernels, box, longest, all_parts, placed, hills
     )
 
 

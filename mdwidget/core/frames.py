@@ -5,7 +5,9 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..backends.engine import Watch
 from ..base.checks import Floats
+from ..model.box import Cell
 from .context import Context
 
 
@@ -15,25 +17,39 @@ class CopiedFrame(NamedTuple):
     box: Floats | None
 
 
+class WatchedFrames(NamedTuple):
+    steps: range
+    positions: Floats  # (steps, the watch's atoms, 3)
+    cell: Cell
+
+
 class FrameCopies:
-    """For one chunk. `frames` stays empty unless the chunk passes its stability check."""
+    """For one chunk: all atoms at some steps, and those of a watch at its own.
 
-    def __init__(self, steps: Iterable[int] = ()) -> None:
-        self._due = deque(steps)  # ascending
-        self._started: list[CopiedFrame] = []
+    `frames` and `watched` stay empty unless the chunk passes its stability check.
+    """
+
+    def __init__(self, steps: Iterable[int] = (), watch: Watch | None = None) -> None:
+        self._due, self.watch = deque(steps), watch  # ascending
+        self._started: tuple[list[CopiedFrame], list[WatchedFrames]] = [], []
         self.frames: list[CopiedFrame] = []
+        self.watched: list[WatchedFrames] = []
 
-    @property
-    def next_step(self) -> int:
-        return self._due[0] if self._due else sys.maxsize
+    def next_stop(self, step: int, engine_watches: bool) -> int:
+        stop = self._due[0] if self._due else sys.maxsize
+        return min(stop, self.watch.due(step, 0).start) if self.watch and not engine_watches else stop
 
-    def copy_if_due(self, context: Context, step: int) -> None:
-        if step == self.next_step:
-            self._started.append(CopiedFrame(self._due.popleft(), context.copy_positions(), context.box))
+    def take(self, context: Context, start: int, step: int, watched: Floats | None) -> None:
+        """After the steps from `start`, with what the engine has watched, if it has."""
+        if self._due and step == self._due[0]:
+            self._started[0].append(CopiedFrame(self._due.popleft(), context.copy_positions(), context.box))
+        if self.watch and (due := self.watch.due(start, step - start)):
+            positions = context.some_positions(self.watch.atoms)[None] if watched is None else watched
+            self._started[1].append(WatchedFrames(due, positions, context.engine.cell))
 
     def accept(self, context: Context) -> None:
-        if self._started:
+        if self._started[0]:
             context.engine.finish_copies()
-        for frame in self._started:
+        for frame in self._started[0]:
             context.put_back_fixed(frame.positions)
-        self.frames = self._started
+        self.frames, self.watched = self._started

@@ -1,6 +1,8 @@
-"""The energies so far, and the toggles among them."""
+"""The energies so far, the toggles among them, and the samples of what is observed."""
 
 from typing import NamedTuple
+
+from .samples import Samples
 
 MOST_SAMPLES = 4000
 MOST_EVENTS = 1000
@@ -31,10 +33,12 @@ class Bookmark(NamedTuple):
     samples: list[Sample]
     length: int
     events: list[Event]
+    observed: dict[str, Samples]
 
     def reopen(self) -> "History":
         history = History()
         history.samples, history.events = self.samples[: self.length], list(self.events)
+        history.observed = self.observed
         return history
 
 
@@ -44,9 +48,10 @@ class History:
     def __init__(self) -> None:
         self.samples: list[Sample] = []
         self.events: list[Event] = []
+        self.observed: dict[str, Samples] = {}
 
     def bookmark(self) -> Bookmark:
-        return Bookmark(self.samples, len(self.samples), self.events)
+        return Bookmark(self.samples, len(self.samples), self.events, self.observed)
 
     def add_sample(self, sample: Sample) -> None:
         if self.samples and self.samples[-1] == sample:

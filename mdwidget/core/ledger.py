@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 ACCOUNTS = ("toggles", "parameters", "edits", "box", "heat", "cutoffs", "error")
 DRAG = "drag"  # the work of pulling atoms in the widget: this account is there only once it is used
+WORK = "work"  # likewise that of energies which depend on the time, and of hills
 ABSURD_ENERGY = 1e15  # kJ/mol
 
 
 def standard_accounts(accounts: dict[str, float]) -> dict[str, float]:
-    """The accounts, with any that is not among ACCOUNTS counted under "edits"."""
-    others = sum(amount for key, amount in accounts.items() if key not in ACCOUNTS)
-    return {key: accounts[key] + others * (key == "edits") for key in ACCOUNTS}
+    """The accounts, with a pull counted under "edits"."""
+    own = {key: accounts[key] + accounts.get(DRAG, 0.0) * (key == "edits") for key in ACCOUNTS}
+    return own | ({WORK: accounts[WORK]} if WORK in accounts else {})
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,7 @@ def minimize(
     """With no `tolerance`, it aims at the usual one, and a small force that it cannot lower will do."""
     if cell:
         straining.check_system(context, "minimiser")
-        straining.check_walls(context, "minimiser")
+        straining.check_terms(context, "minimiser")
         straining.check_interfaces(context.box, cell)
     velocities, wanted, done = context.array("velocities"), tolerance or _USUAL_TOLERANCE, 0
     surface, spacing = ConstraintSurface(context, context.engine.inverse_mass), landscape.spacing(context)

@@ -48,7 +48,7 @@ def _virial_and_volume(context: Context, barostat: Barostat | None) -> tuple[Flo
 
 def _external_virial(context: Context) -> Floats:
     """The symmetric part of the sum of x f, about the origin, which a barostat scales positions about."""
-    fields, total = context.forcefield.fields.values(), np.zeros((3, 3))
+    fields, total = context.fields.values(), np.zeros((3, 3))
     if sum(len(part.indices) for part in fields) < 2:  # one spring alone cannot strain the box
         return total
     for part in fields:

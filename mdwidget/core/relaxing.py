@@ -47,7 +47,7 @@ def without_overlaps(context: Context, step: int, kT: float, disturbed: bool = F
     # Two atoms on one spot have a vast energy, but their force has no direction and may be zero.
     if not abs(context.totals().continuous) < ABSURD_ENERGY:
         positions = rng.normal(positions, 1e-4 * size * (context.mobility > 0))
-    parts, dt, inverse_mass = context.forcefield.parts, context.integrator.dt, context.engine.inverse_mass
+    parts, dt, inverse_mass = context.parts, context.integrator.dt, context.engine.inverse_mass
     surface = ConstraintSurface(context, inverse_mass)
     if not context.on_constraints or positions is not context.array("positions"):
         positions = surface.place(positions)

@@ -13,6 +13,7 @@ from ..model.replicate import Copies
 from ..model.system import System
 from . import switching
 from .checkpoint import Checkpoint
+from .observables import observables_of
 from .stepper import Stepper
 
 
@@ -27,6 +28,7 @@ def fork(stepper: Stepper, seed: int | None) -> Stepper:
         system, terms, now.integrator, stepper.choice, stepper.engine.precision, 0, now.coupling
     )
     other.preset = stepper.preset
+    other.observables = [each.forked() for each in observables_of(stepper).values()]
     other.restore(now)
     return other
 

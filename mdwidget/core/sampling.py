@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 FIRST_CHUNK = 16
+CALCULATOR_CHUNK = 10  # each of its steps may take seconds, and Ctrl-C takes back the chunk
 _SHORTEST_CHUNK = 50
 _SAMPLES_PER_RUN = 500
 # So that a first short run plots smoothly too, the first samples may cost more, if that is only milliseconds.

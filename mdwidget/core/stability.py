@@ -8,7 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.checks import Floats, Indices
+from ..forces.bias import OfVariables
 from ..forces.evaluation import bend_sines, energies_at, pair_energies
+from ..forces.groups import spans_half_the_box
 from ..forces.parts import Parts
 from ..forces.stiffness import OVERSTRETCHED, harmonic_fits, squared_frequencies, unconstrained
 from ..model.box import cell_of
@@ -108,6 +110,20 @@ def _torsion_cause(context: Context) -> str | None:
     return None
 
 
+def spread_group(context: Context) -> str | None:
+    """A message, if a bias has a group with no definite centre."""
+    field, positions = context.forcefield, context.array("positions")
+    for term in (term for term in field.interactions if isinstance(term, OfVariables)):
+        for variable in (each for each in term.variables if term.name in field.enabled and each.has_centres):
+            for group in variable.groups:
+                if spans_half_the_box(np.array(group, np.int32), positions, context.cell, context.system):
+                    return (
+                        f"The atoms of a group in {variable!r} have spread round the periodic box, so their "
+                        f"centre jumps, and the energy of {term.name} with it. Use atoms that stay close."
+                    )
+    return None
+
+
 def _likely_cause(context: Context, kT: float, stable_kT: float) -> str:
     """From the last stable state: a bond, an overlap, a straight torsion, a collapse, or the time step."""
     if bond := _bond_cause(context, stable_kT):
@@ -143,8 +159,10 @@ def _likely_cause(context: Context, kT: float, stable_kT: float) -> str:
                 f"Nothing stops atoms from falling into each other: {well} pulls ever harder as they "
                 "close in. Switch on a repulsive term, with relax=True."
             )
-    return torsion or (
-        f"The time step of {dt:g} ps is probably too long for these forces and speeds. Try half of it."
+    return (
+        torsion
+        or spread_group(context)
+        or (f"The time step of {dt:g} ps is probably too long for these forces and speeds. Try half of it.")
     )
 
 

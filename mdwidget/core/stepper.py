@@ -6,12 +6,12 @@ import copy
 import dataclasses
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ..backends.choice import Choice, engine_class
-from ..backends.engine import Engine, Exploded
+from ..backends.engine import Clock, Engine, Exploded
 from ..base.checks import Floats, Indices
 from ..base.constants import BOLTZMANN
 from ..base.interrupts import HeldInterrupt
@@ -25,7 +25,7 @@ from ..integrate.time_step import with_stable_step
 from ..model.box import cell_of
 from ..model.system import System, as_vectors
 from ..relaxation.lbfgs import Descent
-from . import forcefield, minimization, relaxing
+from . import deposition, forcefield, minimization, relaxing
 from .checkpoint import Checkpoint
 from .context import Context
 from .coupling import Coupling
@@ -33,11 +33,11 @@ from .ensemble import Ensemble
 from .forcefield import ForceField
 from .frames import FrameCopies
 from .history import History, Sample
-from .ledger import Ledger
+from .ledger import WORK, Ledger
 from .patches import Displacements
 from .sampling import FIRST_CHUNK
 from .seeding import are_unrelated, seed_of
-from .stability import REFERENCE_STEPS, Reference, UnstableError, diagnosis
+from .stability import REFERENCE_STEPS, Reference, UnstableError, diagnosis, spread_group
 from .straining import BoxError, check_interfaces
 from .transaction import Transaction
 
@@ -49,6 +49,15 @@ class Preset(NamedTuple):
     interactions: tuple[Interaction, ...]
     enabled: tuple[str, ...]
     integrator: Integrator
+
+
+class Observing(Protocol):
+    """An observable, as far as its samples concern the history."""
+
+    def samples(self, history: History) -> object:
+        """They are all in the history after this."""
+
+    def restored(self, stepper: Stepper) -> None: ...
 
 
 def _kind_of_step(
@@ -99,11 +108,14 @@ class Stepper:
         self.scaled_to: float | None = None  # the last temperature that the velocities were scaled to
         self.account: str | None = None  # while it is set, every change goes to this account of the ledger
         self.off_since: dict[str, int] = {}  # the step at which each term was last switched off
+        self.warning: str | None = None  # the latest, for whoever runs the steps to show
+        self.observables: list[Observing] = []
         self._begin(coupling)
 
     def _begin(self, settings: Coupling) -> None:
         self.step = 0
         self._epoch = (0, 0.0)  # the step and time at which the time step last changed
+        self.context.set_time(0.0)
         self.coupling = Coupling(
             settings.barostat, settings.deformation, self.context.box, remove_drift=settings.remove_drift
         )
@@ -131,7 +143,7 @@ class Stepper:
     def restart(self, atoms: tuple[Floats, Floats] | None = None) -> None:
         """Return to step 0, with the System's box, and its positions and velocities unless given others."""
         system, field = self.context.system, self.context.forcefield
-        if system.box is not field.box or field.placements:
+        if system.box is not field.box or field.placements or field.hills:
             field = forcefield.build(self.engine, system.box, field.interactions, field.enabled)
         self._load_in(system.box, *(atoms or (system.positions, system.velocities)), field)
         self.scaled_to, self.off_since = None, {}
@@ -148,11 +160,15 @@ class Stepper:
 
     @property
     def time(self) -> float:
-        return self.time_at(self.step)
+        return float(self.time_at(self.step))
 
-    def time_at(self, step: int) -> float:
-        """For a step since the time step last changed."""
-        return self._epoch[1] + (step - self._epoch[0]) * self.context.integrator.dt
+    @property
+    def clock(self) -> Clock:
+        return Clock(*self._epoch, self.context.integrator.dt)
+
+    def time_at(self, step: Any) -> Any:
+        """For steps since the time step last changed."""
+        return self.clock.at(step)
 
     def ledger(self) -> dict[str, float]:
         if self.pending_account:
@@ -164,6 +180,8 @@ class Stepper:
         with self.lock, HeldInterrupt():
             context = self.context
             self.ledger()
+            for observable in self.observables:
+                observable.samples(self.history)
             return Checkpoint(
                 self.step,
                 self._epoch,
@@ -195,10 +213,13 @@ class Stepper:
             self._load_in(checkpoint.box, checkpoint.positions, checkpoint.velocities, field)
             context.on_constraints |= checkpoint.on_constraints
             self.step, self._epoch = checkpoint.step, checkpoint.epoch
+            context.set_time(self.time)
             self.history = checkpoint.history.reopen()
             self._ledger, self.pending_account = checkpoint.ledger, None
             self._changed()
             self.coupling = copy.copy(checkpoint.coupling)
+            for observable in self.observables:
+                observable.restored(self)
 
     # Changes
 
@@ -215,6 +236,7 @@ class Stepper:
             vars(self).update(attributes)
             self.history.events, self.engine.seed = events, seed
             context.box, context.shears, context.integrator, field, on_constraints = set_up
+            context.set_time(self.time)
             if context.loads != loads:
                 assert atoms
                 context.load(*atoms)
@@ -313,6 +335,7 @@ class Stepper:
             )
         self._epoch = (self.step, self.time)
         self.context.integrator = integrator
+        self.context.set_time(self.time)
         self._changed()
         self._reseed()
 
@@ -369,6 +392,7 @@ class Stepper:
                 self.context.constrain(*self.context.atoms())
         self.ensemble()
         steps = min(most, max(FIRST_CHUNK, self.step - self._stable_since))
+        steps = deposition.steps_to_next_hill(self.context.forcefield, self.step, steps)
         if self._reference is None:
             self.prepare_step()
             self._stable_kT = self.context.kinetic_kT()
@@ -379,14 +403,17 @@ class Stepper:
             self._record()
         context.set_savepoint()
         try:
-            reached, heat, work = coupling.advance(context, self.step, steps, copies)
+            reached, heat, work, driving = coupling.advance(context, self.clock, self.step, steps, copies)
             after = context.totals()
-            error = after.continuous - before.continuous - heat - work
-            ledger = self._ledger.after_steps(
-                after.energy, heat=heat, box=work, cutoffs=after.jump - before.jump, error=error
-            )
-            if self._reference.is_broken_by(ledger.accounts["error"], after.kinetic):
+            driving += before.work_ahead - after.work_ahead
+            error = after.continuous - before.continuous - heat - work - driving
+            if self._reference.is_broken_by(self._ledger.accounts["error"] + error, after.kinetic):
                 raise Exploded
+            driving += deposition.deposit(context, reached)
+            amounts = {"heat": heat, "box": work, "cutoffs": after.jump - before.jump, "error": error}
+            ledger = self._ledger.after_steps(
+                context.totals().energy, **amounts | ({WORK: driving} if driving else {})
+            )
             copies.accept(context)
         except BaseException as failure:  # an interrupt too must leave a whole step behind
             context.roll_back()
@@ -401,4 +428,6 @@ class Stepper:
             raise UnstableError(f"{cause} It is back at step {self.step}, the last sound state.") from None
         steps, self.step, self.coupling, self._ledger = reached - self.step, reached, coupling, ledger
         self._record()
+        if context.forcefield.program.stages and abs(error) > context.kT and (found := spread_group(context)):
+            self.warning = found
         return steps

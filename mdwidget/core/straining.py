@@ -138,7 +138,11 @@ def check_rates(deformation: Deformation | None, dt: float) -> None:
             )
 
 
-def check_walls(context: Context, cause: str) -> None:
+def check_terms(context: Context, cause: str) -> None:
+    """Refuse walls, and a calculator with no stress."""
+    if name := context.forcefield.without_virial:
+        remedy = "pass cell=False" if cause == "minimiser" else f"set sim.{cause} = None"
+        raise ValueError(f"a {cause} needs the stress, and {name} gives none: {remedy}, or switch {name} off")
     if context.forcefield.is_external and (names := context.walls.enclosing(context.kT)):
         aim = "hold the pressure" if cause == "barostat" else "strain the box"
         remedy = "pass cell=False" if cause == "minimiser" else f"set sim.{cause} = None"

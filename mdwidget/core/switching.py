@@ -9,6 +9,7 @@ from ..base import checks
 from ..base.interrupts import HeldInterrupt
 from ..forces.interaction import Interaction
 from ..forces.listed import External
+from ..forces.metadynamics import metadynamics_terms
 from ..forces.placement import Placement, external_terms, is_anchored, is_uniform, place
 from ..integrate.time_step import with_stable_step
 from . import forcefield, straining
@@ -51,9 +52,14 @@ def change(stepper: Stepper, edit: Edit, *, relax: bool = False, added: str | No
         old, changes = context.forcefield, context.changes
         new = prepare(stepper, *edit(old), added)
         with stepper.lock, stepper.transaction(moves_atoms=relax):
-            if context.forcefield is not old:
+            now = context.forcefield
+            if now.interactions is not old.interactions or now.enabled != old.enabled:
                 continue  # another thread got in first: apply this edit on top of its result
-            if new.box is not context.box or (new.placements and context.changes != changes):
+            if (
+                now is not old
+                or new.box is not context.box
+                or (new.placements and context.changes != changes)
+            ):
                 # The run went on meanwhile. The kernel is cached by now.
                 new = prepare(stepper, new.interactions, new.enabled, added)
             _switch(stepper, new, relax)
@@ -70,8 +76,10 @@ def _switch(stepper: Stepper, new: ForceField, relax: bool) -> None:
         stepper.ledger()
     stepper.open_account(account)
     context.install(new)
+    if new.program.host_slots:
+        context.totals()  # a calculator that refuses these atoms says so now
     for cause in stepper.coupling.straining:
-        straining.check_walls(context, cause)
+        straining.check_terms(context, cause)
     if new.interactions != old.interactions:
         integrator = with_stable_step(context.integrator, new.all_parts, context.system)
         if integrator is not context.integrator:
@@ -94,7 +102,13 @@ def prepare(
         term.name: _placement(stepper, term, term.name in chosen, term.name == added)
         for term in external_terms(interactions)
     }
-    new = forcefield.build(context.engine, context.box, interactions, chosen, placements, context.forcefield)
+    old = context.forcefield
+    hills = {
+        term.name: old.hills[term.name]
+        for term in metadynamics_terms(interactions)
+        if term.name in old.hills and term.name != added and term.variables == old.named(term.name).variables
+    }
+    new = forcefield.build(context.engine, context.box, interactions, chosen, placements, old, hills)
     if not new.kernels.cached:
         context.expect_changes()
     return new
@@ -113,7 +127,7 @@ def _placement(stepper: Stepper, term: External, on: bool, added: bool) -> Place
                 return kept
             start = kept.start
         term.parts_in(context.system, context.box)  # raises if it does not fit these atoms
-        return place(term, context.system, context.array("positions"), context.box, start)
+        return place(term, context.system, context.array("positions"), context.box, start, context.time)
 
 
 def _placed_alike(one: Interaction, other: Interaction) -> bool:

@@ -1,4 +1,4 @@
-"""The second derivatives of the energy, with the Ewald mesh's share, dense or sparse."""
+"""The second derivatives of the energy, dense or sparse, with the shares of meshes and stages."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from ..backends.mesh_curvature import MeshCurvature
 from ..base.interrupts import HeldInterrupt
 from ..base.memory import free_bytes
 from ..core.context import Context
+from .differences import ForceDifferences
 
 
 def to_host(array: Any) -> Any:
@@ -42,6 +43,7 @@ class Hessian:
         self._item_bytes = 4 if engine.derivative_precision == "single" else 8
         positions, cell = context.array("positions"), context.cell
         self._meshes = [MeshCurvature(self.xp, part, positions, cell) for part in field.arguments.meshes]
+        self._others = ForceDifferences.of(context)
 
     @property
     def is_dense(self) -> bool:
@@ -53,6 +55,8 @@ class Hessian:
         change = self._local.jvp(direction)
         for mesh in self._meshes:
             change += mesh.jvp(direction)
+        if self._others:
+            change += self.xp.asarray(self._others.jvp(to_host(direction).astype(np.float64)), change.dtype)
         return change
 
     def check_dense_fits(
@@ -85,14 +89,22 @@ class Hessian:
         matrix = self._local.dense_hessian()
         for mesh in self._meshes:
             mesh.add_hessian(matrix)
+        if self._others:
+            others = self._others.hessian().tocoo()
+            rows, columns = self.xp.asarray(others.row), self.xp.asarray(others.col)
+            matrix[rows, columns] += self.xp.asarray(others.data, matrix.dtype)
         return matrix
 
     def sparse(self, on_device: bool) -> Any:
         """A CSR matrix, which may hold an entry in several pieces and in any order."""
         from scipy.sparse import csr_matrix
 
-        if not self.is_dense:
+        if self.is_dense:
+            self.check_dense_fits(on_host=True, copies=4)
+            matrix = csr_matrix(to_host(self.dense()))
+        elif self._others:
+            local = self._local.hessian()
+            matrix = (local + self._others.hessian()).astype(local.dtype)
+        else:
             return self._local.hessian_on_device() if on_device else self._local.hessian()
-        self.check_dense_fits(on_host=True, copies=4)
-        matrix = csr_matrix(to_host(self.dense()))
         return self._local.sparse_on_device(matrix) if on_device else matrix

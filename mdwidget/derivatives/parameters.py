@@ -27,7 +27,7 @@ def _of_totals(now: Workspace, term: Interaction) -> dict[str, Any]:
     gradient |= {key: dict.fromkeys(given[key], 0.0) for key in tables}
     context = None
     if numbers := [key for key in given if key not in tables]:
-        context = now.with_parts({key: term.slope_parts(now.system, now.box, key) for key in numbers})
+        context = now.with_parts({key: now.slope(term, key) for key in numbers})
         gradient |= context.totals().energies
     present = set(now.system.species[0])
     for species in filter(present.issuperset, given[tables[0]] if tables else ()):

@@ -4,13 +4,14 @@ import copy
 
 import numpy as np
 
-from ..backends.engine import Exploded
+from ..backends.engine import Clock, Exploded
 from ..base import checks
 from ..base.checks import Floats
 from ..base.interrupts import HeldInterrupt
 from ..compiler.step_tangent import move_tangent, operation_tangent
 from ..core.context import Context
 from ..core.coupling import Coupling
+from ..core.deposition import depositing
 from ..core.stability import Reference, UnstableError
 from ..core.stepper import Stepper
 from ..forces.interaction import Interaction
@@ -24,12 +25,15 @@ def sensitivity(stepper: Stepper, name: str, parameter: str, steps: int) -> Floa
     with stepper.lock, HeldInterrupt():
         stepper.settle_seed()
         now, coupling, step = Workspace(stepper.context), copy.copy(stepper.coupling), stepper.step
+        clock = stepper.clock
     term = now.enabled_term(name)
     _check_variable(term, parameter)
     for cause in coupling.straining:
         raise ValueError(f"a sensitivity is taken at constant volume: set sim.{cause} = None first")
+    for each in depositing(now.forcefield):
+        raise ValueError(f"a sensitivity cannot follow the hills of {each.name}: switch it off first")
     slope = now.with_parts({parameter: now.slope(term, parameter)})
-    run = _TangentRun(now.clone(), slope, coupling, step)
+    run = _TangentRun(now.clone(), slope, coupling, clock, step)
     try:
         return run.run(steps)
     except Exploded:
@@ -57,7 +61,8 @@ def _check_variable(term: Interaction, parameter: object) -> None:
 class _TangentRun:
     """`context` takes the steps, and the forces of `slope` are dF/d(parameter). It changes its arguments."""
 
-    def __init__(self, context: Context, slope: Context, coupling: Coupling, step: int) -> None:
+    def __init__(self, context: Context, slope: Context, coupling: Coupling, clock: Clock, step: int) -> None:
+        self._clock = clock
         self._context, self._slope, self._coupling, self.step = context, slope, coupling, step
         self._compiled = coupling.step_with(
             context.integrator, context.engine.dimensions, context.engine.precision
@@ -91,10 +96,12 @@ class _TangentRun:
         return move_tangent(self._compiled, name, self._context.mobility, changes)
 
     def _step(self) -> float:
-        """The engine's step, and its derivative. The noise does not depend on the parameter."""
+        """The engine's step, and its derivative, in which the noise has no part. Returns heat and work."""
         context, coupling, compiled = self._context, self._coupling, self._compiled
         inputs = coupling.inputs(context)
-        self.step, values = coupling.take_steps(context, self.step, 1)
+        advanced, values = coupling.take_steps(context, self._clock, self.step, 1)
+        self.step += 1
+        self._slope.set_time(context.time)
         kicked = heated = self._moved("start_velocity", v=self._dv, force=self._df)
         if compiled.program.moves.has_noise:
             heated = self._moved("add_noise", v=kicked)
@@ -112,4 +119,9 @@ class _TangentRun:
             self._dv = factor * self._dv + self._changes["velocity_factor"] * before
         if due and (values.get("at_rest") or not factor):  # the velocities are drawn afresh, or are zero
             self._dv[:] = 0
-        return values["heat"] + coupling.warm_if_at_rest(context, self.step, values)
+        return (
+            advanced.heat
+            + advanced.work
+            + values.get("heat", 0.0)
+            + coupling.warm_if_at_rest(context, self.step, values)
+        )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from ..backends.choice import engine_class
 from ..backends.engine import Engine
 from ..compiler.bind import assemble
 from ..core.context import Context
@@ -14,19 +15,22 @@ from ..forces.parts import Parts
 class Workspace:
     """Make it under the simulation's lock; after that it needs none."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, on_host: bool = False) -> None:
+        """`on_host`, its contexts are the CPU's and in double precision."""
         self.system, self.forcefield = context.system, context.forcefield
         (self.positions, self._velocities), self.box = context.atoms(), context.box
         engine, self._integrator = context.engine, context.integrator
         self._engine_class, self._precision, self._seed = type(engine), engine.precision, engine.seed
-        self._expected = engine.expected
+        self._expected, self.time = None if on_host else engine.expected, context.time
+        if on_host:
+            self._engine_class, self._precision = engine_class("cpu"), "double"
 
     def _engine(self) -> Engine:
         system = self.system.replace(positions=self.positions, velocities=self._velocities, box=self.box)
         engine = self._engine_class(
             system, system.inverse_mass, system.dimensions, self._precision, self._seed
         )
-        engine.expected = self._expected
+        engine.expected, engine.time = self._expected or engine.expected, self.time
         return engine
 
     def enabled_term(self, name: str) -> Interaction:
@@ -40,7 +44,7 @@ class Workspace:
 
     def slope(self, term: Interaction, key: str) -> Parts:
         """The parts of dU/d(key)."""
-        parts = term.slope_parts(self.system, self.box, key)
+        parts = term.slope_parts(self.system, self.box, key).at_time(self.time)
         if placement := self.forcefield.placements.get(term.name):
             return placement.applied(term, parts, self.forcefield.box)
         fades = any(part.fades for part in self.forcefield.parts[term.name].listed)

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Mapping
 
 from .dual import Dual
+from .functions import FUNCTIONS
 from .graph import (
     CONDITIONS,
     ONE,
@@ -21,18 +22,6 @@ from .graph import (
     weighted_sum,
 )
 from .node import walk
-
-# The slope of each function, from its argument x and its result y.
-_SLOPES: dict[str, Callable[[Real, Real], Real]] = {
-    "sqrt": lambda x, y: 0.5 / y,
-    "exp": lambda x, y: y,
-    "log": lambda x, y: 1 / x,
-    "sin": lambda x, y: call("cos", x),
-    "cos": lambda x, y: -call("sin", x),
-    "tanh": lambda x, y: 1 - y**2,
-    "erf": lambda x, y: 2 / math.sqrt(math.pi) * call("exp", -(x**2)),
-    "erfc": lambda x, y: -2 / math.sqrt(math.pi) * call("exp", -(x**2)),
-}
 
 
 def _tangent(node: Real, duals: Mapping[str, Dual]) -> Real:
@@ -57,7 +46,11 @@ def _tangent(node: Real, duals: Mapping[str, Dual]) -> Real:
     if node.op == "atan2":
         y, x = args
         return (x.value * y.tangent - y.value * x.tangent) / (x.value**2 + y.value**2)
-    change = _SLOPES[node.op](args[0].value, node) * args[0].tangent
+    if node.op == "lookup":
+        return ZERO
+    slope = FUNCTIONS[node.op].slope
+    assert slope
+    change: Real = slope(args[0].value, node, call) * args[0].tangent
     return _flat_where_clamped(change, args[0]) if node.op == "sqrt" else change
 
 

@@ -5,37 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .functions import OPERATIONS
 from .node import Node, walk
 
-
-def _special(name: str) -> Callable[[Any], Any]:
-    def function(x: Any) -> Any:
-        import scipy.special  # slow to import, and few energies need it
-
-        return getattr(scipy.special, name)(x)
-
-    return function
-
-
-NUMERIC: dict[str, Callable[..., Any]] = {
-    "sqrt": np.sqrt,
-    "exp": np.exp,
-    "log": np.log,
-    "sin": np.sin,
-    "cos": np.cos,
-    "tanh": np.tanh,
-    "erf": _special("erf"),
-    "erfc": _special("erfc"),
-    "atan2": np.arctan2,
-    "pow": np.power,
-    "where": np.where,
-    "less": np.less,
-    "less_equal": np.less_equal,
-    "equal": np.equal,
-    "and": np.logical_and,
-    "or": np.logical_or,
-    "not": np.logical_not,
-}
+NUMERIC: dict[str, Callable[..., Any]] = {name: each.numeric for name, each in OPERATIONS.items()}
 
 
 def evaluate(root: Node, values: Mapping[str, Any]) -> Any:

@@ -12,7 +12,7 @@ from .node import Node as _Node
 
 __all__ = [
     "abs", "acos", "asin", "atan", "atan2", "cos", "cosh", "erf", "erfc", "exp", "log", "maximum",
-    "minimum", "pi", "sin", "sinh", "sqrt", "tan", "tanh", "where",
+    "minimum", "pi", "sin", "sinh", "sqrt", "tan", "tanh", "where", "wrap",
 ]  # fmt: skip
 
 pi = _math.pi
@@ -98,6 +98,11 @@ def asin(x: _Any) -> _Any:
 def acos(x: _Any) -> _Any:
     """The inverse cosine, in radians."""
     return atan2(sqrt(1 - x**2), x)
+
+
+def wrap(x: _Any) -> _Any:
+    """The same angle from -pi to pi: for the difference of two torsions, the short way round."""
+    return atan2(sin(x), cos(x))
 
 
 _UFUNCS: dict[str, _Callable[..., _Any]] = {

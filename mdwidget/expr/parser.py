@@ -18,7 +18,7 @@ from .graph import Operand, Real, as_real, constant
 from .tokens import DEEPEST_NESTING, Token, canonical, refuse, refuse_nesting, split
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    name: getattr(math, name) for name in math.__all__ if callable(getattr(math, name))
+    name: getattr(math, name) for name in math.__all__ if name not in ("pi", "wrap")
 }
 _OPERATORS: dict[type[ast.AST], Callable[..., Real]] = {
     ast.Add: operator.add,

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .evaluate import NUMERIC
+from .functions import OPERATIONS
 from .graph import Real, as_real, constant, rebuild, symbol
 from .node import walk
 
 MOST_ROWS = 100_000
 _HIGHEST_POWER = 2**20
-_OPERANDS = {"where": 3, **dict.fromkeys(("atan2", "pow", "less", "less_equal", "equal", "and", "or"), 2)}
 
 
 def to_rows(root: Real) -> list[list[Any]]:
@@ -55,7 +54,7 @@ def from_rows(rows: Sequence[Sequence[Any]]) -> Real:
                 abs(n) <= _HIGHEST_POWER and n % 1 == 0 for n in powers
             ):
                 pattern = Real("product", weights=tuple(map(int, powers)))
-            case [str(op), operands] if op in NUMERIC and len(operands) == _OPERANDS.get(op, 1):
+            case [str(op), operands] if op in OPERATIONS and len(operands) == OPERATIONS[op].operands:
                 pattern = Real(op)
             case _:
                 raise ValueError(f"{str(row)[:60]} is no operation of an expression")

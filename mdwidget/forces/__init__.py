@@ -1,8 +1,9 @@
 """Interactions: energy functions, their options, and their parts in a system."""
 
 INTERFACE = (
-    "catalogue.bonded", "catalogue.electrostatics", "catalogue.ewald", "catalogue.external",
-    "catalogue.gravity", "catalogue.molecular", "catalogue.van_der_waals", "decorators", "evaluation",
-    "fading", "formula", "geometry", "interaction", "listed", "pair", "parts", "placement", "pme", "registry",
-    "stiffness", "symmetry", "transient", "walls",
+    "bias", "calculator", "catalogue.bonded", "catalogue.electrostatics", "catalogue.ewald",
+    "catalogue.external", "catalogue.gravity", "catalogue.molecular", "catalogue.restraint",
+    "catalogue.van_der_waals", "decorators", "evaluation", "fading", "formula", "geometry", "groups",
+    "hills", "interaction", "listed", "metadynamics", "pair", "parts", "placement", "pme", "registry",
+    "stages", "stiffness", "symmetry", "transient", "variables", "walls",
 )  # fmt: skip

@@ -8,10 +8,11 @@ from typing import Any, overload
 
 from ..base import checks
 from ..expr.graph import Real, as_real, symbol
+from .bias import Bias, as_variables
 from .interaction import Interaction, ParameterInfo, TracedEnergy, snake_case
 from .listed import ATOM_PROPERTIES, Angle, Bond, External, Torsion
 from .pair import Pair
-from .parts import PAIR_PROPERTIES
+from .parts import PAIR_PROPERTIES, TIME
 from .symmetry import check_symmetric
 
 EnergyFunction = Callable[..., Any]
@@ -41,6 +42,8 @@ class Definition:
             raise TypeError(
                 f"{self.__name__} must take {', '.join(coordinates)} first, then its parameters by name"
             )
+        if TIME in self.decorator.supplied:  # it may stand anywhere
+            arguments.sort(key=lambda argument: argument.name == TIME)
         for argument, coordinate in zip(arguments, coordinates, strict=False):
             if argument.name in {*coordinates, *self.decorator.supplied} - {coordinate}:
                 raise TypeError(
@@ -51,7 +54,13 @@ class Definition:
         for argument in arguments[len(coordinates) :]:
             key, default = argument.name, argument.default
             self._symbols[key] = key
-            if key in self.decorator.supplied:
+            if key == TIME and key in self.decorator.supplied:
+                if default is not argument.empty and not (isinstance(default, int | float) and default == 0):
+                    raise TypeError(
+                        f"t of {self.__name__} is the time, so its default would be ignored: remove the "
+                        "default, or give the parameter another name"
+                    )
+            elif key in self.decorator.supplied:
                 if default is not argument.empty:
                     raise TypeError(
                         f"{key} of {self.__name__} comes from the atoms or the options, so its default would "
@@ -85,7 +94,10 @@ class Definition:
         energy = as_real(result)
         if issubclass(self.decorator.kind, Pair):
             check_symmetric(f"the energy of {self.__name__}", energy)
-        return TracedEnergy(self.__name__, self._label, summary, energy, self._parameters, self.options)
+        arguments = self.decorator.coordinates if issubclass(self.decorator.kind, Bias) else ()
+        return TracedEnergy(
+            self.__name__, self._label, summary, energy, self._parameters, self.options, arguments
+        )
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -112,6 +124,36 @@ class Definition:
 
     def __repr__(self) -> str:
         return f"<interaction {self.__name__}{self.__signature__}>"
+
+
+class BiasDefinition(Definition):
+    """A kind of bias: call it with collective variables, and parameter values by name, to get one."""
+
+    def _read_signature(self) -> None:
+        """Which arguments are variables is known only once it is called."""
+        self._arguments = dict(inspect.signature(self.function).parameters)
+        self._arguments.pop(TIME, None)
+        self._with_variables(1)
+
+    def _with_variables(self, count: int) -> Definition:
+        leading = list(self._arguments.values())[:count]
+        if len(leading) < count or any(argument.default is not argument.empty for argument in leading):
+            raise TypeError(
+                f"{self.__name__} cannot take {count} collective variable{'s' * (count > 1)}: it needs a "
+                "leading argument with no default for each, and takes its parameters by name"
+            )
+        decorator = Decorator(Bias, tuple(argument.name for argument in leading), (TIME,))
+        return Definition(self.function, decorator, self._label, self.options)
+
+    def __call__(self, /, *variables: Any, name: str | None = None, **settings: Any) -> Any:
+        if not variables:
+            variables = (settings.pop("variables", None),)
+        given = as_variables(self.__name__, variables[0] if len(variables) == 1 else variables)
+        return self._with_variables(len(given))(name=name, variables=given, **settings)
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.Signature(list(self._arguments.values()))
 
 
 class Decorator:
@@ -143,7 +185,7 @@ class Decorator:
         def define(function: EnergyFunction) -> Definition:
             if not inspect.isfunction(function):
                 raise TypeError(f"this decorator takes an energy function, but got {function!r}")
-            return Definition(function, self, label, options)
+            return (BiasDefinition if self.kind is Bias else Definition)(function, self, label, options)
 
         return define if function is None else define(function)
 
@@ -155,4 +197,5 @@ pair = Decorator(Pair, ("r",), (*PAIR_PROPERTIES, "cutoff"))
 bond = Decorator(Bond, ("r",), ())
 angle = Decorator(Angle, ("theta",), ())
 torsion = Decorator(Torsion, ("phi",), ())
-external = Decorator(External, ("x", "y", "z"), ATOM_PROPERTIES)
+external = Decorator(External, ("x", "y", "z"), (*ATOM_PROPERTIES, TIME))
+bias = Decorator(Bias, (), (TIME,))

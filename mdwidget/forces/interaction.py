@@ -12,7 +12,7 @@ from ..base.checks import Floats
 from ..expr.graph import Real
 from ..model.replicate import Copies
 from ..model.system import System
-from .parts import Parts
+from .parts import TIME, Parts
 
 LONGEST_NAME = 100
 
@@ -52,6 +52,7 @@ class TracedEnergy:
     energy: Real
     parameters: Mapping[str, ParameterInfo]
     options: Mapping[str, Any] = field(default_factory=dict)
+    arguments: tuple[str, ...] = ()  # the symbols of a bias's collective variables
 
 
 class Interaction(ABC):
@@ -79,6 +80,8 @@ class Interaction(ABC):
     def _apply(self, changes: Mapping[str, Any]) -> None:
         known = [*self.settings, *(key for key in self.PROPERTIES if key in self.traced.energy.symbols)]
         for key in changes:
+            if key == TIME and key not in known and key in self.traced.energy.symbols:
+                raise TypeError(f"t of {self.name} is the time, which only steps change: rename the argument")
             if key not in known:
                 raise TypeError(f"{self.traced.title} has no parameter {key!r}: {checks.suggest(key, known)}")
         vars(self)["settings"] = {**self.settings, **changes}

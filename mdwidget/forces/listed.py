@@ -14,7 +14,7 @@ from ..model.system import System
 from ..model.topology import listed
 from .geometry import GEOMETRIES
 from .interaction import Interaction
-from .parts import ListedPart, Parts
+from .parts import TIME, ListedPart, Parts
 
 # The symbols that an external energy takes from its atom. x0, y0, z0 are its place when the term was added.
 ATOM_PROPERTIES = ("q", "m", "x0", "y0", "z0")
@@ -70,7 +70,8 @@ class Listed(Interaction):
 
     def _parts_of(self, energy: Real, system: System) -> Parts:
         rows = self.rows_in(system)
-        return Parts(listed=(ListedPart(self.GEOMETRY, energy, rows, self.values_in(system, rows)),))
+        values, driven = self.values_in(system, rows), self.GEOMETRY == "external" and TIME in energy.symbols
+        return Parts(listed=(ListedPart(self.GEOMETRY, energy, rows, values, driven=driven),))
 
     def replicated(self, copies: Copies) -> Self:
         per_row = {key: self.settings[key] for key in self.variable_names() if np.ndim(self.settings[key])}
@@ -99,8 +100,9 @@ class Torsion(Listed):
 class External(Listed):
     """An energy of an atom's `x`, `y` and `z` in nm, for the atoms in `indices` or else for all.
 
-    It may also take the atom's charge `q`, its mass `m` and its starting position `x0`, `y0`, `z0`.
-    In a periodic box it acts on the image that is drawn, and then follows that across the faces.
+    It may also take the atom's charge `q`, its mass `m`, its starting position `x0`, `y0`, `z0`, and the
+    time `t` in ps. In a periodic box it acts on the image that is drawn, and then follows that across
+    the faces.
     """
 
     GEOMETRY = "external"
@@ -110,7 +112,7 @@ class External(Listed):
     def values_in(self, system: System, rows: Indices) -> dict[str, float | Floats]:
         arrays = system.charge, system.mass, *system.positions.T
         own = {key: array[rows[:, 0]] for key, array in zip(ATOM_PROPERTIES, arrays, strict=True)}
-        return {**own, **super().values_in(system, rows)}
+        return {TIME: 0.0, **own, **super().values_in(system, rows)}
 
 
 def check_copies_are_covered(system: System, terms: Sequence[Interaction]) -> None:

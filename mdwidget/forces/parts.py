@@ -1,18 +1,24 @@
-"""The parts of an interaction in a given system: pair sums, listed rows, meshes and constants.
+"""The parts of an interaction in a given system: pair sums, listed rows, stages, meshes and more.
 
 They are all that the compiler sees of it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
 
 from ..base.checks import Floats, Indices
 from ..expr.graph import Real
+from ..model.box import Cell
+from .stages import Stage
 
 # The symbols that a pair energy takes from its two atoms.
 PAIR_PROPERTIES = ("sigma", "epsilon", "qi", "qj", "mi", "mj")
+TIME, TABLE_START = "t", "table start"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +45,36 @@ class ListedPart:
     values: Mapping[str, float | Floats]
     role: str = ""  # tells a term's parts apart in the generated source
     fades: bool = False  # see fading.py
+    driven: bool = False  # whether TIME in its energy is the time, of which `values` has one for the host
+
+    def at_time(self, time: float) -> ListedPart:
+        return replace(self, values={**self.values, TIME: time}) if self.driven else self
+
+
+@dataclass(frozen=True, eq=False)
+class StagedPart:
+    """An energy of the globals that its stages leave, and of `values`. `table` is at TABLE_START."""
+
+    stages: tuple[Stage, ...]
+    energy: Real
+    values: Mapping[str, float]
+    table: Floats = field(default_factory=lambda: np.zeros(0))
+    reports: tuple[str, ...] = ()  # the globals that a measurement gives
+    driven: bool = False
+
+
+class HostResult(NamedTuple):
+    energy: float
+    forces: Floats
+    virial: Floats  # (3, 3); NaN if it was not asked for, or cannot be had
+
+
+@dataclass(frozen=True, eq=False)
+class HostPart:
+    """An energy that the host evaluates, given unwrapped positions, the cell, and whether with the virial."""
+
+    evaluate: Callable[[Floats, Cell, bool], HostResult]
+    has_virial: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +103,8 @@ class Parts:
     listed: tuple[ListedPart, ...] = ()
     mesh: tuple[MeshPart, ...] = ()
     constant: tuple[ConstantPart, ...] = ()
+    staged: tuple[StagedPart, ...] = ()
+    host: tuple[HostPart, ...] = ()
 
     def __add__(self, other: Parts) -> Parts:
         return Parts(**{kind: parts + getattr(other, kind) for kind, parts in vars(self).items()})
@@ -75,8 +113,12 @@ class Parts:
     def join(cls, terms: Iterable[Parts]) -> Parts:
         return sum(terms, cls())
 
+    def at_time(self, time: float) -> Parts:
+        """For the host, which takes the time of a listed part from its values."""
+        return replace(self, listed=tuple(part.at_time(time) for part in self.listed))
+
     def bonded(self, *geometries: str) -> list[ListedPart]:
-        """The listed parts of these geometries that have rows, less those that correct a pair term."""
+        """The listed parts of these geometries that have rows, less biases and pair terms' corrections."""
         return [
             part
             for part in self.listed

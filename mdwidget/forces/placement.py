@@ -14,7 +14,7 @@ from ..model.system import System
 from .evaluation import external_energies
 from .interaction import Interaction
 from .listed import External
-from .parts import ListedPart, Parts
+from .parts import TIME, ListedPart, Parts
 
 ANCHORS = ("x0", "y0", "z0")
 OFFSETS = ("x offset", "y offset", "z offset")  # with their spaces, these can be no parameter's name
@@ -79,7 +79,12 @@ def home_corner(system: System) -> Floats:
 
 
 def place(
-    term: External, system: System, positions: Floats, box: Floats | None, start: Floats | None = None
+    term: External,
+    system: System,
+    positions: Floats,
+    box: Floats | None,
+    start: Floats | None = None,
+    time: float = 0.0,
 ) -> Placement:
     """Choose images for atoms at `positions`. The System's own are taken as given if they fit in one box."""
     rows = term.rows_in(system)
@@ -96,7 +101,8 @@ def place(
         anchors = [np.broadcast_to(term.settings.get(ANCHORS[k], start[:, k]), len(here)) for k in range(3)]
         return Placement(start, np.rint(fractional(here - np.transpose(anchors), box)) * flat)
 
-    values, drawn = term.values_in(system, rows), np.floor(fractions - home_corner(system)) * flat
+    values = term.values_in(system, rows) | {TIME: time}
+    drawn = np.floor(fractions - home_corner(system)) * flat
 
     def energies(images: Floats) -> Floats:
         found = external_energies(energy, values, here - images @ box)
@@ -118,13 +124,19 @@ def place(
 
 
 def after_edit(
-    term: External, old: Placement, system: System, before: Floats, positions: Floats, box: Floats | None
+    term: External,
+    old: Placement,
+    system: System,
+    before: Floats,
+    positions: Floats,
+    box: Floats | None,
+    time: float,
 ) -> Placement:
     """Choose new images for the atoms that an edit has moved far. Returns `old` if nothing changes."""
     atoms = term.rows_in(system)[:, 0]
     if box is None or not (far := np.abs(fractional(positions[atoms] - before[atoms], box)) > FAR_EDIT).any():
         return old
-    images = np.where(far, place(term, system, positions, box, old.start).images, old.images)
+    images = np.where(far, place(term, system, positions, box, old.start, time).images, old.images)
     return old if np.array_equal(images, old.images) else Placement(old.start, images)
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -17,20 +18,23 @@ from ..base.interrupts import HeldInterrupt
 from ..core import forcefield, straining
 from ..core.coupling import Coupling
 from ..core.history import Bookmark, Event, Sample
-from ..core.ledger import ACCOUNTS, Ledger, standard_accounts
+from ..core.ledger import ACCOUNTS, WORK, Ledger, standard_accounts
 from ..core.seeding import as_seed
 from ..core.stepper import Stepper
+from ..forces.calculator import Calculator
+from ..forces.hills import Hills
 from ..forces.interaction import Interaction
 from ..forces.listed import External
+from ..forces.metadynamics import metadynamics_terms
 from ..forces.placement import Placement
 from ..integrate.barostat import Barostat
 from ..integrate.deformation import Deformation
 from ..integrate.integrators import DefaultStep, Integrator
 from ..model.box import as_box
 from ..model.system import System, as_vectors
-from . import archive, stored_terms
+from . import archive, stored_observables, stored_terms
 
-FORMAT, VERSION = "mdwidget simulation", 3
+FORMAT, VERSION = "mdwidget simulation", 4
 _BY_ELEMENT, _LABELS = ("mass", "sigma", "epsilon"), ("elements", "names", "residue_names", "chains")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, LookupError, ValueError, TypeError)
 
@@ -39,8 +43,11 @@ def save(stepper: Stepper, path: str | os.PathLike[str]) -> None:
     target = _path(path)
     with stepper.lock, HeldInterrupt():
         now, exact = stepper.checkpoint(), stepper.engine.export()
+        observed = stored_observables.stored(stepper)
     system, field, coupling = stepper.engine.system, now.forcefield, now.coupling
     terms, enabled = field.persistent()
+    left_out = [[term.name, type(term.calculator).__name__] for term in terms if isinstance(term, Calculator)]
+    terms = [term for term in terms if not isinstance(term, Calculator)]
     placed = {term.name: field.placements[term.name] for term in terms if term.name in field.placements}
     tree = {
         "format": FORMAT,
@@ -48,7 +55,12 @@ def save(stepper: Stepper, path: str | os.PathLike[str]) -> None:
         "system": _stored_system(system),
         "interactions": [stored_terms.stored(term) for term in terms],
         "placements": [[name, own.start, own.images] for name, own in placed.items()],
+        "hills": [
+            [name, own.rows, own.spacing, own.first, own.coefficients] for name, own in field.hills.items()
+        ],
+        "calculators": left_out,
         "enabled": enabled,
+        "observed": observed,
         "integrator": {"kind": type(now.integrator).__name__, **dataclasses.asdict(now.integrator)},
         "step given": not isinstance(now.integrator.dt, DefaultStep),
         "barostat": coupling.barostat and dataclasses.asdict(coupling.barostat),
@@ -75,6 +87,18 @@ def save(stepper: Stepper, path: str | os.PathLike[str]) -> None:
         "engine": {"backend": stepper.choice.name, "arrays": exact},
     }
     archive.write(target, tree)
+    _warn_of_calculators(target, left_out)
+
+
+def _warn_of_calculators(path: Path, left_out: list[list[str]]) -> None:
+    if left_out:
+        calls = " and ".join(f"sim.add(md.Calculator({kind}(...), name={name!r}))" for name, kind in left_out)
+        warnings.warn(
+            f"{path} holds the whole run but for its calculators, which are Python objects: after md.load, "
+            f"call {calls}",
+            UserWarning,
+            stacklevel=4,
+        )
 
 
 def load(path: str | os.PathLike[str], choice: Choice, precision: str | None, seed: int | None) -> Stepper:
@@ -83,10 +107,12 @@ def load(path: str | os.PathLike[str], choice: Choice, precision: str | None, se
     try:
         tree = archive.read(source)
         version = tree["version"] if tree["format"] == FORMAT else None
-        if version in (1, 2, VERSION):
-            for migrate in (_from_version_1, _from_version_2)[int(version) - 1 :]:
+        if version in (1, 2, 3, VERSION):
+            for migrate in (_from_version_1, _from_version_2, _from_version_3)[int(version) - 1 :]:
                 tree = migrate(tree)
-            return _restored(tree | reseeded, choice, precision or tree["precision"])
+            stepper = _restored(tree | reseeded, choice, precision or tree["precision"])
+            _warn_of_calculators(source, tree["calculators"])
+            return stepper
     except (*_DAMAGE, AttributeError, ArithmeticError, RecursionError) as error:
         detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise ValueError(
@@ -122,6 +148,12 @@ def _from_version_2(tree: dict[str, Any]) -> dict[str, Any]:
     return tree | {"deformation": None, "coupling": baths | {"given box": given, "state": state}}
 
 
+def _from_version_3(tree: dict[str, Any]) -> dict[str, Any]:
+    terms = [stored_terms.from_version_3(entry) for entry in tree["interactions"]]
+    history = {"work": np.zeros(len(tree["history"]["steps"]))} | tree["history"]
+    return tree | {"interactions": terms, "history": history, "hills": [], "calculators": [], "observed": []}
+
+
 def _path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path is a {type(path).__name__}: give a file's name, such as 'state.npz'")
@@ -144,7 +176,7 @@ def _restored(tree: dict[str, Any], choice: Choice, precision: str) -> Stepper:
 
     precision = checks.one_of("precision", precision, ("single", "double"))
     stepper = Stepper.create(system, (), integrator, choice, precision, as_seed(tree["seed"]), coupling)
-    placements = _placements(tree["placements"], terms, system)
+    placements, hills = _placements(tree["placements"], terms, system), _hills(tree["hills"], terms)
     same_box = box is None or mesh_box is None or np.array_equal(box, mesh_box)
     positions, velocities = (
         as_vectors(key, tree[key], system.dimensions, system.n_atoms) for key in ("positions", "velocities")
@@ -161,7 +193,7 @@ def _restored(tree: dict[str, Any], choice: Choice, precision: str) -> Stepper:
         integrator=integrator,
         seed_given=bool(tree["seed given"]),
         forcefield=forcefield.build(
-            stepper.engine, box if same_box else mesh_box, terms, tree["enabled"], placements
+            stepper.engine, box if same_box else mesh_box, terms, tree["enabled"], placements, hills=hills
         ),
         coupling=coupling,
         ledger=Ledger(_accounts(ledger["accounts"]), ledger["level"] and float(ledger["level"])),
@@ -177,6 +209,10 @@ def _restored(tree: dict[str, Any], choice: Choice, precision: str) -> Stepper:
         pairs = (engine.positions(), positions), (engine.velocities(), velocities)
         if not all(np.allclose(*pair, rtol=1e-5, atol=1e-5) for pair in pairs):
             stepper.restore(now)
+    for entry in tree["observed"]:
+        stored_observables.restore(stepper, entry)
+    if any(name in tree["enabled"] for name, _ in tree["calculators"]):
+        stepper.pending_account = "toggles"  # as if they had been switched off
     return stepper
 
 
@@ -227,8 +263,20 @@ def _placements(stored: list[Any], terms: Iterable[Interaction], system: System)
     }
 
 
+def _hills(stored: list[Any], terms: Iterable[Interaction]) -> dict[str, Hills]:
+    found, known = {}, {term.name: term.no_hills().periodic for term in metadynamics_terms(terms)}
+    for name, rows, spacing, first, coefficients in stored:
+        periodic, grid = known[name], checks.finite_array(name, coefficients)
+        if {grid.ndim, len(spacing), len(first)} != {len(periodic)} or min(grid.shape) < 4:
+            raise ValueError(f"the hills of {name!r} do not fit its variables")
+        spacing = tuple(checks.number("spacing", each, above=0) for each in spacing)
+        rows = checks.finite_array(name, rows).reshape(-1, 2 + 2 * len(periodic))
+        found[name] = Hills(rows, periodic, spacing, tuple(map(int, first)), grid)
+    return found
+
+
 def _accounts(given: dict[str, Any]) -> dict[str, float]:
-    return {key: float(given[key]) for key in ACCOUNTS}
+    return {key: float(given[key]) for key in (*ACCOUNTS, *[WORK] * bool(given.get(WORK)))}
 
 
 def _stored_history(history: Bookmark) -> dict[str, Any]:
@@ -236,7 +284,7 @@ def _stored_history(history: Bookmark) -> dict[str, Any]:
     samples = history.samples[: history.length]
     tuples = {names: k for k, names in enumerate(dict.fromkeys(tuple(s.energies) for s in samples))}
     names = {name: k for k, name in enumerate(dict.fromkeys(name for each in tuples for name in each))}
-    totals = [[s.time, s.kinetic, *standard_accounts(s.ledger).values()] for s in samples]
+    totals = [[s.time, s.kinetic, *map(standard_accounts(s.ledger).get, ACCOUNTS)] for s in samples]
     return {
         "names": list(names),
         "tuples": np.array([names[name] for each in tuples for name in each], np.int32),
@@ -244,6 +292,7 @@ def _stored_history(history: Bookmark) -> dict[str, Any]:
         "steps": np.array([[s.step, tuples[tuple(s.energies)]] for s in samples], np.int64),
         "totals": np.array(totals, float),
         "energies": np.array([energy for s in samples for energy in s.energies.values()], float),
+        "work": np.array([s.ledger.get(WORK, 0.0) for s in samples], float),
         "events": history.events,
     }
 
@@ -252,12 +301,12 @@ def _history(stored: dict[str, Any]) -> Bookmark:
     names = (str(stored["names"][k]) for k in stored["tuples"].tolist())
     tuples = [tuple(islice(names, length)) for length in stored["tuple lengths"].tolist()]
     energies, samples = map(float, stored["energies"].tolist()), []
-    rows = zip(stored["steps"].tolist(), stored["totals"].tolist(), strict=True)
-    for (step, k), (time, kinetic, *accounts) in rows:
+    rows = zip(stored["steps"].tolist(), stored["totals"].tolist(), stored["work"].tolist(), strict=True)
+    for (step, k), (time, kinetic, *accounts), work in rows:
         own = dict(zip(tuples[k], islice(energies, len(tuples[k])), strict=True))
-        ledger = dict(zip(ACCOUNTS, map(float, accounts), strict=True))
+        ledger = _accounts(dict(zip(ACCOUNTS, accounts, strict=True)) | {WORK: work})
         samples.append(Sample(int(step), float(time), float(kinetic), own, ledger))
-    return Bookmark(samples, len(samples), _events(stored["events"]))
+    return Bookmark(samples, len(samples), _events(stored["events"]), {})
 
 
 def _events(stored: list[Any]) -> list[Event]:
@@ -269,4 +318,4 @@ def _history_of_version_1(stored: dict[str, Any]) -> Bookmark:
     for step, time, kinetic, energies, ledger in stored["samples"]:
         by_term = {str(name): float(energy) for name, energy in energies}
         samples.append(Sample(int(step), float(time), float(kinetic), by_term, _accounts(ledger)))
-    return Bookmark(samples, len(samples), _events(stored["events"]))
+    return Bookmark(samples, len(samples), _events(stored["events"]), {})

@@ -15,11 +15,16 @@ from ..backends.choice import choose
 from ..base.constants import BOLTZMANN
 from ..base.interrupts import HeldInterrupt
 from ..core.checkpoint import Checkpoint
+from ..core.observables import observables_of
 from ..core.stepper import Stepper
 from ..expr.text import as_python
+from ..forces.bias import Bias
+from ..forces.calculator import Calculator
 from ..forces.formula import Formula
 from ..forces.interaction import Interaction, ParameterInfo, snake_case
+from ..forces.metadynamics import Metadynamics
 from ..forces.registry import DECORATORS, catalogue_name, decorator_name
+from ..forces.variables import CollectiveVariable
 from ..model.box import cell_of
 from ..model.system import System
 
@@ -38,6 +43,8 @@ def script(stepper: Stepper) -> str:
         changed, scaled_to = stepper.revision > 1, stepper.scaled_to
     system, precision, preset = stepper.engine.system, stepper.engine.precision, stepper.preset
     terms, on = now.forcefield.persistent()
+    calculators = [term for term in terms if isinstance(term, Calculator)]
+    terms = [term for term in terms if term not in calculators]
     enabled = [term.name for term in terms if term.name in on]
     options: dict[str, Any] = {} if precision == "single" else {"precision": precision}
     if now.seed_given and (now.seed or preset is None):  # a preset's is 0 unless given
@@ -75,6 +82,13 @@ def script(stepper: Stepper) -> str:
     elif scaled_to is not None or (now.ledger.accounts["edits"] and not system.velocities.any()):
         start_at = scaled_to if now.integrator.temperature is None else now.integrator.temperature
         edits.append(f"sim.set_temperature({start_at!r})")
+
+    for term in calculators:
+        edits.append(f"# Make its calculator, and call: sim.add(md.Calculator(..., name={term.name!r}))")
+    for name, observable in observables_of(stepper).items():
+        if observable.variable:
+            arguments = [repr(name), _literal(observable.variable), f"every={observable.trigger.every}"]
+            edits.append(_call("sim.observe", arguments))
 
     body = "\n".join([*start, *edits])
     imports = "import numpy as np\n" * ("np." in body) + "import mdwidget as md"
@@ -133,11 +147,14 @@ class _TermWriter:
         defaults = {**term.OPTIONS, **traced.options}
         if isinstance(term, Formula):
             function, first = "md.Formula", [repr(traced.description)]
+        elif isinstance(term, Metadynamics):
+            function = "md.Metadynamics"
         elif known := catalogue_name(term):
             function = f"md.{known}"
         else:
             function = title = self._define(term)
         settings = _differences(term.settings, defaults)
+        first += map(_literal, settings.pop("variables")) if isinstance(term, Bias) else []
         if term.name != snake_case(title):
             settings["name"] = term.name
         return _call(function, [*first, *_keywords(settings)])
@@ -153,6 +170,7 @@ class _TermWriter:
         module = "md.math" if "md" not in traced.parameters else '__import__("mdwidget").math'
         arguments = [
             *DECORATORS[decorator].coordinates,
+            *traced.arguments,
             *(name for name in DECORATORS[decorator].supplied if name in traced.energy.symbols),
             *(f"{key}={_parameter(info)}" for key, info in traced.parameters.items()),
         ]
@@ -205,7 +223,13 @@ def _keywords(values: Mapping[str, Any]) -> list[str]:
 
 
 def _literal(value: Any) -> str:
+    if isinstance(value, CollectiveVariable):
+        return _call(f"md.cv.{value.kind}", [_literal(np.asarray(each)) for each in value.arguments])
+    if isinstance(value, tuple) and value and isinstance(value[0], CollectiveVariable):
+        return f"[{', '.join(map(_literal, value))}]"
     if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, np.ndarray) and not value.ndim:
         value = value.item()
     if not isinstance(value, np.ndarray):
         return repr(value)

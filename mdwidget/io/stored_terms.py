@@ -5,21 +5,30 @@ import keyword
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
+from .. import cv
 from ..base import checks
 from ..expr.serialize import from_rows, to_rows
+from ..forces.bias import Bias
+from ..forces.decorators import Decorator
 from ..forces.formula import Formula
 from ..forces.interaction import Interaction, ParameterInfo, TracedEnergy
+from ..forces.metadynamics import Metadynamics
 from ..forces.pair import Pair
 from ..forces.registry import CATALOGUE, DECORATORS, catalogue_name, decorator_name
 from ..forces.symmetry import check_symmetric
+from ..forces.variables import CollectiveVariable
 
-_BY_SPECIES = "by species"
+_BY_SPECIES, _VARIABLES = "by species", "collective variables"
 
 
 def stored(term: Interaction) -> dict[str, Any]:
     traced = term.traced
     entry: dict[str, Any] = {"name": term.name, "settings": _stored_values(term.settings)}
     entry |= {"label": traced.label, "description": traced.description}
+    if isinstance(term, Metadynamics):
+        return entry | {"metadynamics": True}
     if kind := catalogue_name(term):
         return entry | {"catalogue": kind}
     entry["parameters"] = [[key, dataclasses.asdict(info)] for key, info in traced.parameters.items()]
@@ -30,12 +39,15 @@ def stored(term: Interaction) -> dict[str, Any]:
         "energy": to_rows(traced.energy),
         "title": traced.title,
         "options": _stored_values(traced.options),
+        "arguments": traced.arguments,
     }
 
 
 def restored(entry: Mapping[str, Any]) -> Interaction:
     name, settings = entry["name"], _values(entry["settings"])
     label, description = str(entry["label"]), str(entry["description"])
+    if "metadynamics" in entry:
+        return Metadynamics(name=name, **settings)
     if "catalogue" in entry:
         kind = CATALOGUE[checks.one_of("kind", entry["catalogue"], CATALOGUE)]
         traced = dataclasses.replace(kind.trace(), label=label, description=description)
@@ -49,17 +61,32 @@ def restored(entry: Mapping[str, Any]) -> Interaction:
         return term
 
     decorator = DECORATORS[checks.one_of("kind", entry["acts on"], DECORATORS)]
+    arguments = tuple(entry["arguments"])
+    if decorator.kind is Bias:
+        decorator = Decorator(Bias, arguments, decorator.supplied)
     supplied, energy = {*decorator.coordinates, *decorator.supplied}, from_rows(entry["energy"])
-    for key in parameters:
-        if not key.isidentifier() or keyword.iskeyword(key) or key in (*supplied, *decorator.kind.OPTIONS):
+    for k, key in enumerate(names := (*arguments, *parameters)):
+        taken = *names[:k], *(supplied - {*arguments}), *decorator.kind.OPTIONS
+        if not key.isidentifier() or keyword.iskeyword(key) or key in taken:
             raise ValueError(f"{key!r} cannot be a parameter of {name!r}")
     if unknown := energy.symbols - supplied - parameters.keys():
         raise ValueError(f"the energy of {name!r} uses {sorted(unknown)}, which have no values")
     if decorator.kind is Pair:
         check_symmetric(f"the energy of {name!r}", energy)
     title, options = str(entry["title"]), _values(entry["options"])
-    traced = TracedEnergy(title, label, description, energy, parameters, options)
+    traced = TracedEnergy(title, label, description, energy, parameters, options, arguments)
     return decorator.kind(traced, name, settings)
+
+
+def stored_variable(variable: CollectiveVariable) -> list[Any]:
+    """Its function's name in `md.cv`, and what that takes."""
+    return [variable.kind, *map(np.asarray, variable.arguments)]
+
+
+def restored_variable(entry: list[Any]) -> CollectiveVariable:
+    kind = checks.one_of("collective variable", entry[0], CollectiveVariable.KINDS)
+    variable: CollectiveVariable = getattr(cv, kind)(*(argument.tolist() for argument in entry[1:]))
+    return variable
 
 
 def _parameter(default: Any, unit: Any, slider: Any, positive: Any) -> ParameterInfo:
@@ -68,6 +95,8 @@ def _parameter(default: Any, unit: Any, slider: Any, positive: Any) -> Parameter
 
 def _stored_values(values: Mapping[str, Any]) -> list[list[Any]]:
     def plain(value: Any) -> Any:
+        if isinstance(value, tuple) and value and isinstance(value[0], CollectiveVariable):
+            return {_VARIABLES: list(map(stored_variable, value))}
         is_table = isinstance(value, Mapping)
         return {_BY_SPECIES: [[*pair, x] for pair, x in value.items()]} if is_table else value
 
@@ -75,7 +104,22 @@ def _stored_values(values: Mapping[str, Any]) -> list[list[Any]]:
 
 
 def _values(pairs: list[list[Any]]) -> dict[str, Any]:
-    return {
-        key: {(a, b): x for a, b, x in value[_BY_SPECIES]} if isinstance(value, dict) else value
-        for key, value in pairs
-    }
+    def given(value: Any) -> Any:
+        if isinstance(value, dict) and _VARIABLES in value:
+            return tuple(map(restored_variable, value[_VARIABLES]))
+        return {(a, b): x for a, b, x in value[_BY_SPECIES]} if isinstance(value, dict) else value
+
+    return {key: given(value) for key, value in pairs}
+
+
+def from_version_3(entry: dict[str, Any]) -> dict[str, Any]:
+    """An external energy could have a parameter named t, which is now the time. It becomes t_."""
+    keys = [key for key, _ in entry.get("parameters", ())]
+    if entry.get("acts on") == "external" and "t" in keys:
+        new = next(name for count in range(1, len(keys) + 1) if (name := "t" + "_" * count) not in keys)
+        renamed = {
+            part: [[new if k == "t" else k, x] for k, x in entry[part]] for part in ("parameters", "settings")
+        }
+        rows = [["symbol", new] if row == ["symbol", "t"] else row for row in entry["energy"]]
+        entry = entry | renamed | {"energy": rows}
+    return entry | {"arguments": []}

@@ -1,3 +1,3 @@
 """What users read of the quantities that a run follows: time series, their means, and free energies."""
 
-INTERFACE = ("blocks",)
+INTERFACE = ("blocks", "free_energy", "series")

@@ -41,3 +41,19 @@ class ChartData:
     rules: tuple[Rule, ...] = ()
     caption: str = ""
     y_range: tuple[float, float] | None = None  # where showing all the data would hide what matters
+
+
+@dataclass(frozen=True, eq=False)
+class MapData:
+    """The fields of a `Map`. Its grid is even, and NaN is a point of which nothing is known."""
+
+    title: str
+    x_label: str
+    y_label: str
+    z_label: str
+    x: Floats
+    y: Floats
+    z: Floats  # (len(x), len(y))
+    error: Floats | None = None
+    caption: str = ""
+    latest: tuple[float, ...] | None = None  # where the run is now

@@ -15,7 +15,7 @@ from ..base.atomic import replacing
 from ..base.checks import Floats
 from ..core.history import Event
 from ..core.stepper import Stepper
-from .chart_data import ChartData, Series
+from .chart_data import ChartData, MapData, Series
 from .energies import EnergyHistory
 from .style import TOTAL_COLOUR
 
@@ -114,6 +114,18 @@ def chart_figure(
         _draw(axes, runs)
         if shared and index < len(charts) - 1:
             axes.set_xlabel("")
+    return figure
+
+
+def map_figure(data: MapData) -> Figure:
+    figure = _NotebookFigure(figsize=(6, 5), layout="constrained")
+    axes = figure.add_subplot()
+    mesh = axes.pcolormesh(data.x, data.y, np.transpose(data.z), shading="nearest", rasterized=True)
+    figure.colorbar(mesh).set_label(data.z_label, **_AS_TYPED)
+    axes.ticklabel_format(useOffset=False)
+    axes.set_xlabel(data.x_label, **_AS_TYPED)
+    axes.set_ylabel(data.y_label, **_AS_TYPED)
+    axes.set_title(f"{data.title}\n{data.caption}".strip(), loc="left", fontsize="medium", **_AS_TYPED)
     return figure
 
 

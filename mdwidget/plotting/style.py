@@ -15,7 +15,7 @@ from ..forces.transient import is_transient
 # those before it, to normal, protanopic and deuteranopic eyes, among colours that show on white and black.
 _BLUE, _VERMILION, _GREEN, _ORANGE, _SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#56b4e9"
 _WINE, _LEAF, _ROYAL = "#a82828", "#77bb66", "#1166ee"
-_TERM_PALETTE = (
+PALETTE = (
     _BLUE, _VERMILION, _GREEN, _ORANGE, _SKY, _WINE, _LEAF, _ROYAL,
     "#22bbbb", "#3399ff", "#aa4499", "#8c6d4f", "#999933", "#ee9988",
 )  # fmt: skip
@@ -89,7 +89,7 @@ def term_colours(names: Iterable[str]) -> dict[str, str]:
     for name in names:
         start = zlib.crc32(name.encode()) % len(_FOR_OTHER_TERMS)
         others = _FOR_OTHER_TERMS[start:] + _FOR_OTHER_TERMS[:start]
-        choices = (_USUAL_TERM_COLOURS.get(name, others[0]), *others, *_TERM_PALETTE)
+        choices = (_USUAL_TERM_COLOURS.get(name, others[0]), *others, *PALETTE)
         colours[name] = next((colour for colour in choices if colour not in colours.values()), choices[0])
     return colours
 

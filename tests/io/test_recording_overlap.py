@@ -10,6 +10,7 @@ import pytest
 
 import mdwidget as md
 from mdwidget.backends.engine import Exploded
+from mdwidget.core import schedule
 from mdwidget.io.trajectory import recorder as recording
 from mdwidget.io.trajectory.dcd import Dcd
 
@@ -79,7 +80,7 @@ def test_a_frame_ends_no_chunk(backend, tmp_path):
 
 
 def test_a_chunk_ends_when_its_frames_fill_their_memory(backend, tmp_path, monkeypatch):
-    monkeypatch.setattr(recording, "_MOST_BYTES", 2 * 24 * 64)
+    monkeypatch.setattr(schedule, "_MOST_BYTES", 2 * 24 * 64)
     sim = liquid(backend)
     recorders = sim.record(tmp_path / "a.dcd", every=2), sim.record(tmp_path / "b.xtc", every=3)
     sim.run(60)
@@ -93,12 +94,12 @@ def test_a_chunk_that_is_rolled_back_leaves_no_frame(backend, failure, disk, tmp
     sim.record(tmp_path / "run.dcd", every=2)
     advance = sim.context.engine.advance
 
-    def failing(steps, step, first, variables):
+    def failing(steps, step, first, *others):
         if first == 46 and failure is KeyboardInterrupt:
             signal.raise_signal(signal.SIGINT)
         elif first == 46:
             raise Exploded
-        return advance(steps, step, first, variables)
+        return advance(steps, step, first, *others)
 
     monkeypatch.setattr(sim.context.engine, "advance", failing)
     with pytest.raises(failure):

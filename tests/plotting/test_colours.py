@@ -44,7 +44,7 @@ EYES = {
     "deuteranopia": [[0.3673, 0.8606, -0.2280], [0.2801, 0.6725, 0.0474], [-0.0118, 0.0429, 0.9689]],
 }
 TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
-PLOTTED = [*style._TERM_PALETTE[:8], style.KINETIC_COLOUR, style.TOTAL_COLOUR]
+PLOTTED = [*style.PALETTE[:8], style.KINETIC_COLOUR, style.TOTAL_COLOUR]
 
 
 def xyz(colours, eye="normal"):

@@ -9,9 +9,10 @@ import numpy as np
 import mdwidget as md
 from mdwidget.compiler.bind import assemble
 from mdwidget.core.coupling import Coupling
+from mdwidget.forces.parts import HostPart, Parts
 
 FOLDER = Path(md.__file__).parent / "backends" / "gpu" / "kernels"
-_NOT_STATIC = {"fused", "measuring", "tangents", "stencil"}
+_NOT_STATIC = {"fused", "measuring", "stages", "tangents", "stencil"}
 
 
 def kernels_in(module):
@@ -46,8 +47,10 @@ def linked(name, *arguments, coupled=False, **options):
 
     module, function = name.split(".")
     kernel = getattr(importlib.import_module(f"mdwidget.backends.gpu.kernels.{module}"), function)
-    if module in ("fused", "measuring"):
-        facts = toolchain.StepFacts.of(step_program(coupled))
+    if module in ("fused", "measuring", "stages"):
+        facts = toolchain.StepFacts.of(
+            step_program(coupled), bool(arguments[0].stages and not options.get("portable"))
+        )
         return toolchain.link_program(kernel, arguments[0], facts, *arguments[1:], **options)
     if module in ("tangents", "stencil"):
         link = toolchain.link_curvature if module == "tangents" else toolchain.link_stencil
@@ -74,3 +77,20 @@ def parts_and_system(*terms):
 
 def program(*terms):
     return assemble(*parts_and_system(*terms))[0]
+
+
+def steered():
+    """A program with every kind of stage, a driven row and a calculator. Open space needs no SciPy."""
+
+    @md.bias
+    def pull(s, t):
+        return (s - t) ** 2
+
+    system = md.System(np.random.default_rng(0).random((5, 3)))
+    terms = (
+        pull(md.cv.distance(0, 1), name="row"),
+        pull(md.cv.rmsd(range(5), system)),
+        md.Metadynamics([md.cv.torsion(0, 1, 2, [3, 4]), md.cv.coordination(0, [1, 2], 0.3)], width=0.1),
+    )
+    parts = {term.name: term.parts_in(system, None) for term in terms}
+    return assemble(parts | {"host": Parts(host=(HostPart(None, True),))}, system)[0]

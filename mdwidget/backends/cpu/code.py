@@ -9,11 +9,13 @@ from functools import cache, lru_cache, partial
 
 from ...compiler.ir import Routine
 from ...compiler.program import Program
+from ...compiler.stage_source import print_stages
 from ...compiler.step import READS_STRESS, STRAINS, StepProgram
 from ..engine import Kernels
 from . import native
 from .native import Function
 from .simd import noise, printer
+from .simd import stages as stage_printer
 from .simd import step as step_printer
 
 # Each loop's module. Those of the first table are compiled for one kind of box.
@@ -109,6 +111,11 @@ def compile_program(
             named[name] = native.compiled(
                 key, partial(printer.pair_loop, routine, program.columns, precision)
             )
+    if stages := program.stages:
+        named["stages"] = native.compiled(
+            ("stages", print_stages(stages), [each[1:5] for each in stages.sums], precision),
+            partial(stage_printer.stages_kernel, stages, precision),
+        )
     listed = [
         native.compiled(
             ("listed", _identity(entry.routine), entry.atoms, precision, tilted),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import math
 import weakref
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,14 +14,14 @@ from numpy.typing import NDArray
 
 from ...base.checks import Floats, Indices
 from ...compiler.hessian import Curvature
-from ...compiler.program import Arguments, Program
+from ...compiler.program import Arguments, Program, StageArguments
 from ...compiler.step import READS_IMPULSE, READS_STRESS, Step, StepProgram
 from ...integrate.variables import CELL_SIZE, SIZE
 from ...model.box import Cell, cell_of
 from ...model.constraints import trees_of
 from ...model.system import System
 from ..cell_values import cell_from, values_of
-from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, tensor_of
+from ..engine import Advanced, Clock, Derivatives, Engine, Exploded, Kernels, Measurement, Watch, tensor_of
 from ..observer import Observer
 from . import memory
 from .clusters import lay_out
@@ -61,10 +62,10 @@ def _most_groups(n_atoms: int) -> int:
     return max(MOST_GROUPS, MOST_GROUPS_PER_ATOM * n_atoms)
 
 
-def _add_meshes(engine: CpuEngine, *_: object) -> None:
-    """What the compiled loop calls, since the FFT is SciPy's. No exception can pass through that loop."""
+def _add_from_host(engine: CpuEngine, *_: object) -> None:
+    """What the compiled loop calls for SciPy's FFT and for calculators. No exception can pass through it."""
     try:
-        engine._add_meshes()
+        engine._add_from_host()
         engine._state.exploded = 0
     except BaseException as failure:
         engine._failure = failure
@@ -92,8 +93,9 @@ class CpuEngine(Engine):
         self._code: Code | None = None
         self._cell = cell_of(system.box, dimensions)
         self._step: Step | None = None  # whose numbers the state has
+        self._watch: Watch | None = None  # likewise
         self._failure: BaseException | None = None
-        self._call_host = SIGNATURE(partial(_add_meshes, weakref.proxy(self)))
+        self._call_host = SIGNATURE(partial(_add_from_host, weakref.proxy(self)))
         self._reach = math.nan
         self._list_bytes = self._mesh_bytes = 0  # as estimated
         self._forces_are_current = False
@@ -114,7 +116,7 @@ class CpuEngine(Engine):
             self._allocate(name, count, ROW)
         for name, size in (("variables", SIZE), ("real_cell", CELL_SIZE), ("sorted_cell", CELL_SIZE)):
             self._allocate(name, size)
-        self._allocate("mesh_virial", 3, 3)
+        self._allocate("host_virial", 3, 3)
         if len(system.constraints):
             for name, values in lay_out(system.constraint_clusters).items():
                 self._fill(name, values)
@@ -173,7 +175,7 @@ class CpuEngine(Engine):
 
     def _use(self, code: Code) -> None:
         s, self._code, self._step = self._state, code, None
-        s.pair_force = s.pair_energies = s.add_noise = 0
+        s.pair_force = s.pair_energies = s.stages = s.add_noise = 0
         for name in code.named.keys() & FIELDS.keys():
             setattr(s, name, code.named[name].address)
 
@@ -208,12 +210,25 @@ class CpuEngine(Engine):
         self._installed, self._program = (program, kernels, arguments), program
         self._use(kernels.code)
         self._field.install(program, kernels.code, arguments, keep=same_box)
+        self._field.set_time(self.time, self.dt)
         self._forces_are_current = False
         if arguments.reach != self._reach:
             self._reach = reach = arguments.reach
             s.radius = max((1 + SKIN) * reach, LEAST_RADIUS) if reach else math.inf
             s.skin = s.radius - reach if s.radius < math.inf else FOLD_DISTANCE
             self._sort()
+
+    def update_stages(self, arguments: StageArguments) -> None:
+        program, kernels, installed = self._installed
+        self._installed = program, kernels, replace(installed, stages=arguments)
+        self._field.update_stages(arguments)
+        self._field.set_time(self.time, self.dt)
+        self._forces_are_current = False
+
+    def set_time(self, time: float, dt: float) -> None:
+        self._forces_are_current &= time == self.time or self._field.timetable is None
+        self.time, self.dt = time, dt
+        self._field.set_time(time, dt)
 
     def _sort(self) -> None:
         self._state.list_is_whole = self._forces_are_current = False
@@ -290,7 +305,7 @@ class CpuEngine(Engine):
         if not self._forces_are_current and not s.exploded:
             s.with_virial, s.with_impulse = s.stress_period > 0, self._steps_need_impulse
             self._run("forces")
-            self._add_meshes()
+            self._add_from_host()
             self._forces_are_current = True
 
     @property
@@ -299,9 +314,9 @@ class CpuEngine(Engine):
             self._step is not None and self._step.program.any_has(READS_IMPULSE) and self._program.has_jumps
         )
 
-    def _add_meshes(self) -> None:
+    def _add_from_host(self) -> None:
         a, n = self._arrays, self._n
-        virial = a["mesh_virial"] if self._state.with_virial else None
+        virial = a["host_virial"] if self._state.with_virial else None
         if virial is not None:
             virial[:] = 0
             self._cell = cell_from(a["variables"], self._cell.tilted)  # a strain comes with a virial
@@ -309,7 +324,13 @@ class CpuEngine(Engine):
             a["force"][:n, :3] += mesh.forces(self.positions(), self._cell, virial).take(
                 a["order"][:n], axis=0
             )
-        if self._team and self._field.meshes and self._code:
+        for _, host in self._field.hosts:
+            result = host.evaluate(self.positions(), self._cell, virial is not None)
+            with np.errstate(over="ignore"):
+                a["force"][:n, :3] += result.forces.take(a["order"][:n], axis=0)
+            if virial is not None:
+                virial += result.virial
+        if self._team and (self._field.meshes or self._field.hosts) and self._code:
             self._team.start_workers(self._code.named["serve"])  # they leave during a long FFT
 
     def forces(self) -> Floats:
@@ -317,22 +338,35 @@ class CpuEngine(Engine):
         return np.full((self._n, 3), np.nan) if self._state.exploded else self._unsorted("force")
 
     def advance(
-        self, steps: int, step: Step, first_draw: int, variables: Floats | None = None
-    ) -> tuple[int, float]:
-        s, own = self._state, self._arrays["variables"]
+        self,
+        steps: int,
+        step: Step,
+        first_draw: int,
+        variables: Floats | None = None,
+        clock: Clock | None = None,
+        watch: Watch | None = None,
+    ) -> Advanced:
+        s, own, field = self._state, self._arrays["variables"], self._field
         if step is not self._step:
             self._use_step(step)
         self._update_forces()
         if variables is not None:
             own[CELL_SIZE:] = variables[CELL_SIZE:]
-        s.steps_left, s.draw, s.seed, s.heat = steps, first_draw, self.seed, 0.0
-        s.with_impulse = self._steps_need_impulse
+        s.steps_left, s.draw, s.first_draw, s.seed = steps, first_draw, first_draw, self.seed
+        s.with_impulse, s.heat, s.work_done, s.timetable_width = self._steps_need_impulse, 0.0, 0.0, 0
+        if clock and field.timetable:
+            self._fill(
+                "timetable", field.timetable.rows(clock.at(first_draw + np.arange(steps + 1)), clock.dt)
+            )
+            s.timetable_width = self._arrays["timetable"].shape[1]
+        self._start_watch(watch, first_draw, steps)
         try:
-            s.add_meshes = ctypes.cast(self._call_host, ctypes.c_void_p).value if self._field.meshes else 0
+            calls_host = field.meshes or field.hosts
+            s.add_from_host = ctypes.cast(self._call_host, ctypes.c_void_p).value if calls_host else 0
             while s.steps_left > 0 and not s.exploded:
                 self._run("advance")
         finally:
-            s.add_meshes = 0
+            s.add_from_host = 0
         failure, self._failure = self._failure, None
         if s.exploded:
             raise failure or Exploded
@@ -340,11 +374,27 @@ class CpuEngine(Engine):
             variables[:] = own
         if s.stress_period:
             self._cell = cell_from(own, self._cell.tilted)
-        return int(s.draw - first_draw), float(s.heat)
+        if clock:
+            self.time, self.dt = clock.at(s.draw), clock.dt
+            field.set_time(self.time, self.dt)
+        watched = self._arrays["watched"][: s.watched_frames, :, :3].copy() if watch else None
+        return Advanced(int(s.draw - first_draw), float(s.heat), float(s.work_done), watched)
+
+    def _start_watch(self, watch: Watch | None, first_draw: int, steps: int) -> None:
+        s = self._state
+        s.watched_frames, s.next_watch = 0, -1
+        if watch:
+            if watch is not self._watch:
+                self._fill("watched_atoms", watch.atoms)
+                self._allocate("watched", watch.room, len(watch.atoms), ROW)
+                s.n_watched, s.watch_period, self._watch = len(watch.atoms), watch.period, watch
+            due = watch.due(first_draw, steps)
+            assert len(due) <= watch.room
+            s.next_watch = due.start
 
     def measure(self) -> Measurement:
         s, sums = self._state, self._arrays["sums"]
-        sums[:, MEASURED:] = np.nan if s.exploded else 0
+        sums[:, MEASURED:] = self._arrays["work"][:] = np.nan if s.exploded else 0
         if not s.exploded:
             # Listed kernels always add forces: send those to an array that is free between steps.
             force = s.force
@@ -360,7 +410,10 @@ class CpuEngine(Engine):
                 energy, own = mesh.energy_and_virial(self.positions(), self._cell)
                 totals[FIRST_ENERGY + slot] += energy
                 virial += own
-        return Measurement(totals[FIRST_ENERGY:], virial, impulse, float(totals[JUMP]), self.kinetic_energy())
+        energies, variables = totals[FIRST_ENERGY:], self._arrays["stage_variables"].copy()
+        virial += self._add_other_energies(energies, self._program, variables, self._field.hosts)
+        jump, work = float(totals[JUMP]), float(self._arrays["work"].sum())
+        return Measurement(energies, virial, impulse, jump, self.kinetic_energy(), work, variables)
 
     def derivatives(self, curvature: Curvature, program: Program, arguments: Arguments) -> Derivatives:
         from .derivatives import CpuDerivatives

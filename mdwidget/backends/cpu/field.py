@@ -1,4 +1,4 @@
-"""A tuple's numbers where the CPU's kernels read them: its constants, table, rows, columns and meshes."""
+"""A tuple's numbers where the CPU's kernels read them: its constants, rows, columns, meshes and stages."""
 
 from __future__ import annotations
 
@@ -6,13 +6,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...compiler.program import Arguments, Program
+from ...compiler.program import Arguments, Program, StageArguments
+from ...compiler.stages import SHARED_SIZE, TIMES, TIMES_AT
+from ...compiler.timetable import Timetable
+from ...forces.parts import HostPart
 from ..unchanged import same_array, same_grids
 from .code import Code
-from .packed_rows import PackedRows, pack
+from .packed_rows import PackedRows, by_lanes, pack
 from .state import FIELD_ROWS, FIRST_ENERGY, INTERNAL_ROWS, LANES, ROW, STRESS_ROWS
-from .threads.slices import Slice
+from .threads.slices import Slice, round_up
 
 
 class CpuField:
@@ -24,6 +28,10 @@ class CpuField:
         self.packed: list[PackedRows] = []  # and the rows
         self._keepable: Arguments | None = None  # that the meshes and columns were made from
         self.meshes: list[tuple[int, Any]] = []  # each with its slot
+        self.hosts: list[tuple[int, HostPart]] = []
+        self.timetable: Timetable | None = None
+        self._stage_rows: list[tuple[NDArray[Any], ...]] = []  # that `stage_rows` has the addresses of
+        leader.allocate("work", LANES)
 
     def install(self, program: Program, code: Code, arguments: Arguments, keep: bool) -> None:
         leader, s = self._leader, self._leader.state
@@ -40,7 +48,32 @@ class CpuField:
         self._install_meshes(program, arguments, old)
         if not (old and same_array(old.columns, arguments.columns)):
             self._install_columns(arguments)
-        self._keepable = arguments
+        self._install_stages(arguments.stages)
+        self.hosts = list(zip(program.host_slots, arguments.hosts, strict=True))
+        self._keepable, self.timetable = arguments, arguments.timetable
+
+    def _install_stages(self, arguments: StageArguments | None) -> None:
+        self.update_stages(arguments or StageArguments((), np.zeros(SHARED_SIZE), np.zeros(0)))
+        self._stage_rows, entries = [], []
+        for stage in arguments.sums if arguments else ():
+            count = len(stage.indices)
+            values = by_lanes(np.reshape(list(stage.values.values()), (-1, count)).T, np.float64)
+            indices = np.where(stage.indices < 0, stage.indices[:, :1], stage.indices)
+            arrays = np.ascontiguousarray(indices, np.int32), values, np.zeros((round_up(count), ROW))
+            self._stage_rows.append(arrays)
+            entries.append([*(array.ctypes.data for array in arrays), count])
+        self._leader.fill("stage_rows", np.array(entries, np.int64))
+
+    def update_stages(self, arguments: StageArguments) -> None:
+        self._leader.fill("stage_variables", arguments.variables)
+        self._leader.fill("stage_table", arguments.table)
+
+    def set_time(self, time: float, dt: float) -> None:
+        if self.timetable:
+            times, constants = np.split(self.timetable.rows(np.array([time]), dt)[0], [len(TIMES)])
+            self._leader.arrays["stage_variables"][TIMES_AT : TIMES_AT + len(TIMES)] = times
+            with np.errstate(over="ignore"):
+                self._leader.arrays["constants"][: len(constants)] = constants
 
     def _install_columns(self, arguments: Arguments) -> None:
         leader, s, (n, count) = self._leader, self._leader.state, arguments.columns.shape

@@ -23,13 +23,13 @@ def pack(kinds: Sequence[Rows], real: DTypeLike, earlier: Sequence[PackedRows]) 
     for k, rows in enumerate(kinds):
         old = earlier[k] if k < len(earlier) else None
         same_atoms = old and same_array(old.rows.indices, rows.indices)
-        indices = old.indices if old and same_atoms else _by_lanes(rows.indices, np.int32)
+        indices = old.indices if old and same_atoms else by_lanes(rows.indices, np.int32)
         values = (
-            old.values if old and same_array(old.rows.values, rows.values) else _by_lanes(rows.values, real)
+            old.values if old and same_array(old.rows.values, rows.values) else by_lanes(rows.values, real)
         )
         packed.append(PackedRows(rows, indices, values))
     return packed
 
 
-def _by_lanes(rows: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+def by_lanes(rows: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     return np.ascontiguousarray(rows[np.minimum(np.arange(round_up(len(rows))), len(rows) - 1)].T, dtype)

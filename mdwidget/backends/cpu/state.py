@@ -23,6 +23,7 @@ LINE = 8  # words in a cache line
 BINS_PER_RADIUS = 8  # along x
 LISTED_WORDS = 6  # in `listed`, per routine: kernel, indices, values, rows, slot, and one of the next three
 INTERNAL_ROWS, STRESS_ROWS, FIELD_ROWS = 0, 1, 2  # the last two are external: see `Rows.is_stress`
+STAGE_WORDS = 4  # the addresses of its indices, values and points, and the number of its rows
 TRIPLE = 3 * LANES  # x, y and z of eight vectors
 ATOM_WORK, LINK_WORK = 4 * TRIPLE, 2 * TRIPLE
 WEIGHT, VELOCITY, MOVE, SPARE = 0, TRIPLE, 2 * TRIPLE, 3 * TRIPLE  # within an atom's work
@@ -100,6 +101,23 @@ _SHARED = {
     "with_impulse": "int64",
     "n_sums": "int64",  # the leader's `sums` are followed by those of its slices
     "sums_size": "int64",
+    # Stages, as in `compiler.stages`.
+    "stage_variables": "float64*",
+    "stage_table": "float64*",
+    "stage_rows": "int64*",  # STAGE_WORDS for each sum
+    # The time, as in `compiler.timetable`.
+    "timetable": "float64*",  # from the step `first_draw`
+    "timetable_width": "int64",  # zero while the time stands still
+    "first_draw": "int64",
+    "work": "float64*",  # eight lanes, which each evaluation adds to
+    "work_done": "float64",
+    # A watch, as in `backends.engine`.
+    "watched_atoms": "int32*",
+    "n_watched": "int64",
+    "watched": "float64*",  # a row for each of them in each frame
+    "watched_frames": "int64",
+    "watch_period": "int64",
+    "next_watch": "int64",  # the step
     # Stepping.
     "move_constants": "float64*",
     "drift_time": "float64",
@@ -112,7 +130,7 @@ _SHARED = {
     "n_operations": "int64",
     "stress_period": "int64",  # of the steps whose forces come with the virial, or zero
     "opening": "int64",
-    "mesh_virial": "float64*",
+    "host_virial": "float64*",
     "n_trees": "int64",  # as `model.constraints.Trees`
     "tree_starts": "int32*",
     "tree_members": "int32*",
@@ -143,7 +161,8 @@ _SHARED = {
     "fit_frames": "int64",
     "evaluate": "int64",
     "forces": "int64",
-    "add_meshes": "int64",  # a function of the host's, or zero
+    "stages": "int64",  # zero with none
+    "add_from_host": "int64",  # a function of the host's, or zero
     "drift": "int64",
     "place": "int64",
     "kick": "int64",

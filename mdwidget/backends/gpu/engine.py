@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 import time
 from collections.abc import Callable
@@ -12,30 +13,47 @@ import numpy as np
 
 from ...base.checks import Floats, Indices
 from ...compiler.hessian import Curvature
-from ...compiler.program import Arguments, Program
-from ...compiler.step import MOST_CONSTANTS, STRAINS, Step, StepProgram
+from ...compiler.program import Arguments, Program, StageArguments
+from ...compiler.stages import WORK_AT
+from ...compiler.step import MOST_CONSTANTS, READS_STRESS, STRAINS, Step, StepProgram
 from ...integrate.variables import CELL_SIZE
 from ...model.box import Cell, cell_of
 from ...model.system import System
-from ..engine import Derivatives, Engine, Exploded, Kernels, Measurement, tensor_of
+from ..engine import Advanced, Clock, Derivatives, Engine, Exploded, Kernels, Measurement, Watch, tensor_of
 from ..observer import Observer
 from ..unchanged import same_array
 from . import memory, toolchain
 from .constraints import rattle_for
-from .control_block import CLOCK, EXPLODED, HALTED, LAST, NEVER, PAUSE, REOPEN, STAGES, new_control
+from .control_block import (
+    CLOCK,
+    EXPLODED,
+    HALTED,
+    LAST,
+    NEVER,
+    PAUSE,
+    REOPEN,
+    STAGES,
+    TICKS,
+    WATCHED_FRAME,
+    WATCHED_PHASE,
+    new_control,
+)
 from .descent import GpuVectors
 from .field import DeviceField, upload_field
 from .helpers import HELPERS
 from .installed import is_portable
-from .kernels import measuring
+from .kernels import measuring, stages
 from .kernels import motion as state_kernels
+from .machine_code import entry_of
 from .mesh import finish_kernel, mesh_kernels
 from .operations import OperationKernels, Operations, operation_kernels
-from .plans import Graph, Launches, Plan, Resident
-from .records import SHRINKAGE, STEP_SUMS, Stepping
+from .plans import Graph, Launches, Lockstep, Plan, Resident
+from .records import CELL_ROW, SHRINKAGE, STEP_SUMS, TENSOR, Stepping
+from .stages import updated
 from .state import DeviceState, Sums, static_kernel
 from .toolchain import StepFacts
 from .transfers import Transfers
+from .watching import Watcher
 
 if TYPE_CHECKING:
     from .device import Device, Kernel
@@ -49,12 +67,23 @@ class _Code(NamedTuple):
     stepping: Kernel
     measure: Kernel
     operations: OperationKernels | None
+    measure_stages: Kernel | None
+    stages_before_step: Kernel | None
 
 
 def open_device(precision: str) -> Device:
     from .tuned_device import device_class  # it needs CuPy, which the simulator's stand-in does not
 
     return device_class(is_portable())(precision)
+
+
+def _ask_host(
+    field: DeviceField, state: DeviceState, operations: Operations, step: StepProgram, front: int
+) -> None:
+    """In the middle of a run, when only the device knows what the steps have made of the cell."""
+    if step.any_has(STRAINS):
+        state.follow(state.device.read(operations.variables)[:CELL_SIZE], state.cell.tilted)
+    field.send_host_forces(state, front, step.any_has(READS_STRESS))
 
 
 class GpuEngine(Engine):
@@ -76,8 +105,9 @@ class GpuEngine(Engine):
         summing = static_kernel(device, state_kernels.sum_motion)
         self._sum_motion = device.launcher(summing, system.n_atoms, self._state.atoms, self._motion_sums.rows)
         self._assign_columns = static_kernel(device, state_kernels.assign_columns)
+        self._watcher = Watcher(device, system.n_atoms)
         self._kinetic: float | None = None
-        self._how = Stepping(0.0, (0.0,) * MOST_CONSTANTS, 1.0)
+        self._how = Stepping(0.0, (0.0,) * MOST_CONSTANTS, 1.0, self._watcher.arrays_for(None))
 
     @staticmethod
     def check_room(system: System, reach: float, precision: str) -> None:
@@ -86,13 +116,19 @@ class GpuEngine(Engine):
         memory.check(device, n, memory.state_bytes(n, device), for_list)
 
     def _plan_for(self, program: Program) -> type[Plan]:
+        if program.host_slots:
+            return Lockstep
         return Resident if self._fits_resident and not program.mesh_slots else Graph
+
+    def _step_facts(self, program: Program, step: StepProgram) -> StepFacts:
+        """One block can wait for another only where a launch can be cooperative."""
+        return StepFacts.of(step, program.stages is not None and self._device.cooperative)
 
     def compile_for(self, program: Program, step: StepProgram, tilted: bool) -> Kernels:
         start, device, plan = time.perf_counter(), self._device, self._plan_for(program)
 
         def own(function: toolchain.Function, facts: StepFacts = StepFacts()) -> Kernel:
-            key = function.__name__, self._rattle is not None, program.source, facts
+            key = entry_of(function), self._rattle is not None, program.source, facts
             return device.kernel(key, self._linker(function, program, facts), tilted, in_helper=True)
 
         def operations() -> OperationKernels | None:
@@ -107,14 +143,17 @@ class GpuEngine(Engine):
         if program.mesh_slots:
             mesh_kernels(device, tilted)
             finish_kernel(device, step.moves, tilted)
-        if plan is Graph:
+        if plan is not Resident:
             Graph.stages(device, tilted)
         if self._rattle:
             self._rattle.kernels(step.moves, tilted)
+        facts = self._step_facts(program, step)
         jobs: list[Callable[[], Any]] = [
-            lambda: own(plan.STEP_KERNEL, StepFacts.of(step)),
+            lambda: own(plan.STEP_KERNEL, facts),
             lambda: own(measuring.measure),
             operations,
+            lambda: own(stages.measure) if program.stages else None,
+            lambda: own(stages.before_step) if program.stages and not facts.runs_stages else None,
         ]
         with ThreadPoolExecutor() as threads:
             code = _Code(step, tilted, *(threads.map if HELPERS.ready else map)(lambda job: job(), jobs))
@@ -127,7 +166,7 @@ class GpuEngine(Engine):
     def expect_changes(self, program: Program) -> None:
         step, tilted = self.expected
         kernels = (
-            (self._plan_for(program).STEP_KERNEL, StepFacts.of(step)),
+            (self._plan_for(program).STEP_KERNEL, self._step_facts(program, step)),
             (measuring.measure, StepFacts()),
         )
         links = (self._linker(kernel, program, facts) for kernel, facts in kernels)
@@ -138,22 +177,42 @@ class GpuEngine(Engine):
         if type(self.plan) is not self._plan_for(program):
             self.plan = self._plan_for(program)(self._state, self.system)
         self._program, self._reach = program, arguments.reach
-        earlier, self._uploaded = self._uploaded, upload_field(self._state, arguments, self._uploaded)
+        earlier, self._uploaded = (
+            self._uploaded,
+            upload_field(self._state, program, arguments, self._uploaded),
+        )
         _, self._field, self._meshes, self._mesh_sums = self._uploaded
         if not (earlier and same_array(earlier.arguments.columns, arguments.columns)):
             self._state.set_columns(arguments.columns)
             self._refresh_columns()
+        self.set_time(self.time, self.dt)
         self._use(kernels.code, kernels.code.step)
+
+    def update_stages(self, arguments: StageArguments) -> None:
+        assert self._uploaded and self._code
+        if (new := updated(self._device, self._field.stages, arguments)) is not self._field.stages:
+            self._field = self._field._replace(stages=new)
+            self._uploaded = self._uploaded._replace(arrays=self._field)
+            self._use(self._code, self._code.step)
+
+    def set_time(self, time: float, dt: float) -> None:
+        self.time, self.dt = time, dt
+        if self._uploaded:
+            self._uploaded.send_times(self._device, np.array([time]), dt)
 
     def _use(self, code: _Code, step: StepProgram) -> None:
         """Use this code or, if it is for another kind of step or of box, the like."""
         if (code.step, code.tilted) != (step, self._state.cell.tilted):
             code = self.compile_for(self._program, step, self._state.cell.tilted).code
+        assert self._uploaded
         operations, terms = code.operations and (self._operations, code.operations), len(self._program.names)
         forces = self._field, self._meshes, self._mesh_sums
-        self.plan.use(Launches(step, code.stepping, *forces, self._rattle, operations, terms), self._reach)
+        staging = self._step_facts(self._program, step).runs_stages, code.stages_before_step
+        ask_host = functools.partial(_ask_host, self._uploaded, self._state, self._operations, step)
+        launches = Launches(step, code.stepping, *forces, self._rattle, operations, terms, *staging, ask_host)
+        self.plan.use(launches, self._reach)
         self._threads = self.system.n_atoms << self.plan.lists.lane_bits
-        self._sums = Sums(self._device, self._threads, STEP_SUMS + 1 + max(terms, 1))
+        self._sums = Sums(self._device, self._threads, STEP_SUMS + 1 + toolchain.energy_count(self._program))
         self._code = code
 
     def _refresh_columns(self) -> None:
@@ -209,7 +268,7 @@ class GpuEngine(Engine):
         return True
 
     def positions(self) -> Floats:
-        return self._state.positions()
+        return self._state.positions(self._state.front)
 
     def velocities(self) -> Floats:
         return self._state.velocities()
@@ -237,9 +296,19 @@ class GpuEngine(Engine):
     def cell(self) -> Cell:
         return self._state.cell
 
-    def _run(self, steps: int, step: Step | None = None, first_draw: int = 0) -> tuple[int, bool]:
-        """Returns the steps taken, and whether an operation has halted."""
+    def _run(
+        self,
+        steps: int,
+        step: Step | None = None,
+        first_draw: int = 0,
+        ticks: bool = False,
+        due: range = range(0),
+    ) -> tuple[int, bool]:
+        """Returns the steps taken, and whether an operation has halted. `due` are a watch's steps."""
         control = new_control(steps, step, self._state.front, first_draw, self.seed)
+        frame = bisect.bisect_right(due, first_draw)
+        watched = due[frame] - first_draw if frame < len(due) else steps + 1
+        control[[TICKS, WATCHED_PHASE, WATCHED_FRAME]] = ticks, watched, frame
         if step and not (step.program.moves.starts_with_forces or self.plan.stale or control[PAUSE] < STAGES):
             control[CLOCK] = REOPEN  # the first forces would go unused
         control = self.plan.run(control, self._how)
@@ -254,13 +323,26 @@ class GpuEngine(Engine):
         return float(kinetic), float(heat)
 
     def advance(
-        self, steps: int, step: Step, first_draw: int, variables: Floats | None = None
-    ) -> tuple[int, float]:
+        self,
+        steps: int,
+        step: Step,
+        first_draw: int,
+        variables: Floats | None = None,
+        clock: Clock | None = None,
+        watch: Watch | None = None,
+    ) -> Advanced:
         state, device = self._state, self._device
-        assert self._code, "forces are installed first"
+        assert self._code and self._uploaded, "forces are installed first"
         if step.program is not self._code.step:
             self._use(self._code, step.program)
-        self._how = Stepping(step.drift_time, tuple(step.constants.tolist()), float(self.dimensions == 3))
+        numbers = step.drift_time, tuple(step.constants.tolist()), float(self.dimensions == 3)
+        self._how = Stepping(*numbers, self._watcher.arrays_for(watch))
+        due, ticks = (
+            watch.due(first_draw, steps) if watch else range(0),
+            bool(self._uploaded.arguments.timetable),
+        )
+        assert not watch or len(due) <= watch.room
+        self._uploaded.collect_work(device)  # that of steps which were rolled back, or which took no time
         if variables is not None:
             variables[:CELL_SIZE] = state.cell_values
             device.write(self._operations.variables, variables)
@@ -269,14 +351,20 @@ class GpuEngine(Engine):
             if self.plan.steps_before_sorting(draw) == 0:
                 state.sort(self.plan.lists.radius)
                 self._atoms_replaced()
-            taken, halted = self._run(int(min(end - draw, self.plan.most_steps(draw))), step, draw)
+            most = int(min(end - draw, self.plan.most_steps(draw)))
+            if clock and ticks:
+                self._uploaded.send_times(device, clock.at(draw + np.arange(most + 1)), clock.dt)
+            taken, halted = self._run(most, step, draw, bool(clock) and ticks, due)
             draw += taken
+            if clock:
+                self.set_time(clock.at(draw), clock.dt)
         self._kinetic, heat = self._collect_motion() if step.program.moves.has_noise else (None, 0.0)
         if variables is not None:
             variables[:] = device.read(self._operations.variables)
             if step.program.any_has(STRAINS):
                 state.follow(variables[:CELL_SIZE].copy(), state.cell.tilted)
-        return draw - first_draw, heat
+        watched = self._watcher.read(bisect.bisect_right(due, draw)) if watch else None
+        return Advanced(draw - first_draw, heat, self._uploaded.collect_work(device), watched)
 
     def kinetic_energy(self) -> float:
         if self._kinetic is None:
@@ -292,8 +380,16 @@ class GpuEngine(Engine):
         self._update_list()
         for mesh in self._meshes:
             mesh.measure(self.plan.control)
-        state = self._state
-        assert self._code, "forces are installed first"
+        state, field = self._state, self._field
+        assert self._code and self._uploaded, "forces are installed first"
+        if kernel := self._code.measure_stages:
+            block, where = (
+                min(self._device.block, kernel.most_threads),
+                (state.atoms, state.box, field.stages),
+            )
+            self._device.launcher(kernel, block, *where, field.virials, state.front, block=block)()
+        if self._program.host_slots:
+            self._uploaded.send_host_forces(state, state.front, with_virial=False)
         args = state.atoms, state.box, self.plan.lists, self._field, state.front, self._forces
         self._device.launcher(self._code.measure, self._threads, *args, self._sums.rows)()
 
@@ -305,9 +401,17 @@ class GpuEngine(Engine):
             for slot, mesh in zip(self._program.mesh_slots, self._meshes, strict=True):
                 energy, own = mesh.energy_and_virial()
                 energies[slot], virial = energies[slot] + energy, virial + own
-        return Measurement(
-            energies, virial, tensor_of(sums[6:]), float(sums[STEP_SUMS]), self.kinetic_energy()
-        )
+            program, variables = self._program, np.zeros(0)
+            work = float(sums[-1]) if program.rows_are_driven else 0.0
+            if program.stages:
+                variables = self._device.read(self._field.stages.variables)
+                rows = self._device.read(self._field.virials).reshape(-1, TENSOR)[CELL_ROW:]
+                virial, work = virial + tensor_of(rows.sum(axis=0)), work + variables[WORK_AT]
+        assert self._uploaded
+        hosts = list(zip(program.host_slots, self._uploaded.arguments.hosts, strict=True))
+        virial += self._add_other_energies(energies, program, variables, hosts)
+        impulse, jump = tensor_of(sums[6:]), float(sums[STEP_SUMS])
+        return Measurement(energies, virial, impulse, jump, self.kinetic_energy(), work, variables)
 
     def forces(self) -> Floats:
         self.evaluate()

@@ -1,19 +1,25 @@
-"""A tuple's numbers on the device: its constants, table, listed rows and meshes."""
+"""A tuple's numbers on the device: its constants, table, listed rows, meshes and stages."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...base.checks import Floats
-from ...compiler.program import Arguments, Rows
+from ...compiler.program import Arguments, Program, Rows
+from ...compiler.stages import TENSOR_AXES, TIMES
+from ...compiler.timetable import MOST_TIMED_STEPS
 from ..unchanged import same_array, same_grids, same_layout_of_rows
 from .mesh import Mesh, meshes_for
-from .records import FIRST_CONSTANTS, ForceArrays
+from .records import FIRST_CONSTANTS, HOST_ROW, TENSOR, VIRIAL_ROWS, ForceArrays
+from .stages import no_stages, upload_stages
 from .state import DeviceState
+
+if TYPE_CHECKING:
+    from .device import Device
 
 
 class DeviceField(NamedTuple):
@@ -22,8 +28,36 @@ class DeviceField(NamedTuple):
     meshes: list[Mesh]
     mesh_sums: tuple[Any, int]
 
+    def send_times(self, device: Device, times: Floats, dt: float) -> None:
+        """One for each phase of the next run, if anything depends on the time."""
+        if self.arguments.timetable:
+            of_stages, of_rows = np.hsplit(self.arguments.timetable.rows(times, dt), [len(TIMES)])
+            if self.arguments.stages:
+                device.write(self.arrays.stages.times, of_stages)
+            if self.arrays.timetable.size > 1:
+                with np.errstate(over="ignore"):
+                    device.write(self.arrays.timetable, of_rows)
 
-def upload_field(state: DeviceState, new: Arguments, earlier: DeviceField | None) -> DeviceField:
+    def collect_work(self, device: Device) -> float:
+        """What the steps have added up since the last call."""
+        total = 0.0
+        for array in (self.arrays.work, self.arrays.stages.work) if self.arguments.timetable else ():
+            total += float(device.read(array).sum())
+            device.write(array, np.zeros(array.size))
+        return total
+
+    def send_host_forces(self, state: DeviceState, front: int, with_virial: bool) -> None:
+        positions, device = state.positions(front), state.device
+        results = [host.evaluate(positions, state.cell, with_virial) for host in self.arguments.hosts]
+        with np.errstate(over="ignore"):
+            device.write(self.arrays.host_forces, np.pad(sum(r.forces for r in results), ((0, 0), (0, 1))))
+        virial = np.sum([result.virial for result in results], axis=0)
+        device.write(self.arrays.virials[TENSOR * HOST_ROW :], np.array([virial[at] for at in TENSOR_AXES]))
+
+
+def upload_field(
+    state: DeviceState, program: Program, new: Arguments, earlier: DeviceField | None
+) -> DeviceField:
     """Sends only what differs from `earlier`. That stays usable, should the device have no room."""
     device = state.device
 
@@ -47,7 +81,18 @@ def upload_field(state: DeviceState, new: Arguments, earlier: DeviceField | None
         meshes, sums = meshes_for(state, new.meshes, forces)
     with np.errstate(over="ignore"):
         first = np.append(new.constants, np.zeros(FIRST_CONSTANTS))[:FIRST_CONSTANTS].astype(device.real)
-    arrays = ForceArrays(reals(new.constants), table, starts, entries, values, forces, tuple(first.tolist()))
+    if program.stages and new.stages:
+        stages = upload_stages(device, program.stages, new.stages, state.count)
+    else:
+        stages = earlier.arrays.stages if earlier and not earlier.arguments.stages else no_stages(device)
+    driven = program.rows_are_driven
+    arrays = ForceArrays(
+        *(reals(new.constants), table, starts, entries, values, forces, tuple(first.tolist()), stages),
+        host_forces=device.zeros(4 * state.count * bool(new.hosts), device.real),
+        virials=device.zeros(TENSOR * VIRIAL_ROWS * bool(new.hosts or new.stages), np.float64),
+        timetable=device.zeros((MOST_TIMED_STEPS + 1) * (program.timed_constants or 0) * driven, device.real),
+        work=device.zeros(state.count * driven, np.float64),
+    )
     return DeviceField(new, arrays, meshes, sums)
 
 

@@ -16,7 +16,7 @@ from ...model.constraints import trees_of
 from ...model.system import System
 from . import toolchain
 from .kernels import measuring, operations, scaling, sums
-from .records import MESH_SUMS, STEP_SUMS, Centres, ForceArrays, Lists, Stress
+from .records import MESH_SUMS, STEP_SUMS, TENSOR, Centres, ForceArrays, Lists, Stress
 from .state import DeviceState, static_kernel
 
 if TYPE_CHECKING:
@@ -87,6 +87,8 @@ class Operations:
             rows,
             mesh_sums,
             mesh_size // MESH_SUMS,
+            field.virials,
+            field.virials.size // TENSOR,
             outer,
             int(outer.size > 1),
         )

@@ -30,6 +30,8 @@ else:
 
 CELL_GROUP = 256  # cells that one warp adds up
 STEP_SUMS, MESH_SUMS = 12, 7  # in a warp's row: a symmetric virial, and then a symmetric impulse or an energy
+# `ForceArrays.virials` has symmetric tensors: the host's, the stages' through the cell, and their warps'.
+TENSOR, HOST_ROW, CELL_ROW, FIRST_WARP_ROW, VIRIAL_ROWS = 6, 0, 1, 2, 34
 # In `Box.values`, after the cell. Since the list was built: by what share a distance may have shrunk; the
 # number of strains, up to 2; and after the first the cell that the list was built in.
 SHRINKAGE, STRAIN_COUNT, AT_BUILD = CELL_SIZE, CELL_SIZE + 1, CELL_SIZE + 4
@@ -116,6 +118,31 @@ class Bins(NamedTuple):
     members: Ints
 
 
+class Stages(NamedTuple):
+    """As in `compiler.stages`. A kind is one of its sums, and a member is an atom that they pull."""
+
+    n_levels: int
+    n_members: int
+    levels: Ints  # rows: the range of tiles, and that of kinds
+    # Two rows each: (domain, first variable, how many, centre) and (range of tiles, first value, width).
+    sums: Ints
+    kinds: Ints  # by tile
+    links: Ints  # two ids for each row of a tile, as in `forces.stages.Sums`; -1 is padding
+    members: Ints
+    member_starts: Ints
+    entries: Ints  # rows: the kind, the row, its first value, and -1 at a pair's tail or else 1
+    is_member: Ints  # by id
+    values: Doubles
+    variables: Doubles
+    table: Doubles
+    times: Doubles  # three for each phase
+    work: Doubles
+    points: Doubles  # scratch, like the next two
+    spans: Doubles
+    partial: Doubles
+    forces: Reals  # rows by id
+
+
 class ForceArrays(NamedTuple):
     constants: Reals
     table: Reals
@@ -125,6 +152,11 @@ class ForceArrays(NamedTuple):
     values: Reals
     mesh_forces: Reals  # rows by slot
     first_constants: FirstConstants  # as arguments, they take neither a load nor a register
+    stages: Stages
+    host_forces: Reals  # rows by id
+    virials: Doubles
+    timetable: Reals  # for each phase, the constants that listed rows read
+    work: Doubles  # by slot
 
 
 class MeshArrays(NamedTuple):
@@ -146,10 +178,19 @@ class SparseRows(NamedTuple):
     values: Reals
 
 
+class Watched(NamedTuple):
+    serial: int  # first, so that two of them compare unequal before their arrays are compared
+    period: int  # zero with no watch
+    atoms: int
+    places: Ints  # by id: in a frame, or -1
+    frames: Reals  # rows
+
+
 class Stepping(NamedTuple):
     drift_time: float
     constants: MoveConstants
     z_freedom: float  # 0 in two dimensions
+    watch: Watched
 
 
 class Centres(NamedTuple):
@@ -170,6 +211,8 @@ class Stress(NamedTuple):
     step_rows: int
     of_meshes: Doubles
     mesh_rows: int
+    of_others: Doubles  # `ForceArrays.virials`
+    other_rows: int
     external: (
         Reals  # three rows by slot: the unwrapped position, and the external force that is stress or is not
     )

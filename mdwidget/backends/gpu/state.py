@@ -87,7 +87,10 @@ class DeviceState:
     @property
     def front_positions(self) -> Any:
         """The buffer that holds the present positions."""
-        return self.atoms.positions[4 * self.count * self.front : 4 * self.count * (self.front + 1)]
+        return self._buffer(self.front)
+
+    def _buffer(self, which: int) -> Any:
+        return self.atoms.positions[4 * self.count * which : 4 * self.count * (which + 1)]
 
     def _moving(self) -> tuple[Any, ...]:
         atoms = self.atoms
@@ -165,9 +168,10 @@ class DeviceState:
         slots = self.device.read(self.atoms.slots)
         return self.device.read(rows).reshape(-1, 4)[slots, :3].astype(np.float64)
 
-    def positions(self) -> Floats:
+    def positions(self, front: int) -> Floats:
+        """Those in this buffer, which must be the one that was written last."""
         images = self.device.read(self.atoms.images).reshape(-1, 3)
-        return self.unwrapped(self._by_id(self.front_positions), images)
+        return self.unwrapped(self._by_id(self._buffer(front)), images)
 
     def velocities(self) -> Floats:
         return self._by_id(self.atoms.velocities)

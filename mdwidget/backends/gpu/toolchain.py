@@ -61,7 +61,9 @@ def _definitions(source: str, precision: str, portable: bool, fast_exp: bool = F
             # Without its line number, a function is reused wherever in the source it moves.
             function.__code__ = function.__code__.replace(co_firstlineno=1)
             scope[name] = primitives.device(function)
-    generated = {external: scope.get(external.name) for external in externals.GENERATED}
+    generated = {
+        external: scope.get(external.name) for external in (*externals.GENERATED, *externals.OF_STAGES)
+    }
     return _replacements(portable) | generated | {externals.real: real}
 
 
@@ -77,10 +79,17 @@ class StepFacts(NamedTuple):
     has_noise: bool = False
     box_changes: bool = False
     needs_virial: bool = False
+    runs_stages: bool = False
 
     @classmethod
-    def of(cls, step: StepProgram) -> StepFacts:
-        return cls(step.moves.source, step.moves.has_noise, step.any_has(STRAINS), step.any_has(READS_STRESS))
+    def of(cls, step: StepProgram, runs_stages: bool = False) -> StepFacts:
+        flags = step.any_has(STRAINS), step.any_has(READS_STRESS)
+        return cls(step.moves.source, step.moves.has_noise, *flags, runs_stages)
+
+
+def energy_count(program: Program) -> int:
+    """How many a measurement sums: the last is the work of driven rows, if there are any."""
+    return max(len(program.names), 1) + program.rows_are_driven
 
 
 def link_program(
@@ -91,7 +100,7 @@ def link_program(
     constrained: bool = False,
     portable: bool = False,
 ) -> Function:
-    """Link a kernel of `kernels.fused` or `kernels.measuring`."""
+    """Link a kernel of `kernels.fused`, `kernels.measuring` or `kernels.stages`."""
     pair_constants = program.pair_force.constant_indices if program.pair_force else ()
     facts = {
         externals.HAS_PAIRS: program.pair_force is not None,
@@ -103,11 +112,20 @@ def link_program(
         externals.BOX_CHANGES: step.box_changes,
         externals.NEEDS_VIRIAL: step.needs_virial,
         externals.FEW_CONSTANTS: all(index < FIRST_CONSTANTS for index in pair_constants),
-        externals.TERMS: max(len(program.names), 1),
+        externals.TERMS: energy_count(program),
+        externals.HAS_STAGES: program.stages is not None,
+        externals.RUNS_STAGES: step.runs_stages,
+        externals.HAS_HOST: bool(program.host_slots),
+        externals.ROWS_ARE_DRIVEN: program.rows_are_driven,
+        externals.TIMED_CONSTANTS: program.timed_constants or 0,
     }
-    return link(
-        kernel, _definitions(program.source + step.source, precision, portable, fast_exp=True) | facts
-    )
+    definitions = _definitions(program.source + step.source, precision, portable, fast_exp=True)
+    if program.stages:
+        in_double = _definitions(program.source, "double", portable)
+        definitions |= {external: in_double[external] for external in externals.OF_STAGES}
+    if not step.runs_stages:  # Numba drops the calls, but the linker would miss their definitions
+        definitions |= dict.fromkeys((primitives.publish, primitives.wait_for))
+    return link(kernel, definitions | facts)
 
 
 def link_moves(kernel: Function, moves: Moves, precision: str, portable: bool = False) -> Function:

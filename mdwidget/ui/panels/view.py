@@ -83,8 +83,8 @@ class _AtomEnergies:
             if not atom_energies.affordable(sim):
                 return None
             of, field = (sim.step, sim.revision), sim.context.forcefield
-            positions, box = np.asarray(sim.positions), sim.box
-        started, parts = time.thread_time(), {name: field.parts[name] for name in field.persistent()[1]}
+            positions, box, now = np.asarray(sim.positions), sim.box, sim.context.parts
+        started, parts = time.thread_time(), {name: now[name] for name in field.persistent()[1]}
         self._latest, self._of = atom_energies.atom_energies(parts, sim.system, positions, box), of
         self._rest_until = time.perf_counter() + max(_SHORTEST_REST, _REST * (time.thread_time() - started))
         if not self._session.playing:

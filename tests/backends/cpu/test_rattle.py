@@ -47,7 +47,7 @@ def test_a_langevin_step_and_its_heat(precision):
     unheld = free_engine(x, "double", velocities=v, mass=mass)
     engine = free_engine(x, precision, velocities=v, **system)
     unheld.advance(1, motion, 7)
-    _, heat = engine.advance(1, motion, 7)
+    heat = engine.advance(1, motion, 7).heat
 
     stirred = projected(unheld.velocities(), x, **system)
     free = moved = x + 0.001 * (v + stirred)

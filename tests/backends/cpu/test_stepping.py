@@ -48,7 +48,7 @@ def test_noise_is_as_specified(seed, draw, precision):
     rng = np.random.default_rng(0)
     mass = rng.uniform(1, 9, 101)
     engine = soft_engine(rng.random((101, 3)), (1, 1, 1), 1e-3, precision, seed=seed, mass=mass)
-    _, heat = engine.advance(1, baoab(1e-9, 0.0, 2.0), draw)
+    heat = engine.advance(1, baoab(1e-9, 0.0, 2.0), draw).heat
     words = [philox((atom, draw % 2**32, draw >> 32, 0), (seed % 2**32, seed >> 32)) for atom in range(101)]
     u = ((np.array(words).T >> 9) + 0.5) / 2**23
     radius, angle = np.sqrt(-2 * np.log(u)), 2 * np.pi * (u - 0.5)

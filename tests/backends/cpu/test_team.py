@@ -35,7 +35,7 @@ def liquid():
 
 def ending(steps=60):
     engine = liquid()
-    _, heat = engine.advance(steps, LANGEVIN, 0)
+    heat = engine.advance(steps, LANGEVIN, 0).heat
     assert engine._state.n_slices == 24 and engine._state.sorts > 3
     return (
         engine.positions().tobytes(),

@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 from support import amd
 from support.catalogue import CATALOGUE, example
-from support.kernels import STATIC_KERNELS, kernels_in, linked, parts_and_system, program
+from support.kernels import STATIC_KERNELS, kernels_in, linked, parts_and_system, program, steered
 from support.molecules import helices
 
 import mdwidget as md
@@ -139,6 +139,11 @@ def test_forces_and_energies(compiled, terms):
         compiled(
             portable(name, assemble(*make())[0], precision, constrained), precision, tilted, architecture
         )
+
+
+@pytest.mark.parametrize("name", ["stages.before_step", "stages.measure", "fused.step"])
+def test_kernels_with_stages(compiled, name):
+    compiled(portable(name, steered(), "single"), "single", False, ["gfx90a"])
 
 
 @pytest.mark.parametrize("name", ["fused.step", "measuring.impulses", "measuring.external_forces"])

@@ -60,7 +60,12 @@ def liquid(n_atoms):
 def plan_on(device, n_atoms, monkeypatch, most_threads=1024):
     monkeypatch.setattr(engine, "open_device", lambda precision: device)
     plan = engine.GpuEngine(liquid(n_atoms), np.ones(n_atoms), 3, "single", 0).plan
-    plan.use(SimpleNamespace(kernel=SimpleNamespace(most_threads=most_threads), meshes=[], terms=1), 2.5)
+    plan.use(
+        SimpleNamespace(
+            kernel=SimpleNamespace(most_threads=most_threads), meshes=[], terms=1, runs_stages=False
+        ),
+        2.5,
+    )
     return plan
 
 

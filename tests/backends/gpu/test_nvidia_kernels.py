@@ -4,7 +4,7 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from support.kernels import STATIC_KERNELS, kernels_in, linked, parts_and_system, program
+from support.kernels import STATIC_KERNELS, kernels_in, linked, parts_and_system, program, steered
 
 import mdwidget as md
 from mdwidget.backends.gpu.machine_code import build, to_cubin, to_ptx
@@ -93,6 +93,12 @@ def test_constrained_step_compiles_for_a_tilted_box():
 @pytest.mark.parametrize("name", ["fused.step", "measuring.impulses", "measuring.external_forces"])
 def test_kernels_for_a_box_that_changes_compile(name):
     assembled(linked(name, program(*TUPLES["force-field"]), "single", coupled=True), "single")
+
+
+@slow
+@pytest.mark.parametrize("name", ["fused.run_resident", "fused.step", "measuring.measure", "stages.measure"])
+def test_kernels_with_stages_compile(name):
+    assembled(linked(name, steered(), "single", coupled=name == "fused.step"), "single")
 
 
 def test_each_kernel_has_a_name_of_its_own():

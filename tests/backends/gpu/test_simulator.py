@@ -31,6 +31,13 @@ def test_global_operations_match_the_cpu(plan, case):
     simulate("couple.py", plan, case)
 
 
+@pytest.mark.parametrize(
+    "plan, case", [("resident", "barostat"), ("graph", "first-block"), ("graph", "calculator")]
+)
+def test_steering_matches_the_cpu(plan, case):
+    simulate("steer.py", plan, case)
+
+
 @pytest.mark.parametrize("difference", ["order", "skin"])
 def test_a_run_saved_under_one_plan_has_its_forces_under_another(difference):
     simulate("resume.py", "resident", difference)

@@ -66,7 +66,7 @@ def _add_outer(variables: Any, start: int, one: Any, other: Any) -> None:
 
 
 @standalone
-def _unwrapped(s: Any, atom: int) -> Any:
+def unwrapped(s: Any, atom: int) -> Any:
     anchor = transformed(load_row(s.anchor, ROW * atom), s.stretch, 0)
     return anchor + widen(load_row(s.moved, ROW * s.rank[atom]))
 
@@ -81,7 +81,7 @@ def _find_centres(s: Any) -> None:
         store(offsets, ROW * members[starts[tree]], zero)
         for member in range(starts[tree], starts[tree + 1]):
             atom, parent = members[member], s.tree_parents[member]
-            link = image_of_row(_unwrapped(s, atom) - _unwrapped(s, parent), s.variables)
+            link = image_of_row(unwrapped(s, atom) - unwrapped(s, parent), s.variables)
             offset, mass = load_row(offsets, ROW * parent) + link, s.given_mass[ROW * atom]
             store(offsets, ROW * atom, offset)
             momentum = momentum + widen(load_row(s.velocity, ROW * s.rank[atom])) * mass
@@ -111,7 +111,7 @@ def _add_external(s: Any, kind: int, start: int) -> None:
             call(s.listed[LISTED_WORDS * k], s, k, s.listed[LISTED_WORDS * k + 3])
     s.force = force
     for atom in range(s.n_atoms if found else 0):
-        own, centre = widen(load_row(scratch, ROW * s.rank[atom])), _unwrapped(s, atom)
+        own, centre = widen(load_row(scratch, ROW * s.rank[atom])), unwrapped(s, atom)
         if s.n_trees:
             offset = load_row(s.offsets, ROW * atom)
             centre = centre - offset
@@ -127,7 +127,7 @@ def sum_stress(s: Any) -> None:
     for k in range(9):
         a, b = k // 3, k % 3
         entry = a if a == b else 2 + a + b
-        variables[VIRIAL + k] = s.mesh_virial[k]
+        variables[VIRIAL + k] = s.host_virial[k]
         for first in range(0, s.n_sums * s.sums_size, s.sums_size):
             variables[VIRIAL + k] += total(load(sums, first + LANES * entry))
             variables[IMPULSE + k] += total(load(sums, first + LANES * (TENSOR + entry)))

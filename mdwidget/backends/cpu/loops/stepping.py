@@ -3,9 +3,14 @@
 import math
 from typing import Any
 
+from ....compiler.stages import TIMES, TIMES_AT
+from ..numba_internals import standalone
 from ..simd.access import call, load, load_rows, store
 from ..simd.vectors import lane, larger, repeat, smaller, squared_lengths, total, transformed_rows, widen
 from ..state import LANES, MEASURED, ROW, STRAINED
+from .coupling import unwrapped
+
+_TIMES = len(TIMES)
 
 
 def place(s: Any) -> None:
@@ -30,22 +35,42 @@ def place(s: Any) -> None:
 
 
 def forces(s: Any) -> None:
-    """Those of the kernels, and in a run those of the meshes, for which the host is called."""
+    """Those of the kernels, and in a run those of meshes and calculators, from the host."""
     if s.with_virial and not s.measuring:
         for first in range(0, s.n_sums * s.sums_size, s.sums_size):
             for k in range(first, first + LANES * MEASURED, LANES):
                 store(s.sums, k, repeat(0.0))
     call(s.team_evaluate if s.share else s.evaluate, s, 0, 0)
-    if s.add_meshes:
+    if s.stages:
+        call(s.stages, s, 0, 0)
+    if s.add_from_host:
         s.exploded = 1  # unless the host gets to its end
-        call(s.add_meshes, s, 0, 0)
+        call(s.add_from_host, s, 0, 0)
+
+
+@standalone
+def _set_time(s: Any) -> None:
+    row = (s.draw - s.first_draw) * s.timetable_width
+    for k in range(_TIMES):
+        s.stage_variables[TIMES_AT + k] = s.timetable[row + k]
+    for k in range(s.timetable_width - _TIMES):
+        s.constants[k] = s.timetable[row + _TIMES + k]
+    store(s.work, 0, repeat(0.0))
+
+
+@standalone
+def _copy_watched(s: Any) -> None:
+    for k in range(s.n_watched):
+        store(s.watched, ROW * (s.watched_frames * s.n_watched + k), unwrapped(s, s.watched_atoms[k]))
+    s.watched_frames += 1
+    s.next_watch += s.watch_period
 
 
 def advance(s: Any) -> None:
     """Take `steps_left` steps, or stop early for an explosion, a longer list or an operation that halts."""
-    # Constraints cross slices, so the leader does those alone; and so it does listed rows and meshes.
+    # Constraints cross slices, so the leader does those alone; and so it does all forces but the pairs'.
     shared = s.share != 0 and not s.n_batches
-    kicks_with_pairs = shared and not (s.n_listed or s.add_meshes)
+    kicks_with_pairs = shared and not (s.n_listed or s.stages or s.add_from_host)
     while s.steps_left > 0 and not (s.list_overflowed or s.exploded):
         if s.n_operations:
             s.opening = 1
@@ -61,13 +86,19 @@ def advance(s: Any) -> None:
         s.draw += 1
         s.with_virial = s.stress_period != 0 and s.draw % s.stress_period == 0
         s.after_pairs = s.kick if kicks_with_pairs else 0
+        if s.timetable_width:
+            _set_time(s)
         call(s.forces, s, 0, 0)
+        if s.timetable_width:
+            s.work_done += total(load(s.work, 0))
         s.job, s.next_job, s.after_pairs = s.kick, 0, 0
         if not kicks_with_pairs:
             call(s.share if shared else s.kick, s, 0, 0)
         if s.n_operations and not s.exploded:
             s.opening = 0
             call(s.couple, s, 0, 0)
+        if s.draw == s.next_watch:
+            _copy_watched(s)
 
 
 def sum_kinetic(s: Any) -> None:

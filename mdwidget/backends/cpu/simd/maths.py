@@ -78,6 +78,14 @@ def _exponential_parts(x: Value) -> tuple[Value, Value]:
     return _polynomial(r, series) * r, (bits << _by_precision(x, 23, 52)).view(x.element)
 
 
+def sqrt(x: Value) -> Value:
+    return x.intrinsic("sqrt")
+
+
+def floor(x: Value) -> Value:
+    return x.intrinsic("floor")
+
+
 def exp(x: Value) -> Value:
     low, high = _by_precision(x, (-87.4, 89.0), (-708.5, 710.0))
     p, scale = _exponential_parts(x.at_least(low).at_most(high))
@@ -174,7 +182,7 @@ def atan2(y: Value, x: Value) -> Value:
     return angle.unless(x.bits() < 0, math.pi - angle).intrinsic("copysign", y)
 
 
-def power(x: Value, y: Value) -> Value:
+def pow(x: Value, y: Value) -> Value:
     size = exp(y * log(abs(x))).unless(y.equals(0) | abs(x).equals(1) & y.equals(y) | x.equals(1), 1)
     whole, half = y.intrinsic("rint").equals(y), y * 0.5
     odd = whole & ~half.intrinsic("rint").equals(half)

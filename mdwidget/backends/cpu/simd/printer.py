@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
 from ....compiler.ir import Routine
+from ....expr.functions import FUNCTIONS
 from ....integrate.variables import HEIGHTS, INVERSE_HEIGHTS
 from ..state import FIRST_ENERGY, JUMP, LANES, LISTED_WORDS, MEASURED, PAIR_VALUES, ROW
 from . import maths
@@ -35,17 +36,8 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "mul": operator.mul,
     "neg": operator.neg,
     "reciprocal": lambda x: 1 / x,
-    "sqrt": lambda x: x.intrinsic("sqrt"),
-    "rsqrt": lambda x: 1 / x.intrinsic("sqrt"),
-    "exp": maths.exp,
-    "log": maths.log,
-    "sin": maths.sin,
-    "cos": maths.cos,
-    "tanh": maths.tanh,
-    "erf": maths.erf,
-    "erfc": maths.erfc,
-    "atan2": maths.atan2,
-    "pow": maths.power,
+    "rsqrt": lambda x: 1 / maths.sqrt(x),
+    **{name: getattr(maths, name) for name in FUNCTIONS},
     "less": operator.lt,
     "less_equal": lambda a, b: a.compare("<=", b),
     "equal": Value.equals,
@@ -131,7 +123,7 @@ def listed_loop(routine: Routine, atoms: int, precision: str, tilted: bool) -> s
         kernel.number("with_virial") > 0,
     )
     anchor, moved, stretch, cell = map(kernel.array, ("anchor", "moved", "stretch", "real_cell"))
-    energy = sums + (entry[4] + FIRST_ENERGY) * LANES
+    energy, work = sums + (entry[4] + FIRST_ENERGY) * LANES, kernel.array("work")
     vectors = "abc"[: max(1, atoms - 1)]
 
     with kernel.loop(kernel.count, LANES) as row:
@@ -161,6 +153,8 @@ def listed_loop(routine: Routine, atoms: int, precision: str, tilted: bool) -> s
         outputs = body.outputs(inputs, parameter=lambda column: values.load(stride * column + row))
         gradient = {name: outputs[f"gradient_{name}"].where(present, 0) for name in inputs}
         energy.add(0, outputs["energy"].where(present, 0))
+        if "work" in outputs:
+            work.add(0, outputs["work"].where(present, 0))
         as_rows = [transpose([*(gradient[v + axis] for axis in "xyz"), kernel.literal(0)]) for v in vectors]
         if atoms == 1:
             force.scatter_rows(offsets[0], as_rows[0], "fsub")

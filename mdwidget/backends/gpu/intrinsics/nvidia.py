@@ -82,16 +82,19 @@ def block_vote(vote: bool) -> bool:
     return cuda.syncthreads_or(types.int32(vote)) != 0  # type: ignore[no-any-return]
 
 
-@intrinsic
-def _arrive(_: Any, pointer: Any, value: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        operands = [builder.ptrtoint(args[0], _I64), args[1]]
-        _assembly(
-            builder, ir.VoidType(), "red.release.gpu.add.u64 [$0], $1;", "l,l,~{memory}", operands, True
-        )
-        return context.get_dummy_value()
+def _releasing(instruction: str) -> Any:
+    def function(_: Any, pointer: Any, value: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            operands = [builder.ptrtoint(args[0], _I64), args[1]]
+            _assembly(builder, ir.VoidType(), f"{instruction} [$0], $1;", "l,l,~{memory}", operands, True)
+            return context.get_dummy_value()
 
-    return types.void(pointer, types.int64), build
+        return types.void(pointer, types.int64), build
+
+    return intrinsic(function)
+
+
+_arrive, _release = _releasing("red.release.gpu.add.u64"), _releasing("st.release.gpu.u64")
 
 
 @intrinsic
@@ -122,6 +125,21 @@ def grid_vote(counter: Any, rounds: int, vote: bool, votes_before: int) -> tuple
     return cuda.syncthreads_or(types.int32(anyone)) != 0, votes
 
 
+@device
+def publish(flag: Any, value: int) -> None:
+    """All of a block's threads call it. Whoever then sees the value sees what they have written."""
+    cuda.syncthreads()
+    if cuda.threadIdx.x == 0:
+        _release(flag, value)
+
+
+@device
+def wait_for(flag: Any, value: int) -> None:
+    """The block that publishes must be the launch's first, since that one is sure to have started."""
+    while _peek(flag) < value:
+        pass
+
+
 # What `linker` puts in place of the portable primitives.
 REPLACEMENTS = {
     primitives.block_vote: block_vote,
@@ -129,6 +147,8 @@ REPLACEMENTS = {
     primitives.grid_vote: grid_vote,
     primitives.lowest_bit: lowest_bit,
     primitives.nearest: nearest,
+    primitives.publish: publish,
+    primitives.wait_for: wait_for,
     primitives.reciprocal: reciprocal,
     primitives.rsqrt: rsqrt,
     primitives.sin_cos: sin_cos,

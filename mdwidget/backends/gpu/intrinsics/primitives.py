@@ -19,6 +19,8 @@ _I32 = ir.IntType(32)
 _SHARED = 3  # the address space, for both vendors
 _FARTHEST_INDEX = 2**30
 grid_vote: Any = External("grid_vote")  # a barrier across the grid, which only `nvidia` defines
+publish: Any = External("publish")  # likewise these two, by which one block hands its results to others
+wait_for: Any = External("wait_for")
 
 
 def _row(builder: Any, pointer: Any, row: Any) -> Any:
@@ -89,7 +91,7 @@ def _of_llvm(name: str, rough: bool = False) -> Any:
     return intrinsic(function)
 
 
-sqrt, _floor = _of_llvm("sqrt", rough=True), _of_llvm("floor")
+sqrt, floor = _of_llvm("sqrt", rough=True), _of_llvm("floor")
 
 
 @intrinsic
@@ -116,7 +118,7 @@ def nearest(x: float, scale: float) -> Any:
     NVVM has no `rint`. Adding a large number would not do: the compiler merges that into the sum before it.
     """
     product = x * scale
-    negative = _floor(like(x, 0.5) - abs(product))
+    negative = floor(like(x, 0.5) - abs(product))
     return where(product < like(x, 0), negative, -negative)
 
 
@@ -124,7 +126,7 @@ def nearest(x: float, scale: float) -> Any:
 def floor_index(x: float) -> Any:
     """Round down to a 32-bit integer. It saturates, so that no position, NaN included, is undefined."""
     limit = like(x, _FARTHEST_INDEX)
-    return types.int32(_floor(where(x > -limit, where(x < limit, x, limit), -limit)))
+    return types.int32(floor(where(x > -limit, where(x < limit, x, limit), -limit)))
 
 
 @intrinsic
@@ -162,6 +164,11 @@ def thread_index() -> int:
 def place_in_block() -> tuple[int, int, int]:
     """The block's number, the thread's number in it, and its size."""
     return gpu.blockIdx.x, gpu.threadIdx.x, gpu.blockDim.x
+
+
+@device
+def block_count() -> int:
+    return gpu.gridDim.x  # type: ignore[no-any-return]
 
 
 def _shared(dtype: Any, count: int) -> Any:

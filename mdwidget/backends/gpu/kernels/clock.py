@@ -2,7 +2,19 @@
 
 from typing import Any
 
-from ..control_block import CLOCK, EXPLODED, FLAGS, LAST, PAUSE, REOPEN, STAGE_BITS, STAGES, STALE
+from ..control_block import (
+    BUILT,
+    CLOCK,
+    EXPLODED,
+    FLAGS,
+    LAST,
+    NEEDED,
+    PAUSE,
+    REOPEN,
+    STAGE_BITS,
+    STAGES,
+    STALE,
+)
 from ..intrinsics.primitives import device
 from ..records import Longs
 
@@ -20,6 +32,16 @@ def halves_to_finish(control: Longs, parity: int) -> Any:
     clock = control[CLOCK + parity]
     phase, closing, opening = halves_at(clock, control[PAUSE], control[LAST])
     return phase if control[CLOCK + 1 - parity] != clock else -1, closing, opening
+
+
+@device
+def step_is_ready(control: Longs, parity: int) -> Any:
+    """Whether the graph plan's step has a phase to take, and the list for it."""
+    clock = control[CLOCK + parity]
+    phase = clock >> STAGE_BITS
+    fresh = (control[STALE] != clock) & (control[STALE + 1] != clock) | (control[BUILT] == clock)
+    in_run = (phase <= control[LAST]) & (phase < control[EXPLODED])
+    return fresh & (control[NEEDED] == 0) & in_run & (clock != control[PAUSE])
 
 
 @device

@@ -20,14 +20,20 @@ HAS_PAIRS: Any = External("HAS_PAIRS")
 HAS_ROWS: Any = External("HAS_ROWS")
 HAS_MESH: Any = External("HAS_MESH")
 HAS_CONSTRAINTS: Any = External("HAS_CONSTRAINTS")
+HAS_STAGES: Any = External("HAS_STAGES")
+RUNS_STAGES: Any = External("RUNS_STAGES")  # whether the step's kernel does, in a block of their own
+HAS_HOST: Any = External("HAS_HOST")
+ROWS_ARE_DRIVEN: Any = External("ROWS_ARE_DRIVEN")
+TIMED_CONSTANTS: Any = External("TIMED_CONSTANTS")
 FEW_CONSTANTS: Any = External("FEW_CONSTANTS")  # whether `pair_force` reads only `first_constants`
 HAS_JUMPS: Any = External("HAS_JUMPS")
 HAS_NOISE: Any = External("HAS_NOISE")
 BOX_CHANGES: Any = External("BOX_CHANGES")
 NEEDS_VIRIAL: Any = External("NEEDS_VIRIAL")  # whether a global operation reads it
-TERMS: Any = External("TERMS")  # how many energies, but at least 1
+TERMS: Any = External("TERMS")  # how many energies, but at least 1; and the work of driven rows
 
-# Printed by compiler/source.py, compiler/hessian.py, compiler/stencil.py and compiler/step.py.
+# Printed by compiler/source.py, compiler/hessian.py, compiler/stencil.py, compiler/step.py and
+# compiler/stage_source.py.
 pair_force: Any = External("pair_force")
 pair_energies: Any = External("pair_energies")
 listed_row: Any = External("listed_row")
@@ -39,6 +45,10 @@ add_noise: Any = External("add_noise")
 mean_velocity: Any = External("mean_velocity")
 end_velocity: Any = External("end_velocity")
 operate: Any = External("operate")
+stage_sums: Any = External("stage_sums")
+stage_scalars: Any = External("stage_scalars")
+stage_gradient: Any = External("stage_gradient")
+OF_STAGES = stage_sums, stage_scalars, stage_gradient
 GENERATED = (
     *(pair_force, pair_energies, listed_row, pair_curvature, listed_tangent, stencil_point),
     *(start_velocity, add_noise, mean_velocity, end_velocity, operate),

@@ -6,34 +6,50 @@ from numba import int32
 
 from ..control_block import (
     BARRIER,
-    BUILT,
     CLOCK,
     EXPLODED,
     FRONT,
     LAST,
-    NEEDED,
     PAUSE,
     REOPEN,
     STAGE_BITS,
+    STAGED,
     STAGES,
     STALE,
+    TICKS,
 )
-from ..intrinsics.primitives import device, grid_vote, load4, skip, thread_index, warp_size, where
+from ..intrinsics.primitives import (
+    block_count,
+    device,
+    grid_vote,
+    load4,
+    place_in_block,
+    publish,
+    skip,
+    thread_index,
+    wait_for,
+    warp_size,
+    where,
+)
 from ..records import STEP_SUMS, Atoms, Box, Doubles, ForceArrays, Lists, Longs, Space, Stepping
-from .clock import halves_at, mark_stale
+from .clock import halves_at, mark_stale, step_is_ready
 from .externals import (
     BOX_CHANGES,
     FEW_CONSTANTS,
     HAS_CONSTRAINTS,
+    HAS_HOST,
     HAS_MESH,
     HAS_PAIRS,
     HAS_ROWS,
+    HAS_STAGES,
     NEEDS_VIRIAL,
+    ROWS_ARE_DRIVEN,
+    RUNS_STAGES,
     listed_row,
     pair_force,
     real,
 )
-from .listed import add_row_virial, add_share, row_vectors
+from .listed import add_row_virial, add_share, row_constants, row_vectors
 from .motion import move
 from .neighbours import build_from_all, forget_strain
 from .space import (
@@ -47,8 +63,10 @@ from .space import (
     put,
     space_of,
     stale_distance2,
+    sum_over_lanes,
     vector_over_lanes,
 )
+from .stages import run_stages
 from .tensors import add_symmetric, no_tensor, put_symmetric
 
 
@@ -104,8 +122,8 @@ def sum_pairs(
 
 @device
 def sum_forces(
-    thread: int, head: Any, atom: int, x: Any, front: Any, with_virial: bool,
-    atoms: Atoms, space: Space, lists: Lists, field: ForceArrays, stresses: Doubles,
+    thread: int, head: Any, atom: int, x: Any, front: Any, halves: Any, with_virial: bool,
+    atoms: Atoms, space: Space, lists: Lists, field: ForceArrays, stresses: Doubles, control: Longs,
 ) -> Any:  # fmt: skip
     """The force on the atom, from all its threads. `with_virial`, each warp leaves a row in `stresses`."""
     lanes, present = int32(1 << lists.lane_bits), thread < atoms.n << lists.lane_bits
@@ -113,22 +131,61 @@ def sum_forces(
     if HAS_PAIRS:
         force, virial = sum_pairs(thread, head, atom, x, front, with_virial, atoms, space, lists, field)
     if HAS_ROWS:
-        identity = atoms.ids[atom]
+        identity, constants, work = atoms.ids[atom], row_constants(halves[0] * control[TICKS], field), real(0)
         for row in range(
             field.row_starts[identity] + (thread & (lanes - 1)), field.row_starts[identity + 1], lanes
         ):
             kind, place, values_at, size = load4(field.rows, 2 * row + 1)
             a, b, c = row_vectors(load4(field.rows, 2 * row), size, front, atoms, space)
-            _, result = listed_row(kind, a, b, c, field.values, values_at, field.constants)
+            _, result = listed_row(kind, a, b, c, field.values, values_at, constants)
             force = add_share(force, place, size, result)
+            if ROWS_ARE_DRIVEN:
+                work += where(place == 0, result[4], real(0))
             if NEEDS_VIRIAL:  # noqa: SIM102
                 if with_virial & present & (place == 0) & (size > 1):
                     virial = add_row_virial(virial, (a, b, c), result)
+        if ROWS_ARE_DRIVEN:
+            work = sum_over_lanes(work, lanes)
+            if halves[1] & present & (thread & (lanes - 1) == 0) & (work != real(0)):
+                field.work[atom] += work
     if NEEDS_VIRIAL:  # noqa: SIM102
         if with_virial:
             at, writes = thread // warp_size() * STEP_SUMS, present & (thread % warp_size() == 0)
             put_symmetric(stresses, at, virial, real(0.5), writes)
     return vector_over_lanes(force, lanes)
+
+
+@device
+def add_others(force: Any, identity: int, clock: int, field: ForceArrays, control: Longs) -> Any:
+    """The forces of the stages and of the host."""
+    if HAS_STAGES:  # noqa: SIM102
+        if field.stages.is_member[identity]:
+            if RUNS_STAGES:
+                wait_for(skip(control, STAGED), clock + 1)
+            force = add_scaled(force, real(1), load4(field.stages.forces, identity))
+    if HAS_HOST:
+        force = add_scaled(force, real(1), load4(field.host_forces, identity))
+    return force
+
+
+@device
+def own_thread() -> Any:
+    """The launch's first block runs the stages, and so takes the last threads, which have no atoms."""
+    if RUNS_STAGES:
+        block, thread, width = place_in_block()
+        return int32((block - 1 if block else block_count() - 1) * width + thread)
+    return thread_index()
+
+
+@device
+def advance_stages(times: Any, atoms: Atoms, box: Box, field: ForceArrays, control: Longs) -> None:
+    """Beside the other blocks' pairs. `times` are as for `advance_atom`."""
+    if RUNS_STAGES:
+        (phase, closing, _), which, is_kept, with_virial, clock = times
+        if place_in_block()[0] == 0 and not is_kept:
+            front, tick = buffer(atoms, which), int32(phase * control[TICKS])
+            run_stages(front, tick, closing, with_virial, atoms, box, field.stages, field.virials)
+            publish(skip(control, STAGED), clock + 1)
 
 
 @device
@@ -138,11 +195,11 @@ def advance_atom(
 ) -> Any:  # fmt: skip
     """An atom's threads sum its force, and the first moves it. Returns what `move` does, or 0.
 
-    `times` are what `halves_at` gives, the buffer of the positions, whether the forces were kept, and whether
-    the virial is wanted.
+    `times` are what `halves_at` gives, the buffer of the positions, whether the forces were kept, whether the
+    virial is wanted, and the clock.
     """
     lanes, threads = int32(1 << lists.lane_bits), atoms.n << lists.lane_bits
-    atom, (halves, which, is_kept, with_virial) = atom_of(thread, atoms, lists), times
+    atom, (halves, which, is_kept, with_virial, clock) = atom_of(thread, atoms, lists), times
     front, back = buffer(atoms, which), buffer(atoms, which + 1)
     x = load4(front, atom)
     state = x, load4(atoms.velocities, atom), load4(atoms.origins, atom)
@@ -150,9 +207,14 @@ def advance_atom(
         kept = load4(back, atom)
         force = kept[0], kept[1], kept[2]
     else:
-        force = sum_forces(thread, head, atom, x, front, with_virial, atoms, space, lists, field, stresses)
+        force = sum_forces(
+            thread, head, atom, x, front, halves, with_virial, atoms, space, lists, field, stresses, control
+        )
     if thread & (lanes - 1) != 0 or thread >= threads:
         return real(0)
+    if HAS_STAGES or HAS_HOST:  # noqa: SIM102
+        if not is_kept:
+            force = add_others(force, atoms.ids[atom], clock, field, control)
     if HAS_MESH or HAS_CONSTRAINTS:  # the kernels of `mesh` and `rattle` take it from here
         put(back, atom, (force[0], force[1], force[2] * how.z_freedom), real(0))
         return real(0)
@@ -165,7 +227,7 @@ def run_resident(
 ) -> None:  # fmt: skip
     """Small systems: every step up to the next pause in one cooperative launch, with one barrier each."""
     # A barrier empties the L1 cache, so what can stay in registers does.
-    thread, clock, pause, last = thread_index(), control[CLOCK + parity], control[PAUSE], control[LAST]
+    thread, clock, pause, last = own_thread(), control[CLOCK + parity], control[PAUSE], control[LAST]
     first, closing, _ = halves_at(clock, pause, last)
     ready = (clock != pause) & (first <= last) & (first < control[EXPLODED])
     if thread == 0:
@@ -183,7 +245,14 @@ def run_resident(
             build_from_all(thread, buffer(atoms, which), atoms, space, lists)
             head, limit = column_head(thread, atoms, lists), lists.half_skin * lists.half_skin
             forget_strain(thread, box)
-        times = (first + k, closing, k < count), which, is_kept, pauses & (k == count)
+        times = (
+            (first + k, closing, k < count),
+            which,
+            is_kept,
+            pauses & (k == count),
+            max(clock, STAGES * (first + k)),
+        )
+        advance_stages(times, atoms, box, field, control)
         vote = advance_atom(thread, head, times, atoms, space, lists, field, how, stresses, control) > limit
         which, closing, is_kept = int32(which + 1), True, False
         if k < count:
@@ -199,16 +268,16 @@ def step(
 
     A launch that `only_reopens` has no mesh beside it.
     """
-    thread, clock, pause, last = thread_index(), control[CLOCK + parity], control[PAUSE], control[LAST]
+    thread, clock, pause, last = own_thread(), control[CLOCK + parity], control[PAUSE], control[LAST]
     phase = clock >> STAGE_BITS
-    fresh = (control[STALE] != clock) & (control[STALE + 1] != clock) | (control[BUILT] == clock)
-    ready = fresh & (control[NEEDED] == 0) & (phase <= last) & (phase < control[EXPLODED])
-    ready &= (clock != pause) & ((only_reopens == 0) | (clock & REOPEN == REOPEN))
+    ready = step_is_ready(control, parity) & ((only_reopens == 0) | (clock & REOPEN == REOPEN))
     if thread == 0:
         control[CLOCK + 1 - parity] = min(pause, STAGES * (phase + 1)) if ready else clock
     if ready:
         head, space, is_kept = column_head(thread, atoms, lists), present_space(box), clock & REOPEN == REOPEN
-        times = halves_at(clock, pause, last), control[FRONT] + phase, is_kept, pause >> STAGE_BITS == phase
+        with_virial = pause >> STAGE_BITS == phase
+        times = halves_at(clock, pause, last), control[FRONT] + phase, is_kept, with_virial, clock
+        advance_stages(times, atoms, box, field, control)
         distance2 = advance_atom(thread, head, times, atoms, space, lists, field, how, stresses, control)
         if distance2 > stale_distance2(lists, box):
             mark_stale(control, phase)

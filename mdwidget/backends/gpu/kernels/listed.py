@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from ..intrinsics.primitives import device, like, load4
-from ..records import Atoms, Space, Vector
+from ..intrinsics.primitives import device, like, load4, skip
+from ..records import Atoms, ForceArrays, Space, Vector
+from .externals import ROWS_ARE_DRIVEN, TIMED_CONSTANTS
 from .space import add_scaled, minus_boxes, separation
 from .tensors import add_symmetric
 
@@ -25,6 +26,14 @@ def row_vectors(ids: Any, size: int, front: Any, atoms: Atoms, space: Space) -> 
         if size > 3:
             c = separation(load4(front, atoms.slots[ids[3]]), third, space)
     return separation(second, first, space), b, c
+
+
+@device
+def row_constants(tick: int, field: ForceArrays) -> Any:
+    """Those for this row of the timetable."""
+    if ROWS_ARE_DRIVEN:
+        return skip(field.timetable, tick * TIMED_CONSTANTS)
+    return field.constants
 
 
 @device

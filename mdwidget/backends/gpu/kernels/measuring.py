@@ -5,12 +5,24 @@ from typing import Any
 from numba import float64, int32
 
 from ....compiler.step import READS_IMPULSE, READS_STRESS
-from ..control_block import FRONT
+from ..control_block import FRONT, TICKS
 from ..intrinsics.primitives import device, gpu, load4, thread_index, warp_size, where
 from ..records import STEP_SUMS, Atoms, Box, Doubles, ForceArrays, Lists, Longs, Reals
 from .clock import operation_due
-from .externals import HAS_JUMPS, HAS_MESH, HAS_PAIRS, HAS_ROWS, TERMS, listed_row, pair_energies, real
-from .listed import add_row_virial, add_share, row_vectors
+from .externals import (
+    HAS_HOST,
+    HAS_JUMPS,
+    HAS_MESH,
+    HAS_PAIRS,
+    HAS_ROWS,
+    HAS_STAGES,
+    ROWS_ARE_DRIVEN,
+    TERMS,
+    listed_row,
+    pair_energies,
+    real,
+)
+from .listed import add_row_virial, add_share, row_constants, row_vectors
 from .space import (
     add_scaled,
     atom_of,
@@ -64,16 +76,22 @@ def measure(
         for row in range(field.row_starts[identity] + lane, end, lanes):
             kind, place, values_at, size = load4(field.rows, 2 * row + 1)
             a, b, c = row_vectors(load4(field.rows, 2 * row), size, front, atoms, space)
-            slot, result = listed_row(kind, a, b, c, field.values, values_at, field.constants)
+            slot, result = listed_row(kind, a, b, c, field.values, values_at, row_constants(0, field))
             force = add_share(force, place, size, result)
             if place == 0:
                 energies[slot] += real(2) * result[0]
+                if ROWS_ARE_DRIVEN:
+                    energies[TERMS - 1] += real(2) * result[4]
                 if size > 1:
                     virial = add_row_virial(virial, (a, b, c), result)
     force = vector_over_lanes(force, lanes)
     if lane == 0 and thread < threads:
         if HAS_MESH:
             force = add_scaled(force, real(1), load4(field.mesh_forces, atom))
+        if HAS_STAGES:
+            force = add_scaled(force, real(1), load4(field.stages.forces, identity))
+        if HAS_HOST:
+            force = add_scaled(force, real(1), load4(field.host_forces, identity))
         put(forces, identity, force, real(0))
     at, writes = (
         thread // warp_size() * (STEP_SUMS + 1 + TERMS),
@@ -123,11 +141,12 @@ def external_forces(
     front, space, identity = buffer(atoms, control[FRONT] + phase), space_of(box), atoms.ids[atom]
     a, b, c = row_vectors((identity, identity, identity, identity), int32(1), front, atoms, space)
     counted = other = real(0), real(0), real(0)
+    constants = row_constants(phase * control[TICKS], field)
     if HAS_ROWS:
         for row in range(field.row_starts[identity], field.row_starts[identity + 1]):
             kind, _, values_at, size = load4(field.rows, 2 * row + 1)
             if size == 1:
-                _, result = listed_row(kind, a, b, c, field.values, values_at, field.constants)
+                _, result = listed_row(kind, a, b, c, field.values, values_at, constants)
                 if load4(field.rows, 2 * row)[1]:
                     counted = add_scaled(counted, real(-1), result[1])
                 else:

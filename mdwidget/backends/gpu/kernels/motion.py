@@ -6,9 +6,19 @@ from typing import Any
 from numba import float64, int32, uint32, uint64
 
 from ...engine import RUNAWAY_DISTANCE
-from ..control_block import EXPLODED, FIRST_DRAW, SEED
-from ..intrinsics.primitives import device, like, load4, sin_cos, sqrt, store4, thread_index, warp_size
-from ..records import Atoms, Doubles, Longs, Space, Stepping, Vector
+from ..control_block import EXPLODED, FIRST_DRAW, SEED, WATCHED_FRAME, WATCHED_PHASE
+from ..intrinsics.primitives import (
+    device,
+    like,
+    load4,
+    modulo,
+    sin_cos,
+    sqrt,
+    store4,
+    thread_index,
+    warp_size,
+)
+from ..records import Atoms, Doubles, Longs, Space, Stepping, Vector, Watched
 from .externals import HAS_NOISE, add_noise, end_velocity, mean_velocity, start_velocity
 from .space import add_scaled, buffer, length2, nearest_image, put, separation, sum_over_lanes
 
@@ -100,6 +110,15 @@ def wrap(x: Vector, atom: int, atoms: Atoms, space: Space) -> Any:
 
 
 @device
+def copy_if_watched(atom: int, x: Any, phase: int, atoms: Atoms, watch: Watched, control: Longs) -> None:
+    since = int32(phase - control[WATCHED_PHASE])
+    if since >= 0 and modulo(since, watch.period) == 0:
+        place, frame = watch.places[atoms.ids[atom]], control[WATCHED_FRAME] + since // watch.period
+        if place >= 0:
+            put(watch.frames, frame * watch.atoms + place, x, x[0])
+
+
+@device
 def drift(
     atom: int,
     state: Any,
@@ -117,7 +136,10 @@ def drift(
         control[EXPLODED] = phase + 1
         return like(time, math.inf)
     x = add_scaled(position, time, v)
-    put(back, atom, wrap(x, atom, atoms, space), position[3])
+    inside = wrap(x, atom, atoms, space)
+    if how.watch.period:
+        copy_if_watched(atom, inside, phase + 1, atoms, how.watch, control)
+    put(back, atom, inside, position[3])
     return length2(separation(x, origin, space))
 
 

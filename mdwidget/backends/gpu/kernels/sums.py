@@ -11,7 +11,7 @@ from ....compiler.step import READS_STRESS
 from ....integrate.variables import FIELD_VIRIAL, IMPULSE, KINETIC, MOTION, VIRIAL
 from ..control_block import FRONT
 from ..intrinsics.primitives import device, like, load4, store4, thread_index, warp_size
-from ..records import MESH_SUMS, STEP_SUMS, Atoms, Box, Centres, Doubles, Longs, Matrix, Stress
+from ..records import MESH_SUMS, STEP_SUMS, TENSOR, Atoms, Box, Centres, Doubles, Longs, Matrix, Stress
 from .clock import operation_due
 from .motion import kinetic_energy
 from .space import add_scaled, buffer, separation, space_of, sum_over_lanes
@@ -129,6 +129,7 @@ def stress(
     virial = add_rows(
         virial, given.of_meshes, MESH_SUMS * thread, MESH_SUMS * given.mesh_rows, MESH_SUMS * threads
     )
+    virial = add_rows(virial, given.of_others, TENSOR * thread, TENSOR * given.other_rows, TENSOR * threads)
     put_matrix(sums, MOTION, motion, thread, warps)
     put_matrix(sums, VIRIAL, virial, thread, warps)
     put_matrix(sums, FIELD_VIRIAL, of_fields, thread, warps)

@@ -1,7 +1,8 @@
-"""The two ways to launch steps, neither of which comes back to the host between them."""
+"""The ways to launch steps. Only a calculator makes one come back to the host between them."""
 
 from .base import Launches, Plan
 from .graph import Graph
+from .lockstep import Lockstep
 from .resident import Resident
 
-__all__ = ["Graph", "Launches", "Plan", "Resident"]
+__all__ = ["Graph", "Launches", "Lockstep", "Plan", "Resident"]

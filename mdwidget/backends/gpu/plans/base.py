@@ -40,6 +40,9 @@ class Launches(NamedTuple):
     rattle: Rattle | None  # likewise
     operations: tuple[Operations, OperationKernels] | None
     terms: int
+    runs_stages: bool  # whether `kernel` does, in one more block
+    stages: Kernel | None  # or else this one does, before it
+    ask_host: Callable[[int], None]  # for its forces at the positions in this buffer
 
 
 class Plan(ABC):

@@ -111,7 +111,8 @@ class Graph(Plan):
                     launcher(build, threads, atoms, box, lists, bins, *when),
                 ]
             )
-            step, reopen = (launcher(use.kernel, threads, *arguments, parity, only) for only in (0, 1))
+            padded = threads + self.device.block * use.runs_stages
+            step, reopen = (launcher(use.kernel, padded, *arguments, parity, only) for only in (0, 1))
             forces, moving = [step], use.rattle.launches(moves, lists, how, *when) if use.rattle else []
             if use.meshes:
                 measuring = use.step.any_has(READS_STRESS)
@@ -120,6 +121,12 @@ class Graph(Plan):
                 ]
                 forces = self.device.beside(of_meshes, step)
                 moving.insert(0, use.meshes[0].finishing(moves, lists, how, *when, not use.rattle))
+            if use.stages:
+                block, field = min(self.device.block, use.stages.most_threads), use.field
+                forces.insert(
+                    0,
+                    launcher(use.stages, block, atoms, box, field.stages, field.virials, *when, block=block),
+                )
             self._steps.append(forces + moving)
             self._reopenings.append([reopen, *moving])
 

@@ -37,7 +37,8 @@ class Resident(Plan):
     def use(self, launches: Launches, reach: float) -> None:
         super().use(launches, reach)
         kernel = launches.kernel
-        n, warp, processors = self.state.count, self.device.warp, self.device.processors
+        self._spare_blocks = int(launches.runs_stages and self.device.processors > 1)
+        n, warp, processors = self.state.count, self.device.warp, self.device.processors - self._spare_blocks
         lane_bits = min(warp, processors * (kernel.most_threads // warp * warp) // n).bit_length() - 1
         self._allocate(lane_bits, math.ceil(n / (4 << lane_bits)))
         evenly = math.ceil((n << lane_bits) / (processors * warp)) * warp
@@ -54,6 +55,7 @@ class Resident(Plan):
 
     def _bind_steps(self, how: Stepping, arguments: tuple[Any, ...]) -> None:
         kernel, threads = self.launches.kernel, self.state.count << self.lists.lane_bits
+        threads += self._block * self._spare_blocks
         self._steps = [
             [self.device.launcher(kernel, threads, *arguments, parity, block=self._block, cooperative=True)]
             for parity in (0, 1)

@@ -66,7 +66,7 @@ class Lanes:
 
 def device(function):
     """The simulator's wrapper makes each call slow, and only a function that uses `cuda` needs it."""
-    if "cuda" in function.__code__.co_names:
+    if {"cuda", "gpu"} & {*function.__code__.co_names}:
         return cuda.jit(device=True)(function)
     function.py_func = function
     return function
@@ -102,7 +102,7 @@ def where(condition, one, other):
     return one if condition else other
 
 
-sqrt, reciprocal = np.sqrt, np.reciprocal
+sqrt, reciprocal, floor = np.sqrt, np.reciprocal, np.floor
 
 
 def rsqrt(x):
@@ -154,6 +154,21 @@ def exchange(value, lane_mask):
 def grid_vote(counter, rounds, vote, votes_before):
     assert cuda.gridDim.x == 1, "the simulator runs blocks one after another"
     return bool(cuda.syncthreads_or(int(vote))), 0
+
+
+@device
+def publish(flag, value):
+    cuda.syncthreads()
+    flag[0] = value
+
+
+def wait_for(flag, value):
+    assert flag[0] >= value, "the simulator runs the first block first"
+
+
+@device
+def block_count():
+    return cuda.gridDim.x
 
 
 @device

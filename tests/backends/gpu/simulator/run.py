@@ -27,11 +27,12 @@ class HostDevice:
     precision = "double"
     warp = block = primitives.WARP
     processors, threads, architecture, real = 1, 64, (9, 0), np.float64
+    most_threads = 64
     portable = True  # so that the linker leaves this folder's primitives in place
     cooperative = sys.argv[1] == "resident"
 
     def kernel(self, key, link, tilted=False, in_helper=False):
-        return SimpleNamespace(function=cuda.jit(link()), most_threads=64, cached=False)
+        return SimpleNamespace(function=cuda.jit(link()), most_threads=self.most_threads, cached=False)
 
     def launcher(self, kernel, threads, *args, block=0, cooperative=False):
         block = block or self.block

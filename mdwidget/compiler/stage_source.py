@@ -1,0 +1,39 @@
+"""The stages of a tuple as Python source. It is run in double precision, whatever the rest is run in."""
+
+from .print_python import print_body, print_function
+from .source import by_kind
+from .stages import StageProgram
+
+_ROW = "x, y, z, values, row, variables"
+
+
+def print_stages(program: StageProgram) -> str:
+    where = {name: f"variables[{place}]" for name, place in program.places.items()}
+    blocks = ["# These terms have stages: sums over atoms, then scalars, then each atom's gradient."]
+    adding, gradients, calls = [], [], []
+    for each in program.sums:
+        body, outputs = print_body(each.terms, where, {})
+        body += [f"sums[{k}] = {text}  # {name}" for k, (name, text) in enumerate(outputs.items())]
+        blocks.append(print_function(each.terms.name, f"{_ROW}, sums", each.terms.doc, body))
+        adding.append(f"{each.terms.name}({_ROW}, sums)")
+        gradients.append("real(0.0), real(0.0), real(0.0)")
+        if routine := each.gradient:
+            body, outputs = print_body(routine, where, {})
+            body.append(f"return {', '.join(outputs.values())}")
+            blocks.append(print_function(routine.name, _ROW, routine.doc, body))
+            gradients[-1] = f"{routine.name}({_ROW})"
+    for level in range(program.levels):
+        own = []
+        for _, routine, repeats in (each for each in program.scalars if each.level == level):
+            body, outputs = print_body(routine, where, {})
+            body += [f"{where[name]} = {text}  # {name}" for name, text in outputs.items()]
+            blocks.append(print_function(routine.name, "variables, table", routine.doc, body))
+            call = f"{routine.name}(variables, table)"
+            own += [f"for _ in range({repeats}):", f"    {call}"] if repeats > 1 else [call]
+        calls += [f"if level == {level}:", *(f"    {line}" for line in own)] * bool(own)
+    blocks += [
+        print_function("stage_sums", f"kind, {_ROW}, sums", "For a row of any stage.", by_kind(adding)),
+        print_function("stage_scalars", "level, variables, table", "What follows a level's sums.", calls),
+        print_function("stage_gradient", f"kind, {_ROW}", "For a row of any stage.", by_kind(gradients)),
+    ]
+    return "".join(f"\n\n{block}\n" for block in blocks)

@@ -1,0 +1,124 @@
+"""Biases: energies of collective variables, and perhaps of the time."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar, NoReturn
+
+import numpy as np
+
+from ..base import checks
+from ..base.checks import Floats
+from ..expr.autodiff import derivative
+from ..expr.evaluate import evaluate
+from ..expr.graph import Real, substitute, symbol
+from ..model.replicate import Copies
+from ..model.system import System
+from .interaction import Interaction
+from .parts import TIME, ListedPart, Parts, StagedPart
+from .stages import Stage
+from .variables import CollectiveVariable, InternalCoordinate
+
+MOST_VARIABLES = 16
+
+
+def as_variables(what: str, given: Any) -> tuple[CollectiveVariable, ...]:
+    variables = tuple(given) if isinstance(given, list | tuple) else (given,)
+    for each in variables or (None,):
+        if not isinstance(each, CollectiveVariable):
+            shown = "none" if each is None else repr(each)[:60]
+            raise TypeError(
+                f"{what} takes collective variables, such as md.cv.distance(0, 1), but got {shown}. "
+                "A Python function has no forces, so it can only be observed"
+            )
+    if len(variables) > MOST_VARIABLES:
+        raise ValueError(f"{what} has {len(variables)} variables, and may have {MOST_VARIABLES}: split it up")
+    return variables
+
+
+class OfVariables(Interaction):
+    """A term that acts on its `variables`, whose symbols in the energy are `traced.arguments`."""
+
+    OPTIONS: ClassVar[Mapping[str, Any]] = {"variables": None}
+
+    def _clean(self) -> None:
+        variables = self.settings["variables"] = as_variables(self.traced.title, self.settings["variables"])
+        if len(variables) != len(self.traced.arguments):
+            raise ValueError(
+                f"{self.name} was made for {len(self.traced.arguments)} variables, but got {len(variables)}: "
+                "add a new term instead"
+            )
+
+    @property
+    def by_symbol(self) -> dict[str, CollectiveVariable]:
+        """Its variables, by their names in the energy."""
+        return dict(zip(self.traced.arguments, self.settings["variables"], strict=True))
+
+    def stages_in(self, system: System) -> tuple[Stage, ...]:
+        return tuple(itertools.chain(*(each.stages_in(system, key) for key, each in self.by_symbol.items())))
+
+    def replicated(self, copies: Copies) -> NoReturn:
+        raise ValueError(
+            f"{self.name} biases one set of atoms, so the copies would not feel it: call "
+            f"sim.remove({self.name!r}) first, and add a bias for each copy that is to have one"
+        )
+
+
+class Bias(OfVariables):
+    """An energy of collective variables. Give the term as many as the function has leading arguments.
+
+    An argument named `t` is the simulation's time, in ps.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        if name := self._jumps_in():
+            warnings.warn(
+                f"the energy of {self.name} jumps where the torsion {name} passes from pi to -pi, which no "
+                f"force stands for. Write md.math.wrap({name} - centre) for a difference of angles, or use "
+                "md.Restraint",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+
+    def _clean(self) -> None:
+        super()._clean()
+        for key, parameter in self.traced.parameters.items():
+            above = 0 if parameter.positive else None
+            self.settings[key] = checks.number(f"{key} of {self.name}", self.settings[key], above=above)
+
+    def _jumps_in(self) -> str | None:
+        """A periodic variable at whose two ends the energy differs."""
+        values = {**dict.fromkeys((TIME, *self.by_symbol), 1.0), **self.parameters}
+        for name in (name for name, variable in self.by_symbol.items() if variable.periodic):
+            ends = evaluate(self.traced.energy, values | {name: np.array([-math.pi, math.pi])})
+            if np.ptp(ends) > 1e-6 * (1 + np.abs(ends).max()):
+                return name
+        return None
+
+    def variable_names(self) -> list[str]:
+        return list(self.traced.parameters)
+
+    def parts_in(self, system: System, box: Floats | None) -> Parts:
+        return self._parts_of(self.traced.energy, system)
+
+    def slope_parts(
+        self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
+    ) -> Parts:
+        return self._parts_of(derivative(self.traced.energy, key), system)
+
+    def _parts_of(self, energy: Real, system: System) -> Parts:
+        """On one coordinate of single atoms, it is one stage: a row like a bond's, in the fused kernel."""
+        stages, values, driven = self.stages_in(system), self.parameters, TIME in energy.symbols
+        (name, variable), *others = self.by_symbol.items()
+        if others or not isinstance(variable, InternalCoordinate) or max(map(len, variable.groups)) > 1:
+            return Parts(staged=(StagedPart(stages, energy, values, driven=driven),))
+        # With a space, a parameter's name can be no coordinate's.
+        renamed = {key: symbol(f" {key}") for key in values} | {name: symbol(variable.coordinate)}
+        numbers = {f" {key}": value for key, value in values.items()} | {TIME: 0.0}
+        row = np.array(variable.groups, np.int32).T
+        part = ListedPart(variable.geometry, substitute(energy, renamed), row, numbers, "bias", driven=driven)
+        return Parts(listed=(part,))
