@@ -2,6 +2,7 @@
 
 python benchmarks/transport.py cuda
 python benchmarks/transport.py cpu --cells 7 --steps 100000
+python benchmarks/transport.py cpu --green-kubo --cells 5 --steps 1000000
 """
 
 import argparse
@@ -73,19 +74,45 @@ def viscosity(
     return {"stress": mean_and_error(stresses), "work": mean_and_error(list(per_work * np.diff(works)))}
 
 
+def green_kubo(backend: str, cells: int, steps: int, every: int = 5) -> md.analysis.GreenKuboViscosity:
+    """At rest, from the autocorrelation of the stress."""
+    sim = melted(md.build.lattice("fcc", cells, density=TRIPLE_DENSITY, **REDUCED), backend)
+    sim.integrator = md.VelocityRescaling(DT, TRIPLE_TEMPERATURE / md.units.kB, 1.0)
+    sim.run(10_000, progress=False)
+    stress = md.analysis.GreenKuboViscosity(sim)
+    md.analysis.collect(sim, stress, steps=steps, every=every)
+    return stress
+
+
+def at_rest(backend: str, cells: int, steps: int) -> None:
+    stress = green_kubo(backend, cells, steps)
+    print(f"Viscosity by Green-Kubo: {stress.viscosity:.3f} {stress.problem}")
+    for name, part in stress.components.items():
+        print(f"  from the {name.replace('_', '-')} components: {part:.3f}")
+
+
+def slab_and_shear(backend: str, cells: int, steps: int) -> None:
+    found = surface_tension(backend, cells, steps)
+    print("Surface tension at T = {}: {:.3f} +- {:.3f}".format(SLAB_TEMPERATURE, *found))
+    print(f"  published: {PUBLISHED_TENSION:.3f}", flush=True)
+    for route, found in viscosity(backend, cells, steps, SLOW_SHEAR).items():
+        print(
+            "Viscosity at a shear rate of {}, from the {}: {:.3f} +- {:.3f}".format(SLOW_SHEAR, route, *found)
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("backend")
     parser.add_argument("--cells", type=int, default=20, help="fcc cells along a side, of four atoms each")
     parser.add_argument("--steps", type=int, default=400_000, help="of each measurement")
+    parser.add_argument(
+        "--green-kubo",
+        action="store_true",
+        help="only the viscosity at rest, which needs a long run, not a large one",
+    )
     given, start = parser.parse_args(), time.perf_counter()
-    found = surface_tension(given.backend, given.cells, given.steps)
-    print("Surface tension at T = {}: {:.3f} +- {:.3f}".format(SLAB_TEMPERATURE, *found))
-    print(f"  published: {PUBLISHED_TENSION:.3f}", flush=True)
-    for route, found in viscosity(given.backend, given.cells, given.steps, SLOW_SHEAR).items():
-        print(
-            "Viscosity at a shear rate of {}, from the {}: {:.3f} +- {:.3f}".format(SLOW_SHEAR, route, *found)
-        )
+    (at_rest if given.green_kubo else slab_and_shear)(given.backend, given.cells, given.steps)
     print("  published, at rest: {} +- {}".format(*PUBLISHED_VISCOSITY))
     print(f"{time.perf_counter() - start:.0f} s")
 

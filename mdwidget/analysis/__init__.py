@@ -1,24 +1,37 @@
-"""Measurements with error bars: structure, diffusion, speeds, temperature, pressure and stress."""
+"""Measurements with error bars: structure, profiles, transport, spectra, thermodynamics and stress."""
 
 from ..observing.blocks import Estimate, block_average
 from ..plotting.charts import Chart
+from .autocorrelation import VelocityAutocorrelation
 from .base import collect
 from .diffusion import MeanSquareDisplacement
 from .energies import energy_chart, ledger_chart, potential_chart
+from .heat_capacity import HeatCapacity
+from .profiles import DensityProfile, VelocityProfile
 from .speeds import SpeedDistribution
 from .stress import PressureTensor, StressStrain
 from .structure import RadialDistribution
+from .structure_factor import StructureFactor
 from .thermodynamics import Thermodynamics
+from .viscosity import GreenKuboViscosity
+from .widom import WidomInsertion
 
 __all__ = [
     "Chart",
+    "DensityProfile",
     "Estimate",
+    "GreenKuboViscosity",
+    "HeatCapacity",
     "MeanSquareDisplacement",
     "PressureTensor",
     "RadialDistribution",
     "SpeedDistribution",
     "StressStrain",
+    "StructureFactor",
     "Thermodynamics",
+    "VelocityAutocorrelation",
+    "VelocityProfile",
+    "WidomInsertion",
     "block_average",
     "collect",
     "energy_chart",
