@@ -2,7 +2,7 @@
 
 python benchmarks/transport.py cuda
 python benchmarks/transport.py cpu --cells 7 --steps 100000
-python benchmarks/transport.py cpu --green-kubo --cells 5 --steps 1000000
+python benchmarks/transport.py cpu --green-kubo --cells 5 --steps 2000000
 """
 
 import argparse

@@ -167,10 +167,10 @@ class VelocityAutocorrelation(GreenKubo):
         label, x = self._element or "Measured", ("lag", "Lag (ps)")
         first = (Series("vacf", label, vacf.values, MEASURED_COLOUR, error=vacf.errors),)
         second = (Series("diffusion", label, running.values, MEASURED_COLOUR, error=running.errors),)
-        rules = self._rules(_DISPLAY_UNIT)
+        marks = self._marks(_DISPLAY_UNIT)
         return (
             Chart("Velocity autocorrelation", *x, "VACF (nm²/ps²)", vacf.lags, first, (), caption),
-            Chart("Running integral", *x, "D (10⁻⁵ cm²/s)", vacf.lags, second, rules, "Green–Kubo integral"),
+            Chart("Running integral", *x, "D (10⁻⁵ cm²/s)", vacf.lags, second, *marks),
         )
 
 

@@ -93,12 +93,12 @@ class GreenKubo(ConditionalAnalysis):
     def _is_resolved(self, correlation: Curve) -> bool: ...
 
     def _sampling_problem(self, correlation: Curve) -> str:
+        if len(correlation.lags) and not correlation.values[0] > 0:
+            return "the atoms are at rest: give them velocities"
         if len(correlation.lags) < 2:
             if self._correlator.missed:
                 return "the samples are too sparse, farther apart than max_lag: sample more often"
             return "too few samples: run for longer"
-        if not correlation.values[0] > 0:
-            return "the atoms are at rest: give them velocities"
         if self._is_resolved(correlation):
             return ""
         steps, rate = correlation.spacing / self._dt, max(self._rms_frequency(), self._friction, 1e-9)
@@ -123,13 +123,13 @@ class GreenKubo(ConditionalAnalysis):
         lags = self._plateau(correlation)
         return (part or correlation).integral().mean(*lags) if lags else UNKNOWN
 
-    def _rules(self, factor: float) -> tuple[Rule, ...]:
-        """Those of the running integral's chart, whose unit is `factor` times smaller."""
+    def _marks(self, factor: float) -> tuple[tuple[Rule, ...], str]:
+        """The rules and the caption of the running integral's chart, whose unit is `factor` times smaller."""
         lags = self._plateau(self._correlation()) or ()
         rules = [Rule("x", lag, name, TOTAL_COLOUR) for lag, name in zip(lags, ("Plateau", ""), strict=False)]
         if self._published is not None:
             rules.append(Rule("y", self._published * factor, "Published", THEORY_COLOUR))
-        return tuple(rules)
+        return tuple(rules), "Plateau from {:.3g} to {:.3g} ps".format(*lags) if lags else "No plateau"
 
 
 def is_finely_sampled(frequency: float, lag: float) -> bool:

@@ -106,7 +106,7 @@ def _models(system: System, like: object, terms: list[Interaction]) -> Any:
         checks.check_in_range("like", atoms, system.n_atoms)
     else:
         atoms = moving_atoms_of(system, like)
-    links = [system.bonds, system.constraints[:, :2], system.exclusions, system.special]
+    links: list[Any] = [system.bonds, system.constraints[:, :2], system.exclusions, system.special]
     links += [
         term.rows_in(system) for term in terms if isinstance(term, Listed) and term.GEOMETRY != "external"
     ]

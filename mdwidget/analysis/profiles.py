@@ -179,8 +179,8 @@ class DensityProfile(Profile):
         element: count only the atoms of this element.
         bins: the number of layers.
         centre: True keeps a slab in the middle of the box, and otherwise follows the centre of mass, unless
-            walls, tethers or fixed atoms hold it along the axis. An element's name follows its atoms in any case.
-            False keeps the layers where they are.
+            walls, tethers or fixed atoms hold it along the axis. An element's name follows its atoms in any
+            case. False keeps the layers where they are.
         limits: the lowest and highest coordinate in open space, in nm; by default twice the atoms' extent.
     """
 

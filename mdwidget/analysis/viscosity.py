@@ -32,7 +32,7 @@ class GreenKuboViscosity(GreenKubo):
         published: the viscosity in kJ/mol/nm^3 ps, to show beside the measured one.
     """
 
-    MOST_ORIGINS, WINDOWS = 1000, 20
+    MOST_ORIGINS, WINDOWS = 1000, 50  # in a shorter run, noise passes for a plateau, which is too low
     NO_PLATEAU = (
         "the integral has no plateau so far: run for longer, or raise max_lag. A solid or a slab has none"
     )
@@ -129,16 +129,8 @@ class GreenKuboViscosity(GreenKubo):
         x, power = ("lag", "Lag (ps)"), "²" if self._sim.system.dimensions == 2 else "³"
         first = (Series("correlation", "Measured", stress.values, MEASURED_COLOUR, error=stress.errors),)
         second = (Series("viscosity", "Measured", running.values, MEASURED_COLOUR, error=running.errors),)
-        modulus, rules = f"Shear modulus G(t) (kJ/mol/nm{power})", self._rules(factor)
+        modulus, marks = f"Shear modulus G(t) (kJ/mol/nm{power})", self._marks(factor)
         return (
             Chart("Stress autocorrelation", *x, modulus, stress.lags, first, (), caption),
-            Chart(
-                "Running integral",
-                *x,
-                f"Viscosity ({unit})",
-                stress.lags,
-                second,
-                rules,
-                "Green–Kubo integral",
-            ),
+            Chart("Running integral", *x, f"Viscosity ({unit})", stress.lags, second, *marks),
         )

@@ -60,7 +60,7 @@ def test_a_harmonic_crystal_follows_dulong_and_petit(backend, isolated):
     sim.run(500)
     if isolated:
         sim.integrator = md.VelocityVerlet(0.01)
-    _, found, error = per_atom(sim, 2000, 13)
+    _, found, error = per_atom(sim, 4000, 13)
     assert abs(found - 3) < 3 * error < (0.6 if isolated else 0.2)
 
 

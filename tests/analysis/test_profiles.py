@@ -80,7 +80,7 @@ def test_a_sheared_box_shows_couette_flow(backend, dimensions, name):
     sim = md.Simulation(gas((3.0,) * dimensions, dimensions=dimensions), (), BATH, backend, seed=1)
     sim.deformation = md.Deformation(**{name: 0.2})
     profile = analysis.VelocityProfile(sim, bins=10, centre=False)
-    analysis.collect(sim, profile, steps=5000, every=50)
+    analysis.collect(sim, profile, steps=12_800, every=50)
     assert abs(profile.shear_rate.value - 0.2) < 3 * profile.shear_rate.error < 0.01
     assert profile.arrays()["velocity"] == pytest.approx(0.2 * profile.arrays()["position"], abs=0.025)
     with pytest.raises(ValueError, match="choose another axis"):
