@@ -134,16 +134,16 @@ def value_of(name: str, stages: Sequence[Stage], positions: Floats, cell: Mappin
         for row in range(3)
         for axis, key in enumerate(names_of(cell_row(matrix, row)))
     }
-    needed = {name}
+    needed, axes = {name}, [np.ascontiguousarray(positions[:, :, k]) for k in range(3)]
     for stage in reversed(stages):
         for key, graph in reversed(list(stage.terms.items())):
             if key in needed or not isinstance(stage, Scalars):
                 needed |= {key} | (graph.symbols if isinstance(stage, Scalars) else stage.reads)
     for stage in stages:
         if isinstance(stage, Sums):
-            points = _points(stage, positions, cell, known)
+            points = _points(stage, axes, cell, known)
             row = {key: np.asarray(known[key])[..., None] for key in stage.reads}
-            row |= {**stage.values, **dict(zip(AXES, np.moveaxis(points, 2, 0), strict=True))}
+            row |= {**stage.values, **dict(zip(AXES, points, strict=True))}
             known |= {key: evaluate(graph, row).sum(axis=-1) for key, graph in stage.terms.items()}
         elif isinstance(stage, Iteration):
             for _ in range(stage.repeats):
@@ -154,11 +154,21 @@ def value_of(name: str, stages: Sequence[Stage], positions: Floats, cell: Mappin
     return np.asarray(known[name])
 
 
-def _points(stage: Sums, positions: Floats, cell: Mapping[str, Floats], known: Mapping[str, Any]) -> Floats:
+def _points(
+    stage: Sums, axes: Sequence[Floats], cell: Mapping[str, Floats], known: Mapping[str, Any]
+) -> list[Floats]:
+    """The rows' x, y and z, from the atoms'. Each is (frames, rows)."""
     atoms, others = stage.indices.T
-    centre = np.stack([known[key] for key in names_of(stage.centre)], axis=-1)[:, None] if stage.centre else 0
-    apart = positions[:, atoms] - np.where(others[:, None] < 0, centre, positions[:, others])
+    if stage.domain is Domain.AROUND:
+        centre = [known[key][:, None] for key in names_of(stage.centre)] if stage.centre else [0.0] * 3
+        apart = [x[:, atoms] - own for x, own in zip(axes, centre, strict=True)]
+    else:
+        apart = [x[:, atoms] - x[:, others] * (others >= 0) for x in axes]
     for row in (2, 1, 0):
-        boxes = np.rint((apart * cell["planes"][:, None, row]).sum(axis=-1, keepdims=True))
-        apart = apart - boxes * cell["vectors"][:, None, row]
-    return np.asarray(np.cumsum(apart, axis=1) if stage.domain is Domain.CHAIN else apart + centre)
+        plane, side = (cell[matrix][:, row, :, None] for matrix in ("planes", "vectors"))
+        if plane.any():
+            boxes = np.rint(sum(x * plane[:, k] for k, x in enumerate(apart) if plane[:, k].any()))
+            apart = [x - boxes * side[:, k] if side[:, k].any() else x for k, x in enumerate(apart)]
+    if stage.domain is Domain.AROUND:
+        return [x + own for x, own in zip(apart, centre, strict=True)]
+    return [np.cumsum(x, axis=1) for x in apart] if stage.domain is Domain.CHAIN else apart
