@@ -200,6 +200,10 @@ class Engine(ABC):
     def set_rows(self, name: str, atoms: Indices, values: Floats) -> None:
         """Replace those of a few distinct atoms. A velocity is zero along any axis that is not free."""
 
+    def translate(self, shift: Floats) -> bool:
+        """Move all atoms alike by a little, if that is cheaper than loading them. Says whether it has."""
+        return False
+
     def copy_positions(self) -> Floats:
         """An array that holds the present positions after `finish_copies`, whatever steps come between."""
         return self.positions()

@@ -191,6 +191,12 @@ class Context:
         self._totals, self._arrays = None, {"positions": positions, "velocities": velocities}
         self._patched = {}
 
+    def translate(self, shift: Floats) -> None:
+        if self.engine.translate(shift):
+            self.invalidate()
+        else:
+            self.load(self.array("positions") + shift, self.array("velocities"))
+
     def constrain(self, positions: Floats, velocities: Floats) -> None:
         """Load the nearby state that keeps the constraints. If there is none, nothing changes."""
         assert self.rigid

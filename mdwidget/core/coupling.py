@@ -107,8 +107,7 @@ class Coupling:
                 heat += self.warm_if_at_rest(context, step, values)
                 work += self._refit(context) if self.straining else 0.0
             if recentring and self.centre is not None and step % recentring == 0:
-                positions, velocities = context.atoms()
-                context.load(positions + (self.centre - _centre(context)), velocities)
+                context.translate(self.centre - _centre(context))
             copies.take(context, start, step, advanced.watched)
             if interrupts.must_yield():
                 break
@@ -216,4 +215,5 @@ def _operations(
 
 
 def _centre(context: Context) -> Floats:
-    return np.asarray(np.average(context.array("positions"), axis=0, weights=context.system.mass))
+    mass = context.system.mass
+    return np.asarray((context.array("positions") * mass[:, None]).sum(axis=0) / mass.sum())

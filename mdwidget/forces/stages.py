@@ -19,6 +19,7 @@ from ..expr.graph import Real, call, symbol
 
 AXES = "xyz"
 CELL_MATRICES = "vectors", "planes", "reciprocal"  # as in `model.box.Cell`
+_SETTLED = 1e-15  # the host ends an iteration early, whose globals are of order 1
 Vector: TypeAlias = Sequence[Real]
 
 
@@ -147,7 +148,10 @@ def value_of(name: str, stages: Sequence[Stage], positions: Floats, cell: Mappin
             known |= {key: evaluate(graph, row).sum(axis=-1) for key, graph in stage.terms.items()}
         elif isinstance(stage, Iteration):
             for _ in range(stage.repeats):
-                known |= {key: evaluate(graph, known) for key, graph in stage.terms.items()}
+                later = {key: evaluate(graph, known) for key, graph in stage.terms.items()}
+                change, known = max(np.abs(later[key] - known[key]).max() for key in later), known | later
+                if change < _SETTLED:
+                    break
         else:
             for key in filter(needed.__contains__, stage.terms):
                 known[key] = evaluate(stage.terms[key], known)

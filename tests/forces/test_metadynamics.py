@@ -26,8 +26,8 @@ def sum_of_hills(hills, point, periodic):
 
 @pytest.mark.slow
 def test_it_recovers_an_analytic_profile(backend):
-    sim = filling(backend, every=150)
-    sim.run(450_000)
+    sim = dimer(backend, md.Metadynamics([APART], height=0.5, width=0.025, bias_factor=5, every=100))
+    sim.run(900_000)
     profile = sim.free_energy("metadynamics")
     (r,), exact = profile.grid, dimer_profile(profile.grid[0])
     off = (profile.values - exact)[(r > 0.32) & (r < 0.69)]

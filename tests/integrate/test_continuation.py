@@ -131,3 +131,16 @@ def test_a_supercell_keeps_the_settings_and_the_pressure(make, backend):
     np.testing.assert_allclose(larger.pressure_tensor(), sim.pressure_tensor(), atol=0.5)
     larger.run(40)
     assert larger.deformation == sim.deformation and not np.array_equal(larger.box, larger.system.box)
+
+
+def test_recentring_keeps_the_centre_and_moves_no_atom_against_another(backend):
+    system = md.System([(0.1, 0.1, 0.1), (0.5, 0.1, 1.9)], [(2, 0, 0), (0.5, 2, 0), (0, 0, 2)], mass=1.0)
+    held, free = (
+        md.Simulation(
+            system, md.Gaussian(cutoff=0.9), md.Langevin(0.005), backend, "double", 1, remove_drift=on
+        )
+        for on in (True, False)
+    )
+    held.run(400), free.run(400)
+    np.testing.assert_allclose(np.mean(held.positions, axis=0), system.positions.mean(axis=0), atol=1e-12)
+    np.testing.assert_allclose(np.diff(held.positions, axis=0), np.diff(free.positions, axis=0), atol=1e-9)

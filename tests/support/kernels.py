@@ -12,7 +12,7 @@ from mdwidget.core.coupling import Coupling
 from mdwidget.forces.parts import HostPart, Parts
 
 FOLDER = Path(md.__file__).parent / "backends" / "gpu" / "kernels"
-_NOT_STATIC = {"fused", "measuring", "stages", "tangents", "stencil"}
+_NOT_STATIC = {"coupling", "fused", "measuring", "stages", "tangents", "stencil"}
 
 
 def kernels_in(module):
@@ -55,8 +55,9 @@ def linked(name, *arguments, coupled=False, **options):
     if module in ("tangents", "stencil"):
         link = toolchain.link_curvature if module == "tangents" else toolchain.link_stencil
         return link(kernel, *arguments, **options)
-    if module == "operations":
-        return toolchain.link_operations(kernel, step_program(coupled=True).source, **options)
+    if module in ("coupling", "operations"):
+        step = step_program(coupled=True)
+        return toolchain.link_operations(kernel, step.source, toolchain.StepFacts.of(step), **options)
     if module == "rattle" or name == "mesh.finish":
         return toolchain.link_moves(kernel, step_program().moves, *arguments, **options)
     return toolchain.link_static(kernel, **options)

@@ -134,7 +134,7 @@ class GpuEngine(Engine):
         def operations() -> OperationKernels | None:
             constrained = self._rattle is not None
             return (
-                operation_kernels(device, step, program, tilted, constrained, own)
+                operation_kernels(device, step, program, self.system.n_atoms, tilted, constrained, own)
                 if step.operations
                 else None
             )
@@ -285,6 +285,11 @@ class GpuEngine(Engine):
             # had been measured since an earlier, longer one.
             self.plan.stale = True
             self.plan.limit.reset()
+
+    def translate(self, shift: Floats) -> bool:
+        self._transfers.translate(shift)
+        self.plan.stale = True
+        return True
 
     def copy_positions(self) -> Floats:
         return self._transfers.copy_positions()

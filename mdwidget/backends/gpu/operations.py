@@ -15,7 +15,8 @@ from ...integrate.variables import SIZE, SUMS_SIZE
 from ...model.constraints import trees_of
 from ...model.system import System
 from . import toolchain
-from .kernels import measuring, operations, scaling, sums
+from .kernels import coupling, measuring, operations, scaling, sums
+from .machine_code import entry_of
 from .records import MESH_SUMS, STEP_SUMS, TENSOR, Centres, ForceArrays, Lists, Stress
 from .state import DeviceState, static_kernel
 
@@ -29,29 +30,49 @@ class OperationKernels(NamedTuple):
     find_centres: Kernel | None
     external_forces: Kernel | None
     impulses: Kernel | None
-    add_up: Kernel
-    run: Kernel
-    scale: Kernel
+    in_turn: tuple[Kernel, ...]  # the sums, the equations and the scaling; or one for all three
+
+
+def _warps(device: Device, n_atoms: int) -> int:
+    warps, per_block = max(_MOST_WARPS, n_atoms // _ATOMS_PER_WARP), device.block // device.warp
+    return math.ceil(min(math.ceil(n_atoms / device.warp), warps) / per_block) * per_block
 
 
 def operation_kernels(
-    device: Device, step: StepProgram, program: Program, tilted: bool, constrained: bool,
+    device: Device, step: StepProgram, program: Program, n_atoms: int, tilted: bool, constrained: bool,
     with_program: Callable[[toolchain.Function], Kernel],
 ) -> OperationKernels:  # fmt: skip
     """`with_program` compiles a kernel that calls the program's forces."""
     stress, strains = step.any_has(READS_STRESS), step.any_has(STRAINS)
-    link = functools.partial(toolchain.link_operations, operations.run, step.source, device.portable)
+
+    def linked(kernel: toolchain.Function, tilted: bool = False) -> Kernel:
+        facts = toolchain.StepFacts(box_changes=strains, needs_virial=stress)
+        link = functools.partial(toolchain.link_operations, kernel, step.source, facts, device.portable)
+        return device.kernel((entry_of(kernel), step.source), link, tilted, in_helper=True)
+
+    in_turn: tuple[Kernel, ...]
+    # A block of that size fits on a multiprocessor, however many registers its threads take.
+    if (
+        device.cooperative
+        and not device.portable
+        and _warps(device, n_atoms) * device.warp <= device.block * device.processors
+    ):
+        in_turn = (linked(coupling.whole_operation, tilted),)
+    else:
+        in_turn = (
+            static_kernel(device, sums.stress if stress else sums.kinetic),
+            linked(operations.run),
+            static_kernel(device, scaling.strain, tilted)
+            if strains
+            else static_kernel(device, scaling.velocities),
+        )
     return OperationKernels(
         static_kernel(device, sums.find_centres, tilted) if stress and constrained else None,
         with_program(measuring.external_forces)
         if stress and any(each.atoms == 1 for each in program.listed)
         else None,
         with_program(measuring.impulses) if step.any_has(READS_IMPULSE) and program.has_jumps else None,
-        static_kernel(device, sums.stress if stress else sums.kinetic),
-        device.kernel(("operations", step.source), link, in_helper=True),
-        static_kernel(device, scaling.strain, tilted)
-        if strains
-        else static_kernel(device, scaling.velocities),
+        in_turn,
     )
 
 
@@ -75,9 +96,7 @@ class Operations:
         """Where the step leaves its virial, and the launches for each parity. `meshes` are their sums."""
         state, device, n = self._state, self._state.device, self._state.count
         launcher, atoms, box = device.launcher, state.atoms, state.box
-        per_block = device.block // device.warp
-        warps = min(math.ceil(n / device.warp), max(_MOST_WARPS, n // _ATOMS_PER_WARP))
-        warps = math.ceil(warps / per_block) * per_block
+        warps = _warps(device, n)
         partial = device.zeros(SUMS_SIZE * warps, np.float64)
         rows = math.ceil((n << lists.lane_bits) / device.warp) * step.any_has(READS_STRESS)
         outer = device.zeros(12 * n * bool(kernels.external_forces), device.real)
@@ -109,14 +128,17 @@ class Operations:
             if kernels.impulses:
                 threads, args = n << lists.lane_bits, (atoms, box, lists, field, stress.of_steps)
                 launches.append(launcher(kernels.impulses, threads, *args, *when))
-            launches.append(
-                launcher(kernels.add_up, warps * device.warp, atoms, *read, partial, warps, *when)
-            )
-            block = min(device.block, kernels.run.most_threads // device.warp * device.warp)
-            launches.append(launcher(kernels.run, block, *equations, *when, block=block))
+            at_build = state.origins_at_build() if step.any_has(STRAINS) else outer
+            if len(kernels.in_turn) == 1:
+                arguments = atoms, box, lists, stress, centres, at_build, partial, warps, self.variables
+                return [*launches, launcher(kernels.in_turn[0], warps * device.warp, *arguments, *when)]
+            add_up, run, scale = kernels.in_turn
+            launches.append(launcher(add_up, warps * device.warp, atoms, *read, partial, warps, *when))
+            block = min(device.block, run.most_threads // device.warp * device.warp)
+            launches.append(launcher(run, block, *equations, *when, block=block))
             if step.any_has(STRAINS):
-                straining = atoms, box, lists, centres, state.origins_at_build(), self.variables
-                return [*launches, launcher(kernels.scale, n, *straining, *when)]
-            return [*launches, launcher(kernels.scale, n, atoms, self.variables, control)]
+                straining = atoms, box, lists, centres, at_build, self.variables
+                return [*launches, launcher(scale, n, *straining, *when)]
+            return [*launches, launcher(scale, n, atoms, self.variables, control)]
 
         return stress.of_steps, [for_parity(0), for_parity(1)]

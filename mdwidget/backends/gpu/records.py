@@ -123,6 +123,9 @@ class Stages(NamedTuple):
 
     n_levels: int
     n_members: int
+    has_chains: int
+    n_ints: int  # from `levels` on, which the next six follow in memory
+    n_doubles: int  # likewise from `variables` on, with `values`
     levels: Ints  # rows: the range of tiles, and that of kinds
     # Two rows each: (domain, first variable, how many, centre) and (range of tiles, first value, width).
     sums: Ints

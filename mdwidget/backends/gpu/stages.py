@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from ...compiler.program import StageArguments
 from ...compiler.stages import MOST_SUMS, TIMES, StageProgram
@@ -22,6 +24,13 @@ def no_stages(device: Device) -> Stages:
     ints, doubles = device.zeros(1, np.int32), device.zeros(1, np.float64)
     of_kind = {int: 0, Ints: ints, Doubles: doubles, Reals: device.zeros(1, device.real)}
     return Stages(*(of_kind[kind] for kind in fields(Stages)))
+
+
+def _together(device: Device, dtype: DTypeLike, *arrays: ArrayLike) -> tuple[int, list[Any]]:
+    """Upload arrays into one, each from a whole row of four. Returns its size, and the arrays."""
+    padded = [np.pad(flat, (0, 4 - len(flat) % 4)) for flat in map(np.ravel, arrays)]
+    whole, ends = device.upload(np.concatenate(padded), dtype), np.cumsum([0, *map(len, padded)]).tolist()
+    return ends[-1], [whole[start:end] for start, end in itertools.pairwise(ends)]
 
 
 def upload_stages(device: Device, program: StageProgram, arguments: StageArguments, n_atoms: int) -> Stages:
@@ -46,22 +55,28 @@ def upload_stages(device: Device, program: StageProgram, arguments: StageArgumen
     kinds = np.searchsorted([each.level for each in program.sums], np.arange(program.levels + 1))
     levels = np.column_stack([tile_starts[kinds[:-1]], tile_starts[kinds[1:]], kinds[:-1], kinds[1:]])
 
-    def ints(array: Any) -> Any:
-        return device.upload(np.asarray(array), np.int32)
-
+    kinds_of_tiles = np.repeat(np.arange(len(sums)), np.diff(tile_starts))
+    rows_of_members = members, np.append(starts, len(table)), table[:, 1:]
+    n_ints, ints = _together(
+        device, np.int32, levels, sums, kinds_of_tiles, np.concatenate(links), *rows_of_members
+    )
+    n_doubles, (variables, of_rows) = _together(
+        device, np.float64, arguments.variables, np.concatenate(values)
+    )
     return Stages(
-        n_levels=program.levels,
-        n_members=len(members),
-        levels=ints(levels),
-        sums=ints(sums),
-        kinds=ints(np.repeat(np.arange(len(sums)), np.diff(tile_starts))),
-        links=ints(np.concatenate(links)),
-        members=ints(members),
-        member_starts=ints(np.append(starts, len(table))),
-        entries=ints(table[:, 1:]),
-        is_member=ints(np.bincount(members, minlength=n_atoms)),
-        values=device.upload(np.concatenate(values), np.float64),
-        variables=device.upload(arguments.variables, np.float64),
+        program.levels,
+        len(members),
+        int(any(each.domain is Domain.CHAIN for each in program.sums)),
+        n_ints,
+        n_doubles,
+        **dict(
+            zip(
+                ("levels", "sums", "kinds", "links", "members", "member_starts", "entries"), ints, strict=True
+            )
+        ),
+        is_member=device.upload(np.bincount(members, minlength=n_atoms), np.int32),
+        values=of_rows,
+        variables=variables,
         table=device.upload(arguments.table, np.float64),
         times=device.zeros(len(TIMES) * (MOST_TIMED_STEPS + 1), np.float64),
         work=device.zeros(1, np.float64),

@@ -135,9 +135,10 @@ def link_moves(kernel: Function, moves: Moves, precision: str, portable: bool = 
     )
 
 
-def link_operations(kernel: Function, source: str, portable: bool = False) -> Function:
-    """Link a kernel of `kernels.operations`, whose equations are always in double precision."""
-    return link(kernel, _definitions(source, "double", portable))
+def link_operations(kernel: Function, source: str, step: StepFacts, portable: bool = False) -> Function:
+    """Link a kernel of `kernels.operations` or `kernels.coupling`. The equations are in double precision."""
+    facts = {externals.BOX_CHANGES: step.box_changes, externals.NEEDS_VIRIAL: step.needs_virial}
+    return link(kernel, _definitions(source, "double", portable) | facts)
 
 
 def link_curvature(

@@ -31,11 +31,13 @@ class Transfers:
         self._frame: Any = None
         self._launches: dict[tuple[object, ...], Launch] = {}
 
-    def _launch(self, kernel: Callable[..., None], threads: int, *args: Any, variant: int = 0) -> None:
-        """The arguments of a kernel's `variant` are the same each time."""
+    def _launch(
+        self, kernel: Callable[..., None], threads: int, *args: Any, variant: int = 0, tilted: bool = False
+    ) -> None:
+        """The arguments of a kernel's `variant` are the same each time, as far as it reads them."""
         state, device = self._state, self._device
-        if (key := (kernel, state.front, variant)) not in self._launches:
-            compiled = static_kernel(device, kernel)
+        if (key := (kernel, state.front, variant, tilted)) not in self._launches:
+            compiled = static_kernel(device, kernel, tilted)
             self._launches[key] = device.launcher(compiled, threads, state.atoms, state.front, *args)
         self._launches[key]()
 
@@ -48,6 +50,11 @@ class Transfers:
             self._cell_sent = state.cell_values
         self._launch(kernels.unwrap, state.count, self._cell, self._frame)
         return device.start_read(self._frame).reshape(-1, 3)
+
+    def translate(self, shift: Floats) -> None:
+        self._device.write(self._message, shift)
+        tilted = self._state.cell.tilted
+        self._launch(kernels.translate, self._state.count, self._state.box, self._message, tilted=tilted)
 
     def _send(self, kernel: Callable[..., None], name: str, atoms: Indices, *columns: Floats) -> None:
         message = np.zeros(1 + ENTRY * len(atoms))

@@ -101,6 +101,11 @@ def test_kernels_with_stages_compile(name):
     assembled(linked(name, steered(), "single", coupled=name == "fused.step"), "single")
 
 
+@slow
+def test_a_whole_operation_compiles_as_one_kernel():
+    assembled(linked("coupling.whole_operation"), "single", tilted=True)
+
+
 def test_each_kernel_has_a_name_of_its_own():
     assert ".entry mdwidget_motion_fold(" in to_ptx(linked("motion.fold"), "single", T4)
 

@@ -134,14 +134,23 @@ def publish(flag: Any, value: int) -> None:
 
 
 @device
+def arrive(counter: Any) -> None:
+    """As `publish`, but it adds one."""
+    cuda.syncthreads()
+    if cuda.threadIdx.x == 0:
+        _arrive(counter, 1)
+
+
+@device
 def wait_for(flag: Any, value: int) -> None:
-    """The block that publishes must be the launch's first, since that one is sure to have started."""
+    """Only for a block that is sure to have started: the launch's first, or any if all fit at once."""
     while _peek(flag) < value:
         pass
 
 
 # What `linker` puts in place of the portable primitives.
 REPLACEMENTS = {
+    primitives.arrive: arrive,
     primitives.block_vote: block_vote,
     primitives.floor_index: floor_index,
     primitives.grid_vote: grid_vote,

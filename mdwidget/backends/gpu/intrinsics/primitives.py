@@ -19,7 +19,8 @@ _I32 = ir.IntType(32)
 _SHARED = 3  # the address space, for both vendors
 _FARTHEST_INDEX = 2**30
 grid_vote: Any = External("grid_vote")  # a barrier across the grid, which only `nvidia` defines
-publish: Any = External("publish")  # likewise these two, by which one block hands its results to others
+publish: Any = External("publish")  # likewise these three, by which blocks hand their results to others
+arrive: Any = External("arrive")
 wait_for: Any = External("wait_for")
 
 

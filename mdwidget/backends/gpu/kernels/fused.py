@@ -132,9 +132,10 @@ def sum_forces(
         force, virial = sum_pairs(thread, head, atom, x, front, with_virial, atoms, space, lists, field)
     if HAS_ROWS:
         identity, constants, work = atoms.ids[atom], row_constants(halves[0] * control[TICKS], field), real(0)
-        for row in range(
-            field.row_starts[identity] + (thread & (lanes - 1)), field.row_starts[identity + 1], lanes
-        ):
+        end = field.row_starts[identity + 1]
+        if RUNS_STAGES:  # their block is late as it is
+            end = where(present, end, int32(0))
+        for row in range(field.row_starts[identity] + (thread & (lanes - 1)), end, lanes):
             kind, place, values_at, size = load4(field.rows, 2 * row + 1)
             a, b, c = row_vectors(load4(field.rows, 2 * row), size, front, atoms, space)
             _, result = listed_row(kind, a, b, c, field.values, values_at, constants)

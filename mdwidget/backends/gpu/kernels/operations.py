@@ -41,12 +41,16 @@ def take_passes(stage: int, draw: int, seed: int, variables: Doubles) -> None:
             break
 
 
-def run(sums: Doubles, warps: int, variables: Doubles, values: Reals, control: Longs, parity: int) -> None:
+@device
+def run_due(
+    phase: int, flags: int, sums: Doubles, warps: int, variables: Doubles, values: Reals,
+    control: Longs, parity: int,
+) -> None:  # fmt: skip
     """One block adds up the warps' sums, and its first thread runs the operation's equations.
 
     `values` are the Box's.
     """
-    (_, thread, width), (phase, flags) = place_in_block(), operation_due(control, parity)
+    _, thread, width = place_in_block()
     if thread == 0:
         control[SCALING] = flags
         control[BARRIER] = control[BARRIER + 1] = 0  # for the resident plan's next launch
@@ -81,3 +85,8 @@ def run(sums: Doubles, warps: int, variables: Doubles, values: Reals, control: L
         if thread == 0:
             values[SHRINKAGE] = 1 - (1 - float64(values[SHRINKAGE])) * variables[LEAST_STRETCH]
             values[STRAIN_COUNT] = 1 if first_strain else 2
+
+
+def run(sums: Doubles, warps: int, variables: Doubles, values: Reals, control: Longs, parity: int) -> None:
+    phase, flags = operation_due(control, parity)
+    run_due(phase, flags, sums, warps, variables, values, control, parity)

@@ -39,14 +39,13 @@ def velocities(atoms: Atoms, variables: Doubles, control: Longs) -> None:
         put_scaled(atom, v, v[3], atoms, variables)
 
 
-def strain(
-    atoms: Atoms, box: Box, lists: Lists, centres: Centres, at_build: Reals, variables: Doubles,
-    control: Longs, parity: int,
+@device
+def strain_atom(
+    atom: int, flags: int, atoms: Atoms, box: Box, lists: Lists, centres: Centres, at_build: Reals,
+    variables: Doubles, control: Longs, parity: int,
 ) -> None:  # fmt: skip
     """The list's origins are strained too, so that it lasts. Those that it was built from are set aside."""
-    atom, flags, clock = thread_index(), control[SCALING], control[CLOCK + parity]
-    if not flags & SCALES or atom >= atoms.n:
-        return
+    clock = control[CLOCK + parity]
     v, phase = load4(atoms.velocities, atom), clock >> STAGE_BITS
     later, one = (v[0], v[1], v[2]), like(v[0], 1)
     if flags & STRAINS:
@@ -68,3 +67,12 @@ def strain(
         if not flags & OPENS_STEP and length2(separation(x, strained, space)) > stale_distance2(lists, box):
             control[STALE + (phase & 1)] = clock
     put_scaled(atom, later, v[3], atoms, variables)
+
+
+def strain(
+    atoms: Atoms, box: Box, lists: Lists, centres: Centres, at_build: Reals, variables: Doubles,
+    control: Longs, parity: int,
+) -> None:  # fmt: skip
+    atom, flags = thread_index(), control[SCALING]
+    if flags & SCALES and atom < atoms.n:
+        strain_atom(atom, flags, atoms, box, lists, centres, at_build, variables, control, parity)

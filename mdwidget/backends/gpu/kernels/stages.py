@@ -115,6 +115,15 @@ def pull_member(member: int, virial: Any, stages: Stages) -> Any:
 
 
 @device
+def fetch_ahead(thread: int, front: Any, atoms: Atoms, stages: Stages) -> None:
+    """Bring the start of each array into the cache at once. The stages would go through them one by one."""
+    ints = stages.levels[min(8 * thread, stages.n_ints - 1)] | atoms.slots[min(8 * thread, atoms.n - 1)]
+    reals = stages.variables[min(4 * thread, stages.n_doubles - 1)] + front[min(8 * thread, 4 * atoms.n - 1)]
+    if ints == -(2**31) and reals == 0:  # never, but it keeps the loads
+        stages.spans[0] = 0
+
+
+@device
 def run_stages(
     front: Any, tick: int, counts_work: bool, with_virial: bool,
     atoms: Atoms, box: Box, stages: Stages, virials: Doubles,
@@ -122,13 +131,16 @@ def run_stages(
     """All of a block's threads call it. `tick` is the row of the times."""
     (_, thread, width), variables = place_in_block(), stages.variables
     warp, lane, warps = int32(thread // warp_size()), int32(thread % warp_size()), width // warp_size()
-    for k in range(thread, TIMES_AT + 3, width):
-        variables[k] = float64(box.values[k]) if k < TIMES_AT else stages.times[3 * tick + k - TIMES_AT]
+    if warp < 2:
+        for k in range(thread, TIMES_AT + 3, min(width, 2 * warp_size())):
+            variables[k] = float64(box.values[k]) if k < TIMES_AT else stages.times[3 * tick + k - TIMES_AT]
+    else:
+        fetch_ahead(thread - 2 * warp_size(), front, atoms, stages)
     gpu.syncthreads()
     for level in range(stages.n_levels):
         first_tile, end_tile, first_kind, end_kind = load4(stages.levels, level)
         has_long_sum = end_tile - first_tile > end_kind - first_kind
-        if has_long_sum:
+        if has_long_sum and stages.has_chains:
             for tile in range(first_tile + warp, end_tile, warps):
                 span_tile(tile, lane, front, atoms, stages)
             gpu.syncthreads()

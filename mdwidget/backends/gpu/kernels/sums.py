@@ -100,7 +100,8 @@ def put_matrix(sums: Doubles, variable: int, rows: Matrix, thread: int, warps: i
     put_over_warp(sums, at + 6 * warps, warps, rows[2], one, writes)
 
 
-def stress(
+@device
+def put_stress(
     atoms: Atoms, given: Stress, centres: Centres, sums: Doubles, warps: int, control: Longs, parity: int
 ) -> None:
     """The kinetic energy and, for an operation that reads them, the tensors."""
@@ -134,3 +135,9 @@ def stress(
     put_matrix(sums, VIRIAL, virial, thread, warps)
     put_matrix(sums, FIELD_VIRIAL, of_fields, thread, warps)
     put_matrix(sums, IMPULSE, add_rows(nothing, given.of_steps, first + 6, end, stride), thread, warps)
+
+
+def stress(
+    atoms: Atoms, given: Stress, centres: Centres, sums: Doubles, warps: int, control: Longs, parity: int
+) -> None:
+    put_stress(atoms, given, centres, sums, warps, control, parity)

@@ -6,8 +6,9 @@ A message is a count, and then for each atom ENTRY numbers: its id, a row's x, y
 from numba import float64, int32
 
 from ..intrinsics.primitives import like, load4, store4, thread_index
-from ..records import Atoms, Doubles
-from .space import buffer
+from ..records import Atoms, Box, Doubles
+from .motion import wrap
+from .space import buffer, put, space_of
 
 ENTRY = 7
 POSITIONS, VELOCITIES = 0, 1
@@ -22,6 +23,14 @@ def unwrap(atoms: Atoms, front: int, cell: Doubles, out: Doubles) -> None:
         out[at] = float64(x[0]) + (a * cell[0] + b * cell[3] + c * cell[6]) + cell[9]
         out[at + 1] = float64(x[1]) + (a * cell[1] + b * cell[4] + c * cell[7]) + cell[10]
         out[at + 2] = float64(x[2]) + (a * cell[2] + b * cell[5] + c * cell[8]) + cell[11]
+
+
+def translate(atoms: Atoms, front: int, box: Box, shift: Doubles) -> None:
+    atom, rows = thread_index(), buffer(atoms, front)
+    if atom < atoms.n:
+        x = load4(rows, atom)
+        moved = x[0] + like(x[0], shift[0]), x[1] + like(x[0], shift[1]), x[2] + like(x[0], shift[2])
+        put(rows, atom, wrap(moved, atom, atoms, space_of(box)), x[3])
 
 
 def read_rows(atoms: Atoms, front: int, which: int, message: Doubles) -> None:

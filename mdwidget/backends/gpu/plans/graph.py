@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....compiler.step import READS_STRESS
+from ....compiler.step import READS_STRESS, STRAINS
 from ....model.box import cell_of
 from ....model.system import System
 from .. import memory
@@ -64,6 +64,8 @@ class Graph(Plan):
         # While the device is not full, launches cost more than neighbours do, unless those have many terms.
         roomy = 4 * self.state.count < self.device.threads
         self.skin_share = (0.26 if launches.terms < 5 else 0.2) if roomy else self.THINNEST_SKIN
+        if launches.step.any_has(STRAINS):  # its kernel reads the box from memory, so neighbours cost more
+            self.skin_share = min(self.skin_share, 0.22)
         super().use(launches, reach)
         few = self._has_few_neighbours(self._first_sides)
         waves = self.WAVES / 2 if few else self.WAVES  # short columns are largely padding
@@ -144,7 +146,9 @@ class Graph(Plan):
     def _round(self, control: list[int], phases: int) -> turns.Round:
         """With no operations: a little longer than a list's usual life, so that most rebuilds are due."""
         if control[OPERATIONS]:
-            whole = turns.best_round(tuple(control[OPERATIONS:]), max(round(self._list_lifetime), 1))
+            whole = turns.best_round(
+                tuple(control[OPERATIONS:]), max(round(self._list_lifetime), 1), len(self._operations[0])
+            )
             groups = min(math.ceil(whole.groups * phases / whole.phases), whole.groups)
             return turns.Round(whole.pairs, groups, whole.phases * groups / whole.groups)
         groups = 2 if self.launches.meshes else math.ceil(min(1.1 * self._list_lifetime, phases) / 2)

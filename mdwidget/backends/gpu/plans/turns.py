@@ -20,8 +20,8 @@ from ..control_block import (
 )
 
 FORCES, OPERATION, REOPENING = "f", "o", "r"
-# In microseconds on an H200: a step, a global operation and a rebuild that find nothing to do.
-_IDLE_STEP, _IDLE_OPERATION, _IDLE_REBUILD = 1.8, 3.6, 5.5
+# In microseconds on an H200: a step, a launch of a global operation and a rebuild that find nothing to do.
+_IDLE_STEP, _IDLE_OPERATION, _IDLE_REBUILD = 1.8, 1.3, 5.5
 _FORECAST = 240  # phases
 _MOST_PAIRS, _LONGEST_ROUND = 6, 36  # pairs of steps, in a group and in a round
 
@@ -62,8 +62,11 @@ class Round(NamedTuple):
 
 
 @functools.lru_cache(maxsize=128)
-def best_round(operations: tuple[int, ...], lifetime: int) -> Round:
-    """The one that wastes least, if a list lives so many steps. `operations` is the control block's end."""
+def best_round(operations: tuple[int, ...], lifetime: int, launches: int) -> Round:
+    """The one that wastes least, if a list lives so many steps.
+
+    `operations` is the control block's end, and each of them takes so many `launches`.
+    """
     control = [0] * OPERATIONS + [*operations]
     assert len(control) == CONTROL_SIZE
     control[LAST] = NEVER // STAGES - 1
@@ -75,17 +78,17 @@ def best_round(operations: tuple[int, ...], lifetime: int) -> Round:
             needed.append("")  # a rebuild
             left = max(lifetime + next(lives), 1)
     return min(
-        _tried(needed, pairs, groups)
+        _tried(needed, pairs, groups, launches * _IDLE_OPERATION)
         for pairs in range(1, _MOST_PAIRS + 1)
         for groups in range(1, _LONGEST_ROUND // pairs + 1)
     )[1]
 
 
-def _tried(needed: list[str], pairs: int, groups: int) -> tuple[float, Round]:
+def _tried(needed: list[str], pairs: int, groups: int, operation: float) -> tuple[float, Round]:
     """The time that such rounds spend idle, to get through these turns."""
     launches = [
         ("", _IDLE_REBUILD),
-        *([(FORCES, _IDLE_STEP)] * (2 * pairs) + [(OPERATION, _IDLE_OPERATION)]) * groups,
+        *([(FORCES, _IDLE_STEP)] * (2 * pairs) + [(OPERATION, operation)]) * groups,
     ]
     done, idle, count = 0, 0.0, 0
     for count, (launch, cost) in enumerate(itertools.cycle(launches), 1):  # noqa: B007

@@ -162,6 +162,9 @@ def publish(flag, value):
     flag[0] = value
 
 
+arrive = None  # for blocks that run at once, as none do here
+
+
 def wait_for(flag, value):
     assert flag[0] >= value, "the simulator runs the first block first"
 
