@@ -39,7 +39,7 @@ def stored(term: Interaction) -> dict[str, Any]:
         "energy": to_rows(traced.energy),
         "title": traced.title,
         "options": _stored_values(traced.options),
-        "arguments": traced.arguments,
+        **({"arguments": traced.arguments} if traced.arguments else {}),
     }
 
 
@@ -61,7 +61,7 @@ def restored(entry: Mapping[str, Any]) -> Interaction:
         return term
 
     decorator = DECORATORS[checks.one_of("kind", entry["acts on"], DECORATORS)]
-    arguments = tuple(entry["arguments"])
+    arguments = tuple(entry.get("arguments", ()))
     if decorator.kind is Bias:
         decorator = Decorator(Bias, arguments, decorator.supplied)
     supplied, energy = {*decorator.coordinates, *decorator.supplied}, from_rows(entry["energy"])
@@ -121,5 +121,5 @@ def from_version_3(entry: dict[str, Any]) -> dict[str, Any]:
             part: [[new if k == "t" else k, x] for k, x in entry[part]] for part in ("parameters", "settings")
         }
         rows = [["symbol", new] if row == ["symbol", "t"] else row for row in entry["energy"]]
-        entry = entry | renamed | {"energy": rows}
-    return entry | {"arguments": []}
+        return entry | renamed | {"energy": rows}
+    return entry

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..expr.serialize import to_rows
-from ..forces.decorators import Definition
+from ..forces.calculator import Calculator
+from ..forces.decorators import BiasDefinition, Definition
 from ..forces.interaction import Interaction
 from ..forces.registry import CATALOGUE
 from ..io.stored_terms import stored
@@ -101,10 +102,14 @@ class _Describer:
         return self._object(value)
 
     def _object(self, value: Any) -> Any:
+        if isinstance(value, Calculator):
+            return {"calculator": [value.name, self._plain(value.calculator)]}
         if isinstance(value, Interaction):
             entry = stored(value)
             del entry["label"], entry["description"]
             return {"interaction": self._plain(entry | {"settings": dict(entry["settings"])})}
+        if isinstance(value, BiasDefinition):  # it is traced only once it has its variables
+            return {"bias": self._plain(value.function)}
         if isinstance(value, Definition):
             if name := next((name for name, kind in CATALOGUE.items() if kind is value), None):
                 return {"kind": name}

@@ -334,3 +334,23 @@ def test_a_stored_thermostat_and_barostat_go_on_from_their_state(version, backen
     sim.run(14)
     found = sim.stepper.coupling.state["modulus"], sim.kinetic_energy(), sim.potential_energy()
     assert found == pytest.approx(COUPLED[version], rel=1e-8)
+
+
+def test_a_stored_parameter_named_t_is_not_taken_for_the_time():
+    """Version 1 saved t_ (z - t)^2 at step 10, and had this energy 10 steps later."""
+    sim = md.load(VERSION_1.with_name("version-1-parameter-t.npz"), "cpu")
+    sim.run(10)
+    assert sim.potential_energy() == pytest.approx(1.9495314517769537, rel=1e-12)
+    assert sim.interactions[0].t__.tolist() == [0.3, 0.1] and sim.interactions[0].t_ == 3
+
+
+# 15 steps after it was saved: the potential energy, the work, and the mean size.
+STEERED = -15.451434739923444, 37.683526946279414, 0.2858002415623849
+
+
+def test_a_file_of_version_4_goes_on_with_its_hills_and_samples(backend):
+    sim = md.load(VERSION_1.with_name("version-4-steered.npz"), backend)
+    assert len(sim.free_energy().hills) == 4 and sim.observables["T"].steps.tolist() == [0, 20, 40]
+    sim.run(15)
+    found = sim.potential_energy(), sim.ledger()["work"], sim.observables["size"].mean.value
+    assert found == pytest.approx(STEERED, rel=1e-8) and len(sim.observables["size"]) == 13
