@@ -1,7 +1,10 @@
 """Measurements with error bars: structure, profiles, transport, spectra, thermodynamics and stress."""
 
 from ..observing.blocks import Estimate, block_average
+from ..observing.free_energy import FreeEnergy
+from ..observing.series import TimeSeries
 from ..plotting.charts import Chart
+from ..plotting.maps import Map
 from .autocorrelation import VelocityAutocorrelation
 from .base import collect
 from .diffusion import MeanSquareDisplacement
@@ -20,8 +23,10 @@ __all__ = [
     "Chart",
     "DensityProfile",
     "Estimate",
+    "FreeEnergy",
     "GreenKuboViscosity",
     "HeatCapacity",
+    "Map",
     "MeanSquareDisplacement",
     "PressureTensor",
     "RadialDistribution",
@@ -29,6 +34,7 @@ __all__ = [
     "StressStrain",
     "StructureFactor",
     "Thermodynamics",
+    "TimeSeries",
     "VelocityAutocorrelation",
     "VelocityProfile",
     "WidomInsertion",

@@ -9,21 +9,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..base.checks import Floats
+from ..base.checks import Floats, Indices
 from ..expr.evaluate import evaluate
-from ..expr.graph import Real, substitute, symbol
+from ..expr.graph import ZERO, Real, is_zero, substitute, symbol
 from ..forces.fading import faded
 from ..forces.geometry import GEOMETRIES
-from ..forces.parts import TABLE_START, TIME, HostPart, ListedPart, MeshPart, PairPart, Parts
+from ..forces.parts import TABLE_START, TIME, HostPart, ListedPart, ManyBodyPart, MeshPart, PairPart, Parts
 from ..forces.placement import is_uniform
 from ..forces.stages import Sums
 from ..model.system import System
 from .differentiate import ListedTerm, PairTerm, listed_routine, pair_routine
 from .lowering import Constants
+from .many_body import ENERGY, INDEX, PASS_SUMS, ManyBodyTerm, expand, pass_routines
 from .names import Names
 from .program import Arguments, ListedRoutine, Program, Rows, StageArguments
 from .source import print_module
-from .stage_source import print_stages
+from .stage_source import print_passes, print_stages
 from .stages import TIMES, StagedTerm, compile_stages
 from .timetable import Timetable
 
@@ -49,7 +50,8 @@ _RESERVED = {
 }
 _RESERVED |= {"n_species", "species_i", "species_j", "species_pair"}
 _RESERVED |= {name for shape in GEOMETRIES.values() for name in (*shape.helpers, *shape.coordinates)}
-_RESERVED |= {*TIMES}
+_RESERVED |= {*TIMES, INDEX, f"{INDEX}_i", f"{INDEX}_j", *(f"sum_{k}" for k in range(PASS_SUMS))}
+_MOST_COLUMNS, _MOST_ENTRIES = 5, 2**24  # single precision counts exactly so far
 
 
 class Binder:
@@ -58,7 +60,7 @@ class Binder:
         self.uniform: dict[str, float] = {}
         self.definitions: dict[str, Real] = {}
         self.columns: dict[str, Floats] = {}
-        self.table: list[float] = []
+        self.tables: list[Floats] = []
         self.identifiers: list[str] = []
         self.pairs: list[PairTerm] = []
         self.listed_terms: list[ListedTerm] = []
@@ -66,8 +68,13 @@ class Binder:
         self.meshes: list[tuple[int, MeshPart]] = []
         self.reach = 0.0
         self.staged: list[StagedTerm] = []
+        self.many_body: list[ManyBodyTerm] = []
         self.hosts: list[tuple[int, HostPart]] = []
         self.identifier = Names(_RESERVED).fresh
+
+    @property
+    def table_size(self) -> int:
+        return sum(map(len, self.tables))
 
     def values_of(self, constants: Sequence[Real]) -> Floats:
         return np.array([evaluate(node, self.uniform) for node in constants], dtype=np.float64)
@@ -81,13 +88,13 @@ class Binder:
         """A parameter's symbol: a constant for one number, a table look-up for one per pair of species."""
         if not isinstance(value, np.ndarray):
             return self.constant(text, value)
-        name, start = self.identifier(text), self.constant(f"{text}_start", len(self.table))
+        name, start = self.identifier(text), self.constant(f"{text}_start", self.table_size)
         self.uniform["n_species"] = len(value)
         self.columns["species"] = self.system.species[1].astype(np.float64)
         entry = symbol("species_i") * symbol("n_species") + symbol("species_j")
         self.definitions["species_pair"] = entry
         self.definitions[name] = Real("lookup", (start + symbol("species_pair"),))
-        self.table += value.ravel().tolist()
+        self.tables.append(value.ravel())
         return symbol(name)
 
     def from_atoms(self, name: str) -> Real:
@@ -127,6 +134,47 @@ class Binder:
         values = np.array(columns, dtype=np.float64).reshape(len(columns), len(part.indices))
         return substitute(part.energy, bound), parameters, Rows(part.indices, np.ascontiguousarray(values.T))
 
+    def with_arrays(self, identifier: str, slot: int, part: ManyBodyPart) -> None:
+        """Passes; a pair term and rows of skipped pairs for its forces; a row for each atom's energy."""
+        expansion, n = expand(part.stages, part.energy, list(part.given)), self.system.n_atoms
+        values = {name: self.constant(f"{identifier}_{name}", value) for name, value in part.values.items()}
+        skipped, start = skipped_pairs(self.system), self.constant(f"{identifier}_start", self.table_size)
+        term = ManyBodyTerm(identifier, expansion, values, start, bool(len(skipped)))
+        rows = np.zeros((n, len(expansion.arrays)))
+        rows[:, : len(part.given)] = np.reshape(list(part.given.values()), (-1, n)).T
+        self.tables.append(rows.ravel())
+        self.columns[INDEX] = np.arange(n, dtype=np.float64)
+        if self.table_size > _MOST_ENTRIES:
+            raise ValueError(
+                f"{identifier} can take {_MOST_ENTRIES // rows.shape[1]:,} atoms, not {n:,}: use fewer"
+            )
+        self.many_body.append(term)
+        ends = [symbol(f"{INDEX}_{end}") for end in "ij"]
+        forces = term.of_two(expansion.of_neighbours, ends)
+        self.pairs.append(PairTerm(identifier, slot, forces, ZERO, values.get("cutoff"), only_forces=True))
+        self.reach = max(self.reach, part.values.get("cutoff", math.inf))
+        if len(skipped) and not is_zero(expansion.of_skipped):
+            name, forces = (
+                self.identifier(f"{identifier}_skipped"),
+                term.cut(term.of_two(expansion.of_skipped, ends)),
+            )
+            self.listed_terms.append(
+                ListedTerm(name, slot, "bond", forces, [end.name for end in ends], only_forces=True)
+            )
+            self.rows.append(Rows(skipped, skipped.astype(np.float64)))
+        name, atoms = self.identifier(f"{identifier}_energy"), np.arange(n, dtype=np.int32)[:, None]
+        self.listed_terms.append(
+            ListedTerm(name, slot, "external", term.of_atom(ENERGY, symbol(INDEX)), [INDEX])
+        )
+        self.rows.append(Rows(atoms, atoms.astype(np.float64), is_stress=False))
+
+
+def skipped_pairs(system: System) -> Indices:
+    """The excluded and the special ones, each once."""
+    starts, partners = system.excluded_partners
+    pairs = np.column_stack([np.repeat(np.arange(system.n_atoms), np.diff(starts)), partners])
+    return pairs[pairs[:, 0] < pairs[:, 1]].astype(np.int32)
+
 
 def bind(parts: Mapping[str, Parts], system: System) -> Binder:
     """Bind the terms in the order of their names, so that the order of adding them changes no code."""
@@ -151,6 +199,13 @@ def bind(parts: Mapping[str, Parts], system: System) -> Binder:
         binder.meshes += [(slot, mesh) for mesh in parts[name].mesh]
         binder.staged += [StagedTerm(identifier, slot, part) for part in parts[name].staged]
         binder.hosts += [(slot, part) for part in parts[name].host]
+        for each in parts[name].many_body:
+            binder.with_arrays(identifier, slot, each)
+    if len(binder.columns) > _MOST_COLUMNS:
+        raise ValueError(
+            f"these terms read {', '.join(binder.columns)} of each atom, and a kernel has room for "
+            f"{_MOST_COLUMNS}: give sigma and epsilon by pair of species, or switch a term off"
+        )
     return binder
 
 
@@ -169,6 +224,7 @@ class _Structure:
             tuple(slot for slot, _ in bound.meshes),
             tuple(slot for slot, _ in bound.hosts),
             tuple(term.key for term in bound.staged),
+            tuple(term.key for term in bound.many_body),
         )
 
     def __hash__(self) -> int:
@@ -200,14 +256,27 @@ def _program(form: _Structure) -> Program:
         for e in (False, True)
         if bound.pairs
     ]
+    passes = tuple(each for term in bound.many_body for each in pass_routines(term, constants))
     columns, mesh_slots = tuple(sorted(bound.columns)), tuple(slot for slot, _ in bound.meshes)
     host_slots, hoisted = tuple(slot for slot, _ in bound.hosts), tuple(constants.expressions)
     source = print_module(bound.identifiers, columns, routines, listed, hoisted, mesh_slots, host_slots)
+    source += print_passes(passes, hoisted)
     stages = compile_stages(bound.staged) if bound.staged else None
     source += print_stages(stages) if stages else ""
     force, energies = routines or (None, None)
     return Program(
-        names, columns, force, energies, listed, mesh_slots, hoisted, source, stages, host_slots, timed
+        names,
+        columns,
+        force,
+        energies,
+        listed,
+        mesh_slots,
+        hoisted,
+        source,
+        stages,
+        passes,
+        host_slots,
+        timed,
     )
 
 
@@ -235,7 +304,7 @@ def assemble(parts: Mapping[str, Parts], system: System) -> tuple[Program, Argum
     properties = np.array([bound.columns[column] for column in columns]).reshape(len(columns), system.n_atoms)
     arguments = Arguments(
         bound.values_of(program.constants),
-        np.array(bound.table, dtype=np.float64),
+        np.concatenate([np.zeros(0), *bound.tables]),
         np.ascontiguousarray(properties.T),
         tuple(bound.rows),
         tuple(part for _, part in bound.meshes),

@@ -26,6 +26,7 @@ class PairTerm:
     energy: Real
     jump: Real
     cutoff: Real | None
+    only_forces: bool = False  # what is left of a many-body term, whose energy is its atoms'
 
     def cut(self, value: Real) -> Real:
         """`value` within the cutoff, and zero beyond."""
@@ -48,7 +49,8 @@ class ListedTerm:
     geometry: str
     energy: Real
     parameters: Sequence[str]
-    driven: bool
+    driven: bool = False
+    only_forces: bool = False
 
 
 def pair_builder(definitions: Mapping[str, Real], constants: Constants) -> Builder:
@@ -70,7 +72,7 @@ def pair_routine(
         # Seeding r with -r gives -r dU/dr, in which powers of r keep their exponent.
         virials.append(term.cut(tangent(term.energy, {"r": -_R})))
         builder.lower(virials[-1], f"{term.identifier}_r_times_force")
-        if energies:
+        if energies and not term.only_forces:
             outputs[f"energy_{term.slot}"] = builder.lower(term.cut(term.energy), f"{term.identifier}_energy")
             jumps.append(term.cut(term.jump))
             builder.lower(jumps[-1], f"{term.identifier}_at_cutoff")
@@ -102,7 +104,7 @@ def listed_routine(term: ListedTerm, constants: Constants) -> Routine:
         builder.define(name, meaning)
     for column, name in enumerate(term.parameters):
         builder.define(name, Step("parameter", data=column))
-    outputs = {"energy": builder.lower(energy, "energy")}
+    outputs = {"energy": builder.lower(ZERO if term.only_forces else energy, "energy")}
     slopes = {name: derivative(energy, name) for name in geometry.coordinates}
     for name, slope in slopes.items():
         builder.define(f"dU_d{name}", slope)

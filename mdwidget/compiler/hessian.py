@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import pi
 
 from ..base.checks import Floats
 from ..expr.autodiff import derivative, tangent
-from ..expr.graph import Operand, Real, is_zero, symbol, weighted_sum
+from ..expr.graph import ZERO, Operand, Real, is_zero, symbol, weighted_sum
 from ..expr.math import where
 from ..forces.geometry import GEOMETRIES, rounded_off
 from ..forces.parts import Parts
@@ -132,7 +132,10 @@ def _print(pair: Routine | None, listed: Sequence[Routine], columns: Sequence[st
 def curvature(parts: Mapping[str, Parts], system: System, precision: str) -> Curvature:
     bound = bind(parts, system)
     constants = Constants(bound.uniform)
-    pair = _pair_routine(bound.pairs, bound.definitions, constants) if bound.pairs else None
-    listed = tuple(_listed_routine(term, constants, precision) for term in bound.listed_terms)
+    # What looks arrays of atoms up keeps its place, but its second derivatives come from differences.
+    pairs = [replace(term, energy=ZERO) if term.only_forces else term for term in bound.pairs]
+    rows = [replace(term, energy=ZERO) if term.only_forces else term for term in bound.listed_terms]
+    pair = _pair_routine(pairs, bound.definitions, constants) if bound.pairs else None
+    listed = tuple(_listed_routine(term, constants, precision) for term in rows)
     numbers = bound.values_of(constants.expressions)
     return Curvature(pair, listed, numbers, _print(pair, listed, sorted(bound.columns)))

@@ -9,6 +9,7 @@ from ..expr.graph import Real
 from ..forces.parts import HostPart, MeshPart
 from ..forces.stages import Sums
 from .ir import Routine
+from .many_body import AtomPass
 from .stages import StageProgram
 from .timetable import Timetable
 
@@ -49,6 +50,7 @@ class Program:
     constants: tuple[Real, ...]
     source: str
     stages: StageProgram | None = None
+    passes: tuple[AtomPass, ...] = ()  # that fill the arrays of atoms in the table, before the forces
     host_slots: tuple[int, ...] = ()  # as for the meshes
     timed_constants: int | None = None  # how many a Timetable has; None if nothing depends on the time
 
@@ -83,7 +85,7 @@ class Arguments:
     """The numbers that go with a Program."""
 
     constants: Floats  # may be empty, as may `table`
-    table: Floats
+    table: Floats  # values by pair of species, and arrays of atoms
     columns: Floats  # (atoms, columns), in the System's order
     rows: tuple[Rows, ...]  # one per listed routine
     meshes: tuple[MeshPart, ...]

@@ -12,7 +12,7 @@ from .print_python import print_body, print_function
 from .program import ListedRoutine
 
 PAIR_ARGUMENTS = "r2, atom_i, atom_j, constants, table"
-_LISTED_ARGUMENTS = "a, b, c, values, row, constants"
+_LISTED_ARGUMENTS = "a, b, c, values, row, constants, table"
 NO_VECTOR = "NO_VECTOR = (real(0.0), real(0.0), real(0.0))"
 _LONGEST_NOTE = 70
 
@@ -67,6 +67,11 @@ def _dispatcher(listed: Sequence[ListedRoutine]) -> str:
     return print_function("listed_row", f"kind, {_LISTED_ARGUMENTS}", doc, body)
 
 
+def notes_of(constants: Sequence[Real]) -> dict[int, str]:
+    texts = map(repr, constants)
+    return {k: text[:_LONGEST_NOTE] + "..." * (len(text) > _LONGEST_NOTE) for k, text in enumerate(texts)}
+
+
 def print_module(
     terms: Sequence[str],
     columns: Sequence[str],
@@ -76,8 +81,7 @@ def print_module(
     mesh_slots: Sequence[int],
     host_slots: Sequence[int],
 ) -> str:
-    texts = map(repr, constants)
-    notes = {k: text[:_LONGEST_NOTE] + "..." * (len(text) > _LONGEST_NOTE) for k, text in enumerate(texts)}
+    notes = notes_of(constants)
     header = [f"# Generated for the tuple ({', '.join(terms)}{',' * (len(terms) == 1)})."]
     if not terms:
         header.append("# No interaction is on, so there is no force to compute.")

@@ -1,13 +1,48 @@
-"""The stages of a tuple as Python source. It is run in double precision, whatever the rest is run in."""
+"""The stages of a tuple as Python source."""
 
+from collections.abc import Sequence
+
+from ..expr.graph import Real
+from .ir import Routine
+from .many_body import PASS_SUMS, AtomPass
 from .print_python import print_body, print_function
-from .source import by_kind
+from .source import by_kind, notes_of
 from .stages import StageProgram
 
 _ROW = "x, y, z, values, row, variables"
+_PAIR, _ATOM = "r2, index_i, index_j, constants, table", "index, sums, constants, table"
+
+
+def print_passes(passes: Sequence[AtomPass], constants: Sequence[Real]) -> str:
+    if not passes:
+        return ""
+    notes, blocks = (
+        notes_of(constants),
+        ["# Before the forces, these passes fill each atom's row of `table`."],
+    )
+
+    def of_pair(routine: Routine | None) -> str:
+        body, outputs = print_body(routine, {}, notes) if routine else ([], {})
+        sums = ", ".join([*outputs.values(), *["real(0.0)"] * (PASS_SUMS - len(outputs))])
+        if routine:
+            blocks.append(print_function(routine.name, _PAIR, routine.doc, [*body, f"return {sums}"]))
+        return f"{routine.name}({_PAIR})" if routine else sums
+
+    calls = []
+    for each in passes:
+        calls.append((of_pair(each.neighbours), of_pair(each.skipped), f"{each.atoms.name}({_ATOM})"))
+        body, outputs = print_body(each.atoms, {f"sum_{k}": f"sums[{k}]" for k in range(PASS_SUMS)}, notes)
+        row = outputs.pop("row")
+        body += [f"table[int({row}) + {place}] = {text}" for place, text in outputs.items()]
+        blocks.append(print_function(each.atoms.name, _ATOM, each.atoms.doc, body))
+    kinds = {"neighbour_sums": _PAIR, "skipped_sums": _PAIR, "atom_values": _ATOM}
+    for (name, arguments), own in zip(kinds.items(), zip(*calls, strict=True), strict=True):
+        blocks.append(print_function(name, f"kind, {arguments}", "For any pass.", by_kind(own)))
+    return "".join(f"\n\n{block}\n" for block in blocks)
 
 
 def print_stages(program: StageProgram) -> str:
+    """These are run in double precision, whatever the rest is run in."""
     where = {name: f"variables[{place}]" for name, place in program.places.items()}
     blocks = ["# These terms have stages: sums over atoms, then scalars, then each atom's gradient."]
     adding, gradients, calls = [], [], []

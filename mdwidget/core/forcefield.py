@@ -7,8 +7,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from ..backends.engine import Engine, Kernels
 from ..base import checks
 from ..base.checks import Floats
@@ -175,11 +173,7 @@ def build(
     check_copies_are_covered(system, interactions)
     parts = enabled_parts(all_parts, set(enabled))
     program, arguments = assemble(parts, system)
-    cutoffs = [
-        (float(np.max(part.values.get("cutoff", 0.0))), name)
-        for name, own in all_parts.items()
-        for part in own.pair
-    ]
+    cutoffs = [(cutoff or 0.0, name) for name, own in all_parts.items() for cutoff in own.cutoffs]
     longest = max(cutoffs, default=(0.0, ""))
     if earlier and earlier.program is program and engine.expects(earlier.kernels):
         kernels = Kernels(earlier.kernels.code, 0.0, cached=True)

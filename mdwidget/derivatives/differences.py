@@ -1,4 +1,4 @@
-"""Second derivatives of biases with stages and of calculators, by central differences of their forces."""
+"""Second derivatives of energies with stages and of calculators, by central differences of their forces."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -22,7 +22,10 @@ class ForceDifferences:
     @classmethod
     def of(cls, context: Context) -> "ForceDifferences | None":
         parts = context.forcefield.parts.items()
-        own = {name: Parts(staged=its.staged, host=its.host) for name, its in parts if its.staged or its.host}
+        of_terms = {
+            name: Parts(staged=own.staged, many_body=own.many_body, host=own.host) for name, own in parts
+        }
+        own = {name: each for name, each in of_terms.items() if each.staged or each.many_body or each.host}
         return cls(Workspace(context, on_host=True), own) if own else None
 
     def __init__(self, now: Workspace, parts: Mapping[str, Parts]) -> None:
@@ -32,7 +35,11 @@ class ForceDifferences:
             Parts.join(parts.values()),
         )
         rows = [each.indices for part in joined.staged for each in part.stages if isinstance(each, Sums)]
-        atoms = np.arange(len(now.positions)) if joined.host else np.unique(np.concatenate(rows))
+        atoms = (
+            np.arange(len(now.positions))
+            if joined.host or joined.many_body
+            else np.unique(np.concatenate(rows))
+        )
         self._coordinates = (3 * atoms[atoms >= 0, None] + np.arange(3)).ravel()
         self._step = _CALCULATOR_STEP if joined.host else _STEP
 

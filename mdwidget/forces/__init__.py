@@ -1,7 +1,7 @@
 """Interactions: energy functions, their options, and their parts in a system."""
 
 INTERFACE = (
-    "bias", "calculator", "catalogue.bonded", "catalogue.electrostatics", "catalogue.ewald",
+    "arrays", "bias", "calculator", "catalogue.bonded", "catalogue.electrostatics", "catalogue.ewald",
     "catalogue.external", "catalogue.gravity", "catalogue.molecular", "catalogue.restraint",
     "catalogue.van_der_waals", "decorators", "evaluation", "fading", "formula", "geometry", "groups",
     "hills", "interaction", "listed", "metadynamics", "pair", "parts", "placement", "pme", "registry",

@@ -124,7 +124,7 @@ class Pair(Interaction):
 
     def parts_in(self, system: System, box: Floats | None) -> Parts:
         values = self.values_in(system)
-        self._check_reach(values.get("cutoff"), system, box)
+        check_reach(self.name, values.get("cutoff"), system, box)
         return self._parts_under(lambda energy: energy, values, system, box)
 
     def variable_names(self) -> list[str]:
@@ -163,25 +163,24 @@ class Pair(Interaction):
             parts += Parts(constant=(tail,))
         return parts
 
-    def _check_reach(self, cutoffs: float | Floats | None, system: System, box: Floats | None) -> None:
-        if cutoffs is None and box is None and system.n_atoms > MOST_ATOMS_WITHOUT_CUTOFF:
-            raise ValueError(
-                f"{self.name} has no cutoff, which allows at most {MOST_ATOMS_WITHOUT_CUTOFF} atoms, "
-                f"but there are {system.n_atoms}: pass cutoff=, in nm"
-            )
-        if box is None:
-            return
-        # Rounded down, so that the number in a message is one that is accepted.
-        most = math.floor(cell_of(box, system.dimensions).longest_cutoff * (1e4 + 1e-9)) / 1e4
-        if cutoffs is None:
-            raise ValueError(
-                f"{self.name} needs a cutoff in a periodic box: pass cutoff= with at most {most:g} nm"
-            )
-        if misfit := too_small(float(np.max(cutoffs)), box, system.dimensions):
-            raise ValueError(
-                f"cutoff {np.max(cutoffs):g} nm of {self.name} is more than {misfit[0]}: "
-                f"use at most {most:g} nm, or {misfit[1]}"
-            )
+
+def check_reach(name: str, cutoffs: float | Floats | None, system: System, box: Floats | None) -> None:
+    if cutoffs is None and box is None and system.n_atoms > MOST_ATOMS_WITHOUT_CUTOFF:
+        raise ValueError(
+            f"{name} has no cutoff, which allows at most {MOST_ATOMS_WITHOUT_CUTOFF} atoms, "
+            f"but there are {system.n_atoms}: pass cutoff=, in nm"
+        )
+    if box is None:
+        return
+    # Rounded down, so that the number in a message is one that is accepted.
+    most = math.floor(cell_of(box, system.dimensions).longest_cutoff * (1e4 + 1e-9)) / 1e4
+    if cutoffs is None:
+        raise ValueError(f"{name} needs a cutoff in a periodic box: pass cutoff= with at most {most:g} nm")
+    if misfit := too_small(float(np.max(cutoffs)), box, system.dimensions):
+        raise ValueError(
+            f"cutoff {np.max(cutoffs):g} nm of {name} is more than {misfit[0]}: "
+            f"use at most {most:g} nm, or {misfit[1]}"
+        )
 
 
 def values_for_pairs(

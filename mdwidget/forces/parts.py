@@ -14,6 +14,7 @@ import numpy as np
 from ..base.checks import Floats, Indices
 from ..expr.graph import Real
 from ..model.box import Cell
+from .arrays import ArrayStage
 from .stages import Stage
 
 # The symbols that a pair energy takes from its two atoms.
@@ -63,6 +64,19 @@ class StagedPart:
     driven: bool = False
 
 
+@dataclass(frozen=True, eq=False)
+class ManyBodyPart:
+    """An energy of each atom, of its entries in the `given` arrays and in those that the stages leave.
+
+    With a "cutoff" among the values, the stages count the neighbours within it.
+    """
+
+    stages: tuple[ArrayStage, ...]
+    energy: Real
+    given: Mapping[str, Floats]
+    values: Mapping[str, float]
+
+
 class HostResult(NamedTuple):
     energy: float
     forces: Floats
@@ -104,6 +118,7 @@ class Parts:
     mesh: tuple[MeshPart, ...] = ()
     constant: tuple[ConstantPart, ...] = ()
     staged: tuple[StagedPart, ...] = ()
+    many_body: tuple[ManyBodyPart, ...] = ()
     host: tuple[HostPart, ...] = ()
 
     def __add__(self, other: Parts) -> Parts:
@@ -112,6 +127,12 @@ class Parts:
     @classmethod
     def join(cls, terms: Iterable[Parts]) -> Parts:
         return sum(terms, cls())
+
+    @property
+    def cutoffs(self) -> list[float | None]:
+        """The longest of each part that takes neighbours; None for one that takes all."""
+        values = [part.values for part in self.pair] + [part.values for part in self.many_body]
+        return [float(np.max(each["cutoff"])) if "cutoff" in each else None for each in values]
 
     def at_time(self, time: float) -> Parts:
         """For the host, which takes the time of a listed part from its values."""

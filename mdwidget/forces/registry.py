@@ -1,18 +1,26 @@
 """Which entry of the catalogue, or which decorator, an interaction came from."""
 
 import functools
+from collections.abc import Callable
 
 from . import decorators
 from .catalogue import bonded, electrostatics, ewald, external, gravity, molecular, van_der_waals
+from .catalogue.born import GeneralizedBorn
 from .decorators import Decorator, Definition
 from .interaction import Interaction, TracedEnergy
+from .metadynamics import Metadynamics
 
 CATALOGUE: dict[str, Definition] = {
     name: entry
     for module in (bonded, electrostatics, ewald, external, gravity, van_der_waals)
     for name, entry in vars(module).items()
     if isinstance(entry, Definition)
-} | {f"molecular.{name}": getattr(molecular, name) for name in molecular.__all__}
+} | {f"molecular.{name}": getattr(molecular, name) for name in molecular.__all__ if name != "GeneralizedBorn"}
+# The built-in terms that are no single energy function. Each is made again from its settings and its name.
+CLASSES: dict[str, Callable[..., Interaction]] = {
+    "Metadynamics": Metadynamics,
+    "molecular.GeneralizedBorn": GeneralizedBorn,
+}
 DECORATORS: dict[str, Decorator] = {
     name: entry for name, entry in vars(decorators).items() if isinstance(entry, Decorator)
 }
@@ -32,6 +40,10 @@ def catalogue_name(term: Interaction) -> str | None:
     known, own = _traced(name), term.traced
     same = known.energy.key == own.energy.key and known.parameters.keys() == own.parameters.keys()
     return name if same else None
+
+
+def class_name(term: Interaction) -> str | None:
+    return next((name for name, kind in CLASSES.items() if type(term) is kind), None)
 
 
 def decorator_name(term: Interaction) -> str:

@@ -22,8 +22,7 @@ from ..forces.bias import Bias
 from ..forces.calculator import Calculator
 from ..forces.formula import Formula
 from ..forces.interaction import Interaction, ParameterInfo, snake_case
-from ..forces.metadynamics import Metadynamics
-from ..forces.registry import DECORATORS, catalogue_name, decorator_name
+from ..forces.registry import DECORATORS, catalogue_name, class_name, decorator_name
 from ..forces.variables import CollectiveVariable
 from ..model.box import cell_of
 from ..model.system import System
@@ -147,9 +146,7 @@ class _TermWriter:
         defaults = {**term.OPTIONS, **traced.options}
         if isinstance(term, Formula):
             function, first = "md.Formula", [repr(traced.description)]
-        elif isinstance(term, Metadynamics):
-            function = "md.Metadynamics"
-        elif known := catalogue_name(term):
+        elif known := class_name(term) or catalogue_name(term):
             function = f"md.{known}"
         else:
             function = title = self._define(term)

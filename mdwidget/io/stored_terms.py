@@ -14,9 +14,8 @@ from ..forces.bias import Bias
 from ..forces.decorators import Decorator
 from ..forces.formula import Formula
 from ..forces.interaction import Interaction, ParameterInfo, TracedEnergy
-from ..forces.metadynamics import Metadynamics
 from ..forces.pair import Pair
-from ..forces.registry import CATALOGUE, DECORATORS, catalogue_name, decorator_name
+from ..forces.registry import CATALOGUE, CLASSES, DECORATORS, catalogue_name, class_name, decorator_name
 from ..forces.symmetry import check_symmetric
 from ..forces.variables import CollectiveVariable
 
@@ -27,8 +26,8 @@ def stored(term: Interaction) -> dict[str, Any]:
     traced = term.traced
     entry: dict[str, Any] = {"name": term.name, "settings": _stored_values(term.settings)}
     entry |= {"label": traced.label, "description": traced.description}
-    if isinstance(term, Metadynamics):
-        return entry | {"metadynamics": True}
+    if kind := class_name(term):
+        return entry | {"class": kind}
     if kind := catalogue_name(term):
         return entry | {"catalogue": kind}
     entry["parameters"] = [[key, dataclasses.asdict(info)] for key, info in traced.parameters.items()]
@@ -46,8 +45,8 @@ def stored(term: Interaction) -> dict[str, Any]:
 def restored(entry: Mapping[str, Any]) -> Interaction:
     name, settings = entry["name"], _values(entry["settings"])
     label, description = str(entry["label"]), str(entry["description"])
-    if "metadynamics" in entry:
-        return Metadynamics(name=name, **settings)
+    if "class" in entry:
+        return CLASSES[checks.one_of("kind", entry["class"], CLASSES)](name=name, **settings)
     if "catalogue" in entry:
         kind = CATALOGUE[checks.one_of("kind", entry["catalogue"], CATALOGUE)]
         traced = dataclasses.replace(kind.trace(), label=label, description=description)

@@ -58,7 +58,9 @@ def test_a_loop_over_the_source_agrees_with_openmm():
     for kind, rows in enumerate(arguments.rows):
         for (i, j), values in zip(rows.indices, rows.values, strict=True):
             a = system.positions[j] - system.positions[i]
-            slot, (energy, gradient, *_) = module["listed_row"](kind, a, a, a, values, 0, arguments.constants)
+            slot, (energy, gradient, *_) = module["listed_row"](
+                kind, a, a, a, values, 0, arguments.constants, ()
+            )
             energies[slot] += energy
             forces[[i, j]] += np.outer([1, -1], gradient)
     answers = [pair_sum(system, name, 0.8, 0.5) for name in program.names]

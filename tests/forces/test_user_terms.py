@@ -185,7 +185,7 @@ def test_awkward_names_mean_the_same_in_the_kernel_and_in_its_source(kind):
     for index, rows in enumerate(arguments.rows):
         vectors = [*np.diff(POSITIONS[rows.indices[0]], axis=0), None, None][:3]
         _, (energy, gradient, *_) = scope["listed_row"](
-            index, *vectors, rows.values[0], 0, arguments.constants
+            index, *vectors, rows.values[0], 0, arguments.constants, arguments.table
         )
         assert energy == pytest.approx(sim.potential_energy() / len(terms))
         np.testing.assert_allclose(gradient, sim.forces()[0] / len(terms), atol=1e-8)

@@ -352,7 +352,7 @@ def test_every_unknown_force_is_named_in_one_message():
     system, positions = particles(1.0, 1.0, 0.0)
     forces = [
         *(kind("0") for kind in (mm.CustomBondForce, mm.CustomNonbondedForce, mm.CustomExternalForce)),
-        *(kind() for kind in (mm.CMAPTorsionForce, mm.GBSAOBCForce, mm.CustomGBForce, mm.DrudeForce)),
+        *(kind() for kind in (mm.CMAPTorsionForce, mm.CustomGBForce, mm.DrudeForce)),
         mm.AmoebaMultipoleForce(),
         mm.GayBerneForce(),
     ]

@@ -12,7 +12,7 @@ from mdwidget.core.coupling import Coupling
 from mdwidget.forces.parts import HostPart, Parts
 
 FOLDER = Path(md.__file__).parent / "backends" / "gpu" / "kernels"
-_NOT_STATIC = {"coupling", "fused", "measuring", "stages", "tangents", "stencil"}
+_NOT_STATIC = {"coupling", "fused", "many_body", "measuring", "stages", "tangents", "stencil"}
 
 
 def kernels_in(module):
@@ -47,7 +47,7 @@ def linked(name, *arguments, coupled=False, **options):
 
     module, function = name.split(".")
     kernel = getattr(importlib.import_module(f"mdwidget.backends.gpu.kernels.{module}"), function)
-    if module in ("fused", "measuring", "stages"):
+    if module in ("fused", "many_body", "measuring", "stages"):
         facts = toolchain.StepFacts.of(
             step_program(coupled), bool(arguments[0].stages and not options.get("portable"))
         )

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
+from typing import Any
 
 from ...compiler.ir import Routine
 from ...compiler.program import Program
@@ -14,7 +15,7 @@ from ...compiler.step import READS_STRESS, STRAINS, StepProgram
 from ..engine import Kernels
 from . import native
 from .native import Function
-from .simd import noise, printer
+from .simd import many_body, noise, printer
 from .simd import stages as stage_printer
 from .simd import step as step_printer
 
@@ -33,6 +34,7 @@ class Code:
     operations: tuple[Function | None, ...]
     step: StepProgram
     tilted: bool
+    passes: tuple[Function | None, ...]  # three for each
 
 
 def _identity(routine: Routine) -> object:
@@ -62,6 +64,11 @@ def xtc_compressor() -> Function:
         return xtc.llvm_ir()
 
     return native.compiled("xtc", print_ir)[0]
+
+
+def _pass_loop(printed: Callable[[Routine, str], Any], routine: Routine, precision: str) -> Compiled:
+    key = printed.__name__, _identity(routine), precision
+    return native.compiled(key, partial(printed, routine, precision))
 
 
 def _operation(routine: Routine, places: Mapping[str, int]) -> Compiled:
@@ -123,7 +130,24 @@ def compile_program(
         )
         for entry in program.listed
     ]
+    printers = many_body.neighbour_loop, many_body.skipped_loop, many_body.atom_loop
+    passes = [
+        _pass_loop(loop, routine, precision) if routine else None
+        for each in program.passes
+        for loop, routine in zip(printers, each, strict=True)
+    ]
     by_name = {name: function for name, (function, _) in (named | of_step).items()}
     each_operation = tuple(each and each[0] for each in operations)
-    code = Code(by_name, tuple(function for function, _ in listed), each_operation, step, tilted)
-    return Kernels(code, time.perf_counter() - start, all(cached for _, cached in [*named.values(), *listed]))
+    code = Code(
+        by_name,
+        tuple(function for function, _ in listed),
+        each_operation,
+        step,
+        tilted,
+        tuple(each and each[0] for each in passes),
+    )
+    return Kernels(
+        code,
+        time.perf_counter() - start,
+        all(cached for _, cached in [*named.values(), *listed, *filter(None, passes)]),
+    )

@@ -128,7 +128,7 @@ class CpuEngine(Engine):
         count = slices_for(n)
         self._team = Team(leader, self._real, count) if count > 1 else None
         self._slices = self._team.slices if self._team else [leader]
-        self._field = CpuField(leader, self._team.slices if self._team else [])
+        self._field = CpuField(leader, self._team.slices if self._team else [], system)
         for part in self._slices:
             part.allocate_list(n, _most_groups(n) // len(self._slices))
         self._fill("slices", np.array([part.address for part in self._slices]))

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...compiler.bind import skipped_pairs
 from ...compiler.program import Arguments, Program, StageArguments
 from ...compiler.stages import SHARED_SIZE, TIMES, TIMES_AT
 from ...compiler.timetable import Timetable
 from ...forces.parts import HostPart
+from ...model.system import System
 from ..unchanged import same_array, same_grids
 from .code import Code
 from .packed_rows import PackedRows, by_lanes, pack
@@ -22,9 +24,9 @@ from .threads.slices import Slice, round_up
 class CpuField:
     """It fills the leader's state, and keeps whatever a new tuple leaves unchanged."""
 
-    def __init__(self, leader: Slice, members: Sequence[Slice]) -> None:
-        self._leader, self._members = leader, members
-        self._kept: object = None  # the code that `listed` has the addresses of
+    def __init__(self, leader: Slice, members: Sequence[Slice], system: System) -> None:
+        self._leader, self._members, self._system = leader, members, system
+        self._kept: object = None  # the code that `listed` and `passes` have the addresses of
         self.packed: list[PackedRows] = []  # and the rows
         self._keepable: Arguments | None = None  # that the meshes and columns were made from
         self.meshes: list[tuple[int, Any]] = []  # each with its slot
@@ -49,6 +51,11 @@ class CpuField:
         if not (old and same_array(old.columns, arguments.columns)):
             self._install_columns(arguments)
         self._install_stages(arguments.stages)
+        leader.fill("passes", np.array([each.address if each else 0 for each in code.passes], np.int64))
+        s.n_passes = len(program.passes)
+        if not s.n_skipped_pairs and any(each.skipped for each in program.passes):
+            leader.fill("skipped_pairs", by_lanes(pairs := skipped_pairs(self._system), np.int32))
+            s.n_skipped_pairs = len(pairs)
         self.hosts = list(zip(program.host_slots, arguments.hosts, strict=True))
         self._keepable, self.timetable = arguments, arguments.timetable
 
@@ -110,4 +117,4 @@ class CpuField:
                 (function.address, indices.ctypes.data, values.ctypes.data, count, listed.slot, kind)
             )
         self._leader.fill("listed", np.array(entries, np.int64))
-        self._kept, self.packed, self._leader.state.n_listed = code.listed, packed, len(entries)
+        self._kept, self.packed, self._leader.state.n_listed = code, packed, len(entries)

@@ -101,6 +101,12 @@ _SHARED = {
     "with_impulse": "int64",
     "n_sums": "int64",  # the leader's `sums` are followed by those of its slices
     "sums_size": "int64",
+    # Arrays of atoms, as in `compiler.many_body`.
+    "passes": "int64*",  # three kernels each: for neighbours, for skipped pairs or zero, and for atoms
+    "n_passes": "int64",
+    "summing": "int64",  # while one runs, the first of those. It takes the place of the pair forces.
+    "skipped_pairs": "int32*",  # column by column, padded as listed rows are
+    "n_skipped_pairs": "int64",
     # Stages, as in `compiler.stages`.
     "stage_variables": "float64*",
     "stage_table": "float64*",

@@ -42,7 +42,7 @@ from .descent import GpuVectors
 from .field import DeviceField, upload_field
 from .helpers import HELPERS
 from .installed import is_portable
-from .kernels import measuring, stages
+from .kernels import many_body, measuring, stages
 from .kernels import motion as state_kernels
 from .machine_code import entry_of
 from .mesh import finish_kernel, mesh_kernels
@@ -69,6 +69,7 @@ class _Code(NamedTuple):
     operations: OperationKernels | None
     measure_stages: Kernel | None
     stages_before_step: Kernel | None
+    passes: tuple[Kernel, ...]
 
 
 def open_device(precision: str) -> Device:
@@ -118,7 +119,7 @@ class GpuEngine(Engine):
     def _plan_for(self, program: Program) -> type[Plan]:
         if program.host_slots:
             return Lockstep
-        return Resident if self._fits_resident and not program.mesh_slots else Graph
+        return Resident if self._fits_resident and not (program.mesh_slots or program.passes) else Graph
 
     def _step_facts(self, program: Program, step: StepProgram) -> StepFacts:
         """One block can wait for another only where a launch can be cooperative."""
@@ -154,6 +155,7 @@ class GpuEngine(Engine):
             operations,
             lambda: own(stages.measure) if program.stages else None,
             lambda: own(stages.before_step) if program.stages and not facts.runs_stages else None,
+            lambda: (own(many_body.fill_arrays),) * len(program.passes) if program.passes else (),
         ]
         with ThreadPoolExecutor() as threads:
             code = _Code(step, tilted, *(threads.map if HELPERS.ready else map)(lambda job: job(), jobs))
@@ -207,7 +209,7 @@ class GpuEngine(Engine):
         assert self._uploaded
         operations, terms = code.operations and (self._operations, code.operations), len(self._program.names)
         forces = self._field, self._meshes, self._mesh_sums
-        staging = self._step_facts(self._program, step).runs_stages, code.stages_before_step
+        staging = self._step_facts(self._program, step).runs_stages, code.stages_before_step, code.passes
         ask_host = functools.partial(_ask_host, self._uploaded, self._state, self._operations, step)
         launches = Launches(step, code.stepping, *forces, self._rattle, operations, terms, *staging, ask_host)
         self.plan.use(launches, self._reach)
@@ -393,6 +395,9 @@ class GpuEngine(Engine):
                 (state.atoms, state.box, field.stages),
             )
             self._device.launcher(kernel, block, *where, field.virials, state.front, block=block)()
+        for k, each in enumerate(self._code.passes):
+            around = state.atoms, state.box, self.plan.lists, field
+            self._device.launcher(each, self._threads, *around, k, state.front, self.plan.control, 0)()
         if self._program.host_slots:
             self._uploaded.send_host_forces(state, state.front, with_virial=False)
         args = state.atoms, state.box, self.plan.lists, self._field, state.front, self._forces

@@ -100,7 +100,7 @@ def link_program(
     constrained: bool = False,
     portable: bool = False,
 ) -> Function:
-    """Link a kernel of `kernels.fused`, `kernels.measuring` or `kernels.stages`."""
+    """Link a kernel that calls a program's code."""
     pair_constants = program.pair_force.constant_indices if program.pair_force else ()
     facts = {
         externals.HAS_PAIRS: program.pair_force is not None,
@@ -115,6 +115,7 @@ def link_program(
         externals.TERMS: energy_count(program),
         externals.HAS_STAGES: program.stages is not None,
         externals.RUNS_STAGES: step.runs_stages,
+        externals.HAS_SKIPPED_SUMS: any(each.skipped for each in program.passes),
         externals.HAS_HOST: bool(program.host_slots),
         externals.ROWS_ARE_DRIVEN: program.rows_are_driven,
         externals.TIMED_CONSTANTS: program.timed_constants or 0,

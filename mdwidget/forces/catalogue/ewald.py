@@ -15,7 +15,7 @@ from ...model.box import cell_of
 from ...model.system import System
 from ..decorators import pair
 from ..interaction import Parameter
-from ..pair import Pair
+from ..pair import Pair, check_reach
 from ..parts import ConstantPart, ListedPart, MeshPart, PairPart, Parts
 from ..pme import mesh_shape
 from ..truncation import at_cutoff
@@ -56,7 +56,7 @@ class EwaldSum(Pair):
     def parts_in(self, system: System, box: Floats | None) -> Parts:
         if box is None or system.dimensions != 3:
             raise ValueError(f"{self.name} needs a periodic box in three dimensions: use md.Coulomb here")
-        self._check_reach(self.cutoff, system, box)
+        check_reach(self.name, self.cutoff, system, box)
         values, energy = self.values_in(system), self.traced.energy
         alpha, charge = float(_alpha(self.tolerance, self.cutoff)), system.charge
         own = -COULOMB_CONSTANT * alpha / math.sqrt(math.pi) * float(np.sum(charge**2))

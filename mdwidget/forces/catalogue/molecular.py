@@ -1,7 +1,8 @@
 """The pair terms of a molecular force field, in which each special pair has parameters of its own.
 
-Each takes the arguments of its namesake, and `exceptions`: a row for each of the System's special pairs.
-Those feel plain Lennard-Jones or Coulomb's law at any distance, times `special_scale`.
+Each but GeneralizedBorn takes the arguments of its namesake, and `exceptions`: a row for each of the
+System's special pairs. Those feel plain Lennard-Jones or Coulomb's law at any distance, times
+`special_scale`.
 """
 
 from collections.abc import Mapping
@@ -20,9 +21,10 @@ from ..interaction import Parameter
 from ..pair import Linear, Pair, values_for_pairs
 from ..parts import ConstantPart, ListedPart, Parts
 from . import electrostatics, ewald, van_der_waals
+from .born import GeneralizedBorn
 from .electrostatics import DIELECTRIC
 
-__all__ = ["Coulomb", "Ewald", "LennardJones", "ReactionField"]
+__all__ = ["Coulomb", "Ewald", "GeneralizedBorn", "LennardJones", "ReactionField"]
 
 
 class WithExceptions(Pair):

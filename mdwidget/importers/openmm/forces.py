@@ -17,10 +17,10 @@ _BONDED = {
     "PeriodicTorsionForce": ("Torsion", 4, 7),
     "RBTorsionForce": ("Torsion", 4, 10),
 }
-_KNOWN = (*_BONDED, *BAROSTATS, "AndersenThermostat", "NonbondedForce", "CMMotionRemover")
+_KNOWN = (*_BONDED, *BAROSTATS, "AndersenThermostat", "NonbondedForce", "GBSAOBCForce", "CMMotionRemover")
 _REMEDIES = {  # by how the class's name starts
     ("CMAP",): "choose a force field with no CMAP, such as amber14-all.xml",
-    ("GBSA", "CustomGB"): "use explicit water or vacuum in place of implicit solvent",
+    ("CustomGB",): "choose an implicit solvent that is a GBSAOBCForce, such as amber99_obc.xml",
     ("Drude", "Amoeba", "Hippo"): "choose a force field with fixed charges, such as amber14-all.xml",
     ("Custom",): "take it out with system.removeForce, then write its energy as a term for sim.add",
     ("",): "take it out with system.removeForce, if you can do without it",
@@ -67,7 +67,13 @@ class Forces:
         # One force may hold the charges and another Lennard-Jones.
         self.charged = [n for n in self.nonbonded if n.particles[:, 0].any() or n.exceptions[:, 2].any()]
         self.sized = [n for n in self.nonbonded if n.particles[:, 2].any() or n.exceptions[:, 4].any()]
-        if problems := list(dict.fromkeys([*self._unknown(), *self._nonbonded_problems()])):
+        # Each with rows of charge, radius and scale.
+        self.solvents = [
+            (force, table(force.getParticleParameters, force.getNumParticles(), 3))
+            for force in self.of("GBSAOBCForce")
+        ]
+        found = *self._unknown(), *self._nonbonded_problems(), *self._solvent_problems()
+        if problems := list(dict.fromkeys(found)):
             listing = "".join(f"\n- {problem}" for problem in problems)
             raise ValueError(f"this OpenMM System has what mdwidget cannot represent:{listing}")
 
@@ -108,6 +114,17 @@ class Forces:
                 f"virtual sites ({len(sites)}, from particle {sites[0]} on): "
                 "choose a model with none, such as TIP3P or SPC/E water"
             )
+
+    def _solvent_problems(self) -> Iterator[str]:
+        for force, rows in self.solvents:
+            if len(rows) != (n := self._system.getNumParticles()):
+                yield f"GBSAOBCForce with {len(rows)} particles, not {n}: add one for each"
+            elif any(not np.array_equal(one.particles[:, 0], rows[:, 0]) for one in self.charged):
+                yield "GBSAOBCForce with other charges than the NonbondedForce: give both the same"
+            if self._system.usesPeriodicBoundaryConditions() and not force.usesPeriodicBoundaryConditions():
+                yield "GBSAOBCForce in open space beside a periodic force: make both periodic, or neither"
+        if len(self.solvents) > 1:
+            yield "more than one GBSAOBCForce: keep one"
 
     def _nonbonded_problems(self) -> Iterator[str]:
         for one in self.nonbonded:

@@ -44,6 +44,8 @@ def _special(forces: Forces) -> Any:
 def pair_properties(forces: Forces, n_atoms: int) -> dict[str, Any]:
     """The System's arguments that pair terms read."""
     found: dict[str, Any] = dict.fromkeys(("charge", "sigma", "epsilon"), np.zeros(n_atoms))
+    for _, rows in forces.solvents:
+        found["charge"] = rows[:, 0]
     for one in forces.charged:
         found["charge"] = one.particles[:, 0]
     for one in forces.sized:
@@ -70,6 +72,14 @@ def nonbonded(forces: Forces, box: Floats | None) -> Iterator[Interaction]:
         else:
             dielectric = force.getReactionFieldDielectric()
             yield molecular.ReactionField(cutoff=cutoff, dielectric=dielectric, **shared)
+    for force, rows in forces.solvents:
+        cutoff = None if force.getNonbondedMethod() == force.NoCutoff else plain(force.getCutoffDistance())
+        numbers = (
+            force.getSolventDielectric(),
+            force.getSoluteDielectric(),
+            plain(force.getSurfaceAreaEnergy()),
+        )
+        yield molecular.GeneralizedBorn(rows[:, 1], rows[:, 2], *numbers, cutoff)
 
 
 def _truncation(force: Any) -> dict[str, Any]:

@@ -141,6 +141,11 @@ def test_forces_and_energies(compiled, terms):
         )
 
 
+def test_a_pass_over_arrays_of_atoms(compiled):
+    solvent = program(md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=1.0))
+    compiled(portable("many_body.fill_arrays", solvent, "single"), "single", False, ["gfx942"])
+
+
 @pytest.mark.parametrize("name", ["stages.before_step", "stages.measure", "fused.step"])
 def test_kernels_with_stages(compiled, name):
     compiled(portable(name, steered(), "single"), "single", False, ["gfx90a"])

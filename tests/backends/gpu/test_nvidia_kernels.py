@@ -106,6 +106,13 @@ def test_a_whole_operation_compiles_as_one_kernel():
     assembled(linked("coupling.whole_operation"), "single", tilted=True)
 
 
+@slow
+@pytest.mark.parametrize("name", ["many_body.fill_arrays", "fused.step"])
+def test_kernels_with_arrays_of_atoms_compile_with_no_double(name):
+    terms = md.LennardJones(cutoff=1.0), md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=1.0)
+    assert doubles_in(assembled(linked(name, program(*terms), "single"), "single")) == []
+
+
 def test_each_kernel_has_a_name_of_its_own():
     assert ".entry mdwidget_motion_fold(" in to_ptx(linked("motion.fold"), "single", T4)
 

@@ -67,6 +67,9 @@ def evaluate(s: Any) -> None:
                 rows = image_of_rows(apart, cell) if TILTED else nearest_image(apart, lengths, inverse)
                 store(separations, ROW * LANES * k, rows)
                 store(values, LANES * k, squared_lengths(rows))
+            if s.summing:
+                call(s.summing, s, first, count)
+                continue
             if s.measuring or (s.with_virial and s.with_impulse):
                 call(s.pair_energies, s, first, count)
                 if s.with_impulse:
@@ -85,5 +88,5 @@ def evaluate(s: Any) -> None:
         if s.next_atom == s.end_atom:
             break
 
-    for k in range(s.n_listed):
+    for k in range(0 if s.summing else s.n_listed):
         call(s.listed[LISTED_WORDS * k], s, k, s.listed[LISTED_WORDS * k + 3])

@@ -40,7 +40,15 @@ def forces(s: Any) -> None:
         for first in range(0, s.n_sums * s.sums_size, s.sums_size):
             for k in range(first, first + LANES * MEASURED, LANES):
                 store(s.sums, k, repeat(0.0))
-    call(s.team_evaluate if s.share else s.evaluate, s, 0, 0)
+    evaluate = s.team_evaluate if s.share else s.evaluate
+    for k in range(0, 3 * s.n_passes, 3):
+        s.summing = s.passes[k]
+        call(evaluate, s, 0, 0)
+        s.summing = 0
+        if s.passes[k + 1]:
+            call(s.passes[k + 1], s, 0, 0)
+        call(s.passes[k + 2], s, 0, 0)
+    call(evaluate, s, 0, 0)
     if s.stages:
         call(s.stages, s, 0, 0)
     if s.add_from_host:

@@ -48,7 +48,7 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
 }
 
 
-class _Body:
+class Body:
     """A loop's body. Make it before the loop, since it loads what is the same for every row."""
 
     def __init__(self, kernel: Kernel, routine: Routine) -> None:
@@ -79,7 +79,7 @@ def pair_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
     and impulse / r after it, and adds the rest to `sums`.
     """
     kernel = Kernel(precision)
-    body = _Body(kernel, routine)
+    body = Body(kernel, routine)
     values, sums = kernel.array("pair_values"), kernel.array("sums")
     neighbours = kernel.array("neighbours") + kernel.first * LANES
     owners = kernel.array("owners") + kernel.first
@@ -113,7 +113,7 @@ def listed_loop(routine: Routine, atoms: int, precision: str, tilted: bool) -> s
     Indices and values are stored column by column, each padded to a multiple of eight rows.
     """
     kernel = Kernel(precision)
-    body = _Body(kernel, routine)
+    body = Body(kernel, routine)
     entry = kernel.array("listed") + kernel.first * LISTED_WORDS
     indices, values = Memory.at_address(entry[1], INT32), Memory.at_address(entry[2], kernel.real)
     stride = (kernel.count + (LANES - 1)) & -LANES

@@ -121,9 +121,9 @@ def _share(s: Any, job: int, next_job: int) -> None:
 def team_evaluate(s: Any) -> None:
     _share(s, s.slice_forces, 0)
     s.list_is_whole = 1
-    if not s.measuring:
-        _share(s, s.gather, s.after_pairs)
-    for k in range(s.n_listed):
+    if s.summing or not s.measuring:
+        _share(s, s.gather, 0 if s.summing else s.after_pairs)
+    for k in range(0 if s.summing else s.n_listed):
         call(s.listed[LISTED_WORDS * k], s, k, s.listed[LISTED_WORDS * k + 3])
 
 

@@ -22,6 +22,7 @@ HAS_MESH: Any = External("HAS_MESH")
 HAS_CONSTRAINTS: Any = External("HAS_CONSTRAINTS")
 HAS_STAGES: Any = External("HAS_STAGES")
 RUNS_STAGES: Any = External("RUNS_STAGES")  # whether the step's kernel does, in a block of their own
+HAS_SKIPPED_SUMS: Any = External("HAS_SKIPPED_SUMS")
 HAS_HOST: Any = External("HAS_HOST")
 ROWS_ARE_DRIVEN: Any = External("ROWS_ARE_DRIVEN")
 TIMED_CONSTANTS: Any = External("TIMED_CONSTANTS")
@@ -45,6 +46,9 @@ add_noise: Any = External("add_noise")
 mean_velocity: Any = External("mean_velocity")
 end_velocity: Any = External("end_velocity")
 operate: Any = External("operate")
+neighbour_sums: Any = External("neighbour_sums")
+skipped_sums: Any = External("skipped_sums")
+atom_values: Any = External("atom_values")
 stage_sums: Any = External("stage_sums")
 stage_scalars: Any = External("stage_scalars")
 stage_gradient: Any = External("stage_gradient")
@@ -52,4 +56,5 @@ OF_STAGES = stage_sums, stage_scalars, stage_gradient
 GENERATED = (
     *(pair_force, pair_energies, listed_row, pair_curvature, listed_tangent, stencil_point),
     *(start_velocity, add_noise, mean_velocity, end_velocity, operate),
+    *(neighbour_sums, skipped_sums, atom_values),
 )

@@ -138,7 +138,7 @@ def sum_forces(
         for row in range(field.row_starts[identity] + (thread & (lanes - 1)), end, lanes):
             kind, place, values_at, size = load4(field.rows, 2 * row + 1)
             a, b, c = row_vectors(load4(field.rows, 2 * row), size, front, atoms, space)
-            _, result = listed_row(kind, a, b, c, field.values, values_at, constants)
+            _, result = listed_row(kind, a, b, c, field.values, values_at, constants, field.table)
             force = add_share(force, place, size, result)
             if ROWS_ARE_DRIVEN:
                 work += where(place == 0, result[4], real(0))

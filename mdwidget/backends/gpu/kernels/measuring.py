@@ -76,7 +76,9 @@ def measure(
         for row in range(field.row_starts[identity] + lane, end, lanes):
             kind, place, values_at, size = load4(field.rows, 2 * row + 1)
             a, b, c = row_vectors(load4(field.rows, 2 * row), size, front, atoms, space)
-            slot, result = listed_row(kind, a, b, c, field.values, values_at, row_constants(0, field))
+            slot, result = listed_row(
+                kind, a, b, c, field.values, values_at, row_constants(0, field), field.table
+            )
             force = add_share(force, place, size, result)
             if place == 0:
                 energies[slot] += real(2) * result[0]
@@ -146,7 +148,7 @@ def external_forces(
         for row in range(field.row_starts[identity], field.row_starts[identity + 1]):
             kind, _, values_at, size = load4(field.rows, 2 * row + 1)
             if size == 1:
-                _, result = listed_row(kind, a, b, c, field.values, values_at, constants)
+                _, result = listed_row(kind, a, b, c, field.values, values_at, constants, field.table)
                 if load4(field.rows, 2 * row)[1]:
                     counted = add_scaled(counted, real(-1), result[1])
                 else:

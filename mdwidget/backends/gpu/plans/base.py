@@ -42,6 +42,7 @@ class Launches(NamedTuple):
     terms: int
     runs_stages: bool  # whether `kernel` does, in one more block
     stages: Kernel | None  # or else this one does, before it
+    passes: tuple[Kernel, ...]  # one for each of the program's, and only in the graph plan
     ask_host: Callable[[int], None]  # for its forces at the positions in this buffer
 
 

@@ -129,7 +129,10 @@ class Graph(Plan):
                     0,
                     launcher(use.stages, block, atoms, box, field.stages, field.virials, *when, block=block),
                 )
-            self._steps.append(forces + moving)
+            passes = [
+                launcher(each, threads, *arguments[:4], k, -1, *when) for k, each in enumerate(use.passes)
+            ]
+            self._steps.append(passes + forces + moving)
             self._reopenings.append([reopen, *moving])
 
     def _launch(self, control: list[int], phases: int) -> int:

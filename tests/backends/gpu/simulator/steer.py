@@ -30,10 +30,15 @@ def results(backend, case):
         from ase.calculators.emt import EMT
 
         terms.append(md.Calculator(EMT()))
+    elif case == "solvent":
+        system = system.replace(charge=[0.5, -0.5] * 3, exclusions=[(0, 1), (0, 2)], special=[(0, 3)])
+        terms = [md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=0.6)]
     elif case != "barostat":
         variables = md.cv.distance([3, 4, 5], 0), md.cv.coordination(0, [1, 2], 0.3)
         terms.append(md.Metadynamics(variables, width=(0.02, 0.1), every=2))
-    barostat = md.Barostat(50.0, 0.16, coupling="full") if case in ("barostat", "calculator") else None
+    barostat = (
+        md.Barostat(50.0, 0.16, coupling="full") if case in ("barostat", "calculator", "solvent") else None
+    )
     sim = md.Simulation(system, terms, md.Langevin(0.004), backend, "double", seed=3, barostat=barostat)
     series = sim.observe("r", md.cv.distance(1, 4), every=2)
     sim.run(5)
