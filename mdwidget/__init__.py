@@ -31,7 +31,7 @@ from .forces.catalogue.van_der_waals import (
     Repulsion,
     SoftSphere,
 )
-from .forces.decorators import angle, bias, bond, external, pair, torsion
+from .forces.decorators import angle, bias, bond, external, pair, torsion, triplet
 from .forces.formula import Formula
 from .forces.interaction import Parameter
 from .forces.metadynamics import Metadynamics
@@ -111,6 +111,7 @@ __all__ = [
     "sweep",
     "to_ase",
     "torsion",
+    "triplet",
     "units",
 ]
 

@@ -12,9 +12,20 @@ import numpy as np
 from ..base.checks import Floats, Indices
 from ..expr.evaluate import evaluate
 from ..expr.graph import ZERO, Real, is_zero, substitute, symbol
+from ..expr.math import maximum, where
 from ..forces.fading import faded
 from ..forces.geometry import GEOMETRIES
-from ..forces.parts import TABLE_START, TIME, HostPart, ListedPart, ManyBodyPart, MeshPart, PairPart, Parts
+from ..forces.parts import (
+    TABLE_START,
+    TIME,
+    HostPart,
+    ListedPart,
+    ManyBodyPart,
+    MeshPart,
+    PairPart,
+    Parts,
+    TripletPart,
+)
 from ..forces.placement import is_uniform
 from ..forces.stages import Sums
 from ..model.system import System
@@ -69,6 +80,8 @@ class Binder:
         self.reach = 0.0
         self.staged: list[StagedTerm] = []
         self.many_body: list[ManyBodyTerm] = []
+        self.triplets: list[ListedTerm] = []
+        self.triplet_reach = ZERO
         self.hosts: list[tuple[int, HostPart]] = []
         self.identifier = Names(_RESERVED).fresh
 
@@ -133,6 +146,15 @@ class Binder:
                 bound[name] = self.constant(f"{identifier}_{name}", float(part.values[name]))
         values = np.array(columns, dtype=np.float64).reshape(len(columns), len(part.indices))
         return substitute(part.energy, bound), parameters, Rows(part.indices, np.ascontiguousarray(values.T))
+
+    def triplet(self, identifier: str, slot: int, part: TripletPart) -> None:
+        values = {name: self.constant(f"{identifier}_{name}", value) for name, value in part.values.items()}
+        cutoff = values["cutoff"]
+        within = (symbol("rij") < cutoff) & (symbol("rik") < cutoff)
+        energy = where(within, substitute(part.energy, values), 0.0)
+        self.triplet_reach = maximum(self.triplet_reach, cutoff) if self.triplets else cutoff
+        self.triplets.append(ListedTerm(identifier, slot, "triplet", energy, ()))
+        self.reach = max(self.reach, part.values["cutoff"])
 
     def with_arrays(self, identifier: str, slot: int, part: ManyBodyPart) -> None:
         """Passes; a pair term and rows of skipped pairs for its forces; a row for each atom's energy."""
@@ -199,6 +221,8 @@ def bind(parts: Mapping[str, Parts], system: System) -> Binder:
         binder.meshes += [(slot, mesh) for mesh in parts[name].mesh]
         binder.staged += [StagedTerm(identifier, slot, part) for part in parts[name].staged]
         binder.hosts += [(slot, part) for part in parts[name].host]
+        for triplet in parts[name].triplet:
+            binder.triplet(identifier, slot, triplet)
         for each in parts[name].many_body:
             binder.with_arrays(identifier, slot, each)
     if len(binder.columns) > _MOST_COLUMNS:
@@ -220,7 +244,7 @@ class _Structure:
             tuple(sorted(bound.columns)),
             tuple((name, node.key) for name, node in bound.definitions.items()),
             tuple(map(_term_key, bound.pairs)),
-            tuple(map(_term_key, bound.listed_terms)),
+            tuple(map(_term_key, (*bound.listed_terms, *bound.triplets))),
             tuple(slot for slot, _ in bound.meshes),
             tuple(slot for slot, _ in bound.hosts),
             tuple(term.key for term in bound.staged),
@@ -245,10 +269,14 @@ def _program(form: _Structure) -> Program:
     del form.bound  # the cache keeps its key, and must not keep a system's arrays with it
     constants = Constants(bound.uniform)
     # Rows number their constants first, so that a pair term's toggle leaves their code as it is.
-    listed = tuple(
-        ListedRoutine(listed_routine(term, constants), GEOMETRIES[term.geometry].atoms, term.slot)
-        for term in bound.listed_terms
+    listed, triplets = (
+        tuple(
+            ListedRoutine(listed_routine(term, constants), GEOMETRIES[term.geometry].atoms, term.slot)
+            for term in terms
+        )
+        for terms in (bound.listed_terms, bound.triplets)
     )
+    triplet_reach = constants.index(bound.triplet_reach**2) if triplets else 0
     driven = any(term.driven for term in bound.listed_terms) or any(term.part.driven for term in bound.staged)
     timed = len(constants.expressions) if driven else None
     routines = [
@@ -259,7 +287,9 @@ def _program(form: _Structure) -> Program:
     passes = tuple(each for term in bound.many_body for each in pass_routines(term, constants))
     columns, mesh_slots = tuple(sorted(bound.columns)), tuple(slot for slot, _ in bound.meshes)
     host_slots, hoisted = tuple(slot for slot, _ in bound.hosts), tuple(constants.expressions)
-    source = print_module(bound.identifiers, columns, routines, listed, hoisted, mesh_slots, host_slots)
+    source = print_module(
+        bound.identifiers, columns, routines, listed + triplets, hoisted, mesh_slots, host_slots
+    )
     source += print_passes(passes, hoisted)
     stages = compile_stages(bound.staged) if bound.staged else None
     source += print_stages(stages) if stages else ""
@@ -277,6 +307,8 @@ def _program(form: _Structure) -> Program:
         passes,
         host_slots,
         timed,
+        triplets,
+        triplet_reach,
     )
 
 

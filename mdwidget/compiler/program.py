@@ -53,6 +53,8 @@ class Program:
     passes: tuple[AtomPass, ...] = ()  # that fill the arrays of atoms in the table, before the forces
     host_slots: tuple[int, ...] = ()  # as for the meshes
     timed_constants: int | None = None  # how many a Timetable has; None if nothing depends on the time
+    triplets: tuple[ListedRoutine, ...] = ()  # whose rows the backend finds. Their kinds follow `listed`.
+    triplet_reach: int = 0  # the constant that is the square of their longest cutoff
 
     @property
     def rows_are_driven(self) -> bool:

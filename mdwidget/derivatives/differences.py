@@ -23,9 +23,10 @@ class ForceDifferences:
     def of(cls, context: Context) -> "ForceDifferences | None":
         parts = context.forcefield.parts.items()
         of_terms = {
-            name: Parts(staged=own.staged, many_body=own.many_body, host=own.host) for name, own in parts
+            name: Parts(staged=own.staged, many_body=own.many_body, triplet=own.triplet, host=own.host)
+            for name, own in parts
         }
-        own = {name: each for name, each in of_terms.items() if each.staged or each.many_body or each.host}
+        own = {name: each for name, each in of_terms.items() if any(vars(each).values())}
         return cls(Workspace(context, on_host=True), own) if own else None
 
     def __init__(self, now: Workspace, parts: Mapping[str, Parts]) -> None:
@@ -37,7 +38,7 @@ class ForceDifferences:
         rows = [each.indices for part in joined.staged for each in part.stages if isinstance(each, Sums)]
         atoms = (
             np.arange(len(now.positions))
-            if joined.host or joined.many_body
+            if joined.host or joined.many_body or joined.triplet
             else np.unique(np.concatenate(rows))
         )
         self._coordinates = (3 * atoms[atoms >= 0, None] + np.arange(3)).ravel()

@@ -14,6 +14,7 @@ from .listed import ATOM_PROPERTIES, Angle, Bond, External, Torsion
 from .pair import Pair
 from .parts import PAIR_PROPERTIES, TIME
 from .symmetry import check_symmetric
+from .triplet import Triplet
 
 EnergyFunction = Callable[..., Any]
 
@@ -194,6 +195,7 @@ class Decorator:
 
 
 pair = Decorator(Pair, ("r",), (*PAIR_PROPERTIES, "cutoff"))
+triplet = Decorator(Triplet, ("rij", "rik", "cos_theta"), ("cutoff",))
 bond = Decorator(Bond, ("r",), ())
 angle = Decorator(Angle, ("theta",), ())
 torsion = Decorator(Torsion, ("phi",), ())

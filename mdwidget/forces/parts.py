@@ -77,6 +77,14 @@ class ManyBodyPart:
     values: Mapping[str, float]
 
 
+@dataclass(frozen=True, eq=False)
+class TripletPart:
+    """An energy of the triplet geometry, for each atom and each two of its neighbours within the "cutoff"."""
+
+    energy: Real
+    values: Mapping[str, float]
+
+
 class HostResult(NamedTuple):
     energy: float
     forces: Floats
@@ -119,6 +127,7 @@ class Parts:
     constant: tuple[ConstantPart, ...] = ()
     staged: tuple[StagedPart, ...] = ()
     many_body: tuple[ManyBodyPart, ...] = ()
+    triplet: tuple[TripletPart, ...] = ()
     host: tuple[HostPart, ...] = ()
 
     def __add__(self, other: Parts) -> Parts:
@@ -131,7 +140,7 @@ class Parts:
     @property
     def cutoffs(self) -> list[float | None]:
         """The longest of each part that takes neighbours; None for one that takes all."""
-        values = [part.values for part in self.pair] + [part.values for part in self.many_body]
+        values = [part.values for kind in (self.pair, self.many_body, self.triplet) for part in kind]
         return [float(np.max(each["cutoff"])) if "cutoff" in each else None for each in values]
 
     def at_time(self, time: float) -> Parts:

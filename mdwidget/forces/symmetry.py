@@ -1,5 +1,7 @@
 """A pair of atoms has no first and second, so its energy must not tell them apart."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ..expr.evaluate import evaluate
@@ -24,4 +26,19 @@ def check_symmetric(what: str, energy: Real) -> None:
         raise ValueError(
             f"{what} changes when atoms i and j swap, but a pair has no order: "
             "combine their properties evenly, as in qi*qj or mi + mj"
+        )
+
+
+def check_symmetric_arms(what: str, energy: Real, values: Mapping[str, float]) -> None:
+    """The same for the two neighbours of a triplet, within the cutoff."""
+    rng = np.random.default_rng(0)
+    arms, cosine = rng.uniform(0.4, 1.0, (2, _SAMPLES)) * values["cutoff"], rng.uniform(-1, 1, _SAMPLES)
+    one, other = (
+        evaluate(energy, {**values, "rij": rij, "rik": rik, "cos_theta": cosine})
+        for rij, rik in (arms, arms[::-1])
+    )
+    if not np.allclose(one, other, rtol=1e-9, atol=1e-12 * np.nanmax(np.abs(one)), equal_nan=True):
+        raise ValueError(
+            f"{what} changes when rij and rik swap, but two neighbours have no order: "
+            "add the same expression with the two swapped"
         )

@@ -43,11 +43,11 @@ def _identity(routine: Routine) -> object:
 
 def _loop(module: str, name: str, precision: str, tilted: bool = False) -> Compiled:
     def print_ir() -> tuple[str, str]:
-        from .loops import coupling, forces, neighbours, rattle, sorting, stepping
+        from .loops import coupling, forces, neighbours, rattle, sorting, stepping, triplets
         from .simd.numba_types import loop_ir
         from .threads import sharing
 
-        modules = coupling, forces, neighbours, rattle, sharing, sorting, stepping
+        modules = coupling, forces, neighbours, rattle, sharing, sorting, stepping, triplets
         (home,) = (each for each in modules if each.__name__.endswith(f".{module}"))
         return loop_ir(getattr(home, name), precision, tilted)
 
@@ -118,6 +118,8 @@ def compile_program(
             named[name] = native.compiled(
                 key, partial(printer.pair_loop, routine, program.columns, precision)
             )
+    if program.triplets:
+        named["triplets"] = _loop("triplets", "triplets", precision, tilted)
     if stages := program.stages:
         named["stages"] = native.compiled(
             ("stages", print_stages(stages), [each[1:5] for each in stages.sums], precision),
@@ -128,7 +130,7 @@ def compile_program(
             ("listed", _identity(entry.routine), entry.atoms, precision, tilted),
             partial(printer.listed_loop, entry.routine, entry.atoms, precision, tilted),
         )
-        for entry in program.listed
+        for entry in program.listed + program.triplets
     ]
     printers = many_body.neighbour_loop, many_body.skipped_loop, many_body.atom_loop
     passes = [

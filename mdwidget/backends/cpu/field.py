@@ -17,7 +17,7 @@ from ...model.system import System
 from ..unchanged import same_array, same_grids
 from .code import Code
 from .packed_rows import PackedRows, by_lanes, pack
-from .state import FIELD_ROWS, FIRST_ENERGY, INTERNAL_ROWS, LANES, ROW, STRESS_ROWS
+from .state import FIELD_ROWS, FIRST_ENERGY, INTERNAL_ROWS, LANES, ROW, STRESS_ROWS, TRIPLET_BATCH
 from .threads.slices import Slice, round_up
 
 
@@ -109,12 +109,19 @@ class CpuField:
     def _install_rows(self, program: Program, code: Code, arguments: Arguments) -> None:
         entries, packed = [], pack(arguments.rows, self._leader.real, self.packed)
         for listed, function, (rows, indices, values) in zip(
-            program.listed, code.listed, packed, strict=True
+            program.listed, code.listed[: len(packed)], packed, strict=True
         ):
             count = len(rows.indices)
             kind = INTERNAL_ROWS if listed.atoms > 1 else STRESS_ROWS if rows.is_stress else FIELD_ROWS
             entries.append(
                 (function.address, indices.ctypes.data, values.ctypes.data, count, listed.slot, kind)
             )
-        self._leader.fill("listed", np.array(entries, np.int64))
-        self._kept, self.packed, self._leader.state.n_listed = code, packed, len(entries)
+        leader, s = self._leader, self._leader.state
+        if program.triplets and "triplet_rows" not in leader.arrays:
+            leader.allocate("near", s.padded + LANES)
+            leader.allocate("triplet_rows", 3, TRIPLET_BATCH)
+        for listed, function in zip(program.triplets, code.listed[len(packed) :], strict=True):
+            entries.append((function.address, s.triplet_rows, 0, 0, listed.slot, INTERNAL_ROWS))
+        leader.fill("listed", np.array(entries, np.int64))
+        self._kept, self.packed, s.n_listed = code, packed, len(packed)
+        s.n_triplets, s.triplet_reach = len(program.triplets), program.triplet_reach

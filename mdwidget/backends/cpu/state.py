@@ -22,6 +22,7 @@ TILE = 64  # atoms: slices begin on a tile, and keep track of the tiles that the
 LINE = 8  # words in a cache line
 BINS_PER_RADIUS = 8  # along x
 LISTED_WORDS = 6  # in `listed`, per routine: kernel, indices, values, rows, slot, and one of the next three
+TRIPLET_BATCH = 512  # rows
 INTERNAL_ROWS, STRESS_ROWS, FIELD_ROWS = 0, 1, 2  # the last two are external: see `Rows.is_stress`
 STAGE_WORDS = 4  # the addresses of its indices, values and points, and the number of its rows
 TRIPLE = 3 * LANES  # x, y and z of eight vectors
@@ -107,6 +108,12 @@ _SHARED = {
     "summing": "int64",  # while one runs, the first of those. It takes the place of the pair forces.
     "skipped_pairs": "int32*",  # column by column, padded as listed rows are
     "n_skipped_pairs": "int64",
+    # Triplets. Their entries in `listed` follow those that `n_listed` counts.
+    "triplets": "int64",  # the loop that finds them
+    "n_triplets": "int64",
+    "triplet_reach": "int64",  # as in `Program`
+    "triplet_rows": "int32*",  # a batch, column by column
+    "near": "int32*",  # one atom's neighbours
     # Stages, as in `compiler.stages`.
     "stage_variables": "float64*",
     "stage_table": "float64*",

@@ -119,7 +119,8 @@ class GpuEngine(Engine):
     def _plan_for(self, program: Program) -> type[Plan]:
         if program.host_slots:
             return Lockstep
-        return Resident if self._fits_resident and not (program.mesh_slots or program.passes) else Graph
+        needs_graph = program.mesh_slots or program.passes or program.triplets
+        return Resident if self._fits_resident and not needs_graph else Graph
 
     def _step_facts(self, program: Program, step: StepProgram) -> StepFacts:
         """One block can wait for another only where a launch can be cooperative."""

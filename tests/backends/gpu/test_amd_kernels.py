@@ -141,6 +141,11 @@ def test_forces_and_energies(compiled, terms):
         )
 
 
+def test_triplets(compiled):
+    bend = program(md.triplet(lambda rij, rik, c: c**2 * rij * rik)(cutoff=0.5))
+    compiled(portable("measuring.measure", bend, "single"), "single", False, ["gfx942"])
+
+
 def test_a_pass_over_arrays_of_atoms(compiled):
     solvent = program(md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=1.0))
     compiled(portable("many_body.fill_arrays", solvent, "single"), "single", False, ["gfx942"])

@@ -21,6 +21,7 @@ from ..control_block import (
 from ..intrinsics.primitives import (
     block_count,
     device,
+    gpu,
     grid_vote,
     load4,
     place_in_block,
@@ -42,9 +43,11 @@ from .externals import (
     HAS_PAIRS,
     HAS_ROWS,
     HAS_STAGES,
+    HAS_TRIPLETS,
     NEEDS_VIRIAL,
     ROWS_ARE_DRIVEN,
     RUNS_STAGES,
+    TERMS,
     listed_row,
     pair_force,
     real,
@@ -68,6 +71,7 @@ from .space import (
 )
 from .stages import run_stages
 from .tensors import add_symmetric, no_tensor, put_symmetric
+from .triplets import add_triplets
 
 
 @device
@@ -149,6 +153,9 @@ def sum_forces(
             work = sum_over_lanes(work, lanes)
             if halves[1] & present & (thread & (lanes - 1) == 0) & (work != real(0)):
                 field.work[atom] += work
+    if HAS_TRIPLETS:
+        unused = gpu.local.array(TERMS, real)
+        force, virial = add_triplets((force, virial), thread, atom, front, unused, atoms, space, lists, field)
     if NEEDS_VIRIAL:  # noqa: SIM102
         if with_virial:
             at, writes = thread // warp_size() * STEP_SUMS, present & (thread % warp_size() == 0)

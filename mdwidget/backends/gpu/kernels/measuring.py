@@ -1,12 +1,10 @@
 """The kernels that evaluate a program without moving the atoms."""
 
-from typing import Any
-
 from numba import float64, int32
 
 from ....compiler.step import READS_IMPULSE, READS_STRESS
 from ..control_block import FRONT, TICKS
-from ..intrinsics.primitives import device, gpu, load4, thread_index, warp_size, where
+from ..intrinsics.primitives import gpu, load4, thread_index, warp_size, where
 from ..records import STEP_SUMS, Atoms, Box, Doubles, ForceArrays, Lists, Longs, Reals
 from .clock import operation_due
 from .externals import (
@@ -16,6 +14,7 @@ from .externals import (
     HAS_PAIRS,
     HAS_ROWS,
     HAS_STAGES,
+    HAS_TRIPLETS,
     ROWS_ARE_DRIVEN,
     TERMS,
     listed_row,
@@ -28,6 +27,7 @@ from .space import (
     atom_of,
     buffer,
     length2,
+    neighbour,
     properties_of,
     put,
     separation,
@@ -36,12 +36,7 @@ from .space import (
     vector_over_lanes,
 )
 from .tensors import add_symmetric, no_tensor, put_symmetric
-
-
-@device
-def neighbour(k: int, thread: int, atoms: Atoms, lists: Lists) -> Any:
-    """The k-th in the thread's column. Padding is the atom itself."""
-    return lists.entries[4 * ((k >> 2) * (atoms.n << lists.lane_bits) + thread) + (k & 3)]
+from .triplets import add_triplets
 
 
 def measure(
@@ -86,6 +81,10 @@ def measure(
                     energies[TERMS - 1] += real(2) * result[4]
                 if size > 1:
                     virial = add_row_virial(virial, (a, b, c), result)
+    if HAS_TRIPLETS:
+        force, virial = add_triplets(
+            (force, virial), thread, atom, front, energies, atoms, space, lists, field
+        )
     force = vector_over_lanes(force, lanes)
     if lane == 0 and thread < threads:
         if HAS_MESH:

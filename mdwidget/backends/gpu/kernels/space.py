@@ -55,6 +55,12 @@ def atom_of(thread: int, atoms: Atoms, lists: Lists) -> Any:
 
 
 @device
+def neighbour(k: int, thread: int, atoms: Atoms, lists: Lists) -> Any:
+    """The k-th in the thread's column. Padding is the atom itself."""
+    return lists.entries[4 * ((k >> 2) * (atoms.n << lists.lane_bits) + thread) + (k & 3)]
+
+
+@device
 def put(rows: Reals, row: int, vector: Any, fourth: float) -> None:
     store4(rows, row, (vector[0], vector[1], vector[2], fourth))
 

@@ -32,7 +32,8 @@ def results(backend, case):
         terms.append(md.Calculator(EMT()))
     elif case == "solvent":
         system = system.replace(charge=[0.5, -0.5] * 3, exclusions=[(0, 1), (0, 2)], special=[(0, 3)])
-        terms = [md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=0.6)]
+        bend = md.triplet(lambda rij, rik, c, cutoff: 900 * c**2 * (cutoff - rij) * (cutoff - rik))
+        terms = [md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=0.6), bend(cutoff=0.6)]
     elif case != "barostat":
         variables = md.cv.distance([3, 4, 5], 0), md.cv.coordination(0, [1, 2], 0.3)
         terms.append(md.Metadynamics(variables, width=(0.02, 0.1), every=2))
