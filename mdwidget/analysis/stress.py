@@ -12,7 +12,7 @@ from ..plotting.charts import Chart, Rule, Series
 from ..simulation import Simulation
 from .base import MEASURED_COLOUR, NO_SAMPLES, THEORY_COLOUR, Analysis
 from .strain import direction_of, imposed_stretch, leading_rate, stretch_since, stretches
-from .thermodynamics import pressure_unit
+from .thermodynamics import pressure_unit, without_stress
 from .trace import Trace
 
 _COLOURS = dict(zip(ENTRIES, (MEASURED_COLOUR, THEORY_COLOUR, "#009e73") * 2, strict=True))
@@ -20,9 +20,11 @@ _START_UP = 0.25  # of shear strain, within which the response is still elastic 
 _MILLIPASCAL_SECONDS = 1e21 / AVOGADRO  # in one kJ/mol/nm^3 ps
 
 
-def _require_box(sim: Simulation) -> None:
+def _require_stress(sim: Simulation) -> None:
     if sim.box is None:
         raise ValueError("open space has no volume, and so no pressure tensor or stress")
+    if name := without_stress(sim):
+        raise ValueError(f"{name} gives no stress, so there is no pressure tensor while it is on")
 
 
 class PressureTensor(Analysis):
@@ -33,7 +35,7 @@ class PressureTensor(Analysis):
 
     def __init__(self, sim: Simulation) -> None:
         super().__init__(sim)
-        _require_box(sim)
+        _require_stress(sim)
         self._names = tuple(name for name, place in ENTRIES.items() if max(place) < sim.system.dimensions)
         self.clear()
 
@@ -45,7 +47,7 @@ class PressureTensor(Analysis):
         self._blocks, self._samples = Blocks(len(self._names)), 0
 
     def _sample(self) -> None:
-        tensor = self._sim.pressure_tensor()
+        tensor = np.full((3, 3), np.nan) if without_stress(self._sim) else self._sim.pressure_tensor()
         values = [float(tensor[ENTRIES[name]]) for name in self._names]
         self._blocks.add(values)
         self._trace.add(self._sim.time, *values)
@@ -71,6 +73,8 @@ class PressureTensor(Analysis):
             caption = f"{', '.join(f'{name} {means[name]}' for name in names)} {unit}"
             if not self.samples:
                 rules, caption = (), NO_SAMPLES
+            if name := without_stress(self._sim):
+                rules, caption = (), f"No {title.lower()}, since {name} gives no stress"
             return Chart(
                 title, "time", "Time (ps)", f"{title} ({unit})", curves["time"], series, rules, caption
             )
@@ -92,7 +96,7 @@ class StressStrain(Analysis):
 
     def __init__(self, sim: Simulation) -> None:
         super().__init__(sim)
-        _require_box(sim)
+        _require_stress(sim)
         self.clear()
 
     def _clear(self) -> None:

@@ -18,10 +18,16 @@ def pressure_unit(sim: Simulation) -> tuple[str, float]:
     return ("bar", BAR) if sim.system.dimensions == 3 else ("kJ/mol/nm²", 1.0)
 
 
+def without_stress(sim: Simulation) -> str | None:
+    """The name of a calculator that is on and has no stress, so that the box has no pressure."""
+    return sim.context.forcefield.without_virial
+
+
 class Thermodynamics(Analysis):
     """The temperature and, in a periodic box, the pressure: their curves against time, and their means.
 
     The curves are thinned, and go on through changes. The means hold every sample since the last change.
+    The pressure is NaN while a calculator with no stress is on.
 
     Args:
         published_temperature: a value in K, to show beside the measured one.
@@ -50,7 +56,7 @@ class Thermodynamics(Analysis):
 
     def _sample(self) -> None:
         sim = self._sim
-        values = sim.temperature(), math.nan if sim.box is None else sim.pressure()
+        values = sim.temperature(), math.nan if sim.box is None or without_stress(sim) else sim.pressure()
         self._blocks.add(values)
         self._trace.add(sim.time, *values)
 
@@ -90,7 +96,7 @@ class Thermodynamics(Analysis):
             )
 
         temperature = chart(0, "Temperature", "K", 1.0, KINETIC_COLOUR)
-        if self._sim.box is None:
+        if self._sim.box is None or without_stress(self._sim):
             return (temperature,)
         unit, size = pressure_unit(self._sim)
         return temperature, chart(1, "Pressure", unit, 1 / size, MEASURED_COLOUR)

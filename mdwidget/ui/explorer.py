@@ -19,6 +19,8 @@ from .jupyter.layout import close_tree, note
 from .panels.compare import Compare
 from .panels.conditions import Conditions
 from .panels.export import Export
+from .panels.observables import Observables
+from .panels.picking import Picking
 from .panels.plots import Plots
 from .panels.rewind import Rewind
 from .panels.source import Source
@@ -29,9 +31,23 @@ from .panels.view import View
 from .runtime.session import Session
 
 # Every panel. An entry here gives it its tab, in this order, and its name in `controls=`.
-FEATURES = (Toolbar, Terms, Conditions, View, Rewind, Compare, Plots, Export, Source, Upload)
+FEATURES = (
+    Toolbar,
+    Terms,
+    Conditions,
+    View,
+    Rewind,
+    Compare,
+    Observables,
+    Plots,
+    Picking,
+    Export,
+    Source,
+    Upload,
+)
 CONTROLS = (
     *("play", "step", "reset", "temperature", "speed", "checkboxes", "modes", "drag", "caption", "status"),
+    *("analyses", "bias"),
     *(feature.name for feature in FEATURES if feature.name),
 )
 _ILLUSTRATIVE = "Illustrative model, not a force field: generic atoms, and springs at rest in this structure."
@@ -173,17 +189,21 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         """The simulation on show. Any cell may use it, and the widget follows."""
         return self._session.simulation
 
-    def data(self, panel: str) -> dict[str, Floats]:
+    def data(self, panel: str, *, against: str | None = None) -> dict[str, Floats]:
         """The arrays of a panel, by name.
 
-        The panels are "energy", "structure", "diffusion", "speeds", "thermodynamics", "tensor", "stress",
-        "ledger" and "modes".
+        Args:
+            panel: "energy", "structure", "diffusion", "speeds", "thermodynamics", "tensor", "stress",
+                "ledger", "modes", "vacf", "spectrum", "viscosity", "structure_factor", "density_profile",
+                "velocity_profile", "heat_capacity", "chemical_potential", "free_energy", or the name of an
+                observable.
+            against: the name of another observable, for the probability density of the two.
         """
-        return self._session.feature(Plots).data(panel)
+        return self._session.feature(Plots).data(panel, against)
 
-    def figure(self, panel: str) -> Any:
+    def figure(self, panel: str, *, against: str | None = None) -> Any:
         """One of the panels that `data` names, as a matplotlib figure."""
-        return self._session.feature(Plots).figure(panel)
+        return self._session.feature(Plots).figure(panel, against)
 
     def replay(self) -> Any:
         """The recent past as a py3Dmol animation, which stays in a saved notebook."""

@@ -1,15 +1,17 @@
 // Draws any chart that the kernel sends. The other half is mdwidget/ui/transport/charts.py.
 
 import uPlot from "uplot";
-import { append, fixed, onResize, write } from "../dom";
+import { append, onResize, write } from "../dom";
+import { drawHistograms, HISTOGRAM_WIDTH, type Histogram, type HistogramSpec } from "./histogram";
 import { DASHES, GRID, type Theme } from "./theme";
+import { FONT_SIZE, font, tickLabels } from "./ticks";
 
 interface Curve {
   label: string;
   /** Null for the text's colour. */
   colour: string | null;
   /** A guide is a theory or a fit: broad and pale, so that it shows under the measurement. */
-  style: "line" | "bold" | "guide";
+  style: "line" | "bold" | "guide" | "points";
   /** Whether its values are followed by their errors. */
   band: boolean;
 }
@@ -35,28 +37,17 @@ export interface ChartSpec {
   /** A second layer is the other branch of a comparison. */
   layers: Layer[];
   rules: Rule[];
+  /** Of its values, for each branch. Their numbers follow those of the layers. */
+  histograms?: HistogramSpec[];
 }
 
 type Column = (number | null)[];
 
-const FONT_SIZE = 13;
-const font = (scale = 1): string => `${FONT_SIZE * scale}px system-ui, sans-serif`;
 const DOTS = [2, 3];
-const WIDTHS = { line: 2, bold: 3, guide: 7 };
+const WIDTHS = { line: 2, bold: 3, guide: 7, points: 0 };
 
 function faded(colour: string, percent: number): string {
   return `color-mix(in srgb, ${colour} ${percent}%, transparent)`;
-}
-
-/** Tick labels with as many decimals as tell them apart. */
-function tickLabels(ticks: number[], step: number): string[] {
-  const largest = Math.max(...ticks.map(Math.abs));
-  if (largest < 1e-3 || largest >= 1e6) {
-    const digits = Math.min(3, Math.max(0, Math.floor(Math.log10(largest)) - Math.floor(Math.log10(step))));
-    return ticks.map((tick) => (tick === 0 ? "0" : tick.toExponential(digits).replaceAll("-", "−")));
-  }
-  const decimals = Number(step.toPrecision(3)).toFixed(9).replace(/0+$/, "").split(".")[1].length;
-  return ticks.map((tick) => fixed(tick, decimals));
 }
 
 /** The least pixels between y ticks. Steps at most double, so a quarter of the height gives two ticks or more. */
@@ -72,6 +63,7 @@ export class Chart {
   private readonly xLabel: HTMLElement;
   private readonly life = new AbortController();
   private plot: uPlot | null = null;
+  private histograms: Histogram[] = [];
   private shape = "";
 
   /** Stacked charts share their x axis, and the last one labels it. */
@@ -99,7 +91,8 @@ export class Chart {
     const against = stacked ? ` against ${spec.xLabel.replace("Time", "time")}` : "";
     write(this.title, spec.yLabel + against);
     write(this.xLabel, spec.xLabel);
-    const shape = JSON.stringify([spec.xLabel, spec.yLabel, spec.layers.map(({ curves }) => curves)]);
+    const curves = spec.layers.map((layer) => layer.curves);
+    const shape = JSON.stringify([spec.xLabel, spec.yLabel, curves, spec.histograms?.length]);
     if (shape !== this.shape) this.build();
     this.shape = shape;
     const tables = spec.layers.map(({ count, curves }) => {
@@ -114,6 +107,10 @@ export class Chart {
         table.push(edge(1), edge(-1));
       }
       return table as uPlot.AlignedData;
+    });
+    this.histograms = (spec.histograms ?? []).map(({ count, colours }) => {
+      const numbers = (): number[] => next(count).map((value) => value ?? 0);
+      return { middles: numbers(), curves: colours.map((colour) => ({ colour, densities: numbers() })) };
     });
     this.plot?.setData(tables.length > 1 ? uPlot.join(tables) : tables[0]);
     this.element.dataset.points = spec.layers.map(({ count }) => count).join(" ");
@@ -144,7 +141,16 @@ export class Chart {
         const { colour, style, band } = curve;
         const stroke = (): string => faded(colour ?? theme.colour, style === "guide" ? 55 : 100);
         const dash = (layer > 0 && style !== "guide" ? DASHES : []).map((n) => n * uPlot.pxRatio);
-        series.push({ stroke, dash, width: WIDTHS[style], points });
+        // The second branch's are hollow.
+        const dots = {
+          show: true,
+          size: layer ? 5 : 3.5,
+          width: layer,
+          stroke,
+          fill: layer ? "transparent" : stroke,
+        };
+        const drawn = style === "points" ? { points: dots, paths: () => null } : { points };
+        series.push({ stroke, dash, width: WIDTHS[style], ...drawn });
         if (curve.label) keyed.set(curve.label + colour, curve);
         if (!band) continue;
         const fill = (): string => faded(stroke(), 25);
@@ -158,6 +164,8 @@ export class Chart {
       key.title = label;
       if (colour) key.style.setProperty("--mdw-colour", colour);
     }
+    const beside = Boolean(spec.histograms?.length);
+    this.element.classList.toggle("mdw-with-histogram", beside);
     this.area.ariaLabel = `${spec.yLabel} against ${spec.xLabel}`;
 
     const axis: uPlot.Axis = {
@@ -170,7 +178,7 @@ export class Chart {
     };
     const options: uPlot.Options = {
       ...this.size(),
-      padding: [7, 16, last ? 0 : 7, 0],
+      padding: [7, beside ? HISTOGRAM_WIDTH : 16, last ? 0 : 7, 0],
       legend: { show: false },
       cursor: { show: false },
       scales: { x: { time: false, range: () => this.spec.xRange }, y: { range: () => this.spec.yRange } },
@@ -180,7 +188,7 @@ export class Chart {
       ],
       series,
       bands,
-      hooks: { draw: [(plot) => this.drawRules(plot)] },
+      hooks: { draw: [(plot) => this.drawRules(plot), (plot) => drawHistograms(plot, this.histograms)] },
     };
     this.plot?.destroy();
     this.plot = new uPlot(options, [[], ...series.slice(1).map(() => [])], this.area);

@@ -4,12 +4,18 @@ import { append, create, write } from "../dom";
 import type { Extra, Frame, Opening, Send } from "../transport/protocol";
 import { Chart, type ChartSpec } from "./chart";
 import { branchKey, Energies } from "./energies";
+import { HeatMap, type MapSpec } from "./heatmap";
+import { type Action, type Menu, Options } from "./options";
+import { ENERGY, type Offer, Selector, TENSOR, THERMODYNAMICS } from "./selector";
 import { Theme } from "./theme";
 
-/** Comes with one buffer, `values`: the float32 numbers of every chart in turn. */
-interface PageState {
+/** Comes with two buffers: `values`, the float32 numbers of every chart in turn, and the map's `shades`. */
+interface PageState extends Offer {
   page: string;
   charts: ChartSpec[];
+  map: MapSpec | null;
+  menus: Menu[];
+  actions: Action[];
   /** For each branch: the result in words, or why there is no chart. */
   results: string[];
   note: string;
@@ -18,29 +24,32 @@ interface PageState {
   /** The element pairs to choose from, and the index of the chosen one. */
   pairs: string[];
   pair: number;
-  /** Whether there is a box, and so a pressure tensor; and whether there is a stress to plot. */
+  /** Whether there is a box, and so a pressure tensor. */
   periodic?: boolean;
-  deformed?: boolean;
 }
 
-const NO_PAGE: PageState = { page: "", charts: [], results: [], note: "", averaged: "", pairs: [], pair: 0 };
-const [ENERGY, THERMODYNAMICS, TENSOR, STRESS] = ["energy", "thermodynamics", "tensor", "stress"];
-/** A name, a label and a tooltip for each. */
-const PAGES = [
-  [ENERGY, "Energy", "Each term's energy against time"],
-  ["structure", "U(r), g(r)", "The pair potential over the radial distribution function"],
-  ["diffusion", "Diffusion", "The mean-square displacement, and D"],
-  ["speeds", "Speeds", "The distribution of speeds, against Maxwell-Boltzmann"],
-  [THERMODYNAMICS, "T, P", "Temperature and pressure"],
-  ["ledger", "Ledger", "Where the changes of the total energy came from"],
-  [STRESS, "Stress", "The stress against the strain of the deformation"],
-] as const;
+const NO_PAGE: PageState = {
+  page: "",
+  charts: [],
+  map: null,
+  menus: [],
+  actions: [],
+  own: [],
+  more: [],
+  results: [],
+  note: "",
+  averaged: "",
+  pairs: [],
+  pair: 0,
+};
 
 export class Plots {
   private readonly element: HTMLElement;
   private readonly theme: Theme;
   private readonly energies: Energies;
-  private readonly radios = new Map<string, HTMLInputElement>();
+  private readonly selector: Selector;
+  private readonly map: HeatMap;
+  private readonly options: Options;
   private readonly sheet: HTMLElement;
   private readonly stack: HTMLElement;
   private readonly result: HTMLElement;
@@ -55,7 +64,12 @@ export class Plots {
   /** Whether the kernel has yet to confirm a choice made here. Frames under way still show the old one. */
   private asking = false;
 
-  constructor(stage: HTMLElement, opening: Opening, send: Send, signal: AbortSignal) {
+  constructor(
+    private readonly stage: HTMLElement,
+    opening: Opening,
+    send: Send,
+    signal: AbortSignal,
+  ) {
     this.element = append(stage, "mdw-plots");
     // Or JupyterLab would take the arrow keys for moving between cells.
     this.element.dataset.lmSuppressShortcuts = "true";
@@ -66,25 +80,18 @@ export class Plots {
       this.asking = true;
       send({ type: "plot-page", page });
     };
-    const selector = append(this.element, "mdw-pages");
-    selector.role = "radiogroup";
-    selector.ariaLabel = "Plot";
-    const group = `mdw-${Math.random().toString(36).slice(2)}`;
-    for (const [name, text, title] of PAGES) {
-      const label = create(selector, "label", { title, hidden: name === STRESS });
-      const radio = create(label, "input", { type: "radio", name: group, checked: name === ENERGY });
-      label.append(text);
-      radio.addEventListener("change", () => ask(name));
-      this.radios.set(name, radio);
-    }
+    const picks = ["measure", "observables"].every((name) => opening.controls.includes(name));
+    this.selector = new Selector(this.element, ask, picks ? () => send({ type: "pick-start" }) : undefined);
 
     this.energies = new Energies(stage, this.element, this.theme, opening.plots, signal);
     this.sheet = append(this.element, "mdw-sheet");
     this.sheet.hidden = true;
     this.stack = append(this.sheet, "mdw-charts");
+    this.map = new HeatMap(this.sheet, this.theme, signal);
     this.result = append(this.sheet, "mdw-result");
     const foot = append(this.sheet, "mdw-plot-foot");
     this.note = append(foot, "mdw-plot-note");
+    this.options = new Options(foot, send);
     this.pairs = create(foot, "select", { ariaLabel: "Pair of elements" });
     this.pairs.addEventListener("change", () => send({ type: "plot-pair", pair: this.pairs.selectedIndex }));
     this.tensor = create(foot, "button", {
@@ -104,20 +111,22 @@ export class Plots {
     this.energies.take(frame);
     this.element.classList.toggle("mdw-two-branches", frame.branch !== undefined);
     const extra = frame.extras.plots as Extra<PageState> | undefined;
-    if (!extra || (this.asking && extra.data.page !== this.page && !frame.fresh)) return;
+    if (!extra) return;
+    const { own, page } = extra.data;
+    const gone = this.page.includes(":") && !own.some(([name]) => name === this.page);
+    if (this.asking && page !== this.page && !frame.fresh && !gone) return;
     this.asking = false;
     this.openPage(extra.data.page);
     this.tensor.hidden = !extra.data.periodic || ![THERMODYNAMICS, TENSOR].includes(this.page);
-    const stress = this.radios.get(STRESS)?.parentElement;
-    if (stress) stress.hidden = !extra.data.deformed && this.page !== STRESS;
-    this.show(extra.data, new Float32Array(extra.buffers.values));
+    this.selector.show(extra.data, page);
+    this.stage.classList.toggle("mdw-observing", own.length > 0);
+    this.show(extra.data, new Float32Array(extra.buffers.values), new Uint8Array(extra.buffers.shades));
   }
 
   private openPage(page: string): void {
-    const radio = this.radios.get(page === TENSOR ? THERMODYNAMICS : page);
-    if (page === this.page || !radio) return;
+    if (page === this.page) return;
     this.page = page;
-    radio.checked = true;
+    this.selector.mark(page);
     this.tensor.ariaPressed = String(page === TENSOR);
     this.tensor.hidden ||= ![THERMODYNAMICS, TENSOR].includes(page);
     this.energies.element.hidden = page !== ENERGY;
@@ -126,10 +135,13 @@ export class Plots {
     this.energies.draw();
   }
 
-  private show(state: PageState, values: Float32Array): void {
+  private show(state: PageState, values: Float32Array, shades = new Uint8Array() as Uint8Array): void {
     const { charts, pairs } = state;
     if (this.sheet.dataset.page !== state.page) this.sheet.dataset.page = state.page;
-    this.sheet.classList.toggle("mdw-empty", charts.length === 0);
+    this.sheet.classList.toggle("mdw-empty", charts.length === 0 && !state.map);
+    this.stack.hidden = charts.length === 0;
+    this.map.show(state.map, shades);
+    this.options.show(state.page, state.menus, state.actions);
     write(this.result, state.results.join("\n").replace(/ -(?=\d)/g, " −"));
     write(this.note, state.note);
     this.note.hidden = !state.note;
@@ -155,6 +167,7 @@ export class Plots {
 
   private repaint(): void {
     this.energies.draw();
+    this.map.repaint();
     for (const chart of this.charts) chart.repaint();
   }
 

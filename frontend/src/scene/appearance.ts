@@ -54,7 +54,7 @@ export function rgb(hex: string): Colour {
 const ramps = new Map<string, Colour[]>();
 
 /** 256 colours through evenly spaced stops. */
-function ramp(stops: string[]): Colour[] {
+export function ramp(stops: string[]): Colour[] {
   const known = ramps.get(String(stops));
   if (known) return known;
   const colours = Array.from({ length: 256 }, (_, shade) => {

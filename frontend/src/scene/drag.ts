@@ -9,7 +9,7 @@ import { nearestImage, type Picture } from "./painter";
 /** In ms. The kernel hears of the pointer at most this often, and lets go if it stops hearing. */
 const [INTERVAL, HEARTBEAT] = [40, 400];
 /** In pixels. A press that moves less is a click, which pulls nothing. */
-const CLICK = 4;
+export const CLICK = 4;
 
 /** What is on the screen. */
 export interface Shown {
@@ -27,6 +27,8 @@ interface Hold {
   sent: { to: Vector; at: number };
   /** Where the pointer went down, until it has left that spot. */
   press?: [number, number];
+  /** In pixels: how far it must go to leave it. */
+  click: number;
 }
 
 export class Drag {
@@ -45,7 +47,13 @@ export class Drag {
   }
 
   /** The foremost free atom at that pixel, or else the nearest within `slack` pixels. */
-  atomAt({ lens, style, picture }: Shown, x: number, y: number, slack: number): number | undefined {
+  atomAt(shown: Shown, x: number, y: number, slack: number): number | undefined {
+    const atom = this.anyAtomAt(shown, x, y, slack);
+    return atom === undefined || this.fixed.has(atom) ? undefined : atom;
+  }
+
+  /** Likewise, but it may be a fixed one. */
+  anyAtomAt({ lens, style, picture }: Shown, x: number, y: number, slack: number): number | undefined {
     let best = { atom: -1, gap: slack, depth: -Infinity };
     style.radii.forEach((radius, i) => {
       const seen = lens.project(at(picture.positions, i));
@@ -55,7 +63,7 @@ export class Drag {
       const better = gap < best.gap || (gap === best.gap && depth > best.depth);
       if (seen.scale > 0 && better) best = { atom: style.ids?.[i] ?? i, gap, depth };
     });
-    return best.atom < 0 || this.fixed.has(best.atom) ? undefined : best.atom;
+    return best.atom < 0 ? undefined : best.atom;
   }
 
   /** Pick the next free atom, or to begin with the one in the middle of the view. */
@@ -72,19 +80,19 @@ export class Drag {
     }
   }
 
-  grab({ style, picture }: Shown, atom: number, press?: [number, number]): void {
+  grab({ style, picture }: Shown, atom: number, press?: [number, number], click = CLICK): void {
     this.drop();
     this.picked = atom;
     const place = this.place(style);
     if (place < 0) return;
     const start = at(picture.positions, place);
     const timer = window.setInterval(() => this.report(), INTERVAL);
-    this.hold = { start, to: start, now: start, timer, sent: { to: start, at: -Infinity }, press };
+    this.hold = { start, to: start, now: start, timer, sent: { to: start, at: -Infinity }, press, click };
   }
 
   pullTo(lens: Lens, x: number, y: number): void {
     const { hold } = this;
-    if (!hold || (hold.press && Math.hypot(x - hold.press[0], y - hold.press[1]) < CLICK)) return;
+    if (!hold || (hold.press && Math.hypot(x - hold.press[0], y - hold.press[1]) < hold.click)) return;
     hold.press = undefined;
     hold.to = lens.unproject(x, y, hold.to);
     this.onChange();

@@ -1,10 +1,13 @@
 // The mouse, fingers and keys on a scene.
 
 import type { Camera } from "./camera";
-import type { Drag, Shown } from "./drag";
+import { CLICK, type Drag, type Shown } from "./drag";
+import type { Picking } from "./picking";
 
 /** In pixels: how near an atom a press must be, and how far an arrow key goes. */
 const [MOUSE_SLACK, FINGER_SLACK, KEY_STEP] = [2, 12, 20];
+/** In pixels. A finger wanders further than a mouse in what is meant as a tap. */
+const TAP = 9;
 const ARROWS: Record<string, [number, number] | undefined> = {
   ArrowLeft: [-KEY_STEP, 0],
   ArrowRight: [KEY_STEP, 0],
@@ -15,14 +18,18 @@ const ARROWS: Record<string, [number, number] | undefined> = {
 export interface Target {
   element: HTMLElement;
   drag: Drag;
+  picking: Picking;
   camera(): Camera;
   shown(): Shown | undefined;
   mayPull(): boolean;
+  mayPick(): boolean;
   recentre(): void;
 }
 
 export function listen(target: Target, signal: AbortSignal): void {
-  const { element, drag } = target;
+  const { element, drag, picking } = target;
+  /** The press under way, for as long as it may turn out to be a click. */
+  let click: { at: [number, number]; within: number; atom?: number } | undefined;
   const pointers = new Map<number, [number, number]>();
   const on = <Name extends keyof HTMLElementEventMap>(
     name: Name,
@@ -45,6 +52,11 @@ export function listen(target: Target, signal: AbortSignal): void {
     return drag.atomAt(shown, ...place(event), event.pointerType === "touch" ? FINGER_SLACK : MOUSE_SLACK);
   }
 
+  function pickable(event: PointerEvent, shown: Shown): number | undefined {
+    if (!target.mayPick()) return undefined;
+    return drag.anyAtomAt(shown, ...place(event), event.pointerType === "touch" ? FINGER_SLACK : MOUSE_SLACK);
+  }
+
   function moveView({ lens }: Shown, right: number, down: number, pan: boolean): void {
     const perPixel = Math.PI / Math.min(lens.width, lens.height);
     if (pan || lens.flat) target.camera().pan(lens, right, down);
@@ -56,18 +68,27 @@ export function listen(target: Target, signal: AbortSignal): void {
     element.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, place(event));
     const atom = pointers.size === 1 ? atomUnder(event, shown) : undefined;
+    const within = event.pointerType === "touch" ? TAP : CLICK;
+    const plain = pointers.size === 1 && event.button === 0 && !event.shiftKey && !event.ctrlKey;
+    click = plain ? { at: place(event), within, atom: pickable(event, shown) } : undefined;
     if (atom === undefined) drag.drop();
-    else drag.grab(shown, atom, place(event));
+    else drag.grab(shown, atom, place(event), within);
   });
 
   on("pointermove", (event, shown) => {
     const last = pointers.get(event.pointerId);
     if (!last) {
-      element.classList.toggle("mdw-over-atom", atomUnder(event, shown) !== undefined);
+      const free = atomUnder(event, shown) !== undefined;
+      element.classList.toggle("mdw-over-atom", free);
+      element.classList.toggle(
+        "mdw-over-pickable",
+        free ? target.mayPick() : pickable(event, shown) !== undefined,
+      );
       return;
     }
     const [x, y] = place(event);
     pointers.set(event.pointerId, [x, y]);
+    if (click && Math.hypot(x - click.at[0], y - click.at[1]) >= click.within) click = undefined;
     const other = [...pointers].find(([id]) => id !== event.pointerId)?.[1];
     if (drag.holding) drag.pullTo(shown.lens, x, y);
     else if (other) {
@@ -77,6 +98,10 @@ export function listen(target: Target, signal: AbortSignal): void {
     } else moveView(shown, x - last[0], y - last[1], event.ctrlKey || event.buttons === 4);
   });
 
+  on("pointerup", (event) => {
+    if (click && pointers.has(event.pointerId) && click.atom !== undefined) picking.pick(click.atom);
+    click = undefined;
+  });
   for (const name of ["pointerup", "pointercancel", "lostpointercapture"] as const) {
     on(name, (event) => pointers.delete(event.pointerId) && drag.drop());
   }
@@ -98,7 +123,12 @@ export function listen(target: Target, signal: AbortSignal): void {
     else if (key === "-") target.camera().magnify(1 / 1.2);
     else if (key === "Home") target.recentre();
     else if (key === "Escape" && drag.picked !== undefined) drag.drop();
-    else if (key.toLowerCase() === "n" && target.mayPull()) drag.pickNext(shown, event.shiftKey ? -1 : 1);
+    else if (key === "Escape" && picking.active) picking.finish();
+    else if (key === "Backspace" && picking.active) picking.takeBack();
+    else if (key.toLowerCase() === "m" && target.mayPick() && drag.picked !== undefined)
+      picking.pick(drag.picked);
+    else if (key.toLowerCase() === "n" && (target.mayPull() || target.mayPick()))
+      drag.pickNext(shown, event.shiftKey ? -1 : 1);
     else if (key === "Enter" && !event.shiftKey && target.mayPull()) {
       if (drag.holding) drag.drop();
       else {

@@ -52,12 +52,12 @@ export class Layer {
 const through = (points: Point[]): string =>
   `M${points.map(({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`).join("L")}`;
 
-function line(lens: Lens, points: Vector[]): string {
+export function line(lens: Lens, points: Vector[]): string {
   const seen = points.map((point) => lens.project(point));
   return seen.every(({ scale }) => scale > 0) ? through(seen) : "";
 }
 
-const cross = (a: Vector, b: Vector): Vector => [
+export const cross = (a: Vector, b: Vector): Vector => [
   a[1] * b[2] - a[2] * b[1],
   a[2] * b[0] - a[0] * b[2],
   a[0] * b[1] - a[1] * b[0],

@@ -10,6 +10,7 @@ import { listen } from "./gestures";
 import { Legend } from "./legend";
 import { addArrows, addBox, addWall, Layer } from "./outlines";
 import { type Arrow, Painter, type Picture } from "./painter";
+import { Picking } from "./picking";
 import { BALL_SCALE, type Mode, Vibration } from "./vibration";
 
 /** In ms: the rest between two pictures of a vibration, which leaves a slow machine time for clicks. */
@@ -21,7 +22,7 @@ const [FAINTEST, FAINTEST_OF_MANY, MANY_ATOMS] = [0.08, 0.7, 4000];
 /** Up to this many atoms, a molecule's force arrows are drawn in front of it, as a mode's always are. */
 const SMALL_MOLECULE = 60;
 const KEYS =
-  "Arrow keys turn, plus and minus zoom, Home recentres. N picks an atom, and Enter holds it for the arrow keys.";
+  "Arrow keys turn, plus and minus zoom, Home recentres. N picks an atom, and Enter holds it for the arrow keys. M measures from it.";
 
 function forceArrows({ forces, radii }: AtomStyle): Arrow[] {
   const arrows: Arrow[] = [];
@@ -50,6 +51,7 @@ export class Scene {
   /** Behind the atoms, in front of them, and for the drag. */
   private readonly layers: Layer[];
   private readonly drag: Drag;
+  private readonly picking: Picking;
   private readonly openingBox: string;
   private style: AtomStyle;
   private subject?: Framing;
@@ -88,12 +90,16 @@ export class Scene {
     this.runCamera = leader?.runCamera ?? new Camera();
     this.runCamera.watchers.add(this.repaint);
     this.drag = new Drag(send, new Set(new Uint32Array(bytes(atoms.fixed))), this.repaint);
+    this.picking = new Picking(element, send);
+    append(element, "mdw-pick-tip", "Click atoms to measure");
     const target = {
       element,
       drag: this.drag,
+      picking: this.picking,
       camera: () => this.camera,
       shown: () => this.shown,
       mayPull: () => this.style.drag && !leader && !this.vibration,
+      mayPick: () => this.picking.allowed && !this.vibration,
       recentre: () => this.recentre(),
     };
     listen(target, signal);
@@ -129,6 +135,7 @@ export class Scene {
     const { recentred } = this.style;
     if (frame !== this.frame) this.style = styleOf(frame, this.atoms);
     this.frame = frame;
+    this.picking.take(frame);
     if (this.style.recentred !== recentred) this.recentre();
     // The view holds still during a drag, or the atom could never catch up with the pointer.
     if (!this.leader && !(this.drag.holding && this.subject)) {
@@ -195,7 +202,8 @@ export class Scene {
     this.legend.show(style);
     this.outline(this.shown, inFront ? arrows : []);
     const held = frame.playing ? "" : "Paused: it pulls once you play";
-    const hint = drag.holding ? held : `Atom ${drag.picked}: Enter takes hold`;
+    const keys = [style.drag && !this.leader && "Enter takes hold", this.picking.allowed && "M measures"];
+    const hint = drag.holding ? held : `Atom ${drag.picked}: ${keys.filter(Boolean).join(", ")}`;
     write(this.hint, drag.picked === undefined ? "" : hint);
     try {
       this.painter ??= new Painter(this.element, this.signal);
@@ -218,6 +226,7 @@ export class Scene {
         addWall(lens, wall, centre, (lens.flat ? 1 : 0.7) * half[0], back, front);
     }
     addArrows(lens, style, picture, arrows, front);
+    if (!this.vibration) this.picking.draw(shown, top);
     this.drag.draw(shown, top);
     for (const layer of this.layers) layer.finish();
   }

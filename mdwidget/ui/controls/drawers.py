@@ -13,7 +13,7 @@ class Drawers:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._tabs = {
-            feature: button(feature.title, "", "", partial(self._toggle, feature)).add_class("mdw-tab")
+            feature: button(feature.title, "", "", partial(self._click, feature)).add_class("mdw-tab")
             for feature in session.features
             if feature.title and session.shows(feature.name)
         }
@@ -21,6 +21,12 @@ class Drawers:
         self.tabs = row(*self._tabs.values()).add_class("mdw-tabs")
         self.body = widgets.Box().add_class("mdw-drawers").add_class("mdw-hidden")
         mark(self.tabs, "mdw-hidden", not self._tabs)
+
+    def _click(self, chosen: Feature) -> None:
+        if chosen in self._built:
+            self._toggle(chosen)
+        else:
+            self._session.without_waiting(partial(self._toggle, chosen))
 
     def _toggle(self, chosen: Feature) -> None:
         opening = not chosen.is_open

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...analysis.strain import direction_of, leading_rate, stretches
-from ...analysis.thermodynamics import pressure_unit
+from ...analysis.thermodynamics import pressure_unit, without_stress
 from ...integrate.barostat import Barostat
 from ...integrate.deformation import Deformation
 from ..jupyter import widgets
@@ -62,7 +62,7 @@ class StrainingControls:
 
     def build(self, notice: Notice) -> widgets.Widget:
         session, self._notice = self._session, notice
-        pressure = self._sim.pressure() / self._unit_size
+        pressure = 0.0 if without_stress(self._sim) else self._sim.pressure() / self._unit_size
         self._highest = max(_HIGH_PRESSURE[self._dimensions], 2 * pressure)
         if self._dimensions == 2 and not self._had_barostat and 1 < pressure < math.inf:
             # A plane has no atmosphere to stand in, and a flat crystal may melt without its pressure.

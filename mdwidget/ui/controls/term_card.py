@@ -6,14 +6,19 @@ from html import escape
 
 from ...core import forcefield, switching
 from ...expr.mathml import plain_symbol
+from ...forces.bias import OfVariables
+from ...forces.calculator import Calculator
 from ...forces.catalogue.ewald import Ewald
 from ...forces.formula import Formula
 from ...forces.interaction import Interaction
 from ...forces.listed import External
+from ...forces.metadynamics import Metadynamics
 from ...forces.pair import Pair
 from ..jupyter import widgets
-from ..jupyter.layout import button, close_tree, note, row
+from ..jupyter.layout import button, close_tree, mark, note, row
 from ..physics import parameters
+from ..physics.changes import listed
+from ..physics.observables import name_of
 from ..runtime.session import Session
 from .slider import Notice, ParameterSlider
 
@@ -32,14 +37,16 @@ class TermCard:
         self._session, self._sim, self.opening = session, session.simulation, opening
         self._system = self._sim.system
         self._formula, self._note, self._notice = widgets.HTML(), widgets.HTML(), Notice(session)
+        self._note.add_class("tex2jax_ignore")  # a name may hold dollar signs
         self._specs = {spec.key: spec for spec in parameters.slider_specs(opening, self._system)}
         self._sliders: dict[str, ParameterSlider] = {}
         self._numbers: dict[str, float] = {}
         self._term: Interaction | None = None
         self._prepared = ""  # the kernel's source at the last `_prepare`
         self._restore = button("Restore", "", "Back to this term's first values", self._ask_to_restore)
+        mark(self._restore, "mdw-hidden", isinstance(opening, Calculator))
         actions = [self._restore]
-        if isinstance(opening, Formula):
+        if isinstance(opening, Formula) or (isinstance(opening, OfVariables) and session.shows("bias")):
             actions.append(button("Remove", "", "Take this term away", self._remove))
         self._grid = widgets.Box().add_class("mdw-sliders")
         left = widgets.VBox([self._formula, row(self._note, *actions)]).add_class("mdw-formula")
@@ -58,9 +65,10 @@ class TermCard:
 
     def _read(self, term: Interaction) -> None:
         self._term, values = term, parameters.settings(term, self._system)
-        title, equation = escape(term.description), parameters.formula(term, self._system)
+        title = escape(term.description)
+        equation = title if isinstance(term, Calculator) else parameters.formula(term, self._system)
         self._formula.value = f'<div class="mdw-equation" tabindex="0" title="{title}">{equation}</div>'
-        self._note.value = note(self._scope(term))
+        self._note.value = note(self._scope(term) + " t is the time, in ps." * parameters.is_driven(term))
         dropped, sliders = self._sliders, {}
         for fresh in parameters.slider_specs(term, self._system):
             key, spec = fresh.key, self._specs.get(fresh.key)
@@ -77,6 +85,10 @@ class TermCard:
             close_tree(slider.widget)
 
     def _scope(self, term: Interaction) -> str:
+        if isinstance(term, Calculator):
+            return "It has no formula or sliders: it is called at every step, with all the atoms."
+        if isinstance(term, OfVariables):
+            return self._variables(term)
         if isinstance(term, Ewald):  # type: ignore[arg-type]
             return "For pairs within the cutoff. A mesh adds the rest."
         if isinstance(term, Pair):
@@ -85,6 +97,17 @@ class TermCard:
         count = self._system.n_atoms if term.indices is None else len(term.indices)
         thing = "atom" if isinstance(term, External) else term.GEOMETRY
         return f"For one {thing}." if count == 1 else f"For each of {count:,} {thing}s."
+
+    def _variables(self, term: OfVariables) -> str:
+        meanings = [
+            f"{plain_symbol(key, term.traced.energy.symbols)} is {name_of(self._sim, variable)}"
+            + f" ({variable.unit})" * bool(variable.unit)
+            for key, variable in term.by_symbol.items()
+        ]
+        if not isinstance(term, Metadynamics):
+            return f"{listed(meanings)}."
+        pace = f"Another is left every {term.every:,} steps, lower as a well fills."
+        return f"One hill, where {listed(meanings)}. {pace}"
 
     def _slider(self, spec: parameters.SliderSpec, term: Interaction) -> ParameterSlider:
         label = plain_symbol(spec.key, term.traced.energy.symbols)

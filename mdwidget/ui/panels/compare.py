@@ -167,18 +167,21 @@ class Compare(Feature):
         """Step both branches to one time. If either blows up, both stop where that one was last stable."""
         sim, branch = self._simulation, self.session.branch
         if branch is None:
-            sim.run(steps)
+            self.session.run(sim, steps)
             return
         with sim.lock, branch.lock:
             if not self._in_step(branch):
                 return  # `follow` ends the comparison
             start, error = branch.stepper.checkpoint(), None
             try:
-                _run_until(branch, sim.time + steps * sim.integrator.dt)
+                self.session.run(branch, _steps_until(branch, sim.time + steps * sim.integrator.dt))
             except UnstableError as unstable:
                 error, steps = BranchError(str(unstable)), _steps_until(sim, branch.time)
+            except Exception:  # a calculator's
+                branch.stepper.restore(start)
+                raise
             try:
-                sim.run(steps)
+                self.session.run(sim, steps)
             except Exception:
                 branch.stepper.restore(start)
                 with contextlib.suppress(UnstableError):

@@ -1,15 +1,21 @@
 """The Export drawer: CSV, a figure, a replay, and the set-up as Python."""
 
 import io
+import json
+import re
+import tempfile
 from collections.abc import Callable
 from html import escape
+from pathlib import Path
 from typing import Any
 
+from ...forces.calculator import Calculator
 from ..jupyter import widgets
 from ..jupyter.host import current_shell
 from ..jupyter.layout import button, row
-from ..physics.measurements import PANELS
+from ..physics.changes import listed
 from ..physics.spectrum import MODES
+from ..runtime.quiet import quietly
 from ..runtime.session import Feature
 from .plots import Plots
 
@@ -33,8 +39,7 @@ class Export(Feature):
 
     def build(self) -> widgets.Widget:
         self._page = self._on_show
-        options = [(label, name) for name, label in {**PANELS, MODES: "Modes"}.items()]
-        self._panel = widgets.Dropdown(description="Panel", options=options, value=self._page)
+        self._panel = widgets.Dropdown(description="Panel", options=self._options(), value=self._page)
         self._message = widgets.HTML()
         self._hint()
         # Each press of a button must send it exactly one message: see download.ts.
@@ -45,12 +50,26 @@ class Export(Feature):
             self._button("Figure", "line-chart", "Download the panel as a matplotlib figure", self._figure),
             self._button("Replay", "film", "Download the recent past as an animation", self._replay),
             self._button("Copy as Python", "clipboard", "Code that rebuilds this set-up", self._python),
+            self._button("Save run", "save", "Download the whole state, for md.load or Upload", self._save),
         ]
         content = [row(self._panel, *buttons), self._message, self._downloader]
         return widgets.VBox(content).add_class("mdw-export")
 
+    def _options(self) -> tuple[tuple[str, str], ...]:
+        """A dropdown tells its options apart by their labels, and a user's may be any."""
+        names: dict[str, str] = {}
+        for name, label in {**self._plots.panels(), MODES: "Modes"}.items():
+            while label in names:
+                label += "′"
+            names[label] = name
+        return tuple(names.items())
+
     def follow(self) -> None:
-        if self._panel is not None and self._page != self._on_show:
+        if self._panel is None:
+            return
+        if (options := self._options()) != tuple(self._panel.options):
+            self._panel.options, self._page = options, ""
+        if self._page != self._on_show:
             self._panel.value = self._page = self._on_show
 
     def replay(self) -> Any:
@@ -74,17 +93,39 @@ class Export(Feature):
                 self._downloader.send({"type": "nothing"})
                 self._say(f"<b>Nothing was exported:</b> {escape(str(error))}")
 
-        return button(label, icon, tooltip, press)
+        return button(label, icon, tooltip, lambda: self.session.without_waiting(press))
 
-    def _csv(self, panel: str) -> None:
-        content = self._plots.csv(panel).encode("utf-8-sig")  # Excel reads UTF-8 only after this mark
-        self._download(f"{panel}.csv", "text/csv", content, "For arrays", f'data("{panel}")')
+    def _csv(self, page: str) -> None:
+        shown = self._plots.on_show(page)
+        content = self._plots.csv(*shown).encode("utf-8-sig")  # Excel reads UTF-8 only after this mark
+        self._download(f"{_stem(*shown)}.csv", "text/csv", content, "For arrays", _call("data", *shown))
 
-    def _figure(self, panel: str) -> None:
-        image = io.BytesIO()
-        self._plots.figure(panel).savefig(image, format="png", dpi=_DOTS_PER_INCH)
+    def _figure(self, page: str) -> None:
+        image, shown = io.BytesIO(), self._plots.on_show(page)
+        self._plots.figure(*shown).savefig(image, format="png", dpi=_DOTS_PER_INCH)
         purpose = "To restyle it, or keep it in the notebook"
-        self._download(f"{panel}.png", "image/png", image.getvalue(), purpose, f'figure("{panel}")')
+        self._download(
+            f"{_stem(*shown)}.png", "image/png", image.getvalue(), purpose, _call("figure", *shown)
+        )
+
+    def _save(self, _panel: str) -> None:
+        with tempfile.TemporaryDirectory() as folder, quietly():
+            self.session.simulation.save(path := Path(folder, "run.npz"))
+            content = path.read_bytes()
+        purpose = (
+            f"{'This is branch A. ' * (self.session.branch is not None)}{self._left_out()} To save it here"
+        )
+        self._download("run.npz", "application/octet-stream", content, purpose, 'simulation.save("run.npz")')
+
+    def _left_out(self) -> str:
+        """What neither a file nor a script can hold."""
+        sim = self.session.simulation
+        parts = [f"the calculator {term.name}" for term in sim.interactions if isinstance(term, Calculator)]
+        parts += [
+            f"the function of {name}" for name, series in sim.observables.items() if not series.variable
+        ]
+        them = "them" if len(parts) > 1 else "it"
+        return escape(f" It leaves out {listed(parts)}: add {them} again in a cell.") if parts else ""
 
     def _replay(self, _panel: str) -> None:
         content = (_PAGE + self.replay().write_html()).encode()
@@ -92,7 +133,7 @@ class Export(Feature):
 
     def _python(self, _panel: str) -> None:
         comparing = self.session.branch is not None
-        self._whose = " This is branch A: press Keep B first to copy B." * comparing
+        self._whose = " This is branch A: press Keep B first to copy B." * comparing + self._left_out()
         self._script = "# Branch A of the comparison.\n" * comparing + self.session.simulation.to_python()
         self._say(f"Click the code to select it.{self._whose}", self._script)
         self._downloader.send({"type": "text", "text": self._script})
@@ -133,3 +174,13 @@ class Export(Feature):
         own = [name for name in names if not name.startswith("_")]
         outputs = [f"Out[{name[1:]}]" for name in names if name[0] == "_" and name[1:].isdigit()]
         return [*own, *outputs, "explorer"][0]
+
+
+def _stem(panel: str, against: str | None) -> str:
+    """A file's name, from names that may be a user's."""
+    return re.sub(r"\W+", "-", panel if against is None else f"{panel} against {against}").strip("-")[:100]
+
+
+def _call(method: str, panel: str, against: str | None) -> str:
+    first, second = (json.dumps(name, ensure_ascii=False) for name in (panel, against))
+    return f"{method}({first})" if against is None else f"{method}({first}, against={second})"

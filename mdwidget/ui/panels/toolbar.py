@@ -70,11 +70,12 @@ class Toolbar(Feature):
     def _pause(self) -> None:
         self._resume = False
         self.session.pause()
+        self._mark_playing()  # at once, since the step under way may be a calculator's
 
     def _step(self) -> None:
         self._pause()
         self._show_modes(False)
-        self.session.submit(lambda: self.session.advance(1))
+        self.session.submit(lambda: self.session.step(1))
 
     def _reset(self) -> None:
         if self._modes.is_open:
@@ -103,8 +104,7 @@ class Toolbar(Feature):
     def follow(self) -> None:
         """Make the controls and read-outs say what is true, whoever changed it."""
         sim, playing = self._simulation, self.session.playing
-        mark(self._play_button, "mdw-current", playing)
-        mark(self._pause_button, "mdw-current", not playing)
+        self._mark_playing()
         self._terms.follow(self.session.terms, self._modes.wanted)
         self._modes.follow()
         self._temperature.follow()
@@ -112,10 +112,15 @@ class Toolbar(Feature):
         activity = f"run {activity}" if self._modes.is_open else activity
         self.status.value = _status_html(sim, compiling=self.session.switcher.busy, activity=activity)
 
+    def _mark_playing(self) -> None:
+        playing = self.session.playing
+        mark(self._play_button, "mdw-current", playing)
+        mark(self._pause_button, "mdw-current", not playing)
+
     def _rate_text(self) -> str:
         rate = self.session.runner.steps_per_second
         if rate is not None and time.perf_counter() - self._rate[0] > _RATE_INTERVAL:
-            self._rate = (time.perf_counter(), f"{float(f'{rate:.3g}'):,.0f} steps/s")
+            self._rate = (time.perf_counter(), f"{float(f'{rate:.3g}'):,.{0 if rate >= 10 else 2}f} steps/s")
         return self._rate[1]
 
 

@@ -18,6 +18,7 @@ from ..controls.drag import Drag
 from ..jupyter import widgets
 from ..jupyter.layout import button, note, row
 from ..physics import atom_energies
+from ..physics.changes import listed
 from ..runtime.session import Feature, Session
 from ..runtime.worker import Worker
 from ..transport import geometry
@@ -33,6 +34,7 @@ _HELP = (
     "Drag an atom to pull it, or the background to move the view. With the view focused: arrow keys turn, "
     "+ and - zoom, Home recentres, N picks an atom, and Enter takes hold of it for the arrow keys."
 )
+_MEASURING = " Click atoms, or press N and then M, to plot their distance, angle or torsion."
 
 
 def _round_up(value: float) -> float:
@@ -113,7 +115,8 @@ class View(Feature):
         }
         self._scales: dict[str, _Scale] = {}
         self._recentred = 0
-        self._bonds: WeakKeyDictionary[object, Indices] = WeakKeyDictionary()  # by force field
+        # By branch, with the terms and ticks that they are of. Each hill makes a new force field of the same.
+        self._bonds: WeakKeyDictionary[Simulation, tuple[object, Indices]] = WeakKeyDictionary()
         self._energies: dict[bool, _AtomEnergies] = {}  # by whether it is the branch's
         self._drag = Drag(session)
 
@@ -136,6 +139,7 @@ class View(Feature):
             flat,
         )
         hint = _HELP if self.session.shows("drag") else "Drag to move the view, and scroll to zoom."
+        hint += _MEASURING * all(map(self.session.shows, ("measure", "plots", "observables")))
         return widgets.VBox([first, second, widgets.HTML(note(hint))]).add_class("mdw-view")
 
     def _bound(self, key: str, control: widgets.Widget) -> widgets.Widget:
@@ -186,10 +190,10 @@ class View(Feature):
         frame.attach(self.name, data, **buffers)
 
     def _bond_buffer(self, sim: Simulation, atoms: Indices | slice) -> bytes:
-        field = sim.context.forcefield
-        if field not in self._bonds:
-            self._bonds[field] = geometry.bonds(sim)
-        return geometry.among(self._bonds[field], atoms, sim.system.n_atoms).astype("<u2").tobytes()
+        terms = sim.interactions, sim.enabled
+        if sim not in self._bonds or self._bonds[sim][0] != terms:
+            self._bonds[sim] = terms, geometry.bonds(sim)
+        return geometry.among(self._bonds[sim][1], atoms, sim.system.n_atoms).astype("<u2").tobytes()
 
     def _range(self, key: str, sim: Simulation, low: float, high: float) -> tuple[float, float]:
         """The colour scale's limits. They only widen for two branches, or for a few fluctuating atoms."""
@@ -215,7 +219,8 @@ class View(Feature):
             if (energies := self._energies_of(sim).read()) is None:
                 return {"title": "Working out the energies"}, b""
             values = _finite(energies[atoms])
-            title = f"Potential energy{', less the Ewald mesh' * atom_energies.has_mesh(sim)} (kJ/mol)"
+            left_out = listed(atom_energies.left_out(sim))
+            title = f"Potential energy{f', less {left_out}' * bool(left_out)} (kJ/mol)"
             low, high = self._range("energy", sim, *np.quantile(values, [0.02, 0.98]))
         shades = np.rint(255 * np.clip((values - low) / (high - low), 0, 1)).astype(np.uint8)
         return {"title": title, "low": low, "high": high, "colours": colours}, shades.tobytes()

@@ -53,5 +53,8 @@ def affordable(simulation: Simulation) -> bool:
     return simulation.system.n_atoms <= (_MOST_ATOMS_WITHOUT_CUTOFF if all_pairs else MOST_ATOMS)
 
 
-def has_mesh(simulation: Simulation) -> bool:
-    return bool(_parts(simulation).mesh)
+def left_out(simulation: Simulation) -> list[str]:
+    """What has no share for each atom: a mesh, a calculator, or a bias that is more than one row."""
+    field = simulation.context.forcefield
+    labels = [field.named(name).label for name, parts in field.parts.items() if parts.staged or parts.host]
+    return ["the Ewald mesh"] * bool(_parts(simulation).mesh) + labels

@@ -53,6 +53,12 @@ _CAUSES = (
         ("ticks", "parameters", "density", "pressure", "temperature", "drag", "deformation"),
     ),
     _Cause(
+        r"spread round the periodic box, so their centre jumps, and the energy of (?P<term>.+) with it",
+        "The atoms that {term} acts on have spread round the periodic box, so their centre jumps, and its "
+        "energy with it. Untick it, or bias atoms that stay together.",
+        always=True,
+    ),
+    _Cause(
         r"The time step of (?P<dt>\S+) ps is probably too long",
         "A time step of {dt} is too long for these forces and speeds: atoms jumped too far in one "
         "step, and gained energy from nowhere.",
@@ -106,6 +112,12 @@ def in_plain_words(error: UnstableError, simulation: Simulation, changes: Sequen
                 return f"{before}{(cause.otherwise or cause.plain).format(**words)} {_DRIFTING}"
             return (before + (cause.plain if fits else cause.otherwise).format(**words)).strip()
     return before.strip() or "The atoms gained energy from nowhere."
+
+
+def warning_in_plain_words(warning: str, simulation: Simulation) -> str:
+    """What the engine warns of while a run goes on."""
+    known = any(re.search(cause.pattern, warning) for cause in _CAUSES)
+    return in_plain_words(UnstableError(warning), simulation) if known else warning
 
 
 def is_box_limit(error: UnstableError) -> bool:

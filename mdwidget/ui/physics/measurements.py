@@ -13,11 +13,15 @@ import numpy as np
 from ... import analysis, presets
 from ...analysis.base import THEORY_COLOUR, Analysis
 from ...analysis.strain import stretches
+from ...analysis.thermodynamics import without_stress
 from ...base.checks import Floats
 from ...integrate.brownian import Brownian
 from ...plotting.charts import Chart, Rule
 from ...presets.recipes import RECIPES
 from ...simulation import Simulation
+from . import analyses
+from .analyses import ANALYSES
+from .page import Page, sentence
 
 PANELS = {
     "energy": "Energy",
@@ -45,13 +49,6 @@ _TRACES = ("thermodynamics", "tensor", "stress")  # their curves go on through c
 _PUBLISHED = {"structure": "rdf_peak", "diffusion": "diffusion"}
 
 
-class Page(NamedTuple):
-    charts: tuple[Chart, ...]  # none if the page does not apply
-    result: str
-    note: str = ""
-    averaged: str = ""
-
-
 class _Sampler:
     """An analysis that takes no more than a share of the processor."""
 
@@ -73,6 +70,15 @@ class _Sampler:
             self._costs = (*self._costs, time.perf_counter() - started)[-_COSTS_KEPT:]
             self._sampled_at, self.span = started, (self.span[0] if self.analysis.samples > 1 else now, now)
 
+    @property
+    def averaged(self) -> str:
+        count, duration = self.analysis.samples, self.span[1] - self.span[0]
+        return (
+            f"{count:,} samples over {duration:,.{1 if duration >= 1 else 3}f} ps"
+            if count > 1
+            else "1 sample"
+        )
+
     def of(self, measured: Analysis) -> "_Sampler":
         other = copy.copy(self)
         other.analysis = measured
@@ -92,7 +98,12 @@ class Averages(NamedTuple):
 class Measurements:
     """Averages since the last change to the simulation. Hold its lock around every call."""
 
-    def __init__(self, simulation: Simulation, pair: tuple[str, str]) -> None:
+    def __init__(
+        self, simulation: Simulation, pair: tuple[str, str], choices: dict[str, dict[str, str]] | None = None
+    ) -> None:
+        """`choices` are those of each page's menus, which the caller may go on changing."""
+        self._choices = {} if choices is None else choices
+        self._intervals = {panel: kind.every for panel, kind in ANALYSES.items()}
         self.simulation = simulation
         self.pair = pair  # of elements, for g(r). Other pairs' g(r) keep the samples that they have.
         self._samplers: dict[str, _Sampler | str] = {}  # or why there can be none
@@ -102,7 +113,22 @@ class Measurements:
         self._unasked = ["diffusion", "speeds", "thermodynamics", *["structure", "tensor"] * cheap]
 
     def _key(self, panel: str) -> str:
+        if panel in ANALYSES:
+            return f"{analyses.sampled_as(panel)} {self._options(panel)}"
         return f"{panel} {self.pair}" if panel == "structure" else panel
+
+    def _options(self, panel: str) -> dict[str, str | None]:
+        choices = self._choices.get(analyses.sampled_as(panel), {})
+        return {menu.name: menu.chosen(choices) or None for menu in analyses.menus(self.simulation, panel)}
+
+    def interval(self, panel: str) -> int:
+        """The steps between the calls of `sample_now` that this panel needs, or 0 if it needs none."""
+        every = self._intervals.get(analyses.sampled_as(panel), 0)
+        return 0 if every and isinstance(self._samplers.get(self._key(panel)), str) else every
+
+    def sample_now(self, panel: str) -> None:
+        self._notice_changes()
+        self._sample(panel, math.inf)
 
     def averages(self) -> Averages:
         self._notice_changes()
@@ -140,7 +166,8 @@ class Measurements:
         self._notice_changes()
         started = (name for name in PANELS if self._key(name) in self._samplers)
         urgent = ["stress"] * bool(self.simulation.deformation)  # the start of its curve comes only once
-        for panel in {*self._unasked, *started, *urgent}:
+        further = [on_show] * (on_show in ANALYSES and not ANALYSES[on_show].every)
+        for panel in {*self._unasked, *started, *urgent, *further}:
             self._sample(panel, _SHARE_ON_SHOW if panel in (on_show, *urgent) else _SHARE_HIDDEN)
 
     def page(self, panel: str) -> Page:
@@ -154,6 +181,8 @@ class Measurements:
         sampler = self._started(panel)
         if isinstance(sampler, str):
             return Page((), sampler)
+        if panel in ANALYSES:
+            return self._further_page(panel, sampler)
         charts = sampler.analysis.charts()
         if panel in _TRACES:
             charts = tuple(replace(chart, rules=_unlabelled(chart)) for chart in charts)
@@ -165,13 +194,24 @@ class Measurements:
             note = potential.caption if len(potential.series) == 1 else note
         if panel == "stress" and not (sim.deformation and len(charts[0].x)):
             return Page(charts, result, "Tick Deform, under Conditions, to start a curve.")
-        count, duration = sampler.analysis.samples, sampler.span[1] - sampler.span[0]
-        averaged = f"{count:,} samples over {duration:,.{1 if duration >= 1 else 3}f} ps"
-        return Page(charts, result, note or self._caveat(panel), averaged if count > 1 else "1 sample")
+        return Page(charts, result, note or self._caveat(panel), sampler.averaged)
+
+    def _further_page(self, panel: str, sampler: _Sampler) -> Page:
+        every = self.interval(panel)
+        if every and (wanted := analyses.wanted_interval(sampler.analysis)) and wanted < every:
+            self._intervals[analyses.sampled_as(panel)] = wanted
+            sampler.analysis.clear()
+            self._sample(panel, math.inf)
+        charts = analyses.charts_of(panel, sampler.analysis)
+        result = analyses.for_the_widget(charts[0].caption)
+        if not sampler.analysis.samples:
+            return Page((), f"{result}.")
+        note = f"Sampled every {every} steps." if every > 1 else "Sampled every step." * every
+        return Page(charts, result, note, sampler.averaged)
 
     def arrays(self, panel: str) -> dict[str, Floats]:
         charts = self.charts(panel)
-        if panel in _TRACES and isinstance(sampler := self._started(panel), _Sampler):
+        if panel in (*_TRACES, *ANALYSES) and isinstance(sampler := self._started(panel), _Sampler):
             return sampler.analysis.arrays()
         arrays = charts[-1].arrays()
         if panel == "structure":
@@ -207,12 +247,14 @@ class Measurements:
             if isinstance(sampler := self._samplers[key], _Sampler):
                 sampler.sample(self.simulation.time, share)
         except ValueError as error:
-            self._samplers[key] = f"{str(error)[:1].upper()}{str(error)[1:]}."
+            self._samplers[key] = analyses.for_the_widget(sentence(error))
 
     def _new_analysis(self, panel: str) -> Analysis:
         sim = self.simulation
         if panel == "structure":
             return analysis.RadialDistribution(sim, self.pair if len(sim.system.species[0]) > 1 else None)
+        if panel in ANALYSES:
+            return ANALYSES[panel].make(sim, **self._options(panel))
         return _ANALYSES[panel](sim)
 
     def _caveat(self, panel: str) -> str:
@@ -221,6 +263,8 @@ class Measurements:
             return "So few atoms follow Maxwell–Boltzmann only with a thermostat."
         if panel == "speeds" and isinstance(sim.integrator, Brownian):
             return "Brownian velocities are drawn afresh each step."
+        if panel == "thermodynamics" and (name := without_stress(sim)):
+            return f"{sim.context.forcefield.named(name).label} gives no stress, so there is no pressure."
         if sim.deformation:
             return _deformation_caveat(panel, sim)
         if sim.box is None:

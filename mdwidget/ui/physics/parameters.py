@@ -9,16 +9,20 @@ import numpy as np
 from ...base.checks import Floats
 from ...base.constants import COULOMB_CONSTANT
 from ...expr.autodiff import derivative
-from ...expr.dimensions import dimensions
+from ...expr.dimensions import Dimension, dimensions
 from ...expr.evaluate import evaluate
-from ...expr.graph import Real, rebuild, substitute
+from ...expr.graph import Real, rebuild, substitute, symbol
 from ...expr.mathml import typeset
 from ...expr.node import walk
+from ...forces.bias import Bias, OfVariables
 from ...forces.catalogue.external import NO_WALL
 from ...forces.interaction import Interaction, ParameterInfo
 from ...forces.listed import Angle, External, Torsion
+from ...forces.metadynamics import Metadynamics
 from ...forces.pair import Pair, values_for_pairs
+from ...forces.parts import TIME
 from ...forces.registry import catalogue_name
+from ...forces.variables import CollectiveVariable
 from ...model.box import cell_of
 from ...model.system import System
 
@@ -69,7 +73,8 @@ def slider_specs(term: Interaction, system: System) -> list[SliderSpec]:
     values, used = settings(term, system), shown_energy(term, system).symbols
     keys = [key for key in term.variable_names() if key in used and key in (*term.traced.parameters, *_UNITS)]
     keys += ["cutoff"] * ("cutoff" in term.OPTIONS)
-    guessed = dimensions(term.traced.energy, list(term.traced.parameters))
+    keys += list(term.traced.parameters) * isinstance(term, Metadynamics)
+    guessed = _guessed_dimensions(term)
     found = []
     for key in keys:
         if values.get(key) is None or not _flat(values[key]).size:
@@ -81,11 +86,57 @@ def slider_specs(term: Interaction, system: System) -> list[SliderSpec]:
         if len(sizes) <= 1:
             value = float(sizes[0]) if len(sizes) else 0.0
             pattern = _scaled(values[key], 1.0, value) if value else _scaled(values[key], 0.0, 1.0, 1.0)
-            found.append(SliderSpec(key, pattern, unit, *_range(key, value, unit, info), False, whole))
+            ends = _range(key, value, unit, info)
+            if variable := _centred_on(term, key):
+                unit, ends = unit or variable.unit, _reach(variable, value, system, info)
+            found.append(SliderSpec(key, pattern, unit, *ends, False, whole))
         elif not whole:
-            low, high = (0.5, 1.5) if unit in ("nm", "rad") else (0.05 * info.positive, 3.0)
+            low, high = (
+                (0.5, 1.5)
+                if unit in ("nm", "rad") and not isinstance(term, Metadynamics)
+                else (0.05 * info.positive, 3.0)
+            )
             found.append(SliderSpec(key, values[key], "\u00d7", low, high, True, False))
     return found
+
+
+def _guessed_dimensions(term: Interaction) -> dict[str, Dimension]:
+    """Dimensional analysis knows lengths by their names, and no times."""
+    energy, parameters = term.traced.energy, list(term.traced.parameters)
+    if isinstance(term, Metadynamics) or is_driven(term):
+        return {}
+    if isinstance(term, Bias):
+        lengths = [key for key, variable in term.by_symbol.items() if variable.unit == "nm"]
+        free = [symbol(key) for key in ("r", "x", "y", "z") if key not in parameters]
+        names = {key: symbol(f"{key} ") for key in term.by_symbol} | dict(zip(lengths, free, strict=False))
+        return dimensions(substitute(energy, names), parameters) if len(lengths) <= len(free) else {}
+    return dimensions(energy, parameters)
+
+
+def _centred_on(term: Interaction, key: str) -> CollectiveVariable | None:
+    """The variable of a bias whose energy stays the same when it and this parameter shift together."""
+    if not isinstance(term, Bias):
+        return None
+    energy, trials = term.traced.energy, np.array([-2.3, -0.4, 0.13, 0.7, 2.9])
+    for name, variable in term.by_symbol.items():
+        values = {TIME: 0.3, **dict.fromkeys(term.by_symbol, 0.37), **term.parameters}
+        values[name] = values[key] + trials
+        with np.errstate(all="ignore"):
+            along, against = (evaluate(derivative(energy, each), values) for each in (name, key))
+        if np.any(along) and np.allclose(along, -against, rtol=1e-9, atol=0):
+            return variable
+    return None
+
+
+def _reach(
+    variable: CollectiveVariable, value: float, system: System, info: ParameterInfo
+) -> tuple[float, float]:
+    """The values that a variable can be held at."""
+    low, high = sorted(info.slider) if info.slider else variable.bounds
+    if high < np.inf:
+        return low, high
+    high = 2.5 * max(value, variable(system), atom_size(system))
+    return low, min(high, longest_cutoff(system, system.box)) if variable.kind == "distance" else high
 
 
 def _range(key: str, value: float, unit: str, info: ParameterInfo) -> tuple[float, float]:
@@ -161,7 +212,14 @@ def shown_energy(term: Interaction, system: System) -> Real:
 def formula(term: Interaction, system: System) -> str:
     coordinates = {Angle: ["theta"], Torsion: ["phi"], External: list("xyz"[: system.dimensions])}
     names = next((names for kind, names in coordinates.items() if isinstance(term, kind)), ["r"])
+    names = list(term.by_symbol) if isinstance(term, OfVariables) else names
+    names += [TIME] * is_driven(term)
     return typeset(shown_energy(term, system), names, {"k_e": COULOMB_CONSTANT}, positive=["sigma"])
+
+
+def is_driven(term: Interaction) -> bool:
+    """Whether its energy depends on the time."""
+    return TIME in term.traced.energy.symbols and TIME not in term.traced.parameters
 
 
 def atom_size(system: System) -> float:

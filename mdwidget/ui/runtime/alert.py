@@ -12,7 +12,7 @@ class Alert:
     """Says what went wrong; takes no room until something does."""
 
     def __init__(self, *, rewind: Callable[[], None], shorten: Callable[[], None]) -> None:
-        self._text = widgets.HTML()
+        self._text = widgets.HTML().add_class("tex2jax_ignore")  # a name may hold dollar signs
         self._shorten = button("", "compress", "Shorten the time step, and go on", shorten)
         self._rewind = button("Rewind", "backward", "Go back to before the trouble began", rewind)
         self.widget = row(self._text, self._shorten, self._rewind).add_class("mdw-banner")
@@ -27,11 +27,18 @@ class Alert:
         self._put(markup, warning=True, rewind=rewind, shorten=shorten)
 
     def show_error(self, heading: str, error: Exception) -> None:
-        self.show(heading, f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))
+        text = " ".join(
+            [f"{type(error).__name__}: {error}", *(f"({note})" for note in getattr(error, "__notes__", ()))]
+        )
+        self.show(heading, text, "".join(traceback.format_exception(error)))
 
     def inform(self, text: str) -> None:
         """Show a notice that is no warning."""
         self._put(f'<div class="mdw-notice" role="status">{escape(text)}</div>', warning=False, rewind=False)
+
+    @property
+    def is_warning(self) -> bool:
+        return bool(self._text.value) and widgets.has_class(self.widget, "mdw-warning")
 
     def clear(self) -> None:
         mark(self.widget, "mdw-hidden", True)

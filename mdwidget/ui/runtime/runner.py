@@ -44,19 +44,22 @@ class Runner:
         after_cycle: Callable[[], None],
         on_error: Callable[[Exception], None],
         competing: Callable[[], bool],
+        calculators: Callable[[], list[bool]],
     ) -> None:
         self.speed = math.inf  # ps of simulated time per second; inf for as fast as possible
         self._simulation, self._encoder, self._stream = simulation, encoder, stream
         self._extend, self._after_cycle, self._on_error = extend, after_cycle, on_error
         self._run = advance
         self._competing = competing  # whether a click's compilation needs this processor
+        self._calculators = calculators  # whether each is on. One step of one may take seconds.
+        self._timed_with: list[bool] = []
         self._worker = Worker("mdwidget-runner", self._cycle, self._fail)
         self._lock = threading.Lock()
         self._commands: dict[object, Callable[[], object]] = {}  # in order
         self._playing = True
         self._shown_playing = False
         self._frame_wanted = False
-        self._last_advance = -math.inf
+        self._last_advance = self._last_finish = -math.inf
         self._owed = 0.0  # steps
         self._affordable = 4  # steps that fit in the budget
         self._stride = 4  # steps
@@ -111,7 +114,9 @@ class Runner:
                 command()
         with self._reporting_errors():
             if self._playing and self._stream.ready:
-                self._advance()
+                # A calculator must not be ticked among steps that were counted without it.
+                with self._simulation.lock if self._calculators() else contextlib.nullcontext():
+                    self._advance()
         started, sent = time.perf_counter(), False
         with self._reporting_errors():
             sent = self._stream.ready and self._publish()
@@ -131,9 +136,12 @@ class Runner:
         if elapsed < _FRAME_INTERVAL and not hurried:
             return  # woken early, by a click or an acknowledgement
         self._last_advance = started
-        if elapsed > _RATE_WINDOW:
+        if started - self._last_finish > _RATE_WINDOW:
             self._recent.clear()
             elapsed = _FRAME_INTERVAL
+        self._last_finish = started
+        if (calculators := self._calculators()) != self._timed_with:
+            self._timed_with, self._affordable, self._stride = calculators, 1, 1
         due = min(elapsed, _LONGEST_CATCH_UP) * self.speed / self._simulation.integrator.dt
         competing = self._competing()
         behind = self._owed + due > self._affordable and not competing
@@ -157,7 +165,8 @@ class Runner:
             # A collapse takes less than one frame, so pausing here would show nothing of it.
             self._slow_steps = range(sim.step, sim.step + _SLOW_MOTION)
             return
-        rate = steps / (time.perf_counter() - started)
+        self._last_finish = time.perf_counter()
+        rate = steps / (self._last_finish - started)
         self._affordable = max(1, int(rate * max(_LONGEST_CYCLE - self._overhead, _LEAST_BUDGET)))
         self._stride = max(1, int(rate * _STRIDE))
         self._hurried |= behind and not self._slow_steps  # flat out, there is no rest between cycles

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 from ...core.checkpoint import Checkpoint
 from ...core.stability import UnstableError
+from ...forces.calculator import Calculator
 from ...forces.interaction import Interaction
 from ...relaxation.overlaps import StuckError
 from ...simulation import Simulation
@@ -17,6 +18,7 @@ from ..transport.frames import Frame, FrameEncoder
 from ..transport.stage import Stage
 from ..transport.stream import Stream
 from .alert import Alert
+from .quiet import quietly
 from .recovery import BlowUp
 from .runner import Runner
 from .switcher import Switcher
@@ -88,11 +90,12 @@ class Session:
             simulation,
             self.encoder,
             self.stream,
-            advance=lambda steps: self.advance(steps),
+            advance=self.step,
             extend=self._extend,
             after_cycle=self._follow,
             on_error=self._stopped,
             competing=lambda: simulation.backend == "cpu" and self.switcher.busy,
+            calculators=self._calculators,
         )
         self.switcher = Switcher(
             simulation,
@@ -103,7 +106,8 @@ class Session:
         )
         # Features replace these.
         self.show_run: Callable[[], None] = lambda: None  # closes whatever stands in the run's place
-        self.advance: Callable[[int], None] = lambda steps: simulation.run(steps)
+        self.advance: Callable[[int], None] = lambda steps: self.run(simulation, steps)
+        self.run: Callable[[Simulation, int], None] = lambda branch, steps: branch.run(steps)
 
         self._controls = frozenset(controls)
         self._started = False
@@ -151,6 +155,25 @@ class Session:
     @property
     def playing(self) -> bool:
         return self.runner.playing
+
+    def step(self, steps: int) -> None:
+        """Advance every branch. Call it on the runner's thread."""
+        with quietly():
+            self.advance(steps)
+
+    def _calculators(self) -> list[bool]:
+        """Whether each calculator of each branch is on."""
+        fields = [branch.context.forcefield for branch in self.timeline.branches]
+        return [
+            t.name in own.enabled for own in fields for t in own.interactions if isinstance(t, Calculator)
+        ]
+
+    def without_waiting(self, command: Callable[[], object]) -> None:
+        """Call a `command` that takes the lock: now, unless a calculator may hold that for seconds."""
+        if any(self._calculators()):
+            self.submit(command)
+        else:
+            command()
 
     def play(self) -> None:
         self.show_run()

@@ -175,7 +175,8 @@ class Timeline:
 
     @property
     def _capacity(self) -> int:
-        each = 48 * self.simulation.system.n_atoms * (2 if self.branch else 1)  # six float64 per atom
+        hills = sum(each.nbytes for each in self.simulation.context.forcefield.hills.values())
+        each = (48 * self.simulation.system.n_atoms + hills) * len(self.branches)  # six float64 per atom
         return min(max(MOST_BYTES // each, 2), MOST_ENTRIES)
 
     def _keep(self) -> None:

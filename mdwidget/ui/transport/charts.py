@@ -9,18 +9,25 @@ from ...base.checks import Floats
 from ...plotting.charts import Chart
 
 _MOST_POINTS = 300
+_MOST_DOTS = 600
+_FROM_ZERO = ("r", "lag", "speed", "k", "wavenumber")  # the x axes that start there
 _MOST_RULES = 12
 _MARGIN = 0.06  # of the range of y, above and below
 
 
-def encode(runs: Sequence[Sequence[Chart]]) -> tuple[list[dict[str, Any]], bytes]:
-    """Descriptions and float32 numbers of a stack of charts, given once for each branch."""
+def encode(
+    runs: Sequence[Sequence[Chart]], histograms: Sequence[Chart] = ()
+) -> tuple[list[dict[str, Any]], bytes]:
+    """Descriptions and float32 numbers of a stack of charts, given once for each branch.
+
+    `histograms`, one for each branch, stand beside the last chart, along its y axis.
+    """
     every = [chart for run in runs for chart in run if len(chart.x)]
     if not every:
         return [], b""
     first, last = min(chart.x[0] for chart in every), max(chart.x[-1] for chart in every)
     x_range = [
-        float(first) if every[0].x_name in ("time", "strain") else 0.0,
+        0.0 if every[0].x_name in _FROM_ZERO else float(first),
         float(last if last > first else first + 1),
     ]
     specs, numbers = [], []
@@ -34,12 +41,16 @@ def encode(runs: Sequence[Sequence[Chart]]) -> tuple[list[dict[str, Any]], bytes
         labels = {"xLabel": charts[0].x_label, "yLabel": charts[0].y_label}
         ranges = {"xRange": x_range, "yRange": [low, high]}
         specs.append(labels | ranges | {"layers": layers, "rules": _rules(charts)})
+    specs[-1]["histograms"] = [
+        {"count": len(chart.x), "colours": [series.colour for series in chart.series]} for chart in histograms
+    ]
+    numbers += [column for chart in histograms for column in (chart.x, *(one.y for one in chart.series))]
     with np.errstate(over="ignore"):
         return specs, np.concatenate(numbers).astype("<f4").tobytes()
 
 
 def _layer(chart: Chart, low: float, high: float) -> tuple[dict[str, Any], list[Floats]]:
-    kept = _thinned(chart.x)
+    kept = _thinned(chart.x, _MOST_DOTS if chart.series[0].style == "points" else _MOST_POINTS)
     curves, numbers = [], [chart.x[kept]]
     has_measurement = any(series.error is not None for series in chart.series)
     # A sum lies under its terms, and a theory under its measurement.
@@ -48,7 +59,9 @@ def _layer(chart: Chart, low: float, high: float) -> tuple[dict[str, Any], list[
         numbers.append(np.clip(series.y[kept], low - 9 * (high - low), high + 9 * (high - low)))
         curve = {"label": series.label if len(chart.series) > 1 else "", "band": series.error is not None}
         if series.error is None:
-            style = "guide" if has_measurement else "bold" if series.style == "bold" else "line"
+            style = (
+                "guide" if has_measurement else series.style if series.style in ("bold", "points") else "line"
+            )
             curves.append(curve | {"colour": series.colour, "style": style})
         else:
             numbers.append(series.error[kept])
@@ -56,11 +69,11 @@ def _layer(chart: Chart, low: float, high: float) -> tuple[dict[str, Any], list[
     return {"count": len(kept), "curves": curves}, numbers
 
 
-def _thinned(x: Floats) -> Any:
+def _thinned(x: Floats, most: int) -> Any:
     """Indices of points that are evenly spread over x, with both ends."""
-    if len(x) <= _MOST_POINTS:
+    if len(x) <= most:
         return np.arange(len(x))
-    return np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], _MOST_POINTS)).clip(0, len(x) - 1))
+    return np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], most)).clip(0, len(x) - 1))
 
 
 def _y_range(charts: Sequence[Chart]) -> tuple[float, float]:

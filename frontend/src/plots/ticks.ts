@@ -1,0 +1,28 @@
+// The ticks of an axis, and their type.
+
+import { fixed } from "../dom";
+
+export const FONT_SIZE = 13;
+export const font = (scale = 1): string => `${FONT_SIZE * scale}px system-ui, sans-serif`;
+
+/** Tick labels with as many decimals as tell them apart. */
+export function tickLabels(ticks: number[], step: number): string[] {
+  const largest = Math.max(...ticks.map(Math.abs));
+  if (largest < 1e-3 || largest >= 1e6) {
+    const digits = Math.min(3, Math.max(0, Math.floor(Math.log10(largest)) - Math.floor(Math.log10(step))));
+    return ticks.map((tick) => (tick === 0 ? "0" : tick.toExponential(digits).replaceAll("-", "−")));
+  }
+  const decimals = Number(step.toPrecision(3)).toFixed(9).replace(/0+$/, "").split(".")[1].length;
+  return ticks.map((tick) => fixed(tick, decimals));
+}
+
+/** Round values in a range, with their labels: no more than about `most` of them. */
+export function roundTicks([low, high]: [number, number], most: number): [number, string][] {
+  const least = (high - low) / Math.max(2, most);
+  const power = 10 ** Math.floor(Math.log10(least));
+  const step = power * ([1, 2, 5].find((digit) => digit * power >= least) ?? 10);
+  const first = Math.ceil(low / step);
+  const count = Math.min(Math.floor(high / step) - first + 1, 50) || 0;
+  const ticks = Array.from({ length: count }, (_, i) => (first + i) * step);
+  return count > 0 ? tickLabels(ticks, step).map((label, i) => [ticks[i], label]) : [];
+}

@@ -1,0 +1,58 @@
+"""Looks after a run's observables: branch B gets them too, and their errors show in the widget."""
+
+from weakref import WeakSet
+
+from ...core.observables import Observable, ObservedFunction, observables_of
+from ...simulation import Simulation
+from ..physics.diagnosis import warning_in_plain_words
+from ..physics.observables import failure
+from ..runtime.quiet import quietly
+from ..runtime.session import Feature, Session
+
+
+class Observables(Feature):
+    """Their pages are the plot pane's."""
+
+    name = "observables"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._failed: WeakSet[Observable] = WeakSet()
+        self._warned = {None, session.simulation.stepper.warning}
+
+    def follow(self) -> None:
+        session = self.session
+        own = observables_of(session.simulation.stepper)
+        if branch := session.branch:
+            _mirror(own, branch)
+        if session.alert.is_warning:  # which matters more, so this waits
+            return
+        for sim in session.timeline.branches:
+            for name, observable in observables_of(sim.stepper).items():
+                if observable.error and name in own and own[name] not in self._failed:
+                    self._failed.add(own[name])
+                    session.inform(
+                        f"{name}: {failure(sim.observables[name])} The run goes on without those samples."
+                    )
+                    return
+            if (warning := sim.stepper.warning) and warning not in self._warned:
+                self._warned.add(warning)
+                session.inform(warning_in_plain_words(warning, sim))
+                return
+
+
+def _mirror(own: dict[str, Observable], branch: Simulation) -> None:
+    """Have the branch observe what has been added since the fork, and drop what has been closed."""
+    with branch.lock:
+        theirs = observables_of(branch.stepper)
+        for name in theirs.keys() - own.keys():
+            branch.observables[name].close()
+        for name, observable in own.items():
+            quantity = (
+                observable.function if isinstance(observable, ObservedFunction) else observable.variable
+            )
+            if quantity is not None and (name not in theirs or theirs[name].token is not observable.token):
+                with quietly():
+                    branch.observe(name, quantity, observable.trigger.every)
+                # As after a fork, so that Keep B hands its samples to the user's series.
+                observables_of(branch.stepper)[name].token = observable.token
