@@ -8,7 +8,6 @@ import ipywidgets as widgets
 import numpy as np
 
 from mdwidget.ui.panels.upload import UploadButton
-from mdwidget.ui.physics.measurements import PANELS
 
 FORMULAS = [
     *("D*exp(-r^2/w^2)", "-A/r^6", "k*(r - r0)^2", "sqrt(r - a); a = 0.1", "1e25/r^40"),
@@ -45,11 +44,11 @@ class Monkey:
         dice = self.rng.random()
         drawer = next((w for w in self.driver.all(widgets.Box) if "mdw-open" in w._dom_classes), None)
         inside = self.usable(drawer) if drawer else []
-        if dice < 0.15:
+        if dice < 0.2:
             self.send()
-        elif dice < 0.25:
+        elif dice < 0.3:
             self.work(self.rng.choice(self.tabs))
-        elif dice < 0.65 and inside:
+        elif dice < 0.67 and inside:
             self.drawers[next(name for name in drawer._dom_classes if name.startswith("mdw-drawer-"))] += 1
             self.work(self.rng.choice(inside))
         else:
@@ -98,10 +97,23 @@ class Monkey:
             }
         pull = {**self.pull, "to": [x + rng.uniform(-3, 3) for x in self.pull["start"]]}
         serial = self.driver.stage.spectrum.get("serial", 0)
+        plots = next(f.extras["plots"].data for f in reversed(self.driver.frames[:]) if "plots" in f.extras)
+        pages = [*self.driver.feature("plots").panels(), *(page for page, _ in plots["own"] * 4)]
+        page, menu = plots["page"], rng.choice(plots["menus"] or [{"name": "view", "options": [("?", "")]}])
+        action = rng.choice(["restrain", "metadynamics", "remove"])
         message = rng.choice(
             [
                 *(pull, pull, {"type": "release"}),
-                *({"type": "plot-page", "page": rng.choice(list(PANELS))},) * 2,
+                *({"type": "plot-page", "page": rng.choice(pages)},) * 3,
+                {
+                    "type": "plot-choice",
+                    "page": page,
+                    "menu": menu["name"],
+                    "value": rng.choice(menu["options"])[0],
+                },
+                {"type": "plot-action", "page": page, "action": action},
+                *({"type": "pick", "atom": rng.randrange(sim.system.n_atoms)},) * 4,
+                {"type": rng.choice(["pick-start", "pick-undo", "pick-done"])},
                 {"type": "plot-pair", "pair": rng.randrange(4)},
                 {"type": "plot-restart"},
                 {"type": "mode", "serial": serial, "index": rng.randrange(10)},

@@ -44,6 +44,8 @@ export interface ChartSpec {
 type Column = (number | null)[];
 
 const DOTS = [2, 3];
+/** Dots cannot be dashed, so the second branch's have a colour of their own. */
+const SECOND_DOTS = "#d55e00";
 const WIDTHS = { line: 2, bold: 3, guide: 7, points: 0 };
 
 function faded(colour: string, percent: number): string {
@@ -88,7 +90,9 @@ export class Chart {
     this.spec = spec;
     // A stack has no height to spare for a line under its axis.
     const stacked = this.last && this.element.previousElementSibling !== null;
-    const against = stacked ? ` against ${spec.xLabel.replace("Time", "time")}` : "";
+    const against = stacked
+      ? ` against ${spec.xLabel.replace(/^(Time|Lag)/, (word) => word.toLowerCase())}`
+      : "";
     write(this.title, spec.yLabel + against);
     write(this.xLabel, spec.xLabel);
     const curves = spec.layers.map((layer) => layer.curves);
@@ -108,9 +112,13 @@ export class Chart {
       }
       return table as uPlot.AlignedData;
     });
-    this.histograms = (spec.histograms ?? []).map(({ count, colours }) => {
+    this.histograms = (spec.histograms ?? []).map(({ count, colours }, layer) => {
+      const dotted = layer > 0 && curves[layer]?.[0]?.style === "points";
       const numbers = (): number[] => next(count).map((value) => value ?? 0);
-      return { middles: numbers(), curves: colours.map((colour) => ({ colour, densities: numbers() })) };
+      return {
+        middles: numbers(),
+        curves: (dotted ? [SECOND_DOTS] : colours).map((colour) => ({ colour, densities: numbers() })),
+      };
     });
     this.plot?.setData(tables.length > 1 ? uPlot.join(tables) : tables[0]);
     this.element.dataset.points = spec.layers.map(({ count }) => count).join(" ");
@@ -138,17 +146,14 @@ export class Chart {
     const keyed = new Map<string, Curve>();
     spec.layers.forEach(({ curves }, layer) => {
       for (const curve of curves) {
-        const { colour, style, band } = curve;
+        const { style, band } = curve;
+        const colour = style === "points" && layer > 0 ? SECOND_DOTS : curve.colour;
+        if (style === "points" && spec.layers.length > 1) {
+          keyed.set(String(layer), { ...curve, colour, label: "AB"[layer] });
+        }
         const stroke = (): string => faded(colour ?? theme.colour, style === "guide" ? 55 : 100);
         const dash = (layer > 0 && style !== "guide" ? DASHES : []).map((n) => n * uPlot.pxRatio);
-        // The second branch's are hollow.
-        const dots = {
-          show: true,
-          size: layer ? 5 : 3.5,
-          width: layer,
-          stroke,
-          fill: layer ? "transparent" : stroke,
-        };
+        const dots = { show: true, size: 3.5, width: 0, fill: stroke };
         const drawn = style === "points" ? { points: dots, paths: () => null } : { points };
         series.push({ stroke, dash, width: WIDTHS[style], ...drawn });
         if (curve.label) keyed.set(curve.label + colour, curve);

@@ -142,7 +142,7 @@ export class Plots {
     this.stack.hidden = charts.length === 0;
     this.map.show(state.map, shades);
     this.options.show(state.page, state.menus, state.actions);
-    write(this.result, state.results.join("\n").replace(/ -(?=\d)/g, " −"));
+    write(this.result, state.results.join("\n").replace(/([ (])-(?=\d)/g, "$1−"));
     write(this.note, state.note);
     this.note.hidden = !state.note;
     write(this.averaged, state.note ? state.averaged.replace(" over", "\nover") : state.averaged);

@@ -16,6 +16,8 @@ interface State {
   hint: string;
 }
 
+/** In pixels: the widest ring around an atom once the picking is over. Whole rings would hide a molecule. */
+const MARK = 7;
 const NOTHING: State = { allowed: false, picked: null, plotted: [], hint: "" };
 
 /** The distance, angle or torsion of the atoms that these arms join. */
@@ -99,8 +101,9 @@ export class Picking {
     const points = places.filter((place) => place >= 0).map((place) => at(picture.positions, place));
     const seen = points.map((point) => lens.project(point));
     const radii = places.filter((place) => place >= 0).map((place) => style.radii[place] * picture.size);
+    const widest = atoms === this.state.picked ? Infinity : MARK;
     let path = seen
-      .map((point, i) => (point.scale > 0 ? ring(point, radii[i] * point.scale + 2) : ""))
+      .map((point, i) => (point.scale > 0 ? ring(point, Math.min(radii[i] * point.scale + 2, widest)) : ""))
       .join("");
     let beyond = "";
     const arms = (whole ? points.slice(1) : []).map((to, i) => {

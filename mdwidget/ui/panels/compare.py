@@ -178,7 +178,8 @@ class Compare(Feature):
             except UnstableError as unstable:
                 error, steps = BranchError(str(unstable)), _steps_until(sim, branch.time)
             except Exception:  # a calculator's
-                branch.stepper.restore(start)
+                if branch.step != start.step:  # going back needs its forces anew
+                    branch.stepper.restore(start)
                 raise
             try:
                 self.session.run(sim, steps)

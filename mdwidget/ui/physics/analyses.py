@@ -58,8 +58,9 @@ def sampled_as(panel: str) -> str:
 
 def menus(sim: Simulation, panel: str) -> list[Menu]:
     elements = [str(element) for element in sim.system.species[0][:_MOST_ELEMENTS]]
-    axes = {axis: f"Along {axis}" for axis in "xyz"[: sim.system.dimensions]}
-    every = [Menu("axis", "Axis of the profile", {"": "Usual axis", **axes})]
+    axes = {axis: f"Along {axis}" for axis in reversed("xyz"[: sim.system.dimensions])}
+    usual = {"": "Across the flow"} if panel == "velocity_profile" else {}
+    every = [Menu("axis", "Axis of the profile", usual | axes)]
     if len(elements) > 1:
         every.append(Menu("element", "Element", {"": "All atoms", **{each: each for each in elements}}))
         every.append(Menu("like", "Element to insert", {each: f"Insert {each}" for each in elements}))

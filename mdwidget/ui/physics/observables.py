@@ -7,6 +7,7 @@ import numpy as np
 
 from ...forces.metadynamics import Metadynamics, metadynamics_terms
 from ...forces.variables import CollectiveVariable
+from ...observing.blocks import scaled
 from ...observing.series import TimeSeries
 from ...plotting.charts import Chart, Rule
 from ...plotting.maps import Map
@@ -75,8 +76,8 @@ def observable_page(sim: Simulation, name: str, view: str = TIME) -> Page:
     result, averaged = chart.caption, f"{count:,} sample{'s' * (count > 1)}"
     if len(series.keys) > _MOST_LISTED:
         result = "Choose an entry to see its mean."
-    if series.variable and series.variable.unit == "rad" and math.isfinite(mean := series.mean.value):
-        result = result.replace(" rad", f" rad ({math.degrees(mean):.1f}°)", 1)
+    if series.variable and series.variable.unit == "rad" and math.isfinite((mean := series.mean).value):
+        result = result.replace(" rad", f" rad ({scaled(mean, 180 / math.pi)}°)", 1)
     if view == HISTOGRAM:
         return Page((histogram,), result, note, averaged)
     if series.variable and series.variable.periodic:

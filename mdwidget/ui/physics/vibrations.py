@@ -11,10 +11,14 @@ import numpy as np
 from ...analysis.thermodynamics import pressure_unit
 from ...base.checks import Floats
 from ...base.constants import LIGHT_SPEED
+from ...forces.calculator import Calculator
+from ...forces.metadynamics import Metadynamics
 from ...integrate.barostat import Barostat
 from ...model.box import describe, wrapped
 from ...model.system import System
 from ...simulation import Simulation
+from .changes import listed
+from .parameters import is_driven
 
 MOST_FOR_ALL_MODES = 700  # atoms: the dense form takes one core a few seconds
 MOST_ATOMS = 10_000  # the eigensolver cannot be interrupted, so its work is bounded too
@@ -60,6 +64,12 @@ def find(
         )
     if len(system.constraints):
         raise NoModesError("Modes need flexible molecules, and this system has constraints: use bond terms.")
+    if calculators := [term.label for term in terms if isinstance(term, Calculator)]:
+        raise NoModesError(f"A calculator gives no second derivatives. Untick {listed(calculators)}.")
+    changing = [term for term in terms if isinstance(term, Metadynamics) or is_driven(term)]
+    terms = [term for term in terms if term not in changing]
+    if changing and not terms:
+        raise NoModesError("Every ticked term changes with time, so there is no minimum to vibrate about.")
     if not terms:
         raise NoModesError("No term is ticked, so nothing vibrates.")
     if len(system.fixed) == system.n_atoms:
@@ -94,6 +104,8 @@ def find(
         rotation = _principal_axes(system)
         positions, vectors = (positions - positions.mean(axis=0)) @ rotation, vectors @ rotation
     summary = _summary(wavenumbers, total) + _relaxed_box(copy, cell)
+    if changing:
+        summary += f" They leave out what changes with time: {listed([term.label for term in changing])}."
     return Vibrations(
         positions, wavenumbers, vectors, summary, _caution(wavenumbers, force), copy.box if cell else None
     )

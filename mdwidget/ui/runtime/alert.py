@@ -8,6 +8,11 @@ from ..jupyter import widgets
 from ..jupyter.layout import button, mark, row
 
 
+def _text_of(error: Exception) -> str:
+    notes = dict.fromkeys(f"({note})" for note in getattr(error, "__notes__", ()))
+    return " ".join([f"{type(error).__name__}: {error}", *notes])
+
+
 class Alert:
     """Says what went wrong; takes no room until something does."""
 
@@ -27,10 +32,12 @@ class Alert:
         self._put(markup, warning=True, rewind=rewind, shorten=shorten)
 
     def show_error(self, heading: str, error: Exception) -> None:
-        text = " ".join(
-            [f"{type(error).__name__}: {error}", *(f"({note})" for note in getattr(error, "__notes__", ()))]
-        )
+        text = _text_of(error)
         self.show(heading, text, "".join(traceback.format_exception(error)))
+
+    def shows(self, error: Exception) -> bool:
+        """Whether it shows an error like this one."""
+        return f"</b> {escape(_text_of(error))}<" in self._text.value
 
     def inform(self, text: str) -> None:
         """Show a notice that is no warning."""

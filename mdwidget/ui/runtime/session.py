@@ -298,13 +298,13 @@ class Session:
         try:
             yield
         except Exception as error:
-            if not self.blow_up:  # or its explanation, and its Rewind, would be lost
+            if not (self.blow_up or self.alert.shows(error)):  # a blow-up's Rewind must stay
                 self.alert.show_error("A part of the widget has failed.", error)
 
     def _stopped(self, error: Exception) -> None:
         if isinstance(error, UnstableError):
             self.explain((isinstance(error, BranchError) and self.branch) or self.simulation, error)
-        else:
+        elif not self.alert.shows(error):  # a calculator may fail again whenever the energies are read
             self._report("Paused by an error.", error)
 
     def explain(self, simulation: Simulation, error: UnstableError) -> None:
