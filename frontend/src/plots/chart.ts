@@ -36,6 +36,8 @@ export interface ChartSpec {
   yRange: [number, number];
   /** A second layer is the other branch of a comparison. */
   layers: Layer[];
+  /** Whether the only layer is that other branch's. */
+  onlyB?: boolean;
   rules: Rule[];
   /** Of its values, for each branch. Their numbers follow those of the layers. */
   histograms?: HistogramSpec[];
@@ -96,7 +98,7 @@ export class Chart {
     write(this.title, spec.yLabel + against);
     write(this.xLabel, spec.xLabel);
     const curves = spec.layers.map((layer) => layer.curves);
-    const shape = JSON.stringify([spec.xLabel, spec.yLabel, curves, spec.histograms?.length]);
+    const shape = JSON.stringify([spec.xLabel, spec.yLabel, curves, spec.histograms?.length, spec.onlyB]);
     if (shape !== this.shape) this.build();
     this.shape = shape;
     const tables = spec.layers.map(({ count, curves }) => {
@@ -120,7 +122,12 @@ export class Chart {
         curves: (dotted ? [SECOND_DOTS] : colours).map((colour) => ({ colour, densities: numbers() })),
       };
     });
-    this.plot?.setData(tables.length > 1 ? uPlot.join(tables) : tables[0]);
+    const data = tables.length > 1 ? uPlot.join(tables) : tables[0];
+    if (curves[1]?.[0]?.style === "points") {
+      // The past that both branches share keeps A's colour.
+      data[2] = (data[2] as Column).map((value, i) => (value === data[1][i] ? null : value));
+    }
+    this.plot?.setData(data);
     this.element.dataset.points = spec.layers.map(({ count }) => count).join(" ");
   }
 
@@ -152,7 +159,9 @@ export class Chart {
           keyed.set(String(layer), { ...curve, colour, label: "AB"[layer] });
         }
         const stroke = (): string => faded(colour ?? theme.colour, style === "guide" ? 55 : 100);
-        const dash = (layer > 0 && style !== "guide" ? DASHES : []).map((n) => n * uPlot.pxRatio);
+        const dash = ((layer > 0 || spec.onlyB) && style !== "guide" ? DASHES : []).map(
+          (n) => n * uPlot.pxRatio,
+        );
         const dots = { show: true, size: 3.5, width: 0, fill: stroke };
         const drawn = style === "points" ? { points: dots, paths: () => null } : { points };
         series.push({ stroke, dash, width: WIDTHS[style], ...drawn });

@@ -8,6 +8,7 @@ from ..physics.diagnosis import warning_in_plain_words
 from ..physics.observables import failure
 from ..runtime.quiet import quietly
 from ..runtime.session import Feature, Session
+from ..transport.frames import Frame
 
 
 class Observables(Feature):
@@ -20,6 +21,11 @@ class Observables(Feature):
         self._failed: WeakSet[Observable] = WeakSet()
         self._warned = {None, session.simulation.stepper.warning}
 
+    def extend(self, frame: Frame, fresh: bool) -> None:
+        """So that B is on a new observable's first page."""
+        if branch := self.session.branch:
+            _mirror(observables_of(self.session.simulation.stepper), branch)
+
     def follow(self) -> None:
         session = self.session
         own = observables_of(session.simulation.stepper)
@@ -31,9 +37,8 @@ class Observables(Feature):
             for name, observable in observables_of(sim.stepper).items():
                 if observable.error and name in own and own[name] not in self._failed:
                     self._failed.add(own[name])
-                    session.inform(
-                        f"{name}: {failure(sim.observables[name])} The run goes on without those samples."
-                    )
+                    text = failure(sim.observables[name], f"The function that is observed as “{name}”")
+                    session.inform(f"{text} The run goes on without those samples.")
                     return
             if (warning := sim.stepper.warning) and warning not in self._warned:
                 self._warned.add(warning)

@@ -278,6 +278,7 @@ class Plots(Feature):
             [analyses.cropped(self.page, page.charts) for page in drawn],
             [page.histogram for page in drawn if page.histogram],
         )
+        charts = [spec | {"onlyB": not pages[0].charts} for spec in charts]
         heat_map, shades = encode_maps(
             [page.heat_map for page in pages], blank_zeros=bool(own and own.against)
         )

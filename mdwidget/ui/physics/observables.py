@@ -79,19 +79,24 @@ def observable_page(sim: Simulation, name: str, view: str = TIME) -> Page:
     if series.variable and series.variable.unit == "rad" and math.isfinite((mean := series.mean).value):
         result = result.replace(" rad", f" rad ({scaled(mean, 180 / math.pi)}°)", 1)
     if view == HISTOGRAM:
-        return Page((histogram,), result, note, averaged)
+        return Page((_as_steps(histogram),), result, note, averaged)
     if series.variable and series.variable.periodic:
         chart = replace(chart, y_range=(-math.pi, math.pi))
     return Page((chart,), result, note, averaged, histogram)
 
 
-def failure(series: TimeSeries) -> str:
+def _as_steps(histogram: Chart) -> Chart:
+    """With a point just inside either edge of each bin, so that a line through them outlines the bars."""
+    inside = 0.499 * (histogram.x[1] - histogram.x[0])
+    x = (histogram.x[:, None] + [-inside, inside]).ravel()
+    return replace(histogram, x=x, series=tuple(replace(one, y=one.y.repeat(2)) for one in histogram.series))
+
+
+def failure(series: TimeSeries, subject: str = "Its function") -> str:
     """The first error of an observed function, if it has had one."""
     if series.error is None:
         return ""
-    return (
-        f"Its function failed. {type(series.error).__name__}: {str(series.error)[:300]}".rstrip(".: ") + "."
-    )
+    return f"{subject} failed. {type(series.error).__name__}: {str(series.error)[:300]}".rstrip(".: ") + "."
 
 
 def metadynamics_named(sim: Simulation, name: str) -> Metadynamics | None:

@@ -16,9 +16,8 @@ NAME = "<img src=x onerror=alert(1)> $x$"
 # Four atoms that lie apart when seen flat, and are too heavy to move. The first is fixed.
 CELL = f"""
 import mdwidget as md
-system = md.System(
-    [(0.3, 1.5, 1.5), (1.1, 1.0, 1.2), (1.9, 2.0, 1.5), (2.7, 1.5, 2.0)], box=(3, 3, 3), mass=1e6, sigma=0.3, fixed=[0]
-)
+positions = [(0.3, 1.5, 1.5), (1.1, 1.0, 1.2), (1.9, 2.0, 1.5), (2.7, 1.5, 2.0)]
+system = md.System(positions, box=(3, 3, 3), mass=1e6, sigma=0.3, fixed=[0])
 sim = md.Simulation(system, md.LennardJones(cutoff=0.5), md.VelocityVerlet(0.001), "cpu", seed=1)
 name = {NAME!r}
 md.explore(sim)

@@ -101,6 +101,20 @@ def test_it_opens_on_a_free_energy_which_each_branch_fills(drive, backend):
     assert not ui.alert and pane(ui).page == "ledger"
 
 
+def test_a_free_energy_of_b_alone_is_drawn_as_bs(drive, backend):
+    sim = pentane(backend)
+    sim.add(md.Metadynamics([PHI], every=20))
+    sim.toggle("metadynamics", False)
+    ui = drive(sim).show()
+    assert (
+        pane(ui).page == "energy"
+        and "Tick Metadynamics" in open_page(ui, "free_energy:metadynamics").results[0]
+    )
+    fork(ui, "metadynamics")
+    assert pane_when(ui, lambda page: page.charts).charts[0]["onlyB"]
+    assert set(ui.explorer.data("free_energy")) == {"s_b", "free_energy_b"}
+
+
 def test_sliders_span_the_variable_and_the_time_has_none(backend):
     system = pentane(backend).system
 

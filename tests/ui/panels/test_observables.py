@@ -96,7 +96,9 @@ def test_b_observes_what_is_added_after_the_fork_and_can_be_kept(drive, sim):
     ui = drive(sim).show()
     branch = fork(ui, "periodic_torsion")
     series = sim.observe("ends", md.cv.distance(0, 4), every=5)
-    page = pane_when(ui, lambda page: page.page == "observable:ends" and len(series) > 20 and page.charts)
+    eventually(lambda: len(series) > 20)
+    page = pane(ui.pause())
+    assert page.page == "observable:ends"
     assert len(page.charts[0]["layers"]) == len(page.charts[0]["histograms"]) == 2
     assert [layer["branch"] for layer in choose(ui, "view", "against:phi").map["layers"]] == ["A", "B"]
     sim.observables["psi"].close()
