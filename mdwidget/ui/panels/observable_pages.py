@@ -9,6 +9,7 @@ from ...simulation import Simulation
 from ..physics import biases, observables
 from ..physics.observables import AGAINST, FREE_ENERGY, OBSERVABLE
 from ..physics.page import Menu, Page
+from ..runtime.quiet import quietly
 from ..runtime.session import Session
 
 
@@ -47,7 +48,8 @@ class ObservablePage:
     def of(self, sim: Simulation) -> Page:
         if self._term:
             return observables.free_energy_page(sim, self._term)
-        return observables.observable_page(sim, self.entry, self.view)
+        with quietly():  # a user's numbers may overflow
+            return observables.observable_page(sim, self.entry, self.view)
 
     def variables(self) -> list[CollectiveVariable]:
         if self._term:

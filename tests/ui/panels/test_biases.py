@@ -146,6 +146,18 @@ def test_cards_colours_and_modes_with_terms_that_depend_on_the_time(drive, backe
     assert "leave out" in ui.stage.spectrum["summary"] and not ui.alert
 
 
+def test_a_bias_that_blows_up_is_blamed_and_unticking_it_goes_on(drive, backend):
+    sim = pentane(backend)
+    sim.add(md.Metadynamics([PHI], every=20))
+    ui = drive(sim).show()
+    eventually(lambda: len(ui.session.checkpoints) > 11)
+    sim.add(md.Restraint(ENDS, 1e9, 0.3))
+    assert "you added Restraint" in eventually(lambda: ui.alert)
+    count = hills(sim)
+    ui.tick("restraint", False)
+    eventually(lambda: ui.session.playing and hills(sim) > count and not ui.alert)
+
+
 def test_a_group_that_spreads_round_the_box_is_explained(backend):
     sim = md.presets.load("argon", backend=backend)
     sim.add(umbrella(md.cv.gyration(range(200)), name="Squeeze"))
