@@ -32,19 +32,8 @@ from .runtime.session import Session
 
 # Every panel. An entry here gives it its tab, in this order, and its name in `controls=`.
 FEATURES = (
-    Toolbar,
-    Terms,
-    Conditions,
-    View,
-    Rewind,
-    Compare,
-    Observables,
-    Plots,
-    Picking,
-    Export,
-    Source,
-    Upload,
-)
+    Toolbar, Terms, Conditions, View, Rewind, Compare, Observables, Plots, Picking, Export, Source, Upload
+)  # fmt: skip
 CONTROLS = (
     *("play", "step", "reset", "temperature", "speed", "checkboxes", "modes", "drag", "caption", "status"),
     *("analyses", "bias"),
