@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -19,7 +19,7 @@ _PATIENCE = 1.0  # seconds
 
 class _Thread(threading.local):
     held: HeldInterrupt | None = None
-    yields_to: tuple[FairLock, int] | None = None
+    yields_to: tuple[FairLock, int, Callable[[], None]] | None = None
 
 
 _thread = _Thread()
@@ -79,13 +79,21 @@ def deliver() -> None:
 
 
 @contextlib.contextmanager
-def yielding_lock(lock: FairLock, stride: int) -> Iterator[None]:
-    """This thread's chunks end within `stride` steps of another thread's asking for the lock."""
-    _thread.yields_to = lock, stride
+def yielding_lock(lock: FairLock, stride: int, resumed: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """This thread's chunks end within `stride` steps of another thread's asking for the lock.
+
+    `resumed` is called with the lock before each chunk, and may end the run by raising.
+    """
+    _thread.yields_to = lock, stride, resumed
     try:
         yield
     finally:
         _thread.yields_to = None
+
+
+def resume() -> None:
+    if _thread.yields_to:
+        _thread.yields_to[2]()
 
 
 def must_yield() -> bool:

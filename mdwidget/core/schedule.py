@@ -15,7 +15,7 @@ import numpy as np
 
 from ..backends.engine import Watch
 from ..base.checks import Indices
-from ..base.interrupts import HeldInterrupt, stride_for
+from ..base.interrupts import HeldInterrupt, resume, stride_for
 from .frames import FrameCopies
 from .sampling import CALCULATOR_CHUNK, chunk_for
 from .stepper import Stepper
@@ -76,6 +76,7 @@ class Schedule:
         try:
             while done < steps:
                 with stepper.lock:
+                    resume()
                     self._stop(subject)
                     with HeldInterrupt(stride_for(backend, n_atoms)):
                         chunk = chunk_for(backend, n_atoms, steps, len(stepper.history.samples))

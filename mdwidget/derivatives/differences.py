@@ -21,12 +21,7 @@ class ForceDifferences:
 
     @classmethod
     def of(cls, context: Context) -> "ForceDifferences | None":
-        parts = context.forcefield.parts.items()
-        of_terms = {
-            name: Parts(staged=own.staged, many_body=own.many_body, triplet=own.triplet, host=own.host)
-            for name, own in parts
-        }
-        own = {name: each for name, each in of_terms.items() if any(vars(each).values())}
+        own = {name: parts.collective for name, parts in context.forcefield.parts.items() if parts.collective}
         return cls(Workspace(context, on_host=True), own) if own else None
 
     def __init__(self, now: Workspace, parts: Mapping[str, Parts]) -> None:

@@ -20,6 +20,7 @@ _GREEK = {
 }
 _WITH_SUBSCRIPT = re.compile(r"([^\W\d_]+)_(\w+)|([^\W\d_]+)(\d+)|([qm])([ij])|([gEc])([xyz])")
 _SHORT = {"cutoff": "r_c", "dielectric": "epsilon_r", "periodicity": "n", "phase": "phi_0"}
+_SHORT |= {"rij": "r_ij", "rik": "r_ik", "cos_theta": "cosθ"}
 _SUBSCRIPT_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _RELATIONS = {"less": ("&lt;", "&gt;"), "less_equal": ("≤", "≥"), "equal": ("=", "=")}
 _MINUS, _THIN = "\u2212", '<mspace width="0.17em"></mspace>'

@@ -1,9 +1,9 @@
 """Interactions: energy functions, their options, and their parts in a system."""
 
 INTERFACE = (
-    "arrays", "bias", "calculator", "catalogue.bonded", "catalogue.electrostatics", "catalogue.ewald",
-    "catalogue.external", "catalogue.gravity", "catalogue.molecular", "catalogue.restraint",
-    "catalogue.van_der_waals", "decorators", "evaluation", "fading", "formula", "geometry", "groups",
-    "hills", "interaction", "listed", "metadynamics", "pair", "parts", "placement", "pme", "registry",
-    "stages", "stiffness", "symmetry", "transient", "variables", "walls",
+    "arrays", "bias", "calculator", "catalogue.bonded", "catalogue.born", "catalogue.electrostatics",
+    "catalogue.ewald", "catalogue.external", "catalogue.gravity", "catalogue.molecular",
+    "catalogue.restraint", "catalogue.van_der_waals", "decorators", "evaluation", "fading", "formula",
+    "geometry", "groups", "hills", "interaction", "listed", "metadynamics", "pair", "parts", "placement",
+    "pme", "registry", "stages", "stiffness", "symmetry", "transient", "triplet", "variables", "walls",
 )  # fmt: skip

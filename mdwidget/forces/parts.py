@@ -143,6 +143,14 @@ class Parts:
         values = [part.values for kind in (self.pair, self.many_body, self.triplet) for part in kind]
         return [float(np.max(each["cutoff"])) if "cutoff" in each else None for each in values]
 
+    @property
+    def collective(self) -> Parts:
+        """Those that are neither pair sums, rows, meshes nor constants."""
+        return replace(self, pair=(), listed=(), mesh=(), constant=())
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
     def at_time(self, time: float) -> Parts:
         """For the host, which takes the time of a listed part from its values."""
         return replace(self, listed=tuple(part.at_time(time) for part in self.listed))

@@ -65,8 +65,12 @@ def test_a_skipped_pair_is_no_arm_but_may_be_the_two_tips(backend, skipped):
 def test_two_terms_agree_with_openmm_after_the_atoms_have_moved(backend, precision, case):
     system = SYSTEMS[case]()
     terms = bend(cutoff=0.7), bend(cutoff=0.5, strength=200.0, name="short")
-    sim = md.Simulation(system, terms, md.VelocityVerlet(0.005), backend=backend, precision=precision)
+    core = md.Gaussian(A=2000.0, width=0.1, cutoff=0.4)  # or atoms meet, and their angles are noise
+    sim = md.Simulation(
+        system, [*terms, core], md.VelocityVerlet(0.004), backend=backend, precision=precision
+    )
     sim.run(47)
+    sim.select(["bend", "short"])
     now = system.replace(positions=np.array(sim.positions))
     answers = {term.name: by_openmm(now, term.strength, term.cutoff) for term in terms}
     tolerance = 1e-9 if precision == "double" and case != "many bins" else 1e-4  # their CPU platform's

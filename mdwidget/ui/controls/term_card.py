@@ -8,12 +8,14 @@ from ...core import forcefield, switching
 from ...expr.mathml import plain_symbol
 from ...forces.bias import OfVariables
 from ...forces.calculator import Calculator
+from ...forces.catalogue.born import GeneralizedBorn
 from ...forces.catalogue.ewald import Ewald
 from ...forces.formula import Formula
 from ...forces.interaction import Interaction
 from ...forces.listed import External
 from ...forces.metadynamics import Metadynamics
 from ...forces.pair import Pair
+from ...forces.triplet import Triplet
 from ..jupyter import widgets
 from ..jupyter.layout import button, close_tree, mark, note, row
 from ..physics import parameters
@@ -94,6 +96,12 @@ class TermCard:
         if isinstance(term, Pair):
             ending = "at any distance" if term.cutoff is None else _ENDINGS[term.truncation]
             return f"For each pair, {ending}."
+        if isinstance(term, Triplet):
+            return "For each atom, and each two of its neighbours within the cutoff."
+        if isinstance(term, GeneralizedBorn):
+            return (
+                "For each pair. Each atom also has half of this with itself, and pays for its open surface."
+            )
         count = self._system.n_atoms if term.indices is None else len(term.indices)
         thing = "atom" if isinstance(term, External) else term.GEOMETRY
         return f"For one {thing}." if count == 1 else f"For each of {count:,} {thing}s."

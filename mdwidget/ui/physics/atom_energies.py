@@ -54,7 +54,7 @@ def affordable(simulation: Simulation) -> bool:
 
 
 def left_out(simulation: Simulation) -> list[str]:
-    """What has no share for each atom: a mesh, a calculator, or a bias that is more than one row."""
+    """What has no share for each atom: a mesh, a calculator, and whatever has stages or triplets."""
     field = simulation.context.forcefield
-    labels = [field.named(name).label for name, parts in field.parts.items() if parts.staged or parts.host]
+    labels = [field.named(name).label for name, parts in field.parts.items() if parts.collective]
     return ["the Ewald mesh"] * bool(_parts(simulation).mesh) + labels

@@ -21,7 +21,8 @@ from ...forces.listed import Angle, External, Torsion
 from ...forces.metadynamics import Metadynamics
 from ...forces.pair import Pair, values_for_pairs
 from ...forces.parts import TIME
-from ...forces.registry import catalogue_name
+from ...forces.registry import catalogue_name, class_name
+from ...forces.triplet import Triplet
 from ...forces.variables import CollectiveVariable
 from ...model.box import cell_of
 from ...model.system import System
@@ -73,7 +74,8 @@ def slider_specs(term: Interaction, system: System) -> list[SliderSpec]:
     values, used = settings(term, system), shown_energy(term, system).symbols
     keys = [key for key in term.variable_names() if key in used and key in (*term.traced.parameters, *_UNITS)]
     keys += ["cutoff"] * ("cutoff" in term.OPTIONS)
-    keys += list(term.traced.parameters) * isinstance(term, Metadynamics)
+    if class_name(term):  # its formula shows only a part of it
+        keys = list(dict.fromkeys([*term.traced.parameters, *keys]))
     guessed = _guessed_dimensions(term)
     found = []
     for key in keys:
@@ -210,7 +212,12 @@ def shown_energy(term: Interaction, system: System) -> Real:
 
 
 def formula(term: Interaction, system: System) -> str:
-    coordinates = {Angle: ["theta"], Torsion: ["phi"], External: list("xyz"[: system.dimensions])}
+    coordinates = {
+        Angle: ["theta"],
+        Torsion: ["phi"],
+        Triplet: ["rij", "rik", "cos_theta"],
+        External: list("xyz"[: system.dimensions]),
+    }
     names = next((names for kind, names in coordinates.items() if isinstance(term, kind)), ["r"])
     names = list(term.by_symbol) if isinstance(term, OfVariables) else names
     names += [TIME] * is_driven(term)

@@ -26,6 +26,10 @@ _RATE_WINDOW = 2.0
 _SLOW_MOTION = 32  # steps shown one to a frame, from the last stable state before a blow-up
 
 
+class _MiscountedError(Exception):
+    """A calculator has come or gone among steps that were counted to fit one cycle."""
+
+
 class Runner:
     """Plays a simulation at a set speed for as long as somebody watches.
 
@@ -114,8 +118,7 @@ class Runner:
                 command()
         with self._reporting_errors():
             if self._playing and self._stream.ready:
-                # A calculator must not be ticked among steps that were counted without it.
-                with self._simulation.lock if self._calculators() else contextlib.nullcontext():
+                with contextlib.suppress(_MiscountedError):
                     self._advance()
         started, sent = time.perf_counter(), False
         with self._reporting_errors():
@@ -128,6 +131,10 @@ class Runner:
         if not self._playing:
             return _POLL_INTERVAL
         return 0.0 if self._hurried else max(0.0, self._last_advance + _FRAME_INTERVAL - time.perf_counter())
+
+    def _check_count(self) -> None:
+        if self._calculators() != self._timed_with:
+            raise _MiscountedError
 
     def _advance(self) -> None:
         started = time.perf_counter()
@@ -156,7 +163,7 @@ class Runner:
         else:
             self._slow_steps = range(0)
         try:
-            with yielding_lock(sim.lock, self._stride):
+            with yielding_lock(sim.lock, self._stride, self._check_count):
                 self._run(steps)
         except UnstableError:
             if steps == 1:

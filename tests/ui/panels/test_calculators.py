@@ -131,3 +131,16 @@ def test_clicks_do_not_wait_for_a_slow_step(drive, sim, trap):
     release.set()
     ui.settle()
     assert ui.feature("terms").is_open
+
+
+def test_a_slow_calculator_that_a_cell_adds_gets_none_of_the_fast_steps(drive, sim, trap):
+    sim.remove("trap")
+    ui = drive(sim).show()
+    ui["Speed"].index = len(ui["Speed"].options) - 1
+    eventually(lambda: len(ui.frames) > 2 and ui.frames[-1].step - ui.frames[-2].step > 500)
+    trap.before = lambda: time.sleep(0.04)
+    with sim.lock:
+        sim.add(md.Calculator(trap, name="trap"))
+        start = sim.step
+    eventually(lambda: ui.frames[-1].step > start + 2)
+    assert set(np.diff([start, *(frame.step for frame in ui.frames if frame.step >= start)])) <= {0, 1}
