@@ -1,4 +1,4 @@
-"""Measurements with error bars: structure, profiles, transport, spectra, thermodynamics and stress."""
+"""Measurements with error bars: structure, profiles, transport, spectra, thermodynamics, free energy."""
 
 from ..observing.blocks import Estimate, block_average
 from ..plotting.charts import Chart
@@ -13,6 +13,8 @@ from .stress import PressureTensor, StressStrain
 from .structure import RadialDistribution
 from .structure_factor import StructureFactor
 from .thermodynamics import Thermodynamics
+from .umbrella_sampling.joining import umbrella
+from .umbrella_sampling.sampling import umbrella_window, umbrella_windows
 from .viscosity import GreenKuboViscosity
 from .widom import WidomInsertion
 
@@ -37,5 +39,8 @@ __all__ = [
     "energy_chart",
     "ledger_chart",
     "potential_chart",
+    "umbrella",
+    "umbrella_window",
+    "umbrella_windows",
 ]
 INTERFACE = ("base", "strain", "thermodynamics")

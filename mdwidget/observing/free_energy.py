@@ -31,7 +31,7 @@ class FreeEnergy:
     Attributes:
         grid: an array of points for each variable.
         values: in kJ/mol, with an axis for each variable; NaN where nothing is known.
-        errors: one standard error of each value; None for metadynamics, which gives none.
+        errors: one standard error of each value, and so 0 at the lowest; None for metadynamics.
         hills: of metadynamics, with the arrays `times`, `heights`, `centres` and `widths`; else None.
     """
 

@@ -1,0 +1,1 @@
+"""Umbrella sampling: runs under biases, called windows, and the free energy that MBAR makes of them."""

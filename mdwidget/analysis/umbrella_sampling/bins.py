@@ -1,0 +1,95 @@
+"""The bins of a free energy, and the step from a bin's mean density to the density at its centre."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.special import logsumexp, softmax
+
+from ...base import checks
+from ...base.checks import Floats
+from .window import Window
+
+_USUAL_BINS = {1: 72, 2: 36}  # along each axis, by the number of variables
+_MOST_BINS = 100_000
+_TAIL = 0.01  # of the outermost windows' samples, which are too sparse for a bin
+
+
+class Bins:
+    """Equal ones, along one or two axes. They are numbered as in a flattened array."""
+
+    def __init__(
+        self, windows: list[Window], bins: int | Sequence[int] | None, bounds: ArrayLike | None
+    ) -> None:
+        periodic, axes = windows[0].periodic, len(windows[0].variables)
+        counts = checks.one_each("bins", _USUAL_BINS[axes] if bins is None else bins, axes, "variable")
+        self.shape = tuple(checks.whole_number("bins", float(count), at_least=2) for count in counts)
+        self.size = math.prod(self.shape)
+        if self.size > _MOST_BINS:
+            raise ValueError(f"bins makes {self.size:,} of them: ask for at most {_MOST_BINS:,} in all")
+        if bounds is None:
+            ends = np.array([np.quantile(each.samples, (_TAIL, 1 - _TAIL), axis=0) for each in windows])
+            low = np.where(periodic, -math.pi, ends.min(axis=(0, 1)))
+            high = np.where(periodic, math.pi, ends.max(axis=(0, 1)))
+        else:
+            given = np.atleast_2d(checks.finite_array("bounds", bounds))
+            if given.shape != (axes, 2) or (given[:, 0] >= given[:, 1]).any():
+                raise ValueError(f"bounds is {given.squeeze().tolist()}: give (low, high) for each variable")
+            low, high = given.T
+            if (periodic & (high - low > 1.001 * math.tau)).any():
+                raise ValueError(f"bounds is {given.squeeze().tolist()}: give radians, for one turn at most")
+        self._low, self._width, self._periodic = low, (high - low) / self.shape, periodic
+        self._closed = periodic & np.isclose(high - low, math.tau)
+
+    @property
+    def centres(self) -> tuple[Floats, ...]:
+        axes = zip(self._low, self._width, self.shape, strict=True)
+        return tuple(low + width * (np.arange(count) + 0.5) for low, width, count in axes)
+
+    def of(self, samples: Floats) -> np.ndarray:
+        """The bin of each sample, or -1."""
+        offsets = samples - self._low
+        places = np.floor(np.where(self._periodic, offsets % math.tau, offsets) / self._width)
+        inside = ((places >= 0) & (places < self.shape)).all(axis=1)
+        numbers = np.full(len(samples), -1)
+        numbers[inside] = np.ravel_multi_index(tuple(places[inside].astype(int).T), self.shape)
+        return numbers
+
+    def at_centres(self, averaged: Floats, filled: np.ndarray) -> tuple[Floats, Any]:
+        """-ln(density) at the centres of the bins `filled`, from -ln(mean density), and its sparse Jacobian.
+
+        On a slope the mean is dominated by the bin's lower side. That is undone by taking the free energy
+        within a bin to be the parabola through it and its neighbours, along each axis.
+        """
+        x, weights = (each / 2 for each in np.polynomial.legendre.leggauss(12))
+        values, jacobian = averaged.copy(), sparse.eye_array(len(filled), format="csr")
+        for axis in range(len(self.shape)):
+            slope, curvature = self._differences(filled, axis)
+            exponents = (
+                np.log(weights) - np.outer(slope @ averaged, x) - np.outer(curvature @ averaged, x**2 / 2)
+            )
+            values += logsumexp(exponents, axis=1)
+            shares = softmax(exponents, axis=1)
+            jacobian -= (
+                sparse.diags_array(shares @ x) @ slope + sparse.diags_array(shares @ x**2 / 2) @ curvature
+            )
+        return values, jacobian
+
+    def _differences(self, filled: np.ndarray, axis: int) -> tuple[Any, Any]:
+        """First and second differences among the filled bins. With one neighbour, the parabola is a line."""
+        own, places = np.arange(len(filled)), np.full(self.size, -1)
+        places[filled] = own
+        steps, found = [], []
+        for shift, edge in ((1, 0), (-1, -1)):
+            beside = np.roll(places.reshape(self.shape), shift, axis)
+            if not self._closed[axis]:
+                np.moveaxis(beside, axis, 0)[edge] = -1
+            neighbours = beside.ravel()[filled]
+            found.append(neighbours >= 0)
+            entries = np.ones(len(own)), (own, np.where(found[-1], neighbours, own))
+            steps.append(sparse.csr_array(entries, shape=(len(own),) * 2) - sparse.eye_array(len(own)))
+        (down, up), both = steps, (found[0] & found[1]).astype(float)
+        return sparse.diags_array(1 - both / 2) @ (up - down), sparse.diags_array(both) @ (up + down)
