@@ -23,7 +23,7 @@ def equilibrate(name: str) -> None:
     stored = np.array(sim.positions)
     if system.box is not None:
         stored = stored / np.diag(system.box) % 1
-    elif any(term.name == "spherical_container" for term in terms):
+    elif "spherical_container" in sim.enabled and "Clamp" not in sim.enabled:
         stored -= stored.mean(axis=0)
     np.save(Path(str(STATES)) / f"{name}.npy", stored.astype(np.float32))
     print(f"{name}: {sim.temperature():.0f} K, {sim.energies()}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -49,6 +49,7 @@ class Preset(NamedTuple):
     interactions: tuple[Interaction, ...]
     enabled: tuple[str, ...]
     integrator: Integrator
+    observed: Mapping[str, tuple[object, int]]  # each observable's variable, and the steps between samples
 
 
 class Observing(Protocol):

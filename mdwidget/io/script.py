@@ -85,8 +85,10 @@ def script(stepper: Stepper) -> str:
 
     for term in calculators:
         edits.append(f"# Make its calculator, and call: sim.add(md.Calculator(..., name={term.name!r}))")
-    for name, observable in observables_of(stepper).items():
-        if observable.variable:
+    observables, at_start = observables_of(stepper), preset.observed if preset else {}
+    edits += [f"sim.observables[{name!r}].close()" for name in at_start if name not in observables]
+    for name, observable in observables.items():
+        if observable.variable and at_start.get(name) != (observable.variable, observable.trigger.every):
             arguments = [repr(name), _literal(observable.variable), f"every={observable.trigger.every}"]
             edits.append(_call("sim.observe", arguments))
 

@@ -17,6 +17,7 @@ __all__ = ["load", "names"]
 INTERFACE = ("recipes",)
 
 _GPU_REPEATS = 2  # along each axis
+_OBSERVED_EVERY = 50  # steps
 
 
 def names() -> tuple[str, ...]:
@@ -30,7 +31,7 @@ def about(name: str) -> About:
 
 
 def load(name: str, *, backend: str = "auto", precision: str = "single", seed: int = 0) -> Simulation:
-    """A preset as an equilibrated Simulation of up to 512 atoms.
+    """A preset as an equilibrated Simulation of up to 512 atoms. Some come with `sim.observables`.
 
     Args:
         name: one of `names()`.
@@ -54,7 +55,10 @@ def load(name: str, *, backend: str = "auto", precision: str = "single", seed: i
     if recipe.off:
         sim.select([term.name for term in terms if term.name not in recipe.off])
         sim.reset()  # so that the history shows no toggle
-    sim.stepper.preset = Preset(name, sim.interactions, sim.enabled, sim.integrator)
+    for title, variable in recipe.observed.items():
+        sim.observe(title, variable, _OBSERVED_EVERY)
+    observed = {title: (variable, _OBSERVED_EVERY) for title, variable in recipe.observed.items()}
+    sim.stepper.preset = Preset(name, sim.interactions, sim.enabled, sim.integrator, observed)
     return sim
 
 

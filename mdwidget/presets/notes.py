@@ -81,7 +81,7 @@ NOTES = {
     ),
     "polymer": About(
         "A polymer",
-        "A chain of 64 beads on springs. Tick Attraction and the coil collapses into a globule.",
+        "64 beads on springs. Tick Attraction: the coil collapses, and its radius of gyration halves.",
         _ball(3.4),
         steps_per_second=2000,
     ),
@@ -101,5 +101,11 @@ NOTES = {
     ),
     "three-terms": About(
         "Three terms", "Made-up ions under three pair terms, which one kernel sums in one pass."
+    ),
+    "butene": About(
+        "A double bond",
+        "cis-2-Butene, which heat alone does not twist. Tick Metadynamics, and soon it flips to trans.",
+        _ball(0.36, atom_scale=0.6),
+        steps_per_second=2000,
     ),
 }

@@ -1,24 +1,26 @@
 """What each preset is made of. scripts/equilibrate.py turns these starting points into stored positions.
 
-The parameters of argon, salt and water are commonly quoted ones. The ions of "three-terms" are made up.
+The parameters of argon, salt and water are commonly quoted ones. Those of "three-terms" and "butene" are
+made up.
 """
 
 import itertools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any
 
 import numpy as np
 
-from .. import build
+from .. import build, cv
 from ..base.constants import AVOGADRO, BOLTZMANN
-from ..forces.catalogue.bonded import CosineAngle, FeneBond
+from ..forces.catalogue.bonded import CosineAngle, FeneBond, HarmonicAngle, HarmonicBond, PeriodicTorsion
 from ..forces.catalogue.electrostatics import Coulomb, DampedCoulomb
-from ..forces.catalogue.external import SoftWalls, SphericalContainer, UniformField
+from ..forces.catalogue.external import SoftWalls, SphericalContainer, Tether, UniformField
 from ..forces.catalogue.van_der_waals import Attraction, LennardJones, Repulsion, SoftSphere
 from ..forces.interaction import Interaction
+from ..forces.metadynamics import Metadynamics
 from ..integrate.integrators import Integrator, Langevin, VelocityVerlet
 from ..model.system import System
 
@@ -27,6 +29,8 @@ GAS_BOX = (12.0, 10.0)  # nm
 STATES = resources.files(__package__) / "states"
 _ARGON: dict[str, Any] = {"mass": MASS, "sigma": SIGMA, "epsilon": EPSILON}
 _CUTOFF = 0.85  # nm: 2.5 sigma
+_BEADS = 64
+_TWIST = cv.torsion(0, 1, 2, 3)  # of butene's carbons
 
 Parts = tuple[System, tuple[Interaction, ...]]
 
@@ -40,6 +44,8 @@ class Recipe:
     off: tuple[str, ...] = ()  # the terms that start switched off
     equilibration: int = 10_000  # steps; with none, no positions are stored
     melt: bool = False  # first for as many steps at twice the temperature
+    # By name. In a box that is doubled for a GPU, their atoms are those of the first copy.
+    observed: Mapping[str, cv.CollectiveVariable] = field(default_factory=dict)
 
 
 def thermalized(system: System, temperature: float, seed: int) -> System:
@@ -102,7 +108,7 @@ def _water() -> Parts:
 
 def _polymer() -> Parts:
     """The bead-spring chain of Kremer and Grest, J. Chem. Phys. 92, 5057 (1990), wound into a helix."""
-    along = np.arange(64)
+    along = np.arange(_BEADS)
     helix = SIGMA * np.column_stack([1.9 * np.cos(along / 2), 1.9 * np.sin(along / 2), 0.2 * along])
     system = System(helix - helix.mean(axis=0), elements="bead", **_ARGON)
     return system, (
@@ -110,6 +116,44 @@ def _polymer() -> Parts:
         FeneBond(along[:-1, None] + (0, 1), r_max=1.5 * SIGMA, k=30 * EPSILON / SIGMA**2),
         CosineAngle(along[:-2, None] + (0, 1, 2), k=5 * EPSILON),
         SphericalContainer(radius=3.4, k=50.0),
+    )
+
+
+def _butene() -> Parts:
+    """cis-2-Butene, with the carbons first. Its barrier is 50 kJ/mol, about a fifth of the real one."""
+    cos, sin = 0.5, math.sqrt(3) / 2  # of 60 degrees
+    inner, bond = np.array([0.067, -0.05, 0.0]), np.array([cos, sin, 0.0])
+    outer, turns = inner + 0.15 * bond, np.radians([60, 180, 300])[:, None]
+    around = np.cos(turns) * (-sin, cos, 0.0) + np.sin(turns) * (0.0, 0.0, 1.0)
+    right = np.array([inner + 0.109 * bond * (1, -1, 1), *(outer + 0.109 * (bond + 8**0.5 * around) / 3)])
+    mirror = np.array([-1, 1, 1])
+    positions = np.array([outer * mirror, inner * mirror, inner, outer, *(right * mirror), *right])
+    bonds = [(0, 1), (1, 2), (2, 3), (1, 4), (0, 5), (0, 6), (0, 7), (2, 8), (3, 9), (3, 10), (3, 11)]
+    neighbours = [[i + j - atom for i, j in bonds if atom in (i, j)] for atom in range(4)]
+    angles = [(i, atom, j) for atom in range(4) for i, j in itertools.combinations(neighbours[atom], 2)]
+    is_carbon = np.arange(12) < 4
+    system = System(
+        positions,
+        elements=["C"] * 4 + ["H"] * 8,
+        sigma=np.where(is_carbon, 0.33, 0.24),
+        epsilon=np.where(is_carbon, 0.3, 0.1),
+        bonds=bonds,
+        exclusions=[*bonds, *((i, j) for i, _, j in angles)],
+    )
+    lengths = [0.15, 0.134, 0.15, *[0.109] * 8]
+    rest_angles = np.radians([120.0 if atom in (1, 2) else 109.5 for _, atom, _ in angles])
+    return system, (
+        HarmonicBond(bonds, r0=lengths, k=1e5),
+        HarmonicAngle(angles, theta0=rest_angles, k=400.0),
+        PeriodicTorsion([(0, 1, 2, 3)], name="Double bond", periodicity=2, phase=math.pi, k=25.0),
+        PeriodicTorsion([(0, 2, 1, 4), (3, 1, 2, 8)], name="Flat carbons", periodicity=1, k=100.0),
+        Repulsion(cutoff=None),
+        # One half is held, so that the eye can follow the other.
+        Tether(
+            [0, 1, 2], name="Clamp", k=2000.0, **dict(zip(("x0", "y0", "z0"), positions[:3].T, strict=True))
+        ),
+        SphericalContainer(radius=0.5),
+        Metadynamics([_TWIST], height=1.2, width=0.25, bias_factor=15.0, every=200),
     )
 
 
@@ -162,6 +206,7 @@ RECIPES = {
         Langevin(dt=0.015, temperature=120.0, friction=0.1),
         off=("attraction", "cosine_angle"),
         equilibration=100_000,
+        observed={"Radius of gyration": cv.gyration(range(_BEADS))},
     ),
     "gas-2d": Recipe(_gas, Langevin(dt=0.01, temperature=180.0, friction=0.1), equilibration=50_000),
     "crystal-2d": Recipe(_crystal, Langevin(dt=0.008, temperature=70.0, friction=0.5)),
@@ -172,4 +217,10 @@ RECIPES = {
         equilibration=20_000,
     ),
     "three-terms": Recipe(_three_terms, Langevin(dt=0.005, temperature=200.0, friction=1.0), melt=True),
+    "butene": Recipe(
+        _butene,
+        Langevin(dt=0.001, temperature=300.0, friction=5.0),
+        off=("metadynamics",),
+        observed={"Torsion": _TWIST},
+    ),
 }
