@@ -14,7 +14,7 @@ TERMS = {
     "three-terms": ("lennard_jones", "coulomb", "soft_sphere"),
 }
 every_liquid = pytest.mark.parametrize("name", TERMS)
-OPEN, FLAT = ("dimer", "cluster", "water", "polymer", "gas-2d"), ("gas-2d", "crystal-2d")
+OPEN, FLAT = ("dimer", "cluster", "water", "polymer", "gas-2d", "butene"), ("gas-2d", "crystal-2d")
 OTHERS = (*OPEN, "crystal-2d", "mixture")
 SIGMA = 0.34
 # With no core left between them, opposite charges fall into each other.
@@ -226,6 +226,42 @@ def test_attraction_collapses_the_polymer():
     sim.toggle("attraction", True)
     sim.run(10_000)
     assert gyration_radius(sim) < 2.6 * SIGMA
+    assert sim.observables["Radius of gyration"].values[-1] == pytest.approx(gyration_radius(sim), rel=1e-4)
+
+
+@pytest.mark.slow
+def test_butene_stays_cis_for_five_minutes_of_play():
+    sim = load("butene")
+    sim.run(300 * md.presets.about("butene").steps_per_second)
+    assert np.abs(sim.observables["Torsion"].values).max() < 1.2
+
+
+@pytest.mark.slow
+def test_metadynamics_flips_butene_in_10_to_20_seconds_of_play():
+    seconds, pace = [], md.presets.about("butene").steps_per_second
+    for seed in range(7):
+        sim = load("butene", seed=seed)
+        sim.toggle("metadynamics", True)
+        sim.run(25 * pace)
+        torsion = sim.observables["Torsion"]
+        seconds.append(torsion.steps[np.abs(torsion.values) > 2.5][0] / pace)
+    assert 10 < np.median(seconds) < 20
+
+
+@pytest.mark.parametrize("name", ["polymer", "butene"])
+def test_a_script_has_only_the_changes_to_what_a_preset_observes(name):
+    def observed_by_script():
+        exec(sim.to_python(), scope := {})
+        return {key: (series.variable, series.every) for key, series in scope["sim"].observables.items()}
+
+    sim = load(name)
+    ((key, series),) = sim.observables.items()
+    assert list(series.steps) == [0] and "observe" not in sim.to_python()
+    assert observed_by_script() == {key: (series.variable, 50)}
+    series = sim.observe(key, series.variable, every=7)
+    assert observed_by_script() == {key: (series.variable, 7)}
+    series.close()
+    assert observed_by_script() == {}
 
 
 @pytest.mark.slow

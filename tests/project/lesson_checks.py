@@ -136,6 +136,19 @@ assert padding_error < 1e-5 and "exp(" in force_code(padded)
 assert total(1.0) == 0.5
 """
 
+BARRIER = """
+assert abs(rocking.values).max() < 1.2 and 15 < from_histogram.max() < 26, from_histogram
+for profile in (by_hills, by_windows):
+    cis, top = summary(profile)
+    assert 3.5 < cis < 6.5 and 47 < top < 52, (cis, top)
+assert np.std(by_windows.values - at(by_hills, by_windows.grid[0])) < 1
+spreads = [np.std(windows[n]["samples"]) for n in (18, 27)]  # in the cis well, and on the barrier
+assert spreads[1] > 1.2 * spreads[0], spreads
+assert np.std(no_repulsion.values - 25 * (1 - np.cos(2 * no_repulsion.grid[0]))) < 0.5
+assert "do not overlap" in complaint
+assert flips[0] > 1.5 * flips[1] > 2.25 * flips[2] > 0 and 1e4 < wait < 1e5, (flips, wait)
+"""
+
 CHECKS = {
     "tour.ipynb": TOUR,
     "02-two-atoms.ipynb": TWO_ATOMS,
@@ -147,4 +160,5 @@ CHECKS = {
     "08-polymer.ipynb": POLYMER,
     "09-your-own-potential.ipynb": OWN_POTENTIAL,
     "10-inside-the-kernel.ipynb": KERNEL,
+    "11-crossing-a-barrier.ipynb": BARRIER,
 }

@@ -70,8 +70,8 @@ def test_its_links_lead_somewhere(path):
     assert [target for target in links(path) if not (FOLDER / target).exists()] == []
 
 
-def test_there_are_ten_lessons_and_each_has_a_check():
-    assert len(LESSONS) == 10
+def test_there_are_eleven_lessons_and_each_has_a_check():
+    assert len(LESSONS) == 11
     assert set(CHECKS) == {path.name for path in LESSONS}
 
 

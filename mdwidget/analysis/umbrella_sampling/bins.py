@@ -1,7 +1,7 @@
 """The bins of a free energy, and the step from a bin's mean density to the density at its centre."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,21 +15,27 @@ from .window import Window
 
 _USUAL_BINS = {1: 72, 2: 36}  # along each axis, by the number of variables
 _MOST_BINS = 100_000
+_ITERATIONS = 5  # of the step to the centres; on the steepest slopes each halves what is left
 _TAIL = 0.01  # of the outermost windows' samples, which are too sparse for a bin
 
 
 class Bins:
-    """Equal ones, along one or two axes. They are numbered as in a flattened array."""
+    """Equal ones, along one or two axes. They are numbered as in a flattened array.
+
+    An axis with ends has one more beyond each, so that those at the ends have two neighbours. `shown` leaves
+    them out.
+    """
 
     def __init__(
         self, windows: list[Window], bins: int | Sequence[int] | None, bounds: ArrayLike | None
     ) -> None:
         periodic, axes = windows[0].periodic, len(windows[0].variables)
         counts = checks.one_each("bins", _USUAL_BINS[axes] if bins is None else bins, axes, "variable")
-        self.shape = tuple(checks.whole_number("bins", float(count), at_least=2) for count in counts)
-        self.size = math.prod(self.shape)
-        if self.size > _MOST_BINS:
-            raise ValueError(f"bins makes {self.size:,} of them: ask for at most {_MOST_BINS:,} in all")
+        shape = [checks.whole_number("bins", float(count), at_least=2) for count in counts]
+        if math.prod(shape) > _MOST_BINS:
+            raise ValueError(
+                f"bins makes {math.prod(shape):,} of them: ask for at most {_MOST_BINS:,} in all"
+            )
         if bounds is None:
             ends = np.array([np.quantile(each.samples, (_TAIL, 1 - _TAIL), axis=0) for each in windows])
             low = np.where(periodic, -math.pi, ends.min(axis=(0, 1)))
@@ -41,13 +47,13 @@ class Bins:
             low, high = given.T
             if (periodic & (high - low > 1.001 * math.tau)).any():
                 raise ValueError(f"bounds is {given.squeeze().tolist()}: give radians, for one turn at most")
-        self._low, self._width, self._periodic = low, (high - low) / self.shape, periodic
+        self._width, self._periodic = (high - low) / shape, periodic
         self._closed = periodic & np.isclose(high - low, math.tau)
-
-    @property
-    def centres(self) -> tuple[Floats, ...]:
-        axes = zip(self._low, self._width, self.shape, strict=True)
-        return tuple(low + width * (np.arange(count) + 0.5) for low, width, count in axes)
+        margins = np.where(periodic & (high - low + 2 * self._width > math.tau), 0, 1)
+        self._low, self.shape = low - margins * self._width, tuple((shape + 2 * margins).tolist())
+        self.size = math.prod(self.shape)
+        self.shown = np.arange(self.size).reshape(self.shape)[tuple(map(slice, margins, margins + shape))]
+        self.centres = tuple(low[k] + self._width[k] * (np.arange(shape[k]) + 0.5) for k in range(axes))
 
     def of(self, samples: Floats) -> np.ndarray:
         """The bin of each sample, or -1."""
@@ -58,28 +64,37 @@ class Bins:
         numbers[inside] = np.ravel_multi_index(tuple(places[inside].astype(int).T), self.shape)
         return numbers
 
-    def at_centres(self, averaged: Floats, filled: np.ndarray) -> tuple[Floats, Any]:
-        """-ln(density) at the centres of the bins `filled`, from -ln(mean density), and its sparse Jacobian.
+    def at_centres(self, averaged: Floats, filled: np.ndarray) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """-ln(density) at the centres of the bins `filled`, from -ln(mean density); and its linearisation.
 
         On a slope the mean is dominated by the bin's lower side. That is undone by taking the free energy
-        within a bin to be the parabola through it and its neighbours, along each axis.
+        within a bin to be the parabola through it and its neighbours, along each axis, and iterating.
         """
         x, weights = (each / 2 for each in np.polynomial.legendre.leggauss(12))
-        values, jacobian = averaged.copy(), sparse.eye_array(len(filled), format="csr")
-        for axis in range(len(self.shape)):
-            slope, curvature = self._differences(filled, axis)
-            exponents = (
-                np.log(weights) - np.outer(slope @ averaged, x) - np.outer(curvature @ averaged, x**2 / 2)
-            )
-            values += logsumexp(exponents, axis=1)
-            shares = softmax(exponents, axis=1)
-            jacobian -= (
-                sparse.diags_array(shares @ x) @ slope + sparse.diags_array(shares @ x**2 / 2) @ curvature
-            )
-        return values, jacobian
+        differences = [self._differences(filled, axis) for axis in range(len(self.shape))]
+        values, jacobians = averaged, []
+        for _ in range(_ITERATIONS):
+            corrections, moments = [], []
+            for slope, curvature in differences:
+                exponents = (
+                    np.log(weights) - np.outer(slope @ values, x) - np.outer(curvature @ values, x**2 / 2)
+                )
+                corrections.append(logsumexp(exponents, axis=1))
+                first, second = (sparse.diags_array(softmax(exponents, axis=1) @ x**n) for n in (1, 2))
+                moments.append(first @ slope + second @ curvature / 2)
+            values = averaged + sum(corrections)
+            jacobians.append(-sum(moments))
+
+        def linearised(changes: Floats) -> Floats:
+            result = changes
+            for jacobian in jacobians:
+                result = changes + jacobian @ result
+            return result
+
+        return values, linearised
 
     def _differences(self, filled: np.ndarray, axis: int) -> tuple[Any, Any]:
-        """First and second differences among the filled bins. With one neighbour, the parabola is a line."""
+        """First and second differences of the filled bins. One at an edge takes its neighbour's curvature."""
         own, places = np.arange(len(filled)), np.full(self.size, -1)
         places[filled] = own
         steps, found = [], []
@@ -91,5 +106,8 @@ class Bins:
             found.append(neighbours >= 0)
             entries = np.ones(len(own)), (own, np.where(found[-1], neighbours, own))
             steps.append(sparse.csr_array(entries, shape=(len(own),) * 2) - sparse.eye_array(len(own)))
-        (down, up), both = steps, (found[0] & found[1]).astype(float)
-        return sparse.diags_array(1 - both / 2) @ (up - down), sparse.diags_array(both) @ (up + down)
+        (down, up), (below, above) = steps, np.array(found, float)
+        inner = sparse.diags_array(below * above) @ (up + down)
+        curvature = inner + sparse.diags_array(1 - below * above) @ (up + down) @ inner
+        slope = sparse.diags_array(1 - below * above / 2) @ (up - down)
+        return slope + sparse.diags_array((below - above) / 2) @ curvature, curvature

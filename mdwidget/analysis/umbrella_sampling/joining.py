@@ -1,6 +1,6 @@
 """One free energy from all the windows, with its errors."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,7 +39,7 @@ def umbrella(
     joined = as_windows(windows)
     grid, samples = Bins(joined, bins, bounds), np.concatenate([each.samples for each in joined])
     places = grid.of(samples)
-    if not len(inside := np.flatnonzero(places >= 0)):
+    if not np.isin(places, grid.shown).any():
         reach = np.column_stack([samples.min(axis=0), samples.max(axis=0)]).squeeze().round(3).tolist()
         raise ValueError(f"no sample is within the bounds: they lie within {reach}")
 
@@ -49,25 +49,27 @@ def umbrella(
         raise ValueError("MBAR did not converge, as when windows barely overlap: add more, or run for longer")
 
     # Weights span too many powers of ten to be summed but in proportion to the largest of their bin.
+    inside = np.flatnonzero(places >= 0)
     filled, rows = np.unique(places[inside], return_inverse=True)
     largest = np.full(len(filled), -np.inf)
     np.maximum.at(largest, rows, weights.unbiased[inside])
     relative = np.exp(weights.unbiased[inside] - largest[rows])
     sums = np.bincount(rows, relative)
-    shares = sparse.csr_array((relative / sums[rows], (rows, inside)), shape=(len(filled), len(samples)))
-    free, jacobian = grid.at_centres(-largest - np.log(sums), filled)
+    shares = sparse.csc_array((relative / sums[rows], (rows, inside)), shape=(len(filled), len(samples)))
+    free, to_centres = grid.at_centres(-largest - np.log(sums), filled)
 
     temperature, (values, errors) = joined[0].temperature, np.full((2, grid.size), np.nan)
-    values[filled] = BOLTZMANN * temperature * (free - free.min())
-    errors[filled] = (
-        BOLTZMANN * temperature * _errors(joined, weights, (jacobian @ shares).tocsc(), int(free.argmin()))
-    )
+    kT, lowest = BOLTZMANN * temperature, int(np.where(np.isin(filled, grid.shown), free, np.inf).argmin())
+    values[filled] = kT * (free - free[lowest])
+    errors[filled] = kT * _errors(joined, weights, shares, to_centres, lowest)
     caption = f"{len(joined)} window{'s' * (len(joined) > 1)} at {temperature:g} K; {len(samples):,} samples"
     labels = tuple(variable.label for variable in joined[0].variables)
-    return FreeEnergy(grid.centres, values.reshape(grid.shape), labels, caption, errors.reshape(grid.shape))
+    return FreeEnergy(grid.centres, values[grid.shown], labels, caption, errors[grid.shown])
 
 
-def _errors(windows: list[Window], weights: Weights, shares: Any, lowest: int) -> Floats:
+def _errors(
+    windows: list[Window], weights: Weights, shares: Any, to_centres: Callable[[Floats], Floats], lowest: int
+) -> Floats:
     """In kT, by the delta method: to first order, each bin's free energy is a sum over the samples.
 
     A sample counts through its `shares` of the bins, and through the windows' free energies, which it moves.
@@ -79,17 +81,17 @@ def _errors(windows: list[Window], weights: Weights, shares: Any, lowest: int) -
     alike: dict[tuple[int, int], list[int]] = {}
     for number, window in enumerate(windows):
         alike.setdefault(window.noise, []).append(number)
-    blocks, in_windows, coupling = {}, {}, np.zeros((shares.shape[0], len(windows)))
-    for numbers in alike.values():
-        for number in numbers:
-            blocks[number] = _blocks(weights.counts[number], min(MOST_BLOCKS, *weights.counts[numbers]))
-            rows = weights.of(windows[number])[1]
-            in_windows[number] = rows @ blocks[number]
-            coupling += own[number] @ rows.T
+    counts = {noise: min(MOST_BLOCKS, *weights.counts[numbers]) for noise, numbers in alike.items()}
+    blocks = [_blocks(len(window.samples), counts[window.noise]) for window in windows]
+    in_windows, coupling = [], np.zeros((shares.shape[0], len(windows)))
+    for number, (_, rows) in enumerate(weights.by_window()):
+        in_windows.append(rows @ blocks[number])
+        coupling += own[number] @ rows.T
     through_windows, variance = coupling * weights.counts @ weights.response, np.zeros(len(coupling))
     for numbers in alike.values():
-        sums = sum((own[n] @ blocks[n]).toarray() + through_windows @ in_windows[n] for n in numbers)
-        variance += standard_error((sums - sums[lowest]).T) ** 2
+        sums: Any = sum((own[n] @ blocks[n]).toarray() + through_windows @ in_windows[n] for n in numbers)
+        changes = to_centres(sums)
+        variance += standard_error((changes - changes[lowest]).T) ** 2
     return np.sqrt(variance)
 
 

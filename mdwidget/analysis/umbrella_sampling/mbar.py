@@ -52,7 +52,7 @@ class Weights:
     """The solution of MBAR's equations.
 
     pymbar holds every window's bias at every sample, several times over. Where that is too much, it solves
-    for an even selection of the samples, and Newton's method takes in the rest, one window's at a time.
+    for an even selection of the samples, and Newton's method takes in the rest, a few windows' at a time.
 
     Attributes:
         unbiased: the logarithm of each sample's weight with no bias.
@@ -76,19 +76,23 @@ class Weights:
                 break
             self._free = self._free - change / max(np.abs(change).max(), 1)
 
-    def of(self, window: Window) -> tuple[Floats, Floats]:
-        """Of its samples: the logarithm of their weight with no bias, and a row of weights for each window."""
-        exponents = (self._free + np.log(self.counts))[:, None] - self._reduced(window.samples)
-        largest = exponents.max(axis=0)
-        terms = np.exp(np.maximum(exponents - largest, _NEGLIGIBLE))
-        sums = terms.sum(axis=0)
-        return -largest - np.log(sums), terms / sums / self.counts[:, None]
+    def by_window(self) -> Iterator[tuple[Floats, Floats]]:
+        """Of each one's samples: the logarithm of their unbiased weight, and their weight in each window."""
+        size = max(_MOST_ENERGIES // (len(self.counts) * self.counts.max()), 1)
+        for start in range(0, len(self.counts), size):
+            samples = np.concatenate([each.samples for each in self._windows[start : start + size]])
+            exponents = (self._free + np.log(self.counts))[:, None] - self._reduced(samples)
+            largest = exponents.max(axis=0)
+            terms = np.exp(np.maximum(exponents - largest, _NEGLIGIBLE))
+            sums, ends = terms.sum(axis=0), np.cumsum(self.counts[start : start + size])[:-1]
+            unbiased, weights = -largest - np.log(sums), terms / sums / self.counts[:, None]
+            yield from zip(np.split(unbiased, ends), np.split(weights, ends, axis=1), strict=True)
 
     def _sum_up(self) -> Floats:
         """Returns how far the free energies are above the solution, to first order."""
         size, unbiased = len(self.counts), []
         sums, products = np.zeros(size), np.zeros((size, size))
-        for logarithms, weights in map(self.of, self._windows):
+        for logarithms, weights in self.by_window():
             unbiased.append(logarithms)
             sums, products = sums + weights.sum(axis=1), products + weights @ weights.T
         self.unbiased, self.overlap = np.concatenate(unbiased), products * self.counts

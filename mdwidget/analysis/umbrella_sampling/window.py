@@ -55,7 +55,7 @@ class Window:
     @property
     def mean(self) -> Floats:
         circular = np.angle(np.exp(1j * self.samples).sum(axis=0))
-        return np.where(self.periodic, circular, self.samples.mean(axis=0))
+        return np.asarray(np.where(self.periodic, circular, self.samples.mean(axis=0)))
 
     @property
     def deviations(self) -> Floats:
