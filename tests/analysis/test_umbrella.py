@@ -1,6 +1,7 @@
 """Umbrella sampling, against analytic profiles and against metadynamics."""
 
 import itertools
+import os
 import pickle
 import subprocess
 import sys
@@ -95,6 +96,17 @@ def test_it_recovers_a_surface_over_a_torsion_and_an_angle():
 
 
 @pytest.mark.slow
+def test_it_agrees_with_metadynamics_on_the_dipeptides_two_lowest_basins():
+    """C7ax lies beyond a high barrier, and takes the minutes of benchmarks/free_energy.py."""
+    sim, centres = dipeptide(seed=0), itertools.product(range(-170, -50, 22), range(10, 200, 30))
+    made = umbrella_windows(sim, [PHI, PSI], np.radians(list(centres)), (60, 40), 8000, every=20)
+    sim.add(md.Metadynamics([PHI, PSI], height=0.5, width=0.25, bias_factor=3, every=100))
+    sim.run(400_000)
+    by_windows, by_hills = (basins(each, ["C7eq", "C5"]) for each in (umbrella(made), sim.free_energy()))
+    assert by_windows == pytest.approx(by_hills, abs=1.0) and by_windows["C5"] > 1.5
+
+
+@pytest.mark.slow
 def test_any_bias_will_do_and_those_that_are_not_named_stay_in_the_profile():
     @md.bias
     def flatten(s, part=1.0):
@@ -164,7 +176,7 @@ def test_a_sweep_makes_windows_and_its_store_keeps_them(tmp_path):
         return md.sweep(make_simulation, {"s0": centres}, measure, store=tmp_path / "w.sqlite", workers=1)
 
     def measure(sim):
-        return md.analysis.umbrella_window(sim, 30_000) | {"pid": __import__("os").getpid()}
+        return md.analysis.umbrella_window(sim, 30_000) | {"pid": os.getpid()}
 
     table = sweep([0.3, 0.4, "far", 0.5])
     with pytest.raises(

@@ -72,15 +72,15 @@ def dipeptide(seed, backend="cpu", pdb=None):
     return sim
 
 
-def basins(surface):
+def basins(surface, names=BASINS):
     """The free energy of each basin, in kJ/mol above that of C7eq, from the probability within its ranges."""
     kT, found = md.units.kB * TEMPERATURE, {}
     density = np.exp(-np.where(np.isnan(surface.values), np.inf, surface.values) / kT)
-    for name, ranges in BASINS.items():
-        inside = density
-        for axis, ends in zip(surface.grid, ranges, strict=False):  # a profile has phi alone
-            inside = _within(np.degrees(axis), *ends) @ inside
-        found[name] = -kT * np.log(inside)
+    for name in names:
+        along_phi, along_psi = (
+            _within(np.degrees(x), *ends) for x, ends in zip(surface.grid, BASINS[name], strict=True)
+        )
+        found[name] = -kT * np.log(along_phi @ density @ along_psi)
     return {name: float(value - found["C7eq"]) for name, value in found.items()}
 
 
