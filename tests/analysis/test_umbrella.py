@@ -131,10 +131,10 @@ def test_the_errors_cover_the_truth_as_often_as_they_should(noise):
     """The samples are strongly correlated. With one seed, as is likely in a sweep, so are the windows."""
     found = []
     for seed in range(24):
-        sim, made = restrained(0.3, seed), []
+        start, made = restrained(0.3, seed), []
+        start.run(50_000)  # a young run stops often for its history, which is slow
         for centre in CENTRES:
-            if noise == "shared":
-                sim.reset()
+            sim = start.fork() if noise == "shared" else start
             sim.update("restraint", s0=centre)
             made.append(umbrella_window(sim, 6000, every=5))
         found += [*in_errors(umbrella(made, bins=20), dimer_profile)]
