@@ -18,7 +18,7 @@ from .interaction import Interaction
 from .parts import PAIR_PROPERTIES, ListedPart, PairPart, Parts
 from .species import as_table, clean_by_species
 from .tail import tail_correction
-from .truncation import TRUNCATIONS, at_cutoff
+from .truncation import TRUNCATIONS, at_cutoff, guarded
 
 MOST_ATOMS_WITHOUT_CUTOFF = 20_000
 SWITCH_FRACTION = 0.9
@@ -116,7 +116,7 @@ class Pair(Interaction):
 
     def _truncated(self) -> Real:
         energy = self.traced.energy
-        return energy if self.cutoff is None else TRUNCATIONS[self._effective_truncation](energy)
+        return energy if self.cutoff is None else TRUNCATIONS[self._effective_truncation](guarded(energy))
 
     def _removed(self) -> Real:
         """What the truncation removes from the energy within the cutoff."""

@@ -3,14 +3,24 @@
 from collections.abc import Callable
 
 from ..expr.autodiff import derivative
-from ..expr.graph import Real, substitute, symbol
-from ..expr.math import maximum
+from ..expr.graph import Real, is_zero, substitute, symbol
+from ..expr.math import maximum, where
+from ..expr.node import walk
 
 _R, _CUTOFF, _SWITCH = symbol("r"), symbol("cutoff"), symbol("switch_distance")
 
 
 def at_cutoff(energy: Real) -> Real:
     return substitute(energy, {"r": _CUTOFF})
+
+
+def guarded(energy: Real) -> Real:
+    """One that divides by r - cutoff, as in exp(1 / (r - cutoff)), is zero there, however r is rounded."""
+    products = (node for node in walk([energy]) if node.op == "product" and "cutoff" in node.symbols)
+    divisors = (
+        arg for node in products for arg, power in zip(node.args, node.weights, strict=True) if power < 0
+    )
+    return where(_R < _CUTOFF, energy, 0.0) if any(is_zero(at_cutoff(each)) for each in divisors) else energy
 
 
 def _force_shifted(energy: Real) -> Real:

@@ -121,6 +121,30 @@ def test_the_hessian_the_script_and_threads(monkeypatch):
     assert names["sim"].energies() == pytest.approx(small.energies(), rel=1e-9)
 
 
+@pytest.mark.parametrize("truncation", ["shifted", "force-shifted"])
+def test_stillinger_weber_silicon_has_its_cohesive_energy_and_survives_heat(backend, truncation):
+    """Its second neighbours cross the cutoff all the time, where both energies divide by zero."""
+    epsilon, sigma = 2.1683 * md.units.eV, 0.20951
+
+    @md.pair
+    def two(r, cutoff):
+        return epsilon * 7.049556277 * (0.6022245584 * (sigma / r) ** 4 - 1) * np.exp(sigma / (r - cutoff))
+
+    @md.triplet
+    def three(rij, rik, cosine, cutoff):
+        arms = np.exp(1.2 * sigma / (rij - cutoff) + 1.2 * sigma / (rik - cutoff))
+        return 21 * epsilon * (cosine + 1 / 3) ** 2 * arms
+
+    fcc = md.build.lattice("fcc", 6, constant=0.5431)
+    system = md.System(np.vstack([fcc.positions, fcc.positions + 0.5431 / 4]), fcc.box, mass=28.0855)
+    terms = two(cutoff=1.8 * sigma, truncation=truncation), three(cutoff=1.8 * sigma)
+    sim = md.Simulation(system, terms, md.VelocityVerlet(0.001), backend=backend, seed=0)
+    assert sim.potential_energy() / system.n_atoms / md.units.eV == pytest.approx(-4.3366, abs=1e-4)
+    sim.set_temperature(1500.0)
+    sim.run(300)
+    assert abs(sim.ledger()["error"]) < 3e-3 * sim.kinetic_energy()
+
+
 BAD = {
     "no cutoff": (lambda: bend(), "needs to know its neighbours: pass cutoff="),
     "too long": (lambda: bend(cutoff=2.0), "is more than half"),

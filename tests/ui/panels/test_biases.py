@@ -161,7 +161,7 @@ def test_a_bias_that_blows_up_is_blamed_and_unticking_it_goes_on(drive, backend)
 
 def test_a_group_that_spreads_round_the_box_is_explained(backend):
     sim = md.presets.load("argon", backend=backend)
-    sim.add(umbrella(md.cv.gyration(range(200)), name="Squeeze"))
+    sim.add(umbrella(md.cv.gyration(range(0, sim.system.n_atoms, 2)), name="Squeeze"))
     words = in_plain_words(UnstableError(md.core.stability.spread_group(sim.context)), sim)
     assert words.startswith("The atoms that Squeeze acts on have spread") and "md." not in words
 
