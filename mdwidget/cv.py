@@ -13,7 +13,9 @@ from numpy.typing import ArrayLike as _ArrayLike
 
 from .base import checks as _checks
 from .forces import variables as _variables
+from .forces.groups import made_whole as _made_whole
 from .forces.variables import CollectiveVariable
+from .model.system import System as _System
 
 __all__ = ["CollectiveVariable", "angle", "coordination", "distance", "gyration", "rmsd", "torsion"]
 
@@ -60,6 +62,8 @@ def rmsd(atoms: _Iterable[int], reference: _ArrayLike) -> CollectiveVariable:
                 f"every atom of the system, which has at least {max(group) + 1}"
             )
         rows = rows[list(group)]
+    if isinstance(system := getattr(reference, "system", reference), _System):
+        rows = _made_whole(rows, _np.array(group, _np.int32), system, getattr(reference, "box", None))
     return _variables.Rmsd((group,), tuple(map(tuple, rows.tolist())))
 
 

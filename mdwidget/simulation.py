@@ -172,8 +172,13 @@ class Simulation:
 
     def free_energy(self, name: str | None = None) -> FreeEnergy:
         """What the hills of an md.Metadynamics have found so far. With only one, its name may be left out."""
-        names = [(key, series.variable) for key, series in self.observables.items()]
-        return of_metadynamics(self.stepper, name, names)
+        found = of_metadynamics(self.stepper, name)
+        if self.integrator.temperature is None:
+            message = (
+                "with no thermostat, hills heat the run, and their sum is no free energy: use md.Langevin"
+            )
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return found
 
     def record(
         self, path: str | os.PathLike[str], every: int = 100, *, append: bool = False

@@ -74,6 +74,9 @@ def require_box(sim: Simulation, lacking: str) -> None:
 def require_equilibrium(sim: Simulation, what: str) -> None:
     if sim.deformation not in (None, Deformation()):
         raise ValueError(f"{what} needs equilibrium, but the box deforms: set sim.deformation = None")
+    for term in sim.interactions:
+        if term.name in sim.enabled and term.changes_with_time:
+            raise ValueError(f"{what} needs equilibrium, but {term.name} changes with time: switch it off")
     if sim.integrator.temperature == 0:
         raise ValueError(f"{what} needs thermal motion, but the thermostat is at 0 K: raise its temperature")
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from ..base import checks
 from ..base.checks import Floats
+from ..expr.autodiff import derivative
+from ..expr.graph import is_zero
 from ..forces.evaluation import external_energies
 from ..forces.placement import home_corner
 from ..model.box import period_along_z, stacks_along_z
@@ -99,6 +101,8 @@ class Profile(ConditionalAnalysis):
         """Whether this external term minds a shift along the axis. The walls of a channel do not."""
         context = self._sim.context
         part, direction = context.forcefield.fields[name], np.eye(3)[self._axis]
+        if part.driven:  # it may be at zero just now
+            return not is_zero(derivative(part.energy, "xyz"[self._axis]))
         points = context.array("positions")[part.indices[:, 0]]
         here, *shifted = (
             external_energies(part.energy, part.values, points + x * direction) for x in _SHIFTS

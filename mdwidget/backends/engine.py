@@ -150,6 +150,7 @@ class Engine(ABC):
         self.precision, self.seed = precision, seed
         self.derivative_precision = precision
         self.time = self.dt = 0.0  # for the energies that depend on the time
+        self.shears = False  # whether steps may tilt the box
         # What `compile` gets ready for. Another kind of step or box is compiled for when it comes.
         self.expected = compile_step(VelocityVerlet().moves()).program, cell_of(system.box, dimensions).tilted
 

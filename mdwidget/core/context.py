@@ -54,11 +54,9 @@ class Totals:
 class Context:
     """Caches what it reads from the engine until the atoms move. The caller holds the simulation's lock."""
 
-    def __init__(
-        self, engine: Engine, forcefield: ForceField, integrator: Integrator, shears: bool = False
-    ) -> None:
+    def __init__(self, engine: Engine, forcefield: ForceField, integrator: Integrator) -> None:
         self.engine, self.system, self.integrator = engine, engine.system, integrator
-        self.box, self.shears = engine.system.box, shears  # whether steps may tilt it
+        self.box = engine.system.box
         self.mobility = engine.inverse_mass[:, None] * (np.arange(3) < engine.dimensions)
         self.changes = 0  # grows whenever the engine's atoms or forces do
         self.loads = 0
@@ -184,7 +182,9 @@ class Context:
         if len(self.system.fixed):
             velocities = np.where(self.mobility > 0, velocities, 0.0)
         self.changes, self.loads = self.changes + 1, self.loads + 1
-        self.engine.load(positions, velocities, replace(self.cell, shears=True) if self.shears else self.cell)
+        self.engine.load(
+            positions, velocities, replace(self.cell, shears=True) if self.engine.shears else self.cell
+        )
         self.on_constraints = self.rigid is None  # known to be, so that steps may start from here
         self._fixed_positions = positions[self.system.fixed]
         # Until the next step, reading gives back exactly what was written, whatever the precision.

@@ -15,6 +15,7 @@ from ..compiler.bind import assemble, stage_arguments
 from ..compiler.hessian import Curvature, curvature
 from ..compiler.program import Arguments, Program
 from ..forces import transient
+from ..forces.bias import OfVariables
 from ..forces.decorators import Definition
 from ..forces.fading import enabled_parts
 from ..forces.hills import Hills
@@ -163,7 +164,12 @@ def build(
     """
     system, placed = engine.system, {}
     kept = earlier.reusable_parts(interactions, box) if earlier else {}
-    all_parts = {term.name: kept.get(term.name) or term.parts_in(system, box) for term in interactions}
+
+    def parts_of(term: Interaction) -> Parts:
+        tilts = engine.shears and isinstance(term, OfVariables)
+        return term.parts_for(system, tilted=True) if tilts else term.parts_in(system, box)
+
+    all_parts = {term.name: kept.get(term.name) or parts_of(term) for term in interactions}
     for term in external_terms(interactions):
         own = (placements or {}).get(term.name) or place(term, system, system.positions, system.box)
         placed[term.name], all_parts[term.name] = own, own.applied(term, all_parts[term.name], box)

@@ -72,9 +72,9 @@ def _descended(
     report: _Report,
 ) -> Descent:
     """From the context's state, which is then loaded with the positions and the box that it ends at."""
-    (start, velocities), shears, box = context.atoms(), context.shears, context.box
+    (start, velocities), shears, box = context.atoms(), context.engine.shears, context.box
     if not shears and straining.shears(cell, context.engine.dimensions):
-        context.shears = True
+        context.engine.shears = True
         context.load(start, velocities)
     land = landscape.AtomsAndCell(context, cell) if cell else landscape.Atoms(context)
     try:
@@ -82,7 +82,7 @@ def _descended(
             descent = descend(land, LONGEST_MOVE * atom_size(context), aim, most, report)
     except straining.BoxError as error:
         raise ValueError(str(error)) from None
-    end, context.shears = context.array("positions"), shears
+    end, context.engine.shears = context.array("positions"), shears
     if cell and box is not None and context.box is not None:
         sides = np.diag(context.box.diagonal())
         if (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import inspect
 import numbers
@@ -16,6 +17,7 @@ import numpy as np
 from ..base import checks
 from ..base.checks import Floats
 from ..base.interrupts import HeldInterrupt
+from ..forces.bias import OfVariables
 from ..forces.interaction import LONGEST_NAME
 from ..forces.variables import CollectiveVariable
 from ..model.box import Cell
@@ -28,11 +30,14 @@ from .stepper import Stepper
 MOST_OBSERVABLES = 200
 _MOST_WAITING = 2**16  # positions, before their variable is worked out for all of them at once
 
+_OTHER = -1  # conditions, which no ensemble has
+
 
 class Observable(Task):
     """By itself it only holds samples, as for a function that was observed before the run was saved."""
 
     variable: CollectiveVariable | None = None
+    is_loaded = False  # from a file. Observing the same again then goes on with its samples.
 
     def __init__(self, name: str, trigger: Trigger) -> None:
         self.name, self.trigger, self.token = name, trigger, object()
@@ -57,15 +62,27 @@ class Observable(Task):
     def forked(self) -> Self:
         return copy.copy(self)
 
+    def before_checkpoint(self, stepper: Stepper) -> None:
+        samples = self.samples(stepper.history)
+        if not self.is_over and self._conditions not in (None, stepper.ensemble().number):
+            self.replace_samples(stepper.history, replace(samples, outdated=True))
+
     def restored(self, stepper: Stepper) -> None:
-        """The run is back at a checkpoint, whose conditions are those of the last samples."""
-        self._conditions = stepper.ensemble().number
+        """The run is back at a checkpoint."""
+        self._conditions = _OTHER if self.samples(stepper.history).outdated else stepper.ensemble().number
+
+    def take_over(self, other: Observable, history: History) -> None:
+        """Go on with the samples that the other has ended with."""
+        self._conditions = other._conditions
+        self.replace_samples(history, replace(other.samples(history), owner=self.token))
 
     def _note_conditions(self, stepper: Stepper, step: int) -> None:
         """Before the sample of that step."""
         earlier, self._conditions = self._conditions, stepper.ensemble().number
         if earlier not in (None, self._conditions):
-            self.replace_samples(stepper.history, replace(self.samples(stepper.history), since=step))
+            self.replace_samples(
+                stepper.history, replace(self.samples(stepper.history), since=step, outdated=False)
+            )
 
 
 class ObservedVariable(Observable):
@@ -192,16 +209,32 @@ def start(stepper: Stepper, name: str, quantity: Any, every: int, subject: objec
         )
     observable: Observable
     if isinstance(quantity, CollectiveVariable):
+        if quantity not in _taken_up(stepper):
+            quantity.check_start(stepper.context.system, stepper.context.box)
         observable = ObservedVariable(name, trigger, quantity, stepper)
     else:
         observable = ObservedFunction(name, trigger, _as_function(quantity))
     with HeldInterrupt():
-        if name in others:
-            others.pop(name).end(stepper.history)
+        if old := others.pop(name, None):
+            old.end(stepper.history)
+            if old.is_loaded and old.variable == observable.variable:
+                observable.take_over(old, stepper.history)
         stepper.observables = [*others.values(), observable]
         observable.before(stepper)
     observable.at_stop(stepper, subject)
     return observable
+
+
+def _taken_up(stepper: Stepper) -> list[CollectiveVariable | None]:
+    biases = (term for term in stepper.context.forcefield.interactions if isinstance(term, OfVariables))
+    observed = [each.variable for each in observables_of(stepper).values()]
+    return [*observed, *(variable for term in biases for variable in term.variables)]
+
+
+def name_of(stepper: Stepper, variable: CollectiveVariable) -> str:
+    """The name that it is observed under, or else its kind and atoms."""
+    names = (name for name, each in observables_of(stepper).items() if each.variable == variable)
+    return next(names, variable.label)
 
 
 def _as_function(quantity: Any) -> Callable[[Any], Any]:
@@ -211,7 +244,8 @@ def _as_function(quantity: Any) -> Callable[[Any], Any]:
     if not callable(quantity):
         raise TypeError(f"a {type(quantity).__name__} cannot be observed: {remedy}")
     try:
-        inspect.signature(quantity).bind(None)
+        with contextlib.suppress(ValueError):  # it has no signature
+            inspect.signature(quantity).bind(None)
     except TypeError:
         raise TypeError(
             f"{getattr(quantity, '__name__', 'it')} does not take one argument: {remedy}"

@@ -22,6 +22,7 @@ class Samples:
     blocks: tuple[Floats, ...] = ()  # of rows; each is less than half as long as the one before
     since: int = 0  # the first step of the present conditions
     stride: int = 1
+    outdated: bool = False  # whether the conditions have changed since the last of them
 
     def __len__(self) -> int:
         return sum(map(len, self.blocks))

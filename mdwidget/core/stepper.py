@@ -17,6 +17,7 @@ from ..base.constants import BOLTZMANN
 from ..base.interrupts import HeldInterrupt
 from ..base.locking import FairLock
 from ..compiler.step import StepProgram
+from ..forces.bias import OfVariables
 from ..forces.interaction import Interaction
 from ..integrate.barostat import PISTONS, Barostat
 from ..integrate.deformation import STRAIN_TIME
@@ -55,8 +56,8 @@ class Preset(NamedTuple):
 class Observing(Protocol):
     """An observable, as far as its samples concern the history."""
 
-    def samples(self, history: History) -> object:
-        """They are all in the history after this."""
+    def before_checkpoint(self, stepper: Stepper) -> None:
+        """All that it knows is in the history after this."""
 
     def restored(self, stepper: Stepper) -> None: ...
 
@@ -94,10 +95,10 @@ class Stepper:
         kind.check_room(system, forcefield.longest_given_cutoff(terms), precision)
         engine = kind(system, system.inverse_mass, system.dimensions, precision, seed or 0)
         engine.expected = _kind_of_step(engine, integrator, coupling, system.box)
+        engine.shears = system.box is not None and coupling.shears(system.dimensions)
         field = forcefield.build(engine, system.box, tuple(terms), [term.name for term in terms])
         integrator = with_stable_step(integrator, field.all_parts, system)
-        shears = system.box is not None and coupling.shears(system.dimensions)
-        return cls(Context(engine, field, integrator, shears), choice, coupling, seed is not None)
+        return cls(Context(engine, field, integrator), choice, coupling, seed is not None)
 
     def __init__(self, context: Context, choice: Choice, coupling: Coupling, seed_given: bool) -> None:
         self.context, self.engine, self.choice, self.lock = context, context.engine, choice, FairLock()
@@ -182,7 +183,7 @@ class Stepper:
             context = self.context
             self.ledger()
             for observable in self.observables:
-                observable.samples(self.history)
+                observable.before_checkpoint(self)
             return Checkpoint(
                 self.step,
                 self._epoch,
@@ -203,12 +204,10 @@ class Stepper:
         """Go on from a checkpoint of this run, or of another of the same atoms."""
         with self.lock, self.transaction(moves_atoms=True):
             context, field = self.context, checkpoint.forcefield
+            context.integrator = checkpoint.integrator
+            self.engine.shears = checkpoint.coupling.shears(self.engine.dimensions)
             if checkpoint.origin is not self._origin:
                 field = field.rebuilt(self.engine, field.box)
-            context.integrator, context.shears = (
-                checkpoint.integrator,
-                checkpoint.coupling.shears(self.engine.dimensions),
-            )
             self.engine.seed, self.seed_given = checkpoint.seed, checkpoint.seed_given
             self._seed_is_due = False
             self._load_in(checkpoint.box, checkpoint.positions, checkpoint.velocities, field)
@@ -231,12 +230,18 @@ class Stepper:
             atoms = context.atoms() if moves_atoms else None
         attributes = vars(self) | {"coupling": copy.copy(self.coupling)}
         events, seed, loads, changes = self.history.events, self.engine.seed, context.loads, context.changes
-        set_up = context.box, context.shears, context.integrator, context.forcefield, context.on_constraints
+        set_up = (
+            context.box,
+            self.engine.shears,
+            context.integrator,
+            context.forcefield,
+            context.on_constraints,
+        )
 
         def undo() -> None:
             vars(self).update(attributes)
             self.history.events, self.engine.seed = events, seed
-            context.box, context.shears, context.integrator, field, on_constraints = set_up
+            context.box, self.engine.shears, context.integrator, field, on_constraints = set_up
             context.set_time(self.time)
             if context.loads != loads:
                 assert atoms
@@ -354,10 +359,12 @@ class Stepper:
         coupling.check(context)
         coupling.forget([STRAIN_TIME] if "deformation" in settings else PISTONS)
         self.coupling, shears = coupling, coupling.shears(self.engine.dimensions)
-        if shears != context.shears:
-            context.shears, on_constraints = shears, context.on_constraints
+        if shears != self.engine.shears:
+            self.engine.shears, on_constraints = shears, context.on_constraints
             context.load(*context.atoms())
             context.on_constraints = on_constraints
+            if any(isinstance(term, OfVariables) for term in context.forcefield.interactions):
+                self._install(context.forcefield.rebuilt(self.engine, context.box))
         self._changed()
 
     def prepare_step(self, integrator: Integrator | None = None, **settings: Any) -> None:

@@ -1,5 +1,6 @@
 """Changing a simulation's tuple of interactions while other threads keep it running."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -7,12 +8,14 @@ import numpy as np
 
 from ..base import checks
 from ..base.interrupts import HeldInterrupt
+from ..forces.bias import OfVariables
 from ..forces.interaction import Interaction
 from ..forces.listed import External
 from ..forces.metadynamics import metadynamics_terms
 from ..forces.placement import Placement, external_terms, is_anchored, is_uniform, place
 from ..integrate.time_step import with_stable_step
 from . import forcefield, straining
+from .context import Context
 from .forcefield import ForceField
 from .history import Event
 from .stepper import Stepper
@@ -34,11 +37,27 @@ def update(stepper: Stepper, name: str, settings: Mapping[str, Any]) -> None:
 
 
 def add(stepper: Stepper, term: Interaction, relax: bool) -> None:
+    if isinstance(term, OfVariables):
+        _check_bias(stepper.context, term)
+
     def edit(old: ForceField) -> tuple[tuple[Interaction, ...], Iterable[str]]:
         by_name = {other.name: other for other in (*old.interactions, term)}
         return tuple(by_name.values()), [*old.enabled, term.name]
 
     change(stepper, edit, relax=relax, added=term.name)
+
+
+def _check_bias(context: Context, term: OfVariables) -> None:
+    old = next((each for each in context.forcefield.interactions if each.name == term.name), None)
+    replaced = old.variables if isinstance(old, OfVariables) else ()
+    for variable in (each for each in term.variables if each not in replaced):
+        variable.check_start(context.system, context.box)
+    if replaced and [each.groups for each in replaced] != [each.groups for each in term.variables]:
+        warnings.warn(
+            f"this replaces the {term.name} on {replaced[0]!r}: to have both, pass name= to one of them",
+            UserWarning,
+            stacklevel=4,
+        )
 
 
 def remove(stepper: Stepper, name: str) -> None:
@@ -104,7 +123,7 @@ def prepare(
     }
     old = context.forcefield
     hills = {
-        term.name: old.hills[term.name]
+        term.name: old.hills[term.name].times_as_high(term.filling / old.named(term.name).filling)
         for term in metadynamics_terms(interactions)
         if term.name in old.hills and term.name != added and term.variables == old.named(term.name).variables
     }

@@ -5,8 +5,9 @@ from __future__ import annotations
 import itertools
 import math
 import warnings
+from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ..base.checks import Floats
 from ..expr.autodiff import derivative
 from ..expr.evaluate import evaluate
 from ..expr.graph import Real, substitute, symbol
+from ..model.box import is_rectangular
 from ..model.replicate import Copies
 from ..model.system import System
 from .interaction import Interaction
@@ -30,9 +32,10 @@ def as_variables(what: str, given: Any) -> tuple[CollectiveVariable, ...]:
     for each in variables or (None,):
         if not isinstance(each, CollectiveVariable):
             shown = "none" if each is None else repr(each)[:60]
+            remedy = "A Python function has no forces, so it can only be observed"
             raise TypeError(
                 f"{what} takes collective variables, such as md.cv.distance(0, 1), but got {shown}. "
-                "A Python function has no forces, so it can only be observed"
+                + (remedy if callable(each) else "Parameters go by name")
             )
     if len(variables) > MOST_VARIABLES:
         raise ValueError(f"{what} has {len(variables)} variables, and may have {MOST_VARIABLES}: split it up")
@@ -57,8 +60,26 @@ class OfVariables(Interaction):
         """Its variables, by their names in the energy."""
         return dict(zip(self.traced.arguments, self.settings["variables"], strict=True))
 
-    def stages_in(self, system: System) -> tuple[Stage, ...]:
-        return tuple(itertools.chain(*(each.stages_in(system, key) for key, each in self.by_symbol.items())))
+    def replace(self, /, **changes: Any) -> Self:
+        other = super().replace(**changes)
+        for old, new in zip(self.by_symbol.values(), other.by_symbol.values(), strict=True):
+            if (old.unit, old.periodic) != (new.unit, new.periodic):
+                raise ValueError(
+                    f"{self.name} was made for {old!r}, and its parameters do not fit {new!r}: "
+                    "add a new term instead"
+                )
+        return other
+
+    def parts_in(self, system: System, box: Floats | None) -> Parts:
+        return self.parts_for(system, box is not None and not is_rectangular(box))
+
+    @abstractmethod
+    def parts_for(self, system: System, tilted: bool) -> Parts:
+        """`tilted` says whether the box is, or may become so in steps."""
+
+    def stages_in(self, system: System, tilted: bool) -> tuple[Stage, ...]:
+        own = (each.stages_in(system, key, tilted) for key, each in self.by_symbol.items())
+        return tuple(itertools.chain(*own))
 
     def replicated(self, copies: Copies) -> NoReturn:
         raise ValueError(
@@ -75,13 +96,22 @@ class Bias(OfVariables):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
+        self._warn_of_jump()
+
+    def replace(self, /, **changes: Any) -> Self:
+        other = super().replace(**changes)
+        if not self._jumps_in():
+            other._warn_of_jump()
+        return other
+
+    def _warn_of_jump(self) -> None:
         if name := self._jumps_in():
             warnings.warn(
                 f"the energy of {self.name} jumps where the torsion {name} passes from pi to -pi, which no "
                 f"force stands for. Write md.math.wrap({name} - centre) for a difference of angles, or use "
                 "md.Restraint",
                 RuntimeWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def _clean(self) -> None:
@@ -89,6 +119,8 @@ class Bias(OfVariables):
         for key, parameter in self.traced.parameters.items():
             above = 0 if parameter.positive else None
             self.settings[key] = checks.number(f"{key} of {self.name}", self.settings[key], above=above)
+            if parameter.unit == "rad" and abs(value := self.settings[key]) > 2.001 * math.pi:
+                raise ValueError(f"{key} of {self.name} is {value:g}: give radians, as np.radians does")
 
     def _jumps_in(self) -> str | None:
         """A periodic variable at whose two ends the energy differs."""
@@ -102,19 +134,29 @@ class Bias(OfVariables):
     def variable_names(self) -> list[str]:
         return list(self.traced.parameters)
 
-    def parts_in(self, system: System, box: Floats | None) -> Parts:
-        return self._parts_of(self.traced.energy, system)
+    def parts_for(self, system: System, tilted: bool) -> Parts:
+        return self._parts_of(self.traced.energy, system, tilted)
 
     def slope_parts(
         self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
     ) -> Parts:
-        return self._parts_of(derivative(self.traced.energy, key), system)
+        return self._parts_of(
+            derivative(self.traced.energy, key), system, box is not None and not is_rectangular(box)
+        )
 
-    def _parts_of(self, energy: Real, system: System) -> Parts:
-        """On one coordinate of single atoms, it is one stage: a row like a bond's, in the fused kernel."""
-        stages, values, driven = self.stages_in(system), self.parameters, TIME in energy.symbols
+    def _parts_of(self, energy: Real, system: System, tilted: bool) -> Parts:
+        """On one coordinate of single atoms, it is one stage: a row like a bond's, in the fused kernel.
+
+        But a row's arms must be short to find their nearest images in a tilted box.
+        """
+        stages, values, driven = self.stages_in(system, tilted), self.parameters, TIME in energy.symbols
         (name, variable), *others = self.by_symbol.items()
-        if others or not isinstance(variable, InternalCoordinate) or max(map(len, variable.groups)) > 1:
+        if (
+            others
+            or tilted
+            or not isinstance(variable, InternalCoordinate)
+            or max(map(len, variable.groups)) > 1
+        ):
             return Parts(staged=(StagedPart(stages, energy, values, driven=driven),))
         # With a space, a parameter's name can be no coordinate's.
         renamed = {key: symbol(f" {key}") for key in values} | {name: symbol(variable.coordinate)}

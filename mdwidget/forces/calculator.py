@@ -23,23 +23,33 @@ _CALLING = threading.RLock()  # a fork shares its calculator, which holds the at
 class Calculator(Interaction):
     """The energy and forces of an ASE calculator, such as a machine-learned or a quantum potential.
 
-    It sees all atoms by their elements, with the System's charges as its initial ones. The pressure counts
-    it if it has a stress.
+    It sees all atoms by their elements, with the System's charges and magnetic moments as its initial
+    ones. The pressure counts it if it has a stress.
 
     Args:
         calculator: such as `ase.calculators.emt.EMT()`.
+        info: the `info` of the atoms that it is given, from which some read the total charge and the spin.
         name: of the term. Left out, it is that of the calculator's class, in lower case.
     """
 
-    OPTIONS: ClassVar[Mapping[str, Any]] = {"calculator": None}
+    OPTIONS: ClassVar[Mapping[str, Any]] = {"calculator": None, "info": None}
 
-    def __init__(self, calculator: Any, *, name: str | None = None) -> None:
+    def __init__(
+        self, calculator: Any, *, info: Mapping[str, Any] | None = None, name: str | None = None
+    ) -> None:
         kind = type(calculator).__name__
         traced = TracedEnergy(kind.lower(), kind, f"The energy of the ASE calculator {kind}.", ZERO, {})
-        super().__init__(traced, kind.lower() if name is None else name, {"calculator": calculator})
+        super().__init__(
+            traced, kind.lower() if name is None else name, {"calculator": calculator, "info": info}
+        )
 
     def _clean(self) -> None:
-        given = self.calculator
+        given, info = self.calculator, self.settings["info"]
+        if not isinstance(info, Mapping | None):
+            raise TypeError(
+                f"info of {self.name} is a {type(info).__name__}: give a dict, such as atoms.info"
+            )
+        self.settings["info"] = dict(info or {})
         if isinstance(given, type):
             raise TypeError(f"{given.__name__} is a kind of calculator: call it, as in {given.__name__}()")
         if not all(callable(getattr(given, key, None)) for key in ("get_potential_energy", "get_forces")):
@@ -67,7 +77,13 @@ class Calculator(Interaction):
                 f"{self.name} knows atoms by their elements, and {unknown[0]!r} is none: "
                 "give the System its elements, as in elements='Cu'"
             )
-        atoms = Atoms(symbols, masses=np.array(system.mass), charges=np.array(system.charge))
+        atoms = Atoms(
+            symbols,
+            masses=np.array(system.mass),
+            charges=np.array(system.charge),
+            magmoms=system.magnetic_moments,
+            info=self.info,
+        )
         properties = getattr(self.calculator, "implemented_properties", ())
         has_stress = system.box is None or (system.dimensions == 3 and "stress" in properties)
 

@@ -52,11 +52,11 @@ def sums_over(
     ]
 
 
-def made_whole(points: Floats, atoms: Indices, system: System) -> Floats:
-    """Other positions of these atoms in the system's box, joined as the stages join theirs."""
-    if system.box is None:
+def made_whole(points: Floats, atoms: Indices, system: System, box: Floats | None) -> Floats:
+    """Other positions of these atoms, in that box, joined as the stages join theirs."""
+    if box is None:
         return points
-    cell = cell_of(system.box, system.dimensions)
+    cell, first = (cell_of(each, system.dimensions) for each in (box, system.box))
     if (route := _along_bonds(atoms, system)) is None:
         phases = np.exp(1j * math.tau * points @ cell.reciprocal.T).sum(axis=0)
         return cell.nearest_image(points - np.angle(phases) / math.tau @ cell.vectors)
@@ -65,7 +65,7 @@ def made_whole(points: Floats, atoms: Indices, system: System) -> Floats:
     links = np.diff(points[places[own]], axis=0)
     nearest = cell.nearest_image(links)
     # The atoms in between are not given. So a link over many bonds goes by its length in the system.
-    start = np.cumsum(cell.nearest_image(np.diff(system.positions[chain], axis=0, prepend=0)), axis=0)
+    start = np.cumsum(first.nearest_image(np.diff(system.positions[chain], axis=0, prepend=0)), axis=0)
     usual, given, least = (np.linalg.norm(x, axis=1) for x in (np.diff(start[own], axis=0), links, nearest))
     is_long = (np.diff(own) > 1) & (np.abs(given - usual) < np.abs(least - usual))
     whole[places[own[1:]]] = np.cumsum(np.where(is_long[:, None], links, nearest), axis=0)

@@ -60,6 +60,13 @@ class Hills:
     def nbytes(self) -> int:
         return self.rows.nbytes + self.coefficients.nbytes
 
+    def times_as_high(self, factor: float) -> Hills:
+        if factor == 1:
+            return self
+        rows = self.rows.copy()
+        rows[:, 1] *= factor
+        return replace(self, rows=rows, coefficients=self.coefficients * factor)
+
     def plus(self, time: float, height: float, centre: Floats, widths: Floats) -> Hills:
         """With one more hill. One that is too narrow for the grid has all of them laid on a finer one."""
         hills = self

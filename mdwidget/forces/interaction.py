@@ -116,6 +116,16 @@ class Interaction(ABC):
         return self
 
     @property
+    def is_driven(self) -> bool:
+        """Whether its energy takes the time."""
+        return TIME in self.traced.energy.symbols and TIME not in self.traced.parameters
+
+    @property
+    def changes_with_time(self) -> bool:
+        """Whether its energy differs from step to step at the same positions."""
+        return self.is_driven
+
+    @property
     def label(self) -> str:
         """The text of its checkbox."""
         return self.traced.label if self.name == snake_case(self.traced.title) else self.name

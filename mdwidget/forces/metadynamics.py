@@ -64,6 +64,8 @@ class Metadynamics(OfVariables):
     def _clean(self) -> None:
         super()._clean()
         settings = self.settings
+        if len({*settings["variables"]}) < len(settings["variables"]):
+            raise ValueError(f"{self.name} has {settings['variables'][0]!r} twice: give it once")
         settings["height"] = checks.number(f"height of {self.name}", settings["height"], at_least=0)
         settings["bias_factor"] = checks.number(
             f"bias_factor of {self.name}", settings["bias_factor"], above=1
@@ -82,15 +84,24 @@ class Metadynamics(OfVariables):
         """One for each variable."""
         return np.broadcast_to(self.settings["width"], len(self.by_symbol))
 
+    @property
+    def filling(self) -> float:
+        """The share of the free energy that the hills make up for in the end."""
+        return 1 - 1 / float(self.settings["bias_factor"])
+
+    @property
+    def changes_with_time(self) -> bool:
+        return bool(self.settings["height"])
+
     def no_hills(self) -> Hills:
         return Hills.none(tuple(each.periodic for each in self.settings["variables"]), self.widths)
 
     def variable_names(self) -> list[str]:
         return []
 
-    def parts_in(self, system: System, box: Floats | None) -> Parts:
+    def parts_for(self, system: System, tilted: bool) -> Parts:
         part = StagedPart(
-            self.stages_in(system), _bias(self.traced.arguments), {}, reports=self.traced.arguments
+            self.stages_in(system, tilted), _bias(self.traced.arguments), {}, reports=self.traced.arguments
         )
         return self.with_hills(Parts(staged=(part,)), self.no_hills())
 

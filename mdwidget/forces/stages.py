@@ -5,6 +5,7 @@ The compiler applies the chain rule between them. A global's name has a space in
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -15,7 +16,8 @@ import numpy as np
 
 from ..base.checks import Floats, Indices
 from ..expr.evaluate import evaluate
-from ..expr.graph import Real, call, symbol
+from ..expr.graph import ZERO, Real, call, symbol, weighted_sum
+from ..expr.math import where
 
 AXES = "xyz"
 CELL_MATRICES = "vectors", "planes", "reciprocal"  # as in `model.box.Cell`
@@ -121,6 +123,30 @@ def nearest_image(name: str, apart: Vector) -> dict[str, Real]:
         shifts = zip(names_of(result), apart, vector(cell_row("vectors", row)), strict=True)
         terms |= {key: part - symbol(boxes) * side for key, part, side in shifts}
         apart = vector(result)
+    return terms
+
+
+def nearest_of_all(name: str, apart: Vector, dimensions: int) -> dict[str, Real]:
+    """As `nearest_image`, but also beyond a tilted cell's longest cutoff, by trying the cells around."""
+    terms, near = nearest_image(f"{name} near", apart), vector(f"{name} near")
+    sides = [vector(cell_row("vectors", row)) for row in range(dimensions)]
+    most, best = ZERO, [ZERO] * dimensions
+    for steps in (
+        each for each in itertools.product((-1, 0, 1), repeat=dimensions) if each > (0,) * dimensions
+    ):
+        shift = [weighted_sum(zip(parts, steps, strict=True)) for parts in zip(*sides, strict=True)]
+        along = dot(near, shift)
+        gain, sign = 2 * abs(along) - dot(shift, shift), where(along > 0, 1.0, -1.0)
+        best = [where(gain > most, step * sign, kept) for step, kept in zip(steps, best, strict=True)]
+        most = where(gain > most, gain, most)
+    more = {
+        f"{name} more {AXES[row]}": call("floor", boxes) for row, boxes in enumerate(best)
+    }  # it has no slope
+    terms |= more
+    for axis, key in enumerate(names_of(name)):
+        terms[key] = near[axis] - sum(
+            symbol(boxes) * side[axis] for boxes, side in zip(more, sides, strict=True)
+        )
     return terms
 
 

@@ -32,6 +32,7 @@ from .stages import (
     dot,
     names_of,
     nearest_image,
+    nearest_of_all,
     value_of,
     vector,
 )
@@ -79,7 +80,15 @@ class CollectiveVariable(ABC):
         return float(self.values(system, atoms, positions[None], [cell])[0])
 
     def __repr__(self) -> str:
-        return f"md.cv.{self.kind}({', '.join(map(_brief, self.groups))})"
+        return f"md.cv.{self.label}"
+
+    @property
+    def label(self) -> str:
+        """Its kind and its atoms, in short."""
+        return f"{self.kind}({', '.join(map(_brief, self.groups))})"
+
+    def check_start(self, system: System, box: Floats | None) -> None:  # noqa: B027
+        """Raise if it cannot be taken up in a run that has this box by now."""
 
     @property
     def arguments(self) -> list[Any]:
@@ -87,14 +96,14 @@ class CollectiveVariable(ABC):
         others = (getattr(self, field.name) for field in dataclasses.fields(self)[1:])
         return [*(list(group) if len(group) > 1 else group[0] for group in self.groups), *others]
 
-    def stages_in(self, system: System, name: str) -> tuple[Stage, ...]:
+    def stages_in(self, system: System, name: str, tilted: bool = False) -> tuple[Stage, ...]:
         """The stages that leave its value in the global `name`. Raises if it does not fit the system."""
         known = _STAGES.setdefault(system, {})
-        if (stages := known.get((self, name))) is None:
+        if (stages := known.get((self, name, tilted))) is None:
             checks.check_in_range(repr(self), np.concatenate(self.groups), system.n_atoms)
             if len(known) >= _KEPT:
                 known.clear()
-            stages = known[self, name] = tuple(self._stages(system, name))
+            stages = known[self, name, tilted] = tuple(self._stages(system, name, tilted))
         return stages
 
     def atoms_in(self, system: System) -> Indices:
@@ -110,12 +119,13 @@ class CollectiveVariable(ABC):
             places = np.where(stage.indices < 0, -1, np.searchsorted(atoms, stage.indices))
             return dataclasses.replace(stage, indices=places)
 
-        stages = [renumbered(s) if isinstance(s, Sums) else s for s in self.stages_in(system, "value")]
+        own = self.stages_in(system, "value", any(cell.tilted for cell in cells))
+        stages = [renumbered(stage) if isinstance(stage, Sums) else stage for stage in own]
         matrices = {key: np.array([getattr(cell, key) for cell in cells]) for key in CELL_MATRICES}
         return value_of("value", stages, positions, matrices)
 
     @abstractmethod
-    def _stages(self, system: System, name: str) -> list[Stage]: ...
+    def _stages(self, system: System, name: str, tilted: bool) -> list[Stage]: ...
 
 
 def _brief(group: Group) -> str:
@@ -144,7 +154,7 @@ class InternalCoordinate(CollectiveVariable):
     geometry: ClassVar[str]
     coordinate: ClassVar[str]
 
-    def _stages(self, system: System, name: str) -> list[Stage]:
+    def _stages(self, system: System, name: str, tilted: bool) -> list[Stage]:
         shape, centres = (
             GEOMETRIES[self.geometry],
             [f"{name} centre {k + 1}" for k in range(len(self.groups))],
@@ -155,6 +165,8 @@ class InternalCoordinate(CollectiveVariable):
             apart, joining = [to - start for start, to in zip(tail, head, strict=True)], f"{name} {arm}"
             if system.box is None:
                 terms |= dict(zip(names_of(joining), apart, strict=True))
+            elif tilted:
+                terms |= nearest_of_all(joining, apart, system.dimensions)
             else:
                 terms |= nearest_image(joining, apart)
             own |= {arm + axis: part for axis, part in zip(AXES, vector(joining), strict=True)}
@@ -182,7 +194,7 @@ class Dihedral(InternalCoordinate):
 class Gyration(CollectiveVariable):
     kind = "gyration"
 
-    def _stages(self, system: System, name: str) -> list[Stage]:
+    def _stages(self, system: System, name: str, tilted: bool) -> list[Stage]:
         centre = f"{name} centre"
         spread = symbol(f"{centre} square") - dot(vector(centre), vector(centre))
         sums = _centre(centre, self.groups[0], system, square=dot(POINT, POINT))
@@ -195,7 +207,7 @@ class Rmsd(CollectiveVariable):
 
     kind = "rmsd"
 
-    def _stages(self, system: System, name: str) -> list[Stage]:
+    def _stages(self, system: System, name: str, tilted: bool) -> list[Stage]:
         atoms, centre, products = np.array(self.groups[0], np.int32), f"{name} centre", f"{name} product"
         reference = self._whole_reference(atoms, system)
         values = {"weight": np.full(len(atoms), 1 / len(atoms))}
@@ -209,9 +221,19 @@ class Rmsd(CollectiveVariable):
         squares = symbol(f"{name} square") + symbol(f"{name} reference square")
         return [*sums, *fit, Scalars({name: _root(squares - dot(*[vector(centre)] * 2) - 2 * overlap)})]
 
+    def check_start(self, system: System, box: Floats | None) -> None:
+        if box is not None and system.box is not None and not np.array_equal(box, system.box):
+            self.stages_in(system, "value")
+            given, whole = np.array(self.reference), self._whole_reference(np.array(self.groups[0]), system)
+            if not np.allclose(whole, given - given.mean(axis=0), atol=1e-6):
+                raise ValueError(
+                    f"a face cuts the reference of {self!r}, and the box has changed, so it is unclear "
+                    "which box joins it: give the System or the Simulation, in place of its positions"
+                )
+
     def _whole_reference(self, atoms: Indices, system: System) -> Floats:
         """About its own centre, and joined again where the starting box cuts it."""
-        whole = made_whole(np.array(self.reference), atoms, system)
+        whole = made_whole(np.array(self.reference), atoms, system, system.box)
         return np.asarray(whole - whole.mean(axis=0))
 
 
@@ -221,7 +243,7 @@ class Coordination(CollectiveVariable):
 
     kind, unit, has_centres = "coordination", "", False
 
-    def _stages(self, system: System, name: str) -> list[Stage]:
+    def _stages(self, system: System, name: str, tilted: bool) -> list[Stage]:
         pairs = np.stack(np.meshgrid(*self.groups, indexing="ij"), axis=-1).reshape(-1, 2)
         pairs = np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1), axis=0).astype(np.int32)
         switch = _WEIGHT / (1 + (dot(POINT, POINT) / symbol("r0") ** 2) ** 3)

@@ -18,7 +18,8 @@ _ARRAYS = {"names": "atomtypes", "residue_names": "residuenames", "residue_ids":
 def from_ase(atoms: Any) -> System:
     """A System from an `ase.Atoms`, converted from ASE's units.
 
-    It takes the positions, cell, elements, masses, initial charges, velocities and fixed atoms.
+    It takes the positions, cell, elements, masses, initial charges and magnetic moments, velocities and
+    fixed atoms.
     """
     system, notes = from_ase_with_notes(atoms)
     for note in notes:
@@ -42,6 +43,7 @@ def from_ase_with_notes(atoms: Any) -> tuple[System, list[str]]:
         box_with_vacuum(cell, periodic, positions, notes),
         mass=atoms.get_masses(),
         charge=atoms.get_initial_charges(),
+        magnetic_moments=moments if (moments := atoms.get_initial_magnetic_moments()).any() else None,
         elements=atoms.get_chemical_symbols(),
         velocities=atoms.get_velocities() * ASE_SPEED,
         dimensions=2 if planar else 3,
@@ -100,6 +102,7 @@ def to_ase(source: Any) -> Any:
         pbc=[periodic, periodic, periodic and system.dimensions == 3],
         masses=np.array(system.mass),
         charges=np.array(system.charge),
+        magmoms=system.magnetic_moments,
     )
     atoms.set_velocities(np.asarray(source.velocities) / ASE_SPEED)
     if system.dimensions == 2:

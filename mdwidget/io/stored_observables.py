@@ -23,6 +23,7 @@ def stored(stepper: Stepper) -> list[dict[str, Any]]:
             "every": observable.trigger.every,
             "keys": samples.keys,
             "rows": samples.rows(),
+            "outdated": samples.outdated,
         }
         variable = observable.variable and stored_variable(observable.variable)
         entries.append(entry | {"since": samples.since, "stride": samples.stride, "variable": variable})
@@ -38,7 +39,10 @@ def restore(stepper: Stepper, entry: Mapping[str, Any]) -> None:
     rows = np.asarray(entry["rows"], float).reshape(-1, VALUES + len(keys))
     since = checks.whole_number("since", entry["since"])
     stride = checks.whole_number("stride", entry["stride"], at_least=1)
-    samples = Samples(observable.token, keys, (rows,) * bool(len(rows)), since, stride)
+    samples = Samples(
+        observable.token, keys, (rows,) * bool(len(rows)), since, stride, bool(entry["outdated"])
+    )
+    observable.is_loaded = True
     observable.replace_samples(stepper.history, samples)
     observable.restored(stepper)
     stepper.observables = [*stepper.observables, observable]

@@ -90,6 +90,8 @@ class Copies:
         copies, (pairs, rows) = self.count, self.pairs(self._constrained)
         given = {key: value for key, value in self._original.items() if value is not None}
         per_atom = {key: np.tile(given[key], copies) for key in _NUMBERS if key in given}
+        if "magnetic_moments" in given:
+            per_atom["magnetic_moments"] = np.concatenate([given["magnetic_moments"]] * copies)
         if "residue_ids" in given:  # each copy's residues are numbered on from the last one's
             ids = given["residue_ids"]
             per_atom["residue_ids"] = ((np.ptp(ids) + 1) * np.arange(copies)[:, None] + ids).ravel()

@@ -34,6 +34,7 @@ class System:
         bonds: pairs of indices that are chemically bonded. They exert no force by themselves.
         constraints: rows of two indices and a distance in nm, which is held fixed.
         names, residue_names, residue_ids, chains: one value or one per atom, as a structure file has them.
+        magnetic_moments: one value, or a value or vector per atom, in Bohr magnetons, for a calculator.
     """
 
     positions: Floats
@@ -54,6 +55,7 @@ class System:
     residue_names: tuple[str, ...]
     residue_ids: NDArray[np.int64]
     chains: tuple[str, ...]
+    magnetic_moments: Floats | None
 
     def __init__(
         self,
@@ -76,6 +78,7 @@ class System:
         residue_names: str | Iterable[str] | None = None,
         residue_ids: ArrayLike | None = None,
         chains: str | Iterable[str] | None = None,
+        magnetic_moments: ArrayLike | None = None,
     ) -> None:
         dimensions = checks.whole_number("dimensions", dimensions)
         if dimensions not in (2, 3):
@@ -109,6 +112,7 @@ class System:
             residue_names=blank if residue_names is None else _labels("residue_names", residue_names, n),
             residue_ids=_whole_numbers("residue_ids", 0 if residue_ids is None else residue_ids, n),
             chains=blank if chains is None else _labels("chains", chains, n),
+            magnetic_moments=None if magnetic_moments is None else _moments(magnetic_moments, n),
         )
         checks.require("mass", self.mass, self.mass > 0, "give a positive mass in amu")
         checks.require("sigma", self.sigma, self.sigma >= 0, "give a diameter in nm, zero or positive")
@@ -258,6 +262,11 @@ def _whole_numbers(what: str, value: Any, n_atoms: int) -> NDArray[np.int64]:
     values = checks.one_each(what, value, n_atoms)
     checks.require(what, values, (values % 1 == 0) & (np.abs(values) < 2**53), "give a whole number")
     return np.broadcast_to(np.asarray(value).astype(np.int64), (n_atoms,))
+
+
+def _moments(value: ArrayLike, n: int) -> Floats:
+    given = checks.finite_array("magnetic_moments", value)
+    return given if given.shape == (n, 3) else checks.one_each("magnetic_moments", given, n)
 
 
 def _labels(what: str, value: Any, n_atoms: int) -> tuple[str, ...]:

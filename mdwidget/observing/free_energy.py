@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..base.checks import Floats
+from ..core.observables import name_of
 from ..core.stepper import Stepper
 from ..forces.hills import Hills
 from ..forces.metadynamics import Metadynamics, metadynamics_terms
@@ -73,8 +73,7 @@ class FreeEnergy:
         self.chart().to_csv(path)
 
 
-def of_metadynamics(stepper: Stepper, name: str | None, names: Sequence[tuple[str, object]]) -> FreeEnergy:
-    """`names` are those that variables are observed under. The bias tends to -(1 - 1 / bias_factor) of it."""
+def of_metadynamics(stepper: Stepper, name: str | None) -> FreeEnergy:
     field = stepper.context.forcefield
     known = [term.name for term in metadynamics_terms(field.interactions)]
     if not known:
@@ -87,10 +86,7 @@ def of_metadynamics(stepper: Stepper, name: str | None, names: Sequence[tuple[st
     if not (hills := field.hills.get(term.name)):
         raise ValueError(f"{term.name} has left no hill yet: run at least {term.every} steps with it on")
     grid, bias = hills.on_grid()
-    labels = [
-        axis_label(next((key for key, own in names if own == variable), repr(variable)[6:]), variable)
-        for variable in term.variables
-    ]
-    values = (bias.max() - bias) * term.bias_factor / (term.bias_factor - 1)
+    labels = [axis_label(name_of(stepper, variable), variable) for variable in term.variables]
+    values = (bias.max() - bias) / term.filling
     caption = f"{len(hills):,} hill{'s' * (len(hills) > 1)}; the last was {hills.heights[-1]:.2g} kJ/mol high"
     return FreeEnergy(grid, np.asarray(values), tuple(labels), caption, hills=hills)

@@ -48,6 +48,8 @@ class TimeSeries:
         return True
 
     def __getitem__(self, key: str) -> TimeSeries:
+        if not isinstance(key, str):
+            raise TypeError(f"a series is no array: index its samples, as in series.values[{key!r}]")
         return TimeSeries(
             self._stepper, self._observable, checks.one_of(f"key of {self.name}", key, self.keys)
         )

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from support.steering import alternating
 
 import mdwidget as md
 from mdwidget import analysis
@@ -109,3 +110,12 @@ def test_the_memory_of_a_correlation_is_bounded():
 def test_open_space_is_refused_where_a_volume_is_needed(kind):
     with pytest.raises(ValueError, match="give the System a box"):
         kind(md.Simulation(md.System([[0, 0, 0], [1, 0, 0]]), (), backend="cpu"))
+
+
+@pytest.mark.parametrize("kind", KINDS[-3:])
+@pytest.mark.parametrize("term", [alternating(), md.Metadynamics(md.cv.distance(0, 1), width=0.1)], ids=repr)
+def test_those_of_equilibrium_refuse_what_changes_with_time(kind, term):
+    sim = fluid()
+    sim.add(term)
+    with pytest.raises(ValueError, match=f"needs equilibrium, but {term.name} changes with time"):
+        kind(sim)

@@ -95,3 +95,16 @@ def test_the_flow_is_that_of_the_moving_atoms_within_the_fit():
     profile = analysis.VelocityProfile(sim, "z", "y", fit=(0, 1.5))
     profile.sample()
     assert profile.shear_rate.value == pytest.approx(0.3, rel=1e-5)
+
+
+def test_a_field_that_grows_from_nothing_holds_the_layers_still():
+    @md.external
+    def ramp(x, y, z, t):
+        return 3 * md.math.minimum(t, 1.0) * md.math.sin(2 * np.pi * z / 3)
+
+    sim = md.Simulation(gas(), ramp(), BATH, "cpu", seed=1)
+    profile = analysis.DensityProfile(sim, bins=6)
+    sim.run(1500)
+    analysis.collect(sim, profile, steps=4000, every=50)
+    density = profile.arrays()["density"]
+    assert np.argmax(density) == 4 and np.argmin(density) == 1

@@ -8,6 +8,7 @@ import sys
 
 import numpy as np
 import pytest
+from ase.calculators.lj import LennardJones
 from support.dipeptide import PHI, PSI, basins, dipeptide
 from support.steering import alternating, dimer, dimer_profile, pull
 
@@ -246,6 +247,33 @@ def test_windows_of_different_conditions_are_refused(change, complaint):
     change(sim)
     with pytest.raises(ValueError, match=complaint):
         umbrella([first, umbrella_window(sim, 200)])
+
+
+def lennard_jones_of_ase(epsilon):
+    return md.Calculator(LennardJones(sigma=3.4, epsilon=epsilon / 100))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda x: ({"epsilon": x}, md.LennardJones()),
+        lambda x: ({}, lennard_jones_of_ase(x)),
+        lambda x: ({}, md.Restraint(md.cv.coordination(0, 1, 0.2 * x), 1, 0, name="other")),
+        lambda x: ({}, md.pair(lambda r: x / r)()),
+    ],
+    ids=["atoms", "calculator", "variable of a bias", "energy"],
+)
+def test_windows_of_models_that_print_alike_are_told_apart(model):
+    def window(x):
+        changes, term = model(x)
+        system, terms = md.System([(0, 0, 0), (0.4, 0, 0)], **changes), [term, md.Restraint(APART, K, 0.4)]
+        return umbrella_window(
+            md.Simulation(system, terms, md.Langevin(0.005, 300), "cpu"), 200, biases="restraint"
+        )
+
+    assert window(1.0)["conditions"]["system"] == window(1.0)["conditions"]["system"]
+    with pytest.raises(ValueError, match="differ in more than their biases"):
+        umbrella([window(1.0), window(2.0)])
 
 
 @pytest.mark.parametrize(

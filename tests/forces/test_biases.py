@@ -283,3 +283,30 @@ def test_a_group_that_spreads_round_the_box_is_blamed_for_the_blow_up():
     sim.update("umbrella", k=100.0)
     with pytest.warns(RuntimeWarning, match="spread round the periodic box"):
         sim.run(500)
+
+
+@pytest.mark.parametrize("how", ["tilted", "sheared"])
+def test_a_restraint_reaches_past_the_longest_cutoff_of_a_tilted_box(backend, how):
+    box = [(3, 0, 0), (1.5 * (how == "tilted"), 2.6, 0), (0, 0, 3)]
+    system, apart = md.System([(0, 0, 0), (0.1, 1.2, 0)], box), md.cv.distance(0, 1)
+    sim = md.Simulation(system, md.Restraint(apart, 1000, 1.35), md.VelocityVerlet(0.002), backend, "double")
+    if how == "sheared":
+        sim.deformation = md.Deformation(xy=0.1)
+    values = sim.observe("r", apart, 10)
+    energies = sim.observe("U", lambda sim: sim.potential_energy(), 10)
+    sim.run(2000)
+    np.testing.assert_allclose(energies.values, 500 * (values.values - 1.35) ** 2, atol=1e-8)
+    assert values.values.max() > 1.4 and np.abs(np.diff(values.values)).max() < 0.03
+
+
+def test_an_update_is_checked_as_a_new_term_is():
+    phi, system = md.cv.torsion(0, 1, 2, 3), chain_in_a_corner()[0]
+    sim = md.Simulation(system, [md.Restraint(phi, 10, 1.0), umbrella(phi)], backend="cpu")
+    with pytest.raises(ValueError, match=r"do not fit md.cv.distance.*add a new term"):
+        sim.update("restraint", variables=md.cv.distance(0, 1))
+    with pytest.raises(ValueError, match="s0 of restraint is 120: give radians"):
+        sim.update("restraint", s0=120)
+    with pytest.warns(RuntimeWarning, match="jumps where the torsion"):
+        sim.update("umbrella", s0=3.0)
+    with pytest.warns(UserWarning, match=r"replaces the restraint on md.cv.torsion\(0, 1, 2, 3\)"):
+        sim.add(md.Restraint(md.cv.torsion(1, 2, 3, 4), 10, 1.0))

@@ -178,3 +178,20 @@ def test_an_element_that_the_calculator_lacks_is_found_when_it_is_added():
         sim.add(md.Calculator(EMT()))
     sim.run(5)
     assert sim.enabled == ("lennard_jones",)
+
+
+def test_magnetic_moments_and_info_reach_the_calculator(tmp_path):
+    from tblite.ase import TBLite
+
+    triplet = ase.build.molecule("CH2_s3B1d")
+    md.Simulation(md.from_ase(triplet), (), backend="cpu").save(tmp_path / "run.npz")
+    sim, calculator = md.load(tmp_path / "run.npz", "cpu", precision="double"), TBLite(verbosity=0)
+    names = {}
+    exec(sim.to_python(), names)
+    assert names["sim"].system.magnetic_moments.tolist() == [2, 0, 0]
+    sim.add(md.Calculator(calculator, info={"spin": 3}))
+    triplet.calc = TBLite(verbosity=0)
+    assert sim.potential_energy() / md.units.eV == pytest.approx(triplet.get_potential_energy(), abs=1e-5)
+    assert calculator.atoms.info == {"spin": 3}
+    larger = sim.system.replace(box=(2, 2, 2)).replicate(2, 1, 1)
+    assert md.to_ase(larger).get_initial_magnetic_moments().tolist() == [2, 0, 0] * 2

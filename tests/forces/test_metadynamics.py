@@ -174,3 +174,15 @@ BAD = {
 def test_bad_input_is_named(case):
     with pytest.raises((TypeError, ValueError), match=BAD[case][1]):
         md.Metadynamics(**{"variables": [APART], "width": 0.1} | BAD[case][0])
+
+
+def test_a_new_bias_factor_keeps_the_free_energy():
+    sim = filling("cpu")
+    sim.run(5000)
+    before, energy = sim.free_energy().values, sim.energies()["metadynamics"]
+    sim.update("metadynamics", bias_factor=2)
+    np.testing.assert_allclose(sim.free_energy().values, before, atol=1e-12)
+    assert sim.energies()["metadynamics"] == pytest.approx(energy * (1 / 2) / (5 / 6), rel=1e-5)
+    sim.integrator = md.VelocityVerlet(0.002)
+    with pytest.warns(RuntimeWarning, match="with no thermostat"):
+        sim.free_energy()

@@ -4,13 +4,17 @@ import math
 
 import numpy as np
 import pytest
+from ase.geometry import find_mic
 from MDAnalysis.analysis import rms
 from MDAnalysis.lib import distances
 from scipy.spatial.transform import Rotation
 from support.steering import TILTED, chain_in_a_corner
 
 import mdwidget as md
+from mdwidget.model.box import cell_of
 
+HEXAGONAL = [(3, 0, 0), (1.5, 2.598, 0), (0, 0, 3)]
+DODECAHEDRON = [(3, 0, 0), (0, 3, 0), (1.5, 1.5, 2.1213)]
 BOXES = {"open": None, "rectangular": np.diag([2.0, 2.1, 2.2]), "tilted": TILTED}
 GROUPS = [0, 5, 9], 44, [50, 61], [41, 42, 43, 60]
 
@@ -107,3 +111,24 @@ BAD = {
 def test_bad_input_is_named(case):
     with pytest.raises((TypeError, ValueError), match=BAD[case][1]):
         BAD[case][0]()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_distance_is_the_nearest_in_any_tilted_box(seed):
+    rng = np.random.default_rng(seed)
+    box = [HEXAGONAL, DODECAHEDRON][seed] if seed < 2 else 3 * np.eye(3) + rng.normal(size=(3, 3))
+    apart, system = rng.uniform(-6, 6, (3000, 3)), md.System(np.eye(2, 3), box)
+    frames = np.stack([0 * apart, apart], axis=1)
+    found = md.cv.distance(0, 1).values(system, np.arange(2), frames, [cell_of(system.box)])
+    np.testing.assert_allclose(found, find_mic(apart, system.box)[1], atol=1e-12)
+
+
+def test_a_structure_is_no_distance_from_itself_after_the_box_has_changed():
+    system = chain_in_a_corner()[0]
+    sim, chain = md.Simulation(system, (), backend="cpu", precision="double"), range(40)
+    sim.box = 0.9 * sim.box
+    assert md.cv.rmsd(chain, sim)(sim) < 1e-6
+    sim.observe("whole", md.cv.rmsd(chain, sim))
+    for start in (lambda cut: sim.observe("cut", cut), lambda cut: sim.add(md.Restraint(cut, 1, 0))):
+        with pytest.raises(ValueError, match=r"a face cuts the reference.*give the System or the Simulation"):
+            start(md.cv.rmsd(chain, np.array(sim.positions)))

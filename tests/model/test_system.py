@@ -80,7 +80,7 @@ def test_replace_checks_names_and_values():
     "clone", [lambda x: pickle.loads(pickle.dumps(x)), copy.deepcopy], ids=["pickle", "copy"]
 )
 def test_a_clone_is_equal_and_as_unchangeable(clone):
-    system = mixture(exclusions=[(0, 1)], special=[(2, 3)])
+    system = mixture(exclusions=[(0, 1)], special=[(2, 3)], magnetic_moments=2.0)
     other = clone(system)
     for name in md.System.__annotations__:
         assert np.array_equal(getattr(other, name), getattr(system, name)), name

@@ -2,6 +2,7 @@
 
 import csv
 import gc
+import operator
 import warnings
 import weakref
 
@@ -237,3 +238,34 @@ def test_observing_makes_no_cycle_that_would_keep_an_engine():
         assert alive() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("how", ["fork", "load", "restore"])
+def test_a_change_just_before_a_checkpoint_starts_the_mean_afresh(how, tmp_path):
+    apart = md.cv.distance(0, 1)
+    sim = dimer("cpu", md.Restraint(apart, 5e4, 0.4))
+    sim.observe("r", apart, 10)
+    sim.run(3000)
+    sim.update("restraint", s0=0.6)
+    if how == "restore":
+        moment = sim.stepper.checkpoint()
+        sim.run(100)
+        sim.stepper.restore(moment)
+    sim.save(tmp_path / "run.npz")
+    later = {"fork": sim.fork, "load": lambda: md.load(tmp_path / "run.npz", "cpu")}.get(how, lambda: sim)()
+    later.run(3000)
+    series = later.observables["r"]
+    assert len(series) == 601 and series.mean.value == pytest.approx(series.values[301:].mean())
+
+
+def test_a_job_that_observes_again_after_each_restart_keeps_its_samples(tmp_path):
+    sim = liquid()
+    for _ in range(3):
+        heat, apart = sim.observe("T", operator.methodcaller("temperature"), 20), sim.observe("r", APART, 20)
+        sim.run(100)
+        sim.save(tmp_path / "run.npz")
+        sim = md.load(tmp_path / "run.npz", "cpu")
+    assert heat.steps.tolist() == apart.steps.tolist() == list(range(0, 301, 20))
+    assert len(sim.observe("r", BEND, 20)) == 1
+    with pytest.raises(TypeError, match=r"series.values\[-1\]"):
+        heat[-1]

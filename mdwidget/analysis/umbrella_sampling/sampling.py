@@ -1,7 +1,6 @@
 """Running the windows."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -12,19 +11,18 @@ from ...base import checks
 from ...base.checks import Floats
 from ...base.constants import BOLTZMANN
 from ...base.progress import Progress
+from ...core.observables import name_of
 from ...expr.graph import as_real, substitute, symbol, weighted_sum
 from ...forces.bias import Bias, as_variables
 from ...forces.catalogue.restraint import Restraint
-from ...forces.metadynamics import Metadynamics
-from ...forces.parts import TIME
 from ...forces.variables import CollectiveVariable
 from ...observing.series import axis_label
 from ...simulation import Simulation
+from .model import model_of
 from .window import FEWEST_SAMPLES, Variable, Window, displacement
 
 _STEPS_PER_MOVE = 100  # while a restraint moves on to the next window, by one standard deviation at a time
 _MOST_MOVES = 1000  # from one window to the next
-_ADDRESS = re.compile(" at 0x[0-9a-fA-F]+")
 
 
 def umbrella_window(
@@ -147,8 +145,7 @@ def _check_equilibrium(sim: Simulation) -> float:
             f"set sim.integrator = md.Langevin({sim.integrator.dt:g}, temperature=300, friction=1)"
         )
     for term in sim.interactions:
-        is_driven = TIME in term.traced.energy.symbols - term.traced.parameters.keys()
-        if term.name in sim.enabled and (is_driven or isinstance(term, Metadynamics)):
+        if term.name in sim.enabled and term.changes_with_time:
             raise ValueError(
                 f"{term.name} changes with time, so a window would not be in equilibrium: call "
                 f"sim.toggle({term.name!r}, False), and use only biases that stand still"
@@ -167,8 +164,7 @@ def _chosen(sim: Simulation, names: str | Iterable[str] | None) -> list[Bias]:
 
 
 def _labels(sim: Simulation, variables: Sequence[CollectiveVariable]) -> list[str]:
-    observed = {series.variable: name for name, series in sim.observables.items()}
-    return [axis_label(observed.get(each, repr(each).removeprefix("md.cv.")), each) for each in variables]
+    return [axis_label(name_of(sim.stepper, each), each) for each in variables]
 
 
 def _sample(
@@ -187,7 +183,7 @@ def _sample(
             "window may have two: name its own, as in biases=['restraint']"
         )
     described = tuple(map(Variable.of, variables, labels or _labels(sim, variables)))
-    temperature, system, conditions = _check_equilibrium(sim), _system(sim, biases), _ensemble(sim)
+    temperature, system, conditions = _check_equilibrium(sim), model_of(sim, biases), _ensemble(sim)
     sim.run(equilibration, progress=progress)
     noise = sim.stepper.checkpoint().seed, sim.step
     samples = _observed(sim, variables, every, lambda: sim.run(steps, progress=progress))
@@ -223,13 +219,3 @@ def _observed(
 def _ensemble(sim: Simulation) -> int:
     with sim.lock:
         return sim.stepper.ensemble().number
-
-
-def _system(sim: Simulation, biases: list[Bias]) -> tuple[str, ...]:
-    others = [term for term in sim.interactions if term.name in sim.enabled and term not in biases]
-    facts = [f"{sim.system.n_atoms} atoms", *(_ADDRESS.sub("", repr(term)) for term in others)]
-    if sim.barostat is not None:
-        facts.append(repr(sim.barostat))
-    elif sim.box is not None:
-        facts.append(f"a box of {abs(np.linalg.det(sim.box)):.5g} nm^3")
-    return tuple(facts)

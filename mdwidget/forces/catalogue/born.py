@@ -69,7 +69,8 @@ class GeneralizedBorn(Interaction):
         for key in ("radius", "scale"):
             values = checks.finite_array(f"{key} of {self.name}", settings[key])
             settings[key] = values if values.ndim else float(values)
-        radius = np.atleast_1d(settings["radius"])
+        radius, scale = (np.atleast_1d(settings[key]) for key in ("radius", "scale"))
+        checks.require("scale", scale, scale >= 0, "give a factor, such as 0.8")
         checks.require("radius", radius, radius > _OFFSET, f"give more than {_OFFSET} nm")
 
     def variable_names(self) -> list[str]:

@@ -45,6 +45,4 @@ def Restraint(
     term: Bias = bias(label="Restraint")(pull if moving else restraint)(
         variable, k=k, s0=s0, name=name, **moving
     )
-    if variable.unit == "rad" and abs(term.s0) > 2.001 * math.pi:
-        raise ValueError(f"s0 of {name} is {s0:g}: give radians, as np.radians does")
     return term

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from html import escape
 
 from ...core import forcefield, switching
+from ...core.observables import name_of
 from ...expr.mathml import plain_symbol
 from ...forces.bias import OfVariables
 from ...forces.calculator import Calculator
@@ -20,7 +21,6 @@ from ..jupyter import widgets
 from ..jupyter.layout import button, close_tree, mark, note, row
 from ..physics import parameters
 from ..physics.changes import listed
-from ..physics.observables import name_of
 from ..runtime.session import Session
 from .slider import Notice, ParameterSlider
 
@@ -70,7 +70,7 @@ class TermCard:
         title = escape(term.description)
         equation = title if isinstance(term, Calculator) else parameters.formula(term, self._system)
         self._formula.value = f'<div class="mdw-equation" tabindex="0" title="{title}">{equation}</div>'
-        self._note.value = note(self._scope(term) + " t is the time, in ps." * parameters.is_driven(term))
+        self._note.value = note(self._scope(term) + " t is the time, in ps." * term.is_driven)
         dropped, sliders = self._sliders, {}
         for fresh in parameters.slider_specs(term, self._system):
             key, spec = fresh.key, self._specs.get(fresh.key)
@@ -108,7 +108,7 @@ class TermCard:
 
     def _variables(self, term: OfVariables) -> str:
         meanings = [
-            f"{plain_symbol(key, term.traced.energy.symbols)} is {name_of(self._sim, variable)}"
+            f"{plain_symbol(key, term.traced.energy.symbols)} is {name_of(self._sim.stepper, variable)}"
             + f" ({variable.unit})" * bool(variable.unit)
             for key, variable in term.by_symbol.items()
         ]

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...forces.metadynamics import Metadynamics, metadynamics_terms
-from ...forces.variables import CollectiveVariable
 from ...observing.blocks import scaled
+from ...observing.free_energy import of_metadynamics
 from ...observing.series import TimeSeries
 from ...plotting.charts import Chart, Rule
 from ...plotting.maps import Map
@@ -39,12 +39,6 @@ def series_of(sim: Simulation) -> dict[str, TimeSeries]:
     whole = sim.observables
     entries = {f"{name}[{key}]": series[key] for name, series in whole.items() for key in series.keys}
     return whole | {name: series for name, series in entries.items() if name not in whole}
-
-
-def name_of(sim: Simulation, variable: CollectiveVariable) -> str:
-    """The name that it is observed under, or else its kind and atoms."""
-    names = (name for name, series in sim.observables.items() if series.variable == variable)
-    return next(names, repr(variable).removeprefix("md.cv."))
 
 
 def menus(sim: Simulation, name: str, choices: dict[str, str]) -> list[Menu]:
@@ -112,7 +106,7 @@ def free_energy_page(sim: Simulation, name: str) -> Page:
         return Page((), waiting if on else f"Tick {term.label} to fill in the free energy.")
     note = "" if sim.integrator.temperature else "Hills heat the atoms: tick Thermostat, under Conditions."
     note = note if on else f"Tick {term.label} to go on."
-    chart: Chart | Map = sim.free_energy(name).chart()
+    chart: Chart | Map = of_metadynamics(sim.stepper, name).chart()
     now = tuple(variable(sim) for variable in term.variables)
     if isinstance(chart, Map):
         return Page((), chart.caption, note, heat_map=replace(chart, latest=now))

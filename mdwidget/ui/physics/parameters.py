@@ -105,7 +105,7 @@ def slider_specs(term: Interaction, system: System) -> list[SliderSpec]:
 def _guessed_dimensions(term: Interaction) -> dict[str, Dimension]:
     """Dimensional analysis knows lengths by their names, and no times."""
     energy, parameters = term.traced.energy, list(term.traced.parameters)
-    if isinstance(term, Metadynamics) or is_driven(term):
+    if isinstance(term, Metadynamics) or term.is_driven:
         return {}
     if isinstance(term, Bias):
         lengths = [key for key, variable in term.by_symbol.items() if variable.unit == "nm"]
@@ -220,13 +220,8 @@ def formula(term: Interaction, system: System) -> str:
     }
     names = next((names for kind, names in coordinates.items() if isinstance(term, kind)), ["r"])
     names = list(term.by_symbol) if isinstance(term, OfVariables) else names
-    names += [TIME] * is_driven(term)
+    names += [TIME] * term.is_driven
     return typeset(shown_energy(term, system), names, {"k_e": COULOMB_CONSTANT}, positive=["sigma"])
-
-
-def is_driven(term: Interaction) -> bool:
-    """Whether its energy depends on the time."""
-    return TIME in term.traced.energy.symbols and TIME not in term.traced.parameters
 
 
 def atom_size(system: System) -> float:

@@ -12,13 +12,11 @@ from ...analysis.thermodynamics import pressure_unit
 from ...base.checks import Floats
 from ...base.constants import LIGHT_SPEED
 from ...forces.calculator import Calculator
-from ...forces.metadynamics import Metadynamics
 from ...integrate.barostat import Barostat
 from ...model.box import describe, wrapped
 from ...model.system import System
 from ...simulation import Simulation
 from .changes import listed
-from .parameters import is_driven
 
 MOST_FOR_ALL_MODES = 700  # atoms: the dense form takes one core a few seconds
 MOST_ATOMS = 10_000  # the eigensolver cannot be interrupted, so its work is bounded too
@@ -66,7 +64,7 @@ def find(
         raise NoModesError("Modes need flexible molecules, and this system has constraints: use bond terms.")
     if calculators := [term.label for term in terms if isinstance(term, Calculator)]:
         raise NoModesError(f"A calculator gives no second derivatives. Untick {listed(calculators)}.")
-    changing = [term for term in terms if isinstance(term, Metadynamics) or is_driven(term)]
+    changing = [term for term in terms if term.changes_with_time]
     terms = [term for term in terms if term not in changing]
     if changing and not terms:
         raise NoModesError("Every ticked term changes with time, so there is no minimum to vibrate about.")
