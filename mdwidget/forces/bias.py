@@ -145,10 +145,7 @@ class Bias(OfVariables):
         )
 
     def _parts_of(self, energy: Real, system: System, tilted: bool) -> Parts:
-        """On one coordinate of single atoms, it is one stage: a row like a bond's, in the fused kernel.
-
-        But a row's arms must be short to find their nearest images in a tilted box.
-        """
+        """On one coordinate of single atoms, it is one stage: a row like a bond's, in the fused kernel."""
         stages, values, driven = self.stages_in(system, tilted), self.parameters, TIME in energy.symbols
         (name, variable), *others = self.by_symbol.items()
         if (

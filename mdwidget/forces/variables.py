@@ -20,6 +20,7 @@ from ..expr.graph import Real, substitute, symbol
 from ..expr.math import sqrt, where
 from ..model.box import Cell, cell_of
 from ..model.system import System
+from ..model.topology import listed
 from .geometry import GEOMETRIES, TINY
 from .groups import POINT, made_whole, sums_over
 from .stages import (
@@ -154,6 +155,13 @@ class InternalCoordinate(CollectiveVariable):
     geometry: ClassVar[str]
     coordinate: ClassVar[str]
 
+    def is_row(self, system: System, tilted: bool) -> bool:
+        """Whether a bonded term's row gives it: of single atoms, which in a tilted box are bonded."""
+        if max(map(len, self.groups)) > 1:
+            return False
+        links = np.vstack([system.bonds, system.constraints[:, :2].astype(np.int32)])
+        return not tilted or bool(listed(np.hstack([self.groups[:-1], self.groups[1:]]), links).all())
+
     def _stages(self, system: System, name: str, tilted: bool) -> list[Stage]:
         shape, centres = (
             GEOMETRIES[self.geometry],
@@ -165,7 +173,7 @@ class InternalCoordinate(CollectiveVariable):
             apart, joining = [to - start for start, to in zip(tail, head, strict=True)], f"{name} {arm}"
             if system.box is None:
                 terms |= dict(zip(names_of(joining), apart, strict=True))
-            elif tilted:
+            elif tilted and not self.is_row(system, tilted):
                 terms |= nearest_of_all(joining, apart, system.dimensions)
             else:
                 terms |= nearest_image(joining, apart)
