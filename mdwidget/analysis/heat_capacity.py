@@ -121,8 +121,10 @@ class HeatCapacity(ConditionalAnalysis):
     def _charts(self) -> tuple[Chart, ...]:
         (time, running), each = self._trace.columns(), scaled(self.heat_capacity, 1 / BOLTZMANN)
         caption = self._caption(
-            f"{self._kind} = {each} kB per atom" if math.isfinite(each.value) else "",
-            f"{self._published / BOLTZMANN:.4g}" if self._published else "",
+            f"{self._kind} = {each} kB per atom, or {self.heat_capacity} kJ/mol/K"
+            if math.isfinite(each.value)
+            else "",
+            f"{self._published / BOLTZMANN:.4g} kB" if self._published else "",
         )
         rules = (Rule("y", self._published, "Published", THEORY_COLOUR),) if self._published else ()
         series = (Series("heat_capacity", "Estimate so far", running, MEASURED_COLOUR),)

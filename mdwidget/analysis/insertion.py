@@ -39,8 +39,8 @@ class Insertion:
         for term in terms:
             if not isinstance(term, Pair | Listed):
                 raise ValueError(
-                    f"{term.name} is neither a pair term nor an external one, so its energy with a test atom "
-                    "cannot be counted: switch it off"
+                    f"{term.label} is neither a pair term nor an external one, so its energy with a test "
+                    "atom cannot be counted: switch it off"
                 )
         models = _models(system, like, terms)
         self._system = larger = _with_test_atom(system, models, like)

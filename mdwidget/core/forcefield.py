@@ -115,6 +115,11 @@ class ForceField:
         constant = Parts.join(self.parts.values()).constant
         return sum(part.energy_volume for part in constant), sum(part.virial_volume for part in constant)
 
+    def biases_on(self, variables: Iterable[object]) -> list[OfVariables]:
+        """The terms, on or off, that act on any of these collective variables."""
+        wanted, biases = set(variables), (term for term in self.interactions if isinstance(term, OfVariables))
+        return [term for term in biases if wanted.intersection(term.variables)]
+
     def named(self, name: object) -> Interaction:
         by_name = {term.name: term for term in self.interactions}
         return by_name[checks.one_of("interaction", getattr(name, "name", name), by_name)]

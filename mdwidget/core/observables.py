@@ -17,7 +17,6 @@ import numpy as np
 from ..base import checks
 from ..base.checks import Floats
 from ..base.interrupts import HeldInterrupt
-from ..forces.bias import OfVariables
 from ..forces.interaction import LONGEST_NAME
 from ..forces.variables import CollectiveVariable
 from ..model.box import Cell
@@ -209,7 +208,8 @@ def start(stepper: Stepper, name: str, quantity: Any, every: int, subject: objec
         )
     observable: Observable
     if isinstance(quantity, CollectiveVariable):
-        if quantity not in _taken_up(stepper):
+        known = any(each.variable == quantity for each in others.values())
+        if not (known or stepper.context.forcefield.biases_on([quantity])):
             quantity.check_start(stepper.context.system, stepper.context.box)
         observable = ObservedVariable(name, trigger, quantity, stepper)
     else:
@@ -223,12 +223,6 @@ def start(stepper: Stepper, name: str, quantity: Any, every: int, subject: objec
         observable.before(stepper)
     observable.at_stop(stepper, subject)
     return observable
-
-
-def _taken_up(stepper: Stepper) -> list[CollectiveVariable | None]:
-    biases = (term for term in stepper.context.forcefield.interactions if isinstance(term, OfVariables))
-    observed = [each.variable for each in observables_of(stepper).values()]
-    return [*observed, *(variable for term in biases for variable in term.variables)]
 
 
 def name_of(stepper: Stepper, variable: CollectiveVariable) -> str:

@@ -21,6 +21,8 @@ _GREEK = {
 _WITH_SUBSCRIPT = re.compile(r"([^\W\d_]+)_(\w+)|([^\W\d_]+)(\d+)|([qm])([ij])|([gEc])([xyz])")
 _SHORT = {"cutoff": "r_c", "dielectric": "epsilon_r", "periodicity": "n", "phase": "phi_0"}
 _SHORT |= {"rij": "r_ij", "rik": "r_ik", "cos_theta": "cosθ"}
+_SHORT |= {"solvent_dielectric": "epsilon_out", "solute_dielectric": "epsilon_in", "surface_tension": "gamma"}
+_LONGEST_LABEL = 12
 _SUBSCRIPT_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _RELATIONS = {"less": ("&lt;", "&gt;"), "less_equal": ("≤", "≥"), "equal": ("=", "=")}
 _MINUS, _THIN = "\u2212", '<mspace width="0.17em"></mspace>'
@@ -51,7 +53,7 @@ def plain_symbol(name: str, others: Iterable[str] = ()) -> str:
     stem, subscript = _split(spelt)
     if subscript.isdigit() or not subscript:
         return stem + subscript.translate(_SUBSCRIPT_DIGITS)
-    return name
+    return f"{stem} {subscript}" if spelt != name and len(name) > _LONGEST_LABEL else name
 
 
 def _spelling(name: str, others: Iterable[str]) -> str:

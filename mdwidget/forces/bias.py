@@ -148,12 +148,7 @@ class Bias(OfVariables):
         """On one coordinate of single atoms, it is one stage: a row like a bond's, in the fused kernel."""
         stages, values, driven = self.stages_in(system, tilted), self.parameters, TIME in energy.symbols
         (name, variable), *others = self.by_symbol.items()
-        if (
-            others
-            or tilted
-            or not isinstance(variable, InternalCoordinate)
-            or max(map(len, variable.groups)) > 1
-        ):
+        if others or not (isinstance(variable, InternalCoordinate) and variable.is_row(system, tilted)):
             return Parts(staged=(StagedPart(stages, energy, values, driven=driven),))
         # With a space, a parameter's name can be no coordinate's.
         renamed = {key: symbol(f" {key}") for key in values} | {name: symbol(variable.coordinate)}

@@ -13,6 +13,8 @@ from ..base.checks import Floats
 MOST_BLOCKS, FEWEST_BLOCKS = 64, 8
 _WEAK = 0.25  # a correlation between neighbouring blocks that reaches no further than the neighbour
 
+_MOST_DECIMALS = 8  # before a power of ten is written
+
 
 class Estimate(NamedTuple):
     """A measured value and its standard error, which prints as `value ± error`.
@@ -31,6 +33,9 @@ class Estimate(NamedTuple):
         if not (self.error > 1e-12 * abs(self.value) and math.isfinite(self.error)):
             return f"{self.value:.4g}"
         decimals = -math.floor(math.log10(self.error / 3))
+        if decimals > _MOST_DECIMALS:
+            power = math.floor(math.log10(max(abs(self.value), self.error)))
+            return " ± ".join(f"{x / 10**power:.{max(decimals + power, 0)}f}e{power}" for x in self)
         return " ± ".join(f"{round(x, decimals) + 0.0:.{max(decimals, 0)}f}" for x in self)
 
     def __format__(self, spec: str) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from ..base.checks import Floats
 from ..core.observables import name_of
 from ..core.stepper import Stepper
+from ..forces.bias import OfVariables
 from ..forces.hills import Hills
 from ..forces.metadynamics import Metadynamics, metadynamics_terms
 from ..plotting.charts import Chart, Series
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LABEL = "Free energy (kJ/mol)"
+
+_UNREACHED = 1e-3  # of a hill
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,7 +81,7 @@ def of_metadynamics(stepper: Stepper, name: str | None) -> FreeEnergy:
     known = [term.name for term in metadynamics_terms(field.interactions)]
     if not known:
         raise ValueError("a free energy needs hills: call sim.add(md.Metadynamics([...])), and run")
-    if name is None and len(known) > 1:
+    if name is None and len(known := list(field.hills) or known[:1]) > 1:
         raise ValueError(f"there are several terms with hills: name one of {', '.join(map(repr, known))}")
     term = field.named(name or known[0])
     if not isinstance(term, Metadynamics):
@@ -89,4 +92,9 @@ def of_metadynamics(stepper: Stepper, name: str | None) -> FreeEnergy:
     labels = [axis_label(name_of(stepper, variable), variable) for variable in term.variables]
     values = (bias.max() - bias) / term.filling
     caption = f"{len(hills):,} hill{'s' * (len(hills) > 1)}; the last was {hills.heights[-1]:.2g} kJ/mol high"
+    if bias.min() < _UNREACHED * hills.heights.max():
+        caption += "; where it is flat at the top, none has reached"
+    biases = (each for each in field.interactions if isinstance(each, OfVariables) and each is not term)
+    if others := [each.label for each in biases if each.name in field.enabled]:
+        caption += f"; it includes the bias of {' and '.join(others)}"
     return FreeEnergy(grid, np.asarray(values), tuple(labels), caption, hills=hills)

@@ -99,6 +99,12 @@ class TimeSeries:
         """An Estimate, from the samples since the conditions last changed. A torsion's is a circular mean."""
         return _unless_alone(self._columns(self._samples(), recent=True), self._mean)
 
+    @property
+    def averaged(self) -> int:
+        """How many samples the mean is of. For a dict, it is the most of any entry."""
+        columns = self._columns(self._samples(), recent=True)
+        return max(int(np.isfinite(values).sum()) for values in columns.values())
+
     def clear(self) -> None:
         """Forget the samples so far, as after equilibration."""
         with self._stepper.lock:

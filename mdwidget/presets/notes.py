@@ -105,7 +105,7 @@ NOTES = {
     "butene": About(
         "A double bond",
         "cis-2-Butene, which heat alone does not twist. Tick Metadynamics, and soon it flips to trans.",
-        _ball(0.36, atom_scale=0.6),
+        _ball(0.3, atom_scale=0.4),
         steps_per_second=2000,
     ),
 }

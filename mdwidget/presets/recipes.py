@@ -149,9 +149,7 @@ def _butene() -> Parts:
         PeriodicTorsion([(0, 2, 1, 4), (3, 1, 2, 8)], name="Flat carbons", periodicity=1, k=100.0),
         Repulsion(cutoff=None),
         # One half is held, so that the eye can follow the other.
-        Tether(
-            [0, 1, 2], name="Clamp", k=2000.0, **dict(zip(("x0", "y0", "z0"), positions[:3].T, strict=True))
-        ),
+        Tether([0, 1, 2], name="Clamp", k=2e4, **dict(zip(("x0", "y0", "z0"), positions[:3].T, strict=True))),
         SphericalContainer(radius=0.5),
         Metadynamics([_TWIST], height=1.2, width=0.25, bias_factor=15.0, every=200),
     )

@@ -269,3 +269,13 @@ def test_a_job_that_observes_again_after_each_restart_keeps_its_samples(tmp_path
     assert len(sim.observe("r", BEND, 20)) == 1
     with pytest.raises(TypeError, match=r"series.values\[-1\]"):
         heat[-1]
+
+
+def test_a_mean_in_si_units_has_a_power_of_ten_and_counts_its_own_samples():
+    assert str(md.analysis.Estimate(1.6512e-21, 4.2e-23)) == "1.65e-21 ± 0.04e-21"
+    sim = liquid()
+    series = sim.observe("r", APART, 10)
+    sim.run(100)
+    sim.set_temperature(50.0)
+    sim.run(30)
+    assert (len(series), series.averaged) == (14, 3)

@@ -4,7 +4,7 @@ import uPlot from "uplot";
 import { append, onResize, write } from "../dom";
 import { drawHistograms, HISTOGRAM_WIDTH, type Histogram, type HistogramSpec } from "./histogram";
 import { DASHES, GRID, type Theme } from "./theme";
-import { FONT_SIZE, font, tickLabels } from "./ticks";
+import { FONT_SIZE, font, roundTicks, tickLabels } from "./ticks";
 
 interface Curve {
   label: string;
@@ -59,6 +59,15 @@ function tickSpace(height: number): number {
   return height > 120 ? 28 : Math.max(FONT_SIZE, Math.min(17, height / 4));
 }
 
+/** uPlot has no steps for such a range, as of a quantity in SI units. */
+const isTiny = ({ yRange }: { yRange: number[] }): boolean => yRange[1] - yRange[0] < 1e-9;
+const TINY_AXIS: uPlot.Axis = {
+  incrs: [5],
+  size: 72,
+  splits: (_plot, _axis, low, high) => roundTicks([low, high], 5).map(([tick]) => tick),
+  values: (_plot, ticks) => tickLabels(ticks, ticks[1] - ticks[0] || ticks[0]),
+};
+
 export class Chart {
   private readonly element: HTMLElement;
   private readonly title: HTMLElement;
@@ -98,7 +107,14 @@ export class Chart {
     write(this.title, spec.yLabel + against);
     write(this.xLabel, spec.xLabel);
     const curves = spec.layers.map((layer) => layer.curves);
-    const shape = JSON.stringify([spec.xLabel, spec.yLabel, curves, spec.histograms?.length, spec.onlyB]);
+    const shape = JSON.stringify([
+      spec.xLabel,
+      spec.yLabel,
+      curves,
+      spec.histograms?.length,
+      spec.onlyB,
+      isTiny(spec),
+    ]);
     if (shape !== this.shape) this.build();
     this.shape = shape;
     const tables = spec.layers.map(({ count, curves }) => {
@@ -198,7 +214,12 @@ export class Chart {
       scales: { x: { time: false, range: () => this.spec.xRange }, y: { range: () => this.spec.yRange } },
       axes: [
         { ...axis, space: 60, gap: 6, ...(last ? { size: 21 } : { size: 0, values: () => [] }) },
-        { ...axis, space: (_plot, _axis, _low, _high, height) => tickSpace(height), size: 56 },
+        {
+          ...axis,
+          space: (_plot, _axis, _low, _high, height) => tickSpace(height),
+          size: 56,
+          ...(isTiny(spec) && TINY_AXIS),
+        },
       ],
       series,
       bands,

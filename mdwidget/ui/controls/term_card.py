@@ -100,7 +100,7 @@ class TermCard:
             return "For each atom, and each two of its neighbours within the cutoff."
         if isinstance(term, GeneralizedBorn):
             return (
-                "For each pair. Each atom also has half of this with itself, and pays for its open surface."
+                "For each pair, with Born radii B. An atom also has its own, and pays for its open surface."
             )
         count = self._system.n_atoms if term.indices is None else len(term.indices)
         thing = "atom" if isinstance(term, External) else term.GEOMETRY
@@ -115,7 +115,7 @@ class TermCard:
         if not isinstance(term, Metadynamics):
             return f"{listed(meanings)}."
         pace = f"Another is left every {term.every:,} steps, lower as a well fills."
-        return f"One hill, where {listed(meanings)}. {pace}"
+        return f"One hill, with its centre at c, where {listed(meanings)}. {pace}"
 
     def _slider(self, spec: parameters.SliderSpec, term: Interaction) -> ParameterSlider:
         label = plain_symbol(spec.key, term.traced.energy.symbols)

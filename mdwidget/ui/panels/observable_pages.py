@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ...forces.interaction import Interaction
+from ...forces.metadynamics import metadynamics_terms
 from ...forces.variables import CollectiveVariable
 from ...observing.series import TimeSeries
 from ...simulation import Simulation
@@ -62,12 +63,22 @@ class ObservablePage:
             return []
         found = []
         if self._session.shows("bias") and all(series.variable for series in observed):
+            there = self._sim.context.forcefield.biases_on(self.variables())
             taken = {term.name for term in self._sim.interactions}
             found += [_RESTRAIN] * (
                 len(observed) == 1 and biases.term_name("Restraint", observed) not in taken
             )
-            found += [_METADYNAMICS] * (biases.term_name("Metadynamics", observed) not in taken)
-        return found + [_REMOVE] * (len(observed) == 1 and self._session.shows("measure"))
+            # Two would share the filling, and each would find a part of the free energy.
+            filling = (
+                term.name in self._sim.enabled or {*term.variables} == {*self.variables()}
+                for term in metadynamics_terms(there)
+            )
+            found += [_METADYNAMICS] * (
+                not any(filling) and biases.term_name("Metadynamics", observed) not in taken
+            )
+        preset = self._sim.stepper.preset  # no click could bring its own back
+        removable = len(observed) == 1 and not (preset and self._name in preset.observed)
+        return found + [_REMOVE] * (removable and self._session.shows("measure"))
 
     def act(self, name: str) -> None:
         if name not in (action.name for action in self.actions()):

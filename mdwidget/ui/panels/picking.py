@@ -30,7 +30,8 @@ class Picking(Feature):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._allowed = all(map(session.shows, (self.name, "plots", "observables")))
-        self._most = session.simulation.system.dimensions + 1  # a plane has no torsions
+        system = session.simulation.system
+        self._most = min(system.dimensions + 1, system.n_atoms)  # a plane has no torsions
         self._atoms: list[int] | None = None  # in order; None while nothing is being picked
         self._name = ""  # under which they are observed
         self._made: TimeSeries | None = None  # unless they were observed already
@@ -50,7 +51,9 @@ class Picking(Feature):
                 self._submit(self._finish)
 
     def follow(self) -> None:
-        if self._name and self._name not in self.session.simulation.observables:  # it has been removed
+        sim = self.session.simulation
+        is_biased = self._made and sim.context.forcefield.biases_on([self._made.variable])
+        if is_biased or (self._name and self._name not in sim.observables):  # or it has been removed
             self._finish()
             self.session.request_frame()
 
@@ -66,7 +69,7 @@ class Picking(Feature):
     def _hint(self) -> str:
         if self._atoms is None:
             return ""
-        if len(self._atoms) == self._most:
+        if len(self._atoms) == self._most and self._name:
             return f"Plotting {self._name}"
         return _NEXT[len(self._atoms)] if self._atoms or self._most > 3 else "Pick two or three atoms"
 
@@ -90,6 +93,7 @@ class Picking(Feature):
 
     def _pick(self, atom: int) -> None:
         """An atom that is picked already is let go."""
+        self.follow()
         if atom in (atoms := self._atoms or []):
             self._choose([other for other in atoms if other != atom])
             return

@@ -49,6 +49,8 @@ def table(pages: Sequence[Page]) -> str:
             for place, (_, heading, values) in enumerate(chart.columns()):
                 if place > 0 or not shares_x:
                     own = f"{heading} for {chart.y_label}" if index > 0 and place == 0 else heading
+                    if chart is page.histogram:
+                        own = f"Histogram{' bin' * (place == 0)}: {heading}"
                     columns[_unused(prefix + own, columns)] = values
     rows = max(map(len, columns.values()))
     return csv_text({key: np.append(one, np.full(rows - len(one), np.nan)) for key, one in columns.items()})

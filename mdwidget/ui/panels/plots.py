@@ -192,7 +192,10 @@ class Plots(Feature):
         ):
             checks.one_of("panel", panel, (*built_in, *series, *[FREE_ENERGY[:-1]] * bool(hills), *hills))
         if hills and panel == FREE_ENERGY[:-1]:
-            panel = hills[0]
+            filled = list(sim.context.forcefield.hills)
+            if len(filled) > 1:
+                raise ValueError(f"several terms have hills: name one of {', '.join(map(repr, hills))}")
+            panel = FREE_ENERGY + filled[0] if filled else hills[0]
         if against is not None and (panel in built_in or panel in hills):
             raise ValueError(f"only an observable can be plotted against another, and {panel!r} is none")
         if panel in built_in:

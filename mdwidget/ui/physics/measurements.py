@@ -207,6 +207,8 @@ class Measurements:
         if not sampler.analysis.samples:
             return Page((), f"{result}.")
         note = f"Sampled every {every} steps." if every > 1 else "Sampled every step." * every
+        if panel == "vacf" and self.simulation.integrator.atom_friction:
+            note = f"Friction slows diffusion. {note}"
         return Page(charts, result, note, sampler.averaged)
 
     def arrays(self, panel: str) -> dict[str, Floats]:

@@ -13,6 +13,7 @@ from ...plotting.charts import Chart, Rule
 from ...plotting.maps import Map
 from ...plotting.style import TOTAL_COLOUR
 from ...simulation import Simulation
+from .changes import listed
 from .page import Menu, Page
 
 OBSERVABLE, FREE_ENERGY = "observable:", "free_energy:"  # before a name, they make that of its page
@@ -60,14 +61,19 @@ def observable_page(sim: Simulation, name: str, view: str = TIME) -> Page:
         return Page((), "Not observed in this run.")
     series = every[name]
     note = failure(series)
-    if not (count := len(series)):
+    if not len(series):
         return Page((), note or f"No samples yet. One is taken every {series.every:,} steps.")
+    if not (count := series.averaged):
+        note = note or "None of its samples since the last change is a finite number."
+    on = (term for term in sim.context.forcefield.biases_on([series.variable]) if term.name in sim.enabled)
+    if biases := [term.label for term in on]:
+        note = f"Biased by {listed(biases)}."
     bins = int(np.clip(math.sqrt(count), *_BINS))
     if other is not None:
         density = series.against(every[other], bins)
         return Page((), "", note, density.caption, heat_map=density)
     chart, histogram = series.chart(), series.histogram(bins)
-    result, averaged = chart.caption, f"{count:,} sample{'s' * (count > 1)}"
+    result, averaged = chart.caption, f"{count:,} sample{'s' * (count != 1)}"
     if len(series.keys) > _MOST_LISTED:
         result = "Choose an entry to see its mean."
     if series.variable and series.variable.unit == "rad" and math.isfinite((mean := series.mean).value):

@@ -137,8 +137,9 @@ def _reach(
     low, high = sorted(info.slider) if info.slider else variable.bounds
     if high < np.inf:
         return low, high
+    farthest = float(np.linalg.norm(cell_of(system.box, system.dimensions).heights)) / 2
     high = 2.5 * max(value, variable(system), atom_size(system))
-    return low, min(high, longest_cutoff(system, system.box)) if variable.kind == "distance" else high
+    return low, min(high, farthest) if variable.kind == "distance" and farthest else high
 
 
 def _range(key: str, value: float, unit: str, info: ParameterInfo) -> tuple[float, float]:

@@ -179,3 +179,14 @@ def test_triplets_and_implicit_water_have_cards_and_say_that_colours_leave_them_
     sliders, text = card(ui, "Solvent")
     assert len(sliders) == 3 and "pays for its open surface" in text
     assert sorted(left_out(sim)) == ["Bend", "Solvent"]
+
+
+def test_a_preset_that_has_metadynamics_is_offered_no_second_one(drive):
+    ui = drive("butene").show()
+    assert [each["name"] for each in open_page(ui, "observable:Torsion").actions] == ["restrain"]
+    press(ui, "metadynamics"), press(ui, "restrain")
+    assert [term.name for term in ui.sim.interactions[-2:]] == ["metadynamics", "Restraint on Torsion"]
+    ui.tick("metadynamics", True)
+    open_page(ui, "free_energy:metadynamics")
+    (said,) = pane_when(ui, lambda page: page.charts).results
+    assert "none has reached; it includes the bias of Restraint on Torsion" in said

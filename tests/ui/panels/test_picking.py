@@ -59,3 +59,12 @@ def test_a_plane_has_no_torsion(drive):
     ui = drive("gas-2d").show()
     assert pick(ui, 0, 1, 2, 3)[-1] == "angle 0-1-2"
     eventually(lambda: marks(ui)["picked"] == [3])
+
+
+def test_a_restraint_ends_the_picking_and_keeps_its_plot(drive):
+    ui = drive(pentane("cpu")).show()
+    pick(ui, 0, 4)
+    pane_when(ui, lambda page: page.page == "observable:distance 0-4")
+    press(ui, "restrain")
+    assert pick(ui, 2) == ["distance 0-4"]
+    pane_when(ui, lambda page: page.note == "Biased by Restraint on distance 0-4.")
