@@ -98,7 +98,7 @@ def seconds(sim: md.Simulation, steps: int) -> float:
     return time.perf_counter() - start
 
 
-def variables(backend: str, span: float = 0.15, rounds: int = 5) -> bool:
+def variables(backend: str, span: float = 0.1, rounds: int = 15) -> bool:
     """The three runs take turns, and each share is the median of its rounds."""
     met = True
     for case in CASES:
@@ -131,7 +131,7 @@ def openmm_metadynamics(platform: str) -> Callable[[int], None]:
 
 
 def metadynamics(backend: str) -> bool:
-    """On a CPU, OpenMM's Reference platform is the faster for so few atoms, so both are tried."""
+    """On a CPU, OpenMM's Reference platform is the faster here, so both are tried, in turns with ours."""
 
     def rate(run: Callable[[int], object], steps: int) -> float:
         run(HILLS["every"])
@@ -139,15 +139,15 @@ def metadynamics(backend: str) -> bool:
         run(steps)
         return steps / (time.perf_counter() - start)
 
-    sim = dipeptide(backend)
-    plain = ensembles.speed(sim)
+    sim, met = dipeptide(backend), True
     sim.add(md.Metadynamics([md.cv.torsion(*PHI), md.cv.torsion(*PSI)], **HILLS))
-    ours, met = max(rate(lambda steps: sim.run(steps, progress=False), 50_000) for _ in range(2)), True
-    print(f"| Metadynamics on phi and psi | {ours:,.0f} steps/s | {ours / plain:.2f} of the plain run |")
-    for platform in ("CUDA",) if backend == "cuda" else ("CPU", "Reference"):
+    for platform, steps in (
+        {"CUDA": 2000}.items() if backend == "cuda" else (("CPU", 500), ("Reference", 10_000))
+    ):
         run = openmm_metadynamics(platform)
-        theirs = max(rate(run, 5000) for _ in range(2))
-        print(f"| OpenMM, {platform} | {theirs:,.0f} steps/s | ours is {ours / theirs:.1f} times that |")
+        rounds = [(rate(lambda n: sim.run(n, progress=False), 20_000), rate(run, steps)) for _ in range(9)]
+        ours, theirs = np.median(rounds, axis=0)
+        print(f"| Metadynamics | {ours:,.0f} | OpenMM, {platform} {theirs:,.0f} | {ours / theirs:.1f} |")
         met &= ours >= METADYNAMICS_FLOOR * theirs
     return met
 

@@ -63,7 +63,7 @@ class Coupling:
         return _operations(integrator, tuple(self.straining.values()), dimensions)
 
     def step_with(self, integrator: Integrator, dimensions: int, precision: str) -> Step:
-        return compile_step(integrator.moves(), self.operations(integrator, dimensions), precision)
+        return _step(integrator, tuple(self.straining.values()), dimensions, precision)
 
     def forget(self, names: Container[str]) -> None:
         """Let these variables start from 0 again."""
@@ -214,6 +214,14 @@ def _operations(
     return sum((each.operations(integrator.dt, dimensions) for each in straining), integrator.operations())
 
 
+@functools.lru_cache(maxsize=64)
+def _step(
+    integrator: Integrator, causes: tuple[Barostat | Deformation, ...], dimensions: int, precision: str
+) -> Step:
+    return compile_step(integrator.moves(), _operations(integrator, causes, dimensions), precision)
+
+
 def _centre(context: Context) -> Floats:
+    """No atom is fixed, so the engine's positions are the context's."""
     mass = context.system.mass
-    return np.asarray((context.array("positions") * mass[:, None]).sum(axis=0) / mass.sum())
+    return np.asarray(np.einsum("i,ia->a", mass, context.engine.positions()) / mass.sum())

@@ -112,7 +112,7 @@ class ForceField:
     @cached_property
     def tail(self) -> tuple[float, float]:
         """The energy and the virial that go as 1 / V, times V."""
-        constant = Parts.join(self.parts.values()).constant
+        constant = [part for own in self.parts.values() for part in own.constant]
         return sum(part.energy_volume for part in constant), sum(part.virial_volume for part in constant)
 
     def biases_on(self, variables: Iterable[object]) -> list[OfVariables]:

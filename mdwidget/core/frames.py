@@ -1,9 +1,12 @@
 """The positions at chosen steps within a chunk, which are copied out while the chunk goes on."""
 
+import itertools
 import sys
 from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
+
+import numpy as np
 
 from ..backends.engine import Watch
 from ..base.checks import Floats
@@ -52,4 +55,8 @@ class FrameCopies:
             context.engine.finish_copies()
         for frame in self._started[0]:
             context.put_back_fixed(frame.positions)
-        self.frames, self.watched = self._started
+        self.frames, watched = self._started
+        for _, alike in itertools.groupby(watched, lambda each: each.cell.vectors.tobytes()):
+            steps, positions, cells = zip(*alike, strict=True)
+            joined = range(steps[0].start, steps[-1].stop, steps[0].step)
+            self.watched.append(WatchedFrames(joined, np.concatenate(positions), cells[0]))

@@ -297,6 +297,15 @@ class CpuEngine(Engine):
             a["moved"][places, :3], self._forces_are_current = moved, False
             self._run("place")  # which sorts only if the list no longer holds
 
+    def translate(self, shift: Floats) -> bool:
+        a = self._arrays
+        if self._state.exploded or a["stretch"].flat[STRAINED]:
+            return False
+        a["anchor"][: self._n, :3] += shift
+        a["next_origin"][:3] += shift
+        self._sort()  # as `restore` will repeat it
+        return True
+
     def velocities(self) -> Floats:
         return self._unsorted("velocity")
 
