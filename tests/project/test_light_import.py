@@ -16,6 +16,7 @@ for name in (
 
 import mdwidget as md
 
+assert not {"scipy", "pymbar"} & sys.modules.keys(), "these are slow to import"
 sim = md.presets.load("argon", backend="cpu")
 sim.run(10)
 print(sim.step)

@@ -72,7 +72,8 @@ def test_the_reference_has_every_public_name_and_no_other(site):
     assert public - INTERNAL <= documented
     assert {name for name in documented if name.rpartition(".")[0] in ("", "Simulation")} <= public - INTERNAL
     assert "INTERFACE" not in text
-    guide = (ROOT / "docs" / "analysis.md").read_text(encoding="utf-8")
+    pages = (ROOT / "docs" / f"{name}.md" for name in ("analysis", "steering", "free-energy"))
+    guide = "".join(page.read_text(encoding="utf-8") for page in pages)
     members = {name.rpartition(".")[2] for name in documented if name.startswith("analysis.")}
     assert {member for member in members if f"`{member}" not in guide} == set()
 

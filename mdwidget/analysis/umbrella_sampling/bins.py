@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
-from scipy.special import logsumexp, softmax
 
 from ...base import checks
 from ...base.checks import Floats
@@ -70,6 +68,9 @@ class Bins:
         On a slope the mean is dominated by the bin's lower side. That is undone by taking the free energy
         within a bin to be the parabola through it and its neighbours, along each axis, and iterating.
         """
+        from scipy import sparse
+        from scipy.special import logsumexp, softmax
+
         x, weights = (each / 2 for each in np.polynomial.legendre.leggauss(12))
         differences = [self._differences(filled, axis) for axis in range(len(self.shape))]
         values, jacobians = averaged, []
@@ -95,6 +96,8 @@ class Bins:
 
     def _differences(self, filled: np.ndarray, axis: int) -> tuple[Any, Any]:
         """First and second differences of the filled bins. One at an edge takes its neighbour's curvature."""
+        from scipy import sparse
+
         own, places = np.arange(len(filled)), np.full(self.size, -1)
         places[filled] = own
         steps, found = [], []

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from ...base.checks import Floats
 from ...base.constants import BOLTZMANN
@@ -36,6 +35,8 @@ def umbrella(
         bounds: the (low, high) of each variable. Left out, a whole turn for a torsion, and otherwise as far
             as the windows reach.
     """
+    from scipy import sparse
+
     joined = as_windows(windows)
     grid, samples = Bins(joined, bins, bounds), np.concatenate([each.samples for each in joined])
     places = grid.of(samples)
@@ -97,5 +98,7 @@ def _errors(
 
 def _blocks(samples: int, count: int) -> Any:
     """A matrix that gives, from each block of the samples, an estimate of the sum over them all."""
+    from scipy import sparse
+
     member = np.arange(samples) * count // samples
     return sparse.csr_array((samples / np.bincount(member)[member], (np.arange(samples), member)))

@@ -3,7 +3,6 @@
 import warnings
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from ...base.checks import Floats
 from .mbar import statistical_inefficiency
@@ -32,6 +31,8 @@ def check_sampling(windows: list[Window], shared: Floats) -> None:
 
 def _groups(shared: Floats) -> np.ndarray:
     """A number for each window. Two groups become one if, over all their windows, they share enough."""
+    from scipy.sparse.csgraph import connected_components
+
     groups = np.arange(len(shared))
     while True:
         members = np.eye(groups.max() + 1)[groups]

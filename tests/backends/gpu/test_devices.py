@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from support.kernels import step_program
 
 import mdwidget as md
 from mdwidget.backends import choice
@@ -62,7 +63,11 @@ def plan_on(device, n_atoms, monkeypatch, most_threads=1024):
     plan = engine.GpuEngine(liquid(n_atoms), np.ones(n_atoms), 3, "single", 0).plan
     plan.use(
         SimpleNamespace(
-            kernel=SimpleNamespace(most_threads=most_threads), meshes=[], terms=1, runs_stages=False
+            kernel=SimpleNamespace(most_threads=most_threads),
+            meshes=[],
+            terms=1,
+            step=step_program(),
+            runs_stages=False,
         ),
         2.5,
     )
