@@ -41,8 +41,11 @@ def test_flexible_water_stays_a_liquid_at_one_bar(backend):
     sim.run(1000)
     sim.box = sim.box * 1.04
     sim.barostat = md.Barostat(BAR)
-    sim.run(10000)
-    density, temperature = series(sim, lambda: (125 / 33.4 / volume(sim), sim.temperature()), 40, 100).mean(0)
+    sim.run(20000)
+    # The density's means over 2 ps scatter by 0.025, and over 10 ps by 0.02.
+    density, temperature = series(sim, lambda: (125 / 33.4 / volume(sim), sim.temperature()), 300, 200).mean(
+        0
+    )
     assert 0.94 < density < 1.04 and temperature == pytest.approx(300, rel=0.03)
 
 

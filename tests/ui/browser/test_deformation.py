@@ -61,5 +61,9 @@ def test_the_tensor_charts_of_a_comparison_have_room(shared_notebook):
         notebook.press("Tensor")
         expect(page.locator(".mdw-result")).to_contain_text("B: xx")
         expect(page.locator(".mdw-averaged")).to_contain_text("over")
-        assert notebook.button("Restart").bounding_box()["y"] == notebook.button("Tensor").bounding_box()["y"]
+        buttons = notebook.button("Restart").or_(
+            notebook.button("Tensor")
+        )  # read at once, since the row moves
+        one, other = buttons.evaluate_all("all => all.map(each => each.getBoundingClientRect().y)")
+        assert one == other
         assert min(area.bounding_box()["height"] for area in page.locator(".mdw-chart-area").all()) >= 75
