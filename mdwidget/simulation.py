@@ -174,10 +174,10 @@ class Simulation:
         """What the hills of an md.Metadynamics have found so far. With only one, its name may be left out."""
         found = of_metadynamics(self.stepper, name)
         if self.integrator.temperature is None:
-            message = (
-                "with no thermostat, hills heat the run, and their sum is no free energy: use md.Langevin"
+            raise ValueError(
+                "with no thermostat, hills heat the run, and their sum is no free energy: "
+                "run it with md.Langevin"
             )
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
         return found
 
     def record(

@@ -11,6 +11,7 @@ from ..backends.observer import Observer
 from ..base import checks
 from ..base.checks import Floats
 from ..expr.graph import Real
+from ..forces.bias import OfVariables
 from ..forces.evaluation import external_energies, pair_energies
 from ..forces.interaction import Interaction
 from ..forces.listed import External, Listed
@@ -18,7 +19,7 @@ from ..forces.pair import Pair
 from ..forces.parts import PairPart
 from ..forces.placement import home_corner, is_anchored
 from ..forces.transient import persistent
-from ..model.box import Cell
+from ..model.box import Cell, nearest_by_axes
 from ..model.elements import NOBLE_GASES
 from ..model.system import System
 from ..simulation import Simulation
@@ -35,7 +36,7 @@ class Insertion:
     def __init__(self, sim: Simulation, like: int | str | None) -> None:
         system, box = sim.system, sim.box
         enabled = (term for term in persistent(sim.interactions) if term.name in sim.enabled)
-        terms = [term for term in enabled if "variables" not in term.settings]  # those bias listed atoms
+        terms = [term for term in enabled if not isinstance(term, OfVariables)]
         for term in terms:
             if not isinstance(term, Pair | Listed):
                 raise ValueError(
@@ -106,7 +107,7 @@ def _models(system: System, like: object, terms: list[Interaction]) -> Any:
         checks.check_in_range("like", atoms, system.n_atoms)
     else:
         atoms = moving_atoms_of(system, like)
-    links: list[Any] = [system.bonds, system.constraints[:, :2], system.exclusions, system.special]
+    links: list[Any] = [system.links, system.exclusions, system.special]
     links += [
         term.rows_in(system) for term in terms if isinstance(term, Listed) and term.GEOMETRY != "external"
     ]
@@ -167,17 +168,16 @@ def _neighbours(
 ) -> Iterator[tuple[Any, Any, Floats]]:
     """The points, atoms and distances of the pairs within reach. Only those leave the device."""
     xp, axes = observer.xp, np.flatnonzero(cell.periodic).tolist()
-    atoms, planes, vectors = xp.ascontiguousarray(observer.positions().T), cell.planes, cell.vectors
+    atoms, planes, vectors = (
+        xp.ascontiguousarray(observer.positions().T),
+        cell.planes.tolist(),
+        cell.vectors.tolist(),
+    )
     count = atoms.shape[1]
     each = max((_PAIRS_IN_CACHE if xp is np else _PAIRS_ON_GPU) // count, 1)
     for first in range(0, len(points), each):
         some = xp.asarray(points[first : first + each])
-        d = [some[:, axis, None] - atoms[axis] for axis in axes]
-        for k in reversed(axes):  # the nearest image, as in Cell
-            images = xp.rint(sum(d[axis] * float(planes[k, axis]) for axis in axes if planes[k, axis]))
-            for axis in axes:
-                if vectors[k, axis]:
-                    d[axis] -= images * float(vectors[k, axis])
+        d = nearest_by_axes([some[:, axis, None] - atoms[axis] for axis in axes], planes, vectors, xp)
         squares: Any = sum(along * along for along in d)
         near = xp.flatnonzero(squares < reach**2)
         if len(near):

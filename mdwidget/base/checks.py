@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import re
 from collections.abc import Iterable
 from typing import Any, TypeAlias, TypeVar
 
@@ -144,3 +145,8 @@ def check_in_range(what: str, rows: Indices, n_atoms: int) -> None:
         raise ValueError(
             f"{what} holds the index {rows.max()}, but there are {n_atoms} atoms: use 0 to {n_atoms - 1}"
         )
+
+
+def stable_repr(value: object) -> str:
+    """Its repr without memory addresses, which differ between processes."""
+    return re.sub(" at 0x[0-9a-fA-F]+", "", repr(value))

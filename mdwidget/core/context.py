@@ -72,7 +72,7 @@ class Context:
     def projection(self, weight: Floats) -> Projection | None:
         """The projection onto the constraints, or None if none holds an atom that could move."""
         constraints = self.system.constraints
-        if not weight[constraints[:, :2].astype(int)].any():
+        if not weight[self.system.constrained_pairs].any():
             return None
         from ..model.projection import Projection  # SciPy's solvers are slow to import
 

@@ -171,8 +171,7 @@ def build(
     kept = earlier.reusable_parts(interactions, box) if earlier else {}
 
     def parts_of(term: Interaction) -> Parts:
-        tilts = engine.shears and isinstance(term, OfVariables)
-        return term.parts_for(system, tilted=True) if tilts else term.parts_in(system, box)
+        return (term.parts_under_shear if engine.shears else term.parts_in)(system, box)
 
     all_parts = {term.name: kept.get(term.name) or parts_of(term) for term in interactions}
     for term in external_terms(interactions):

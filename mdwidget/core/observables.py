@@ -61,6 +61,17 @@ class Observable(Task):
     def forked(self) -> Self:
         return copy.copy(self)
 
+    @property
+    def quantity(self) -> CollectiveVariable | Callable[[Any], Any] | None:
+        return self.variable
+
+    def follow(self, other: Observable) -> None:
+        """Count as a fork of the other, which gets its samples if its run goes on from this one."""
+        self.token = other.token
+
+    def follows(self, other: Observable) -> bool:
+        return self.token is other.token
+
     def before_checkpoint(self, stepper: Stepper) -> None:
         samples = self.samples(stepper.history)
         if not self.is_over and self._conditions not in (None, stepper.ensemble().number):
@@ -148,6 +159,10 @@ class ObservedFunction(Observable):
         super().__init__(name, trigger)
         self.function = function
         self._called: tuple[History, int] | None = None
+
+    @property
+    def quantity(self) -> Callable[[Any], Any]:
+        return self.function
 
     def at_stop(self, stepper: Stepper, subject: object) -> None:
         history, step = now = stepper.history, stepper.step

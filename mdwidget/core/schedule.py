@@ -16,6 +16,7 @@ import numpy as np
 from ..backends.engine import Watch
 from ..base.checks import Indices
 from ..base.interrupts import HeldInterrupt, resume, stride_for
+from .chunks import advance
 from .frames import FrameCopies
 from .sampling import CALCULATOR_CHUNK, chunk_for
 from .stepper import Stepper
@@ -112,7 +113,7 @@ class Schedule:
     def _advance(self, chunk: int, left: int) -> int:
         stepper, most = self._stepper, min(chunk, left)
         if not self.tasks:
-            return stepper.advance(most)
+            return advance(stepper, most)
         for task in tuple(self.tasks):
             task.before(stepper)
         tasks = self.tasks = [task for task in self.tasks if not task.is_over]
@@ -123,7 +124,7 @@ class Schedule:
         framed = (task.trigger.after(step, most)[: room + 1] for task in tasks if task.wants_frames)
         due = sorted({each for own in framed for each in own})
         copies = FrameCopies(due[:room], watch)
-        steps = stepper.advance(due[room - 1] - step if len(due) > room else most, copies)
+        steps = advance(stepper, due[room - 1] - step if len(due) > room else most, copies)
         for task in tasks:
             task.after(stepper, copies, is_last=steps == left)
         return steps

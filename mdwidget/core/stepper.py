@@ -1,23 +1,21 @@
-"""A simulation's whole state: its checkpoints, its edits, and its steps in chunks that are each checked."""
+"""A simulation's whole state: its checkpoints and its edits."""
 
 from __future__ import annotations
 
 import copy
 import dataclasses
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ..backends.choice import Choice, engine_class
-from ..backends.engine import Clock, Engine, Exploded
+from ..backends.engine import Clock, Engine
 from ..base.checks import Floats, Indices
 from ..base.constants import BOLTZMANN
 from ..base.interrupts import HeldInterrupt
 from ..base.locking import FairLock
 from ..compiler.step import StepProgram
-from ..forces.bias import OfVariables
 from ..forces.interaction import Interaction
 from ..integrate.barostat import PISTONS, Barostat
 from ..integrate.deformation import STRAIN_TIME
@@ -26,20 +24,18 @@ from ..integrate.time_step import with_stable_step
 from ..model.box import cell_of
 from ..model.system import System, as_vectors
 from ..relaxation.lbfgs import Descent
-from . import deposition, forcefield, minimization, relaxing
+from . import forcefield, minimization, relaxing
 from .checkpoint import Checkpoint
 from .context import Context
 from .coupling import Coupling
 from .ensemble import Ensemble
 from .forcefield import ForceField
-from .frames import FrameCopies
-from .history import History, Sample
-from .ledger import WORK, Ledger
+from .history import History
+from .ledger import Ledger
 from .patches import Displacements
-from .sampling import FIRST_CHUNK
 from .seeding import are_unrelated, seed_of
-from .stability import REFERENCE_STEPS, Reference, UnstableError, diagnosis, spread_group
-from .straining import BoxError, check_interfaces
+from .stability import Reference
+from .straining import check_interfaces
 from .transaction import Transaction
 
 
@@ -76,7 +72,7 @@ class Stepper:
     """All of a simulation's state. `checkpoint` and `restore` take the lock themselves.
 
     For every other method the caller has checked its input and holds `lock`, and for a change also
-    a `transaction`. `switching` changes its terms, and `replication` makes new ones from it.
+    a `transaction`. `chunks` steps it, `switching` changes its terms, and `replication` copies it.
     """
 
     @classmethod
@@ -121,7 +117,7 @@ class Stepper:
         self.coupling = Coupling(
             settings.barostat, settings.deformation, self.context.box, remove_drift=settings.remove_drift
         )
-        self.history, self._ledger = History(), Ledger.empty()
+        self.history, self.books = History(), Ledger.empty()
         self.pending_account: str | None = "edits"  # of the last change, until its energy is measured
         self._changed()
         self._reseed()
@@ -174,9 +170,9 @@ class Stepper:
 
     def ledger(self) -> dict[str, float]:
         if self.pending_account:
-            self._ledger = self._ledger.after_change(self.pending_account, self.context.totals().energy)
+            self.books = self.books.after_change(self.pending_account, self.context.totals().energy)
             self.pending_account = None
-        return dict(self._ledger.accounts)
+        return dict(self.books.accounts)
 
     def checkpoint(self) -> Checkpoint:
         with self.lock, HeldInterrupt():
@@ -192,7 +188,7 @@ class Stepper:
                 context.forcefield,
                 context.integrator,
                 copy.copy(self.coupling),
-                self._ledger,
+                self.books,
                 self.history.bookmark(),
                 self._origin,
                 self.seed,
@@ -215,7 +211,7 @@ class Stepper:
             self.step, self._epoch = checkpoint.step, checkpoint.epoch
             context.set_time(self.time)
             self.history = checkpoint.history.reopen()
-            self._ledger, self.pending_account = checkpoint.ledger, None
+            self.books, self.pending_account = checkpoint.ledger, None
             self._changed()
             self.coupling = copy.copy(checkpoint.coupling)
             for observable in self.observables:
@@ -256,13 +252,13 @@ class Stepper:
         """After anything but a step: what came before says nothing about stability now."""
         self.revision += 1
         self.coupling.may_drift = True
-        self._reference: Reference | None = None
-        self._stable_since = self.step
+        self.reference: Reference | None = None
+        self.stable_since, self.stable_kT = self.step, 0.0
 
     def open_account(self, account: str) -> None:
         """Call before a change of the energy. Changes of one kind in a row are measured once."""
         account = self.account or account
-        if account != self.pending_account or self._ledger.level is None:
+        if account != self.pending_account or self.books.level is None:
             self.ledger()
         self.pending_account = account
         self._changed()
@@ -363,8 +359,7 @@ class Stepper:
             self.engine.shears, on_constraints = shears, context.on_constraints
             context.load(*context.atoms())
             context.on_constraints = on_constraints
-            if any(isinstance(term, OfVariables) for term in context.forcefield.interactions):
-                self._install(context.forcefield.rebuilt(self.engine, context.box))
+            self._install(context.forcefield.rebuilt(self.engine, context.box))
         self._changed()
 
     def prepare_step(self, integrator: Integrator | None = None, **settings: Any) -> None:
@@ -382,60 +377,3 @@ class Stepper:
             self._ensemble.update(self.context, straining, self.scaled_to, self.ledger(), self.step)
             self._ensemble_revision = self.revision
         return self._ensemble
-
-    # Steps
-
-    def _record(self) -> None:
-        totals = self.context.totals()
-        sample = Sample(self.step, self.time, totals.kinetic, dict(totals.energies), self.ledger())
-        self.history.add_sample(sample)
-
-    def advance(self, most: int, copies: FrameCopies | None = None) -> int:
-        """Take one chunk of at most `most` steps, and return how many. Chunks grow while it is stable."""
-        self.settle_seed()
-        copies = copies or FrameCopies()
-        if not self.context.on_constraints:
-            with self.transaction(moves_atoms=True):
-                self.open_account("edits")
-                self.context.constrain(*self.context.atoms())
-        self.ensemble()
-        steps = min(most, max(FIRST_CHUNK, self.step - self._stable_since))
-        steps = deposition.steps_to_next_hill(self.context.forcefield, self.step, steps)
-        if self._reference is None:
-            self.prepare_step()
-            self._stable_kT = self.context.kinetic_kT()
-        if self._reference is None or self.step - self._reference.step >= REFERENCE_STEPS:
-            self._reference = Reference.of(self.context, self.step, self.ledger()["error"])
-        context, coupling, before = self.context, copy.copy(self.coupling), self.context.totals()
-        if math.isfinite(before.continuous):
-            self._record()
-        context.set_savepoint()
-        try:
-            reached, heat, work, driving = coupling.advance(context, self.clock, self.step, steps, copies)
-            after = context.totals()
-            driving += before.work_ahead - after.work_ahead
-            error = after.continuous - before.continuous - heat - work - driving
-            if self._reference.is_broken_by(self._ledger.accounts["error"] + error, after.kinetic):
-                raise Exploded
-            driving += deposition.deposit(context, reached)
-            amounts = {"heat": heat, "box": work, "cutoffs": after.jump - before.jump, "error": error}
-            ledger = self._ledger.after_steps(
-                context.totals().energy, **amounts | ({WORK: driving} if driving else {})
-            )
-            copies.accept(context)
-        except BaseException as failure:  # an interrupt too must leave a whole step behind
-            context.roll_back()
-            if not isinstance(failure, Exploded):
-                raise
-            if steps > FIRST_CHUNK:
-                self._stable_since = self.step  # approach the explosion in short chunks
-                return 0
-            cause = str(failure)
-            if not isinstance(failure, BoxError):
-                cause = diagnosis(context, self.step + steps + 1, self._stable_kT)
-            raise UnstableError(f"{cause} It is back at step {self.step}, the last sound state.") from None
-        steps, self.step, self.coupling, self._ledger = reached - self.step, reached, coupling, ledger
-        self._record()
-        if context.forcefield.program.stages and abs(error) > context.kT and (found := spread_group(context)):
-            self.warning = found
-        return steps

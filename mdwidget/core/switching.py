@@ -1,6 +1,5 @@
 """Changing a simulation's tuple of interactions while other threads keep it running."""
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from ..base import checks
 from ..base.interrupts import HeldInterrupt
 from ..forces.bias import OfVariables
-from ..forces.interaction import Interaction
+from ..forces.interaction import Interaction, snake_case
 from ..forces.listed import External
 from ..forces.metadynamics import metadynamics_terms
 from ..forces.placement import Placement, external_terms, is_anchored, is_uniform, place
@@ -49,14 +48,15 @@ def add(stepper: Stepper, term: Interaction, relax: bool) -> None:
 
 def _check_bias(context: Context, term: OfVariables) -> None:
     old = next((each for each in context.forcefield.interactions if each.name == term.name), None)
-    replaced = old.variables if isinstance(old, OfVariables) else ()
+    replaced: tuple[Any, ...] = old.variables if isinstance(old, OfVariables) else ()
     for variable in (each for each in term.variables if each not in replaced):
+        variable.atoms_in(context.system)  # raises if it has no such atoms
         variable.check_start(context.system, context.box)
-    if replaced and [each.groups for each in replaced] != [each.groups for each in term.variables]:
-        warnings.warn(
-            f"this replaces the {term.name} on {replaced[0]!r}: to have both, pass name= to one of them",
-            UserWarning,
-            stacklevel=4,
+    is_other = replaced and [each.groups for each in replaced] != [each.groups for each in term.variables]
+    if is_other and term.name == snake_case(term.traced.title):
+        raise ValueError(
+            f"there is a {term.name} on {replaced[0]!r} already: to have both, pass name= to this one, or "
+            f"else call sim.remove({term.name!r}) first"
         )
 
 

@@ -11,7 +11,6 @@ from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
-from ..base import checks
 from ..base.checks import Floats
 from ..expr.autodiff import derivative
 from ..expr.evaluate import evaluate
@@ -73,6 +72,9 @@ class OfVariables(Interaction):
     def parts_in(self, system: System, box: Floats | None) -> Parts:
         return self.parts_for(system, box is not None and not is_rectangular(box))
 
+    def parts_under_shear(self, system: System, box: Floats | None) -> Parts:
+        return self.parts_for(system, tilted=True)
+
     @abstractmethod
     def parts_for(self, system: System, tilted: bool) -> Parts:
         """`tilted` says whether the box is, or may become so in steps."""
@@ -116,9 +118,8 @@ class Bias(OfVariables):
 
     def _clean(self) -> None:
         super()._clean()
+        self._clean_numbers()
         for key, parameter in self.traced.parameters.items():
-            above = 0 if parameter.positive else None
-            self.settings[key] = checks.number(f"{key} of {self.name}", self.settings[key], above=above)
             if parameter.unit == "rad" and abs(value := self.settings[key]) > 2.001 * math.pi:
                 raise ValueError(f"{key} of {self.name} is {value:g}: give radians, as np.radians does")
 

@@ -89,7 +89,7 @@ def _along_bonds(atoms: Indices, system: System) -> tuple[list[int], list[int]] 
     from scipy.sparse import coo_array  # slow to import
     from scipy.sparse.csgraph import breadth_first_order
 
-    i, j = np.vstack([system.bonds, system.constraints[:, :2].astype(np.int32)]).T
+    i, j = system.links.T
     graph, order = coo_array((np.ones(len(i)), (i, j)), (system.n_atoms,) * 2), np.argsort(atoms).tolist()
     reached, parents = breadth_first_order(graph, atoms[order[0]], directed=False)
     rank = np.full(system.n_atoms, -1)

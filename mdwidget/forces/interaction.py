@@ -94,9 +94,19 @@ class Interaction(ABC):
     def _clean(self) -> None:
         """Check `settings` and replace each value by its clean form."""
 
+    def _clean_numbers(self) -> None:
+        """For a kind whose parameters are each one number."""
+        for key, parameter in self.traced.parameters.items():
+            above = 0 if parameter.positive else None
+            self.settings[key] = checks.number(f"{key} of {self.name}", self.settings[key], above=above)
+
     @abstractmethod
     def parts_in(self, system: System, box: Floats | None) -> Parts:
         """The parts that the compiler needs for this system and box. Raises if the term does not fit them."""
+
+    def parts_under_shear(self, system: System, box: Floats | None) -> Parts:
+        """As `parts_in`, for a box that steps may tilt."""
+        return self.parts_in(system, box)
 
     @abstractmethod
     def variable_names(self) -> list[str]:

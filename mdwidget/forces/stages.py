@@ -18,6 +18,7 @@ from ..base.checks import Floats, Indices
 from ..expr.evaluate import evaluate
 from ..expr.graph import ZERO, Real, call, symbol, weighted_sum
 from ..expr.math import where
+from ..model.box import nearest_by_axes
 
 AXES = "xyz"
 CELL_MATRICES = "vectors", "planes", "reciprocal"  # as in `model.box.Cell`
@@ -194,11 +195,8 @@ def _points(
         apart = [x[:, atoms] - own for x, own in zip(axes, centre, strict=True)]
     else:
         apart = [x[:, atoms] - x[:, others] * (others >= 0) for x in axes]
-    for row in (2, 1, 0):
-        plane, side = (cell[matrix][:, row, :, None] for matrix in ("planes", "vectors"))
-        if plane.any():
-            boxes = np.rint(sum(x * plane[:, k] for k, x in enumerate(apart) if plane[:, k].any()))
-            apart = [x - boxes * side[:, k] if side[:, k].any() else x for k, x in enumerate(apart)]
+    planes, vectors = (np.moveaxis(cell[matrix], 0, -1)[..., None] for matrix in ("planes", "vectors"))
+    apart = nearest_by_axes(apart, planes, vectors)
     if stage.domain is Domain.AROUND:
         return [x + own for x, own in zip(apart, centre, strict=True)]
     return [np.cumsum(x, axis=1) for x in apart] if stage.domain is Domain.CHAIN else apart

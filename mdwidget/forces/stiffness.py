@@ -59,7 +59,7 @@ def harmonic_fit(name: str, part: ListedPart, positions: Floats, box: Floats | N
 
 
 def unconstrained(bond: HarmonicFit, system: System) -> NDArray[np.bool_]:
-    return np.asarray(~listed(bond.indices, system.constraints[:, :2].astype(np.int32)))
+    return np.asarray(~listed(bond.indices, system.constrained_pairs))
 
 
 def squared_frequencies(bond: HarmonicFit, system: System) -> Floats:

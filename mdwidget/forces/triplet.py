@@ -29,9 +29,7 @@ class Triplet(Interaction):
         if settings["cutoff"] is None:
             raise TypeError(f"{self.traced.title} needs to know its neighbours: pass cutoff=, in nm")
         settings["cutoff"] = checks.number("cutoff", settings["cutoff"], above=0)
-        for key, parameter in self.traced.parameters.items():
-            above = 0 if parameter.positive else None
-            settings[key] = checks.number(f"{key} of {self.name}", settings[key], above=above)
+        self._clean_numbers()
         check_symmetric_arms(f"the energy of {self.name}", self.traced.energy, settings)
 
     def variable_names(self) -> list[str]:

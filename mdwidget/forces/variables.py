@@ -159,8 +159,7 @@ class InternalCoordinate(CollectiveVariable):
         """Whether a bonded term's row gives it: of single atoms, which in a tilted box are bonded."""
         if max(map(len, self.groups)) > 1:
             return False
-        links = np.vstack([system.bonds, system.constraints[:, :2].astype(np.int32)])
-        return not tilted or bool(listed(np.hstack([self.groups[:-1], self.groups[1:]]), links).all())
+        return not tilted or bool(listed(np.hstack([self.groups[:-1], self.groups[1:]]), system.links).all())
 
     def _stages(self, system: System, name: str, tilted: bool) -> list[Stage]:
         shape, centres = (

@@ -137,6 +137,15 @@ class Cell:
         return separations
 
 
+def nearest_by_axes(apart: list[Any], planes: Any, vectors: Any, xp: Any = np) -> list[Any]:
+    """As `Cell.nearest_image`, with an array for each axis. The cell's entries may be arrays too."""
+    for plane, side in zip(planes[::-1], vectors[::-1], strict=True):
+        if np.any(plane):
+            boxes = xp.rint(sum(x * plane[k] for k, x in enumerate(apart) if np.any(plane[k])))
+            apart = [x - boxes * side[k] if np.any(side[k]) else x for k, x in enumerate(apart)]
+    return apart
+
+
 def cell_of(box: Floats | None, dimensions: int = 3) -> Cell:
     if box is None or is_rectangular(box):
         sides = np.zeros(3) if box is None else box.diagonal() * (np.arange(3) < dimensions)

@@ -206,6 +206,16 @@ class System:
         return inverse
 
     @cached_property
+    def constrained_pairs(self) -> Indices:
+        """The two atoms of each constraint."""
+        return self.constraints[:, :2].astype(np.int32)
+
+    @cached_property
+    def links(self) -> Indices:
+        """The pairs that are bonded or constrained."""
+        return np.vstack([self.bonds, self.constrained_pairs])
+
+    @cached_property
     def constraint_clusters(self) -> Clusters:
         """The constraints, in groups that share no atom."""
         return clusters_of(self.constraints, self.n_atoms)

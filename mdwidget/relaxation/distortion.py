@@ -64,7 +64,7 @@ class Distortion:
             for now, then in zip(self._now, self._at_start, strict=True)
             if now.indices.shape[1] == 2
         ]
-        constraints = system.constraints[:, :2].astype(np.int32)
+        constraints = system.constrained_pairs
         arms, self._far_arms = self._loose_arms(constraints)
         links = np.concatenate([*intact, constraints, *[arms] * bool(len(self._far_arms))])
         self.links = np.unique(np.sort(links, axis=1), axis=0)

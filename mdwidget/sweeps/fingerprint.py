@@ -11,7 +11,6 @@ import inspect
 import itertools
 import os
 import random
-import re
 import sys
 from collections.abc import ItemsView, Iterator, KeysView, ValuesView
 from dataclasses import dataclass, field
@@ -22,6 +21,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from ..base.checks import stable_repr
 from ..forces.decorators import Definition
 from ..forces.interaction import Interaction
 from ..io.stored_terms import stored
@@ -38,7 +38,6 @@ _CONSTANTS = "LOAD_CONST", "RETURN_CONST"
 _CALL_FLAGS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | inspect.CO_COROUTINE
 _IMMUTABLE_TYPE = 1 << 8  # a flag that only compiled classes have
 _METHODS = FunctionType, classmethod, staticmethod, property
-_ADDRESS = re.compile(" at 0x[0-9a-fA-F]+")
 CACHED = type(functools.cache(abs))
 _NAMESPACES = "analysis", "build", "presets"  # public, and md.presets.load is not md.load
 
@@ -110,7 +109,7 @@ class _Hasher:
         if kind in (list, tuple):
             return [kind.__name__.encode(), *value]
         if kind is frozenset:  # whose order differs between processes, and decides where a cycle is cut
-            return [b"set", *sorted(value, key=lambda member: _ADDRESS.sub("", repr(member)))]
+            return [b"set", *sorted(value, key=stable_repr)]
         if isinstance(value, set | frozenset):
             return [kind, frozenset(iter(value)), getattr(value, "__dict__", None)]
         if kind in (dict, MappingProxyType):

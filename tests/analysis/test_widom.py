@@ -145,10 +145,6 @@ class Unknown(Interaction):
         return Parts()
 
 
-class Bias(Unknown):
-    OPTIONS = {"variables": ()}  # noqa: RUF012
-
-
 def unknown(kind):
     return kind(md.LennardJones(cutoff=0.9).traced, "novel", {})
 
@@ -173,7 +169,7 @@ def test_what_cannot_be_counted_is_refused_by_name(terms, like, cause):
 
 def test_terms_that_leave_a_neutral_free_atom_alone_add_nothing():
     bond = md.HarmonicBond([(0, 1)], k=1.0, r0=0.3)
-    terms = md.Ewald(cutoff=0.9), bond, md.Tether([2]), unknown(Bias)
+    terms = md.Ewald(cutoff=0.9), bond, md.Tether([2]), md.Restraint(md.cv.distance(0, 1), k=10.0, s0=0.5)
     widom = analysis.WidomInsertion(md.Simulation(mixture(), terms, md.Langevin(), "cpu"), "Xe")
     widom.sample()
     assert widom.chemical_potential.value == pytest.approx(0, abs=1e-12)

@@ -308,5 +308,5 @@ def test_an_update_is_checked_as_a_new_term_is():
         sim.update("restraint", s0=120)
     with pytest.warns(RuntimeWarning, match="jumps where the torsion"):
         sim.update("umbrella", s0=3.0)
-    with pytest.warns(UserWarning, match=r"replaces the restraint on md.cv.torsion\(0, 1, 2, 3\)"):
+    with pytest.raises(ValueError, match=r"a restraint on md.cv.torsion\(0, 1, 2, 3\) already"):
         sim.add(md.Restraint(md.cv.torsion(1, 2, 3, 4), 10, 1.0))

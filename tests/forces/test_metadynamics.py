@@ -153,7 +153,7 @@ def test_the_free_energy_is_plotted_and_written(tmp_path):
 def test_a_grid_past_its_limit_is_refused_and_the_run_is_whole():
     flying = md.System([(0, 0, 0), (1, 0, 0), (0, 1, 0)], velocities=[(0, 0, 0), (50, 0, 0), (0, 50, 0)])
     term = md.Metadynamics([APART, md.cv.distance(0, 2)], 0.0, 0.001, every=10)
-    sim = md.Simulation(flying, term, md.VelocityVerlet(0.002), "cpu")
+    sim = md.Simulation(flying, term, md.Langevin(0.002, 300.0, 0.0), "cpu")
     with pytest.raises(ValueError, match="make them wider"):
         sim.run(100)
     assert sim.step == 10 and len(sim.free_energy().hills) == 1
@@ -184,5 +184,5 @@ def test_a_new_bias_factor_keeps_the_free_energy():
     np.testing.assert_allclose(sim.free_energy().values, before, atol=1e-12)
     assert sim.energies()["metadynamics"] == pytest.approx(energy * (1 / 2) / (5 / 6), rel=1e-5)
     sim.integrator = md.VelocityVerlet(0.002)
-    with pytest.warns(RuntimeWarning, match="with no thermostat"):
+    with pytest.raises(ValueError, match="with no thermostat"):
         sim.free_energy()

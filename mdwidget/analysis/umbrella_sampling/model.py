@@ -2,18 +2,17 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ...base.checks import stable_repr
 from ...forces.calculator import Calculator
 from ...forces.interaction import Interaction
 from ...io.stored_terms import stored
 from ...simulation import Simulation
 
-_ADDRESS = re.compile(" at 0x[0-9a-fA-F]+")
 _OF_ATOMS = (
     "elements",
     "charge",
@@ -49,7 +48,7 @@ def model_of(sim: Simulation, biases: Sequence[Interaction]) -> tuple[str, ...]:
 
 def _digest(value: object) -> str:
     def plain(part: Any) -> Any:
-        return part.tolist() if hasattr(part, "tolist") else _ADDRESS.sub("", repr(part))
+        return part.tolist() if hasattr(part, "tolist") else stable_repr(part)
 
     text = json.dumps(value, default=plain, skipkeys=True)
     return f"(with the hash {hashlib.sha256(text.encode()).hexdigest()[:8]})"

@@ -61,9 +61,7 @@ class GeneralizedBorn(Interaction):
 
     def _clean(self) -> None:
         settings = self.settings
-        for key, parameter in self.traced.parameters.items():
-            above = 0 if parameter.positive else None
-            settings[key] = checks.number(f"{key} of {self.name}", settings[key], above=above)
+        self._clean_numbers()
         if settings["cutoff"] is not None:
             settings["cutoff"] = checks.number("cutoff", settings["cutoff"], above=0)
         for key in ("radius", "scale"):

@@ -110,7 +110,7 @@ def _time_step(forces: Forces, system: System) -> float:
     """The long step, unless a bond that is not constrained vibrates too fast for it."""
     rows = forces.rows("HarmonicBondForce")
     pairs, code = np.sort(rows[:, :2]).astype(int), [system.n_atoms, 1]
-    free = ~np.isin(pairs @ code, system.constraints[:, :2] @ code)
+    free = ~np.isin(pairs @ code, system.constrained_pairs @ code)
     fastest = (rows[:, 3] * system.inverse_mass[pairs].sum(axis=1))[free].max(initial=0.0)
     return _SHORT_STEP if fastest > (2 * math.pi / _SHORTEST_PERIOD) ** 2 else _LONG_STEP
 

@@ -2,7 +2,7 @@
 
 from weakref import WeakSet
 
-from ...core.observables import Observable, ObservedFunction, observables_of
+from ...core.observables import Observable, observables_of
 from ...simulation import Simulation
 from ..physics.diagnosis import warning_in_plain_words
 from ..physics.observables import failure
@@ -53,11 +53,7 @@ def _mirror(own: dict[str, Observable], branch: Simulation) -> None:
         for name in theirs.keys() - own.keys():
             branch.observables[name].close()
         for name, observable in own.items():
-            quantity = (
-                observable.function if isinstance(observable, ObservedFunction) else observable.variable
-            )
-            if quantity is not None and (name not in theirs or theirs[name].token is not observable.token):
+            if observable.quantity is not None and not (name in theirs and theirs[name].follows(observable)):
                 with quietly():
-                    branch.observe(name, quantity, observable.trigger.every)
-                # As after a fork, so that Keep B hands its samples to the user's series.
-                observables_of(branch.stepper)[name].token = observable.token
+                    branch.observe(name, observable.quantity, observable.trigger.every)
+                observables_of(branch.stepper)[name].follow(observable)

@@ -69,7 +69,7 @@ def bonds(simulation: Simulation) -> Indices:
 
 def _drawn_constraints(system: System) -> Indices:
     """The constraints, less those that only brace an angle, as between the hydrogens of rigid water."""
-    held = system.constraints[:, :2].astype(np.int32)
+    held = system.constrained_pairs
     if not len(held):
         return held
     from scipy.sparse import csr_array  # slow to import

@@ -8,6 +8,7 @@ import run  # first: it sets NUMBA_ENABLE_CUDASIM
 import numpy as np
 
 import mdwidget as md
+from mdwidget.core.chunks import advance
 from mdwidget.core.frames import FrameCopies
 
 
@@ -24,7 +25,7 @@ def results(backend):
     barostat = md.Barostat(50.0, 0.16) if sys.argv[2] == "strained" else None
     integrator = md.Langevin(0.004) if barostat else md.VelocityVerlet(0.004)
     sim = md.Simulation(system, terms, integrator, backend, "double", seed=3, barostat=barostat)
-    sim.stepper.advance(3, copies := FrameCopies([1, 3]))
+    advance(sim.stepper, 3, copies := FrameCopies([1, 3]))
     engine, atoms = sim.context.engine, np.array([6, 1])
     np.testing.assert_allclose(copies.frames[1].positions, engine.positions(), rtol=0, atol=1e-14)
     for name in ("positions", "velocities"):
