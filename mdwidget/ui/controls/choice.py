@@ -41,7 +41,8 @@ class Choice:
 
     def _apply_click(self, value: object) -> None:
         try:
-            self._apply(value)
+            if self._pending == 1:  # or else a later click has overtaken it, and it need not be compiled for
+                self._apply(value)
         finally:
             with self._lock:
                 self._pending -= 1

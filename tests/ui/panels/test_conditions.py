@@ -1,5 +1,7 @@
 """The Conditions drawer."""
 
+import threading
+
 import numpy as np
 import pytest
 
@@ -147,3 +149,17 @@ def test_messages_go_with_their_cause(drive):
     ui["Reset"].click()
     ui.settle()
     assert "Heated to" not in ui.markup
+
+
+def test_of_choices_made_during_a_compilation_only_the_last_is_compiled(drive, monkeypatch):
+    driver, release, prepared = drive("argon").show(), threading.Event(), set()
+    driver.open("Conditions")
+    driver.choose(thermostat=True)
+    monkeypatch.setattr(driver.sim.stepper, "prepare_step", lambda kind=None: prepared.add(type(kind)))
+    driver.session.compile(release.wait)
+    menu = driver.menu("thermostats")
+    for name in ("Brownian", "Velocity rescaling", "Nosé–Hoover"):
+        menu.value = name
+    release.set()
+    driver.settle()
+    assert prepared - {type(None)} == {md.NoseHoover} and isinstance(driver.sim.integrator, md.NoseHoover)
