@@ -6,6 +6,7 @@ import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from ..base.checks import Floats, Indices
 from ..expr.evaluate import evaluate
 from ..expr.graph import ZERO, Real, is_zero, substitute, symbol
 from ..expr.math import maximum, where
+from ..expr.spline import Table
+from ..forces.arrays import of_pair
+from ..forces.compound import geometry_of
 from ..forces.fading import faded
 from ..forces.geometry import GEOMETRIES
 from ..forces.parts import (
@@ -24,6 +28,7 @@ from ..forces.parts import (
     MeshPart,
     PairPart,
     Parts,
+    PerAtom,
     TripletPart,
 )
 from ..forces.placement import is_uniform
@@ -31,10 +36,10 @@ from ..forces.stages import Sums
 from ..model.system import System
 from .differentiate import ListedTerm, PairTerm, listed_routine, pair_routine
 from .lowering import Constants
-from .many_body import ENERGY, INDEX, PASS_SUMS, ManyBodyTerm, expand, pass_routines
+from .many_body import ENERGY, PASS_SUMS, ManyBodyTerm, expand, pass_routines
 from .names import Names
-from .program import Arguments, ListedRoutine, Program, Rows, StageArguments
-from .source import print_module
+from .program import MOST_COLUMNS, Arguments, ListedRoutine, Program, Rows, StageArguments
+from .source import print_compounds, print_module
 from .stage_source import print_passes, print_stages
 from .stages import TIMES, StagedTerm, compile_stages
 from .timetable import Timetable
@@ -61,21 +66,24 @@ _RESERVED = {
 }
 _RESERVED |= {"n_species", "species_i", "species_j", "species_pair"}
 _RESERVED |= {name for shape in GEOMETRIES.values() for name in (*shape.helpers, *shape.coordinates)}
-_RESERVED |= {*TIMES, INDEX, f"{INDEX}_i", f"{INDEX}_j", *(f"sum_{k}" for k in range(PASS_SUMS))}
-_MOST_COLUMNS, _MOST_ENTRIES = 5, 2**24  # single precision counts exactly so far
+_RESERVED |= {*TIMES, "compound", *(f"sum_{k}" for k in range(PASS_SUMS))}
+_MOST_ENTRIES = 2**24  # single precision counts exactly so far
 
 
 class Binder:
     def __init__(self, system: System) -> None:
         self.system = system
-        self.uniform: dict[str, float] = {}
+        self.uniform: dict[str, Any] = {}
         self.definitions: dict[str, Real] = {}
         self.columns: dict[str, Floats] = {}
+        self._later: dict[str, int] = {}  # 1 for a column that a pass fills, and 2 if no pair reads it
         self.tables: list[Floats] = []
         self.identifiers: list[str] = []
         self.pairs: list[PairTerm] = []
         self.listed_terms: list[ListedTerm] = []
         self.rows: list[Rows] = []
+        self.compounds: list[tuple[ListedTerm, Rows]] = []
+        self.skipped_pairs: list[PairTerm] = []
         self.meshes: list[tuple[int, MeshPart]] = []
         self.reach = 0.0
         self.staged: list[StagedTerm] = []
@@ -92,12 +100,28 @@ class Binder:
     def values_of(self, constants: Sequence[Real]) -> Floats:
         return np.array([evaluate(node, self.uniform) for node in constants], dtype=np.float64)
 
-    def constant(self, text: str, value: float) -> Real:
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        """Those that pairs read come first, so that they take few loads."""
+        return tuple(sorted(self.columns, key=lambda name: (self._later.get(name, 0), name)))
+
+    def constant(self, text: str, value: float | Table) -> Real:
         name = self.identifier(text)
-        self.uniform[name] = float(value)
+        if isinstance(value, Table):
+            self.uniform[name] = replace(value, start=self.table_size)
+            self.tables.append(value.entries)
+        else:
+            self.uniform[name] = float(value)
         return symbol(name)
 
-    def given(self, text: str, value: float | Floats) -> Real:
+    def column(self, text: str, values: Floats, later: int = 0) -> str:
+        """The name of a new column. The System's charges have one for all terms."""
+        is_charge = not later and text.endswith("charge") and np.array_equal(values, self.system.charge)
+        name = "charge" if is_charge else self.identifier(text, ("_i", "_j"))
+        self.columns[name], self._later[name] = values, later
+        return name
+
+    def given(self, text: str, value: float | Floats | Table) -> Real:
         """A parameter's symbol: a constant for one number, a table look-up for one per pair of species."""
         if not isinstance(value, np.ndarray):
             return self.constant(text, value)
@@ -123,12 +147,17 @@ class Binder:
         return symbol(name)
 
     def pair(self, identifier: str, slot: int, part: PairPart) -> PairTerm:
-        used = (part.energy.symbols | part.values.keys() & {"cutoff"}) - {"r"}
-        bound = {
+        used, bound = (part.energy.symbols | part.values.keys() & {"cutoff"}) - {"r"}, {}
+        for name, value in part.values.items():
+            ends = [end.name for end in of_pair(name)]
+            if isinstance(value, PerAtom) and not used.isdisjoint(ends):
+                column = self.column(f"{identifier}_{name}", value.numbers)
+                bound |= {end: symbol(f"{column}_{end[-1]}") for end in ends}
+        bound |= {
             name: self.given(f"{identifier}_{name}", part.values[name])
             if name in part.values
             else self.from_atoms(name)
-            for name in sorted(used)
+            for name in sorted(used - bound.keys())
         }
         energy, jump = substitute(part.energy, bound), substitute(part.jump, bound)
         return PairTerm(identifier, slot, energy, jump, bound.get("cutoff"))
@@ -143,7 +172,7 @@ class Binder:
                 parameters.append(bound[name].name)
                 columns.append(part.values[name])
             else:
-                bound[name] = self.constant(f"{identifier}_{name}", float(part.values[name]))
+                bound[name] = self.constant(f"{identifier}_{name}", part.values[name])
         values = np.array(columns, dtype=np.float64).reshape(len(columns), len(part.indices))
         return substitute(part.energy, bound), parameters, Rows(part.indices, np.ascontiguousarray(values.T))
 
@@ -157,38 +186,29 @@ class Binder:
         self.reach = max(self.reach, part.values["cutoff"])
 
     def with_arrays(self, identifier: str, slot: int, part: ManyBodyPart) -> None:
-        """Passes; a pair term and rows of skipped pairs for its forces; a row for each atom's energy."""
-        expansion, n = expand(part.stages, part.energy, list(part.given)), self.system.n_atoms
+        """Passes that fill columns, and a pair term of those for its forces."""
+        expansion, empty = expand(part.stages, part.energy, list(part.given)), np.zeros(self.system.n_atoms)
         values = {name: self.constant(f"{identifier}_{name}", value) for name, value in part.values.items()}
-        skipped, start = skipped_pairs(self.system), self.constant(f"{identifier}_start", self.table_size)
-        term = ManyBodyTerm(identifier, expansion, values, start, bool(len(skipped)))
-        rows = np.zeros((n, len(expansion.arrays)))
-        rows[:, : len(part.given)] = np.reshape(list(part.given.values()), (-1, n)).T
-        self.tables.append(rows.ravel())
-        self.columns[INDEX] = np.arange(n, dtype=np.float64)
-        if self.table_size > _MOST_ENTRIES:
-            raise ValueError(
-                f"{identifier} can take {_MOST_ENTRIES // rows.shape[1]:,} atoms, not {n:,}: use fewer"
+        columns = {
+            name: self.column(
+                f"{identifier}_{name}",
+                part.given.get(name, empty),
+                2 if name in expansion.of_atoms else int(name not in part.given),
             )
-        self.many_body.append(term)
-        ends = [symbol(f"{INDEX}_{end}") for end in "ij"]
-        forces = term.of_two(expansion.of_neighbours, ends)
-        self.pairs.append(PairTerm(identifier, slot, forces, ZERO, values.get("cutoff"), only_forces=True))
+            for name in (*expansion.of_pairs, *expansion.of_atoms)
+        }
+        if not any(self._later.get(name, 0) == 0 for name in self.columns):
+            self.column("unused", empty)  # a GPU keeps the first beside the position, where no pass writes
+        has_skipped = bool(len(self.system.excluded_partners[1]))
+        self.many_body.append(term := ManyBodyTerm(identifier, slot, expansion, values, columns, has_skipped))
+
+        def forces(energy: Real) -> PairTerm:
+            return PairTerm(identifier, slot, term.of_two(energy), ZERO, values.get("cutoff"), only_forces=True)
+
+        self.pairs.append(forces(expansion.of_neighbours))
+        if has_skipped and not is_zero(expansion.of_skipped):
+            self.skipped_pairs.append(forces(expansion.of_skipped))
         self.reach = max(self.reach, part.values.get("cutoff", math.inf))
-        if len(skipped) and not is_zero(expansion.of_skipped):
-            name, forces = (
-                self.identifier(f"{identifier}_skipped"),
-                term.cut(term.of_two(expansion.of_skipped, ends)),
-            )
-            self.listed_terms.append(
-                ListedTerm(name, slot, "bond", forces, [end.name for end in ends], only_forces=True)
-            )
-            self.rows.append(Rows(skipped, skipped.astype(np.float64)))
-        name, atoms = self.identifier(f"{identifier}_energy"), np.arange(n, dtype=np.int32)[:, None]
-        self.listed_terms.append(
-            ListedTerm(name, slot, "external", term.of_atom(ENERGY, symbol(INDEX)), [INDEX])
-        )
-        self.rows.append(Rows(atoms, atoms.astype(np.float64), is_stress=False))
 
 
 def skipped_pairs(system: System) -> Indices:
@@ -218,6 +238,9 @@ def bind(parts: Mapping[str, Parts], system: System) -> Binder:
                     ListedTerm(stem, slot, part.geometry, energy, parameters, part.driven)
                 )
                 binder.rows.append(replace(rows, is_stress=part not in external or part in springs))
+        for part in (part for part in parts[name].compound if len(part.indices)):
+            energy, parameters, rows = binder.listed(identifier, faded(part))
+            binder.compounds.append((ListedTerm(identifier, slot, part.geometry, energy, parameters), rows))
         binder.meshes += [(slot, mesh) for mesh in parts[name].mesh]
         binder.staged += [StagedTerm(identifier, slot, part) for part in parts[name].staged]
         binder.hosts += [(slot, part) for part in parts[name].host]
@@ -225,11 +248,13 @@ def bind(parts: Mapping[str, Parts], system: System) -> Binder:
             binder.triplet(identifier, slot, triplet)
         for each in parts[name].many_body:
             binder.with_arrays(identifier, slot, each)
-    if len(binder.columns) > _MOST_COLUMNS:
+    if len(binder.columns) > MOST_COLUMNS:
         raise ValueError(
-            f"these terms read {', '.join(binder.columns)} of each atom, and a kernel has room for "
-            f"{_MOST_COLUMNS}: give sigma and epsilon by pair of species, or switch a term off"
+            f"these terms keep {len(binder.columns)} numbers for each atom ({', '.join(binder.columns)}), "
+            f"and a kernel has room for {MOST_COLUMNS}: switch a term off"
         )
+    if binder.table_size > _MOST_ENTRIES:
+        raise ValueError(f"these terms' tables have over {_MOST_ENTRIES:,} entries: use coarser ones")
     return binder
 
 
@@ -241,10 +266,10 @@ class _Structure:
         self._key = (
             names,
             tuple(bound.uniform),
-            tuple(sorted(bound.columns)),
+            bound.column_names,
             tuple((name, node.key) for name, node in bound.definitions.items()),
             tuple(map(_term_key, bound.pairs)),
-            tuple(map(_term_key, (*bound.listed_terms, *bound.triplets))),
+            tuple(map(_term_key, (*bound.listed_terms, *bound.triplets, *dict(bound.compounds)))),
             tuple(slot for slot, _ in bound.meshes),
             tuple(slot for slot, _ in bound.hosts),
             tuple(term.key for term in bound.staged),
@@ -267,14 +292,11 @@ def _program(form: _Structure) -> Program:
     """Cached, since differentiating again for each new number would take longer than a frame."""
     names, bound = form.names, form.bound
     del form.bound  # the cache keeps its key, and must not keep a system's arrays with it
-    constants = Constants(bound.uniform)
+    constants, columns = Constants(bound.uniform), bound.column_names
     # Rows number their constants first, so that a pair term's toggle leaves their code as it is.
-    listed, triplets = (
-        tuple(
-            ListedRoutine(listed_routine(term, constants), GEOMETRIES[term.geometry].atoms, term.slot)
-            for term in terms
-        )
-        for terms in (bound.listed_terms, bound.triplets)
+    listed, triplets, compounds = (
+        tuple(ListedRoutine(listed_routine(t, constants), geometry_of(t.geometry, t.energy), t.slot) for t in terms)
+        for terms in (bound.listed_terms, bound.triplets, dict(bound.compounds))
     )
     triplet_reach = constants.index(bound.triplet_reach**2) if triplets else 0
     driven = any(term.driven for term in bound.listed_terms) or any(term.part.driven for term in bound.staged)
@@ -284,13 +306,19 @@ def _program(form: _Structure) -> Program:
         for e in (False, True)
         if bound.pairs
     ]
+    skipped = None
+    if bound.skipped_pairs:
+        doc = "What is left of the force between an excluded or special pair."
+        skipped = pair_routine(bound.skipped_pairs, {}, constants, energies=False)
+        skipped = replace(skipped, name="skipped_force", doc=doc)
+    atom_energies = tuple((term.slot, columns.index(term.columns[ENERGY])) for term in bound.many_body)
     passes = tuple(each for term in bound.many_body for each in pass_routines(term, constants))
-    columns, mesh_slots = tuple(sorted(bound.columns)), tuple(slot for slot, _ in bound.meshes)
+    mesh_slots = tuple(slot for slot, _ in bound.meshes)
     host_slots, hoisted = tuple(slot for slot, _ in bound.hosts), tuple(constants.expressions)
     source = print_module(
-        bound.identifiers, columns, routines, listed + triplets, hoisted, mesh_slots, host_slots
+        bound.identifiers, columns, [*routines, *filter(None, [skipped])], listed + triplets, hoisted, mesh_slots, host_slots
     )
-    source += print_passes(passes, hoisted)
+    source += print_compounds(compounds, hoisted) + print_passes(passes, atom_energies, columns, hoisted)
     stages = compile_stages(bound.staged) if bound.staged else None
     source += print_stages(stages) if stages else ""
     force, energies = routines or (None, None)
@@ -309,6 +337,9 @@ def _program(form: _Structure) -> Program:
         timed,
         triplets,
         triplet_reach,
+        compounds,
+        skipped,
+        atom_energies,
     )
 
 
@@ -344,5 +375,6 @@ def assemble(parts: Mapping[str, Parts], system: System) -> tuple[Program, Argum
         stage_arguments(program, parts),
         tuple(part for _, part in bound.hosts),
         None if timed is None else Timetable(program.constants[:timed], bound.uniform),
+        tuple(rows for _, rows in bound.compounds),
     )
     return program, arguments

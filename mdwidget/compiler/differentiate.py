@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..expr.autodiff import derivative, tangent
 from ..expr.graph import ZERO, Real, is_zero, symbol, weighted_sum
 from ..expr.math import sqrt, where
-from ..forces.geometry import GEOMETRIES
+from ..forces.compound import geometry_of
 from .ir import Routine, Step
 from .lowering import Builder, Constants
 from .stages import work_of
@@ -50,11 +50,10 @@ class ListedTerm:
     energy: Real
     parameters: Sequence[str]
     driven: bool = False
-    only_forces: bool = False
 
 
-def pair_builder(definitions: Mapping[str, Real], constants: Constants) -> Builder:
-    builder = Builder(constants)
+def pair_builder(definitions: Mapping[str, Real], constants: Constants, shares_roots: bool = False) -> Builder:
+    builder = Builder(constants, shares_roots)
     builder.define("r", sqrt(symbol("r2")))
     for name, meaning in definitions.items():
         builder.define(name, meaning)
@@ -65,7 +64,7 @@ def pair_routine(
     terms: Sequence[PairTerm], definitions: Mapping[str, Real], constants: Constants, *, energies: bool
 ) -> Routine:
     """The force between a pair, and if asked its energies. All terms share their common subexpressions."""
-    builder = pair_builder(definitions, constants)
+    builder = pair_builder(definitions, constants, any(term.only_forces for term in terms))
     virials, jumps, outputs = [], [], {}
     for term in terms:
         builder.begin(term.identifier, term.identifier)
@@ -97,14 +96,14 @@ def total(builder: Builder, terms: Sequence[Real], name: str) -> Real:
 
 
 def listed_routine(term: ListedTerm, constants: Constants) -> Routine:
-    geometry, identifier, energy = GEOMETRIES[term.geometry], term.identifier, term.energy
+    geometry, identifier, energy = geometry_of(term.geometry, term.energy), term.identifier, term.energy
     builder = Builder(constants)
     builder.term = identifier
     for name, meaning in {**geometry.helpers, **geometry.coordinates}.items():
         builder.define(name, meaning)
     for column, name in enumerate(term.parameters):
         builder.define(name, Step("parameter", data=column))
-    outputs = {"energy": builder.lower(ZERO if term.only_forces else energy, "energy")}
+    outputs = {"energy": builder.lower(energy, "energy")}
     slopes = {name: derivative(energy, name) for name in geometry.coordinates}
     for name, slope in slopes.items():
         builder.define(f"dU_d{name}", slope)

@@ -25,7 +25,7 @@ _R = symbol("r")
 _LEAST_BEND = {"single": 2e-3, "double": 1e-6}
 # An angle that is _NEARLY_STRAIGHT, and whose rest angle is within _ROUNDED_PI of pi, is taken to rest at pi.
 _NEARLY_STRAIGHT, _ROUNDED_PI = {"single": 4e-3, "double": 1e-4}, 4e-3
-_ROW_ARGUMENTS = "a, b, c, da, db, dc, values, row, constants"
+_ROW_ARGUMENTS = "a, b, c, da, db, dc, values, row, constants, table"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,7 @@ class Curvature:
     listed: tuple[Routine, ...]
     constants: Floats
     source: str
+    columns: int
 
 
 def _pair_routine(
@@ -132,10 +133,9 @@ def _print(pair: Routine | None, listed: Sequence[Routine], columns: Sequence[st
 def curvature(parts: Mapping[str, Parts], system: System, precision: str) -> Curvature:
     bound = bind(parts, system)
     constants = Constants(bound.uniform)
-    # What looks arrays of atoms up keeps its place, but its second derivatives come from differences.
+    # What reads the arrays of passes keeps its place, but its second derivatives come from differences.
     pairs = [replace(term, energy=ZERO) if term.only_forces else term for term in bound.pairs]
-    rows = [replace(term, energy=ZERO) if term.only_forces else term for term in bound.listed_terms]
     pair = _pair_routine(pairs, bound.definitions, constants) if bound.pairs else None
-    listed = tuple(_listed_routine(term, constants, precision) for term in rows)
+    listed = tuple(_listed_routine(term, constants, precision) for term in bound.listed_terms)
     numbers = bound.values_of(constants.expressions)
-    return Curvature(pair, listed, numbers, _print(pair, listed, sorted(bound.columns)))
+    return Curvature(pair, listed, numbers, _print(pair, listed, bound.column_names), len(bound.columns))

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from functools import reduce
 
-from ..expr.graph import CONDITIONS, Real, product, split_scale, weighted_sum
+from ..expr.graph import CONDITIONS, Real, product, split_scale, symbol, weighted_sum
 from ..expr.node import walk
 from .ir import Routine, Step
 
@@ -38,10 +38,14 @@ class Constants:
 
 
 class Builder:
-    """Collects the steps of one routine, each only once."""
+    """Collects the steps of one routine, each only once.
 
-    def __init__(self, constants: Constants) -> None:
-        self.constants = constants
+    With `shares_roots`, r and the inverse square of any root come from the reciprocal root, which suits a
+    routine that needs both odd and even powers.
+    """
+
+    def __init__(self, constants: Constants, shares_roots: bool = False) -> None:
+        self.constants, self._shares_roots = constants, shares_roots
         self.steps: list[Step] = []
         self.names: dict[int, str] = {}
         self.comments: dict[int, str] = {}
@@ -101,12 +105,15 @@ class Builder:
             return self._sum(node)
         if node.op == "product":
             return self._product(node, 1.0)
+        if node.op == "entry":
+            return self.emit("lookup", self._lower(node.args[0] + node.args[1]))
         return self.emit(node.op, *map(self._lower, node.args))
 
     def _symbol(self, name: str) -> int:
         meaning = self._definitions.get(name)
         if isinstance(meaning, Real):
-            return self.lower(meaning, name)
+            shared = self._shares_roots and name == "r"
+            return self._power(symbol(name), 1) if shared else self.lower(meaning, name)
         if meaning is not None:
             return self.emit(meaning.op, data=meaning.data, name=name)
         return self.emit("input", data=name, name=name)
@@ -147,6 +154,9 @@ class Builder:
             square = self.lower(radicand, stem and _with_exponent(stem, 2))
             if exponent == 2:
                 return square
+            if self._shares_roots and (exponent == -2 or base.name == "r" and exponent == 1):
+                inverse = self._power(base, -1)
+                return self.emit("mul", inverse, square if exponent == 1 else inverse, name=name)
             return self.emit({1: "sqrt", -1: "rsqrt", -2: "reciprocal"}[exponent], square, name=name)
         if exponent == 1:
             return self.lower(base, name)

@@ -1,7 +1,7 @@
 """The chain rule through arrays of atoms, and the passes over the neighbours that fill those arrays.
 
-The arrays are in the program's table. Once the passes have run, what is left is an ordinary pair term with
-the same forces, which looks its two atoms' entries up, and so fuses with the tuple's other pair terms.
+The arrays are among the atoms' columns. Once the passes have run, what is left is an ordinary pair term with
+the same forces, which reads its two atoms' columns, and so fuses with the tuple's other pair terms.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from .ir import Routine
 from .lowering import Builder, Constants
 
 PASS_SUMS = 4  # the most that one pass takes
-INDEX, ENERGY = "index", "atom energy"  # the column that numbers the atoms, and the array of their energies
+ENERGY = "atom energy"  # the array of the atoms' energies
 _KEPT = 32
 _EXPANSIONS: dict[object, Expansion] = {}
 
@@ -37,13 +37,14 @@ class Expansion:
     """In a part's own names. A pass is its sums, and the arrays that follow from them atom by atom."""
 
     passes: tuple[tuple[_Array, ...], ...]
-    arrays: tuple[str, ...]  # all of them, in the order of an atom's row in the table
+    of_pairs: tuple[str, ...]  # the arrays that pairs read
+    of_atoms: tuple[str, ...]  # those that only a later pass reads, of the atom itself; and its energy
     of_neighbours: Real  # the pair energy that has the forces
     of_skipped: Real  # the same for excluded and special pairs
 
 
-def _reads(array: _Array) -> set[str]:
-    return {name.removesuffix(" i").removesuffix(" j") for name in array.graph.symbols}
+def _reads(graph: Real) -> set[str]:
+    return {name.removesuffix(" i").removesuffix(" j") for name in graph.symbols}
 
 
 def _with_slopes(forward: Sequence[_Array], given: Sequence[str]) -> tuple[list[_Array], list[_Array]]:
@@ -56,7 +57,7 @@ def _with_slopes(forward: Sequence[_Array], given: Sequence[str]) -> tuple[list[
         if not slope.symbols.isdisjoint(changing):
             arrays.append(_Array(name := f"slope by {array.name}", slope))
             slope, changing = symbol(name), changing | {name}
-        sources = sorted(_reads(array) & changing)
+        sources = sorted(_reads(array.graph) & changing)
         if not array.is_sum:
             for source in sources:
                 shares.setdefault(source, []).append((slope * derivative(array.graph, source), 1.0))
@@ -95,45 +96,42 @@ def _expanded(forward: Sequence[_Array], given: tuple[str, ...]) -> Expansion:
     passes: list[list[_Array]] = []
     ready: dict[str, int] = {}  # the pass that writes each
     for array in arrays:
-        place = max((ready[name] + array.is_sum for name in _reads(array) & ready.keys()), default=0)
+        place = max((ready[name] + array.is_sum for name in _reads(array.graph) & ready.keys()), default=0)
         while (
             array.is_sum and place < len(passes) and sum(each.is_sum for each in passes[place]) == PASS_SUMS
         ):
             place += 1
         passes += [[]] * (place == len(passes))
         passes[place], ready[array.name] = [*passes[place], array], place
-    forces = (
-        weighted_sum((each.graph, 1.0) for each in pairs if each.with_skipped >= only) for only in (0, 1)
-    )
-    return Expansion(tuple(map(tuple, passes)), (*given, *ready), *forces)
+    forces = [weighted_sum((each.graph, 1.0) for each in pairs if each.with_skipped >= only) for only in (0, 1)]
+    by_pairs = set().union(*map(_reads, [*forces, *(array.graph for array in arrays if array.is_sum)]))
+    kept = {ENERGY, *(x for each in arrays for x in _reads(each.graph) if ready.get(x) != ready[each.name])}
+    names = *given, *ready
+    of_atoms = tuple(name for name in names if name in kept - by_pairs)
+    return Expansion(tuple(map(tuple, passes)), tuple(filter(by_pairs.__contains__, names)), of_atoms, *forces)
 
 
 @dataclass(frozen=True, eq=False)
 class ManyBodyTerm:
-    """An expansion whose numbers have program-wide symbols. Its rows in the table begin at `start`."""
+    """An expansion whose numbers have program-wide symbols, and whose arrays have `columns`."""
 
     identifier: str
+    slot: int
     expansion: Expansion
     values: Mapping[str, Real]
-    start: Real
+    columns: Mapping[str, str]
     has_skipped: bool
 
     @property
     def key(self) -> object:
-        return self.identifier, self.expansion, tuple(self.values), self.has_skipped
+        return self.identifier, self.slot, self.expansion, *self.values, *self.columns.values(), self.has_skipped
 
-    def row(self, index: Real) -> Real:
-        return self.start + index * len(self.expansion.arrays)
-
-    def of_atom(self, array: str, index: Real) -> Real:
-        return lookup(self.row(index) + self.expansion.arrays.index(array))
-
-    def of_two(self, graph: Real, indices: Sequence[Real]) -> Real:
-        """A pair's graph, with its entries looked up for the atoms of these numbers."""
+    def of_two(self, graph: Real, ends: str = "ij") -> Real:
+        """A pair's graph, of the columns of these two atoms."""
         entries = {
-            end.name: self.of_atom(array, index)
-            for array in self.expansion.arrays
-            for end, index in zip(of_pair(array), indices, strict=True)
+            end.name: symbol(f"{column}_{atom}")
+            for array, column in self.columns.items()
+            for end, atom in zip(of_pair(array), ends, strict=True)
         }
         return substitute(graph, {**self.values, **entries})
 
@@ -142,48 +140,54 @@ class ManyBodyTerm:
         return graph if cutoff is None else where(cutoff**2 > symbol("r") ** 2, graph, 0.0)
 
 
+class PairSums(NamedTuple):
+    """Both take what the pair force does. They give "sum_0_i" and so on: what that atom gains in that sum."""
+
+    one_way: Routine
+    both_ways: Routine  # with those of atom j after
+
+
 class AtomPass(NamedTuple):
-    """The pair routines take "r2", "index_i" and "index_j", and give what atom i gains in each of the sums.
+    """`atoms` takes "sum_0", "sum_1", ... and the columns of atom i. It gives new columns, by name."""
 
-    `atoms` takes "index" and "sum_0", "sum_1", ... It gives "row", and entries of the table by their place.
-    """
-
-    neighbours: Routine
-    skipped: Routine | None
+    neighbours: PairSums
+    skipped: PairSums | None
     atoms: Routine
 
 
 def pass_routines(term: ManyBodyTerm, constants: Constants) -> list[AtomPass]:
-    routines, both, index = [], [symbol(f"{INDEX}_{end}") for end in "ij"], symbol(INDEX)
+    routines = []
     for number, arrays in enumerate(term.expansion.passes, 1):
         sums, stem = [array for array in arrays if array.is_sum], f"{term.identifier}_pass_{number}"
-
-        def of_pairs(name: str, doc: str, only_skipped: bool, sums: Sequence[_Array] = sums) -> Routine:
-            builder, outputs = pair_builder({}, constants), {}
-            builder.term = term.identifier
-            for k, array in enumerate(sums):
-                graph = (
-                    term.cut(term.of_two(array.graph, both)) if array.with_skipped >= only_skipped else ZERO
-                )
-                outputs[f"sum_{k}"] = builder.lower(graph, "_".join([*array.name.split(), "term"]))
-            return builder.finish(name, doc, outputs)
-
-        builder, known = Builder(constants), {array.name: symbol(f"sum_{k}") for k, array in enumerate(sums)}
-        builder.term, outputs = term.identifier, {"row": builder.lower(term.row(index), "row_start")}
+        doc = "What neighbour j adds to the sums of atom i."
+        neighbours, skipped = _pair_sums(term, sums, constants, stem, doc), None
+        if term.has_skipped and any(array.with_skipped for array in sums):
+            own = [array if array.with_skipped else array._replace(graph=ZERO) for array in sums]
+            doc = "The same for an excluded or special pair."
+            skipped = neighbours if all(array.with_skipped for array in sums) else _pair_sums(term, own, constants, f"{stem}_skipped", doc)
+        builder, outputs = Builder(constants), {}
+        builder.term = term.identifier
+        known = {name: symbol(f"{column}_i") for name, column in term.columns.items()}
+        known |= {array.name: symbol(f"sum_{k}") for k, array in enumerate(sums)}
         for array in arrays:
-            earlier = {name: term.of_atom(name, index) for name in term.expansion.arrays}
             if not array.is_sum:
-                known[array.name] = substitute(array.graph, {**term.values, **earlier, **known})
-            place = str(term.expansion.arrays.index(array.name))
-            outputs[place] = builder.lower(known[array.name], "_".join(array.name.split()))
-        skips = term.has_skipped and any(array.with_skipped for array in sums)
-        routines.append(
-            AtomPass(
-                of_pairs(stem, "What neighbour j adds to the sums of atom i.", False),
-                of_pairs(f"{stem}_skipped", "The same for an excluded or special pair.", True)
-                if skips
-                else None,
-                builder.finish(f"{stem}_atom", "The atom's entries that follow from its sums.", outputs),
-            )
-        )
+                known[array.name] = substitute(array.graph, {**term.values, **known})
+            if column := term.columns.get(array.name):
+                outputs[column] = builder.lower(known[array.name], column)
+        atoms = builder.finish(f"{stem}_atom", "The atom's columns that follow from its sums.", outputs)
+        routines.append(AtomPass(neighbours, skipped, atoms))
     return routines
+
+
+def _pair_sums(term: ManyBodyTerm, sums: Sequence[_Array], constants: Constants, name: str, doc: str) -> PairSums:
+    def routine(*directions: str) -> Routine:
+        builder = pair_builder({}, constants, shares_roots=True)
+        builder.term = term.identifier
+        outputs = {
+            f"sum_{k}_{ends[0]}": builder.lower(term.cut(term.of_two(array.graph, ends)), f"term_{k}_{ends[0]}")
+            for ends in directions
+            for k, array in enumerate(sums)
+        }
+        return builder.finish(name, doc, outputs)
+
+    return PairSums(routine("ij"), routine("ij", "ji"))

@@ -28,7 +28,7 @@ _RESERVED = {
     *FUNCTIONS, *keyword.kwlist, "real", "where", "math", "int", "NO_VECTOR",
     "r2", "atom_i", "atom_j", "constants", "table", "energies",
     "a", "b", "c", "da", "db", "dc", "values", "row", "gradient_a", "gradient_b", "gradient_c",
-    "variables", "stage", "kind", "level", "sums",
+    "variables", "stage", "kind", "level", "sums", "arms", "gradients", "columns", "stride",
 }  # fmt: skip
 
 

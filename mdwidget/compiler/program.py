@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..base.checks import Floats, Indices
 from ..expr.graph import Real
+from ..forces.geometry import Geometry
 from ..forces.parts import HostPart, MeshPart
 from ..forces.stages import Sums
 from .ir import Routine
@@ -13,22 +14,28 @@ from .many_body import AtomPass
 from .stages import StageProgram
 from .timetable import Timetable
 
+MOST_COLUMNS = 29
+
 
 @dataclass(frozen=True, eq=False)
 class ListedRoutine:
-    """The energy of one row of `atoms` atoms, which counts towards `names[slot]` of the program.
+    """The energy of one row of atoms, which counts towards `names[slot]` of the program.
 
     Inputs are ax, ay, az, bx, ... : the minimum-image vectors from each atom of the row to the
     next, or for a single atom its unwrapped position. Outputs are "energy", then "gradient_ax" and
     so on, the energy's derivative by each input. The force on the row's k-th atom is gradient k
     minus gradient k - 1, and the virial is minus the sum of gradient times vector. On a single atom
     the force is minus the gradient, and there is no virial. One that depends on the time gives its
-    "work" too.
+    "work" too. A compound geometry names its own vectors, and says which atoms they join.
     """
 
     routine: Routine
-    atoms: int
+    geometry: Geometry
     slot: int
+
+    @property
+    def atoms(self) -> int:
+        return self.geometry.atoms
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +49,7 @@ class Program:
     """
 
     names: tuple[str, ...]  # sorted, so that the order of clicks does not matter
-    columns: tuple[str, ...]  # at most five properties that differ between atoms
+    columns: tuple[str, ...]  # the properties that differ between atoms, and the arrays that passes fill
     pair_force: Routine | None  # outputs "force_over_r"
     pair_energies: Routine | None  # outputs "force_over_r", "jump", "impulse_over_r", and "energy_<slot>"
     listed: tuple[ListedRoutine, ...]
@@ -50,11 +57,14 @@ class Program:
     constants: tuple[Real, ...]
     source: str
     stages: StageProgram | None = None
-    passes: tuple[AtomPass, ...] = ()  # that fill the arrays of atoms in the table, before the forces
+    passes: tuple[AtomPass, ...] = ()  # that fill columns, before the forces
     host_slots: tuple[int, ...] = ()  # as for the meshes
     timed_constants: int | None = None  # how many a Timetable has; None if nothing depends on the time
     triplets: tuple[ListedRoutine, ...] = ()  # whose rows the backend finds. Their kinds follow `listed`.
     triplet_reach: int = 0  # the constant that is the square of their longest cutoff
+    compounds: tuple[ListedRoutine, ...] = ()
+    skipped_force: Routine | None = None  # as `pair_force`, for the excluded and special pairs
+    atom_energies: tuple[tuple[int, int], ...] = ()  # each slot whose energy is the sum of a column, and that
 
     @property
     def rows_are_driven(self) -> bool:
@@ -87,7 +97,7 @@ class Arguments:
     """The numbers that go with a Program."""
 
     constants: Floats  # may be empty, as may `table`
-    table: Floats  # values by pair of species, and arrays of atoms
+    table: Floats  # values by pair of species, and tabulated functions
     columns: Floats  # (atoms, columns), in the System's order
     rows: tuple[Rows, ...]  # one per listed routine
     meshes: tuple[MeshPart, ...]
@@ -95,3 +105,4 @@ class Arguments:
     stages: StageArguments | None = None
     hosts: tuple[HostPart, ...] = ()
     timetable: Timetable | None = None  # it overrides the first constants
+    compounds: tuple[Rows, ...] = ()  # one per compound routine

@@ -13,6 +13,7 @@ from .program import ListedRoutine
 
 PAIR_ARGUMENTS = "r2, atom_i, atom_j, constants, table"
 _LISTED_ARGUMENTS = "a, b, c, values, row, constants, table"
+_COMPOUND_ARGUMENTS = "arms, gradients, values, row, constants, table"
 NO_VECTOR = "NO_VECTOR = (real(0.0), real(0.0), real(0.0))"
 _LONGEST_NOTE = 70
 
@@ -102,3 +103,18 @@ def print_module(
         blocks += [NO_VECTOR, *(_listed_function(entry, notes, driven) for entry in listed)]
         blocks.append(_dispatcher(listed))
     return "\n\n\n".join(blocks) + "\n"
+
+
+def print_compounds(compounds: Sequence[ListedRoutine], constants: Sequence[Real]) -> str:
+    blocks = []
+    for entry in compounds:
+        routine, components = entry.routine, entry.geometry.components
+        inputs = {name: f"arms[{k}]" for k, name in enumerate(components)}
+        body, outputs = print_body(routine, inputs, notes_of(constants))
+        body += [f"gradients[{k}] = {outputs[f'gradient_{name}']}" for k, name in enumerate(components)]
+        blocks.append(print_function(routine.name, _COMPOUND_ARGUMENTS, routine.doc, [*body, f"return {outputs['energy']}"]))
+    if compounds:
+        calls = by_kind([f"{entry.slot}, {entry.routine.name}({_COMPOUND_ARGUMENTS})" for entry in compounds])
+        doc = "As for a listed row, with any number of vectors between its atoms."
+        blocks.append(print_function("compound_row", f"kind, {_COMPOUND_ARGUMENTS}", doc, calls))
+    return "".join(f"\n\n{block}\n" for block in blocks)

@@ -4,41 +4,45 @@ from collections.abc import Sequence
 
 from ..expr.graph import Real
 from .ir import Routine
-from .many_body import PASS_SUMS, AtomPass
+from .many_body import PASS_SUMS, AtomPass, PairSums
 from .print_python import print_body, print_function
-from .source import by_kind, notes_of
+from .source import PAIR_ARGUMENTS, by_kind, notes_of, pair_inputs
 from .stages import StageProgram
 
 _ROW = "x, y, z, values, row, variables"
-_PAIR, _ATOM = "r2, index_i, index_j, constants, table", "index, sums, constants, table"
+_ATOM = "atom_i, sums, columns, stride, constants, table"
 
 
-def print_passes(passes: Sequence[AtomPass], constants: Sequence[Real]) -> str:
+def print_passes(
+    passes: Sequence[AtomPass], energies: Sequence[tuple[int, int]], columns: Sequence[str], constants: Sequence[Real]
+) -> str:
+    """In memory, an atom's columns after its first are in fours, which lie `stride` apart."""
     if not passes:
         return ""
-    notes, blocks = (
-        notes_of(constants),
-        ["# Before the forces, these passes fill each atom's row of `table`."],
-    )
+    notes, inputs = notes_of(constants), pair_inputs(columns) | {f"sum_{k}": f"sums[{k}]" for k in range(PASS_SUMS)}
+    blocks, calls = ["# Before the forces, these passes fill some of each atom's columns."], []
 
-    def of_pair(routine: Routine | None) -> str:
-        body, outputs = print_body(routine, {}, notes) if routine else ([], {})
-        sums = ", ".join([*outputs.values(), *["real(0.0)"] * (PASS_SUMS - len(outputs))])
-        if routine:
-            blocks.append(print_function(routine.name, _PAIR, routine.doc, [*body, f"return {sums}"]))
-        return f"{routine.name}({_PAIR})" if routine else sums
+    def of_pair(sums: PairSums | None) -> str:
+        body, outputs = print_body(sums.one_way, inputs, notes) if sums else ([], {})
+        result = ", ".join([*outputs.values(), *["real(0.0)"] * (PASS_SUMS - len(outputs))])
+        if not sums:
+            return result
+        blocks.append(print_function(sums.one_way.name, PAIR_ARGUMENTS, sums.one_way.doc, [*body, f"return {result}"]))
+        return f"{sums.one_way.name}({PAIR_ARGUMENTS})"
 
-    calls = []
     for each in passes:
         calls.append((of_pair(each.neighbours), of_pair(each.skipped), f"{each.atoms.name}({_ATOM})"))
-        body, outputs = print_body(each.atoms, {f"sum_{k}": f"sums[{k}]" for k in range(PASS_SUMS)}, notes)
-        row = outputs.pop("row")
-        body += [f"table[int({row}) + {place}] = {text}" for place, text in outputs.items()]
+        body, outputs = print_body(each.atoms, inputs, notes)
+        for name, text in outputs.items():
+            fours, place = divmod(columns.index(name) - 1, 4)
+            body.append(f"columns[{fours} * stride + {place}] = {text}")
         blocks.append(print_function(each.atoms.name, _ATOM, each.atoms.doc, body))
-    kinds = {"neighbour_sums": _PAIR, "skipped_sums": _PAIR, "atom_values": _ATOM}
+    kinds = {"neighbour_sums": PAIR_ARGUMENTS, "skipped_sums": PAIR_ARGUMENTS, "atom_values": _ATOM}
     for (name, arguments), own in zip(kinds.items(), zip(*calls, strict=True), strict=True):
         blocks.append(print_function(name, f"kind, {arguments}", "For any pass.", by_kind(own)))
-    return "".join(f"\n\n{block}\n" for block in blocks)
+    adding = [f"energies[{slot}] += share * atom_i[{column}]" for slot, column in energies]
+    blocks.append(print_function("atom_energies", "atom_i, share, energies", "What the passes left.", adding))
+    return "".join(f"\n\n{block}\n" for block in dict.fromkeys(blocks))
 
 
 def print_stages(program: StageProgram) -> str:

@@ -31,10 +31,11 @@ class ForceDifferences:
             Parts.join(parts.values()),
         )
         rows = [each.indices for part in joined.staged for each in part.stages if isinstance(each, Sums)]
+        rows += [part.indices for part in joined.compound]
         atoms = (
             np.arange(len(now.positions))
             if joined.host or joined.many_body or joined.triplet
-            else np.unique(np.concatenate(rows))
+            else np.unique(np.concatenate(rows, axis=None))
         )
         self._coordinates = (3 * atoms[atoms >= 0, None] + np.arange(3)).ravel()
         self._step = _CALCULATOR_STEP if joined.host else _STEP

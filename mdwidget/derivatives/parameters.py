@@ -42,7 +42,8 @@ def _of_rows(now: Workspace, term: Interaction) -> dict[str, Any]:
     """On the host, since an engine gives only sums over rows."""
     gradient: dict[str, Any] = {}
     for key in term.variable_names():
-        (part,) = now.slope(term, key).listed
+        slope = now.slope(term, key)
+        (part,) = slope.listed + slope.compound
         slopes = np.array(row_energies(part, now.positions, cell_of(now.box, now.system.dimensions)))
         gradient[key] = slopes if np.ndim(part.values[key]) else float(slopes.sum())
     return gradient

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from ..backends.choice import engine_class
 from ..backends.engine import Engine
@@ -47,8 +48,9 @@ class Workspace:
         parts = term.slope_parts(self.system, self.box, key).at_time(self.time)
         if placement := self.forcefield.placements.get(term.name):
             return placement.applied(term, parts, self.forcefield.box)
-        fades = any(part.fades for part in self.forcefield.parts[term.name].listed)
-        return replace(parts, listed=tuple(replace(part, fades=fades) for part in parts.listed))
+        own = self.forcefield.parts[term.name]
+        fading = partial(replace, fades=any(part.fades for part in own.listed + own.compound))
+        return replace(parts, listed=tuple(map(fading, parts.listed)), compound=tuple(map(fading, parts.compound)))
 
     def clone(self) -> Context:
         """The same atoms under the same forces."""

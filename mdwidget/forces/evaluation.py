@@ -13,7 +13,7 @@ from ..model.box import Cell
 from ..model.neighbours import row_vectors
 from ..model.system import System
 from .fading import faded
-from .geometry import GEOMETRIES
+from .compound import geometry_of
 from .pair import values_for_pairs
 from .parts import ListedPart, PairPart
 
@@ -26,8 +26,9 @@ def pair_energies(part: PairPart, system: System, pairs: Indices, r: Floats | fl
 
 def row_coordinates(part: ListedPart, positions: Floats, cell: Cell) -> dict[str, Floats]:
     """Each row's length, angle, dihedral or position, under the symbol that the energy has for it."""
-    geometry = GEOMETRIES[part.geometry]
-    components = np.hstack(row_vectors(part.indices, positions, cell)).T
+    geometry = geometry_of(part.geometry, part.energy)
+    chains = [part.indices[:, list(link)] for link in geometry.links] or [part.indices]
+    components = np.hstack([vector for rows in chains for vector in row_vectors(rows, positions, cell)]).T
     known = dict(zip(geometry.components, components, strict=True))
     for name, helper in geometry.helpers.items():
         known[name] = evaluate(helper, known)

@@ -11,9 +11,10 @@ import numpy as np
 
 from ..expr.evaluate import evaluate
 from ..expr.graph import symbol
+from .compound import COMPOUND, KINDS, coordinates_in
 from .parts import ListedPart, Parts
 
-_HELD_BY = {"angle": ("bond",), "torsion": ("bond", "angle")}
+_HELD_BY = {"angle": ("bond",), "torsion": ("bond", "angle"), COMPOUND: ("bond", "angle")}
 _STEPS = (np.arange(14)[:, None] + 0.5) / 14
 # Each geometry's coordinate, and its values for directions that are spread evenly.
 _SAMPLES = {"angle": ("theta", np.arccos(2 * _STEPS - 1)), "torsion": ("phi", np.pi * (2 * _STEPS - 1))}
@@ -27,7 +28,7 @@ def enabled_parts(terms: dict[str, Parts], enabled: Collection[str]) -> dict[str
         return part if off.isdisjoint(_HELD_BY.get(part.geometry, ())) else replace(part, fades=True)
 
     return {
-        name: replace(own, listed=tuple(map(mark, own.listed)))
+        name: replace(own, listed=tuple(map(mark, own.listed)), compound=tuple(map(mark, own.compound)))
         for name, own in terms.items()
         if name in enabled
     }
@@ -38,12 +39,28 @@ def faded(part: ListedPart) -> ListedPart:
 
     Fading to zero instead would dig a narrow well there, too stiff for the time step.
     """
-    coordinate, samples = _SAMPLES.get(part.geometry, ("", None))
-    if not part.fades or coordinate not in part.energy.symbols:
+    shapes = _shapes(part)
+    if not (part.fades and shapes and {*shapes.values()} <= _SAMPLES.keys()):
         return part
-    energies = np.asarray(evaluate(part.energy, {**part.values, coordinate: samples}))
+    # Several coordinates take their samples in different orders.
+    samples = {
+        name: _SAMPLES[shape][1][np.arange(len(_STEPS)) * 3**k % len(_STEPS)]
+        for k, (name, shape) in enumerate(shapes.items())
+    }
+    energies = np.asarray(evaluate(part.energy, {**part.values, **samples}))
     means = np.where(np.isfinite(energies), energies, 0.0).mean(axis=0)
     per_row = any(np.ndim(part.values[name]) for name in part.energy.symbols & part.values.keys())
-    energy = part.energy - symbol("degeneracy") * (part.energy - symbol("mean_over_directions"))
+    energy = part.energy
+    for name in shapes:
+        degeneracy = symbol(f"{name}_degeneracy" if part.geometry == COMPOUND else "degeneracy")
+        energy -= degeneracy * (energy - symbol("mean_over_directions"))
     values = {**part.values, "mean_over_directions": means if per_row else float(means[0])}
     return replace(part, energy=energy, values=values)
+
+
+def _shapes(part: ListedPart) -> dict[str, str]:
+    """The geometry of each coordinate of its energy."""
+    if part.geometry == COMPOUND:
+        return {name: KINDS[kind][0] if kind in KINDS else kind for name, kind in coordinates_in(part.energy.symbols).items()}
+    name, _ = _SAMPLES.get(part.geometry, ("", None))
+    return {name: part.geometry} if name in part.energy.symbols else {}

@@ -4,6 +4,7 @@ A row of atoms is seen through the vectors that join each atom to the next: (ax,
 (bx, by, bz), then (cx, cy, cz). A row of one atom has its position as the only vector.
 """
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TypeAlias
@@ -29,9 +30,17 @@ class Geometry:
     coordinates: Mapping[str, Real]
     gradients: Mapping[str, tuple[Real, ...]]
     helpers: Mapping[str, Real]  # named values that the expressions above refer to
+    links: tuple[tuple[int, int], ...] = ()  # each vector's tail and head, unless they form a chain
+
+    @property
+    def arms(self) -> tuple[tuple[int, int], ...]:
+        """The places in the row of each vector's tail and head. A row of one atom has none."""
+        return self.links or tuple(itertools.pairwise(range(self.atoms)))
 
     @property
     def components(self) -> tuple[str, ...]:
+        if self.links:
+            return tuple(f"arm{k}_{axis}" for k in range(len(self.links)) for axis in "xyz")
         return VECTOR_COMPONENTS[: 3 * max(1, self.atoms - 1)]
 
 

@@ -14,10 +14,11 @@ from ..expr.graph import ZERO, Real, symbol
 from ..expr.math import where
 from ..model.box import cell_of, too_small
 from ..model.system import System
+from .arrays import of_pair
 from .interaction import Interaction
-from .parts import PAIR_PROPERTIES, ListedPart, PairPart, Parts
+from .parts import PAIR_PROPERTIES, ConstantPart, ListedPart, PairPart, Parts, PerAtom, Values
 from .species import as_table, clean_by_species
-from .tail import tail_correction
+from .tail import ValuesFor, tail_correction
 from .truncation import TRUNCATIONS, at_cutoff, guarded
 
 MOST_ATOMS_WITHOUT_CUTOFF = 20_000
@@ -83,7 +84,7 @@ class Pair(Interaction):
         value = self.settings[key]
         return (clean_by_species if isinstance(value, Mapping) else checks.number)(key, value, **limits)
 
-    def values_in(self, system: System) -> dict[str, float | Floats]:
+    def values_in(self, system: System) -> dict[str, Any]:
         keys = (*self.traced.parameters, "cutoff", "switch_distance", *self.PROPERTIES)
         values = {key: self.settings[key] for key in keys if self.settings.get(key) is not None}
         from_atoms = self.traced.energy.symbols & {*self.PROPERTIES} - values.keys()
@@ -141,7 +142,7 @@ class Pair(Interaction):
         return self._parts_under(lambda energy: derivative(energy, key) * share, values, system, box)
 
     def _parts_under(
-        self, linear: Linear, values: Mapping[str, float | Floats], system: System, box: Floats | None
+        self, linear: Linear, values: Values, system: System, box: Floats | None
     ) -> Parts:
         """The parts of `linear(energy)`. Each is linear in the energy, so this serves derivatives too."""
         energy = linear(self._truncated())
@@ -158,10 +159,15 @@ class Pair(Interaction):
             if box is None:
                 raise ValueError(f"open space has no density, so {self.name} has no tail: pass tail=False")
             whole = linear(self.traced.energy)
+            own = [value.numbers for value in values.values() if isinstance(value, PerAtom)]
             values_for = partial(values_for_pairs, whole, values, system)
-            tail = tail_correction(self.name, whole, linear(self._removed()), values_for, system)
+            tail = self._tail(partial(tail_correction, self.name, whole, linear(self._removed()), own, system), values_for, system)
             parts += Parts(constant=(tail,))
         return parts
+
+    def _tail(self, correction: Callable[[ValuesFor], ConstantPart], values_for: ValuesFor, system: System) -> ConstantPart:
+        """Over all N^2 ordered pairs, each with the values that `values_for` gives."""
+        return correction(values_for)
 
 
 def check_reach(name: str, cutoffs: float | Floats | None, system: System, box: Floats | None) -> None:
@@ -184,12 +190,15 @@ def check_reach(name: str, cutoffs: float | Floats | None, system: System, box: 
 
 
 def values_for_pairs(
-    energy: Real, values: Mapping[str, float | Floats], system: System, pairs: Indices
-) -> dict[str, float | Floats]:
+    energy: Real, values: Values, system: System, pairs: Indices
+) -> dict[str, Any]:
     """What each symbol of a pair energy, other than `r`, is for each of the given pairs."""
     i, j = pairs.T
-    mixed = {key: _FROM_ATOMS[key](system, i, j) for key in PAIR_PROPERTIES if key in energy.symbols}
+    mixed: dict[str, Any] = {key: _FROM_ATOMS[key](system, i, j) for key in PAIR_PROPERTIES if key in energy.symbols}
     species = system.species[1]
-    return mixed | {
-        key: v[species[i], species[j]] if isinstance(v, np.ndarray) else v for key, v in values.items()
-    }
+    for key, value in values.items():
+        if isinstance(value, PerAtom):
+            mixed |= {end.name: value.numbers[atoms] for end, atoms in zip(of_pair(key), (i, j), strict=True)}
+        else:
+            mixed[key] = value[species[i], species[j]] if isinstance(value, np.ndarray) else value
+    return mixed

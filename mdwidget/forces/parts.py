@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,6 +23,16 @@ TIME, TABLE_START = "t", "table start"
 
 
 @dataclass(frozen=True, eq=False)
+class PerAtom:
+    """A value of a pair energy with a number for each atom, which `arrays.of_pair` gives the symbols of."""
+
+    numbers: Floats
+
+
+Values: TypeAlias = Mapping[str, Any]  # numbers, arrays, a `spline.Table` and, for pairs, a PerAtom
+
+
+@dataclass(frozen=True, eq=False)
 class PairPart:
     """An energy of `r`, summed over the pairs that are neither excluded nor special.
 
@@ -32,7 +42,7 @@ class PairPart:
     """
 
     energy: Real
-    values: Mapping[str, float | Floats]
+    values: Values
     jump: Real
 
 
@@ -43,7 +53,7 @@ class ListedPart:
     geometry: str
     energy: Real
     indices: Indices
-    values: Mapping[str, float | Floats]
+    values: Values
     role: str = ""  # tells a term's parts apart in the generated source
     fades: bool = False  # see fading.py
     driven: bool = False  # whether TIME in its energy is the time, of which `values` has one for the host
@@ -74,7 +84,7 @@ class ManyBodyPart:
     stages: tuple[ArrayStage, ...]
     energy: Real
     given: Mapping[str, Floats]
-    values: Mapping[str, float]
+    values: Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +133,7 @@ class Parts:
 
     pair: tuple[PairPart, ...] = ()
     listed: tuple[ListedPart, ...] = ()
+    compound: tuple[ListedPart, ...] = ()  # as in compound.py
     mesh: tuple[MeshPart, ...] = ()
     constant: tuple[ConstantPart, ...] = ()
     staged: tuple[StagedPart, ...] = ()
@@ -145,7 +156,7 @@ class Parts:
 
     @property
     def collective(self) -> Parts:
-        """Those that are neither pair sums, rows, meshes nor constants."""
+        """Those that are neither pair sums, plain rows, meshes nor constants."""
         return replace(self, pair=(), listed=(), mesh=(), constant=())
 
     def __bool__(self) -> bool:

@@ -3,7 +3,8 @@
 On these long-range corrections, see Shirts, Mobley, Chodera and Pande, J. Phys. Chem. B 111, 13052, 2007.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from ..expr.autodiff import derivative
 from ..expr.evaluate import evaluate
 from ..expr.graph import Real, symbol
 from ..model.system import System
-from .parts import ConstantPart
+from .parts import ConstantPart, Values
 
+ValuesFor: TypeAlias = Callable[[Indices], Values]  # for each of these pairs
 MOST_KINDS = 1500
 _PROPERTIES = {"sigma": "sigma", "epsilon": "epsilon", "qi": "charge", "mi": "mass"}
 
@@ -37,16 +39,18 @@ def tail_correction(
     name: str,
     energy: Real,
     removed: Real,
-    values_for: Callable[[Indices], Mapping[str, float | Floats]],
+    per_atom: Sequence[Floats],
     system: System,
+    values_for: ValuesFor,
 ) -> ConstantPart:
     """Integrated adaptively in cutoff/r, in which a power of r such as Lennard-Jones's is a polynomial.
 
-    `removed` is what a switch or a shift of the force takes from the energy within the cutoff.
+    `removed` is what a switch or a shift of the force takes from the energy within the cutoff. Atoms differ
+    in `per_atom` too, besides the System's own arrays.
     """
     used = [getattr(system, key) for symbol_name, key in _PROPERTIES.items() if symbol_name in energy.symbols]
     _, kinds, counts = np.unique(
-        np.column_stack([system.species[1], *used]), axis=0, return_index=True, return_counts=True
+        np.column_stack([system.species[1], *used, *per_atom]), axis=0, return_index=True, return_counts=True
     )
     if len(kinds) > MOST_KINDS:
         raise ValueError(
@@ -71,3 +75,13 @@ def tail_correction(
         total += _integral(name, lambda x: (shell(within, cutoff - x * width) * width).sum(axis=1))
     half_surface = 2 * np.pi if dimensions == 3 else np.pi
     return ConstantPart(0.0, float(half_surface * total[0]), float(half_surface * total[1]))
+
+
+def openmms_tail(
+    correction: Callable[[ValuesFor], ConstantPart], values_for: ValuesFor, n: int, with_itself: bool = True
+) -> ConstantPart:
+    """N^2 times the sum over pairs, over N (N + 1) / 2. The pairs include each atom `with_itself`, or not."""
+    full, own = correction(values_for), correction(lambda pairs: values_for(pairs[:, [0, 0]]))  # each n times
+    sign = 1 if with_itself else -1
+    energy = (n * full.energy_volume + sign * own.energy_volume) / (n + 1)
+    return ConstantPart(0.0, energy, (n * full.virial_volume + sign * own.virial_volume) / (n + 1))

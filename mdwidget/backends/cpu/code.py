@@ -66,9 +66,9 @@ def xtc_compressor() -> Function:
     return native.compiled("xtc", print_ir)[0]
 
 
-def _pass_loop(printed: Callable[[Routine, str], Any], routine: Routine, precision: str) -> Compiled:
-    key = printed.__name__, _identity(routine), precision
-    return native.compiled(key, partial(printed, routine, precision))
+def _pair_loop(printed: Callable[..., str], routine: Routine, columns: tuple[str, ...], precision: str) -> Compiled:
+    key = printed.__name__, _identity(routine), columns, precision
+    return native.compiled(key, partial(printed, routine, columns, precision))
 
 
 def _operation(routine: Routine, places: Mapping[str, int]) -> Compiled:
@@ -112,12 +112,10 @@ def compile_program(
     if sliced:
         named |= {name: _loop("sharing", name, precision) for name in _TEAM_LOOPS}
     named["draw_noise"] = native.compiled(("noise", precision), partial(noise.noise_loop, precision))
-    for name, routine in (("pair_force", program.pair_force), ("pair_energies", program.pair_energies)):
-        if routine:
-            key = "pair", _identity(routine), program.columns, precision
-            named[name] = native.compiled(
-                key, partial(printer.pair_loop, routine, program.columns, precision)
-            )
+    of_pairs = partial(_pair_loop, columns=program.columns, precision=precision)
+    for name in ("pair_force", "pair_energies", "skipped_force"):
+        if routine := getattr(program, name):
+            named[name] = of_pairs(many_body.skipped_loop if name == "skipped_force" else printer.pair_loop, routine)
     if program.triplets:
         named["triplets"] = _loop("triplets", "triplets", precision, tilted)
     if stages := program.stages:
@@ -127,16 +125,19 @@ def compile_program(
         )
     listed = [
         native.compiled(
-            ("listed", _identity(entry.routine), entry.atoms, precision, tilted),
-            partial(printer.listed_loop, entry.routine, entry.atoms, precision, tilted),
+            ("listed", _identity(entry.routine), entry.geometry.arms, precision, tilted),
+            partial(printer.listed_loop, entry.routine, entry.geometry, precision, tilted),
         )
-        for entry in program.listed + program.triplets
+        for entry in program.listed + program.compounds + program.triplets
     ]
-    printers = many_body.neighbour_loop, many_body.skipped_loop, many_body.atom_loop
     passes = [
-        _pass_loop(loop, routine, precision) if routine else None
-        for each in program.passes
-        for loop, routine in zip(printers, each, strict=True)
+        loop
+        for neighbours, skipped, atoms in program.passes
+        for loop in (
+            of_pairs(many_body.neighbour_loop, neighbours.both_ways),
+            of_pairs(many_body.skipped_loop, skipped.both_ways) if skipped else None,
+            of_pairs(many_body.atom_loop, atoms),
+        )
     ]
     by_name = {name: function for name, (function, _) in (named | of_step).items()}
     each_operation = tuple(each and each[0] for each in operations)

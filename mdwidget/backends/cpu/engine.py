@@ -175,7 +175,7 @@ class CpuEngine(Engine):
 
     def _use(self, code: Code) -> None:
         s, self._code, self._step = self._state, code, None
-        s.pair_force = s.pair_energies = s.stages = s.add_noise = 0
+        s.pair_force = s.pair_energies = s.skipped_force = s.stages = s.add_noise = 0
         for name in code.named.keys() & FIELDS.keys():
             setattr(s, name, code.named[name].address)
 
@@ -419,6 +419,8 @@ class CpuEngine(Engine):
                 energy, own = mesh.energy_and_virial(self.positions(), self._cell)
                 totals[FIRST_ENERGY + slot] += energy
                 virial += own
+            for slot, column in self._program.atom_energies:
+                totals[FIRST_ENERGY + slot] += self._field.column(column).sum(dtype=np.float64)
         energies, variables = totals[FIRST_ENERGY:], self._arrays["stage_variables"].copy()
         virial += self._add_other_energies(energies, self._program, variables, self._field.hosts)
         jump, work = float(totals[JUMP]), float(self._arrays["work"].sum())

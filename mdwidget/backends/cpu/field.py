@@ -90,6 +90,10 @@ class CpuField:
             given[k // ROW, :n, k % ROW] = arguments.columns[:, k]
         leader.allocate("columns", *given.shape)[:, :n] = given[:, leader.arrays["order"][:n]]
 
+    def column(self, number: int) -> NDArray[Any]:
+        """In sorted order."""
+        return self._leader.arrays["columns"][number // ROW, : self._system.n_atoms, number % ROW]
+
     def _install_meshes(self, program: Program, arguments: Arguments, old: Arguments | None) -> None:
         parts = arguments.meshes
         if (
@@ -107,9 +111,9 @@ class CpuField:
         self.meshes = list(zip(program.mesh_slots, meshes, strict=True))
 
     def _install_rows(self, program: Program, code: Code, arguments: Arguments) -> None:
-        entries, packed = [], pack(arguments.rows, self._leader.real, self.packed)
+        entries, packed = [], pack(arguments.rows + arguments.compounds, self._leader.real, self.packed)
         for listed, function, (rows, indices, values) in zip(
-            program.listed, code.listed[: len(packed)], packed, strict=True
+            program.listed + program.compounds, code.listed[: len(packed)], packed, strict=True
         ):
             count = len(rows.indices)
             kind = INTERNAL_ROWS if listed.atoms > 1 else STRESS_ROWS if rows.is_stress else FIELD_ROWS

@@ -62,7 +62,7 @@ _SHARED = {
     "noise": "real*",
     "weight": "real*",  # inverse mass; this and `mass` are zero along an axis that is frozen
     "mass": "real*",
-    "columns": "real*",  # the first four columns of every atom, then the fifth likewise
+    "columns": "real*",  # the first four columns of every atom, then the next four likewise
     "column_sets": "int64",
     "order": "int32*",  # the System's index of each sorted atom
     "rank": "int32*",  # the inverse of `order`
@@ -191,6 +191,7 @@ _SHARED = {
     "strain": "int64",
     "pair_force": "int64",  # zero with no pair term
     "pair_energies": "int64",
+    "skipped_force": "int64",
     "share": "int64",  # this and the next five are zero in a small system
     "team_evaluate": "int64",
     "team_drift": "int64",

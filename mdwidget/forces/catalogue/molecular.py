@@ -5,7 +5,7 @@ System's special pairs. Those feel plain Lennard-Jones or Coulomb's law at any d
 `special_scale`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -16,7 +16,8 @@ from ...base.checks import Floats, Indices
 from ...expr.graph import Real, symbol
 from ...model.replicate import Copies
 from ...model.system import System
-from .. import decorators, tail
+from .. import decorators
+from ..tail import ValuesFor, openmms_tail
 from ..interaction import Parameter
 from ..pair import Linear, Pair, values_for_pairs
 from ..parts import ConstantPart, ListedPart, Parts
@@ -72,23 +73,8 @@ class WithExceptions(Pair):
 class _Dispersion(WithExceptions):
     _COLUMNS = ("sigma", "epsilon")
 
-    def _parts_under(
-        self, linear: Linear, values: Mapping[str, float | Floats], system: System, box: Floats | None
-    ) -> Parts:
-        """The tail is OpenMM's: a mean over the N (N + 1) / 2 pairs that include each atom with itself."""
-        parts = super()._parts_under(linear, values, system, box)
-        if not self.tail:
-            return parts
-        n, whole, removed = system.n_atoms, linear(self.traced.energy), linear(self._removed())
-
-        def with_itself(pairs: Indices) -> dict[str, float | Floats]:
-            return values_for_pairs(whole, values, system, pairs[:, [0, 0]])
-
-        (full,) = parts.constant
-        own = tail.tail_correction(self.name, whole, removed, with_itself, system)  # counts each n times
-        energy = (n * full.energy_volume + own.energy_volume) / (n + 1)
-        virial = (n * full.virial_volume + own.virial_volume) / (n + 1)
-        return replace(parts, constant=(ConstantPart(0.0, energy, virial),))
+    def _tail(self, correction: Callable[[ValuesFor], ConstantPart], values_for: ValuesFor, system: System) -> ConstantPart:
+        return openmms_tail(correction, values_for, system.n_atoms)
 
 
 class _Charges(WithExceptions):

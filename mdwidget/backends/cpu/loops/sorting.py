@@ -167,7 +167,5 @@ def arrange(s: Any) -> None:
         store(velocity, at, load_row(spare_velocity, given))
         store(s.weight, at, load_row(s.given_weight, given))
         store(s.mass, at, load_row(s.given_mass, given))
-        if s.column_sets > 0:
-            store(s.columns, at, load_row(s.given_columns, given))
-        if s.column_sets > 1:
-            store(s.columns, set_size + at, load_row(s.given_columns, set_size + given))
+        for start in range(0, s.column_sets * set_size, set_size):
+            store(s.columns, start + at, load_row(s.given_columns, start + given))

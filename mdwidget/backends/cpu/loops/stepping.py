@@ -49,6 +49,8 @@ def forces(s: Any) -> None:
             call(s.passes[k + 1], s, 0, 0)
         call(s.passes[k + 2], s, 0, 0)
     call(evaluate, s, 0, 0)
+    if s.skipped_force:
+        call(s.skipped_force, s, 0, 0)
     if s.n_triplets:
         call(s.triplets, s, 0, 0)
     if s.stages:
@@ -80,7 +82,7 @@ def advance(s: Any) -> None:
     """Take `steps_left` steps, or stop early for an explosion, a longer list or an operation that halts."""
     # Constraints cross slices, so the leader does those alone; and so it does all forces but the pairs'.
     shared = s.share != 0 and not s.n_batches
-    kicks_with_pairs = shared and not (s.n_listed or s.n_triplets or s.stages or s.add_from_host)
+    kicks_with_pairs = shared and not (s.n_listed or s.skipped_force or s.n_triplets or s.stages or s.add_from_host)
     while s.steps_left > 0 and not (s.list_overflowed or s.exploded):
         if s.n_operations:
             s.opening = 1

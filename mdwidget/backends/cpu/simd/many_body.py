@@ -2,79 +2,76 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ....compiler.ir import Routine
-from ....compiler.many_body import INDEX, PASS_SUMS
-from ..state import LANES, ROW
-from .lanes import INT32, INT64, Kernel, Value, join, lane_numbers, tilted_image, transpose
-from .printer import SMALLEST_R2, Body
+from ....compiler.many_body import PASS_SUMS
+from ..state import LANES, MEASURED, ROW
+from .lanes import INT32, INT64, Kernel, Value, lane_numbers, outer_product, tilted_image, transpose
+from .printer import SMALLEST_R2, Body, Columns, column_set
 
 
-def _both_ways(body: Body, r2: Value, indices: Sequence[Value], present: Value) -> list[list[Value]]:
-    """What each of eight pairs adds to its first atom, and to its second, as rows."""
-    kernel, rows = body.kernel, []
-    for one, other in (indices, indices[::-1]):
-        inputs = {"r2": r2, f"{INDEX}_i": one.to(kernel.real), f"{INDEX}_j": other.to(kernel.real)}
-        terms = [value.where(present, 0) for value in body.outputs(inputs).values()]
-        rows.append(transpose([*terms, *[kernel.literal(0)] * (PASS_SUMS - len(terms))]))
-    return rows
+def _as_rows(kernel: Kernel, outputs: Mapping[str, Value], end: str, present: Value) -> list[Value]:
+    """What each of eight pairs adds to the sums of its atom i or j."""
+    names = (f"sum_{k}_{end}" for k in range(PASS_SUMS))
+    return transpose([outputs[x].where(present, 0) if x in outputs else kernel.literal(0) for x in names])
 
 
-def neighbour_loop(routine: Routine, precision: str) -> str:
+def neighbour_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
     """Takes `count` groups from `first`, with their r2 in `pair_values`."""
     kernel = Kernel(precision)
-    body, values, force, order = Body(kernel, routine), *map(kernel.array, ("pair_values", "force", "order"))
-    neighbours, owners = (
-        kernel.array("neighbours") + kernel.first * LANES,
-        kernel.array("owners") + kernel.first,
-    )
+    body, own = Body(kernel, routine), Columns(kernel, routine, columns)
+    values, force = kernel.array("pair_values"), kernel.array("force")
+    neighbours, owners = kernel.array("neighbours") + kernel.first * LANES, kernel.array("owners") + kernel.first
     end = (kernel.number("n_atoms") * ROW).to(INT32).repeat()
     with kernel.loop(kernel.count) as group:
         at, owner = group * LANES, owners[group]
-        offsets = [(neighbours + at)[k] for k in range(LANES)]
-        indices = order[owner >> 2].repeat(), join([order[offset >> 2] for offset in offsets])
+        offsets, present = [(neighbours + at)[k] for k in range(LANES)], neighbours.load(at) < end
         r2 = values.load(at).at_least(SMALLEST_R2[precision])
-        mine, theirs = _both_ways(body, r2, indices, neighbours.load(at) < end)
+        outputs = body.outputs({"r2": r2} | own.repeat("i", owner) | own.gather("j", offsets))
+        mine, theirs = (_as_rows(kernel, outputs, end, present) for end in "ij")
         force.scatter_rows(offsets, theirs, "fadd")
         low, high = ((mine[0] + mine[1]) + (mine[2] + mine[3])).halves()
         force.add(owner, low + high)
     return kernel.finish()
 
 
-def skipped_loop(routine: Routine, precision: str) -> str:
-    """Takes all of `skipped_pairs`."""
+def skipped_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
+    """Takes all of `skipped_pairs`, for their sums or for their forces and virial."""
     kernel = Kernel(precision)
-    body, count = Body(kernel, routine), kernel.number("n_skipped_pairs")
-    pairs, rank, position, force, cell = map(
-        kernel.array, ("skipped_pairs", "rank", "position", "force", "real_cell")
-    )
+    body, own, count = Body(kernel, routine), Columns(kernel, routine, columns), kernel.number("n_skipped_pairs")
+    pairs, rank, position, force, cell = map(kernel.array, ("skipped_pairs", "rank", "position", "force", "real_cell"))
+    virial = kernel.array("sums") + kernel.number("measuring") * (MEASURED * LANES)
     stride = (count + (LANES - 1)) & -LANES
     with kernel.loop(count, LANES) as row:
-        indices = [pairs.load(stride * end + row) for end in range(2)]
-        offsets = [[rank[each.lane(k)].to(INT64) * ROW for k in range(LANES)] for each in indices]
-        one, other = (transpose(position.gather_rows(column)) for column in offsets)
-        x, y, z = tilted_image([one[k] - other[k] for k in range(3)], cell)
-        r2, present = (
-            (x * x + y * y + z * z).at_least(SMALLEST_R2[precision]),
-            lane_numbers(kernel.builder) < count - row,
-        )
-        for column, rows in zip(offsets, _both_ways(body, r2, indices, present), strict=True):
-            force.scatter_rows(column, rows, "fadd")
+        indices = [pairs + (stride * end + row) for end in range(2)]
+        i, j = ([rank[each[k]].to(INT64) * ROW for k in range(LANES)] for each in indices)
+        one, other = (transpose(position.gather_rows(offsets)) for offsets in (i, j))
+        x, y, z = apart = tilted_image([one[k] - other[k] for k in range(3)], cell)
+        r2, present = (x * x + y * y + z * z).at_least(SMALLEST_R2[precision]), lane_numbers(kernel.builder) < count - row
+        outputs = body.outputs({"r2": r2} | own.gather("i", i) | own.gather("j", j))
+        if "force_over_r" in outputs:
+            push = [part * outputs["force_over_r"].where(present, 0) for part in apart]
+            force.scatter_rows(i, rows := transpose([*push, kernel.literal(0)]), "fadd")
+            force.scatter_rows(j, rows, "fsub")
+            with kernel.builder.if_then((kernel.number("with_virial") > 0).raw):
+                for k, share in enumerate(outer_product(push, apart)):
+                    virial.add(k * LANES, share)
+        else:
+            force.scatter_rows(i, _as_rows(kernel, outputs, "i", present), "fadd")
+            force.scatter_rows(j, _as_rows(kernel, outputs, "j", present), "fadd")
     return kernel.finish()
 
 
-def atom_loop(routine: Routine, precision: str) -> str:
+def atom_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
     """Lanes past the last atom repeat it."""
     kernel = Kernel(precision)
-    body, count = Body(kernel, routine), kernel.number("n_atoms")
-    rank, force, table = map(kernel.array, ("rank", "force", "table"))
+    body, own, count = Body(kernel, routine), Columns(kernel, routine, columns), kernel.number("n_atoms")
+    places = {name: column_set(kernel, k // ROW) + k % ROW for k, name in enumerate(columns)}
     with kernel.loop(count, LANES) as first:
-        index = (lane_numbers(kernel.builder) + first).at_most(count - 1)
-        sums = transpose(force.gather_rows([rank[index.lane(k)].to(INT64) * ROW for k in range(LANES)]))
-        outputs = body.outputs({INDEX: index.to(kernel.real)} | {f"sum_{k}": x for k, x in enumerate(sums)})
-        rows = outputs.pop("row").to(INT32)
-        for place, value in outputs.items():
-            for k in range(LANES):
-                table.store(rows.lane(k) + int(place), value.lane(k))
+        offsets = [(first + k).at_most(count - 1) * ROW for k in range(LANES)]
+        sums = {f"sum_{k}": x for k, x in enumerate(transpose(kernel.array("force").gather_rows(offsets)))}
+        for name, value in body.outputs(sums | own.gather("i", offsets)).items():
+            for k, offset in enumerate(offsets):
+                places[name].store(offset, value.lane(k))
     return kernel.finish()

@@ -8,6 +8,7 @@ from functools import reduce
 
 from ....compiler.ir import Routine
 from ....expr.functions import FUNCTIONS
+from ....forces.geometry import Geometry
 from ....integrate.variables import HEIGHTS, INVERSE_HEIGHTS
 from ..state import FIRST_ENERGY, JUMP, LANES, LISTED_WORDS, MEASURED, PAIR_VALUES, ROW
 from . import maths
@@ -72,6 +73,32 @@ class Body:
         return self.routine.run(OPERATIONS | leaves | more)
 
 
+def column_set(kernel: Kernel, number: int) -> Memory:
+    """Rows of four of the atoms' columns."""
+    return kernel.array("columns") + (kernel.number("padded") + LANES) * (ROW * number)
+
+
+class Columns:
+    """Those that a routine reads. Make it before the loop."""
+
+    def __init__(self, kernel: Kernel, routine: Routine, columns: Sequence[str]) -> None:
+        self._read = {step.data for step in routine.steps if step.op == "input"}
+        self._sets = [(column_set(kernel, k // ROW), columns[k : k + ROW]) for k in range(0, len(columns), ROW)]
+
+    def gather(self, end: str, offsets: Sequence[Value]) -> dict[str, Value]:
+        """The inputs of atom i or j, for eight atoms."""
+        inputs: dict[str, Value] = {}
+        for rows, names in self._sets:
+            if not self._read.isdisjoint(own := [f"{name}_{end}" for name in names]):
+                inputs.update(zip(own, transpose(rows.gather_rows(offsets)), strict=False))
+        return inputs
+
+    def repeat(self, end: str, offset: Value) -> dict[str, Value]:
+        """Likewise for one atom in every lane."""
+        places = ((f"{name}_{end}", rows + k) for rows, names in self._sets for k, name in enumerate(names))
+        return {name: place[offset].repeat() for name, place in places if name in self._read}
+
+
 def pair_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
     """Takes `count` groups from `first`, with their r2 in `pair_values`.
 
@@ -84,16 +111,11 @@ def pair_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
     neighbours = kernel.array("neighbours") + kernel.first * LANES
     owners = kernel.array("owners") + kernel.first
     end = (kernel.number("n_atoms") * ROW).to(INT32).repeat()
-    first_set = kernel.array("columns")
-    column_sets = first_set, first_set + (kernel.number("padded") + LANES) * ROW
+    own = Columns(kernel, routine, columns)
     with kernel.loop(kernel.count) as group:
         at = group * LANES
-        inputs = {"r2": values.load(at).at_least(SMALLEST_R2[precision])}
-        for start in range(0, len(columns), ROW):
-            names, rows = columns[start : start + ROW], column_sets[start // ROW]
-            theirs = transpose(rows.gather_rows([(neighbours + at)[k] for k in range(LANES)]))
-            for k, name in enumerate(names):
-                inputs[f"{name}_i"], inputs[f"{name}_j"] = (rows + k)[owners[group]].repeat(), theirs[k]
+        inputs = {"r2": values.load(at).at_least(SMALLEST_R2[precision])} | own.repeat("i", owners[group])
+        inputs |= own.gather("j", [(neighbours + at)[k] for k in range(LANES)])
         present = neighbours.load(at) < end
         outputs = {name: value.where(present, 0) for name, value in body.outputs(inputs).items()}
         force_over_r = outputs.pop("force_over_r")
@@ -107,7 +129,7 @@ def pair_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
     return kernel.finish()
 
 
-def listed_loop(routine: Routine, atoms: int, precision: str, tilted: bool) -> str:
+def listed_loop(routine: Routine, geometry: Geometry, precision: str, tilted: bool) -> str:
     """Adds the forces, the energy and if asked the virial of the `count` rows of entry `first` of `listed`.
 
     Indices and values are stored column by column, each padded to a multiple of eight rows.
@@ -124,7 +146,7 @@ def listed_loop(routine: Routine, atoms: int, precision: str, tilted: bool) -> s
     )
     anchor, moved, stretch, cell = map(kernel.array, ("anchor", "moved", "stretch", "real_cell"))
     energy, work = sums + (entry[4] + FIRST_ENERGY) * LANES, kernel.array("work")
-    vectors = "abc"[: max(1, atoms - 1)]
+    atoms, vectors = geometry.atoms, [name[:-1] for name in geometry.components[::3]]
 
     with kernel.loop(kernel.count, LANES) as row:
         members = [[(indices + (stride * k + row))[lane] for lane in range(LANES)] for k in range(atoms)]
@@ -138,8 +160,8 @@ def listed_loop(routine: Routine, atoms: int, precision: str, tilted: bool) -> s
                 inputs["a" + axis] = (anchors[k] + steps[k].to(DOUBLE)).to(kernel.real)
         else:
             points = [transpose(position.gather_rows(column)) for column in offsets]
-            for vector, tail, head in zip(vectors, points, points[1:], strict=False):
-                apart = [head[k] - tail[k] for k in range(3)]
+            for vector, tail, head in zip(vectors, *zip(*geometry.arms, strict=True), strict=True):
+                apart = [points[head][k] - points[tail][k] for k in range(3)]
                 if tilted:
                     image = tilted_image(apart, cell)
                 else:
@@ -165,8 +187,12 @@ def listed_loop(routine: Routine, atoms: int, precision: str, tilted: bool) -> s
                 )
                 for k, shares in enumerate(zip(*map(outer_product, arms, slopes), strict=True)):
                     virial.add(k * LANES, -reduce(operator.add, shares))
-            force.scatter_rows(offsets[0], as_rows[0], "fadd")
-            for column, before, after in zip(offsets[1:], as_rows, as_rows[1:], strict=False):
-                force.scatter_rows(column, [a - b for a, b in zip(after, before, strict=True)], "fadd")
-            force.scatter_rows(offsets[-1], as_rows[-1], "fsub")
+            for place, column in enumerate(offsets):
+                pulls = [
+                    rows if tail == place else [-each for each in rows]
+                    for rows, (tail, head) in zip(as_rows, geometry.arms, strict=True)
+                    if place in (tail, head)
+                ]
+                if pulls:
+                    force.scatter_rows(column, [reduce(operator.add, x) for x in zip(*pulls, strict=True)], "fadd")
     return kernel.finish()
