@@ -504,7 +504,7 @@ class Simulation:
     def forces(self) -> Floats:
         """The forces of the enabled terms, (N, 3) in kJ/mol/nm, without those of any constraints."""
         with self.lock, HeldInterrupt():
-            forces = self.context.engine.forces()
+            forces = self.context.forces()
         forces[:, self.system.dimensions :] = 0
         return forces
 
@@ -578,6 +578,8 @@ class Simulation:
         """
         steps = checks.whole_number("steps", steps)
         self._refuse_constraints("sensitivity")
+        if len(self.system.sites):
+            raise ValueError("sensitivity cannot follow virtual sites: use a model that has none")
         return tangent.sensitivity(self.stepper, name, parameter, steps)
 
     def _refuse_constraints(self, what: str) -> None:

@@ -28,7 +28,7 @@ def atoms_of(system: System, element: object) -> Any:
 
 
 def moving_atoms_of(system: System, element: object) -> Any:
-    atoms = np.setdiff1d(atoms_of(system, element), system.fixed)
+    atoms = np.setdiff1d(atoms_of(system, element), np.flatnonzero(system.inverse_mass == 0))
     if not len(atoms):
         which = "atom" if element is None else f"atom of {element!r}"
         raise ValueError(f"every {which} is fixed, so there is no motion to measure: choose atoms that move")

@@ -12,6 +12,8 @@ from ..base import checks
 from ..base.checks import Floats
 from ..expr.graph import Real
 from ..forces.bias import OfVariables
+from ..forces.custom.listed import CustomExternal
+from ..forces.custom.nonbonded import CustomNonbonded
 from ..forces.evaluation import external_energies, pair_energies
 from ..forces.interaction import Interaction
 from ..forces.listed import External, Listed
@@ -38,6 +40,8 @@ class Insertion:
         enabled = (term for term in persistent(sim.interactions) if term.name in sim.enabled)
         terms = [term for term in enabled if not isinstance(term, OfVariables)]
         for term in terms:
+            if isinstance(term, CustomExternal | CustomNonbonded):
+                raise ValueError(f"{term.label} has no parameters for a test atom: switch it off")
             if not isinstance(term, Pair | Listed):
                 raise ValueError(
                     f"{term.label} is neither a pair term nor an external one, so its energy with a test "

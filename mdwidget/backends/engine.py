@@ -185,7 +185,7 @@ class Engine(ABC):
 
     @abstractmethod
     def load(self, positions: Floats, velocities: Floats, cell: Cell) -> None:
-        """Replace the state. To take steps from, it must satisfy the system's constraints."""
+        """Replace the state. To take steps from, it must satisfy the constraints, with sites in place."""
 
     @abstractmethod
     def positions(self) -> Floats: ...
@@ -251,7 +251,8 @@ class Engine(ABC):
         return virial
 
     @abstractmethod
-    def forces(self) -> Floats: ...
+    def forces(self) -> Floats:
+        """A virtual site's is added to its parents', and is in its own row too."""
 
     @abstractmethod
     def derivatives(self, curvature: Curvature, program: Program, arguments: Arguments) -> Derivatives:

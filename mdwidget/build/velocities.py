@@ -22,10 +22,10 @@ def maxwell_boltzmann(system: System, temperature: float, *, seed: int = 0) -> S
     rng = np.random.default_rng(checks.whole_number("seed", seed))
     free = np.ones((system.n_atoms, 3), dtype=bool)
     free[:, system.dimensions :] = False
-    free[system.fixed] = False
+    free[system.fixed] = free[system.sites] = False
     mass, freedoms = system.mass[:, None], int(free.sum())
-    velocities = rng.normal(size=free.shape) * free / np.sqrt(mass)
-    if system.n_atoms > 1 and free[:, 0].all():
+    velocities = rng.normal(size=free.shape) * free / np.sqrt(np.where(mass > 0, mass, 1.0))
+    if system.n_atoms > 1 and not len(system.fixed):
         velocities -= np.average(velocities, axis=0, weights=system.mass)
         freedoms -= system.dimensions
     if freedoms:

@@ -147,7 +147,7 @@ class Binder:
         return symbol(name)
 
     def pair(self, identifier: str, slot: int, part: PairPart) -> PairTerm:
-        used, bound = (part.energy.symbols | part.values.keys() & {"cutoff"}) - {"r"}, {}
+        used, bound = (part.energy.symbols | part.values.keys() & {"cutoff"}) - {"r"}, dict[str, Real]()
         for name, value in part.values.items():
             ends = [end.name for end in of_pair(name)]
             if isinstance(value, PerAtom) and not used.isdisjoint(ends):
@@ -203,7 +203,9 @@ class Binder:
         self.many_body.append(term := ManyBodyTerm(identifier, slot, expansion, values, columns, has_skipped))
 
         def forces(energy: Real) -> PairTerm:
-            return PairTerm(identifier, slot, term.of_two(energy), ZERO, values.get("cutoff"), only_forces=True)
+            return PairTerm(
+                identifier, slot, term.of_two(energy), ZERO, values.get("cutoff"), only_forces=True
+            )
 
         self.pairs.append(forces(expansion.of_neighbours))
         if has_skipped and not is_zero(expansion.of_skipped):
@@ -295,7 +297,10 @@ def _program(form: _Structure) -> Program:
     constants, columns = Constants(bound.uniform), bound.column_names
     # Rows number their constants first, so that a pair term's toggle leaves their code as it is.
     listed, triplets, compounds = (
-        tuple(ListedRoutine(listed_routine(t, constants), geometry_of(t.geometry, t.energy), t.slot) for t in terms)
+        tuple(
+            ListedRoutine(listed_routine(t, constants), geometry_of(t.geometry, t.energy), t.slot)
+            for t in terms
+        )
         for terms in (bound.listed_terms, bound.triplets, dict(bound.compounds))
     )
     triplet_reach = constants.index(bound.triplet_reach**2) if triplets else 0
@@ -316,7 +321,13 @@ def _program(form: _Structure) -> Program:
     mesh_slots = tuple(slot for slot, _ in bound.meshes)
     host_slots, hoisted = tuple(slot for slot, _ in bound.hosts), tuple(constants.expressions)
     source = print_module(
-        bound.identifiers, columns, [*routines, *filter(None, [skipped])], listed + triplets, hoisted, mesh_slots, host_slots
+        bound.identifiers,
+        columns,
+        [*routines, *filter(None, [skipped])],
+        listed + triplets,
+        hoisted,
+        mesh_slots,
+        host_slots,
     )
     source += print_compounds(compounds, hoisted) + print_passes(passes, atom_energies, columns, hoisted)
     stages = compile_stages(bound.staged) if bound.staged else None

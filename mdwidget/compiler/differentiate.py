@@ -52,7 +52,9 @@ class ListedTerm:
     driven: bool = False
 
 
-def pair_builder(definitions: Mapping[str, Real], constants: Constants, shares_roots: bool = False) -> Builder:
+def pair_builder(
+    definitions: Mapping[str, Real], constants: Constants, shares_roots: bool = False
+) -> Builder:
     builder = Builder(constants, shares_roots)
     builder.define("r", sqrt(symbol("r2")))
     for name, meaning in definitions.items():

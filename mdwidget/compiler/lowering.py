@@ -154,7 +154,7 @@ class Builder:
             square = self.lower(radicand, stem and _with_exponent(stem, 2))
             if exponent == 2:
                 return square
-            if self._shares_roots and (exponent == -2 or base.name == "r" and exponent == 1):
+            if self._shares_roots and (exponent == -2 or (base.name == "r" and exponent == 1)):
                 inverse = self._power(base, -1)
                 return self.emit("mul", inverse, square if exponent == 1 else inverse, name=name)
             return self.emit({1: "sqrt", -1: "rsqrt", -2: "reciprocal"}[exponent], square, name=name)

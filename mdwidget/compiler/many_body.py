@@ -13,7 +13,6 @@ from typing import NamedTuple
 from ..expr.autodiff import derivative
 from ..expr.graph import ZERO, Real, is_zero, substitute, symbol, weighted_sum
 from ..expr.math import where
-from ..expr.spline import lookup
 from ..forces.arrays import ArrayStage, NeighbourSums, of_pair
 from .differentiate import pair_builder
 from .ir import Routine
@@ -103,12 +102,16 @@ def _expanded(forward: Sequence[_Array], given: tuple[str, ...]) -> Expansion:
             place += 1
         passes += [[]] * (place == len(passes))
         passes[place], ready[array.name] = [*passes[place], array], place
-    forces = [weighted_sum((each.graph, 1.0) for each in pairs if each.with_skipped >= only) for only in (0, 1)]
+    forces = [
+        weighted_sum((each.graph, 1.0) for each in pairs if each.with_skipped >= only) for only in (0, 1)
+    ]
     by_pairs = set().union(*map(_reads, [*forces, *(array.graph for array in arrays if array.is_sum)]))
     kept = {ENERGY, *(x for each in arrays for x in _reads(each.graph) if ready.get(x) != ready[each.name])}
     names = *given, *ready
     of_atoms = tuple(name for name in names if name in kept - by_pairs)
-    return Expansion(tuple(map(tuple, passes)), tuple(filter(by_pairs.__contains__, names)), of_atoms, *forces)
+    return Expansion(
+        tuple(map(tuple, passes)), tuple(filter(by_pairs.__contains__, names)), of_atoms, *forces
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +127,14 @@ class ManyBodyTerm:
 
     @property
     def key(self) -> object:
-        return self.identifier, self.slot, self.expansion, *self.values, *self.columns.values(), self.has_skipped
+        return (
+            self.identifier,
+            self.slot,
+            self.expansion,
+            *self.values,
+            *self.columns.values(),
+            self.has_skipped,
+        )
 
     def of_two(self, graph: Real, ends: str = "ij") -> Real:
         """A pair's graph, of the columns of these two atoms."""
@@ -164,7 +174,11 @@ def pass_routines(term: ManyBodyTerm, constants: Constants) -> list[AtomPass]:
         if term.has_skipped and any(array.with_skipped for array in sums):
             own = [array if array.with_skipped else array._replace(graph=ZERO) for array in sums]
             doc = "The same for an excluded or special pair."
-            skipped = neighbours if all(array.with_skipped for array in sums) else _pair_sums(term, own, constants, f"{stem}_skipped", doc)
+            skipped = (
+                neighbours
+                if all(array.with_skipped for array in sums)
+                else _pair_sums(term, own, constants, f"{stem}_skipped", doc)
+            )
         builder, outputs = Builder(constants), {}
         builder.term = term.identifier
         known = {name: symbol(f"{column}_i") for name, column in term.columns.items()}
@@ -179,12 +193,16 @@ def pass_routines(term: ManyBodyTerm, constants: Constants) -> list[AtomPass]:
     return routines
 
 
-def _pair_sums(term: ManyBodyTerm, sums: Sequence[_Array], constants: Constants, name: str, doc: str) -> PairSums:
+def _pair_sums(
+    term: ManyBodyTerm, sums: Sequence[_Array], constants: Constants, name: str, doc: str
+) -> PairSums:
     def routine(*directions: str) -> Routine:
         builder = pair_builder({}, constants, shares_roots=True)
         builder.term = term.identifier
         outputs = {
-            f"sum_{k}_{ends[0]}": builder.lower(term.cut(term.of_two(array.graph, ends)), f"term_{k}_{ends[0]}")
+            f"sum_{k}_{ends[0]}": builder.lower(
+                term.cut(term.of_two(array.graph, ends)), f"term_{k}_{ends[0]}"
+            )
             for ends in directions
             for k, array in enumerate(sums)
         }

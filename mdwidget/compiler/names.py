@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 # The symbols that `differentiate` and compound geometries define.
-_DERIVED = re.compile(r"dU_d[a-z]\w*|(r_times_force|jump|impulse)\d+|arm\d+_[xyz]|(distance|angle|dihedral|[xyz])(_\d+){2}\w*")
+_DERIVED = re.compile(
+    r"dU_d[a-z]\w*|(r_times_force|jump|impulse)\d+|arm\d+_[xyz]|(distance|angle|dihedral|[xyz])(_\d+){2}\w*"
+)
 
 
 class Names:
@@ -14,7 +16,9 @@ class Names:
     def fresh(self, text: str, endings: Sequence[str] = ()) -> str:
         """Of ASCII letters, digits and underscores; unlike any before it, as it is and with these endings."""
         stem = re.sub("[^A-Za-z0-9]+", "_", text).strip("_")[:40]
-        name = stem = stem if stem[:1].isalpha() and not _DERIVED.fullmatch(f"{stem}_2") else f"term_{stem}".rstrip("_")
+        name = stem = (
+            stem if stem[:1].isalpha() and not _DERIVED.fullmatch(f"{stem}_2") else f"term_{stem}".rstrip("_")
+        )
         count = 1
         while any(name + ending in self._taken for ending in ("", *endings)) or _DERIVED.fullmatch(name):
             count += 1

@@ -112,7 +112,11 @@ def print_compounds(compounds: Sequence[ListedRoutine], constants: Sequence[Real
         inputs = {name: f"arms[{k}]" for k, name in enumerate(components)}
         body, outputs = print_body(routine, inputs, notes_of(constants))
         body += [f"gradients[{k}] = {outputs[f'gradient_{name}']}" for k, name in enumerate(components)]
-        blocks.append(print_function(routine.name, _COMPOUND_ARGUMENTS, routine.doc, [*body, f"return {outputs['energy']}"]))
+        blocks.append(
+            print_function(
+                routine.name, _COMPOUND_ARGUMENTS, routine.doc, [*body, f"return {outputs['energy']}"]
+            )
+        )
     if compounds:
         calls = by_kind([f"{entry.slot}, {entry.routine.name}({_COMPOUND_ARGUMENTS})" for entry in compounds])
         doc = "As for a listed row, with any number of vectors between its atoms."

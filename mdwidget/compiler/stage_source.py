@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ..expr.graph import Real
-from .ir import Routine
 from .many_body import PASS_SUMS, AtomPass, PairSums
 from .print_python import print_body, print_function
 from .source import PAIR_ARGUMENTS, by_kind, notes_of, pair_inputs
@@ -14,12 +13,18 @@ _ATOM = "atom_i, sums, columns, stride, constants, table"
 
 
 def print_passes(
-    passes: Sequence[AtomPass], energies: Sequence[tuple[int, int]], columns: Sequence[str], constants: Sequence[Real]
+    passes: Sequence[AtomPass],
+    energies: Sequence[tuple[int, int]],
+    columns: Sequence[str],
+    constants: Sequence[Real],
 ) -> str:
     """In memory, an atom's columns after its first are in fours, which lie `stride` apart."""
     if not passes:
         return ""
-    notes, inputs = notes_of(constants), pair_inputs(columns) | {f"sum_{k}": f"sums[{k}]" for k in range(PASS_SUMS)}
+    notes, inputs = (
+        notes_of(constants),
+        pair_inputs(columns) | {f"sum_{k}": f"sums[{k}]" for k in range(PASS_SUMS)},
+    )
     blocks, calls = ["# Before the forces, these passes fill some of each atom's columns."], []
 
     def of_pair(sums: PairSums | None) -> str:
@@ -27,7 +32,9 @@ def print_passes(
         result = ", ".join([*outputs.values(), *["real(0.0)"] * (PASS_SUMS - len(outputs))])
         if not sums:
             return result
-        blocks.append(print_function(sums.one_way.name, PAIR_ARGUMENTS, sums.one_way.doc, [*body, f"return {result}"]))
+        blocks.append(
+            print_function(sums.one_way.name, PAIR_ARGUMENTS, sums.one_way.doc, [*body, f"return {result}"])
+        )
         return f"{sums.one_way.name}({PAIR_ARGUMENTS})"
 
     for each in passes:

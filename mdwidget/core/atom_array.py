@@ -66,6 +66,8 @@ class AtomArray:
         context = self._context
         if not np.isfinite(rows).all() or (context.system.dimensions == 2 and rows[:, 2].any()):
             return False
+        if context.system.placed_sites:  # they must follow their parents
+            return False
         if self.name == "velocities":
             return True
         moves = rows - before

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ..backends.engine import MOST_ROWS, Engine
+from ..backends.engine import MOST_ROWS, Engine, tensor_of
 from ..base.checks import Floats, Indices, read_only
 from ..base.constants import BOLTZMANN
 from ..forces.parts import ListedPart, Parts
@@ -19,6 +19,7 @@ from ..forces.walls import Walls
 from ..integrate.integrators import Integrator
 from ..integrate.thermostats import AT_REST
 from ..model.box import Cell, cell_of, sides_of, volume
+from ..model.sites import LINEAR, extra_virial
 from .forcefield import ForceField
 from .patches import Patched
 
@@ -179,7 +180,9 @@ class Context:
         self._patched: dict[str, Patched] = {}  # of the arrays that are not known whole
 
     def load(self, positions: Floats, velocities: Floats) -> None:
-        if len(self.system.fixed):
+        if sites := self.system.placed_sites:
+            positions = sites.placed(positions, self.cell)
+        if len(self.system.fixed) or sites:
             velocities = np.where(self.mobility > 0, velocities, 0.0)
         self.changes, self.loads = self.changes + 1, self.loads + 1
         self.engine.load(
@@ -308,7 +311,13 @@ class Context:
         """The forces at these positions, which are loaded."""
         if positions is not self._arrays.get("positions"):
             self.load(positions, self.array("velocities"))
-        return self.engine.forces()
+        return self.forces()
+
+    def forces(self) -> Floats:
+        """Minus the energy's gradient, which is zero for a virtual site."""
+        forces = self.engine.forces()
+        forces[self.system.sites] = 0
+        return forces
 
     def totals(self) -> Totals:
         if self._totals is None:
@@ -319,6 +328,9 @@ class Context:
                 for part in field.parts[name].constant:
                     energies[name] += part.energy + part.energy_volume / self.volume
             virial = measured.virial + self.tail_virial()
+            if (sites := self.system.placed_sites) and sites.kind != LINEAR:
+                state = self.array("positions"), self.cell, self.engine.forces()
+                virial += tensor_of(sites.evaluated(extra_virial(sites.kind), *state).sum(axis=0))
             kinetic, jump, work = map(float, (measured.kinetic, measured.jump, measured.work_ahead))
             self._totals = Totals(energies, virial, measured.impulse, kinetic, jump, work, measured.variables)
         return self._totals

@@ -38,7 +38,7 @@ def read_stress(v: Variables) -> None:
 
 def _scales(context: Context) -> Floats:
     """Each atom's scale. RATTLE weighs a cluster's atoms by mass, so the minimiser must too."""
-    mass = context.system.mass
+    mass = np.where(context.system.mass > 0, context.system.mass, 1.0)  # a virtual site takes no part
     if context.rigid is None:
         return np.ones(len(mass))
     heaviest = np.zeros(len(mass))

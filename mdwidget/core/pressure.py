@@ -4,6 +4,8 @@ import numpy as np
 
 from ..base.checks import Floats
 from ..forces.evaluation import external_gradients
+from ..forces.parts import Parts
+from ..forces.placement import is_uniform
 from ..integrate.barostat import Barostat
 from .context import Context
 
@@ -48,7 +50,8 @@ def _virial_and_volume(context: Context, barostat: Barostat | None) -> tuple[Flo
 
 def _external_virial(context: Context) -> Floats:
     """The symmetric part of the sum of x f, about the origin, which a barostat scales positions about."""
-    fields, total = context.fields.values(), np.zeros((3, 3))
+    rows, total = Parts.join(context.parts.values()).listed, np.zeros((3, 3))
+    fields = [part for part in rows if part.geometry == "external" and not is_uniform(part.energy)]
     if sum(len(part.indices) for part in fields) < 2:  # one spring alone cannot strain the box
         return total
     for part in fields:

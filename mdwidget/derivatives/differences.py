@@ -22,7 +22,12 @@ class ForceDifferences:
     @classmethod
     def of(cls, context: Context) -> "ForceDifferences | None":
         own = {name: parts.collective for name, parts in context.forcefield.parts.items() if parts.collective}
-        return cls(Workspace(context, on_host=True), own) if own else None
+        if not own:
+            return None
+        now, mass = Workspace(context, on_host=True), context.system.mass
+        if context.system.placed_sites:  # the chain rule through them comes later, for all terms together
+            now.system = now.system.replace(virtual_sites=(), mass=np.where(mass > 0, mass, 1.0))
+        return cls(now, own)
 
     def __init__(self, now: Workspace, parts: Mapping[str, Parts]) -> None:
         self._context, self._positions, joined = (

@@ -11,6 +11,7 @@ from ..base.interrupts import HeldInterrupt
 from ..base.memory import free_bytes
 from ..core.context import Context
 from .differences import ForceDifferences
+from .sites import chain_rule
 
 
 def to_host(array: Any) -> Any:
@@ -28,7 +29,10 @@ class HessianCache:
         """Hold the simulation's lock."""
         if self._kept is None or self._kept[0] != self._context.changes:
             with HeldInterrupt():
-                self._kept = self._context.changes, Hessian(self._context)
+                self._kept = (
+                    self._context.changes,
+                    (WithSites if self._context.system.placed_sites else Hessian)(self._context),
+                )
         return self._kept[1]
 
 
@@ -107,4 +111,31 @@ class Hessian:
             matrix = (local + self._others.hessian()).astype(local.dtype)
         else:
             return self._local.hessian_on_device() if on_device else self._local.hessian()
+        return self._local.sparse_on_device(matrix) if on_device else matrix
+
+
+class WithSites(Hessian):
+    """The virtual sites follow their parents, so their own rows and columns are zero."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        assert context.system.placed_sites
+        state = context.array("positions"), context.cell, context.engine.forces()
+        self._jacobian, self._bending = chain_rule(context.system.placed_sites, *state)
+
+    def jvp(self, direction: Any) -> Any:
+        flat = to_host(direction).ravel()
+        free = super().jvp((self._jacobian @ flat).reshape(-1, 3))
+        change = self._jacobian.T @ to_host(free).ravel() - self._bending @ flat
+        return self.xp.asarray(change.reshape(-1, 3), free.dtype)
+
+    def dense(self) -> Any:
+        free, back = super().dense(), self._jacobian.T
+        return self.xp.asarray(np.asarray(back @ (back @ to_host(free)).T + self._bending), free.dtype)
+
+    def sparse(self, on_device: bool) -> Any:
+        if self.is_dense:
+            return super().sparse(on_device)
+        free = super().sparse(on_device=False)
+        matrix = (self._jacobian.T @ free @ self._jacobian + self._bending).tocsr().astype(free.dtype)
         return self._local.sparse_on_device(matrix) if on_device else matrix

@@ -50,7 +50,9 @@ class Workspace:
             return placement.applied(term, parts, self.forcefield.box)
         own = self.forcefield.parts[term.name]
         fading = partial(replace, fades=any(part.fades for part in own.listed + own.compound))
-        return replace(parts, listed=tuple(map(fading, parts.listed)), compound=tuple(map(fading, parts.compound)))
+        return replace(
+            parts, listed=tuple(map(fading, parts.listed)), compound=tuple(map(fading, parts.compound))
+        )
 
     def clone(self) -> Context:
         """The same atoms under the same forces."""

@@ -11,11 +11,11 @@ import operator
 from collections.abc import Callable, Mapping
 from functools import reduce
 from math import isfinite
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from . import math
 from .graph import Operand, Real, as_real, constant
-from .tokens import DEEPEST_NESTING, Token, canonical, refuse, refuse_nesting, split
+from .tokens import DEEPEST_NESTING, LONGEST_FORMULA, Token, canonical, refuse, refuse_nesting, split
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     name: getattr(math, name) for name in math.__all__ if name not in ("pi", "wrap")
@@ -50,21 +50,33 @@ _OTHER_SPELLINGS = {
 }
 
 
+class Syntax(NamedTuple):
+    functions: Mapping[str, Callable[..., Any]] = FUNCTIONS
+    longest: int = LONGEST_FORMULA
+    has_logic: bool = True
+
+
 def parse(
-    text: str, names: Mapping[str, Operand], explain: Callable[[str], str] = lambda name: "remove it"
+    text: str,
+    names: Mapping[str, Operand],
+    explain: Callable[[str], str] = lambda name: "remove it",
+    syntax: Syntax = Syntax(),
 ) -> tuple[Real, set[str]]:
     """The graph of `text`, and which of `names` it mentions. `explain` gives an unknown name's remedy."""
-    reader = _Reader(text, names, explain)
+    reader = _Reader(text, names, explain, syntax)
     return as_real(reader.read(reader.tree, 0)), reader.mentioned
 
 
 class _Reader:
-    def __init__(self, text: str, names: Mapping[str, Operand], explain: Callable[[str], str]) -> None:
-        self.text, self.names, self.explain = text, names, explain
+    def __init__(
+        self, text: str, names: Mapping[str, Operand], explain: Callable[[str], str], syntax: Syntax
+    ) -> None:
+        self.text, self.names, self.explain, self.functions = text, names, explain, syntax.functions
+        self.spellings = _OTHER_SPELLINGS if self.functions is FUNCTIONS else {}
         self.mentioned: set[str] = set()
         self.tokens: dict[int, Token] = {}  # by their column in the skeleton
         skeleton, signs = "", 0
-        for token in split(text):
+        for token in split(text, syntax.longest, syntax.has_logic):
             self.tokens[len(skeleton)] = token
             skeleton += (token.text.replace("^", "**") if token.kind == "sign" else "x") + " "
             signs = signs + 1 if token.text in ("+", "-") else 0
@@ -107,28 +119,28 @@ class _Reader:
         if token.kind == "number":
             return constant(float(token.text))
         name = canonical(token.text)
-        if name in FUNCTIONS:
+        if name in self.functions and name not in self.names:
             self.refuse(node, f"the function {name} has no argument", f"write {name}(...)")
         if name not in self.names:
-            other = f"write {_OTHER_SPELLINGS[name]}, or " if name in _OTHER_SPELLINGS else ""
+            other = f"write {self.spellings[name]}, or " if name in self.spellings else ""
             self.refuse(node, f"unknown name {token.text!r}", other + self.explain(name))
         self.mentioned.add(name)
         return as_real(self.names[name])
 
     def call(self, node: ast.Call, depth: int) -> Real:
         name = canonical(self.tokens[node.col_offset].text)
-        if name in self.names:
+        if name in self.names and name not in self.functions:
             self.refuse(node, f"{name} is no function", f"write {name}*(...) to multiply")
-        if name not in FUNCTIONS:
-            close = difflib.get_close_matches(name.lower(), FUNCTIONS, n=1)
-            other = _OTHER_SPELLINGS.get(name) or (close[0] if close else "")
-            remedy = f"write {other}" if other else f"choose from {', '.join(FUNCTIONS)}"
+        if name not in self.functions:
+            close = difflib.get_close_matches(name.lower(), self.functions, n=1)
+            other = self.spellings.get(name) or (close[0] if close else "")
+            remedy = f"write {other}" if other else f"choose from {', '.join(self.functions)}"
             self.refuse(node, f"unknown function {name!r}", remedy)
-        wanted = list(inspect.signature(FUNCTIONS[name]).parameters)
+        wanted = list(inspect.signature(self.functions[name]).parameters)
         if len(node.args) != len(wanted):
             remedy = f"write {name}({', '.join(wanted)}), and decimals with a point, as in 1.5"
             self.refuse(node, f"{name} takes {len(wanted)} but is given {len(node.args)} arguments", remedy)
-        return as_real(FUNCTIONS[name](*(self.read(argument, depth) for argument in node.args)))
+        return as_real(self.functions[name](*(self.read(argument, depth) for argument in node.args)))
 
     def finite(self, node: ast.expr, value: Real) -> Real:
         if not all(map(isfinite, (value.value, *value.weights))):

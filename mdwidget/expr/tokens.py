@@ -48,10 +48,11 @@ def canonical(name: str) -> str:
     return unicodedata.normalize("NFKC", name)
 
 
-def split(text: str) -> list[Token]:
-    if len(text) > LONGEST_FORMULA:
+def split(text: str, longest: int = LONGEST_FORMULA, has_logic: bool = True) -> list[Token]:
+    """Without `has_logic`, `and` and `or` are names like any other."""
+    if len(text) > longest:
         raise ValueError(
-            f"the formula has {len(text)} characters, and the limit is {LONGEST_FORMULA}: "
+            f"the formula has {len(text)} characters, and the limit is {longest}: "
             "write a function with @md.pair instead"
         )
     tokens, at = [], 0
@@ -59,7 +60,7 @@ def split(text: str) -> list[Token]:
         if text[at].isspace():
             at += 1
             continue
-        tokens.append(_token_at(text, at))
+        tokens.append(_token_at(text, at, has_logic))
         at += len(tokens[-1].text)
     if not tokens:
         refuse(text, 0, "there is nothing", "type an energy of the distance r, such as exp(-r^2)")
@@ -67,7 +68,7 @@ def split(text: str) -> list[Token]:
     return tokens
 
 
-def _token_at(text: str, at: int) -> Token:
+def _token_at(text: str, at: int, has_logic: bool) -> Token:
     for kind, pattern in (("number", _NUMBER), ("sign", _SIGN)):
         if match := pattern.match(text, at):
             return Token(kind, match[0], at)
@@ -79,7 +80,7 @@ def _token_at(text: str, at: int) -> Token:
         remedy = next((remedy for signs, remedy in _INSTEAD.items() if text[at] in signs), _ANYTHING_ELSE)
         refuse(text, at, f"{text[at]!r} cannot be used", remedy)
     word = text[at:end]
-    return Token("sign" if word in ("and", "or") else "name", word, at)
+    return Token("sign" if has_logic and word in ("and", "or") else "name", word, at)
 
 
 def _check_order(text: str, tokens: list[Token]) -> None:

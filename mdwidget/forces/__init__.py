@@ -3,7 +3,8 @@
 INTERFACE = (
     "arrays", "bias", "calculator", "catalogue.bonded", "catalogue.born", "catalogue.electrostatics",
     "catalogue.ewald", "catalogue.external", "catalogue.gravity", "catalogue.molecular",
-    "catalogue.restraint", "catalogue.van_der_waals", "decorators", "evaluation", "fading", "formula",
-    "geometry", "groups", "hills", "interaction", "listed", "metadynamics", "pair", "parts", "placement",
-    "pme", "registry", "stages", "stiffness", "symmetry", "transient", "triplet", "variables", "walls",
+    "catalogue.restraint", "catalogue.van_der_waals", "compound", "custom.base", "custom.cmap",
+    "custom.listed", "custom.nonbonded", "decorators", "evaluation", "fading", "formula", "geometry",
+    "groups", "hills", "interaction", "listed", "metadynamics", "pair", "parts", "placement", "pme",
+    "registry", "stages", "stiffness", "symmetry", "transient", "triplet", "variables", "walls",
 )  # fmt: skip

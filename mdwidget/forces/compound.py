@@ -40,16 +40,25 @@ def _compound(names: tuple[str, ...]) -> Geometry:
     rows = {stem: [int(place) - 1 for place in stem.split("_")[1:]] for stem in stems}
     links = tuple(sorted({(min(arm), max(arm)) for row in rows.values() for arm in itertools.pairwise(row)}))
     if len(links) > MOST_ARMS:
-        raise ValueError(f"an energy takes {len(links)} vectors between atoms, and may {MOST_ARMS}: split it up")
+        raise ValueError(
+            f"an energy takes {len(links)} vectors between atoms, and may {MOST_ARMS}: split it up"
+        )
     components = Geometry(0, {}, {}, {}, links).components
-    coordinates, gradients, helpers = {}, {}, {}
+    coordinates, gradients, helpers = {}, {}, dict[str, Real]()
     for stem, row in rows.items():
         kind = stem.partition("_")[0]
-        arms = [(links.index((min(arm), max(arm))), 1 if arm[0] < arm[1] else -1) for arm in itertools.pairwise(row)]
+        arms = [
+            (links.index((min(arm), max(arm))), 1 if arm[0] < arm[1] else -1)
+            for arm in itertools.pairwise(row)
+        ]
         inputs = [(3 * link + axis, sign) for link, sign in arms for axis in range(3)]
         shape, main = (GEOMETRIES[KINDS[kind][0]], KINDS[kind][1]) if kind in KINDS else (_along(kind), kind)
-        named = {key: stem if key == main else f"{stem}_{key}" for key in (*shape.helpers, *shape.coordinates)}
-        own = {key: sign * symbol(components[k]) for key, (k, sign) in zip(shape.components, inputs, strict=True)}
+        named = {
+            key: stem if key == main else f"{stem}_{key}" for key in (*shape.helpers, *shape.coordinates)
+        }
+        own = {
+            key: sign * symbol(components[k]) for key, (k, sign) in zip(shape.components, inputs, strict=True)
+        }
         own |= {key: symbol(name) for key, name in named.items()}
         helpers |= {named[key]: substitute(graph, own) for key, graph in shape.helpers.items()}
         for key, graph in shape.coordinates.items():
@@ -61,4 +70,6 @@ def _compound(names: tuple[str, ...]) -> Geometry:
 
 
 def _along(axis: str) -> Geometry:
-    return Geometry(2, {axis: symbol(f"a{axis}")}, {axis: tuple(ONE if x == axis else ZERO for x in "xyz")}, {})
+    return Geometry(
+        2, {axis: symbol(f"a{axis}")}, {axis: tuple(ONE if x == axis else ZERO for x in "xyz")}, {}
+    )

@@ -12,8 +12,8 @@ from ..expr.graph import Real
 from ..model.box import Cell
 from ..model.neighbours import row_vectors
 from ..model.system import System
-from .fading import faded
 from .compound import geometry_of
+from .fading import faded
 from .pair import values_for_pairs
 from .parts import ListedPart, PairPart
 

@@ -61,6 +61,9 @@ def faded(part: ListedPart) -> ListedPart:
 def _shapes(part: ListedPart) -> dict[str, str]:
     """The geometry of each coordinate of its energy."""
     if part.geometry == COMPOUND:
-        return {name: KINDS[kind][0] if kind in KINDS else kind for name, kind in coordinates_in(part.energy.symbols).items()}
+        return {
+            name: KINDS[kind][0] if kind in KINDS else kind
+            for name, kind in coordinates_in(part.energy.symbols).items()
+        }
     name, _ = _SAMPLES.get(part.geometry, ("", None))
     return {name: part.geometry} if name in part.energy.symbols else {}

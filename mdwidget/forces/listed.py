@@ -12,6 +12,7 @@ from ..expr.graph import Real
 from ..model.replicate import Copies
 from ..model.system import System
 from ..model.topology import listed
+from .compound import geometry_of
 from .geometry import GEOMETRIES
 from .interaction import Interaction
 from .parts import TIME, ListedPart, Parts
@@ -29,10 +30,11 @@ class Listed(Interaction):
     GEOMETRY: ClassVar[str]
 
     def _clean(self) -> None:
-        settings, size = self.settings, GEOMETRIES[self.GEOMETRY].atoms
+        settings = self.settings
         if settings["indices"] is not None:
-            settings["indices"] = checks.index_rows(f"indices of {self.name}", settings["indices"], size)
+            settings["indices"] = self._clean_rows(settings["indices"])
         elif "indices" in self.REQUIRED:
+            size = geometry_of(self.GEOMETRY, self.traced.energy).atoms
             raise TypeError(
                 f"{self.traced.title} needs its atoms first: pass rows such as {[tuple(range(size))]}"
             )
@@ -46,6 +48,9 @@ class Listed(Interaction):
             settings[key] = values if values.ndim else float(values)
             if settings["indices"] is not None:
                 checks.one_each(what, values, len(settings["indices"]), of="row")
+
+    def _clean_rows(self, indices: Any) -> Indices:
+        return checks.index_rows(f"indices of {self.name}", indices, GEOMETRIES[self.GEOMETRY].atoms)
 
     def variable_names(self) -> list[str]:
         return [*self.traced.parameters, *(key for key in self.PROPERTIES if key in self.settings)]
@@ -61,14 +66,14 @@ class Listed(Interaction):
         return {key: self.settings[key] for key in self.variable_names()}
 
     def parts_in(self, system: System, box: Floats | None) -> Parts:
-        return self._parts_of(self.traced.energy, system)
+        return self._parts_of(self.traced.energy, system, box)
 
     def slope_parts(
         self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
     ) -> Parts:
-        return self._parts_of(derivative(self.traced.energy, key), system)
+        return self._parts_of(derivative(self.traced.energy, key), system, box)
 
-    def _parts_of(self, energy: Real, system: System) -> Parts:
+    def _parts_of(self, energy: Real, system: System, box: Floats | None) -> Parts:
         rows = self.rows_in(system)
         values, driven = self.values_in(system, rows), self.GEOMETRY == "external" and TIME in energy.symbols
         return Parts(listed=(ListedPart(self.GEOMETRY, energy, rows, values, driven=driven),))

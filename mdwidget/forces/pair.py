@@ -141,9 +141,7 @@ class Pair(Interaction):
             values[_CHOSEN] = (np.outer(first, second) | np.outer(second, first)).astype(np.float64)
         return self._parts_under(lambda energy: derivative(energy, key) * share, values, system, box)
 
-    def _parts_under(
-        self, linear: Linear, values: Values, system: System, box: Floats | None
-    ) -> Parts:
+    def _parts_under(self, linear: Linear, values: Values, system: System, box: Floats | None) -> Parts:
         """The parts of `linear(energy)`. Each is linear in the energy, so this serves derivatives too."""
         energy = linear(self._truncated())
         jumps = self.cutoff is not None and self._effective_truncation == "plain"
@@ -161,11 +159,17 @@ class Pair(Interaction):
             whole = linear(self.traced.energy)
             own = [value.numbers for value in values.values() if isinstance(value, PerAtom)]
             values_for = partial(values_for_pairs, whole, values, system)
-            tail = self._tail(partial(tail_correction, self.name, whole, linear(self._removed()), own, system), values_for, system)
+            tail = self._tail(
+                partial(tail_correction, self.name, whole, linear(self._removed()), own, system),
+                values_for,
+                system,
+            )
             parts += Parts(constant=(tail,))
         return parts
 
-    def _tail(self, correction: Callable[[ValuesFor], ConstantPart], values_for: ValuesFor, system: System) -> ConstantPart:
+    def _tail(
+        self, correction: Callable[[ValuesFor], ConstantPart], values_for: ValuesFor, system: System
+    ) -> ConstantPart:
         """Over all N^2 ordered pairs, each with the values that `values_for` gives."""
         return correction(values_for)
 
@@ -189,12 +193,12 @@ def check_reach(name: str, cutoffs: float | Floats | None, system: System, box: 
         )
 
 
-def values_for_pairs(
-    energy: Real, values: Values, system: System, pairs: Indices
-) -> dict[str, Any]:
+def values_for_pairs(energy: Real, values: Values, system: System, pairs: Indices) -> dict[str, Any]:
     """What each symbol of a pair energy, other than `r`, is for each of the given pairs."""
     i, j = pairs.T
-    mixed: dict[str, Any] = {key: _FROM_ATOMS[key](system, i, j) for key in PAIR_PROPERTIES if key in energy.symbols}
+    mixed: dict[str, Any] = {
+        key: _FROM_ATOMS[key](system, i, j) for key in PAIR_PROPERTIES if key in energy.symbols
+    }
     species = system.species[1]
     for key, value in values.items():
         if isinstance(value, PerAtom):

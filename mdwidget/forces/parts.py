@@ -12,9 +12,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..base.checks import Floats, Indices
-from ..expr.graph import Real
+from ..expr.autodiff import tangent
+from ..expr.graph import ONE, Real, is_zero, symbol
 from ..model.box import Cell
-from .arrays import ArrayStage
+from .arrays import ArrayStage, of_pair
 from .stages import Stage
 
 # The symbols that a pair energy takes from its two atoms.
@@ -85,6 +86,23 @@ class ManyBodyPart:
     energy: Real
     given: Mapping[str, Floats]
     values: Values
+
+    def slope(self, key: str) -> ManyBodyPart:
+        """Its derivative by one of the values. Each array that depends on that gets one for its rate."""
+        seeds, stages = {key: ONE}, []
+        for stage in self.stages:
+            terms = dict(stage.terms)
+            for name, graph in stage.terms.items():
+                if not is_zero(rate := tangent(graph, seeds)):
+                    terms[own := f"rate of {name}"] = rate
+                    seeds |= {
+                        x.name: y
+                        for x, y in zip(
+                            (symbol(name), *of_pair(name)), (symbol(own), *of_pair(own)), strict=True
+                        )
+                    }
+            stages.append(replace(stage, terms=terms))
+        return replace(self, stages=tuple(stages), energy=tangent(self.energy, seeds))
 
 
 @dataclass(frozen=True, eq=False)

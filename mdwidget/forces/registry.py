@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from . import decorators
 from .catalogue import bonded, electrostatics, ewald, external, gravity, molecular, van_der_waals
-from .catalogue.born import GeneralizedBorn
 from .decorators import Decorator, Definition
 from .interaction import Interaction, TracedEnergy
 from .metadynamics import Metadynamics
@@ -15,12 +14,12 @@ CATALOGUE: dict[str, Definition] = {
     for module in (bonded, electrostatics, ewald, external, gravity, van_der_waals)
     for name, entry in vars(module).items()
     if isinstance(entry, Definition)
-} | {f"molecular.{name}": getattr(molecular, name) for name in molecular.__all__ if name != "GeneralizedBorn"}
-# The built-in terms that are no single energy function. Each is made again from its settings and its name.
-CLASSES: dict[str, Callable[..., Interaction]] = {
-    "Metadynamics": Metadynamics,
-    "molecular.GeneralizedBorn": GeneralizedBorn,
 }
+# The built-in terms that are no single energy function. Each is made again from its settings and its name.
+CLASSES: dict[str, Callable[..., Interaction]] = {"Metadynamics": Metadynamics}
+for _name in molecular.__all__:
+    _entry = getattr(molecular, _name)
+    (CATALOGUE if isinstance(_entry, Definition) else CLASSES)[f"molecular.{_name}"] = _entry
 DECORATORS: dict[str, Decorator] = {
     name: entry for name, entry in vars(decorators).items() if isinstance(entry, Decorator)
 }

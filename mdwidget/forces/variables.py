@@ -102,6 +102,8 @@ class CollectiveVariable(ABC):
         known = _STAGES.setdefault(system, {})
         if (stages := known.get((self, name, tilted))) is None:
             checks.check_in_range(repr(self), np.concatenate(self.groups), system.n_atoms)
+            if massless := [group[0] for group in self.groups if not system.mass[list(group)].any()]:
+                raise ValueError(f"atom {massless[0]} of {self!r} is a virtual site: give one of its parents")
             if len(known) >= _KEPT:
                 known.clear()
             stages = known[self, name, tilted] = tuple(self._stages(system, name, tilted))

@@ -34,7 +34,7 @@ from ..model.box import as_box
 from ..model.system import System, as_vectors
 from . import archive, stored_observables, stored_terms
 
-FORMAT, VERSION = "mdwidget simulation", 4
+FORMAT, VERSION = "mdwidget simulation", 5
 _BY_ELEMENT, _LABELS = ("mass", "sigma", "epsilon"), ("elements", "names", "residue_names", "chains")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, LookupError, ValueError, TypeError)
 
@@ -106,8 +106,8 @@ def load(path: str | os.PathLike[str], choice: Choice, precision: str | None, se
     reseeded = {} if seed is None else {"seed": seed, "seed given": True}
     try:
         tree = archive.read(source)
-        version = tree["version"] if tree["format"] == FORMAT else None
-        if version in (1, 2, 3, VERSION):
+        version = tree["version"] if tree["format"] == FORMAT else 0
+        if version in range(1, VERSION + 1):
             for migrate in (_from_version_1, _from_version_2, _from_version_3)[int(version) - 1 :]:
                 tree = migrate(tree)
             stepper = _restored(tree | reseeded, choice, precision or tree["precision"])

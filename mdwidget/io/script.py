@@ -226,6 +226,8 @@ def _literal(value: Any) -> str:
         return _call(f"md.cv.{value.kind}", [_literal(np.asarray(each)) for each in value.arguments])
     if isinstance(value, tuple) and value and isinstance(value[0], CollectiveVariable):
         return f"[{', '.join(map(_literal, value))}]"
+    if isinstance(value, tuple) and any(isinstance(each, tuple | np.ndarray) for each in value):
+        return "[\n" + textwrap.indent("".join(f"{_literal(each)},\n" for each in value), "    ") + "]"
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, np.ndarray) and not value.ndim:

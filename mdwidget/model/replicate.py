@@ -58,7 +58,8 @@ class Copies:
         self.shifts: Floats = self._corners @ box  # of each copy
 
         # In a small cell, the far end of a molecule may be further off than one of its images.
-        links = np.concatenate([original["bonds"], self._constrained])
+        self._sites = original["virtual_sites"][:, :4].astype(np.int32)
+        links = np.concatenate([original["bonds"], self._constrained, self._sites[:, :2]])
         self._label, self._whole, endless = molecules(positions, links, self._cell)
         ways = np.bincount(_nearest_images(positions[links[:, 1]] - positions[links[:, 0]], self._cell)[0])
         self._finite = ~endless & ~np.isin(self._label, self._label[links[ways > 1, 0]])
@@ -104,6 +105,9 @@ class Copies:
             "fixed": (self._starts[:, None] + given["fixed"]).ravel(),
             **{key: self.pairs(given[key])[0] for key in _PAIRS},
             "constraints": np.column_stack([pairs, given["constraints"][rows, 2]]),
+            "virtual_sites": np.hstack(
+                [self.rows(self._sites), np.tile(given["virtual_sites"][:, 4:], (copies, 1))]
+            ),
         }
 
 

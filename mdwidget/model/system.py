@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..base import checks
 from ..base.checks import Floats, Indices
-from .box import as_box, describe
+from .box import as_box, cell_of, describe
 from .constraints import Clusters, as_constraints, clusters_of
 from .elements import default_values, lacking_epsilon
 from .replicate import Copies, as_counts
+from .sites import Sites, as_virtual_sites
 
 
 class System:
@@ -35,6 +36,8 @@ class System:
         constraints: rows of two indices and a distance in nm, which is held fixed.
         names, residue_names, residue_ids, chains: one value or one per atom, as a structure file has them.
         magnetic_moments: one value, or a value or vector per atom, in Bohr magnetons, for a calculator.
+        virtual_sites: rows of a massless site, its parents a, b and c, and two weights. It stays at
+            a + w1 (b - a) + w2 (c - a), and passes its forces on. Longer rows place it out of that plane.
     """
 
     positions: Floats
@@ -56,6 +59,7 @@ class System:
     residue_ids: NDArray[np.int64]
     chains: tuple[str, ...]
     magnetic_moments: Floats | None
+    virtual_sites: Floats
 
     def __init__(
         self,
@@ -79,6 +83,7 @@ class System:
         residue_ids: ArrayLike | None = None,
         chains: str | Iterable[str] | None = None,
         magnetic_moments: ArrayLike | None = None,
+        virtual_sites: ArrayLike = (),
     ) -> None:
         dimensions = checks.whole_number("dimensions", dimensions)
         if dimensions not in (2, 3):
@@ -88,7 +93,9 @@ class System:
         fixed = _selection("fixed", fixed, n)
         velocities = np.zeros((n, 3)) if velocities is None else velocities
         velocities = as_vectors("velocities", velocities, dimensions, n).copy()
-        velocities[fixed] = 0
+        vars(self)["virtual_sites"] = as_virtual_sites(virtual_sites, n)
+        fixed = checks.read_only(np.setdiff1d(fixed, self.sites))
+        velocities[fixed] = velocities[self.sites] = 0
         elements = _labels("elements", elements, n)
         properties = {"mass": mass, "sigma": sigma, "epsilon": epsilon}
         labels = {"names": names, "residue_names": residue_names, "chains": chains}
@@ -114,13 +121,29 @@ class System:
             chains=blank if chains is None else _labels("chains", chains, n),
             magnetic_moments=None if magnetic_moments is None else _moments(magnetic_moments, n),
         )
-        checks.require("mass", self.mass, self.mass > 0, "give a positive mass in amu")
+        if self.placed_sites:
+            self._settle_sites(implied | {"mass"} if np.size(mass) == 1 else implied)  # type: ignore[arg-type]
+        weighs = self.mass > 0
+        weighs[self.sites] = True
+        checks.require("mass", self.mass, weighs, "give a positive mass in amu")
         checks.require("sigma", self.sigma, self.sigma >= 0, "give a diameter in nm, zero or positive")
         checks.require("epsilon", self.epsilon, self.epsilon >= 0, "give a well depth, zero or positive")
         pairs, counts = np.unique(np.concatenate([self.exclusions, self.special]), axis=0, return_counts=True)
         if (counts > 1).any():
             both = pairs[counts > 1][0].tolist()
             raise ValueError(f"the pair {both} is in both exclusions and special: keep it in one of them")
+
+    def _settle_sites(self, implied: frozenset[str]) -> None:
+        """Put them in their places, with no mass or well unless one is given for each atom."""
+        assert self.placed_sites
+        is_site = np.isin(np.arange(self.n_atoms), self.sites)
+        for key in implied & {"mass", "epsilon"}:
+            vars(self)[key] = checks.read_only(np.where(is_site, 0.0, getattr(self, key)))
+        checks.require("mass", self.mass, (self.mass == 0) | ~is_site, "a virtual site has none, so give 0")
+        if len(held := np.intersect1d(self.sites, self.constrained_pairs)):
+            raise ValueError(f"the virtual site {held[0]} has a constraint: constrain its parents instead")
+        placed = self.placed_sites.placed(self.positions, cell_of(self.box, self.dimensions))
+        vars(self)["positions"] = as_vectors("positions", placed, self.dimensions)
 
     def _by_element(self, key: str) -> float | Floats:
         labels, kinds = self.species
@@ -200,8 +223,8 @@ class System:
 
     @cached_property
     def inverse_mass(self) -> Floats:
-        """1/mass of each atom in 1/amu, and zero for a fixed one."""
-        inverse = 1 / self.mass
+        """1/mass of each atom in 1/amu, and zero for a fixed one or a virtual site."""
+        inverse = np.divide(1, self.mass, out=np.zeros(self.n_atoms), where=self.mass > 0)
         inverse[self.fixed] = 0
         return inverse
 
@@ -212,8 +235,18 @@ class System:
 
     @cached_property
     def links(self) -> Indices:
-        """The pairs that are bonded or constrained."""
-        return np.vstack([self.bonds, self.constrained_pairs])
+        """The pairs that are bonded or constrained, and each virtual site with its first parent."""
+        return np.vstack([self.bonds, self.constrained_pairs, self.virtual_sites[:, :2].astype(np.int32)])
+
+    @cached_property
+    def sites(self) -> Indices:
+        """The atoms that are virtual sites, ascending."""
+        return checks.read_only(self.virtual_sites[:, 0].astype(np.int32))
+
+    @cached_property
+    def placed_sites(self) -> Sites | None:
+        """For the engines: how the sites are placed, if there are any."""
+        return Sites.of(self.virtual_sites)
 
     @cached_property
     def constraint_clusters(self) -> Clusters:

@@ -160,8 +160,11 @@ class _Hasher:
         if isinstance(value, Interaction):
             return [type(value), stored(value) | {"label": None, "description": None}]
         if isinstance(value, System):  # without what it has cached, and with its labels as no file's name
-            named = value.arguments().items()  # no moments are no entry, as in the keys of stored sweeps
-            given = [part for key, part in named if part is not None or key != "magnetic_moments"]
+            absent = {
+                "magnetic_moments": value.magnetic_moments is None,
+                "virtual_sites": not len(value.sites),
+            }
+            given = [x for key, x in value.arguments().items() if not absent.get(key)]  # as in stored keys
             return [System, *(ascii(part).encode() if type(part) is tuple else part for part in given)]
         if isinstance(value, GENERATORS):
             if any(value is global_generator(library) for library in (np.random, random)):

@@ -1,13 +1,12 @@
 """Stages over arrays of atoms: generalised Born, and other shapes, against OpenMM."""
 
 import functools
-import random
-from pathlib import Path
 
 import numpy as np
-import openmm
 import pytest
 from openmm import app
+from support import references
+from support.references import by_openmm
 from support.systems import mixture, total_energy
 
 import mdwidget as md
@@ -22,12 +21,7 @@ METHODS = {"all pairs": app.NoCutoff, "cutoff": app.CutoffNonPeriodic, "periodic
 @functools.cache
 def peptide(method="all pairs"):
     """The end of OpenMM's own villin headpiece, in its implicit water."""
-    random.seed(0)
-    pdb = app.PDBFile(str(Path(app.__file__).parent / "data" / "test.pdb"))
-    model = app.Modeller(pdb.topology, pdb.positions)
-    model.delete([residue for residue in pdb.topology.residues() if not 29 <= residue.index < 35])
-    model.addHydrogens(platform=openmm.Platform.getPlatformByName("Reference"))
-    model.topology.setPeriodicBoxVectors([(2.2, 0, 0), (0.3, 2.3, 0), (0, -0.4, 2.4)])
+    model = references.peptide()
     field = app.ForceField("amber99sb.xml", "amber99_obc.xml")
     return field.createSystem(model.topology, METHODS[method], 1.0, app.HBonds), model
 
@@ -37,15 +31,6 @@ def solvated(backend, method="all pairs", **options):
     return md.from_openmm(
         system, model.positions, topology=model.topology, backend=backend, seed=1, **options
     )
-
-
-def by_openmm(system, positions):
-    context = openmm.Context(
-        system, openmm.VerletIntegrator(1), openmm.Platform.getPlatformByName("Reference")
-    )
-    context.setPositions(positions)
-    found = context.getState(energy=True, forces=True)
-    return found.getPotentialEnergy()._value, found.getForces(asNumpy=True)._value
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -351,19 +351,21 @@ def test_the_gradient_by_epsilon_includes_the_dispersion_correction():
 def test_every_unknown_force_is_named_in_one_message():
     system, positions = particles(1.0, 1.0, 0.0)
     forces = [
-        *(kind("0") for kind in (mm.CustomBondForce, mm.CustomNonbondedForce, mm.CustomExternalForce)),
-        *(kind() for kind in (mm.CMAPTorsionForce, mm.CustomGBForce, mm.DrudeForce)),
-        mm.AmoebaMultipoleForce(),
-        mm.GayBerneForce(),
+        *(kind("0") for kind in (mm.CustomHbondForce, mm.CustomCVForce)),
+        mm.CustomCentroidBondForce(2, "0"),
+        *(kind() for kind in (mm.DrudeForce, mm.AmoebaMultipoleForce, mm.GayBerneForce)),
     ]
     forces[2].setName("restraint")
     for force in forces:
         system.addForce(force)
-    system.setVirtualSite(2, mm.TwoParticleAverageSite(0, 1, 0.5, 0.5))
+    system.setVirtualSite(2, mm.TwoParticleAverageSite(0, 1, 0.5, 0.2))
     with pytest.raises(ValueError, match="cannot represent") as refusal:
         convert(system, positions)
     lines = str(refusal.value).splitlines()[1:]
-    assert [line.split()[1] for line in lines] == [*(type(force).__name__ for force in forces), "virtual"]
+    assert [line.split()[1] for line in lines] == [
+        *(type(force).__name__ for force in forces),
+        "TwoParticleAverageSite",
+    ]
     assert "'restraint'" in lines[2]
 
 

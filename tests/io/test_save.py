@@ -220,7 +220,7 @@ def edited(folder, change):
 
 CODE = "__import__('os').getpid()"
 EDITS = {
-    "newer": (lambda tree, _: tree.update(version=5), "version 5.*upgrade mdwidget"),
+    "newer": (lambda tree, _: tree.update(version=6), "version 6.*upgrade mdwidget"),
     "pickle": (lambda _, arrays: arrays.update(array0=np.array([len], object)), "allow_pickle"),
     "kind": (lambda tree, _: tree["interactions"][0].update(catalogue="eval"), "eval"),
     "operation": (lambda tree, _: tree["interactions"][1]["energy"].append([CODE, [0]]), "no operation"),

@@ -8,8 +8,10 @@ import numpy as np
 
 import mdwidget as md
 from mdwidget.compiler.bind import assemble
+from mdwidget.compiler.sites import site_program
 from mdwidget.core.coupling import Coupling
 from mdwidget.forces.parts import HostPart, Parts
+from mdwidget.model.sites import IN_FRAME
 
 FOLDER = Path(md.__file__).parent / "backends" / "gpu" / "kernels"
 _NOT_STATIC = {"coupling", "fused", "many_body", "measuring", "stages", "tangents", "stencil"}
@@ -53,11 +55,13 @@ def linked(name, *arguments, coupled=False, **options):
         )
         return toolchain.link_program(kernel, arguments[0], facts, *arguments[1:], **options)
     if module in ("tangents", "stencil"):
-        link = toolchain.link_curvature if module == "tangents" else toolchain.link_stencil
+        link = toolchain.link_curvature if module == "tangents" else toolchain.link_generated
         return link(kernel, *arguments, **options)
     if module in ("coupling", "operations"):
         step = step_program(coupled=True)
         return toolchain.link_operations(kernel, step.source, toolchain.StepFacts.of(step), **options)
+    if module == "sites":
+        return toolchain.link_generated(kernel, site_program(IN_FRAME).source, *arguments, **options)
     if module == "rattle" or name == "mesh.finish":
         return toolchain.link_moves(kernel, step_program().moves, *arguments, **options)
     return toolchain.link_static(kernel, **options)

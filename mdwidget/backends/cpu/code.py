@@ -6,16 +6,16 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
-from typing import Any
 
 from ...compiler.ir import Routine
 from ...compiler.program import Program
+from ...compiler.sites import site_program
 from ...compiler.stage_source import print_stages
 from ...compiler.step import READS_STRESS, STRAINS, StepProgram
 from ..engine import Kernels
 from . import native
 from .native import Function
-from .simd import many_body, noise, printer
+from .simd import many_body, noise, printer, sites
 from .simd import stages as stage_printer
 from .simd import step as step_printer
 
@@ -66,7 +66,9 @@ def xtc_compressor() -> Function:
     return native.compiled("xtc", print_ir)[0]
 
 
-def _pair_loop(printed: Callable[..., str], routine: Routine, columns: tuple[str, ...], precision: str) -> Compiled:
+def _pair_loop(
+    printed: Callable[..., str], routine: Routine, columns: tuple[str, ...], precision: str
+) -> Compiled:
     key = printed.__name__, _identity(routine), columns, precision
     return native.compiled(key, partial(printed, routine, columns, precision))
 
@@ -102,7 +104,13 @@ def _step_kernels(
 
 
 def compile_program(
-    program: Program, step: StepProgram, precision: str, tilted: bool, constrained: bool, sliced: bool
+    program: Program,
+    step: StepProgram,
+    precision: str,
+    tilted: bool,
+    constrained: bool,
+    sliced: bool,
+    site_weights: int,
 ) -> Kernels:
     """Each routine is cached by itself, so a toggle compiles only those that it changes."""
     start = time.perf_counter()
@@ -115,7 +123,18 @@ def compile_program(
     of_pairs = partial(_pair_loop, columns=program.columns, precision=precision)
     for name in ("pair_force", "pair_energies", "skipped_force"):
         if routine := getattr(program, name):
-            named[name] = of_pairs(many_body.skipped_loop if name == "skipped_force" else printer.pair_loop, routine)
+            named[name] = of_pairs(
+                many_body.skipped_loop if name == "skipped_force" else printer.pair_loop, routine
+            )
+    if site_weights:
+        own = site_program(site_weights)
+        for name, loop, routine in (
+            ("place_sites", sites.place_loop, own.place),
+            ("spread_sites", sites.spread_loop, own.spread),
+        ):
+            named[name] = native.compiled(
+                (name, own.source, precision), partial(loop, routine, site_weights, precision)
+            )
     if program.triplets:
         named["triplets"] = _loop("triplets", "triplets", precision, tilted)
     if stages := program.stages:

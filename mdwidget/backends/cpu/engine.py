@@ -171,7 +171,10 @@ class CpuEngine(Engine):
 
             warm_up(self._real)
         constrained, sliced = self._state.n_batches > 0, self._team is not None
-        return compile_program(program, step, self.precision, tilted, constrained, sliced)
+        sites = self.system.placed_sites
+        return compile_program(
+            program, step, self.precision, tilted, constrained, sliced, sites.kind if sites else 0
+        )
 
     def _use(self, code: Code) -> None:
         s, self._code, self._step = self._state, code, None
@@ -315,6 +318,8 @@ class CpuEngine(Engine):
             s.with_virial, s.with_impulse = s.stress_period > 0, self._steps_need_impulse
             self._run("forces")
             self._add_from_host()
+            if s.n_sites:
+                self._run("spread_sites")
             self._forces_are_current = True
 
     @property

@@ -34,6 +34,10 @@ class CpuField:
         self.timetable: Timetable | None = None
         self._stage_rows: list[tuple[NDArray[Any], ...]] = []  # that `stage_rows` has the addresses of
         leader.allocate("work", LANES)
+        if sites := system.placed_sites:
+            leader.fill("site_atoms", by_lanes(sites.atoms, np.int32))
+            leader.fill("site_weights", by_lanes(sites.weights, leader.real))
+            leader.state.n_sites = len(sites.atoms)
 
     def install(self, program: Program, code: Code, arguments: Arguments, keep: bool) -> None:
         leader, s = self._leader, self._leader.state

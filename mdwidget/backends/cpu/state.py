@@ -114,6 +114,12 @@ _SHARED = {
     "triplet_reach": "int64",  # as in `Program`
     "triplet_rows": "int32*",  # a batch, column by column
     "near": "int32*",  # one atom's neighbours
+    # Virtual sites, column by column and padded as listed rows are.
+    "site_atoms": "int32*",
+    "site_weights": "real*",
+    "n_sites": "int64",
+    "place_sites": "int64",  # this kernel and the next are zero with none
+    "spread_sites": "int64",
     # Stages, as in `compiler.stages`.
     "stage_variables": "float64*",
     "stage_table": "float64*",

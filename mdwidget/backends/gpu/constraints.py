@@ -10,6 +10,7 @@ import numpy as np
 from ...base.checks import Floats, Indices
 from ...compiler.step import Moves
 from ...model.constraints import Clusters, clusters_of
+from ...model.system import System
 from .kernels import rattle
 from .kernels.rattle_small import LANES
 from .records import LargeClusters, Lists, SmallClusters, Stepping
@@ -22,12 +23,12 @@ _TOLERANCES = {4: 1e-6, 8: 1e-13}  # relative, by the bytes in a real
 _WIDEST_BLOCK = 512
 
 
-def rattle_for(state: DeviceState, constraints: Floats, inverse_mass: Floats) -> Rattle | None:
-    """The solver for these constraints, or None if all are between fixed atoms."""
-    movable = inverse_mass[constraints[:, :2].astype(int)].any(axis=1)
-    if not movable.any():
+def rattle_for(state: DeviceState, system: System, inverse_mass: Floats) -> Rattle | None:
+    """None if the step's own kernel can move the atoms: no constraint holds one, and none is a site."""
+    movable = inverse_mass[system.constrained_pairs].any(axis=1)
+    if not (movable.any() or len(system.sites)):
         return None
-    return Rattle(state, clusters_of(constraints[movable], state.count), inverse_mass)
+    return Rattle(state, clusters_of(system.constraints[movable], state.count), inverse_mass)
 
 
 class Rattle:

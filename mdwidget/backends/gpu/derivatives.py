@@ -40,7 +40,7 @@ class GpuDerivatives(Derivatives):
         device, curvature = self._device, self._curvature
         arguments = kernel, curvature, device.precision, device.portable
         link = functools.partial(toolchain.link_curvature, *arguments)
-        return device.kernel((kernel.__name__, curvature.source), link, self._tilted)
+        return device.kernel((kernel.__name__, curvature.source, curvature.columns), link, self._tilted)
 
     def free_bytes(self) -> int:
         return self._device.free_memory()

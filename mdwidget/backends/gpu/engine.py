@@ -49,6 +49,7 @@ from .mesh import finish_kernel, mesh_kernels
 from .operations import OperationKernels, Operations, operation_kernels
 from .plans import Graph, Launches, Lockstep, Plan, Resident
 from .records import CELL_ROW, SHRINKAGE, STEP_SUMS, TENSOR, Stepping
+from .sites import DeviceSites
 from .stages import updated
 from .state import DeviceState, Sums, static_kernel
 from .toolchain import StepFacts
@@ -95,11 +96,12 @@ class GpuEngine(Engine):
         device = self._device = open_device(precision)
         self._state = DeviceState(device, inverse_mass, dimensions)
         self._transfers = Transfers(self._state)
-        self._rattle = rattle_for(self._state, system.constraints, inverse_mass)
+        self._rattle = rattle_for(self._state, system, inverse_mass)
+        self._sites = DeviceSites(self._state, system.placed_sites) if system.placed_sites else None
         self._fits_resident = Resident.suits(device, system.n_atoms) and not self._rattle
         self._code: _Code | None = None
         self._uploaded: DeviceField | None = None
-        self._operations = Operations(self._state, system)
+        self._operations = Operations(self._state, system, self._sites)
         self.plan: Plan = (Resident if self._fits_resident else Graph)(self._state, system)
         self._forces = device.zeros(4 * system.n_atoms, device.real)
         self._motion_sums = Sums(device, system.n_atoms, 2)
@@ -130,11 +132,11 @@ class GpuEngine(Engine):
         start, device, plan = time.perf_counter(), self._device, self._plan_for(program)
 
         def own(function: toolchain.Function, facts: StepFacts = StepFacts()) -> Kernel:
-            key = entry_of(function), self._rattle is not None, program.source, facts
+            key = entry_of(function), self._rattle is not None, program.source, len(program.columns), facts
             return device.kernel(key, self._linker(function, program, facts), tilted, in_helper=True)
 
         def operations() -> OperationKernels | None:
-            constrained = self._rattle is not None
+            constrained = bool(len(self.system.constraints))
             return (
                 operation_kernels(device, step, program, self.system.n_atoms, tilted, constrained, own)
                 if step.operations
@@ -149,6 +151,8 @@ class GpuEngine(Engine):
             Graph.stages(device, tilted)
         if self._rattle:
             self._rattle.kernels(step.moves, tilted)
+        if self._sites:
+            self._sites.compile(tilted)
         facts = self._step_facts(program, step)
         jobs: list[Callable[[], Any]] = [
             lambda: own(plan.STEP_KERNEL, facts),
@@ -156,7 +160,9 @@ class GpuEngine(Engine):
             operations,
             lambda: own(stages.measure) if program.stages else None,
             lambda: own(stages.before_step) if program.stages and not facts.runs_stages else None,
-            lambda: (own(many_body.fill_arrays),) * len(program.passes) if program.passes else (),
+            lambda: tuple(
+                own(many_body.fill_columns, StepFacts(pass_number=k)) for k in range(len(program.passes))
+            ),
         ]
         with ThreadPoolExecutor() as threads:
             code = _Code(step, tilted, *(threads.map if HELPERS.ready else map)(lambda job: job(), jobs))
@@ -212,7 +218,9 @@ class GpuEngine(Engine):
         forces = self._field, self._meshes, self._mesh_sums
         staging = self._step_facts(self._program, step).runs_stages, code.stages_before_step, code.passes
         ask_host = functools.partial(_ask_host, self._uploaded, self._state, self._operations, step)
-        launches = Launches(step, code.stepping, *forces, self._rattle, operations, terms, *staging, ask_host)
+        launches = Launches(
+            step, code.stepping, *forces, self._rattle, operations, terms, *staging, ask_host, self._sites
+        )
         self.plan.use(launches, self._reach)
         self._threads = self.system.n_atoms << self.plan.lists.lane_bits
         self._sums = Sums(self._device, self._threads, STEP_SUMS + 1 + toolchain.energy_count(self._program))
@@ -396,9 +404,9 @@ class GpuEngine(Engine):
                 (state.atoms, state.box, field.stages),
             )
             self._device.launcher(kernel, block, *where, field.virials, state.front, block=block)()
-        for k, each in enumerate(self._code.passes):
+        for each in self._code.passes:
             around = state.atoms, state.box, self.plan.lists, field
-            self._device.launcher(each, self._threads, *around, k, state.front, self.plan.control, 0)()
+            self._device.launcher(each, self._threads, *around, state.front, self.plan.control, 0)()
         if self._program.host_slots:
             self._uploaded.send_host_forces(state, state.front, with_virial=False)
         args = state.atoms, state.box, self.plan.lists, self._field, state.front, self._forces
@@ -426,7 +434,10 @@ class GpuEngine(Engine):
 
     def forces(self) -> Floats:
         self.evaluate()
-        return self._device.read(self._forces).reshape(-1, 4)[:, :3].astype(np.float64)
+        forces: Floats = self._device.read(self._forces).reshape(-1, 4)[:, :3].astype(np.float64)
+        sites = self.system.placed_sites
+        with np.errstate(all="ignore"):
+            return sites.spread(forces, self.positions(), self.cell) if sites else forces
 
     def derivatives(self, curvature: Curvature, program: Program, arguments: Arguments) -> Derivatives:
         from .derivatives import GpuDerivatives

@@ -92,8 +92,36 @@ def upload_field(
         virials=device.zeros(TENSOR * VIRIAL_ROWS * bool(new.hosts or new.stages), np.float64),
         timetable=device.zeros((MOST_TIMED_STEPS + 1) * (program.timed_constants or 0) * driven, device.real),
         work=device.zeros(state.count * driven, np.float64),
+        **_compound_arrays(state, program, new, earlier),
     )
     return DeviceField(new, arrays, meshes, sums)
+
+
+def _compound_arrays(
+    state: DeviceState, program: Program, new: Arguments, earlier: DeviceField | None
+) -> dict[str, Any]:
+    """An atom has one entry for a row, however many of its vectors it is an end of."""
+    names, device = ("compound_starts", "compounds", "compound_ends", "compound_values"), state.device
+    if earlier and not (earlier.arguments.compounds or new.compounds):
+        return {name: getattr(earlier.arrays, name) for name in names}
+    entries, ends, values = [np.zeros((0, 5), int)], [np.zeros(0, int)], [np.zeros(0)]
+    for kind, (routine, rows) in enumerate(zip(program.compounds, new.compounds, strict=True)):
+        arms, numbers = routine.geometry.arms, np.arange(len(rows.indices))
+        own, first_value, first_end = (
+            rows.indices[:, np.ravel(arms)],
+            sum(map(len, values)),
+            sum(map(len, ends)),
+        )
+        atom, row = np.divmod(np.unique(own.astype(np.int64) * len(own) + numbers[:, None]), len(own))
+        places = first_value + row * rows.values.shape[1], first_end + row * own.shape[1]
+        entries.append(np.column_stack(np.broadcast_arrays(atom, kind, *places, len(arms))))
+        ends.append(own.ravel())
+        values.append(rows.values.ravel())
+    table = np.concatenate(entries)
+    table = table[np.argsort(table[:, 0], kind="stable")]
+    starts = np.searchsorted(table[:, 0], np.arange(state.count * bool(new.compounds) + 1))
+    indices = (device.upload(each, np.int32) for each in (starts, table[:, 1:], np.concatenate(ends)))
+    return dict(zip(names, (*indices, device.upload(np.concatenate(values), device.real)), strict=True))
 
 
 def _changed_values(state: DeviceState, kinds: Sequence[Rows], earlier: DeviceField) -> Any:

@@ -18,6 +18,7 @@ from . import toolchain
 from .kernels import coupling, measuring, operations, scaling, sums
 from .machine_code import entry_of
 from .records import MESH_SUMS, STEP_SUMS, TENSOR, Centres, ForceArrays, Lists, Stress
+from .sites import DeviceSites
 from .state import DeviceState, static_kernel
 
 if TYPE_CHECKING:
@@ -79,8 +80,8 @@ def operation_kernels(
 class Operations:
     """The arrays that outlast a toggle. The rest are made when the launches are."""
 
-    def __init__(self, state: DeviceState, system: System) -> None:
-        self._state, self._system = state, system
+    def __init__(self, state: DeviceState, system: System, sites: DeviceSites | None) -> None:
+        self._state, self._system, self._sites = state, system, sites
         self.variables = state.device.zeros(SIZE, np.float64)
 
     @functools.cached_property
@@ -125,6 +126,7 @@ class Operations:
                 launches.append(launcher(kernels.find_centres, centres.trees, atoms, box, centres, *when))
             if kernels.external_forces:
                 launches.append(launcher(kernels.external_forces, n, atoms, box, field, outer, *when))
+                launches += [self._sites.spreading_external(outer, *when)] if self._sites else []
             if kernels.impulses:
                 threads, args = n << lists.lane_bits, (atoms, box, lists, field, stress.of_steps)
                 launches.append(launcher(kernels.impulses, threads, *args, *when))
@@ -141,4 +143,6 @@ class Operations:
                 return [*launches, launcher(scale, n, *straining, *when)]
             return [*launches, launcher(scale, n, atoms, self.variables, control)]
 
-        return stress.of_steps, [for_parity(0), for_parity(1)]
+        sites = self._sites if step.any_has(STRAINS) else None
+        both = [for_parity(k) + ([sites.placing(lists, control, k)] if sites else []) for k in (0, 1)]
+        return stress.of_steps, both

@@ -42,13 +42,14 @@ class Atoms(NamedTuple):
     positions: Reals  # two buffers of rows (x, y, z, first column): a step reads one and writes the other
     velocities: Reals  # rows (x, y, z, inverse mass)
     origins: Reals  # rows: the positions when the list was built
-    properties: Reals  # rows: the other four columns
+    fours: int
+    properties: Reals  # so many times, a row for each slot: the other columns
     heat: Reals
     ids: Ints
     slots: Ints  # by id
     images: Ints  # by id, three each
     first_columns: Reals  # by id
-    other_columns: Reals  # rows by id
+    other_columns: Reals  # likewise by id
 
 
 class Tilt(NamedTuple):
@@ -160,6 +161,21 @@ class ForceArrays(NamedTuple):
     virials: Doubles
     timetable: Reals  # for each phase, the constants that listed rows read
     work: Doubles  # by slot
+    compound_starts: Ints  # by id
+    compounds: Ints  # rows: the kind, its first value, where its ends begin, and how many vectors
+    compound_ends: Ints  # the ids of each vector's tail and head
+    compound_values: Reals
+
+
+class SiteArrays(NamedTuple):
+    n: int
+    n_parents: int
+    width: int
+    weights: Reals  # so many for each site
+    atoms: Ints  # rows: the ids of the site and of its parents
+    parents: Ints  # each id once
+    starts: Ints  # by parent
+    entries: Ints  # three times a site's row, plus which of its parents this is
 
 
 class MeshArrays(NamedTuple):

@@ -70,6 +70,7 @@ class DeviceState:
         integers = {"ids": 1, "slots": 1, "images": 3}
         self.atoms = Atoms(
             n,
+            fours=1,
             **{name: device.zeros(width * n, device.real) for name, width in reals.items()},
             **{name: device.zeros(width * n, np.int32) for name, width in integers.items()},
         )
@@ -237,10 +238,14 @@ class DeviceState:
         return bool(fits)
 
     def set_columns(self, columns: Floats) -> None:
-        padded = np.zeros((self.count, 5))
-        padded[:, : columns.shape[1]] = columns
-        self.device.write(self.atoms.first_columns, padded[:, 0])
-        self.device.write(self.atoms.other_columns, padded[:, 1:])
+        """More columns than ever make new `atoms`. Launches that read none may keep the old."""
+        fours, device = max(self.atoms.fours, (columns.shape[1] + 2) // 4), self.device
+        if fours > self.atoms.fours:
+            own, given = (device.zeros(4 * fours * self.count, device.real) for _ in range(2))
+            self.atoms = self.atoms._replace(fours=fours, properties=own, other_columns=given)
+        padded = np.pad(columns, ((0, 0), (0, 1 + 4 * fours - columns.shape[1])))
+        device.write(self.atoms.first_columns, padded[:, 0])
+        device.write(self.atoms.other_columns, padded[:, 1:].reshape(-1, fours, 4).swapaxes(0, 1))
 
 
 class Sums:

@@ -37,7 +37,7 @@ def _run(kernel: Any, formulas: Formulas, real: Any, u: Any, du: Any, *results: 
     home = (u if isinstance(u, cupy.ndarray) else du).device.id
     device = _device(home, "single" if real == np.float32 else "double", is_portable())
     text = formulas.source()
-    link = functools.partial(toolchain.link_stencil, kernel, text, device.precision, device.portable)
+    link = functools.partial(toolchain.link_generated, kernel, text, device.precision, device.portable)
     compiled = device.kernel(("stencil", kernel.__name__, text), link)
     with device.after_caller():
         points = cupy.ascontiguousarray(cupy.asarray(u), real)

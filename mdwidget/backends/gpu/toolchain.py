@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,6 +27,7 @@ from .records import FIRST_CONSTANTS, REAL_NAMES
 
 Function = Callable[..., None]
 Link = Callable[[], Function]
+_FEW_COLUMNS = 5
 # What generated source may call: a primitive where there is one, and else the function of `math`.
 _LIBRARY = {name: getattr(primitives, name, None) or getattr(math, name) for name in (*FUNCTIONS, "where")}
 
@@ -46,14 +47,14 @@ def _replacements(portable: bool) -> dict[Any, Any]:
     return nvidia.REPLACEMENTS
 
 
-def _definitions(source: str, precision: str, portable: bool, fast_exp: bool = False) -> dict[Any, Any]:
+def _definitions(source: str, precision: str, portable: bool, fast: Sequence[str] = ()) -> dict[Any, Any]:
     """The precision, the primitives and the functions of `source`. One that it lacks is None."""
     real = getattr(numba, REAL_NAMES[precision])
     scope = {"__name__": "generated", "real": real, "math": math, **_LIBRARY}
     if precision == "single" and not portable:
         from .intrinsics import fast_math
 
-        scope |= {"erfc": fast_math.erfc, "exp": fast_math.exp if fast_exp else math.exp}
+        scope |= {name: getattr(fast_math, name) for name in ("erfc", *fast)}
     given = set(scope)
     exec(compile(source, "<kernel_source>", "exec"), scope)
     for name, function in scope.items():
@@ -80,6 +81,7 @@ class StepFacts(NamedTuple):
     box_changes: bool = False
     needs_virial: bool = False
     runs_stages: bool = False
+    pass_number: int = 0  # for the kernel that runs one
 
     @classmethod
     def of(cls, step: StepProgram, runs_stages: bool = False) -> StepFacts:
@@ -101,7 +103,9 @@ def link_program(
     portable: bool = False,
 ) -> Function:
     """Link a kernel that calls a program's code."""
-    pair_constants = program.pair_force.constant_indices if program.pair_force else ()
+    sums = (each.one_way for own in program.passes for each in (own.neighbours, own.skipped) if each)
+    of_pairs = filter(None, (program.pair_force, program.skipped_force, *sums))
+    pair_constants = [index for routine in of_pairs for index in routine.constant_indices]
     facts = {
         externals.HAS_PAIRS: program.pair_force is not None,
         externals.HAS_ROWS: bool(program.listed),
@@ -116,6 +120,12 @@ def link_program(
         externals.HAS_STAGES: program.stages is not None,
         externals.RUNS_STAGES: step.runs_stages,
         externals.HAS_SKIPPED_SUMS: any(each.skipped for each in program.passes),
+        externals.HAS_SKIPPED_FORCE: program.skipped_force is not None,
+        externals.HAS_PASSES: bool(program.passes),
+        externals.PASS: step.pass_number,
+        externals.MANY_COLUMNS: len(program.columns) > _FEW_COLUMNS,
+        externals.HAS_COMPOUNDS: bool(program.compounds),
+        externals.ARM_SIZE: max((len(each.geometry.components) for each in program.compounds), default=0),
         externals.HAS_TRIPLETS: bool(program.triplets),
         externals.FIRST_TRIPLET: len(program.listed),
         externals.END_TRIPLET: len(program.listed + program.triplets),
@@ -124,7 +134,9 @@ def link_program(
         externals.ROWS_ARE_DRIVEN: program.rows_are_driven,
         externals.TIMED_CONSTANTS: program.timed_constants or 0,
     }
-    definitions = _definitions(program.source + step.source, precision, portable, fast_exp=True)
+    definitions = _definitions(
+        program.source + step.source, precision, portable, ("exp", "log")[: 1 + bool(program.passes)]
+    )
     if program.stages:
         in_double = _definitions(program.source, "double", portable)
         definitions |= {external: in_double[external] for external in externals.OF_STAGES}
@@ -151,11 +163,12 @@ def link_curvature(
 ) -> Function:
     """Link a kernel of `kernels.tangents`."""
     facts = {externals.HAS_PAIRS: curvature.pair is not None, externals.HAS_ROWS: bool(curvature.listed)}
+    facts[externals.MANY_COLUMNS] = curvature.columns > _FEW_COLUMNS
     return link(kernel, _definitions(curvature.source, precision, portable) | facts)
 
 
-def link_stencil(kernel: Function, source: str, precision: str, portable: bool = False) -> Function:
-    """Link a kernel of `kernels.stencil`."""
+def link_generated(kernel: Function, source: str, precision: str, portable: bool = False) -> Function:
+    """Link a kernel that calls only the functions of this source, as a stencil's and the sites' do."""
     return link(kernel, _definitions(source, precision, portable))
 
 

@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 from ...base import checks
 from ...base.checks import Floats
 from ...base.constants import COULOMB_CONSTANT
-from ...expr.autodiff import derivative
 from ...expr.graph import Real, symbol
 from ...expr.math import exp, log, maximum, sqrt, tanh, where
 from ...model.replicate import Copies
@@ -75,14 +74,6 @@ class GeneralizedBorn(Interaction):
         return list(self.traced.parameters)
 
     def parts_in(self, system: System, box: Floats | None) -> Parts:
-        return self._parts_of(None, system, box)
-
-    def slope_parts(
-        self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
-    ) -> Parts:
-        return self._parts_of(key, system, box)
-
-    def _parts_of(self, by: str | None, system: System, box: Floats | None) -> Parts:
         check_reach(self.name, self.cutoff, system, box)
         radius, scale = (
             checks.one_each(f"{key} of {self.name}", self.settings[key], system.n_atoms)
@@ -92,9 +83,12 @@ class GeneralizedBorn(Interaction):
         values = self.parameters | ({} if self.cutoff is None else {"cutoff": self.cutoff})
         stages, energy = _model(self.cutoff is not None)
         arrays = given | {"shield": scale * given["inner"]}
-        return Parts(
-            many_body=(ManyBodyPart(stages, derivative(energy, by) if by else energy, arrays, values),)
-        )
+        return Parts(many_body=(ManyBodyPart(stages, energy, arrays, values),))
+
+    def slope_parts(
+        self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
+    ) -> Parts:
+        return Parts(many_body=(self.parts_in(system, box).many_body[0].slope(key),))
 
     def replicated(self, copies: Copies) -> Self:
         own = (key for key in ("radius", "scale") if np.ndim(self.settings[key]))
@@ -107,7 +101,7 @@ def _screened_distance(born_i: Real, born_j: Real) -> Real:
 
 @functools.cache
 def _model(has_cutoff: bool) -> tuple[tuple[ArrayStage, ...], Real]:
-    """The stages, and an atom's energy. The parameters are only in that."""
+    """The stages, and an atom's energy."""
     (inner, _), (_, shield) = of_pair("inner"), of_pair("shield")
     near, far = 1 / maximum(inner, abs(_R - shield)), 1 / (_R + shield)
     integral = near - far + (_R - shield**2 / _R) * (far**2 - near**2) / 4 + log(far / near) / (2 * _R)

@@ -1,8 +1,8 @@
-"""The pair terms of a molecular force field, in which each special pair has parameters of its own.
+"""The terms of molecular force fields, as `from_openmm` makes them.
 
-Each but GeneralizedBorn takes the arguments of its namesake, and `exceptions`: a row for each of the
-System's special pairs. Those feel plain Lennard-Jones or Coulomb's law at any distance, times
-`special_scale`.
+LennardJones, Coulomb, ReactionField and Ewald take the arguments of their namesakes, and `exceptions`: a row
+for each of the System's special pairs. Those feel plain Lennard-Jones or Coulomb's law at any distance, times
+`special_scale`. The custom terms take text in OpenMM's syntax.
 """
 
 from collections.abc import Callable, Mapping
@@ -12,20 +12,37 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ...base import checks, constants
-from ...base.checks import Floats, Indices
+from ...base.checks import Floats
 from ...expr.graph import Real, symbol
 from ...model.replicate import Copies
 from ...model.system import System
 from .. import decorators
-from ..tail import ValuesFor, openmms_tail
+from ..custom.cmap import CMAP
+from ..custom.listed import CustomAngle, CustomBond, CustomCompoundBond, CustomExternal, CustomTorsion
+from ..custom.nonbonded import CustomGB, CustomNonbonded
 from ..interaction import Parameter
-from ..pair import Linear, Pair, values_for_pairs
+from ..pair import Linear, Pair
 from ..parts import ConstantPart, ListedPart, Parts
+from ..tail import ValuesFor, openmms_tail
 from . import electrostatics, ewald, van_der_waals
 from .born import GeneralizedBorn
 from .electrostatics import DIELECTRIC
 
-__all__ = ["Coulomb", "Ewald", "GeneralizedBorn", "LennardJones", "ReactionField"]
+__all__ = [
+    "CMAP",
+    "Coulomb",
+    "CustomAngle",
+    "CustomBond",
+    "CustomCompoundBond",
+    "CustomExternal",
+    "CustomGB",
+    "CustomNonbonded",
+    "CustomTorsion",
+    "Ewald",
+    "GeneralizedBorn",
+    "LennardJones",
+    "ReactionField",
+]
 
 
 class WithExceptions(Pair):
@@ -73,7 +90,9 @@ class WithExceptions(Pair):
 class _Dispersion(WithExceptions):
     _COLUMNS = ("sigma", "epsilon")
 
-    def _tail(self, correction: Callable[[ValuesFor], ConstantPart], values_for: ValuesFor, system: System) -> ConstantPart:
+    def _tail(
+        self, correction: Callable[[ValuesFor], ConstantPart], values_for: ValuesFor, system: System
+    ) -> ConstantPart:
         return openmms_tail(correction, values_for, system.n_atoms)
 
 

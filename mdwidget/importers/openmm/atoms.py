@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...base.checks import Floats, Indices
+from ...model.elements import VIRTUAL
 
-_UNKNOWN = "X"
 _HYDROGEN, _HEAVIEST_HYDROGEN = 1.008, 5.1  # amu; repartitioning seldom goes beyond 4
 _NEAR, _EXACT = 0.3, 0.02  # amu, from an element's mass
 _ACROSS_ANGLE = 1.25  # times a triangle's next longest side; a ring of three bonds stays below this
@@ -88,12 +88,13 @@ def _from_masses(mass: Floats, bonds: Indices) -> list[str]:
     (as_given, miss), (as_restored, restored_miss) = nearest(mass), nearest(restored)
     borrowed = restored_miss < np.maximum(miss, _EXACT)  # deuterium borrows nothing
     found = np.where(borrowed, as_restored, as_given)
-    found[(np.minimum(miss, restored_miss) > _NEAR) | (mass == 0)] = _UNKNOWN
+    found[(np.minimum(miss, restored_miss) > _NEAR) | (mass == 0)] = VIRTUAL
     found[hydrogen] = "H"
     return list(map(str, found))
 
 
-def display_sizes(sigma: Floats, epsilon: Floats, elements: list[str]) -> Floats:
+def display_sizes(sigma: Floats, epsilon: Floats, elements: list[str], is_site: Any) -> Floats:
     """Sigma, by which atoms are drawn, with a usual size for the 0 or 1 nm of those with no epsilon."""
     placeholder = (epsilon == 0) & ((sigma < 0.15) | (sigma > 0.8))
-    return np.where(placeholder, np.where(np.equal(elements, "H"), _HYDROGEN_SIZE, _OTHER_SIZE), sigma)
+    usual = np.where(np.equal(elements, "H"), _HYDROGEN_SIZE, _OTHER_SIZE) * ~is_site
+    return np.where(placeholder | (is_site & (epsilon == 0)), usual, sigma)

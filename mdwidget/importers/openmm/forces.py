@@ -17,10 +17,13 @@ _BONDED = {
     "PeriodicTorsionForce": ("Torsion", 4, 7),
     "RBTorsionForce": ("Torsion", 4, 10),
 }
-_KNOWN = (*_BONDED, *BAROSTATS, "AndersenThermostat", "NonbondedForce", "GBSAOBCForce", "CMMotionRemover")
+CUSTOM = (
+    "CMAPTorsionForce", "CustomBondForce", "CustomAngleForce", "CustomTorsionForce", "CustomExternalForce",
+    "CustomCompoundBondForce", "CustomNonbondedForce", "CustomGBForce",
+)  # fmt: skip
+_OTHERS = "AndersenThermostat", "NonbondedForce", "GBSAOBCForce", "CMMotionRemover"
+_KNOWN = (*_BONDED, *BAROSTATS, *CUSTOM, *_OTHERS)
 _REMEDIES = {  # by how the class's name starts
-    ("CMAP",): "choose a force field with no CMAP, such as amber14-all.xml",
-    ("CustomGB",): "choose an implicit solvent that is a GBSAOBCForce, such as amber99_obc.xml",
     ("Drude", "Amoeba", "Hippo"): "choose a force field with fixed charges, such as amber14-all.xml",
     ("Custom",): "take it out with system.removeForce, then write its energy as a term for sim.add",
     ("",): "take it out with system.removeForce, if you can do without it",
@@ -54,7 +57,7 @@ class Nonbonded(NamedTuple):
 
 
 class Forces:
-    """The forces of an OpenMM System. Making one raises unless all of them can be represented."""
+    """The forces of an OpenMM System. `problems` says which cannot be represented."""
 
     def __init__(self, system: Any) -> None:
         self._system, self._all = system, system.getForces()
@@ -72,13 +75,16 @@ class Forces:
             (force, table(force.getParticleParameters, force.getNumParticles(), 3))
             for force in self.of("GBSAOBCForce")
         ]
-        found = *self._unknown(), *self._nonbonded_problems(), *self._solvent_problems()
-        if problems := list(dict.fromkeys(found)):
-            listing = "".join(f"\n- {problem}" for problem in problems)
-            raise ValueError(f"this OpenMM System has what mdwidget cannot represent:{listing}")
+        self.problems = [*self._unknown(), *self._nonbonded_problems(), *self._solvent_problems()]
 
-    def of(self, name: str) -> list[Any]:
-        return [force for force in self._all if _class_name(force) == name]
+    def describe(self, force: Any) -> str:
+        """Its class and its place in the System, and any name of its own."""
+        name, index = _class_name(force), next(k for k, each in enumerate(self._all) if each is force)
+        own = f", {force.getName()!r}" * (force.getName() != name)
+        return f"{name} (force {index}{own})"
+
+    def of(self, *names: str) -> list[Any]:
+        return [force for force in self._all if _class_name(force) in names]
 
     def rows(self, name: str) -> Floats:
         """The atoms and parameters of all the bonded forces of that class, in one table."""
@@ -99,21 +105,14 @@ class Forces:
                 yield "an exception of NonbondedForce", setter, one.pairs[acting]
 
     def _unknown(self) -> Iterator[str]:
-        for index, force in enumerate(self._all):
+        for force in self._all:
             if (name := _class_name(force)) not in _KNOWN:
                 remedy = next(text for starts, text in _REMEDIES.items() if name.startswith(starts))
-                own = f", {force.getName()!r}" * (force.getName() != name)
-                yield f"{name} (force {index}{own}): {remedy}"
+                yield f"{self.describe(force)}: {remedy}"
         if len(self.barostats) > 1:
             yield f"more than one barostat ({', '.join(name for _, name in self.barostats)}): keep one"
         if len(self.of("AndersenThermostat")) > 1:
             yield "more than one AndersenThermostat: keep one"
-        system = self._system
-        if sites := [i for i in range(system.getNumParticles()) if system.isVirtualSite(i)]:
-            yield (
-                f"virtual sites ({len(sites)}, from particle {sites[0]} on): "
-                "choose a model with none, such as TIP3P or SPC/E water"
-            )
 
     def _solvent_problems(self) -> Iterator[str]:
         for force, rows in self.solvents:

@@ -12,6 +12,7 @@ from ...forces.catalogue import molecular
 from ...forces.catalogue.bonded import HarmonicAngle, HarmonicBond, PeriodicTorsion
 from ...forces.catalogue.ewald import LOOSEST, TIGHTEST
 from ...forces.interaction import Interaction
+from .custom import exclusions_of
 from .forces import Forces, plain
 
 
@@ -53,6 +54,12 @@ def pair_properties(forces: Forces, n_atoms: int) -> dict[str, Any]:
     if acting := [*forces.charged, *forces.sized]:
         pairs, special = acting[0].pairs, _special(forces)
         found |= {"exclusions": pairs[~special], "special": pairs[special]}
+    else:
+        own = [
+            *map(exclusions_of, forces.of("CustomNonbondedForce", "CustomGBForce")),
+            np.zeros((0, 2), np.int32),
+        ]
+        found |= {"exclusions": max(own, key=len), "special": own[-1]}
     return found
 
 

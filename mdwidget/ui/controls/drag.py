@@ -106,7 +106,7 @@ class Drag:
             points = np.array([message.get("start"), message.get("to")], dtype=np.float64)
         except (TypeError, ValueError):
             return None
-        known = type(atom) is int and 0 <= atom < system.n_atoms and atom not in system.fixed
+        known = type(atom) is int and 0 <= atom < system.n_atoms and system.inverse_mass[atom] > 0
         if not (known and points.shape == (2, 3) and np.all(np.abs(points) < 1e9)):
             return None
         return _Pull(message["atom"], *points)

@@ -11,9 +11,9 @@ from ...forces.bias import OfVariables
 from ...forces.calculator import Calculator
 from ...forces.catalogue.born import GeneralizedBorn
 from ...forces.catalogue.ewald import Ewald
+from ...forces.custom.nonbonded import CustomGB
 from ...forces.formula import Formula
 from ...forces.interaction import Interaction
-from ...forces.listed import External
 from ...forces.metadynamics import Metadynamics
 from ...forces.pair import Pair
 from ...forces.triplet import Triplet
@@ -102,8 +102,11 @@ class TermCard:
             return (
                 "For each pair, with Born radii B. An atom also has its own, and pays for its open surface."
             )
+        if isinstance(term, CustomGB):
+            computed = listed([key for key, *_ in term.computed])
+            return f"For each pair, once each atom's {computed} are known. Point at it for the rest."
         count = self._system.n_atoms if term.indices is None else len(term.indices)
-        thing = "atom" if isinstance(term, External) else term.GEOMETRY
+        thing = {"external": "atom", "compound": "group"}.get(term.GEOMETRY, term.GEOMETRY)
         return f"For one {thing}." if count == 1 else f"For each of {count:,} {thing}s."
 
     def _variables(self, term: OfVariables) -> str:

@@ -16,6 +16,9 @@ from ...expr.mathml import typeset
 from ...expr.node import walk
 from ...forces.bias import Bias, OfVariables
 from ...forces.catalogue.external import NO_WALL
+from ...forces.custom.base import Custom
+from ...forces.custom.cmap import CMAP
+from ...forces.custom.nonbonded import CustomGB
 from ...forces.interaction import Interaction, ParameterInfo
 from ...forces.listed import Angle, External, Torsion
 from ...forces.metadynamics import Metadynamics
@@ -105,7 +108,7 @@ def slider_specs(term: Interaction, system: System) -> list[SliderSpec]:
 def _guessed_dimensions(term: Interaction) -> dict[str, Dimension]:
     """Dimensional analysis knows lengths by their names, and no times."""
     energy, parameters = term.traced.energy, list(term.traced.parameters)
-    if isinstance(term, Metadynamics) or term.is_driven:
+    if isinstance(term, Metadynamics | CMAP | CustomGB) or term.is_driven:
         return {}
     if isinstance(term, Bias):
         lengths = [key for key, variable in term.by_symbol.items() if variable.unit == "nm"]
@@ -213,6 +216,8 @@ def shown_energy(term: Interaction, system: System) -> Real:
 
 
 def formula(term: Interaction, system: System) -> str:
+    if isinstance(term, Custom | CMAP):
+        return typeset(*term.shown)
     coordinates = {
         Angle: ["theta"],
         Torsion: ["phi"],

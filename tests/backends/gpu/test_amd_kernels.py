@@ -148,7 +148,7 @@ def test_triplets(compiled):
 
 def test_a_pass_over_arrays_of_atoms(compiled):
     solvent = program(md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=1.0))
-    compiled(portable("many_body.fill_arrays", solvent, "single"), "single", False, ["gfx942"])
+    compiled(portable("many_body.fill_columns", solvent, "single"), "single", False, ["gfx942"])
 
 
 @pytest.mark.parametrize("name", ["stages.before_step", "stages.measure", "fused.step"])

@@ -107,10 +107,11 @@ def test_a_whole_operation_compiles_as_one_kernel():
 
 
 @slow
-@pytest.mark.parametrize("name", ["many_body.fill_arrays", "fused.step"])
+@pytest.mark.parametrize("name", ["many_body.fill_columns", "fused.step"])
 def test_kernels_with_arrays_of_atoms_and_triplets_compile_with_no_double(name):
     bend = md.triplet(lambda rij, rik, c: c**2 * rij * rik)(cutoff=0.5)
     terms = md.LennardJones(cutoff=1.0), md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=1.0), bend
+    terms += (md.molecular.CustomCompoundBond("distance(p1,p3)*angle(p1,p2,p3)", [(0, 1, 2)]),)
     assert doubles_in(assembled(linked(name, program(*terms), "single"), "single")) == []
 
 

@@ -33,7 +33,13 @@ def test_global_operations_match_the_cpu(plan, case):
 
 @pytest.mark.parametrize(
     "plan, case",
-    [("resident", "barostat"), ("graph", "first-block"), ("graph", "calculator"), ("graph", "solvent")],
+    [
+        ("resident", "barostat"),
+        ("graph", "first-block"),
+        ("graph", "calculator"),
+        ("graph", "solvent"),
+        ("graph", "sites"),
+    ],
 )
 def test_steering_matches_the_cpu(plan, case):
     simulate("steer.py", plan, case)

@@ -39,6 +39,8 @@ def couple(s: Any) -> None:
                 call(s.forces, s, 0, 0)
             if s.exploded:
                 return
+            if s.n_sites:
+                call(s.spread_sites, s, 0, 0)
             continue
         call(s.sum_kinetic, s, 0, 0)
         variables[KINETIC] = s.kinetic
@@ -109,8 +111,12 @@ def _add_external(s: Any, kind: int, start: int) -> None:
                 scratch[at] = 0
             s.force, found = scratch, True
             call(s.listed[LISTED_WORDS * k], s, k, s.listed[LISTED_WORDS * k + 3])
+    if found and s.n_sites:
+        call(s.spread_sites, s, 1, 0)
     s.force = force
     for atom in range(s.n_atoms if found else 0):
+        if s.given_mass[ROW * atom] == 0:  # a virtual site, whose parents have its force
+            continue
         own, centre = widen(load_row(scratch, ROW * s.rank[atom])), unwrapped(s, atom)
         if s.n_trees:
             offset = load_row(s.offsets, ROW * atom)
@@ -166,3 +172,5 @@ def strain(s: Any) -> None:
         store(moved, ROW * i, step + transformed(centre, variables, STRAIN))
         change = transformed(_centre_velocity(s, i), variables, SLOWING)
         store(velocity, ROW * i, (widen(load_row(velocity, ROW * i)) + change) * factor)
+    if s.n_sites:
+        call(s.place_sites, s, 0, 0)

@@ -82,7 +82,9 @@ def advance(s: Any) -> None:
     """Take `steps_left` steps, or stop early for an explosion, a longer list or an operation that halts."""
     # Constraints cross slices, so the leader does those alone; and so it does all forces but the pairs'.
     shared = s.share != 0 and not s.n_batches
-    kicks_with_pairs = shared and not (s.n_listed or s.skipped_force or s.n_triplets or s.stages or s.add_from_host)
+    kicks_with_pairs = shared and not (
+        s.n_listed or s.skipped_force or s.n_triplets or s.stages or s.add_from_host or s.n_sites
+    )
     while s.steps_left > 0 and not (s.list_overflowed or s.exploded):
         if s.n_operations:
             s.opening = 1
@@ -91,6 +93,8 @@ def advance(s: Any) -> None:
             call(s.team_drift, s, 0, 0)
         else:
             call(s.drift, s, 0, 0)
+            if s.n_sites:
+                call(s.place_sites, s, 0, 0)
             call(s.place, s, 0, 0)
         if s.exploded:
             return
@@ -101,6 +105,8 @@ def advance(s: Any) -> None:
         if s.timetable_width:
             _set_time(s)
         call(s.forces, s, 0, 0)
+        if s.n_sites:
+            call(s.spread_sites, s, 0, 0)
         if s.timetable_width:
             s.work_done += total(load(s.work, 0))
         s.job, s.next_job, s.after_pairs = s.kick, 0, 0

@@ -22,7 +22,10 @@ def neighbour_loop(routine: Routine, columns: Sequence[str], precision: str) -> 
     kernel = Kernel(precision)
     body, own = Body(kernel, routine), Columns(kernel, routine, columns)
     values, force = kernel.array("pair_values"), kernel.array("force")
-    neighbours, owners = kernel.array("neighbours") + kernel.first * LANES, kernel.array("owners") + kernel.first
+    neighbours, owners = (
+        kernel.array("neighbours") + kernel.first * LANES,
+        kernel.array("owners") + kernel.first,
+    )
     end = (kernel.number("n_atoms") * ROW).to(INT32).repeat()
     with kernel.loop(kernel.count) as group:
         at, owner = group * LANES, owners[group]
@@ -39,8 +42,14 @@ def neighbour_loop(routine: Routine, columns: Sequence[str], precision: str) -> 
 def skipped_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
     """Takes all of `skipped_pairs`, for their sums or for their forces and virial."""
     kernel = Kernel(precision)
-    body, own, count = Body(kernel, routine), Columns(kernel, routine, columns), kernel.number("n_skipped_pairs")
-    pairs, rank, position, force, cell = map(kernel.array, ("skipped_pairs", "rank", "position", "force", "real_cell"))
+    body, own, count = (
+        Body(kernel, routine),
+        Columns(kernel, routine, columns),
+        kernel.number("n_skipped_pairs"),
+    )
+    pairs, rank, position, force, cell = map(
+        kernel.array, ("skipped_pairs", "rank", "position", "force", "real_cell")
+    )
     virial = kernel.array("sums") + kernel.number("measuring") * (MEASURED * LANES)
     stride = (count + (LANES - 1)) & -LANES
     with kernel.loop(count, LANES) as row:
@@ -48,7 +57,10 @@ def skipped_loop(routine: Routine, columns: Sequence[str], precision: str) -> st
         i, j = ([rank[each[k]].to(INT64) * ROW for k in range(LANES)] for each in indices)
         one, other = (transpose(position.gather_rows(offsets)) for offsets in (i, j))
         x, y, z = apart = tilted_image([one[k] - other[k] for k in range(3)], cell)
-        r2, present = (x * x + y * y + z * z).at_least(SMALLEST_R2[precision]), lane_numbers(kernel.builder) < count - row
+        r2, present = (
+            (x * x + y * y + z * z).at_least(SMALLEST_R2[precision]),
+            lane_numbers(kernel.builder) < count - row,
+        )
         outputs = body.outputs({"r2": r2} | own.gather("i", i) | own.gather("j", j))
         if "force_over_r" in outputs:
             push = [part * outputs["force_over_r"].where(present, 0) for part in apart]

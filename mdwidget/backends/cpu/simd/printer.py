@@ -83,7 +83,9 @@ class Columns:
 
     def __init__(self, kernel: Kernel, routine: Routine, columns: Sequence[str]) -> None:
         self._read = {step.data for step in routine.steps if step.op == "input"}
-        self._sets = [(column_set(kernel, k // ROW), columns[k : k + ROW]) for k in range(0, len(columns), ROW)]
+        self._sets = [
+            (column_set(kernel, k // ROW), columns[k : k + ROW]) for k in range(0, len(columns), ROW)
+        ]
 
     def gather(self, end: str, offsets: Sequence[Value]) -> dict[str, Value]:
         """The inputs of atom i or j, for eight atoms."""
@@ -194,5 +196,7 @@ def listed_loop(routine: Routine, geometry: Geometry, precision: str, tilted: bo
                     if place in (tail, head)
                 ]
                 if pulls:
-                    force.scatter_rows(column, [reduce(operator.add, x) for x in zip(*pulls, strict=True)], "fadd")
+                    force.scatter_rows(
+                        column, [reduce(operator.add, x) for x in zip(*pulls, strict=True)], "fadd"
+                    )
     return kernel.finish()

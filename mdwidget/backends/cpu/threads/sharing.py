@@ -129,8 +129,11 @@ def team_evaluate(s: Any) -> None:
 
 def team_drift(s: Any) -> None:
     """`drift` and `place`, and a sort if one is due."""
-    if s.n_batches:
-        call(s.drift, s, 0, 0)
+    if s.n_batches or s.n_sites:
+        s.job, s.next_job = s.drift, 0
+        call(s.drift if s.n_batches else s.share, s, 0, 0)
+        if s.n_sites:
+            call(s.place_sites, s, 0, 0)
         _share(s, s.place, 0)
     else:
         _share(s, s.drift, s.place)

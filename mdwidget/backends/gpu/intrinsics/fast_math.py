@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from .nvidia import exp2, reciprocal
+from .nvidia import exp2, log2, reciprocal
 from .primitives import device, like, where
 
 _PIVOT, _UNDERFLOW = 3.0, 9.3
@@ -28,6 +28,12 @@ _SERIES = tuple(float(c) for c in _FIT.convert(kind=Polynomial).coef[::-1])
 def exp(x: float) -> Any:
     """e^x in one instruction. Rounding the product costs no more than rounding x did."""
     return exp2(x * like(x, _LOG2_E))
+
+
+@device
+def log(x: float) -> Any:
+    """Likewise. Near x = 1 its error of 1e-7 is absolute."""
+    return log2(x) * like(x, 1 / _LOG2_E)
 
 
 @device

@@ -42,6 +42,7 @@ sqrt = _one_instruction("sqrt.approx.ftz.f32 $0, $1;", "sqrt.rn.f64 $0, $1;")
 reciprocal = _one_instruction("rcp.approx.ftz.f32 $0, $1;", "rcp.rn.f64 $0, $1;")
 rsqrt = _one_instruction("rsqrt.approx.ftz.f32 $0, $1;", "sqrt.rn.f64 $0, $1; rcp.rn.f64 $0, $0;")
 exp2 = _one_instruction("ex2.approx.ftz.f32 $0, $1;", "")  # there is none in double precision
+log2 = _one_instruction("lg2.approx.ftz.f32 $0, $1;", "")
 
 
 @intrinsic

@@ -23,6 +23,12 @@ HAS_CONSTRAINTS: Any = External("HAS_CONSTRAINTS")
 HAS_STAGES: Any = External("HAS_STAGES")
 RUNS_STAGES: Any = External("RUNS_STAGES")  # whether the step's kernel does, in a block of their own
 HAS_SKIPPED_SUMS: Any = External("HAS_SKIPPED_SUMS")
+HAS_SKIPPED_FORCE: Any = External("HAS_SKIPPED_FORCE")
+HAS_PASSES: Any = External("HAS_PASSES")
+PASS: Any = External("PASS")  # which of them the kernel runs
+MANY_COLUMNS: Any = External("MANY_COLUMNS")  # more than five
+HAS_COMPOUNDS: Any = External("HAS_COMPOUNDS")
+ARM_SIZE: Any = External("ARM_SIZE")  # three times the most vectors that a compound row has
 HAS_TRIPLETS: Any = External("HAS_TRIPLETS")
 FIRST_TRIPLET: Any = External("FIRST_TRIPLET")  # the range of their kinds in `listed_row`
 END_TRIPLET: Any = External("END_TRIPLET")
@@ -30,15 +36,15 @@ TRIPLET_REACH: Any = External("TRIPLET_REACH")  # as in `Program`
 HAS_HOST: Any = External("HAS_HOST")
 ROWS_ARE_DRIVEN: Any = External("ROWS_ARE_DRIVEN")
 TIMED_CONSTANTS: Any = External("TIMED_CONSTANTS")
-FEW_CONSTANTS: Any = External("FEW_CONSTANTS")  # whether `pair_force` reads only `first_constants`
+FEW_CONSTANTS: Any = External("FEW_CONSTANTS")  # whether the routines of pairs read only `first_constants`
 HAS_JUMPS: Any = External("HAS_JUMPS")
 HAS_NOISE: Any = External("HAS_NOISE")
 BOX_CHANGES: Any = External("BOX_CHANGES")
 NEEDS_VIRIAL: Any = External("NEEDS_VIRIAL")  # whether a global operation reads it
 TERMS: Any = External("TERMS")  # how many energies, but at least 1; and the work of driven rows
 
-# Printed by compiler/source.py, compiler/hessian.py, compiler/stencil.py, compiler/step.py and
-# compiler/stage_source.py.
+# Printed by compiler/source.py, compiler/hessian.py, compiler/stencil.py, compiler/step.py,
+# compiler/stage_source.py and compiler/sites.py.
 pair_force: Any = External("pair_force")
 pair_energies: Any = External("pair_energies")
 listed_row: Any = External("listed_row")
@@ -53,6 +59,11 @@ operate: Any = External("operate")
 neighbour_sums: Any = External("neighbour_sums")
 skipped_sums: Any = External("skipped_sums")
 atom_values: Any = External("atom_values")
+atom_energies: Any = External("atom_energies")
+skipped_force: Any = External("skipped_force")
+compound_row: Any = External("compound_row")
+site_offset: Any = External("site_offset")
+site_shares: Any = External("site_shares")
 stage_sums: Any = External("stage_sums")
 stage_scalars: Any = External("stage_scalars")
 stage_gradient: Any = External("stage_gradient")
@@ -60,5 +71,14 @@ OF_STAGES = stage_sums, stage_scalars, stage_gradient
 GENERATED = (
     *(pair_force, pair_energies, listed_row, pair_curvature, listed_tangent, stencil_point),
     *(start_velocity, add_noise, mean_velocity, end_velocity, operate),
-    *(neighbour_sums, skipped_sums, atom_values),
+    *(
+        neighbour_sums,
+        skipped_sums,
+        atom_values,
+        atom_energies,
+        skipped_force,
+        compound_row,
+        site_offset,
+        site_shares,
+    ),
 )

@@ -34,14 +34,17 @@ from ..intrinsics.primitives import (
 )
 from ..records import STEP_SUMS, Atoms, Box, Doubles, ForceArrays, Lists, Longs, Space, Stepping
 from .clock import halves_at, mark_stale, step_is_ready
+from .columns import column_head, pair_constants, properties_of
+from .compound import add_compounds
 from .externals import (
     BOX_CHANGES,
-    FEW_CONSTANTS,
+    HAS_COMPOUNDS,
     HAS_CONSTRAINTS,
     HAS_HOST,
     HAS_MESH,
     HAS_PAIRS,
     HAS_ROWS,
+    HAS_SKIPPED_FORCE,
     HAS_STAGES,
     HAS_TRIPLETS,
     NEEDS_VIRIAL,
@@ -53,6 +56,7 @@ from .externals import (
     real,
 )
 from .listed import add_row_virial, add_share, row_constants, row_vectors
+from .many_body import add_skipped
 from .motion import move
 from .neighbours import build_from_all, forget_strain
 from .space import (
@@ -62,7 +66,6 @@ from .space import (
     four_separations,
     is_near_a_face,
     length2,
-    properties_of,
     put,
     space_of,
     stale_distance2,
@@ -84,17 +87,10 @@ def present_space(box: Box) -> Any:
 @device
 def force_over_r(other: int, y: Any, d: Any, me: Any, atoms: Atoms, field: ForceArrays) -> Any:
     atom, properties = me
-    constants = field.first_constants if FEW_CONSTANTS else field.constants
-    found = pair_force(length2(d), properties, properties_of(other, y, atoms), constants, field.table)
+    found = pair_force(
+        length2(d), properties, properties_of(other, y, atoms), pair_constants(field), field.table
+    )
     return where(other != atom, found, real(0))
-
-
-@device
-def column_head(thread: int, atoms: Atoms, lists: Lists) -> Any:
-    """How many rows the thread's column has, and the first of them."""
-    threads = int32(atoms.n << lists.lane_bits)
-    at = min(thread, int32(threads - 1))
-    return where(thread < threads, lists.counts[at], int32(0)), load4(lists.entries, at)
 
 
 @device
@@ -153,6 +149,13 @@ def sum_forces(
             work = sum_over_lanes(work, lanes)
             if halves[1] & present & (thread & (lanes - 1) == 0) & (work != real(0)):
                 field.work[atom] += work
+    if HAS_SKIPPED_FORCE:
+        force, virial = add_skipped((force, virial), thread, atom, front, atoms, space, lists, field)
+    if HAS_COMPOUNDS:
+        identity, unused = atoms.ids[atom], gpu.local.array(TERMS, real)
+        force, virial = add_compounds(
+            (force, virial), thread, identity, front, unused, atoms, space, lists, field
+        )
     if HAS_TRIPLETS:
         unused = gpu.local.array(TERMS, real)
         force, virial = add_triplets((force, virial), thread, atom, front, unused, atoms, space, lists, field)

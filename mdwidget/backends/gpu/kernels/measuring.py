@@ -7,28 +7,34 @@ from ..control_block import FRONT, TICKS
 from ..intrinsics.primitives import gpu, load4, thread_index, warp_size, where
 from ..records import STEP_SUMS, Atoms, Box, Doubles, ForceArrays, Lists, Longs, Reals
 from .clock import operation_due
+from .columns import properties_of
+from .compound import add_compounds
 from .externals import (
+    HAS_COMPOUNDS,
     HAS_HOST,
     HAS_JUMPS,
     HAS_MESH,
     HAS_PAIRS,
+    HAS_PASSES,
     HAS_ROWS,
+    HAS_SKIPPED_FORCE,
     HAS_STAGES,
     HAS_TRIPLETS,
     ROWS_ARE_DRIVEN,
     TERMS,
+    atom_energies,
     listed_row,
     pair_energies,
     real,
 )
 from .listed import add_row_virial, add_share, row_constants, row_vectors
+from .many_body import add_skipped
 from .space import (
     add_scaled,
     atom_of,
     buffer,
     length2,
     neighbour,
-    properties_of,
     put,
     separation,
     space_of,
@@ -81,6 +87,14 @@ def measure(
                     energies[TERMS - 1] += real(2) * result[4]
                 if size > 1:
                     virial = add_row_virial(virial, (a, b, c), result)
+    if HAS_PASSES:
+        atom_energies(me, where((lane == 0) & (thread < threads), real(2), real(0)), energies)
+    if HAS_SKIPPED_FORCE:
+        force, virial = add_skipped((force, virial), thread, atom, front, atoms, space, lists, field)
+    if HAS_COMPOUNDS:
+        force, virial = add_compounds(
+            (force, virial), thread, identity, front, energies, atoms, space, lists, field
+        )
     if HAS_TRIPLETS:
         force, virial = add_triplets(
             (force, virial), thread, atom, front, energies, atoms, space, lists, field

@@ -14,13 +14,12 @@ from ..intrinsics.primitives import (
     modulo,
     sin_cos,
     sqrt,
-    store4,
     thread_index,
     warp_size,
 )
 from ..records import Atoms, Doubles, Longs, Space, Stepping, Vector, Watched
 from .externals import HAS_NOISE, add_noise, end_velocity, mean_velocity, start_velocity
-from .space import add_scaled, buffer, length2, nearest_image, put, separation, sum_over_lanes
+from .space import add_scaled, buffer, copy_columns, length2, nearest_image, put, separation, sum_over_lanes
 
 _LOW = uint64(0xFFFFFFFF)
 _HIGH = uint64(32)
@@ -204,4 +203,4 @@ def assign_columns(atoms: Atoms, front: int) -> None:
     atom = thread_index()
     if atom < atoms.n:
         buffer(atoms, front)[4 * atom + 3] = atoms.first_columns[atoms.ids[atom]]
-        store4(atoms.properties, atom, load4(atoms.other_columns, atoms.ids[atom]))
+        copy_columns(atom, atoms.ids[atom], atoms)

@@ -22,7 +22,7 @@ from ..intrinsics.primitives import (
 )
 from ..records import CELL_GROUP, Atoms, Bins, Box, Grid, GridTilt, Longs, Space, Tilt, Vector
 from .clock import rebuild_is_due
-from .space import buffer, dot, fractional, space_of, sum_over_lanes, times
+from .space import buffer, copy_columns, dot, fractional, space_of, sum_over_lanes, times
 
 
 @device
@@ -120,5 +120,5 @@ def reorder(atoms: Atoms, grid: Bins, control: Longs, parity: int) -> None:
         front = present_buffer(control, parity)
         store4(atoms.origins, new, load4(buffer(atoms, front), old))
         store4(atoms.velocities, new, load4(buffer(atoms, front + 1), old))
-        store4(atoms.properties, new, load4(atoms.other_columns, identity))
+        copy_columns(new, identity, atoms)
         atoms.ids[new], atoms.slots[identity] = identity, new

@@ -213,9 +213,9 @@ def buffer(atoms: Atoms, which: int) -> Any:
 
 
 @device
-def properties_of(atom: int, x: Any, atoms: Atoms) -> Any:
-    """An atom's five columns. The compiler drops the load if the program does not read them."""
-    return x[3:] + load4(atoms.properties, atom)
+def copy_columns(slot: int, identity: int, atoms: Atoms) -> None:
+    for start in range(0, atoms.fours * atoms.n, atoms.n):
+        store4(atoms.properties, start + slot, load4(atoms.other_columns, start + identity))
 
 
 @device

@@ -116,6 +116,8 @@ def put_stress(
     motion, virial, of_fields = nothing, nothing, nothing
     for atom in range(thread, atoms.n, threads):
         v = load4(atoms.velocities, atom)
+        if v[3] == zero:  # a virtual site, whose parents have its forces
+            continue
         offset, drift = centre_of(atom, v, atoms, centres)
         motion = add_outer(motion, one / v[3], drift, drift)
         if centres.trees:

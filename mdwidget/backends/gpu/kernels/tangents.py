@@ -6,6 +6,7 @@ from numba import int32
 
 from ..intrinsics.primitives import device, exchange, load4, store4, thread_index, warp_size, where
 from ..records import Atoms, Box, ForceArrays, Ints, Lists, Reals, Space, SparseRows
+from .columns import properties_of
 from .externals import HAS_PAIRS, HAS_ROWS, listed_tangent, pair_curvature, real
 from .listed import add_share, row_vectors
 from .space import (
@@ -14,7 +15,6 @@ from .space import (
     buffer,
     dot,
     length2,
-    properties_of,
     separation,
     space_of,
     vector_over_lanes,
@@ -64,7 +64,7 @@ def row_change(row: int, moved: Any, front: Any, atoms: Atoms, space: Space, fie
     if size == 1:
         da = moved[0][0], moved[0][1], moved[0][2]
     dc = add_scaled(moved[3], real(-1), moved[2])
-    return listed_tangent(kind, a, b, c, da, db, dc, field.values, values_at, field.constants)
+    return listed_tangent(kind, a, b, c, da, db, dc, field.values, values_at, field.constants, field.table)
 
 
 def jvp(

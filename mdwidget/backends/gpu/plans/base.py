@@ -19,6 +19,7 @@ from ..launch_limit import LaunchLimit
 from ..mesh import Mesh
 from ..operations import OperationKernels, Operations
 from ..records import ForceArrays, Lists, Stepping
+from ..sites import DeviceSites
 from ..state import DeviceState
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class Launches(NamedTuple):
     stages: Kernel | None  # or else this one does, before it
     passes: tuple[Kernel, ...]  # one for each of the program's, and only in the graph plan
     ask_host: Callable[[int], None]  # for its forces at the positions in this buffer
+    sites: DeviceSites | None  # only with `rattle`
 
 
 class Plan(ABC):
@@ -53,6 +55,7 @@ class Plan(ABC):
     FEWEST_STEPS: ClassVar[int]  # in a launch: few enough for any tuple on any card
     skin_share: float  # of the longest cutoff
     SKIN_WITH_MESH = 0.16  # such a tuple has hundreds of costly pairs for each atom
+    SKIN_WITH_PASSES = 0.12  # and this one goes through them several times
 
     def __init__(self, state: DeviceState, system: System) -> None:
         self.state, self.device = state, state.device
@@ -65,7 +68,13 @@ class Plan(ABC):
         self._unbind()
 
     def use(self, launches: Launches, reach: float) -> None:
-        skin = (self.SKIN_WITH_MESH if launches.meshes else self.skin_share) * reach
+        skin = (
+            self.SKIN_WITH_MESH
+            if launches.meshes
+            else self.SKIN_WITH_PASSES
+            if launches.passes
+            else self.skin_share
+        ) * reach
         radius = min(reach + skin, _EVERYWHERE)
         self.stale |= radius != self.lists.radius
         self.lists = self.lists._replace(radius=radius, half_skin=skin / 2 if 0 < reach < math.inf else FAR)

@@ -43,6 +43,7 @@ class Graph(Plan):
     FEW_NEIGHBOURS, WIDE_CELLS_PER_RADIUS = 200, (8, 1, 1)
     WAVES = 0.5  # threads to ask for, as a share of those that the device holds at once
     THINNEST_SKIN = 0.16
+    BLOCK_WITH_PASSES = 128  # their few long warps spread more evenly over the multiprocessors
     LONGEST_ROUND, MEMORY = 32, 500  # steps
     LONG_LIFE = 16  # steps, from which a round with a mesh has four of them; else each step has its own
     LAUNCHES_PER_GRAPH, TURNS_PER_GRAPH = 48, 8
@@ -114,8 +115,16 @@ class Graph(Plan):
                 ]
             )
             padded = threads + self.device.block * use.runs_stages
-            step, reopen = (launcher(use.kernel, padded, *arguments, parity, only) for only in (0, 1))
+            width = (
+                min(self.BLOCK_WITH_PASSES, self.device.block) if use.passes and not use.runs_stages else 0
+            )
+            step, reopen = (
+                launcher(use.kernel, padded, *arguments, parity, only, block=width) for only in (0, 1)
+            )
             forces, moving = [step], use.rattle.launches(moves, lists, how, *when) if use.rattle else []
+            if use.sites:
+                spreading = use.sites.spreading(arguments[5], use.step.any_has(READS_STRESS), *when)
+                moving = [spreading, *moving, use.sites.placing(lists, self.control, 1 - parity)]
             if use.meshes:
                 measuring = use.step.any_has(READS_STRESS)
                 of_meshes = [
@@ -129,9 +138,7 @@ class Graph(Plan):
                     0,
                     launcher(use.stages, block, atoms, box, field.stages, field.virials, *when, block=block),
                 )
-            passes = [
-                launcher(each, threads, *arguments[:4], k, -1, *when) for k, each in enumerate(use.passes)
-            ]
+            passes = [launcher(each, threads, *arguments[:4], -1, *when, block=width) for each in use.passes]
             self._steps.append(passes + forces + moving)
             self._reopenings.append([reopen, *moving])
 

@@ -34,11 +34,20 @@ def results(backend, case):
         system = system.replace(charge=[0.5, -0.5] * 3, exclusions=[(0, 1), (0, 2)], special=[(0, 3)])
         bend = md.triplet(lambda rij, rik, c, cutoff: 900 * c**2 * (cutoff - rij) * (cutoff - rik))
         terms = [md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=0.6), bend(cutoff=0.6)]
+    elif case == "sites":
+        frame = [0.1, 0.2, 0.3, 1, 0, 0.2, 1, 0.02, 0.03, 0.01]
+        system = system.replace(charge=[0.5, -0.5] * 3, virtual_sites=[(5, 2, 3, 4, *frame)], bonds=())
+        three = md.molecular.CustomCompoundBond(
+            "k*distance(p1,p3)*dihedral(p1,p2,p3,p4)^2", [(0, 1, 2, 3)], k=[9.0]
+        )
+        terms = [md.DampedCoulomb(cutoff=0.6), md.Tether([1, 5], k=50.0), three]
     elif case != "barostat":
         variables = md.cv.distance([3, 4, 5], 0), md.cv.coordination(0, [1, 2], 0.3)
         terms.append(md.Metadynamics(variables, width=(0.02, 0.1), every=2))
     barostat = (
-        md.Barostat(50.0, 0.16, coupling="full") if case in ("barostat", "calculator", "solvent") else None
+        md.Barostat(50.0, 0.16, coupling="full")
+        if case in ("barostat", "calculator", "solvent", "sites")
+        else None
     )
     sim = md.Simulation(system, terms, md.Langevin(0.004), backend, "double", seed=3, barostat=barostat)
     series = sim.observe("r", md.cv.distance(1, 4), every=2)
