@@ -30,6 +30,7 @@ from ..model import topology
 from ..model.box import cell_of
 from ..model.elements import NOBLE_GASES, element
 from ..model.neighbours import close_pairs
+from ..model.residues import HYDROGENS
 from ..model.system import System
 from ..simulation import Simulation
 
@@ -211,7 +212,7 @@ def _springs(system: System, reach: float) -> tuple[System, list[Interaction]]:
     touching = near[r < _TOUCHING * system.sigma[near].mean(axis=1)]
     riding = np.zeros(system.n_atoms, bool)  # a hydrogen that an angle holds needs no contacts
     riding[triples[:, ::2]] = True
-    riding &= topology.among(system, topology.HYDROGENS)
+    riding &= topology.among(system, HYDROGENS)
     limit = np.minimum(reach, np.maximum(_REACH, topology.radii(system)[near].sum(axis=1) + 0.15))
     contacts = near[(r < limit) & ~riding[near].any(axis=1) & ~topology.listed(near, held)]
     within = np.equal(*topology.groups(system.n_atoms, bonds)[contacts.T])

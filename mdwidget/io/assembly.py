@@ -51,6 +51,7 @@ def system_of(content: Content, chosen: dict[str, str]) -> System:
         residue_names=content.residue_names,
         residue_ids=content.residue_ids,
         chains=content.chains,
+        insertion_codes=content.insertion_codes if any(content.insertion_codes) else None,
         **parameters,
     )
     vars(system)["mixing_conflict"] = content.unmixable

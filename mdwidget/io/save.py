@@ -35,7 +35,8 @@ from ..model.system import System, as_vectors
 from . import archive, stored_observables, stored_terms
 
 FORMAT, VERSION = "mdwidget simulation", 4
-_BY_ELEMENT, _LABELS = ("mass", "sigma", "epsilon"), ("elements", "names", "residue_names", "chains")
+_BY_ELEMENT = ("mass", "sigma", "epsilon")
+_LABELS = ("elements", "names", "residue_names", "chains", "insertion_codes")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, LookupError, ValueError, TypeError)
 
 

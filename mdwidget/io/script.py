@@ -30,7 +30,7 @@ from ..model.system import System
 MOST_ATOMS = 20_000  # that a script lists one by one
 _WIDTH = 100
 _LONGEST_PATTERN = 8  # of per-atom values that repeat, as those of a salt or of water do
-_LABELS = ("elements", "names", "residue_names", "residue_ids", "chains")
+_LABELS = ("elements", "names", "residue_names", "residue_ids", "chains", "insertion_codes")
 _PER_ATOM = ("mass", "charge", "sigma", "epsilon", *_LABELS)
 _OWN_NAMES = {"md", "np", "sim", "system"}
 

@@ -1,6 +1,6 @@
 """The atoms, their box, their constraints and their topology, as plain picklable data."""
 
 INTERFACE = (
-    "box", "constraints", "elements", "molecules", "neighbours", "projection", "replicate", "system",
-    "topology",
+    "box", "constraints", "elements", "molecules", "neighbours", "projection", "replicate", "residues",
+    "system", "topology",
 )  # fmt: skip

@@ -1,13 +1,19 @@
 """The pairs and rows of one configuration, on the host, for work that is done once and not at every step."""
 
 import itertools
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from ..base.checks import Floats, Indices
 from .box import Cell
-from .system import System
+
+
+class _Excluding(Protocol):
+    """What is read here of a System, whose selections import this module."""
+
+    exclusions: Indices
+    special: Indices
 
 
 def _periodic_tree(positions: Floats, cell: Cell, reach: float) -> Any:
@@ -44,12 +50,26 @@ def close_pairs(reach: float, positions: Floats, cell: Cell) -> Indices:
     return np.column_stack(np.divmod(np.unique((i * n + j)[i < j]), n))
 
 
-def pairs_within(reach: float, positions: Floats, cell: Cell, system: System) -> Indices:
+def pairs_within(reach: float, positions: Floats, cell: Cell, system: _Excluding) -> Indices:
     """The pairs within reach, once each, less the excluded and the special ones."""
     pairs = close_pairs(reach, positions, cell)
     as_one_number = np.array([len(positions), 1], dtype=np.int64)
     skipped = np.concatenate([system.exclusions, system.special]) @ as_one_number
     return pairs[~np.isin(pairs @ as_one_number, skipped)].astype(np.int32)
+
+
+def near(reach: float, chosen: Any, positions: Floats, cell: Cell) -> Any:
+    """Whether each atom is within reach of the nearest image of any that the mask `chosen` has."""
+    if not chosen.any():
+        return chosen
+    reach = min(reach, float(np.linalg.norm(np.ptp(positions, axis=0))) + 1) * (1 + 1e-9) + 1e-12
+    if cell.tilted:
+        reach = min(reach, float(np.linalg.norm(cell.heights)))
+        points, tree = cell.nearest_image(positions), _tree_with_images(positions[chosen], cell, reach)[1]
+    else:
+        every = _periodic_tree(positions, cell, reach)
+        points, tree = every.data, type(every)(every.data[chosen], boxsize=every.boxsize)
+    return np.isfinite(tree.query(points, distance_upper_bound=reach)[0])
 
 
 def nearest_atoms(count: int, positions: Floats, cell: Cell) -> tuple[Floats, Indices]:

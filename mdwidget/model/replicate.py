@@ -13,7 +13,8 @@ from .box import Cell, cell_of
 from .molecules import molecules
 
 MOST_ATOMS, MOST_PAIRS = 20_000_000, 50_000_000
-_NUMBERS, _LABELS = ("mass", "charge", "sigma", "epsilon"), ("elements", "names", "residue_names", "chains")
+_NUMBERS = ("mass", "charge", "sigma", "epsilon")
+_LABELS = ("elements", "names", "residue_names", "chains", "insertion_codes")
 _PAIRS = ("exclusions", "special", "bonds")
 _EQUAL = 2e-3  # images whose distances differ by less than this share are equally near: files round
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..base import checks
 from ..base.checks import Floats, Indices
+from . import residues, selection
 from .box import as_box, describe
 from .constraints import Clusters, as_constraints, clusters_of
 from .elements import default_values, lacking_epsilon
@@ -30,10 +31,11 @@ class System:
         exclusions: pairs of indices that every pair term leaves out.
         special: pairs of indices whose energy each pair term multiplies by its `special_scale`.
         dimensions: 2 keeps the atoms in the plane z = 0. Then (N, 2) arrays and two box lengths will do.
-        fixed: atoms that no force moves, as indices or as one True or False per atom.
+        fixed: atoms that no force moves, as a selection, as indices or as one True or False per atom.
         bonds: pairs of indices that are chemically bonded. They exert no force by themselves.
         constraints: rows of two indices and a distance in nm, which is held fixed.
         names, residue_names, residue_ids, chains: one value or one per atom, as a structure file has them.
+        insertion_codes: likewise, the letters that tell residue 52A from 52.
         magnetic_moments: one value, or a value or vector per atom, in Bohr magnetons, for a calculator.
     """
 
@@ -56,6 +58,7 @@ class System:
     residue_ids: NDArray[np.int64]
     chains: tuple[str, ...]
     magnetic_moments: Floats | None
+    insertion_codes: tuple[str, ...]
 
     def __init__(
         self,
@@ -71,7 +74,7 @@ class System:
         exclusions: Iterable[Iterable[int]] = (),
         special: Iterable[Iterable[int]] = (),
         dimensions: int = 3,
-        fixed: ArrayLike | Iterable[int] = (),
+        fixed: str | ArrayLike | Iterable[int] = (),
         bonds: Iterable[Iterable[int]] = (),
         constraints: ArrayLike = (),
         names: str | Iterable[str] | None = None,
@@ -79,19 +82,19 @@ class System:
         residue_ids: ArrayLike | None = None,
         chains: str | Iterable[str] | None = None,
         magnetic_moments: ArrayLike | None = None,
+        insertion_codes: str | Iterable[str] | None = None,
     ) -> None:
         dimensions = checks.whole_number("dimensions", dimensions)
         if dimensions not in (2, 3):
             raise ValueError(f"dimensions is {dimensions}: give 2 or 3")
         positions = as_vectors("positions", positions, dimensions)
         n = len(positions)
-        fixed = _selection("fixed", fixed, n)
         velocities = np.zeros((n, 3)) if velocities is None else velocities
         velocities = as_vectors("velocities", velocities, dimensions, n).copy()
-        velocities[fixed] = 0
         elements = _labels("elements", elements, n)
         properties = {"mass": mass, "sigma": sigma, "epsilon": epsilon}
         labels = {"names": names, "residue_names": residue_names, "chains": chains}
+        labels["insertion_codes"] = insertion_codes
         optional = {**properties, **labels, "residue_ids": residue_ids}
         implied = frozenset(key for key, value in optional.items() if value is None)
         vars(self).update(positions=positions, elements=elements, _implied=implied)
@@ -101,11 +104,9 @@ class System:
         vars(self).update(
             box=as_box(box, dimensions),
             charge=checks.one_each("charge", charge, n),
-            velocities=checks.read_only(velocities),
             exclusions=_pairs("exclusions", exclusions, n),
             special=_pairs("special", special, n),
             dimensions=dimensions,
-            fixed=fixed,
             bonds=_pairs("bonds", bonds, n),
             constraints=as_constraints(constraints, n),
             names=elements if names is None else _labels("names", names, n),
@@ -113,7 +114,15 @@ class System:
             residue_ids=_whole_numbers("residue_ids", 0 if residue_ids is None else residue_ids, n),
             chains=blank if chains is None else _labels("chains", chains, n),
             magnetic_moments=None if magnetic_moments is None else _moments(magnetic_moments, n),
+            insertion_codes=blank
+            if insertion_codes is None
+            else _labels("insertion_codes", insertion_codes, n),
         )
+        vars(self).update(velocities=velocities, fixed=())  # a selection reads the other arguments
+        fixed = selection.required("fixed", self, fixed) if isinstance(fixed, str) else fixed
+        vars(self)["fixed"] = _selection("fixed", fixed, n)
+        velocities[self.fixed] = 0
+        checks.read_only(velocities)
         checks.require("mass", self.mass, self.mass > 0, "give a positive mass in amu")
         checks.require("sigma", self.sigma, self.sigma >= 0, "give a diameter in nm, zero or positive")
         checks.require("epsilon", self.epsilon, self.epsilon >= 0, "give a well depth, zero or positive")
@@ -169,6 +178,19 @@ class System:
         implied = vars(self)["_implied"]
         return {name: None if name in implied else getattr(self, name) for name in System.__annotations__}
 
+    def select(self, text: str, *, now: Any = None) -> Indices:
+        """The ascending indices of the atoms that a selection such as "name CA and resid 2:10" matches.
+
+        Distances and coordinates are this System's, or the present ones of the Simulation `now`.
+        """
+        if now is None:
+            return selection.select(self, text, self.positions, self.box)
+        if not hasattr(now, "lock"):
+            raise TypeError(f"now is a {type(now).__name__}: give a Simulation of these atoms")
+        with now.lock:
+            positions, box = checks.vectors("positions of now", now.positions, self.n_atoms), now.box
+        return selection.select(self, text, positions, box)
+
     def elements_without_epsilon(self) -> list[str]:
         """The elements whose epsilon reads 0 because it was left out and has no usual value."""
         return lacking_epsilon(self.species[0]) if "epsilon" in vars(self)["_implied"] else []
@@ -223,8 +245,26 @@ class System:
     @cached_property
     def species(self) -> tuple[tuple[str, ...], Indices]:
         """The distinct elements, sorted, and each atom's place among them."""
-        place = {name: index for index, name in enumerate(sorted(set(self.elements)))}
-        return tuple(place), np.fromiter(map(place.__getitem__, self.elements), np.int32, self.n_atoms)
+        return self.distinct("elements")
+
+    def distinct(self, key: str) -> tuple[tuple[str, ...], Indices]:
+        """As `species`, for any of the labels, such as "residue_names"."""
+        if (found := vars(self).get(f"_distinct_{key}")) is None:
+            labels = getattr(self, key)
+            place = {name: index for index, name in enumerate(sorted(set(labels)))}
+            found = tuple(place), np.fromiter(map(place.__getitem__, labels), np.int32, self.n_atoms)
+            vars(self)[f"_distinct_{key}"] = found
+        return found
+
+    @cached_property
+    def residue_indices(self) -> Indices:
+        """Each atom's residue, counted from 0 whatever its id. Without residues, each molecule is one."""
+        return residues.residue_indices(self)
+
+    @cached_property
+    def residue_kinds(self) -> residues.Kinds:
+        """For each atom, whether its residue is `protein`, `nucleic`, `water` or an `ion`."""
+        return residues.kinds(self)
 
     @cached_property
     def excluded_partners(self) -> tuple[Indices, Indices]:

@@ -9,10 +9,10 @@ from ..base.constants import AVOGADRO
 from .box import Cell, cell_of, volume
 from .elements import table
 from .neighbours import close_pairs, nearest_atoms, row_vectors
+from .residues import HYDROGENS
 from .system import System
 
 NOBLE_GASES = frozenset(("He", "Ne", "Ar", "Kr", "Xe", "Rn"))
-HYDROGENS = frozenset(("H", "D"))
 _UNKNOWN_RADIUS = 0.075  # nm
 _SLACK = 0.04  # nm, by which a bond may exceed the two covalent radii
 SHORTEST_BOND = 0.06  # nm: closer atoms are alternate locations of one

@@ -36,6 +36,7 @@ _GLOBAL_LOADS = "LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"
 _CELL_LOADS = "LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF"
 _CONSTANTS = "LOAD_CONST", "RETURN_CONST"
 _CALL_FLAGS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | inspect.CO_COROUTINE
+_LATER_ARGUMENTS = "magnetic_moments", "insertion_codes"  # of System: left out, they change no stored hash
 _IMMUTABLE_TYPE = 1 << 8  # a flag that only compiled classes have
 _METHODS = FunctionType, classmethod, staticmethod, property
 CACHED = type(functools.cache(abs))
@@ -160,8 +161,8 @@ class _Hasher:
         if isinstance(value, Interaction):
             return [type(value), stored(value) | {"label": None, "description": None}]
         if isinstance(value, System):  # without what it has cached, and with its labels as no file's name
-            named = value.arguments().items()  # no moments are no entry, as in the keys of stored sweeps
-            given = [part for key, part in named if part is not None or key != "magnetic_moments"]
+            named = value.arguments().items()
+            given = [part for key, part in named if part is not None or key not in _LATER_ARGUMENTS]
             return [System, *(ascii(part).encode() if type(part) is tuple else part for part in given)]
         if isinstance(value, GENERATORS):
             if any(value is global_generator(library) for library in (np.random, random)):

@@ -72,6 +72,7 @@ def _macromolecule(block: Any, rows: list[int]) -> Content:
     content = Content(positions, names, elements, box_of(block, "_cell."), doubtful=doubtful, notes=notes)
     content.residue_names, content.chains = kinds, [place[0] for place in places]
     content.residue_ids = residue_numbers([place[1] for place in places])
+    content.insertion_codes = [place[2] for place in places]
     content.bonds = _bonds(block, names, kinds, places, column("label_asym_id"), column("label_seq_id"))
     note_asymmetric_unit(content, "".join(texts(block, "_symmetry.space_group_name_H-M")))
     return content

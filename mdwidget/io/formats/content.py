@@ -35,6 +35,7 @@ class Content:
     dimensions: int = 3
     residue_names: Sequence[str] | None = None
     residue_ids: Any = None
+    insertion_codes: Sequence[str] = ()
     chains: Sequence[str] | None = None
     types: Sequence[str] = ()  # where the file has them beside the names
     pair_coeffs: PairCoeffs | None = None

@@ -9,13 +9,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ...model.elements import VIRTUAL, element, table
+from ...model.residues import AMINO_ACIDS, NUCLEOTIDE, WATER
 
-_AMINO_ACIDS = """ALA ARG ASN ASP CYS GLN GLU GLY HIS ILE LEU LYS MET PHE PRO SER THR TRP TYR VAL HID HIE HIP
-    HSD HSE HSP CYX CYM ASH GLH LYN HYP ACE NME NMA NH2 MSE SEC"""
 _COFACTORS = "HEM HEME HEC HEA HEB ATP ADP AMP GTP GDP NAD NAP NDP FAD FMN"
-_NUCLEOTIDE = re.compile(r"[DR]?[ACGTU][35N]?|ADE|CYT|GUA|THY|URA")
-_WATER = re.compile(r"HOH|DOD|H2O|WAT|SOL|TIP.*|SPC.*|T[345]P.*|OPC.*|HO[45]|SWM4")
-_ORGANIC = {end + name for name in _AMINO_ACIDS.split() for end in ("", "N", "C")} | {*_COFACTORS.split()}
+_ORGANIC = AMINO_ACIDS | {*_COFACTORS.split()}
 _IONS = {"SOD": "Na", "CLA": "Cl", "POT": "K", "CAL": "Ca", "CES": "Cs"}  # CHARMM's names
 _IONS |= {"LIT": "Li", "RUB": "Rb", "BAR": "Ba", "CAD": "Cd", "IOD": "I"}
 _SITE = re.compile(r"M|MW|EP[A-Z]?|LP[A-Z]{0,2}|DUM(MY)?|DU|DM|DRUD?E?|X|XX|MCH|MNH|VS|BQ|GH|GHOST")
@@ -87,8 +84,8 @@ def from_name(name: str, residue: str, others: frozenset[str], aligned: bool = F
     one, two = readings(name)
     if name.strip()[:1].isdigit() and one in ("H", "D"):
         return one, True
-    water = _WATER.fullmatch(residue)
-    organic = residue in _ORGANIC or _NUCLEOTIDE.fullmatch(residue) or others >= {"N", "CA", "C"}
+    water = WATER.fullmatch(residue)
+    organic = residue in _ORGANIC or NUCLEOTIDE.fullmatch(residue) or others >= {"N", "CA", "C"}
     if (
         _SITE.fullmatch(letters)
         or (water and letters in ("OM", "DO", "DOH"))

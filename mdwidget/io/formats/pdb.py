@@ -102,6 +102,7 @@ def _frame(model: _Model, cell: str, linked: _Model | None) -> Content:
     content = Content(positions, names, elements, doubtful=doubtful, notes=notes)
     content.residue_names = [line[17:21].strip() for line in atoms]
     content.residue_ids = residue_numbers([line[22 : 26 + line[26].isdigit()] for line in atoms])
+    content.insertion_codes = ["" if line[26].isdigit() else line[26].strip() for line in atoms]
     # CHARMM and NAMD have a segment in place of the chain.
     content.chains = [
         line[21].strip() or ("" if line[78:80].isdigit() else line[72:76].strip()) for line in atoms
