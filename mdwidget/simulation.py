@@ -89,7 +89,7 @@ class Simulation:
             raise TypeError(
                 f"system is a {type(system).__name__}: build one with md.System(positions, box=...)"
             )
-        terms = forcefield.as_interactions(interactions)
+        terms = [term.selected(system) for term in forcefield.as_interactions(interactions)]
         check_integrator(integrator)
         check_barostat(barostat)
         checks.one_of("precision", precision, ("single", "double"))

@@ -1,10 +1,13 @@
 """Checks of the arguments that the analyses share."""
 
+import difflib
+import re
 from typing import Any
 
 import numpy as np
 
 from ..base import checks
+from ..model import selection
 from ..model.system import System
 from ..simulation import Simulation
 
@@ -20,11 +23,19 @@ def optional_number(what: str, value: object, *, above: float | None = None) -> 
 
 
 def atoms_of(system: System, element: object) -> Any:
-    """The indices of an element's atoms, or of all atoms for None."""
+    """The indices of an element's atoms or of a selection, or of all atoms for None."""
     if element is None:
         return np.arange(system.n_atoms)
     names, species = system.species
+    if isinstance(element, str) and is_selection(system, element):
+        return selection.required("the atoms to analyse", system, element)
     return np.flatnonzero(species == names.index(checks.one_of("element", element, names)))
+
+
+def is_selection(system: System, text: str) -> bool:
+    """A single word is an element, unless it is a keyword of selections or nearly one."""
+    is_keyword = len(text) > 2 and difflib.get_close_matches(text, selection.KEYWORDS, cutoff=0.8)
+    return text not in system.species[0] and bool(is_keyword or re.search(r"[\s(<>=]", text))
 
 
 def moving_atoms_of(system: System, element: object) -> Any:
@@ -38,5 +49,11 @@ def moving_atoms_of(system: System, element: object) -> Any:
 def element_pair(system: System, pair: object) -> tuple[str, str]:
     names = system.species[0]
     if not isinstance(pair, tuple | list) or len(pair) != 2:
-        raise TypeError(f"pair is {pair!r}: give two elements, as in {(names[0], names[-1])}")
-    return checks.one_of("element", pair[0], names), checks.one_of("element", pair[1], names)
+        raise TypeError(f"pair is {pair!r}: give two elements or selections, as in {(names[0], names[-1])}")
+    first, second = (
+        each
+        if isinstance(each, str) and is_selection(system, each)
+        else checks.one_of("element", each, names)
+        for each in pair
+    )
+    return first, second

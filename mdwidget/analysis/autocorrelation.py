@@ -33,7 +33,7 @@ class VelocityAutocorrelation(GreenKubo):
     those are left out. Under a deformation they are relative to the flow.
 
     Args:
-        element: follow only the atoms of this element.
+        element: follow only the atoms of this element, or of this selection.
         max_lag: the longest lag in ps, which sets the spectrum's resolution; by default 2,000 steps.
         plateau: the shortest and longest lag to read D between, in ps; by default where the integral levels.
         published: D in nm^2/ps, to show beside the measured one.

@@ -51,7 +51,7 @@ class MeanSquareDisplacement(Analysis):
     those are left out. Under a deformation they are relative to the flow.
 
     Args:
-        element: follow only the atoms of this element.
+        element: follow only the atoms of this element, or of this selection.
         fit: the shortest and longest lag to fit D over, in ps; unless given, the earliest diffusive range.
         published: D in nm^2/ps, to show beside the measured one.
     """

@@ -61,7 +61,7 @@ def potential_chart(
     """A chart of U(r) in kJ/mol between two typical atoms: each enabled pair term as truncated, and the sum.
 
     Args:
-        pair: their elements; by default the system's first two.
+        pair: their elements, or selections; by default the system's first two.
         r_max: the longest distance, in nm; by default as for `RadialDistribution`.
     """
     system = check_simulation(sim).system

@@ -23,7 +23,7 @@ from ..model.box import Cell, nearest_by_axes
 from ..model.elements import NOBLE_GASES
 from ..model.system import System
 from ..simulation import Simulation
-from .arguments import moving_atoms_of
+from .arguments import is_selection, moving_atoms_of
 
 _PROPERTIES = ("mass", "charge", "sigma", "epsilon")
 _PAIRS_IN_CACHE, _PAIRS_ON_GPU = 2**15, 2**22  # at once
@@ -99,7 +99,7 @@ class Insertion:
 
 def _models(system: System, like: object, terms: list[Interaction]) -> Any:
     """The atoms that the test atom is like. There are none if it is of a new element."""
-    if isinstance(like, str) and like not in system.species[0]:
+    if isinstance(like, str) and like not in system.species[0] and not is_selection(system, like):
         checks.one_of("element", like, dict.fromkeys([*system.species[0], *NOBLE_GASES]))
         return np.zeros(0, int)
     if isinstance(like, numbers.Number):

@@ -180,7 +180,7 @@ class DensityProfile(Profile):
 
     Args:
         axis: "x", "y" or "z"; by default z, or y in a plane.
-        element: count only the atoms of this element.
+        element: count only the atoms of this element, or of this selection.
         bins: the number of layers.
         centre: True keeps a slab in the middle of the box, and otherwise follows the centre of mass, unless
             walls, tethers or fixed atoms hold it along the axis. An element's name follows its atoms in any
@@ -225,7 +225,7 @@ class VelocityProfile(Profile):
     Args:
         axis: across the layers; by default as the deformation shears, or else z, or y in a plane.
         component: of the velocity; by default as the deformation shears, or else the first other axis.
-        element: take only the atoms of this element.
+        element: take only the atoms of this element, or of this selection.
         bins: the number of layers.
         fit: the lowest and highest coordinate to fit the shear rate between, in nm; by default all.
         centre: as for `DensityProfile`.

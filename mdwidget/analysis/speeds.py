@@ -25,7 +25,7 @@ class SpeedDistribution(Analysis):
     For a mixture, that is the sum over its masses. A constraint makes an atom heavier in its direction.
 
     Args:
-        element: take only the atoms of this element.
+        element: take only the atoms of this element, or of this selection.
     """
 
     def __init__(self, sim: Simulation, element: str | None = None) -> None:

@@ -53,7 +53,7 @@ class RadialDistribution(Analysis):
     the innermost half of the atoms at the first sample, and g falls to zero at the cluster's diameter.
 
     Args:
-        pair: two elements, such as ("Na", "Cl"); None takes all pairs.
+        pair: two elements or selections, such as ("Na", "Cl"); None takes all pairs.
         r_max: the longest distance, in nm; by default four times the largest sigma, up to half the box.
         bins: the number of bins from 0 to r_max.
         published: where the first peak should be, in nm, to show beside the measured one.
@@ -80,7 +80,20 @@ class RadialDistribution(Analysis):
             raise ValueError(f"r_max {r_max:g} nm is more than half the box: use at most {most:g} nm")
 
         first, second = (atoms_of(system, element) for element in self._pair or (None, None))
-        atoms, unlike = np.union1d(first, second), first[0] != second[0]
+        both, only_first = np.intersect1d(first, second), np.setdiff1d(first, second)
+        self._pairs: list[tuple[int, Pairs]] = []
+        self._n_pairs = 0
+        # Each atom of the first with each other of the second. So a pair that is in both counts twice.
+        self._add_pairs(2 if len(both) < max(len(first), len(second)) else 1, both, both)
+        self._add_pairs(1, only_first, second)
+        self._add_pairs(1, both, np.setdiff1d(second, first))
+        self.clear()
+
+    def _add_pairs(self, weight: int, first: Any, second: Any) -> None:
+        """The two are the same atoms, or have none in common."""
+        if not (len(first) and len(second)):
+            return
+        system, atoms, unlike = self._sim.system, np.union1d(first, second), first[0] != second[0]
         kinds = np.isin(atoms, second)
         listed = np.concatenate([system.exclusions, system.special])
         listed = np.searchsorted(atoms, listed[np.isin(listed, atoms).all(axis=1)])
@@ -88,12 +101,12 @@ class RadialDistribution(Analysis):
             listed = listed[kinds[listed[:, 0]] != kinds[listed[:, 1]]]
         listed = listed[np.argsort(listed[:, 0])]
         starts = np.searchsorted(listed[:, 0], np.arange(len(atoms) + 1))
-        self._n_pairs = (len(first) * len(second) if unlike else math.comb(len(atoms), 2)) - len(listed)
+        count = len(first) * len(second) if unlike else math.comb(len(atoms), 2)
+        self._n_pairs += weight * (count - len(listed))
         chosen, sorts, starts, skipped = (
             self._on_device(values.astype(np.int32)) for values in (atoms, kinds, starts, listed[:, 1])
         )
-        self._pairs = Pairs(chosen, sorts, bool(unlike), starts, skipped)
-        self.clear()
+        self._pairs.append((weight, Pairs(chosen, sorts, bool(unlike), starts, skipped)))
 
     def _clear(self) -> None:
         self._extent = self._r_max or default_r_max(self._sim)
@@ -104,8 +117,9 @@ class RadialDistribution(Analysis):
 
     def _sample(self) -> None:
         sim, dimensions = self._sim, self._sim.system.dimensions
-        counts = self._observer.count_pairs(
-            self._pairs, _widest_box(sim), dimensions, self._extent, self._bins
+        counts = sum(
+            weight * self._observer.count_pairs(pairs, _widest_box(sim), dimensions, self._extent, self._bins)
+            for weight, pairs in self._pairs
         )
         if sim.box is None:
             volume = self._open_volume = self._open_volume or self._ball(self._radius())

@@ -33,7 +33,7 @@ class StructureFactor(ConditionalAnalysis):
     particle-mesh Ewald. All atoms scatter alike.
 
     Args:
-        element: take only the atoms of this element.
+        element: take only the atoms of this element, or of this selection.
         k_max: the largest wavenumber, in 1/nm; by default about 14 over an atom's diameter.
         bins: the number of bins from 0 to k_max. Those with no wave vector are left out.
         published: where the first peak should be, in 1/nm, to show beside the measured one.

@@ -31,8 +31,8 @@ class WidomInsertion(ConditionalAnalysis):
     energy, each sample has its own kinetic temperature T, and is weighted by ``T^(d/2)`` in d dimensions.
 
     Args:
-        like: what to insert: an element, or the index of an atom to copy. It may be left out if all the
-            free atoms are alike. A noble gas need not be in the system.
+        like: what to insert: an element, or the index or a selection of an atom to copy. It may be left out
+            if all the free atoms are alike. A noble gas need not be in the system.
         insertions: how many places to try at each sample.
         seed: of those places, which draw nothing from the run's random numbers.
         published: the excess chemical potential in kJ/mol, to show beside the measured one.

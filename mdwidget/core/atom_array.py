@@ -11,6 +11,7 @@ from ..base.checks import Floats, Indices
 from ..base.interrupts import HeldInterrupt
 from ..forces.placement import FAR_EDIT
 from ..model.box import fractional
+from ..model.selection import select
 from ..model.system import as_vectors
 from .stepper import Stepper
 
@@ -38,16 +39,25 @@ class AtomArray:
             state = {key: self._context.array(key) for key in ("positions", "velocities")}
             self._stepper.load(**state | {self.name: values})
 
+    def _selected(self, index: Any) -> Any:
+        """With indices in place of a selection, whose distances are the present ones."""
+        text, *rest = index if type(index) is tuple and index else (index,)
+        if not isinstance(text, str):
+            return index
+        with self.lock, HeldInterrupt():
+            positions, box = self._context.array("positions"), self._context.box
+        return (select(self._context.system, text, positions, box), *rest)
+
     def read_part(self, index: Any) -> tuple[Floats, Any]:
         """An array that holds what `index` selects, and the index that selects it there."""
-        if (few := few_atoms(index, len(self))) is None:
+        if (few := few_atoms(index := self._selected(index), len(self))) is None:
             return self.read(), index
         with self.lock, HeldInterrupt():
             return self._context.rows(self.name, few[0]), few[1]
 
     def edit(self, index: Any, change: Callable[[Floats, Any], Any]) -> None:
         """`change` gets a copy of what `read_part` gives, and alters only what the index selects."""
-        few = few_atoms(index, len(self))
+        few = few_atoms(index := self._selected(index), len(self))
         with self.lock, HeldInterrupt():
             if few is None:
                 values = self.read().copy()

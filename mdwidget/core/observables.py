@@ -223,6 +223,7 @@ def start(stepper: Stepper, name: str, quantity: Any, every: int, subject: objec
         )
     observable: Observable
     if isinstance(quantity, CollectiveVariable):
+        quantity = quantity.selected(stepper.context.system)
         known = any(each.variable == quantity for each in others.values())
         if not (known or stepper.context.forcefield.biases_on([quantity])):
             quantity.check_start(stepper.context.system, stepper.context.box)

@@ -30,12 +30,13 @@ def toggle(stepper: Stepper, name: str, on: bool, relax: bool) -> None:
 
 def update(stepper: Stepper, name: str, settings: Mapping[str, Any]) -> None:
     def updated(term: Interaction) -> Interaction:
-        return term.replace(**settings) if term.name == name else term
+        return term.replace(**settings).selected(stepper.context.system) if term.name == name else term
 
     change(stepper, lambda old: (tuple(map(updated, old.interactions)), old.enabled))
 
 
 def add(stepper: Stepper, term: Interaction, relax: bool) -> None:
+    term = term.selected(stepper.context.system)
     if isinstance(term, OfVariables):
         _check_bias(stepper.context, term)
 

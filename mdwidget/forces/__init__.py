@@ -5,5 +5,6 @@ INTERFACE = (
     "catalogue.ewald", "catalogue.external", "catalogue.gravity", "catalogue.molecular",
     "catalogue.restraint", "catalogue.van_der_waals", "decorators", "evaluation", "fading", "formula",
     "geometry", "groups", "hills", "interaction", "listed", "metadynamics", "pair", "parts", "placement",
-    "pme", "registry", "stages", "stiffness", "symmetry", "transient", "triplet", "variables", "walls",
+    "pme", "registry", "selected", "stages", "stiffness", "symmetry", "transient", "triplet", "variables",
+    "walls",
 )  # fmt: skip

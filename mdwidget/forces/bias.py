@@ -69,6 +69,10 @@ class OfVariables(Interaction):
                 )
         return other
 
+    def selected(self, system: System) -> Self:
+        variables = tuple(each.selected(system) for each in self.settings["variables"])
+        return self if variables == self.settings["variables"] else self.replace(variables=variables)
+
     def parts_in(self, system: System, box: Floats | None) -> Parts:
         return self.parts_for(system, box is not None and not is_rectangular(box))
 

@@ -121,6 +121,10 @@ class Interaction(ABC):
         Of a variable that is given by pair of species, `species` picks the one value that shifts.
         """
 
+    def selected(self, system: System) -> Self:
+        """With indices in place of any selections. A simulation holds only such terms."""
+        return self
+
     def replicated(self, copies: Copies) -> Self:
         """The same interaction in every copy of its system."""
         return self

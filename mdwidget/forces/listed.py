@@ -1,5 +1,6 @@
 """Interactions among listed atoms: bonds, angles, torsions, and fields that act on single atoms."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -9,6 +10,7 @@ from ..base import checks
 from ..base.checks import Floats, Indices
 from ..expr.autodiff import derivative
 from ..expr.graph import Real
+from ..model import selection
 from ..model.replicate import Copies
 from ..model.system import System
 from ..model.topology import listed
@@ -30,7 +32,14 @@ class Listed(Interaction):
 
     def _clean(self) -> None:
         settings, size = self.settings, GEOMETRIES[self.GEOMETRY].atoms
-        if settings["indices"] is not None:
+        if isinstance(settings["indices"], str) and size > 1:
+            raise TypeError(
+                f"{self.traced.title} takes rows of {size} atoms, in which a selection may stand for each, "
+                f"as in {[tuple(f'resid {k + 1} and name CA' for k in range(size))]}"
+            )
+        if self._selects:
+            settings["indices"] = copy.deepcopy(settings["indices"])
+        elif settings["indices"] is not None:
             settings["indices"] = checks.index_rows(f"indices of {self.name}", settings["indices"], size)
         elif "indices" in self.REQUIRED:
             raise TypeError(
@@ -44,8 +53,18 @@ class Listed(Interaction):
             if parameter and parameter.unit == "rad" and np.any(np.abs(values) > 2.001 * np.pi):
                 raise ValueError(f"{what} reaches {np.abs(values).max():g}: give radians, as np.radians does")
             settings[key] = values if values.ndim else float(values)
-            if settings["indices"] is not None:
+            if settings["indices"] is not None and not self._selects:
                 checks.one_each(what, values, len(settings["indices"]), of="row")
+
+    @property
+    def _selects(self) -> bool:
+        return isinstance(self.settings["indices"], str) or selection.has_text(self.settings["indices"])
+
+    def selected(self, system: System) -> Self:
+        if not self._selects:
+            return self
+        find = selection.required if isinstance(self.indices, str) else selection.in_rows
+        return self.replace(indices=find(f"indices of {self.name}", system, self.indices))
 
     def variable_names(self) -> list[str]:
         return [*self.traced.parameters, *(key for key in self.PROPERTIES if key in self.settings)]
@@ -99,6 +118,8 @@ class Torsion(Listed):
 
 class External(Listed):
     """An energy of an atom's `x`, `y` and `z` in nm, for the atoms in `indices` or else for all.
+
+    `indices` may be a selection, such as "name CA".
 
     It may also take the atom's charge `q`, its mass `m`, its starting position `x0`, `y0`, `z0`, and the
     time `t` in ps. In a periodic box it acts on the image that is drawn, and then follows that across

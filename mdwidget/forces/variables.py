@@ -72,6 +72,8 @@ class CollectiveVariable(ABC):
         system = getattr(source, "system", source)
         if not isinstance(system, System):
             raise TypeError(f"{self!r} takes a Simulation or a System, but got a {type(source).__name__}")
+        if (selected := self.selected(system)) is not self:
+            return selected(source)
         atoms = self.atoms_in(system)
         if system is source:
             positions, cell = system.positions[atoms], cell_of(system.box, system.dimensions)
@@ -87,6 +89,10 @@ class CollectiveVariable(ABC):
     def label(self) -> str:
         """Its kind and its atoms, in short."""
         return f"{self.kind}({', '.join(map(_brief, self.groups))})"
+
+    def selected(self, system: System) -> CollectiveVariable:
+        """With indices in place of any selections. A simulation holds only such variables."""
+        return self
 
     def check_start(self, system: System, box: Floats | None) -> None:  # noqa: B027
         """Raise if it cannot be taken up in a run that has this box by now."""
@@ -129,7 +135,9 @@ class CollectiveVariable(ABC):
     def _stages(self, system: System, name: str, tilted: bool) -> list[Stage]: ...
 
 
-def _brief(group: Group) -> str:
+def _brief(group: Group | str) -> str:
+    if isinstance(group, str):
+        return repr(group)
     if len(group) > _SHOWN:
         return f"<{len(group)} atoms>"
     return str(list(group) if len(group) > 1 else group[0])
@@ -208,11 +216,29 @@ class Gyration(CollectiveVariable):
         return [*sums, Scalars({name: _root(spread)})]
 
 
+class PickedRows(tuple[tuple[float, float, float], ...]):
+    """Some atoms' rows of a larger reference. It is compared and stored as a plain tuple."""
+
+    total: int  # the number of rows that it had
+    names: tuple[str, ...] | None  # of the atoms that were picked, if it was a System
+
+
 @dataclass(frozen=True, repr=False)
 class Rmsd(CollectiveVariable):
     reference: tuple[tuple[float, float, float], ...]  # a row for each atom of the group
 
     kind = "rmsd"
+
+    def selected(self, system: System) -> CollectiveVariable:
+        rows, group = self.reference, self.groups[0]
+        checks.check_in_range(repr(self), np.array(group), system.n_atoms)
+        names = tuple(system.names[atom] for atom in group)
+        if isinstance(rows, PickedRows) and rows.total != system.n_atoms and rows.names != names:
+            raise ValueError(
+                f"the reference of {self!r} has {rows.total} {'atoms' if rows.names else 'rows'}: give one "
+                f"for each of its {len(group)} atoms, or for each of the system's {system.n_atoms}"
+            )
+        return self
 
     def _stages(self, system: System, name: str, tilted: bool) -> list[Stage]:
         atoms, centre, products = np.array(self.groups[0], np.int32), f"{name} centre", f"{name} product"

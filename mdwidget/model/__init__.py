@@ -2,5 +2,5 @@
 
 INTERFACE = (
     "box", "constraints", "elements", "molecules", "neighbours", "projection", "replicate", "residues",
-    "system", "topology",
+    "selection", "system", "topology",
 )  # fmt: skip

@@ -92,6 +92,30 @@ def required(what: str, atoms: Atoms, text: str) -> Indices:
     return found
 
 
+def has_text(rows: object) -> bool:
+    """Whether these are rows of atoms in which selections stand for some."""
+    cells = (
+        (row if isinstance(row, list | tuple) else [row] for row in rows)
+        if isinstance(rows, list | tuple)
+        else ()
+    )
+    return any(isinstance(cell, str) for row in cells for cell in row)
+
+
+def in_rows(what: str, atoms: Atoms, rows: Any) -> Any:
+    """The same rows, with an index for each selection, which must match one atom."""
+    if isinstance(rows, list | tuple):
+        return [in_rows(what, atoms, each) for each in rows]
+    if not isinstance(rows, str):
+        return rows
+    if len(found := required(what, atoms, rows)) > 1:
+        raise ValueError(
+            f"{what}: the selection {rows[:200]!r} matches {len(found):,} atoms, where a row has room for "
+            "one: narrow it, as in 'resid 5 and name CA'"
+        )
+    return int(found[0])
+
+
 class _Reader:
     def __init__(self, atoms: Atoms, words: Words, positions: Floats, box: Floats | None) -> None:
         self.atoms, self.words, self.positions, self.box = atoms, words, positions, box

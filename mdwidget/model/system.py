@@ -34,6 +34,7 @@ class System:
         fixed: atoms that no force moves, as a selection, as indices or as one True or False per atom.
         bonds: pairs of indices that are chemically bonded. They exert no force by themselves.
         constraints: rows of two indices and a distance in nm, which is held fixed.
+            In these four lists, a selection of one atom may stand for an index.
         names, residue_names, residue_ids, chains: one value or one per atom, as a structure file has them.
         insertion_codes: likewise, the letters that tell residue 52A from 52.
         magnetic_moments: one value, or a value or vector per atom, in Bohr magnetons, for a calculator.
@@ -95,12 +96,18 @@ class System:
         properties = {"mass": mass, "sigma": sigma, "epsilon": epsilon}
         labels = {"names": names, "residue_names": residue_names, "chains": chains}
         labels["insertion_codes"] = insertion_codes
-        optional = {**properties, **labels, "residue_ids": residue_ids}
+        optional: dict[str, Any] = {**properties, **labels, "residue_ids": residue_ids}
         implied = frozenset(key for key, value in optional.items() if value is None)
         vars(self).update(positions=positions, elements=elements, _implied=implied)
         for key, value in properties.items():
             vars(self)[key] = checks.one_each(key, self._by_element(key) if value is None else value, n)
         blank = ("",) * n
+        rows = {"exclusions": exclusions, "special": special, "bonds": bonds, "constraints": constraints}
+        if any(map(selection.has_text, rows.values())):
+            atoms = System(
+                positions, box, charge=charge, elements=elements, dimensions=dimensions, **optional
+            )
+            exclusions, special, bonds, constraints = (selection.in_rows(k, atoms, rows[k]) for k in rows)
         vars(self).update(
             box=as_box(box, dimensions),
             charge=checks.one_each("charge", charge, n),

@@ -98,7 +98,7 @@ BAD = {
     "same places": (lambda: md.cv.angle(0, 1, 0), "same atoms in two"),
     "negative": (lambda: md.cv.distance(-1, 1), "numbered 0, 1, 2"),
     "fraction": (lambda: md.cv.distance(0.5, 1), "index 0.5"),
-    "text": (lambda: md.cv.gyration("CA"), "give an atom's index"),
+    "text": (lambda: md.cv.gyration("CA")(md.System(np.eye(3))), "is no keyword"),
     "one atom": (lambda: md.cv.gyration(3), "always 0"),
     "short reference": (lambda: md.cv.rmsd([4, 5, 6], np.zeros((2, 3))), "reference has 2 rows"),
     "too many pairs": (lambda: md.cv.coordination(range(2000), range(2000), 0.3), "limit of 1,000,000"),

@@ -80,7 +80,7 @@ def umbrella_windows(
         seed: as for `sim.fork`.
     """
     lengths, temperature = _lengths(steps, every, equilibration), _check_equilibrium(sim)
-    variables = as_variables("umbrella_windows", variables)
+    variables = [each.selected(sim.system) for each in as_variables("umbrella_windows", variables)]
     if len(variables) > 2 or len(set(variables)) < len(variables):
         raise ValueError(f"umbrella_windows has {len(variables)} variables: give one, or two different ones")
     points = checks.finite_array("centres", list(centres) if isinstance(centres, Iterable) else centres)
