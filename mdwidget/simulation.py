@@ -38,7 +38,7 @@ from .forces.variables import CollectiveVariable
 from .integrate.barostat import Barostat, check_barostat
 from .integrate.deformation import Deformation, check_deformation
 from .integrate.integrators import Integrator, VelocityVerlet, check_integrator
-from .io import save, script
+from .io import save, script, write
 from .io.trajectory import recorder
 from .model.box import as_box
 from .model.replicate import as_counts
@@ -181,17 +181,17 @@ class Simulation:
         return found
 
     def record(
-        self, path: str | os.PathLike[str], every: int = 100, *, append: bool = False
+        self, path: str | os.PathLike[str], every: int = 100, *, append: bool = False, topology: bool = True
     ) -> recorder.Recorder:
         """Write the atoms to a .dcd, .xtc or .xyz file now, and after every `every` steps from now on.
 
         The file has every frame whenever `run` ends. One that is there already is kept under a numbered
-        name, or with `append` is continued.
+        name, or with `append` is continued. With `topology`, a PDB file beside it names the atoms.
         """
         every = checks.whole_number("every", every, at_least=1)
-        append = checks.flag("append", append)
+        append, topology = checks.flag("append", append), checks.flag("topology", topology)
         with self.lock, HeldInterrupt():
-            return recorder.start(self.stepper, self._schedule, path, every, append)
+            return recorder.start(self.stepper, self._schedule, path, every, append, topology)
 
     def reset(self, *, relax: bool = False) -> None:
         """Return to the starting state and box at step 0, with the present tuple, integrator and coupling.
@@ -593,6 +593,14 @@ class Simulation:
         """Write the whole state to one file, atomically. `md.load` reads it."""
         save.save(self.stepper, path)
         recorder.wait(self._schedule)  # another thread may be running: leave no gap before the saved step
+
+    def write(self, path: str | os.PathLike[str], *, wrap: bool = False) -> None:
+        """Write the present structure to a .pdb, .cif, .gro or .xyz file, atomically, with molecules whole.
+
+        `wrap` moves each molecule into the box. It warns of labels or bonds that the format cannot hold.
+        """
+        for note in write.write(self.stepper, path, checks.flag("wrap", wrap)):
+            warnings.warn(note, UserWarning, stacklevel=2)
 
     def to_python(self) -> str:
         """The text of a script that builds the present set-up again."""

@@ -9,10 +9,8 @@ import numpy as np
 from ..model.elements import VIRTUAL, element
 from ..model.system import System
 from .formats.boundaries import box_with_vacuum, fixed_atoms, is_planar
+from .formats.content import ASE_ARRAYS, BLANK
 from .formats.file_units import ANGSTROM, ASE_SPEED
-
-# System's arguments, and the arrays in which ASE's readers of PDB and GRO keep them.
-_ARRAYS = {"names": "atomtypes", "residue_names": "residuenames", "residue_ids": "residuenumbers"}
 
 
 def from_ase(atoms: Any) -> System:
@@ -48,13 +46,26 @@ def from_ase_with_notes(atoms: Any) -> tuple[System, list[str]]:
         velocities=atoms.get_velocities() * ASE_SPEED,
         dimensions=2 if planar else 3,
         fixed=fixed_atoms(frozen_axes(atoms), "use FixAtoms for them, or remove the constraint"),
-        **{ours: _array(atoms, theirs) for ours, theirs in _ARRAYS.items() if theirs in atoms.arrays},
+        **{ours: _array(atoms, theirs) for ours, theirs in ASE_ARRAYS.items() if theirs in atoms.arrays},
     )
     return system, [f"atoms: {note}" for note in notes]
 
 
 def _array(atoms: Any, name: str) -> list[Any]:
-    return [value.strip() if isinstance(value, str) else value for value in atoms.arrays[name].tolist()]
+    values = (value.strip() if isinstance(value, str) else value for value in atoms.arrays[name].tolist())
+    return ["" if value == BLANK else value for value in values]
+
+
+def label_arrays(system: System) -> dict[str, list[Any]]:
+    """The labels that say more than the elements do, by their names in ASE and in extended XYZ."""
+    given = {key: any(getattr(system, key)) for key in ASE_ARRAYS}
+    given["names"] = given["residue_names"] or system.names != system.elements
+    given["residue_ids"] = system.arguments()["residue_ids"] is not None
+    return {
+        theirs: [BLANK if value == "" else value for value in np.array(getattr(system, ours)).tolist()]
+        for ours, theirs in ASE_ARRAYS.items()
+        if given[ours]
+    }
 
 
 def frozen_axes(atoms: Any) -> Any:
@@ -107,9 +118,8 @@ def to_ase(source: Any) -> Any:
     atoms.set_velocities(np.asarray(source.velocities) / ASE_SPEED)
     if system.dimensions == 2:
         atoms.info["dimensions"] = 2
-    if any(system.residue_names):
-        for ours, theirs in _ARRAYS.items():
-            atoms.set_array(theirs, np.array(getattr(system, ours)))
+    for name, values in label_arrays(system).items():
+        atoms.set_array(name, np.array(values))
     if len(system.fixed):
         atoms.set_constraint(FixAtoms(indices=system.fixed.tolist()))
     return atoms

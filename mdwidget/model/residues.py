@@ -23,6 +23,7 @@ NUCLEOTIDE = re.compile(r"[DR]?[ACGTU][35N]?|ADE|CYT|GUA|THY|URA")
 WATER = re.compile(r"HOH|DOD|H2O|OH2|HHO|OHH|WAT|SOL|TIP.*|SPC.*|T[345]P.*|TP[345]|OPC.*|HO[45]|SWM4")
 _HALOGENS = frozenset(("F", "Cl", "Br", "I"))
 HYDROGENS, SITES = frozenset(("H", "D")), frozenset((VIRTUAL, "EP"))
+_PEPTIDE, _PHOSPHODIESTER = ("N", "CA", "C"), ("P", "C4'", "O3'")
 _LONGEST_LINK = 0.2  # nm, of the bond from one residue to the next
 
 
@@ -100,8 +101,11 @@ def residue_indices(atoms: Atoms) -> Indices:
 
 def in_order_of_appearance(*columns: Any) -> Indices:
     """The number of each atom's combination of values."""
-    _, firsts, places = np.unique(np.column_stack(columns), axis=0, return_index=True, return_inverse=True)
-    numbers: Indices = np.argsort(np.argsort(firsts))[places.ravel()].astype(np.int32)
+    places = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        keys = places * len(places) + np.unique(column, return_inverse=True)[1]
+        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    numbers: Indices = np.argsort(np.argsort(firsts))[places].astype(np.int32)
     return read_only(numbers)
 
 
@@ -124,20 +128,26 @@ def kinds(atoms: Atoms) -> Kinds:
     ion = alone & ~water & (~unnamed | (count(atoms.charge != 0) > 0))  # or else an atom of a metal
     protein = labelled(atoms, "residue_names", AMINO_ACIDS | {*_VARIANTS.split()})
     nucleic = labelled(atoms, "residue_names", NUCLEOTIDE) & ~ion
-    protein |= _linked(atoms, protein, ("N", "CA", "C"))
-    nucleic |= _linked(atoms, nucleic, ("P", "C4'", "O3'"))
+    for known, backbone in (protein, _PEPTIDE), (nucleic, _PHOSPHODIESTER):  # add the modified residues
+        known |= np.isin(residues, residues[_links(atoms, known, backbone)])
     return Kinds(*map(read_only, (protein, nucleic, water, ion)))
 
 
-def _linked(atoms: Atoms, known: Mask, backbone: Sequence[str]) -> Mask:
-    """Modified residues: they have these atoms, and are joined to the residue before or after them."""
+def backbone_links(atoms: Atoms) -> Indices:
+    """The bonds from each residue of a protein or a nucleic acid to the next, by their starting lengths."""
+    protein, nucleic, _, _ = atoms.residue_kinds
+    return np.vstack([_links(atoms, protein, _PEPTIDE), _links(atoms, nucleic, _PHOSPHODIESTER)])
+
+
+def _links(atoms: Atoms, known: Mask, backbone: Sequence[str]) -> Indices:
+    """From the last of these atoms to the next residue's first, if both are known or have the middle one."""
     residues = atoms.residue_indices
-    head, middle, tail = places = np.full((3, residues.max() + 1), -1)
+    head, middle, tail = places = np.full((3, residues.max() + 1), -1, np.int32)
     for place, name in zip(places, backbone, strict=True):
         found = np.flatnonzero(labelled(atoms, "names", {name}))
         place[residues[found]] = found
     member = (middle >= 0) | (np.bincount(residues, known) > 0)
-    gaps = atoms.positions[head[1:]] - atoms.positions[tail[:-1]]
-    lengths = np.linalg.norm(cell_of(atoms.box, atoms.dimensions).nearest_image(gaps), axis=1)
-    joined = member[1:] & member[:-1] & (head[1:] >= 0) & (tail[:-1] >= 0) & (lengths < _LONGEST_LINK)
-    return np.asarray((np.append(joined, False) | np.append(False, joined))[residues])
+    pairs = np.column_stack([tail[:-1], head[1:]])[member[1:] & member[:-1]]
+    pairs = pairs[pairs.min(axis=1) >= 0]
+    gaps = cell_of(atoms.box, atoms.dimensions).nearest_image(np.subtract(*atoms.positions[pairs.T]))
+    return np.asarray(pairs[np.linalg.norm(gaps, axis=1) < _LONGEST_LINK])

@@ -187,7 +187,9 @@ def test_no_recording_deletes_an_earlier_one(kind):
         recorders.append(sim.record(folder / f"run.{kind}", every=5))
         sim.run(10)
     names = [f"run.001.{kind}", f"run.002.{kind}", f"run.003.{kind}", f"run.{kind}"]
-    assert sorted(path.name for path in folder.iterdir()) == names
+    topologies = [name.replace(kind, "pdb") for name in names]
+    assert sorted(path.name for path in folder.iterdir()) == sorted(names + topologies)
+    assert [Path(each.topology).name for each in recorders] == topologies
     assert [(Path(each.path).name, len(read(each.path)[0])) for each in recorders] == [(n, 3) for n in names]
 
 
@@ -202,7 +204,7 @@ def test_a_recording_that_cannot_begin_leaves_the_old_one_in_place():
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     sim.run(5)
-    assert ([path.name for path in Path().iterdir()], recorder.frames) == (["run.dcd"], 2)
+    assert ({path.name for path in Path().iterdir()}, recorder.frames) == ({"run.dcd", "run.pdb"}, 2)
 
 
 def scattered(n_atoms, span):
@@ -255,7 +257,7 @@ def test_bad_input_loses_nothing(path, every, error, words):
         sim.record(path, every)
     sim.run(5)
     assert recorder.frames == 2
-    assert [each.name for each in Path().iterdir()] == ["run.dcd"]
+    assert {each.name for each in Path().iterdir()} == {"run.dcd", "run.pdb"}
 
 
 @each_format

@@ -53,8 +53,12 @@ def unbroken(path, steps):
     return Path(recorder.path).read_bytes()
 
 
+def trajectories():
+    return sorted(path for path in Path().glob("run*") if path.suffix != ".pdb")
+
+
 def runs():
-    return sorted(path.stem for path in Path().glob("run*"))
+    return sorted(path.stem for path in trajectories())
 
 
 @pytest.mark.parametrize("lengths", [(20, 20, 20), (25, 3, 0, 32), (0, 4, 56)], ids=str)
@@ -99,7 +103,7 @@ def test_another_stride_or_a_gap_has_the_right_times(path):
     sim.run(9)
     sim.record(path, 4, append=True)
     sim.run(4)
-    assert [step for each in sorted(Path().glob("run*")) for step in steps_in(each)][5:] == [37, 41]
+    assert [step for each in trajectories() for step in steps_in(each)][5:] == [37, 41]
     assert len(runs()) == (3 if path.suffix == ".dcd" else 1)
 
 

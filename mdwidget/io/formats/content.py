@@ -13,6 +13,11 @@ from ...base.checks import Floats
 from ...model.elements import element
 from .file_units import ANGSTROM
 
+# System's labels, as arrays of ASE and columns of extended XYZ. ASE's own readers fill the first three.
+ASE_ARRAYS = {"names": "atomtypes", "residue_names": "residuenames", "residue_ids": "residuenumbers"}
+ASE_ARRAYS |= {"chains": "chains", "insertion_codes": "insertioncodes"}
+BLANK = "."  # stands for no label there, since spaces part the columns
+
 
 class PairCoeffs(NamedTuple):
     values: dict[tuple[str, str], tuple[float, float]]  # sigma and epsilon, by pair of types

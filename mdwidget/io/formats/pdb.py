@@ -12,6 +12,7 @@ from .content import Content, Loaders, Source, box_from, one_location
 from .file_units import ANGSTROM
 from .parsing import brief, check_size, numbers, residue_numbers
 
+REPEAT = "~"  # in a segment of sim.write's, before the number of times that the residues' labels have come
 _SHIFTED_ATOM = re.compile(r"(?i)(?!remark|[#!]).{0,8}(atom|hetatm)\s*\d+\s.*(\d\.\d{3}.*){3}")
 
 
@@ -105,7 +106,8 @@ def _frame(model: _Model, cell: str, linked: _Model | None) -> Content:
     content.insertion_codes = ["" if line[26].isdigit() else line[26].strip() for line in atoms]
     # CHARMM and NAMD have a segment in place of the chain.
     content.chains = [
-        line[21].strip() or ("" if line[78:80].isdigit() else line[72:76].strip()) for line in atoms
+        line[21].strip() or ("" if line[78:80].isdigit() else line[72:76].strip().partition(REPEAT)[0])
+        for line in atoms
     ]
     if cell:
         words = [cell[a:b] for a, b in ((6, 15), (15, 24), (24, 33), (33, 40), (40, 47), (47, 54))]

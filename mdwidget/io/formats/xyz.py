@@ -9,7 +9,7 @@ import numpy as np
 from ...base.checks import Floats
 from . import element_names
 from .boundaries import box_with_vacuum, fixed_atoms, is_planar
-from .content import Content, Loaders, Source, usual_masses
+from .content import ASE_ARRAYS, BLANK, Content, Loaders, Source, usual_masses
 from .file_units import ASE_SPEED, LAMMPS_UNITS, units_of_velocities
 from .parsing import atom_count, brief, check_last_value, numbers, residue_numbers
 from .xyz_comment import cell_in, length_unit, settings_in
@@ -131,7 +131,9 @@ def _frame(source: Source, span: range, planar: bool) -> Content:
     content = Content(positions * length, words("atomtypes") or labels, elements, doubtful=doubtful)
     content.types, content.names_only = labels, "properties" not in settings
     content.reduced = source.units == "lj"
-    content.residue_names = words("residuenames")
+    for key in "residue_names", "chains", "insertion_codes":
+        if found := words(ASE_ARRAYS[key]):
+            setattr(content, key, ["" if word == BLANK else word for word in found])
     content.residue_ids = (ids := words("residuenumbers")) and residue_numbers(ids)
     cell, periodic = cell_in(comment, settings, length)
     if vectors:

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from ...base.atomic import replacing
 from ...model.system import System
+from . import topology
 from .background import Background
 from .backups import numbered
 from .dcd import Dcd
@@ -35,7 +36,13 @@ class TrajectoryFile:
     """The newest frames are under the name that was given. Earlier files move to numbered names."""
 
     def __init__(
-        self, path: str | os.PathLike[str], system: System, now: Frame, every: int, append: bool
+        self,
+        path: str | os.PathLike[str],
+        system: System,
+        now: Frame,
+        every: int,
+        append: bool,
+        has_topology: bool,
     ) -> None:
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"path is a {type(path).__name__}: give a file name such as 'run.dcd'")
@@ -49,6 +56,9 @@ class TrajectoryFile:
             raise ValueError(f"cannot record to {given}, which is not a plain file: choose another name")
         self.paths, self.frames, self.closed, self.last_step = [str(target)], 0, False, now.step
         self._target, self._every = target, every
+        self.topology: Path | None = None
+        self._moved_topology: Path | None = None
+        self._system = system if has_topology else None
         self._format = FORMATS[given.suffix.lower()](system, every)
         self._lock, self._background = threading.RLock(), Background()
         with _opening:
@@ -57,6 +67,8 @@ class TrajectoryFile:
             with earlier._lock if earlier else contextlib.nullcontext():
                 try:
                     moved = self._continue(now) if append and _has_content(target) else self._begin(now)
+                    if not self.topology and self._system:
+                        self.topology = topology.provide(target, self._system, now, is_new=False)
                 except OSError as error:
                     reason = f"cannot record to {given}: {error.strerror}. Try another file"
                     raise OSError(error.errno, reason) from None
@@ -65,6 +77,7 @@ class TrajectoryFile:
                 if earlier:
                     earlier.closed = True
                     earlier.paths[-1] = str(moved or target)
+                    earlier.topology = self._moved_topology if moved else earlier.topology
             _writers[target] = self
 
     def close(self) -> None:
@@ -122,6 +135,8 @@ class TrajectoryFile:
                     moved.replace(target) if moved else target.unlink()
             raise
         self.frames, self.last_step = 1, frame.step
+        self._moved_topology = moved and topology.follow(target, moved)
+        self.topology = topology.provide(target, self._system, frame, is_new=True) if self._system else None
         return moved
 
     def _add(self, frames: deque[Frame]) -> Path | None:

@@ -46,6 +46,12 @@ class Recorder:
         return tuple(self._file.paths)
 
     @property
+    def topology(self) -> str | None:
+        """The PDB file that names the atoms of `path`, for MDAnalysis and MDTraj."""
+        self._file.wait()
+        return str(self._file.topology) if self._file.topology else None
+
+    @property
     def frames(self) -> int:
         """The number of frames in the file at `path`."""
         self._file.wait()
@@ -99,9 +105,14 @@ class _Recording(Task):
 
 
 def start(
-    stepper: Stepper, schedule: Schedule, path: str | os.PathLike[str], every: int, append: bool
+    stepper: Stepper,
+    schedule: Schedule,
+    path: str | os.PathLike[str],
+    every: int,
+    append: bool,
+    topology: bool,
 ) -> Recorder:
-    file = TrajectoryFile(path, stepper.context.system, _frame(stepper), every, append)
+    file = TrajectoryFile(path, stepper.context.system, _frame(stepper), every, append, topology)
     schedule.tasks.append(_Recording(file, every))
     return Recorder(file, every)
 

@@ -3,30 +3,40 @@
 import mmap
 import re
 
+from ...base.checks import Floats
 from ...model.system import System
 from .format import ANGSTROMS, Format, Frame, StoredFrame, damaged
 
 _COMMENT_END = re.compile(rb'" step=(\d+) time=(\d[\d.e+-]*)\n')
 
 
+def species(system: System) -> list[str]:
+    words = {label: re.sub(r"[^A-Za-z0-9+-]", "_", label) or "X" for label in set(system.elements)}
+    return [words[label] for label in system.elements]
+
+
+def head(system: System, box: Floats | None, step: int, time: float, more_properties: str = "") -> str:
+    """The count and the comment."""
+    lattice, periodic = "", 0
+    if box is not None:
+        lattice = 'Lattice="{}" '.format(" ".join(f"{x:.12g}" for x in ANGSTROMS * box.ravel()))
+        periodic = system.dimensions
+    pbc = " ".join("T" if axis < periodic else "F" for axis in range(3))
+    planar = f"dimensions={system.dimensions} "  # a flat molecule or a slab has three
+    return (
+        f"{system.n_atoms}\n{lattice}Properties=species:S:1:pos:R:3{more_properties} {planar}"
+        f'pbc="{pbc}" step={step} time={float(f"{time:.12g}")}'
+    )
+
+
 class Xyz(Format):
     def __init__(self, system: System, every: int) -> None:
         super().__init__(system, every)
-        words = {label: re.sub(r"[^A-Za-z0-9+-]", "_", label) or "X" for label in set(system.elements)}
-        self._rows = "".join(f"{words[label]} %.6f %.6f %.6f\n" for label in system.elements)
+        self._rows = "".join(f"{word} %.6f %.6f %.6f\n" for word in species(system))
 
     def encode(self, frame: Frame) -> bytes:
-        lattice, periodic = "", 0
-        if frame.box is not None:
-            lattice = 'Lattice="{}" '.format(" ".join(f"{x:.12g}" for x in ANGSTROMS * frame.box.ravel()))
-            periodic = self._system.dimensions
-        pbc = " ".join("T" if axis < periodic else "F" for axis in range(3))
-        planar = f"dimensions={self._system.dimensions} "  # a flat molecule or a slab has three
-        head = (
-            f"{len(frame.positions)}\n{lattice}Properties=species:S:1:pos:R:3 {planar}"
-            f'pbc="{pbc}" step={frame.step} time={float(f"{frame.time:.12g}")}\n'
-        )
-        return (head + self._rows % tuple((ANGSTROMS * frame.positions).ravel().tolist())).encode("ascii")
+        rows = self._rows % tuple((ANGSTROMS * frame.positions).ravel().tolist())
+        return f"{head(self._system, frame.box, frame.step, frame.time)}\n{rows}".encode("ascii")
 
     def scan(self, data: mmap.mmap, now: Frame) -> list[StoredFrame]:
         comments = [(found.start(), int(found[1]), float(found[2])) for found in _COMMENT_END.finditer(data)]

@@ -1,4 +1,4 @@
-"""The Export drawer: CSV, a figure, a replay, and the set-up as Python."""
+"""The Export drawer: CSV, a figure, a replay, a structure file, and the set-up as Python."""
 
 import io
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...forces.calculator import Calculator
+from ...io.write import write
 from ..jupyter import widgets
 from ..jupyter.host import current_shell
 from ..jupyter.layout import button, row
@@ -20,6 +21,7 @@ from ..runtime.session import Feature
 from .plots import Plots
 
 _DOTS_PER_INCH = 200
+_FORMATS = {"PDB": "pdb", "mmCIF": "cif", "GRO": "gro", "XYZ": "xyz"}
 _PAGE = '<!doctype html>\n<meta charset="utf-8">\n<title>Replay</title>\n'
 
 
@@ -52,7 +54,11 @@ class Export(Feature):
             self._button("Copy as Python", "clipboard", "Code that rebuilds this set-up", self._python),
             self._button("Save run", "save", "Download the whole state, for md.load or Upload", self._save),
         ]
-        content = [row(self._panel, *buttons), self._message, self._downloader]
+        self._format = widgets.Dropdown(description="Format", options=tuple(_FORMATS.items()), value="pdb")
+        structure = self._button(
+            "Structure file", "cube", "Download the atoms as they are now", self._structure
+        )
+        content = [row(self._panel, *buttons), row(self._format, structure), self._message, self._downloader]
         return widgets.VBox(content).add_class("mdw-export")
 
     def _options(self) -> tuple[tuple[str, str], ...]:
@@ -116,6 +122,15 @@ class Export(Feature):
             f"{'This is branch A. ' * (self.session.branch is not None)}{self._left_out()} To save it here"
         )
         self._download("run.npz", "application/octet-stream", content, purpose, 'simulation.save("run.npz")')
+
+    def _structure(self, _panel: str) -> None:
+        name = f"now.{self._format.value}"
+        with tempfile.TemporaryDirectory() as folder:
+            notes = write(self.session.simulation.stepper, path := Path(folder, name), wrap=True)
+            content = path.read_bytes()
+        remarks = ["This is branch A"] * (self.session.branch is not None) + [escape(note) for note in notes]
+        purpose = ". ".join([*remarks, "To write it here"])
+        self._download(name, "text/plain", content, purpose, f'simulation.write("{name}", wrap=True)')
 
     def _left_out(self) -> str:
         """What neither a file nor a script can hold."""

@@ -135,3 +135,15 @@ def test_a_comparison_says_which_branch_is_copied(drive):
     ui.open("Export")
     ui["Copy as Python"].click()
     assert "This is branch A" in ui.markup
+
+
+def test_structure_files_hold_the_atoms_as_they_are_now(exporter, tmp_path):
+    driver = exporter(play=False)
+    driver.sim.positions[0] += 3 * driver.sim.box[0] + 0.01
+    for kind in "pdb", "cif", "gro", "xyz":
+        driver["Format"].value = kind
+        message, content = driver.press("Structure file")
+        assert message["name"] == f"argon-now.{kind}"
+        (path := tmp_path / message["name"]).write_bytes(content)
+        expected = np.array(driver.sim.positions) % driver.sim.box.diagonal()
+        np.testing.assert_allclose(md.read(path).positions, expected, atol=6e-4)

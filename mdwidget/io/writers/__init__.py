@@ -1,0 +1,1 @@
+"""Structure files of one state. Each format gives the text, and notes what it could not hold."""
