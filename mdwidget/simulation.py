@@ -550,15 +550,11 @@ class Simulation:
     def normal_modes(self, count: int | None = None) -> Modes:
         """The normal modes at the present positions: all, or the lowest `count` from the sparse Hessian.
 
-        Warns if the structure is not at a minimum.
+        Each constraint takes one away. Warns if the structure is not at a minimum.
         """
         count = None if count is None else checks.whole_number("count", count, at_least=1)
-        self._refuse_constraints("normal_modes")
         with self.lock:
-            context = self.context
-            with HeldInterrupt():
-                forces, precision = context.engine.forces(), context.engine.derivative_precision
-            modes, messages = solve(self._hessian.get(), context.mobility, forces, count, precision)
+            modes, messages = solve(self._hessian.get(), self.context, count)
         for message in messages:
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         return modes
@@ -577,15 +573,12 @@ class Simulation:
         A parameter with a value per row or species shifts in all of them. The simulation stays as it is.
         """
         steps = checks.whole_number("steps", steps)
-        self._refuse_constraints("sensitivity")
-        return tangent.sensitivity(self.stepper, name, parameter, steps)
-
-    def _refuse_constraints(self, what: str) -> None:
         if self.context.rigid:
             raise ValueError(
-                f"{what} cannot take constraints into account: use a System without them, "
+                "sensitivity cannot take constraints into account: use a System without them, "
                 "and bond terms in their place"
             )
+        return tangent.sensitivity(self.stepper, name, parameter, steps)
 
     # Files and figures. The plotting libraries are imported only when they are needed.
 

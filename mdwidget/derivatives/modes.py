@@ -1,4 +1,4 @@
-"""Normal modes: the eigenvectors of the mass-weighted Hessian, over the coordinates that can move."""
+"""Normal modes: the eigenvectors of the mass-weighted Hessian, over the moves that the atoms can make."""
 
 import math
 from collections.abc import Callable
@@ -9,6 +9,8 @@ import numpy as np
 
 from ..base.checks import Floats
 from ..base.constants import LIGHT_SPEED
+from ..base.interrupts import HeldInterrupt
+from ..core.context import Context
 from .hessian import Hessian, to_host
 
 DENSE_UP_TO = 900  # coordinates; so few are quicker to solve whole
@@ -17,6 +19,8 @@ _LONGEST_FILTER, _MOST_GAIN = 120, 1e7
 _RESIDUAL = {"single": 1e-6, "double": 1e-8}  # as a share of the highest eigenvalue
 # A force counts as zero below both of these: in kJ/mol/nm, and as a move in nm against the stiffest bond.
 _LEAST_FORCE, _LEAST_MOVE = 5e-3, 1e-6
+_MOST_STRAIN = 1e-3  # of a constrained distance; single precision and files round it by less
+_LIFTED_ZERO = 1e-11  # of the lift: what the slack of the projection leaves of an eigenvalue of zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,29 +84,51 @@ def _stiffest(row_sums: Any) -> float:
     return float(sums.max())
 
 
-def solve(
-    hessian: Hessian, mobility: Floats, forces: Floats, count: int | None, precision: str
-) -> tuple[Modes, list[str]]:
-    """The modes, and what to warn of. `mobility` is the inverse mass of each coordinate, or zero."""
-    on_device, free = hessian.solves_on_device, np.flatnonzero(mobility)
-    xp = hessian.xp if on_device else np
-    if count is not None and count > len(free):
-        raise ValueError(f"count is {count}, but there are {len(free)} modes: ask for at most that many")
+def _all_along(surface: Any, matrix: Floats, count: int) -> tuple[Floats, Floats]:
+    """The `count` eigenpairs within the surface. The moves across it are lifted above them, and dropped."""
+    lift = 2 * float(np.abs(matrix).sum(axis=1).max()) or 1.0
+    matrix -= surface.normal_part(matrix)
+    matrix -= surface.normal_part(matrix.T).T
+    matrix += lift * surface.normal_part(np.eye(len(matrix)))
+    values, vectors = np.linalg.eigh(matrix)
+    return np.where(np.abs(values) < _LIFTED_ZERO * lift, 0.0, values)[:count], vectors[:, :count]
+
+
+def solve(hessian: Hessian, context: Context, count: int | None) -> tuple[Modes, list[str]]:
+    """The modes, and what to warn of. Hold the simulation's lock."""
+    mobility, precision = context.mobility, context.engine.derivative_precision
+    free = np.flatnonzero(mobility)
     if not len(free):
         raise ValueError("every atom is fixed, so there are no modes: free some")
+    if not context.free:
+        raise ValueError("the constraints hold every atom still, so there are no modes: remove some")
+    if count is not None and count > context.free:
+        raise ValueError(f"count is {count}, but there are {context.free} modes: ask for at most that many")
+    with HeldInterrupt():
+        forces = context.engine.forces()
     if not np.isfinite(forces).all():
         raise ValueError("the forces are not finite here: call sim.minimize() first")
-    root_mobility = np.sqrt(mobility.ravel()[free])
+    surface = None
+    if context.rigid:
+        from .constrained import Surface  # SciPy is slow to import
+
+        surface = Surface(context, forces)
+        forces = surface.forces
+    on_device = hessian.solves_on_device and not surface
+    xp, root_mobility = hessian.xp if on_device else np, np.sqrt(mobility.ravel()[free])
     weights, places = xp.asarray(root_mobility)[:, None], xp.asarray(free)
     if count is None or len(free) <= max(DENSE_UP_TO, 5 * count) or hessian.is_dense:
         remedy = "sim.normal_modes(count=10) for the lowest few"
-        hessian.check_dense_fits(on_host=True, copies=5, remedy=remedy)
+        hessian.check_dense_fits(on_host=True, copies=6 if surface else 5, remedy=remedy)
         matrix = hessian.dense() if on_device else to_host(hessian.dense())
+        matrix = matrix + surface.curvature if surface else matrix
         stiffest = _stiffest(xp.abs(matrix).sum(axis=1))
-        values, vectors = xp.linalg.eigh(weights * matrix[xp.ix_(places, places)] * weights.T)
+        matrix = weights * matrix[xp.ix_(places, places)] * weights.T
+        values, vectors = _all_along(surface, matrix, context.free) if surface else xp.linalg.eigh(matrix)
         highest, done = float(xp.abs(values).max()), True
     else:
         matrix = hessian.sparse(on_device).astype(np.float64)
+        matrix = (matrix + surface.curvature).tocsr() if surface else matrix
         magnitudes = type(matrix)((xp.abs(matrix.data), matrix.indices, matrix.indptr), shape=matrix.shape)
 
         def weighted(operator: Any, block: Any) -> Any:
@@ -110,11 +136,18 @@ def solve(
             whole[places] = weights * block
             return weights * (operator @ whole)[places]
 
+        def apply(block: Any) -> Any:
+            if not surface:
+                return weighted(matrix, block)
+            # The moves that the constraints forbid become the stiffest of all.
+            normal = surface.normal_part(block)
+            image = weighted(matrix, block - normal)
+            return image - surface.normal_part(image) + highest * normal
+
         stiffest = _stiffest(magnitudes.copy() @ xp.ones(mobility.size))
-        highest = 1.01 * float(weighted(magnitudes.copy(), xp.ones_like(weights)).max())  # Gershgorin's bound
-        values, vectors, done = _lowest(
-            xp, lambda block: weighted(matrix, block), len(free), count, highest, _RESIDUAL[precision]
-        )
+        bound = float(weighted(magnitudes.copy(), xp.ones_like(weights)).max()) or 1.0  # Gershgorin's
+        highest = 1.005 * bound
+        values, vectors, done = _lowest(xp, apply, len(free), count, 1.01 * bound, _RESIDUAL[precision])
     values, vectors = to_host(values[:count]), to_host(vectors[:, :count])
     moves = np.zeros((len(values), mobility.size))
     moves[:, free] = vectors.T * root_mobility
@@ -125,7 +158,12 @@ def solve(
     force = float(np.abs(forces.ravel()[free]).max())
     # What force is left makes a rigid rotation slightly unstable, over a lever of about 0.01 nm at the least.
     noise = 10 * _RESIDUAL[precision] * highest + force * mobility.max() / 0.01
-    if force > max(_LEAST_FORCE, _LEAST_MOVE * stiffest):
+    if surface and surface.strain > _MOST_STRAIN:
+        warnings.append(
+            f"the structure misses a constraint by {surface.strain:.2%}, so these are not its vibrations: "
+            "call sim.minimize() first"
+        )
+    elif force > max(_LEAST_FORCE, _LEAST_MOVE * stiffest):
         warnings.append(
             f"the structure is not at a minimum (a force of {force:.3g} kJ/mol/nm is left), so these are not "
             "its vibrations: call sim.minimize() first"

@@ -341,8 +341,7 @@ def test_a_constraint_that_turns_too_fast_is_named(backend):
     assert miss(sim) < CLOSE["single"]
 
 
-def test_derivatives_that_would_ignore_the_constraints_are_refused():
+def test_a_sensitivity_that_would_ignore_the_constraints_is_refused():
     sim = md.Simulation(rotor(), md.Tether(k=1.0), backend="cpu")
-    for action in (sim.normal_modes, lambda: sim.sensitivity(sim.enabled[0], "k", 1)):
-        with pytest.raises(ValueError, match="cannot take constraints"):
-            action()
+    with pytest.raises(ValueError, match="cannot take constraints"):
+        sim.sensitivity(sim.enabled[0], "k", 1)

@@ -60,8 +60,6 @@ def find(
             f"This panel takes up to {MOST_ATOMS:,} atoms. For these {system.n_atoms:,}, call "
             "sim.minimize() and sim.normal_modes(count=10) in a cell."
         )
-    if len(system.constraints):
-        raise NoModesError("Modes need flexible molecules, and this system has constraints: use bond terms.")
     if calculators := [term.label for term in terms if isinstance(term, Calculator)]:
         raise NoModesError(f"A calculator gives no second derivatives. Untick {listed(calculators)}.")
     changing = [term for term in terms if term.changes_with_time]
@@ -75,6 +73,8 @@ def find(
     # The panel says what these would. catch_warnings is no use: it acts on every thread.
     warnings.filterwarnings("ignore", category=RuntimeWarning, module=re.escape(__name__))
     copy = Simulation(system, terms, integrator, sim.backend, "double")
+    if not (total := copy.context.free):
+        raise NoModesError("The constraints hold every atom still, so nothing vibrates.")
     has_mesh = copy.context.forcefield.program.mesh_slots
     if has_mesh and sim.backend == "cpu" and system.n_atoms > MOST_WITH_A_MESH:
         raise NoModesError(
@@ -84,7 +84,6 @@ def find(
     force = _minimise(copy, report, cell)
 
     count = None if system.n_atoms <= MOST_FOR_ALL_MODES else LOWEST
-    total = system.dimensions * (system.n_atoms - len(system.fixed))
     count = count if total > 2 * LOWEST else None
     report("Finding the modes…" if count is None else f"Finding the lowest {count} modes…")
     try:
@@ -155,7 +154,11 @@ def _rigid_shares(copy: Simulation, vectors: Floats) -> Floats:
     motions = [np.tile(axis, (system.n_atoms, 1)) for axis in axes]
     if len(system.fixed) or any(np.abs(copy.jvp(motion)).max() > _AT_REST for motion in motions):
         return np.zeros(len(vectors))  # something outside holds it
-    if system.box is None:
+    energies = copy.energies()
+    in_a_field = any(
+        energies.get(name) for name in copy.context.forcefield.placements
+    )  # which turns a dipole
+    if system.box is None and not in_a_field:
         offsets = np.asarray(copy.positions) - np.mean(copy.positions, axis=0)
         motions += [np.cross(axis, offsets) for axis in (axes if len(axes) == 3 else np.eye(3)[2:])]
     rigid, modes = (

@@ -241,3 +241,12 @@ def test_the_box_relaxes_to_zero_stress_or_to_the_barostats_pressure(drive, back
     assert driver.sim.box[0, 0] == pytest.approx(1.65, rel=0.02)
     refused = outcome(driver, lambda: setattr(driver.sim, "barostat", md.Barostat(1e6 * md.units.bar)))
     assert "The box cannot be relaxed" in refused["caution"] and refused["relaxBox"]
+
+
+@pytest.mark.slow
+def test_a_rigid_dipole_swings_in_a_field(drive, backend):
+    system = md.System([(0, 0, 0), (0.2, 0, 0.1)], mass=10, charge=[-1, 1], constraints=[(0, 1, 0.2)])
+    found = open_modes(drive(md.Simulation(system, md.UniformField(Ez=100), backend=backend)).show())
+    swing = np.sqrt(0.2 * 100 / (5 * 0.2**2)) / (2 * np.pi * 0.0299792458)  # from p E over the inertia
+    assert found["wavenumbers"] == pytest.approx([0, 0, 0, swing, swing], rel=1e-6)
+    assert (found["summary"], found["caution"]) == ("2 vibrations and 3 zero modes.", "")
