@@ -89,12 +89,13 @@ def residue_indices(atoms: Atoms) -> Indices:
     runs = np.cumsum(starts) - 1
     if not numbered and (len(atoms.links) or not named):
         return in_order_of_appearance(runs, molecule_indices(atoms))
-    # Waters may share one id, where a program has run out of columns. Each starts as the first does.
+    # Like residues may share one id, where a program has lost count. Each starts as the first does.
+    water = labelled(atoms, "residue_names", WATER) & labelled(atoms, "elements", {"O"})
+    polymer = labelled(atoms, "residue_names", AMINO_ACIDS) | labelled(atoms, "residue_names", NUCLEOTIDE)
+    once_each = water | (polymer & labelled(atoms, "names", {"CA", "C4'"}))
     names = atoms.distinct("names")[1]
-    first, oxygen = np.flatnonzero(starts)[runs], labelled(atoms, "elements", {"O"})
-    again = (names == names[first]) & (oxygen[first] | ~np.roll(names == names[first], 1))
-    several = np.bincount(runs, oxygen)[runs] > 1
-    starts |= again & several & labelled(atoms, "residue_names", WATER)
+    like_first = names == names[np.flatnonzero(starts)[runs]]
+    starts |= like_first & (once_each | ~np.roll(like_first, 1)) & (np.bincount(runs, once_each)[runs] > 1)
     numbers: Indices = np.cumsum(starts, dtype=np.int32) - np.int32(1)
     return read_only(numbers)
 

@@ -221,6 +221,14 @@ def test_over_99999_atoms_and_9999_residues(tmp_path, kind, readers):
     assert len(found.bonds) == len(system.bonds) * (kind == "cif")
 
 
+def test_atoms_that_are_named_by_a_type_go_by_their_element(tmp_path):
+    system = md.build.water(2, periodic=False)[0].replace(names=list("122122"), residue_names=None)
+    written(system, tmp_path / "now.pdb")
+    written(system, tmp_path / "now.gro")
+    assert by_openmm(tmp_path / "now.pdb").names == ["O", "H1", "H2"] * 2
+    assert md.read(tmp_path / "now.gro").elements == system.elements
+
+
 def test_long_and_odd_labels(tmp_path):
     labels = {"names": ["CARBON1", "a b\nEND", "C1'", "_#é"], "residue_names": "LONGNAME", "chains": "PROA"}
     system = md.System(np.eye(4, 3), elements="C", residue_ids=-5, bonds=[(0, 2), (1, 3)], **labels)

@@ -201,6 +201,8 @@ def test_residues_with_one_id_stay_apart():
     water = {"names": ["O", "H1", "H2"] * 3, "elements": list("OHH" * 3), "residue_names": "HOH"}
     for ids in np.repeat([1, 2, 1], 3), 9999:
         assert labelled(**water, residue_ids=ids).select("byres index 1").tolist() == [0, 1, 2]
+    glycines = labelled(names=["N", "CA", "C", "O"] * 2, residue_names="GLY", residue_ids=1)
+    assert glycines.residue_indices.tolist() == [0] * 4 + [1] * 4
     ligand = labelled(names=list("CHCH"), residue_names="UNL", residue_ids=1, box=(20, 20, 20))
     assert ligand.replicate(2, 1, 1).residue_indices.tolist() == [0] * 4 + [1] * 4
     assert labelled(residue_ids=[7, 3, 7, 3]).residue_indices.tolist() == [0, 1, 0, 1]

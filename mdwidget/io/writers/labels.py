@@ -55,20 +55,25 @@ class Labels:
         return names
 
     def atom_names(self, width: int, apart: Any = None) -> list[str]:
-        """Atoms that are named by their element are numbered within their residue, as far as there is room.
+        """Atoms of an element that share a name in a residue are numbered, as far as there is room.
 
-        So are any that share a name in the residues of the mask `apart`.
+        OpenMM would keep only one of them. A structure's own names stay, unless their residue is in the mask
+        `apart`.
         """
-        given = [
-            name or label or "X" for name, label in zip(self.system.names, self.system.elements, strict=True)
+        system, symbols = self.system, self.symbols
+        given = [  # a number is the type of a LAMMPS file
+            name if name and not (symbol and name.isdecimal()) else symbol or "X"
+            for name, symbol in zip(system.names, symbols, strict=True)
         ]
+        unnamed = system.arguments()["names"] is None
         for k, (first, end) in enumerate(self.spans):
             if len(taken := set(given[first:end])) == end - first:
                 continue
             counts, numbers = Counter(given[first:end]), Counter[str]()
+            is_ours, must = unnamed or not system.residue_names[first], apart is not None and apart[k]
             for atom in range(first, end):
                 name = given[atom]
-                if counts[name] > 1 and (name == self.symbols[atom] or (apart is not None and apart[k])):
+                if counts[name] > 1 and (must or (is_ours and symbols[atom])):
                     while given[atom] in taken:
                         numbers[name] += 1
                         given[atom] = f"{name}{numbers[name]}"
