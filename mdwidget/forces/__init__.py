@@ -6,5 +6,5 @@ INTERFACE = (
     "catalogue.restraint", "catalogue.van_der_waals", "compound", "custom.base", "custom.cmap",
     "custom.listed", "custom.nonbonded", "decorators", "evaluation", "fading", "formula", "geometry",
     "groups", "hills", "interaction", "listed", "metadynamics", "pair", "parts", "placement", "pme",
-    "registry", "stages", "stiffness", "symmetry", "transient", "triplet", "variables", "walls",
+    "registry", "selected", "stages", "stiffness", "symmetry", "transient", "triplet", "variables", "walls",
 )  # fmt: skip

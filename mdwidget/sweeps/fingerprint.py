@@ -36,6 +36,11 @@ _GLOBAL_LOADS = "LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"
 _CELL_LOADS = "LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF"
 _CONSTANTS = "LOAD_CONST", "RETURN_CONST"
 _CALL_FLAGS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | inspect.CO_COROUTINE
+_LATER_ARGUMENTS = (
+    "magnetic_moments",
+    "insertion_codes",
+    "virtual_sites",
+)  # of System: left out, they change no stored hash
 _IMMUTABLE_TYPE = 1 << 8  # a flag that only compiled classes have
 _METHODS = FunctionType, classmethod, staticmethod, property
 CACHED = type(functools.cache(abs))
@@ -160,11 +165,8 @@ class _Hasher:
         if isinstance(value, Interaction):
             return [type(value), stored(value) | {"label": None, "description": None}]
         if isinstance(value, System):  # without what it has cached, and with its labels as no file's name
-            absent = {
-                "magnetic_moments": value.magnetic_moments is None,
-                "virtual_sites": not len(value.sites),
-            }
-            given = [x for key, x in value.arguments().items() if not absent.get(key)]  # as in stored keys
+            named = (value.arguments() | ({} if len(value.sites) else {"virtual_sites": None})).items()
+            given = [part for key, part in named if part is not None or key not in _LATER_ARGUMENTS]
             return [System, *(ascii(part).encode() if type(part) is tuple else part for part in given)]
         if isinstance(value, GENERATORS):
             if any(value is global_generator(library) for library in (np.random, random)):

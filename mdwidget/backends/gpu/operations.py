@@ -86,7 +86,8 @@ class Operations:
 
     @functools.cached_property
     def _centres(self) -> Centres:
-        device, trees = self._state.device, trees_of(self._system.constraint_clusters)
+        device, system = self._state.device, self._system
+        trees = trees_of(system.constraints, system.virtual_sites, system.n_atoms)
         rows = (device.zeros(4 * self._state.count, device.real) for _ in range(2))
         return Centres(len(trees.starts) - 1, *(device.upload(each, np.int32) for each in trees), *rows)
 
@@ -126,7 +127,6 @@ class Operations:
                 launches.append(launcher(kernels.find_centres, centres.trees, atoms, box, centres, *when))
             if kernels.external_forces:
                 launches.append(launcher(kernels.external_forces, n, atoms, box, field, outer, *when))
-                launches += [self._sites.spreading_external(outer, *when)] if self._sites else []
             if kernels.impulses:
                 threads, args = n << lists.lane_bits, (atoms, box, lists, field, stress.of_steps)
                 launches.append(launcher(kernels.impulses, threads, *args, *when))
