@@ -105,6 +105,8 @@ class Builder:
             return self._sum(node)
         if node.op == "product":
             return self._product(node, 1.0)
+        if node.op == "stationary":
+            return self._lower(node.args[0])
         if node.op == "entry":
             return self.emit("lookup", self._lower(node.args[0] + node.args[1]))
         return self.emit(node.op, *map(self._lower, node.args))

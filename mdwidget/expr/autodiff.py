@@ -46,7 +46,7 @@ def _tangent(node: Real, duals: Mapping[str, Dual]) -> Real:
     if node.op == "atan2":
         y, x = args
         return (x.value * y.tangent - y.value * x.tangent) / (x.value**2 + y.value**2)
-    if node.op in ("lookup", "entry"):
+    if node.op in ("lookup", "entry", "stationary"):
         return ZERO
     slope = FUNCTIONS[node.op].slope
     assert slope
@@ -123,6 +123,11 @@ def _propagate(
             change = rule(node, duals)
         duals[node.key] = Dual(node, change)
     return duals[root.key].tangent
+
+
+def stationary(x: Real) -> Real:
+    """x, where the energy's slope by it is known to vanish. First derivatives then leave it out."""
+    return Real("stationary", (x,))
 
 
 def derivative(root: Real, name: str) -> Real:

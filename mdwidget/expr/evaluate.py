@@ -28,6 +28,8 @@ def evaluate(root: Node, values: Mapping[str, Any]) -> Any:
                 result = np.float64(1.0)
                 for arg, exponent in zip(args, node.weights, strict=True):
                     result = result * arg**exponent
+            elif node.op == "stationary":
+                (result,) = args
             elif node.op == "entry":
                 entries = values[node.args[0].name].entries
                 result = entries[np.clip(np.nan_to_num(args[1]), 0, len(entries) - 1).astype(int)]

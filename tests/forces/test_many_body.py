@@ -58,6 +58,18 @@ def test_it_conserves_energy_and_runs_can_be_divided_and_saved(backend, tmp_path
     assert abs(total_energy(once) - start) < 0.01 * once.kinetic_energy()
 
 
+def test_the_force_is_the_slope_where_one_atom_overlaps_or_holds_another():
+    term = md.molecular.GeneralizedBorn([0.1, 0.4], [0.8, 0.9])
+    sim = md.Simulation(md.System(np.eye(2, 3), charge=[1, -0.5]), term, backend="cpu", precision="double")
+
+    def at(r):
+        sim.positions = [(0, 0, 0), (r, 0, 0)]
+        return sim.potential_energy(), sim.forces()[1, 0]
+
+    for r in (0.05, 0.2, 0.3, 0.4, 0.6):
+        assert at(r)[1] == pytest.approx((at(r - 1e-6)[0] - at(r + 1e-6)[0]) / 2e-6, rel=1e-6)
+
+
 def test_one_ion_has_borns_energy_and_its_slope():
     term = md.molecular.GeneralizedBorn(0.209, 0.8, solvent_dielectric=80.0, surface_tension=0.0)
     sim = md.Simulation(md.System([(0, 0, 0)], charge=2.0), term, backend="cpu", precision="double")

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ...base import checks
 from ...base.checks import Floats
 from ...base.constants import COULOMB_CONSTANT
+from ...expr.autodiff import stationary
 from ...expr.graph import Real, symbol
 from ...expr.math import exp, log, maximum, sqrt, tanh, where
 from ...model.replicate import Copies
@@ -103,8 +104,10 @@ def _screened_distance(born_i: Real, born_j: Real) -> Real:
 def _model(has_cutoff: bool) -> tuple[tuple[ArrayStage, ...], Real]:
     """The stages, and an atom's energy."""
     (inner, _), (_, shield) = of_pair("inner"), of_pair("shield")
-    near, far = 1 / maximum(inner, abs(_R - shield)), 1 / (_R + shield)
-    integral = near - far + (_R - shield**2 / _R) * (far**2 - near**2) / 4 + log(far / near) / (2 * _R)
+    # The shells at the limits of the integral only touch the other sphere, or lie whole within it.
+    low, high = stationary(maximum(inner, abs(_R - shield))), stationary(_R + shield)
+    near, far = 1 / low, 1 / high
+    integral = near - far + (_R - shield**2 / _R) * (far**2 - near**2) / 4 + log(low * far) / (2 * _R)
     integral += where(inner < shield - _R, 2 * (1 / inner - near), 0.0)  # the atom is inside the other
     burial, radius, born = symbol("burial"), symbol("radius"), symbol("born")
     rescaled = tanh(_ALPHA * burial - _BETA * burial**2 + _GAMMA * burial**3)
