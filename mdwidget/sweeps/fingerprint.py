@@ -24,6 +24,7 @@ import numpy as np
 from ..base.checks import stable_repr
 from ..forces.decorators import Definition
 from ..forces.interaction import Interaction
+from ..forces.variables import PickedRows
 from ..io.stored_terms import stored
 from ..model.system import System
 from ..stencils import Stencil
@@ -36,7 +37,6 @@ _GLOBAL_LOADS = "LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"
 _CELL_LOADS = "LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF"
 _CONSTANTS = "LOAD_CONST", "RETURN_CONST"
 _CALL_FLAGS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR | inspect.CO_COROUTINE
-_LATER_ARGUMENTS = "magnetic_moments", "insertion_codes"  # of System: left out, they change no stored hash
 _IMMUTABLE_TYPE = 1 << 8  # a flag that only compiled classes have
 _METHODS = FunctionType, classmethod, staticmethod, property
 CACHED = type(functools.cache(abs))
@@ -106,7 +106,7 @@ class _Hasher:
 
     def _parts(self, value: Any) -> list[Any]:
         """What the value's hash is made of. Names and tags are bytes, so that none is taken for a path."""
-        kind = type(value)
+        kind = tuple if type(value) is PickedRows else type(value)
         if kind in (list, tuple):
             return [kind.__name__.encode(), *value]
         if kind is frozenset:  # whose order differs between processes, and decides where a cycle is cut
@@ -161,8 +161,8 @@ class _Hasher:
         if isinstance(value, Interaction):
             return [type(value), stored(value) | {"label": None, "description": None}]
         if isinstance(value, System):  # without what it has cached, and with its labels as no file's name
-            named = value.arguments().items()
-            given = [part for key, part in named if part is not None or key not in _LATER_ARGUMENTS]
+            named = keyed_arguments(value).items()  # no moments are no entry, as in the keys of stored sweeps
+            given = [part for key, part in named if part is not None or key != "magnetic_moments"]
             return [System, *(ascii(part).encode() if type(part) is tuple else part for part in given)]
         if isinstance(value, GENERATORS):
             if any(value is global_generator(library) for library in (np.random, random)):
@@ -296,3 +296,8 @@ def _pickled_state(value: Any) -> Any:
         return state.encode()
     # The last two are iterators over its items. One among the others may be the user's, and endless.
     return [list(part) if place in (3, 4) and part else part for place, part in enumerate(state)]
+
+
+def keyed_arguments(system: System) -> dict[str, Any]:
+    """Without insertion codes: stored sweeps know the same file's System by a key that has none."""
+    return {key: value for key, value in system.arguments().items() if key != "insertion_codes"}

@@ -20,7 +20,7 @@ from ..forces.interaction import Interaction
 from ..forces.registry import CATALOGUE
 from ..io.stored_terms import stored
 from ..model.system import System
-from .fingerprint import Fingerprint, fingerprint
+from .fingerprint import Fingerprint, fingerprint, keyed_arguments
 from .grid import Point
 
 Key = tuple[str, int]  # the point, and how often it has come before in the grid
@@ -119,7 +119,7 @@ class _Describer:
             return {"kind": self._plain([traced.title, to_rows(traced.energy), defaults, traced.options])}
         if isinstance(value, System):
             self._follow(value)
-            given = {name: entry for name, entry in value.arguments().items() if entry is not None}
+            given = {name: entry for name, entry in keyed_arguments(value).items() if entry is not None}
             fields = given | {name: getattr(value, name) for name in _SYSTEM_FIELDS}
             return {"system": _Describer()._plain(fields)}  # its labels name no files
         if dataclasses.is_dataclass(value) and not isinstance(value, type):  # such as an integrator

@@ -237,7 +237,10 @@ def test_a_window_that_is_too_short_is_warned_of():
     [
         (lambda sim: sim.set_temperature(350), "ran at 300 K and 350 K"),
         (lambda sim: sim.update("double_well", height=5.0), "differ in more than their biases.*double_well"),
-        (lambda sim: sim.add(md.Restraint(md.cv.gyration([0, 1]), K, 0.2)), "bias different variables"),
+        (
+            lambda sim: sim.update("restraint", variables=md.cv.gyration([0, 1]), s0=0.2),
+            "bias different variables",
+        ),
     ],
     ids=["temperature", "term", "variable"],
 )

@@ -173,3 +173,17 @@ def test_radial_distribution_of_selections_that_overlap():
     counts, edges = np.histogram(distances[distances > 0], 6, (0, 1.2))
     expected = counts / (100 * 90 - 40) * 27 / np.diff(4 / 3 * np.pi * edges**3)
     assert rdf.charts()[0].series[0].y == pytest.approx(expected)
+
+
+def test_sweeps_keep_the_keys_from_before_insertion_codes_and_checked_references():
+    def key(value):
+        (found,) = described([{"x": value}]).values()
+        return found.text, found.fingerprint.digest
+
+    def holding(variable):
+        return lambda: variable
+
+    rows = chain(1).positions
+    assert key(chain().replace(insertion_codes="A")) == key(chain())
+    assert key(md.cv.rmsd(CA, rows)) == key(md.cv.rmsd(CA, rows[CA]))
+    assert key(holding(md.cv.rmsd(CA, rows))) == key(holding(md.cv.rmsd(CA, rows[CA])))
