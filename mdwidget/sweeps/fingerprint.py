@@ -106,7 +106,7 @@ class _Hasher:
 
     def _parts(self, value: Any) -> list[Any]:
         """What the value's hash is made of. Names and tags are bytes, so that none is taken for a path."""
-        kind = tuple if type(value) is PickedRows else type(value)
+        kind: Any = tuple if type(value) is PickedRows else type(value)
         if kind in (list, tuple):
             return [kind.__name__.encode(), *value]
         if kind is frozenset:  # whose order differs between processes, and decides where a cycle is cut
