@@ -504,7 +504,7 @@ class Simulation:
     def forces(self) -> Floats:
         """The forces of the enabled terms, (N, 3) in kJ/mol/nm, without those of any constraints."""
         with self.lock, HeldInterrupt():
-            forces = self.context.engine.forces()
+            forces = self.context.forces()
         forces[:, self.system.dimensions :] = 0
         return forces
 
@@ -573,6 +573,8 @@ class Simulation:
         A parameter with a value per row or species shifts in all of them. The simulation stays as it is.
         """
         steps = checks.whole_number("steps", steps)
+        if len(self.system.sites):
+            raise ValueError("sensitivity cannot follow virtual sites: use a model that has none")
         if self.context.rigid:
             raise ValueError(
                 "sensitivity cannot take constraints into account: use a System without them, "

@@ -2,5 +2,5 @@
 
 INTERFACE = (
     "box", "constraints", "elements", "molecules", "neighbours", "projection", "replicate", "residues",
-    "selection", "system", "topology",
+    "selection", "sites", "system", "topology",
 )  # fmt: skip

@@ -15,7 +15,7 @@ from . import selection_values as values
 from .box import cell_of
 from .elements import symbols_of
 from .neighbours import near
-from .residues import HYDROGENS, SITES, Atoms, Mask, labelled, molecule_indices
+from .residues import HYDROGENS, Atoms, Mask, labelled, molecule_indices, virtual
 from .selection_values import COMPARISONS, ENDS, NUMBER, Number
 from .selection_words import Word, Words
 
@@ -69,7 +69,7 @@ _CLASSES: dict[str, Callable[[Atoms], Mask]] = {
     "hetero": lambda atoms: ~(atoms.residue_kinds.protein | atoms.residue_kinds.nucleic),
     "hydrogen": lambda atoms: labelled(atoms, "elements", HYDROGENS),
     "noh": lambda atoms: ~labelled(atoms, "elements", HYDROGENS),
-    "heavy": lambda atoms: ~labelled(atoms, "elements", HYDROGENS | SITES),
+    "heavy": lambda atoms: ~labelled(atoms, "elements", HYDROGENS) & ~virtual(atoms),
 }
 KEYWORDS = (*_CLASSES, *_LABELS, *_NUMBERS, *_NEAR, "byres", "same", "bonded", "prop", "abs", "not")
 _INSTEAD = {"resn": "resname", "resi": "resid", "id": "serial", "symbol": "element", "elem": "element"}
@@ -364,7 +364,7 @@ class _Reader:
             self.words.expect("as", f"same {shared.text} as index 0")
         if shared.text == "fragment":
             column, chosen = molecule_indices(self.atoms), self._with_bonds(shared)
-            residues, sites = self.atoms.residue_indices, labelled(self.atoms, "elements", SITES)
+            residues, sites = self.atoms.residue_indices, virtual(self.atoms)
             found = np.isin(column, column[chosen])
             return found | (sites & np.isin(residues, residues[found]))
         column = self._column(shared._replace(text="chain") if shared.text == "segment" else shared)
@@ -375,7 +375,7 @@ class _Reader:
         atoms, chosen = self.atoms, self.expression()
         kinds, residues = atoms.residue_kinds, atoms.residue_indices
         lone = chosen & (kinds.protein | kinds.nucleic | kinds.water) & (np.bincount(residues)[residues] > 1)
-        lone &= ~labelled(atoms, "elements", SITES)
+        lone &= ~virtual(atoms)
         lone[atoms.links] = False
         if lone.any() or not len(atoms.links):
             lacking = f"atom {lone.argmax()}" if lone.any() else "its atoms"

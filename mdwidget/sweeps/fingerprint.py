@@ -299,5 +299,6 @@ def _pickled_state(value: Any) -> Any:
 
 
 def keyed_arguments(system: System) -> dict[str, Any]:
-    """Without insertion codes: stored sweeps know the same file's System by a key that has none."""
-    return {key: value for key, value in system.arguments().items() if key != "insertion_codes"}
+    """Less those that stored sweeps know the same System without: insertion codes, and no virtual sites."""
+    absent = {"insertion_codes", *["virtual_sites"] * (not len(system.sites))}
+    return {key: value for key, value in system.arguments().items() if key not in absent}

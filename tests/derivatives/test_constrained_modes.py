@@ -150,3 +150,15 @@ def test_the_lowest_from_the_sparse_form_are_those_of_all(backend, monkeypatch):
     lowest = sim.normal_modes(count=10)
     assert lowest.wavenumbers[6:] == pytest.approx(every.wavenumbers[6:10], rel=1e-5)
     assert np.abs((lowest.vectors * every.vectors[:10])[6:].sum(axis=(1, 2))) == pytest.approx(1, abs=1e-4)
+
+
+def test_a_dimer_of_four_site_water_has_the_limit_of_stiff_springs():
+    system, terms = md.build.water(2, periodic=False, model="tip4p/2005")
+    sim, rows = simulation(system, *terms), system.constraints
+    sim.minimize(1e-5)
+    springs = md.HarmonicBond(rows[:, :2], r0=rows[:, 2], k=1e8)
+    stiff = simulation(system.replace(positions=sim.positions, constraints=()), springs, *terms)
+    stiff.minimize(1e-3)
+    assert sim.normal_modes().wavenumbers[6:] == pytest.approx(
+        stiff.normal_modes().wavenumbers[6:12], rel=1e-3
+    )
