@@ -72,10 +72,15 @@ def clusters_of(constraints: Floats, n_atoms: int) -> Clusters:
     )
 
 
-def trees_of(clusters: Clusters) -> Trees:
+def trees_of(constraints: Floats, sites: Floats, n_atoms: int) -> Trees:
+    """A virtual site belongs to its first parent's cluster."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import breadth_first_order
 
+    carried = sites[np.isin(sites[:, 1], constraints[:, :2]), :2]
+    clusters = clusters_of(
+        np.vstack([constraints, np.pad(carried, ((0, 0), (0, 1)), constant_values=1)]), n_atoms
+    )
     n, starts = len(clusters.atoms), clusters.atom_starts[: clusters.n_rigid + 1]
     roots = clusters.atoms[starts[:-1]]  # an extra node holds them all
     ends = np.append(clusters.pairs[:, 0], np.full(len(roots), n)), np.append(clusters.pairs[:, 1], roots)

@@ -117,8 +117,6 @@ class System:
         vars(self).update(
             box=as_box(box, dimensions),
             charge=checks.one_each("charge", charge, n),
-            velocities=velocities,
-            fixed=(),  # until a selection can read the other arguments
             exclusions=_pairs("exclusions", exclusions, n),
             special=_pairs("special", special, n),
             dimensions=dimensions,
@@ -135,13 +133,14 @@ class System:
         )
         if self.placed_sites:
             self._settle_sites(implied | {"mass"} if np.size(mass) == 1 else implied)  # type: ignore[arg-type]
-        weighs = self.mass > 0
-        weighs[self.sites] = True
-        checks.require("mass", self.mass, weighs, "give a positive mass in amu")
+        vars(self).update(velocities=velocities, fixed=())  # a selection reads the other arguments
         fixed = selection.required("fixed", self, fixed) if isinstance(fixed, str) else fixed
         vars(self)["fixed"] = checks.read_only(np.setdiff1d(_selection("fixed", fixed, n), self.sites))
         velocities[self.fixed] = velocities[self.sites] = 0
         checks.read_only(velocities)
+        weighs = self.mass > 0
+        weighs[self.sites] = True
+        checks.require("mass", self.mass, weighs, "give a positive mass in amu")
         checks.require("sigma", self.sigma, self.sigma >= 0, "give a diameter in nm, zero or positive")
         checks.require("epsilon", self.epsilon, self.epsilon >= 0, "give a well depth, zero or positive")
         pairs, counts = np.unique(np.concatenate([self.exclusions, self.special]), axis=0, return_counts=True)

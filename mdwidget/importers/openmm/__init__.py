@@ -58,9 +58,8 @@ def from_openmm(
     box = None
     if system.usesPeriodicBoundaryConditions():
         box = np.array([plain(vector) for vector in system.getDefaultPeriodicBoxVectors()])
-    sites, properties = virtual_sites(system, forces.problems), terms.pair_properties(forces, n)
+    sites, skipped = virtual_sites(system, forces.problems), terms.skipped_pairs(forces)
     interactions = [*terms.bonded(forces), *terms.nonbonded(forces, box)] if not forces.problems else []
-    skipped = np.unique(np.vstack([properties["exclusions"], properties["special"]]), axis=0)
     custom = custom_terms(forces, skipped, box is not None, (term.name for term in interactions))
     if forces.problems:
         listing = "".join(f"\n- {problem}" for problem in dict.fromkeys(forces.problems))
@@ -77,6 +76,7 @@ def from_openmm(
     fixed, bonds = (mass == 0) & ~is_site, bonds[~is_site[bonds].any(axis=1)]
     if velocities is not None and forces.of("CMMotionRemover") and mass.any():
         velocities = velocities - mass @ velocities / mass.sum()
+    properties = terms.pair_properties(forces, n)
     properties["sigma"] = atoms.display_sizes(properties["sigma"], properties["epsilon"], elements, is_site)
     converted = System(
         positions,

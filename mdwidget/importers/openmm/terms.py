@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial.chebyshev import poly2cheb
 
-from ...base.checks import Floats
+from ...base.checks import Floats, Indices
 from ...forces.catalogue import molecular
 from ...forces.catalogue.bonded import HarmonicAngle, HarmonicBond, PeriodicTorsion
 from ...forces.catalogue.ewald import LOOSEST, TIGHTEST
@@ -51,16 +51,17 @@ def pair_properties(forces: Forces, n_atoms: int) -> dict[str, Any]:
         found["charge"] = one.particles[:, 0]
     for one in forces.sized:
         found["sigma"], found["epsilon"] = one.particles[:, 1:].T
+    pairs = skipped_pairs(forces)
+    special = _special(forces) if forces.charged or forces.sized else np.zeros(len(pairs), bool)
+    return found | {"exclusions": pairs[~special], "special": pairs[special]}
+
+
+def skipped_pairs(forces: Forces) -> Indices:
+    """The NonbondedForce's exceptions, or without one the custom forces' exclusions."""
     if acting := [*forces.charged, *forces.sized]:
-        pairs, special = acting[0].pairs, _special(forces)
-        found |= {"exclusions": pairs[~special], "special": pairs[special]}
-    else:
-        own = [
-            *map(exclusions_of, forces.of("CustomNonbondedForce", "CustomGBForce")),
-            np.zeros((0, 2), np.int32),
-        ]
-        found |= {"exclusions": max(own, key=len), "special": own[-1]}
-    return found
+        return acting[0].pairs
+    own = map(exclusions_of, forces.of("CustomNonbondedForce", "CustomGBForce"))
+    return max(own, key=len, default=np.zeros((0, 2), np.int32))
 
 
 def nonbonded(forces: Forces, box: Floats | None) -> Iterator[Interaction]:

@@ -111,12 +111,8 @@ def _add_external(s: Any, kind: int, start: int) -> None:
                 scratch[at] = 0
             s.force, found = scratch, True
             call(s.listed[LISTED_WORDS * k], s, k, s.listed[LISTED_WORDS * k + 3])
-    if found and s.n_sites:
-        call(s.spread_sites, s, 1, 0)
     s.force = force
     for atom in range(s.n_atoms if found else 0):
-        if s.given_mass[ROW * atom] == 0:  # a virtual site, whose parents have its force
-            continue
         own, centre = widen(load_row(scratch, ROW * s.rank[atom])), unwrapped(s, atom)
         if s.n_trees:
             offset = load_row(s.offsets, ROW * atom)
@@ -143,7 +139,7 @@ def sum_stress(s: Any) -> None:
         v = _centre_velocity(s, i)
         momentum = v * s.mass[ROW * i]
         x, y, z = x + momentum * lane(v, 0), y + momentum * lane(v, 1), z + momentum * lane(v, 2)
-        if s.n_trees:
+        if s.n_trees and s.in_tree[s.order[i]]:
             offset = load_row(s.offsets, ROW * s.order[i])
             _add_outer(variables, VIRIAL, offset * -1.0, widen(load_row(s.force, ROW * i)))
     for b in range(3):

@@ -37,6 +37,7 @@ def results(backend, case):
     elif case == "sites":
         frame = [0.1, 0.2, 0.3, 1, 0, 0.2, 1, 0.02, 0.03, 0.01]
         system = system.replace(charge=[0.5, -0.5] * 3, virtual_sites=[(5, 2, 3, 4, *frame)], bonds=())
+        system = system.replace(constraints=[(2, 3, 0.25)])
         three = md.molecular.CustomCompoundBond(
             "k*distance(p1,p3)*dihedral(p1,p2,p3,p4)^2", [(0, 1, 2, 3)], k=[9.0]
         )
