@@ -105,7 +105,7 @@ def solve(hessian: Hessian, context: Context, count: int | None) -> tuple[Modes,
     if count is not None and count > context.free:
         raise ValueError(f"count is {count}, but there are {context.free} modes: ask for at most that many")
     with HeldInterrupt():
-        forces = context.engine.forces()
+        forces = context.forces()
     if not np.isfinite(forces).all():
         raise ValueError("the forces are not finite here: call sim.minimize() first")
     surface = None

@@ -7,7 +7,7 @@ import numpy as np
 from ...base.checks import Floats, Indices
 from ...model.box import cell_of, fractional
 from ...model.molecules import molecules
-from ...model.residues import SITES, backbone_links, labelled
+from ...model.residues import backbone_links, virtual
 from ...model.system import System
 from ..trajectory.format import upright
 
@@ -50,7 +50,7 @@ def _links(system: System) -> Indices:
     """With those of virtual sites, and those of standard residues that a structure file leaves unsaid."""
     kinds, lone = system.residue_kinds, np.ones(system.n_atoms, bool)
     lone[system.links] = False
-    standard, sites = kinds.protein | kinds.nucleic | kinds.water, labelled(system, "elements", SITES)
+    standard, sites = kinds.protein | kinds.nucleic | kinds.water, virtual(system)
     loose = lone & (standard | sites)
     before = np.flatnonzero((loose[1:] | loose[:-1]) & (np.diff(system.residue_indices) == 0))
     return np.vstack([system.links, np.column_stack([before, before + 1]), backbone_links(system)])
