@@ -89,9 +89,10 @@ def portable_plan_keeps_to_rocm(request, monkeypatch):
 def backend(request, monkeypatch):
     """Small systems get the resident plan on NVIDIA; "cuda-graph" gives them the plan for large ones."""
     if request.param == "cuda-graph":
-        from mdwidget.backends.gpu.plans import Resident
+        from mdwidget.backends.gpu.plans import Resident, Tiled
 
         monkeypatch.setattr(Resident, "ATOMS_PER_PROCESSOR", 0)
+        monkeypatch.setattr(Tiled, "takes", lambda *_: False)
     return "cpu" if request.param == "cpu" else probe().backend
 
 

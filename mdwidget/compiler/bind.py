@@ -351,6 +351,7 @@ def _program(form: _Structure) -> Program:
         compounds,
         skipped,
         atom_energies,
+        all(term.cutoff is not None for term in bound.pairs),
     )
 
 

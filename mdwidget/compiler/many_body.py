@@ -150,26 +150,28 @@ class ManyBodyTerm:
         return graph if cutoff is None else where(cutoff**2 > symbol("r") ** 2, graph, 0.0)
 
 
-class PairSums(NamedTuple):
-    """Both take what the pair force does. They give "sum_0_i" and so on: what that atom gains in that sum."""
-
-    one_way: Routine
-    both_ways: Routine  # with those of atom j after
-
-
 class AtomPass(NamedTuple):
-    """`atoms` takes "sum_0", "sum_1", ... and the columns of atom i. It gives new columns, by name."""
+    """The pair routines take what the pair force does, and give "sum_0_i", "sum_0_j" and so on.
 
-    neighbours: PairSums
-    skipped: PairSums | None
+    Each is what that atom gains in that sum. `atoms` takes "sum_0", "sum_1", ... and the columns of atom i,
+    and gives new columns.
+    """
+
+    neighbours: Routine
+    skipped: Routine | None
     atoms: Routine
+
+    @property
+    def width(self) -> int:
+        """How many sums it takes."""
+        return len(self.neighbours.outputs) // 2
 
 
 def pass_routines(term: ManyBodyTerm, constants: Constants) -> list[AtomPass]:
     routines = []
     for number, arrays in enumerate(term.expansion.passes, 1):
         sums, stem = [array for array in arrays if array.is_sum], f"{term.identifier}_pass_{number}"
-        doc = "What neighbour j adds to the sums of atom i."
+        doc = "What a pair adds to the sums of atom i, and to those of atom j."
         neighbours, skipped = _pair_sums(term, sums, constants, stem, doc), None
         if term.has_skipped and any(array.with_skipped for array in sums):
             own = [array if array.with_skipped else array._replace(graph=ZERO) for array in sums]
@@ -195,17 +197,12 @@ def pass_routines(term: ManyBodyTerm, constants: Constants) -> list[AtomPass]:
 
 def _pair_sums(
     term: ManyBodyTerm, sums: Sequence[_Array], constants: Constants, name: str, doc: str
-) -> PairSums:
-    def routine(*directions: str) -> Routine:
-        builder = pair_builder({}, constants, shares_roots=True)
-        builder.term = term.identifier
-        outputs = {
-            f"sum_{k}_{ends[0]}": builder.lower(
-                term.cut(term.of_two(array.graph, ends)), f"term_{k}_{ends[0]}"
-            )
-            for ends in directions
-            for k, array in enumerate(sums)
-        }
-        return builder.finish(name, doc, outputs)
-
-    return PairSums(routine("ij"), routine("ij", "ji"))
+) -> Routine:
+    builder = pair_builder({}, constants, shares_roots=True)
+    builder.term = term.identifier
+    outputs = {
+        f"sum_{k}_{ends[0]}": builder.lower(term.cut(term.of_two(array.graph, ends)), f"term_{k}_{ends[0]}")
+        for ends in ("ij", "ji")
+        for k, array in enumerate(sums)
+    }
+    return builder.finish(name, doc, outputs)

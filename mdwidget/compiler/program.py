@@ -65,6 +65,7 @@ class Program:
     compounds: tuple[ListedRoutine, ...] = ()
     skipped_force: Routine | None = None  # as `pair_force`, for the excluded and special pairs
     atom_energies: tuple[tuple[int, int], ...] = ()  # each slot whose energy is the sum of a column, and that
+    has_cutoff: bool = True  # whether every term that takes neighbours does
 
     @property
     def rows_are_driven(self) -> bool:

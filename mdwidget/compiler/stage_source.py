@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ..expr.graph import Real
-from .many_body import PASS_SUMS, AtomPass, PairSums
+from .ir import Routine
+from .many_body import PASS_SUMS, AtomPass
 from .print_python import print_body, print_function
 from .source import PAIR_ARGUMENTS, by_kind, notes_of, pair_inputs
 from .stages import StageProgram
@@ -27,15 +28,15 @@ def print_passes(
     )
     blocks, calls = ["# Before the forces, these passes fill some of each atom's columns."], []
 
-    def of_pair(sums: PairSums | None) -> str:
-        body, outputs = print_body(sums.one_way, inputs, notes) if sums else ([], {})
-        result = ", ".join([*outputs.values(), *["real(0.0)"] * (PASS_SUMS - len(outputs))])
-        if not sums:
-            return result
-        blocks.append(
-            print_function(sums.one_way.name, PAIR_ARGUMENTS, sums.one_way.doc, [*body, f"return {result}"])
-        )
-        return f"{sums.one_way.name}({PAIR_ARGUMENTS})"
+    def of_pair(routine: Routine | None) -> str:
+        body, outputs = print_body(routine, inputs, notes) if routine else ([], {})
+        sums = ((outputs.get(f"sum_{k}_{end}", "real(0.0)") for k in range(PASS_SUMS)) for end in "ij")
+        result = ", ".join(f"({', '.join(each)})" for each in sums)
+        if routine:
+            blocks.append(
+                print_function(routine.name, PAIR_ARGUMENTS, routine.doc, [*body, f"return {result}"])
+            )
+        return f"{routine.name}({PAIR_ARGUMENTS})" if routine else result
 
     for each in passes:
         calls.append((of_pair(each.neighbours), of_pair(each.skipped), f"{each.atoms.name}({_ATOM})"))

@@ -14,7 +14,7 @@ from mdwidget.forces.parts import HostPart, Parts
 from mdwidget.model.sites import IN_FRAME
 
 FOLDER = Path(md.__file__).parent / "backends" / "gpu" / "kernels"
-_NOT_STATIC = {"coupling", "fused", "many_body", "measuring", "stages", "tangents", "stencil"}
+_NOT_STATIC = {"coupling", "fused", "many_body", "measuring", "stages", "tangents", "stencil", "tiles"}
 
 
 def kernels_in(module):
@@ -49,7 +49,7 @@ def linked(name, *arguments, coupled=False, **options):
 
     module, function = name.split(".")
     kernel = getattr(importlib.import_module(f"mdwidget.backends.gpu.kernels.{module}"), function)
-    if module in ("fused", "many_body", "measuring", "stages"):
+    if module in ("fused", "many_body", "measuring", "stages") or name == "tiles.run":
         facts = toolchain.StepFacts.of(
             step_program(coupled), bool(arguments[0].stages and not options.get("portable"))
         )

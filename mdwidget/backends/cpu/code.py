@@ -153,8 +153,8 @@ def compile_program(
         loop
         for neighbours, skipped, atoms in program.passes
         for loop in (
-            of_pairs(many_body.neighbour_loop, neighbours.both_ways),
-            of_pairs(many_body.skipped_loop, skipped.both_ways) if skipped else None,
+            of_pairs(many_body.neighbour_loop, neighbours),
+            of_pairs(many_body.skipped_loop, skipped) if skipped else None,
             of_pairs(many_body.atom_loop, atoms),
         )
     ]

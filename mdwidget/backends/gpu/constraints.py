@@ -35,16 +35,17 @@ class Rattle:
     def __init__(self, state: DeviceState, clusters: Clusters, inverse_mass: Floats) -> None:
         self._state, device = state, state.device
         self._n_large = int(np.count_nonzero(np.diff(clusters.pair_starts) >= LANES))  # these come first
+        self.has_large_clusters = self._n_large > 0
         tolerance = _TOLERANCES[np.dtype(device.real).itemsize]
-        self._small = small = _small_clusters(device, clusters, self._n_large, inverse_mass, tolerance)
-        self._threads = math.ceil(LANES * small.n / device.warp) * device.warp + small.free_count
+        self.small = small = _small_clusters(device, clusters, self._n_large, inverse_mass, tolerance)
+        self.small_threads = math.ceil(LANES * small.n / device.warp) * device.warp + small.free_count
         self._large, widest = _large_clusters(device, clusters, self._n_large, tolerance)
         self._width = min(math.ceil(widest / device.warp) * device.warp, _WIDEST_BLOCK)
 
     def kernels(self, moves: Moves, tilted: bool) -> tuple[Kernel | None, Kernel | None]:
         device = self._state.device
         return (
-            moving_kernel(device, rattle.move_small, moves, tilted) if self._threads else None,
+            moving_kernel(device, rattle.move_small, moves, tilted) if self.small_threads else None,
             moving_kernel(device, rattle.move_large, moves, tilted) if self._n_large else None,
         )
 
@@ -53,7 +54,7 @@ class Rattle:
         small, large = self.kernels(moves, state.cell.tilted)
         where, when = (state.atoms, state.box, lists), (how, control, parity)
         if small:
-            launches.append(device.launcher(small, self._threads, *where, self._small, *when))
+            launches.append(device.launcher(small, self.small_threads, *where, self.small, *when))
         if large:
             block = min(self._width, large.most_threads)
             launches.append(

@@ -47,7 +47,7 @@ from .kernels import motion as state_kernels
 from .machine_code import entry_of
 from .mesh import finish_kernel, mesh_kernels
 from .operations import OperationKernels, Operations, operation_kernels
-from .plans import Graph, Launches, Lockstep, Plan, Resident
+from .plans import Graph, Launches, Lockstep, Plan, Resident, Tiled
 from .records import CELL_ROW, SHRINKAGE, STEP_SUMS, TENSOR, Stepping
 from .sites import DeviceSites
 from .stages import updated
@@ -121,6 +121,8 @@ class GpuEngine(Engine):
     def _plan_for(self, program: Program) -> type[Plan]:
         if program.host_slots:
             return Lockstep
+        if Tiled.takes(self._device, self.system, program, self._rattle):
+            return Tiled
         needs_graph = program.mesh_slots or program.passes or program.triplets
         return Resident if self._fits_resident and not needs_graph else Graph
 
@@ -147,9 +149,9 @@ class GpuEngine(Engine):
         if program.mesh_slots:
             mesh_kernels(device, tilted)
             finish_kernel(device, step.moves, tilted)
-        if plan is not Resident:
+        if issubclass(plan, Graph):
             Graph.stages(device, tilted)
-        if self._rattle:
+        if self._rattle and plan is not Tiled:
             self._rattle.kernels(step.moves, tilted)
         if self._sites:
             self._sites.compile(tilted)

@@ -20,7 +20,7 @@ Vector = tuple[float, float, float]
 Matrix = tuple[Vector, Vector, Vector]
 Cell = tuple[int, int, int]
 REAL_NAMES = {"single": "float32", "double": "float64"}
-FIRST_CONSTANTS = 24
+FIRST_CONSTANTS, MOST_TILED_PASSES = 24, 3
 if TYPE_CHECKING:
     FirstConstants = tuple[float, ...]
     MoveConstants = tuple[float, ...]
@@ -165,6 +165,28 @@ class ForceArrays(NamedTuple):
     compounds: Ints  # rows: the kind, its first value, where its ends begin, and how many vectors
     compound_ends: Ints  # the ids of each vector's tail and head
     compound_values: Reals
+
+
+class Tiles(NamedTuple):
+    """As in `kernels.tiles`. A job is one atom's share of one listed or compound row."""
+
+    n: int
+    split_bits: int
+    lane_bits: int  # so many threads add up an atom's rows
+    stride: int  # the atoms, rounded up to whole warps
+    size: int  # the rows of `partial`
+    n_rows: int  # the first jobs, which are entries of `ForceArrays.rows`
+    first_compound: int  # from here on they are the atoms of `ForceArrays.compounds`
+    n_jobs: int
+    tiles: (
+        Ints  # rows: the two warps of slots, the turns with a skipped pair as bits, and where its masks are
+    )
+    masks: Ints  # two for each lane: the turns at which it has a plain pair, and a skipped one
+    jobs: Ints
+    places: Ints  # by job, in `shares`
+    share_starts: Ints  # by slot
+    partial: Reals  # `stride` rows for each warp of slots that an atom meets, and each part
+    shares: Reals  # rows: a force and the work
 
 
 class SiteArrays(NamedTuple):

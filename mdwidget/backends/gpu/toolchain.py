@@ -23,7 +23,7 @@ from .installed import compiles_for_amd
 from .intrinsics import primitives
 from .kernels import externals
 from .linker import link
-from .records import FIRST_CONSTANTS, REAL_NAMES
+from .records import FIRST_CONSTANTS, MOST_TILED_PASSES, REAL_NAMES
 
 Function = Callable[..., None]
 Link = Callable[[], Function]
@@ -103,7 +103,7 @@ def link_program(
     portable: bool = False,
 ) -> Function:
     """Link a kernel that calls a program's code."""
-    sums = (each.one_way for own in program.passes for each in (own.neighbours, own.skipped) if each)
+    sums = (each for own in program.passes for each in (own.neighbours, own.skipped))
     of_pairs = filter(None, (program.pair_force, program.skipped_force, *sums))
     pair_constants = [index for routine in of_pairs for index in routine.constant_indices]
     facts = {
@@ -123,6 +123,8 @@ def link_program(
         externals.HAS_SKIPPED_FORCE: program.skipped_force is not None,
         externals.HAS_PASSES: bool(program.passes),
         externals.PASS: step.pass_number,
+        externals.PASSES: len(program.passes),
+        externals.WIDTHS: (*(each.width for each in program.passes), *[0] * MOST_TILED_PASSES),
         externals.MANY_COLUMNS: len(program.columns) > _FEW_COLUMNS,
         externals.HAS_COMPOUNDS: bool(program.compounds),
         externals.ARM_SIZE: max((len(each.geometry.components) for each in program.compounds), default=0),

@@ -39,6 +39,7 @@ def test_global_operations_match_the_cpu(plan, case):
         ("graph", "calculator"),
         ("graph", "solvent"),
         ("graph", "sites"),
+        ("resident", "tiles"),
     ],
 )
 def test_steering_matches_the_cpu(plan, case):

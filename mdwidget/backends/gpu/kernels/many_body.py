@@ -41,7 +41,7 @@ def add_neighbour(sums: Any, other: int, y: Any, d: Any, me: Any, atoms: Atoms, 
     terms = neighbour_sums(
         PASS, length2(d), mine, properties_of(other, y, atoms), pair_constants(field), field.table
     )
-    return add_four(sums, terms, other != atom)
+    return add_four(sums, terms[0], other != atom)
 
 
 @device
@@ -117,7 +117,7 @@ def fill_columns(
             z = load4(front, other)
             r2, theirs = length2(separation(x, z, space)), properties_of(other, z, atoms)
             sums = add_four(
-                sums, skipped_sums(PASS, r2, me[1], theirs, pair_constants(field), field.table), True
+                sums, skipped_sums(PASS, r2, me[1], theirs, pair_constants(field), field.table)[0], True
             )
     first_two = sum_over_lanes(sums[0], lanes), sum_over_lanes(sums[1], lanes)
     totals = first_two + (sum_over_lanes(sums[2], lanes), sum_over_lanes(sums[3], lanes))  # noqa: RUF005

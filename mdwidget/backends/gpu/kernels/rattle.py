@@ -36,15 +36,19 @@ def bond(first: int, second: int, front: Any, atoms: Atoms, space: Space) -> Any
     return separation(load4(front, atoms.slots[first]), load4(front, atoms.slots[second]), space)
 
 
-def move_small(
-    atoms: Atoms, box: Box, lists: Lists, small: SmallClusters, how: Stepping, control: Longs, parity: int
+@device
+def move_cluster(
+    thread: int,
+    halves: Any,
+    limit: float,
+    atoms: Atoms,
+    space: Space,
+    small: SmallClusters,
+    how: Stepping,
+    control: Longs,
 ) -> None:
     """Four lanes for each cluster, one for each atom; from the next warp on, a thread for each free atom."""
-    thread, halves = thread_index(), halves_to_finish(control, parity)
     phase, closing, opening = halves
-    if phase < 0:
-        return
-    space, limit = space_of(box), stale_distance2(lists, box)
     front, back = buffer(atoms, control[FRONT] + phase), buffer(atoms, control[FRONT] + phase + 1)
     free = thread - (LANES * small.n + warp_size() - 1) // warp_size() * warp_size()
     if free >= 0:
@@ -89,6 +93,16 @@ def move_small(
             control[EXPLODED] = phase + 1
     if present:
         put(atoms.velocities, atom, v, inverse_mass)
+
+
+def move_small(
+    atoms: Atoms, box: Box, lists: Lists, small: SmallClusters, how: Stepping, control: Longs, parity: int
+) -> None:
+    halves = halves_to_finish(control, parity)
+    if halves[0] >= 0:
+        move_cluster(
+            thread_index(), halves, stale_distance2(lists, box), atoms, space_of(box), small, how, control
+        )
 
 
 def move_large(

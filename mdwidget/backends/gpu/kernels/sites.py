@@ -33,10 +33,10 @@ def arms_of(ids: Any, front: Any, atoms: Atoms, space: Space) -> Any:
 
 
 def place(atoms: Atoms, box: Box, lists: Lists, sites: SiteArrays, control: Longs, parity: int) -> None:
-    """In the positions that the clock has come to. To repeat it changes nothing."""
+    """In the positions that the clock has come to. To repeat it changes nothing, once they have moved."""
     row, clock = thread_index(), control[CLOCK + parity]
     phase = clock >> STAGE_BITS
-    if row >= sites.n or phase > control[LAST] or phase >= control[EXPLODED]:
+    if row >= sites.n or clock == 0 or phase > control[LAST] or phase >= control[EXPLODED]:
         return
     front, space, ids = buffer(atoms, control[FRONT] + phase), space_of(box), load4(sites.atoms, row)
     first, a, b = arms_of(ids, front, atoms, space)

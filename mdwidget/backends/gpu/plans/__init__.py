@@ -4,5 +4,6 @@ from .base import Launches, Plan
 from .graph import Graph
 from .lockstep import Lockstep
 from .resident import Resident
+from .tiled import Tiled
 
-__all__ = ["Graph", "Launches", "Lockstep", "Plan", "Resident"]
+__all__ = ["Graph", "Launches", "Lockstep", "Plan", "Resident", "Tiled"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..control_block import NEVER, OPERATIONS, PAUSE, PERIODS
 from ..kernels import fused
@@ -21,7 +21,7 @@ class Resident(Plan):
     A launch ends where a global operation is due. Launches and operations then take turns, in a CUDA graph.
     """
 
-    STEP_KERNEL = fused.run_resident
+    STEP_KERNEL: ClassVar[Any] = fused.run_resident
     FEWEST_STEPS = 16
     ATOMS_PER_PROCESSOR = 40
     SMALLEST_BLOCK = 256

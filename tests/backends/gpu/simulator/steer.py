@@ -34,6 +34,22 @@ def results(backend, case):
         system = system.replace(charge=[0.5, -0.5] * 3, exclusions=[(0, 1), (0, 2)], special=[(0, 3)])
         bend = md.triplet(lambda rij, rik, c, cutoff: 900 * c**2 * (cutoff - rij) * (cutoff - rik))
         terms = [md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=0.6), bend(cutoff=0.6)]
+    elif case == "tiles":  # of eight atoms, as the resident plan's warp has here
+        system = md.System(
+            np.vstack([sites, np.add(sites, [0.1, 0.1, 0.3])])[:11],
+            charge=[0.5, -0.5] * 5 + [0],
+            constraints=[(0, 1, 0.25)],
+            exclusions=[(0, 1), (2, 9)],
+            special=[(10, 8)],
+        )
+        three = md.molecular.CustomCompoundBond("distance(p1,p3)*angle(p1,p2,p3)", [(0, 9, 2)])
+        terms = [
+            md.molecular.GeneralizedBorn(0.15, 0.8),
+            md.Coulomb(special_scale=0.5),
+            alternating([1, 9]),
+            three,
+        ]
+        terms.append(pull(md.cv.gyration(range(5))))
     elif case == "sites":
         frame = [0.1, 0.2, 0.3, 1, 0, 0.2, 1, 0.02, 0.03, 0.01]
         system = system.replace(charge=[0.5, -0.5] * 3, virtual_sites=[(5, 2, 3, 4, *frame)], bonds=())
@@ -53,11 +69,11 @@ def results(backend, case):
     sim = md.Simulation(system, terms, md.Langevin(0.004), backend, "double", seed=3, barostat=barostat)
     series = sim.observe("r", md.cv.distance(1, 4), every=2)
     sim.run(5)
+    assert backend == "cpu" or (case == "tiles") == (type(sim.context.engine.plan).__name__ == "Tiled")
     return (
         sim.positions,
-        sim.box,
         sim.forces(),
-        sim.pressure_tensor(),
+        *((sim.virial(),) if sim.box is None else (sim.box, sim.pressure_tensor())),
         [*sim.ledger().values()],
         series.values,
     )
