@@ -79,14 +79,18 @@ def plus(a: Any, b: Any) -> Any:
 
 
 @device
-def only_if(counts: bool, terms: Any) -> Any:
-    zero = real(0)
+def either(is_one: bool, one: Any, other: Any) -> Any:
     return (
-        where(counts, terms[0], zero),
-        where(counts, terms[1], zero),
-        where(counts, terms[2], zero),
-        where(counts, terms[3], zero),
+        where(is_one, one[0], other[0]),
+        where(is_one, one[1], other[1]),
+        where(is_one, one[2], other[2]),
+        where(is_one, one[3], other[3]),
     )
+
+
+@device
+def only_if(counts: bool, terms: Any) -> Any:
+    return either(counts, terms, no_sums())
 
 
 @device
@@ -102,42 +106,50 @@ def from_lane(terms: Any, turn: int, width: int) -> Any:
 
 
 @device
-def force_between(is_skipped: bool, r2: float, mine: Any, theirs: Any, field: ForceArrays) -> Any:
-    if not is_skipped:
-        return pair_force(r2, mine, theirs, pair_constants(field), field.table)
-    if HAS_SKIPPED_FORCE:
-        return skipped_force(r2, mine, theirs, pair_constants(field), field.table)
-    return real(0)
-
-
-@device
 def take_turn(
-    sums: Any,
-    stage: int,
-    is_skipped: bool,
-    turn: int,
-    mask: int,
-    me: Any,
-    front: Any,
-    atoms: Atoms,
-    field: ForceArrays,
+    sums: Any, stage: int, skips: bool, turn: int, me: Any, front: Any, atoms: Atoms, field: ForceArrays
 ) -> Any:
-    """Add a pair to the sums of the lane's first atom and of its second. `mask` has a bit for each turn."""
-    x, mine, second = me
-    other, counts = min(int32(second ^ turn), int32(atoms.n - 1)), (mask >> turn) & 1 != 0
-    y = load4(front, other)
+    """Add a pair to the sums of the lane's first atom and of its second.
+
+    In a tile that `skips` it evaluates both routines, which the assembler finds to have most in common.
+    """
+    x, mine, second, plain, skipped = me
+    other, bit = min(int32(second ^ turn), int32(atoms.n - 1)), int32(1 << turn)
+    y, constants, is_plain, is_skipped = (
+        load4(front, other),
+        pair_constants(field),
+        plain & bit != 0,
+        skipped & bit != 0,
+    )
     d, theirs = minus(x, y), properties_of(other, y, atoms)
     if stage == FORCES:
-        over_r = where(counts, force_between(is_skipped, length2(d), mine, theirs, field), real(0))
+        over_r = where(is_plain, pair_force(length2(d), mine, theirs, constants, field.table), real(0))
+        if HAS_SKIPPED_FORCE:  # noqa: SIM102 (Numba prunes only a plain test)
+            if skips:
+                over_r = where(
+                    is_skipped, skipped_force(length2(d), mine, theirs, constants, field.table), over_r
+                )
         own = over_r * d[0], over_r * d[1], over_r * d[2], real(0)
         back = from_lane(own, turn, 3)
         return plus(sums[0], own), plus(sums[1], (-back[0], -back[1], -back[2], real(0)))
-    if is_skipped:
-        both = skipped_sums(stage, length2(d), mine, theirs, pair_constants(field), field.table)
-    else:
-        both = neighbour_sums(stage, length2(d), mine, theirs, pair_constants(field), field.table)
-    back = from_lane(only_if(counts, both[1]), turn, WIDTHS[min(stage, FORCES - 1)])
-    return plus(sums[0], only_if(counts, both[0])), plus(sums[1], back)
+    own, back = neighbour_sums(stage, length2(d), mine, theirs, constants, field.table)
+    own, back = only_if(is_plain, own), only_if(is_plain, back)
+    if skips:
+        both = skipped_sums(stage, length2(d), mine, theirs, constants, field.table)
+        own, back = either(is_skipped, both[0], own), either(is_skipped, both[1], back)
+    return plus(sums[0], own), plus(sums[1], from_lane(back, turn, WIDTHS[min(stage, FORCES - 1)]))
+
+
+@device
+def take_turns(
+    stage: int, skips: bool, turn: int, end: int, me: Any, front: Any, atoms: Atoms, field: ForceArrays
+) -> Any:
+    sums = no_sums(), no_sums()
+    while turn < end:
+        sums = take_turn(sums, stage, skips, turn, me, front, atoms, field)
+        sums = take_turn(sums, stage, skips, int32(turn + 1), me, front, atoms, field)
+        turn = int32(turn + 2)
+    return sums
 
 
 @device
@@ -145,29 +157,20 @@ def sum_tile(
     stage: int, unit: int, lane: int, front: Any, atoms: Atoms, field: ForceArrays, tiles: Tiles
 ) -> None:
     """One of the tile's 2**split_bits parts, which share out its turns."""
-    first, second, skipping, masks_at = load4(tiles.tiles, unit >> tiles.split_bits)
+    first, second, skips, masks_at = load4(tiles.tiles, unit >> tiles.split_bits)
     part, turns = int32(unit & ((1 << tiles.split_bits) - 1)), int32(warp_size() >> tiles.split_bits)
     one, other, start = (
         int32(first * warp_size() + lane),
         int32(second * warp_size() + lane),
         int32(part * turns),
     )
-    atom, plain, skipped = (
-        min(one, int32(atoms.n - 1)),
-        tiles.masks[masks_at + 2 * lane],
-        tiles.masks[masks_at + 2 * lane + 1],
-    )
+    atom, masks = min(one, int32(atoms.n - 1)), skip(tiles.masks, masks_at + 2 * lane)
     x = load4(front, atom)
-    me, sums, turn = (x, properties_of(atom, x, atoms), other), (no_sums(), no_sums()), start
-    while turn < start + turns:
-        sums = take_turn(sums, stage, False, turn, plain, me, front, atoms, field)
-        sums = take_turn(sums, stage, False, int32(turn + 1), plain, me, front, atoms, field)
-        turn = int32(turn + 2)
-    turn = start
-    while (skipping != 0) & (turn < start + turns):
-        if (skipping >> turn) & 1:
-            sums = take_turn(sums, stage, True, turn, skipped, me, front, atoms, field)
-        turn = int32(turn + 1)
+    me = x, properties_of(atom, x, atoms), other, masks[0], masks[1]
+    if skips:
+        sums = take_turns(stage, True, start, int32(start + turns), me, front, atoms, field)
+    else:
+        sums = take_turns(stage, False, start, int32(start + turns), me, front, atoms, field)
     own = plus(sums[0], sums[1]) if first == second else sums[0]
     store4(tiles.partial, int32(((second << tiles.split_bits) + part) * tiles.stride + one), own)
     if first != second:
@@ -180,7 +183,7 @@ def row_share(
 ) -> None:
     """One atom's share of one row. The jobs are sorted by the rows' kinds, so a warp takes one branch."""
     force, work = (real(0), real(0), real(0)), real(0)
-    if HAS_ROWS:  # noqa: SIM102 (Numba prunes only a plain test)
+    if HAS_ROWS:  # noqa: SIM102
         if job < tiles.n_rows:
             row = tiles.jobs[job]
             kind, place, values_at, size = load4(field.rows, 2 * row + 1)
@@ -277,21 +280,22 @@ def run_stage(
     stage: int, barriers: int, halves: Any, which: int, atoms: Atoms, box: Box, field: ForceArrays,
     how: Stepping, tiles: Tiles, control: Longs,
 ) -> Any:  # fmt: skip
-    """The first stage has the listed rows too, on the warps that have fewest tiles."""
+    """The first stage has the listed rows too, on the warps that have no tiles if there are any."""
     (warp, lane, warps), front, units = (
         place_in_grid(),
         buffer(atoms, which),
         int32(tiles.n << tiles.split_bits),
     )
-    unit = warp
+    unit = warp if warp < tiles.warps else units
     while unit < units:
         sum_tile(stage, unit, lane, front, atoms, field, tiles)
-        unit = int32(unit + warps)
-    if stage == 0:
+        unit = int32(unit + tiles.warps)
+    spare = int32(warps - tiles.warps if warps > tiles.warps else warps)
+    if stage == 0 and warp >= warps - spare:
         job = int32((warps - 1 - warp) * warp_size() + lane)
         while job < tiles.n_jobs:
             row_share(job, halves[0] * control[TICKS], front, atoms, box, field, tiles)
-            job = int32(job + warps * warp_size())
+            job = int32(job + spare * warp_size())
     barriers, unit = barrier(control, barriers), warp
     while unit * warp_size() < atoms.n << tiles.lane_bits:
         thread = int32(unit * warp_size() + lane)

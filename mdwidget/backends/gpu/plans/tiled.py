@@ -31,8 +31,8 @@ class Tiled(Resident):
     STEP_KERNEL = tiles.run
     FEWEST_STEPS = 4
     MOST_ATOMS, MOST_ATOMS_WITH_CUTOFF = 20_000, 5_000
-    PARTS_PER_WARP = 1.0
-    MOST_SPLIT_BITS, WIDEST_BLOCK = 3, 1024
+    PARTS_PER_WARP, MORE_ROUNDS = 1.0, 0
+    MOST_SPLIT_BITS, WIDEST_BLOCK = 4, 1024
 
     @classmethod
     def takes(cls, device: Device, system: System, program: Program, rattle: Rattle | None) -> bool:
@@ -81,15 +81,29 @@ class Tiled(Resident):
         blocks, threads = math.ceil(n / width), self._block * device.processors
         table, masks = _tiles_and_masks(self._slots[self._skipped], n, width)
         most = min(self.MOST_SPLIT_BITS, width.bit_length() - 2)  # a part takes two turns at a time
-        split_bits = int(np.clip(math.floor(math.log2(self.PARTS_PER_WARP * threads / width / len(table))), 0, most))
-        # The tiles with skipped pairs take longest, so they go to the first warps that have one part less.
-        table = np.roll(table, (len(table) << split_bits) % (threads // width) >> split_bits, axis=0)
+        split_bits = int(
+            np.clip(math.floor(math.log2(self.PARTS_PER_WARP * threads / width / len(table))), 0, most)
+        )
+        # As few warps as take the parts in the same number of rounds, so that the last round is full too.
+        parts = len(table) << split_bits
+        rounds = math.ceil(parts / (threads // width)) + self.MORE_ROUNDS
+        warps = min(math.ceil(parts / rounds / device.processors) * device.processors, parts)
         lane_bits = int(np.clip(math.floor(math.log2(threads / n)), 0, width.bit_length() - 1))
         size, (n_rows, first_compound, jobs, owners) = (blocks << split_bits) * blocks * width, self._jobs()
         slots = np.where(owners < 0, n, self._slots[owners])
         order = np.argsort(slots, kind="stable")
         arrays = table, masks, jobs, np.argsort(order), np.searchsorted(slots[order], np.arange(n + 1))
-        counts = len(table), split_bits, lane_bits, blocks * width, size, n_rows, first_compound, len(jobs)
+        counts = (
+            len(table),
+            split_bits,
+            warps,
+            lane_bits,
+            blocks * width,
+            size,
+            n_rows,
+            first_compound,
+            len(jobs),
+        )
         scratch = device.zeros(4 * size, device.real), device.zeros(4 * len(jobs), device.real)
         return Tiles._make([*counts, *(device.upload(each, np.int32) for each in arrays), *scratch])
 
@@ -123,7 +137,7 @@ class Tiled(Resident):
 
 
 def _tiles_and_masks(skipped: Indices, n: int, width: int) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-    """As `Tiles` has them, for these skipped pairs of slots. Those that have any come first."""
+    """As `Tiles` has them, for these skipped pairs of slots. Tiles that take every pair share their masks."""
     blocks, lanes = math.ceil(n / width), np.arange(width)
     first, second = np.triu_indices(blocks)
     (low_block, high_block), (low, high) = np.divmod(np.sort(skipped, axis=1).T, width)
@@ -138,6 +152,5 @@ def _tiles_and_masks(skipped: Indices, n: int, width: int) -> tuple[NDArray[np.i
     masks[..., 0] &= ~masks[..., 1]
     rows = np.zeros(len(first), int)
     rows[special] = 1 + np.arange(len(special))
-    skipping = np.bitwise_or.reduce(masks[..., 1], axis=1).view(np.int32)[rows]
-    table = np.column_stack([first, second, skipping, 2 * width * rows])
-    return table[np.argsort(skipping == 0, kind="stable")], masks.view(np.int32)
+    skips = np.asarray(masks[..., 1].any(axis=1))[rows]
+    return np.column_stack([first, second, skips, 2 * width * rows]), masks.view(np.int32)
