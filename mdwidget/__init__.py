@@ -37,6 +37,7 @@ from .forces.interaction import Parameter
 from .forces.metadynamics import Metadynamics
 from .importers.elastic import elastic_model
 from .importers.openmm import from_openmm
+from .importers.protein import protein
 from .integrate.barostat import Barostat
 from .integrate.brownian import Brownian
 from .integrate.deformation import Deformation
@@ -105,6 +106,7 @@ __all__ = [
     "molecular",
     "pair",
     "presets",
+    "protein",
     "read",
     "read_frames",
     "stencil",

@@ -414,6 +414,11 @@ class Simulation:
         return self.context.engine.system
 
     @property
+    def report(self) -> str:
+        """What `md.protein` added and removed. It is empty for any other simulation, and is not saved."""
+        return self.stepper.report
+
+    @property
     def step(self) -> int:
         """The number of steps since the start."""
         return self.stepper.step

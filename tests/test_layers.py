@@ -31,6 +31,7 @@ LIBRARY_INTERNALS = {
     "backends/gpu/helpers.py",
     "backends/gpu/numba_cuda_internals.py",
     "backends/gpu/numba_hip_internals.py",
+    "importers/protein/openmm_internals.py",
     "sweeps/no_http.py",
     "sweeps/pickling.py",
     "ui/jupyter/widgets.py",

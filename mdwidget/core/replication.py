@@ -27,7 +27,7 @@ def fork(stepper: Stepper, seed: int | None) -> Stepper:
     other = Stepper.create(
         system, terms, now.integrator, stepper.choice, stepper.engine.precision, 0, now.coupling
     )
-    other.preset = stepper.preset
+    other.preset, other.report = stepper.preset, stepper.report
     other.observables = [each.forked() for each in observables_of(stepper).values()]
     other.restore(now)
     return other

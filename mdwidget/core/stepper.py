@@ -100,6 +100,7 @@ class Stepper:
         self.context, self.engine, self.choice, self.lock = context, context.engine, choice, FairLock()
         self.revision, self.seed_given = 0, seed_given
         self.preset: Preset | None = None
+        self.report = ""  # of how its atoms were prepared
         self._origin, self._ensemble, self._ensemble_revision = object(), Ensemble(), -1
         self.displacements = Displacements(context.system.n_atoms)  # by edits, but for those of the box
         self._seed_is_due = False  # whether it is yet to be derived from the state

@@ -1,3 +1,3 @@
 """Simulations made from what users bring: an OpenMM System, or a bare structure."""
 
-INTERFACE = ("elastic", "openmm")
+INTERFACE = ("elastic", "openmm", "protein")

@@ -1,0 +1,21 @@
+"""What OpenMM knows of residues, and has no public way to ask for."""
+
+from typing import Any
+
+
+def usual_names(residue: str) -> tuple[str, dict[str, str]]:
+    """The Protein Data Bank's name for a residue, and its names for other programs' names of the atoms."""
+    from openmm.app import PDBFile
+
+    PDBFile._loadNameReplacementTables()
+    name = PDBFile._residueNameReplacements.get(residue, residue)
+    return name, PDBFile._atomNameReplacements.get(name, {})
+
+
+def template(field: Any, name: str) -> tuple[dict[str, str], list[tuple[str, str]]] | None:
+    """The elements by atom name, and the bonds, of a ForceField's template. Virtual sites are left out."""
+    if (found := field._templates.get(name)) is None:
+        return None
+    elements = {atom.name: atom.element.symbol for atom in found.atoms if atom.element}
+    bonds = [(found.atoms[i].name, found.atoms[j].name) for i, j in found.bonds]
+    return elements, [bond for bond in bonds if elements.keys() >= {*bond}]
