@@ -7,6 +7,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from ...base import checks
 from ...base.constants import BAR
 from ...base.progress import screen
@@ -21,11 +23,13 @@ from .entry import Entry
 from .force_field import ForceField
 from .preparation import Options, Prepared, prepare
 from .residues import counted, listing
+from .stereochemistry import Stereochemistry
 
 __all__ = ["UnknownResiduesError", "protein"]
 
 TEMPERATURE = 300.0  # K
 _STEP, _LONG_STEP, _HEAVY_HYDROGEN = 0.002, 0.004, 3.0  # ps, and amu for the long step
+_FRICTION = 2.0  # 1/ps: a start from a minimum loses half its heat, and has it back in 2 ps
 _RELAXED = 250.0  # kJ/mol/nm: far below the forces that heat brings
 
 
@@ -51,7 +55,7 @@ def protein(
 
     Args:
         path: the file, which may be packed.
-        forcefield: "amber14", "amber19", "charmm36", one of OpenMM's XML files or your own, or a list of these.
+        forcefield: "amber14", "amber19", "charmm36", an XML file of OpenMM's or your own, or a list.
         solvent: "implicit", which is "obc2"; "gbn2"; "water"; or None for a vacuum.
         leave_out: a selection of the file's atoms to do without, such as a ligand or a chain.
         keep: a selection of water, salt, buffer or modified residues to keep as they are.
@@ -79,7 +83,7 @@ def protein(
     ionic_strength = _between("ionic_strength", ionic_strength, 0, 5)
     seed = 0 if keywords.get("seed") is None else as_seed(keywords["seed"])
     step = _LONG_STEP if (hydrogen_mass or 0) >= _HEAVY_HYDROGEN else _STEP
-    check_integrator(integrator := keywords.pop("integrator", Langevin(step, TEMPERATURE, 1.0)))
+    check_integrator(integrator := keywords.pop("integrator", Langevin(step, TEMPERATURE, _FRICTION)))
     if isinstance(integrator.dt, DefaultStep):
         integrator = dataclasses.replace(integrator, dt=step)
     printed = not callable(progress) and checks.flag("progress", progress)
@@ -101,7 +105,10 @@ def protein(
             **keywords,
         )
         stage("Minimising")
+        built = Stereochemistry(prepared.model.topology, prepared.residues)
+        built.restore(rough, _RELAXED)
         rough.minimize(_RELAXED, progress=False)
+        report += built.faults(np.array(rough.positions))
         simulation = _started(rough, prepared, seed, keywords)
     simulation.stepper.report = _report(simulation, entry, field, report)
     if printed:

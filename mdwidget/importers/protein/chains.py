@@ -47,7 +47,7 @@ def is_ring(chain: Chain) -> bool:
 
 
 def chains_of(residues: list[Residue], bonds: list[Bond], entry: Entry, report: list[str]) -> list[Chain]:
-    """Polymers first. Residues that are to be built have no atoms, and `bonds` gains those that close rings."""
+    """Polymers first. Residues that are to be built have no atoms. A ring adds to `bonds`."""
     amino_acids = [residue for residue in residues if residue.name in AMINO_ACIDS and residue.is_standard]
     if 2 * sum(len(residue.heavy) < 3 for residue in amino_acids) > len(amino_acids):
         raise ValueError(
@@ -95,7 +95,7 @@ def _is_gap(last: Residue, first: Residue, entry: Entry) -> bool:
 
 
 def _loop(last: Residue, first: Residue, entry: Entry) -> Chain:
-    """The residues between the two, if the file names them and they are few. None were left out on purpose."""
+    """The residues between the two, if the file names and lacks them, and they are few."""
     before, after = entry.in_sequence(last), entry.in_sequence(first)
     if not (before and after) or first.place != last.place + 1:
         return []

@@ -75,8 +75,8 @@ class UnknownResiduesError(ValueError):
         self.problem = f"{field.name} has no parameters for {by_name(residues)}{why}"
         them = "it" if len(residues) == 1 else "them"
         super().__init__(
-            f"{self.problem}. To go on without {them}, pass leave_out={self.selection!r}. To keep {them}, add a "
-            "file with the parameters, as in forcefield=['amber14', 'ligand.xml']"
+            f"{self.problem}. To go on without {them}, pass leave_out={self.selection!r}. To keep {them}, "
+            "add a file with the parameters, as in forcefield=['amber14', 'ligand.xml']"
         )
 
 
@@ -103,9 +103,7 @@ def fixer() -> Any:
     import openmm
     from pdbfixer import PDBFixer
 
-    placeholder = io.StringIO(
-        "HETATM    1  O   HOH A   1       0.000   0.000   0.000  1.00  0.00           O\n"
-    )
+    placeholder = io.StringIO("HETATM    1  O   HOH A   1       0.000   0.000   0.000\n")
     return PDBFixer(pdbfile=placeholder, platform=openmm.Platform.getPlatformByName("Reference"))
 
 
@@ -254,10 +252,10 @@ def _unknown(residues: list[Residue], bonds: list[Bond], field: ForceField) -> l
 
     def matches(residue: Residue) -> bool:
         model = Modeller(*as_openmm([[residue]], bonds))
-        if residue.name in _OTHER_VALENCE and not field.ions(model.topology):
+        if residue.name in _OTHER_VALENCE and not field.by_name(model.topology):
             return False
         try:
-            model.addExtraParticles(field.openmm, residueTemplates=field.ions(model.topology))
+            field.add_sites(model)
         except NoTemplateError:
             return False
         return True

@@ -80,7 +80,8 @@ class Entry:
         from pdbfixer.pdbfixer import substitutions
 
         stated = (each.parent_comp_id for each in self._structure.mod_residues if each.res_id.name == name)
-        return next(stated, None) or substitutions.get(name)
+        parent: str | None = next(stated, None) or substitutions.get(name)
+        return parent
 
 
 def _whole(system: System) -> Any:

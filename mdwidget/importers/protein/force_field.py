@@ -3,12 +3,13 @@
 import functools
 import math
 import os
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from ...base import checks
 from . import openmm_internals
-from .residues import CAPS, Residue
+from .residues import CAPS, STANDARD, Residue
 
 # Each with the water model that it was made for, whose file has the ions too.
 NAMED = {
@@ -22,7 +23,7 @@ _DEBYE = 3.29  # 1/nm: the inverse screening length of water at 1 mol/L and room
 
 
 class NoTemplateError(Exception):
-    """The force field has no template for the residue of this index."""
+    """The force field has no template for the residue of this index, or several that differ."""
 
     def __init__(self, index: int) -> None:
         self.index = index
@@ -40,8 +41,8 @@ def _loaded(files: tuple[str, ...]) -> Any:
         field = ForceField(*files)
     except Exception as error:  # OpenMM raises plain Exceptions, and KeyErrors for unknown types
         raise ValueError(
-            f"cannot load the force field from {', '.join(files)}: {error}. Give files in OpenMM's XML format, "
-            "with one water model among them"
+            f"cannot load the force field from {', '.join(files)}: {error}. Give files in OpenMM's XML "
+            "format, with one water model among them"
         ) from error
     field.registerTemplateGenerator(_refuse)
     return field
@@ -83,14 +84,24 @@ class ForceField:
             found if found and heavy == sorted(each for each in found[0].items() if each[1] != "H") else None
         )
 
-    def ions(self, topology: Any) -> dict[Any, str]:
-        """Templates for ions by their residues' names, which alone tell Fe(II) from Fe(III)."""
+    def by_name(self, topology: Any) -> dict[Any, str]:
+        """Templates that have a residue's name and atoms. Only the name tells Fe(II) from Fe(III)."""
         found = {}
-        for residue in (residue for residue in topology.residues() if len(residue) == 1):
+        for residue in (residue for residue in topology.residues() if residue.name not in STANDARD):
             template = openmm_internals.template(self.openmm, residue.name)
-            if template and [*template[0].values()] == [atom.element.symbol for atom in residue.atoms()]:
+            elements = sorted(atom.element.symbol for atom in residue.atoms() if atom.element)
+            if template and sorted(template[0].values()) == elements:
                 found[residue] = residue.name
         return found
+
+    def add_sites(self, model: Any) -> None:
+        """Give a Modeller its virtual sites, for which every residue must match one template."""
+        try:
+            model.addExtraParticles(self.openmm, residueTemplates=self.by_name(model.topology))
+        except Exception as error:  # OpenMM raises plain Exceptions
+            if found := re.search(r"(?:templates found for|does not match the) residue (\d+)", str(error)):
+                raise NoTemplateError(int(found[1])) from error
+            raise
 
     def matchable(self, topology: Any) -> Any:
         """The same atoms. Where caps are patches, as in CHARMM, each is part of the residue that it caps."""
@@ -100,7 +111,8 @@ class ForceField:
             r.name in CAPS for r in topology.residues()
         ):
             return topology
-        merged, made = Topology(), {}
+        merged = Topology()
+        made: dict[Any, Any] = {}
         merged.setPeriodicBoxVectors(topology.getPeriodicBoxVectors())
         for chain in topology.chains():
             own, before = merged.addChain(chain.id), None
@@ -110,6 +122,8 @@ class ForceField:
                 added.name = residue.name if added.name == "ACE" else added.name
                 made |= {atom: merged.addAtom(atom.name, atom.element, added) for atom in residue.atoms()}
                 before = residue
+            if [residue.name for residue in chain.residues()] == ["ACE", "ALA", "NME"]:
+                added.name = "ALAD"  # CHARMM's own alanine dipeptide, beside which CGenFF has another
         for one, other in topology.bonds():
             merged.addBond(made[one], made[other])
         return merged
@@ -135,7 +149,7 @@ class ForceField:
         if self._implicit and self.ionic_strength:
             options["implicitSolventKappa"] = _DEBYE * math.sqrt(self.ionic_strength) / unit.nanometer
         topology = self.matchable(topology)
-        system = self.openmm.createSystem(topology, residueTemplates=self.ions(topology), **options)
+        system = self.openmm.createSystem(topology, residueTemplates=self.by_name(topology), **options)
         solvents = sum(isinstance(force, CustomGBForce | GBSAOBCForce) for force in system.getForces())
         if solvents + self.in_water > 1:
             raise ValueError(f"{self.name} has an implicit solvent of its own: pass solvent=None")

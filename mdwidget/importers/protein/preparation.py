@@ -85,14 +85,14 @@ def prepare(
 
 
 def _add_sites(model: Any, field: ForceField) -> None:
-    """Give the model its virtual sites, for which every residue must match a template."""
+    """As `ForceField.add_sites`, where caps may be patches."""
     from openmm.app import Modeller
 
     merged = Modeller(field.matchable(model.topology), model.positions)
     if merged.topology is model.topology:
-        model.addExtraParticles(field.openmm, residueTemplates=field.ions(model.topology))
+        field.add_sites(model)
         return
-    merged.addExtraParticles(field.openmm, residueTemplates=field.ions(merged.topology))
+    field.add_sites(merged)
     # A cap is no residue by itself here, so the chains that have one stay as they are. They have no sites.
     capped = [
         len([*own.residues()]) > len([*other.residues()])

@@ -19,7 +19,7 @@ def _water_box(field: ForceField) -> str:
     atoms = [Atom(name, name[0], np.array(place)) for name, place in places.items()]
     molecule = Modeller(*as_openmm([[Residue("HOH", 1, "", "", "water", atoms)]]))
     try:
-        molecule.addExtraParticles(field.openmm)
+        field.add_sites(molecule)
     except NoTemplateError:
         raise ValueError(f"{field.name} has no water: add a file such as 'amber14/tip3p.xml'") from None
     return _BOXES[molecule.topology.getNumAtoms()]
@@ -45,7 +45,7 @@ def solvate(
             _water_box(field),
             boxSize=Vec3(side, side, side),
             ionicStrength=field.ionic_strength * unit.molar,
-            residueTemplates=field.ions(merged),
+            residueTemplates=field.by_name(merged),
         )
     except IndexError:  # Modeller has run out of water to replace
         raise ValueError(
@@ -65,6 +65,5 @@ def solvate(
     ]
     counts = Counter(names)
     ions = "".join(f", {counts[name]} {ion}" for name, ion in (("NA", "Na+"), ("CL", "Cl-")) if counts[name])
-    report.append(
-        f"Added {counted(counts['HOH'], 'water molecule')}{ions} as chain {chain}, in a cube of {side:.2f} nm."
-    )
+    water = counted(counts["HOH"], "water molecule")
+    report.append(f"Added {water}{ions} as chain {chain}, in a cube of {side:.2f} nm.")
