@@ -49,6 +49,8 @@ class Atoms(Protocol):
     @property
     def links(self) -> Indices: ...
     @property
+    def sites(self) -> Indices: ...
+    @property
     def atoms_per_copy(self) -> int: ...
     @property
     def residue_indices(self) -> Indices: ...
@@ -70,6 +72,13 @@ def labelled(atoms: Atoms, key: str, wanted: Any) -> Mask:
     labels, places = atoms.distinct(key)
     fits = wanted.fullmatch if isinstance(wanted, re.Pattern) else wanted.__contains__
     return np.array([bool(fits(label)) for label in labels])[places]
+
+
+def virtual(atoms: Atoms) -> Mask:
+    """The virtual sites, and what a file had for such."""
+    mask = labelled(atoms, "elements", SITES)
+    mask[atoms.sites] = True
+    return mask
 
 
 def molecule_indices(atoms: Atoms) -> Indices:
@@ -116,7 +125,7 @@ def kinds(atoms: Atoms) -> Kinds:
     def count(mask: Mask) -> Any:
         return np.bincount(residues, mask)[residues]
 
-    size, unnamed = count(~labelled(atoms, "elements", SITES)), labelled(atoms, "residue_names", {""})
+    size, unnamed = count(~virtual(atoms)), labelled(atoms, "residue_names", {""})
     oxygens, hydrogens = (count(labelled(atoms, "elements", each)) for each in ({"O"}, HYDROGENS))
     water = labelled(atoms, "residue_names", WATER) | ((size == 3) & (oxygens == 1) & (hydrogens == 2))
     water &= count(labelled(atoms, "elements", {"C"})) == 0  # OPC and SPC are also ligands

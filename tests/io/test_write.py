@@ -303,3 +303,14 @@ def test_a_topology_replaces_no_file_and_follows_its_trajectory(tmp_path):
     record("Xe")
     assert md.read(tmp_path / "run.dcd.001.earlier.001.pdb").elements[0] == "Kr"
     assert record("He", topology=False).topology is None and "run.dcd.001.pdb" not in files()
+
+
+@pytest.mark.parametrize(("kind", "reader"), CASES)
+def test_four_site_water(tmp_path, kind, reader):
+    system = md.build.water(3, periodic=False, model="tip4p/2005")[0]
+    assert system.select("water and not (heavy or hydrogen)").tolist() == system.sites.tolist()
+    written(system, path := tmp_path / f"now.{kind}")
+    found = reader(path)
+    np.testing.assert_allclose(found.positions, system.positions, atol=6e-4)
+    assert found.residues == np.repeat(range(3), 4).tolist()
+    assert noted(path)[0].elements == ("O", "H", "H", "X") * 3
