@@ -117,13 +117,31 @@ __all__ = [
 
 
 def explore(
-    source: _Any = "salt", *, controls: _Iterable[str] | None = None, **preset_keywords: _Any
+    source: _Any = "salt",
+    *,
+    controls: _Iterable[str] | None = None,
+    style: str | None = None,
+    colour: str | None = None,
+    hide: str | None = None,
+    water: bool | None = None,
+    contacts: bool | None = None,
+    **preset_keywords: _Any,
 ) -> _Any:
     """A live widget for a Simulation, or for a preset by name, which takes `presets.load`'s keywords.
 
     A structure file, a System or an ASE Atoms gets `elastic_model`, with its keywords. A saved run is loaded.
-    `controls` names the controls that show; None is all of them.
+    The arguments from `style` on are what the View drawer opens with. None leaves each to suit the atoms.
+
+    Args:
+        controls: the names of the controls that show. None is all of them.
+        style: "cartoon", "cartoon and sticks", "sticks" or "balls".
+        colour: "element", "speed", "charge", "energy", "secondary structure", "residue type", "sequence" or
+            "chain".
+        hide: a selection of atoms not to draw.
+        water: whether water shows. Around a protein or a nucleic acid it does not.
+        contacts: whether hydrogen bonds and salt bridges show, as dashed lines.
     """
     from .ui import explore  # the engine runs with no Jupyter package installed
 
-    return explore(source, controls=controls, **preset_keywords)
+    view = {"style": style, "colour": colour, "hide": hide, "water": water, "contacts": contacts}
+    return explore(source, controls=controls, **view, **preset_keywords)

@@ -1,6 +1,10 @@
-// Plays stored frames in a py3Dmol view. It is built apart from the widget, and copied into each replay.
+// Plays stored frames in a py3Dmol view, and draws its cartoon. It is built apart from the widget, and copied into
+// each view that needs it.
 
 import type { GLViewer } from "3dmol";
+import { dress, type Molecule, unpacked } from "./scene/saved";
+
+export { dress };
 
 const FRAME_INTERVAL = 50; // ms
 
@@ -9,10 +13,11 @@ interface Trajectory {
   low: number;
   unit: number;
   packed: string;
+  molecule?: Molecule;
 }
 
-export function play(viewer: GLViewer, { low, unit, packed }: Trajectory): void {
-  const values = new Uint16Array(Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0)).buffer);
+export function play(viewer: GLViewer, { low, unit, packed, molecule }: Trajectory): void {
+  const values = new Uint16Array(unpacked(packed));
   const atoms = viewer.selectedAtoms({});
   const count = values.length / (3 * atoms.length);
   const canvas = viewer.getCanvas();
@@ -25,6 +30,14 @@ export function play(viewer: GLViewer, { low, unit, packed }: Trajectory): void 
   slider.style.flex = "1";
   canvas.after(bar);
 
+  const draw = molecule ? dress(viewer, molecule) : redraw;
+  if (molecule) draw(0);
+
+  function redraw(): void {
+    void viewer.getModel().setFrame(0);
+    viewer.render();
+  }
+
   let playing = false;
   let visible = false;
   let timer = 0;
@@ -35,8 +48,7 @@ export function play(viewer: GLViewer, { low, unit, packed }: Trajectory): void 
       const at = 3 * (frame * atoms.length + index);
       [atom.x, atom.y, atom.z] = [0, 1, 2].map((axis) => low + unit * values[at + axis]);
     });
-    void viewer.getModel().setFrame(0);
-    viewer.render();
+    draw(frame);
   }
 
   function update(wanted: boolean): void {

@@ -13,6 +13,7 @@ import { append } from "./dom";
 import { Modes } from "./plots/modes";
 import { Plots } from "./plots/plots";
 import { Branch } from "./scene/branch";
+import { Layouts } from "./scene/layout";
 import { Scene } from "./scene/scene";
 import { makeAccessible, whenPlaced } from "./shell/accessibility";
 import { watchSliders } from "./shell/readouts";
@@ -28,6 +29,8 @@ function render({ model, el }: RenderProps): () => void {
   const { signal } = life;
   const opening: Opening = model.get("opening");
   const first = decode(opening.header, opening.buffers);
+  const layouts = new Layouts();
+  layouts.attach(first);
   const stage = append(el, "mdw-stage");
   el.classList.add("mdw-stage-frame");
   const connection = new Connection(model);
@@ -47,8 +50,12 @@ function render({ model, el }: RenderProps): () => void {
     reveal(root, signal);
   });
   link(model, send, stage, signal, {
-    take: (frame) => plots?.take(frame),
+    take: (frame) => {
+      layouts.attach(frame);
+      plots?.take(frame);
+    },
     draw: (frame) => {
+      if (!frame.layout || (frame.branch && !frame.branch.layout)) return;
       branch.draw(frame.branch);
       scene.draw(frame);
     },

@@ -7,6 +7,7 @@ from ..plotting.charts import Chart
 from ..plotting.maps import Map
 from .autocorrelation import VelocityAutocorrelation
 from .base import collect
+from .contacts import hydrogen_bonds, salt_bridges
 from .diffusion import MeanSquareDisplacement
 from .energies import energy_chart, ledger_chart, potential_chart
 from .heat_capacity import HeatCapacity
@@ -43,8 +44,10 @@ __all__ = [
     "block_average",
     "collect",
     "energy_chart",
+    "hydrogen_bonds",
     "ledger_chart",
     "potential_chart",
+    "salt_bridges",
     "umbrella",
     "umbrella_window",
     "umbrella_windows",

@@ -1,6 +1,6 @@
 """The atoms, their box, their constraints and their topology, as plain picklable data."""
 
 INTERFACE = (
-    "box", "constraints", "elements", "molecules", "neighbours", "projection", "replicate", "residues",
-    "selection", "system", "topology",
+    "backbone", "box", "centring", "constraints", "contacts", "elements", "molecules", "neighbours",
+    "projection", "replicate", "residues", "secondary_structure", "selection", "system", "topology",
 )  # fmt: skip

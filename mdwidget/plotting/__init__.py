@@ -1,3 +1,3 @@
 """Charts, matplotlib figures and py3Dmol views. Nothing here needs Jupyter."""
 
-INTERFACE = ("charts", "energies", "figures", "maps", "replay", "snapshot", "style")
+INTERFACE = ("cartoon", "charts", "energies", "figures", "maps", "replay", "snapshot", "style")

@@ -1,10 +1,8 @@
 """A py3Dmol animation of a stretch of a run, which works offline and stays in a saved notebook."""
 
 import base64
-import json
 from collections.abc import Callable, Sequence
-from importlib import resources
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
 import py3Dmol
@@ -13,20 +11,20 @@ from ..base import checks
 from ..base.checks import Floats
 from ..base.interrupts import HeldInterrupt
 from ..core.stepper import Stepper
+from ..model.backbone import backbone_of
 from ..model.system import System
-from .snapshot import as_drawn, scene
+from .snapshot import State, as_drawn, as_script, scene, script, solute, stored_atoms
 
 MOST_POSITIONS = 1_000_000  # atoms times frames: 8 MB of notebook
 _LEVELS = 2**16 - 1  # a coordinate is stored in two bytes
 _SAME_SHAPE = 0.05  # a strain that hardly shows
-State: TypeAlias = tuple[Floats, Floats | None]  # unwrapped positions in nm, and the box
 
 
 def run_and_replay(stepper: Stepper, run: Callable[[int], None], steps: int, every: int) -> py3Dmol.view:
     """Take the steps with `run`, and animate them."""
     steps = checks.whole_number("steps", steps, at_least=1)
     every = checks.whole_number("every", every, at_least=1)
-    _check_size(stepper.context.system.n_atoms, -(-steps // every) + 1)
+    _check_size(len(stored_atoms(stepper.context.system)), -(-steps // every) + 1)
 
     def state() -> State:
         with HeldInterrupt():
@@ -59,15 +57,18 @@ def _drawn(states: Sequence[State], dimensions: int) -> tuple[Floats, Floats | N
 
 def replay(system: System, states: Sequence[State]) -> py3Dmol.view:
     """An animation of these states."""
-    _check_size(system.n_atoms, len(states))
-    drawn, box = _drawn(states, system.dimensions)
+    atoms, animation = stored_atoms(system), dict[str, Any]()
+    _check_size(len(atoms), len(states))
+    if len(backbone_of(system)):
+        (drawn, animation["molecule"]), box = solute(system, states), None
+    else:
+        drawn, box = _drawn([(positions[atoms], box) for positions, box in states], system.dimensions)
     low = float(drawn.min())
     unit = (float(drawn.max()) - low) / _LEVELS or 1.0
     packed = base64.b64encode(np.rint((drawn - low) / unit).astype("<u2").tobytes()).decode()
-    player = (resources.files("mdwidget") / "static" / "replay.js").read_text(encoding="utf-8")
-    animation = json.dumps({"low": low, "unit": unit, "packed": packed})
+    animation |= {"low": low, "unit": unit, "packed": packed}
     view = scene(system, drawn, box)
-    view.startjs += f"{player}\nmdwidgetReplay.play(viewer_UNIQUEID, {animation});\n"
+    view.startjs += f"{script()}\nmdwidgetReplay.play(viewer_UNIQUEID, {as_script(animation)});\n"
     return view
 
 

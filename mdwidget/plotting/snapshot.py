@@ -5,16 +5,21 @@ import functools
 import gzip
 import itertools
 import json
+from collections.abc import Sequence
 from importlib import resources
+from typing import Any, TypeAlias
 
 import numpy as np
 import py3Dmol
 
-from ..base.checks import Floats
+from ..base.checks import Floats, Indices
 from ..base.interrupts import HeldInterrupt
 from ..core.stepper import Stepper
+from ..model.backbone import backbone_of
 from ..model.box import wrapped
+from ..model.centring import Centring
 from ..model.system import System
+from . import cartoon
 from .style import display_radii, element_colours
 
 _ANGSTROM_PER_NM = 10.0
@@ -24,6 +29,7 @@ _CAMERA_Z = 150.0  # where 3Dmol.js's camera stands
 _HALF_FIELD = np.radians(10.0)  # half its vertical field of view
 _OBLIQUE = (0.1513, -0.2227, -0.035, 0.9624)  # a quaternion that shows three faces of the box
 _FACE_ON = (0.0, 0.0, 0.0, 1.0)
+State: TypeAlias = tuple[Floats, Floats | None]  # unwrapped positions in nm, and the box
 
 # py3Dmol fetches 3Dmol.js unless $3Dmolpromise is set. It is set even if another view has set it, because
 # offline that view's promise never settles. The arguments hide any module loader from the library.
@@ -54,16 +60,57 @@ class _OfflineView(py3Dmol.view):  # type: ignore[misc]
 
 
 def snapshot(stepper: Stepper) -> py3Dmol.view:
-    """The atoms at true size, wrapped into their box. Lengths in the view are in ångströms."""
+    """The atoms at true size in their box, or a solute as the widget opens. Lengths are in ångströms."""
     system = stepper.context.system
-    if system.n_atoms > _MOST_ATOMS:
+    if len(atoms := stored_atoms(system)) > _MOST_ATOMS:
         raise ValueError(
-            f"a snapshot stores every atom in the notebook, and {system.n_atoms:,} is more than its limit"
+            f"a snapshot stores every atom in the notebook, and {len(atoms):,} is more than its limit"
             f" of {_MOST_ATOMS:,}: use a smaller system, or plot part of np.asarray(sim.positions)"
         )
     with stepper.lock, HeldInterrupt():
         positions, box = stepper.context.array("positions"), stepper.context.box
-    return scene(system, as_drawn(positions[None], box), box)
+    if not len(backbone_of(system)):
+        return scene(system, as_drawn(positions[None, atoms], box), box)
+    frames, molecule = solute(system, [(positions, box)])
+    view = scene(system, frames, None)
+    view.startjs += f"{script()}\nmdwidgetReplay.dress(viewer_UNIQUEID, {as_script(molecule)})(0);\n"
+    return view
+
+
+def stored_atoms(system: System) -> Indices:
+    return np.flatnonzero(cartoon.opening_atoms(system)).astype(np.int32)
+
+
+def solute(system: System, states: Sequence[State]) -> tuple[Floats, dict[str, Any]]:
+    """Frames of the stored atoms in ångströms, whole and centred, and what scene/saved.ts needs."""
+    atoms, steady = stored_atoms(system), cartoon.SteadyStructure(system)
+    centring = Centring(system, atoms)
+    frames = np.array(
+        [centring.place(x, box)[0] - (0 if box is None else box.sum(axis=0) / 2) for x, box in states]
+    )
+    residues, buffers = cartoon.Polymer(system).among(atoms)
+    buffers["structure"] = np.array([steady.update(*state)[residues] for state in states]).tobytes()
+    bonds = system.bonds if len(system.bonds) else system.links
+    buffers["bonds"] = (
+        np.searchsorted(atoms, bonds[np.isin(bonds, atoms).all(axis=1)]).astype("<i4").tobytes()
+    )
+    columns = system.names, system.residue_names, system.residue_ids.tolist(), system.chains
+    return frames * _ANGSTROM_PER_NM, {
+        "style": cartoon.opening_style(system),
+        "buffers": {key: base64.b64encode(buffer).decode() for key, buffer in buffers.items()},
+        "colours": list(cartoon.STRUCTURE_COLOURS.values()),
+        "labels": [[column[atom] for column in columns] for atom in atoms.tolist()],
+    }
+
+
+def script() -> str:
+    """It defines `mdwidgetReplay`, from frontend/src/replay.ts."""
+    return (resources.files("mdwidget") / "static" / "replay.js").read_text(encoding="utf-8")
+
+
+def as_script(data: dict[str, Any]) -> str:
+    """JSON that no name in it can break out of, inside a <script>."""
+    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def as_drawn(positions: Floats, box: Floats | None) -> Floats:
@@ -72,12 +119,14 @@ def as_drawn(positions: Floats, box: Floats | None) -> Floats:
 
 
 def scene(system: System, frames: Floats, box: Floats | None) -> py3Dmol.view:
-    """A view of the first of these `as_drawn` frames, with a camera that takes in all of them."""
-    radii = display_radii(system.sigma) * _ANGSTROM_PER_NM
+    """A view of the first of these frames of the stored atoms, with a camera that takes in all of them."""
+    atoms = stored_atoms(system)
+    radii = display_radii(system.sigma[atoms]) * _ANGSTROM_PER_NM
     view = _OfflineView()
-    _add_atoms(view, frames[0], system.elements, radii)
+    _add_atoms(view, frames[0], [system.elements[atom] for atom in atoms.tolist()], radii)
     if box is None:
-        points = frames.reshape(-1, 3)
+        in_solute = backbone_of(system).rows[atoms] >= 0  # ions may be anywhere in the box
+        points = (frames[:, in_solute] if in_solute.any() else frames).reshape(-1, 3)
     else:
         points = _add_box(view, box[: system.dimensions] * _ANGSTROM_PER_NM)
     _fit_camera(view, points, radii.max(), _OBLIQUE if system.dimensions == 3 else _FACE_ON)
@@ -90,7 +139,7 @@ def _loader() -> str:
     return _LOADER % base64.b64encode(gzip.compress(library, mtime=0)).decode()
 
 
-def _add_atoms(view: _OfflineView, positions: Floats, elements: tuple[str, ...], radii: Floats) -> None:
+def _add_atoms(view: _OfflineView, positions: Floats, elements: Sequence[str], radii: Floats) -> None:
     # An element is the user's text, and this ends up inside a <script>.
     symbols = [element if element.isalnum() else "X" for element in elements]
     rows = (f"{symbol} {x:.3f} {y:.3f} {z:.3f}" for symbol, (x, y, z) in zip(symbols, positions, strict=True))

@@ -28,7 +28,8 @@ from .panels.terms import Terms
 from .panels.toolbar import Toolbar
 from .panels.upload import Upload, opened
 from .panels.view import View
-from .runtime.session import Session
+from .panels.view_options import OPTIONS, ViewOptions
+from .runtime.session import Feature, Session
 
 # Every panel. An entry here gives it its tab, in this order, and its name in `controls=`.
 FEATURES = (
@@ -51,12 +52,10 @@ _REOPENED = """<span class="mdw-reopened"></span><style>
 </style>"""
 
 
-def explore(
-    source: Any = "salt", *, controls: Iterable[str] | None = None, **preset_keywords: Any
-) -> "Explorer":
+def explore(source: Any = "salt", *, controls: Iterable[str] | None = None, **keywords: Any) -> "Explorer":
     """A live view, with a checkbox per interaction. `md.explore` describes the arguments."""
-    controls = _checked(controls)
-    return Explorer(_simulation(source, preset_keywords), controls=controls)
+    controls, view = _checked(controls), {key: keywords.pop(key) for key in OPTIONS if key in keywords}
+    return Explorer(_simulation(source, keywords), controls=controls, **view)
 
 
 def _simulation(source: Any, keywords: dict[str, Any]) -> Simulation:
@@ -119,8 +118,9 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     children: Sequence[widgets.Widget]
 
-    def __init__(self, simulation: Simulation, *, controls: Iterable[str] | None = None) -> None:
-        self._controls = _checked(controls)
+    def __init__(self, simulation: Simulation, *, controls: Iterable[str] | None = None, **view: Any) -> None:
+        self._controls, self._view = _checked(controls), ViewOptions(**view)
+        self._view.check(simulation)
         self._released = False
         super().__init__(self._open(simulation))
         self.add_class("mdw-explorer")
@@ -128,7 +128,9 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     def _open(self, simulation: Simulation) -> list[widgets.Widget]:
         session = Session(simulation, self._controls, self._replace)
-        session.start([feature(session) for feature in FEATURES])
+        features: list[Feature] = [feature(session) for feature in FEATURES]
+        next(each for each in features if isinstance(each, View)).open_with(self._view)
+        session.start(features)
         self._session, toolbar, drawers = session, session.feature(Toolbar), Drawers(session)
         status = [toolbar.status] if session.shows("status") else []
         above = [*_captions(session), *toolbar.rows, session.alert.widget]
@@ -136,7 +138,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     def _replace(self, simulation: Simulation) -> None:
         """Show another simulation. The old session is closed only once the new one has opened."""
-        session, parts = self._session, self.children
+        session, parts, self._view = self._session, self.children, ViewOptions()  # those were for other atoms
         self.children = self._open(simulation)
         session.close()
         for part in parts:

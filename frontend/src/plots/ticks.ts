@@ -5,6 +5,15 @@ import { fixed } from "../dom";
 export const FONT_SIZE = 13;
 export const font = (scale = 1): string => `${FONT_SIZE * scale}px system-ui, sans-serif`;
 
+let ruler: CanvasRenderingContext2D | null | undefined;
+
+/** In pixels, of the widest. */
+export function widthOf(labels: string[], type = font()): number {
+  ruler ??= document.createElement("canvas").getContext("2d");
+  if (ruler) ruler.font = type;
+  return Math.ceil(Math.max(0, ...labels.map((label) => ruler?.measureText(label).width ?? 0)));
+}
+
 /** Tick labels with as many decimals as tell them apart. */
 export function tickLabels(ticks: number[], step: number): string[] {
   const largest = Math.max(...ticks.map(Math.abs));

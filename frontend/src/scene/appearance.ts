@@ -1,6 +1,7 @@
 // How a frame's atoms are to be drawn. The other half is mdwidget/ui/panels/view.py.
 
-import { type Atoms, bytes, type Frame, type Vector } from "../transport/protocol";
+import type { Frame, Vector } from "../transport/protocol";
+import type { Layout } from "./layout";
 
 /** Red, green and blue, from 0 to 1. */
 export type Colour = Vector;
@@ -15,10 +16,15 @@ export interface Bar {
   title: string;
   low?: number;
   high?: number;
+  /** In place of the numbers. */
+  ends?: [string, string];
   colours?: string[];
 }
 
+export type Style = "cartoon" | "cartoon and sticks" | "sticks" | "balls";
+
 interface Settings {
+  style: Style;
   /** A multiple of each atom's radius. */
   size: number;
   flat: boolean;
@@ -30,21 +36,29 @@ interface Settings {
   walls: Wall[];
   /** Whether the box and the walls show. */
   outlined: boolean;
+  /** Around the solute, if the view is to frame that and not the box. */
+  focus?: { centre: Vector; radius: number };
   bar?: Bar;
+  /** In place of a bar: what each colour of a residue means. */
+  key?: { label: string; colour: string }[];
+  /** While contacts show: whether the system can have each kind. */
+  contacts?: { hydrogenBonds: boolean; saltBridges: boolean };
   /** In kJ/mol/nm, of a full-length arrow. */
   force?: number;
 }
 
 export interface AtomStyle extends Settings {
-  /** In nm, at full size. */
-  radii: Float32Array;
+  layout: Layout;
   colour(atom: number): Colour;
+  residueColour(residue: number): Colour;
+  /** Of each residue: see cartoon.ts. */
+  structure?: Uint8Array;
   /** Pairs of drawn atoms. */
   bonds: Uint16Array;
+  hydrogenBonds: Uint16Array;
+  saltBridges: Uint16Array;
   /** In 127ths of `force`. */
   forces?: Int8Array;
-  /** In a slab: each drawn atom's index in the system. */
-  ids?: Uint32Array;
 }
 
 export function rgb(hex: string): Colour {
@@ -66,23 +80,45 @@ export function ramp(stops: string[]): Colour[] {
   return colours;
 }
 
-/** A `plain` style has no colour bar and no forces. */
-export function styleOf(frame: Frame, atoms: Atoms, plain = false): AtomStyle {
-  const extra = frame.extras.view;
-  if (!extra) throw new Error("a frame came without its view settings");
-  const settings = { ...(extra.data as Settings), ...(plain && { bar: undefined, force: undefined }) };
-  const { buffers } = extra;
-  const stops = settings.bar?.colours;
-  const palette = stops ? ramp(stops) : atoms.elements.map(({ colour }) => rgb(colour));
-  const places = stops
-    ? new Uint8Array(buffers.shades)
-    : new Uint16Array(buffers.kinds ?? bytes(atoms.kinds));
+/** A `plain` style has nothing that the run's motion gives: no colours by atom, no forces and no contacts. */
+export function styleOf(frame: Frame, plain = false): AtomStyle {
+  const { layout, extras } = frame;
+  if (!extras.view || !layout) throw new Error("a frame came without its view settings");
+  const { buffers } = extras.view;
+  const settings = { ...(extras.view.data as Settings) };
+  if (plain) settings.force = settings.contacts = undefined;
+  if (plain && buffers.shades) settings.bar = undefined;
+  const pairs = (name: string): Uint16Array => new Uint16Array(buffers[name] ?? new ArrayBuffer(0));
   return {
     ...settings,
-    radii: new Float32Array(buffers.radii ?? bytes(atoms.radii)),
-    colour: (atom) => palette[places[atom]],
-    bonds: buffers.bonds ? new Uint16Array(buffers.bonds) : new Uint16Array(),
+    ...colouring(settings, layout, buffers),
+    layout,
+    structure: buffers.structure && new Uint8Array(buffers.structure),
+    bonds: pairs("bonds"),
+    hydrogenBonds: pairs("hydrogen_bonds"),
+    saltBridges: pairs("salt_bridges"),
     forces: buffers.forces && new Int8Array(buffers.forces),
-    ids: buffers.ids && new Uint32Array(buffers.ids),
   };
+}
+
+function colouring(
+  { style, bar, key }: Settings,
+  { elements, kinds, polymer }: Layout,
+  buffers: Record<string, ArrayBufferLike>,
+): Pick<AtomStyle, "colour" | "residueColour"> {
+  const usual = elements.map(({ colour }) => rgb(colour));
+  const byElement = (atom: number): Colour => usual[kinds[atom]];
+  const palette = bar?.colours ? ramp(bar.colours) : key?.map(({ colour }) => rgb(colour));
+  if (!palette)
+    return { colour: byElement, residueColour: (residue) => byElement(polymer?.trace[residue] ?? 0) };
+  const [shades, ofResidues] = [buffers.shades, buffers.residue_shades].map((b) => b && new Uint8Array(b));
+  const residueColour = (residue: number): Colour => palette[ofResidues[residue]];
+  if (shades) return { colour: (atom) => palette[shades[atom]], residueColour };
+  // A residue's colour is on its ribbon, or else on its sticks' carbons, or on all its balls.
+  const colour = (atom: number): Colour => {
+    const residue = polymer?.residues[atom] ?? -1;
+    const takes = style === "balls" || (style === "sticks" && elements[kinds[atom]].symbol === "C");
+    return takes && residue >= 0 ? residueColour(residue) : byElement(atom);
+  };
+  return { colour, residueColour };
 }

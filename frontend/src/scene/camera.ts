@@ -28,6 +28,11 @@ export const add = (a: Vector, b: Vector, times = 1): Vector => [
   a[2] + times * b[2],
 ];
 export const dot = (a: Vector, b: Vector): number => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+export const cross = (a: Vector, b: Vector): Vector => [
+  a[1] * b[2] - a[2] * b[1],
+  a[2] * b[0] - a[0] * b[2],
+  a[0] * b[1] - a[1] * b[0],
+];
 export const at = (points: ArrayLike<number>, i: number): Vector => [
   points[3 * i],
   points[3 * i + 1],

@@ -3,13 +3,18 @@
 import type { Send, Vector } from "../transport/protocol";
 import type { AtomStyle } from "./appearance";
 import { add, at, type Lens } from "./camera";
+import { isVisible, type Picture } from "./depiction";
+import { drawnAtomAt } from "./hits";
+import { placeOf } from "./layout";
 import { type Layer, ring, zigzag } from "./outlines";
-import { nearestImage, type Picture } from "./painter";
+import { nearestImage } from "./painter";
 
 /** In ms. The kernel hears of the pointer at most this often, and lets go if it stops hearing. */
 const [INTERVAL, HEARTBEAT] = [40, 400];
 /** In pixels. A press that moves less is a click, which pulls nothing. */
 export const CLICK = 4;
+/** In nm: the radius of the ring around an atom that has no ball. */
+const ON_CARTOON = 0.06;
 
 /** What is on the screen. */
 export interface Shown {
@@ -18,6 +23,7 @@ export interface Shown {
   picture: Picture;
 }
 
+/** Its points are without the shift that centres a solute, as the kernel wants them. */
 interface Hold {
   start: Vector;
   to: Vector;
@@ -53,30 +59,22 @@ export class Drag {
   }
 
   /** Likewise, but it may be a fixed one. */
-  anyAtomAt({ lens, style, picture }: Shown, x: number, y: number, slack: number): number | undefined {
-    let best = { atom: -1, gap: slack, depth: -Infinity };
-    style.radii.forEach((radius, i) => {
-      const seen = lens.project(at(picture.positions, i));
-      const [away, r] = [Math.hypot(seen.x - x, seen.y - y) / seen.scale, radius * picture.size];
-      const gap = Math.max(0, away - r) * seen.scale;
-      const depth = seen.depth + Math.sqrt(Math.max(0, r * r - away * away));
-      const better = gap < best.gap || (gap === best.gap && depth > best.depth);
-      if (seen.scale > 0 && better) best = { atom: style.ids?.[i] ?? i, gap, depth };
-    });
-    return best.atom < 0 ? undefined : best.atom;
+  anyAtomAt(shown: Shown, x: number, y: number, slack: number): number | undefined {
+    const place = drawnAtomAt(shown, x, y, slack);
+    return place === undefined ? undefined : (shown.style.layout.ids?.[place] ?? place);
   }
 
   /** Pick the next free atom, or to begin with the one in the middle of the view. */
   pickNext(shown: Shown, step: 1 | -1): void {
-    const { lens, style } = shown;
-    const count = style.radii.length;
+    const { lens, style, picture } = shown;
+    const count = picture.radii.length;
     let place = this.place(style);
     this.drop();
     if (place < 0) this.picked = this.atomAt(shown, lens.width / 2, lens.height / 2, Infinity);
     for (let tried = 0; this.picked === undefined && tried < count; tried++) {
       place = (place + step + count) % count;
-      const atom = style.ids?.[place] ?? place;
-      if (!this.fixed.has(atom)) this.picked = atom;
+      const atom = style.layout.ids?.[place] ?? place;
+      if (!this.fixed.has(atom) && isVisible(style, picture, place)) this.picked = atom;
     }
   }
 
@@ -85,23 +83,23 @@ export class Drag {
     this.picked = atom;
     const place = this.place(style);
     if (place < 0) return;
-    const start = at(picture.positions, place);
+    const start = add(at(picture.positions, place), picture.shift, -1);
     const timer = window.setInterval(() => this.report(), INTERVAL);
     this.hold = { start, to: start, now: start, timer, sent: { to: start, at: -Infinity }, press, click };
   }
 
-  pullTo(lens: Lens, x: number, y: number): void {
+  pullTo({ lens, picture: { shift } }: Shown, x: number, y: number): void {
     const { hold } = this;
     if (!hold || (hold.press && Math.hypot(x - hold.press[0], y - hold.press[1]) < hold.click)) return;
     hold.press = undefined;
-    hold.to = lens.unproject(x, y, hold.to);
+    hold.to = add(lens.unproject(x, y, add(hold.to, shift)), shift, -1);
     this.onChange();
   }
 
-  pullBy(lens: Lens, right: number, down: number): void {
+  pullBy(shown: Shown, right: number, down: number): void {
     if (!this.hold) return;
-    const { x, y } = lens.project(this.hold.to);
-    this.pullTo(lens, x + right, y + down);
+    const { x, y } = shown.lens.project(add(this.hold.to, shown.picture.shift));
+    this.pullTo(shown, x + right, y + down);
   }
 
   drop(): void {
@@ -116,14 +114,14 @@ export class Drag {
   draw({ lens, style, picture }: Shown, layer: Layer): void {
     const place = this.place(style);
     if (place < 0) return;
-    const atom = at(picture.positions, place);
+    const atom = at(picture.places, place);
     const seen = lens.project(atom);
-    const radius = Math.abs(style.radii[place] * picture.size * seen.scale) + 3;
+    const radius = Math.abs((picture.radii[place] || ON_CARTOON) * seen.scale) + 3;
     let path = ring(seen, radius);
     const { hold } = this;
     if (hold) {
-      hold.now = add(hold.now, nearestImage(add(atom, hold.now, -1), picture.images));
-      const [start, end] = [lens.project(hold.now), lens.project(hold.to)];
+      hold.now = add(hold.now, nearestImage(add(add(atom, picture.shift, -1), hold.now, -1), picture.images));
+      const [start, end] = [hold.now, hold.to].map((point) => lens.project(add(point, picture.shift)));
       // A slack spring would only hide the atom.
       if (Math.hypot(end.x - start.x, end.y - start.y) > radius) path += zigzag(start, end) + ring(end, 3);
     }
@@ -131,8 +129,8 @@ export class Drag {
     layer.add(hold ? "mdw-spring" : "mdw-picked", path);
   }
 
-  private place({ ids }: AtomStyle): number {
-    return this.picked === undefined ? -1 : (ids?.indexOf(this.picked) ?? this.picked);
+  private place({ layout }: AtomStyle): number {
+    return this.picked === undefined ? -1 : placeOf(layout, this.picked);
   }
 
   private report(): void {

@@ -1,4 +1,4 @@
-// What the camera keeps in view: the box, the walls, or the atoms wherever they go.
+// What the camera keeps in view: the solute, the box, the walls, or the atoms wherever they go.
 
 import type { Frame, Vector } from "../transport/protocol";
 import type { AtomStyle, Wall } from "./appearance";
@@ -88,16 +88,17 @@ export interface Framing extends Subject {
 
 /** The subject for this frame, given the last one. */
 export function subjectOf(frame: Frame, style: AtomStyle, dimensions: number, last?: Framing): Framing {
-  const margin = largest(style.radii) * style.size;
+  const margin = largest(style.layout.radii) * style.size;
   // A sheared box flips. The camera takes in all that it sweeps, and so holds still.
   const sheared = frame.sweep.length > 0;
   let wanted: Subject | undefined;
-  if (frame.box && style.ids && dimensions === 2) {
+  if (style.focus) wanted = ball(style.focus.centre, style.focus.radius + margin);
+  else if (frame.box && style.layout.slab && dimensions === 2) {
     const patch = aroundAtoms(frame.positions, margin);
     wanted = ball(aroundBoxes([frame.box], 0).centre, patch.radius / 1.35);
-  } else if (frame.box) wanted = aroundBoxes(boxesOf(frame), largest(style.radii));
+  } else if (frame.box) wanted = aroundBoxes(boxesOf(frame), largest(style.layout.radii));
   else wanted = enclosure(style.walls, dimensions, margin);
-  const free = !wanted;
+  const free = !wanted || style.focus !== undefined;
   if (!wanted) {
     const atoms = aroundAtoms(frame.positions, margin);
     const least = style.bounds ? (style.bounds[1][0] - style.bounds[0][0]) / 2 : 0;

@@ -2,6 +2,7 @@
 
 import type { Camera } from "./camera";
 import { CLICK, type Drag, type Shown } from "./drag";
+import type { Naming } from "./naming";
 import type { Picking } from "./picking";
 
 /** In pixels: how near an atom a press must be, and how far an arrow key goes. */
@@ -19,6 +20,7 @@ export interface Target {
   element: HTMLElement;
   drag: Drag;
   picking: Picking;
+  naming: Naming;
   camera(): Camera;
   shown(): Shown | undefined;
   mayPull(): boolean;
@@ -27,7 +29,7 @@ export interface Target {
 }
 
 export function listen(target: Target, signal: AbortSignal): void {
-  const { element, drag, picking } = target;
+  const { element, drag, picking, naming } = target;
   /** The press under way, for as long as it may turn out to be a click. */
   let click: { at: [number, number]; within: number; atom?: number } | undefined;
   const pointers = new Map<number, [number, number]>();
@@ -71,6 +73,7 @@ export function listen(target: Target, signal: AbortSignal): void {
     const within = event.pointerType === "touch" ? TAP : CLICK;
     const plain = pointers.size === 1 && event.button === 0 && !event.shiftKey && !event.ctrlKey;
     click = plain ? { at: place(event), within, atom: pickable(event, shown) } : undefined;
+    if (event.pointerType === "touch") naming.touch(shown, ...place(event), FINGER_SLACK);
     if (atom === undefined) drag.drop();
     else drag.grab(shown, atom, place(event), within);
   });
@@ -78,6 +81,7 @@ export function listen(target: Target, signal: AbortSignal): void {
   on("pointermove", (event, shown) => {
     const last = pointers.get(event.pointerId);
     if (!last) {
+      naming.hover(shown, ...place(event), MOUSE_SLACK);
       const free = atomUnder(event, shown) !== undefined;
       element.classList.toggle("mdw-over-atom", free);
       element.classList.toggle(
@@ -89,8 +93,9 @@ export function listen(target: Target, signal: AbortSignal): void {
     const [x, y] = place(event);
     pointers.set(event.pointerId, [x, y]);
     if (click && Math.hypot(x - click.at[0], y - click.at[1]) >= click.within) click = undefined;
+    if (!click) naming.leave();
     const other = [...pointers].find(([id]) => id !== event.pointerId)?.[1];
-    if (drag.holding) drag.pullTo(shown.lens, x, y);
+    if (drag.holding) drag.pullTo(shown, x, y);
     else if (other) {
       const apart = ([a, b]: number[]): number => Math.max(1, Math.hypot(a - other[0], b - other[1]));
       target.camera().magnify(apart([x, y]) / apart(last));
@@ -105,6 +110,7 @@ export function listen(target: Target, signal: AbortSignal): void {
   for (const name of ["pointerup", "pointercancel", "lostpointercapture"] as const) {
     on(name, (event) => pointers.delete(event.pointerId) && drag.drop());
   }
+  on("pointerleave", () => naming.leave());
   on("blur", () => pointers.size || drag.drop());
   on("dblclick", () => target.recentre());
   on("wheel", (event) => {
@@ -117,7 +123,7 @@ export function listen(target: Target, signal: AbortSignal): void {
     const { key } = event;
     const arrow = ARROWS[key];
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (arrow && drag.holding) drag.pullBy(shown.lens, ...arrow);
+    if (arrow && drag.holding) drag.pullBy(shown, ...arrow);
     else if (arrow) moveView(shown, ...arrow, event.shiftKey);
     else if (key === "+" || key === "=") target.camera().magnify(1.2);
     else if (key === "-") target.camera().magnify(1 / 1.2);

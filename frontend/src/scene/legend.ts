@@ -1,10 +1,11 @@
 // The words on the scene: what the colours and arrows mean, and how many atoms show.
 
-import { append } from "../dom";
+import { append, write } from "../dom";
 import type { Atoms } from "../transport/protocol";
 import type { AtomStyle } from "./appearance";
+import { CONTACT_KINDS, CONTACTS } from "./painter";
 
-const MOST_LISTED_ELEMENTS = 12;
+const MOST_LISTED = 12;
 
 function short(value: number): string {
   const rounded = Number(value.toPrecision(4));
@@ -15,6 +16,7 @@ function short(value: number): string {
 export class Legend {
   private readonly element: HTMLElement;
   private shown?: string;
+  private counts = new Map<(typeof CONTACT_KINDS)[number], HTMLElement>();
 
   constructor(
     parent: HTMLElement,
@@ -23,30 +25,51 @@ export class Legend {
     this.element = append(parent, "mdw-legend");
   }
 
-  show({ bar, force, radii }: AtomStyle): void {
-    const state = JSON.stringify([bar, force]);
-    if (state === this.shown) return;
+  show(style: AtomStyle): void {
+    const { bar, key, force, contacts, layout } = style;
+    const state = JSON.stringify([bar, key, force, contacts, layout.elements, layout.hidden]);
+    if (state !== this.shown) this.fill(style);
     this.shown = state;
+    for (const [kind, element] of this.counts) {
+      const count = style[kind].length / 2;
+      write(element, `${count.toLocaleString("en-US")} ${CONTACTS[kind].noun}${count === 1 ? "" : "s"}`);
+    }
+  }
+
+  private fill({ bar, key, force, contacts, layout }: AtomStyle): void {
     const { element, atoms } = this;
     element.replaceChildren();
+    this.counts.clear();
+    if (contacts) {
+      const line = append(element, "mdw-contacts");
+      if (!contacts.hydrogenBonds) append(line, "", "No hydrogens to bond");
+      for (const kind of CONTACT_KINDS.filter((each) => contacts[each])) {
+        const count = append(line, "mdw-contact");
+        count.style.setProperty("--mdw-colour", CONTACTS[kind].colour);
+        this.counts.set(kind, count);
+      }
+    }
     if (bar) {
-      const key = append(element, "mdw-shades");
-      append(key, "mdw-shades-title", bar.title);
+      const scale = append(element, "mdw-shades");
+      append(scale, "mdw-shades-title", bar.title);
       if (bar.colours) {
-        append(key, "mdw-shades-end", short(bar.low ?? 0));
-        append(key, "mdw-ramp").style.background = `linear-gradient(to right, ${bar.colours})`;
-        append(key, "mdw-shades-end", short(bar.high ?? 0));
+        append(scale, "mdw-shades-end", bar.ends?.[0] ?? short(bar.low ?? 0));
+        append(scale, "mdw-ramp").style.background = `linear-gradient(to right, ${bar.colours})`;
+        append(scale, "mdw-shades-end", bar.ends?.[1] ?? short(bar.high ?? 0));
       }
     } else {
-      for (const { symbol, colour } of atoms.elements.slice(0, MOST_LISTED_ELEMENTS)) {
-        if (symbol !== "X") append(element, "mdw-element", symbol).style.setProperty("--mdw-colour", colour);
+      const named = layout.elements.filter(({ symbol }) => symbol !== "X");
+      const entries = key ?? named.map(({ symbol, colour }) => ({ label: symbol, colour }));
+      for (const { label, colour } of entries.slice(0, MOST_LISTED)) {
+        if (label) append(element, "mdw-element", label).style.setProperty("--mdw-colour", colour);
       }
     }
     if (force) append(element, "mdw-force", `Longest arrow ≥ ${short(force)} kJ/mol/nm`);
-    const [drawn, total] = [radii.length, atoms.total].map((count) => count.toLocaleString("en-US"));
+    const [drawn, total] = [layout.radii.length, atoms.total].map((count) => count.toLocaleString("en-US"));
     const part = atoms.dimensions === 3 ? "A slab through the middle" : "A patch in the middle";
     const all = `${total} ${atoms.total === 1 ? "atom" : "atoms"}`;
-    if (drawn !== total) append(element, "mdw-count", `${part}: ${drawn} of ${all}`);
+    if (layout.slab) append(element, "mdw-count", `${part}: ${drawn} of ${all}`);
+    else if (layout.hidden) append(element, "mdw-count", `${drawn} of ${all}`);
     else if (!bar && !force) append(element, "mdw-count", all);
   }
 }

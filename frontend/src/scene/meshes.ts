@@ -9,7 +9,7 @@ import type { Colour } from "./appearance";
 import { ANGSTROM_PER_NM } from "./camera";
 
 /** Either shape is a square of four vertices and six indices, which a shader makes round. */
-interface Group {
+export interface Group {
   vertices: number;
   faceidx: number;
   vertexArray: Float32Array;
@@ -18,7 +18,7 @@ interface Group {
   radiusArray: Float32Array;
 }
 
-interface Geometry {
+export interface Geometry {
   geometryGroups: Group[];
   verticesNeedUpdate: boolean;
   dispose(): void;

@@ -2,8 +2,9 @@
 
 import type { Vector } from "../transport/protocol";
 import type { AtomStyle, Wall } from "./appearance";
-import { add, at, dot, type Lens } from "./camera";
-import { type Arrow, arrowColour, type Picture } from "./painter";
+import { add, at, cross, dot, type Lens } from "./camera";
+import type { Arrow, Picture } from "./depiction";
+import { arrowColour } from "./painter";
 
 const SVG = "http://www.w3.org/2000/svg";
 const CIRCLE_POINTS = 72;
@@ -56,12 +57,6 @@ export function line(lens: Lens, points: Vector[]): string {
   const seen = points.map((point) => lens.project(point));
   return seen.every(({ scale }) => scale > 0) ? through(seen) : "";
 }
-
-export const cross = (a: Vector, b: Vector): Vector => [
-  a[1] * b[2] - a[2] * b[1],
-  a[2] * b[0] - a[0] * b[2],
-  a[0] * b[1] - a[1] * b[0],
-];
 
 /**
  * The edges of those faces that are there, behind and in front. `faces[axis]` is for the low and the high one.
@@ -173,7 +168,7 @@ export function addArrows(
 ): void {
   if (!arrows.length) return;
   const paths = arrows.map((arrow) =>
-    arrowPath(lens, at(picture.positions, arrow.atom), style.radii[arrow.atom] * picture.size, arrow),
+    arrowPath(lens, at(picture.places, arrow.atom), picture.radii[arrow.atom], arrow),
   );
   front.add("mdw-arrow-edge", paths.join(""));
   front.add("mdw-arrow", paths.join(""), arrowColour(style));

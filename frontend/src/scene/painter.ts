@@ -1,30 +1,25 @@
-// Atoms, bonds and arrows, drawn by 3Dmol.js.
+// Atoms, bonds, cartoons, contacts and arrows, drawn by 3Dmol.js.
 
 import type { GLViewer } from "3dmol";
 import type { Images, Vector } from "../transport/protocol";
 import { type AtomStyle, type Colour, rgb } from "./appearance";
 import { ANGSTROM_PER_NM, add, at, dot, type Lens } from "./camera";
+import { type Arrow, anchor, type Picture } from "./depiction";
 import { Balls, Sticks } from "./meshes";
+import { Ribbon } from "./ribbon";
 import { borrowViewer, keepAlive, Resolution } from "./viewers";
 
-/** Of the thinner atom's full radius. */
-const BOND_RADIUS = 0.2;
 /** In pixels. */
 const THINNEST = 0.8;
+/** So many atoms as sticks cover about as many pixels as one ball. */
+const STICKS_PER_BALL = 4;
 
-export interface Arrow {
-  atom: number;
-  /** A unit vector, and the length in nm beyond the atom's surface. */
-  direction: Vector;
-  length: number;
-}
-
-export interface Picture {
-  positions: Float32Array;
-  size: number;
-  arrows: Arrow[];
-  images: Images;
-}
+/** The radii are in nm. */
+export const CONTACTS = {
+  hydrogenBonds: { noun: "hydrogen bond", colour: "#00b3c4", radius: 0.011, dashes: 3 },
+  saltBridges: { noun: "salt bridge", colour: "#ff7a00", radius: 0.02, dashes: 4 },
+};
+export const CONTACT_KINDS = ["hydrogenBonds", "saltBridges"] as const;
 
 /** Not amber against the warm end of a colour bar. */
 export const arrowColour = (style: AtomStyle): string => (style.bar ? "#19c3a0" : "#ffb000");
@@ -33,38 +28,49 @@ export function nearestImage(offset: Vector, images: Images): Vector {
   return images.reduce((rest, [vector, plane]) => add(rest, vector, -Math.round(dot(rest, plane))), offset);
 }
 
+/** A mesh is slow to make, so it is made with room to spare. */
+const roomFor = (shapes: number): number => shapes && 256 * Math.ceil((1.1 * shapes) / 256);
+
 export class Painter {
   private readonly viewer: GLViewer;
   private readonly balls: Balls;
   private readonly sticks: Sticks;
+  private readonly ribbon: Ribbon;
+  private readonly rungs: Ribbon;
   private readonly resolution: Resolution;
 
   constructor(parent: HTMLElement, signal: AbortSignal) {
     this.viewer = borrowViewer(parent, signal, () => {
       this.balls.dispose();
       this.sticks.dispose();
+      this.ribbon.dispose();
+      this.rungs.dispose();
     });
     this.balls = new Balls(this.viewer);
     this.sticks = new Sticks(this.viewer);
+    this.ribbon = new Ribbon(this.viewer);
+    this.rungs = new Ribbon(this.viewer);
     this.resolution = new Resolution(this.viewer, signal);
   }
 
   paint(lens: Lens, style: AtomStyle, picture: Picture): void {
     const { viewer, balls, sticks } = this;
-    const { positions, size, arrows } = picture;
+    const { places, radii, arrows } = picture;
     keepAlive(viewer);
-    this.resolution.follow(style.radii.length);
-    balls.begin(style.radii.length);
-    const wanted = style.bonds.length + 3 * arrows.length;
-    sticks.begin(wanted && 2 ** Math.ceil(Math.log2(wanted + 255)));
-    for (let i = 0; i < style.radii.length; i++) {
-      balls.add(at(positions, i), style.radii[i] * size, style.colour(i));
-    }
+    const drawn = radii.reduce((count, radius) => count + Number(radius > 0), 0);
+    this.resolution.follow(style.style === "balls" ? drawn : drawn / STICKS_PER_BALL);
+    balls.begin(roomFor(drawn));
+    const dashes = style.contacts ? 2 * (style.hydrogenBonds.length + style.saltBridges.length) : 0;
+    let bonds = 0;
+    for (const atom of style.bonds) bonds += Number(radii[atom] > 0);
+    sticks.begin(roomFor(bonds + 3 * arrows.length + dashes));
+    this.ribbon.draw(picture.segments, style.residueColour);
+    this.rungs.draw(picture.rungs, style.residueColour);
+    for (let i = 0; i < radii.length; i++) if (radii[i]) balls.add(at(places, i), radii[i], style.colour(i));
     this.addBonds(style, picture);
+    if (style.contacts) this.addContacts(lens, style, picture);
     const colour = rgb(arrowColour(style));
-    for (const arrow of arrows) {
-      this.addArrow(lens, at(positions, arrow.atom), style.radii[arrow.atom] * size, arrow, colour);
-    }
+    for (const arrow of arrows) this.addArrow(lens, at(places, arrow.atom), radii[arrow.atom], arrow, colour);
     balls.finish();
     sticks.finish();
     const distance = lens.distance * ANGSTROM_PER_NM;
@@ -74,14 +80,29 @@ export class Painter {
   }
 
   /** Each atom draws its own half, so a bond through a face of the box ends in a stub on either side. */
-  private addBonds({ bonds, radii, colour }: AtomStyle, { positions, size, images }: Picture): void {
+  private addBonds({ bonds, colour }: AtomStyle, { places, sticks, images }: Picture): void {
     for (let k = 0; k < bonds.length; k += 2) {
       const [i, j] = [bonds[k], bonds[k + 1]];
-      const [first, second] = [at(positions, i), at(positions, j)];
+      const radius = Math.min(sticks[i], sticks[j]);
+      if (!radius) continue;
+      const [first, second] = [at(places, i), at(places, j)];
       const along = nearestImage(add(second, first, -1), images);
-      const radius = Math.min(BOND_RADIUS, 0.7 * size) * Math.min(radii[i], radii[j]);
       this.sticks.add(first, add(first, along, 0.5), radius, colour(i));
       this.sticks.add(second, add(second, along, -0.5), radius, colour(j));
+    }
+  }
+
+  private addContacts(lens: Lens, style: AtomStyle, picture: Picture): void {
+    for (const kind of CONTACT_KINDS) {
+      const [pairs, { radius, dashes }, colour] = [style[kind], CONTACTS[kind], rgb(CONTACTS[kind].colour)];
+      const thickness = Math.max(radius, THINNEST / lens.scale);
+      for (let k = 0; k < pairs.length; k += 2) {
+        const from = anchor(style, picture, pairs[k]);
+        const along = nearestImage(add(anchor(style, picture, pairs[k + 1]), from, -1), picture.images);
+        const point = (dash: number): Vector => add(from, along, (dash + 0.5) / (dashes + 0.6));
+        for (let dash = 0; dash < dashes; dash++)
+          this.sticks.add(point(dash), point(dash + 0.6), thickness, colour);
+      }
     }
   }
 

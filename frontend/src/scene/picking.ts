@@ -2,9 +2,10 @@
 
 import { append, create, fixed, write } from "../dom";
 import type { Frame, Send, Vector } from "../transport/protocol";
-import { add, at, dot } from "./camera";
+import { add, at, cross, dot } from "./camera";
 import type { Shown } from "./drag";
-import { cross, type Layer, line, ring } from "./outlines";
+import { placeOf } from "./layout";
+import { type Layer, line, ring } from "./outlines";
 import { nearestImage } from "./painter";
 
 interface State {
@@ -96,14 +97,16 @@ export class Picking {
 
   private drawRow(shown: Shown, layer: Layer, atoms: number[], label: HTMLElement, row: number): void {
     const { lens, style, picture } = shown;
-    const places = atoms.map((atom) => style.ids?.indexOf(atom) ?? atom);
-    const whole = places.every((place) => place >= 0); // a huge system shows only a slab
+    const places = atoms.map((atom) => placeOf(style.layout, atom));
+    const whole = places.every((place) => place >= 0); // some may be hidden
     const points = places.filter((place) => place >= 0).map((place) => at(picture.positions, place));
     const seen = points.map((point) => lens.project(point));
-    const radii = places.filter((place) => place >= 0).map((place) => style.radii[place] * picture.size);
+    const radii = places.filter((place) => place >= 0).map((place) => picture.radii[place]);
     const widest = atoms === this.state.picked ? Infinity : MARK;
     let path = seen
-      .map((point, i) => (point.scale > 0 ? ring(point, Math.min(radii[i] * point.scale + 2, widest)) : ""))
+      .map((point, i) =>
+        point.scale > 0 ? ring(point, Math.min((radii[i] * point.scale || MARK - 2) + 2, widest)) : "",
+      )
       .join("");
     let beyond = "";
     const arms = (whole ? points.slice(1) : []).map((to, i) => {
@@ -128,6 +131,7 @@ export class Picking {
     layer.add(`${kind} mdw-beyond`, beyond);
 
     write(label, arms.length ? reading(arms) : `Atom ${atoms.join(", ")}`);
+    if (label.hidden !== !points.length) label.hidden = !points.length;
     if (!points.length) return;
     // At the middle of a distance or of a torsion's axis, or at an angle's vertex.
     const first = arms.length > 1 ? 1 : 0;

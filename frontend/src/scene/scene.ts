@@ -3,13 +3,17 @@
 import { append, fixed, onResize, onVisible, write } from "../dom";
 import { type Atoms, bytes, type Frame, type Send, type Vector } from "../transport/protocol";
 import { type AtomStyle, styleOf } from "./appearance";
-import { at, Camera } from "./camera";
+import { add, at, Camera } from "./camera";
+import { Cartoon } from "./cartoon";
+import { type Arrow, depict, isVisible, type Picture } from "./depiction";
 import { Drag, type Shown } from "./drag";
 import { aroundAtoms, type Framing, largest, subjectOf } from "./framing";
 import { listen } from "./gestures";
+import { drawnPart, placeOf } from "./layout";
 import { Legend } from "./legend";
+import { Naming, nameOf } from "./naming";
 import { addArrows, addBox, addWall, Layer } from "./outlines";
-import { type Arrow, Painter, type Picture } from "./painter";
+import { nearestImage, Painter } from "./painter";
 import { Picking } from "./picking";
 import { BALL_SCALE, type Mode, Vibration } from "./vibration";
 
@@ -24,7 +28,7 @@ const SMALL_MOLECULE = 60;
 const KEYS =
   "Arrow keys turn, plus and minus zoom, Home recentres. N picks an atom, and Enter holds it for the arrow keys. M measures from it.";
 
-function forceArrows({ forces, radii }: AtomStyle): Arrow[] {
+function forceArrows({ forces, layout: { radii } }: AtomStyle): Arrow[] {
   const arrows: Arrow[] = [];
   if (!forces) return arrows;
   const full = ARROW_LENGTH * largest(radii);
@@ -52,6 +56,10 @@ export class Scene {
   private readonly layers: Layer[];
   private readonly drag: Drag;
   private readonly picking: Picking;
+  private readonly naming: Naming;
+  private readonly cartoon = new Cartoon();
+  /** The frames that have come since the last picture, or Infinity if they do not follow on from it. */
+  private advance = Infinity;
   private readonly openingBox: string;
   private style: AtomStyle;
   private subject?: Framing;
@@ -63,6 +71,8 @@ export class Scene {
   private failed = false;
   /** A normal mode, shown in place of the run. */
   private vibration?: Vibration;
+  /** Its mode, for all atoms. */
+  private mode: Mode | null = null;
   private animating = false;
   private onScreen = true;
 
@@ -86,16 +96,18 @@ export class Scene {
     this.hint = append(element, "mdw-drag-note");
     this.legend = new Legend(element, atoms);
     this.openingBox = leader?.openingBox ?? String(frame.box);
-    this.style = styleOf(frame, atoms);
+    this.style = styleOf(frame);
     this.runCamera = leader?.runCamera ?? new Camera();
     this.runCamera.watchers.add(this.repaint);
     this.drag = new Drag(send, new Set(new Uint32Array(bytes(atoms.fixed))), this.repaint);
     this.picking = new Picking(element, send);
     append(element, "mdw-pick-tip", "Click atoms to measure");
+    this.naming = new Naming(element);
     const target = {
       element,
       drag: this.drag,
       picking: this.picking,
+      naming: this.naming,
       camera: () => this.camera,
       shown: () => this.shown,
       mayPull: () => this.style.drag && !leader && !this.vibration,
@@ -120,28 +132,32 @@ export class Scene {
   vibrate(mode: Mode | null): void {
     if (!mode && !this.vibration) return;
     this.drag.drop();
-    this.vibration = mode ? new Vibration(mode, this.style.radii, this.frame.box !== null) : undefined;
-    if (!mode || this.frame.box) this.modeCamera = undefined;
-    else {
-      this.modeCamera ??= new Camera(true);
-      this.modeCamera.subject = aroundAtoms(mode.rest, largest(this.style.radii));
-    }
+    this.mode = mode;
+    this.prepareVibration();
     this.element.classList.toggle("mdw-vibrating", mode !== null);
     this.draw(this.frame);
     if (!this.animating) this.animate();
   }
 
   draw(frame: Frame): void {
-    const { recentred } = this.style;
-    if (frame !== this.frame) this.style = styleOf(frame, this.atoms);
-    this.frame = frame;
-    this.picking.take(frame);
-    if (this.style.recentred !== recentred) this.recentre();
-    // The view holds still during a drag, or the atom could never catch up with the pointer.
-    if (!this.leader && !(this.drag.holding && this.subject)) {
-      this.subject = subjectOf(this.framed, this.style, this.atoms.dimensions, this.subject);
-      this.runCamera.subject = this.subject;
+    const { style: before, frame: last } = this;
+    if (frame !== last) {
+      this.style = styleOf(frame);
+      this.advance += frame.playing && frame.step >= last.step ? 1 : Infinity;
     }
+    this.frame = frame;
+    const { style } = this;
+    this.picking.take(frame);
+    if (style.layout.serial !== before.layout.serial || style.style !== before.style) this.prepareVibration();
+    if (style.recentred !== before.recentred) this.recentre();
+    if (!style.focus !== !before.focus) this.subject = undefined;
+    if (this.drag.holding && this.subject) {
+      // The view holds still during a drag, or the atom could never catch up with the pointer.
+      const centring = nearestImage(add(frame.shift, last.shift, -1), frame.images);
+      this.subject = { ...this.subject, centre: add(this.subject.centre, centring) };
+    } else if (!this.leader)
+      this.subject = subjectOf(this.framed, style, this.atoms.dimensions, this.subject);
+    if (!this.leader && this.subject) this.runCamera.subject = this.subject;
     const readings = [`${fixed(frame.time, 3)} ps`, `${fixed(frame.temperature, 0)} K`];
     if (frame.box && String(frame.box) !== this.openingBox) {
       readings.push(`${frame.box.map((vector) => fixed(Math.hypot(...vector), 2)).join(" × ")} nm`);
@@ -149,6 +165,23 @@ export class Scene {
     write(this.clock, this.vibration?.mode.caption ?? readings.join(" · "));
     this.element.dataset.step = String(frame.step);
     this.paint();
+  }
+
+  /** For the atoms that are drawn. */
+  private prepareVibration(): void {
+    const { mode, frame } = this;
+    this.vibration = undefined;
+    if (!mode || frame.box) this.modeCamera = undefined;
+    if (!mode) return;
+    const style = styleOf(frame, true);
+    const { layout } = style;
+    const drawn = { ...mode, rest: drawnPart(layout, mode.rest), vector: drawnPart(layout, mode.vector) };
+    const atRest = depict(style, drawn.rest, style.size, this.cartoon);
+    const inBox = frame.box !== null && !style.focus;
+    this.vibration = new Vibration(drawn, layout.radii, inBox, (atom) => isVisible(style, atRest, atom));
+    if (frame.box) return;
+    this.modeCamera ??= new Camera(true);
+    this.modeCamera.subject = aroundAtoms(drawn.rest, largest(layout.radii));
   }
 
   /** The frame, with the box that is on show. */
@@ -186,24 +219,28 @@ export class Scene {
     if (this.failed || this.signal.aborted || !width || !height) return;
     const { camera, vibration, frame, drag } = this;
     // A minimum has none of the run's speeds, forces or energies.
-    const style = vibration ? styleOf(frame, this.atoms, true) : this.style;
+    const style = vibration ? styleOf(frame, true) : this.style;
     camera.flat = style.flat;
     camera.watchers.add(this.repaint);
     const lens = camera.lens(width, height);
-    const arrows = vibration?.arrows ?? forceArrows(style);
-    const inFront = vibration || (style.bonds.length > 0 && style.radii.length <= SMALL_MOLECULE);
-    const picture: Picture = {
-      positions: vibration?.positions() ?? frame.positions,
-      size: Math.min(style.size, vibration ? BALL_SCALE : style.forces ? SIZE_UNDER_ARROWS : Infinity),
-      arrows: inFront ? [] : arrows,
-      images: this.framed.images,
-    };
+    const positions = vibration?.positions() ?? frame.positions;
+    const size = Math.min(style.size, vibration ? BALL_SCALE : style.forces ? SIZE_UNDER_ARROWS : Infinity);
+    const depiction = depict(style, positions, size, this.cartoon, this.advance);
+    this.advance = 0;
+    const arrows =
+      vibration?.arrows ?? forceArrows(style).filter(({ atom }) => isVisible(style, depiction, atom));
+    const inFront = vibration || (style.bonds.length > 0 && depiction.radii.length <= SMALL_MOLECULE);
+    const { images, shift } = this.framed;
+    const picture: Picture = { ...depiction, positions, arrows: inFront ? [] : arrows, images, shift };
     this.shown = { lens, style, picture };
     this.legend.show(style);
+    this.naming.draw(this.shown);
     this.outline(this.shown, inFront ? arrows : []);
     const held = frame.playing ? "" : "Paused: it pulls once you play";
     const keys = [style.drag && !this.leader && "Enter takes hold", this.picking.allowed && "M measures"];
-    const hint = drag.holding ? held : `Atom ${drag.picked}: ${keys.filter(Boolean).join(", ")}`;
+    const place = drag.picked === undefined ? -1 : placeOf(style.layout, drag.picked);
+    const name = place < 0 ? undefined : nameOf(this.shown, place);
+    const hint = drag.holding ? held : `${name ?? `Atom ${drag.picked}`}: ${keys.filter(Boolean).join(", ")}`;
     write(this.hint, drag.picked === undefined ? "" : hint);
     try {
       this.painter ??= new Painter(this.element, this.signal);

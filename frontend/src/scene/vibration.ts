@@ -2,8 +2,8 @@
 
 import type { SpectrumState, Vector } from "../transport/protocol";
 import { add, at } from "./camera";
+import type { Arrow } from "./depiction";
 import { aroundAtoms } from "./framing";
-import type { Arrow } from "./painter";
 
 export interface Mode {
   /** In nm. */
@@ -30,10 +30,12 @@ export class Vibration {
   private readonly swing: number;
   private readonly began = performance.now();
 
+  /** Only an atom that `isVisible` gets an arrow. */
   constructor(
     readonly mode: Mode,
     radii: Float32Array,
     inBox: boolean,
+    isVisible: (atom: number) => boolean,
   ) {
     this.lengths = Array.from(radii, (_, i) => Math.hypot(...mode.vector.subarray(3 * i, 3 * i + 3)));
     this.longest = Math.max(...this.lengths) || 1;
@@ -41,10 +43,12 @@ export class Vibration {
     const ofBall = (inBox ? 0.8 : 0.2) * radii[this.lengths.indexOf(this.longest)] || 0;
     this.swing = Math.max(ofBall, LEAST_SWING * extent);
     const arrow = Math.max(3 * this.swing, LEAST_ARROW * extent);
-    const liveliest = [...this.lengths.keys()].sort((a, b) => this.lengths[b] - this.lengths[a]);
+    const liveliest = [...this.lengths.keys()]
+      .filter(isVisible)
+      .sort((a, b) => this.lengths[b] - this.lengths[a]);
     const marked: number[] = [];
     for (const atom of liveliest) {
-      if (marked.length === MOST_ARROWS || this.lengths[atom] < 0.2 * this.longest) break;
+      if (marked.length === MOST_ARROWS || this.lengths[atom] <= 0.2 * this.lengths[liveliest[0]]) break;
       const gap = (other: number): number =>
         Math.hypot(...add(at(mode.rest, atom), at(mode.rest, other), -1));
       if (marked.every((other) => gap(other) >= LEAST_GAP * extent)) marked.push(atom);

@@ -4,6 +4,7 @@
 // only about 16. A viewer cannot be disposed of either. So the page shares one copy, and viewers are reused.
 
 import type { GLViewer } from "3dmol";
+import { addAmbientLight } from "./lighting";
 
 interface Loan {
   viewer: GLViewer;
@@ -13,7 +14,6 @@ interface Loan {
 interface Shared {
   library: Promise<typeof import("3dmol")>;
   spare: Loan[];
-  lit?: boolean;
   /** Whether there is a graphics card. */
   fast?: boolean;
 }
@@ -83,7 +83,6 @@ interface Renderer {
   _currentProgram: unknown;
   _currentGeometryGroupHash: unknown;
   _enabledAttributes: object;
-  buildProgram(fragmentShader: string, ...others: unknown[]): unknown;
   initFrameBuffer(): void;
   setViewport(): void;
 }
@@ -111,19 +110,6 @@ function streamline(viewer: GLViewer): void {
   };
 }
 
-/** 3Dmol.js has no ambient light: black rims look ragged on small atoms, and hide their colour. */
-function addAmbientLight(viewer: GLViewer): void {
-  if (shared.lit) return;
-  shared.lit = true;
-  // On the class, since a renderer that replaces a lost one builds its shaders at once.
-  const renderers: Renderer = Object.getPrototypeOf(viewer.getRenderer());
-  const build = renderers.buildProgram;
-  renderers.buildProgram = function (shader, ...others) {
-    const lit = shader.replace("max( dotProduct, 0.0 )", "0.3 + 0.7 * max(dotProduct, 0.0)");
-    return build.call(this, lit, ...others);
-  };
-}
-
 /** Call before drawing. A laptop's sleep can take the WebGL context away; resizing opens another. */
 export function keepAlive(viewer: GLViewer): void {
   if (viewer.getRenderer().isLost()) viewer.resize();
@@ -132,7 +118,7 @@ export function keepAlive(viewer: GLViewer): void {
 
 /**
  * The parent must have a size by now: without one 3Dmol.js starts with no WebGL context.
- * `onReturn` must remove every model.
+ * `onReturn` must remove every model and shape.
  */
 export function borrowViewer(parent: HTMLElement, signal: AbortSignal, onReturn: () => void): GLViewer {
   const spare = shared.spare.pop();

@@ -1,5 +1,7 @@
 // What the kernel and a view say to each other. The other half is mdwidget/ui/transport/frames.py and stream.py.
 
+import type { Layout } from "../scene/layout";
+
 export type Vector = [number, number, number];
 /** To reach an offset's nearest image, take off each vector in turn, as often as its plane measures. */
 export type Images = [vector: Vector, plane: Vector][];
@@ -32,6 +34,10 @@ export interface FrameHeader {
   images: Images;
   /** Under shear: the most tilted boxes, between which the box flips. */
   sweep: Vector[][];
+  /** In nm: what was added to the positions to centre the solute, before any was wrapped around it. */
+  shift: Vector;
+  /** Which layout the positions are of. */
+  layoutSerial: number;
   /** The rows replace all earlier ones, instead of following them. */
   fresh: boolean;
   terms: Term[];
@@ -54,10 +60,6 @@ export type Send = (message: { type: string; [key: string]: unknown }) => void;
 export interface Atoms {
   total: number;
   dimensions: 2 | 3;
-  elements: { symbol: string; colour: string }[];
-  /** Per drawn atom: a uint16 index into `elements`, and a float32 radius in nm. */
-  kinds: DataView;
-  radii: DataView;
   /** The atoms that no force moves, as uint32. */
   fixed: DataView;
 }
@@ -114,6 +116,7 @@ export interface Frame extends Omit<FrameHeader, "extras"> {
   positions: Float32Array;
   rows: Float64Array;
   extras: Record<string, Extra | undefined>;
+  layout?: Layout;
   /** While comparing: the other branch at the same step. Its `fresh` is its own. */
   branch?: Frame;
 }

@@ -53,6 +53,7 @@ class Compare(Feature):
     def extend(self, frame: Frame, fresh: bool) -> None:
         if (branch := self.session.branch) is not None:
             with branch.lock:
+                self._encoder.visible = frame.drawn.layout.visible
                 own = self._encoder.frame(playing=frame.header["playing"], fresh=fresh)
                 for feature in self.session.features:
                     feature.extend_branch(own, branch, fresh)
@@ -122,7 +123,7 @@ class Compare(Feature):
         session, self._forking = self.session, False
         with self._simulation.lock:
             restore(branch, self._simulation.stepper.checkpoint())
-            self._encoder = FrameEncoder(branch)
+            self._encoder = FrameEncoder(branch, session.encoder.visible)
             self._switcher = Switcher(
                 branch,
                 may_prepare=lambda: False,

@@ -13,7 +13,8 @@ from ...base.checks import Floats
 from ...base.constants import LIGHT_SPEED
 from ...forces.calculator import Calculator
 from ...integrate.barostat import Barostat
-from ...model.box import describe, wrapped
+from ...model.box import describe
+from ...model.centring import as_displayed
 from ...model.system import System
 from ...simulation import Simulation
 from .changes import listed
@@ -97,7 +98,7 @@ def find(
     order = np.argsort(wavenumbers, kind="stable")
     wavenumbers, vectors = wavenumbers[order], modes.vectors[order]
 
-    positions = wrapped(np.array(copy.positions), copy.box)
+    positions = as_displayed(system, np.array(copy.positions), copy.box)
     if system.box is None and system.dimensions == 3 and system.n_atoms <= _MOLECULE:
         rotation = _principal_axes(system)
         positions, vectors = (positions - positions.mean(axis=0)) @ rotation, vectors @ rotation

@@ -1,5 +1,6 @@
 """What a view is told about a simulation. The other half is frontend/src/transport/protocol.ts."""
 
+import functools
 import math
 from collections import deque
 from collections.abc import Callable
@@ -11,10 +12,10 @@ import numpy as np
 
 from ...core.history import Event
 from ...forces.transient import is_transient
-from ...model.box import wrapped
-from ...plotting import style
+from ...plotting import cartoon, style
 from ...simulation import Simulation
 from . import geometry
+from .layout import Drawn, Layout, Visible
 
 PLOT_ROWS = 900  # half a minute of play
 
@@ -22,9 +23,14 @@ PLOT_ROWS = 900  # half a minute of play
 @dataclass(frozen=True)
 class Frame:
     header: dict[str, Any]
-    positions: bytes  # float32 (atoms, 3), nm, wrapped into the box
+    drawn: Drawn
     rows: bytes  # float64 (samples, 2 + terms): ps, then kinetic and term energies per atom; NaN when off
     _attached: list[bytes] = field(default_factory=list)
+
+    @functools.cached_property
+    def positions(self) -> bytes:
+        """Of the drawn atoms: float32 (atoms, 3), in nm."""
+        return self.drawn.positions.astype("<f4").tobytes()
 
     @property
     def buffers(self) -> list[bytes]:
@@ -51,8 +57,10 @@ class FrameEncoder:
     Hold the simulation's lock around `opening` and `frame`.
     """
 
-    def __init__(self, simulation: Simulation) -> None:
+    def __init__(self, simulation: Simulation, visible: Visible | None = None) -> None:
         self._simulation = simulation
+        self.visible = visible or Visible(simulation.system, cartoon.opening_atoms(simulation.system))
+        self._layout: Layout | None = None  # the last that was sent
         self._rows: deque[_Row] = deque(maxlen=PLOT_ROWS)
         self._names: list[str] = []
         self._history: object = None
@@ -103,6 +111,7 @@ class FrameEncoder:
         if (box := sim.box) is not self._box:
             self._box, self._images = box, geometry.images(box, sim.system.dimensions)
         colours = style.term_colours(names)
+        drawn = self.visible.draw(np.asarray(sim.positions), box)
         header = {
             "playing": playing,
             "step": sim.step,
@@ -111,6 +120,8 @@ class FrameEncoder:
             "box": None if box is None else box[: sim.system.dimensions].tolist(),
             "images": self._images,
             "sweep": geometry.swept_boxes(sim),
+            "shift": drawn.shift.tolist(),
+            "layoutSerial": drawn.layout.serial,
             "fresh": fresh,
             "terms": [
                 {"name": t.name, "label": t.label, "colour": colours[t.name], "on": t.name in sim.enabled}
@@ -122,7 +133,11 @@ class FrameEncoder:
                 if event.time >= self._rows[0].time and not is_transient(event.name)
             ],
         }
-        return Frame(header, self._positions(), self._table(list(self._rows) if fresh else rows))
+        frame = Frame(header, drawn, self._table(list(self._rows) if fresh else rows))
+        if fresh or drawn.layout is not self._layout:
+            self._layout = drawn.layout
+            frame.attach("layout", drawn.layout.data, **drawn.layout.buffers)
+        return frame
 
     def _new_rows(self) -> list[_Row]:
         """The samples of runs made from other cells, then the present."""
@@ -140,7 +155,3 @@ class FrameEncoder:
             line[:] = row.time, row.kinetic, *(row.energies.get(name, math.nan) for name in self._names)
         table[:, 1:] /= self._simulation.system.n_atoms
         return table.tobytes()
-
-    def _positions(self) -> bytes:
-        positions = np.asarray(self._simulation.positions)[geometry.drawn_atoms(self._simulation)]
-        return wrapped(positions, self._simulation.box).astype("<f4").tobytes()

@@ -10,6 +10,7 @@ from ...base.checks import Floats, Indices
 from ...forces.catalogue.external import SoftWalls, SphericalContainer
 from ...forces.listed import Bond
 from ...model.box import Cell, cell_of, minimum_image
+from ...model.residues import Mask
 from ...model.system import System
 from ...plotting import style
 from ...simulation import Simulation
@@ -20,32 +21,21 @@ _MOST_TILT = 0.55  # about where a box flips, as a share of the vector that it t
 _BRACE = 1.1  # times as long as both other sides of a triangle
 
 
-def drawn_atoms(simulation: Simulation) -> Indices | slice:
-    """Every atom, or of a huge system those now nearest its middle: a slab, or in a plane a square.
+def slab(positions: Floats, box: Floats | None, dimensions: int, first: Mask | None = None) -> Indices:
+    """Of too many atoms, those nearest the middle: a slab, or in a plane a square.
 
-    Their number never changes. Hold the simulation's lock.
+    Their number never changes. The `first` are taken before any other.
     """
-    system = simulation.system
-    if system.n_atoms <= MOST_DRAWN_ATOMS:
-        return slice(None)
-    axes, box = [2] if system.dimensions == 3 else [0, 1], simulation.box
-    positions = np.asarray(simulation.positions)
+    axes = [2] if dimensions == 3 else [0, 1]
     if box is None:
         offsets = positions[:, axes] - np.median(positions[:, axes], axis=0)
     else:  # the slab is parallel to the box's first two vectors
         offsets = np.einsum("ai,ij->aj", positions, np.linalg.inv(box)[:, axes]) % 1.0 - 0.5
-        offsets = offsets if system.dimensions == 3 else np.einsum("ai,ij->aj", offsets, box[:2, :2])
-    nearest = np.argpartition(np.abs(offsets).max(axis=1), MOST_DRAWN_ATOMS)[:MOST_DRAWN_ATOMS]
-    return np.sort(nearest).astype(np.int32)
-
-
-def kinds_and_radii(simulation: Simulation, drawn: Indices | slice) -> dict[str, bytes]:
-    """Per drawn atom: its uint16 place among the elements, and its float32 radius in nm."""
-    system = simulation.system
-    return {
-        "kinds": system.species[1][drawn].astype("<u2").tobytes(),
-        "radii": style.display_radii(system.sigma[drawn]).astype("<f4").tobytes(),
-    }
+        offsets = offsets if dimensions == 3 else np.einsum("ai,ij->aj", offsets, box[:2, :2])
+    away = np.abs(offsets).max(axis=1)
+    if first is not None:
+        away[first] -= away.max()
+    return np.sort(np.argpartition(away, MOST_DRAWN_ATOMS)[:MOST_DRAWN_ATOMS]).astype(np.int32)
 
 
 def bonds(simulation: Simulation) -> Indices:
@@ -85,29 +75,22 @@ def _drawn_constraints(system: System) -> Indices:
     return np.delete(held, rows[system.constraints[rows, 2] > _BRACE * others], axis=0)
 
 
-def among(pairs: Indices, drawn: Indices | slice, n_atoms: int) -> Indices:
-    """Those of the pairs whose atoms are both drawn, as places among the drawn atoms."""
-    if isinstance(drawn, slice):
-        return pairs
-    place = np.full(n_atoms, -1, np.int32)
-    place[drawn] = np.arange(len(drawn))
-    places: Indices = place[pairs]
-    return places[(places >= 0).all(axis=1)]
-
-
-def walls(simulation: Simulation) -> list[dict[str, Any]]:
-    """The enabled walls and containers, in nm. A side with no wall is None."""
+def walls(simulation: Simulation, shift: Floats) -> list[dict[str, Any]]:
+    """The enabled walls and containers in nm, moved as the atoms are. A side with no wall is None."""
+    along = dict(
+        zip("xyz", minimum_image(shift, simulation.box).tolist() if shift.any() else [0.0] * 3, strict=True)
+    )
     colours = style.term_colours(term.name for term in simulation.interactions)
     found: list[dict[str, Any]] = []
     for term in simulation.interactions:
         if term.name not in simulation.enabled:
             continue
         if isinstance(term, SoftWalls):  # type: ignore[arg-type]
-            low = [_wall(np.min(getattr(term, f"{axis}_min"))) for axis in "xyz"]
-            high = [_wall(np.max(getattr(term, f"{axis}_max"))) for axis in "xyz"]
+            low = [_wall(np.min(getattr(term, f"{axis}_min")) + along[axis]) for axis in "xyz"]
+            high = [_wall(np.max(getattr(term, f"{axis}_max")) + along[axis]) for axis in "xyz"]
             found.append({"colour": colours[term.name], "low": low, "high": high})
         elif isinstance(term, SphericalContainer):  # type: ignore[arg-type]
-            centre = [float(np.mean(getattr(term, f"c{axis}"))) for axis in "xyz"]
+            centre = [float(np.mean(getattr(term, f"c{axis}"))) + along[axis] for axis in "xyz"]
             radius = float(np.max(term.radius))
             found.append({"colour": colours[term.name], "centre": centre, "radius": radius})
     return found
@@ -139,13 +122,10 @@ def swept_boxes(simulation: Simulation) -> list[list[list[float]]]:
 
 
 def opening_atoms(simulation: Simulation) -> dict[str, Any]:
-    """What a scene is told once. Hold the simulation's lock."""
-    system, drawn = simulation.system, drawn_atoms(simulation)
-    colours = style.element_colours(system.species[0])
+    """What a scene is told once."""
+    system = simulation.system
     return {
         "total": system.n_atoms,
         "dimensions": system.dimensions,
-        "elements": [{"symbol": symbol, "colour": colour} for symbol, colour in colours.items()],
-        **kinds_and_radii(simulation, drawn),
         "fixed": system.fixed.astype("<u4").tobytes(),
     }

@@ -1,0 +1,75 @@
+"""What the view opens with: the choice of `md.explore`, or else of the preset, or what suits the atoms."""
+
+from dataclasses import asdict, dataclass, fields
+
+import numpy as np
+
+from ...base import checks
+from ...model.backbone import backbone_of
+from ...plotting import cartoon
+from ...simulation import Simulation
+from ..controls.hiding import shown_atoms
+from ..physics import residue_colours
+from .view_colours import QUANTITIES
+
+COLOURINGS = ("element", *QUANTITIES, *residue_colours.SCHEMES)
+
+
+@dataclass(frozen=True)
+class ViewOptions:
+    """None leaves it open. `md.explore` describes them."""
+
+    style: str | None = None
+    colour: str | None = None
+    hide: str | None = None
+    water: bool | None = None
+    contacts: bool | None = None
+
+    def check(self, sim: Simulation) -> None:
+        for key, known, for_any in (
+            ("style", cartoon.STYLES, (cartoon.STICKS, cartoon.BALLS)),
+            ("colour", COLOURINGS, ("element", *QUANTITIES)),
+        ):
+            if (value := getattr(self, key)) is None or checks.one_of(key, value, known) in for_any:
+                continue
+            if not len(backbone_of(sim.system)):
+                raise ValueError(
+                    f"{key}={value!r} needs a protein or a nucleic acid, and the System has none by its atom "
+                    f"and residue names: choose from {', '.join(for_any)}"
+                )
+        for key in ("water", "contacts"):
+            if getattr(self, key) is not None:
+                checks.flag(key, getattr(self, key))
+        if not isinstance(self.hide, str | None):
+            raise TypeError(
+                f"hide is a {type(self.hide).__name__}: give a selection, such as 'resname NA CL'"
+            )
+        if self.hide or self.water is not None:
+            try:
+                shown_atoms(sim, self.hide or "", water=self.water is not False)
+            except ValueError as error:
+                raise ValueError(f"{'hide' if self.hide else 'water'}: {error}") from None
+
+    def completed(self, sim: Simulation, hints: object = None) -> "ViewOptions":
+        """With none left open. A preset's `hints` may have any of these fields."""
+        chosen = {
+            key: getattr(hints, key, None) if value is None else value for key, value in asdict(self).items()
+        }
+        chosen = {key: value for key, value in chosen.items() if value is not None}
+        style = chosen.get("style") or cartoon.opening_style(sim.system)
+        hiding = chosen.get("hide") or ""
+        # Whoever hides the solute wants to see the water.
+        solute = backbone_of(sim.system).rows >= 0
+        usual = {
+            "style": style,
+            "colour": "element"
+            if style in (cartoon.STICKS, cartoon.BALLS)
+            else residue_colours.usual(sim.system),
+            "hide": "",
+            "water": not np.any(solute & shown_atoms(sim, hiding, water=True)),
+            "contacts": False,
+        }
+        return ViewOptions(**usual | chosen)  # type: ignore[arg-type]
+
+
+OPTIONS = tuple(field.name for field in fields(ViewOptions))
