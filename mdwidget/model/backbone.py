@@ -23,6 +23,7 @@ class Backbone:
     nucleic: Mask
     joined: Mask  # whether it follows on from the one before, in the same chain and with no gap
     rows: Indices  # for each atom: its residue's place among these, or -1
+    solute: Mask  # for each atom: whether it is of a protein or a nucleic acid, caps included
 
     def __len__(self) -> int:
         return len(self.trace)
@@ -51,7 +52,7 @@ def _named(system: System, rows: Indices, count: int, names: set[str]) -> Indice
 def _found(system: System) -> Backbone:
     if system.dimensions == 2 or (_ALPHA | _SUGAR).isdisjoint(system.names):
         nowhere = np.broadcast_to(np.int32(-1), system.n_atoms)
-        return Backbone(np.empty(0, np.int32), np.empty(0, bool), np.empty(0, bool), nowhere)
+        return Backbone(np.empty(0, np.int32), np.empty(0, bool), np.empty(0, bool), nowhere, nowhere >= 0)
     kinds, residues = system.residue_kinds, system.residue_indices
     alpha = kinds.protein & labelled(system, "names", _ALPHA)
     on_trace = np.flatnonzero(alpha | (kinds.nucleic & labelled(system, "names", _SUGAR)))
@@ -81,4 +82,4 @@ def _found(system: System) -> Backbone:
     joined = np.zeros(len(trace), bool)
     joined[1:] = np.where((tails >= 0) & (heads >= 0), linked, near)
     joined[1:] &= (chains[1:] == chains[:-1]) & (nucleic[1:] == nucleic[:-1])
-    return Backbone(trace, nucleic, joined, rows)
+    return Backbone(trace, nucleic, joined, rows, kinds.protein | kinds.nucleic)

@@ -24,7 +24,7 @@ class Centring:
     """
 
     def __init__(self, system: System, shown: Indices | slice = slice(None)) -> None:
-        solute = backbone_of(system).rows >= 0
+        solute = backbone_of(system).solute
         self._shown = shown
         if system.box is None:
             self._anchor = np.flatnonzero(solute)

@@ -42,7 +42,9 @@ class SecondaryStructure:
     def assign(self, positions: Floats, cell: Cell) -> NDArray[np.uint8]:
         """A code for each residue of the backbone."""
         codes, bonds = self._plain.copy(), self._hydrogen_bonds(positions, cell)
+        bridged = np.zeros(len(codes), bool)
         for direction, bridges in self._bridges(bonds).items():
+            bridged[list(itertools.chain(*bridges))] = True
             for (i, j), (a, b) in itertools.product(bridges, _GAPS):
                 if (
                     (i + a, k := j + direction * b) in bridges
@@ -55,7 +57,7 @@ class SecondaryStructure:
                 i for i, j in bonds if j - i == turn and (i - 1, j - 1) in bonds and self._unbroken(i - 1, j)
             ]
             # An alpha helix overrides a strand, and the others take only what is left.
-            for i in [i for i in starts if turn == 4 or not codes[i : i + turn].any()]:
+            for i in [i for i in starts if turn == 4 or not (codes + bridged)[i : i + turn].any()]:
                 codes[i : i + turn] = HELIX
         return codes
 

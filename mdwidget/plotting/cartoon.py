@@ -1,5 +1,7 @@
 """How proteins and nucleic acids are drawn. The other half is frontend/src/scene/cartoon.ts."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +18,7 @@ STRUCTURE_COLOURS = {"Loop": "#a9b0ba", "Helix": "#a274e8", "Strand": "#f0bb2e",
 
 _OTHER, _WATER, _BACKBONE, _APOLAR, _POLAR = range(5)
 _MAIN_CHAIN = {"N", "C", "O", "OXT", "OT1", "OT2", "OC1", "OC2", "O1", "O2"}
+_PHOSPHATE = re.compile(r"P|OP[123]|O[123]P|(O[35]|C5)['*]")
 _SHORTEST_PROTEIN, _SHORTEST_STRAND = 8, 4  # residues, below which a cartoon would show nothing
 _MEMORY, _CONVINCED = 0.8, 0.7  # so a new structure takes six assignments in a row to show
 
@@ -27,6 +30,16 @@ def opening_style(system: System) -> str:
     pieces = np.cumsum(~backbone.joined)
     long = np.bincount(pieces)[pieces] >= np.where(backbone.nucleic, _SHORTEST_STRAND, _SHORTEST_PROTEIN)
     return CARTOON if long.any() else STICKS
+
+
+def broadside(points: Floats) -> list[float]:
+    """The quaternion, scalar last, that lays their longest axis across the view and the shortest into it."""
+    from scipy.spatial.transform import Rotation  # slow to import
+
+    offsets = points - points.mean(axis=0)
+    _, up, right = np.linalg.eigh(offsets.T @ offsets)[1].T
+    right = right if right @ (points[-1] - points[0]) >= 0 else -right  # a chain reads from left to right
+    return list(Rotation.from_matrix([right, up, np.cross(right, up)]).as_quat().tolist())
 
 
 def real_atoms(system: System) -> Mask:
@@ -55,11 +68,12 @@ class Polymer:
         hydrogen, polar = (labelled(system, "elements", each) for each in (HYDROGENS, {"N", "O"}))
         main = kinds.protein & (labelled(system, "names", _MAIN_CHAIN) | (backbone.rows < 0))
         main &= ~(labelled(system, "residue_names", {"PRO", "HYP"}) & labelled(system, "names", {"N"}))
+        main |= kinds.nucleic & labelled(system, "names", _PHOSPHATE)
         side = (backbone.rows >= 0) & ~main & ~hydrogen
         residues = system.residue_indices
         is_polar = np.bincount(residues, side & polar & ~labelled(system, "names", {"N"}))[residues] > 0
         self._roles = np.select(
-            [kinds.water, side & is_polar, side, kinds.protein | kinds.nucleic],
+            [kinds.water, side & is_polar, side, backbone.solute],
             [_WATER, _POLAR, _APOLAR, _BACKBONE],
             _OTHER,
         )

@@ -125,11 +125,14 @@ def scene(system: System, frames: Floats, box: Floats | None) -> py3Dmol.view:
     view = _OfflineView()
     _add_atoms(view, frames[0], [system.elements[atom] for atom in atoms.tolist()], radii)
     if box is None:
-        in_solute = backbone_of(system).rows[atoms] >= 0  # ions may be anywhere in the box
+        in_solute = backbone_of(system).solute[atoms]  # ions may be anywhere in the box
         points = (frames[:, in_solute] if in_solute.any() else frames).reshape(-1, 3)
     else:
         points = _add_box(view, box[: system.dimensions] * _ANGSTROM_PER_NM)
-    _fit_camera(view, points, radii.max(), _OBLIQUE if system.dimensions == 3 else _FACE_ON)
+    rotation = _OBLIQUE if system.dimensions == 3 else _FACE_ON
+    _fit_camera(
+        view, points, radii.max(), cartoon.broadside(points) if len(backbone_of(system)) else rotation
+    )
     return view
 
 
@@ -168,7 +171,7 @@ def _add_box(view: _OfflineView, box: Floats) -> Floats:
     return corners
 
 
-def _fit_camera(view: _OfflineView, points: Floats, margin: float, rotation: tuple[float, ...]) -> None:
+def _fit_camera(view: _OfflineView, points: Floats, margin: float, rotation: Sequence[float]) -> None:
     """Fit the points in the view. 3Dmol.js's zoomTo() would cut off the box and the outermost spheres."""
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     reach = float(np.linalg.norm(points - centre, axis=1).max() + margin)

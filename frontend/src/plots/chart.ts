@@ -4,7 +4,7 @@ import uPlot from "uplot";
 import { append, onResize, write } from "../dom";
 import { drawHistograms, HISTOGRAM_WIDTH, type Histogram, type HistogramSpec } from "./histogram";
 import { DASHES, GRID, type Theme } from "./theme";
-import { FONT_SIZE, font, roundTicks, tickLabels } from "./ticks";
+import { axisWidth, FONT_SIZE, font, roundTicks, tickLabels } from "./ticks";
 
 interface Curve {
   label: string;
@@ -63,7 +63,6 @@ function tickSpace(height: number): number {
 const isTiny = ({ yRange }: { yRange: number[] }): boolean => yRange[1] - yRange[0] < 1e-9;
 const TINY_AXIS: uPlot.Axis = {
   incrs: [5],
-  size: 72,
   splits: (_plot, _axis, low, high) => roundTicks([low, high], 5).map(([tick]) => tick),
   values: (_plot, ticks) => tickLabels(ticks, ticks[1] - ticks[0] || ticks[0]),
 };
@@ -217,7 +216,7 @@ export class Chart {
         {
           ...axis,
           space: (_plot, _axis, _low, _high, height) => tickSpace(height),
-          size: 56,
+          size: (_plot, labels) => axisWidth(labels),
           ...(isTiny(spec) && TINY_AXIS),
         },
       ],

@@ -117,6 +117,7 @@ export class Energies {
     const timeline: Timeline = {
       times,
       range: [start, start + ((now - start) * room || 1)],
+      axis: Math.max(...this.strips.map(({ axis }) => axis)),
       markers: markers.map((marker) => ({ ...marker, colour: colours.get(marker.name) ?? "grey" })),
     };
     const [own, other] = [main.traces(terms), branch?.traces(terms)];

@@ -3,7 +3,7 @@
 import { append, create, onResize, write } from "../dom";
 import { ramp } from "../scene/appearance";
 import { GRID, type Theme } from "./theme";
-import { font, roundTicks } from "./ticks";
+import { axisWidth, font, roundTicks } from "./ticks";
 
 type Range = [number, number];
 
@@ -37,8 +37,8 @@ interface Box {
 
 /** The shade of a cell of which nothing is known. */
 const BLANK = 255;
-/** In pixels: around the maps, between two of them, and the colour bar's width. */
-const [LEFT, RIGHT, TOP, BOTTOM, GAP, BAR] = [62, 80, 7, 38, 10, 10];
+/** In pixels: around the maps and their labels, between two of them, and the colour bar's width. */
+const [LEFT, RIGHT, TOP, BOTTOM, GAP, BAR] = [6, 24, 7, 38, 10, 10];
 /** A map is at most this many times as wide as it is high. */
 const WIDEST = 1.35;
 
@@ -112,18 +112,21 @@ export class HeatMap {
 
     const count = spec.layers.length;
     const tall = Math.max(20, height - TOP - BOTTOM);
-    const wide = Math.max(20, Math.min((width - LEFT - RIGHT + GAP) / count - GAP, WIDEST * tall));
-    const all = count * (wide + GAP) - GAP;
-    const left = Math.round(LEFT + (width - LEFT - RIGHT - all) / 2);
     const xRange = spanning(spec.layers.map((layer) => layer.xRange));
     const yRange = spanning(spec.layers.map((layer) => layer.yRange));
+    const yTicks = roundTicks(yRange, tall / 28);
+    // The axis's title takes the room of two more digits.
+    const before = LEFT + axisWidth(yTicks.map(([, label]) => `${label}00`));
+    const after = RIGHT + axisWidth(roundTicks([0, spec.high], tall / 28).map(([, label]) => label));
+    const wide = Math.max(20, Math.min((width - before - after + GAP) / count - GAP, WIDEST * tall));
+    const all = count * (wide + GAP) - GAP;
+    const left = Math.round(before + (width - before - after - all) / 2);
     for (let i = 0; i < count; i++) {
       const box = { left: left + i * (wide + GAP), top: TOP, width: wide, height: tall };
       this.drawLayer(ctx, spec.layers[i], this.pictures[i], box, xRange, yRange);
     }
 
     Object.assign(ctx, { textAlign: "right", textBaseline: "middle" });
-    const yTicks = roundTicks(yRange, tall / 28);
     for (const [value, label] of yTicks)
       ctx.fillText(label, left - 5, TOP + tall * (1 - share(value, yRange)));
     const labels = Math.max(0, ...yTicks.map(([, label]) => ctx.measureText(label).width));

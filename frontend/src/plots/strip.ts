@@ -4,6 +4,7 @@ import uPlot from "uplot";
 import { append, fixed, write } from "../dom";
 import type { Marker } from "../transport/protocol";
 import { DASHES, GRID, type Theme } from "./theme";
+import { axisWidth, tickLabels } from "./ticks";
 
 export type Values = (number | null)[];
 
@@ -17,12 +18,13 @@ export interface Trace {
 export interface Timeline {
   times: number[];
   range: [number, number];
+  /** In pixels: the room that the widest labels of any strip need. */
+  axis: number;
   markers: (Marker & { colour: string })[];
 }
 
 /** In CSS pixels. */
 export const TIME_AXIS_HEIGHT = 20;
-const VALUE_AXIS_WIDTH = 56;
 const CAPTION_WIDTH = 48;
 /** In kJ/mol: the labels of a finer scale would not fit the axis. */
 const LEAST_SPAN = 2e-4;
@@ -46,7 +48,7 @@ export class Strip {
   readonly element: HTMLElement;
   private readonly reading: HTMLElement;
   private readonly plot: uPlot;
-  private timeline: Timeline = { times: [], range: [0, 1], markers: [] };
+  private timeline: Timeline = { times: [], range: [0, 1], axis: 0, markers: [] };
   private scale: ReturnType<typeof limits> = null;
 
   /** `name` is the term whose markers get a caption here; the last strip carries the time axis. */
@@ -79,16 +81,29 @@ export class Strip {
         { ...axis, show: last, size: TIME_AXIS_HEIGHT, gap: 7, space: 60, grid: { show: false } },
         {
           ...axis,
-          size: VALUE_AXIS_WIDTH,
+          size: () => Math.max(this.timeline.axis, this.axis),
           grid: { stroke: GRID, width: 1 },
           splits: () => [this.scale?.low ?? 0, this.scale?.high ?? 1],
-          values: (_, splits) => splits.map((value) => (this.scale ? fixed(value, this.scale.decimals) : "")),
+          values: () => this.labels,
         },
       ],
       series: [{}, line, { ...line, dash: DASHES.map((length) => length * uPlot.pxRatio) }],
       hooks: { draw: [() => this.drawMarkers()] },
     };
     this.plot = new uPlot(options, [[], [], []], this.element);
+  }
+
+  /** In pixels: the room that its labels need. */
+  get axis(): number {
+    return axisWidth(this.labels, FONT);
+  }
+
+  private get labels(): string[] {
+    if (!this.scale) return ["", ""];
+    const { low, high, decimals } = this.scale;
+    return Math.max(-low, high) < 1e6
+      ? [low, high].map((x) => fixed(x, decimals))
+      : tickLabels([low, high], (high - low) / 3);
   }
 
   resize(width: number, height: number): void {

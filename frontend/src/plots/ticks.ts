@@ -3,22 +3,27 @@
 import { fixed } from "../dom";
 
 export const FONT_SIZE = 13;
+const MOST_DECIMALS = 12;
 export const font = (scale = 1): string => `${FONT_SIZE * scale}px system-ui, sans-serif`;
 
 let ruler: CanvasRenderingContext2D | null | undefined;
 
-/** In pixels, of the widest. */
-export function widthOf(labels: string[], type = font()): number {
+/** In pixels: room for these labels beside a plot. It grows in steps, so that the plot seldom shifts. */
+export function axisWidth(labels: string[] | null, type = font()): number {
   ruler ??= document.createElement("canvas").getContext("2d");
   if (ruler) ruler.font = type;
-  return Math.ceil(Math.max(0, ...labels.map((label) => ruler?.measureText(label).width ?? 0)));
+  const widest = Math.max(0, ...(labels ?? []).map((label) => ruler?.measureText(label).width ?? 0));
+  return 56 + 16 * Math.max(0, Math.ceil((widest + 5 - 56) / 16));
 }
 
 /** Tick labels with as many decimals as tell them apart. */
 export function tickLabels(ticks: number[], step: number): string[] {
   const largest = Math.max(...ticks.map(Math.abs));
   if (largest < 1e-3 || largest >= 1e6) {
-    const digits = Math.min(3, Math.max(0, Math.floor(Math.log10(largest)) - Math.floor(Math.log10(step))));
+    const digits = Math.min(
+      MOST_DECIMALS,
+      Math.max(0, Math.floor(Math.log10(largest)) - Math.floor(Math.log10(step))),
+    );
     return ticks.map((tick) => (tick === 0 ? "0" : tick.toExponential(digits).replaceAll("-", "−")));
   }
   const decimals = Number(step.toPrecision(3)).toFixed(9).replace(/0+$/, "").split(".")[1].length;

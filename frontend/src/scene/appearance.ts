@@ -1,6 +1,7 @@
 // How a frame's atoms are to be drawn. The other half is mdwidget/ui/panels/view.py.
 
 import type { Frame, Vector } from "../transport/protocol";
+import type { Quaternion } from "./camera";
 import type { Layout } from "./layout";
 
 /** Red, green and blue, from 0 to 1. */
@@ -36,8 +37,8 @@ interface Settings {
   walls: Wall[];
   /** Whether the box and the walls show. */
   outlined: boolean;
-  /** Around the solute, if the view is to frame that and not the box. */
-  focus?: { centre: Vector; radius: number };
+  /** Around the solute, if the view is to frame that and not the box. A fresh frame says from which side. */
+  focus?: { centre: Vector; radius: number; rotation?: Quaternion };
   bar?: Bar;
   /** In place of a bar: what each colour of a residue means. */
   key?: { label: string; colour: string }[];

@@ -1,6 +1,6 @@
 // Branch B's scene, which stands beside A's for as long as the frames carry a branch.
 
-import { append, write } from "../dom";
+import { append, onResize, write } from "../dom";
 import type { Atoms, Frame, Send } from "../transport/protocol";
 import { Scene } from "./scene";
 
@@ -28,11 +28,16 @@ export class Branch {
     if (!this.shown) {
       const life = new AbortController();
       const scene = new Scene(this.stage, this.atoms, frame, life.signal, this.send, this.leader);
-      this.shown = { scene, label: append(scene.element, "mdw-branch-label"), life };
+      const label = append(append(scene.element, "mdw-branch-label"), "mdw-branch-words");
+      // A long heading wraps, and A's grows with it.
+      onResize(label, life.signal, () =>
+        this.stage.style.setProperty("--mdw-label-height", `${label.offsetHeight}px`),
+      );
+      this.shown = { scene, label, life };
     }
     const { label } = this.shown;
     write(label, frame.caption ?? "B");
-    if (label.title !== label.textContent) label.title = label.textContent; // a long one is cut off
+    if (label.title !== label.textContent) label.title = label.textContent; // a very long one is cut off
     this.shown.scene.draw(frame);
   }
 }

@@ -10,10 +10,10 @@ const HALF_FIELD = (10 * Math.PI) / 180;
 const [SIDE_MARGIN, END_MARGIN] = [10, 28];
 const [LEAST_ZOOM, MOST_ZOOM] = [0.1, 30];
 
-type Quaternion = [number, number, number, number];
+export type Quaternion = [number, number, number, number];
 /** Shows three faces of a box. */
 const OPENING_ROTATION: Quaternion = [0.1513, -0.2227, -0.035, 0.9624];
-const FACE_ON: Quaternion = [0, 0, 0, 1];
+export const FACE_ON: Quaternion = [0, 0, 0, 1];
 
 /** What to keep in view: a ball, or when flat a rectangle of these half sides. */
 export interface Subject {
@@ -57,12 +57,12 @@ export class Camera {
   private zoom = 1;
   private shift: Vector = [0, 0, 0];
 
-  constructor(private readonly faceOn = false) {
-    this.rotation = faceOn ? FACE_ON : OPENING_ROTATION;
+  constructor(readonly opening = OPENING_ROTATION) {
+    this.rotation = opening;
   }
 
   recentre(): void {
-    [this.rotation, this.zoom, this.shift] = [this.faceOn ? FACE_ON : OPENING_ROTATION, 1, [0, 0, 0]];
+    [this.rotation, this.zoom, this.shift] = [this.opening, 1, [0, 0, 0]];
     this.moved();
   }
 

@@ -120,7 +120,9 @@ function segments(atoms: Vector[], weights: Weights[], nucleic: boolean, steps: 
   const last = atoms.length - 1;
   // Half way to the mean of its neighbours, a strand's pleat is gone.
   const points = smoothed(atoms, (i) => (nucleic ? 0.25 : 0.5 * weights[i][1]));
-  const sides = smoothed(binormals(nucleic ? points : atoms), (i) => 0.5 * weights[i][1]);
+  // Within a helix, this much smoothing leaves the ribbon parallel to the axis.
+  const coiled = (i: number): number => Math.min(weights[i - 1][0], weights[i][0], weights[i + 1][0]);
+  const sides = smoothed(binormals(nucleic ? points : atoms), (i) => 0.5 * weights[i][1] + 0.8 * coiled(i));
   const slopes = points.map((_, i) => {
     const chord = add(points[Math.min(i + 1, last)], points[Math.max(i - 1, 0)], -1);
     // A helix turns by 100 degrees a residue, and needs longer tangents to come out round.

@@ -7,8 +7,8 @@ import { type Cartoon, middleOf, Role, rung, type Segment } from "./cartoon";
 
 /** Among balls: of the thinner atom's full radius. */
 const BOND_RADIUS = 0.2;
-/** In nm at full size: a stick, one of a side chain beside a cartoon, and one of water around a solute. */
-const [STICK, SIDE_CHAIN, WATER] = [0.036, 0.027, 0.011];
+/** In nm at full size: a stick, one of a side chain or a ligand beside a cartoon, and one of water. */
+const [STICK, SIDE_CHAIN, LIGAND, WATER] = [0.036, 0.027, 0.05, 0.011];
 /** Of its usual radius: a water with no hydrogens. */
 const LONE_WATER = 0.45;
 
@@ -70,7 +70,7 @@ export function depict(
   const sticks = full.map((_, atom) => {
     const role = polymer?.roles[atom] ?? Role.other;
     if (polymer && segments[polymer.residues[atom]]) return role >= least ? SIDE_CHAIN * size : 0;
-    return (role === Role.water ? WATER : STICK) * size;
+    return (role === Role.water ? WATER : segments.length ? LIGAND : STICK) * size;
   });
   const bonded = new Uint8Array(full.length);
   for (const atom of bonds) bonded[atom] = 1;

@@ -5,7 +5,7 @@ import type { AtomStyle, Wall } from "./appearance";
 import { add, at, type Subject } from "./camera";
 
 /** The camera stays put, so that a change of size shows, while the subject is within these multiples of its fit. */
-const [SMALLEST, LARGEST] = [0.6, 1.05];
+const [SMALLEST, SMALLEST_SOLUTE, LARGEST] = [0.6, 0.85, 1.05];
 /** Of free atoms, this share may evaporate out of sight. */
 const STRAYS = 0.05;
 const MOST_SAMPLED = 1000;
@@ -111,7 +111,10 @@ export function subjectOf(frame: Frame, style: AtomStyle, dimensions: number, la
   const gliding = wentBack ? 0 : sheared === last.sheared ? last.gliding : GLIDE;
   if (gliding && step === last.step) return { ...last, sheared, gliding };
   const easing = gliding || (free && frame.playing) ? EASING : 1;
-  const held = Math.min(Math.max(home, wanted.radius / LARGEST), wanted.radius / SMALLEST);
+  const held = Math.min(
+    Math.max(home, wanted.radius / LARGEST),
+    wanted.radius / (style.focus ? SMALLEST_SOLUTE : SMALLEST),
+  );
   const radius = last.radius + easing * (held - last.radius);
   const [width, height] = wanted.half.map((side, axis) => {
     const aim = (side * (gliding ? held : radius)) / wanted.radius;

@@ -3,6 +3,8 @@
 import { append, write } from "../dom";
 import type { Atoms } from "../transport/protocol";
 import type { AtomStyle } from "./appearance";
+import { Role } from "./cartoon";
+import type { Layout } from "./layout";
 import { CONTACT_KINDS, CONTACTS } from "./painter";
 
 const MOST_LISTED = 12;
@@ -11,6 +13,12 @@ function short(value: number): string {
   const rounded = Number(value.toPrecision(4));
   const extreme = rounded !== 0 && (Math.abs(rounded) >= 1e5 || Math.abs(rounded) < 1e-3);
   return (extreme ? rounded.toExponential() : String(rounded)).replace("-", "−");
+}
+
+/** The elements of ions and ligands, less those that every chemist knows by their colours. */
+function unusual({ elements, kinds, polymer }: Layout): Layout["elements"] {
+  const present = new Set(kinds.filter((_, atom) => polymer?.roles[atom] === Role.other));
+  return elements.filter(({ symbol }, kind) => present.has(kind) && !/^[CHNO]$/.test(symbol));
 }
 
 export class Legend {
@@ -58,10 +66,13 @@ export class Legend {
         append(scale, "mdw-shades-end", bar.ends?.[1] ?? short(bar.high ?? 0));
       }
     } else {
-      const named = layout.elements.filter(({ symbol }) => symbol !== "X");
-      const entries = key ?? named.map(({ symbol, colour }) => ({ label: symbol, colour }));
+      const named = (key ? unusual(layout) : layout.elements).filter(({ symbol }) => symbol !== "X");
+      const entries = [
+        ...(key ?? []).filter(({ label }) => label),
+        ...named.map(({ symbol, colour }) => ({ label: symbol, colour })),
+      ];
       for (const { label, colour } of entries.slice(0, MOST_LISTED)) {
-        if (label) append(element, "mdw-element", label).style.setProperty("--mdw-colour", colour);
+        append(element, "mdw-element", label).style.setProperty("--mdw-colour", colour);
       }
     }
     if (force) append(element, "mdw-force", `Longest arrow ≥ ${short(force)} kJ/mol/nm`);

@@ -16,9 +16,10 @@ const STICKS_PER_BALL = 4;
 
 /** The radii are in nm. */
 export const CONTACTS = {
-  hydrogenBonds: { noun: "hydrogen bond", colour: "#00b3c4", radius: 0.011, dashes: 3 },
-  saltBridges: { noun: "salt bridge", colour: "#ff7a00", radius: 0.02, dashes: 4 },
+  hydrogenBonds: { noun: "hydrogen bond", colour: "#00b3c4", radius: 0.011 },
+  saltBridges: { noun: "salt bridge", colour: "#ff7a00", radius: 0.016 },
 };
+const DASHES = 3;
 export const CONTACT_KINDS = ["hydrogenBonds", "saltBridges"] as const;
 
 /** Not amber against the warm end of a colour bar. */
@@ -60,7 +61,9 @@ export class Painter {
     const drawn = radii.reduce((count, radius) => count + Number(radius > 0), 0);
     this.resolution.follow(style.style === "balls" ? drawn : drawn / STICKS_PER_BALL);
     balls.begin(roomFor(drawn));
-    const dashes = style.contacts ? 2 * (style.hydrogenBonds.length + style.saltBridges.length) : 0;
+    const dashes = style.contacts
+      ? (DASHES * (style.hydrogenBonds.length + style.saltBridges.length)) / 2
+      : 0;
     let bonds = 0;
     for (const atom of style.bonds) bonds += Number(radii[atom] > 0);
     sticks.begin(roomFor(bonds + 3 * arrows.length + dashes));
@@ -94,14 +97,14 @@ export class Painter {
 
   private addContacts(lens: Lens, style: AtomStyle, picture: Picture): void {
     for (const kind of CONTACT_KINDS) {
-      const [pairs, { radius, dashes }, colour] = [style[kind], CONTACTS[kind], rgb(CONTACTS[kind].colour)];
+      const [pairs, { radius }, colour] = [style[kind], CONTACTS[kind], rgb(CONTACTS[kind].colour)];
       const thickness = Math.max(radius, THINNEST / lens.scale);
       for (let k = 0; k < pairs.length; k += 2) {
         const from = anchor(style, picture, pairs[k]);
         const along = nearestImage(add(anchor(style, picture, pairs[k + 1]), from, -1), picture.images);
-        const point = (dash: number): Vector => add(from, along, (dash + 0.5) / (dashes + 0.6));
-        for (let dash = 0; dash < dashes; dash++)
-          this.sticks.add(point(dash), point(dash + 0.6), thickness, colour);
+        const point = (dash: number): Vector => add(from, along, (dash + 0.5) / (DASHES + 0.5));
+        for (let dash = 0; dash < DASHES; dash++)
+          this.sticks.add(point(dash), point(dash + 0.5), thickness, colour);
       }
     }
   }

@@ -3,7 +3,7 @@
 import { append, fixed, onResize, onVisible, write } from "../dom";
 import { type Atoms, bytes, type Frame, type Send, type Vector } from "../transport/protocol";
 import { type AtomStyle, styleOf } from "./appearance";
-import { add, at, Camera } from "./camera";
+import { add, at, Camera, FACE_ON } from "./camera";
 import { Cartoon } from "./cartoon";
 import { type Arrow, depict, isVisible, type Picture } from "./depiction";
 import { Drag, type Shown } from "./drag";
@@ -97,7 +97,7 @@ export class Scene {
     this.legend = new Legend(element, atoms);
     this.openingBox = leader?.openingBox ?? String(frame.box);
     this.style = styleOf(frame);
-    this.runCamera = leader?.runCamera ?? new Camera();
+    this.runCamera = leader?.runCamera ?? new Camera(this.style.focus?.rotation);
     this.runCamera.watchers.add(this.repaint);
     this.drag = new Drag(send, new Set(new Uint32Array(bytes(atoms.fixed))), this.repaint);
     this.picking = new Picking(element, send);
@@ -180,7 +180,10 @@ export class Scene {
     const inBox = frame.box !== null && !style.focus;
     this.vibration = new Vibration(drawn, layout.radii, inBox, (atom) => isVisible(style, atRest, atom));
     if (frame.box) return;
-    this.modeCamera ??= new Camera(true);
+    // The kernel has turned a small molecule to face along z.
+    this.modeCamera ??= new Camera(
+      style.focus && this.atoms.total > SMALL_MOLECULE ? this.runCamera.opening : FACE_ON,
+    );
     this.modeCamera.subject = aroundAtoms(drawn.rest, largest(layout.radii));
   }
 

@@ -3,7 +3,7 @@
 import type { SpectrumState, Vector } from "../transport/protocol";
 import { add, at } from "./camera";
 import type { Arrow } from "./depiction";
-import { aroundAtoms } from "./framing";
+import { aroundAtoms, largest } from "./framing";
 
 export interface Mode {
   /** In nm. */
@@ -18,7 +18,7 @@ export interface Mode {
 export const BALL_SCALE = 0.42;
 /** In ms, whatever the mode. */
 const PERIOD = 1200;
-const MOST_ARROWS = 40;
+const [MOST_ARROWS, MOST_GAIN] = [40, 3];
 /** Of a free structure's radius, so that a protein's mode shows too: a swing, an arrow, and their spacing. */
 const [LEAST_SWING, LEAST_ARROW, LEAST_GAP] = [0.04, 0.22, 0.14];
 
@@ -37,18 +37,17 @@ export class Vibration {
     inBox: boolean,
     isVisible: (atom: number) => boolean,
   ) {
-    this.lengths = Array.from(radii, (_, i) => Math.hypot(...mode.vector.subarray(3 * i, 3 * i + 3)));
-    this.longest = Math.max(...this.lengths) || 1;
+    this.lengths = Array.from(radii, (_, i) => (isVisible(i) ? Math.hypot(...at(mode.vector, i)) : 0));
+    // What shows may hardly take part, as a cartoon in a vibration of hydrogens, and must not be blown up.
+    this.longest = Math.max(...this.lengths, largest(mode.vector.map(Math.abs)) / MOST_GAIN) || 1;
     const extent = inBox ? 0 : aroundAtoms(mode.rest, 0).radius;
-    const ofBall = (inBox ? 0.8 : 0.2) * radii[this.lengths.indexOf(this.longest)] || 0;
+    const ofBall = (inBox ? 0.8 : 0.2) * radii[this.lengths.indexOf(Math.max(...this.lengths))] || 0;
     this.swing = Math.max(ofBall, LEAST_SWING * extent);
     const arrow = Math.max(3 * this.swing, LEAST_ARROW * extent);
-    const liveliest = [...this.lengths.keys()]
-      .filter(isVisible)
-      .sort((a, b) => this.lengths[b] - this.lengths[a]);
+    const liveliest = [...this.lengths.keys()].sort((a, b) => this.lengths[b] - this.lengths[a]);
     const marked: number[] = [];
     for (const atom of liveliest) {
-      if (marked.length === MOST_ARROWS || this.lengths[atom] <= 0.2 * this.lengths[liveliest[0]]) break;
+      if (marked.length === MOST_ARROWS || this.lengths[atom] < 0.2 * this.longest) break;
       const gap = (other: number): number =>
         Math.hypot(...add(at(mode.rest, atom), at(mode.rest, other), -1));
       if (marked.every((other) => gap(other) >= LEAST_GAP * extent)) marked.push(atom);

@@ -8,6 +8,7 @@ from ...simulation import Simulation
 from ..controls import checkboxes
 from ..jupyter import widgets
 from ..jupyter.layout import button, mark, note, row
+from ..physics.changes import listed
 from ..runtime.session import BranchError, Feature, Session
 from ..runtime.switcher import Switcher
 from ..runtime.timeline import restore
@@ -82,11 +83,11 @@ class Compare(Feature):
         labels = {t.name: t.label for t in (*branch.context.forcefield.persistent()[0], *self.session.terms)}
         a, b = self._simulation.enabled, branch.enabled
         changes = [
-            f"{'with' if name in b else 'without'} {label}"
-            for name, label in labels.items()
-            if (name in a) != (name in b)
+            f"{word} {listed([label for name, label in labels.items() if name in names])}"
+            for word, names in (("with", {*b} - {*a}), ("without", {*a} - {*b}))
+            if names & labels.keys()
         ]
-        return f"B: {', '.join(changes)}" if changes else "B"
+        return f"B: {'; '.join(changes)}" if changes else "B"
 
     # What the user does, on the kernel's thread.
 

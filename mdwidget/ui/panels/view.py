@@ -21,7 +21,7 @@ from ..runtime.session import Feature, Session
 from ..transport import geometry
 from ..transport.frames import Frame
 from .view_colours import QUANTITIES, Quantities
-from .view_options import ViewOptions
+from .view_options import ViewOptions, usual_colour
 from .view_solute import Contacts, RunningStructure, focus
 
 _SIZES = (0.2, 1.2)  # of an atom's usual radius
@@ -82,8 +82,17 @@ class View(Feature):
 
         system = self.session.simulation.system
         styles = cartoon.STYLES if self._has_solute else (cartoon.BALLS, cartoon.STICKS)
-        first = [menu("style", "Style", *styles)] if self._has_solute or self._is_bonded else []
-        first.append(menu("colour", "Colour by", "element", *residue_colours.offered(system), *QUANTITIES))
+        colour = menu("colour", "Colour by", "element", *residue_colours.offered(system), *QUANTITIES)
+
+        def restyled(change: Mapping[str, Any]) -> None:
+            """A style brings its usual colours, unless the user has chosen others."""
+            if colour.value.lower() == usual_colour(system, change["old"].lower()):
+                colour.value = usual_colour(system, change["new"].lower()).capitalize()
+
+        first = [colour]
+        if self._has_solute or self._is_bonded:
+            first.insert(0, menu("style", "Style", *styles))
+            first[0].observe(restyled, "value")
         size = widgets.FloatSlider(
             description="Atom size", min=_SIZES[0], max=_SIZES[1], step=0.05, readout_format=".0%"
         )
@@ -147,7 +156,7 @@ class View(Feature):
             if sim not in self._structures:
                 self._structures[sim] = RunningStructure(sim.system)
             buffers["structure"] = self._structures[sim].codes(frame, sim.box)[layout.residues].tobytes()
-            if ball := focus(drawn):
+            if ball := focus(drawn, with_rotation=fresh):
                 data["focus"] = ball
         if settings["colour"] in QUANTITIES:
             data["bar"], shades = self._quantities.shades(settings["colour"], sim, layout)

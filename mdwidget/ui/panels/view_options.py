@@ -6,6 +6,7 @@ import numpy as np
 
 from ...base import checks
 from ...model.backbone import backbone_of
+from ...model.system import System
 from ...plotting import cartoon
 from ...simulation import Simulation
 from ..controls.hiding import shown_atoms
@@ -13,6 +14,10 @@ from ..physics import residue_colours
 from .view_colours import QUANTITIES
 
 COLOURINGS = ("element", *QUANTITIES, *residue_colours.SCHEMES)
+
+
+def usual_colour(system: System, style: str) -> str:
+    return "element" if style in (cartoon.STICKS, cartoon.BALLS) else residue_colours.offered(system)[0]
 
 
 @dataclass(frozen=True)
@@ -59,12 +64,10 @@ class ViewOptions:
         style = chosen.get("style") or cartoon.opening_style(sim.system)
         hiding = chosen.get("hide") or ""
         # Whoever hides the solute wants to see the water.
-        solute = backbone_of(sim.system).rows >= 0
+        solute = backbone_of(sim.system).solute
         usual = {
             "style": style,
-            "colour": "element"
-            if style in (cartoon.STICKS, cartoon.BALLS)
-            else residue_colours.usual(sim.system),
+            "colour": usual_colour(sim.system, style),
             "hide": "",
             "water": not np.any(solute & shown_atoms(sim, hiding, water=True)),
             "contacts": False,

@@ -10,23 +10,25 @@ from ...model.backbone import backbone_of
 from ...model.box import cell_of
 from ...model.contacts import HydrogenBonds, SaltBridges
 from ...model.system import System
-from ...plotting.cartoon import SteadyStructure
+from ...plotting.cartoon import SteadyStructure, broadside
 from ..transport.frames import Frame
 from ..transport.layout import Drawn, Visible
 
 _EVERY = 3  # frames of play between two assignments of secondary structure
 _LEAST_SHARE = 1 / 3  # of the drawn atoms, for the view to frame the solute and not all of them
-_FRAMED = 0.98  # of its atoms
+_CORE, _REACH = 0.95, 1.4  # no atom is framed beyond this multiple of the radius that holds this share
 
 
-def focus(drawn: Drawn) -> dict[str, Any] | None:
-    """A ball around the solute, unless most of what shows is something else."""
-    solute = drawn.positions[backbone_of(drawn.layout.visible.system).rows[drawn.layout.atoms] >= 0]
+def focus(drawn: Drawn, *, with_rotation: bool) -> dict[str, Any] | None:
+    """A ball around the solute and the side to see it from, unless most of what shows is something else."""
+    solute = drawn.positions[backbone_of(drawn.layout.visible.system).solute[drawn.layout.atoms]]
     if len(solute) < _LEAST_SHARE * len(drawn.positions):
         return None
     centre = solute.mean(axis=0)
-    squares, rank = np.sum((solute - centre) ** 2, axis=1), int(_FRAMED * (len(solute) - 1) + 0.5)
-    return {"centre": centre.tolist(), "radius": float(np.sqrt(np.partition(squares, rank)[rank]))}
+    squares, rank = np.sum((solute - centre) ** 2, axis=1), int(_CORE * len(solute))
+    radius = np.sqrt(min(squares.max(), _REACH**2 * np.partition(squares, rank)[rank]))
+    ball = {"centre": centre.tolist(), "radius": float(radius)}
+    return ball | {"rotation": broadside(solute)} if with_rotation else ball
 
 
 class RunningStructure:

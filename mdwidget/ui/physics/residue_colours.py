@@ -46,10 +46,6 @@ def offered(system: System) -> list[str]:
     return [scheme for scheme, use in {**useful, CHAIN: len(_chains(system)[0]) > 1}.items() if use]
 
 
-def usual(system: System) -> str:
-    return offered(system)[0]
-
-
 def _type(name: str) -> int:
     if NUCLEOTIDE.fullmatch(name):
         name = name.lstrip("DR")[0]

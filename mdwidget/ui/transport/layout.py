@@ -105,7 +105,7 @@ class Visible:
         else:
             positions, shift = unwrapped if self.mask.all() else unwrapped[self.atoms], np.zeros(3)
         if (layout := self._layout) is None:
-            solute = backbone_of(self.system).rows[self.atoms] >= 0 if self._centring else None
+            solute = backbone_of(self.system).solute[self.atoms] if self._centring else None
             slab = geometry.slab(positions, box, self.system.dimensions, solute)
             layout, positions = Layout(self, self.atoms[slab]), positions[slab]
         return Drawn(layout, positions if self._centring else wrapped(positions, box), shift, unwrapped)
