@@ -4,7 +4,7 @@ import uPlot from "uplot";
 import { append, onResize, write } from "../dom";
 import { drawHistograms, HISTOGRAM_WIDTH, type Histogram, type HistogramSpec } from "./histogram";
 import { DASHES, GRID, type Theme } from "./theme";
-import { axisWidth, FONT_SIZE, font, roundTicks, tickLabels } from "./ticks";
+import { axisWidth, FONT_SIZE, font, roundTicks, thinned, tickLabels } from "./ticks";
 
 interface Curve {
   label: string;
@@ -66,6 +66,9 @@ const TINY_AXIS: uPlot.Axis = {
   splits: (_plot, _axis, low, high) => roundTicks([low, high], 5).map(([tick]) => tick),
   values: (_plot, ticks) => tickLabels(ticks, ticks[1] - ticks[0] || ticks[0]),
 };
+
+const underneath: uPlot.Axis.Values = (_plot, ticks, _axis, space, step) =>
+  thinned(tickLabels(ticks, step), space);
 
 export class Chart {
   private readonly element: HTMLElement;
@@ -212,7 +215,12 @@ export class Chart {
       cursor: { show: false },
       scales: { x: { time: false, range: () => this.spec.xRange }, y: { range: () => this.spec.yRange } },
       axes: [
-        { ...axis, space: 60, gap: 6, ...(last ? { size: 21 } : { size: 0, values: () => [] }) },
+        {
+          ...axis,
+          space: 60,
+          gap: 6,
+          ...(last ? { size: 21, values: underneath } : { size: 0, values: () => [] }),
+        },
         {
           ...axis,
           space: (_plot, _axis, _low, _high, height) => tickSpace(height),

@@ -3,7 +3,7 @@
 import { append, create, onResize, write } from "../dom";
 import { ramp } from "../scene/appearance";
 import { GRID, type Theme } from "./theme";
-import { axisWidth, font, roundTicks } from "./ticks";
+import { axisWidth, font, roundTicks, thinned } from "./ticks";
 
 type Range = [number, number];
 
@@ -154,9 +154,14 @@ export class HeatMap {
     const x = (value: number): number => left + width * share(value, xRange);
     const y = (value: number): number => top + height * (1 - share(value, yRange));
     Object.assign(ctx, { strokeStyle: GRID, lineWidth: 1, textAlign: "center", textBaseline: "top" });
-    for (const [value, label] of roundTicks(xRange, width / 45)) {
+    const ticks = roundTicks(xRange, width / 45);
+    const labels = thinned(
+      ticks.map(([, label]) => label),
+      ticks.length > 1 ? x(ticks[1][0]) - x(ticks[0][0]) : width,
+    );
+    for (const [i, [value]] of ticks.entries()) {
       ctx.strokeRect(x(value), top, 0, height);
-      ctx.fillText(label, x(value), top + height + 5);
+      ctx.fillText(labels[i], x(value), top + height + 5);
     }
     for (const [value] of roundTicks(yRange, height / 28)) ctx.strokeRect(left, y(value), width, 0);
     const [[x0, x1], [y0, y1]] = [layer.xRange.map(x), layer.yRange.map(y)];

@@ -2,6 +2,7 @@
 
 import type { Vector } from "../transport/protocol";
 import { add, at } from "./camera";
+import { Role } from "./cartoon";
 import type { Shown } from "./drag";
 
 /** Along a stick, the shares of the way at which it is tested. */
@@ -32,6 +33,7 @@ export function drawnAtomAt(
   for (const [atom, radius] of radii.entries()) if (radius) test(atom, at(places, atom), radius);
   for (let k = 0; style.style !== "balls" && k < style.bonds.length; k += 2) {
     const [i, j] = [style.bonds[k], style.bonds[k + 1]];
+    if (style.layout.polymer?.roles[i] === Role.water) continue; // too thin to hit, and too many to try
     const [from, radius] = [at(places, i), Math.min(sticks[i], sticks[j])];
     const along = add(at(places, j), from, -1);
     if (radius && Math.hypot(...along) < 0.3)

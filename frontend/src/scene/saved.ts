@@ -44,7 +44,7 @@ export function dress(viewer: GLViewer, molecule: Molecule): (frame: number) => 
   const spheres = atoms.map(({ style }) => style?.sphere ?? {});
   const layout = { polymer, radii: Float32Array.from(spheres, ({ radius = 0 }) => radius / ANGSTROM_PER_NM) };
   for (const [i, [atom, resn, resi, chain]] of molecule.labels.entries())
-    Object.assign(atoms[i], { atom, resn, resi, chain });
+    Object.assign(atoms[i], { atom, resn, resi, chain, index: i });
   const [cartoon, ribbon, rungs] = [new Cartoon(), new Ribbon(viewer), new Ribbon(viewer)];
   let before: Float32Array | undefined;
 
