@@ -14,6 +14,7 @@ from ..model import selection
 from ..model.replicate import Copies
 from ..model.system import System
 from ..model.topology import listed
+from .compound import geometry_of
 from .geometry import GEOMETRIES
 from .interaction import Interaction
 from .parts import TIME, ListedPart, Parts
@@ -31,17 +32,18 @@ class Listed(Interaction):
     GEOMETRY: ClassVar[str]
 
     def _clean(self) -> None:
-        settings, size = self.settings, GEOMETRIES[self.GEOMETRY].atoms
-        if isinstance(settings["indices"], str) and size > 1:
+        settings = self.settings
+        if isinstance(settings["indices"], str) and self.GEOMETRY != "external":
             raise TypeError(
-                f"{self.traced.title} takes rows of {size} atoms, in which a selection may stand for each, "
-                f"as in {[tuple(f'resid {k + 1} and name CA' for k in range(size))]}"
+                f"{self.traced.title} takes rows of atoms, in which a selection may stand for each atom, "
+                "as in [('resid 1 and name CA', 'resid 9 and name CA')] for a bond"
             )
         if self._selects:
             settings["indices"] = copy.deepcopy(settings["indices"])
         elif settings["indices"] is not None:
-            settings["indices"] = checks.index_rows(f"indices of {self.name}", settings["indices"], size)
+            settings["indices"] = self._clean_rows(settings["indices"])
         elif "indices" in self.REQUIRED:
+            size = geometry_of(self.GEOMETRY, self.traced.energy).atoms
             raise TypeError(
                 f"{self.traced.title} needs its atoms first: pass rows such as {[tuple(range(size))]}"
             )
@@ -66,6 +68,9 @@ class Listed(Interaction):
         find = selection.required if isinstance(self.indices, str) else selection.in_rows
         return self.replace(indices=find(f"indices of {self.name}", system, self.indices))
 
+    def _clean_rows(self, indices: Any) -> Indices:
+        return checks.index_rows(f"indices of {self.name}", indices, GEOMETRIES[self.GEOMETRY].atoms)
+
     def variable_names(self) -> list[str]:
         return [*self.traced.parameters, *(key for key in self.PROPERTIES if key in self.settings)]
 
@@ -80,14 +85,14 @@ class Listed(Interaction):
         return {key: self.settings[key] for key in self.variable_names()}
 
     def parts_in(self, system: System, box: Floats | None) -> Parts:
-        return self._parts_of(self.traced.energy, system)
+        return self._parts_of(self.traced.energy, system, box)
 
     def slope_parts(
         self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
     ) -> Parts:
-        return self._parts_of(derivative(self.traced.energy, key), system)
+        return self._parts_of(derivative(self.traced.energy, key), system, box)
 
-    def _parts_of(self, energy: Real, system: System) -> Parts:
+    def _parts_of(self, energy: Real, system: System, box: Floats | None) -> Parts:
         rows = self.rows_in(system)
         values, driven = self.values_in(system, rows), self.GEOMETRY == "external" and TIME in energy.symbols
         return Parts(listed=(ListedPart(self.GEOMETRY, energy, rows, values, driven=driven),))
