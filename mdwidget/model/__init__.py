@@ -2,5 +2,5 @@
 
 INTERFACE = (
     "backbone", "box", "centring", "constraints", "contacts", "elements", "molecules", "neighbours",
-    "projection", "replicate", "residues", "secondary_structure", "selection", "system", "topology",
+    "projection", "replicate", "residues", "secondary_structure", "selection", "sites", "system", "topology",
 )  # fmt: skip

@@ -120,7 +120,7 @@ def test_listed_bonds_are_drawn_until_their_term_is_unticked():
 def test_the_slab_of_a_huge_system_lies_along_the_box(monkeypatch):
     monkeypatch.setattr(geometry, "MOST_DRAWN_ATOMS", 50)
     sim = argon("cpu")
-    assert set(geometry.drawn_atoms(sim) % 5) == {2, 3}
+    assert set(geometry.slab(np.asarray(sim.positions), sim.box, 3) % 5) == {2, 3}
 
 
 def test_the_hand_drags_a_rigid_molecule_through_a_tilted_face(backend):

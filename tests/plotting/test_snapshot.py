@@ -6,6 +6,7 @@ import re
 import numpy as np
 import py3Dmol
 import pytest
+from support.proteins import coasting, villin
 
 import mdwidget as md
 
@@ -46,6 +47,16 @@ def test_the_page_is_small_and_names_no_address():
     page = pair().snapshot()._repr_html_()
     assert "://" not in page
     assert len(page) < 300_000
+
+
+def test_a_protein_is_whole_and_dry_and_its_names_stay_text():
+    system = villin("resid 0 to 60")
+    split = (system.positions + 2.5) % np.diag(system.box)
+    view = coasting(system, positions=split, chains="</script><i>").snapshot()
+    solute = system.positions[system.select("protein")]
+    assert len(atoms(view)) == len(solute) + 2
+    np.testing.assert_allclose(atoms(view)[:-2], 10 * (solute - solute.mean(axis=0)), atol=2e-3)
+    assert "<i>" not in view.write_html()
 
 
 def test_too_many_atoms_are_refused(monkeypatch):

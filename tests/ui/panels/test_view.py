@@ -95,9 +95,11 @@ def test_a_huge_system_shows_the_slab_that_is_now_in_its_middle(drive, monkeypat
     ui = drive("salt").show()
     ui.wait_for_motion()
     sim, frame = ui.sim, ui.pause().frames[-1]
-    ids, side = np.frombuffer(view(ui).ids, "<u4"), np.diag(sim.box)
+    ids, side = np.frombuffer(frame.extras["layout"].ids, "<u4"), np.diag(sim.box)
     heights = np.abs(np.asarray(sim.positions)[:, 2] % side[2] - side[2] / 2)
     assert len(ids) == 100
     assert heights[ids].max() <= np.delete(heights, ids).min()
     np.testing.assert_allclose(frame.positions, np.asarray(sim.positions)[ids] % side, atol=1e-5)
-    np.testing.assert_allclose(np.frombuffer(view(ui).radii, "<f4"), sim.system.sigma[ids] / 2, rtol=1e-6)
+    np.testing.assert_allclose(
+        np.frombuffer(frame.extras["layout"].radii, "<f4"), sim.system.sigma[ids] / 2, rtol=1e-6
+    )

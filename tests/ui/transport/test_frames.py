@@ -28,20 +28,18 @@ def test_a_frame_is_the_simulation_wrapped_into_its_box(drive):
 
 @pytest.mark.slow
 def test_atoms_are_drawn_at_their_true_size(drive):
-    ui = drive("salt")
-    atoms = ui.stage.opening["atoms"]
-    np.testing.assert_allclose(np.frombuffer(atoms["radii"], "<f4"), ui.sim.system.sigma / 2, rtol=1e-6)
-    assert (
-        tuple(atoms["elements"][kind]["symbol"] for kind in np.frombuffer(atoms["kinds"], "<u2"))
-        == ui.sim.system.elements
-    )
+    ui = drive("salt").show()
+    layout = ui.frames[0].extras["layout"]
+    np.testing.assert_allclose(np.frombuffer(layout.radii, "<f4"), ui.sim.system.sigma / 2, rtol=1e-6)
+    symbols = [layout.data["elements"][kind]["symbol"] for kind in np.frombuffer(layout.kinds, "<u2")]
+    assert tuple(symbols) == ui.sim.system.elements
 
 
 def test_a_huge_system_is_drawn_in_part(drive, monkeypatch):
     monkeypatch.setattr(geometry, "MOST_DRAWN_ATOMS", 100)
     ui = drive().show()
     atoms = ui.stage.opening["atoms"]
-    assert 50 < len(ui.frames[-1].positions) == len(atoms["kinds"]) // 2 <= 100
+    assert 50 < len(ui.frames[-1].positions) == len(ui.frames[-1].extras["layout"].kinds) // 2 <= 100
     assert atoms["total"] == ui.sim.system.n_atoms
 
 
