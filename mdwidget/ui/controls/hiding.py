@@ -11,6 +11,7 @@ from ...model.residues import Mask
 from ...plotting.cartoon import real_atoms
 from ...simulation import Simulation
 from ..jupyter import widgets
+from ..jupyter.layout import mark
 from ..runtime.session import Session
 from ..transport.layout import Visible
 from .slider import Notice
@@ -50,10 +51,11 @@ class Hiding:
             tooltip="Atoms that are not to be drawn. They are still simulated",
             continuous_update=False,
         ).add_class("mdw-hide")
-        for control in (self._checkbox, self._text):
-            control.observe(self._changed, "value")
         water = system.residue_kinds.water if "O" in system.species[0] else np.zeros(1, bool)
-        return [self._text, *[self._checkbox] * bool(water.any() and not water.all())], self._notice.widget
+        mark(self._checkbox, "mdw-hidden", bool(water.all() or not water.any()))
+        for control in (controls := [self._text, self._checkbox]):
+            control.observe(self._changed, "value")
+        return controls, self._notice.widget
 
     def _changed(self, _change: Mapping[str, Any]) -> None:
         self._session.submit(self._follow_controls, replaces="hiding")
