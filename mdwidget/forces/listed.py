@@ -32,18 +32,17 @@ class Listed(Interaction):
     GEOMETRY: ClassVar[str]
 
     def _clean(self) -> None:
-        settings = self.settings
-        if isinstance(settings["indices"], str) and self.GEOMETRY != "external":
+        settings, size = self.settings, geometry_of(self.GEOMETRY, self.traced.energy).atoms
+        if isinstance(settings["indices"], str) and size > 1:
             raise TypeError(
-                f"{self.traced.title} takes rows of atoms, in which a selection may stand for each atom, "
-                "as in [('resid 1 and name CA', 'resid 9 and name CA')] for a bond"
+                f"{self.traced.title} takes rows of {size} atoms, in which a selection may stand for each, "
+                f"as in {[tuple(f'resid {k + 1} and name CA' for k in range(size))]}"
             )
         if self._selects:
             settings["indices"] = copy.deepcopy(settings["indices"])
         elif settings["indices"] is not None:
             settings["indices"] = self._clean_rows(settings["indices"])
         elif "indices" in self.REQUIRED:
-            size = geometry_of(self.GEOMETRY, self.traced.energy).atoms
             raise TypeError(
                 f"{self.traced.title} needs its atoms first: pass rows such as {[tuple(range(size))]}"
             )

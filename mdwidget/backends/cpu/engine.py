@@ -195,12 +195,12 @@ class CpuEngine(Engine):
         if stress:
             self._forces_are_current = False  # they must come with the virial
         if stress and s.n_batches and not s.n_trees:
-            trees = trees_of(self.system.constraint_clusters)
+            trees = trees_of(self.system.constraints, self.system.virtual_sites, self._n)
             for name, values in zip(("tree_starts", "tree_members", "tree_parents"), trees, strict=True):
                 self._fill(name, values)
             for name in ("offsets", "centre_velocities"):
                 self._allocate(name, self._n, ROW)
-            self._allocate("in_tree", self._n)[trees.members] = 1
+            self._allocate("in_tree", self._n)[trees.members] = self.inverse_mass[trees.members] > 0
             s.n_trees = len(trees.starts) - 1
         s.drift_time, s.n_operations, s.stress_period, self._step = step.drift_time, len(table), stress, step
 

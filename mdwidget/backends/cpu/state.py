@@ -154,7 +154,7 @@ _SHARED = {
     "tree_starts": "int32*",
     "tree_members": "int32*",
     "tree_parents": "int32*",
-    "in_tree": "uint8*",  # in the System's order, like the next two
+    "in_tree": "uint8*",  # but no virtual site; in the System's order, like the next two
     "offsets": "float64*",
     "centre_velocities": "float64*",
     # Constraints. Atoms, links and the matrix's slots are numbered within a cluster; slot k is link k's own.

@@ -53,8 +53,3 @@ class DeviceSites:
     def spreading(self, stresses: Any, with_virial: bool, control: Any, parity: int) -> Launch:
         own, adds = self._arrays, int(with_virial and self._arrays.width != LINEAR)
         return self._launch(kernels.spread, own.n_parents, own, stresses, adds, control, parity)
-
-    def spreading_external(self, rows: Any, control: Any, parity: int) -> Launch:
-        return self._launch(
-            kernels.spread_external, self._arrays.n_parents, self._arrays, rows, control, parity
-        )

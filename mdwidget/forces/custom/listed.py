@@ -183,7 +183,7 @@ class CustomCompoundBond(CustomListed, Compound):
         self.settings["periodic"] = checks.flag("periodic", periodic)
 
     def _energy_of(self, text: str, indices: ArrayLike) -> Real:
-        rows = checks.finite_array("indices", indices)
+        rows = np.asarray(indices, object)
         places = {f"p{k + 1}": k for k in range(min(rows.shape[-1], MOST_PARTICLES) if rows.ndim == 2 else 0)}
         names = {name: symbol(f"particle {name}") for name in places}
         for k in places.values():

@@ -66,7 +66,7 @@ def place_loop(routine: Routine, weights: int, precision: str) -> str:
 
 
 def spread_loop(routine: Routine, weights: int, precision: str) -> str:
-    """A site's own row of `force` stays. Unless `first` is 1, it adds to a step's virial too."""
+    """A site's own row of `force` stays."""
     kernel = Kernel(precision)
     body, (position, force, sums) = Body(kernel, routine), map(kernel.array, ("position", "force", "sums"))
     with _each_eight(kernel, weights) as eight:
@@ -77,7 +77,7 @@ def spread_loop(routine: Routine, weights: int, precision: str) -> str:
         first = [own[k] - results[k] - results[3 + k] for k in range(3)]
         for offsets, share in zip(eight.sorted[1:], (first, results[:3], results[3:6]), strict=True):
             force.scatter_rows(offsets, transpose([*share, kernel.literal(0)]), "fadd")
-        with kernel.builder.if_then((kernel.number("with_virial") > kernel.first).raw):
+        with kernel.builder.if_then((kernel.number("with_virial") > 0).raw):
             for k, entry in enumerate(results[6:]):
                 sums.add(k * LANES, entry)
     return kernel.finish()

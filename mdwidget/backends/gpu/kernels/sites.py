@@ -4,11 +4,10 @@ from typing import Any
 
 from numba import float64, int32
 
-from ....compiler.step import READS_STRESS
 from ..control_block import CLOCK, EXPLODED, FRONT, LAST, PAUSE, REOPEN, STAGE_BITS, STALE
 from ..intrinsics.primitives import device, like, load4, thread_index, warp_size
-from ..records import STEP_SUMS, Atoms, Box, Doubles, Lists, Longs, Reals, SiteArrays, Space
-from .clock import halves_to_finish, operation_due
+from ..records import STEP_SUMS, Atoms, Box, Doubles, Lists, Longs, SiteArrays, Space
+from .clock import halves_to_finish
 from .externals import site_offset, site_shares
 from .space import (
     add_scaled,
@@ -34,10 +33,10 @@ def arms_of(ids: Any, front: Any, atoms: Atoms, space: Space) -> Any:
 
 
 def place(atoms: Atoms, box: Box, lists: Lists, sites: SiteArrays, control: Longs, parity: int) -> None:
-    """In the positions that the clock has come to. To repeat it changes nothing."""
+    """In the positions that the clock has come to. To repeat it changes nothing, once they have moved."""
     row, clock = thread_index(), control[CLOCK + parity]
     phase = clock >> STAGE_BITS
-    if row >= sites.n or phase > control[LAST] or phase >= control[EXPLODED]:
+    if row >= sites.n or clock == 0 or phase > control[LAST] or phase >= control[EXPLODED]:
         return
     front, space, ids = buffer(atoms, control[FRONT] + phase), space_of(box), load4(sites.atoms, row)
     first, a, b = arms_of(ids, front, atoms, space)
@@ -54,17 +53,15 @@ def place(atoms: Atoms, box: Box, lists: Lists, sites: SiteArrays, control: Long
 
 
 @device
-def collect(
-    parent: int, forces: Any, stride: int, at: int, front: Any, atoms: Atoms, space: Space, sites: SiteArrays
-) -> Any:
-    """Add its shares to a parent's row, which is `stride` times its slot after `at`. Returns their virial."""
-    own = at + stride * atoms.slots[sites.parents[parent]]
+def collect(parent: int, forces: Any, front: Any, atoms: Atoms, space: Space, sites: SiteArrays) -> Any:
+    """Add its shares to a parent's force. Returns the extra virial of the sites whose first parent it is."""
+    own = atoms.slots[sites.parents[parent]]
     total = load4(forces, own)
     force, (along, across), one = (total[0], total[1], total[2]), no_tensor(total[0]), like(total[0], 1)
     for k in range(sites.starts[parent], sites.starts[parent + 1]):
         row, role = sites.entries[k] // 3, sites.entries[k] % 3
         ids = load4(sites.atoms, row)
-        (_, a, b), f = arms_of(ids, front, atoms, space), load4(forces, at + stride * atoms.slots[ids[0]])
+        (_, a, b), f = arms_of(ids, front, atoms, space), load4(forces, atoms.slots[ids[0]])
         second, third, more_along, more_across = site_shares(a, b, f, sites.weights, row * sites.width)
         if role == 0:
             force = add_scaled(force, one, minus(minus(f, second), third))
@@ -91,20 +88,10 @@ def spread(
     front, back = buffer(atoms, control[FRONT] + phase), buffer(atoms, control[FRONT] + phase + 1)
     along, across = no_tensor(front[0])
     if parent < sites.n_parents:
-        along, across = collect(parent, back, 1, 0, front, atoms, space_of(box), sites)
+        along, across = collect(parent, back, front, atoms, space_of(box), sites)
     if with_virial and control[PAUSE] >> STAGE_BITS == phase:
         along, across = vector_over_lanes(along, warp_size()), vector_over_lanes(across, warp_size())
         if parent % warp_size() == 0 and parent < sites.n_parents:
             for k in range(3):
                 stresses[parent // warp_size() * STEP_SUMS + k] += float64(along[k])
                 stresses[parent // warp_size() * STEP_SUMS + 3 + k] += float64(across[k])
-
-
-def spread_external(
-    atoms: Atoms, box: Box, sites: SiteArrays, rows: Reals, control: Longs, parity: int
-) -> None:
-    """Likewise for the two forces in `Stress.external`."""
-    parent, (phase, flags) = thread_index(), operation_due(control, parity)
-    if flags & READS_STRESS and parent < sites.n_parents:
-        for at in range(1, 3):
-            collect(parent, rows, 3, at, buffer(atoms, control[FRONT] + phase), atoms, space_of(box), sites)

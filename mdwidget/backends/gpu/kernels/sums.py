@@ -33,6 +33,12 @@ def kinetic(atoms: Atoms, sums: Doubles, warps: int, control: Longs, parity: int
         put_kinetic(thread_index(), atoms, sums, warps)
 
 
+@device
+def mass_of(v: Any) -> Any:
+    """Zero for a virtual site."""
+    return like(v[3], 1) / v[3] if v[3] > like(v[3], 0) else v[3]
+
+
 def find_centres(atoms: Atoms, box: Box, centres: Centres, control: Longs, parity: int) -> None:
     """A thread for each cluster of constrained atoms, which it walks along a spanning tree."""
     tree, (phase, flags) = thread_index(), operation_due(control, parity)
@@ -49,7 +55,7 @@ def find_centres(atoms: Atoms, box: Box, centres: Centres, control: Longs, parit
         link = separation(load4(front, atom), load4(front, atoms.slots[parent]), space)
         offset, v = add_scaled(load4(centres.offsets, parent), one, link), load4(atoms.velocities, atom)
         store4(centres.offsets, identity, (offset[0], offset[1], offset[2], one))
-        mass = one / v[3]
+        mass = mass_of(v)
         moment, momentum, total = (
             add_scaled(moment, mass, offset),
             add_scaled(momentum, mass, v),
@@ -73,7 +79,7 @@ def centre_of(atom: int, v: Any, atoms: Atoms, centres: Centres) -> Any:
     if centres.trees:
         offset = load4(centres.offsets, atoms.ids[atom])
         if offset[3] != zero:
-            return offset, load4(centres.velocities, atoms.ids[atom])
+            return offset, load4(centres.velocities, atoms.ids[atom]) if v[3] > zero else v
     return (zero, zero, zero, zero), v
 
 
@@ -116,11 +122,9 @@ def put_stress(
     motion, virial, of_fields = nothing, nothing, nothing
     for atom in range(thread, atoms.n, threads):
         v = load4(atoms.velocities, atom)
-        if v[3] == zero:  # a virtual site, whose parents have its forces
-            continue
         offset, drift = centre_of(atom, v, atoms, centres)
-        motion = add_outer(motion, one / v[3], drift, drift)
-        if centres.trees:
+        motion = add_outer(motion, mass_of(v), drift, drift)
+        if centres.trees and v[3] > zero:  # a virtual site's parents have its force
             virial = add_outer(virial, -one, offset, load4(forces, atom))
         if given.has_external:
             x, counted = load4(given.external, 3 * atom), load4(given.external, 3 * atom + 1)
