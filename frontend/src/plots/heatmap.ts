@@ -3,7 +3,7 @@
 import { append, create, onResize, write } from "../dom";
 import { ramp } from "../scene/appearance";
 import { GRID, type Theme } from "./theme";
-import { font, roundTicks } from "./ticks";
+import { axisWidth, font, roundTicks, thinned } from "./ticks";
 
 type Range = [number, number];
 
@@ -37,8 +37,8 @@ interface Box {
 
 /** The shade of a cell of which nothing is known. */
 const BLANK = 255;
-/** In pixels: around the maps, between two of them, and the colour bar's width. */
-const [LEFT, RIGHT, TOP, BOTTOM, GAP, BAR] = [62, 80, 7, 38, 10, 10];
+/** In pixels: around the maps and their labels, between two of them, and the colour bar's width. */
+const [LEFT, RIGHT, TOP, BOTTOM, GAP, BAR] = [6, 24, 7, 38, 10, 10];
 /** A map is at most this many times as wide as it is high. */
 const WIDEST = 1.35;
 
@@ -112,18 +112,21 @@ export class HeatMap {
 
     const count = spec.layers.length;
     const tall = Math.max(20, height - TOP - BOTTOM);
-    const wide = Math.max(20, Math.min((width - LEFT - RIGHT + GAP) / count - GAP, WIDEST * tall));
-    const all = count * (wide + GAP) - GAP;
-    const left = Math.round(LEFT + (width - LEFT - RIGHT - all) / 2);
     const xRange = spanning(spec.layers.map((layer) => layer.xRange));
     const yRange = spanning(spec.layers.map((layer) => layer.yRange));
+    const yTicks = roundTicks(yRange, tall / 28);
+    // The axis's title takes the room of two more digits.
+    const before = LEFT + axisWidth(yTicks.map(([, label]) => `${label}00`));
+    const after = RIGHT + axisWidth(roundTicks([0, spec.high], tall / 28).map(([, label]) => label));
+    const wide = Math.max(20, Math.min((width - before - after + GAP) / count - GAP, WIDEST * tall));
+    const all = count * (wide + GAP) - GAP;
+    const left = Math.round(before + (width - before - after - all) / 2);
     for (let i = 0; i < count; i++) {
       const box = { left: left + i * (wide + GAP), top: TOP, width: wide, height: tall };
       this.drawLayer(ctx, spec.layers[i], this.pictures[i], box, xRange, yRange);
     }
 
     Object.assign(ctx, { textAlign: "right", textBaseline: "middle" });
-    const yTicks = roundTicks(yRange, tall / 28);
     for (const [value, label] of yTicks)
       ctx.fillText(label, left - 5, TOP + tall * (1 - share(value, yRange)));
     const labels = Math.max(0, ...yTicks.map(([, label]) => ctx.measureText(label).width));
@@ -151,9 +154,14 @@ export class HeatMap {
     const x = (value: number): number => left + width * share(value, xRange);
     const y = (value: number): number => top + height * (1 - share(value, yRange));
     Object.assign(ctx, { strokeStyle: GRID, lineWidth: 1, textAlign: "center", textBaseline: "top" });
-    for (const [value, label] of roundTicks(xRange, width / 45)) {
+    const ticks = roundTicks(xRange, width / 45);
+    const labels = thinned(
+      ticks.map(([, label]) => label),
+      ticks.length > 1 ? x(ticks[1][0]) - x(ticks[0][0]) : width,
+    );
+    for (const [i, [value]] of ticks.entries()) {
       ctx.strokeRect(x(value), top, 0, height);
-      ctx.fillText(label, x(value), top + height + 5);
+      ctx.fillText(labels[i], x(value), top + height + 5);
     }
     for (const [value] of roundTicks(yRange, height / 28)) ctx.strokeRect(left, y(value), width, 0);
     const [[x0, x1], [y0, y1]] = [layer.xRange.map(x), layer.yRange.map(y)];
