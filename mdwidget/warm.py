@@ -1,5 +1,6 @@
 """Fill the kernel cache with what the presets and the widget will ask for, by asking for it."""
 
+import importlib.util
 import itertools
 import tempfile
 import time
@@ -14,12 +15,15 @@ from .compiler.cache import cache_directory
 from .forces.transient import DRAG_SPRING
 from .integrate.barostat import Barostat
 from .integrate.deformation import Deformation
+from .presets import villin
 from .ui.physics import straining
 from .ui.physics.thermostats import KINDS, Thermostats
 
 
 def warm() -> None:
     jobs: dict[str, Callable[[], object]] = {name: partial(_preset, name) for name in md.presets.names()}
+    if villin.is_available() and importlib.util.find_spec("pdbfixer"):
+        jobs["md.protein"] = _protein
     jobs["barostats"] = _barostats
     jobs["Ewald's sum"] = _ewald
     jobs["XTC files"] = _xtc
@@ -85,6 +89,11 @@ def _steps(
             sim.reset()
             sim.integrator = offered.integrator(kind, temperature)
         sim.run(1)
+
+
+def _protein() -> None:
+    """Its default force field and solvent, and its minimiser."""
+    md.protein(villin.path(), progress=False).run(1)
 
 
 def _xtc() -> None:

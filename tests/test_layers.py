@@ -13,7 +13,7 @@ ROOT = Path(mdwidget.__file__).parent
 LAYERS = (
     *("base", "units", "expr", "model", "forces", "cv", "integrate", "relaxation", "compiler", "backends"),
     *("core", "derivatives", "io", "plotting", "observing", "simulation"),
-    *("build", "analysis", "presets", "importers", "stencils", "sweeps", "ui"),
+    *("build", "analysis", "importers", "presets", "stencils", "sweeps", "ui"),
     *("__init__", "warm", "cli", "__main__"),
 )
 HOME_OF_LIBRARY = {

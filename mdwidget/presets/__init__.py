@@ -14,15 +14,15 @@ from .notes import NOTES, About
 from .recipes import RECIPES, STATES, thermalized
 
 __all__ = ["load", "names"]
-INTERFACE = ("recipes",)
+INTERFACE = ("recipes", "villin")
 
 _GPU_REPEATS = 2  # along each axis
 _OBSERVED_EVERY = 50  # steps
 
 
 def names() -> tuple[str, ...]:
-    """The names that `load` and `md.explore` take."""
-    return tuple(RECIPES)
+    """The names that `load` and `md.explore` take. "protein" is among them if OpenMM is installed."""
+    return tuple(name for name, recipe in RECIPES.items() if recipe.is_available())
 
 
 def about(name: str) -> About:
@@ -31,7 +31,7 @@ def about(name: str) -> About:
 
 
 def load(name: str, *, backend: str = "auto", precision: str = "single", seed: int = 0) -> Simulation:
-    """A preset as an equilibrated Simulation of up to 512 atoms. Some come with `sim.observables`.
+    """A preset as an equilibrated Simulation of up to 582 atoms. Some come with `sim.observables`.
 
     Args:
         name: one of `names()`.
@@ -52,12 +52,18 @@ def load(name: str, *, backend: str = "auto", precision: str = "single", seed: i
     if recipe.integrator.temperature is not None:
         system = thermalized(system, recipe.integrator.temperature, seed)
     sim = Simulation(system, terms, recipe.integrator, backend, precision, seed)
+    if len(system.constraints) and recipe.integrator.temperature is not None:
+        sim.run(1)  # which puts the positions and the velocities on the constraints
+        sim.set_temperature(recipe.integrator.temperature)
+        system = system.replace(positions=sim.positions, velocities=sim.velocities)
+        sim = Simulation(system, terms, recipe.integrator, backend, precision, seed)
     if recipe.off:
         sim.select([term.name for term in terms if term.name not in recipe.off])
         sim.reset()  # so that the history shows no toggle
-    for title, variable in recipe.observed.items():
-        sim.observe(title, variable, _OBSERVED_EVERY)
-    observed = {title: (variable, _OBSERVED_EVERY) for title, variable in recipe.observed.items()}
+    observed = {
+        title: (sim.observe(title, quantity, _OBSERVED_EVERY).variable, _OBSERVED_EVERY)
+        for title, quantity in recipe.observed.items()
+    }
     sim.stepper.preset = Preset(name, sim.interactions, sim.enabled, sim.integrator, observed)
     return sim
 

@@ -22,6 +22,8 @@ class View:
 
     bounds: tuple[tuple[float, float, float], tuple[float, float, float]] | None = None
     atom_scale: float = 1.0  # of the usual radius; less lets the bonds show
+    style: str | None = None  # as for md.explore, and so is `contacts`
+    contacts: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -107,5 +109,11 @@ NOTES = {
         "cis-2-Butene, which heat alone does not twist. Tick Metadynamics, and soon it flips to trans.",
         _ball(0.3, atom_scale=0.4),
         steps_per_second=2000,
+    ),
+    "protein": About(
+        "A small protein",
+        "Villin's headpiece. Untick Solvent, and salt bridges snap shut. Then untick Electrostatics.",
+        View(style="cartoon and sticks", contacts=True),
+        steps_per_second=1000,
     ),
 }

@@ -23,6 +23,7 @@ from ..forces.interaction import Interaction
 from ..forces.metadynamics import Metadynamics
 from ..integrate.integrators import Integrator, Langevin, VelocityVerlet
 from ..model.system import System
+from . import villin
 
 SIGMA, EPSILON, MASS = 0.34, 120 * BOLTZMANN, 39.95  # argon's, which the model systems borrow
 GAS_BOX = (12.0, 10.0)  # nm
@@ -45,7 +46,8 @@ class Recipe:
     equilibration: int = 10_000  # steps; with none, no positions are stored
     melt: bool = False  # first for as many steps at twice the temperature
     # By name. In a box that is doubled for a GPU, their atoms are those of the first copy.
-    observed: Mapping[str, cv.CollectiveVariable] = field(default_factory=dict)
+    observed: Mapping[str, Any] = field(default_factory=dict)
+    is_available: Callable[[], bool] = lambda: True  # whether the libraries that it needs are installed
 
 
 def thermalized(system: System, temperature: float, seed: int) -> System:
@@ -220,5 +222,12 @@ RECIPES = {
         Langevin(dt=0.001, temperature=300.0, friction=5.0),
         off=("metadynamics",),
         observed={"Torsion": _TWIST},
+    ),
+    "protein": Recipe(
+        villin.parts,
+        Langevin(dt=0.002, temperature=300.0, friction=2.0),
+        equilibration=0,
+        observed=villin.OBSERVED,
+        is_available=villin.is_available,
     ),
 }

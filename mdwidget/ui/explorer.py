@@ -12,6 +12,7 @@ from IPython.display import display
 from .. import presets
 from ..base.checks import Floats, suggest
 from ..importers import elastic
+from ..presets.recipes import RECIPES
 from ..simulation import Simulation
 from .controls.drawers import Drawers
 from .jupyter import host, reruns, widgets
@@ -27,6 +28,7 @@ from .panels.source import Source
 from .panels.terms import Terms
 from .panels.toolbar import Toolbar
 from .panels.upload import Upload, opened
+from .panels.upload_protein import report_of
 from .panels.view import View
 from .panels.view_options import OPTIONS, ViewOptions
 from .runtime.session import Feature, Session
@@ -73,7 +75,7 @@ def _simulation(source: Any, keywords: dict[str, Any]) -> Simulation:
         )
     if not isinstance(source, str | os.PathLike):
         return elastic.modelled(source, "", **keywords)
-    if source in presets.names():
+    if source in RECIPES:  # also one that needs a library, which `load` then names
         return presets.load(str(source), **keywords)
     path = Path(os.path.expanduser(source))
     if isinstance(source, str) and not os.path.isfile(path):
@@ -93,6 +95,8 @@ def _captions(session: Session) -> list[widgets.HTML]:
     if session.preset:
         preset = presets.about(session.preset)
         return [_caption(preset.title, preset.caption)] if session.shows("caption") else []
+    if session.simulation.report:
+        return [report_of(session.simulation)] if session.shows("caption") else []
     if (about := elastic.about(session.simulation)) is None:
         return []
     lines = [_caption(about.title or "Your structure", _ILLUSTRATIVE)] if session.shows("caption") else []
@@ -133,7 +137,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         session.start(features)
         self._session, toolbar, drawers = session, session.feature(Toolbar), Drawers(session)
         status = [toolbar.status] if session.shows("status") else []
-        above = [*_captions(session), *toolbar.rows, session.alert.widget]
+        above = [*_captions(session), *session.feature(Upload).offers(), *toolbar.rows, session.alert.widget]
         return [*above, session.stage, drawers.tabs, drawers.body, *status]
 
     def _replace(self, simulation: Simulation) -> None:

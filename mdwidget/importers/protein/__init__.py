@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import inspect
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -27,7 +28,7 @@ from .stereochemistry import Stereochemistry
 
 __all__ = ["UnknownResiduesError", "protein"]
 
-TEMPERATURE = 300.0  # K
+_TEMPERATURE = 300.0  # K
 _STEP, _LONG_STEP, _HEAVY_HYDROGEN = 0.002, 0.004, 3.0  # ps, and amu for the long step
 _FRICTION = 2.0  # 1/ps: a start from a minimum loses half its heat, and has it back in 2 ps
 _RELAXED = 250.0  # kJ/mol/nm: far below the forces that heat brings
@@ -60,7 +61,7 @@ def protein(
         leave_out: a selection of the file's atoms to do without, such as a ligand or a chain.
         keep: a selection of water, salt, buffer or modified residues to keep as they are.
         ph: place all hydrogens anew for this pH. Left out, the file's stay, and the rest are for pH 7.
-        model: which of the file's models, from 1.
+        model: which of the file's models, from 1; -1 is the last.
         ionic_strength: in mol/L, of NaCl in water, or for Debye screening in implicit solvent.
         padding: in water, the least distance in nm between the solute and its images, however it turns.
         hydrogen_mass: in amu, taken from the atoms that they are bonded to. From 3, the step is 4 fs.
@@ -71,19 +72,19 @@ def protein(
     Raises:
         ValueError: naming each residue that the force field has no parameters for, and the remedy.
     """
-    require_libraries()
+    _require_libraries()
     if unknown := keywords.keys() - [*inspect.signature(Simulation).parameters][2:]:
         known = [*inspect.signature(protein).parameters][:-1] + [*inspect.signature(Simulation).parameters][
             2:
         ]
         raise TypeError(f"protein() has no keyword {min(unknown)!r}: {checks.suggest(min(unknown), known)}")
-    model = checks.whole_number("model", model, at_least=1)
+    model = checks.whole_number("model", model, at_least=-sys.maxsize)
     ph = None if ph is None else _between("ph", ph, 0, 14)
     hydrogen_mass = None if hydrogen_mass is None else _between("hydrogen_mass", hydrogen_mass, 1, 4)
     ionic_strength = _between("ionic_strength", ionic_strength, 0, 5)
     seed = 0 if keywords.get("seed") is None else as_seed(keywords["seed"])
     step = _LONG_STEP if (hydrogen_mass or 0) >= _HEAVY_HYDROGEN else _STEP
-    check_integrator(integrator := keywords.pop("integrator", Langevin(step, TEMPERATURE, _FRICTION)))
+    check_integrator(integrator := keywords.pop("integrator", Langevin(step, _TEMPERATURE, _FRICTION)))
     if isinstance(integrator.dt, DefaultStep):
         integrator = dataclasses.replace(integrator, dt=step)
     printed = not callable(progress) and checks.flag("progress", progress)
@@ -116,7 +117,7 @@ def protein(
     return simulation
 
 
-def require_libraries() -> None:
+def _require_libraries() -> None:
     try:
         import openmm  # noqa: F401
         import pdbfixer  # noqa: F401
@@ -148,7 +149,7 @@ def _stages(progress: bool | Callable[[str], object]) -> Iterator[Callable[[str]
 def _started(rough: Simulation, prepared: Prepared, seed: int, keywords: dict[str, Any]) -> Simulation:
     """Another Simulation, which starts from the minimum with thermal velocities, so that Reset goes there."""
     owners = [prepared.residues[atom.residue.index] for atom in prepared.model.topology.atoms()]
-    temperature = TEMPERATURE if rough.integrator.temperature is None else rough.integrator.temperature
+    temperature = _TEMPERATURE if rough.integrator.temperature is None else rough.integrator.temperature
     rough.velocities = maxwell_boltzmann(rough.system, temperature, seed=seed).velocities
     if temperature:
         rough.set_temperature(temperature)  # the constraints have taken their share

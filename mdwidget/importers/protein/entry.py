@@ -22,9 +22,10 @@ class Entry:
     def __init__(self, path: str | os.PathLike[str], model: int, format: str | None, report: list[str]):
         frames = Frames(path, format, None, None)
         self.path = Path(path).expanduser()
-        if model > len(frames):
+        if not 0 < abs(model) <= len(frames):
             has = "only one model" if len(frames) == 1 else f"models 1 to {len(frames)}"
             raise ValueError(f"there is no model {model}: {self.path.name} has {has}")
+        model += (len(frames) + 1) * (model < 0)
         system, notes = frames.with_notes(model - 1)
         self.system = system.replace(positions=_whole(system), box=None)
         if len(frames) > 1:

@@ -17,12 +17,13 @@ from ..jupyter import widgets
 from ..jupyter.layout import note, row
 from ..runtime.session import Feature
 from .upload_advice import AUTOMATIC, apparent_format, reworded
+from .upload_protein import FILES, ProteinOffer, remember
 
 MOST_BYTES = 10_000_000  # Jupyter's server drops the connection at a message of 10 MiB
 _LIMIT = f"{MOST_BYTES // 10**6} MB"
 _HINT = (
     f"PDB, XYZ, GRO, CIF, POSCAR, SDF, MOL2, LAMMPS data or dump, or a saved run, of at most {_LIMIT}. "
-    "It takes the place of this run."
+    "It takes the place of this run. For a protein, a force field is then offered."
 )
 
 
@@ -38,7 +39,9 @@ def opened(path: Path, title: str, **keywords: Any) -> Simulation:
         if extra := keywords.keys() - {"backend", "precision"}:
             raise TypeError(f"a saved run has its own {', '.join(sorted(extra))}: leave that out")
         return load(path, **keywords)
-    return elastic.modelled(path, title, **keywords)
+    simulation = elastic.modelled(path, title, **keywords)
+    remember(simulation, path, title, keywords)
+    return simulation
 
 
 def _stand_in(name: str) -> str:
@@ -64,6 +67,17 @@ def _field(kind: Any, label: str, width: int, **traits: Any) -> widgets.Widget:
 class Upload(Feature):
     name = "upload"
     title = "Your molecule"
+    _offer: ProteinOffer | None = None
+
+    def offers(self) -> list[widgets.Widget]:
+        """For under the caption: a force field, if the illustrative model on show is of a protein's file."""
+        if (file := FILES.get(self.session.simulation)) and self.session.shows(self.name):
+            self._offer = ProteinOffer(self.session, file)
+        return [self._offer.widget] if self._offer else []
+
+    def close(self) -> None:
+        if self._offer:
+            self._offer.close()
 
     def build(self) -> widgets.Widget:
         self._message = widgets.HTML()
@@ -115,6 +129,8 @@ class Upload(Feature):
                 raise ValueError(renamed(str(error))) from error
         if about := elastic.ABOUT.get(simulation):
             about.notes[:] = map(renamed, about.notes)
+        if file := FILES.get(simulation):
+            FILES[simulation] = file._replace(content=bytes(content))
         return simulation
 
     def _opened(self, path: Path, name: str) -> Simulation:

@@ -81,7 +81,9 @@ class Tiled(Resident):
         blocks, threads = math.ceil(n / width), self._block * device.processors
         table, masks = _tiles_and_masks(self._slots[self._skipped], n, width)
         most = min(self.MOST_SPLIT_BITS, width.bit_length() - 2)  # a part takes two turns at a time
-        split_bits = int(np.clip(math.floor(math.log2(self.PARTS_PER_WARP * threads / width / len(table))), 0, most))
+        split_bits = int(
+            np.clip(math.floor(math.log2(self.PARTS_PER_WARP * threads / width / len(table))), 0, most)
+        )
         # The tiles with skipped pairs take longest, so they go to the first warps that have one part less.
         table = np.roll(table, (len(table) << split_bits) % (threads // width) >> split_bits, axis=0)
         lane_bits = int(np.clip(math.floor(math.log2(threads / n)), 0, width.bit_length() - 1))

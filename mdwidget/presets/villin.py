@@ -1,0 +1,62 @@
+"""The villin headpiece, from the structure and the force field that OpenMM ships."""
+
+import functools
+import importlib.util
+from pathlib import Path
+
+from .. import analysis, cv
+from ..forces.interaction import Interaction
+from ..importers.openmm import from_openmm
+from ..model.system import System
+from ..simulation import Simulation
+
+_RESIDUES = 35
+_HELICAL = 26  # the residue whose backbone torsions are observed
+
+
+def is_available() -> bool:
+    return importlib.util.find_spec("openmm") is not None
+
+
+def path() -> Path:
+    try:
+        from openmm import app
+    except ModuleNotFoundError as error:
+        remedy = 'run pip install openmm, or in mdwidget\'s folder pip install ".[openmm]"'
+        raise ModuleNotFoundError(f"the preset 'protein' needs OpenMM: {remedy}", name=error.name) from error
+    return Path(app.__file__).parent / "data" / "test.pdb"
+
+
+@functools.cache
+def parts() -> tuple[System, tuple[Interaction, ...]]:
+    """In ff14SB and OBC2. The file is a snapshot of a run in water, so it needs no minimising."""
+    source = path()
+    from openmm import app
+
+    file = app.PDBFile(str(source))
+    model = app.Modeller(file.topology, file.positions)
+    model.delete([*model.topology.residues()][_RESIDUES:])
+    model.topology.setPeriodicBoxVectors(None)
+    field = app.ForceField("amber14/protein.ff14SB.xml", "implicit/obc2.xml")
+    system = field.createSystem(model.topology, constraints=app.HBonds)
+    sim = from_openmm(system, model.positions, topology=model.topology, backend="cpu")
+    return sim.system, sim.interactions
+
+
+def _contacts(sim: Simulation) -> dict[str, int]:
+    return {
+        "Hydrogen bonds": len(analysis.hydrogen_bonds(sim)),
+        "Salt bridges": len(analysis.salt_bridges(sim)),
+    }
+
+
+def _backbone_torsion(*atoms: tuple[int, str]) -> cv.CollectiveVariable:
+    return cv.torsion(*(f"resid {_HELICAL + offset} and name {name}" for offset, name in atoms))
+
+
+OBSERVED = {
+    "Contacts": _contacts,
+    "RMSD": cv.rmsd("name CA", "name CA"),
+    "φ": _backbone_torsion((-1, "C"), (0, "N"), (0, "CA"), (0, "C")),
+    "ψ": _backbone_torsion((0, "N"), (0, "CA"), (0, "C"), (1, "N")),
+}
