@@ -5,5 +5,5 @@ import sys
 import environment
 
 if __name__ == "__main__":
-    environment.prepare()
+    environment.prepare("openmm")  # for the lesson on proteins
     environment.become("mdwidget", *sys.argv[1:])

@@ -16,7 +16,7 @@ from ..runtime.session import Session
 
 _FORCE_FIELDS = {"Amber ff14SB": "amber14", "Amber ff19SB": "amber19", "CHARMM36": "charmm36"}
 _SOLVENTS = {"in implicit solvent": "implicit", "in water": "water", "in a vacuum": None}
-_MOST_OPEN = 8  # lines of a report that shows without a click
+_MOST_OPEN = 12  # lines of a report that shows without a click
 
 
 class ProteinFile(NamedTuple):
@@ -122,8 +122,11 @@ class ProteinOffer:
 
 def report_of(simulation: Simulation) -> widgets.HTML:
     """What `md.protein` made, and under that what it added and removed."""
-    title, *lines = map(escape, simulation.report.split("\n- "))
-    changes = "".join(f'<div class="mdw-note">{line}</div>' for line in lines)
-    summary = f"<summary style='cursor: pointer'>{title} What was changed</summary>"
-    body = f"<details{' open' * (len(lines) <= _MOST_OPEN)}>{summary}{changes}</details>" if lines else title
-    return widgets.HTML(f'<div class="mdw-about">{body}</div>').add_class("tex2jax_ignore")
+    title, *lines = simulation.report.split("\n- ")
+    name, _, made = map(escape, title.rpartition(": "))
+    changes = note(" ".join(lines)) * bool(lines)
+    if len(lines) > _MOST_OPEN:
+        changes = f"<details><summary>What was added and removed</summary>{changes}</details>"
+    return widgets.HTML(f'<div class="mdw-about"><b>{name}</b> {made}</div>{changes}').add_class(
+        "tex2jax_ignore"
+    )
