@@ -160,7 +160,8 @@ def test_protonation_follows_the_file_its_names_or_the_ph(prepare):
 def test_a_missing_loop_is_built_of_natural_residues(prepare, tmp_path, name):
     whole = villin(8, 19)
     entry = text([a for a in whole if a.number in (9, 10, 15, 16, 17)], header=seqres(whole))
-    sim = prepare(as_mmcif(entry) if "cif" in name else entry, name=name)
+    pasted = f"TITLE     Ångström\n{entry}".replace("SEQRES ", "SEQRES\xa0")
+    sim = prepare(as_mmcif(entry) if "cif" in name else pasted, name=name)
     assert sequence(sim) == ["VAL", "PHE", "GLY", "MET", "THR", "ARG", "SER", "ALA", "PHE"]
     assert "GLY, MET, THR, ARG between PHE A:10 and SER A:15" in sim.report and "3 residues" in sim.report
     assert "What was built" not in sim.report and [term.label for term in sim.interactions] == SIX
@@ -241,6 +242,18 @@ def test_modified_residues_become_their_parents_unless_much_is_lost(prepare):
         with pytest.raises(ValueError, match="no parameters for XYZ A:15"):
             prepare(records, **keywords)
     assert "SER" in sequence(prepare(with_tail(7), header=header, leave_out="resname XYZ and not backbone"))
+
+
+def test_a_modified_residue_stays_where_the_force_field_has_it(prepare):
+    records = renamed(villin(19, 23), 21, "HYP")
+    gamma = atom(records, 21, "CG")
+    outwards = 2 * gamma.position - atom(records, 21, "CB").position - atom(records, 21, "CD").position
+    oxygen = gamma.but(
+        name="OD1", element="O", position=gamma.position + 1.4 * outwards / np.linalg.norm(outwards)
+    )
+    records = sorted([*records, oxygen], key=lambda a: a.number)
+    assert len(prepare(records).system.select("resname HYP")) == 15
+    assert "HYP A:21 by PRO" in prepare(records, leave_out="resid 22 23").report
 
 
 def test_a_ligand_is_never_lost_unasked_and_each_remedy_works(prepare, tmp_path):
@@ -342,6 +355,6 @@ def test_openmms_tables_are_where_they_were():
     name, atoms = openmm_internals.usual_names("NMA")
     assert (name, atoms["CH3"]) == ("NME", "C")
     field = app.ForceField("amber14/opc.xml")
-    elements, bonds = openmm_internals.template(field, "HOH")
-    assert sorted(elements.values()) == ["H", "H", "O"] and len(bonds) == 2
+    elements, bonds, links = openmm_internals.template(field, "HOH")
+    assert sorted(elements.values()) == ["H", "H", "O"] and (len(bonds), links) == (2, [])
     assert openmm_internals.template(field, "ALA") is None

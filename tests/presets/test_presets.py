@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ from support.systems import argon
 
 import mdwidget as md
 from mdwidget.backends.choice import Choice
+from mdwidget.presets import villin
 
 TERMS = {
     "argon": ("repulsion", "attraction"),
@@ -19,6 +21,7 @@ OTHERS = (*OPEN, "crystal-2d", "mixture")
 SIGMA = 0.34
 # With no core left between them, opposite charges fall into each other.
 COLLAPSES = {("salt", "repulsion"), ("water", "repulsion"), ("water", "harmonic_bond")}
+COLLAPSES |= {("protein", "lennard_jones"), ("protein", "harmonic_angle")}
 
 
 def strongest_bragg_peak(sim):
@@ -48,7 +51,7 @@ def assert_is_a_settled_lively_liquid(sim):
 
 
 def test_names():
-    assert sorted(md.presets.names()) == sorted([*TERMS, *OTHERS]) == sorted(md.presets.NOTES)
+    assert sorted(md.presets.names()) == sorted([*TERMS, *OTHERS, "protein"]) == sorted(md.presets.NOTES)
     with pytest.raises(ValueError, match="did you mean 'three-terms'"):
         md.presets.load("three_terms")
 
@@ -301,6 +304,22 @@ def test_the_mixture_mixes_and_parts_again():
         sim.toggle("A attracts B", on)
         sim.run(7000)
         assert low < alike(sim) < high
+
+
+def test_the_protein_starts_warm_on_its_constraints():
+    sim = load("protein", seed=2)
+    assert sim.temperature() == pytest.approx(300, rel=1e-4) and sim.observables["RMSD"].values[0] < 1e-4
+    sim.run(1)
+    assert sim.temperature() == pytest.approx(300, rel=0.05)
+
+
+def test_without_openmm_the_protein_is_not_listed_and_names_the_remedy(monkeypatch):
+    villin.parts.cache_clear()
+    monkeypatch.setitem(sys.modules, "openmm", None)
+    assert "protein" not in md.presets.names() and "salt" in md.presets.names()
+    for opening in md.presets.load, md.explore:
+        with pytest.raises(ModuleNotFoundError, match="pip install openmm"):
+            opening("protein")
 
 
 @pytest.mark.parametrize("name", md.presets.names())

@@ -149,6 +149,17 @@ assert "do not overlap" in complaint
 assert flips[0] > 1.5 * flips[1] > 2.25 * flips[2] > 0 and 1e4 < wait < 1e5, (flips, wait)
 """
 
+PROTEIN = """
+(wet, dry, uncharged), bonds = late["salt bridges"], late["hydrogen bonds"]
+assert wet < 2.5 and dry > wet + 1.5 and uncharged < dry, late
+assert bonds[1] > 1.3 * bonds[0] and 0.3 < bonds[2] / bonds[0] < 0.8, late
+assert 0.05 < late["RMSD (nm)"][2] < 0.3, late
+assert -0.95 < slope < -0.65, slope
+assert 1.2 * visited["no charges"] < visited["no Lennard-Jones either"] < 100, visited
+assert (round(sim.system.charge.sum()), round(acid.system.charge.sum())) == (2, 7)
+assert len(md.analysis.salt_bridges(acid)) < dry
+"""
+
 CHECKS = {
     "tour.ipynb": TOUR,
     "02-two-atoms.ipynb": TWO_ATOMS,
@@ -161,4 +172,5 @@ CHECKS = {
     "09-your-own-potential.ipynb": OWN_POTENTIAL,
     "10-inside-the-kernel.ipynb": KERNEL,
     "11-crossing-a-barrier.ipynb": BARRIER,
+    "12-a-protein.ipynb": PROTEIN,
 }

@@ -16,7 +16,8 @@ def test_it_asks_for_the_project_on_a_python_that_it_supports():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     minor = re.fullmatch(r"python-3\.(\d+)\n", (BINDER / "runtime.txt").read_text())[1]
     assert int(minor) >= int(project["requires-python"].removeprefix(">=3."))
-    assert "." in (BINDER / "requirements.txt").read_text().split()
+    wanted = {".", *project["optional-dependencies"]["openmm"]}  # a lesson needs that extra
+    assert wanted <= {*(BINDER / "requirements.txt").read_text().split()}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")

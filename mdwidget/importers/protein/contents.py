@@ -61,7 +61,7 @@ _SALT = frozenset(("Li", "Na", "K", "Rb", "Cs", "F", "Cl", "Br", "I"))
 _OTHER_VALENCE = frozenset(("CU1", "CU3", "MN3", "3CO", "3NI", "V", "YB"))  # than the element's only template
 _SHELL = 0.4  # nm from the solute, within which the file's water is kept
 _LARGEST_MODIFICATION = 5  # heavy atoms: a phosphate has 4, and a cofactor more
-_LONGEST_BOND = 0.3  # nm
+_LINK, _LONGEST_BOND = 0.22, 0.3  # nm, of a bond that is found by its length and of one that the file lists
 MOST_ATOMS = 100_000
 
 
@@ -129,8 +129,8 @@ def chosen(
             f"it has {size:,} heavy atoms, and the limit is {MOST_ATOMS:,}: leave some out, as with "
             "leave_out='not chain A'"
         )
-    modified = [r for r in residues if r.is_polymer and not (r.is_standard or r in kept or field.template(r))]
-    _replace(modified, entry, report)
+    modified = [r for r in residues if r.is_polymer and not r.is_standard and r not in kept]
+    _replace([r for r in modified if not _has_template(r, residues, field)], entry, report)
     _check_elements(residues)
     bonds = _bonds(system, residues)
     if unknown := _unknown(residues, bonds, field):
@@ -186,6 +186,17 @@ def _without_solvent(
         for atom, name in zip(residue.atoms, ("O", "H1", "H2"), strict=False):
             atom.name = name
     return residues
+
+
+def _has_template(residue: Residue, residues: list[Residue], field: ForceField) -> bool:
+    """For its place in the chain: one for the middle is no use at an end."""
+    if (template := field.template(residue)) is None:
+        return False
+    others = np.array([atom.position for r in residues if r is not residue for atom in r.heavy]).reshape(
+        -1, 3
+    )
+    links = (atom.position for atom in residue.atoms if atom.name in template.links)
+    return all((np.linalg.norm(others - place, axis=1) < _LINK).any() for place in links)
 
 
 def _replace(modified: list[Residue], entry: Entry, report: list[str]) -> None:

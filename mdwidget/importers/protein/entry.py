@@ -45,7 +45,7 @@ class Entry:
         with PACKED.get(self.path.suffix.lower(), open)(
             self.path, "rt", encoding="utf-8-sig", errors="replace"
         ) as file:
-            text = file.read()
+            text = file.read().replace("\xa0", " ").encode("ascii", "replace")  # a byte for each column
         try:
             structure = gemmi.read_structure_string(text, format=gemmi.CoorFormat.Detect)
         except (RuntimeError, ValueError):

@@ -76,12 +76,14 @@ class ForceField:
         self._is_charmm = any("charmm" in os.path.basename(file).lower() for file in files)
         self.cutoff = 1.2 if self._is_charmm else 0.9  # nm, in water
 
-    def template(self, residue: Residue) -> tuple[dict[str, str], list[tuple[str, str]]] | None:
-        """The template that has its name and the names of its heavy atoms, as elements and bonds."""
+    def template(self, residue: Residue) -> openmm_internals.Template | None:
+        """The template that has its name and the names of its heavy atoms."""
         found = openmm_internals.template(self.openmm, residue.name)
         heavy = sorted((atom.name, atom.element) for atom in residue.heavy)
         return (
-            found if found and heavy == sorted(each for each in found[0].items() if each[1] != "H") else None
+            found
+            if found and heavy == sorted(each for each in found.elements.items() if each[1] != "H")
+            else None
         )
 
     def by_name(self, topology: Any) -> dict[Any, str]:
@@ -90,7 +92,7 @@ class ForceField:
         for residue in (residue for residue in topology.residues() if residue.name not in STANDARD):
             template = openmm_internals.template(self.openmm, residue.name)
             elements = sorted(atom.element.symbol for atom in residue.atoms() if atom.element)
-            if template and sorted(template[0].values()) == elements:
+            if template and sorted(template.elements.values()) == elements:
                 found[residue] = residue.name
         return found
 

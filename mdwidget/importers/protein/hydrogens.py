@@ -76,7 +76,7 @@ def _variant(residue: Residue, is_end: bool, metals: list[Atom], field: ForceFie
     if not residue.is_standard:
         if (template := field.template(residue)) is None or residue.atoms != residue.heavy:
             return None
-        elements, bonds = template
+        elements, bonds, _ = template
         return [(h, other) for bond in bonds for h, other in (bond, bond[::-1]) if elements[h] == "H"]
     if is_end and residue.name in _TITRATED:  # force fields have termini in the usual state only
         return residue.name

@@ -1,6 +1,14 @@
 """What OpenMM knows of residues, and has no public way to ask for."""
 
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class Template(NamedTuple):
+    """A force field's residue, by the names of its atoms. Virtual sites are left out."""
+
+    elements: dict[str, str]
+    bonds: list[tuple[str, str]]
+    links: list[str]  # the atoms that are bonded to other residues
 
 
 def usual_names(residue: str) -> tuple[str, dict[str, str]]:
@@ -12,10 +20,10 @@ def usual_names(residue: str) -> tuple[str, dict[str, str]]:
     return name, PDBFile._atomNameReplacements.get(name, {})
 
 
-def template(field: Any, name: str) -> tuple[dict[str, str], list[tuple[str, str]]] | None:
-    """The elements by atom name, and the bonds, of a ForceField's template. Virtual sites are left out."""
+def template(field: Any, name: str) -> Template | None:
     if (found := field._templates.get(name)) is None:
         return None
     elements = {atom.name: atom.element.symbol for atom in found.atoms if atom.element}
     bonds = [(found.atoms[i].name, found.atoms[j].name) for i, j in found.bonds]
-    return elements, [bond for bond in bonds if elements.keys() >= {*bond}]
+    links = [found.atoms[i].name for i in found.externalBonds]
+    return Template(elements, [bond for bond in bonds if elements.keys() >= {*bond}], links)
