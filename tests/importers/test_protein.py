@@ -1,6 +1,7 @@
 """`md.protein`, on short pieces of villin with the flaws of real entries."""
 
 import gzip
+import io
 import random
 import sys
 
@@ -99,6 +100,15 @@ def test_it_is_openmms_model_minimised_and_warm(prepare, tmp_path, capsys, backe
     assert sim.potential_energy() > start + 100 and 200 < sim.temperature() < 400
     sim.reset()
     assert sim.potential_energy() == pytest.approx(start, abs=0.1)
+
+
+def test_the_stages_show_where_someone_watches(prepare, monkeypatch):
+    monkeypatch.setattr(md.importers.protein, "screen", lambda: watched)
+    watched = io.StringIO()
+    prepare(PEPTIDE, progress=False)
+    assert not watched.getvalue()
+    prepare(PEPTIDE, progress=True)
+    assert "Adding hydrogens" in watched.getvalue() and "Minimising" in watched.getvalue()
 
 
 def test_every_way_to_write_an_entry_gives_the_same_bits(prepare):
