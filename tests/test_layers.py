@@ -13,7 +13,7 @@ ROOT = Path(mdwidget.__file__).parent
 LAYERS = (
     *("base", "units", "expr", "model", "forces", "cv", "integrate", "relaxation", "compiler", "backends"),
     *("core", "derivatives", "io", "plotting", "observing", "simulation"),
-    *("build", "analysis", "presets", "importers", "stencils", "sweeps", "ui"),
+    *("build", "analysis", "importers", "presets", "stencils", "sweeps", "ui"),
     *("__init__", "warm", "cli", "__main__"),
 )
 HOME_OF_LIBRARY = {
@@ -31,6 +31,7 @@ LIBRARY_INTERNALS = {
     "backends/gpu/helpers.py",
     "backends/gpu/numba_cuda_internals.py",
     "backends/gpu/numba_hip_internals.py",
+    "importers/protein/openmm_internals.py",
     "sweeps/no_http.py",
     "sweeps/pickling.py",
     "ui/jupyter/widgets.py",

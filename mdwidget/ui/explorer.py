@@ -12,6 +12,7 @@ from IPython.display import display
 from .. import presets
 from ..base.checks import Floats, suggest
 from ..importers import elastic
+from ..presets.recipes import RECIPES
 from ..simulation import Simulation
 from .controls.drawers import Drawers
 from .jupyter import host, reruns, widgets
@@ -27,8 +28,10 @@ from .panels.source import Source
 from .panels.terms import Terms
 from .panels.toolbar import Toolbar
 from .panels.upload import Upload, opened
+from .panels.upload_protein import report_of
 from .panels.view import View
-from .runtime.session import Session
+from .panels.view_options import OPTIONS, ViewOptions
+from .runtime.session import Feature, Session
 
 # Every panel. An entry here gives it its tab, in this order, and its name in `controls=`.
 FEATURES = (
@@ -51,12 +54,10 @@ _REOPENED = """<span class="mdw-reopened"></span><style>
 </style>"""
 
 
-def explore(
-    source: Any = "salt", *, controls: Iterable[str] | None = None, **preset_keywords: Any
-) -> "Explorer":
+def explore(source: Any = "salt", *, controls: Iterable[str] | None = None, **keywords: Any) -> "Explorer":
     """A live view, with a checkbox per interaction. `md.explore` describes the arguments."""
-    controls = _checked(controls)
-    return Explorer(_simulation(source, preset_keywords), controls=controls)
+    controls, view = _checked(controls), {key: keywords.pop(key) for key in OPTIONS if key in keywords}
+    return Explorer(_simulation(source, keywords), controls=controls, **view)
 
 
 def _simulation(source: Any, keywords: dict[str, Any]) -> Simulation:
@@ -74,7 +75,7 @@ def _simulation(source: Any, keywords: dict[str, Any]) -> Simulation:
         )
     if not isinstance(source, str | os.PathLike):
         return elastic.modelled(source, "", **keywords)
-    if source in presets.names():
+    if source in RECIPES:  # also one that needs a library, which `load` then names
         return presets.load(str(source), **keywords)
     path = Path(os.path.expanduser(source))
     if isinstance(source, str) and not os.path.isfile(path):
@@ -94,6 +95,8 @@ def _captions(session: Session) -> list[widgets.HTML]:
     if session.preset:
         preset = presets.about(session.preset)
         return [_caption(preset.title, preset.caption)] if session.shows("caption") else []
+    if session.simulation.report:
+        return [report_of(session.simulation)] if session.shows("caption") else []
     if (about := elastic.about(session.simulation)) is None:
         return []
     lines = [_caption(about.title or "Your structure", _ILLUSTRATIVE)] if session.shows("caption") else []
@@ -119,8 +122,9 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     children: Sequence[widgets.Widget]
 
-    def __init__(self, simulation: Simulation, *, controls: Iterable[str] | None = None) -> None:
-        self._controls = _checked(controls)
+    def __init__(self, simulation: Simulation, *, controls: Iterable[str] | None = None, **view: Any) -> None:
+        self._controls, self._view = _checked(controls), ViewOptions(**view)
+        self._view.check(simulation)
         self._released = False
         super().__init__(self._open(simulation))
         self.add_class("mdw-explorer")
@@ -128,15 +132,17 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
 
     def _open(self, simulation: Simulation) -> list[widgets.Widget]:
         session = Session(simulation, self._controls, self._replace)
-        session.start([feature(session) for feature in FEATURES])
+        features: list[Feature] = [feature(session) for feature in FEATURES]
+        next(each for each in features if isinstance(each, View)).open_with(self._view)
+        session.start(features)
         self._session, toolbar, drawers = session, session.feature(Toolbar), Drawers(session)
         status = [toolbar.status] if session.shows("status") else []
-        above = [*_captions(session), *toolbar.rows, session.alert.widget]
+        above = [*_captions(session), *session.feature(Upload).offers(), *toolbar.rows, session.alert.widget]
         return [*above, session.stage, drawers.tabs, drawers.body, *status]
 
     def _replace(self, simulation: Simulation) -> None:
         """Show another simulation. The old session is closed only once the new one has opened."""
-        session, parts = self._session, self.children
+        session, parts, self._view = self._session, self.children, ViewOptions()  # those were for other atoms
         self.children = self._open(simulation)
         session.close()
         for part in parts:
