@@ -40,10 +40,10 @@ class RunningStructure:
         self._seen: Floats | None = None
 
     def codes(self, frame: Frame, box: Floats | None) -> NDArray[np.uint8]:
-        """After Rewind, Reset or a cell's work they are at once those of the new positions."""
+        """After Rewind, Reset or a cell's work in a pause, they are at once those of the new positions."""
         positions, step, playing = frame.drawn.unwrapped, frame.header["step"], frame.header["playing"]
         seen = positions[self._trace]
-        if self._seen is None or not np.array_equal(seen, self._seen):
+        if self._seen is None or step != self._step or not np.array_equal(seen, self._seen):
             follows = step > self._step >= 0 and (playing or self._playing or step == self._step + 1)
             self._skipped = (self._skipped + 1) % _EVERY if follows else 0
             if not self._skipped:

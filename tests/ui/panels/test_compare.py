@@ -30,6 +30,14 @@ def test_a_fork_with_no_change_follows_the_same_path(drive):
 
 
 @pytest.mark.slow
+def test_the_caption_lists_all_that_b_lacks(drive):
+    ui = drive().show()
+    fork(ui, "attraction")
+    ui.pause()["Repulsion in B"].value = False
+    eventually(lambda: paired(ui)[-1][1]["caption"] == "B: without Repulsion and Attraction")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("kept", ["A", "B"])
 def test_the_branches_step_together_and_either_can_be_kept(drive, kept):
     ui = drive().show()

@@ -189,3 +189,12 @@ def test_explore_and_a_preset_choose_how_it_opens(protein, monkeypatch):
 def test_an_option_that_cannot_be_met_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         md.explore(coasting(villin("resid 40 to 50")), **options)
+
+
+def test_virtual_sites_are_neither_sent_nor_saved(drive, backend):
+    sim = coasting(md.build.water(216, model="tip4p/2005")[0], backend)
+    ui, real = drive(sim).show().pause(), np.setdiff1d(np.arange(864), sim.system.sites)
+    np.testing.assert_array_equal(ids(ui), real)
+    assert [each["symbol"] for each in last(ui, "layout").data["elements"]] == ["H", "O"]
+    assert len(ui.frames[-1].positions) == 648 and len(last(ui, "view").bonds) == 2 * 4 * 216
+    assert "EP " not in sim.snapshot().write_html().split("addModel")[-1]
