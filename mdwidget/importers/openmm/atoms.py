@@ -43,7 +43,9 @@ def labels(topology: Any) -> dict[str, Any]:
         return {}
     residues = [atom.residue for atom in topology.atoms()]
     numbered = all(str(residue.id).removeprefix("-").isdecimal() for residue in topology.residues())
+    codes = [str(residue.insertionCode).strip() for residue in residues]
     return {
+        "insertion_codes": codes if any(codes) else None,
         "names": [str(atom.name) for atom in topology.atoms()],
         "residue_names": [str(residue.name) for residue in residues],
         "residue_ids": [int(residue.id) if numbered else residue.index + 1 for residue in residues],
