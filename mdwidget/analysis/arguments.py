@@ -23,9 +23,9 @@ def optional_number(what: str, value: object, *, above: float | None = None) -> 
 
 
 def atoms_of(system: System, element: object) -> Any:
-    """The indices of an element's atoms or of a selection, or of all atoms for None."""
+    """The indices of an element's atoms or of a selection, or for None of all but virtual sites."""
     if element is None:
-        return np.arange(system.n_atoms)
+        return np.delete(np.arange(system.n_atoms), system.sites)
     names, species = system.species
     if isinstance(element, str) and is_selection(system, element):
         return selection.required("the atoms to analyse", system, element)
@@ -38,8 +38,14 @@ def is_selection(system: System, text: str) -> bool:
     return text not in system.species[0] and bool(is_keyword or re.search(r"[\s(<>=]", text))
 
 
+def massive_atoms_of(system: System, element: object) -> Any:
+    if not len(atoms := np.setdiff1d(atoms_of(system, element), system.sites)):
+        raise ValueError(f"every atom of {element!r} is a virtual site, which has no mass: choose real atoms")
+    return atoms
+
+
 def moving_atoms_of(system: System, element: object) -> Any:
-    atoms = np.setdiff1d(atoms_of(system, element), np.flatnonzero(system.inverse_mass == 0))
+    atoms = np.setdiff1d(massive_atoms_of(system, element), np.flatnonzero(system.inverse_mass == 0))
     if not len(atoms):
         which = "atom" if element is None else f"atom of {element!r}"
         raise ValueError(f"every {which} is fixed, so there is no motion to measure: choose atoms that move")

@@ -142,6 +142,7 @@ def _with_test_atom(system: System, models: Any, like: Any) -> System:
         elements=(*system.elements, source.elements[atom]),
         exclusions=system.exclusions,
         special=system.special,
+        virtual_sites=system.virtual_sites,
         dimensions=system.dimensions,
         **values,
     )

@@ -16,7 +16,7 @@ from ..model.box import period_along_z, stacks_along_z
 from ..observing.blocks import Blocks, Estimate
 from ..plotting.charts import Chart, Series
 from ..simulation import Simulation
-from .arguments import atoms_of, check_simulation, moving_atoms_of, optional_number
+from .arguments import atoms_of, check_simulation, massive_atoms_of, moving_atoms_of, optional_number
 from .base import MEASURED_COLOUR, THEORY_COLOUR
 from .conditional import ConditionalAnalysis, holding_terms, optional_interval
 from .propagation import estimate_of, propagated
@@ -65,7 +65,7 @@ class Profile(ConditionalAnalysis):
         self._centre = centre if isinstance(centre, str) else checks.flag("centre", centre)
         weights, chosen = (
             np.zeros(system.n_atoms),
-            atoms_of(system, centre if isinstance(centre, str) else None),
+            massive_atoms_of(system, centre if isinstance(centre, str) else None),
         )
         weights[chosen] = system.mass[chosen] / system.mass[chosen].sum()
         self._weights, self._device_weights = weights, self._on_device(weights)

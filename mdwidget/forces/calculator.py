@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 
 from .. import units
-from ..base.checks import Floats
+from ..base.checks import Floats, Indices
 from ..expr.graph import ZERO
 from ..model.box import Cell, volume
 from ..model.elements import element
@@ -24,7 +24,8 @@ class Calculator(Interaction):
     """The energy and forces of an ASE calculator, such as a machine-learned or a quantum potential.
 
     It sees all atoms by their elements, with the System's charges and magnetic moments as its initial
-    ones. The pressure counts it if it has a stress.
+    ones. It sees no virtual site, whose charge goes to the first parent. The pressure counts it if it has a
+    stress.
 
     Args:
         calculator: such as `ase.calculators.emt.EMT()`.
@@ -71,7 +72,10 @@ class Calculator(Interaction):
     def parts_in(self, system: System, box: Floats | None) -> Parts:
         from ase import Atoms
 
-        symbols = ["H" if label == "D" else label for label in system.elements]
+        real = np.delete(np.arange(system.n_atoms), system.sites)
+        symbols = ["H" if label == "D" else label for label in np.array(system.elements)[real].tolist()]
+        charge, moments = np.array(system.charge), system.magnetic_moments
+        np.add.at(charge, system.site_pairs[:, 1], charge[system.sites])
         if unknown := [label for label in dict.fromkeys(symbols) if not element(label)]:
             raise ValueError(
                 f"{self.name} knows atoms by their elements, and {unknown[0]!r} is none: "
@@ -79,9 +83,9 @@ class Calculator(Interaction):
             )
         atoms = Atoms(
             symbols,
-            masses=np.array(system.mass),
-            charges=np.array(system.charge),
-            magmoms=system.magnetic_moments,
+            masses=system.mass[real],
+            charges=charge[real],
+            magmoms=None if moments is None else moments[real],
             info=self.info,
         )
         properties = getattr(self.calculator, "implemented_properties", ())
@@ -91,11 +95,11 @@ class Calculator(Interaction):
             if not np.isfinite(positions).all():
                 return HostResult(np.nan, np.full_like(positions, np.nan), np.full((3, 3), np.nan))
             with _CALLING:
-                atoms.positions, atoms.cell = positions / units.angstrom, cell.vectors / units.angstrom
+                atoms.positions, atoms.cell = positions[real] / units.angstrom, cell.vectors / units.angstrom
                 atoms.pbc, atoms.calc = cell.periodic, self.calculator
                 try:
                     return _results(
-                        atoms, positions, cell, "free_energy" in properties, with_virial and has_stress
+                        atoms, real, positions, cell, "free_energy" in properties, with_virial and has_stress
                     )
                 except Exception as error:
                     error.add_note(f"This came from the calculator of the term {self.name!r}.")
@@ -109,9 +113,10 @@ class Calculator(Interaction):
         raise ValueError(f"{self.name} is a calculator, whose parameters cannot be differentiated by")
 
 
-def _results(atoms: Any, positions: Floats, cell: Cell, is_smeared: bool, with_virial: bool) -> HostResult:
+def _results(atoms: Any, real: Indices, positions: Floats, cell: Cell, is_smeared: bool, with_virial: bool) -> HostResult:
     """With electronic smearing, the forces are those of the free energy."""
-    forces = atoms.get_forces() * (units.eV / units.angstrom)
+    forces = np.zeros_like(positions)
+    forces[real] = atoms.get_forces() * (units.eV / units.angstrom)
     energy = float(atoms.get_potential_energy(force_consistent=is_smeared)) * units.eV
     if not with_virial:
         virial = np.full((3, 3), np.nan)

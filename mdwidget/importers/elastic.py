@@ -256,7 +256,7 @@ def _time_step(system: System, springs: list[Interaction]) -> float:
         elif rows.shape[1] == 3:
             arm = np.minimum(topology.lengths(system, rows[:, :2]), topology.lengths(system, rows[:, 1:]))
             np.add.at(stiffness, rows, np.outer(term.k / arm**2, (1, 2, 1)))
-    fastest = np.sqrt(2 * (stiffness / system.mass).max())
+    fastest = np.sqrt(2 * np.delete(stiffness, system.sites) / np.delete(system.mass, system.sites)).max()
     return next((dt for dt in _TIME_STEPS if dt * fastest <= 1), float(1 / fastest))
 
 

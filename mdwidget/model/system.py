@@ -264,7 +264,12 @@ class System:
     @cached_property
     def links(self) -> Indices:
         """The pairs that are bonded or constrained, and each virtual site with its first parent."""
-        return np.vstack([self.bonds, self.constrained_pairs, self.virtual_sites[:, :2].astype(np.int32)])
+        return np.vstack([self.bonds, self.constrained_pairs, self.site_pairs])
+
+    @cached_property
+    def site_pairs(self) -> Indices:
+        """Each virtual site with its first parent, to whose molecule it belongs."""
+        return checks.read_only(self.virtual_sites[:, :2].astype(np.int32))
 
     @cached_property
     def sites(self) -> Indices:

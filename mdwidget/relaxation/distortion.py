@@ -66,7 +66,7 @@ class Distortion:
         ]
         constraints = system.constrained_pairs
         arms, self._far_arms = self._loose_arms(constraints)
-        links = np.concatenate([*intact, constraints, *[arms] * bool(len(self._far_arms))])
+        links = np.concatenate([*intact, constraints, system.site_pairs, *[arms] * bool(len(self._far_arms))])
         self.links = np.unique(np.sort(links, axis=1), axis=0)
         starting_cell = cell_of(system.box, system.dimensions)
         self.label, whole, endless = molecules(system.positions, self.links, starting_cell)

@@ -15,6 +15,7 @@ from ...forces.listed import Bond, Listed
 from ...forces.stiffness import harmonic_fits, squared_frequencies
 from ...integrate.integrators import DefaultStep, Integrator, Langevin, VelocityVerlet
 from ...model.box import minimum_image
+from ...model.elements import VIRTUAL
 from ...model.system import System
 from ...simulation import Simulation
 from . import atoms, terms
@@ -73,6 +74,7 @@ def from_openmm(
     lengths = np.concatenate([forces.rows("HarmonicBondForce")[:, :3], constraints])
     elements, bonds = atoms.elements_and_bonds(topology, mass, lengths)
     is_site = np.isin(np.arange(n), sites[:, 0])
+    elements = np.where(is_site, VIRTUAL, elements).tolist()
     fixed, bonds = (mass == 0) & ~is_site, bonds[~is_site[bonds].any(axis=1)]
     if velocities is not None and forces.of("CMMotionRemover") and mass.any():
         velocities = velocities - mass @ velocities / mass.sum()

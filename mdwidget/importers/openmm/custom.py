@@ -20,14 +20,23 @@ _LISTED: dict[str, tuple[Callable[..., Interaction], str]] = {
     "CustomExternalForce": (molecular.CustomExternal, "Particle"),
     "CustomCompoundBondForce": (molecular.CustomCompoundBond, "Bond"),
 }
-# The names that OpenMM's ForceField gives, as a term's name and its label.
+LENNARD_JONES, LENNARD_JONES_14 = ("lennard_jones", "Lennard-Jones"), ("lennard_jones_14", "Lennard-Jones 1-4")
+_IMPROPERS = "impropers", "Impropers"
+# The names that OpenMM's ForceField and its readers of Amber and GROMACS files give: a term's name and label.
 _NAMED = {
-    "LennardJones": ("lennard_jones", "Lennard-Jones"),
-    "LennardJones14": ("lennard_jones_14", "Lennard-Jones 1-4"),
-    "Impropers": ("impropers", "Impropers"),
+    **dict.fromkeys(("LennardJones", "LennardJonesForce"), LENNARD_JONES),
+    **dict.fromkeys(("LennardJones14", "LennardJonesExceptions"), LENNARD_JONES_14),
+    **dict.fromkeys(("Impropers", "ImproperTorsionForce", "HarmonicTorsionForce"), _IMPROPERS),
+    "GROMOSBondForce": ("gromos_bond", "GROMOS bonds"),
+    "GROMOSAngleForce": ("gromos_angle", "GROMOS angles"),
     "CustomGBForce": ("solvent", "Solvent"),
 }
-_IMPROPERS = "k*(theta-theta0)^2", "k*min(dtheta,", "0.5*k*(thetap-theta0)^2"
+# The forces that those leave unnamed, by their class and how their text starts.
+_WRITTEN = {
+    ("CustomTorsionForce", ("k*(theta-theta0)^2", "k*min(dtheta,", "0.5*k*(thetap-theta0)^2")): _IMPROPERS,
+    ("CustomNonbondedForce", ("(a/r6)^2-b/r6",)): LENNARD_JONES,
+    ("CustomNonbondedForce", ("-c/r^4;c=ccoef(",)): ("induced_dipole", "Ion-induced dipoles"),
+}
 
 
 def exclusions_of(force: Any) -> Indices:
@@ -41,14 +50,7 @@ def custom_terms(
     """Each force with its term. What cannot be represented is added to the forces' `problems`."""
     found, names = [], set(taken)
     for force in forces.of(*CUSTOM):
-        kind, given = type(force).__name__, " ".join(force.getName().split())[: LONGEST_NAME - 10]
-        usual = snake_case(kind.removesuffix("Force")).removesuffix("torsion" * kind.startswith("CMAP"))
-        if given == kind == "CustomTorsionForce" and _is_harmonic(force):
-            given = "Impropers"
-        stem, label = _NAMED.get(given) or (
-            given if given and given != kind and given.isprintable() else usual,
-            None,
-        )
+        stem, label = name_and_label(force)
         numbered = (f"{stem}_{k}" for k in itertools.count(2))
         name = next(each for each in itertools.chain([stem], numbered) if each not in names)
         try:
@@ -61,9 +63,17 @@ def custom_terms(
     return found
 
 
-def _is_harmonic(torsions: Any) -> bool:
-    """As OpenMM's readers write CHARMM's and GROMOS's improper torsions, which they do not name."""
-    return "".join(torsions.getEnergyFunction().split()).startswith(_IMPROPERS)
+def name_and_label(force: Any) -> tuple[str, str | None]:
+    """With no label, the term has its usual one."""
+    kind, given = type(force).__name__, " ".join(force.getName().split())[: LONGEST_NAME - 10]
+    if given in _NAMED:
+        return _NAMED[given]
+    if given and given != kind and given.isprintable():
+        return given, None
+    for (own, starts), named in _WRITTEN.items():
+        if own == kind and "".join(force.getEnergyFunction().split()).startswith(starts):
+            return named
+    return snake_case(kind.removesuffix("Force")).removesuffix("torsion" * kind.startswith("CMAP")), None
 
 
 def _term(force: Any, skipped: Indices, periodic: bool, name: str, label: str | None) -> Interaction | None:
@@ -76,7 +86,7 @@ def _term(force: Any, skipped: Indices, periodic: bool, name: str, label: str | 
         return molecular.CMAP(rows[:, 1:], [maps[k] for k in used], numbers, name=name) if len(rows) else None
     names = _each(force, "getGlobalParameterName", "GlobalParameters")
     defaults = map(force.getGlobalParameterDefaultValue, range(len(names)))
-    settings = dict(zip(map(parameter_key, names), defaults, strict=True))
+    settings = dict(zip(_keys(names), defaults, strict=True))
     settings |= {"tables": _tables(force), "name": name, "label": label}
     if kind in _LISTED:
         return _listed(force, *_LISTED[kind], settings)
@@ -87,6 +97,15 @@ def _term(force: Any, skipped: Indices, periodic: bool, name: str, label: str | 
     if force.getNonbondedMethod() != force.NoCutoff:
         settings["cutoff"] = plain(force.getCutoffDistance())
     return (_nonbonded if kind == "CustomNonbondedForce" else _generalised_born)(force, skipped, settings)
+
+
+def _keys(names: list[str]) -> list[str]:
+    """Names such as the micro sign and the letter mu differ in OpenMM, but not here."""
+    first: dict[str, str] = {}
+    for name in names:
+        if (other := first.setdefault(parameter_key(name), name)) != name:
+            raise ValueError(f"the parameters {other!r} and {name!r} read alike, so rename one")
+    return list(map(parameter_key, names))
 
 
 def _each(force: Any, getter: str, things: str) -> list[Any]:
@@ -122,7 +141,8 @@ def _listed(
     names = _each(force, f"getPer{word}ParameterName", f"Per{word}Parameters")
     if wrong := [len(row[-1]) for row in rows if len(row[-1]) != len(names)]:
         raise ValueError(f"a row has {wrong[0]} parameters for {len(names)} names, so give one for each")
-    settings |= {parameter_key(name): np.array([row[-1][k] for row in rows]) for k, name in enumerate(names)}
+    _keys([*names, *_each(force, "getGlobalParameterName", "GlobalParameters")])
+    settings |= {key: np.array([row[-1][k] for row in rows]) for k, key in enumerate(_keys(names))}
     if make is molecular.CustomCompoundBond:
         settings["periodic"] = force.usesPeriodicBoundaryConditions()
     return make(force.getEnergyFunction(), np.array([np.ravel(row[:-1]) for row in rows]), **settings)

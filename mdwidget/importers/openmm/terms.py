@@ -12,7 +12,7 @@ from ...forces.catalogue import molecular
 from ...forces.catalogue.bonded import HarmonicAngle, HarmonicBond, PeriodicTorsion
 from ...forces.catalogue.ewald import LOOSEST, TIGHTEST
 from ...forces.interaction import Interaction
-from .custom import exclusions_of
+from .custom import LENNARD_JONES, LENNARD_JONES_14, exclusions_of, name_and_label
 from .forces import Forces, plain
 
 
@@ -65,10 +65,17 @@ def skipped_pairs(forces: Forces) -> Indices:
 
 
 def nonbonded(forces: Forces, box: Floats | None) -> Iterator[Interaction]:
+    """With NBFIX, Lennard-Jones is a custom force, and the NonbondedForce keeps only its 1-4 pairs."""
     special = _special(forces)
+    tabulated = LENNARD_JONES in map(name_and_label, forces.of("CustomNonbondedForce"))
     for one in forces.sized:
         exceptions = one.exceptions[special][:, [0, 1, 3, 4]]
-        yield molecular.LennardJones(exceptions=exceptions, **_truncation(one.force))
+        if tabulated and not one.particles[:, 2].any():
+            name, label = LENNARD_JONES_14
+            own: dict[str, Any] = {"sigma": exceptions[:, 2], "epsilon": exceptions[:, 3], "name": name, "label": label}
+            yield molecular.CustomBond("4*epsilon*((sigma/r)^12-(sigma/r)^6)", exceptions[:, :2], **own)
+        else:
+            yield molecular.LennardJones(exceptions=exceptions, **_truncation(one.force))
     for one in forces.charged:
         force = one.force
         shared: dict[str, Any] = {"name": "electrostatics", "exceptions": one.exceptions[special, :3]}

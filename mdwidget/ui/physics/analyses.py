@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+import numpy as np
+
 from ... import analysis
 from ...analysis.base import Analysis
 from ...plotting.charts import Chart
@@ -57,7 +59,8 @@ def sampled_as(panel: str) -> str:
 
 
 def menus(sim: Simulation, panel: str) -> list[Menu]:
-    elements = [str(element) for element in sim.system.species[0][:_MOST_ELEMENTS]]
+    names, kinds = sim.system.species
+    elements = [str(names[k]) for k in np.unique(np.delete(kinds, sim.system.sites))[:_MOST_ELEMENTS]]
     axes = {axis: f"Along {axis}" for axis in reversed("xyz"[: sim.system.dimensions])}
     usual = {"": "Across the flow"} if panel == "velocity_profile" else {}
     every = [Menu("axis", "Axis of the profile", usual | axes)]

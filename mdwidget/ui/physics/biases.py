@@ -25,7 +25,9 @@ _FEWEST_SAMPLES, _RECENT = 30, 2000
 def restraint(sim: Simulation, series: TimeSeries) -> Interaction:
     """It holds the variable where it is now, and lets heat move it by about `_resolution`."""
     variable = _variable(series)
-    inertia = float(sim.system.mass[variable.atoms_in(sim.system)].min()) / 2
+    atoms, sites = variable.atoms_in(sim.system), sim.system.virtual_sites[:, :4].astype(int)
+    moved = np.union1d(atoms, sites[np.isin(sites[:, 0], atoms)])  # a site passes its force to its parents
+    inertia = float(sim.system.mass[np.setdiff1d(moved, sites[:, 0])].min()) / 2
     inertia *= 1.0 if variable.unit == "nm" else _SHORTEST_ARM**2
     k = min(
         _thermal_energy(sim) / _resolution(sim, variable) ** 2, inertia * (_PHASE / sim.integrator.dt) ** 2

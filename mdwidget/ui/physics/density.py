@@ -46,7 +46,7 @@ def set_density(sim: Simulation, wanted: float) -> None:
 def _from_centres(sim: Simulation, positions: Floats, cell: Cell) -> Floats:
     """Each atom's place in its molecule. Zero in a network that joins its own images: that must stretch."""
     rows = [t.indices for t in sim.interactions if isinstance(t, Bond) and t.name in sim.enabled]
-    links = np.concatenate([*rows, sim.system.constrained_pairs])
+    links = np.concatenate([*rows, sim.system.constrained_pairs, sim.system.site_pairs])
     if not len(links):
         return np.zeros_like(positions)
     (label, whole, endless), mass = molecules(positions, links, cell), sim.system.mass
