@@ -113,7 +113,9 @@ class Calculator(Interaction):
         raise ValueError(f"{self.name} is a calculator, whose parameters cannot be differentiated by")
 
 
-def _results(atoms: Any, real: Indices, positions: Floats, cell: Cell, is_smeared: bool, with_virial: bool) -> HostResult:
+def _results(
+    atoms: Any, real: Indices, positions: Floats, cell: Cell, is_smeared: bool, with_virial: bool
+) -> HostResult:
     """With electronic smearing, the forces are those of the free energy."""
     forces = np.zeros_like(positions)
     forces[real] = atoms.get_forces() * (units.eV / units.angstrom)

@@ -213,6 +213,7 @@ def _springs(system: System, reach: float) -> tuple[System, list[Interaction]]:
     riding = np.zeros(system.n_atoms, bool)  # a hydrogen that an angle holds needs no contacts
     riding[triples[:, ::2]] = True
     riding &= topology.among(system, HYDROGENS)
+    riding[system.sites] = True
     limit = np.minimum(reach, np.maximum(_REACH, topology.radii(system)[near].sum(axis=1) + 0.15))
     contacts = near[(r < limit) & ~riding[near].any(axis=1) & ~topology.listed(near, held)]
     within = np.equal(*topology.groups(system.n_atoms, bonds)[contacts.T])
@@ -237,8 +238,8 @@ def _springs(system: System, reach: float) -> tuple[System, list[Interaction]]:
 
 def _container(system: System, springs: list[Interaction]) -> list[Interaction]:
     """A spherical wall, if in open space some atoms are held by no spring and would wander out of sight."""
-    pairs = [term.indices for term in springs if term.indices.shape[1] == 2]
-    if system.box is not None or (pairs and not topology.groups(system.n_atoms, np.concatenate(pairs)).any()):
+    pairs = np.vstack([system.site_pairs, *(term.indices for term in springs if term.indices.shape[1] == 2)])
+    if system.box is not None or (len(pairs) and not topology.groups(system.n_atoms, pairs).any()):
         return []
     x, y, z = centre = (system.positions.min(axis=0) + system.positions.max(axis=0)) / 2
     radius = round(float(np.linalg.norm(system.positions - centre, axis=1).max()) + 0.3, 2)
@@ -256,7 +257,7 @@ def _time_step(system: System, springs: list[Interaction]) -> float:
         elif rows.shape[1] == 3:
             arm = np.minimum(topology.lengths(system, rows[:, :2]), topology.lengths(system, rows[:, 1:]))
             np.add.at(stiffness, rows, np.outer(term.k / arm**2, (1, 2, 1)))
-    fastest = np.sqrt(2 * np.delete(stiffness, system.sites) / np.delete(system.mass, system.sites)).max()
+    fastest = np.sqrt(2 * (stiffness / np.where(system.mass > 0, system.mass, np.inf)).max())
     return next((dt for dt in _TIME_STEPS if dt * fastest <= 1), float(1 / fastest))
 
 

@@ -20,7 +20,10 @@ _LISTED: dict[str, tuple[Callable[..., Interaction], str]] = {
     "CustomExternalForce": (molecular.CustomExternal, "Particle"),
     "CustomCompoundBondForce": (molecular.CustomCompoundBond, "Bond"),
 }
-LENNARD_JONES, LENNARD_JONES_14 = ("lennard_jones", "Lennard-Jones"), ("lennard_jones_14", "Lennard-Jones 1-4")
+LENNARD_JONES, LENNARD_JONES_14 = (
+    ("lennard_jones", "Lennard-Jones"),
+    ("lennard_jones_14", "Lennard-Jones 1-4"),
+)
 _IMPROPERS = "impropers", "Impropers"
 # The names that OpenMM's ForceField and its readers of Amber and GROMACS files give: a term's name and label.
 _NAMED = {

@@ -72,7 +72,12 @@ def nonbonded(forces: Forces, box: Floats | None) -> Iterator[Interaction]:
         exceptions = one.exceptions[special][:, [0, 1, 3, 4]]
         if tabulated and not one.particles[:, 2].any():
             name, label = LENNARD_JONES_14
-            own: dict[str, Any] = {"sigma": exceptions[:, 2], "epsilon": exceptions[:, 3], "name": name, "label": label}
+            own: dict[str, Any] = {
+                "sigma": exceptions[:, 2],
+                "epsilon": exceptions[:, 3],
+                "name": name,
+                "label": label,
+            }
             yield molecular.CustomBond("4*epsilon*((sigma/r)^12-(sigma/r)^6)", exceptions[:, :2], **own)
         else:
             yield molecular.LennardJones(exceptions=exceptions, **_truncation(one.force))

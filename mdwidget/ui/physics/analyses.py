@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-import numpy as np
-
 from ... import analysis
 from ...analysis.base import Analysis
 from ...plotting.charts import Chart

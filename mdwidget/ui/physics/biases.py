@@ -25,9 +25,8 @@ _FEWEST_SAMPLES, _RECENT = 30, 2000
 def restraint(sim: Simulation, series: TimeSeries) -> Interaction:
     """It holds the variable where it is now, and lets heat move it by about `_resolution`."""
     variable = _variable(series)
-    atoms, sites = variable.atoms_in(sim.system), sim.system.virtual_sites[:, :4].astype(int)
-    moved = np.union1d(atoms, sites[np.isin(sites[:, 0], atoms)])  # a site passes its force to its parents
-    inertia = float(sim.system.mass[np.setdiff1d(moved, sites[:, 0])].min()) / 2
+    mass = sim.system.mass[variable.atoms_in(sim.system)]
+    inertia = float(mass[mass > 0].min()) / 2  # a group may hold virtual sites
     inertia *= 1.0 if variable.unit == "nm" else _SHORTEST_ARM**2
     k = min(
         _thermal_energy(sim) / _resolution(sim, variable) ** 2, inertia * (_PHASE / sim.integrator.dt) ** 2
