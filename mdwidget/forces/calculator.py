@@ -72,7 +72,7 @@ class Calculator(Interaction):
     def parts_in(self, system: System, box: Floats | None) -> Parts:
         from ase import Atoms
 
-        real = np.delete(np.arange(system.n_atoms), system.sites)
+        real = np.delete(np.arange(system.n_atoms, dtype=np.int32), system.sites)
         symbols = ["H" if label == "D" else label for label in np.array(system.elements)[real].tolist()]
         charge, moments = np.array(system.charge), system.magnetic_moments
         np.add.at(charge, system.site_pairs[:, 1], charge[system.sites])

@@ -96,6 +96,7 @@ def _term(force: Any, skipped: Indices, periodic: bool, name: str, label: str | 
     if periodic and not force.usesPeriodicBoundaryConditions():
         raise ValueError("it is in open space beside a periodic force, so make both periodic, or neither")
     settings["per_particle"] = _each(force, "getPerParticleParameterName", "PerParticleParameters")
+    _keys(settings["per_particle"])
     settings["particles"] = _each(force, "getParticleParameters", "Particles")
     if force.getNonbondedMethod() != force.NoCutoff:
         settings["cutoff"] = plain(force.getCutoffDistance())
