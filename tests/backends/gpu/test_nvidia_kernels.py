@@ -115,6 +115,13 @@ def test_kernels_with_arrays_of_atoms_and_triplets_compile_with_no_double(name):
     assert doubles_in(assembled(linked(name, program(*terms), "single"), "single")) == []
 
 
+@slow
+def test_the_tiles_compile():
+    terms = md.Coulomb(special_scale=0.5), md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=1.0)
+    assembled(linked("tiles.run", program(*terms), "single"), "single")
+    assembled(linked("tiles.list_all"), "single")
+
+
 def test_each_kernel_has_a_name_of_its_own():
     assert ".entry mdwidget_motion_fold(" in to_ptx(linked("motion.fold"), "single", T4)
 

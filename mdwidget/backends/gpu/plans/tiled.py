@@ -31,8 +31,7 @@ class Tiled(Resident):
     STEP_KERNEL = tiles.run
     FEWEST_STEPS = 4
     MOST_ATOMS, MOST_ATOMS_WITH_CUTOFF = 20_000, 5_000
-    PARTS_PER_WARP, MORE_ROUNDS = 1.0, 0
-    MOST_SPLIT_BITS, WIDEST_BLOCK = 4, 1024
+    MOST_SPLIT_BITS, WIDEST_BLOCK = 4, 512
 
     @classmethod
     def takes(cls, device: Device, system: System, program: Program, rattle: Rattle | None) -> bool:
@@ -81,12 +80,10 @@ class Tiled(Resident):
         blocks, threads = math.ceil(n / width), self._block * device.processors
         table, masks = _tiles_and_masks(self._slots[self._skipped], n, width)
         most = min(self.MOST_SPLIT_BITS, width.bit_length() - 2)  # a part takes two turns at a time
-        split_bits = int(
-            np.clip(math.floor(math.log2(self.PARTS_PER_WARP * threads / width / len(table))), 0, most)
-        )
+        split_bits = int(np.clip(math.floor(math.log2(threads / width / len(table))), 0, most))
         # As few warps as take the parts in the same number of rounds, so that the last round is full too.
         parts = len(table) << split_bits
-        rounds = math.ceil(parts / (threads // width)) + self.MORE_ROUNDS
+        rounds = math.ceil(parts / (threads // width))
         warps = min(math.ceil(parts / rounds / device.processors) * device.processors, parts)
         lane_bits = int(np.clip(math.floor(math.log2(threads / n)), 0, width.bit_length() - 1))
         size, (n_rows, first_compound, jobs, owners) = (blocks << split_bits) * blocks * width, self._jobs()
