@@ -53,7 +53,7 @@ def theirs(system: openmm.System, start: md.Simulation, backend: str) -> Callabl
 
     def run(steps: int) -> None:
         integrator.step(steps)
-        context.getState()  # waits for the device
+        context.getState(positions=True)  # waits for the device
 
     return run
 
@@ -64,7 +64,7 @@ def step_time(run: Callable[[int], object], steps: int) -> float:
     return (time.perf_counter() - start) / steps
 
 
-def compare(case: str, backend: str, span: float = 0.4, rounds: int = 3) -> float:
+def compare(case: str, backend: str, span: float = 1.0, rounds: int = 3) -> float:
     """The two take turns, and each time is the median of its rounds."""
     system, pdb = build(*CASES[case])
     sim = ours(system, pdb, backend)

@@ -22,9 +22,7 @@ def stays_folded(name: str, backend: str) -> bool:
     series, start = sim.observe("RMSD", md.cv.rmsd("name CA", "name CA"), every=1000), time.perf_counter()
     sim.run(round(1000 / sim.integrator.dt), progress=False)
     rmsd, wall = np.array(series.values), time.perf_counter() - start
-    print(
-        f"| {name} | mean {rmsd.mean():.3f} nm | largest {rmsd.max():.3f} | last {rmsd[-1]:.3f} | {wall:.0f} s |"
-    )
+    print(f"| {name} | mean {rmsd.mean():.2f} nm | largest {rmsd.max():.2f} nm | {wall:.0f} s |")
     return rmsd.max() < FOLDED
 
 

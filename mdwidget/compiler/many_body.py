@@ -160,6 +160,7 @@ class AtomPass(NamedTuple):
     neighbours: Routine
     skipped: Routine | None
     atoms: Routine
+    force_width: int  # so many of its first sums bear on the forces, and the rest only on the energy
 
     @property
     def width(self) -> int:
@@ -168,9 +169,10 @@ class AtomPass(NamedTuple):
 
 
 def pass_routines(term: ManyBodyTerm, constants: Constants) -> list[AtomPass]:
-    routines = []
+    routines, needed = [], _behind_forces(term.expansion)
     for number, arrays in enumerate(term.expansion.passes, 1):
-        sums, stem = [array for array in arrays if array.is_sum], f"{term.identifier}_pass_{number}"
+        sums = sorted((each for each in arrays if each.is_sum), key=lambda each: each.name not in needed)
+        stem = f"{term.identifier}_pass_{number}"
         doc = "What a pair adds to the sums of atom i, and to those of atom j."
         neighbours, skipped = _pair_sums(term, sums, constants, stem, doc), None
         if term.has_skipped and any(array.with_skipped for array in sums):
@@ -191,8 +193,15 @@ def pass_routines(term: ManyBodyTerm, constants: Constants) -> list[AtomPass]:
             if column := term.columns.get(array.name):
                 outputs[column] = builder.lower(known[array.name], column)
         atoms = builder.finish(f"{stem}_atom", "The atom's columns that follow from its sums.", outputs)
-        routines.append(AtomPass(neighbours, skipped, atoms))
+        routines.append(AtomPass(neighbours, skipped, atoms, sum(each.name in needed for each in sums)))
     return routines
+
+
+def _behind_forces(expansion: Expansion) -> set[str]:
+    needed = _reads(expansion.of_neighbours) | _reads(expansion.of_skipped)
+    for array in reversed([array for arrays in expansion.passes for array in arrays]):
+        needed |= _reads(array.graph) if array.name in needed else set()
+    return needed
 
 
 def _pair_sums(

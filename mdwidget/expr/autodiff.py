@@ -36,6 +36,8 @@ def _tangent(node: Real, duals: Mapping[str, Dual]) -> Real:
     if node.op == "where":
         # Select, never multiply by a mask: the branch not taken may be infinite.
         return call("where", args[0].value, args[1].tangent, args[2].tangent)
+    if node.op == "fmax":
+        return call("where", args[1].value < args[0].value, args[0].tangent, args[1].tangent)
     if node.op == "pow":
         base, exponent = args
         through_base = _flat_where_clamped((base**exponent.value).tangent, base)

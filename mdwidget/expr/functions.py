@@ -37,6 +37,9 @@ FUNCTIONS = {
     "erf": Function(_special("erf"), lambda x, y, call: _ERF_SCALE * call("exp", -(x**2))),
     "erfc": Function(_special("erfc"), lambda x, y, call: -_ERF_SCALE * call("exp", -(x**2))),
     "floor": Function(np.floor, lambda x, y, call: 0.0),
+    # These two are cheaper than the `where` that `expr.math` makes, but are not for a kink's slope or a NaN.
+    "fabs": Function(np.fabs, lambda x, y, call: x / y),
+    "fmax": Function(np.fmax, operands=2),
     "atan2": Function(np.arctan2, operands=2),
     "pow": Function(np.power, operands=2),
 }

@@ -151,7 +151,7 @@ def compile_program(
     ]
     passes = [
         loop
-        for neighbours, skipped, atoms in program.passes
+        for neighbours, skipped, atoms, _ in program.passes
         for loop in (
             of_pairs(many_body.neighbour_loop, neighbours),
             of_pairs(many_body.skipped_loop, skipped) if skipped else None,

@@ -173,13 +173,14 @@ class Tiles(NamedTuple):
     n: int
     split_bits: int
     warps: int  # that take tiles
+    first_with_jobs: int  # the warps from this one on take the jobs
     lane_bits: int  # so many threads add up an atom's rows
     stride: int  # the atoms, rounded up to whole warps
     size: int  # the rows of `partial`
     n_rows: int  # the first jobs, which are entries of `ForceArrays.rows`
     first_compound: int  # from here on they are the atoms of `ForceArrays.compounds`
     n_jobs: int
-    tiles: Ints  # rows: the two warps of slots, whether it has a skipped pair, and where its masks are
+    tiles: Ints  # rows: the two warps of slots, and where its masks are, or -1 if it takes every pair
     masks: Ints  # two for each lane: the turns at which it has a plain pair, and a skipped one
     jobs: Ints
     places: Ints  # by job, in `shares`

@@ -124,7 +124,7 @@ def link_program(
         externals.HAS_PASSES: bool(program.passes),
         externals.PASS: step.pass_number,
         externals.PASSES: len(program.passes),
-        externals.WIDTHS: (*(each.width for each in program.passes), *[0] * MOST_TILED_PASSES),
+        externals.WIDTHS: (*(each.force_width for each in program.passes), *[0] * MOST_TILED_PASSES),
         externals.MANY_COLUMNS: len(program.columns) > _FEW_COLUMNS,
         externals.HAS_COMPOUNDS: bool(program.compounds),
         externals.ARM_SIZE: max((len(each.geometry.components) for each in program.compounds), default=0),

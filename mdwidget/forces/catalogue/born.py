@@ -14,8 +14,8 @@ from ...base import checks
 from ...base.checks import Floats
 from ...base.constants import COULOMB_CONSTANT
 from ...expr.autodiff import stationary
-from ...expr.graph import Real, symbol
-from ...expr.math import exp, log, maximum, sqrt, tanh, where
+from ...expr.graph import Real, call, symbol
+from ...expr.math import exp, log, sqrt, tanh, where
 from ...model.replicate import Copies
 from ...model.system import System
 from ..arrays import ArrayStage, AtomValues, NeighbourSums, of_pair
@@ -105,7 +105,7 @@ def _model(has_cutoff: bool) -> tuple[tuple[ArrayStage, ...], Real]:
     """The stages, and an atom's energy."""
     (inner, _), (_, shield) = of_pair("inner"), of_pair("shield")
     # The shells at the limits of the integral only touch the other sphere, or lie whole within it.
-    low, high = stationary(maximum(inner, abs(_R - shield))), stationary(_R + shield)
+    low, high = stationary(call("fmax", inner, call("fabs", _R - shield))), stationary(_R + shield)
     near, far = 1 / low, 1 / high
     integral = near - far + (_R - shield**2 / _R) * (far**2 - near**2) / 4 + log(low * far) / (2 * _R)
     integral += where(inner < shield - _R, 2 * (1 / inner - near), 0.0)  # the atom is inside the other

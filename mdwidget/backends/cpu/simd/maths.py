@@ -86,6 +86,14 @@ def floor(x: Value) -> Value:
     return x.intrinsic("floor")
 
 
+def fabs(x: Value) -> Value:
+    return abs(x)
+
+
+def fmax(a: Value, b: Value) -> Value:
+    return a.at_least(b)
+
+
 def exp(x: Value) -> Value:
     low, high = _by_precision(x, (-87.4, 89.0), (-708.5, 710.0))
     p, scale = _exponential_parts(x.at_least(low).at_most(high))

@@ -127,6 +127,12 @@ def grid_vote(counter: Any, rounds: int, vote: bool, votes_before: int) -> tuple
 
 
 @device
+def converge() -> None:
+    """Or else the assembler tests for divergence at the next exchange, and overlaps no work across that."""
+    cuda.syncwarp()
+
+
+@device
 def publish(flag: Any, value: int) -> None:
     """All of a block's threads call it. Whoever then sees the value sees what they have written."""
     cuda.syncthreads()
@@ -153,6 +159,7 @@ def wait_for(flag: Any, value: int) -> None:
 REPLACEMENTS = {
     primitives.arrive: arrive,
     primitives.block_vote: block_vote,
+    primitives.converge: converge,
     primitives.floor_index: floor_index,
     primitives.grid_vote: grid_vote,
     primitives.lowest_bit: lowest_bit,

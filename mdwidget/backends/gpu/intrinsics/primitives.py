@@ -22,6 +22,7 @@ grid_vote: Any = External("grid_vote")  # a barrier across the grid, which only 
 publish: Any = External("publish")  # likewise these three, by which blocks hand their results to others
 arrive: Any = External("arrive")
 wait_for: Any = External("wait_for")
+converge: Any = External("converge")  # and this one, for a warp
 
 
 def _row(builder: Any, pointer: Any, row: Any) -> Any:
@@ -100,6 +101,11 @@ def reciprocal(_: Any, x: Any) -> Any:
     return x(x), lambda c, builder, _, args: builder.fdiv(
         args[0].type(1), args[0], flags=_approximate_flags(x)
     )
+
+
+@device
+def fmax(a: float, b: float) -> Any:
+    return max(a, b)
 
 
 @device

@@ -13,6 +13,7 @@ from numba import int32
 from ..control_block import BARRIER, CLOCK, EXPLODED, FRONT, LAST, PAUSE, REOPEN, STAGE_BITS, STAGES, TICKS
 from ..intrinsics.primitives import (
     block_count,
+    converge,
     device,
     exchange,
     gpu,
@@ -65,7 +66,7 @@ from .stages import run_stages
 from .tensors import no_tensor
 
 FORCES = MOST_TILED_PASSES
-_AT_ONCE = 6  # rows that a thread fetches before it adds any
+_AT_ONCE = 5  # rows that a thread fetches before it adds any; twice as many of one number
 
 
 @device
@@ -107,74 +108,99 @@ def from_lane(terms: Any, turn: int, width: int) -> Any:
 
 @device
 def take_turn(
-    sums: Any, stage: int, skips: bool, turn: int, me: Any, front: Any, atoms: Atoms, field: ForceArrays
+    sums: Any, stage: int, masked: bool, turn: int, me: Any, front: Any, atoms: Atoms, field: ForceArrays
 ) -> Any:
     """Add a pair to the sums of the lane's first atom and of its second.
 
-    In a tile that `skips` it evaluates both routines, which the assembler finds to have most in common.
+    In a `masked` tile it evaluates both routines, which the assembler finds to have most in common.
     """
     x, mine, second, plain, skipped = me
-    other, bit = min(int32(second ^ turn), int32(atoms.n - 1)), int32(1 << turn)
-    y, constants, is_plain, is_skipped = (
-        load4(front, other),
-        pair_constants(field),
+    other, bit = int32(second ^ turn), int32(1 << turn)
+    other, is_plain, is_skipped = (
+        min(other, int32(atoms.n - 1)) if masked else other,
         plain & bit != 0,
         skipped & bit != 0,
     )
+    y, constants = load4(front, other), pair_constants(field)
     d, theirs = minus(x, y), properties_of(other, y, atoms)
     if stage == FORCES:
-        over_r = where(is_plain, pair_force(length2(d), mine, theirs, constants, field.table), real(0))
-        if HAS_SKIPPED_FORCE:  # noqa: SIM102 (Numba prunes only a plain test)
-            if skips:
-                over_r = where(
-                    is_skipped, skipped_force(length2(d), mine, theirs, constants, field.table), over_r
-                )
+        over_r = pair_force(length2(d), mine, theirs, constants, field.table)
+        if masked:
+            over_r = where(is_plain, over_r, real(0))
+            if HAS_SKIPPED_FORCE:
+                apart = skipped_force(length2(d), mine, theirs, constants, field.table)
+                over_r = where(is_skipped, apart, over_r)
         own = over_r * d[0], over_r * d[1], over_r * d[2], real(0)
         back = from_lane(own, turn, 3)
         return plus(sums[0], own), plus(sums[1], (-back[0], -back[1], -back[2], real(0)))
     own, back = neighbour_sums(stage, length2(d), mine, theirs, constants, field.table)
-    own, back = only_if(is_plain, own), only_if(is_plain, back)
-    if skips:
+    if masked:
         both = skipped_sums(stage, length2(d), mine, theirs, constants, field.table)
-        own, back = either(is_skipped, both[0], own), either(is_skipped, both[1], back)
+        own = either(is_skipped, both[0], only_if(is_plain, own))
+        back = either(is_skipped, both[1], only_if(is_plain, back))
     return plus(sums[0], own), plus(sums[1], from_lane(back, turn, WIDTHS[min(stage, FORCES - 1)]))
 
 
 @device
 def take_turns(
-    stage: int, skips: bool, turn: int, end: int, me: Any, front: Any, atoms: Atoms, field: ForceArrays
+    stage: int, masked: bool, turn: int, end: int, me: Any, front: Any, atoms: Atoms, field: ForceArrays
 ) -> Any:
+    """Several at a time, which hide each other's waits."""
     sums = no_sums(), no_sums()
     while turn < end:
-        sums = take_turn(sums, stage, skips, turn, me, front, atoms, field)
-        sums = take_turn(sums, stage, skips, int32(turn + 1), me, front, atoms, field)
-        turn = int32(turn + 2)
+        converge()
+        sums = take_turn(sums, stage, masked, turn, me, front, atoms, field)
+        sums = take_turn(sums, stage, masked, int32(turn + 1), me, front, atoms, field)
+        if not masked:
+            sums = take_turn(sums, stage, masked, int32(turn + 2), me, front, atoms, field)
+            sums = take_turn(sums, stage, masked, int32(turn + 3), me, front, atoms, field)
+        turn = int32(turn + (2 if masked else 4))
     return sums
 
 
 @device
+def is_narrow(stage: int) -> bool:
+    """Whether its rows hold one number."""
+    return stage != FORCES and WIDTHS[min(stage, FORCES - 1)] == 1
+
+
+@device
+def leave(stage: int, sums: Any, row: int, tiles: Tiles) -> None:
+    if is_narrow(stage):
+        tiles.partial[row] = sums[0]
+    else:
+        store4(tiles.partial, row, sums)
+
+
+@device
+def tile_of(unit: int, tiles: Tiles) -> Any:
+    return load4(tiles.tiles, min(int32(unit >> tiles.split_bits), int32(tiles.n - 1)))
+
+
+@device
 def sum_tile(
-    stage: int, unit: int, lane: int, front: Any, atoms: Atoms, field: ForceArrays, tiles: Tiles
+    stage: int, unit: int, tile: Any, lane: int, front: Any, atoms: Atoms, field: ForceArrays, tiles: Tiles
 ) -> None:
     """One of the tile's 2**split_bits parts, which share out its turns."""
-    first, second, skips, masks_at = load4(tiles.tiles, unit >> tiles.split_bits)
+    first, second, masks_at, _ = tile
     part, turns = int32(unit & ((1 << tiles.split_bits) - 1)), int32(warp_size() >> tiles.split_bits)
     one, other, start = (
         int32(first * warp_size() + lane),
         int32(second * warp_size() + lane),
         int32(part * turns),
     )
-    atom, masks = min(one, int32(atoms.n - 1)), skip(tiles.masks, masks_at + 2 * lane)
+    atom, end = min(one, int32(atoms.n - 1)), int32(start + turns)
     x = load4(front, atom)
-    me = x, properties_of(atom, x, atoms), other, masks[0], masks[1]
-    if skips:
-        sums = take_turns(stage, True, start, int32(start + turns), me, front, atoms, field)
+    mine = properties_of(atom, x, atoms)
+    if masks_at >= 0:
+        masks = skip(tiles.masks, masks_at + 2 * lane)
+        sums = take_turns(stage, True, start, end, (x, mine, other, masks[0], masks[1]), front, atoms, field)
     else:
-        sums = take_turns(stage, False, start, int32(start + turns), me, front, atoms, field)
+        sums = take_turns(stage, False, start, end, (x, mine, other, end, end), front, atoms, field)
     own = plus(sums[0], sums[1]) if first == second else sums[0]
-    store4(tiles.partial, int32(((second << tiles.split_bits) + part) * tiles.stride + one), own)
+    leave(stage, own, int32(((second << tiles.split_bits) + part) * tiles.stride + one), tiles)
     if first != second:
-        store4(tiles.partial, int32(((first << tiles.split_bits) + part) * tiles.stride + other), sums[1])
+        leave(stage, sums[1], int32(((first << tiles.split_bits) + part) * tiles.stride + other), tiles)
 
 
 @device
@@ -213,6 +239,17 @@ def add_rows(sums: Any, rows: Any, first: int, end: int, step: int) -> Any:
 
 
 @device
+def add_numbers(rows: Any, first: int, end: int, step: int) -> Any:
+    total = real(0)
+    while first < end:
+        for k in range(2 * _AT_ONCE):
+            at = int32(first + k * step)
+            total += where(at < end, rows[where(at < end, at, first)], real(0))
+        first = int32(first + 2 * _AT_ONCE * step)
+    return total, real(0), real(0), real(0)
+
+
+@device
 def finish_atom(
     stage: int,
     thread: int,
@@ -232,9 +269,11 @@ def finish_atom(
     )
     mine, identity = properties_of(atom, load4(front, atom), atoms), atoms.ids[atom]
     first, end = tiles.share_starts[atom], tiles.share_starts[atom + 1]
-    sums = add_rows(
-        no_sums(), tiles.partial, int32(lane * tiles.stride + atom), tiles.size, int32(lanes * tiles.stride)
-    )
+    row, step = int32(lane * tiles.stride + atom), int32(lanes * tiles.stride)
+    if is_narrow(stage):
+        sums = add_numbers(tiles.partial, row, tiles.size, step)
+    else:
+        sums = add_rows(no_sums(), tiles.partial, row, tiles.size, step)
     if stage == FORCES:
         sums = add_rows(sums, tiles.shares, int32(first + lane), end, lanes)
     zero = real(0)
@@ -277,10 +316,10 @@ def place_in_grid() -> Any:
 
 @device
 def run_stage(
-    stage: int, barriers: int, halves: Any, which: int, atoms: Atoms, box: Box, field: ForceArrays,
+    stage: int, barriers: int, tile: Any, halves: Any, which: int, atoms: Atoms, box: Box, field: ForceArrays,
     how: Stepping, tiles: Tiles, control: Longs,
 ) -> Any:  # fmt: skip
-    """The first stage has the listed rows too, on the warps that have no tiles if there are any."""
+    """The first stage has the listed rows too, on the warps from `tiles.first_with_jobs`."""
     (warp, lane, warps), front, units = (
         place_in_grid(),
         buffer(atoms, which),
@@ -288,10 +327,11 @@ def run_stage(
     )
     unit = warp if warp < tiles.warps else units
     while unit < units:
-        sum_tile(stage, unit, lane, front, atoms, field, tiles)
-        unit = int32(unit + tiles.warps)
-    spare = int32(warps - tiles.warps if warps > tiles.warps else warps)
-    if stage == 0 and warp >= warps - spare:
+        coming = tile_of(int32(unit + tiles.warps), tiles)  # fetched ahead, as the first was
+        sum_tile(stage, unit, tile, lane, front, atoms, field, tiles)
+        unit, tile = int32(unit + tiles.warps), coming
+    spare = int32(warps - tiles.first_with_jobs)
+    if stage == 0 and warp >= tiles.first_with_jobs:
         job = int32((warps - 1 - warp) * warp_size() + lane)
         while job < tiles.n_jobs:
             row_share(job, halves[0] * control[TICKS], front, atoms, box, field, tiles)
@@ -323,6 +363,7 @@ def run(
         return
     count, done = int32(min(last, pause >> STAGE_BITS) - first), int32(0)
     which, is_kept = int32(control[FRONT] + first), clock & REOPEN == REOPEN
+    tile = tile_of(warp, tiles)
     for k in range(count + 1):
         halves = first + k, closing, k < count
         if not is_kept:
@@ -332,12 +373,12 @@ def run(
                     run_stages(
                         buffer(atoms, which), tick, closing, False, atoms, box, field.stages, field.virials
                     )
-            done = run_stage(0, done, halves, which, atoms, box, field, how, tiles, control)
+            done = run_stage(0, done, tile, halves, which, atoms, box, field, how, tiles, control)
             if PASSES > 1:
-                done = run_stage(1, done, halves, which, atoms, box, field, how, tiles, control)
+                done = run_stage(1, done, tile, halves, which, atoms, box, field, how, tiles, control)
             if PASSES > 2:
-                done = run_stage(2, done, halves, which, atoms, box, field, how, tiles, control)
-            done = run_stage(FORCES, done, halves, which, atoms, box, field, how, tiles, control)
+                done = run_stage(2, done, tile, halves, which, atoms, box, field, how, tiles, control)
+            done = run_stage(FORCES, done, tile, halves, which, atoms, box, field, how, tiles, control)
         unit = warp
         while unit * warp_size() < moving_threads:
             move_cluster(

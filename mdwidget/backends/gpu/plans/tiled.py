@@ -31,7 +31,8 @@ class Tiled(Resident):
     STEP_KERNEL = tiles.run
     FEWEST_STEPS = 4
     MOST_ATOMS, MOST_ATOMS_WITH_CUTOFF = 20_000, 5_000
-    MOST_SPLIT_BITS, WIDEST_BLOCK = 4, 512
+    WIDEST_BLOCK = 512
+    MOST_JOBS = 8  # for each thread that has no tile, or else all threads share them
 
     @classmethod
     def takes(cls, device: Device, system: System, program: Program, rattle: Rattle | None) -> bool:
@@ -79,7 +80,7 @@ class Tiled(Resident):
         device, n, width = self.device, self.state.count, self.device.warp
         blocks, threads = math.ceil(n / width), self._block * device.processors
         table, masks = _tiles_and_masks(self._slots[self._skipped], n, width)
-        most = min(self.MOST_SPLIT_BITS, width.bit_length() - 2)  # a part takes two turns at a time
+        most = width.bit_length() - 3  # a part takes four turns at a time
         split_bits = int(np.clip(math.floor(math.log2(threads / width / len(table))), 0, most))
         # As few warps as take the parts in the same number of rounds, so that the last round is full too.
         parts = len(table) << split_bits
@@ -94,6 +95,7 @@ class Tiled(Resident):
             len(table),
             split_bits,
             warps,
+            warps if len(jobs) < self.MOST_JOBS * (threads - warps * width) else 0,
             lane_bits,
             blocks * width,
             size,
@@ -134,20 +136,21 @@ class Tiled(Resident):
 
 
 def _tiles_and_masks(skipped: Indices, n: int, width: int) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-    """As `Tiles` has them, for these skipped pairs of slots. Tiles that take every pair share their masks."""
+    """As `Tiles` has them, for these skipped pairs of slots."""
     blocks, lanes = math.ceil(n / width), np.arange(width)
     first, second = np.triu_indices(blocks)
     (low_block, high_block), (low, high) = np.divmod(np.sort(skipped, axis=1).T, width)
     number = np.searchsorted(first * blocks + second, low_block * blocks + high_block)
-    special = np.union1d(number, np.flatnonzero((first == second) | (second == blocks - 1)))
-    one = first[special, None, None] * width + lanes[:, None]
-    other = second[special, None, None] * width + (lanes[:, None] ^ lanes)
+    masked = np.union1d(number, np.flatnonzero((first == second) | (second == blocks - 1)))
+    one = first[masked, None, None] * width + lanes[:, None]
+    other = second[masked, None, None] * width + (lanes[:, None] ^ lanes)
     bits = np.uint32(1) << lanes.astype(np.uint32)
-    masks = np.zeros((1 + len(special), width, 2), np.uint32)
-    masks[0, :, 0], masks[1:, :, 0] = bits.sum(), (((one < other) & (other < n)) * bits).sum(axis=2)
-    np.bitwise_or.at(masks[..., 1], (1 + np.searchsorted(special, number), low), bits[low ^ high])
+    masks = np.zeros((len(masked), width, 2), np.uint32)
+    masks[..., 0] = (((one < other) & (other < n)) * bits).sum(axis=2)
+    np.bitwise_or.at(masks[..., 1], (np.searchsorted(masked, number), low), bits[low ^ high])
     masks[..., 0] &= ~masks[..., 1]
-    rows = np.zeros(len(first), int)
-    rows[special] = 1 + np.arange(len(special))
-    skips = np.asarray(masks[..., 1].any(axis=1))[rows]
-    return np.column_stack([first, second, skips, 2 * width * rows]), masks.view(np.int32)
+    table = np.column_stack([first, second, np.full((len(first), 2), -1)])
+    table[masked, 2] = 2 * width * np.arange(len(masked))
+    return table[np.argsort(table[:, 2] < 0, kind="stable")], masks.view(
+        np.int32
+    )  # the slower are spread evenly

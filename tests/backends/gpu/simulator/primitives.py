@@ -102,7 +102,7 @@ def where(condition, one, other):
     return one if condition else other
 
 
-sqrt, reciprocal, floor = np.sqrt, np.reciprocal, np.floor
+sqrt, reciprocal, floor, fmax = np.sqrt, np.reciprocal, np.floor, np.fmax
 
 
 def rsqrt(x):
@@ -154,6 +154,11 @@ def exchange(value, lane_mask):
 def grid_vote(counter, rounds, vote, votes_before):
     assert cuda.gridDim.x == 1, "the simulator runs blocks one after another"
     return bool(cuda.syncthreads_or(int(vote))), 0
+
+
+@device
+def converge():
+    pass
 
 
 @device
