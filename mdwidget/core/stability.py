@@ -11,6 +11,8 @@ from ..base.checks import Floats, Indices
 from ..forces.bias import OfVariables
 from ..forces.evaluation import bend_sines, energies_at, pair_energies
 from ..forces.groups import spans_half_the_box
+from ..forces.listed import Angle
+from ..forces.pair import Pair
 from ..forces.parts import Parts
 from ..forces.stiffness import OVERSTRETCHED, harmonic_fits, squared_frequencies, unconstrained
 from ..model.box import cell_of
@@ -124,9 +126,30 @@ def spread_group(context: Context) -> str | None:
     return None
 
 
-def _likely_cause(context: Context, kT: float, stable_kT: float) -> str:
-    """From the last stable state: a bond, an overlap, a straight torsion, a collapse, or the time step."""
-    if bond := _bond_cause(context, stable_kT):
+def _switched_off(context: Context, kind: type) -> list[str]:
+    field = context.forcefield
+    return [t.name for t in field.interactions if isinstance(t, kind) and t.name not in field.enabled]
+
+
+def _collapse(context: Context, well: str, has_cores: bool) -> str | None:
+    """None if nothing is missing from a force field, whose hydroxyl hydrogens never have a core."""
+    start = f"Nothing stops atoms from falling into each other: {well} pulls ever harder as they close in."
+    if has_cores and (angles := _switched_off(context, Angle)):
+        return (
+            f"{start} Repulsion leaves out atoms two bonds apart and some hydrogens, so molecules fold up "
+            f"without their angles. Switch those on again: sim.toggle({angles[0]!r}, True, relax=True)."
+        )
+    if has_cores and context.rigid and not _switched_off(context, Pair):
+        return None
+    return f"{start} Switch on a repulsive term, with relax=True."
+
+
+def _likely_cause(context: Context, kT: float, stable_kT: float, constraint: str | None) -> str:
+    """From the last stable state: a bond, an overlap, a straight torsion, a collapse, or the time step.
+
+    A `constraint` that fails comes first, unless a term that is off explains why it does.
+    """
+    if not constraint and (bond := _bond_cause(context, stable_kT)):
         return bond
     parts, system, dt = context.forcefield.parts, context.system, context.integrator.dt
     torsion = _torsion_cause(context)
@@ -149,18 +172,18 @@ def _likely_cause(context: Context, kT: float, stable_kT: float) -> str:
         wall = max(present, key=lambda name: present[name][worst])
         stiff = total[worst] * dt**2 > 1e-3 * min(system.mass[[i, j]]) * distances[worst] ** 2
         # Like charges that are too close are no overlap to ease while unlike ones are free to collapse.
-        if not total[worst] < 200 * kT and stiff and not (collapses and well == wall):
+        if not (constraint or total[worst] < 200 * kT or (collapses and well == wall)) and stiff:
             return (
                 f"Atoms {i} and {j} overlap ({distances[worst]:.3g} nm apart), and {wall} throws them apart. "
                 f"Ease them apart first with sim.toggle({wall!r}, True, relax=True)."
             )
-        if collapses and not torsion:  # a protein's hydroxyl hydrogens have no core, so could always collapse
-            return (
-                f"Nothing stops atoms from falling into each other: {well} pulls ever harder as they "
-                "close in. Switch on a repulsive term, with relax=True."
-            )
+        has_cores = any(np.max(near[name]) > 200 * kT for name in parts if name != well)
+        if collapses and not torsion and (collapse := _collapse(context, well, has_cores)):
+            return collapse
     return (
-        torsion
+        (torsion if _switched_off(context, Angle) else None)
+        or constraint
+        or torsion
         or spread_group(context)
         or (f"The time step of {dt:g} ps is probably too long for these forces and speeds. Try half of it.")
     )
@@ -177,8 +200,9 @@ def diagnosis(context: Context, before_step: int, stable_kT: float) -> str:
             )
     kT = max(context.kinetic_kT(), context.thermal_energy, 0.1)
     stable_kT = min(kT, max(stable_kT, context.thermal_energy))  # before any bond snapped back
-    what, cause = "its energy ran away", _likely_cause(context, kT, stable_kT)
+    what, constraint = "its energy ran away", None
     if context.rigid:
         what += ", or its constraints could not be kept"
-        cause = context.rigid.diagnosis(velocities, positions, context.cell, context.integrator.dt) or cause
+        constraint = context.rigid.diagnosis(velocities, positions, context.cell, context.integrator.dt)
+    cause = _likely_cause(context, kT, stable_kT, constraint)
     return f"The simulation exploded before step {before_step}: {what}. {cause}"

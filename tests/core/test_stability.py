@@ -223,3 +223,20 @@ def test_buckingham_is_blamed_only_for_a_pair_behind_its_wall(backend):
     sim.positions[1] = sim.positions[0] + [0.05, 0, 0]
     with pytest.raises(md.UnstableError, match="falling into each other: buckingham"):
         sim.run(1000)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("off", "remedy"),
+    [
+        (["harmonic_angle"], r"fold up without their angles.*toggle\('harmonic_angle', True"),
+        (["harmonic_angle", "periodic_torsion"], r"toggle\('harmonic_angle', True"),
+        (["lennard_jones"], "Switch on a repulsive term"),
+    ],
+)
+def test_a_protein_is_told_which_term_it_lacks(off, remedy):
+    pytest.importorskip("openmm")
+    sim = md.presets.load("protein", backend="cpu", seed=1)
+    for name in off:
+        sim.toggle(name, False, relax=True)
+    explode(sim, 1000, remedy)
