@@ -8,7 +8,7 @@ import numpy as np
 import py3Dmol
 
 from ..base import checks
-from ..base.checks import Floats
+from ..base.checks import Floats, Indices
 from ..base.interrupts import HeldInterrupt
 from ..core.stepper import Stepper
 from ..model.backbone import backbone_of
@@ -24,7 +24,8 @@ def run_and_replay(stepper: Stepper, run: Callable[[int], None], steps: int, eve
     """Take the steps with `run`, and animate them."""
     steps = checks.whole_number("steps", steps, at_least=1)
     every = checks.whole_number("every", every, at_least=1)
-    _check_size(len(stored_atoms(stepper.context.system)), -(-steps // every) + 1)
+    atoms = stored_atoms(stepper.context.system)
+    _check_size(len(atoms), -(-steps // every) + 1)
 
     def state() -> State:
         with HeldInterrupt():
@@ -35,7 +36,7 @@ def run_and_replay(stepper: Stepper, run: Callable[[int], None], steps: int, eve
         for done in range(0, steps, every):
             run(min(every, steps - done))
             states.append(state())
-    return replay(stepper.context.system, states)
+    return replay(stepper.context.system, atoms, states)
 
 
 def _drawn(states: Sequence[State], dimensions: int) -> tuple[Floats, Floats | None]:
@@ -55,19 +56,19 @@ def _drawn(states: Sequence[State], dimensions: int) -> tuple[Floats, Floats | N
     return np.array([as_drawn(*state) for state in states]), None
 
 
-def replay(system: System, states: Sequence[State]) -> py3Dmol.view:
-    """An animation of these states."""
-    atoms, animation = stored_atoms(system), dict[str, Any]()
+def replay(system: System, atoms: Indices, states: Sequence[State]) -> py3Dmol.view:
+    """An animation of these atoms in these states."""
+    animation: dict[str, Any] = {}
     _check_size(len(atoms), len(states))
     if len(backbone_of(system)):
-        (drawn, animation["molecule"]), box = solute(system, states), None
+        (drawn, animation["molecule"]), box = solute(system, atoms, states), None
     else:
         drawn, box = _drawn([(positions[atoms], box) for positions, box in states], system.dimensions)
     low = float(drawn.min())
     unit = (float(drawn.max()) - low) / _LEVELS or 1.0
     packed = base64.b64encode(np.rint((drawn - low) / unit).astype("<u2").tobytes()).decode()
     animation |= {"low": low, "unit": unit, "packed": packed}
-    view = scene(system, drawn, box)
+    view = scene(system, atoms, drawn, box)
     view.startjs += f"{script()}\nmdwidgetReplay.play(viewer_UNIQUEID, {as_script(animation)});\n"
     return view
 

@@ -70,9 +70,9 @@ def snapshot(stepper: Stepper) -> py3Dmol.view:
     with stepper.lock, HeldInterrupt():
         positions, box = stepper.context.array("positions"), stepper.context.box
     if not len(backbone_of(system)):
-        return scene(system, as_drawn(positions[None, atoms], box), box)
-    frames, molecule = solute(system, [(positions, box)])
-    view = scene(system, frames, None)
+        return scene(system, atoms, as_drawn(positions[None, atoms], box), box)
+    frames, molecule = solute(system, atoms, [(positions, box)])
+    view = scene(system, atoms, frames, None)
     view.startjs += f"{script()}\nmdwidgetReplay.dress(viewer_UNIQUEID, {as_script(molecule)})(0);\n"
     return view
 
@@ -81,10 +81,9 @@ def stored_atoms(system: System) -> Indices:
     return np.flatnonzero(cartoon.opening_atoms(system)).astype(np.int32)
 
 
-def solute(system: System, states: Sequence[State]) -> tuple[Floats, dict[str, Any]]:
-    """Frames of the stored atoms in ångströms, whole and centred, and what scene/saved.ts needs."""
-    atoms, steady = stored_atoms(system), cartoon.SteadyStructure(system)
-    centring = Centring(system, atoms)
+def solute(system: System, atoms: Indices, states: Sequence[State]) -> tuple[Floats, dict[str, Any]]:
+    """Frames of these atoms in ångströms, whole and centred, and what scene/saved.ts needs."""
+    centring, steady = Centring(system, atoms), cartoon.SteadyStructure(system)
     frames = np.array(
         [centring.place(x, box)[0] - (0 if box is None else box.sum(axis=0) / 2) for x, box in states]
     )
@@ -118,9 +117,8 @@ def as_drawn(positions: Floats, box: Floats | None) -> Floats:
     return wrapped(positions, box) * _ANGSTROM_PER_NM
 
 
-def scene(system: System, frames: Floats, box: Floats | None) -> py3Dmol.view:
-    """A view of the first of these frames of the stored atoms, with a camera that takes in all of them."""
-    atoms = stored_atoms(system)
+def scene(system: System, atoms: Indices, frames: Floats, box: Floats | None) -> py3Dmol.view:
+    """A view of the first of these frames of the atoms, with a camera that takes in all of them."""
     radii = display_radii(system.sigma[atoms]) * _ANGSTROM_PER_NM
     view = _OfflineView()
     _add_atoms(view, frames[0], [system.elements[atom] for atom in atoms.tolist()], radii)

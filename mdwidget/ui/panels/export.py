@@ -87,8 +87,9 @@ class Export(Feature):
         past = [*(each for each in past if each.step < present.step), present]
         if len(past) < 2:
             raise ValueError("there is nothing to replay yet: let the widget play, or call sim.replay(steps)")
-        kept = past[-max(2, MOST_POSITIONS // sim.system.n_atoms) :]
-        return replay(sim.system, [(each.positions, each.box) for each in kept])
+        atoms = self.session.encoder.visible.atoms
+        kept = past[-max(2, MOST_POSITIONS // len(atoms)) :]
+        return replay(sim.system, atoms, [(each.positions, each.box) for each in kept])
 
     def _button(self, label: str, icon: str, tooltip: str, action: Callable[[str], None]) -> widgets.Button:
         def press() -> None:

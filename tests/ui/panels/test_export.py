@@ -2,9 +2,11 @@
 
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
+from support.proteins import coasting, villin
 from ui.driver import eventually
 
 import mdwidget as md
@@ -125,6 +127,20 @@ def test_a_replay_needs_a_past_and_leaves_the_run_alone(exporter):
     message, content = driver.press("Replay")
     assert message["name"] == "argon-replay.html" and b"mdwidgetReplay.play" in content
     assert driver.sim.step == step
+
+
+@pytest.mark.parametrize(
+    ("hidden", "water"), [("index 0:99", False), ("protein", True), ("resid 3:9", True)]
+)
+def test_a_replay_has_the_atoms_that_show(exporter, hidden, water):
+    driver = exporter(coasting(system := villin("resid 0 to 60")))
+    driver.open("View")
+    driver["Show water"].value, driver["Hide"].value = water, hidden
+    driver.wait_for_runner()
+    driver.open("Export")
+    shown = system.select(f"not ({hidden})" + " and not water" * (not water))
+    model = re.search(r'addModel\("(.*?)"', driver.press("Replay")[1].decode())[1].split("\\n")
+    assert [line.split()[0] for line in model[2:-1]] == [system.elements[atom] for atom in shown]
 
 
 def test_a_comparison_says_which_branch_is_copied(drive):
