@@ -36,6 +36,16 @@ _COUNTS = ("resid", "resnum", "resSeq", "residue", "resindex", "index", "serial"
 _NUMBERS = (*_COUNTS, "mass", "charge", "x", "y", "z")
 _MIRRORED = str.maketrans("<>", "><")
 _NEAR = ("around", "within", "pbwithin", "exwithin")
+_BALLS = {"point": "point 10 20 30 5", "sphzone": "sphzone 5 protein", "sphlayer": "sphlayer 5 9 protein"}
+# VMD's sets of amino acids, with Amber's and GROMACS's names for the same states.
+_ACIDIC, _BASIC = "ASP GLU", "ARG LYS LYSH HIS HSP HIP HISH"
+_HYDROPHOBIC = "ALA LEU VAL ILE PRO PHE MET TRP"
+_AROMATIC = "PHE TRP TYR HIS HID HIE HIP HSD HSE HSP HISD HISE HISH"
+
+
+def _amino_acids(names: str) -> Callable[[Atoms], Mask]:
+    with_termini = [end + name for name in names.split() for end in ("", "N", "C")]
+    return lambda atoms: labelled(atoms, "residue_names", with_termini)
 
 
 def _nucleic_part(names: str) -> Callable[[Atoms], Mask]:
@@ -59,6 +69,14 @@ _CLASSES: dict[str, Callable[[Atoms], Mask]] = {
     "protein": lambda atoms: atoms.residue_kinds.protein,
     "backbone": _backbone,
     "sidechain": _sidechain,
+    "alpha": lambda atoms: atoms.residue_kinds.protein & labelled(atoms, "names", ["CA"]),
+    "acidic": _amino_acids(_ACIDIC),
+    "basic": _amino_acids(_BASIC),
+    "charged": _amino_acids(f"{_ACIDIC} {_BASIC}"),
+    "aromatic": _amino_acids(_AROMATIC),
+    "aliphatic": _amino_acids("ALA GLY ILE LEU VAL"),
+    "hydrophobic": _amino_acids(_HYDROPHOBIC),
+    "polar": lambda atoms: atoms.residue_kinds.protein & ~_amino_acids(_HYDROPHOBIC)(atoms),
     "nucleic": lambda atoms: atoms.residue_kinds.nucleic,
     "nucleicbackbone": _nucleic_part("P O5' C5' C3' O3'"),
     "nucleicsugar": _nucleic_part("C1' C2' C3' C4' O4'"),
@@ -71,8 +89,29 @@ _CLASSES: dict[str, Callable[[Atoms], Mask]] = {
     "noh": lambda atoms: ~labelled(atoms, "elements", HYDROGENS),
     "heavy": lambda atoms: ~labelled(atoms, "elements", HYDROGENS) & ~virtual(atoms),
 }
-KEYWORDS = (*_CLASSES, *_LABELS, *_NUMBERS, *_NEAR, "byres", "same", "bonded", "prop", "abs", "not")
+KEYWORDS = (*_CLASSES, *_LABELS, *_NUMBERS, *_NEAR, *_BALLS, "byres", "same", "bonded", "prop", "abs", "not")
 _INSTEAD = {"resn": "resname", "resi": "resid", "id": "serial", "symbol": "element", "elem": "element"}
+_LACKING = [
+    "helix",
+    "sheet",
+    "coil",
+    "turn",
+    "structure",
+    "beta",
+    "tempfactor",
+    "occupancy",
+    "altloc",
+    "altLoc",
+    "phi",
+    "psi",
+    "cyzone",
+    "cylayer",
+    "isolayer",
+    "global",
+    "group",
+    "atom",
+    "smarts",
+]
 
 
 def select(atoms: Atoms, text: str, positions: Floats, box: Floats | None) -> Indices:
@@ -174,6 +213,8 @@ class _Reader:
         # These take all that follows them, in both programs.
         if key in _NEAR:
             return self._near(word)
+        if key in _BALLS:
+            return self._in_ball(word)
         if key in ("byres", "same"):
             return self._same(word)
         if key == "bonded":
@@ -188,6 +229,8 @@ class _Reader:
         for keyword in ("element", "name", "resname"):
             if word.text in self.atoms.distinct(_LABELS[keyword])[0]:
                 return f"{word.text!r} is no keyword: did you mean `{keyword} {word.text}`?"
+        if word.text in _LACKING:
+            return f"`{word.text}` is not in mdwidget's language: select by name, residue or distance"
         close = _INSTEAD.get(word.text) or "".join(difflib.get_close_matches(word.text.lower(), KEYWORDS, 1))
         remedy = f"did you mean `{close}`?" if close else f"choose from {', '.join(KEYWORDS)}"
         return f"{word.text[:40]!r} is no keyword: {remedy}"
@@ -342,12 +385,36 @@ class _Reader:
         ranks = np.array([order.index(code) for code in codes])[places]
         return values.in_ranges(self.words, ids * len(order) + ranks, spans)
 
-    def _near(self, keyword: Word) -> Mask:
-        example = "around 5 protein" if keyword.text == "around" else f"{keyword.text} 5 of protein"
+    def _distance(self, example: str) -> float:
         given = values.number(self.words, example)
         if given.value < 0:
             self.words.fail(given.word, "a distance cannot be negative")
-        reach = self._length(given, _SHORTEST_BARE)
+        return self._length(given, _SHORTEST_BARE)
+
+    def _in_ball(self, keyword: Word) -> Mask:
+        """About a point, or the mean position of the selection that follows."""
+        example, inner = _BALLS[keyword.text], 0.0
+        if keyword.text == "point":
+            given = [values.number(self.words, example) for _ in "xyz"]
+            centre = np.array(
+                [self._value(Word(axis, 0, 0), x) for axis, x in zip("xyz", given, strict=True)]
+            )
+            outer = self._distance(example)
+        else:
+            inner = self._distance(example) if keyword.text == "sphlayer" else inner
+            if (outer := self._distance(example)) < inner:
+                self.words.fail(keyword, f"the inner radius comes first, as in `{example}`")
+            if not (chosen := self.expression()).any():
+                return chosen
+            centre = self.positions[chosen].mean(axis=0)
+        points, cell = np.vstack([centre, self.positions]), cell_of(self.box, self.atoms.dimensions)
+        is_centre = np.arange(len(points)) == 0
+        found = near(outer, is_centre, points, cell)
+        return np.asarray(found & ~near(inner, is_centre, points, cell) if inner else found)[1:]
+
+    def _near(self, keyword: Word) -> Mask:
+        example = "around 5 protein" if keyword.text == "around" else f"{keyword.text} 5 of protein"
+        reach = self._distance(example)
         if keyword.text == "around":
             self.words.skip("of")
         else:

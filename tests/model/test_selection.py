@@ -37,6 +37,7 @@ backbone and resid 2 or resid 5; (resid 2 or resid 5) and name CA; resid 2 or (r
 around 3.5 protein; water and around 5 resid 2 and name CA; not around 5 protein or index 8000
 name O and (around 12 index 8000) and water; byres name SD; byres around 4 resid 7 and protein
 same residue as index 5 or index 700; same resname as index 30; same fragment as index 3 5000
+sphzone 8 resid 2 and name CA; sphlayer 20 30 protein; point 40 -9 12 7 and water; sphzone 5 name XX
 bonded name SD; element H and bonded element N or element O; mass 12 to 15; charge -0.5:0.25
 prop mass > 13; prop charge<=-1; prop z < 0; prop abs charge >= 2; name XX; resid 99999"""
 
@@ -57,6 +58,13 @@ def test_agrees_with_mdanalysis(villin, text):
         ("not protein name CA or water", "not (protein and (name CA or water))"),
         ('name "C[AB]" "O.*1" \'N\'', "name CA CB O*1 N"),
         ("noh && !water || serial 2", "(not element H and not water) or index 1"),
+        ("alpha", "name CA"),
+        ("acidic", "resname ASP GLU"),
+        ("charged and not basic", "resname ASP GLU"),
+        ("aromatic", "resname HIS HIE PHE TRP TYR"),
+        ("aliphatic and polar", "resname GLY"),
+        ("hydrophobic", "resname ALA LEU VAL ILE PRO PHE MET TRP"),
+        ("point 1 nm 2 nm 3 nm 0.6 nm", "point 10 20 30 6"),
         ("heavy", "not element H"),
         ("ions", "resname Cl"),
         ("solvent", "not protein"),
@@ -90,6 +98,8 @@ def test_distances_in_a_tilted_box_are_to_the_nearest_image(reach):
     distances = np.linalg.norm(inside[:, None] - images.reshape(-1, 3), axis=2).min(axis=1)
     found = system.select(f"within {reach} of index 0:2")
     assert len(found) > 3 and found.tolist() == np.flatnonzero(distances <= reach / 10).tolist()
+    ball = system.select(f"sphzone {reach} index 0")
+    assert ball.tolist() == system.select(f"within {reach} of index 0").tolist()
     if reach < 10:
         universe = MDAnalysis.Universe.empty(400, trajectory=True)
         universe.atoms.positions, universe.dimensions = 10 * inside, triclinic_box(*10 * box)
@@ -114,6 +124,9 @@ def test_now_takes_the_present_positions():
     [
         ("protien and name CA", "protien", "did you mean `protein`"),
         ("CA", "CA", "`name CA`"),
+        ("protein and helix", "helix", "not in mdwidget's language"),
+        ("sphlayer 9 5 protein", "sphlayer", "inner radius"),
+        ("point 1 2 3 5", "1", "`1 A` or `1 nm`"),
         ("resi 5", "resi", "`resid`"),
         ("name CA or name CB and resid 2", "and", "add brackets"),
         ("around 0.5 protein", "0.5", "`0.5 A` or `0.5 nm`"),
