@@ -297,7 +297,7 @@ def test_metals_stay_with_their_charge_and_free_their_ligands(prepare):
         prepare(thiol + molecule("CU1", 101, FAR, CU=0))
 
 
-def test_water_is_neutral_roomy_and_under_pressure(prepare):
+def test_water_is_neutral_roomy_and_under_pressure(prepare, tmp_path):
     waters = molecule("HOH", 401, beyond(PEPTIDE, 3, "CB", "CG", 3.3), O=0) + molecule(
         "HOH", 402, FAR + 50, O=0
     )
@@ -313,6 +313,9 @@ def test_water_is_neutral_roomy_and_under_pressure(prepare):
     assert 0.85 < system.mass.sum() / np.linalg.det(sim.box) / 602.2 < 1.1
     sim.run(50)
     assert sim.temperature() < 330
+    sim.write(tmp_path / "wet.pdb")
+    dry = prepare((tmp_path / "wet.pdb").read_bytes())
+    assert not len(dry.system.sites) and "virtual sites" not in dry.report
 
 
 def test_salt_screens_and_heavy_hydrogens_take_a_longer_step(prepare):
@@ -334,7 +337,9 @@ def test_salt_screens_and_heavy_hydrogens_take_a_longer_step(prepare):
         (PEPTIDE, {"forcefield": "absent.xml"}, "cannot load the force field from absent.xml"),
         (PEPTIDE, {"forcefield": "amber14-all.xml", "solvent": "water"}, "has no water"),
         (PEPTIDE, {"forcefield": ["amber99sb.xml", "amber99_obc.xml"]}, "solvent=None"),
-        (PEPTIDE, {"solvent": "explicit"}, "implicit"),
+        (PEPTIDE, {"solvent": "explicit"}, "pass solvent='water'"),
+        (PEPTIDE, {"solvent": "implict"}, "did you mean 'implicit'"),
+        (PEPTIDE, {"temperature": 310}, "pass integrator=md.Langevin"),
         (PEPTIDE, {"solvent": None, "ionic_strength": 0.1}, "leave out ionic_strength"),
         (PEPTIDE, {"ph": 15}, "ph is 15"),
         (PEPTIDE, {"padding": 0.1}, "padding is 0.1"),

@@ -73,6 +73,9 @@ def protein(
         ValueError: naming each residue that the force field has no parameters for, and the remedy.
     """
     _require_libraries()
+    if "temperature" in keywords:
+        example = f"integrator=md.Langevin(temperature=310, friction={_FRICTION:g})"
+        raise TypeError(f"protein() has no keyword 'temperature': pass {example}")
     if unknown := keywords.keys() - [*inspect.signature(Simulation).parameters][2:]:
         known = [*inspect.signature(protein).parameters][:-1] + [*inspect.signature(Simulation).parameters][
             2:

@@ -13,7 +13,7 @@ from ...model.system import System
 from .residues import Residue
 
 _WIDE_CELL = 1.2  # nm, half its width: atoms of neighbouring residues are then nearer than their images
-_SAID_OTHERWISE = ("space group", "partly occupied")  # in the readers' notes
+_SAID_OTHERWISE = ("space group", "partly occupied", "virtual sites")  # in the readers' notes
 
 
 class Entry:

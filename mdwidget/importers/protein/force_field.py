@@ -56,6 +56,8 @@ class ForceField:
 
     def __init__(self, forcefield: Any, solvent: str | None, ionic_strength: float = 0.0) -> None:
         given = _as_names(forcefield)
+        if solvent == "explicit":  # the nearest spelling is its opposite
+            raise ValueError("unknown solvent 'explicit': for water molecules, pass solvent='water'")
         if solvent is not None:
             solvent = checks.one_of("solvent", solvent, [*IMPLICIT, "water"])
         elif ionic_strength:
