@@ -11,6 +11,7 @@ from ...forces.bias import OfVariables
 from ...forces.calculator import Calculator
 from ...forces.catalogue.born import GeneralizedBorn
 from ...forces.catalogue.ewald import Ewald
+from ...forces.custom.cmap import CMAP
 from ...forces.custom.nonbonded import CustomGB
 from ...forces.formula import Formula
 from ...forces.interaction import Interaction
@@ -106,6 +107,8 @@ class TermCard:
             computed = listed([key for key, *_ in term.computed])
             return f"For each pair, once each atom's {computed} are known. Point at it for the rest."
         count = self._system.n_atoms if term.indices is None else len(term.indices)
+        if isinstance(term, CMAP):
+            return f"The map is a table of energies, over two torsions in a row. It acts in {count:,} places."
         thing = {"external": "atom", "compound": "group"}.get(term.GEOMETRY, term.GEOMETRY)
         return f"For one {thing}." if count == 1 else f"For each of {count:,} {thing}s."
 

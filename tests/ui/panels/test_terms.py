@@ -6,6 +6,7 @@ from ui.driver import descendants, eventually
 
 import mdwidget as md
 from mdwidget.backends.choice import engine_class
+from mdwidget.forces.custom.cmap import CMAP
 
 
 class Drawer:
@@ -64,6 +65,13 @@ def terms(drive):
 
 
 SIGMA, EPSILON = "\u03c3", "ε"
+
+
+def test_a_cmap_says_what_its_map_is(terms):
+    system = md.System([(0, 0, 0), (0.1, 0, 0), (0.1, 0.1, 0), (0.1, 0.1, 0.1), (0.2, 0.1, 0.1)])
+    term = CMAP([(0, 1, 2, 3, 1, 2, 3, 4)] * 2, [[[0.0] * 4] * 4])
+    markup = terms(md.Simulation(system, [term], backend="cpu")).driver.markup
+    assert "table of energies" in markup and "in 2 places" in markup
 
 
 def test_argon_has_a_formula_and_sliders_with_units(terms):
