@@ -129,9 +129,7 @@ def test_a_replay_needs_a_past_and_leaves_the_run_alone(exporter):
     assert driver.sim.step == step
 
 
-@pytest.mark.parametrize(
-    ("hidden", "water"), [("index 0:99", False), ("protein", True), ("resid 3:9", True)]
-)
+@pytest.mark.parametrize(("hidden", "water"), [("index 0:99", False), ("protein", True), ("resid 3:9", True)])
 def test_a_replay_has_the_atoms_that_show(exporter, hidden, water):
     driver = exporter(coasting(system := villin("resid 0 to 60")))
     driver.open("View")
