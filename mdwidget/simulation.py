@@ -415,7 +415,7 @@ class Simulation:
 
     @property
     def report(self) -> str:
-        """What `md.protein` added and removed. It is empty for any other simulation, and is not saved."""
+        """What `md.protein` added and removed. It is empty for any other simulation."""
         return self.stepper.report
 
     @property

@@ -72,10 +72,8 @@ class Calculator(Interaction):
     def parts_in(self, system: System, box: Floats | None) -> Parts:
         from ase import Atoms
 
-        real = np.delete(np.arange(system.n_atoms, dtype=np.int32), system.sites)
+        (real, charge), moments = system.without_sites(), system.magnetic_moments
         symbols = ["H" if label == "D" else label for label in np.array(system.elements)[real].tolist()]
-        charge, moments = np.array(system.charge), system.magnetic_moments
-        np.add.at(charge, system.site_pairs[:, 1], charge[system.sites])
         if unknown := [label for label in dict.fromkeys(symbols) if not element(label)]:
             raise ValueError(
                 f"{self.name} knows atoms by their elements, and {unknown[0]!r} is none: "
@@ -84,7 +82,7 @@ class Calculator(Interaction):
         atoms = Atoms(
             symbols,
             masses=system.mass[real],
-            charges=charge[real],
+            charges=charge,
             magmoms=None if moments is None else moments[real],
             info=self.info,
         )

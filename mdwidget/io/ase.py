@@ -97,7 +97,8 @@ def read_by_ase(lines: list[str], format: str) -> Any:
 def to_ase(source: Any) -> Any:
     """An `ase.Atoms` in ASE's units, of a System or of a Simulation as it is now.
 
-    A label that is no element becomes X.
+    A label that is no element becomes X. Virtual sites are left out, and their charges go to their first
+    parents.
     """
     system = getattr(source, "system", source)
     if not isinstance(system, System):
@@ -105,21 +106,26 @@ def to_ase(source: Any) -> Any:
     from ase import Atoms
     from ase.constraints import FixAtoms
 
-    periodic = source.box is not None
+    periodic, (real, charge), moments = (
+        source.box is not None,
+        system.without_sites(),
+        system.magnetic_moments,
+    )
+    symbols = ["H" if label == "D" else label if element(label) else VIRTUAL for label in system.elements]
     atoms = Atoms(
-        ["H" if label == "D" else label if element(label) else VIRTUAL for label in system.elements],
-        positions=np.asarray(source.positions) / ANGSTROM,
+        [symbols[atom] for atom in real],
+        positions=np.asarray(source.positions)[real] / ANGSTROM,
         cell=np.asarray(source.box) / ANGSTROM if periodic else None,
         pbc=[periodic, periodic, periodic and system.dimensions == 3],
-        masses=np.array(system.mass),
-        charges=np.array(system.charge),
-        magmoms=system.magnetic_moments,
+        masses=system.mass[real],
+        charges=charge,
+        magmoms=None if moments is None else moments[real],
     )
-    atoms.set_velocities(np.asarray(source.velocities) / ASE_SPEED)
+    atoms.set_velocities(np.asarray(source.velocities)[real] / ASE_SPEED)
     if system.dimensions == 2:
         atoms.info["dimensions"] = 2
     for name, values in label_arrays(system).items():
-        atoms.set_array(name, np.array(values))
+        atoms.set_array(name, np.array(values)[real])
     if len(system.fixed):
-        atoms.set_constraint(FixAtoms(indices=system.fixed.tolist()))
+        atoms.set_constraint(FixAtoms(mask=np.isin(real, system.fixed)))
     return atoms

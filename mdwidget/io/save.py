@@ -61,6 +61,7 @@ def save(stepper: Stepper, path: str | os.PathLike[str]) -> None:
         ],
         "calculators": left_out,
         "enabled": enabled,
+        "report": stepper.report,
         "observed": observed,
         "integrator": {"kind": type(now.integrator).__name__, **dataclasses.asdict(now.integrator)},
         "step given": not isinstance(now.integrator.dt, DefaultStep),
@@ -109,7 +110,7 @@ def load(path: str | os.PathLike[str], choice: Choice, precision: str | None, se
         tree = archive.read(source)
         version = tree["version"] if tree["format"] == FORMAT else 0
         if version in range(1, VERSION + 1):
-            for migrate in (_from_version_1, _from_version_2, _from_version_3)[int(version) - 1 :]:
+            for migrate in _MIGRATIONS[int(version) - 1 :]:
                 tree = migrate(tree)
             stepper = _restored(tree | reseeded, choice, precision or tree["precision"])
             _warn_of_calculators(source, tree["calculators"])
@@ -153,6 +154,13 @@ def _from_version_3(tree: dict[str, Any]) -> dict[str, Any]:
     terms = [stored_terms.from_version_3(entry) for entry in tree["interactions"]]
     history = {"work": np.zeros(len(tree["history"]["steps"]))} | tree["history"]
     return tree | {"interactions": terms, "history": history, "hills": [], "calculators": [], "observed": []}
+
+
+def _from_version_4(tree: dict[str, Any]) -> dict[str, Any]:
+    return tree | {"report": ""}
+
+
+_MIGRATIONS = _from_version_1, _from_version_2, _from_version_3, _from_version_4
 
 
 def _path(path: object) -> Path:
@@ -201,6 +209,7 @@ def _restored(tree: dict[str, Any], choice: Choice, precision: str) -> Stepper:
         history=_history(tree["history"]),
     )
     stepper.restore(now)
+    stepper.report = str(tree["report"])
     for cause in coupling.straining:
         straining.check_system(stepper.context, cause)
     engine = stepper.engine

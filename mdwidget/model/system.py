@@ -271,6 +271,12 @@ class System:
         """Each virtual site with its first parent, to whose molecule it belongs."""
         return checks.read_only(self.virtual_sites[:, :2].astype(np.int32))
 
+    def without_sites(self) -> tuple[Indices, Floats]:
+        """The atoms that are no virtual sites, and their charges with each site's on its first parent."""
+        real, charge = np.delete(np.arange(self.n_atoms, dtype=np.int32), self.sites), np.array(self.charge)
+        np.add.at(charge, self.site_pairs[:, 1], charge[self.sites])
+        return real, charge[real]
+
     @cached_property
     def sites(self) -> Indices:
         """The atoms that are virtual sites, ascending."""

@@ -241,3 +241,11 @@ def test_bad_input_is_named(words):
 def test_an_unknown_model_is_named():
     with pytest.raises(ValueError, match="tip4p/2005"):
         md.build.water(64, model="tip4p")
+
+
+def test_ase_gets_the_atoms_with_their_sites_charges():
+    sim = wet("cpu", 27, "opc")
+    atoms = md.to_ase(sim)
+    assert atoms.get_chemical_formula() == "H54O27" and atoms.get_initial_charges().sum() == pytest.approx(0)
+    assert atoms.get_kinetic_energy() * md.units.eV == pytest.approx(sim.kinetic_energy(), rel=1e-5)
+    assert np.allclose(md.from_ase(atoms).velocities, np.delete(sim.velocities, sim.system.sites, axis=0))

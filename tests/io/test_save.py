@@ -354,3 +354,12 @@ def test_a_file_of_version_4_goes_on_with_its_hills_and_samples(backend):
     sim.run(15)
     found = sim.potential_energy(), sim.ledger()["work"], sim.observables["size"].mean.value
     assert found == pytest.approx(STEERED, rel=1e-8) and len(sim.observables["size"]) == 13
+
+
+def test_a_file_of_version_5_goes_on_with_its_sites_and_custom_terms(backend):
+    sim = md.load(VERSION_1.with_name("version-5-molecules.npz"), backend)
+    assert sim.report == "Added nothing." and sim.system.sites.tolist() == [3, 7, 11, 15, 19, 23]
+    assert sim.system.insertion_codes[3:5] == ("A", "") and len(sim.interactions) == 8
+    sim.run(15)
+    found = sim.potential_energy(), sim.kinetic_energy()
+    assert found == pytest.approx((-98.60439908779202, 68.88284179256698), rel=1e-8)

@@ -88,7 +88,7 @@ def slider_specs(term: Interaction, system: System) -> list[SliderSpec]:
         unit = info.unit or ("" if info.slider or key not in guessed else guessed[key].unit)
         distinct = np.unique(_flat(values[key]))
         sizes, whole = distinct[distinct != 0], key in term.INTEGERS
-        if len(sizes) <= 1:
+        if len(distinct if unit == "rad" else sizes) <= 1:  # an angle of 0 is one like any other
             value = float(sizes[0]) if len(sizes) else 0.0
             pattern = _scaled(values[key], 1.0, value) if value else _scaled(values[key], 0.0, 1.0, 1.0)
             ends = _range(key, value, unit, info)
