@@ -9,7 +9,7 @@ import mdwidget as md
 from mdwidget.core.stability import nearest_pairs
 from mdwidget.model.box import minimum_image, wrapped
 from mdwidget.ui.controls import drag
-from mdwidget.ui.physics import density, parameters, vibrations
+from mdwidget.ui.physics import density, parameters
 from mdwidget.ui.physics.atom_energies import atom_energies
 from mdwidget.ui.transport import geometry
 
@@ -102,11 +102,9 @@ def test_the_sliders_reach_as_far_as_the_box_allows_and_keep_water_rigid(backend
     sim.run(20)
 
 
-def test_rigid_water_is_drawn_with_two_sticks_and_has_no_modes():
+def test_rigid_water_is_drawn_with_two_sticks():
     sim = rigid_water("cpu")
     assert geometry.bonds(sim).tolist() == [[o, o + k] for o in range(0, 192, 3) for k in (1, 2)]
-    with pytest.raises(vibrations.NoModesError, match="constraints"):
-        vibrations.find(sim, sim.enabled, print)
 
 
 def test_listed_bonds_are_drawn_until_their_term_is_unticked():

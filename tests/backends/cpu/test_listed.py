@@ -5,6 +5,7 @@ import pytest
 from backends.cpu.rig import PRECISIONS, Writer, scale, start, verlet, wrap
 
 from mdwidget.compiler.program import Arguments, ListedRoutine, Program, Rows
+from mdwidget.forces.geometry import GEOMETRIES
 
 TABLE = np.array([0.5, 2.0, 3.0])
 
@@ -19,7 +20,8 @@ def springs(atoms):
         stretch = w("sub", w("input", data=name), w("parameter", data=column))
         gradients[f"gradient_{name}"] = gradient = w("mul", k, stretch)
         energy = w("add", energy, w("mul", gradient, stretch))
-    return ListedRoutine(w.routine(energy=w("mul", energy, w("literal", data=0.5)), **gradients), atoms, 1)
+    routine = w.routine(energy=w("mul", energy, w("literal", data=0.5)), **gradients)
+    return ListedRoutine(routine, GEOMETRIES[("external", "bond", "angle", "torsion")[atoms - 1]], 1)
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)

@@ -68,6 +68,7 @@ def plan_on(device, n_atoms, monkeypatch, most_threads=1024):
             terms=1,
             step=step_program(),
             runs_stages=False,
+            passes=(),
         ),
         2.5,
     )

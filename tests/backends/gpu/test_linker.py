@@ -65,6 +65,7 @@ def test_few_constants_are_passed_as_arguments(count):
         "sum_forces",
         "sum_pairs",
         "force_over_r",
+        "pair_constants",
         "FEW_CONSTANTS",
     )
     assert few == (count == 1) == (len(terms.constants) <= FIRST_CONSTANTS)

@@ -117,7 +117,7 @@ def test_kernels_with_arrays_of_atoms_and_triplets_compile_with_no_double(name):
 
 @slow
 def test_the_tiles_compile():
-    terms = md.Coulomb(special_scale=0.5), md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=1.0)
+    terms = md.Coulomb(cutoff=1.0), md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=1.0)
     assembled(linked("tiles.run", program(*terms), "single"), "single")
     assembled(linked("tiles.list_all"), "single")
 
