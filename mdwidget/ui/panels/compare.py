@@ -28,6 +28,7 @@ class Compare(Feature):
         self._box: widgets.VBox | None = None
         self._switcher: Switcher | None = None
         self._encoder = session.encoder  # B's own, from the first fork on
+        self._stopped_at: tuple[float, float] | None = None  # a calculator that fails may leave them apart
         self._forking = False
         self._offered: list[tuple[str, str]] | None = None
         session.advance = self._advance
@@ -163,7 +164,8 @@ class Compare(Feature):
     def _in_step(self, branch: Simulation) -> bool:
         """Whether the two are at one time, as nearly as their time steps allow."""
         sim = self._simulation
-        return abs(sim.time - branch.time) <= 0.51 * max(sim.integrator.dt, branch.integrator.dt)
+        together = abs(sim.time - branch.time) <= 0.51 * max(sim.integrator.dt, branch.integrator.dt)
+        return together or self._stopped_at == (sim.time, branch.time)
 
     def _advance(self, steps: int) -> None:
         """Step both branches to one time. If either blows up, both stop where that one was last stable."""
@@ -174,22 +176,30 @@ class Compare(Feature):
         with sim.lock, branch.lock:
             if not self._in_step(branch):
                 return  # `follow` ends the comparison
-            start, error = branch.stepper.checkpoint(), None
+            self._stopped_at = None
             try:
-                self.session.run(branch, _steps_until(branch, sim.time + steps * sim.integrator.dt))
-            except UnstableError as unstable:
-                error, steps = BranchError(str(unstable)), _steps_until(sim, branch.time)
-            except Exception:  # a calculator's
-                if branch.step != start.step:  # going back needs its forces anew
-                    branch.stepper.restore(start)
-                raise
-            try:
-                self.session.run(sim, steps)
+                self._advance_both(branch, max(steps, _steps_until(sim, branch.time)))
             except Exception:
-                branch.stepper.restore(start)
-                with contextlib.suppress(UnstableError):
-                    _run_until(branch, sim.time)
+                self._stopped_at = sim.time, branch.time
                 raise
+
+    def _advance_both(self, branch: Simulation, steps: int) -> None:
+        sim, start, error = self._simulation, branch.stepper.checkpoint(), None
+        try:
+            self.session.run(branch, _steps_until(branch, sim.time + steps * sim.integrator.dt))
+        except UnstableError as unstable:
+            error, steps = BranchError(str(unstable)), _steps_until(sim, branch.time)
+        except Exception:  # a calculator's
+            if branch.step != start.step:  # going back needs its forces anew
+                branch.stepper.restore(start)
+            raise
+        try:
+            self.session.run(sim, steps)
+        except Exception:
+            branch.stepper.restore(start)
+            with contextlib.suppress(UnstableError):
+                _run_until(branch, sim.time)
+            raise
         if error:
             raise error
 

@@ -109,6 +109,34 @@ def test_an_exception_pauses_shows_once_and_loses_nothing(drive, sim, trap, comp
     assert not ui.alert and (ui.session.branch is not None) == comparing
 
 
+def test_a_failure_within_as_steps_keeps_the_comparison(drive, sim, trap):
+    ui = drive(sim).show()
+    opened(ui, "Compare")
+    branch = fork(ui)
+    ui.wait_for_motion()
+
+    def fail():
+        raise RuntimeError("no SCF")
+
+    def fail_within_a(each, steps):
+        run(each, 1 if each is sim else steps)
+        if each is sim:
+            ui.session.run = run
+            trap.before = fail
+            run(sim, 1)
+
+    run = ui.session.run
+    ui.session.run = fail_within_a
+    assert "no SCF" in eventually(lambda: ui.alert)
+    ui.wait_for_rest()
+    assert "no SCF" in ui.alert and ui.session.branch is branch and branch.step < sim.step
+    trap.before = lambda: None
+    ui["Play"].click()
+    ui.wait_for_motion()
+    ui.pause()
+    assert ui.session.branch is branch and branch.step == sim.step
+
+
 def test_clicks_do_not_wait_for_a_slow_step(drive, sim, trap):
     sim.toggle("trap", False)
     ui = drive(sim).show()
