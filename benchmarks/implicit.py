@@ -37,7 +37,7 @@ def build(protein: str, model: str) -> tuple[openmm.System, app.PDBFile]:
 
 
 def ours(system: openmm.System, pdb: app.PDBFile, backend: str) -> md.Simulation:
-    options = {"integrator": md.Langevin(DT, KELVIN, FRICTION), "backend": backend, "seed": 1}
+    options = {"integrator": md.LangevinMiddle(DT, KELVIN, FRICTION), "backend": backend, "seed": 1}
     sim = md.from_openmm(system, pdb.positions, topology=pdb.topology, **options)
     sim.minimize(2000.0, progress=False)
     sim.set_temperature(KELVIN)

@@ -30,7 +30,7 @@ def water(backend: str, molecules: int = 1000, blocks: int = 10) -> bool:
     """Blocks of 50 ps, after one that is left out."""
     options = {"backend": backend, "seed": 1, "barostat": md.Barostat(md.units.bar)}
     sim = md.Simulation(
-        *md.build.water(molecules, model="tip4p/2005"), md.Langevin(0.002, 298.0, 2.0), **options
+        *md.build.water(molecules, model="tip4p/2005"), md.LangevinMiddle(0.002, 298.0, 2.0), **options
     )
     sim.minimize(2000.0, progress=False)
     sim.set_temperature(298.0)

@@ -41,7 +41,7 @@ from .importers.protein import protein
 from .integrate.barostat import Barostat
 from .integrate.brownian import Brownian
 from .integrate.deformation import Deformation
-from .integrate.integrators import Langevin, VelocityVerlet
+from .integrate.integrators import Langevin, LangevinMiddle, VelocityVerlet
 from .integrate.thermostats import NoseHoover, VelocityRescaling
 from .io.ase import from_ase, to_ase
 from .io.read import read, read_frames
@@ -68,6 +68,7 @@ __all__ = [
     "HarmonicAngle",
     "HarmonicBond",
     "Langevin",
+    "LangevinMiddle",
     "LennardJones",
     "Metadynamics",
     "Mie",

@@ -25,7 +25,7 @@ def optional_number(what: str, value: object, *, above: float | None = None) -> 
 def atoms_of(system: System, element: object) -> Any:
     """The indices of an element's atoms or of a selection, or for None of all but virtual sites."""
     if element is None:
-        return np.delete(np.arange(system.n_atoms), system.sites)
+        return system.without_sites()[0]
     names, species = system.species
     if isinstance(element, str) and is_selection(system, element):
         return selection.required("the atoms to analyse", system, element)

@@ -162,11 +162,6 @@ class AtomPass(NamedTuple):
     atoms: Routine
     force_width: int  # so many of its first sums bear on the forces, and the rest only on the energy
 
-    @property
-    def width(self) -> int:
-        """How many sums it takes."""
-        return len(self.neighbours.outputs) // 2
-
 
 def pass_routines(term: ManyBodyTerm, constants: Constants) -> list[AtomPass]:
     routines, needed = [], _behind_forces(term.expansion)

@@ -121,6 +121,19 @@ class Langevin(Thermostat):
         return self.friction
 
 
+@dataclass(frozen=True)
+class LangevinMiddle(Langevin):
+    """Langevin dynamics that keeps the velocities of each step's middle, as OpenMM's of this name does.
+
+    It samples the same positions as Langevin, and its temperature reads right at the long steps that
+    constraints allow. The total energy fluctuates more, since the velocities lag by half a step.
+    """
+
+    def moves(self) -> tuple[Move, ...]:
+        """The closing kick waits for the next step. An empty one stands in, so that no kernel differs."""
+        return Kick(self.dt), *super().moves()[1:-1], Kick(0.0)
+
+
 def check_integrator(integrator: object) -> None:
     if not isinstance(integrator, Integrator):
         raise TypeError(f"{integrator!r} is no integrator: give one such as md.VelocityVerlet(dt=0.002)")

@@ -21,7 +21,7 @@ from ..forces.catalogue.external import SoftWalls, SphericalContainer, Tether, U
 from ..forces.catalogue.van_der_waals import Attraction, LennardJones, Repulsion, SoftSphere
 from ..forces.interaction import Interaction
 from ..forces.metadynamics import Metadynamics
-from ..integrate.integrators import Integrator, Langevin, VelocityVerlet
+from ..integrate.integrators import Integrator, Langevin, LangevinMiddle, VelocityVerlet
 from ..model.system import System
 from . import villin
 
@@ -225,7 +225,7 @@ RECIPES = {
     ),
     "protein": Recipe(
         villin.parts,
-        Langevin(dt=0.002, temperature=300.0, friction=2.0),
+        LangevinMiddle(dt=0.002, temperature=300.0, friction=2.0),
         equilibration=0,
         observed=villin.OBSERVED,
         is_available=villin.is_available,

@@ -339,7 +339,7 @@ def test_salt_screens_and_heavy_hydrogens_take_a_longer_step(prepare):
         (PEPTIDE, {"forcefield": ["amber99sb.xml", "amber99_obc.xml"]}, "solvent=None"),
         (PEPTIDE, {"solvent": "explicit"}, "pass solvent='water'"),
         (PEPTIDE, {"solvent": "implict"}, "did you mean 'implicit'"),
-        (PEPTIDE, {"temperature": 310}, "pass integrator=md.Langevin"),
+        (PEPTIDE, {"temperature": 310}, "pass integrator=md.LangevinMiddle"),
         (PEPTIDE, {"solvent": None, "ionic_strength": 0.1}, "leave out ionic_strength"),
         (PEPTIDE, {"ph": 15}, "ph is 15"),
         (PEPTIDE, {"padding": 0.1}, "padding is 0.1"),

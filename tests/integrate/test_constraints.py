@@ -345,3 +345,18 @@ def test_a_sensitivity_that_would_ignore_the_constraints_is_refused():
     sim = md.Simulation(rotor(), md.Tether(k=1.0), backend="cpu")
     with pytest.raises(ValueError, match="cannot take constraints"):
         sim.sensitivity(sim.enabled[0], "k", 1)
+
+
+def test_langevin_middle_has_its_temperature_at_a_long_step(backend):
+    """At whole steps a third of the spring's kinetic energy would be missing, which is 4% of all."""
+    count, dt = 100, 0.004
+    first = 3 * np.arange(count)
+    positions = np.tile([[0, 0, 0], [0.15, 0, 0], [0.15, 0.3, 0]], (count, 1))
+    rigid = np.column_stack([first, first + 1, np.full(count, 0.15)])
+    system = md.System(positions, mass=12.0, bonds=np.column_stack([first + 1, first + 2]), constraints=rigid)
+    spring = md.HarmonicBond(system.bonds, k=6.0 * (1.15 / dt) ** 2, r0=0.3)
+    sim = md.Simulation(system, [spring], md.LangevinMiddle(dt, 300.0, 20.0), backend=backend, seed=1)
+    sim.run(200)
+    kelvin = sim.observe("T", md.Simulation.temperature, 20)
+    sim.run(4000)
+    assert kelvin.values.mean() == pytest.approx(300, rel=0.012)

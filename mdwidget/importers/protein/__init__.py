@@ -16,7 +16,7 @@ from ...base.progress import screen
 from ...build import maxwell_boltzmann
 from ...core.seeding import as_seed
 from ...integrate.barostat import Barostat
-from ...integrate.integrators import DefaultStep, Langevin, check_integrator
+from ...integrate.integrators import DefaultStep, LangevinMiddle, check_integrator
 from ...simulation import Simulation
 from ..openmm import from_openmm
 from .contents import UnknownResiduesError
@@ -74,7 +74,7 @@ def protein(
     """
     _require_libraries()
     if "temperature" in keywords:
-        example = f"integrator=md.Langevin(temperature=310, friction={_FRICTION:g})"
+        example = f"integrator=md.LangevinMiddle(temperature=310, friction={_FRICTION:g})"
         raise TypeError(f"protein() has no keyword 'temperature': pass {example}")
     if unknown := keywords.keys() - [*inspect.signature(Simulation).parameters][2:]:
         known = [*inspect.signature(protein).parameters][:-1] + [*inspect.signature(Simulation).parameters][
@@ -87,7 +87,7 @@ def protein(
     ionic_strength = _between("ionic_strength", ionic_strength, 0, 5)
     seed = 0 if keywords.get("seed") is None else as_seed(keywords["seed"])
     step = _LONG_STEP if (hydrogen_mass or 0) >= _HEAVY_HYDROGEN else _STEP
-    check_integrator(integrator := keywords.pop("integrator", Langevin(step, _TEMPERATURE, _FRICTION)))
+    check_integrator(integrator := keywords.pop("integrator", LangevinMiddle(step, _TEMPERATURE, _FRICTION)))
     if isinstance(integrator.dt, DefaultStep):
         integrator = dataclasses.replace(integrator, dt=step)
     printed = not callable(progress) and checks.flag("progress", progress)

@@ -5,11 +5,12 @@ from typing import Any
 from numba import int32
 
 from ..control_block import CLOCK, FRONT, REOPEN, STAGE_BITS
-from ..intrinsics.primitives import device, load4, skip, thread_index, where
+from ..intrinsics.primitives import device, load4, skip, thread_index
 from ..records import Atoms, Box, ForceArrays, Lists, Longs, Space
 from .clock import step_is_ready
 from .columns import column_head, pair_constants, properties_of
-from .externals import HAS_SKIPPED_SUMS, PASS, atom_values, neighbour_sums, real, skipped_force, skipped_sums
+from .externals import HAS_SKIPPED_SUMS, PASS, atom_values, neighbour_sums, skipped_force, skipped_sums
+from .four_sums import no_sums, only_if, plus
 from .space import (
     add_scaled,
     atom_of,
@@ -25,23 +26,12 @@ from .tensors import add_symmetric
 
 
 @device
-def add_four(sums: Any, terms: Any, counts: bool) -> Any:
-    zero = real(0)
-    return (
-        sums[0] + where(counts, terms[0], zero),
-        sums[1] + where(counts, terms[1], zero),
-        sums[2] + where(counts, terms[2], zero),
-        sums[3] + where(counts, terms[3], zero),
-    )
-
-
-@device
 def add_neighbour(sums: Any, other: int, y: Any, d: Any, me: Any, atoms: Atoms, field: ForceArrays) -> Any:
     atom, mine = me
     terms = neighbour_sums(
         PASS, length2(d), mine, properties_of(other, y, atoms), pair_constants(field), field.table
     )
-    return add_four(sums, terms[0], other != atom)
+    return plus(sums, only_if(other != atom, terms[0]))
 
 
 @device
@@ -96,7 +86,7 @@ def fill_columns(
         return
     front = buffer(atoms, control[FRONT] + (clock >> STAGE_BITS) if which < 0 else which)
     x, threads, at = load4(front, atom), atoms.n << lists.lane_bits, thread
-    sums, me = (real(0), real(0), real(0), real(0)), (atom, properties_of(atom, x, atoms))
+    sums, me = no_sums(), (atom, properties_of(atom, x, atoms))
     near_a_face, (first, end, lanes) = (
         is_near_a_face(x, lists.radius, space, space.tilt),
         skipped_range(thread, atom, atoms, lists),
@@ -116,9 +106,7 @@ def fill_columns(
             other = atoms.slots[lists.skipped_ids[k]]
             z = load4(front, other)
             r2, theirs = length2(separation(x, z, space)), properties_of(other, z, atoms)
-            sums = add_four(
-                sums, skipped_sums(PASS, r2, me[1], theirs, pair_constants(field), field.table)[0], True
-            )
+            sums = plus(sums, skipped_sums(PASS, r2, me[1], theirs, pair_constants(field), field.table)[0])
     first_two = sum_over_lanes(sums[0], lanes), sum_over_lanes(sums[1], lanes)
     totals = first_two + (sum_over_lanes(sums[2], lanes), sum_over_lanes(sums[3], lanes))  # noqa: RUF005
     if thread & (lanes - 1) == 0 and thread < threads:

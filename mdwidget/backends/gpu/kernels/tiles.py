@@ -58,6 +58,7 @@ from .externals import (
     skipped_force,
     skipped_sums,
 )
+from .four_sums import either, no_sums, only_if, plus
 from .listed import add_share, row_constants, row_vectors
 from .neighbours import build_from_all
 from .rattle import move_cluster
@@ -67,31 +68,6 @@ from .tensors import no_tensor
 
 FORCES = MOST_TILED_PASSES
 _AT_ONCE = 5  # rows that a thread fetches before it adds any; twice as many of one number
-
-
-@device
-def no_sums() -> Any:
-    return real(0), real(0), real(0), real(0)
-
-
-@device
-def plus(a: Any, b: Any) -> Any:
-    return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]
-
-
-@device
-def either(is_one: bool, one: Any, other: Any) -> Any:
-    return (
-        where(is_one, one[0], other[0]),
-        where(is_one, one[1], other[1]),
-        where(is_one, one[2], other[2]),
-        where(is_one, one[3], other[3]),
-    )
-
-
-@device
-def only_if(counts: bool, terms: Any) -> Any:
-    return either(counts, terms, no_sums())
 
 
 @device

@@ -68,13 +68,8 @@ class Plan(ABC):
         self._unbind()
 
     def use(self, launches: Launches, reach: float) -> None:
-        skin = (
-            self.SKIN_WITH_MESH
-            if launches.meshes
-            else self.SKIN_WITH_PASSES
-            if launches.passes
-            else self.skin_share
-        ) * reach
+        share = self.SKIN_WITH_PASSES if launches.passes else self.skin_share
+        skin = (self.SKIN_WITH_MESH if launches.meshes else share) * reach
         radius = min(reach + skin, _EVERYWHERE)
         self.stale |= radius != self.lists.radius
         self.lists = self.lists._replace(radius=radius, half_skin=skin / 2 if 0 < reach < math.inf else FAR)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -43,10 +44,15 @@ class Tiled(Resident):
 
     def __init__(self, state: DeviceState, system: System) -> None:
         super().__init__(state, system)
-        self._skipped, self._inverse_mass = skipped_pairs(system), system.inverse_mass
+        self._skipped = skipped_pairs(system)
         self._slots = np.zeros(0, np.int32)  # that the tiles were made for
         self._tiles: Tiles | None = None
-        self._rows: object = None  # likewise
+        self._layout: tuple[Any, ...] = (
+            None,
+            0,
+            0,
+        )  # likewise: the listed rows, the compound rows and the block
+        self._unconstrained = Rattle(state, clusters_of(np.zeros((0, 3)), state.count), system.inverse_mass)
         self._listing = static_kernel(self.device, tiles.list_all)
 
     def use(self, launches: Launches, reach: float) -> None:
@@ -54,12 +60,10 @@ class Tiled(Resident):
         device, n = self.device, self.state.count
         self._allocate(device.warp.bit_length() - 1, math.ceil(n / (4 * device.warp)))
         self._block = min(launches.kernel.most_threads, self.WIDEST_BLOCK) // device.warp * device.warp
-        self._rattle = launches.rattle or Rattle(
-            self.state, clusters_of(np.zeros((0, 3)), n), self._inverse_mass
-        )
-        rows = id(launches.field.rows), launches.field.compounds.size, self._block
-        if rows != self._rows:
-            self._tiles, self._rows, self._kept = None, rows, launches.field.rows
+        self._rattle = launches.rattle or self._unconstrained
+        layout = launches.field.rows, launches.field.compounds.size, self._block
+        if layout[0] is not self._layout[0] or layout[1:] != self._layout[1:]:
+            self._tiles, self._layout = None, layout
 
     def steps_before_sorting(self, draw: int) -> float:
         return math.inf
@@ -90,21 +94,26 @@ class Tiled(Resident):
         size, (n_rows, first_compound, jobs, owners) = (blocks << split_bits) * blocks * width, self._jobs()
         slots = np.where(owners < 0, n, self._slots[owners])
         order = np.argsort(slots, kind="stable")
-        arrays = table, masks, jobs, np.argsort(order), np.searchsorted(slots[order], np.arange(n + 1))
-        counts = (
-            len(table),
-            split_bits,
-            warps,
-            warps if len(jobs) < self.MOST_JOBS * (threads - warps * width) else 0,
-            lane_bits,
-            blocks * width,
-            size,
-            n_rows,
-            first_compound,
-            len(jobs),
+        upload = functools.partial(device.upload, dtype=np.int32)
+        return Tiles(
+            n=len(table),
+            split_bits=split_bits,
+            warps=warps,
+            first_with_jobs=warps if len(jobs) < self.MOST_JOBS * (threads - warps * width) else 0,
+            lane_bits=lane_bits,
+            stride=blocks * width,
+            size=size,
+            n_rows=n_rows,
+            first_compound=first_compound,
+            n_jobs=len(jobs),
+            tiles=upload(table),
+            masks=upload(masks),
+            jobs=upload(jobs),
+            places=upload(np.argsort(order)),
+            share_starts=upload(np.searchsorted(slots[order], np.arange(n + 1))),
+            partial=device.zeros(4 * size, device.real),
+            shares=device.zeros(4 * len(jobs), device.real),
         )
-        scratch = device.zeros(4 * size, device.real), device.zeros(4 * len(jobs), device.real)
-        return Tiles._make([*counts, *(device.upload(each, np.int32) for each in arrays), *scratch])
 
     def _jobs(self) -> tuple[int, int, Any, Any]:
         """The listed rows' entries by kind, and from the next warp on the compound rows'; and their atoms."""
@@ -151,6 +160,5 @@ def _tiles_and_masks(skipped: Indices, n: int, width: int) -> tuple[NDArray[np.i
     masks[..., 0] &= ~masks[..., 1]
     table = np.column_stack([first, second, np.full((len(first), 2), -1)])
     table[masked, 2] = 2 * width * np.arange(len(masked))
-    return table[np.argsort(table[:, 2] < 0, kind="stable")], masks.view(
-        np.int32
-    )  # the slower are spread evenly
+    masked_first = np.argsort(table[:, 2] < 0, kind="stable")  # so the slower are spread evenly
+    return table[masked_first], masks.view(np.int32)
