@@ -27,6 +27,7 @@ from .context import Context
 from .frames import FrameCopies
 
 _CENTRE_DRIFT = 0.02  # nm along an axis: how far the centre of mass typically gets before it is put back
+_SMALL_SYSTEM = 300  # atoms: beyond that it may get farther, in proportion to the system's width
 _FEWEST_STEPS = 20  # between two times that it is put back
 _BOX, _CENTRE = [name for row in matrix_names("box") for name in row], vector_names("centre")
 
@@ -185,7 +186,8 @@ class Coupling:
             return None
         if self.centre is None:
             self.centre = _centre(context)
-        flight = _CENTRE_DRIFT / math.sqrt(context.thermal_energy / system.mass.sum())
+        drift = _CENTRE_DRIFT * max(system.n_atoms / _SMALL_SYSTEM, 1) ** (1 / 3)
+        flight = drift / math.sqrt(context.thermal_energy / system.mass.sum())
         return max(int(max(flight, friction * flight**2 / 2) / context.integrator.dt), _FEWEST_STEPS)
 
     def stop_drift(self, context: Context) -> float:

@@ -149,7 +149,8 @@ def _likely_cause(context: Context, kT: float, stable_kT: float, constraint: str
 
     A `constraint` that fails comes first, unless a term that is off explains why it does.
     """
-    if not constraint and (bond := _bond_cause(context, stable_kT)):
+    bond = None if constraint else _bond_cause(context, stable_kT)
+    if bond and not (context.rigid and _switched_off(context, Pair)):  # or a collapse may have stretched it
         return bond
     parts, system, dt = context.forcefield.parts, context.system, context.integrator.dt
     torsion = _torsion_cause(context)
@@ -181,7 +182,8 @@ def _likely_cause(context: Context, kT: float, stable_kT: float, constraint: str
         if collapses and not torsion and (collapse := _collapse(context, well, has_cores)):
             return collapse
     return (
-        (torsion if _switched_off(context, Angle) else None)
+        bond
+        or (torsion if _switched_off(context, Angle) else None)
         or constraint
         or torsion
         or spread_group(context)

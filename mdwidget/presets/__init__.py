@@ -16,6 +16,7 @@ from .recipes import RECIPES, STATES, thermalized
 __all__ = ["load", "names"]
 INTERFACE = ("recipes", "villin")
 
+_SETTLING_STEPS = 30
 _GPU_REPEATS = 2  # along each axis
 _OBSERVED_EVERY = 50  # steps
 
@@ -53,7 +54,7 @@ def load(name: str, *, backend: str = "auto", precision: str = "single", seed: i
         system = thermalized(system, recipe.integrator.temperature, seed)
     sim = Simulation(system, terms, recipe.integrator, backend, precision, seed)
     if len(system.constraints) and recipe.integrator.temperature is not None:
-        sim.run(1)  # which puts the positions and the velocities on the constraints
+        sim.run(_SETTLING_STEPS)  # onto the constraints, and with the lag that mid-step velocities have
         sim.set_temperature(recipe.integrator.temperature)
         system = system.replace(positions=sim.positions, velocities=sim.velocities)
         sim = Simulation(system, terms, recipe.integrator, backend, precision, seed)

@@ -309,7 +309,6 @@ def test_the_mixture_mixes_and_parts_again():
 def test_the_protein_starts_warm_on_its_constraints():
     sim = load("protein", seed=2)
     assert sim.temperature() == pytest.approx(300, rel=1e-4) and sim.observables["RMSD"].values[0] < 1e-4
-    sim.integrator = md.VelocityVerlet(sim.integrator.dt)  # which reads the velocities at whole steps too
     sim.run(1)
     assert sim.temperature() == pytest.approx(300, rel=0.05)
 
