@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..base import checks
 from ..base.checks import Floats, Indices
-from . import residues, selection
+from . import editing, residues, selection
 from .box import as_box, cell_of, describe
 from .constraints import Clusters, as_constraints, clusters_of
 from .elements import default_values, lacking_epsilon
 from .replicate import Copies, as_counts
 from .sites import Sites, as_virtual_sites
+
+Atoms = str | ArrayLike | Iterable[int]  # a selection, indices, or one True or False per atom
 
 
 class System:
@@ -79,7 +81,7 @@ class System:
         exclusions: Iterable[Iterable[int]] = (),
         special: Iterable[Iterable[int]] = (),
         dimensions: int = 3,
-        fixed: str | ArrayLike | Iterable[int] = (),
+        fixed: Atoms = (),
         bonds: Iterable[Iterable[int]] = (),
         constraints: ArrayLike = (),
         names: str | Iterable[str] | None = None,
@@ -134,8 +136,7 @@ class System:
         if self.placed_sites:
             self._settle_sites(implied | {"mass"} if np.size(mass) == 1 else implied)  # type: ignore[arg-type]
         vars(self).update(velocities=velocities, fixed=())  # a selection reads the other arguments
-        fixed = selection.required("fixed", self, fixed) if isinstance(fixed, str) else fixed
-        vars(self)["fixed"] = checks.read_only(np.setdiff1d(_selection("fixed", fixed, n), self.sites))
+        vars(self)["fixed"] = checks.read_only(np.setdiff1d(self.indices("fixed", fixed), self.sites))
         velocities[self.fixed] = velocities[self.sites] = 0
         checks.read_only(velocities)
         weighs = self.mass > 0
@@ -220,6 +221,12 @@ class System:
             positions, box = checks.vectors("positions of now", now.positions, self.n_atoms), now.box
         return selection.select(self, text, positions, box)
 
+    def indices(self, what: str, atoms: Atoms) -> Indices:
+        """For the argument `what`: the ascending indices that it stands for. A selection must match some."""
+        if isinstance(atoms, str):
+            return selection.required(what, self, atoms)
+        return _selection(what, atoms, self.n_atoms)
+
     def elements_without_epsilon(self) -> list[str]:
         """The elements whose epsilon reads 0 because it was left out and has no usual value."""
         return lacking_epsilon(self.species[0]) if "epsilon" in vars(self)["_implied"] else []
@@ -238,6 +245,44 @@ class System:
         vars(larger)["atoms_per_copy"] = self.n_atoms if copies.count > 1 else self.atoms_per_copy
         vars(larger)["mixing_conflict"] = self.mixing_conflict
         return larger
+
+    def translated(self, shift: ArrayLike) -> System:
+        """A copy with every atom moved by this vector, in nm. The box stays."""
+        vector = checks.finite_array("shift", shift)
+        if vector.shape not in ((3,), (self.dimensions,)):
+            raise ValueError(f"shift has shape {vector.shape}: give one vector of {self.dimensions} lengths")
+        return self.replace(positions=self.positions + as_vectors("shift", [vector], self.dimensions))
+
+    def without(self, atoms: Atoms) -> System:
+        """A copy that lacks these atoms: a selection, indices or a mask. The others keep their order.
+
+        Their bonds, constraints, exclusions and special pairs go with them, and the rest are renumbered.
+        """
+        removed = self.indices("without", atoms)
+        smaller = self.replace(**editing.without(self.arguments(), removed))
+        return smaller._keeping({key: np.delete(getattr(self, key), removed) for key in editing.BY_ELEMENT})
+
+    def __add__(self, other: System) -> System:
+        """The atoms of both where they are, with the second's numbered on from the first's.
+
+        They must have the same box, or one of them none. Atoms on top of each other are refused.
+        """
+        if not isinstance(other, System):
+            return NotImplemented
+        editing.check_dimensions(self.dimensions, other.dimensions)
+        box = editing.common_box(self.box, other.box, self.dimensions)
+        both = System(**editing.joined(*editing.completed(self, other)), box=box, dimensions=self.dimensions)
+        vars(both)["mixing_conflict"] = self.mixing_conflict or other.mixing_conflict
+        both = both._keeping(
+            {key: np.append(getattr(self, key), getattr(other, key)) for key in editing.BY_ELEMENT}
+        )
+        editing.check_apart(both.positions, both.sigma, self.n_atoms, cell_of(box, self.dimensions))
+        return both
+
+    def _keeping(self, values: dict[str, Floats]) -> System:
+        """What follows the elements may change with their company: B is boron unless there is an A."""
+        changed = {key: own for key, own in values.items() if not np.array_equal(own, getattr(self, key))}
+        return self.replace(**changed) if changed else self
 
     @cached_property
     def mixing_conflict(self) -> str:
