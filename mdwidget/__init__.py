@@ -42,6 +42,7 @@ from .integrate.barostat import Barostat
 from .integrate.brownian import Brownian
 from .integrate.deformation import Deformation
 from .integrate.integrators import Langevin, LangevinMiddle, VelocityVerlet
+from .integrate.motion import MovingGroup
 from .integrate.thermostats import NoseHoover, VelocityRescaling
 from .io.ase import from_ase, to_ase
 from .io.read import read, read_frames
@@ -74,6 +75,7 @@ __all__ = [
     "Mie",
     "Morse",
     "MorseBond",
+    "MovingGroup",
     "NoseHoover",
     "Parameter",
     "PeriodicTorsion",

@@ -35,14 +35,16 @@ from .derivatives.hessian import HessianCache, to_host
 from .derivatives.modes import Modes, solve
 from .forces.interaction import Interaction
 from .forces.variables import CollectiveVariable
+from .integrate import motion
 from .integrate.barostat import Barostat, check_barostat
 from .integrate.deformation import Deformation, check_deformation
 from .integrate.integrators import Integrator, VelocityVerlet, check_integrator
+from .integrate.motion import MovingGroup
 from .io import save, script, write
 from .io.trajectory import recorder
 from .model.box import as_box
 from .model.replicate import as_counts
-from .model.system import System
+from .model.system import Atoms, System
 from .observing.free_energy import FreeEnergy, of_metadynamics
 from .observing.series import TimeSeries
 
@@ -52,6 +54,7 @@ _HOW_TO_SET = {
     "enabled": "call sim.select([...]) or sim.toggle(...)",
     "interactions": "call sim.add(...) or sim.update(...)",
     "dt": "assign sim.integrator, as in md.VelocityVerlet(dt=0.002)",
+    "moving_groups": "call sim.move(atoms, velocity)",
     "pressure": "assign sim.barostat, as in md.Barostat(1 * md.units.bar)",
 }
 
@@ -286,6 +289,29 @@ class Simulation:
         with self.lock, self.stepper.transaction(moves_atoms=True):
             self.stepper.set_straining(**settings)
 
+    def move(self, atoms: Atoms, velocity: ArrayLike) -> None:
+        """From now on, move these fixed atoms at a set velocity, whatever the forces on them.
+
+        Call it again to change the velocity, or with 0 to stop. The ledger books their work under "work".
+        They are part of no temperature, and their rows of `velocities` stay zero.
+
+        Args:
+            atoms: a selection, indices or a mask, of atoms that are `fixed` in the System. A selection reads
+                the starting positions, so it means the same atoms at any step.
+            velocity: a vector in nm/ps. 1 m/s is 0.001 nm/ps.
+        """
+        indices = self.system.indices("atoms", atoms)
+        vector = motion.as_velocity(velocity, self.system.dimensions)
+        motion.check_speed(vector, self.integrator.dt)
+        self.stepper.prepare_step(groups=motion.with_group((), self.system, indices, vector))
+        with self.lock, self.stepper.transaction():
+            self.stepper.set_groups(motion.with_group(self.moving_groups, self.system, indices, vector))
+
+    @property
+    def moving_groups(self) -> tuple[MovingGroup, ...]:
+        """The groups that `move` has given a velocity, with those that it has stopped."""
+        return self.stepper.coupling.groups
+
     @property
     def box(self) -> Floats | None:
         """The box as three row vectors in nm, or None in open space. Assigning one scales the positions."""
@@ -298,7 +324,7 @@ class Simulation:
         if box is None or self.system.box is None:
             raise ValueError(
                 "a Simulation cannot change between open space and a periodic box: make another from "
-                "sim.system.replace(positions=sim.positions, velocities=sim.velocities, box=...)"
+                "sim.current_system().replace(box=...)"
             )
         with self.lock, self.stepper.transaction(moves_atoms=True):
             self.stepper.set_box(box)
@@ -413,6 +439,12 @@ class Simulation:
         """The atoms, in their starting state."""
         return self.context.engine.system
 
+    def current_system(self) -> System:
+        """A System of these atoms, with the positions, the velocities and the box that they have now."""
+        with self.lock, HeldInterrupt():
+            (positions, velocities), box = self.context.atoms(), self.context.box
+        return self.system.replace(positions=positions, velocities=velocities, box=box)
+
     @property
     def report(self) -> str:
         """What `md.protein` added and removed. It is empty for any other simulation."""
@@ -513,12 +545,18 @@ class Simulation:
         forces[:, self.system.dimensions :] = 0
         return forces
 
+    def force_on(self, atoms: Atoms) -> Floats:
+        """The sum of `forces` over a group, (3,) in kJ/mol/nm. `atoms` are as for `move`, but may be free."""
+        indices = self.system.indices("atoms", atoms)
+        total: Floats = self.forces()[indices].sum(axis=0)
+        return total
+
     def ledger(self) -> dict[str, float]:
         """Where the change of the total energy since the start came from, in kJ/mol. The values add up to it.
 
         "toggles", "parameters", "edits" and "box" are work done on the atoms, "heat" is the thermostat's,
         "cutoffs" the jumps at plain cutoffs, and "error" the rest: the integrator's error. "work" is there
-        once an energy that depends on the time, or a hill of metadynamics, has done any.
+        once an energy that depends on the time, a hill of metadynamics or a moving group has done any.
         """
         with self.lock, HeldInterrupt():
             return self.stepper.ledger()

@@ -74,6 +74,8 @@ def require_box(sim: Simulation, lacking: str) -> None:
 def require_equilibrium(sim: Simulation, what: str) -> None:
     if sim.deformation not in (None, Deformation()):
         raise ValueError(f"{what} needs equilibrium, but the box deforms: set sim.deformation = None")
+    if any(any(group.velocity) for group in sim.moving_groups):
+        raise ValueError(f"{what} needs equilibrium, but a group is being moved: call sim.move(atoms, 0)")
     for term in sim.interactions:
         if term.name in sim.enabled and term.changes_with_time:
             raise ValueError(f"{what} needs equilibrium, but {term.name} changes with time: switch it off")

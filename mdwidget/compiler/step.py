@@ -20,6 +20,7 @@ from ..base.checks import Floats
 from ..expr.evaluate import evaluate
 from ..expr.graph import Real, as_real, symbol
 from ..integrate import variables
+from ..integrate.motion import Shifts
 from ..integrate.moves import Acceleration, AddNoise, Drift, Forces, Kick, Move
 from ..integrate.operations import Operation, Variables
 from .ir import Routine
@@ -54,6 +55,7 @@ class Moves:
     routines: Mapping[str, Routine]  # each with the output "velocity"
     constants: tuple[Real, ...]
     source: str
+    has_groups: bool  # that move at a set velocity
 
     @property
     def starts_with_forces(self) -> bool:
@@ -94,6 +96,7 @@ class Step(NamedTuple):
     constants: Floats
     drift_time: float
     periods: tuple[int, ...]  # one for each of the program's operations
+    shifts: Shifts | None = None  # of the groups, if its moves have any
 
 
 def _routine(name: str, doc: str, outputs: Mapping[str, Real], constants: Constants) -> Routine:
@@ -107,7 +110,7 @@ def _number_name(kind: type, place: int, field: str) -> str:
 
 
 @functools.cache
-def _fused(kinds: tuple[type[Move], ...]) -> Moves:
+def _fused(kinds: tuple[type[Move], ...], has_groups: bool) -> Moves:
     if not re.fullmatch("K*(?=.*D)D*(ND*)?FK*", "".join(_LETTERS[kind] for kind in kinds)):
         raise ValueError(
             "a step is kicks, drifts with at most one AddNoise among them, Forces, and kicks, "
@@ -141,7 +144,9 @@ def _fused(kinds: tuple[type[Move], ...]) -> Moves:
     if len(constants.expressions) > MOST_CONSTANTS:
         raise ValueError(f"a step has room for {MOST_CONSTANTS} numbers: merge some of its moves")
     header = f"# Generated for the step ({', '.join(kind.__name__ for kind in kinds)})."
-    return Moves(velocities, routines, tuple(constants.expressions), "\n\n\n".join([header, *blocks]) + "\n")
+    header += " Groups of atoms move at a set velocity." * has_groups
+    source = "\n\n\n".join([header, *blocks]) + "\n"
+    return Moves(velocities, routines, tuple(constants.expressions), source, has_groups)
 
 
 @functools.lru_cache(maxsize=64)
@@ -184,7 +189,10 @@ def _program(moves: Moves, operations: tuple[Global, ...]) -> StepProgram:
 
 @functools.lru_cache(maxsize=64)
 def compile_step(
-    moves: tuple[Move, ...], operations: Sequence[Operation] = (), precision: str = "double"
+    moves: tuple[Move, ...],
+    operations: Sequence[Operation] = (),
+    precision: str = "double",
+    shifts: Shifts | None = None,
 ) -> Step:
     """The forces are evaluated again after an operation that strains the box, unless it opens a step."""
     traced: list[Global] = []
@@ -193,7 +201,7 @@ def compile_step(
         own = _traced(operation.equations, operation.options, operation.opens_step)
         stages = [own, _FORCES] if own.flags & STRAINS and not operation.opens_step else [own]
         traced, periods = traced + stages, periods + [operation.period] * len(stages)
-    fused = _fused(tuple(map(type, moves)))
+    fused = _fused(tuple(map(type, moves)), shifts is not None)
     # Rounded first, so that the noise balances the damping as the engine has it.
     real: Any = np.float32 if precision == "single" else np.float64
     with np.errstate(over="ignore"):
@@ -205,4 +213,4 @@ def compile_step(
     constants = np.zeros(MOST_CONSTANTS)
     constants[: len(fused.constants)] = [evaluate(node, numbers) for node in fused.constants]
     drift_time = float(sum(move.time for move in moves if isinstance(move, Drift)))
-    return Step(_program(fused, tuple(traced)), numbers, constants, drift_time, tuple(periods))
+    return Step(_program(fused, tuple(traced)), numbers, constants, drift_time, tuple(periods), shifts)

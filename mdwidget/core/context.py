@@ -17,6 +17,7 @@ from ..base.constants import BOLTZMANN
 from ..forces.parts import ListedPart, Parts
 from ..forces.walls import Walls
 from ..integrate.integrators import Integrator
+from ..integrate.motion import Shifts
 from ..integrate.thermostats import AT_REST
 from ..model.box import Cell, cell_of, sides_of, volume
 from ..model.sites import LINEAR, extra_virial
@@ -66,6 +67,8 @@ class Context:
         self._virial: tuple[int, Floats] | None = None
         self.rigid = self.projection(engine.inverse_mass)  # onto the constraints
         self.free = int(np.count_nonzero(self.mobility)) - (self.rigid.count if self.rigid else 0)
+        self._still = self.system.fixed  # those that no step has moved
+        self._shifts: Shifts | None = None
         self.load(self.system.positions, self.system.velocities)
         engine.set_time(engine.time, integrator.dt)
         self.install(forcefield)
@@ -189,10 +192,16 @@ class Context:
             positions, velocities, replace(self.cell, shears=True) if self.engine.shears else self.cell
         )
         self.on_constraints = self.rigid is None  # known to be, so that steps may start from here
-        self._fixed_positions = positions[self.system.fixed]
+        self._still_positions = positions[self._still]
         # Until the next step, reading gives back exactly what was written, whatever the precision.
         self._totals, self._arrays = None, {"positions": positions, "velocities": velocities}
         self._patched = {}
+
+    def expect_shifts(self, shifts: Shifts | None) -> None:
+        """Before steps that move these fixed atoms. From then on only the engine knows where they are."""
+        if shifts and shifts is not self._shifts:
+            stays, self._shifts = ~np.isin(self._still, shifts.atoms), shifts
+            self._still, self._still_positions = self._still[stays], self._still_positions[stays]
 
     def translate(self, shift: Floats) -> None:
         if self.engine.translate(shift):
@@ -264,21 +273,21 @@ class Context:
 
     def put_back_fixed(self, positions: Floats) -> None:
         """Give the fixed atoms their exact positions, which an engine's wrapping may have rounded."""
-        if len(self.system.fixed):
-            positions[self.system.fixed] = self._fixed_positions
+        if len(self._still):
+            positions[self._still] = self._still_positions
 
     def _fixed_among(self, atoms: Indices) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Which of these atoms are fixed, and their places among the fixed ones."""
-        fixed = self.system.fixed
+        """Which of these atoms are fixed and have not been moved, and their places among such."""
+        fixed = self._still
         places = np.minimum(np.searchsorted(fixed, atoms), len(fixed) - 1)
         found = np.flatnonzero(fixed[places] == atoms)
         return found, places[found]
 
     def _fetch_rows(self, name: str, atoms: Indices) -> Floats:
         values = self.engine.rows(name, atoms)
-        if name == "positions" and len(self.system.fixed):
+        if name == "positions" and len(self._still):
             found, places = self._fixed_among(atoms)
-            values[found] = self._fixed_positions[places]
+            values[found] = self._still_positions[places]
         return values
 
     def rows(self, name: str, atoms: Indices) -> Floats:
@@ -302,9 +311,9 @@ class Context:
         self.engine.set_rows(name, atoms, values)
         self.changes, self.loads = self.changes + 1, self.loads + 1
         self._totals, self.on_constraints = None, self.rigid is None
-        if name == "positions" and len(self.system.fixed):
+        if name == "positions" and len(self._still):
             found, places = self._fixed_among(atoms)
-            self._fixed_positions[places] = values[found]
+            self._still_positions[places] = values[found]
         self._patched.setdefault(name, Patched(self._arrays.pop(name, None))).put(atoms, values)
 
     def forces_at(self, positions: Floats) -> Floats:

@@ -19,6 +19,7 @@ from ..compiler.timetable import MOST_TIMED_STEPS
 from ..integrate.barostat import Barostat
 from ..integrate.deformation import Deformation
 from ..integrate.integrators import Integrator
+from ..integrate.motion import Groups, Shifts
 from ..integrate.operations import Operation
 from ..integrate.variables import SIZE, matrix_names, vector_names
 from ..model.box import sides_of
@@ -43,6 +44,7 @@ class Coupling:
     may_drift: bool = True  # something other than steps has happened since the momentum was looked at
     remove_drift: bool = False
     centre: Floats | None = None  # where `remove_drift` keeps the centre of mass, once the atoms have moved
+    groups: Groups = ()  # that move at a set velocity
 
     @property
     def given_sides(self) -> Floats:
@@ -64,7 +66,7 @@ class Coupling:
         return _operations(integrator, tuple(self.straining.values()), dimensions)
 
     def step_with(self, integrator: Integrator, dimensions: int, precision: str) -> Step:
-        return _step(integrator, tuple(self.straining.values()), dimensions, precision)
+        return _step(integrator, tuple(self.straining.values()), self.groups, dimensions, precision)
 
     def forget(self, names: Container[str]) -> None:
         """Let these variables start from 0 again."""
@@ -144,6 +146,7 @@ class Coupling:
             for name in inputs.keys() & places.keys():
                 variables[places[name]] = inputs[name]
         context.invalidate()
+        context.expect_shifts(compiled.shifts)
         advanced = engine.advance(steps, compiled, step, variables, clock, watch)
         if variables is None:
             return advanced, {}
@@ -218,9 +221,14 @@ def _operations(
 
 @functools.lru_cache(maxsize=64)
 def _step(
-    integrator: Integrator, causes: tuple[Barostat | Deformation, ...], dimensions: int, precision: str
+    integrator: Integrator,
+    causes: tuple[Barostat | Deformation, ...],
+    groups: Groups,
+    dimensions: int,
+    precision: str,
 ) -> Step:
-    return compile_step(integrator.moves(), _operations(integrator, causes, dimensions), precision)
+    shifts = Shifts.of(groups, integrator.dt) if groups else None
+    return compile_step(integrator.moves(), _operations(integrator, causes, dimensions), precision, shifts)
 
 
 def _centre(context: Context) -> Floats:

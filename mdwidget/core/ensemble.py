@@ -8,6 +8,7 @@ import numpy as np
 
 from ..forces.interaction import Interaction
 from .context import Context
+from .coupling import Coupling
 from .ledger import WORK
 
 # The least edit of the energy that starts a new ensemble, in thermal fluctuations of the kinetic energy.
@@ -35,15 +36,17 @@ class Ensemble:
     def update(
         self,
         context: Context,
-        straining: Mapping[str, object],
+        coupling: Coupling,
         temperature: float | None,
         ledger: Mapping[str, float],
         step: int,
     ) -> None:
-        """`straining` is as in Coupling, and `temperature` the last that the velocities were scaled to."""
+        """`temperature` is the last that the velocities were scaled to."""
+        straining = coupling.straining
+        moving = [(group.atoms.tobytes(), group.velocity) for group in coupling.groups if any(group.velocity)]
         field, totals, isolated = context.forcefield, context.totals(), context.integrator.temperature is None
         terms = [term for term in field.interactions if term.name in field.enabled]
-        set_up = context.integrator, straining, temperature if isolated else None
+        set_up = context.integrator, straining, moving, temperature if isolated else None
         same_terms = len(terms) == len(self._terms) and all(map(_same, terms, self._terms))
         same = set_up == self._set_up and same_terms
         box, stretched = None if straining or context.box is None else context.box.tolist(), False

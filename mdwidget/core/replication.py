@@ -1,6 +1,7 @@
 """New simulations from a running one: a fork, or a supercell with the terms of each copy."""
 
 import dataclasses
+import math
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..forces.evaluation import external_gradients
 from ..forces.interaction import Interaction
 from ..forces.parts import ListedPart
 from ..forces.placement import ANCHORS, OFFSETS, external_terms, is_anchored, is_uniform
+from ..integrate import motion
 from ..model.replicate import Copies
 from ..model.system import System
 from . import switching
@@ -37,7 +39,9 @@ def replicate(stepper: Stepper, counts: tuple[int, ...]) -> Stepper:
     now, engine = stepper.checkpoint(), stepper.engine
     system, terms = _replicated(engine.system, now, counts)
     seed = now.seed if now.seed_given else None
-    larger = Stepper.create(system, (), now.integrator, stepper.choice, engine.precision, seed, now.coupling)
+    groups = motion.replicated(now.coupling.groups, engine.system.n_atoms, math.prod(counts))
+    coupling = dataclasses.replace(now.coupling, groups=groups)
+    larger = Stepper.create(system, (), now.integrator, stepper.choice, engine.precision, seed, coupling)
     switching.change(larger, lambda _: (tuple(terms), now.forcefield.enabled))
     larger.restart()  # so that the history shows no toggle
     return larger

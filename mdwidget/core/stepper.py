@@ -20,6 +20,7 @@ from ..forces.interaction import Interaction
 from ..integrate.barostat import PISTONS, Barostat
 from ..integrate.deformation import STRAIN_TIME
 from ..integrate.integrators import Integrator
+from ..integrate.motion import Groups
 from ..integrate.time_step import with_stable_step
 from ..model.box import cell_of
 from ..model.system import System, as_vectors
@@ -116,7 +117,11 @@ class Stepper:
         self._epoch = (0, 0.0)  # the step and time at which the time step last changed
         self.context.set_time(0.0)
         self.coupling = Coupling(
-            settings.barostat, settings.deformation, self.context.box, remove_drift=settings.remove_drift
+            settings.barostat,
+            settings.deformation,
+            self.context.box,
+            remove_drift=settings.remove_drift,
+            groups=settings.groups,
         )
         self.history, self.books = History(), Ledger.empty()
         self.pending_account: str | None = "edits"  # of the last change, until its energy is measured
@@ -363,8 +368,12 @@ class Stepper:
             self._install(context.forcefield.rebuilt(self.engine, context.box))
         self._changed()
 
+    def set_groups(self, groups: Groups) -> None:
+        self.coupling = dataclasses.replace(self.coupling, groups=groups)
+        self._changed()
+
     def prepare_step(self, integrator: Integrator | None = None, **settings: Any) -> None:
-        """Compile for this integrator, barostat or deformation. It needs no lock."""
+        """Compile for this integrator, barostat, deformation or groups. It needs no lock."""
         coupling = dataclasses.replace(self.coupling, **settings)
         kind = _kind_of_step(self.engine, integrator or self.context.integrator, coupling, self.context.box)
         if kind != self.engine.expected:
@@ -374,7 +383,6 @@ class Stepper:
 
     def ensemble(self) -> Ensemble:
         if self._ensemble_revision != self.revision:
-            straining = self.coupling.straining
-            self._ensemble.update(self.context, straining, self.scaled_to, self.ledger(), self.step)
+            self._ensemble.update(self.context, self.coupling, self.scaled_to, self.ledger(), self.step)
             self._ensemble_revision = self.revision
         return self._ensemble

@@ -74,6 +74,7 @@ def script(stepper: Stepper) -> str:
     if now.integrator != integrator:
         edits.append(f"sim.integrator = {_settings(now.integrator)}")
     edits += [f"sim.{name} = {_settings(each)}" for name, each in now.coupling.straining.items()]
+    edits += [_call("sim.move", [_literal(each.atoms), repr(each.velocity)]) for each in now.coupling.groups]
     if enabled != enabled_at_start or writer.definitions or (changed and edits):
         edits.append(_call("sim.select", [repr(enabled), *["relax=True"] * changed]))
     if now.integrator.temperature is None and now.ledger.accounts["edits"]:

@@ -33,10 +33,11 @@ STATIC_KERNELS = [
 
 
 def step_program(coupled=False):
-    """Langevin's step or, if `coupled`, one with every kind of global operation."""
+    """Langevin's step or, if `coupled`, one with every kind of global operation, and a moving group."""
     if not coupled:
         return Coupling().step_with(md.Langevin(), 3, "single").program
     coupling = Coupling(md.Barostat(1.0, impulsive=True), md.Deformation(xy=1.0))
+    coupling.groups = (md.MovingGroup(np.array([0]), (1.0, 0.0, 0.0)),)
     return coupling.step_with(md.NoseHoover(), 3, "single").program
 
 
@@ -63,7 +64,7 @@ def linked(name, *arguments, coupled=False, **options):
     if module == "sites":
         return toolchain.link_generated(kernel, site_program(IN_FRAME).source, *arguments, **options)
     if module == "rattle" or name == "mesh.finish":
-        return toolchain.link_moves(kernel, step_program().moves, *arguments, **options)
+        return toolchain.link_moves(kernel, step_program(coupled).moves, *arguments, **options)
     return toolchain.link_static(kernel, **options)
 
 

@@ -152,6 +152,10 @@ def _check_equilibrium(sim: Simulation) -> float:
             )
     if sim.deformation is not None:
         raise ValueError("a box that is being deformed is not in equilibrium: set sim.deformation = None")
+    if any(any(group.velocity) for group in sim.moving_groups):
+        raise ValueError(
+            "a group is being moved, so a window would not be in equilibrium: call sim.move(atoms, 0)"
+        )
     return temperature
 
 

@@ -43,11 +43,11 @@ def _identity(routine: Routine) -> object:
 
 def _loop(module: str, name: str, precision: str, tilted: bool = False) -> Compiled:
     def print_ir() -> tuple[str, str]:
-        from .loops import coupling, forces, neighbours, rattle, sorting, stepping, triplets
+        from .loops import coupling, forces, motion, neighbours, rattle, sorting, stepping, triplets
         from .simd.numba_types import loop_ir
         from .threads import sharing
 
-        modules = coupling, forces, neighbours, rattle, sharing, sorting, stepping, triplets
+        modules = coupling, forces, motion, neighbours, rattle, sharing, sorting, stepping, triplets
         (home,) = (each for each in modules if each.__name__.endswith(f".{module}"))
         return loop_ir(getattr(home, name), precision, tilted)
 
@@ -99,6 +99,8 @@ def _step_kernels(
         "strain": step.any_has(STRAINS),
     }
     named |= {name: _loop("coupling", name, precision) for name in needed if needed[name]}
+    if moves.has_groups:
+        named |= {name: _loop("motion", name, precision) for name in ("shift_groups", "add_half_work")}
     operations = [_operation(each.routine, step.places) if each.routine else None for each in step.operations]
     return named, operations
 

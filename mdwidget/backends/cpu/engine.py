@@ -188,6 +188,11 @@ class CpuEngine(Engine):
         if program is not self._code.step:
             self._use(self.compile_for(self._program, program, self._cell.tilted).code)
         self._fill("move_constants", step.constants)
+        s.n_moving = len(step.shifts.atoms) if step.shifts else 0
+        if step.shifts:
+            s.shift_digit = np.spacing(self._real.type(2))
+            self._fill("moving_atoms", step.shifts.atoms)
+            self._fill("shifts", np.pad(step.shifts.vectors, ((0, 0), (0, ROW - 3))))
         stages = list(zip(self._code.operations, step.periods, program.operations, strict=True))
         table = [(kernel.address if kernel else 0, period, each.flags) for kernel, period, each in stages]
         self._fill("operations", np.array(table, np.int64))

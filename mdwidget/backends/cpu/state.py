@@ -144,6 +144,13 @@ _SHARED = {
     "draw": "int64",
     "steps_left": "int64",
     "sorts": "int64",
+    # Groups that move at a set velocity.
+    "moving_atoms": "int32*",
+    "n_moving": "int64",
+    "shifts": "float64*",  # a row for each
+    "shift_digit": "float64",  # a power of two, whose multiples `moved` holds exactly
+    "shift_groups": "int64",  # this and the next are kernels
+    "add_half_work": "int64",
     # Global operations.
     "operations": "int64*",  # kernel, period, flags
     "n_operations": "int64",

@@ -40,6 +40,7 @@ from .control_block import (
 )
 from .descent import GpuVectors
 from .field import DeviceField, upload_field
+from .groups import DeviceGroups
 from .helpers import HELPERS
 from .installed import is_portable
 from .kernels import many_body, measuring, stages
@@ -110,7 +111,10 @@ class GpuEngine(Engine):
         self._assign_columns = static_kernel(device, state_kernels.assign_columns)
         self._watcher = Watcher(device, system.n_atoms)
         self._kinetic: float | None = None
-        self._how = Stepping(0.0, (0.0,) * MOST_CONSTANTS, 1.0, self._watcher.arrays_for(None))
+        self._groups = DeviceGroups(device, system.n_atoms)
+        self._how = Stepping(
+            0.0, (0.0,) * MOST_CONSTANTS, 1.0, self._watcher.arrays_for(None), self._groups.start(None)
+        )
 
     @staticmethod
     def check_room(system: System, reach: float, precision: str) -> None:
@@ -354,7 +358,7 @@ class GpuEngine(Engine):
         if step.program is not self._code.step:
             self._use(self._code, step.program)
         numbers = step.drift_time, tuple(step.constants.tolist()), float(self.dimensions == 3)
-        self._how = Stepping(*numbers, self._watcher.arrays_for(watch))
+        self._how = Stepping(*numbers, self._watcher.arrays_for(watch), self._groups.start(step.shifts))
         due, ticks = (
             watch.due(first_draw, steps) if watch else range(0),
             bool(self._uploaded.arguments.timetable),
@@ -382,7 +386,8 @@ class GpuEngine(Engine):
             if step.program.any_has(STRAINS):
                 state.follow(variables[:CELL_SIZE].copy(), state.cell.tilted)
         watched = self._watcher.read(bisect.bisect_right(due, draw)) if watch else None
-        return Advanced(draw - first_draw, heat, self._uploaded.collect_work(device), watched)
+        work = self._uploaded.collect_work(device) + self._groups.work(self._how.moving)
+        return Advanced(draw - first_draw, heat, work, watched)
 
     def kinetic_energy(self) -> float:
         if self._kinetic is None:

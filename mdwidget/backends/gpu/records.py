@@ -227,11 +227,20 @@ class Watched(NamedTuple):
     frames: Reals  # rows
 
 
+class Moving(NamedTuple):
+    serial: int  # as in Watched
+    epsilon: float  # the last digit of 1
+    places: Ints  # by id: among the atoms that move at a set velocity, or -1
+    shifts: Doubles  # three for each of those
+    work: Doubles
+
+
 class Stepping(NamedTuple):
     drift_time: float
     constants: MoveConstants
     z_freedom: float  # 0 in two dimensions
     watch: Watched
+    moving: Moving
 
 
 class Centres(NamedTuple):

@@ -82,11 +82,14 @@ class StepFacts(NamedTuple):
     needs_virial: bool = False
     runs_stages: bool = False
     pass_number: int = 0  # for the kernel that runs one
+    has_groups: bool = False
 
     @classmethod
     def of(cls, step: StepProgram, runs_stages: bool = False) -> StepFacts:
         flags = step.any_has(STRAINS), step.any_has(READS_STRESS)
-        return cls(step.moves.source, step.moves.has_noise, *flags, runs_stages)
+        return cls(
+            step.moves.source, step.moves.has_noise, *flags, runs_stages, has_groups=step.moves.has_groups
+        )
 
 
 def energy_count(program: Program) -> int:
@@ -113,6 +116,7 @@ def link_program(
         externals.HAS_JUMPS: program.has_jumps,
         externals.HAS_CONSTRAINTS: constrained,
         externals.HAS_NOISE: step.has_noise,
+        externals.HAS_GROUPS: step.has_groups,
         externals.BOX_CHANGES: step.box_changes,
         externals.NEEDS_VIRIAL: step.needs_virial,
         externals.FEW_CONSTANTS: all(index < FIRST_CONSTANTS for index in pair_constants),
@@ -149,9 +153,8 @@ def link_program(
 
 def link_moves(kernel: Function, moves: Moves, precision: str, portable: bool = False) -> Function:
     """Link a kernel that moves atoms with forces that it is given."""
-    return link(
-        kernel, _definitions(moves.source, precision, portable) | {externals.HAS_NOISE: moves.has_noise}
-    )
+    facts = {externals.HAS_NOISE: moves.has_noise, externals.HAS_GROUPS: moves.has_groups}
+    return link(kernel, _definitions(moves.source, precision, portable) | facts)
 
 
 def link_operations(kernel: Function, source: str, step: StepFacts, portable: bool = False) -> Function:

@@ -102,6 +102,12 @@ def test_kernels_with_stages_compile(name):
 
 
 @slow
+@pytest.mark.parametrize("name, precision", [("rattle.move_small", "single"), ("mesh.finish", "double")])
+def test_kernels_that_finish_a_step_compile_with_a_moving_group(name, precision):
+    assert doubles_in(assembled(linked(name, precision, coupled=True), precision))
+
+
+@slow
 def test_a_whole_operation_compiles_as_one_kernel():
     assembled(linked("coupling.whole_operation"), "single", tilted=True)
 

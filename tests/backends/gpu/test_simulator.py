@@ -51,6 +51,11 @@ def test_a_run_saved_under_one_plan_has_its_forces_under_another(difference):
     simulate("resume.py", "resident", difference)
 
 
+@pytest.mark.parametrize("plan, case", [("resident", "resident"), ("graph", "graph"), ("resident", "tiles")])
+def test_moving_groups_match_the_cpu(plan, case):
+    simulate("move.py", plan, case)
+
+
 def test_the_minimiser_matches_the_cpu():
     simulate("minimize.py", "graph")
 

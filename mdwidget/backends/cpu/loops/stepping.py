@@ -89,6 +89,8 @@ def advance(s: Any) -> None:
         if s.n_operations:
             s.opening = 1
             call(s.couple, s, 0, 0)
+        if s.n_moving:
+            call(s.shift_groups, s, 0, 0)
         if s.share:
             call(s.team_drift, s, 0, 0)
         else:
@@ -109,6 +111,8 @@ def advance(s: Any) -> None:
             call(s.spread_sites, s, 0, 0)
         if s.timetable_width:
             s.work_done += total(load(s.work, 0))
+        if s.n_moving:
+            call(s.add_half_work, s, 0, 0)
         s.job, s.next_job, s.after_pairs = s.kick, 0, 0
         if not kicks_with_pairs:
             call(s.share if shared else s.kick, s, 0, 0)

@@ -41,6 +41,7 @@ TIMED_CONSTANTS: Any = External("TIMED_CONSTANTS")
 FEW_CONSTANTS: Any = External("FEW_CONSTANTS")  # whether the routines of pairs read only `first_constants`
 HAS_JUMPS: Any = External("HAS_JUMPS")
 HAS_NOISE: Any = External("HAS_NOISE")
+HAS_GROUPS: Any = External("HAS_GROUPS")  # that move at a set velocity
 BOX_CHANGES: Any = External("BOX_CHANGES")
 NEEDS_VIRIAL: Any = External("NEEDS_VIRIAL")  # whether a global operation reads it
 TERMS: Any = External("TERMS")  # how many energies, but at least 1; and the work of driven rows

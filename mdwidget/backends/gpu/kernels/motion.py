@@ -18,7 +18,8 @@ from ..intrinsics.primitives import (
     warp_size,
 )
 from ..records import Atoms, Doubles, Longs, Space, Stepping, Vector, Watched
-from .externals import HAS_NOISE, add_noise, end_velocity, mean_velocity, start_velocity
+from .externals import HAS_GROUPS, HAS_NOISE, add_noise, end_velocity, mean_velocity, start_velocity
+from .groups import move_with_group
 from .space import add_scaled, buffer, copy_columns, length2, nearest_image, put, separation, sum_over_lanes
 
 _LOW = uint64(0xFFFFFFFF)
@@ -154,6 +155,11 @@ def move(
     (position, velocity, origin), (phase, closing, opening) = state, halves
     v, inverse_mass = (velocity[0], velocity[1], velocity[2]), velocity[3]
     f, distance2 = (force[0], force[1], force[2] * how.z_freedom), like(inverse_mass, 0)
+    if HAS_GROUPS:  # noqa: SIM102 (Numba prunes only a plain test)
+        if inverse_mass == like(inverse_mass, 0):
+            position = move_with_group(
+                atoms.ids[atom], position, f, halves, control[FIRST_DRAW] + phase, how.moving
+            )
     if closing:
         v = ended(v, f, inverse_mass, how)
     if opening:
