@@ -30,11 +30,12 @@ from ..forces.placement import Placement
 from ..integrate.barostat import Barostat
 from ..integrate.deformation import Deformation
 from ..integrate.integrators import DefaultStep, Integrator
+from ..integrate.motion import with_group
 from ..model.box import as_box
 from ..model.system import System, as_vectors
 from . import archive, stored_observables, stored_terms
 
-FORMAT, VERSION = "mdwidget simulation", 5
+FORMAT, VERSION = "mdwidget simulation", 6
 _BY_ELEMENT = ("mass", "sigma", "epsilon")
 _LABELS = ("elements", "names", "residue_names", "chains", "insertion_codes")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, LookupError, ValueError, TypeError)
@@ -67,6 +68,7 @@ def save(stepper: Stepper, path: str | os.PathLike[str]) -> None:
         "step given": not isinstance(now.integrator.dt, DefaultStep),
         "barostat": coupling.barostat and dataclasses.asdict(coupling.barostat),
         "deformation": coupling.deformation and dataclasses.asdict(coupling.deformation),
+        "moving groups": [[group.atoms, group.velocity] for group in coupling.groups],
         "precision": stepper.engine.precision,
         "seed": now.seed,
         "seed given": now.seed_given,
@@ -160,7 +162,11 @@ def _from_version_4(tree: dict[str, Any]) -> dict[str, Any]:
     return tree | {"report": ""}
 
 
-_MIGRATIONS = _from_version_1, _from_version_2, _from_version_3, _from_version_4
+def _from_version_5(tree: dict[str, Any]) -> dict[str, Any]:
+    return tree | {"moving groups": []}
+
+
+_MIGRATIONS = _from_version_1, _from_version_2, _from_version_3, _from_version_4, _from_version_5
 
 
 def _path(path: object) -> Path:
@@ -178,6 +184,10 @@ def _restored(tree: dict[str, Any], choice: Choice, precision: str) -> Stepper:
         **options
     )
     coupling = _coupling(tree, system.dimensions)
+    for atoms, velocity in tree["moving groups"]:
+        coupling.groups = with_group(
+            coupling.groups, system, system.indices("a moving group", atoms), velocity
+        )
     terms = forcefield.as_interactions(map(stored_terms.restored, tree["interactions"]))
     box, mesh_box = (as_box(tree[key], system.dimensions) for key in ("box", "mesh box"))
     if len({each is None for each in (box, mesh_box, coupling.given_box, system.box)}) > 1:

@@ -220,7 +220,7 @@ def edited(folder, change):
 
 CODE = "__import__('os').getpid()"
 EDITS = {
-    "newer": (lambda tree, _: tree.update(version=6), "version 6.*upgrade mdwidget"),
+    "newer": (lambda tree, _: tree.update(version=7), "version 7.*upgrade mdwidget"),
     "pickle": (lambda _, arrays: arrays.update(array0=np.array([len], object)), "allow_pickle"),
     "kind": (lambda tree, _: tree["interactions"][0].update(catalogue="eval"), "eval"),
     "operation": (lambda tree, _: tree["interactions"][1]["energy"].append([CODE, [0]]), "no operation"),
@@ -363,3 +363,14 @@ def test_a_file_of_version_5_goes_on_with_its_sites_and_custom_terms(backend):
     sim.run(15)
     found = sim.potential_energy(), sim.kinetic_energy()
     assert found == pytest.approx((-98.60439908779202, 68.88284179256698), rel=1e-8)
+
+
+def test_a_file_of_version_6_goes_on_with_its_moving_groups(backend):
+    sim = md.load(VERSION_1.with_name("version-6-moving.npz"), backend)
+    assert [(len(each.atoms), each.velocity) for each in sim.moving_groups] == [
+        (8, (0.2, 0, 0.05)),
+        (8, (0, 0, 0)),
+    ]
+    sim.run(15)
+    found = sim.potential_energy(), sim.ledger()["work"]
+    assert found == pytest.approx((-189.01912174858427, 4.0158918548164895), rel=1e-8)
