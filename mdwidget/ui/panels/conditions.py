@@ -7,6 +7,7 @@ from collections.abc import Callable
 from ...integrate.brownian import Brownian
 from ...integrate.integrators import Integrator
 from ..controls.choice import checkbox, dropdown
+from ..controls.moving_groups import GroupSpeeds
 from ..controls.slider import Notice, ParameterSlider
 from ..controls.straining import StrainingControls
 from ..controls.temperature import HOTTEST
@@ -60,8 +61,10 @@ class Conditions(Feature):
             sliders.insert(0, self._density)
         grid = widgets.Box([each.widget for each in sliders]).add_class("mdw-sliders")
         of_box = [] if self._straining is None else [self._straining.build(notice)]
+        self._groups = GroupSpeeds(session, notice)
         self._show()
-        return widgets.VBox([row(*controls), grid, *of_box, notice.widget]).add_class("mdw-conditions")
+        rows = row(*controls), grid, self._groups.widget, *of_box, notice.widget
+        return widgets.VBox(rows).add_class("mdw-conditions")
 
     def _button(self, label: str, icon: str, tooltip: str, command: Callable[[], None]) -> widgets.Button:
         return button(label, icon, tooltip, lambda: self.session.submit(command))
@@ -80,6 +83,7 @@ class Conditions(Feature):
         self._thermostat_on.follow(sim.integrator.temperature is not None)
         self._kinds.follow(self._thermostats.kind)
         self._kinds.widget.disabled = sim.integrator.temperature is None
+        self._groups.show()
         if self._density is not None and self._straining is not None:
             low, high = self._densities
             self._density.slider.disabled = bool(sim.stepper.coupling.straining)
@@ -113,6 +117,8 @@ class Conditions(Feature):
         sim = self._sim
         with sim.lock:
             sim.velocities = -sim.context.array("velocities")
+            for group in sim.moving_groups:
+                sim.move(group.atoms, [0.0 - each for each in group.velocity])
         if sim.integrator.temperature is not None:
             self._notice.refuse(
                 "Reversed, but the thermostat keeps the atoms from retracing. "

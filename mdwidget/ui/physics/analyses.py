@@ -19,6 +19,7 @@ _PAST_THE_PLATEAU = 1.5
 # Remedies for a cell, and the same for the widget's controls.
 _REMEDIES = {
     "set sim.deformation = None": "untick Deform, under Conditions",
+    "call sim.move(atoms, 0)": "set its speed to 0, under Conditions",
     "use an integrator such as md.VelocityRescaling": "tick Thermostat",
     "use an integrator with inertia, such as md.VelocityRescaling": "choose another thermostat",
     "set sim.barostat = None": "untick Barostat",

@@ -22,7 +22,7 @@ _HOTTER, _DENSER = 1.3, 1.01  # factors below which a change is harmless
 
 class Change(NamedTuple):
     # "ticks", "parameters", "step", "thermostat", "temperature", "density", "pressure", "coupling",
-    # "deformation" or "drag"
+    # "deformation", "speed" or "drag"
     kind: str
     words: str  # to follow "you"
     term: str = ""
@@ -53,9 +53,15 @@ def risky_changes(before: Checkpoint, now: Checkpoint, sim: Simulation) -> list[
     elif hot is None and _added_heat(before, now, sim) > (_HOTTER - 1) * cold:
         changes.append(Change("temperature", "raised the temperature"))
     changes += _of_box(before, now, sim)
+    if (speed := _top_speed(now)) > _top_speed(before):
+        changes.append(Change("speed", f"set a group's speed to {1000 * speed:,.4g} m/s"))
     if len(now.forcefield.persistent()[1]) < len(now.forcefield.enabled):
         changes.append(Change("drag", "pulled an atom"))
     return changes
+
+
+def _top_speed(checkpoint: Checkpoint) -> float:
+    return max((math.hypot(*group.velocity) for group in checkpoint.coupling.groups), default=0.0)
 
 
 def _of_box(before: Checkpoint, now: Checkpoint, sim: Simulation) -> list[Change]:

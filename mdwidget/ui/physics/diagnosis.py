@@ -28,7 +28,7 @@ _CAUSES = (
     _Cause(
         r"apart\), and (?P<term>.+) throws them apart",
         "Two atoms came to overlap, and {term} threw them apart faster than the time step can follow.",
-        ("step", "temperature", "density", "pressure", "deformation", "thermostat"),
+        ("step", "temperature", "density", "pressure", "deformation", "speed", "thermostat"),
     ),
     _Cause(
         r"too long for (?P<term>.+): the bond .* Try (?P<dt>\S+) ps",
@@ -50,7 +50,7 @@ _CAUSES = (
         r"The energy of (?P<term>.+) is not a number",
         "The formula of {term} has no value here: it may divide by zero, or take the root or the "
         "logarithm of something negative.",
-        ("ticks", "parameters", "density", "pressure", "temperature", "drag", "deformation"),
+        ("ticks", "parameters", "density", "pressure", "temperature", "drag", "deformation", "speed"),
     ),
     _Cause(
         r"spread round the periodic box, so their centre jumps, and the energy of (?P<term>.+) with it",
@@ -62,7 +62,7 @@ _CAUSES = (
         r"The time step of (?P<dt>\S+) ps is probably too long",
         "A time step of {dt} is too long for these forces and speeds: atoms jumped too far in one "
         "step, and gained energy from nowhere.",
-        ("step", "temperature", "deformation", "thermostat"),
+        ("step", "temperature", "deformation", "speed", "thermostat"),
     ),
     _Cause(
         r"barostat would shrink the box .* cutoff of (?P<term>.+) \(",

@@ -159,7 +159,7 @@ class BlowUp:
         sim.set_temperature(own if target is None else target)
 
     def restore_initial_setup(self) -> None:
-        """Reset the atoms, terms, integrator, barostat and deformation, which would blow up again.
+        """Reset the atoms, terms, integrator, barostat, deformation and speeds, which would blow up again.
 
         A temperature that was set since the start stays, unless heat was to blame.
         """
@@ -170,6 +170,8 @@ class BlowUp:
             if sim is self.simulation:
                 install(sim, initial.forcefield, keeping=sim.context.forcefield)
             set_both(sim, initial.coupling.barostat, initial.coupling.deformation)
+            with sim.lock:
+                sim.stepper.set_groups(initial.coupling.groups)
             sim.integrator = initial.integrator
             if temperature and temperature != self._scaled_to and "temperature" not in self._kinds:
                 sim.set_temperature(temperature)
