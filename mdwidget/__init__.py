@@ -16,6 +16,12 @@ from .forces.catalogue.bonded import (
     MorseBond,
     PeriodicTorsion,
 )
+from .forces.catalogue.covalent import (
+    StillingerWeberPair,
+    StillingerWeberTriplet,
+    TersoffAttraction,
+    TersoffRepulsion,
+)
 from .forces.catalogue.electrostatics import Coulomb, DampedCoulomb, ReactionField, Yukawa
 from .forces.catalogue.ewald import Ewald
 from .forces.catalogue.external import SoftWalls, SphericalContainer, Tether, UniformField
@@ -35,6 +41,8 @@ from .forces.decorators import angle, bias, bond, external, pair, torsion, tripl
 from .forces.formula import Formula
 from .forces.interaction import Parameter
 from .forces.metadynamics import Metadynamics
+from .forces.tabulated import Tabulated
+from .forces.two_functions import BondOrder, Embedding
 from .importers.elastic import elastic_model
 from .importers.openmm import from_openmm
 from .importers.protein import protein
@@ -53,6 +61,7 @@ from .sweeps import sweep
 __all__ = [
     "Attraction",
     "Barostat",
+    "BondOrder",
     "Brownian",
     "Buckingham",
     "Calculator",
@@ -60,6 +69,7 @@ __all__ = [
     "Coulomb",
     "DampedCoulomb",
     "Deformation",
+    "Embedding",
     "Ewald",
     "FeneBond",
     "Formula",
@@ -84,7 +94,12 @@ __all__ = [
     "SoftSphere",
     "SoftWalls",
     "SphericalContainer",
+    "StillingerWeberPair",
+    "StillingerWeberTriplet",
     "System",
+    "Tabulated",
+    "TersoffAttraction",
+    "TersoffRepulsion",
     "Tether",
     "UniformField",
     "UnstableError",

@@ -2,5 +2,5 @@
 
 INTERFACE = (
     "bind", "cache", "hessian", "interpret", "ir", "many_body", "print_python", "program", "sites",
-    "stage_source", "stages", "stencil", "step", "step_tangent", "timetable",
+    "stage_source", "stages", "stencil", "step", "step_tangent", "timetable", "triplets",
 )  # fmt: skip

@@ -13,7 +13,7 @@ import numpy as np
 from ..base.checks import Floats, Indices
 from ..expr.evaluate import evaluate
 from ..expr.graph import ZERO, Real, is_zero, substitute, symbol
-from ..expr.math import maximum, where
+from ..expr.math import maximum
 from ..expr.spline import Table
 from ..forces.arrays import of_pair
 from ..forces.compound import geometry_of
@@ -43,6 +43,8 @@ from .source import print_compounds, print_module
 from .stage_source import print_passes, print_stages
 from .stages import TIMES, StagedTerm, compile_stages
 from .timetable import Timetable
+from .triplet_source import print_triplets
+from .triplets import TripletTerm, arm_routines
 
 # For each symbol that atoms supply: the System's array, and the column it becomes where atoms differ.
 _SOURCES: dict[str, tuple[str, str, Callable[[Floats], Floats]]] = {
@@ -64,7 +66,18 @@ _RESERVED = {
     *(source[0] for source in _SOURCES.values()),
     *(f"{column}_{atom}" for _, column, _ in _SOURCES.values() for atom in "ij"),
 }
-_RESERVED |= {"n_species", "species_i", "species_j", "species_pair"}
+_RESERVED |= {
+    "n_species",
+    "species_i",
+    "species_j",
+    "species_k",
+    "species_pair",
+    "rij",
+    "rik",
+    "cos_theta",
+    "length_j",
+    "length_k",
+}
 _RESERVED |= {name for shape in GEOMETRIES.values() for name in (*shape.helpers, *shape.coordinates)}
 _RESERVED |= {*TIMES, "compound", *(f"sum_{k}" for k in range(PASS_SUMS))}
 _MOST_ENTRIES = 2**24  # single precision counts exactly so far
@@ -88,7 +101,7 @@ class Binder:
         self.reach = 0.0
         self.staged: list[StagedTerm] = []
         self.many_body: list[ManyBodyTerm] = []
-        self.triplets: list[ListedTerm] = []
+        self.triplets: list[TripletTerm] = []
         self.triplet_reach = ZERO
         self.hosts: list[tuple[int, HostPart]] = []
         self.identifier = Names(_RESERVED).fresh
@@ -108,6 +121,7 @@ class Binder:
     def constant(self, text: str, value: float | Table) -> Real:
         name = self.identifier(text)
         if isinstance(value, Table):
+            self.tables.append(np.zeros(-self.table_size % 4))  # so that its rows of four are the table's
             self.uniform[name] = replace(value, start=self.table_size)
             self.tables.append(value.entries)
         else:
@@ -115,9 +129,12 @@ class Binder:
         return symbol(name)
 
     def column(self, text: str, values: Floats, later: int = 0) -> str:
-        """The name of a new column. The System's charges have one for all terms."""
-        is_charge = not later and text.endswith("charge") and np.array_equal(values, self.system.charge)
-        name = "charge" if is_charge else self.identifier(text, ("_i", "_j"))
+        """The name of a new column. The System's charges have one for all terms, and so do its species."""
+        shared: dict[str, Any] = {"charge": self.system.charge, "species": self.system.species[1]}
+        same = (
+            key for key in shared if not later and text.endswith(key) and np.array_equal(values, shared[key])
+        )
+        name = next(same, None) or self.identifier(text, ("_i", "_j"))
         self.columns[name], self._later[name] = values, later
         return name
 
@@ -178,11 +195,18 @@ class Binder:
 
     def triplet(self, identifier: str, slot: int, part: TripletPart) -> None:
         values = {name: self.constant(f"{identifier}_{name}", value) for name, value in part.values.items()}
-        cutoff = values["cutoff"]
-        within = (symbol("rij") < cutoff) & (symbol("rik") < cutoff)
-        energy = where(within, substitute(part.energy, values), 0.0)
-        self.triplet_reach = maximum(self.triplet_reach, cutoff) if self.triplets else cutoff
-        self.triplets.append(ListedTerm(identifier, slot, "triplet", energy, ()))
+        names = values | {f"species {atom}": symbol(f"species_{atom}") for atom in "ijk"}
+        energy, bond, *sums = graphs = [
+            substitute(x, names) for x in (part.energy, part.bond, *part.sums.values())
+        ]
+        if any(f"species_{atom}" in graph.symbols for graph in graphs for atom in "ijk"):
+            self.column("species", self.system.species[1].astype(np.float64))
+        self.triplet_reach = (
+            maximum(self.triplet_reach, values["cutoff"]) if self.triplets else values["cutoff"]
+        )
+        self.triplets.append(
+            TripletTerm(identifier, slot, energy, dict(zip(part.sums, sums, strict=True)), bond)
+        )
         self.reach = max(self.reach, part.values["cutoff"])
 
     def with_arrays(self, identifier: str, slot: int, part: ManyBodyPart) -> None:
@@ -271,7 +295,8 @@ class _Structure:
             bound.column_names,
             tuple((name, node.key) for name, node in bound.definitions.items()),
             tuple(map(_term_key, bound.pairs)),
-            tuple(map(_term_key, (*bound.listed_terms, *bound.triplets, *dict(bound.compounds)))),
+            tuple(map(_term_key, (*bound.listed_terms, *dict(bound.compounds)))),
+            tuple(term.key for term in bound.triplets),
             tuple(slot for slot, _ in bound.meshes),
             tuple(slot for slot, _ in bound.hosts),
             tuple(term.key for term in bound.staged),
@@ -296,14 +321,13 @@ def _program(form: _Structure) -> Program:
     del form.bound  # the cache keeps its key, and must not keep a system's arrays with it
     constants, columns = Constants(bound.uniform), bound.column_names
     # Rows number their constants first, so that a pair term's toggle leaves their code as it is.
-    listed, triplets, compounds = (
+    listed, compounds = (
         tuple(
             ListedRoutine(listed_routine(t, constants), geometry_of(t.geometry, t.energy), t.slot)
             for t in terms
         )
-        for terms in (bound.listed_terms, bound.triplets, dict(bound.compounds))
+        for terms in (bound.listed_terms, dict(bound.compounds))
     )
-    triplet_reach = constants.index(bound.triplet_reach**2) if triplets else 0
     driven = any(term.driven for term in bound.listed_terms) or any(term.part.driven for term in bound.staged)
     timed = len(constants.expressions) if driven else None
     routines = [
@@ -318,18 +342,20 @@ def _program(form: _Structure) -> Program:
         skipped = replace(skipped, name="skipped_force", doc=doc)
     atom_energies = tuple((term.slot, columns.index(term.columns[ENERGY])) for term in bound.many_body)
     passes = tuple(each for term in bound.many_body for each in pass_routines(term, constants))
+    triplets = arm_routines(bound.triplets, bound.triplet_reach, constants) if bound.triplets else None
     mesh_slots = tuple(slot for slot, _ in bound.meshes)
     host_slots, hoisted = tuple(slot for slot, _ in bound.hosts), tuple(constants.expressions)
     source = print_module(
         bound.identifiers,
         columns,
         [*routines, *filter(None, [skipped])],
-        listed + triplets,
+        listed,
         hoisted,
         mesh_slots,
         host_slots,
     )
     source += print_compounds(compounds, hoisted) + print_passes(passes, atom_energies, columns, hoisted)
+    source += print_triplets(triplets, columns, hoisted)
     stages = compile_stages(bound.staged) if bound.staged else None
     source += print_stages(stages) if stages else ""
     force, energies = routines or (None, None)
@@ -347,7 +373,6 @@ def _program(form: _Structure) -> Program:
         host_slots,
         timed,
         triplets,
-        triplet_reach,
         compounds,
         skipped,
         atom_energies,

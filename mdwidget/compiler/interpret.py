@@ -34,6 +34,7 @@ def interpret(
         "constant": constants.__getitem__,
         "parameter": lambda column: np.asarray(values)[:, column],
         "lookup": lambda position: table[position.astype(int)],
+        "row": lambda row: [table[4 * np.asarray(row, int) + k] for k in range(4)],
     }
     with np.errstate(all="ignore"):  # the branch that `where` drops may well be undefined
         return routine.run(_OPERATIONS | leaves)

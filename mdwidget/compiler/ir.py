@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
+PLACES = "first", "second", "third", "fourth"
 
 
 class Step(NamedTuple):
@@ -14,7 +16,8 @@ class Step(NamedTuple):
     indexes Arguments.constants) and "parameter" (`data` is a column of the listed row's values).
 
     Operations: those of `expr.functions`, where "pow" is C's and the value that "where" does not choose may
-    be NaN; add, sub, mul, neg, reciprocal and rsqrt; and lookup (the table at a whole number held in a real).
+    be NaN; add, sub, mul, neg, reciprocal and rsqrt; lookup (the table at a whole number held in a real); and
+    row (likewise one of its rows of four, which must exist), of which each of PLACES takes one.
     """
 
     op: str
@@ -41,6 +44,7 @@ class Routine:
     def run(self, operations: Mapping[str, Callable[..., T]]) -> dict[str, T]:
         """The outputs, given a function for each op. That of a leaf takes the step's `data`."""
         values: list[T] = []
+        operations = {**operations, **{name: itemgetter(k) for k, name in enumerate(PLACES)}}
         for op, args, data in self.steps:
             values.append(operations[op](*(values[arg] for arg in args)) if args else operations[op](data))
         return {name: values[position] for name, position in self.outputs.items()}

@@ -11,7 +11,7 @@ from functools import reduce
 
 from ..expr.graph import CONDITIONS, Real, product, split_scale, symbol, weighted_sum
 from ..expr.node import walk
-from .ir import Routine, Step
+from .ir import PLACES, Routine, Step
 
 # How these are best computed depends on what uses them: r**-2 needs no r, and -2*x*y no x*y.
 _LOWERED_BY_USER = ("symbol", "product", "sqrt")
@@ -109,6 +109,11 @@ class Builder:
             return self._lower(node.args[0])
         if node.op == "entry":
             return self.emit("lookup", self._lower(node.args[0] + node.args[1]))
+        if node.op == "coefficient":
+            table, row, place = node.args
+            return self.emit(
+                PLACES[int(place.value)], self.emit("row", self._lower(table / 4 + row), name="cubic")
+            )
         return self.emit(node.op, *map(self._lower, node.args))
 
     def _symbol(self, name: str) -> int:

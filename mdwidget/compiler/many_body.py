@@ -76,15 +76,14 @@ def _with_slopes(forward: Sequence[_Array], given: Sequence[str]) -> tuple[list[
 
 
 def expand(stages: tuple[ArrayStage, ...], energy: Real, given: Sequence[str]) -> Expansion:
-    """It is cached by the stages' identity, so a term keeps them from one set of numbers to the next."""
-    if (key := (stages, energy.key, *given)) not in _EXPANSIONS:
+    forward = [
+        _Array(name, graph, *((True, stage.with_skipped) if isinstance(stage, NeighbourSums) else ()))
+        for stage in stages
+        for name, graph in stage.terms.items()
+    ]
+    if (key := (*((x.name, x.graph.key, *x[2:]) for x in forward), energy.key, *given)) not in _EXPANSIONS:
         if len(_EXPANSIONS) >= _KEPT:
             _EXPANSIONS.clear()
-        forward = [
-            _Array(name, graph, *((True, stage.with_skipped) if isinstance(stage, NeighbourSums) else ()))
-            for stage in stages
-            for name, graph in stage.terms.items()
-        ]
         _EXPANSIONS[key] = _expanded([*forward, _Array(ENERGY, energy)], tuple(given))
     return _EXPANSIONS[key]
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from ..expr import functions
-from .ir import Routine, Step
+from .ir import PLACES, Routine, Step
 
 # Each operator with its precedence. Conditions are joined by & and |, which never branch.
 _INFIX = {
@@ -29,6 +29,7 @@ _RESERVED = {
     "r2", "atom_i", "atom_j", "constants", "table", "energies",
     "a", "b", "c", "da", "db", "dc", "values", "row", "gradient_a", "gradient_b", "gradient_c",
     "variables", "stage", "kind", "level", "sums", "arms", "gradients", "columns", "stride",
+    "table_row", "arm_j", "arm_k",
 }  # fmt: skip
 
 
@@ -50,6 +51,10 @@ def _expression(step: Step, args: list[tuple[str, int]]) -> tuple[str, int]:
         return f"values[row + {step.data}]", _ATOM
     if step.op == "lookup":
         return f"table[int({args[0][0]})]", _ATOM
+    if step.op == "row":
+        return f"table_row(table, {args[0][0]})", _ATOM
+    if step.op in PLACES:
+        return f"{args[0][0]}[{PLACES.index(step.op)}]", _ATOM
     if step.op in _INFIX:
         sign, level = _INFIX[step.op]
         left = level + (step.op in ("and", "or"))

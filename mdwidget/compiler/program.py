@@ -13,6 +13,7 @@ from .ir import Routine
 from .many_body import AtomPass
 from .stages import StageProgram
 from .timetable import Timetable
+from .triplets import ArmRoutines
 
 MOST_COLUMNS = 29
 
@@ -60,8 +61,7 @@ class Program:
     passes: tuple[AtomPass, ...] = ()  # that fill columns, before the forces
     host_slots: tuple[int, ...] = ()  # as for the meshes
     timed_constants: int | None = None  # how many a Timetable has; None if nothing depends on the time
-    triplets: tuple[ListedRoutine, ...] = ()  # whose rows the backend finds. Their kinds follow `listed`.
-    triplet_reach: int = 0  # the constant that is the square of their longest cutoff
+    triplets: ArmRoutines | None = None
     compounds: tuple[ListedRoutine, ...] = ()
     skipped_force: Routine | None = None  # as `pair_force`, for the excluded and special pairs
     atom_energies: tuple[tuple[int, int], ...] = ()  # each slot whose energy is the sum of a column, and that

@@ -1,6 +1,6 @@
 """The generated module: the part of the kernel that depends on the tuple, as Python source.
 
-It is run with `real` (the precision's type), `where`, `math` and the graph's functions in scope.
+It is run with `real` (the precision's type), `where`, `table_row`, `math` and the graph's functions in scope.
 """
 
 from collections.abc import Sequence

@@ -3,5 +3,5 @@
 INTERFACE = (
     "atom_array", "checkpoint", "context", "coupling", "deposition", "ensemble", "forcefield", "frames",
     "history", "ledger", "minimization", "observables", "pressure", "replication", "samples", "schedule",
-    "seeding", "stability", "stepper", "straining", "switching", "views",
+    "seeding", "stability", "stepper", "straining", "supercell", "switching", "views",
 )  # fmt: skip

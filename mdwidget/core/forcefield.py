@@ -24,6 +24,7 @@ from ..forces.listed import check_copies_are_covered
 from ..forces.metadynamics import Metadynamics, metadynamics_terms
 from ..forces.parts import ListedPart, Parts
 from ..forces.placement import Placement, after_edit, external_terms, is_uniform, place
+from .supercell import in_any_box
 
 
 class Compilation(NamedTuple):
@@ -171,7 +172,7 @@ def build(
     kept = earlier.reusable_parts(interactions, box) if earlier else {}
 
     def parts_of(term: Interaction) -> Parts:
-        return (term.parts_under_shear if engine.shears else term.parts_in)(system, box)
+        return in_any_box(term, term.parts_under_shear if engine.shears else term.parts_in, system, box)
 
     all_parts = {term.name: kept.get(term.name) or parts_of(term) for term in interactions}
     for term in external_terms(interactions):

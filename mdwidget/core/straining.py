@@ -71,7 +71,7 @@ def refit(context: Context, cause: str, given_sides: Floats, flip: bool) -> floa
     try:
         field = context.forcefield.rebuilt(context.engine, context.box)
     except ValueError as error:
-        raise BoxError(f"The {cause} has stretched the box too far: {error}.") from None
+        raise BoxError(f"The {cause} has changed the box too much: {error}.") from None
     context.load(*atoms)
     context.install(field)
     return context.totals().continuous - before
@@ -85,7 +85,7 @@ def _check_size(context: Context, cause: str, given_sides: Floats) -> None:
             f"The {cause} would shrink the box to less than twice the longest constraint. "
             f"Use more atoms or {less}."
         )
-    if cutoff and room < cutoff:
+    if cutoff and room < cutoff and not context.forcefield.named(name).TAKES_IMAGES:
         raise BoxError(
             f"The {cause} would shrink the box to less than twice the cutoff of {name} ({cutoff:g} nm). "
             f"Use a shorter cutoff, more atoms or {less}."

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..base.interrupts import HeldInterrupt
 from ..core.stepper import Stepper
+from ..forces.by_species import names_in
 from ..forces.evaluation import row_energies
 from ..forces.interaction import Interaction
 from ..model.box import cell_of
@@ -30,8 +31,9 @@ def _of_totals(now: Workspace, term: Interaction) -> dict[str, Any]:
         context = now.with_parts({key: now.slope(term, key) for key in numbers})
         gradient |= context.totals().energies
     present = set(now.system.species[0])
-    for species in filter(present.issuperset, given[tables[0]] if tables else ()):
-        slopes = {key: term.slope_parts(now.system, now.box, key, species) for key in tables}
+    every = dict.fromkeys(species for key in tables for species in given[key])
+    for species in (each for each in every if present.issuperset(names_in(each))):
+        slopes = {key: now.slope(term, key, species) for key in tables if species in given[key]}
         context = now.with_parts(slopes, context)
         for key, slope in context.totals().energies.items():
             gradient[key][species] = slope

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from ..backends.choice import engine_class
 from ..backends.engine import Engine
 from ..compiler.bind import assemble
 from ..core.context import Context
 from ..core.forcefield import ForceField
+from ..core.supercell import in_any_box
 from ..forces.interaction import Interaction
 from ..forces.parts import Parts
 
@@ -43,9 +45,10 @@ class Workspace:
             )
         return term
 
-    def slope(self, term: Interaction, key: str) -> Parts:
+    def slope(self, term: Interaction, key: str, species: Any = None) -> Parts:
         """The parts of dU/d(key)."""
-        parts = term.slope_parts(self.system, self.box, key).at_time(self.time)
+        parts_in = partial(term.slope_parts, key=key, species=species)
+        parts = in_any_box(term, parts_in, self.system, self.box).at_time(self.time)
         if placement := self.forcefield.placements.get(term.name):
             return placement.applied(term, parts, self.forcefield.box)
         own = self.forcefield.parts[term.name]

@@ -1,6 +1,6 @@
 """Expression graphs, their derivatives and their text. Nothing here knows of atoms or of Numba."""
 
 INTERFACE = (
-    "autodiff", "dimensions", "evaluate", "functions", "graph", "lepton", "math", "mathml", "node", "parser",
-    "serialize", "spline", "tabulated", "text", "tokens",
+    "autodiff", "curve", "dimensions", "evaluate", "functions", "graph", "lepton", "math", "mathml", "node",
+    "parser", "serialize", "spline", "tabulated", "text", "tokens",
 )  # fmt: skip

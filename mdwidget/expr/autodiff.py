@@ -48,7 +48,7 @@ def _tangent(node: Real, duals: Mapping[str, Dual]) -> Real:
     if node.op == "atan2":
         y, x = args
         return (x.value * y.tangent - y.value * x.tangent) / (x.value**2 + y.value**2)
-    if node.op in ("lookup", "entry", "stationary"):
+    if node.op in ("lookup", "entry", "coefficient", "stationary"):
         return ZERO
     slope = FUNCTIONS[node.op].slope
     assert slope

@@ -30,9 +30,10 @@ def evaluate(root: Node, values: Mapping[str, Any]) -> Any:
                     result = result * arg**exponent
             elif node.op == "stationary":
                 (result,) = args
-            elif node.op == "entry":
+            elif node.op in ("entry", "coefficient"):
                 entries = values[node.args[0].name].entries
-                result = entries[np.clip(np.nan_to_num(args[1]), 0, len(entries) - 1).astype(int)]
+                position = args[1] if node.op == "entry" else 4 * args[1] + args[2]
+                result = entries[np.clip(np.nan_to_num(position), 0, len(entries) - 1).astype(int)]
             else:
                 result = NUMERIC[node.op](*args)
             done[node.key] = result

@@ -9,6 +9,7 @@ from typing import Any, overload
 from ..base import checks
 from ..expr.graph import Real, as_real, symbol
 from .bias import Bias, as_variables
+from .by_species import stem_of
 from .interaction import Interaction, ParameterInfo, TracedEnergy, snake_case
 from .listed import ATOM_PROPERTIES, Angle, Bond, External, Torsion
 from .pair import Pair
@@ -67,13 +68,17 @@ class Definition:
                         f"{key} of {self.__name__} comes from the atoms or the options, so its default would "
                         f"be ignored: remove the default, or give the parameter another name"
                     )
-            elif key in (*coordinates, *kind.OPTIONS, "name"):
+            elif (stem := stem_of(key) if kind.BY_ARM else key) in (*coordinates, *kind.OPTIONS, "name"):
                 raise TypeError(f"{key} cannot be a parameter of {self.__name__}: give it another name")
-            elif isinstance(default, ParameterInfo):
-                self._parameters[key] = default
             else:
-                required = default is argument.empty
-                self._parameters[key] = ParameterInfo(None if required else checks.number(key, default))
+                if not isinstance(default, ParameterInfo):
+                    default = ParameterInfo(
+                        None if default is argument.empty else checks.number(key, default)
+                    )
+                if self._parameters.setdefault(stem, default) != default:
+                    raise TypeError(
+                        f"{stem}_ij and {stem}_ik of {self.__name__} are one parameter: give both one default"
+                    )
 
     def __call__(self, /, *indices: Any, name: str | None = None, **settings: Any) -> Any:
         if indices:
@@ -195,7 +200,7 @@ class Decorator:
 
 
 pair = Decorator(Pair, ("r",), (*PAIR_PROPERTIES, "cutoff"))
-triplet = Decorator(Triplet, ("rij", "rik", "cos_theta"), ("cutoff",))
+triplet = Decorator(Triplet, ("rij", "rik", "cos_theta"), ("cutoff", "cutoff_ij", "cutoff_ik"))
 bond = Decorator(Bond, ("r",), ())
 angle = Decorator(Angle, ("theta",), ())
 torsion = Decorator(Torsion, ("phi",), ())

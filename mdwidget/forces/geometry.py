@@ -102,20 +102,6 @@ def _angle() -> Geometry:
     )
 
 
-def _triplet() -> Geometry:
-    """The row is j, i, k."""
-    a, b, (rij, rik, cosine) = _vector("a"), _vector("b"), map(symbol, ("rij", "rik", "cos_theta"))
-    coordinates = {"rij": sqrt(_dot(a, a) + TINY), "rik": sqrt(_dot(b, b) + TINY)}
-    along_a, along_b, none = tuple(x / rij for x in a), tuple(x / rik for x in b), (ZERO,) * 3
-    turning = (
-        -(y + cosine * x) / arm
-        for one, other, arm in ((along_a, along_b, rij), (along_b, along_a, rik))
-        for x, y in zip(one, other, strict=True)
-    )
-    gradients = {"rij": along_a + none, "rik": none + along_b, "cos_theta": tuple(turning)}
-    return Geometry(3, coordinates | {"cos_theta": -_dot(a, b) / (rij * rik)}, gradients, {})
-
-
 def _straightness(name: str, u: str, v: str) -> tuple[dict[str, Real], Vector, Vector]:
     """Helpers for how straight two successive vectors are, and the gradients of that by each.
 
@@ -195,4 +181,3 @@ def rounded_off(geometry: Geometry, bend: float) -> Geometry:
 
 
 GEOMETRIES = {"bond": _bond(), "angle": _angle(), "torsion": _torsion(), "external": _external()}
-GEOMETRIES["triplet"] = _triplet()

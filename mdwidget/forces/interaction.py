@@ -63,6 +63,8 @@ class Interaction(ABC):
     PROPERTIES: ClassVar[tuple[str, ...]] = ()  # symbols that come from the atoms unless given
     INTEGERS: ClassVar[tuple[str, ...]] = ()  # parameters that take whole numbers only
     BY_ROW: ClassVar[bool] = False  # whether a parameter may have a value for each row of atoms
+    BY_ARM: ClassVar[bool] = False  # whether arguments x_ij and x_ik are one parameter x
+    TAKES_IMAGES: ClassVar[bool] = False  # whether its cutoff may be more than half the box
 
     name: str
     traced: TracedEnergy
@@ -113,12 +115,10 @@ class Interaction(ABC):
         """The parameters that the energy can be differentiated by."""
 
     @abstractmethod
-    def slope_parts(
-        self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
-    ) -> Parts:
+    def slope_parts(self, system: System, box: Floats | None, key: str, species: Any = None) -> Parts:
         """The parts of dU/d(key), with all the values of that variable shifting together.
 
-        Of a variable that is given by pair of species, `species` picks the one value that shifts.
+        Of a variable that is given by species, `species` picks the one value that shifts.
         """
 
     def selected(self, system: System) -> Self:
@@ -175,6 +175,10 @@ class Interaction(ABC):
         for key, value in self.settings.items():
             if getattr(value, "ndim", 0):
                 shown.append(f"{key}=<{len(value)} rows>")
+            elif isinstance(value, TracedEnergy):
+                shown.append(f"{key}=<{value.energy!r:.60}>")
+            elif isinstance(value, dict) and not all(isinstance(x, float) for x in value.values()):
+                shown.append(f"{key}=<for {', '.join(map(str, value))}>")
             elif key not in defaults or value != defaults[key]:
                 shown.append(f"{key}={value!r}")
         return f"{self.traced.title}({', '.join(shown)})"

@@ -115,18 +115,17 @@ class Pair(Interaction):
         """A tail correction restores the whole energy, so a shift is left out, which is exact."""
         return "plain" if self.tail and self.truncation == "shifted" else str(self.truncation)
 
-    def _truncated(self) -> Real:
-        energy = self.traced.energy
+    def energy_in(self, system: System) -> tuple[Real, Values]:
+        """Before its truncation, and with the values that it needs."""
+        return self.traced.energy, self.values_in(system)
+
+    def _truncated(self, energy: Real) -> Real:
         return energy if self.cutoff is None else TRUNCATIONS[self._effective_truncation](guarded(energy))
 
-    def _removed(self) -> Real:
-        """What the truncation removes from the energy within the cutoff."""
-        return self.traced.energy - self._truncated()
-
     def parts_in(self, system: System, box: Floats | None) -> Parts:
-        values = self.values_in(system)
-        check_reach(self.name, values.get("cutoff"), system, box)
-        return self._parts_under(lambda energy: energy, values, system, box)
+        energy, values = self.energy_in(system)
+        check_reach(self.name, values.get("cutoff"), system, box, self.TAKES_IMAGES)
+        return self._parts_under(lambda energy: energy, energy, values, system, box)
 
     def variable_names(self) -> list[str]:
         used = [key for key in self.PROPERTIES if key in self.traced.energy.symbols]
@@ -135,15 +134,20 @@ class Pair(Interaction):
     def slope_parts(
         self, system: System, box: Floats | None, key: str, species: tuple[str, str] | None = None
     ) -> Parts:
-        values, share = self.values_in(system), 1.0 if species is None else symbol(_CHOSEN)
+        (given, values), share = self.energy_in(system), 1.0 if species is None else symbol(_CHOSEN)
         if species is not None:
             first, second = (np.equal(system.species[0], name) for name in species)
-            values[_CHOSEN] = (np.outer(first, second) | np.outer(second, first)).astype(np.float64)
-        return self._parts_under(lambda energy: derivative(energy, key) * share, values, system, box)
+            values = {
+                **values,
+                _CHOSEN: (np.outer(first, second) | np.outer(second, first)).astype(np.float64),
+            }
+        return self._parts_under(lambda energy: derivative(energy, key) * share, given, values, system, box)
 
-    def _parts_under(self, linear: Linear, values: Values, system: System, box: Floats | None) -> Parts:
-        """The parts of `linear(energy)`. Each is linear in the energy, so this serves derivatives too."""
-        energy = linear(self._truncated())
+    def _parts_under(
+        self, linear: Linear, given: Real, values: Values, system: System, box: Floats | None
+    ) -> Parts:
+        """The parts of `linear(given)`. Each is linear in the energy, so this serves derivatives too."""
+        energy = linear(self._truncated(given))
         jumps = self.cutoff is not None and self._effective_truncation == "plain"
         parts = Parts(pair=(PairPart(energy, values, at_cutoff(energy) if jumps else ZERO),))
         if len(system.special):
@@ -156,11 +160,13 @@ class Pair(Interaction):
         if self.tail:
             if box is None:
                 raise ValueError(f"open space has no density, so {self.name} has no tail: pass tail=False")
-            whole = linear(self.traced.energy)
+            whole = linear(given)
             own = [value.numbers for value in values.values() if isinstance(value, PerAtom)]
             values_for = partial(values_for_pairs, whole, values, system)
             tail = self._tail(
-                partial(tail_correction, self.name, whole, linear(self._removed()), own, system),
+                partial(
+                    tail_correction, self.name, whole, linear(given - self._truncated(given)), own, system
+                ),
                 values_for,
                 system,
             )
@@ -174,13 +180,22 @@ class Pair(Interaction):
         return correction(values_for)
 
 
-def check_reach(name: str, cutoffs: float | Floats | None, system: System, box: Floats | None) -> None:
+class PairOverImages(Pair):
+    """As a pair energy, but in a small box it takes every periodic image within the cutoff."""
+
+    TAKES_IMAGES = True
+
+
+def check_reach(
+    name: str, cutoffs: float | Floats | None, system: System, box: Floats | None, takes_images: bool = False
+) -> None:
+    """With excluded or special pairs no term `takes_images`, since it is not clear which image is meant."""
     if cutoffs is None and box is None and system.n_atoms > MOST_ATOMS_WITHOUT_CUTOFF:
         raise ValueError(
             f"{name} has no cutoff, which allows at most {MOST_ATOMS_WITHOUT_CUTOFF} atoms, "
             f"but there are {system.n_atoms}: pass cutoff=, in nm"
         )
-    if box is None:
+    if box is None or (takes_images and cutoffs is not None and not len(system.excluded_partners[1])):
         return
     # Rounded down, so that the number in a message is one that is accepted.
     most = math.floor(cell_of(box, system.dimensions).longest_cutoff * (1e4 + 1e-9)) / 1e4

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..base.checks import Floats, Indices
 from ..expr.autodiff import tangent
-from ..expr.graph import ONE, Real, is_zero, symbol
+from ..expr.graph import ONE, ZERO, Real, is_zero, symbol
 from ..model.box import Cell
 from .arrays import ArrayStage, of_pair
 from .stages import Stage
@@ -107,10 +107,24 @@ class ManyBodyPart:
 
 @dataclass(frozen=True, eq=False)
 class TripletPart:
-    """An energy of the triplet geometry, for each atom and each two of its neighbours within the "cutoff"."""
+    """Energies of each atom i's arms: the vectors to its neighbours within the "cutoff" of the values.
+
+    `energy` is of rij, rik and cos_theta, for each two arms. So are the `sums`, which each arm j takes over
+    the others k. `bond` is each arm's energy, of rij and those. All may read "species i", "species j" and,
+    where there is a k, "species k". They are zero wherever they do not count, even if arms reach that far.
+    """
 
     energy: Real
-    values: Mapping[str, float]
+    values: Values
+    sums: Mapping[str, Real] = field(default_factory=dict)
+    bond: Real = field(default_factory=lambda: ZERO)
+
+    def slope(self, key: str) -> TripletPart:
+        """As `ManyBodyPart.slope`."""
+        rates = {name: rate for name, x in self.sums.items() if not is_zero(rate := tangent(x, {key: ONE}))}
+        seeds = {key: ONE} | {name: symbol(f"rate of {name}") for name in rates}
+        sums = {**self.sums, **{seeds[name].name: rate for name, rate in rates.items()}}
+        return replace(self, energy=tangent(self.energy, seeds), sums=sums, bond=tangent(self.bond, seeds))
 
 
 class HostResult(NamedTuple):

@@ -4,19 +4,23 @@ import functools
 from collections.abc import Callable
 
 from . import decorators
-from .catalogue import bonded, electrostatics, ewald, external, gravity, molecular, van_der_waals
+from .catalogue import bonded, covalent, electrostatics, ewald, external, gravity, molecular, van_der_waals
 from .decorators import Decorator, Definition
 from .interaction import Interaction, TracedEnergy
 from .metadynamics import Metadynamics
+from .tabulated import Tabulated
+from .two_functions import BondOrder, Embedding
 
 CATALOGUE: dict[str, Definition] = {
     name: entry
-    for module in (bonded, electrostatics, ewald, external, gravity, van_der_waals)
+    for module in (bonded, covalent, electrostatics, ewald, external, gravity, van_der_waals)
     for name, entry in vars(module).items()
     if isinstance(entry, Definition)
 }
 # The built-in terms that are no single energy function. Each is made again from its settings and its name.
-CLASSES: dict[str, Callable[..., Interaction]] = {"Metadynamics": Metadynamics}
+CLASSES: dict[str, Callable[..., Interaction]] = {
+    kind.__name__: kind for kind in (BondOrder, Embedding, Metadynamics, Tabulated)
+}
 for _name in molecular.__all__:
     _entry = getattr(molecular, _name)
     (CATALOGUE if isinstance(_entry, Definition) else CLASSES)[f"molecular.{_name}"] = _entry

@@ -1,6 +1,7 @@
 """A pair of atoms has no first and second, so its energy must not tell them apart."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def check_symmetric(what: str, energy: Real) -> None:
         )
 
 
-def check_symmetric_arms(what: str, energy: Real, values: Mapping[str, float]) -> None:
+def check_symmetric_arms(what: str, energy: Real, values: Mapping[str, Any]) -> None:
     """The same for the two neighbours of a triplet, within the cutoff."""
     rng = np.random.default_rng(0)
     arms, cosine = rng.uniform(0.4, 1.0, (2, _SAMPLES)) * values["cutoff"], rng.uniform(-1, 1, _SAMPLES)

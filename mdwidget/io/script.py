@@ -19,10 +19,12 @@ from ..core.observables import observables_of
 from ..core.stepper import Stepper
 from ..expr.text import as_python
 from ..forces.bias import Bias
+from ..forces.by_species import ARMS
 from ..forces.calculator import Calculator
 from ..forces.formula import Formula
-from ..forces.interaction import Interaction, ParameterInfo, snake_case
+from ..forces.interaction import Interaction, ParameterInfo, TracedEnergy, snake_case
 from ..forces.registry import DECORATORS, catalogue_name, class_name, decorator_name
+from ..forces.two_functions import TwoFunctions
 from ..forces.variables import CollectiveVariable
 from ..model.box import cell_of
 from ..model.system import System
@@ -129,11 +131,26 @@ def _changes(before: Iterable[Interaction], terms: list[Interaction], writer: _T
             yield from [f"sim.remove({term.name!r})"] * bool(was)
             yield _call("sim.add", [writer.call(term)])
         elif changes := _differences(term.settings, was.settings):
-            yield _call("sim.update", [repr(term.name), *_keywords(changes)])
+            yield _call("sim.update", [repr(term.name), *_keywords(writer.named(term, changes))])
 
 
 def _differences(settings: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: v for key, v in settings.items() if key not in base or not np.array_equal(v, base[key])}
+    return {key: v for key, v in settings.items() if key not in base or not _are_equal(v, base[key])}
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and not _differences(one, other)
+    if isinstance(one, TracedEnergy) and isinstance(other, TracedEnergy):
+        return one.energy.key == other.energy.key
+    return np.array_equal(one, other)
+
+
+class _Name(str):
+    """Of a function that the script defines."""
+
+    def __repr__(self) -> str:
+        return str(self)
 
 
 class _TermWriter:
@@ -152,34 +169,59 @@ class _TermWriter:
             function = f"md.{known}"
         else:
             function = title = self._define(term)
-        settings = _differences(term.settings, defaults)
+        settings = self.named(term, _differences(term.settings, defaults))
         first += map(_literal, settings.pop("variables")) if isinstance(term, Bias) else []
         if term.name != snake_case(title):
             settings["name"] = term.name
         return _call(function, [*first, *_keywords(settings)])
 
+    def named(self, term: Interaction, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """With each function among them defined, and its name in its place."""
+
+        def name_of(key: str, value: Any) -> Any:
+            if isinstance(value, dict):
+                return {species: name_of(key, each) for species, each in value.items()}
+            if not (isinstance(term, TwoFunctions) and isinstance(value, TracedEnergy)):
+                return value
+            supplied = DECORATORS["triplet"].supplied
+            title, definition = self._function(
+                dataclasses.replace(value, title=key), term.FUNCTIONS[key], supplied
+            )
+            self.definitions.append(definition)
+            return _Name(title)
+
+        return {key: name_of(key, value) for key, value in settings.items()}
+
     def _define(self, term: Interaction) -> str:
-        traced, decorator = term.traced, decorator_name(term)
+        traced, name = term.traced, decorator_name(term)
+        title, definition = self._function(traced, DECORATORS[name].coordinates, DECORATORS[name].supplied)
+        options = _keywords({"label": traced.label} if traced.label != title else {}) + _keywords(
+            traced.options
+        )
+        heading = _call(f"@md.{name}", options) if options else f"@md.{name}"
+        self.definitions.append(f"{heading}\n{definition}")
+        return title
+
+    def _function(
+        self, traced: TracedEnergy, coordinates: Iterable[str], supplied: Iterable[str]
+    ) -> tuple[str, str]:
+        """A name that is free, and the definition."""
         title = (
             traced.title if traced.title.isidentifier() and not keyword.iskeyword(traced.title) else "energy"
         )
         while title in self._taken:
             title += "_"
         self._taken.add(title)
-        module = "md.math" if "md" not in traced.parameters else '__import__("mdwidget").math'
-        arguments = [
-            *DECORATORS[decorator].coordinates,
-            *traced.arguments,
-            *(name for name in DECORATORS[decorator].supplied if name in traced.energy.symbols),
-            *(f"{key}={_parameter(info)}" for key, info in traced.parameters.items()),
-        ]
-        options = _keywords({"label": traced.label} if traced.label != title else {}) + _keywords(
-            traced.options
+        module, used = (
+            "md.math" if "md" not in traced.parameters else '__import__("mdwidget").math',
+            traced.energy.symbols,
         )
+        arguments = [*coordinates, *traced.arguments, *(name for name in supplied if name in used)]
+        for key, info in traced.parameters.items():
+            arms = [key + arm for arm in ARMS if key + arm in used - traced.parameters.keys()]
+            arguments += [f"{name}={_parameter(info)}" for name in [key] * (key in used or not arms) + arms]
         body = [repr(traced.description)] * bool(traced.description) + as_python(traced.energy, module)
-        heading = _call(f"@md.{decorator}", options) if options else f"@md.{decorator}"
-        self.definitions.append("\n    ".join([f"{heading}\n{_call(f'def {title}', arguments)}:", *body]))
-        return title
+        return title, "\n    ".join([f"{_call(f'def {title}', arguments)}:", *body])
 
 
 def _parameter(info: ParameterInfo) -> str:
@@ -228,6 +270,9 @@ def _literal(value: Any) -> str:
         return f"[{', '.join(map(_literal, value))}]"
     if isinstance(value, tuple) and any(isinstance(each, tuple | np.ndarray) for each in value):
         return "[\n" + textwrap.indent("".join(f"{_literal(each)},\n" for each in value), "    ") + "]"
+    if isinstance(value, dict) and any(isinstance(each, np.ndarray) for each in value.values()):
+        entries = "".join(f"{key!r}: {_literal(each)},\n" for key, each in value.items())
+        return "{\n" + textwrap.indent(entries, "    ") + "}"
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, np.ndarray) and not value.ndim:

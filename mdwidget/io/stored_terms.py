@@ -11,6 +11,7 @@ from .. import cv
 from ..base import checks
 from ..expr.serialize import from_rows, to_rows
 from ..forces.bias import Bias
+from ..forces.by_species import names_in, stem_of
 from ..forces.decorators import Decorator
 from ..forces.formula import Formula
 from ..forces.interaction import Interaction, ParameterInfo, TracedEnergy
@@ -19,7 +20,7 @@ from ..forces.registry import CATALOGUE, CLASSES, DECORATORS, catalogue_name, cl
 from ..forces.symmetry import check_symmetric
 from ..forces.variables import CollectiveVariable
 
-_BY_SPECIES, _VARIABLES = "by species", "collective variables"
+_BY_SPECIES, _VARIABLES, _FUNCTION = "by species", "collective variables", "function"
 
 
 def stored(term: Interaction) -> dict[str, Any]:
@@ -68,7 +69,8 @@ def restored(entry: Mapping[str, Any]) -> Interaction:
         taken = *names[:k], *(supplied - {*arguments}), *decorator.kind.OPTIONS
         if not key.isidentifier() or keyword.iskeyword(key) or key in taken:
             raise ValueError(f"{key!r} cannot be a parameter of {name!r}")
-    if unknown := energy.symbols - supplied - parameters.keys():
+    used = {stem_of(key) if decorator.kind.BY_ARM else key for key in energy.symbols}
+    if unknown := used - supplied - parameters.keys():
         raise ValueError(f"the energy of {name!r} uses {sorted(unknown)}, which have no values")
     if decorator.kind is Pair:
         check_symmetric(f"the energy of {name!r}", energy)
@@ -96,8 +98,11 @@ def _stored_values(values: Mapping[str, Any]) -> list[list[Any]]:
     def plain(value: Any) -> Any:
         if isinstance(value, tuple) and value and isinstance(value[0], CollectiveVariable):
             return {_VARIABLES: list(map(stored_variable, value))}
+        if isinstance(value, TracedEnergy):
+            parameters = [[key, dataclasses.asdict(info)] for key, info in value.parameters.items()]
+            return {_FUNCTION: [value.title, value.description, to_rows(value.energy), parameters]}
         is_table = isinstance(value, Mapping)
-        return {_BY_SPECIES: [[*pair, x] for pair, x in value.items()]} if is_table else value
+        return {_BY_SPECIES: [[*names_in(key), plain(x)] for key, x in value.items()]} if is_table else value
 
     return [[key, plain(value)] for key, value in values.items()]
 
@@ -106,7 +111,13 @@ def _values(pairs: list[list[Any]]) -> dict[str, Any]:
     def given(value: Any) -> Any:
         if isinstance(value, dict) and _VARIABLES in value:
             return tuple(map(restored_variable, value[_VARIABLES]))
-        return {(a, b): x for a, b, x in value[_BY_SPECIES]} if isinstance(value, dict) else value
+        if isinstance(value, dict) and _FUNCTION in value:
+            title, description, rows, described = value[_FUNCTION]
+            parameters = {key: _parameter(**info) for key, info in described}
+            if unusable := [key for key in parameters if not key.isidentifier() or keyword.iskeyword(key)]:
+                raise ValueError(f"{unusable[0]!r} cannot be a parameter of {title!r}")
+            return TracedEnergy(str(title), str(title), str(description), from_rows(rows), parameters)
+        return {tuple(key): given(x) for *key, x in value[_BY_SPECIES]} if isinstance(value, dict) else value
 
     return {key: given(value) for key, value in pairs}
 

@@ -147,7 +147,7 @@ def test_stillinger_weber_silicon_has_its_cohesive_energy_and_survives_heat(back
 
 BAD = {
     "no cutoff": (lambda: bend(), "needs to know its neighbours: pass cutoff="),
-    "too long": (lambda: bend(cutoff=2.0), "is more than half"),
+    "too long": (lambda: bend(cutoff=200.0), "copies of the box, and there may be 20,000"),
     "ordered": (lambda: md.triplet(lambda rij, rik, c: rij * c)(cutoff=0.5), "when rij and rik swap"),
     "too few": (lambda: md.triplet(lambda rij: rij), "must take rij, rik, cos_theta first"),
 }

@@ -18,6 +18,7 @@ from .native import Function
 from .simd import many_body, noise, printer, sites
 from .simd import stages as stage_printer
 from .simd import step as step_printer
+from .simd import triplets as triplet_printer
 
 # Each loop's module. Those of the first table are compiled for one kind of box.
 _BOX_LOOPS = {"search": "neighbours", "evaluate": "forces"}
@@ -135,8 +136,15 @@ def compile_program(
             named[name] = native.compiled(
                 (name, own.source, precision), partial(loop, routine, site_weights, precision)
             )
-    if program.triplets:
+    if arms := program.triplets:
         named["triplets"] = _loop("triplets", "triplets", precision, tilted)
+        routines = [
+            each and _identity(each) for each in (arms.arm, arms.environment, arms.bond, arms.triplet)
+        ]
+        named["arm_forces"] = native.compiled(
+            ("arms", routines, arms.numbers, program.columns, precision, tilted),
+            partial(triplet_printer.arm_loop, arms, program.columns, precision, tilted),
+        )
     if stages := program.stages:
         named["stages"] = native.compiled(
             ("stages", print_stages(stages), [each[1:5] for each in stages.sums], precision),
@@ -147,7 +155,7 @@ def compile_program(
             ("listed", _identity(entry.routine), entry.geometry.arms, precision, tilted),
             partial(printer.listed_loop, entry.routine, entry.geometry, precision, tilted),
         )
-        for entry in program.listed + program.compounds + program.triplets
+        for entry in program.listed + program.compounds
     ]
     passes = [
         loop

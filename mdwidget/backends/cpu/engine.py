@@ -178,7 +178,7 @@ class CpuEngine(Engine):
 
     def _use(self, code: Code) -> None:
         s, self._code, self._step = self._state, code, None
-        s.pair_force = s.pair_energies = s.skipped_force = s.stages = s.add_noise = 0
+        s.pair_force = s.pair_energies = s.skipped_force = s.triplets = s.stages = s.add_noise = 0
         for name in code.named.keys() & FIELDS.keys():
             setattr(s, name, code.named[name].address)
 

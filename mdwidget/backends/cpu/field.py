@@ -12,13 +12,18 @@ from ...compiler.bind import skipped_pairs
 from ...compiler.program import Arguments, Program, StageArguments
 from ...compiler.stages import SHARED_SIZE, TIMES, TIMES_AT
 from ...compiler.timetable import Timetable
+from ...compiler.triplets import ArmRoutines
 from ...forces.parts import HostPart
 from ...model.system import System
 from ..unchanged import same_array, same_grids
 from .code import Code
 from .packed_rows import PackedRows, by_lanes, pack
-from .state import FIELD_ROWS, FIRST_ENERGY, INTERNAL_ROWS, LANES, ROW, STRESS_ROWS, TRIPLET_BATCH
+from .simd.triplets import scratch_numbers
+from .state import FIELD_ROWS, FIRST_ENERGY, INTERNAL_ROWS, LANES, ROW, STRESS_ROWS
 from .threads.slices import Slice, round_up
+
+MOST_ARMS = 4096  # an atom with more neighbours within a triplet's cutoff and the skin has exploded
+_CANDIDATES_PER_ATOM = 48  # that are kept from one sort to the next
 
 
 class CpuField:
@@ -51,6 +56,8 @@ class CpuField:
         for member, own in zip(self._members, sums[1:], strict=True):
             member.state.sums, member.arrays["sums"] = own.ctypes.data, own
         self._install_rows(program, code, arguments)
+        if program.triplets:
+            self._install_arms(program.triplets)
         self._install_meshes(program, arguments, old)
         if not (old and same_array(old.columns, arguments.columns)):
             self._install_columns(arguments)
@@ -117,19 +124,26 @@ class CpuField:
     def _install_rows(self, program: Program, code: Code, arguments: Arguments) -> None:
         entries, packed = [], pack(arguments.rows + arguments.compounds, self._leader.real, self.packed)
         for listed, function, (rows, indices, values) in zip(
-            program.listed + program.compounds, code.listed[: len(packed)], packed, strict=True
+            program.listed + program.compounds, code.listed, packed, strict=True
         ):
             count = len(rows.indices)
             kind = INTERNAL_ROWS if listed.atoms > 1 else STRESS_ROWS if rows.is_stress else FIELD_ROWS
             entries.append(
                 (function.address, indices.ctypes.data, values.ctypes.data, count, listed.slot, kind)
             )
-        leader, s = self._leader, self._leader.state
-        if program.triplets and "triplet_rows" not in leader.arrays:
-            leader.allocate("near", s.padded + LANES)
-            leader.allocate("triplet_rows", 3, TRIPLET_BATCH)
-        for listed, function in zip(program.triplets, code.listed[len(packed) :], strict=True):
-            entries.append((function.address, s.triplet_rows, 0, 0, listed.slot, INTERNAL_ROWS))
-        leader.fill("listed", np.array(entries, np.int64))
-        self._kept, self.packed, s.n_listed = code, packed, len(packed)
-        s.n_triplets, s.triplet_reach = len(program.triplets), program.triplet_reach
+        self._leader.fill("listed", np.array(entries, np.int64))
+        self._kept, self.packed, self._leader.state.n_listed = code, packed, len(packed)
+
+    def _install_arms(self, arms: ArmRoutines) -> None:
+        s = self._leader.state
+        s.arm_reach, s.most_arms = arms.reach, min(s.n_atoms, MOST_ARMS)
+        for part in self._members or [self._leader]:
+            own = part.state
+            if "candidates" not in part.arrays:
+                own.candidates_room = _CANDIDATES_PER_ATOM * (own.end_atom - own.first_atom)
+                part.allocate("candidate_starts", own.end_atom - own.first_atom + 1)
+                part.allocate("near", LANES, s.most_arms + LANES)
+                part.allocate("arm_counts", LANES)
+                part.allocate("candidates", own.candidates_room + LANES * (s.most_arms + 2 * LANES))
+            part.allocate("arm_scratch", s.most_arms, len(scratch_numbers(arms)), LANES)
+            own.candidates_sort = -1

@@ -22,7 +22,6 @@ TILE = 64  # atoms: slices begin on a tile, and keep track of the tiles that the
 LINE = 8  # words in a cache line
 BINS_PER_RADIUS = 8  # along x
 LISTED_WORDS = 6  # in `listed`, per routine: kernel, indices, values, rows, slot, and one of the next three
-TRIPLET_BATCH = 512  # rows
 INTERNAL_ROWS, STRESS_ROWS, FIELD_ROWS = 0, 1, 2  # the last two are external: see `Rows.is_stress`
 STAGE_WORDS = 4  # the addresses of its indices, values and points, and the number of its rows
 TRIPLE = 3 * LANES  # x, y and z of eight vectors
@@ -108,12 +107,11 @@ _SHARED = {
     "summing": "int64",  # while one runs, the first of those. It takes the place of the pair forces.
     "skipped_pairs": "int32*",  # column by column, padded as listed rows are
     "n_skipped_pairs": "int64",
-    # Triplets. Their entries in `listed` follow those that `n_listed` counts.
-    "triplets": "int64",  # the loop that finds them
-    "n_triplets": "int64",
-    "triplet_reach": "int64",  # as in `Program`
-    "triplet_rows": "int32*",  # a batch, column by column
-    "near": "int32*",  # one atom's neighbours
+    # Arms, as in `compiler.triplets`.
+    "triplets": "int64",  # the loop that finds them, or zero
+    "arm_forces": "int64",  # the kernel that it calls
+    "arm_reach": "int64",
+    "most_arms": "int64",  # and candidates, of one atom
     # Virtual sites, column by column and padded as listed rows are.
     "site_atoms": "int32*",
     "site_weights": "real*",
@@ -242,6 +240,14 @@ _OWN = {
     "touch_from": "int64",
     "touch_to": "int64",
     "n_listed": "int64",
+    # Their arms.
+    "candidates": "uint32*",  # entries as in the half list
+    "candidate_starts": "int64*",
+    "candidates_room": "int64",  # past which no further eight atoms begin
+    "candidates_sort": "int64",  # the sort that they are all listed for, or -1
+    "near": "uint32*",  # for each of eight atoms, the places of its arms among the candidates
+    "arm_counts": "int32*",
+    "arm_scratch": "real*",
     # Results.
     "sums": "float64*",
     "extent": "float64*",  # three rows: the lowest and highest `home`, and the origin's drift

@@ -42,7 +42,7 @@ from .descent import GpuVectors
 from .field import DeviceField, upload_field
 from .helpers import HELPERS
 from .installed import is_portable
-from .kernels import many_body, measuring, stages
+from .kernels import many_body, measuring, stages, triplets
 from .kernels import motion as state_kernels
 from .machine_code import entry_of
 from .mesh import finish_kernel, mesh_kernels
@@ -71,6 +71,7 @@ class _Code(NamedTuple):
     measure_stages: Kernel | None
     stages_before_step: Kernel | None
     passes: tuple[Kernel, ...]
+    arms: tuple[Kernel, int] | None
 
 
 def open_device(precision: str) -> Device:
@@ -165,6 +166,7 @@ class GpuEngine(Engine):
             lambda: tuple(
                 own(many_body.fill_columns, StepFacts(pass_number=k)) for k in range(len(program.passes))
             ),
+            lambda: (own(triplets.run_arms), len(program.triplets.numbers)) if program.triplets else None,
         ]
         with ThreadPoolExecutor() as threads:
             code = _Code(step, tilted, *(threads.map if HELPERS.ready else map)(lambda job: job(), jobs))
@@ -221,7 +223,16 @@ class GpuEngine(Engine):
         staging = self._step_facts(self._program, step).runs_stages, code.stages_before_step, code.passes
         ask_host = functools.partial(_ask_host, self._uploaded, self._state, self._operations, step)
         launches = Launches(
-            step, code.stepping, *forces, self._rattle, operations, terms, *staging, ask_host, self._sites
+            step,
+            code.stepping,
+            *forces,
+            self._rattle,
+            operations,
+            terms,
+            *staging,
+            ask_host,
+            self._sites,
+            code.arms,
         )
         self.plan.use(launches, self._reach)
         self._threads = self.system.n_atoms << self.plan.lists.lane_bits
@@ -248,6 +259,8 @@ class GpuEngine(Engine):
         self._state.checkpoint()
 
     def restore(self) -> None:
+        if self._uploaded and self._program.triplets:  # an interrupt may have come between two launches
+            self._device.copy(units := self._field.arm_units, self._device.zeros(units.size, np.int64))
         self._repeat_rebuild()
         self._state.restore()
         self._refresh_columns()
@@ -406,9 +419,8 @@ class GpuEngine(Engine):
                 (state.atoms, state.box, field.stages),
             )
             self._device.launcher(kernel, block, *where, field.virials, state.front, block=block)()
-        for each in self._code.passes:
-            around = state.atoms, state.box, self.plan.lists, field
-            self._device.launcher(each, self._threads, *around, state.front, self.plan.control, 0)()
+        for launch in self.plan.before_forces(state.front, 0):
+            launch()
         if self._program.host_slots:
             self._uploaded.send_host_forces(state, state.front, with_virial=False)
         args = state.atoms, state.box, self.plan.lists, self._field, state.front, self._forces

@@ -17,6 +17,7 @@ from .mesh import Mesh, meshes_for
 from .records import FIRST_CONSTANTS, HOST_ROW, TENSOR, VIRIAL_ROWS, ForceArrays
 from .stages import no_stages, upload_stages
 from .state import DeviceState
+from .toolchain import energy_count
 
 if TYPE_CHECKING:
     from .device import Device
@@ -85,13 +86,15 @@ def upload_field(
         stages = upload_stages(device, program.stages, new.stages, state.count)
     else:
         stages = earlier.arrays.stages if earlier and not earlier.arguments.stages else no_stages(device)
-    driven = program.rows_are_driven
+    driven, with_arms = program.rows_are_driven, state.count * bool(program.triplets)
     arrays = ForceArrays(
         *(reals(new.constants), table, starts, entries, values, forces, tuple(first.tolist()), stages),
         host_forces=device.zeros(4 * state.count * bool(new.hosts), device.real),
         virials=device.zeros(TENSOR * VIRIAL_ROWS * bool(new.hosts or new.stages), np.float64),
         timetable=device.zeros((MOST_TIMED_STEPS + 1) * (program.timed_constants or 0) * driven, device.real),
         work=device.zeros(state.count * driven, np.float64),
+        arm_units=device.zeros(3 * with_arms, np.int64),
+        arm_totals=device.zeros((3 + TENSOR + energy_count(program)) * with_arms, device.real),
         **_compound_arrays(state, program, new, earlier),
     )
     return DeviceField(new, arrays, meshes, sums)

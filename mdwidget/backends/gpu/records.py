@@ -28,6 +28,7 @@ else:
     MoveConstants = tuple[(float,) * MOST_CONSTANTS]
     FirstConstants = tuple[(float,) * FIRST_CONSTANTS]
 
+ARM_STRIDE = 64
 CELL_GROUP = 256  # cells that one warp adds up
 STEP_SUMS, MESH_SUMS = 12, 7  # in a warp's row: a symmetric virial, and then a symmetric impulse or an energy
 # `ForceArrays.virials` has symmetric tensors: the host's, the stages' through the cell, and their warps'.
@@ -165,6 +166,17 @@ class ForceArrays(NamedTuple):
     compounds: Ints  # rows: the kind, its first value, where its ends begin, and how many vectors
     compound_ends: Ints  # the ids of each vector's tail and head
     compound_values: Reals
+    arm_units: Longs  # x, y and z, each by slot: the forces on the tips of arms, in fixed point
+    arm_totals: Reals  # likewise of each atom's own arms: the force on it, the virial, and the energies
+
+
+class Arms(NamedTuple):
+    """The scratch of `kernels.triplets`, in which ARM_STRIDE threads interleave."""
+
+    threads: int
+    capacity: int  # arms
+    scratch: Reals
+    tips: Ints
 
 
 class Tiles(NamedTuple):

@@ -29,7 +29,10 @@ Function = Callable[..., None]
 Link = Callable[[], Function]
 _FEW_COLUMNS = 5
 # What generated source may call: a primitive where there is one, and else the function of `math`.
-_LIBRARY = {name: getattr(primitives, name, None) or getattr(math, name) for name in (*FUNCTIONS, "where")}
+_LIBRARY = {
+    name: getattr(primitives, name, None) or getattr(math, name)
+    for name in (*FUNCTIONS, "where", "table_row")
+}
 
 
 @functools.cache
@@ -106,6 +109,7 @@ def link_program(
     sums = (each for own in program.passes for each in (own.neighbours, own.skipped))
     of_pairs = filter(None, (program.pair_force, program.skipped_force, *sums))
     pair_constants = [index for routine in of_pairs for index in routine.constant_indices]
+    arms = program.triplets
     facts = {
         externals.HAS_PAIRS: program.pair_force is not None,
         externals.HAS_ROWS: bool(program.listed),
@@ -128,16 +132,17 @@ def link_program(
         externals.MANY_COLUMNS: len(program.columns) > _FEW_COLUMNS,
         externals.HAS_COMPOUNDS: bool(program.compounds),
         externals.ARM_SIZE: max((len(each.geometry.components) for each in program.compounds), default=0),
-        externals.HAS_TRIPLETS: bool(program.triplets),
-        externals.FIRST_TRIPLET: len(program.listed),
-        externals.END_TRIPLET: len(program.listed + program.triplets),
-        externals.TRIPLET_REACH: program.triplet_reach,
+        externals.HAS_TRIPLETS: arms is not None,
+        externals.HAS_BONDS: bool(arms and arms.sums),
+        externals.BOND_SUMS: arms.sums if arms else 0,
+        externals.ARM_NUMBERS: len(arms.numbers) if arms else 0,
+        externals.ARM_REACH: arms.reach if arms else 0,
         externals.HAS_HOST: bool(program.host_slots),
         externals.ROWS_ARE_DRIVEN: program.rows_are_driven,
         externals.TIMED_CONSTANTS: program.timed_constants or 0,
     }
     definitions = _definitions(
-        program.source + step.source, precision, portable, ("exp", "log")[: 1 + bool(program.passes)]
+        program.source + step.source, precision, portable, ("exp", "log")[: 1 + bool(program.passes or arms)]
     )
     if program.stages:
         in_double = _definitions(program.source, "double", portable)

@@ -40,7 +40,12 @@ class Damped(Pair):
     """
 
     def _parts_under(
-        self, linear: Linear, values: Mapping[str, float | Floats], system: System, box: Floats | None
+        self,
+        linear: Linear,
+        given: Real,
+        values: Mapping[str, float | Floats],
+        system: System,
+        box: Floats | None,
     ) -> Parts:
         r, alpha, product = symbol("r"), symbol("alpha"), COULOMB_CONSTANT * symbol("qi") * symbol("qj")
         shift = ZERO if self.truncation == "switched" else -self._removed()
@@ -48,7 +53,7 @@ class Damped(Pair):
         own = linear(at_zero / 2 - COULOMB_CONSTANT / math.sqrt(math.pi) * alpha)
         with_itself = np.arange(system.n_atoms, dtype=np.int32).repeat(2).reshape(-1, 2)
         per_charge2 = evaluate(own, values_for_pairs(own, values, system, with_itself))
-        parts = replace(super()._parts_under(linear, values, system, box), listed=())
+        parts = replace(super()._parts_under(linear, given, values, system, box), listed=())
         parts += Parts(constant=(ConstantPart(float(np.sum(per_charge2 * system.charge**2))),))
 
         excluded = -self._removed() - product * screening_cloud(r, alpha)

@@ -82,9 +82,14 @@ class WithExceptions(Pair):
         return others + Parts(listed=(ListedPart("bond", energy, pairs, values, "exception"),))
 
     def _parts_under(
-        self, linear: Linear, values: Mapping[str, float | Floats], system: System, box: Floats | None
+        self,
+        linear: Linear,
+        given: Real,
+        values: Mapping[str, float | Floats],
+        system: System,
+        box: Floats | None,
     ) -> Parts:
-        return replace(super()._parts_under(linear, values, system, box), listed=())
+        return replace(super()._parts_under(linear, given, values, system, box), listed=())
 
 
 class _Dispersion(WithExceptions):

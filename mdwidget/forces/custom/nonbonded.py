@@ -144,8 +144,10 @@ class CustomNonbonded(_OfParticles, Pair):
             "table of groups": counts,
         }
 
-    def _parts_under(self, linear: Linear, values: Values, system: System, box: Floats | None) -> Parts:
-        parts = super()._parts_under(linear, values, system, box)
+    def _parts_under(
+        self, linear: Linear, given: Real, values: Values, system: System, box: Floats | None
+    ) -> Parts:
+        parts = super()._parts_under(linear, given, values, system, box)
         return parts if self.special_scale else replace(parts, listed=())
 
     def _tail(

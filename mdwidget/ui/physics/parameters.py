@@ -240,8 +240,8 @@ def undefined_at(term: Interaction, system: System) -> float | None:
         return None
     first = np.unique(system.species[1], return_index=True)[1][:_MOST_SPECIES]
     pairs = np.array(list(itertools.combinations_with_replacement(first, 2)))
-    energy = term.traced.energy
-    values = values_for_pairs(energy, term.values_in(system), system, pairs)
+    energy, given = term.energy_in(system)
+    values = values_for_pairs(energy, given, system, pairs)
     far = np.asarray(values.get("cutoff", 10 * atom_size(system)))
     r = np.linspace(np.minimum(0.5 * atom_size(system), far / 2), far, 64).reshape(64, -1)
     with np.errstate(all="ignore"):

@@ -88,5 +88,7 @@ def evaluate(s: Any) -> None:
         if s.next_atom == s.end_atom:
             break
 
+    if s.triplets and not s.summing:
+        call(s.triplets, s, 0, 0)
     for k in range(0 if s.summing else s.n_listed):
         call(s.listed[LISTED_WORDS * k], s, k, s.listed[LISTED_WORDS * k + 3])

@@ -51,8 +51,6 @@ def forces(s: Any) -> None:
     call(evaluate, s, 0, 0)
     if s.skipped_force:
         call(s.skipped_force, s, 0, 0)
-    if s.n_triplets:
-        call(s.triplets, s, 0, 0)
     if s.stages:
         call(s.stages, s, 0, 0)
     if s.add_from_host:
@@ -83,7 +81,7 @@ def advance(s: Any) -> None:
     # Constraints cross slices, so the leader does those alone; and so it does all forces but the pairs'.
     shared = s.share != 0 and not s.n_batches
     kicks_with_pairs = shared and not (
-        s.n_listed or s.skipped_force or s.n_triplets or s.stages or s.add_from_host or s.n_sites
+        s.n_listed or s.skipped_force or s.stages or s.add_from_host or s.n_sites
     )
     while s.steps_left > 0 and not (s.list_overflowed or s.exploded):
         if s.n_operations:

@@ -295,9 +295,10 @@ class Kernel:
     def call(self, field: str, first: Value, count: Value) -> None:
         call_kernel(self.number(field), self.state.pointer, first, count)
 
-    def accumulator(self) -> Memory:
-        """Eight zeros in double precision. Make it before any loop."""
-        zeros = Memory(self.builder, self.builder.alloca(DOUBLE, LANES), DOUBLE)
+    def accumulator(self, element: Any = DOUBLE) -> Memory:
+        """Eight zeros. Make it before any loop."""
+        place = self.builder.alloca(ir.VectorType(element, LANES))
+        zeros = Memory(self.builder, self.builder.bitcast(place, element.as_pointer()), element)
         zeros.store(0, self.literal(0))
         return zeros
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
+from typing import Any
 
 from ....compiler.ir import Routine
 from ....expr.functions import FUNCTIONS
@@ -63,13 +64,17 @@ class Body:
         index = position.where(position > 0, 0).at_most(self.table_last).to(INT32)
         return join([self.table[index.lane(k)] for k in range(LANES)])
 
+    def _row(self, row: Value) -> list[Value]:
+        offsets = row.to(INT32) * ROW
+        return transpose(self.table.gather_rows([offsets.lane(k) for k in range(LANES)]))
+
     def outputs(self, inputs: Mapping[str, Value], **more: Callable[[int], Value]) -> dict[str, Value]:
         """A listed routine needs `parameter=`, which reads a column of the rows' values."""
-        leaves: dict[str, Callable[..., Value]] = {
+        leaves: dict[str, Callable[..., Any]] = {
             "input": inputs.__getitem__,
             "literal": self.kernel.literal,
         }
-        leaves |= {"constant": self.constants.__getitem__, "lookup": self._lookup}
+        leaves |= {"constant": self.constants.__getitem__, "lookup": self._lookup, "row": self._row}
         return self.routine.run(OPERATIONS | leaves | more)
 
 

@@ -104,6 +104,11 @@ def reciprocal(_: Any, x: Any) -> Any:
 
 
 @device
+def table_row(table: Any, row: float) -> Any:
+    return load4(table, types.int32(row))
+
+
+@device
 def fmax(a: float, b: float) -> Any:
     return max(a, b)
 

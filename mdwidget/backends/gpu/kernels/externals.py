@@ -32,9 +32,10 @@ MANY_COLUMNS: Any = External("MANY_COLUMNS")  # more than five
 HAS_COMPOUNDS: Any = External("HAS_COMPOUNDS")
 ARM_SIZE: Any = External("ARM_SIZE")  # three times the most vectors that a compound row has
 HAS_TRIPLETS: Any = External("HAS_TRIPLETS")
-FIRST_TRIPLET: Any = External("FIRST_TRIPLET")  # the range of their kinds in `listed_row`
-END_TRIPLET: Any = External("END_TRIPLET")
-TRIPLET_REACH: Any = External("TRIPLET_REACH")  # as in `Program`
+HAS_BONDS: Any = External("HAS_BONDS")  # whether arms have sums
+BOND_SUMS: Any = External("BOND_SUMS")  # these three as in `ArmRoutines`
+ARM_NUMBERS: Any = External("ARM_NUMBERS")
+ARM_REACH: Any = External("ARM_REACH")
 HAS_HOST: Any = External("HAS_HOST")
 ROWS_ARE_DRIVEN: Any = External("ROWS_ARE_DRIVEN")
 TIMED_CONSTANTS: Any = External("TIMED_CONSTANTS")
@@ -46,7 +47,7 @@ NEEDS_VIRIAL: Any = External("NEEDS_VIRIAL")  # whether a global operation reads
 TERMS: Any = External("TERMS")  # how many energies, but at least 1; and the work of driven rows
 
 # Printed by compiler/source.py, compiler/hessian.py, compiler/stencil.py, compiler/step.py,
-# compiler/stage_source.py and compiler/sites.py.
+# compiler/stage_source.py, compiler/triplet_source.py and compiler/sites.py.
 pair_force: Any = External("pair_force")
 pair_energies: Any = External("pair_energies")
 listed_row: Any = External("listed_row")
@@ -64,6 +65,10 @@ atom_values: Any = External("atom_values")
 atom_energies: Any = External("atom_energies")
 skipped_force: Any = External("skipped_force")
 compound_row: Any = External("compound_row")
+arm_values: Any = External("arm_values")
+bond_sums: Any = External("bond_sums")
+bond_slopes: Any = External("bond_slopes")
+triplet_slopes: Any = External("triplet_slopes")
 site_offset: Any = External("site_offset")
 site_shares: Any = External("site_shares")
 stage_sums: Any = External("stage_sums")
@@ -73,6 +78,7 @@ OF_STAGES = stage_sums, stage_scalars, stage_gradient
 GENERATED = (
     *(pair_force, pair_energies, listed_row, pair_curvature, listed_tangent, stencil_point),
     *(start_velocity, add_noise, mean_velocity, end_velocity, operate),
+    *(arm_values, bond_sums, bond_slopes, triplet_slopes),
     *(
         neighbour_sums,
         skipped_sums,

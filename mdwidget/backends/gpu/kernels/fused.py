@@ -74,7 +74,7 @@ from .space import (
 )
 from .stages import run_stages
 from .tensors import add_symmetric, no_tensor, put_symmetric
-from .triplets import add_triplets
+from .triplets import add_arm_virial, take_arm_force
 
 
 @device
@@ -156,9 +156,11 @@ def sum_forces(
         force, virial = add_compounds(
             (force, virial), thread, identity, front, unused, atoms, space, lists, field
         )
-    if HAS_TRIPLETS:
-        unused = gpu.local.array(TERMS, real)
-        force, virial = add_triplets((force, virial), thread, atom, front, unused, atoms, space, lists, field)
+    if HAS_TRIPLETS:  # noqa: SIM102
+        if present & (thread & (lanes - 1) == 0):
+            force = take_arm_force(force, atom, atoms, field)
+            if NEEDS_VIRIAL:
+                virial = add_arm_virial(virial, atom, atoms, field)
     if NEEDS_VIRIAL:  # noqa: SIM102
         if with_virial:
             at, writes = thread // warp_size() * STEP_SUMS, present & (thread % warp_size() == 0)

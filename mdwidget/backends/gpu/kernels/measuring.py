@@ -42,7 +42,7 @@ from .space import (
     vector_over_lanes,
 )
 from .tensors import add_symmetric, no_tensor, put_symmetric
-from .triplets import add_triplets
+from .triplets import add_arm_energies, add_arm_virial, take_arm_force
 
 
 def measure(
@@ -95,10 +95,13 @@ def measure(
         force, virial = add_compounds(
             (force, virial), thread, identity, front, energies, atoms, space, lists, field
         )
-    if HAS_TRIPLETS:
-        force, virial = add_triplets(
-            (force, virial), thread, atom, front, energies, atoms, space, lists, field
-        )
+    if HAS_TRIPLETS:  # noqa: SIM102
+        if lane == 0 and thread < threads:
+            force, virial = (
+                take_arm_force(force, atom, atoms, field),
+                add_arm_virial(virial, atom, atoms, field),
+            )
+            add_arm_energies(energies, atom, atoms, field)
     force = vector_over_lanes(force, lanes)
     if lane == 0 and thread < threads:
         if HAS_MESH:

@@ -18,7 +18,7 @@ from ..control_block import BUILT, CLOCK, CONTROL_SIZE, EXPLODED, LAST, NEEDED, 
 from ..launch_limit import LaunchLimit
 from ..mesh import Mesh
 from ..operations import OperationKernels, Operations
-from ..records import ForceArrays, Lists, Stepping
+from ..records import ARM_STRIDE, Arms, ForceArrays, Lists, Stepping
 from ..sites import DeviceSites
 from ..state import DeviceState
 
@@ -46,6 +46,7 @@ class Launches(NamedTuple):
     passes: tuple[Kernel, ...]  # one for each of the program's, and only in the graph plan
     ask_host: Callable[[int], None]  # for its forces at the positions in this buffer
     sites: DeviceSites | None  # only with `rattle`
+    arms: tuple[Kernel, int] | None = None  # with how many numbers an arm has; only in the graph plan
 
 
 class Plan(ABC):
@@ -56,6 +57,8 @@ class Plan(ABC):
     skin_share: float  # of the longest cutoff
     SKIN_WITH_MESH = 0.16  # such a tuple has hundreds of costly pairs for each atom
     SKIN_WITH_PASSES = 0.12  # and this one goes through them several times
+    BLOCK_WITH_PASSES = 128  # their few long warps spread more evenly over the multiprocessors
+    WAVES_OF_ARMS = 0.5  # threads with scratch for arms, as a share of those that the device holds at once
 
     def __init__(self, state: DeviceState, system: System) -> None:
         self.state, self.device = state, state.device
@@ -63,6 +66,7 @@ class Plan(ABC):
         skipped = [self.device.upload(array, np.int32) for array in system.excluded_partners]
         self.lists = Lists(None, None, 0, 0, -1.0, 0.0, *skipped)
         self._no_stresses = self.device.zeros(1, np.float64)
+        self._arms: Arms | None = None
         self.stale = True
         self.limit = LaunchLimit(self.FEWEST_STEPS)
         self._unbind()
@@ -94,6 +98,26 @@ class Plan(ABC):
             self._unbind()
             if held > _WORTH_RELEASING:
                 self.device.release()
+
+    def before_forces(self, which: int, parity: int) -> list[Launch]:
+        """The passes and the arms, for the positions in buffer `which`, or with -1 for the next step's."""
+        device, use, n = self.device, self.launches, self.state.count
+        arguments = self.state.atoms, self.state.box, self.lists, use.field, which, self.control, parity
+        block = min(self.BLOCK_WITH_PASSES, device.block)
+        launches = [
+            device.launcher(each, n << self.lists.lane_bits, *arguments, block=block) for each in use.passes
+        ]
+        if use.arms:
+            (kernel, numbers), threads = use.arms, min(n, int(self.WAVES_OF_ARMS * device.threads))
+            capacity = 4 * self.lists.capacity << self.lists.lane_bits
+            size = math.ceil(threads / ARM_STRIDE) * ARM_STRIDE * capacity
+            if not self._arms or (self._arms.capacity, self._arms.scratch.size) != (capacity, size * numbers):
+                self._arms = None  # so that the old and the new never take up memory together
+                self._arms = Arms(
+                    threads, capacity, device.zeros(size * numbers, device.real), device.zeros(size, np.int32)
+                )
+            launches.append(device.launcher(kernel, threads, *arguments, self._arms, block=block))
+        return launches
 
     def steps_before_sorting(self, draw: int) -> float:
         """How many steps after the one with this number the host must sort the atoms."""

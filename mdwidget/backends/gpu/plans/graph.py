@@ -43,7 +43,6 @@ class Graph(Plan):
     FEW_NEIGHBOURS, WIDE_CELLS_PER_RADIUS = 200, (8, 1, 1)
     WAVES = 0.5  # threads to ask for, as a share of those that the device holds at once
     THINNEST_SKIN = 0.16
-    BLOCK_WITH_PASSES = 128  # their few long warps spread more evenly over the multiprocessors
     LONGEST_ROUND, MEMORY = 32, 500  # steps
     LONG_LIFE = 16  # steps, from which a round with a mesh has four of them; else each step has its own
     LAUNCHES_PER_GRAPH, TURNS_PER_GRAPH = 48, 8
@@ -71,6 +70,8 @@ class Graph(Plan):
         few = self._has_few_neighbours(self._first_sides)
         waves = self.WAVES / 2 if few else self.WAVES  # short columns are largely padding
         lanes = np.clip(waves * self.device.threads / self.state.count, 1, self.device.warp)
+        if launches.arms:  # one thread looks through all of an atom's columns
+            lanes = min(lanes, 1 if few else 4)
         self._allocate(int(lanes).bit_length() - 1, max(self.lists.capacity, 1))
 
     def _has_few_neighbours(self, sides: Floats) -> bool:
@@ -138,8 +139,7 @@ class Graph(Plan):
                     0,
                     launcher(use.stages, block, atoms, box, field.stages, field.virials, *when, block=block),
                 )
-            passes = [launcher(each, threads, *arguments[:4], -1, *when, block=width) for each in use.passes]
-            self._steps.append(passes + forces + moving)
+            self._steps.append(self.before_forces(-1, parity) + forces + moving)
             self._reopenings.append([reopen, *moving])
 
     def _launch(self, control: list[int], phases: int) -> int:

@@ -39,6 +39,7 @@ class Tiled(Resident):
     def takes(cls, device: Device, system: System, program: Program, rattle: Rattle | None) -> bool:
         most = cls.MOST_ATOMS_WITH_CUTOFF if program.has_cutoff else cls.MOST_ATOMS
         fits = device.cooperative and system.box is None and system.n_atoms <= most
+        fits &= not program.has_cutoff or bool(len(system.bonds))  # a metal's is short enough for a list
         others = program.triplets or len(system.sites) or (rattle and rattle.has_large_clusters)
         return fits and 0 < len(program.passes) <= MOST_TILED_PASSES and not others
 
