@@ -10,11 +10,22 @@ import mdwidget as md
 from mdwidget.compiler.bind import assemble
 from mdwidget.compiler.sites import site_program
 from mdwidget.core.coupling import Coupling
+from mdwidget.forces.catalogue import covalent
 from mdwidget.forces.parts import HostPart, Parts
 from mdwidget.model.sites import IN_FRAME
 
 FOLDER = Path(md.__file__).parent / "backends" / "gpu" / "kernels"
-_NOT_STATIC = {"coupling", "fused", "many_body", "measuring", "stages", "tangents", "stencil", "tiles"}
+_NOT_STATIC = {
+    "coupling",
+    "fused",
+    "many_body",
+    "measuring",
+    "stages",
+    "tangents",
+    "stencil",
+    "tiles",
+    "triplets",
+}
 
 
 def kernels_in(module):
@@ -49,7 +60,7 @@ def linked(name, *arguments, coupled=False, **options):
 
     module, function = name.split(".")
     kernel = getattr(importlib.import_module(f"mdwidget.backends.gpu.kernels.{module}"), function)
-    if module in ("fused", "many_body", "measuring", "stages") or name == "tiles.run":
+    if module in ("fused", "many_body", "measuring", "stages", "triplets") or name == "tiles.run":
         facts = toolchain.StepFacts.of(
             step_program(coupled), bool(arguments[0].stages and not options.get("portable"))
         )
@@ -82,6 +93,13 @@ def parts_and_system(*terms):
 
 def program(*terms):
     return assemble(*parts_and_system(*terms))[0]
+
+
+def material():
+    """A program with tables, a triplet and a bond order."""
+    r = np.linspace(0.1, 0.5, 9)
+    order = md.BondOrder(covalent.tersoff_environment, covalent.tersoff_weakening, 0.3)
+    return program(md.Tabulated(r, r), md.Embedding((r, r), (r, r), 0.5), md.StillingerWeberTriplet(), order)
 
 
 def steered():

@@ -141,9 +141,8 @@ def link_program(
         externals.ROWS_ARE_DRIVEN: program.rows_are_driven,
         externals.TIMED_CONSTANTS: program.timed_constants or 0,
     }
-    definitions = _definitions(
-        program.source + step.source, precision, portable, ("exp", "log")[: 1 + bool(program.passes or arms)]
-    )
+    fast = ("exp", "log", "sin", "cos")[: 4 if arms else 2 if program.passes else 1]
+    definitions = _definitions(program.source + step.source, precision, portable, fast)
     if program.stages:
         in_double = _definitions(program.source, "double", portable)
         definitions |= {external: in_double[external] for external in externals.OF_STAGES}

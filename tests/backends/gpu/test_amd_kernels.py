@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 from support import amd
 from support.catalogue import CATALOGUE, example
-from support.kernels import STATIC_KERNELS, kernels_in, linked, parts_and_system, program, steered
+from support.kernels import STATIC_KERNELS, kernels_in, linked, material, parts_and_system, program, steered
 from support.molecules import helices
 
 import mdwidget as md
@@ -142,8 +142,8 @@ def test_forces_and_energies(compiled, terms):
 
 
 def test_triplets(compiled):
-    bend = program(md.triplet(lambda rij, rik, c: c**2 * rij * rik)(cutoff=0.5))
-    compiled(portable("measuring.measure", bend, "single"), "single", False, ["gfx942"])
+    for name in ("measuring.measure", "triplets.run_arms"):
+        compiled(portable(name, material(), "single"), "single", False, ["gfx942"])
 
 
 def test_a_pass_over_arrays_of_atoms(compiled):

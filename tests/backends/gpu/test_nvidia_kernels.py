@@ -4,7 +4,7 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from support.kernels import STATIC_KERNELS, kernels_in, linked, parts_and_system, program, steered
+from support.kernels import STATIC_KERNELS, kernels_in, linked, material, parts_and_system, program, steered
 
 import mdwidget as md
 from mdwidget.backends.gpu.machine_code import build, to_cubin, to_ptx
@@ -113,6 +113,13 @@ def test_kernels_with_arrays_of_atoms_and_triplets_compile_with_no_double(name):
     terms = md.LennardJones(cutoff=1.0), md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=1.0), bend
     terms += (md.molecular.CustomCompoundBond("distance(p1,p3)*angle(p1,p2,p3)", [(0, 1, 2)]),)
     assert doubles_in(assembled(linked(name, program(*terms), "single"), "single")) == []
+
+
+@slow
+@pytest.mark.parametrize("name", ["triplets.run_arms", "measuring.measure"])
+def test_kernels_with_tables_and_bond_orders_compile_with_no_double(name):
+    ptx = assembled(linked(name, material(), "single"), "single")
+    assert name == "measuring.measure" or doubles_in(ptx) == []
 
 
 @slow

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from .nvidia import exp2, log2, reciprocal
+from .nvidia import exp2, log2, nearest, reciprocal, sin_cos
 from .primitives import device, like, where
 
 _PIVOT, _UNDERFLOW = 3.0, 9.3
@@ -34,6 +34,22 @@ def exp(x: float) -> Any:
 def log(x: float) -> Any:
     """Likewise. Near x = 1 its error of 1e-7 is absolute."""
     return log2(x) * like(x, 1 / _LOG2_E)
+
+
+@device
+def _within_pi(x: float) -> Any:
+    return x - like(x, math.tau) * nearest(x, like(x, 1 / math.tau))
+
+
+@device
+def sin(x: float) -> Any:
+    """Likewise, with an absolute error of 5e-7, and no double precision for a large angle."""
+    return sin_cos(_within_pi(x))[0]
+
+
+@device
+def cos(x: float) -> Any:
+    return sin_cos(_within_pi(x))[1]
 
 
 @device

@@ -187,3 +187,7 @@ def place_in_block():
 @device
 def block_vote(vote):
     return bool(cuda.syncthreads_or(int(vote)))
+
+
+def table_row(table, row):
+    return load4(table, int(row))

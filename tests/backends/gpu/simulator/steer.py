@@ -33,7 +33,11 @@ def results(backend, case):
     elif case == "solvent":
         system = system.replace(charge=[0.5, -0.5] * 3, exclusions=[(0, 1), (0, 2)], special=[(0, 3)])
         bend = md.triplet(lambda rij, rik, c, cutoff: 900 * c**2 * (cutoff - rij) * (cutoff - rik))
-        terms = [md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=0.6), bend(cutoff=0.6)]
+        order = md.BondOrder(
+            lambda rij, rik, c: (0.6 - rik) * (2 + c * rij), lambda rij, z: (0.6 - rij) / (1 + z), 0.6
+        )
+        table = md.Tabulated(r := np.linspace(0.1, 0.5, 9), (0.5 - r) ** 4)
+        terms = [md.molecular.GeneralizedBorn(0.15, 0.8, cutoff=0.6), bend(cutoff=0.6), order, table]
     elif case == "tiles":  # of eight atoms, as the resident plan's warp has here
         system = md.System(
             np.vstack([sites, np.add(sites, [0.1, 0.1, 0.3])])[:11],
