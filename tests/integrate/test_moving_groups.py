@@ -1,10 +1,8 @@
 """Groups of atoms that move at a set velocity."""
 
-import ctypes
-import sys
-
 import numpy as np
 import pytest
+from support import lammps
 
 import mdwidget as md
 
@@ -40,9 +38,10 @@ def assert_travelled(sim, distance, atoms=GRIP, atol=1e-9):
 
 @pytest.mark.slow
 def test_the_run_is_that_of_lammps_fix_move_linear(backend):
-    lammps = pytest.importorskip("lammps")
-    ctypes.CDLL(sys.prefix + "/lib/libmpi.so.12", ctypes.RTLD_GLOBAL)
-    sim, oracle = pulled(backend), lammps.lammps(cmdargs=["-log", "none", "-screen", "none", "-nocite"])
+    sim, oracle = (
+        pulled(backend),
+        lammps.module().lammps(cmdargs=["-log", "none", "-screen", "none", "-nocite"]),
+    )
     system, n = sim.system, sim.system.n_atoms
     # Our units are consistent, as its reduced ones are.
     oracle.commands_string(
