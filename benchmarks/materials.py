@@ -1,4 +1,4 @@
-"""Copper and silicon at constant energy, from a lattice at 1600 K: beside LAMMPS, and against GPUMD's figures.
+"""Copper and silicon at constant energy, from a lattice at 1600 K: beside LAMMPS, and against GPUMD.
 
 python benchmarks/materials.py [cpu|cuda] [the folder of LAMMPS's potentials]
 
@@ -91,10 +91,8 @@ def on_one_core(name: str, folder: Path) -> bool:
     runs += [lambda n, peer=peer: peer.command(f"run {n} pre no post no") for peer in peers]
     single, double, *others = (1 / each for each in step_times(runs, time.process_time, 0.3))
     ratio = single / max(others)
-    print(
-        f"| {name} | {sims[0].system.n_atoms:,} | {max(others):,.0f} | {single:,.0f} | {ratio:.1f} | {floor} | {double:,.0f} |",
-        flush=True,
-    )
+    rates = f"{max(others):,.0f} | {single:,.0f} | {ratio:.1f} | {floor} | {double:,.0f}"
+    print(f"| {name} | {sims[0].system.n_atoms:,} | {rates} |", flush=True)
     return ratio >= floor
 
 
@@ -116,10 +114,8 @@ def on_a_gpu(name: str, work: Work, cells: int, peer: float, floor: float, folde
         (process.memory_info().rss - before[1]) / n,
     )
     memory = f"{device:.0f} and {host:.0f} bytes" if n >= 10**6 else ""
-    print(
-        f"| {name} | {n:,} | {peer:.2g} | {n / seconds:.2g} | {n / seconds / peer:.1f} | {floor} | {memory} |",
-        flush=True,
-    )
+    rates = f"{peer:.2g} | {n / seconds:.2g} | {n / seconds / peer:.1f} | {floor}"
+    print(f"| {name} | {n:,} | {rates} | {memory} |", flush=True)
     return n / seconds >= floor * peer and (n < 10**6 or device < MOST_BYTES)
 
 

@@ -252,6 +252,19 @@ def test_a_script_makes_the_same_terms(model):
     assert [term.label for term in names["sim"].interactions] == [term.label for term in sim.interactions]
 
 
+@pytest.mark.parametrize("model", MODELS)
+def test_the_hessian_of_a_long_crystal_gives_the_change_of_its_forces(backend, model):
+    system, terms = MODELS[model]((14, 1, 1) if model == "metal" else (7, 2, 2))
+    system = system.replace(box=np.diag(system.box) + [0, 1, 1])
+    sim = md.Simulation(system, terms, backend=backend, precision="double")
+    direction, forces = np.random.default_rng(0).normal(size=system.positions.shape), []
+    product = sim.hessian(sparse=True) @ direction.ravel()
+    for sign in (1, -1):
+        sim.positions = system.positions + sign * 1e-6 * direction
+        forces.append(sim.forces().ravel())
+    np.testing.assert_allclose(product, (forces[1] - forces[0]) / 2e-6, atol=1e-5 * np.abs(product).max())
+
+
 def test_a_box_may_shrink_to_less_than_twice_the_cutoff():
     system = rattled(3, 0.375, by=0.002)
     sim = md.Simulation(system, metal(), md.VelocityVerlet(0.002), "cpu", "double")

@@ -48,7 +48,8 @@ class Damped(Pair):
         box: Floats | None,
     ) -> Parts:
         r, alpha, product = symbol("r"), symbol("alpha"), COULOMB_CONSTANT * symbol("qi") * symbol("qj")
-        shift = ZERO if self.truncation == "switched" else -self._removed()
+        added = self._truncated(given) - given
+        shift = ZERO if self.truncation == "switched" else added
         at_zero = substitute(shift, {"r": 0.0, "qi": 1.0, "qj": 1.0})
         own = linear(at_zero / 2 - COULOMB_CONSTANT / math.sqrt(math.pi) * alpha)
         with_itself = np.arange(system.n_atoms, dtype=np.int32).repeat(2).reshape(-1, 2)
@@ -56,7 +57,7 @@ class Damped(Pair):
         parts = replace(super()._parts_under(linear, given, values, system, box), listed=())
         parts += Parts(constant=(ConstantPart(float(np.sum(per_charge2 * system.charge**2))),))
 
-        excluded = -self._removed() - product * screening_cloud(r, alpha)
+        excluded = added - product * screening_cloud(r, alpha)
         if self.cutoff is not None:
             excluded = where(r < symbol("cutoff"), excluded, -product / r)
         special = excluded + symbol("special_scale") * product / r
