@@ -255,7 +255,7 @@ def test_a_script_makes_the_same_terms(model):
 @pytest.mark.parametrize("model", MODELS)
 def test_the_hessian_of_a_long_crystal_gives_the_change_of_its_forces(backend, model):
     system, terms = MODELS[model]((14, 1, 1) if model == "metal" else (7, 2, 2))
-    system = system.replace(box=np.diag(system.box) + [0, 1, 1])
+    system = system.replace(box=np.add(np.diag(system.box), [0, 1, 1]))
     sim = md.Simulation(system, terms, backend=backend, precision="double")
     direction, forces = np.random.default_rng(0).normal(size=system.positions.shape), []
     product = sim.hessian(sparse=True) @ direction.ravel()
