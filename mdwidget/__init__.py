@@ -26,6 +26,8 @@ from .forces.catalogue.electrostatics import Coulomb, DampedCoulomb, ReactionFie
 from .forces.catalogue.ewald import Ewald
 from .forces.catalogue.external import SoftWalls, SphericalContainer, Tether, UniformField
 from .forces.catalogue.gravity import Gravity
+from .forces.catalogue.materials import EmbeddedAtom, StillingerWeber, Tersoff
+from .forces.catalogue.metallic import SecondMomentPair
 from .forces.catalogue.restraint import Restraint
 from .forces.catalogue.van_der_waals import (
     Attraction,
@@ -52,6 +54,7 @@ from .integrate.deformation import Deformation
 from .integrate.integrators import Langevin, LangevinMiddle, VelocityVerlet
 from .integrate.thermostats import NoseHoover, VelocityRescaling
 from .io.ase import from_ase, to_ase
+from .io.potentials.read import read_potential
 from .io.read import read, read_frames
 from .model.system import System
 from .simulation import Simulation, load
@@ -69,6 +72,7 @@ __all__ = [
     "Coulomb",
     "DampedCoulomb",
     "Deformation",
+    "EmbeddedAtom",
     "Embedding",
     "Ewald",
     "FeneBond",
@@ -90,14 +94,17 @@ __all__ = [
     "ReactionField",
     "Repulsion",
     "Restraint",
+    "SecondMomentPair",
     "Simulation",
     "SoftSphere",
     "SoftWalls",
     "SphericalContainer",
+    "StillingerWeber",
     "StillingerWeberPair",
     "StillingerWeberTriplet",
     "System",
     "Tabulated",
+    "Tersoff",
     "TersoffAttraction",
     "TersoffRepulsion",
     "Tether",
@@ -125,6 +132,7 @@ __all__ = [
     "protein",
     "read",
     "read_frames",
+    "read_potential",
     "stencil",
     "sweep",
     "to_ase",

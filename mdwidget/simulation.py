@@ -6,7 +6,7 @@ import dataclasses
 import logging
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -76,7 +76,7 @@ class Simulation:
     def __init__(
         self,
         system: System,
-        interactions: Iterable[Interaction] | Interaction = (),
+        interactions: Iterable[Interaction | Sequence[Interaction]] | Interaction = (),
         integrator: Integrator = _DEFAULT_INTEGRATOR,
         backend: str = "auto",
         precision: str = "single",

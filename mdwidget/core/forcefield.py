@@ -141,7 +141,9 @@ class ForceField:
 
 
 def as_interactions(value: object) -> tuple[Interaction, ...]:
-    terms = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+    """A potential's tuple of terms may stand among the others."""
+    given = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+    terms = tuple(term for each in given for term in (each if isinstance(each, tuple | list) else [each]))
     names = set()
     for term in terms:
         if isinstance(term, Definition):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -63,6 +64,26 @@ def clean_parameters(term: Interaction) -> None:
         )
 
 
+def clean_elements(term: Interaction) -> None:
+    if (given := term.settings["elements"]) is not None:
+        names = tuple(given) if isinstance(given, list | tuple) else (given,)
+        if not names or not all(isinstance(name, str) for name in names):
+            raise TypeError(f"elements of {term.name} is {given!r:.60}: give symbols, as in ['Cu', 'Ni']")
+        term.settings["elements"] = names
+
+
+def check_elements(what: str, known: Collection[str] | None, present: Iterable[str]) -> None:
+    """That the atoms are of the elements that a potential was made for."""
+    if known is None or not (others := [name for name in present if name not in known]):
+        return
+    like = next((name for name in known if re.match(rf"{re.escape(others[0])}(?![a-z])", name)), None)
+    remedy = f"give the atoms their elements, as in system.replace(elements={min(known)!r}), or " * (not like)
+    raise ValueError(
+        f"{what} is for {', '.join(known)}, but there are atoms of {', '.join(others[:8])}: take another "
+        f"potential, or {remedy}make this one with elements={ {others[0]: like or min(known)} }"
+    )
+
+
 def choices(what: str, given: Mapping[Key, Any], system: System, unordered: bool = False) -> list[Key]:
     """The key for each combination of the system's species. A pair stands for its reverse too, if that lacks.
 
@@ -78,6 +99,11 @@ def choices(what: str, given: Mapping[Key, Any], system: System, unordered: bool
         keys += [(*key[:-2], key[-1], key[-2])] if width == 2 or (width == 3 and unordered) else []
         if not (known := [each for each in keys if each in given]):
             elements = sorted({name for each in given for name in names_in(each)})
+            if {*key} <= {*elements}:
+                raise ValueError(
+                    f"{what} has no value for {keys[0]!r}: give it one, or take a potential that has these "
+                    "elements together"
+                )
             raise ValueError(
                 f"{what} has no value for {keys[0]!r}: it is for {', '.join(elements)}, and the atoms are "
                 f"{', '.join(names)}. Give it one, or the atoms their elements, as in "

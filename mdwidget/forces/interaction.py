@@ -142,7 +142,8 @@ class Interaction(ABC):
     @property
     def label(self) -> str:
         """The text of its checkbox."""
-        return self.traced.label if self.name == snake_case(self.traced.title) else self.name
+        usual = snake_case(self.traced.title), self.traced.label.lower().replace("-", "_")
+        return self.traced.label if self.name in usual else self.name
 
     @property
     def description(self) -> str:

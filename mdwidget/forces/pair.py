@@ -15,6 +15,7 @@ from ..expr.math import where
 from ..model.box import cell_of, too_small
 from ..model.system import System
 from .arrays import of_pair
+from .by_species import check_elements, clean_elements
 from .interaction import Interaction
 from .parts import PAIR_PROPERTIES, ConstantPart, ListedPart, PairPart, Parts, PerAtom, Values
 from .species import as_table, clean_by_species
@@ -181,9 +182,21 @@ class Pair(Interaction):
 
 
 class PairOverImages(Pair):
-    """As a pair energy, but in a small box it takes every periodic image within the cutoff."""
+    """As a pair energy, but in a small box it takes every periodic image within the cutoff.
 
+    With `elements`, it refuses atoms of any others.
+    """
+
+    OPTIONS: ClassVar[Mapping[str, Any]] = {**Pair.OPTIONS, "elements": None}
     TAKES_IMAGES = True
+
+    def _clean(self) -> None:
+        super()._clean()
+        clean_elements(self)
+
+    def values_in(self, system: System) -> dict[str, Any]:
+        check_elements(f"the term {self.name}", self.elements, system.species[0])
+        return super().values_in(system)
 
 
 def check_reach(

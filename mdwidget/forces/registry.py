@@ -4,7 +4,17 @@ import functools
 from collections.abc import Callable
 
 from . import decorators
-from .catalogue import bonded, covalent, electrostatics, ewald, external, gravity, molecular, van_der_waals
+from .catalogue import (
+    bonded,
+    covalent,
+    electrostatics,
+    ewald,
+    external,
+    gravity,
+    metallic,
+    molecular,
+    van_der_waals,
+)
 from .decorators import Decorator, Definition
 from .interaction import Interaction, TracedEnergy
 from .metadynamics import Metadynamics
@@ -13,7 +23,7 @@ from .two_functions import BondOrder, Embedding
 
 CATALOGUE: dict[str, Definition] = {
     name: entry
-    for module in (bonded, covalent, electrostatics, ewald, external, gravity, van_der_waals)
+    for module in (bonded, covalent, electrostatics, ewald, external, gravity, metallic, van_der_waals)
     for name, entry in vars(module).items()
     if isinstance(entry, Definition)
 }

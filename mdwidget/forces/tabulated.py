@@ -18,7 +18,7 @@ from ..model.system import System
 from .arrays import of_pair
 from .by_species import choices, cleaned, names_in
 from .interaction import ParameterInfo, TracedEnergy
-from .pair import Pair, PairOverImages
+from .pair import PairOverImages
 from .parts import PerAtom, Values
 
 _SUMMARY = "A pair energy that is interpolated in a table."
@@ -41,7 +41,7 @@ class Tabulated(PairOverImages):
     OPTIONS: ClassVar[Mapping[str, Any]] = {
         "r": None,
         "energy": None,
-        **Pair.OPTIONS,
+        **PairOverImages.OPTIONS,
         "slope": None,
         "times_r": False,
         "label": None,
@@ -113,7 +113,7 @@ class Tabulated(PairOverImages):
         return [np.array([r, *(each[key] for each in given)]) for key in pairs]
 
     def energy_in(self, system: System) -> tuple[Real, Values]:
-        curves, which, values = self._curves(system), 0.0, super().energy_in(system)[1]
+        values, curves, which = super().energy_in(system)[1], self._curves(system), 0.0
         grid, table = tabulate(curves)
         if len(curves) > 1:
             later, earlier = maximum(*of_pair("species")), minimum(*of_pair("species"))

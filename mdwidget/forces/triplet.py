@@ -9,7 +9,17 @@ from ..base.checks import Floats
 from ..expr.graph import Real, symbol
 from ..expr.math import where
 from ..model.system import System
-from .by_species import NUDGE, Binding, Key, clean_parameters, cleaned, names_in, stem_of
+from .by_species import (
+    NUDGE,
+    Binding,
+    Key,
+    check_elements,
+    clean_elements,
+    clean_parameters,
+    cleaned,
+    names_in,
+    stem_of,
+)
 from .interaction import Interaction
 from .pair import check_reach
 from .parts import Parts, TripletPart
@@ -28,7 +38,7 @@ def within(graph: Real, *arms: str) -> Real:
 class OfNeighbours(Interaction):
     """What the terms that take all of an atom's neighbours together have in common."""
 
-    OPTIONS: ClassVar[Mapping[str, Any]] = {"cutoff": None}
+    OPTIONS: ClassVar[Mapping[str, Any]] = {"cutoff": None, "elements": None}
     REQUIRED = ("cutoff",)
     TAKES_IMAGES = True
 
@@ -37,6 +47,7 @@ class OfNeighbours(Interaction):
             raise TypeError(f"{self.traced.title} needs to know its neighbours: pass cutoff=, in nm")
         self.settings["cutoff"] = cleaned("cutoff", cutoff, partial(checks.number, above=0))
         clean_parameters(self)
+        clean_elements(self)
 
     def variable_names(self) -> list[str]:
         return list(self.traced.parameters)
@@ -48,6 +59,7 @@ class OfNeighbours(Interaction):
         nudged: tuple[str, Key | None] | None,
         unordered: bool = False,
     ) -> Binding:
+        check_elements(f"the term {self.name}", self.elements, system.species[0])
         binding = Binding(self, system, nudged, unordered)
         check_reach(self.name, binding.values["cutoff"], system, box, self.TAKES_IMAGES)
         return binding
@@ -61,6 +73,7 @@ class Triplet(OfNeighbours):
 
     A parameter may be a dict by the element of i, or by those of (i, j, k). Two arguments such as `width_ij`
     and `width_ik` are one parameter `width`, which may be a dict by pairs of elements; so may the cutoff.
+    With `elements`, it refuses atoms of any others.
     """
 
     BY_ARM = True

@@ -151,7 +151,12 @@ class Embedding(TwoFunctions):
         **parameters: numbers, or dicts with keys as for the function that takes them.
     """
 
-    OPTIONS: ClassVar[Mapping[str, Any]] = {"density": None, "energy": None, "cutoff": None, "label": None}
+    OPTIONS: ClassVar[Mapping[str, Any]] = {
+        "density": None,
+        "energy": None,
+        **OfNeighbours.OPTIONS,
+        "label": None,
+    }
     FUNCTIONS: ClassVar[Mapping[str, tuple[str, ...]]] = {"density": ("r",), "energy": ("rho",)}
     SUMMARY = "The energy of each atom in the electron density of its neighbours."
 
@@ -205,7 +210,7 @@ class BondOrder(TwoFunctions):
     OPTIONS: ClassVar[Mapping[str, Any]] = {
         "environment": None,
         "energy": None,
-        "cutoff": None,
+        **OfNeighbours.OPTIONS,
         "label": None,
     }
     FUNCTIONS: ClassVar[Mapping[str, tuple[str, ...]]] = {

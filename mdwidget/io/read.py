@@ -109,7 +109,7 @@ class Frames(Sequence[System]):
             checks.one_of("units", units, _UNITS[self._format or "xyz"])
         self._head = ""
         with self._errors_explained():
-            text = _text(self._path)
+            text = text_of(self._path)
             self._head = text[:20_000]
             if self._format is None:
                 raise ValueError(f"its name gives no format. Pass format= as one of {', '.join(_NAMES)}")
@@ -173,7 +173,8 @@ def _warning(system: System, notes: list[str]) -> System:
     return system
 
 
-def _text(path: Path) -> str:
+def text_of(path: Path, most: int | None = None, remedy: str = "Split off a frame") -> str:
+    most = most or MOST_CHARACTERS
     opener = PACKED.get(path.suffix.lower(), open)
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
@@ -181,10 +182,8 @@ def _text(path: Path) -> str:
             while piece := file.read(1 << 22):
                 if "\0" in piece:
                     raise ValueError("it is not plain text. Unpack it, or save it as UTF-8")
-                if (size := size + len(piece)) > MOST_CHARACTERS:
-                    raise ValueError(
-                        f"it has over {MOST_CHARACTERS:,} characters, the limit. Split off a frame"
-                    )
+                if (size := size + len(piece)) > most:
+                    raise ValueError(f"it has over {most:,} characters, the limit. {remedy}")
                 pieces.append(piece)
     except FileNotFoundError:
         raise FileNotFoundError(f"there is no file {path}: looked for {path.absolute()}") from None

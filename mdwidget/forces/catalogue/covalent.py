@@ -11,7 +11,7 @@ from ..pair import PairOverImages
 
 _bond = pair.of_kind(PairOverImages)
 _DECAY = Parameter(1.2 * 0.20951, "nm", positive=True)
-_MIDDLE, _HALF_WIDTH = Parameter(0.285, "nm", positive=True), Parameter(0.015, "nm", positive=True)
+_MIDDLE, _HALF_WIDTH = Parameter(0.285, "nm", positive=True), Parameter(0.015, "nm")
 _B, _LAMBDA2 = Parameter(471.18 * units.eV, "kJ/mol"), Parameter(17.322, "1/nm")
 _LARGEST_EXPONENT = 69.0776  # as in LAMMPS: its exponential is 1e30
 
@@ -49,8 +49,9 @@ def StillingerWeberTriplet(
 
 
 def _fading(r: Real, R: Real, D: Real) -> Real:
-    """From 1 at R - D to 0 at R + D."""
-    turn: Real = sin(math.pi / 2 * minimum(maximum((r - R) / D, -1.0), 1.0))
+    """From 1 at R - D to 0 at R + D. Some published sets have D = 0, which is a step."""
+    across = where(D > 0, (r - R) / D, where(r < R, -1.0, 1.0))
+    turn: Real = sin(math.pi / 2 * minimum(maximum(across, -1.0), 1.0))
     return (1 - turn) / 2
 
 

@@ -1,0 +1,1 @@
+"""The potential files of LAMMPS."""
