@@ -52,6 +52,7 @@ from .integrate.barostat import Barostat
 from .integrate.brownian import Brownian
 from .integrate.deformation import Deformation
 from .integrate.integrators import Langevin, LangevinMiddle, VelocityVerlet
+from .integrate.motion import MovingGroup
 from .integrate.thermostats import NoseHoover, VelocityRescaling
 from .io.ase import from_ase, to_ase
 from .io.potentials.read import read_potential
@@ -88,6 +89,7 @@ __all__ = [
     "Mie",
     "Morse",
     "MorseBond",
+    "MovingGroup",
     "NoseHoover",
     "Parameter",
     "PeriodicTorsion",

@@ -10,11 +10,22 @@ import mdwidget as md
 from mdwidget.compiler.bind import assemble
 from mdwidget.compiler.sites import site_program
 from mdwidget.core.coupling import Coupling
+from mdwidget.forces.catalogue import covalent
 from mdwidget.forces.parts import HostPart, Parts
 from mdwidget.model.sites import IN_FRAME
 
 FOLDER = Path(md.__file__).parent / "backends" / "gpu" / "kernels"
-_NOT_STATIC = {"coupling", "fused", "many_body", "measuring", "stages", "tangents", "stencil", "tiles"}
+_NOT_STATIC = {
+    "coupling",
+    "fused",
+    "many_body",
+    "measuring",
+    "stages",
+    "tangents",
+    "stencil",
+    "tiles",
+    "triplets",
+}
 
 
 def kernels_in(module):
@@ -33,10 +44,11 @@ STATIC_KERNELS = [
 
 
 def step_program(coupled=False):
-    """Langevin's step or, if `coupled`, one with every kind of global operation."""
+    """Langevin's step or, if `coupled`, one with every kind of global operation, and a moving group."""
     if not coupled:
         return Coupling().step_with(md.Langevin(), 3, "single").program
     coupling = Coupling(md.Barostat(1.0, impulsive=True), md.Deformation(xy=1.0))
+    coupling.groups = (md.MovingGroup(np.array([0]), (1.0, 0.0, 0.0)),)
     return coupling.step_with(md.NoseHoover(), 3, "single").program
 
 
@@ -49,7 +61,7 @@ def linked(name, *arguments, coupled=False, **options):
 
     module, function = name.split(".")
     kernel = getattr(importlib.import_module(f"mdwidget.backends.gpu.kernels.{module}"), function)
-    if module in ("fused", "many_body", "measuring", "stages") or name == "tiles.run":
+    if module in ("fused", "many_body", "measuring", "stages", "triplets") or name == "tiles.run":
         facts = toolchain.StepFacts.of(
             step_program(coupled), bool(arguments[0].stages and not options.get("portable"))
         )
@@ -63,7 +75,7 @@ def linked(name, *arguments, coupled=False, **options):
     if module == "sites":
         return toolchain.link_generated(kernel, site_program(IN_FRAME).source, *arguments, **options)
     if module == "rattle" or name == "mesh.finish":
-        return toolchain.link_moves(kernel, step_program().moves, *arguments, **options)
+        return toolchain.link_moves(kernel, step_program(coupled).moves, *arguments, **options)
     return toolchain.link_static(kernel, **options)
 
 
@@ -82,6 +94,13 @@ def parts_and_system(*terms):
 
 def program(*terms):
     return assemble(*parts_and_system(*terms))[0]
+
+
+def material():
+    """A program with tables, a triplet and a bond order."""
+    r = np.linspace(0.1, 0.5, 9)
+    order = md.BondOrder(covalent.tersoff_environment, covalent.tersoff_weakening, 0.3)
+    return program(md.Tabulated(r, r), md.Embedding((r, r), (r, r), 0.5), md.StillingerWeberTriplet(), order)
 
 
 def steered():

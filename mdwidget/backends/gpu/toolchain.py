@@ -85,11 +85,14 @@ class StepFacts(NamedTuple):
     needs_virial: bool = False
     runs_stages: bool = False
     pass_number: int = 0  # for the kernel that runs one
+    has_groups: bool = False
 
     @classmethod
     def of(cls, step: StepProgram, runs_stages: bool = False) -> StepFacts:
         flags = step.any_has(STRAINS), step.any_has(READS_STRESS)
-        return cls(step.moves.source, step.moves.has_noise, *flags, runs_stages)
+        return cls(
+            step.moves.source, step.moves.has_noise, *flags, runs_stages, has_groups=step.moves.has_groups
+        )
 
 
 def energy_count(program: Program) -> int:
@@ -117,6 +120,7 @@ def link_program(
         externals.HAS_JUMPS: program.has_jumps,
         externals.HAS_CONSTRAINTS: constrained,
         externals.HAS_NOISE: step.has_noise,
+        externals.HAS_GROUPS: step.has_groups,
         externals.BOX_CHANGES: step.box_changes,
         externals.NEEDS_VIRIAL: step.needs_virial,
         externals.FEW_CONSTANTS: all(index < FIRST_CONSTANTS for index in pair_constants),
@@ -141,9 +145,8 @@ def link_program(
         externals.ROWS_ARE_DRIVEN: program.rows_are_driven,
         externals.TIMED_CONSTANTS: program.timed_constants or 0,
     }
-    definitions = _definitions(
-        program.source + step.source, precision, portable, ("exp", "log")[: 1 + bool(program.passes or arms)]
-    )
+    fast = ("exp", "log", "sin", "cos")[: 4 if arms else 2 if program.passes else 1]
+    definitions = _definitions(program.source + step.source, precision, portable, fast)
     if program.stages:
         in_double = _definitions(program.source, "double", portable)
         definitions |= {external: in_double[external] for external in externals.OF_STAGES}
@@ -154,9 +157,8 @@ def link_program(
 
 def link_moves(kernel: Function, moves: Moves, precision: str, portable: bool = False) -> Function:
     """Link a kernel that moves atoms with forces that it is given."""
-    return link(
-        kernel, _definitions(moves.source, precision, portable) | {externals.HAS_NOISE: moves.has_noise}
-    )
+    facts = {externals.HAS_NOISE: moves.has_noise, externals.HAS_GROUPS: moves.has_groups}
+    return link(kernel, _definitions(moves.source, precision, portable) | facts)
 
 
 def link_operations(kernel: Function, source: str, step: StepFacts, portable: bool = False) -> Function:
