@@ -128,6 +128,7 @@ def explore(
     hide: str | None = None,
     water: bool | None = None,
     contacts: bool | None = None,
+    defects: bool | None = None,
     **preset_keywords: _Any,
 ) -> _Any:
     """A live widget for a Simulation, or for a preset by name, which takes `presets.load`'s keywords.
@@ -138,13 +139,14 @@ def explore(
     Args:
         controls: the names of the controls that show. None is all of them.
         style: "cartoon", "cartoon and sticks", "sticks" or "balls".
-        colour: "element", "speed", "charge", "energy", "secondary structure", "residue type", "sequence" or
-            "chain".
+        colour: "element", "crystal structure", "speed", "charge", "energy", "pressure", "shear stress",
+            "stress along x" (or y, or z), "secondary structure", "residue type", "sequence" or "chain".
         hide: a selection of atoms not to draw.
         water: whether water shows. Around a protein or a nucleic acid it does not.
         contacts: whether hydrogen bonds and salt bridges show, as dashed lines.
+        defects: whether the perfect crystal is hidden, so that only its defects show.
     """
     from .ui import explore  # the engine runs with no Jupyter package installed
 
     view = {"style": style, "colour": colour, "hide": hide, "water": water, "contacts": contacts}
-    return explore(source, controls=controls, **view, **preset_keywords)
+    return explore(source, controls=controls, defects=defects, **view, **preset_keywords)

@@ -26,6 +26,7 @@ from .core.context import Context
 from .core.coupling import Coupling
 from .core.forcefield import Compilation
 from .core.history import History
+from .core.per_atom import PerAtom
 from .core.schedule import Schedule
 from .core.seeding import as_seed
 from .core.stepper import Stepper
@@ -501,6 +502,30 @@ class Simulation:
         self._require_volume()
         with self.lock, HeldInterrupt():
             return pressure.pressure_tensor(self.context, self.barostat)
+
+    def atom_energies(self, terms: Any = None) -> Floats:
+        """Each atom's share of the potential energy, (N,) in kJ/mol, as LAMMPS's `pe/atom` has it.
+
+        Args:
+            terms: an enabled term or its name, or several. With None they add up to `potential_energy`.
+        """
+        with self.lock, HeldInterrupt():
+            state = PerAtom(self.context, terms, constraints=False)
+        return state.energies()
+
+    def atom_stresses(self, terms: Any = None, *, kinetic: bool = True) -> Floats:
+        """Each atom's stress times its volume, (N, 3, 3) in kJ/mol, as LAMMPS's `stress/atom` has it.
+
+        Tension is positive. Their sum over the box's volume is minus `pressure_tensor`.
+
+        Args:
+            terms: an enabled term or its name, or several. None is all, and the constraints too.
+            kinetic: whether to count -m v v.
+        """
+        kinetic = checks.flag("kinetic", kinetic)
+        with self.lock, HeldInterrupt():
+            state = PerAtom(self.context, terms)
+        return state.stresses(kinetic=kinetic)
 
     def _require_volume(self) -> None:
         if self.context.box is None:

@@ -11,6 +11,7 @@ from .contacts import hydrogen_bonds, salt_bridges
 from .diffusion import MeanSquareDisplacement
 from .energies import energy_chart, ledger_chart, potential_chart
 from .heat_capacity import HeatCapacity
+from .local_structure import local_structure
 from .profiles import DensityProfile, VelocityProfile
 from .speeds import SpeedDistribution
 from .stress import PressureTensor, StressStrain
@@ -46,6 +47,7 @@ __all__ = [
     "energy_chart",
     "hydrogen_bonds",
     "ledger_chart",
+    "local_structure",
     "potential_chart",
     "salt_bridges",
     "umbrella",

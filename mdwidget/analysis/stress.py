@@ -4,12 +4,17 @@ import math
 
 import numpy as np
 
+from ..base import checks
 from ..base.checks import Floats
 from ..base.constants import AVOGADRO
+from ..core.pressure import pressure_volume
 from ..integrate.deformation import ENTRIES, Deformation
+from ..model.box import cell_of
+from ..model.crystal_structure import crystal_volume
 from ..observing.blocks import UNKNOWN, Blocks, Estimate, scaled
 from ..plotting.charts import Chart, Rule, Series
 from ..simulation import Simulation
+from ..units import GPa
 from .base import MEASURED_COLOUR, NO_SAMPLES, THEORY_COLOUR, Analysis
 from .strain import direction_of, imposed_stretch, leading_rate, stretch_since, stretches
 from .thermodynamics import pressure_unit, without_stress
@@ -17,6 +22,7 @@ from .trace import Trace
 
 _COLOURS = dict(zip(ENTRIES, (MEASURED_COLOUR, THEORY_COLOUR, "#009e73") * 2, strict=True))
 _START_UP = 0.25  # of shear strain, within which the response is still elastic and no viscosity
+_FULL = 0.9  # of the box: a crystal that takes less has vacuum around it
 _MILLIPASCAL_SECONDS = 1e21 / AVOGADRO  # in one kJ/mol/nm^3 ps
 
 
@@ -92,10 +98,16 @@ class StressStrain(Analysis):
 
     The curve goes on through changes, also of the rate, and stays when the deformation stops. It starts
     afresh with the next deformation, or with one in another direction.
+
+    Args:
+        material: True reports it as a test of a material does. The stress of a crystal with vacuum around it,
+            such as a wire, is then per the crystal's own volume as the curve starts, and not the box's. The
+            chart of a crystal, or of any stretch, is in GPa.
     """
 
-    def __init__(self, sim: Simulation) -> None:
+    def __init__(self, sim: Simulation, *, material: bool = False) -> None:
         super().__init__(sim)
+        self._material = checks.flag("material", material) and sim.system.dimensions == 3
         _require_stress(sim)
         self.clear()
 
@@ -104,6 +116,8 @@ class StressStrain(Analysis):
         self._direction: Deformation | None = None  # of the curve
         self._before: tuple[Floats, float] | None = None  # the box and the time, while the curve goes on
         self._blocks = Blocks()
+        self._is_solid = False
+        self._own_volume: float | None = None  # of a crystal that does not fill the box
 
     def _restart(self) -> None:
         """The last viscosity stays, beside its curve, once the deformation has stopped."""
@@ -127,12 +141,23 @@ class StressStrain(Analysis):
         else:
             self._clear()
             self._direction, self._stretch = direction, imposed_stretch(sim)
+            if self._material:
+                self._measure_sample(sim.box)
         self._before, sign = (sim.box, sim.time), math.copysign(1.0, rate)
         strain = sign * float((self._stretch - np.eye(3))[ENTRIES[name]])
         stress = -sign * float(sim.pressure_tensor()[ENTRIES[name]])
+        if self._own_volume:
+            stress *= pressure_volume(sim.context, sim.barostat) / self._own_volume
         self._trace.add(strain, stress)
         if _is_simple_shear(deformation) and strain >= _START_UP:
             self._blocks.add(stress / abs(rate))
+
+    def _measure_sample(self, box: Floats) -> None:
+        sim = self._sim
+        each = crystal_volume(np.asarray(sim.positions), cell_of(box))
+        self._is_solid = each is not None or stretches(sim.deformation)
+        if each and each * sim.system.n_atoms < _FULL * sim.context.volume:
+            self._own_volume = each * sim.system.n_atoms
 
     @property
     def viscosity(self) -> Estimate:
@@ -149,19 +174,27 @@ class StressStrain(Analysis):
             return dict(zip(("strain", "stress"), self._trace.columns(), strict=True))
 
     def _charts(self) -> tuple[Chart, ...]:
-        (unit, size), (strain, stress) = pressure_unit(self._sim), self._trace.columns()
+        unit, size = ("GPa", GPa) if self._is_solid else pressure_unit(self._sim)
+        strain, stress = self._trace.columns()
         label, caption, stress = "Stress", "The box has not been deformed", stress / size
         if self._direction and len(strain):
             name, sign = leading_rate(self._direction)
             label = f"{'Tensile' if sign > 0 else 'Compressive'} stress along {name[0]}"
             label = label if name[0] == name[1] else f"Shear stress {name}"
             top = int(np.argmax(stress))
-            caption = f"Largest stress {stress[top]:,.{0 if abs(stress[top]) > 100 else 1}f} {unit}"
-            caption += f", at a strain of {strain[top]:.3f}"
+            digits = 0 if abs(stress[top]) > 100 else 3 if self._is_solid and abs(stress[top]) < 1 else 1
+            caption = f"Largest stress {stress[top]:,.{digits}f} {unit}, at a strain of {strain[top]:.3f}"
+            if self._own_volume:
+                caption += f", per the crystal's own {self._own_volume:,.1f} nm³"
+            elif self._is_solid:
+                caption += ", per the box's volume"
         if self._blocks.count:
             flat = self._sim.system.dimensions == 2
             viscosity = scaled(self.viscosity, 1.0 if flat else _MILLIPASCAL_SECONDS)
-            caption = f"Viscosity {viscosity} {'ps kJ/mol/nm²' if flat else 'mPa s'}"
+            caption = (
+                f"{caption}. " * self._is_solid
+                + f"Viscosity {viscosity} {'ps kJ/mol/nm²' if flat else 'mPa s'}"
+            )
         series = (Series("stress", label, stress, MEASURED_COLOUR),)
         return (
             Chart("Stress and strain", "strain", "Strain", f"{label} ({unit})", strain, series, (), caption),

@@ -33,11 +33,17 @@ def static_virial(context: Context) -> Floats:
     return virial
 
 
+def pressure_volume(context: Context, barostat: Barostat | None) -> float:
+    """The volume that the pressure is per: what walls leave of the box, or under a barostat all of it."""
+    is_walled = barostat is None and context.forcefield.fields
+    return context.volume * (context.walls.share(context.kT) if is_walled else 1)
+
+
 def _virial_and_volume(context: Context, barostat: Barostat | None) -> tuple[Floats, float]:
-    """The volume is what walls leave. Under a barostat the virial is the one that it balances."""
+    """Under a barostat the virial is the one that it balances."""
     virial, dimensions = context.virial(), context.engine.dimensions
     if barostat is None:
-        return virial, context.volume * (context.walls.share(context.kT) if context.forcefield.fields else 1)
+        return virial, pressure_volume(context, barostat)
     axes = np.diag(np.arange(3) < dimensions)
     virial = virial + axes @ _external_virial(context) @ axes
     if (

@@ -9,12 +9,15 @@ With S(m) the discrete Fourier transform of those charges and m the wave vectors
 and each of those terms adds itself times delta_ab - 2 (1 / m^2 + pi^2 / alpha^2) m_a m_b to the virial.
 """
 
+import itertools
 import math
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from ..base.checks import Floats
+from ..base.checks import Floats, Indices
 from ..base.constants import COULOMB_CONSTANT
 from ..model.box import Cell
 
@@ -56,6 +59,43 @@ def influence(alpha: float, shape: tuple[int, int, int], cell: Cell) -> tuple[Fl
     damping = common * factors[0][:, None, None] * factors[1][:, None] * factors[2][:half]
     damping[0, 0, 0], waves2[0, 0, 0] = 0, 1
     return damping * (COULOMB_CONSTANT / (math.pi * cell.heights.prod())) / waves2, waves2
+
+
+def atom_shares(
+    alpha: float, shape: tuple[int, int, int], charges: Floats, positions: Floats, cell: Cell
+) -> Iterator[Floats]:
+    """Each atom's share of the energy, and then of the virial's xx, yy, zz, xy, xz and yz.
+
+    A share is half the atom's charge times what the waves' terms give at its place.
+    """
+    u = np.einsum("ni,ki->kn", positions, np.array(shape)[:, None] * cell.reciprocal)
+    weights = np.polynomial.polynomial.polyval(u - np.floor(u), SPLINE.T)  # by point, axis and atom
+    places = (np.floor(u).astype(np.int64) + np.arange(ORDER)[:, None, None]) % np.array(shape)[:, None]
+
+    def stencil() -> Iterator[tuple[Indices, Floats]]:
+        for i, j in itertools.product(range(ORDER), repeat=2):
+            row = (places[i, 0] * shape[1] + places[j, 1]) * shape[2]
+            yield (
+                (row + places[:, 2]).ravel(),
+                (charges * weights[i, 0] * weights[j, 1] * weights[:, 2]).ravel(),
+            )
+
+    def shares(spectrum: Any) -> Floats:
+        potential = np.fft.irfftn(spectrum, shape, (0, 1, 2), norm="forward").ravel()
+        total = np.sum(
+            [(potential[at] * own).reshape(ORDER, -1).sum(axis=0) for at, own in stencil()], axis=0
+        )
+        return np.asarray(total / 2)
+
+    mesh, (of_waves, waves2) = np.zeros(math.prod(shape)), influence(alpha, shape, cell)
+    for at, own in stencil():
+        np.add.at(mesh, at, own)
+    spectrum = np.fft.rfftn(mesh.reshape(shape)) * of_waves
+    yield shares(spectrum)
+    numbers = np.ix_(*(np.fft.fftfreq(n, 1 / n)[:kept] for n, kept in zip(shape, waves2.shape, strict=True)))
+    m = [sum(number * cell.reciprocal[k, axis] for k, number in enumerate(numbers)) for axis in range(3)]
+    for a, b in ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)):
+        yield shares(spectrum * ((a == b) - 2 * (1 / waves2 + (math.pi / alpha) ** 2) * m[a] * m[b]))
 
 
 def mesh_shape(alpha: float, tolerance: float, cell: Cell) -> tuple[int, int, int]:

@@ -1,6 +1,7 @@
 """The atoms, their box, their constraints and their topology, as plain picklable data."""
 
 INTERFACE = (
-    "backbone", "box", "centring", "constraints", "contacts", "elements", "molecules", "neighbours",
-    "projection", "replicate", "residues", "secondary_structure", "selection", "sites", "system", "topology",
+    "backbone", "box", "centring", "constraints", "contacts", "crystal_structure", "elements", "molecules",
+    "neighbours", "periodic_images", "projection", "replicate", "residues", "secondary_structure",
+    "selection", "sites", "system", "topology",
 )  # fmt: skip

@@ -24,10 +24,8 @@ def _periodic_tree(positions: Floats, cell: Cell, reach: float) -> Any:
     return KDTree(np.minimum(positions % period, np.nextafter(period, 0)), boxsize=period)
 
 
-def _tree_with_images(positions: Floats, cell: Cell, reach: float) -> tuple[Floats, Any, Indices]:
-    """For a tilted cell: the atoms wrapped, a tree of them with all images in reach, and whose those are."""
-    from scipy.spatial import KDTree
-
+def with_images(positions: Floats, cell: Cell, reach: float) -> tuple[Floats, Floats, Indices]:
+    """The atoms wrapped, those with all their images in reach, and whose each of the latter is."""
     points = inside = cell.nearest_image(positions)
     owners = np.arange(len(positions))
     for k in np.flatnonzero(cell.periodic)[::-1]:  # a move along vector k leaves the later heights alone
@@ -35,7 +33,15 @@ def _tree_with_images(positions: Floats, cell: Cell, reach: float) -> tuple[Floa
         most = int(limit + np.abs(along).max()) + 1
         steps, kept = np.nonzero(np.abs(along + np.arange(-most, most + 1)[:, None]) <= limit + 1e-9)
         points, owners = points[kept] + (steps - most)[:, None] * cell.vectors[k], owners[kept]
-    return inside, KDTree(points), owners.astype(np.int32)
+    return inside, points, owners.astype(np.int32)
+
+
+def _tree_with_images(positions: Floats, cell: Cell, reach: float) -> tuple[Floats, Any, Indices]:
+    """For a tilted cell: `with_images`, with a tree of the images."""
+    from scipy.spatial import KDTree
+
+    inside, points, owners = with_images(positions, cell, reach)
+    return inside, KDTree(points), owners
 
 
 def close_pairs(reach: float, positions: Floats, cell: Cell) -> Indices:

@@ -133,13 +133,18 @@ class Projection:
 
     def virial(self, forces: Floats, velocities: Floats, positions: Floats, cell: Cell) -> Floats:
         """(3, 3): that of the constraint forces that balance these and the centrifugal ones."""
+        along, virials = self.virials(forces, velocities, positions, cell)
+        return np.asarray(np.einsum("c,ca,cb->ab", virials, along, along))
+
+    def virials(
+        self, forces: Floats, velocities: Floats, positions: Floats, cell: Cell
+    ) -> tuple[Floats, Floats]:
+        """The direction of each of the `pairs`, and its length times its force."""
         along, distances = self._directions(positions, cell)
         relative = self._difference @ velocities
         centrifugal = (_dots(relative, relative) - _dots(relative, along) ** 2) / self.lengths
         stretch = _dots(along, self._difference @ (self._weight[:, None] * forces)) + centrifugal
-        return np.asarray(
-            np.einsum("c,ca,cb->ab", self._multipliers(along, stretch) * distances, along, along)
-        )
+        return along, self._multipliers(along, stretch) * distances
 
     def diagnosis(self, velocities: Floats, positions: Floats, cell: Cell, dt: float) -> str | None:
         """Why a step from here may fail to keep the constraints."""

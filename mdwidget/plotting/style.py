@@ -37,6 +37,16 @@ TOTAL_COLOUR = "#6b6b6b"
 SEQUENTIAL_COLOURS = ("#33309a", "#9640b8", "#e2687c", "#fba544", "#f5e636")
 DIVERGING_COLOURS = ("#e0452b", "#dedede", "#2f7fe0")  # negative to positive
 
+# The customary hues, with fcc and hcp apart in lightness too.
+STRUCTURE_COLOURS = {
+    "other": "#d4d4d4",
+    "fcc": "#5fd38d",
+    "hcp": "#d9402b",
+    "bcc": "#4a5fe0",
+    "diamond": "#56b4e9",
+    "hexagonal diamond": "#e69f00",
+}
+
 # Chemists' customary hues, with pairs that often meet (Na and Cl, Ar and Kr) kept apart in lightness too.
 _ELEMENT_COLOURS = {
     "H": "#f2f2f2",

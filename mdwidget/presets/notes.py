@@ -22,8 +22,10 @@ class View:
 
     bounds: tuple[tuple[float, float, float], tuple[float, float, float]] | None = None
     atom_scale: float = 1.0  # of the usual radius; less lets the bonds show
-    style: str | None = None  # as for md.explore, and so is `contacts`
+    style: str | None = None  # as for md.explore, and so are the rest
     contacts: bool | None = None
+    colour: str | None = None
+    defects: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from mdwidget.core.stability import nearest_pairs
 from mdwidget.model.box import minimum_image, wrapped
 from mdwidget.ui.controls import drag
 from mdwidget.ui.physics import density, parameters
-from mdwidget.ui.physics.atom_energies import atom_energies
 from mdwidget.ui.transport import geometry
+from mdwidget.ui.transport.slicing import Slice
 
 pytestmark = pytest.mark.slow
 FCC = np.array([[0, 1, 1], [1, 0, 1], [1, 1, 0]]) / 2
@@ -52,7 +52,7 @@ def test_second_derivatives_with_ewald_match_differences_of_the_forces(backend):
 
 def test_atom_energies_add_up_and_a_crystal_has_three_zero_modes(backend):
     sim = argon(backend)
-    shares = atom_energies(sim.context.forcefield.parts, sim.system, np.array(sim.positions), sim.box)
+    shares = sim.atom_energies()
     assert shares.sum() == pytest.approx(sum(sim.energies().values()))
     wavenumbers = argon(backend, jitter=0).normal_modes().wavenumbers
     assert np.abs(wavenumbers[:3]).max() < 0.05 and wavenumbers[3] > 5
@@ -118,7 +118,7 @@ def test_listed_bonds_are_drawn_until_their_term_is_unticked():
 def test_the_slab_of_a_huge_system_lies_along_the_box(monkeypatch):
     monkeypatch.setattr(geometry, "MOST_DRAWN_ATOMS", 50)
     sim = argon("cpu")
-    assert set(geometry.slab(np.asarray(sim.positions), sim.box, 3) % 5) == {2, 3}
+    assert set(Slice().cut(np.asarray(sim.positions), sim.box, 3)[0] % 5) == {2, 3}
 
 
 def test_the_hand_drags_a_rigid_molecule_through_a_tilted_face(backend):

@@ -40,8 +40,10 @@ interface Settings {
   /** Around the solute, if the view is to frame that and not the box. A fresh frame says from which side. */
   focus?: { centre: Vector; radius: number; rotation?: Quaternion };
   bar?: Bar;
-  /** In place of a bar: what each colour of a residue means. */
+  /** In place of a bar: what each colour of an atom or a residue means. */
   key?: { label: string; colour: string }[];
+  /** While the perfect crystal is hidden: what the legend says of that. */
+  defects?: string;
   /** While contacts show: whether the system can have each kind. */
   contacts?: { hydrogenBonds: boolean; saltBridges: boolean };
   /** In kJ/mol/nm, of a full-length arrow. */
@@ -60,6 +62,8 @@ export interface AtomStyle extends Settings {
   saltBridges: Uint16Array;
   /** In 127ths of `force`. */
   forces?: Int8Array;
+  /** In open space, if only some atoms are drawn: the positions of a sample of all. */
+  whole?: Float32Array;
 }
 
 export function rgb(hex: string): Colour {
@@ -88,7 +92,7 @@ export function styleOf(frame: Frame, plain = false): AtomStyle {
   const { buffers } = extras.view;
   const settings = { ...(extras.view.data as Settings) };
   if (plain) settings.force = settings.contacts = undefined;
-  if (plain && buffers.shades) settings.bar = undefined;
+  if (plain && buffers.shades) settings.bar = settings.key = undefined;
   const pairs = (name: string): Uint16Array => new Uint16Array(buffers[name] ?? new ArrayBuffer(0));
   return {
     ...settings,
@@ -99,6 +103,7 @@ export function styleOf(frame: Frame, plain = false): AtomStyle {
     hydrogenBonds: pairs("hydrogen_bonds"),
     saltBridges: pairs("salt_bridges"),
     forces: buffers.forces && new Int8Array(buffers.forces),
+    whole: buffers.whole && new Float32Array(buffers.whole),
   };
 }
 

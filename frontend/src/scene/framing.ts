@@ -60,6 +60,7 @@ function enclosure(walls: Wall[], dimensions: number, margin: number): Subject |
 
 export function aroundAtoms(positions: Float32Array, margin: number): Subject {
   const count = positions.length / 3;
+  if (!count) return ball([0, 0, 0], 1);
   const stride = Math.ceil(count / MOST_SAMPLED);
   const points = Array.from({ length: Math.ceil(count / stride) }, (_, k) => at(positions, k * stride));
   const strays = Math.floor(STRAYS * points.length);
@@ -93,14 +94,14 @@ export function subjectOf(frame: Frame, style: AtomStyle, dimensions: number, la
   const sheared = frame.sweep.length > 0;
   let wanted: Subject | undefined;
   if (style.focus) wanted = ball(style.focus.centre, style.focus.radius + margin);
-  else if (frame.box && style.layout.slab && dimensions === 2) {
+  else if (frame.box && style.layout.slice?.axis === null) {
     const patch = aroundAtoms(frame.positions, margin);
     wanted = ball(aroundBoxes([frame.box], 0).centre, patch.radius / 1.35);
   } else if (frame.box) wanted = aroundBoxes(boxesOf(frame), largest(style.layout.radii));
   else wanted = enclosure(style.walls, dimensions, margin);
   const free = !wanted || style.focus !== undefined;
   if (!wanted) {
-    const atoms = aroundAtoms(frame.positions, margin);
+    const atoms = aroundAtoms(style.whole ?? frame.positions, margin);
     const least = style.bounds ? (style.bounds[1][0] - style.bounds[0][0]) / 2 : 0;
     wanted = ball(atoms.centre, Math.max(1.2 * atoms.radius, least));
   }

@@ -9,9 +9,10 @@ type Column = "names" | "residue_names" | "residue_ids" | "insertion_codes" | "c
 
 interface Data {
   elements: { symbol: string; colour: string }[];
-  /** How many atoms the user has hidden, and whether there are too many of the rest to draw them all. */
+  /** How many atoms the user has hidden. */
   hidden: number;
-  slab: boolean;
+  /** The part of the rest that is drawn, with its thickness in nm. With no axis it is a patch of a plane. */
+  slice: { axis: string | null; thickness?: number } | null;
   /** The distinct values of each column. A buffer of the same name has each atom's uint16 place among them. */
   labels?: Record<Column, (string | number)[]>;
 }

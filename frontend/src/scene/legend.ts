@@ -34,8 +34,9 @@ export class Legend {
   }
 
   show(style: AtomStyle): void {
-    const { bar, key, force, contacts, layout } = style;
-    const state = JSON.stringify([bar, key, force, contacts, layout.elements, layout.hidden]);
+    const { bar, key, force, contacts, defects, layout } = style;
+    const drawn = [defects, layout.slice, layout.radii.length];
+    const state = JSON.stringify([bar, key, force, contacts, layout.elements, layout.hidden, drawn]);
     if (state !== this.shown) this.fill(style);
     this.shown = state;
     for (const [kind, element] of this.counts) {
@@ -44,7 +45,7 @@ export class Legend {
     }
   }
 
-  private fill({ bar, key, force, contacts, layout }: AtomStyle): void {
+  private fill({ bar, key, force, contacts, defects, layout }: AtomStyle): void {
     const { element, atoms } = this;
     element.replaceChildren();
     this.counts.clear();
@@ -77,10 +78,14 @@ export class Legend {
     }
     if (force) append(element, "mdw-force", `Longest arrow ≥ ${short(force)} kJ/mol/nm`);
     const [drawn, total] = [layout.radii.length, atoms.total].map((count) => count.toLocaleString("en-US"));
-    const part = atoms.dimensions === 3 ? "A slab through the middle" : "A patch in the middle";
     const all = `${total} ${atoms.total === 1 ? "atom" : "atoms"}`;
-    if (layout.slab) append(element, "mdw-count", `${part}: ${drawn} of ${all}`);
-    else if (layout.hidden) append(element, "mdw-count", `${drawn} of ${all}`);
+    const { slice } = layout;
+    const part = slice?.axis
+      ? `A slice across ${slice.axis}, ${slice.thickness} nm thick`
+      : "A patch in the middle";
+    if (defects) append(element, "mdw-count", defects);
+    if (slice) append(element, "mdw-count", `${part}: ${drawn} of ${all}`);
+    else if (layout.hidden || defects) append(element, "mdw-count", `${drawn} of ${all}`);
     else if (!bar && !force) append(element, "mdw-count", all);
   }
 }

@@ -54,7 +54,9 @@ class StrainingControls:
         self._directions = straining.directions(self._dimensions)
         shear, stretch = self._directions["Shear xy"], self._directions["Stretch x"]
         rates = straining.usual_rate(shear, dt), straining.usual_rate(stretch, dt)
-        self._settings = _Settings(Barostat(self._unit_size), shear, *rates)
+        self._settings = _Settings(
+            Barostat(self._unit_size), self._directions[straining.opening_direction(self._sim)], *rates
+        )
         self._had_barostat = False
         # The barostats that were fitted to a deformation, so that they get their axes back after it.
         self._unfitted: dict[tuple[Barostat, Deformation | None], Barostat] = {}

@@ -125,7 +125,7 @@ class Compare(Feature):
         session, self._forking = self.session, False
         with self._simulation.lock:
             restore(branch, self._simulation.stepper.checkpoint())
-            self._encoder = FrameEncoder(branch, session.encoder.visible)
+            self._encoder = FrameEncoder(branch, session.encoder)
             self._switcher = Switcher(
                 branch,
                 may_prepare=lambda: False,

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
+from ...analysis.strain import stretches
 from ...base import checks
 from ...base.checks import Floats
 from ...core.checkpoint import Checkpoint
@@ -54,6 +55,7 @@ class Plots(Feature):
         self._runs = [Measurements(session.simulation, self._pairs[self._pair], self._choices)]
         self._sent: object = None  # what the last page was of
         self._next_at = 0.0
+        self._is_stretched = False  # a stretch brings its curve on show, in place of the energies
         # Averages are forgotten with their checkpoints.
         self._past: WeakKeyDictionary[Checkpoint, Averages] = WeakKeyDictionary()
         session.timeline.on_keep, session.timeline.on_return = self._keep, self._go_back
@@ -127,6 +129,10 @@ class Plots(Feature):
     def follow(self) -> None:
         with self._locked():
             self._notice_pages()
+            before, self._is_stretched = self._is_stretched, stretches(self.session.simulation.deformation)
+            if self._is_stretched and not before and self.page == "energy":
+                self.open("stress")
+                self.session.request_frame()
             for run in self._runs:
                 run.sample(self.page)
 

@@ -14,19 +14,22 @@ from ...plotting import cartoon
 from ...simulation import Simulation
 from ..controls.drag import Drag
 from ..controls.hiding import Hiding
+from ..controls.slicing import SliceControls
 from ..jupyter import widgets
 from ..jupyter.layout import button, note, row
 from ..physics import residue_colours
 from ..runtime.session import Feature, Session
 from ..transport import geometry
 from ..transport.frames import Frame
-from .view_colours import QUANTITIES, Quantities
+from .view_colours import QUANTITIES, Quantities, quantities_of
+from .view_crystal import STRUCTURE, CrystalView, may_be_crystal
 from .view_options import ViewOptions, usual_colour
 from .view_solute import Contacts, RunningStructure, focus
 
 _SIZES = (0.2, 1.2)  # of an atom's usual radius
 _BALL_AND_STICK = 0.6
 _OPEN_STRUCTURE = 0.4  # lets the sticks between heavy atoms show
+_MOST_FRAMED = 1000  # atoms that tell the camera where all are, while only some are drawn
 _HELP = (
     "Drag an atom to pull it, or the background to move the view. With the view focused: arrow keys turn, "
     "+ and - zoom, Home recentres, N picks an atom, and Enter takes hold of it for the arrow keys."
@@ -57,6 +60,7 @@ class View(Feature):
         }
         self._recentred = 0
         self._quantities = Quantities(session)
+        self._crystal = CrystalView(session)
         self._structures: WeakKeyDictionary[Simulation, RunningStructure] = WeakKeyDictionary()
         self._residue_colours = functools.cache(functools.partial(residue_colours.colours, sim.system))
         self._contacts: Contacts | None = None
@@ -66,6 +70,10 @@ class View(Feature):
         """Call it once, before the first frame."""
         options = options.completed(self.session.simulation, self._hints)
         self._settings |= {"style": options.style, "colour": options.colour, "contacts": options.contacts}
+        self._settings["defects"] = options.defects
+        self.session.encoder.filter.defects = lambda sim: (
+            self._crystal.defects(sim) if self._settings["defects"] else None
+        )
         self._hiding = Hiding(self.session, options.hide or "", water=bool(options.water))
 
     def build(self) -> widgets.Widget:
@@ -82,7 +90,8 @@ class View(Feature):
 
         system = self.session.simulation.system
         styles = cartoon.STYLES if self._has_solute else (cartoon.BALLS, cartoon.STICKS)
-        colour = menu("colour", "Colour by", "element", *residue_colours.offered(system), *QUANTITIES)
+        of_atoms = *[STRUCTURE] * may_be_crystal(system), *quantities_of(system)
+        colour = menu("colour", "Colour by", "element", *residue_colours.offered(system), *of_atoms)
 
         def restyled(change: Mapping[str, Any]) -> None:
             """A style brings its usual colours, unless the user has chosen others."""
@@ -101,6 +110,10 @@ class View(Feature):
         if self._has_solute or self._settings["contacts"] or Contacts(self.session.encoder.visible).possible:
             label = "Hydrogen bonds" + " and salt bridges" * self._has_solute
             hiding.append(checkbox("contacts", label, "As dashed lines, among the atoms that show"))
+        if may_be_crystal(system):
+            tooltip = "Leave out the atoms of the commonest crystal structure, so that its defects show"
+            hiding.append(checkbox("defects", "Hide perfect crystal", tooltip))
+        slicing = row(*SliceControls(self.session).widgets)
         flat = checkbox("flat", "Flat view", "Look along z, with no perspective")
         flat.disabled = system.dimensions == 2
         last = row(
@@ -111,7 +124,7 @@ class View(Feature):
         )
         hint = _HELP if self.session.shows("drag") else "Drag to move the view, and scroll to zoom."
         hint += _MEASURING * all(map(self.session.shows, ("measure", "plots", "observables")))
-        rows = [row(*first, self._bound("size", size), recentre), row(*hiding), errors, last]
+        rows = [row(*first, self._bound("size", size), recentre), row(*hiding), errors, slicing, last]
         return widgets.VBox([*rows, widgets.HTML(note(hint))]).add_class("mdw-view")
 
     def _bound(self, key: str, control: widgets.Widget) -> widgets.Widget:
@@ -135,10 +148,12 @@ class View(Feature):
     def follow(self) -> None:
         self._drag.follow(playing=self.session.playing)
         self._quantities.follow()
+        self._crystal.latest.follow()
 
     def close(self) -> None:
         self._drag.close()
         self._quantities.close()
+        self._crystal.latest.close()
 
     def extend(self, frame: Frame, fresh: bool) -> None:
         self.extend_branch(frame, self.session.simulation, fresh)
@@ -158,7 +173,14 @@ class View(Feature):
             buffers["structure"] = self._structures[sim].codes(frame, sim.box)[layout.residues].tobytes()
             if ball := focus(drawn, with_rotation=fresh):
                 data["focus"] = ball
-        if settings["colour"] in QUANTITIES:
+        if settings["defects"]:
+            data["defects"] = self._crystal.hidden(sim)
+        if sim.box is None and len(drawn.positions) < len(drawn.whole):
+            buffers["whole"] = drawn.whole[:: 1 + len(drawn.whole) // _MOST_FRAMED].astype("<f4").tobytes()
+        if settings["colour"] == STRUCTURE:
+            legend, shades = self._crystal.colours(sim, layout)
+            data, buffers = data | legend, buffers | shades
+        elif settings["colour"] in QUANTITIES:
             data["bar"], shades = self._quantities.shades(settings["colour"], sim, layout)
             buffers |= shades
         elif settings["colour"] != "element":

@@ -1,25 +1,27 @@
 """What the view's colours and arrows stand for. The other half is scene/appearance.ts."""
 
-import functools
 import math
-import time
 from typing import Any
 
 import numpy as np
 
 from ...base.checks import Floats, Indices
 from ...model.backbone import backbone_of
+from ...model.system import System
 from ...plotting import style
 from ...simulation import Simulation
-from ..physics import atom_energies
+from ..physics import atom_values
+from ..physics.atom_values import OF_STRESS
 from ..physics.changes import listed
+from ..runtime.latest import Latest
 from ..runtime.session import Session
-from ..runtime.worker import Worker
 from ..transport.layout import Layout
 
-QUANTITIES = ("speed", "charge", "energy")
-_REST = 6  # times as long as the last per-atom energies took, which leaves a single core to the atoms
-_SHORTEST_REST = 0.1  # seconds
+QUANTITIES = ("speed", "charge", "energy", *OF_STRESS)
+
+
+def quantities_of(system: System) -> tuple[str, ...]:
+    return tuple(each for each in QUANTITIES if system.dimensions == 3 or each != "stress along z")
 
 
 def _round_up(value: float) -> float:
@@ -42,61 +44,25 @@ class _Scale:
             self.high = max(unit * math.ceil(high / unit), self.low + unit)
 
 
-class _AtomEnergies:
-    """The latest per-atom energies of one simulation. A thread renews them for as long as they are read."""
-
-    def __init__(self, session: Session, simulation: Simulation) -> None:
-        self._session, self.simulation = session, simulation
-        failed = functools.partial(session.alert.show_error, "The atoms' energies could not be worked out.")
-        self.worker = Worker("mdwidget-energies", self._renew, failed)
-        self._latest: Floats | None = None
-        self._of: tuple[int, int] | None = None  # their step and revision
-        self._wanted, self._rest_until = False, 0.0
-
-    def read(self) -> Floats | None:
-        if self._of != (self.simulation.step, self.simulation.revision):
-            self._wanted = True
-            self.worker.wake()
-        return self._latest
-
-    def _renew(self) -> float | None:
-        if not self._wanted:
-            return None
-        if (rest := self._rest_until - time.perf_counter()) > 0:
-            return rest
-        sim = self.simulation
-        with sim.lock:
-            self._wanted = False
-            if not atom_energies.affordable(sim):
-                return None
-            of, field = (sim.step, sim.revision), sim.context.forcefield
-            positions, box, now = np.asarray(sim.positions), sim.box, sim.context.parts
-        started, parts = time.thread_time(), {name: now[name] for name in field.persistent()[1]}
-        self._latest, self._of = atom_energies.atom_energies(parts, sim.system, positions, box), of
-        self._rest_until = time.perf_counter() + max(_SHORTEST_REST, _REST * (time.thread_time() - started))
-        if not self._session.playing:
-            self._session.request_frame()
-        return None
-
-
 class Quantities:
-    """Speeds, charges and energies as shades, and forces as arrows, on scales that both branches share."""
+    """Numbers of each atom as shades, and forces as arrows, on scales that both branches share."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
         self._scales: dict[str, _Scale] = {}
-        self._energies: dict[bool, _AtomEnergies] = {}  # by whether it is the branch's
+        self._energies = Latest(session, "energies", atom_values.energies)
+        self._stresses = Latest(session, "stresses", atom_values.stresses)
 
     def rescale(self) -> None:
         self._scales = {}
 
     def follow(self) -> None:
-        if self.session.branch is None and True in self._energies:
-            self._energies.pop(True).worker.close()
+        self._energies.follow()
+        self._stresses.follow()
 
     def close(self) -> None:
-        for energies in list(self._energies.values()):
-            energies.worker.close()
+        self._energies.close()
+        self._stresses.close()
 
     def _range(self, key: str, sim: Simulation, low: float, high: float) -> tuple[float, float]:
         """The colour scale's limits. They only widen for two branches, or for a few fluctuating atoms."""
@@ -109,7 +75,7 @@ class Quantities:
     ) -> tuple[dict[str, Any], dict[str, bytes]]:
         """The colour bar, and the place along it from 0 to 255 of each atom and each residue.
 
-        A residue has the sum of its atoms' charges, and the mean of their speeds or energies.
+        A residue has the sum of its atoms' charges, and the mean of anything else.
         """
         colours: tuple[str, ...] = style.SEQUENTIAL_COLOURS
         atoms, rows = layout.atoms, backbone_of(sim.system).rows
@@ -120,15 +86,15 @@ class Quantities:
         elif quantity == "speed":
             values, title = np.asarray(sim.velocities), "Speed (nm/ps)"
             values = np.sqrt(np.einsum("ai,ai->a", values, values))
-            low, high = self._range("speed", sim, 0.0, np.quantile(values[atoms], 0.98))
+            low, high = self._range("speed", sim, 0.0, *_quantiles(values[atoms], 0.98))
         else:
-            if not atom_energies.affordable(sim):
-                return {"title": "Too many atoms to colour by energy"}, {}
-            if (energies := self._energies_of(sim).read()) is None:
-                return {"title": "Working out the energies"}, {}
-            values, left_out = _finite(energies), listed(atom_energies.left_out(sim))
-            title = f"Potential energy{f', less {left_out}' * bool(left_out)} (kJ/mol)"
-            low, high = self._range("energy", sim, *np.quantile(values[atoms], [0.02, 0.98]))
+            noun = "energy" if quantity == "energy" else "stress"
+            if not atom_values.affordable(sim):
+                return {"title": f"Too many atoms to colour by {noun}"}, {}
+            if (shares := self._shares(quantity, sim)) is None:
+                return {"title": f"Working out each atom's {noun}"}, {}
+            values, title = shares
+            low, high = self._range(quantity, sim, *_quantiles(values[atoms], 0.02, 0.98))
         found = {"shades": values[atoms]}
         if len(layout.residues):
             counts = 1 if quantity == "charge" else np.bincount(rows + 1)[1:]
@@ -139,18 +105,25 @@ class Quantities:
         }
         return {"title": title, "low": low, "high": high, "colours": colours}, buffers
 
-    def _energies_of(self, sim: Simulation) -> _AtomEnergies:
-        is_branch = sim is not self.session.simulation
-        if is_branch not in self._energies or self._energies[is_branch].simulation is not sim:
-            self._energies[is_branch] = _AtomEnergies(self.session, sim)
-        return self._energies[is_branch]
+    def _shares(self, quantity: str, sim: Simulation) -> tuple[Floats, str] | None:
+        """The latest energies or stresses, and their title."""
+        less = f", less {listed(left_out)}" if (left_out := atom_values.left_out(sim)) else ""
+        if quantity == "energy":
+            energies = self._energies.read(sim)
+            return None if energies is None else (_finite(energies), f"Potential energy{less} (kJ/mol)")
+        stresses, (name, measure) = self._stresses.read(sim), OF_STRESS[quantity]
+        return stresses and (measure(_finite(stresses.tensors)), f"{name}{less} {stresses.unit}")
 
     def forces(self, sim: Simulation, atoms: Indices) -> tuple[float, bytes]:
         """The force of a full-length arrow, and each force in 127ths of it. A stronger one is cut short."""
         forces = _finite(sim.forces()[atoms])
         sizes = np.linalg.norm(forces, axis=1, keepdims=True)
-        _, full = self._range("force", sim, 0.0, float(np.quantile(sizes, 0.95)))
+        _, full = self._range("force", sim, 0.0, *_quantiles(sizes, 0.95))
         return full, np.rint(127 * forces / np.maximum(sizes, full)).astype(np.int8).tobytes()
+
+
+def _quantiles(values: Floats, *shares: float) -> list[float]:
+    return list(np.quantile(values, shares).tolist()) if len(values) else [0.0] * len(shares)
 
 
 def _finite(values: Floats) -> Floats:

@@ -11,9 +11,10 @@ from ...plotting import cartoon
 from ...simulation import Simulation
 from ..controls.hiding import shown_atoms
 from ..physics import residue_colours
-from .view_colours import QUANTITIES
+from .view_colours import QUANTITIES, quantities_of
+from .view_crystal import STRUCTURE, may_be_crystal
 
-COLOURINGS = ("element", *QUANTITIES, *residue_colours.SCHEMES)
+COLOURINGS = ("element", STRUCTURE, *QUANTITIES, *residue_colours.SCHEMES)
 
 
 def usual_colour(system: System, style: str) -> str:
@@ -29,11 +30,12 @@ class ViewOptions:
     hide: str | None = None
     water: bool | None = None
     contacts: bool | None = None
+    defects: bool | None = None
 
     def check(self, sim: Simulation) -> None:
         for key, known, for_any in (
             ("style", cartoon.STYLES, (cartoon.STICKS, cartoon.BALLS)),
-            ("colour", COLOURINGS, ("element", *QUANTITIES)),
+            ("colour", COLOURINGS, ("element", STRUCTURE, *QUANTITIES)),
         ):
             if (value := getattr(self, key)) is None or checks.one_of(key, value, known) in for_any:
                 continue
@@ -42,9 +44,14 @@ class ViewOptions:
                     f"{key}={value!r} needs a protein or a nucleic acid, and the System has none by its atom "
                     f"and residue names: choose from {', '.join(for_any)}"
                 )
-        for key in ("water", "contacts"):
+        for key in ("water", "contacts", "defects"):
             if getattr(self, key) is not None:
                 checks.flag(key, getattr(self, key))
+        if (self.defects or self.colour == STRUCTURE) and not may_be_crystal(sim.system):
+            asked = "defects=True" if self.defects else f"colour={STRUCTURE!r}"
+            raise ValueError(f"{asked} needs three dimensions, and no protein or nucleic acid: leave it out")
+        if self.colour in QUANTITIES:
+            checks.one_of("colour", self.colour, quantities_of(sim.system))
         if not isinstance(self.hide, str | None):
             raise TypeError(
                 f"hide is a {type(self.hide).__name__}: give a selection, such as 'resname NA CL'"
@@ -71,6 +78,7 @@ class ViewOptions:
             "hide": "",
             "water": not np.any(solute & shown_atoms(sim, hiding, water=True)),
             "contacts": False,
+            "defects": False,
         }
         return ViewOptions(**usual | chosen)  # type: ignore[arg-type]
 

@@ -22,7 +22,7 @@ _CORE, _REACH = 0.95, 1.4  # no atom is framed beyond this multiple of the radiu
 def focus(drawn: Drawn, *, with_rotation: bool) -> dict[str, Any] | None:
     """A ball around the solute and the side to see it from, unless most of what shows is something else."""
     solute = drawn.positions[backbone_of(drawn.layout.visible.system).solute[drawn.layout.atoms]]
-    if len(solute) < _LEAST_SHARE * len(drawn.positions):
+    if len(solute) < max(1, _LEAST_SHARE * len(drawn.positions)):
         return None
     centre = solute.mean(axis=0)
     squares, rank = np.sum((solute - centre) ** 2, axis=1), int(_CORE * len(solute))

@@ -43,7 +43,7 @@ _ANALYSES: dict[str, Callable[[Simulation], Analysis]] = {
     "speeds": analysis.SpeedDistribution,
     "thermodynamics": analysis.Thermodynamics,
     "tensor": analysis.PressureTensor,
-    "stress": analysis.StressStrain,
+    "stress": functools.partial(analysis.StressStrain, material=True),
 }
 _TRACES = ("thermodynamics", "tensor", "stress")  # their curves go on through changes, and are shown in bar
 _PUBLISHED = {"structure": "rdf_peak", "diffusion": "diffusion"}

@@ -8,6 +8,7 @@ import numpy as np
 from ...analysis.strain import direction_of, leading_rate, rates_of, stretches
 from ...integrate.barostat import COUPLINGS, Barostat
 from ...integrate.deformation import Deformation
+from ...model.box import fractional, sides_of
 from ...simulation import Simulation
 
 # The usual strain per time step. A liquid's shear stress then stands out of the noise, and a crystal
@@ -15,6 +16,8 @@ from ...simulation import Simulation
 _SHEAR_PER_STEP, _STRETCH_PER_STEP = 5e-4, 5e-5
 # The barostat's tau beside a stretch. Its pressure lags by about the modulus times the strain in that time.
 _TENSILE_STEPS = 40
+_VACUUM = 0.6  # nm with no atom, which is more than lies between a crystal's layers
+_FEWEST_ATOMS, _MOST_ATOMS = 100, 50_000  # in which to look for that: fewer leave gaps by chance
 
 
 def couplings(dimensions: int) -> list[str]:
@@ -29,6 +32,20 @@ def directions(dimensions: int) -> dict[str, Deformation]:
         **{f"Stretch {axis}": Deformation(**{2 * axis: 1.0}) for axis in axes},
         **{f"Compress {axis}": Deformation(**{2 * axis: -1.0}) for axis in axes},
     }
+
+
+def opening_direction(sim: Simulation) -> str:
+    """Shear, unless there is vacuum beside the atoms: a wire or a slab is pulled along its length."""
+    assert sim.box is not None
+    dimensions, sample = sim.system.dimensions, np.asarray(sim.positions)
+    if len(sample) < _FEWEST_ATOMS:
+        return "Shear xy"
+    depths = np.sort(
+        fractional(sample[:: 1 + len(sample) // _MOST_ATOMS], sim.box)[:, :dimensions] % 1, axis=0
+    )
+    gaps = np.diff(depths, axis=0, append=depths[:1] + 1).max(axis=0) * sides_of(sim.box)[:dimensions]
+    whole = np.flatnonzero(gaps < _VACUUM)
+    return f"Stretch {'xyz'[whole[0]]}" if 0 < len(whole) < dimensions else "Shear xy"
 
 
 def usual_rate(direction: Deformation, dt: float) -> float:

@@ -16,6 +16,7 @@ from ...plotting import cartoon, style
 from ...simulation import Simulation
 from . import geometry
 from .layout import Drawn, Layout, Visible
+from .slicing import Filter
 
 PLOT_ROWS = 900  # half a minute of play
 
@@ -57,9 +58,12 @@ class FrameEncoder:
     Hold the simulation's lock around `opening` and `frame`.
     """
 
-    def __init__(self, simulation: Simulation, visible: Visible | None = None) -> None:
+    def __init__(self, simulation: Simulation, like: "FrameEncoder | None" = None) -> None:
+        """It draws the atoms that the other branch's encoder does, if that is given."""
         self._simulation = simulation
-        self.visible = visible or Visible(simulation.system, cartoon.opening_atoms(simulation.system))
+        self.filter: Filter = like.filter if like else Filter()
+        system = simulation.system
+        self.visible: Visible = like.visible if like else Visible(system, cartoon.opening_atoms(system))
         self._layout: Layout | None = None  # the last that was sent
         self._rows: deque[_Row] = deque(maxlen=PLOT_ROWS)
         self._names: list[str] = []
@@ -111,7 +115,9 @@ class FrameEncoder:
         if (box := sim.box) is not self._box:
             self._box, self._images = box, geometry.images(box, sim.system.dimensions)
         colours = style.term_colours(names)
-        drawn = self.visible.draw(np.asarray(sim.positions), box)
+        drawn = self.visible.draw(
+            np.asarray(sim.positions), box, self.filter.slice, self.filter.defects(sim), self._layout
+        )
         header = {
             "playing": playing,
             "step": sim.step,

@@ -9,33 +9,25 @@ from ...analysis.strain import rates_of
 from ...base.checks import Floats, Indices
 from ...forces.catalogue.external import SoftWalls, SphericalContainer
 from ...forces.listed import Bond
-from ...model.box import Cell, cell_of, minimum_image
-from ...model.residues import Mask
+from ...model.box import Cell, cell_of, minimum_image, wrapped
 from ...model.system import System
 from ...plotting import style
 from ...simulation import Simulation
 
-MOST_DRAWN_ATOMS = 32_768  # beyond this a browser cannot keep up, and only a slab is drawn
+MOST_DRAWN_ATOMS = 32_768  # beyond this a browser cannot keep up, and only a slice is drawn
 _FAR = 1e8  # nm: a wall beyond this is no wall
 _MOST_TILT = 0.55  # about where a box flips, as a share of the vector that it tilts along
 _BRACE = 1.1  # times as long as both other sides of a triangle
 
 
-def slab(positions: Floats, box: Floats | None, dimensions: int, first: Mask | None = None) -> Indices:
-    """Of too many atoms, those nearest the middle: a slab, or in a plane a square.
-
-    Their number never changes. The `first` are taken before any other.
-    """
-    axes = [2] if dimensions == 3 else [0, 1]
+def patch(positions: Floats, box: Floats | None) -> Indices:
+    """Of too many atoms in a plane, the square of those nearest the middle."""
     if box is None:
-        offsets = positions[:, axes] - np.median(positions[:, axes], axis=0)
-    else:  # the slab is parallel to the box's first two vectors
-        offsets = np.einsum("ai,ij->aj", positions, np.linalg.inv(box)[:, axes]) % 1.0 - 0.5
-        offsets = offsets if dimensions == 3 else np.einsum("ai,ij->aj", offsets, box[:2, :2])
-    away = np.abs(offsets).max(axis=1)
-    if first is not None:
-        away[first] -= away.max()
-    return np.sort(np.argpartition(away, MOST_DRAWN_ATOMS)[:MOST_DRAWN_ATOMS]).astype(np.int32)
+        offsets = positions - np.median(positions, axis=0)
+    else:
+        offsets = wrapped(positions, box) - box.sum(axis=0) / 2
+    away = np.abs(offsets[:, :2]).max(axis=1)
+    return np.sort(np.argpartition(away, MOST_DRAWN_ATOMS)[:MOST_DRAWN_ATOMS])
 
 
 def bonds(simulation: Simulation) -> Indices:

@@ -15,6 +15,7 @@ from ...model.residues import Mask
 from ...model.system import System
 from ...plotting import cartoon, style
 from . import geometry
+from .slicing import Slice
 
 _SERIALS = itertools.count()
 _LABELS = ("names", "residue_names", "insertion_codes", "chains")
@@ -23,10 +24,9 @@ _LABELS = ("names", "residue_names", "insertion_codes", "chains")
 class Layout:
     """The drawn atoms, in order. A view is told of them only when they change."""
 
-    def __init__(self, visible: "Visible", atoms: Indices) -> None:
+    def __init__(self, visible: "Visible", atoms: Indices, sliced: dict[str, Any] | None = None) -> None:
         system = visible.system
         self.serial, self.atoms, self.visible = next(_SERIALS), atoms, visible
-        self.is_slab = len(atoms) < len(visible.atoms)
         symbols, kinds = system.species
         colours = style.element_colours(symbols)
         self.data: dict[str, Any] = {
@@ -35,7 +35,7 @@ class Layout:
                 {"symbol": symbols[kind], "colour": colours[symbols[kind]]} for kind in visible.kinds
             ],
             "hidden": visible.hidden,
-            "slab": self.is_slab,
+            "slice": sliced,
         }
         self.buffers = {
             "kinds": np.searchsorted(visible.kinds, kinds[atoms]).astype("<u2").tobytes(),
@@ -82,6 +82,7 @@ class Drawn:
     positions: Floats  # of the drawn atoms
     shift: Floats  # which centres a solute
     unwrapped: Floats  # the positions of all atoms, as the simulation has them
+    whole: Floats  # of the atoms that are not hidden, whether drawn or not
 
 
 class Visible:
@@ -99,13 +100,31 @@ class Visible:
         self.is_named = has_solute or len(set(system.residue_names)) > 1
         self._layout = Layout(self, self.atoms) if len(self.atoms) <= geometry.MOST_DRAWN_ATOMS else None
 
-    def draw(self, unwrapped: Floats, box: Floats | None) -> Drawn:
+    def draw(
+        self, unwrapped: Floats, box: Floats | None, part: Slice, wanted: Mask | None, last: Layout | None
+    ) -> Drawn:
+        """The `wanted` atoms in this slice. If they are those of the `last` layout, that serves again."""
         if self._centring:
-            positions, shift = self._centring.place(unwrapped, box)
+            whole, shift = self._centring.place(unwrapped, box)
         else:
-            positions, shift = unwrapped if self.mask.all() else unwrapped[self.atoms], np.zeros(3)
-        if (layout := self._layout) is None:
-            solute = backbone_of(self.system).solute[self.atoms] if self._centring else None
-            slab = geometry.slab(positions, box, self.system.dimensions, solute)
-            layout, positions = Layout(self, self.atoms[slab]), positions[slab]
-        return Drawn(layout, positions if self._centring else wrapped(positions, box), shift, unwrapped)
+            whole, shift = unwrapped if self.mask.all() else unwrapped[self.atoms], np.zeros(3)
+        atoms, positions, sliced = self.atoms, whole, None
+        if wanted is not None:
+            atoms, positions = atoms[wanted[atoms]], positions[wanted[atoms]]
+        solute = backbone_of(self.system).solute[atoms] if self._centring else None
+        if cut := part.cut(positions, box, self.system.dimensions, solute):
+            atoms, positions, sliced = atoms[cut[0]], positions[cut[0]], cut[1]
+        if atoms is self.atoms and self._layout:
+            layout = self._layout
+        elif (
+            last
+            and last.visible is self
+            and last.data["slice"] == sliced
+            and np.array_equal(last.atoms, atoms)
+        ):
+            layout = last
+        else:
+            layout = Layout(self, atoms, sliced)
+        return Drawn(
+            layout, positions if self._centring else wrapped(positions, box), shift, unwrapped, whole
+        )

@@ -78,7 +78,7 @@ class Stream:
             if self._sent - self._acknowledged < self._window:
                 self._within_window_at = time.monotonic()
             if not frame.header["fresh"] or not self._sent:  # a fresh one is no guide to those that follow
-                self._frame_bytes = sum(map(len, frame.buffers))
+                self._frame_bytes = sum(map(len, frame.buffers)) or 1  # a frame may hold no atom
             self._sent += 1
             pacing = {"sequence": self._sent, "batch": self._window // 2}
         self._send(frame.header | pacing, frame.buffers)

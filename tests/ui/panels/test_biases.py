@@ -9,7 +9,7 @@ from ui.pages import PHI, PSI, choose, download, fork, open_page, pane, pane_whe
 import mdwidget as md
 from mdwidget.core.stability import UnstableError
 from mdwidget.ui.physics import parameters
-from mdwidget.ui.physics.atom_energies import left_out
+from mdwidget.ui.physics.atom_values import left_out
 from mdwidget.ui.physics.diagnosis import in_plain_words
 
 ENDS = md.cv.distance(0, 4)
@@ -166,7 +166,7 @@ def test_a_group_that_spreads_round_the_box_is_explained(backend):
     assert words.startswith("The atoms that Squeeze acts on have spread") and "md." not in words
 
 
-def test_triplets_and_implicit_water_have_cards_and_say_that_colours_leave_them_out(drive, backend):
+def test_triplets_and_implicit_water_have_cards_and_count_in_the_colours(drive, backend):
     @md.triplet(label="Bend")
     def bend(rij, rik, cos_theta, cutoff, k=50.0):
         return k * cos_theta**2 * (cutoff - rij) ** 2 * (cutoff - rik) ** 2
@@ -178,7 +178,7 @@ def test_triplets_and_implicit_water_have_cards_and_say_that_colours_leave_them_
     assert sliders == ["k", "cutoff"] and "each two of its neighbours" in text
     sliders, text = card(ui, "Solvent")
     assert len(sliders) == 3 and "pays for its open surface" in text
-    assert sorted(left_out(sim)) == ["Bend", "Solvent"]
+    assert left_out(sim) == []
 
 
 def test_a_preset_that_has_metadynamics_is_offered_no_second_one(drive):

@@ -4,10 +4,6 @@ import numpy as np
 import pytest
 from ui.driver import eventually
 
-import mdwidget as md
-from mdwidget.ui.physics.atom_energies import atom_energies
-from mdwidget.ui.transport import geometry
-
 
 def view(ui):
     return ui.frames[-1].extras["view"]
@@ -27,10 +23,6 @@ def shaded(extra):
     return bar["low"] + step * np.frombuffer(extra.shades, np.uint8), step
 
 
-def energies(sim):
-    return atom_energies(sim.context.forcefield.parts, sim.system, np.asarray(sim.positions), sim.box)
-
-
 @pytest.mark.slow
 def test_colours_and_arrows_stand_for_the_simulations_own_numbers(drive):
     ui = drive("salt").show().pause()
@@ -39,7 +31,7 @@ def test_colours_and_arrows_stand_for_the_simulations_own_numbers(drive):
     truths = {
         "Speed": np.linalg.norm(sim.velocities, axis=1),
         "Charge": sim.system.charge,
-        "Energy": energies(sim),
+        "Energy": sim.atom_energies(),
     }
     for colouring, truth in truths.items():
         choose(ui, "Colour by", colouring)
@@ -74,32 +66,3 @@ def test_bonds_and_walls_follow_their_terms_and_their_checkboxes(drive):
     eventually(lambda: view(ui).data["walls"][0]["radius"] == 2.0)
     ui.sim.toggle("spherical_container")
     eventually(lambda: view(ui).data["walls"] == [])
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("preset", ["argon", "water", "polymer", "gas-2d", "mixture"])
-def test_the_atoms_energies_add_up_to_the_engines(preset, backend):
-    sim = md.presets.load(preset, backend=backend)
-    assert energies(sim).sum() == pytest.approx(sim.potential_energy(), rel=1e-4, abs=1e-2)
-
-
-def test_an_atom_holds_half_of_each_of_its_pairs():
-    system = md.System([[0, 0, 0], [2 ** (1 / 6), 0, 0], [2 * 2 ** (1 / 6), 0, 0]], sigma=1.0, epsilon=1.0)
-    sim = md.Simulation(system, md.LennardJones(cutoff=1.5, truncation="plain"), backend="cpu")
-    np.testing.assert_allclose(energies(sim), [-0.5, -1, -0.5])
-
-
-@pytest.mark.slow
-def test_a_huge_system_shows_the_slab_that_is_now_in_its_middle(drive, monkeypatch):
-    monkeypatch.setattr(geometry, "MOST_DRAWN_ATOMS", 100)
-    ui = drive("salt").show()
-    ui.wait_for_motion()
-    sim, frame = ui.sim, ui.pause().frames[-1]
-    ids, side = np.frombuffer(frame.extras["layout"].ids, "<u4"), np.diag(sim.box)
-    heights = np.abs(np.asarray(sim.positions)[:, 2] % side[2] - side[2] / 2)
-    assert len(ids) == 100
-    assert heights[ids].max() <= np.delete(heights, ids).min()
-    np.testing.assert_allclose(frame.positions, np.asarray(sim.positions)[ids] % side, atol=1e-5)
-    np.testing.assert_allclose(
-        np.frombuffer(frame.extras["layout"].radii, "<f4"), sim.system.sigma[ids] / 2, rtol=1e-6
-    )

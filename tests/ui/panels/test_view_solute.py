@@ -52,7 +52,7 @@ def test_a_protein_opens_as_a_centred_cartoon_and_its_water_is_not_sent(drive, p
     eventually(lambda: protein.time > 0.2)
     system, frame = protein.system, ui.pause().frames[-1]
     np.testing.assert_array_equal(ids(ui), system.select("not water"))
-    assert (last(ui, "view").data["style"], last(ui, "layout").data["slab"]) == ("cartoon", False)
+    assert (last(ui, "view").data["style"], last(ui, "layout").data["slice"]) == ("cartoon", None)
     assert "layout" not in frame.extras
     solute = system.positions[system.select("protein")]
     centred = solute - solute.mean(axis=0) + system.box.sum(axis=0) / 2
@@ -62,7 +62,7 @@ def test_a_protein_opens_as_a_centred_cartoon_and_its_water_is_not_sent(drive, p
 
     ui.open("View")
     choose(ui, "Show water", True)
-    assert len(ids(ui)) == 600 and last(ui, "layout").data["slab"]
+    assert 500 < len(ids(ui)) <= 600 and last(ui, "layout").data["slice"]
     assert np.isin(system.select("protein"), ids(ui)).all()
 
 

@@ -1,0 +1,112 @@
+"""The numbers for each atom that are too dear to work out for every frame.
+
+Each function takes the simulation under its lock, and gives the work that is left, which needs no lock.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...base.checks import Floats
+from ...core.per_atom import PerAtom, without_shares
+from ...forces.parts import Parts
+from ...model.box import cell_of, volume
+from ...model.crystal_structure import OTHER, STRUCTURES, Codes, crystal_volume, structures
+from ...model.residues import Mask
+from ...simulation import Simulation
+from ...units import GPa
+
+MOST_ATOMS = 131_072
+_MOST_ATOMS_WITHOUT_CUTOFF = 2000
+
+
+class Stresses(NamedTuple):
+    tensors: Floats  # (N, dimensions, dimensions)
+    unit: str
+
+
+def _shear(tensors: Floats) -> Floats:
+    """Von Mises's, which under a pull along one axis equals that stress."""
+    size = tensors.shape[1]
+    deviator = tensors - np.einsum("aii->a", tensors)[:, None, None] * np.eye(size) / size
+    return np.asarray(np.sqrt(size / (size - 1) * np.einsum("aij,aij->a", deviator, deviator)))
+
+
+def _along(axis: int) -> Callable[[Floats], Floats]:
+    return lambda tensors: tensors[:, axis, axis]
+
+
+# Each one's title, and its values from the tensors.
+OF_STRESS: dict[str, tuple[str, Callable[[Floats], Floats]]] = {
+    "pressure": ("Pressure", lambda tensors: -np.einsum("aii->a", tensors) / tensors.shape[1]),
+    "shear stress": ("Von Mises stress", _shear),
+    **{f"stress along {name}": (f"Tension along {name}", _along(k)) for k, name in enumerate("xyz")},
+}
+
+
+def affordable(sim: Simulation) -> bool:
+    """Whether there are few enough pairs to evaluate them while the widget plays."""
+    all_pairs = None in Parts.join(sim.context.forcefield.parts.values()).cutoffs
+    return sim.system.n_atoms <= (_MOST_ATOMS_WITHOUT_CUTOFF if all_pairs else MOST_ATOMS)
+
+
+def left_out(sim: Simulation) -> list[str]:
+    """The labels of the terms that have no share for each atom."""
+    return [sim.context.forcefield.named(name).label for name in without_shares(sim.context)]
+
+
+def _per_atom(sim: Simulation, *, constraints: bool) -> PerAtom:
+    names = [
+        name for name in sim.context.forcefield.persistent()[1] if name not in without_shares(sim.context)
+    ]
+    return PerAtom(sim.context, names, constraints=constraints)
+
+
+def energies(sim: Simulation) -> Callable[[], Floats | None]:
+    return _per_atom(sim, constraints=False).energies if affordable(sim) else lambda: None
+
+
+def stresses(sim: Simulation) -> Callable[[], Stresses | None]:
+    """Over the volume of an atom in the crystal, or else in the box. With neither they stay energies."""
+    if not affordable(sim):
+        return lambda: None
+    state, positions, box = _per_atom(sim, constraints=True), np.array(sim.positions), sim.box
+    size = sim.system.dimensions
+
+    def work() -> Stresses:
+        tensors = state.stresses(kinetic=True)[:, :size, :size]
+        each = crystal_volume(positions, cell_of(box)) if size == 3 else None
+        each = each or (None if box is None else volume(box) / len(positions))
+        if each is None:
+            return Stresses(tensors, f"× {'volume' if size == 3 else 'area'} (kJ/mol)")
+        return (
+            Stresses(tensors / (each * GPa), "(GPa)")
+            if size == 3
+            else Stresses(tensors / each, "(kJ/mol/nm²)")
+        )
+
+    return work
+
+
+class Crystal(NamedTuple):
+    codes: Codes
+    counts: Any  # by structure
+
+    @property
+    def host(self) -> int | None:
+        """The commonest crystal structure, if there is any."""
+        return 1 + int(np.argmax(self.counts[1:])) if self.counts[OTHER] < len(self.codes) else None
+
+    def defects(self) -> Mask | None:
+        return None if self.host is None else self.codes != self.host
+
+
+def crystal(sim: Simulation) -> Callable[[], Crystal]:
+    positions, cell = np.array(sim.positions), cell_of(sim.box)
+
+    def work() -> Crystal:
+        codes = structures(positions, cell)
+        return Crystal(codes, np.bincount(codes, minlength=len(STRUCTURES)))
+
+    return work
