@@ -129,6 +129,7 @@ def explore(
     water: bool | None = None,
     contacts: bool | None = None,
     defects: bool | None = None,
+    surfaces: bool | None = None,
     **preset_keywords: _Any,
 ) -> _Any:
     """A live widget for a Simulation, or for a preset by name, which takes `presets.load`'s keywords.
@@ -145,8 +146,10 @@ def explore(
         water: whether water shows. Around a protein or a nucleic acid it does not.
         contacts: whether hydrogen bonds and salt bridges show, as dashed lines.
         defects: whether the perfect crystal is hidden, so that only its defects show.
+        surfaces: False hides the outermost atoms, as of a wire.
     """
     from .ui import explore  # the engine runs with no Jupyter package installed
 
     view = {"style": style, "colour": colour, "hide": hide, "water": water, "contacts": contacts}
-    return explore(source, controls=controls, defects=defects, **view, **preset_keywords)
+    view |= {"defects": defects, "surfaces": surfaces}
+    return explore(source, controls=controls, **view, **preset_keywords)

@@ -165,13 +165,13 @@ class AtomShares:
             return np.broadcast_to(evaluate(graph, {**part.values, **ends, "r": r}), len(r))
 
         for each in expansion.passes:
-            sums = {array: np.zeros(len(self.energies)) for array in each if array.is_sum}
+            sums = [(array, np.zeros(len(self.energies))) for array in each if array.is_sum]
             for pairs in self._pairs(cutoff, with_skipped=True) if sums else ():
-                for array, total in sums.items():
+                for array, total in sums:
                     own = pairs.where(array.with_skipped | ~pairs.skipped)
                     for atoms in (own.atoms, own.atoms[:, ::-1]):
                         np.add.at(total, atoms[:, 0], of_pairs(array.graph, atoms, own.r))
-            arrays |= {array.name: total for array, total in sums.items()}
+            arrays |= {array.name: total for array, total in sums}
             for array in each:
                 if not array.is_sum:
                     found = evaluate(array.graph, {**part.values, **arrays})

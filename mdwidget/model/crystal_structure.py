@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ..base.checks import Floats, Indices
 from .box import Cell
 from .periodic_images import PeriodicImages
+from .residues import Mask
 
 STRUCTURES = ("other", "fcc", "hcp", "bcc", "diamond", "hexagonal diamond")
 OTHER, FCC, HCP, BCC, DIAMOND, HEXAGONAL_DIAMOND = range(len(STRUCTURES))
@@ -23,6 +24,8 @@ _BATCH = 2048  # atoms
 _IN_REACH = 50  # atoms at the mean density. A crystal's 14 nearest are well within that sphere.
 _OPEN = 1.35  # the 5th to 14th distances over the first four: 1.63 in diamond, and at most 1.1 in the others
 _FURTHEST = 1.35  # of a shell's mean distance: an atom further off is a straggler, and no neighbour
+_AROUND = 32  # neighbours, whose centre tells whether an atom is at a surface
+_ONE_SIDED = 0.25  # that centre's distance over the last one's. A half of a ball has 3/8.
 _SAMPLED = 2000  # atoms, for the volume
 _LEAST_CRYSTAL = 0.05  # of the atoms
 # An atom's volume over the cube of the mean distance to its nearest four (diamond) or twelve.
@@ -34,6 +37,19 @@ def structures(positions: Floats, cell: Cell) -> Codes:
     """The structure around each atom."""
     images, atoms = _images(positions, cell), np.arange(len(positions), dtype=np.int32)
     return np.concatenate([_classified(images, atoms[k : k + _BATCH])[0] for k in atoms[::_BATCH]])
+
+
+def surfaces(positions: Floats, cell: Cell, codes: Codes) -> Mask:
+    """The atoms of no structure that have their neighbours on one side, or lie just under such atoms."""
+    images, others = _images(positions, cell), np.flatnonzero(codes == OTHER).astype(np.int32)
+    exposed, nearest = np.zeros(len(positions), bool), np.zeros((len(others), 12), np.int32)
+    for start in range(0, len(others), _BATCH):
+        batch = slice(start, start + _BATCH)
+        neighbours, vectors = images.nearest(others[batch], _AROUND)
+        is_buried = _lengths(vectors.mean(axis=1)) < _ONE_SIDED * _lengths(vectors[:, -1])
+        exposed[others[batch]], nearest[batch] = ~is_buried, neighbours[:, :12]
+    exposed[others] |= exposed[nearest].sum(axis=1) > 1
+    return exposed
 
 
 def crystal_volume(positions: Floats, cell: Cell) -> float | None:

@@ -26,6 +26,7 @@ class View:
     contacts: bool | None = None
     colour: str | None = None
     defects: bool | None = None
+    surfaces: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ def test_a_wires_stress_is_per_its_own_volume_however_much_vacuum_there_is():
         sim = morse_copper(wire(vacuum=vacuum))
         sim.deformation = md.Deformation(zz=0.02)
         own, of_box = md.analysis.StressStrain(sim, material=True), md.analysis.StressStrain(sim)
-        md.analysis.collect(sim, [own, of_box], steps=200, every=20)
+        md.analysis.collect(sim, own, of_box, steps=200, every=20)
         filled = sim.system.n_atoms * CONSTANT**3 / 4 / np.linalg.det(sim.box)
         assert own.arrays()["stress"][-1] * filled == pytest.approx(of_box.arrays()["stress"][-1], rel=0.03)
         (chart,) = own.charts()

@@ -34,8 +34,10 @@ CASES = {
     "rows": lambda: helices(
         md.HarmonicBond(molecules.rows(2), k=1e3, r0=0.3),
         md.HarmonicAngle(molecules.rows(3), k=50.0, theta0=2.0),
-        md.PeriodicTorsion(molecules.rows(4), k=3.0, n=2, phi0=0.4),
-        md.CMAP(molecules.rows(5), np.random.default_rng(0).normal(size=(6, 6))),
+        md.PeriodicTorsion(molecules.rows(4), k=3.0, periodicity=2, phase=0.4),
+        md.molecular.CMAP(
+            molecules.rows(5)[:, [0, 1, 2, 3, 1, 2, 3, 4]], np.random.default_rng(0).normal(size=(1, 6, 6))
+        ),
         md.Tether([3], k=10.0),
     ),
     "tilted_ewald": lambda: helices(md.Ewald(cutoff=0.8), box=TILTED),

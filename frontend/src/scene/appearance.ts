@@ -42,8 +42,8 @@ interface Settings {
   bar?: Bar;
   /** In place of a bar: what each colour of an atom or a residue means. */
   key?: { label: string; colour: string }[];
-  /** While the perfect crystal is hidden: what the legend says of that. */
-  defects?: string;
+  /** While the perfect crystal or its surfaces are hidden: what the legend says of that. */
+  hiding?: string;
   /** While contacts show: whether the system can have each kind. */
   contacts?: { hydrogenBonds: boolean; saltBridges: boolean };
   /** In kJ/mol/nm, of a full-length arrow. */

@@ -34,8 +34,8 @@ export class Legend {
   }
 
   show(style: AtomStyle): void {
-    const { bar, key, force, contacts, defects, layout } = style;
-    const drawn = [defects, layout.slice, layout.radii.length];
+    const { bar, key, force, contacts, hiding, layout } = style;
+    const drawn = [hiding, layout.slice, layout.radii.length];
     const state = JSON.stringify([bar, key, force, contacts, layout.elements, layout.hidden, drawn]);
     if (state !== this.shown) this.fill(style);
     this.shown = state;
@@ -45,7 +45,7 @@ export class Legend {
     }
   }
 
-  private fill({ bar, key, force, contacts, defects, layout }: AtomStyle): void {
+  private fill({ bar, key, force, contacts, hiding, layout }: AtomStyle): void {
     const { element, atoms } = this;
     element.replaceChildren();
     this.counts.clear();
@@ -83,9 +83,9 @@ export class Legend {
     const part = slice?.axis
       ? `A slice across ${slice.axis}, ${slice.thickness} nm thick`
       : "A patch in the middle";
-    if (defects) append(element, "mdw-count", defects);
+    if (hiding) append(element, "mdw-count", hiding);
     if (slice) append(element, "mdw-count", `${part}: ${drawn} of ${all}`);
-    else if (layout.hidden || defects) append(element, "mdw-count", `${drawn} of ${all}`);
+    else if (layout.hidden || hiding) append(element, "mdw-count", `${drawn} of ${all}`);
     else if (!bar && !force) append(element, "mdw-count", all);
   }
 }

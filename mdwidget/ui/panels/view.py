@@ -70,10 +70,8 @@ class View(Feature):
         """Call it once, before the first frame."""
         options = options.completed(self.session.simulation, self._hints)
         self._settings |= {"style": options.style, "colour": options.colour, "contacts": options.contacts}
-        self._settings["defects"] = options.defects
-        self.session.encoder.filter.defects = lambda sim: (
-            self._crystal.defects(sim) if self._settings["defects"] else None
-        )
+        self._settings |= {"defects": options.defects, "interior": not options.surfaces}
+        self.session.encoder.filter.kept = lambda sim: self._crystal.kept(sim, self._settings)
         self._hiding = Hiding(self.session, options.hide or "", water=bool(options.water))
 
     def build(self) -> widgets.Widget:
@@ -113,6 +111,9 @@ class View(Feature):
         if may_be_crystal(system):
             tooltip = "Leave out the atoms of the commonest crystal structure, so that its defects show"
             hiding.append(checkbox("defects", "Hide perfect crystal", tooltip))
+            hiding.append(
+                checkbox("interior", "Hide surfaces", "Peel off the outermost atoms, to see inside")
+            )
         slicing = row(*SliceControls(self.session).widgets)
         flat = checkbox("flat", "Flat view", "Look along z, with no perspective")
         flat.disabled = system.dimensions == 2
@@ -173,8 +174,8 @@ class View(Feature):
             buffers["structure"] = self._structures[sim].codes(frame, sim.box)[layout.residues].tobytes()
             if ball := focus(drawn, with_rotation=fresh):
                 data["focus"] = ball
-        if settings["defects"]:
-            data["defects"] = self._crystal.hidden(sim)
+        if settings["defects"] or settings["interior"]:
+            data["hiding"] = self._crystal.hidden(sim, settings)
         if sim.box is None and len(drawn.positions) < len(drawn.whole):
             buffers["whole"] = drawn.whole[:: 1 + len(drawn.whole) // _MOST_FRAMED].astype("<f4").tobytes()
         if settings["colour"] == STRUCTURE:

@@ -1,6 +1,9 @@
-"""What a frame says about a crystal: each atom's structure, and whether only the defects show."""
+"""What a frame says about a crystal: each atom's structure, and which of them are hidden."""
 
+from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from ...model.backbone import backbone_of
 from ...model.crystal_structure import OTHER, STRUCTURES
@@ -25,16 +28,23 @@ class CrystalView:
     def __init__(self, session: Session) -> None:
         self.latest = Latest(session, "structures", atom_values.crystal)
 
-    def defects(self, sim: Simulation) -> Mask | None:
-        crystal = self.latest.read(sim)
-        return crystal and crystal.defects()
+    def kept(self, sim: Simulation, settings: Mapping[str, Any]) -> Mask | None:
+        """The atoms that the `defects` and `interior` settings leave, or None for all."""
+        if not (settings["defects"] or settings["interior"]) or (crystal := self.latest.read(sim)) is None:
+            return None
+        kept = ~crystal.surface if settings["interior"] else np.ones(len(crystal.codes), bool)
+        return kept & (crystal.codes != crystal.host) if settings["defects"] and crystal.host else kept
 
-    def hidden(self, sim: Simulation) -> str:
-        """What the legend says while only the defects show."""
+    def hidden(self, sim: Simulation, settings: Mapping[str, Any]) -> str:
+        """What the legend says of those that are not kept."""
         if (crystal := self.latest.read(sim)) is None:
             return _WAITING
+        hidden = [f"perfect {STRUCTURES[crystal.host]}"] if settings["defects"] and crystal.host else []
+        hidden += ["surfaces"] * bool(settings["interior"] and crystal.surface.any())
         return (
-            "No crystal to hide" if crystal.host is None else f"Perfect {STRUCTURES[crystal.host]} is hidden"
+            f"Hidden: {' and '.join(hidden)}"
+            if hidden
+            else f"No {'crystal' if settings['defects'] else 'surface'} to hide"
         )
 
     def colours(self, sim: Simulation, layout: Layout) -> tuple[dict[str, Any], dict[str, bytes]]:

@@ -31,6 +31,7 @@ class ViewOptions:
     water: bool | None = None
     contacts: bool | None = None
     defects: bool | None = None
+    surfaces: bool | None = None
 
     def check(self, sim: Simulation) -> None:
         for key, known, for_any in (
@@ -44,12 +45,14 @@ class ViewOptions:
                     f"{key}={value!r} needs a protein or a nucleic acid, and the System has none by its atom "
                     f"and residue names: choose from {', '.join(for_any)}"
                 )
-        for key in ("water", "contacts", "defects"):
+        for key in ("water", "contacts", "defects", "surfaces"):
             if getattr(self, key) is not None:
                 checks.flag(key, getattr(self, key))
-        if (self.defects or self.colour == STRUCTURE) and not may_be_crystal(sim.system):
-            asked = "defects=True" if self.defects else f"colour={STRUCTURE!r}"
-            raise ValueError(f"{asked} needs three dimensions, and no protein or nucleic acid: leave it out")
+        for key, value in (("colour", STRUCTURE), ("defects", True), ("surfaces", False)):
+            if getattr(self, key) == value and not may_be_crystal(sim.system):
+                raise ValueError(
+                    f"{key}={value!r} needs three dimensions, and no protein or nucleic acid: leave it out"
+                )
         if self.colour in QUANTITIES:
             checks.one_of("colour", self.colour, quantities_of(sim.system))
         if not isinstance(self.hide, str | None):
@@ -79,6 +82,7 @@ class ViewOptions:
             "water": not np.any(solute & shown_atoms(sim, hiding, water=True)),
             "contacts": False,
             "defects": False,
+            "surfaces": True,
         }
         return ViewOptions(**usual | chosen)  # type: ignore[arg-type]
 

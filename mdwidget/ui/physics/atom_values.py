@@ -12,7 +12,7 @@ from ...base.checks import Floats
 from ...core.per_atom import PerAtom, without_shares
 from ...forces.parts import Parts
 from ...model.box import cell_of, volume
-from ...model.crystal_structure import OTHER, STRUCTURES, Codes, crystal_volume, structures
+from ...model.crystal_structure import OTHER, STRUCTURES, Codes, crystal_volume, structures, surfaces
 from ...model.residues import Mask
 from ...simulation import Simulation
 from ...units import GPa
@@ -92,14 +92,12 @@ def stresses(sim: Simulation) -> Callable[[], Stresses | None]:
 class Crystal(NamedTuple):
     codes: Codes
     counts: Any  # by structure
+    surface: Mask
 
     @property
     def host(self) -> int | None:
         """The commonest crystal structure, if there is any."""
         return 1 + int(np.argmax(self.counts[1:])) if self.counts[OTHER] < len(self.codes) else None
-
-    def defects(self) -> Mask | None:
-        return None if self.host is None else self.codes != self.host
 
 
 def crystal(sim: Simulation) -> Callable[[], Crystal]:
@@ -107,6 +105,6 @@ def crystal(sim: Simulation) -> Callable[[], Crystal]:
 
     def work() -> Crystal:
         codes = structures(positions, cell)
-        return Crystal(codes, np.bincount(codes, minlength=len(STRUCTURES)))
+        return Crystal(codes, np.bincount(codes, minlength=len(STRUCTURES)), surfaces(positions, cell, codes))
 
     return work

@@ -116,7 +116,7 @@ class FrameEncoder:
             self._box, self._images = box, geometry.images(box, sim.system.dimensions)
         colours = style.term_colours(names)
         drawn = self.visible.draw(
-            np.asarray(sim.positions), box, self.filter.slice, self.filter.defects(sim), self._layout
+            np.asarray(sim.positions), box, self.filter.slice, self.filter.kept(sim), self._layout
         )
         header = {
             "playing": playing,

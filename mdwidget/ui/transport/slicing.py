@@ -47,8 +47,7 @@ class Slice:
         if key not in self._faces:
             self._faces[key] = self._placed(depths, nm, is_periodic=box is not None)
         low, high = self._faces[key]
-        away = depths - (low + high) / 2
-        away = np.abs(away if box is None else away - np.rint(away))
+        away = _away(depths, low, high, box is not None)
         if self.axis is None and first is not None:
             away[first] -= away.max()
         inside = np.flatnonzero(away <= (high - low) / 2)
@@ -65,11 +64,22 @@ class Slice:
         if len(depths) > geometry.MOST_DRAWN_ATOMS:
             room = int(_FILLED * geometry.MOST_DRAWN_ATOMS)
             thickness = min(thickness, float(np.partition(joins, room)[room]))
-        low = start + self.position * (span - thickness)
         if thickness >= span:
-            return low, low + span
-        faces = [_between_layers(depths, face, nm, is_periodic) for face in (low, low + thickness)]
-        return (faces[0], faces[1]) if faces[1] - faces[0] > thickness / 4 else (low, low + thickness)
+            return start, start + span
+        for aim in thickness - np.arange(4) * _SNAP / nm:  # whole layers may be more atoms than it can hold
+            face = start + self.position * (span - aim)
+            low, high = (_between_layers(depths, each, nm, is_periodic) for each in (face, face + aim))
+            count = np.count_nonzero(_away(depths, low, high, is_periodic) <= (high - low) / 2)
+            if low < high and 0 < count <= geometry.MOST_DRAWN_ATOMS:
+                return low, high
+        low = start + self.position * (span - thickness)
+        return low, low + thickness
+
+
+def _away(depths: Floats, low: float, high: float, is_periodic: bool) -> Floats:
+    """The distances from the middle between two faces."""
+    offsets = depths - (low + high) / 2
+    return np.asarray(np.abs(offsets - np.rint(offsets) if is_periodic else offsets))
 
 
 def _depths(positions: Floats, box: Floats | None, axis: int) -> tuple[Floats, float]:
@@ -95,4 +105,4 @@ class Filter:
     """What the View drawer leaves out of the frames of every branch."""
 
     slice: Slice = field(default_factory=Slice)
-    defects: Callable[[Simulation], Mask | None] = lambda simulation: None  # if only they are to show
+    kept: Callable[[Simulation], Mask | None] = lambda simulation: None  # None keeps all

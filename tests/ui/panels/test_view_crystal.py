@@ -40,7 +40,7 @@ def test_a_stacking_fault_has_its_colour_and_is_all_that_is_sent_of_the_crystal(
     choose(ui, "Hide perfect crystal", True)
     np.testing.assert_array_equal(ids(ui), np.flatnonzero(found == "hcp"))
     assert len(ui.frames[-1].positions) == len(view(ui).shades) == 50
-    assert view(ui).data["defects"] == "Perfect fcc is hidden"
+    assert view(ui).data["hiding"] == "Hidden: perfect fcc"
     choose(ui, "Hide perfect crystal", False)
     assert len(ui.frames[-1].positions) == 275
 
@@ -57,6 +57,16 @@ def test_a_perfect_crystal_leaves_nothing_to_draw_until_an_atom_is_moved(drive):
     ui.sim.positions[5] += [CONSTANT / 2, 0, 0]
     eventually(lambda: len(ui.frames[-1].positions) and 5 in ids(ui))
     assert not ui.alert
+
+
+def test_hiding_a_wires_surface_too_leaves_the_vacancy_inside(drive):
+    atoms = wire(across=6, along=4)
+    middle = np.argmin(np.linalg.norm(atoms.positions - atoms.positions.mean(axis=0), axis=1))
+    ui = opened(drive, morse_copper(with_vacancy(atoms, middle)))
+    ui["Hide surfaces"].value = True
+    eventually(lambda: len(ui.frames[-1].positions) == 10 * 10 * 4 - 1)
+    ui["Hide perfect crystal"].value = True
+    eventually(lambda: len(ui.frames[-1].positions) == 12)
 
 
 def test_the_colours_of_stress_are_the_atoms_own_in_gigapascals(drive):
