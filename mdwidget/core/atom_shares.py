@@ -26,6 +26,7 @@ from ..model.box import Cell
 from ..model.neighbours import close_pairs
 from ..model.periodic_images import PeriodicImages
 from ..model.system import System
+from .triplet_shares import Arms
 
 COMPONENTS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 _BATCH = 1 << 15  # rows
@@ -133,11 +134,9 @@ class AtomShares:
             place = dict(zip("xyz", ends[:, 0].T, strict=True))
             _share(self.energies, part.indices, evaluate(part.energy, {**part.values, **place}))
             return
-        tails, heads = np.array(geometry_of(part.geometry, part.energy).arms).T
-        self._share_rows(part, self._cell.nearest_image(ends[:, heads] - ends[:, tails]))
-
-    def _share_rows(self, part: ListedPart, arms: Floats) -> None:
         geometry = geometry_of(part.geometry, part.energy)
+        tails, heads = np.array(geometry.arms).T
+        arms = self._cell.nearest_image(ends[:, heads] - ends[:, tails])
         known = dict(zip(geometry.components, arms.reshape(len(arms), -1).T, strict=True))
         for name, graph in (*geometry.helpers.items(), *geometry.coordinates.items()):
             known[name] = evaluate(graph, known)
@@ -191,14 +190,10 @@ class AtomShares:
         if not batches:
             return
         atoms, vectors = (np.concatenate([getattr(b, key) for b in batches]) for key in ("atoms", "vectors"))
-        atoms, vectors = np.concatenate([atoms, atoms[:, ::-1]]), np.concatenate([vectors, -vectors])
-        order = np.argsort(atoms[:, 0], kind="stable")
-        (centres, ends), vectors = atoms[order].T, vectors[order]
-        for apart in range(1, np.bincount(centres, minlength=1).max()):
-            j = np.flatnonzero(centres[apart:] == centres[:-apart])
-            rows = np.column_stack([ends[j], centres[j], ends[j + apart]])
-            arms = np.stack([-vectors[j], vectors[j + apart]], axis=1)
-            self._share_rows(ListedPart("triplet", part.energy, rows, part.values), arms)
+        for rows in Arms(atoms, vectors, self._system.species[1]).rows(part, with_forces=self._with_virials):
+            _share(self.energies, rows.atoms, rows.energies)
+            if rows.forces is not None:
+                self.share_virial(rows.atoms, rows.arms, rows.forces)
 
     def _add_mesh(self, part: MeshPart) -> None:
         shares = pme.atom_shares(part.alpha, part.shape, part.charges, self._positions, self._cell)

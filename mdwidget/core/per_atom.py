@@ -14,7 +14,9 @@ from .context import Context
 
 def without_shares(context: Context) -> list[str]:
     """The terms that are on, and whose energy belongs to no atoms: calculators, and biases with stages."""
-    return [name for name, parts in context.forcefield.parts.items() if parts.staged or parts.host]
+    field = context.forcefield
+    whole = (name for name, parts in field.parts.items() if parts.staged or parts.host)
+    return [name for name in whole if not field.named(name).TAKES_IMAGES]
 
 
 class PerAtom:
@@ -34,7 +36,11 @@ class PerAtom:
                 f"the energy of {' and '.join(whole)} cannot be shared among atoms: pass terms={others}"
             )
         self._system, self._cell = context.system, context.cell
-        self._parts = Parts.join(parts[name] for name in names)
+        # The host part of a term in a small box stands for parts that can be shared, over all images.
+        self._parts = Parts.join(
+            field.named(name).parts_in(self._system, context.box) if parts[name].host else parts[name]
+            for name in names
+        )
         self._positions, self._velocities = (np.array(context.array(x)) for x in ("positions", "velocities"))
         held = terms is None if constraints is None else constraints
         sites = self._system.placed_sites

@@ -3,6 +3,7 @@
 import ase.build
 import numpy as np
 import pytest
+from support import lammps
 from support.crystals import CONSTANT, copper, morse_copper, stacked, wire, with_vacancy
 
 import mdwidget as md
@@ -64,6 +65,21 @@ def test_the_surface_is_other(periodic):
 )
 def test_other_things_are_other(other):
     assert set(structure(other)) == {"other"}
+
+
+def test_a_warm_crystal_with_faults_a_surface_and_a_vacancy_is_as_in_lammps():
+    atoms = with_vacancy(stacked("ABCABCBCABCBACBA", side=6), 40)
+    atoms.center(6, axis=2)
+    atoms.rattle(0.05, seed=2)
+    engine = lammps.loaded(md.from_ase(atoms), "zero 6.5", "* *")
+    engine.commands_string(
+        f"compute c all cna/atom {8.54 * CONSTANT} \n compute sum all reduce sum c_c \n"
+        "thermo_style custom c_sum \n run 0 post no"
+    )
+    wanted = np.array(["", "fcc", "hcp", "bcc", "icosahedral", "other"])[np.int32(engine.gather("c_c", 1, 1))]
+    engine.close()
+    assert set(wanted) == {"fcc", "hcp", "other"}
+    np.testing.assert_array_equal(structure(atoms), wanted)
 
 
 def test_a_hot_crystal_is_still_one_and_its_melt_is_not():
