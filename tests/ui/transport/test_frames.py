@@ -39,7 +39,9 @@ def test_a_huge_system_is_drawn_in_part(drive, monkeypatch):
     monkeypatch.setattr(geometry, "MOST_DRAWN_ATOMS", 100)
     ui = drive().show()
     atoms = ui.stage.opening["atoms"]
-    assert 50 < len(ui.frames[-1].positions) == len(ui.frames[-1].extras["layout"].kinds) // 2 <= 100
+    frames = ui.frames[:]
+    layout = next(frame.extras["layout"] for frame in frames[::-1] if "layout" in frame.extras)
+    assert 50 < len(frames[-1].positions) == len(layout.kinds) // 2 <= 100
     assert atoms["total"] == ui.sim.system.n_atoms
 
 
