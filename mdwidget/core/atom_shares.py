@@ -78,14 +78,14 @@ class AtomShares:
             _share(total, rows, np.einsum("nk,nk->n", arms[..., a], forces[..., b]))
 
     @functools.cached_property
-    def _found(self) -> tuple[PeriodicImages, Indices]:
+    def _found(self) -> tuple[PeriodicImages, list[Indices]]:
         images = PeriodicImages(self._positions, self._cell, self._reach)
         return images, images.pairs()
 
     def _separations(self) -> Iterator[tuple[Indices, Floats]]:
         if np.isfinite(self._reach):
-            images, pairs = self._found
-            yield from images.batches(pairs)
+            images, pieces = self._found
+            yield from map(images.separations, pieces)
             return
         pairs = close_pairs(np.inf, self._positions, self._cell)
         for rows in _batches(len(pairs)):

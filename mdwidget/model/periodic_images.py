@@ -1,7 +1,5 @@
 """Neighbours among all periodic images, so that a box may be smaller than the distances asked for."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ..base.checks import Floats, Indices
@@ -9,7 +7,8 @@ from .box import Cell
 from .neighbours import with_images
 
 _ROUNDING = 1e-9  # nm
-_BATCH = 1 << 15  # pairs, whose arrays then stay in the processor's cache
+_ATOMS_AT_ONCE = 1024
+_SKEW = np.array([1, np.e, np.pi])  # at right angles to no vector of a box, so it tells opposite images apart
 
 
 class PeriodicImages:
@@ -35,20 +34,24 @@ class PeriodicImages:
         vectors[missing] = np.nan
         return self.owners[found], vectors
 
-    def pairs(self) -> Indices:
-        """Each pair within reach once, as an atom and a place in `points`. An atom may meet its own image."""
-        pairs = self._tree.query_pairs(self.reach, output_type="ndarray").astype(np.int32)
-        pairs = pairs[pairs[:, 0] < self.n_atoms]
-        first, second = pairs[:, 0], self.owners[pairs[:, 1]]
-        kept = first < second  # a pair across a face is found from both sides
-        own = np.flatnonzero(first == second)
-        apart = self.points[pairs[own, 1]] - self.points[first[own]]
-        kept[own] = apart @ np.array([1, np.e, np.pi]) > 0
-        return np.asarray(pairs[kept])
+    def pairs(self) -> list[Indices]:
+        """Each pair within reach once, as an atom and a place in `points`. An atom may meet its own image.
 
-    def batches(self, pairs: Indices) -> Iterator[tuple[Indices, Floats]]:
+        They are found in pieces, of atoms that lie together, since SciPy needs six times the memory.
+        """
+        order, pieces = self._tree.indices[self._tree.indices < self.n_atoms], []
+        for atoms in np.array_split(order, 1 + len(order) // _ATOMS_AT_ONCE):
+            piece = type(self._tree)(self.points[atoms], balanced_tree=False)
+            found = piece.sparse_distance_matrix(self._tree, self.reach, output_type="ndarray")
+            first, places = atoms[found["i"]], found["j"]
+            second = self.owners[places]
+            kept, own = first < second, np.flatnonzero(first == second)
+            kept[own] = (self.points[places[own]] - self.points[first[own]]) @ _SKEW > 0
+            pieces.append(np.column_stack([first[kept], places[kept]]).astype(np.int32))
+        return pieces
+
+    def separations(self, pairs: Indices) -> tuple[Indices, Floats]:
         """Rows of two atoms, and the vectors from the first to the second."""
-        for start in range(0, len(pairs), _BATCH):
-            first, second = pairs[start : start + _BATCH].T
-            vectors = self.points.take(second, axis=0) - self.points.take(first, axis=0)
-            yield np.column_stack([first, self.owners[second]]), vectors
+        first, second = pairs.T
+        vectors = self.points.take(second, axis=0) - self.points.take(first, axis=0)
+        return np.column_stack([first, self.owners[second]]), vectors

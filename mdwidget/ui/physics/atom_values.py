@@ -17,7 +17,10 @@ from ...model.residues import Mask
 from ...simulation import Simulation
 from ...units import GPa
 
-MOST_ATOMS = 131_072
+_MOST_PAIRS = 5e7  # 400 MB
+_PAIRS = (
+    2 * np.pi / 3 * 100
+)  # for each atom and nm^3 of the cutoff's cube, at the density of water or a metal
 _MOST_ATOMS_WITHOUT_CUTOFF = 2000
 
 
@@ -47,8 +50,10 @@ OF_STRESS: dict[str, tuple[str, Callable[[Floats], Floats]]] = {
 
 def affordable(sim: Simulation) -> bool:
     """Whether there are few enough pairs to evaluate them while the widget plays."""
-    all_pairs = None in Parts.join(sim.context.forcefield.parts.values()).cutoffs
-    return sim.system.n_atoms <= (_MOST_ATOMS_WITHOUT_CUTOFF if all_pairs else MOST_ATOMS)
+    cutoffs, count = Parts.join(sim.context.forcefield.parts.values()).cutoffs, sim.system.n_atoms
+    if None in cutoffs:
+        return count <= _MOST_ATOMS_WITHOUT_CUTOFF
+    return count * max([c or 0.0 for c in cutoffs], default=0.0) ** 3 * _PAIRS <= _MOST_PAIRS
 
 
 def left_out(sim: Simulation) -> list[str]:
