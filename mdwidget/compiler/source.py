@@ -89,9 +89,7 @@ def print_module(
     header += [
         f"# The long-ranged part of {terms[slot]} is added from a mesh, by FFT." for slot in mesh_slots
     ]
-    header += [
-        f"# The forces of {terms[slot]} are added from a calculator, on the host." for slot in host_slots
-    ]
+    header += [f"# The forces of {terms[slot]} are worked out on the host, and added." for slot in host_slots]
     if driven := any("work" in entry.routine.outputs for entry in listed):
         header.append("# What depends on the time t is among the constants, of which each step has its own.")
     if columns and pairs:

@@ -9,7 +9,7 @@ from ..base.checks import Floats
 from .graph import CONDITIONS, Real, split_scale
 from .node import walk
 
-_LENGTHS = ("r", "rij", "rik", "sigma", "cutoff", "x", "y", "z", "x0", "y0", "z0")
+_LENGTHS = ("r", "rij", "rik", "sigma", "cutoff", "cutoff_ij", "cutoff_ik", "x", "y", "z", "x0", "y0", "z0")
 _OTHER_KINDS = frozenset({"qi", "qj", "mi", "mj", "q", "m", "theta", "phi"})
 _LITERAL_WEIGHT = 1e-3  # of the guess that a literal has no dimension: the 0.3 of r - 0.3 is a length
 

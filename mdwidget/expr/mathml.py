@@ -20,8 +20,9 @@ _GREEK = {
 }
 _WITH_SUBSCRIPT = re.compile(r"([^\W\d_]+)_(\w+)|([^\W\d_]+)(\d+)|([qm])([ij])|([gEc])([xyz])")
 _SHORT = {"cutoff": "r_c", "dielectric": "epsilon_r", "periodicity": "n", "phase": "phi_0"}
-_SHORT |= {"rij": "r_ij", "rik": "r_ik", "cos_theta": "cosθ"}
+_SHORT |= {"rij": "r_ij", "rik": "r_ik", "cos_theta": "cosθ", "cos_theta0": "cosθ0"}
 _SHORT |= {"solvent_dielectric": "epsilon_out", "solute_dielectric": "epsilon_in", "surface_tension": "gamma"}
+_APPLIED = re.compile(r"(\w+)\((\w+)\)")  # a symbol that stands for a function, such as f_c(r)
 _LONGEST_LABEL = 12
 _SUBSCRIPT_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _RELATIONS = {"less": ("&lt;", "&gt;"), "less_equal": ("≤", "≥"), "equal": ("=", "=")}
@@ -35,8 +36,10 @@ def typeset(
     coordinates: Sequence[str],
     constants: Mapping[str, float] | None = None,
     positive: Iterable[str] = (),
+    name: str = "U",
+    summed_over: str = "",
 ) -> str:
-    """The equation U(coordinates) = energy, as a `math` element.
+    """The equation name(coordinates) = energy, as a `math` element; or name = its sum over an index.
 
     A number that is a simple multiple of one of `constants` is shown by that name. A case that only
     guards against one of the `positive` symbols being zero is left out.
@@ -44,7 +47,11 @@ def typeset(
     writer = _Writer(energy, coordinates, {**(constants or {}), "pi": math.pi}, positive)
     arguments = _fenced(_mo(",").join(map(writer.symbol, coordinates)))
     body = writer.write(energy) if _length(energy) <= MOST_NODES else _words("(too long to show)")
-    return f'<math displaystyle="true"><mi>U</mi>{arguments}<mo>=</mo>{body}</math>'
+    if summed_over:
+        body = _fenced(body) if energy.op == "sum" and len(energy.args) + bool(energy.value) > 1 else body
+        body = f"<munder><mo>∑</mo>{_token(summed_over)}</munder>{body}"
+    left = writer.symbol(name) + arguments * bool(coordinates and not summed_over)
+    return f'<math displaystyle="true">{left}<mo>=</mo>{body}</math>'
 
 
 def plain_symbol(name: str, others: Iterable[str] = ()) -> str:
@@ -151,6 +158,8 @@ class _Writer:
         self.true = {(symbol(name) > ZERO).key for name in positive}
 
     def symbol(self, name: str) -> str:
+        if applied := _APPLIED.fullmatch(name):
+            return _row(self.symbol(applied[1]), _fenced(self.symbol(applied[2])))
         stem, subscript = _split(_spelling(name, self.symbols))
         return f"<msub>{_token(stem)}{_token(subscript)}</msub>" if subscript else _token(stem)
 
@@ -201,7 +210,8 @@ class _Writer:
     def place_in_product(self, factor: tuple[Real, int]) -> tuple[object, ...]:
         base = factor[0]
         moves = bool(base.symbols & self.coordinates)
-        return moves, base.op == "where", base.op == "sum", base.op != "symbol", base.name.startswith("q")
+        kinds = base.op == "where", base.op == "sum", base.op != "symbol", base.name.startswith("q")
+        return bool(_APPLIED.fullmatch(base.name)), moves, *kinds
 
     def product(self, scale: float, factors: Factors, flat: bool) -> str:
         above, below = self.coefficient(scale)

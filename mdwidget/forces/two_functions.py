@@ -96,7 +96,11 @@ class TwoFunctions(OfNeighbours):
         )
         if traced.parameters.keys() != self.traced.parameters.keys():
             raise ValueError(f"the new function of {self.name} has other parameters: add it as a new term")
-        vars(self)["traced"] = traced
+        # Copies that differ only in their numbers share it, and are known by that as the same term.
+        if traced.energy.key != self.traced.energy.key or any(
+            getattr(traced, key) != getattr(self.traced, key) for key in ("label", "description", "parameters")
+        ):
+            vars(self)["traced"] = traced
         super()._clean()
 
     @property

@@ -17,10 +17,9 @@ from ...forces.formula import Formula
 from ...forces.interaction import Interaction
 from ...forces.metadynamics import Metadynamics
 from ...forces.pair import Pair
-from ...forces.triplet import Triplet
 from ..jupyter import widgets
 from ..jupyter.layout import button, close_tree, mark, note, row
-from ..physics import parameters
+from ..physics import materials, parameters
 from ..physics.changes import listed
 from ..runtime.session import Session
 from .slider import Notice, ParameterSlider
@@ -31,6 +30,7 @@ _ENDINGS = {
     "force-shifted": "force-shifted to zero at the cutoff",
     "switched": "switched off smoothly before the cutoff",
 }
+_SMALL_BOX = " The box is under twice the cutoff, so it is summed over copies of the box, which is slower."
 
 
 class TermCard:
@@ -94,11 +94,13 @@ class TermCard:
             return self._variables(term)
         if isinstance(term, Ewald):  # type: ignore[arg-type]
             return "For pairs within the cutoff. A mesh adds the rest."
+        if term.TAKES_IMAGES:
+            ending = _ENDINGS[term.truncation] if isinstance(term, Pair) else ""
+            on_host = self._sim.context.forcefield.all_parts.get(term.name)
+            return materials.scope(term, ending) + _SMALL_BOX * bool(on_host and on_host.host)
         if isinstance(term, Pair):
             ending = "at any distance" if term.cutoff is None else _ENDINGS[term.truncation]
             return f"For each pair, {ending}."
-        if isinstance(term, Triplet):
-            return "For each atom, and each two of its neighbours within the cutoff."
         if isinstance(term, GeneralizedBorn):
             return (
                 "For each pair, with Born radii B. An atom also has its own, and pays for its open surface."
@@ -151,6 +153,8 @@ class TermCard:
             if where is not None and parameters.undefined_at(old, self._system) is None:
                 place = f"r = {where:.2g} nm"
                 raise ValueError(f"with {number:g}, the energy is infinite or undefined at {place}")
+            if new.TAKES_IMAGES and materials.gains_a_step(old, new):
+                raise ValueError(f"with {number:g}, the energy would jump where atoms cross the cutoff")
             return new
 
         self._edit(changed)

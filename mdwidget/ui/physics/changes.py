@@ -110,8 +110,14 @@ def _changed_settings(old: Interaction, new: Interaction, system: System) -> lis
     if old is new:
         return []
     first, second = settings(old, system), settings(new, system)
-    keys = [key for key in second if key not in first or not np.array_equal(first[key], second[key])]
+    keys = [key for key in second if key not in first or not _same(first[key], second[key])]
     return [plain_symbol(key, new.traced.energy.symbols) for key in keys]
+
+
+def _same(one: object, other: object) -> bool:
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
+    return np.array_equal(np.asarray(one), np.asarray(other))
 
 
 def listed(words: list[str], conjunction: str = "and") -> str:

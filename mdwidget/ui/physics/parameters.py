@@ -15,25 +15,29 @@ from ...expr.graph import Real, rebuild, substitute, symbol
 from ...expr.mathml import typeset
 from ...expr.node import walk
 from ...forces.bias import Bias, OfVariables
+from ...forces.by_species import stem_of
 from ...forces.catalogue.external import NO_WALL
 from ...forces.custom.base import Custom
 from ...forces.custom.cmap import CMAP
 from ...forces.custom.nonbonded import CustomGB
-from ...forces.interaction import Interaction, ParameterInfo
+from ...forces.interaction import Interaction, ParameterInfo, TracedEnergy
 from ...forces.listed import Angle, External, Torsion
 from ...forces.metadynamics import Metadynamics
 from ...forces.pair import Pair, values_for_pairs
 from ...forces.parts import TIME
 from ...forces.registry import catalogue_name, class_name
-from ...forces.triplet import Triplet
+from ...forces.tabulated import Tabulated
+from ...forces.two_functions import TwoFunctions
 from ...forces.variables import CollectiveVariable
 from ...model.box import cell_of
 from ...model.system import System
+from . import materials
 
 _UNITS = {"sigma": "nm", "epsilon": "kJ/mol", "cutoff": "nm"}
 _CENTRE = ("cx", "cy", "cz")
 _MOST_SPECIES = 32  # whose sizes a slider turns into a table
 _LARGEST = 1e30  # of an energy or a force that single precision can still add up
+_NEAR = 0.8, 1.2  # of a material's lengths and exponents, to which its energy is very sensitive
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class SliderSpec:
     high: float
     is_factor: bool
     whole: bool
+    takes_images: bool = False  # so that a cutoff need not fit the box
 
     def setting(self, number: float) -> Any:
         return _scaled(self.pattern, number)
@@ -63,7 +68,9 @@ class SliderSpec:
     def limits(self, system: System, box: Floats | None) -> tuple[float, float]:
         if self.key != "cutoff" or box is None:
             return self.low, self.high
-        return self.low, min(self.high, longest_cutoff(system, box) / float(_flat(self.pattern).max()))
+        fits = longest_cutoff(system, box) / float(_flat(self.pattern).max())
+        is_small = self.takes_images and fits < self.low / _NEAR[0]  # for the first value already
+        return self.low, self.high if is_small else min(self.high, fits)
 
 
 def longest_cutoff(system: System, box: Floats | None) -> float:
@@ -79,6 +86,8 @@ def slider_specs(term: Interaction, system: System) -> list[SliderSpec]:
     keys += ["cutoff"] * ("cutoff" in term.OPTIONS)
     if class_name(term):  # its formula shows only a part of it
         keys = list(dict.fromkeys([*term.traced.parameters, *keys]))
+    if term.TAKES_IMAGES:
+        keys = materials.adjustable(term)
     guessed = _guessed_dimensions(term)
     found = []
     for key in keys:
@@ -94,15 +103,30 @@ def slider_specs(term: Interaction, system: System) -> list[SliderSpec]:
             ends = _range(key, value, unit, info)
             if variable := _centred_on(term, key):
                 unit, ends = unit or variable.unit, _reach(variable, value, system, info)
-            found.append(SliderSpec(key, pattern, unit, *ends, False, whole))
+            ends = _for_material(term, key, unit, pattern, value, ends)
+            found.append(SliderSpec(key, pattern, unit, *ends, False, whole, term.TAKES_IMAGES))
         elif not whole:
             low, high = (
                 (0.5, 1.5)
                 if unit in ("nm", "rad") and not isinstance(term, Metadynamics)
                 else (0.05 * info.positive, 3.0)
             )
-            found.append(SliderSpec(key, values[key], "\u00d7", low, high, True, False))
+            ends = _for_material(term, key, unit, values[key], None, (low, high))
+            found.append(SliderSpec(key, values[key], "\u00d7", *ends, True, False, term.TAKES_IMAGES))
     return found
+
+
+def _for_material(
+    term: Interaction, key: str, unit: str, pattern: Any, value: float | None, ends: tuple[float, float]
+) -> tuple[float, float]:
+    """A slider's ends, narrowed where a material needs it. The slider of a factor has no `value`."""
+    first = 1.0 if value is None else value
+    if key == "cutoff" and term.TAKES_IMAGES:
+        last = float(term.r[-1] / _flat(pattern).max()) if isinstance(term, Tabulated) else np.inf
+        return _NEAR[0] * first, max(first, min(_NEAR[1] * first, last))
+    if not materials.is_built_in(term) or first <= 0 or ends == term.traced.parameters[key].slider:
+        return ends
+    return (0.0, 2 * first) if unit == "kJ/mol" else (_NEAR[0] * first, _NEAR[1] * first)
 
 
 def _guessed_dimensions(term: Interaction) -> dict[str, Dimension]:
@@ -110,6 +134,15 @@ def _guessed_dimensions(term: Interaction) -> dict[str, Dimension]:
     energy, parameters = term.traced.energy, list(term.traced.parameters)
     if isinstance(term, Metadynamics | CMAP | CustomGB) or term.is_driven:
         return {}
+    if isinstance(term, Tabulated):
+        return {}
+    if isinstance(term, TwoFunctions):
+        summed, outer = (term.settings[key] for key in term.FUNCTIONS)
+        if not (isinstance(summed, TracedEnergy) and isinstance(outer, TracedEnergy)):
+            return {}
+        energy = substitute(energy, {term.FUNCTIONS["energy"][-1]: summed.energy})
+    if term.BY_ARM:
+        energy = substitute(energy, {x: symbol(stem_of(x)) for x in energy.symbols if stem_of(x) in parameters})
     if isinstance(term, Bias):
         lengths = [key for key, variable in term.by_symbol.items() if variable.unit == "nm"]
         free = [symbol(key) for key in ("r", "x", "y", "z") if key not in parameters]
@@ -218,10 +251,11 @@ def shown_energy(term: Interaction, system: System) -> Real:
 def formula(term: Interaction, system: System) -> str:
     if isinstance(term, Custom | CMAP):
         return typeset(*term.shown)
+    if term.TAKES_IMAGES:
+        return materials.markup(term, system)
     coordinates = {
         Angle: ["theta"],
         Torsion: ["phi"],
-        Triplet: ["rij", "rik", "cos_theta"],
         External: list("xyz"[: system.dimensions]),
     }
     names = next((names for kind, names in coordinates.items() if isinstance(term, kind)), ["r"])
