@@ -101,7 +101,8 @@ class Pair(Interaction):
             )
         for key, value in values.items():
             if isinstance(value, dict):
-                values[key] = as_table(f"{key} of {self.name}", value, system)
+                table = as_table(f"{key} of {self.name}", value, system)
+                values[key] = table if table.size > 1 else table.item()
         if "cutoff" in values and self.truncation == "switched":
             values.setdefault("switch_distance", SWITCH_FRACTION * values["cutoff"])
             if np.any(values["switch_distance"] >= values["cutoff"]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import math
+import mmap
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,16 @@ class Slice:
         self.arrays: dict[str, NDArray[Any]] = {}
         self.real = real
 
-    def allocate(self, field: str, *shape: int) -> NDArray[Any]:
-        """Zeros that start on a cache line, with their address in the state."""
+    def allocate(self, field: str, *shape: int, sparse: bool = False) -> NDArray[Any]:
+        """Zeros that start on a cache line, with their address in the state.
+
+        A `sparse` array is mostly unused, so it must not get the huge pages that NumPy asks for.
+        """
         kind = FIELDS[field].rstrip("*")
         dtype = self.real if kind == "real" else np.dtype(kind)
         size = math.prod(shape) * dtype.itemsize
-        memory = np.zeros(size + 2 * _CACHE_LINE, np.uint8)  # no other array shares its last line
+        room = size + 2 * _CACHE_LINE  # no other array shares its last line
+        memory = np.frombuffer(mmap.mmap(-1, room, access=mmap.ACCESS_COPY), np.uint8) if sparse else np.zeros(room, np.uint8)
         start = -memory.ctypes.data % _CACHE_LINE
         array = memory[start : start + size].view(dtype).reshape(shape)
         setattr(self.state, field, memory.ctypes.data + start)

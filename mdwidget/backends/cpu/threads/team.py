@@ -63,8 +63,8 @@ class Team:
         for part, touched in zip(self.slices, leader.allocate("all_touched", count, tiles), strict=True):
             part.state.is_slice, part.state.touched = 1, touched.ctypes.data
             # Only the touched tiles of these two are ever used, so most of their pages stay unmapped.
-            part.allocate("own_force", tiles * TILE + LANES, ROW)
-            part.allocate("search_x", tiles * TILE + LANES)
+            part.allocate("own_force", tiles * TILE + LANES, ROW, sparse=True)
+            part.allocate("search_x", tiles * TILE + LANES, sparse=True)
 
         leader.allocate("counters", 2 + count, LINE)
         common = _waiting_functions() | {"n_threads": min(thread_count(), count), "counters": s.counters}
