@@ -25,6 +25,7 @@ REFERENCE_STEPS = 1000  # the energy error is judged over this many steps, so sl
 FLOOR_PER_ATOM = 0.05  # kJ/mol; smaller errors are never an explosion
 _MOST_PAIRS_TRIED = 2000
 _BARRIER = 30.0  # kT
+_CORE = 0.08  # nm: closer than any two atoms of a material come
 _NEARLY_STRAIGHT = 0.2  # a sine; the last stable state is some steps short of the line
 _MOST_PHASE = 1.0  # radians of a bond's vibration per step. Verlet fails at 2, and a molecule before that.
 
@@ -144,6 +145,28 @@ def _collapse(context: Context, well: str, has_cores: bool) -> str | None:
     return f"{start} Switch on a repulsive term, with relax=True."
 
 
+def _material_collapse(context: Context, kT: float) -> str | None:
+    """A material whose repulsion is off. Its well has a bottom, but one too deep for any time step."""
+    field, system = context.forcefield, context.system
+    energies = context.totals().energies
+    pulling = [t.name for t in field.interactions if t.TAKES_IMAGES and energies.get(t.name, 0.0) < 0]
+    pairs, _ = nearest_pairs(context.array("positions"), context.box, system)
+    if not pulling or not len(pairs):
+        return None
+    # The parts in the force field may be a supercell's, which has no energy of a pair.
+    own = {t.name: t.parts_in(system, context.box) for t in field.interactions if isinstance(t, Pair)}
+    with np.errstate(all="ignore"):
+        walls = {name: np.median(_pair_energy(own[name], system, pairs, _CORE)) for name in own}
+    off = [name for name in own if name not in field.enabled and walls[name] > _BARRIER * kT]
+    if not off or sum(walls[name] for name in own if name in field.enabled) > _BARRIER * kT:
+        return None
+    return (
+        f"Nothing stops atoms from falling into each other: {min(pulling, key=energies.__getitem__)} pulls "
+        f"ever harder as they close in, and {off[0]} is off. Switch it on again: "
+        f"sim.toggle({off[0]!r}, True, relax=True)."
+    )
+
+
 def _likely_cause(context: Context, kT: float, stable_kT: float, constraint: str | None) -> str:
     """From the last stable state: a bond, an overlap, a straight torsion, a collapse, or the time step.
 
@@ -152,6 +175,8 @@ def _likely_cause(context: Context, kT: float, stable_kT: float, constraint: str
     bond = None if constraint else _bond_cause(context, stable_kT)
     if bond and not (context.rigid and _switched_off(context, Pair)):  # or a collapse may have stretched it
         return bond
+    if collapse := _material_collapse(context, stable_kT):
+        return collapse
     parts, system, dt = context.forcefield.parts, context.system, context.integrator.dt
     torsion = _torsion_cause(context)
     pairs, distances = nearest_pairs(context.array("positions"), context.box, system)

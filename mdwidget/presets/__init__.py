@@ -32,11 +32,11 @@ def about(name: str) -> About:
 
 
 def load(name: str, *, backend: str = "auto", precision: str = "single", seed: int = 0) -> Simulation:
-    """A preset as an equilibrated Simulation of up to 582 atoms. Some come with `sim.observables`.
+    """A preset as an equilibrated Simulation of up to 800 atoms. Some come with `sim.observables`.
 
     Args:
         name: one of `names()`.
-        backend: as for Simulation. On a GPU, a periodic box is doubled along each axis.
+        backend: as for Simulation. On a GPU, a box that atoms fill is doubled along each axis.
         precision: "single" or "double".
         seed: of the starting velocities and the thermostat.
     """
@@ -49,7 +49,7 @@ def load(name: str, *, backend: str = "auto", precision: str = "single", seed: i
         if system.box is None:
             system = system.replace(positions=stored)
         else:
-            system = _tiled(system, stored, 1 if on_cpu else _GPU_REPEATS)
+            system = _tiled(system, stored, _GPU_REPEATS if recipe.doubled and not on_cpu else 1)
     if recipe.integrator.temperature is not None:
         system = thermalized(system, recipe.integrator.temperature, seed)
     sim = Simulation(system, terms, recipe.integrator, backend, precision, seed)

@@ -113,6 +113,25 @@ NOTES = {
         _ball(0.3, atom_scale=0.4),
         steps_per_second=2000,
     ),
+    "copper": About(
+        "A grain of copper",
+        "A hot crystal of 405 atoms. Untick Embedding: its surface comes loose, and it melts.",
+        _ball(1.5),
+        steps_per_second=1000,
+    ),
+    "wire": About(
+        "A copper wire",
+        "In Conditions, tick Deform to pull it. It stretches, and then its planes slip.",
+        View(colour="crystal structure"),
+    ),
+    "silicon": About(
+        "Silicon",
+        "Each atom has four neighbours. Untick Three-body, and the open crystal collapses until it has twelve.",
+    ),
+    "mw-water": About(
+        "Water with no hydrogens",
+        "In the mW model, a preference for angles stands in for hydrogen bonds. Untick Three-body to lose it.",
+    ),
     "protein": About(
         "A small protein",
         "Villin's headpiece. Untick Solvent, and salt bridges snap shut. Then untick Electrostatics.",

@@ -23,7 +23,7 @@ from ..forces.interaction import Interaction
 from ..forces.metadynamics import Metadynamics
 from ..integrate.integrators import Integrator, Langevin, LangevinMiddle, VelocityVerlet
 from ..model.system import System
-from . import villin
+from . import materials, villin
 
 SIGMA, EPSILON, MASS = 0.34, 120 * BOLTZMANN, 39.95  # argon's, which the model systems borrow
 GAS_BOX = (12.0, 10.0)  # nm
@@ -45,6 +45,7 @@ class Recipe:
     off: tuple[str, ...] = ()  # the terms that start switched off
     equilibration: int = 10_000  # steps; with none, no positions are stored
     melt: bool = False  # first for as many steps at twice the temperature
+    doubled: bool = True  # whether a GPU gets twice the box along each axis
     # By name. In a box that is doubled for a GPU, their atoms are those of the first copy.
     observed: Mapping[str, Any] = field(default_factory=dict)
     is_available: Callable[[], bool] = lambda: True  # whether the libraries that it needs are installed
@@ -223,6 +224,10 @@ RECIPES = {
         off=("metadynamics",),
         observed={"Torsion": _TWIST},
     ),
+    "copper": Recipe(materials.particle, Langevin(dt=0.005, temperature=900.0, friction=1.0)),
+    "wire": Recipe(materials.wire, Langevin(dt=0.005, temperature=300.0, friction=1.0), doubled=False),
+    "silicon": Recipe(materials.silicon, Langevin(dt=0.002, temperature=600.0, friction=2.0)),
+    "mw-water": Recipe(materials.water, Langevin(dt=0.005, temperature=300.0, friction=1.0), melt=True),
     "protein": Recipe(
         villin.parts,
         LangevinMiddle(dt=0.002, temperature=300.0, friction=2.0),

@@ -18,9 +18,15 @@ class _Cause(NamedTuple):
     always: bool = False  # it is true whatever was changed
 
 
+_COLLAPSE = r"falling into each other: (?P<term>.+) pulls ever harder"
 _CAUSES = (
     _Cause(
-        r"falling into each other: (?P<term>.+) pulls ever harder",
+        r"into each other: (?P<term>.+) pulls ever harder as they close in, and (?P<off>.+) is off\.",
+        "The atoms fell into each other: {term} pulls them together, and only {off} held them apart.",
+        always=True,
+    ),
+    _Cause(
+        _COLLAPSE,
         "The atoms fell into each other: {term} pulls ever harder as they close in, and no repulsion "
         "holds them apart.",
         otherwise="The atoms fell into each other, pulled by {term}.",
@@ -108,6 +114,7 @@ def in_plain_words(error: UnstableError, simulation: Simulation, changes: Sequen
             fits = fits or cause.always
             label = "your pull" if is_transient(term) else labels.get(term, "a term")
             words = {"term": label, "dt": dt and femtoseconds(float(dt))}
+            words["off"] = labels.get(found.groupdict().get("off", ""), "a term")
             if is_box_limit(error) and any(change.kind == "coupling" for change in changes):
                 return f"{before}{(cause.otherwise or cause.plain).format(**words)} {_DRIFTING}"
             return (before + (cause.plain if fits else cause.otherwise).format(**words)).strip()
@@ -126,7 +133,7 @@ def is_box_limit(error: UnstableError) -> bool:
 
 
 def is_collapse(error: UnstableError) -> bool:
-    return re.search(_CAUSES[0].pattern, str(error)) is not None
+    return re.search(_COLLAPSE, str(error)) is not None
 
 
 def suggested_step(error: UnstableError, dt: float) -> float | None:
