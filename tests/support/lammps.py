@@ -63,8 +63,21 @@ def evaluated(system, style, *coefficients):
 def assert_agrees(sim, expected, tolerance):
     energy, forces, virial = expected
     assert sim.potential_energy() == pytest.approx(energy, rel=tolerance)
-    np.testing.assert_allclose(sim.forces(), forces, atol=tolerance * np.abs(forces).max())
+    scale = np.abs(forces).max() if len(forces) > 1 else abs(energy) / ANGSTROM  # a lone atom feels none
+    np.testing.assert_allclose(sim.forces(), forces, atol=tolerance * scale)
     if sim.box is not None:
         momenta = np.asarray(sim.velocities) * sim.system.mass[:, None]
         own = sim.pressure_tensor() * abs(np.linalg.det(sim.box)) - momenta.T @ np.asarray(sim.velocities)
         np.testing.assert_allclose(own, virial, atol=tolerance * max(np.abs(virial).max(), abs(energy)))
+
+
+def melted(system, style, *coefficients, temperature=5000.0):
+    """After 200 steps of 1 fs at that temperature."""
+    engine = loaded(system, style, *coefficients)
+    engine.commands_list(
+        [f"velocity all create {temperature} 1", "fix move all nve/limit 0.1", "timestep 0.001"]
+    )
+    engine.commands_list([f"fix heat all temp/rescale 10 {temperature} {temperature} 0 1", "run 200 post no"])
+    positions = np.reshape(engine.gather_atoms("x", 1, 3), (-1, 3)) * ANGSTROM
+    engine.close()
+    return system.replace(positions=positions)
