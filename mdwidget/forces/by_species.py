@@ -72,11 +72,16 @@ def clean_elements(term: Interaction) -> None:
         term.settings["elements"] = names
 
 
+def closest(element: str, known: Iterable[str]) -> str | None:
+    """The first name such as "Si(B)" or "Si1" for that element."""
+    return next((name for name in known if re.match(rf"{re.escape(element)}(?![a-z])", name)), None)
+
+
 def check_elements(what: str, known: Collection[str] | None, present: Iterable[str]) -> None:
     """That the atoms are of the elements that a potential was made for."""
     if known is None or not (others := [name for name in present if name not in known]):
         return
-    like = next((name for name in known if re.match(rf"{re.escape(others[0])}(?![a-z])", name)), None)
+    like = closest(others[0], known)
     remedy = f"give the atoms their elements, as in system.replace(elements={min(known)!r}), or " * (not like)
     raise ValueError(
         f"{what} is for {', '.join(known)}, but there are atoms of {', '.join(others[:8])}: take another "

@@ -39,7 +39,8 @@ def as_table(what: str, values: BySpecies, system: System) -> Floats:
         pair = names[i], names[j]
         if pair not in values:
             raise ValueError(
-                f"{what} has no value for {pair}: give one for each pair of the elements {names}"
+                f"{what} has no value for {pair}: give one for each pair of the elements {names}, or take a "
+                "potential that has these elements together"
             )
         table[i, j] = table[j, i] = values[pair]
     return table

@@ -106,7 +106,7 @@ def modelled(
     noble = topology.among(system, topology.NOBLE_GASES).all() and not len(system.bonds)
     cutoff = round(float(system.sigma.max()) * (2.5 if noble else 2.0), 2) or _REACH
     reach = max(_REACH, 2 * float(topology.radii(system).max()) + 0.15)
-    system = _with_room_for(system, max(cutoff, reach) + _MARGIN, notes)
+    system = with_room_for(system, max(cutoff, reach) + _MARGIN, notes)
     system, springs = _springs(system, 0.0 if noble else reach)
     terms = [
         *springs,
@@ -173,7 +173,7 @@ def _with_generic_atoms(system: System) -> System:
     return system.replace(sigma=sigma, epsilon=epsilon, special=())
 
 
-def _with_room_for(system: System, reach: float, notes: list[str]) -> System:
+def with_room_for(system: System, reach: float, notes: list[str]) -> System:
     """The system in a box that is wide enough for interactions of this reach, or in open space."""
     if topology.cell_is_crystallographic(system):
         notes.append("The cell is left out, since these molecules alone would not fill it, or would overlap.")

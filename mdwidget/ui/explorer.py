@@ -28,6 +28,7 @@ from .panels.source import Source
 from .panels.terms import Terms
 from .panels.toolbar import Toolbar
 from .panels.upload import Upload, opened
+from .panels.upload_potential import CAPTIONS
 from .panels.upload_protein import report_of
 from .panels.view import View
 from .panels.view_options import OPTIONS, ViewOptions
@@ -92,6 +93,9 @@ def _caption(title: str, text: str) -> widgets.HTML:
 
 def _captions(session: Session) -> list[widgets.HTML]:
     """The caption, and the notes on a user's structure. The notes show even with no caption."""
+    if applied := CAPTIONS.get(session.simulation):
+        title = applied[0] or (presets.about(session.preset).title if session.preset else "Your structure")
+        return [_caption(title, applied[1]).add_class("tex2jax_ignore")] if session.shows("caption") else []
     if session.preset:
         preset = presets.about(session.preset)
         return [_caption(preset.title, preset.caption)] if session.shows("caption") else []

@@ -5,6 +5,7 @@ import numpy as np
 import mdwidget as md
 from mdwidget.forces import listed
 from mdwidget.forces.decorators import Definition
+from mdwidget.forces.triplet import Triplet
 from support.molecules import helices, rows
 
 CATALOGUE = {name: getattr(md, name) for name in md.__all__ if isinstance(getattr(md, name), Definition)}
@@ -24,6 +25,11 @@ def example(name):
             return entry(rows(width), **settings)
     if issubclass(kind, listed.External):
         return entry(**settings)
+    if "R" in entry._parameters:  # Tersoff's terms end there, before any two of these atoms meet
+        settings |= {"R": 0.7, "D": 0.2} | {key: 10.0 for key in entry._parameters if "lambda" in key}
+        settings |= {key: 1e3 for key in "AB" if key in entry._parameters}
+    if issubclass(kind, Triplet):
+        return entry(cutoff=0.9, strength=20.0, **settings)
     return entry(cutoff=0.9, special_scale=0.5, **settings)
 
 

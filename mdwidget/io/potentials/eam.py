@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -131,6 +132,8 @@ def parsed(lines: Sequence[Line], at: int, ends_whole: bool) -> Tables:
             f"{MOST_POINTS:,}, and the spacings and the cutoff positive"
         )
     rows = [(line, leading_numbers(line.words)) for line in lines[at + 1 :]]
+    if rows and not ends_whole and re.fullmatch(r"[+-]?([\d.]+[eEdD][+-]?)?\.?", rows[-1][0].words[-1]):
+        rows[-1][0].words.pop()  # it is cut within that number
     funcfl = bool(numbers_in(before[1])) and not all(map(str.isdecimal, before))
     names = [_element(*leading_numbers(before)[:2])] if funcfl else before[1:]
     if not funcfl and (

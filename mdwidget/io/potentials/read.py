@@ -45,6 +45,10 @@ _OTHER_STYLES |= {
 _ENERGY_UNITS = {"metal": eV, "real": kcal_per_mol}
 
 
+class UnknownFormatError(ValueError):
+    """The file is no potential at all, as far as its content shows."""
+
+
 def read_potential(
     path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
     *,
@@ -117,7 +121,8 @@ def _errors_explained(what: object) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"cannot read {what}: {error}") from None
+        kind = UnknownFormatError if isinstance(error, UnknownFormatError) else ValueError
+        raise kind(f"cannot read {what}: {error}") from None
 
 
 class _File:
@@ -151,8 +156,8 @@ class _File:
         if (at := eam.grid_line(lines)) is not None:
             self.tables = eam.parsed(lines, at, ends_whole)
             return self.tables.style
-        if not (entries := triples.entries_in(lines)):
-            raise ValueError(
+        if not (entries := triples.entries_in(lines)) or (not named and len(entries[0].numbers) < 4):
+            raise UnknownFormatError(
                 "it has neither the counts and spacings that head the tables of an EAM file, nor the entries "
                 f"of an sw or tersoff file. Check that it is whole, and one of {', '.join(FORMATS)}"
             )

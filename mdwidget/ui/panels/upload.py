@@ -3,27 +3,33 @@
 import re
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import traitlets
 
+from ...forces.by_species import closest
 from ...importers import elastic
 from ...io.formats.file_units import LAMMPS_UNITS, XYZ_LENGTHS
+from ...io.potentials.read import UnknownFormatError, is_named_as_potential, read_potential
 from ...io.read import PACKED, format_of
 from ...simulation import Simulation, load
 from ..jupyter import widgets
 from ..jupyter.layout import note, row
 from ..runtime.session import Feature
+from . import upload_potential
 from .upload_advice import AUTOMATIC, apparent_format, reworded
+from .upload_potential import UPLOADED, Potential
 from .upload_protein import FILES, ProteinOffer, remember
 
 MOST_BYTES = 10_000_000  # Jupyter's server drops the connection at a message of 10 MiB
 _LIMIT = f"{MOST_BYTES // 10**6} MB"
 _HINT = (
     f"PDB, XYZ, GRO, CIF, POSCAR, SDF, MOL2, LAMMPS data or dump, or a saved run, of at most {_LIMIT}. "
-    "It takes the place of this run. For a protein, a force field is then offered."
+    "It takes the place of this run. For a protein, a metal or silicon, a real model is then offered. "
+    "A potential of LAMMPS (.eam, .eam.alloy, .eam.fs, .sw or .tersoff) is applied to the atoms on show."
 )
 
 
@@ -46,8 +52,8 @@ def opened(path: Path, title: str, **keywords: Any) -> Simulation:
 
 def _stand_in(name: str) -> str:
     """A name of our own that tells the reader the same format. The browser's never reaches the disk."""
-    endings = re.search(r"(\.[A-Za-z0-9]{1,12}){1,2}\Z", name)
-    if (format := format_of(name)) is None:
+    endings = re.search(r"(\.[A-Za-z0-9]{1,12}){1,3}\Z", name)
+    if (format := format_of(name)) is None or is_named_as_potential(name):
         return "upload" + (endings[0] if endings else "")
     return f"upload.{format}" + next((ending for ending in PACKED if name.lower().endswith(ending)), "")
 
@@ -70,10 +76,14 @@ class Upload(Feature):
     _offer: ProteinOffer | None = None
 
     def offers(self) -> list[widgets.Widget]:
-        """For under the caption: a force field, if the illustrative model on show is of a protein's file."""
-        if (file := FILES.get(self.session.simulation)) and self.session.shows(self.name):
+        """For under the caption: a real model, if the illustrative one on show is of a protein or a material."""
+        if not self.session.shows(self.name):
+            return []
+        if file := FILES.get(self.session.simulation):
             self._offer = ProteinOffer(self.session, file)
-        return [self._offer.widget] if self._offer else []
+            return [self._offer.widget]
+        choices = upload_potential.choices_for(self.session.simulation)
+        return [upload_potential.offer(self.session, choices)] if choices else []
 
     def close(self) -> None:
         if self._offer:
@@ -131,16 +141,23 @@ class Upload(Feature):
             about.notes[:] = map(renamed, about.notes)
         if file := FILES.get(simulation):
             FILES[simulation] = file._replace(content=bytes(content))
+        if self.session.simulation in UPLOADED:
+            UPLOADED[simulation] = UPLOADED[self.session.simulation]
         return simulation
 
     def _opened(self, path: Path, name: str) -> Simulation:
         """Open the file: in the format that its content shows, if its name gives none or a wrong one."""
+        if is_named_as_potential(path.name):
+            return self._with_potential(path, name)
         chosen = {} if path.suffix.lower() == ".npz" else self._choices()
         keywords, notes = {"backend": self.session.simulation.backend, **chosen}, []
         try:
             simulation = opened(path, name, **keywords)
         except ValueError as error:
             if (format := apparent_format(str(error))) is None:
+                if format_of(path.name) is None and path.suffix.lower() != ".npz":
+                    with suppress(UnknownFormatError):
+                        return self._with_potential(path, name)
                 raise
             simulation = opened(path, name, format=format, **keywords)
             notes.append(f"It was read as {format}, going by its content")
@@ -149,6 +166,19 @@ class Upload(Feature):
         if about := elastic.ABOUT.get(simulation):
             about.notes[:0] = notes
         return simulation
+
+    def _with_potential(self, path: Path, name: str) -> Simulation:
+        chosen, old = self._choices(), self.session.simulation
+        terms = read_potential(path, elements=chosen.get("elements"), units=chosen.get("units"))
+        UPLOADED[old] = potential = Potential(name, terms)
+        if others := potential.lacks(old.system):
+            known = terms[0].elements
+            raise ValueError(
+                f"it is for {', '.join(known)}, but there are atoms of {', '.join(others[:8])} on show. Upload "
+                "a structure of its elements, for which it is then offered; or upload it again with Elements "
+                f"filled in, as in {others[0]}={closest(others[0], known) or known[0]}"
+            )
+        return upload_potential.applied(potential, old)
 
     def _say(self, css_class: str, role: str, markup: str) -> None:
         # ipywidgets would typeset what stands between dollar signs.
