@@ -211,7 +211,8 @@ class _Writer:
         base = factor[0]
         moves = bool(base.symbols & self.coordinates)
         kinds = base.op == "where", base.op == "sum", base.op != "symbol", base.name.startswith("q")
-        return bool(_APPLIED.fullmatch(base.name)), moves, *kinds
+        applied = any(map(_APPLIED.fullmatch, base.symbols))
+        return base.name.startswith("f_c("), moves or applied, applied and base.op == "symbol", *kinds
 
     def product(self, scale: float, factors: Factors, flat: bool) -> str:
         above, below = self.coefficient(scale)

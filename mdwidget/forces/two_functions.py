@@ -98,7 +98,8 @@ class TwoFunctions(OfNeighbours):
             raise ValueError(f"the new function of {self.name} has other parameters: add it as a new term")
         # Copies that differ only in their numbers share it, and are known by that as the same term.
         if traced.energy.key != self.traced.energy.key or any(
-            getattr(traced, key) != getattr(self.traced, key) for key in ("label", "description", "parameters")
+            getattr(traced, key) != getattr(self.traced, key)
+            for key in ("label", "description", "parameters")
         ):
             vars(self)["traced"] = traced
         super()._clean()

@@ -28,13 +28,15 @@ def wire() -> tuple[System, Terms]:
     crystal = build.lattice("fcc", (7, 10, 6), constant=_COPPER, orientation=axes, elements="Cu")
     assert crystal.box is not None
     along, across = crystal.positions[:, 0], crystal.positions[:, 1:]
+    along = along + _COPPER / 12**0.5  # a plane on the box's face would flicker from end to end
     across = across - across[np.linalg.norm(across - across.mean(axis=0), axis=1).argmin()]
     positions = np.column_stack([along, across + _WIRE_BOX / 2])[np.hypot(*across.T) < _WIRE_RADIUS]
     return System(positions, (crystal.box[0, 0], _WIRE_BOX, _WIRE_BOX), elements="Cu"), EmbeddedAtom("Cu")
 
 
 def silicon() -> tuple[System, Terms]:
-    return build.lattice("diamond", 4, constant=_SILICON, elements="Si"), StillingerWeber("Si")
+    crystal = build.lattice("diamond", 4, constant=_SILICON, elements="Si")
+    return crystal.replace(positions=crystal.positions + _SILICON / 8), StillingerWeber("Si")  # off the faces
 
 
 def water() -> tuple[System, Terms]:

@@ -121,16 +121,17 @@ NOTES = {
     ),
     "wire": About(
         "A copper wire",
-        "In Conditions, tick Deform to pull it. It stretches, and then its planes slip.",
-        View(colour="crystal structure"),
+        "Its surface is hidden. In Conditions, tick Deform to pull it: red shows where planes have slipped.",
+        View(colour="crystal structure", surfaces=False),
     ),
     "silicon": About(
         "Silicon",
-        "Each atom has four neighbours. Untick Three-body, and the open crystal collapses until it has twelve.",
+        "Each atom has four neighbours. Untick Three-body: the crystal collapses until each has twelve.",
+        View(atom_scale=0.55),
     ),
     "mw-water": About(
         "Water with no hydrogens",
-        "In the mW model, a preference for angles stands in for hydrogen bonds. Untick Three-body to lose it.",
+        "In the mW model, angles stand in for hydrogen bonds. Untick Three-body, and the liquid collapses.",
     ),
     "protein": About(
         "A small protein",

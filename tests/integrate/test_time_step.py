@@ -3,6 +3,7 @@
 import dataclasses
 import pickle
 
+import numpy as np
 import pytest
 from support.ensembles import series
 
@@ -56,3 +57,11 @@ def test_arguments_in_openmms_order_are_refused(kind, arguments):
 def test_named_arguments_mean_what_they_say():
     assert md.Langevin(dt=300, temperature=1.0, friction=0.002).dt == 300
     assert md.Langevin(0.01, 300.0, 0.001).friction == 0.001
+
+
+@pytest.mark.parametrize("element, constant, dt", [("C", 0.3567, 0.001), ("Si", 0.5431, 0.002)])
+def test_a_covalent_crystal_gets_a_step_for_its_fastest_vibration(element, constant, dt):
+    crystal = md.build.lattice("diamond", 2, constant=constant, elements=element)
+    sim = md.Simulation(crystal, md.Tersoff(element), backend="cpu")
+    fastest = 2 * np.pi * 0.0299792 * sim.normal_modes().wavenumbers.max()  # rad/ps
+    assert sim.integrator.dt == dt < 2 * np.pi / fastest / 16

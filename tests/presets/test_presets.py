@@ -16,8 +16,8 @@ TERMS = {
     "three-terms": ("lennard_jones", "coulomb", "soft_sphere"),
 }
 every_liquid = pytest.mark.parametrize("name", TERMS)
-OPEN, FLAT = ("dimer", "cluster", "water", "polymer", "gas-2d", "butene"), ("gas-2d", "crystal-2d")
-OTHERS = (*OPEN, "crystal-2d", "mixture")
+OPEN, FLAT = ("dimer", "cluster", "water", "polymer", "gas-2d", "butene", "copper"), ("gas-2d", "crystal-2d")
+OTHERS = (*OPEN, "crystal-2d", "mixture", "wire", "silicon", "mw-water")
 SIGMA = 0.34
 # With no core left between them, opposite charges fall into each other.
 COLLAPSES = {("salt", "repulsion"), ("water", "repulsion"), ("water", "harmonic_bond")}
@@ -73,7 +73,7 @@ def small_and_doubled(name, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [*TERMS, "crystal-2d", "mixture"])
+@pytest.mark.parametrize("name", [*TERMS, "crystal-2d", "mixture", "silicon"])
 def test_a_doubled_box_holds_the_same_matter(name, monkeypatch):
     small, large = small_and_doubled(name, monkeypatch)
     dimensions = small.system.dimensions
@@ -304,6 +304,40 @@ def test_the_mixture_mixes_and_parts_again():
         sim.toggle("A attracts B", on)
         sim.run(7000)
         assert low < alike(sim) < high
+
+
+def test_a_gpu_gets_the_same_wire(monkeypatch):
+    small, large = small_and_doubled("wire", monkeypatch)
+    assert np.array_equal(small.positions, large.positions)
+
+
+@pytest.mark.slow
+def test_the_grain_of_copper_melts_and_evaporates_without_its_embedding():
+    def crystalline_and_alone(steps):
+        sim.run(steps)
+        nearest_other = KDTree(sim.positions).query(sim.positions, 2)[0][:, 1]
+        return np.sum(md.analysis.local_structure(sim) == "fcc"), np.sum(nearest_other > 0.4)
+
+    sim = load("copper")
+    assert crystalline_and_alone(5000)[0] > 100
+    sim.toggle("embedding", False)
+    assert crystalline_and_alone(5000)[0] < 10
+    sim.set_temperature(1500.0)
+    assert crystalline_and_alone(3000)[1] > 5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name, shell, open_count", [("silicon", 0.29, 4.0), ("mw-water", 0.35, 5.1)])
+def test_without_the_three_body_term_atoms_pack_closely(name, shell, open_count):
+    def neighbours():
+        return np.mean(np.sum(np.linalg.norm(nearest(sim, 16)[1], axis=2) < shell, axis=1))
+
+    sim = load(name)
+    assert neighbours() == pytest.approx(open_count, abs=0.2)
+    for on, low, high in (False, 11, 13), (True, 4.3, 5.5):
+        sim.toggle("three_body", on, relax=True)
+        sim.run(1500)
+        assert low < neighbours() < high
 
 
 def test_the_protein_starts_warm_on_its_constraints():

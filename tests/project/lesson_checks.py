@@ -160,6 +160,21 @@ assert (round(sim.system.charge.sum()), round(acid.system.charge.sum())) == (2, 
 assert len(md.analysis.salt_bridges(acid)) < dry
 """
 
+WIRE = """
+for strain, stress, when, faulted in pulls.values():
+    top = stress.argmax()
+    assert 0.07 < strain[top] < 0.12 and 0 < stress[top:].min() < 0.65 * stress[top], stress[top:]
+    assert faulted[when < strain[top] - 0.02].max() < 5 and faulted.max() > 15, faulted
+metal, pairs = (each[1] for each in pulls.values())
+assert 0.65 < pairs.max() / metal.max() < 0.85 and metal[:10].mean() > pairs[:10].mean() + 1
+np.testing.assert_allclose(*(each.box for each in crystals.values()), atol=2e-3)
+assert abs(ratios["with embedding"] - 1.3 / 3.5) < 0.03 and abs(ratios["pairs only"] - 1) < 0.03, ratios
+assert 15 < strength[50] < 17 and 7.5 < strength[600] < 10.5 and 0 < strength[300] - metal.max() < 2, strength
+np.testing.assert_allclose(elastic["with embedding"], (122, 76), rtol=0.16)
+np.testing.assert_allclose(elastic["pairs only"], elastic["with embedding"][1], rtol=0.01)
+assert round(moved["with embedding"], 2) == -0.03 and round(moved["pairs only"], 2) == 0.04, moved
+"""
+
 CHECKS = {
     "tour.ipynb": TOUR,
     "02-two-atoms.ipynb": TWO_ATOMS,
@@ -173,4 +188,5 @@ CHECKS = {
     "10-inside-the-kernel.ipynb": KERNEL,
     "11-crossing-a-barrier.ipynb": BARRIER,
     "12-a-protein.ipynb": PROTEIN,
+    "13-a-copper-wire.ipynb": WIRE,
 }

@@ -70,8 +70,8 @@ def test_its_links_lead_somewhere(path):
     assert [target for target in links(path) if not (FOLDER / target).exists()] == []
 
 
-def test_there_are_twelve_lessons_and_each_has_a_check():
-    assert len(LESSONS) == 12
+def test_there_are_thirteen_lessons_and_each_has_a_check():
+    assert len(LESSONS) == 13
     assert set(CHECKS) == {path.name for path in LESSONS}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...base.checks import Floats
 from ...expr.evaluate import evaluate
-from ...expr.graph import Real, symbol
+from ...expr.graph import Real, constant, symbol
 from ...expr.mathml import typeset
 from ...forces.by_species import names_in, stem_of
 from ...forces.interaction import Interaction, TracedEnergy
@@ -21,7 +21,7 @@ from . import table_curves, textbook
 _MOST_FORMULAS = 4  # of one function that differs by element
 _SCOPES = {
     Embedding: "For each atom, in the density \u03c1 from its neighbours j within {}.",
-    BondOrder: "For each atom and each neighbour j within {}, with \u03b6 summed over its other neighbours k.",
+    BondOrder: "For each atom and each neighbour j within {}, with \u03b6 from its other neighbours k.",
     Triplet: "For each atom, and each two of its neighbours within {}.",
     Pair: "For each pair within {}",
 }
@@ -77,10 +77,16 @@ def is_built_in(term: Interaction) -> bool:
 
 def adjustable(term: Interaction) -> list[str]:
     """The settings that get a slider. The cutoff does only if the energy still falls to zero there."""
-    used = {stem_of(x) if term.BY_ARM else x for graph in (term.traced.energy, *_graphs(term)) for x in graph.symbols}
+    used = {
+        stem_of(x) if term.BY_ARM else x
+        for graph in (term.traced.energy, *_graphs(term))
+        for x in graph.symbols
+    }
     used |= {"cutoff"} if isinstance(term, Pair) and term.truncation != "plain" else set()
     used -= {key for form in _forms(term) for key in form.fixed}
-    return [key for key in (*term.variable_names(), "cutoff") if key in used]
+    outer = {stem_of(x) for x in term.traced.energy.symbols}
+    keys = sorted(term.variable_names(), key=lambda key: stem_of(key) not in outer)  # as the formulas come
+    return [key for key in (*keys, "cutoff") if key in used]
 
 
 def markup(term: Interaction, system: System) -> str:
@@ -95,18 +101,24 @@ def markup(term: Interaction, system: System) -> str:
             is_scaled = not summed_over and not any(isinstance(x, Real) for x in given.values())
             is_scaled = is_scaled and "scale" in term.traced.energy.symbols
             graphs[", ".join(tables) if graphs else ""] = symbol("scale") * table if is_scaled else table
-            pictures.append(table_curves.picture(tables, letter + " (kJ/mol)" * (not summed_over), coordinates[0]))
+            pictures.append(
+                table_curves.picture(tables, letter + " (kJ/mol)" * (not summed_over), coordinates[0])
+            )
         for elements, graph in list(graphs.items())[:_MOST_FORMULAS]:
             form = textbook.forms().get(graph.key) or textbook.Form(graph)
             equation = typeset(form.graph, coordinates, name=name, summed_over=summed_over)
             words = f"<mtext>&nbsp; for {escape(elements)}</mtext>" * bool(elements)
             equations.append(equation.replace("</math>", f"{words}</math>"))
             equations += [typeset(meaning, (), name=key) for key, meaning in form.where]
+            fixed = {key: term.settings[key] for key in form.fixed if key in form.graph.symbols}
+            equations += [
+                typeset(constant(x), (), name=key) for key, x in fixed.items() if isinstance(x, float)
+            ]
         if len(graphs) > _MOST_FORMULAS:
             equations.append(f"<span>and {len(graphs) - _MOST_FORMULAS} more</span>")
     if pictures:
-        equations = [f'<div class="mdw-lines mdw-stacked">{"".join(equations)}</div>']
-    return f'<div class="mdw-lines">{"".join(equations + pictures)}</div>'
+        equations = [f'<div class="mdw-equations mdw-stacked">{"".join(equations)}</div>']
+    return f'<div class="mdw-equations">{"".join(equations + pictures)}</div>'
 
 
 def _named(key: Any) -> str:

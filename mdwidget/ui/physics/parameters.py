@@ -142,7 +142,9 @@ def _guessed_dimensions(term: Interaction) -> dict[str, Dimension]:
             return {}
         energy = substitute(energy, {term.FUNCTIONS["energy"][-1]: summed.energy})
     if term.BY_ARM:
-        energy = substitute(energy, {x: symbol(stem_of(x)) for x in energy.symbols if stem_of(x) in parameters})
+        energy = substitute(
+            energy, {x: symbol(stem_of(x)) for x in energy.symbols if stem_of(x) in parameters}
+        )
     if isinstance(term, Bias):
         lengths = [key for key, variable in term.by_symbol.items() if variable.unit == "nm"]
         free = [symbol(key) for key in ("r", "x", "y", "z") if key not in parameters]

@@ -12,7 +12,7 @@ from ...expr.graph import Real, symbol
 from ...expr.math import exp
 from ...forces.catalogue import covalent, metallic, potentials
 
-_FADES = "fc falls smoothly from 1 to 0 at the cutoff."
+_FADES = "The last factor, f, fades from 1 to 0 at the cutoff."
 
 
 class Form(NamedTuple):
@@ -30,22 +30,31 @@ def key_of(function: Callable[..., Any]) -> str:
 @functools.cache
 def forms() -> dict[str, Form]:
     """By the key of the function's own graph."""
-    r, rij, rik, p, q, A, B, x = map(symbol, ("r", "rij", "rik", "p", "q", "A", "B", "x"))
-    size, c, d, n, b, g = map(symbol, ("size", "c", "d", "n", "b", "g"))
+    r, rij, rik, p, q, A, B, x = map(symbol, ("r", "rij", "rik", "p", "q", "A", "B", "x(r)"))
+    size, c, d, n, b, g = map(symbol, ("size", "c", "d", "n", "b(zeta)", "g(theta)"))
     fading, fading_ij, fading_ik = (symbol(f"f_c({each})") for each in ("r", "rij", "rik"))
     bend, lambda2 = (symbol("cos_theta") - symbol("cos_theta0")) ** 2, symbol("lambda2")
-    stretch = (("x", r / symbol("r0") - 1),)
-    angular = (("g", symbol("gamma") * (1 + c**2 / d**2 - c**2 / (d**2 + bend))),)
-    order = (("b", (1 + (symbol("beta") * symbol("zeta")) ** n) ** (-1 / (2 * n))),)
-    arms = exp(symbol("decay_ij") / (rij - symbol("end_ij")) + symbol("decay_ik") / (rik - symbol("end_ik")))
+    stretch = (("x(r)", r / symbol("r0") - 1),)
+    angular = (("g(theta)", symbol("gamma") * (1 + c**2 / d**2 - c**2 / (d**2 + bend))),)
+    order = (("b(zeta)", (1 + (symbol("beta") * symbol("zeta")) ** n) ** (-1 / (2 * n))),)
     bond = symbol("repulsion") * exp(-p * x) - symbol("attraction") * exp(-2 * q * x)
+
+    def three_body(end: str) -> Real:
+        ij, ik = (
+            symbol(f"decay_{arm}") / (symbol(f"r{arm}") - symbol(f"{end}_{arm}")) for arm in ("ij", "ik")
+        )
+        arms: Real = exp(ij + ik)
+        return symbol("strength") * bend * arms
+
     by_function: dict[Callable[..., Any], Form] = {
         metallic.SecondMomentPair.function: Form(bond * fading, stretch, _FADES),
         metallic.density: Form(symbol("share") * exp(-2 * q * x) * fading, stretch, _FADES, ("reach",)),
         covalent.StillingerWeberPair.function: Form(
             A * (B * (size / r) ** p - (size / r) ** q) * exp(size / (r - symbol("cutoff")))
         ),
-        potentials.ShortenedTriplet.function: Form(symbol("strength") * bend * arms, fixed=("end",)),
+        potentials.ShortenedTriplet.function: Form(three_body("end"), fixed=("end",)),
+        covalent.StillingerWeberTriplet.function: Form(three_body("cutoff")),
+        metallic.embedding: Form(metallic.embedding(symbol("rho"), symbol("band"))),
         covalent.TersoffRepulsion.function: Form(
             A * exp(-symbol("lambda1") * r) * fading, (), _FADES, ("R", "D")
         ),
@@ -60,7 +69,4 @@ def forms() -> dict[str, Form]:
             (1 - b) * B * exp(-lambda2 * rij) * fading_ij / 2, order, _FADES, ("R", "D")
         ),
     }
-    as_they_are = metallic.embedding, covalent.StillingerWeberTriplet.function
-    for function in as_they_are:
-        by_function[function] = Form(function(*map(symbol, inspect.signature(function).parameters)))
     return {key_of(function): form for function, form in by_function.items()}
