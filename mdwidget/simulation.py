@@ -418,10 +418,12 @@ class Simulation:
         """Change parameters or options of one interaction. A new value of a number compiles nothing."""
         switching.update(self.stepper, self._name(name), parameters)
 
-    def add(self, interaction: Interaction, *, relax: bool = False) -> None:
-        """Add an interaction, switched on. It replaces one of the same name, so a cell can be run again."""
-        (term,) = forcefield.as_interactions([interaction])
-        switching.add(self.stepper, term, relax)
+    def add(self, interaction: Interaction | Sequence[Interaction], *, relax: bool = False) -> None:
+        """Add an interaction, or a potential's tuple of them, switched on.
+
+        Each replaces one of the same name, so a cell can be run again.
+        """
+        switching.add(self.stepper, forcefield.as_interactions([interaction]), relax)
 
     def remove(self, name: str) -> None:
         """Take an interaction away altogether. To keep it for later, toggle it off instead."""

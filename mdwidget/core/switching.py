@@ -1,6 +1,6 @@
 """Changing a simulation's tuple of interactions while other threads keep it running."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,16 +35,17 @@ def update(stepper: Stepper, name: str, settings: Mapping[str, Any]) -> None:
     change(stepper, lambda old: (tuple(map(updated, old.interactions)), old.enabled))
 
 
-def add(stepper: Stepper, term: Interaction, relax: bool) -> None:
-    term = term.selected(stepper.context.system)
-    if isinstance(term, OfVariables):
-        _check_bias(stepper.context, term)
+def add(stepper: Stepper, terms: Iterable[Interaction], relax: bool) -> None:
+    new = {term.name: term.selected(stepper.context.system) for term in terms}
+    for term in new.values():
+        if isinstance(term, OfVariables):
+            _check_bias(stepper.context, term)
 
     def edit(old: ForceField) -> tuple[tuple[Interaction, ...], Iterable[str]]:
-        by_name = {other.name: other for other in (*old.interactions, term)}
-        return tuple(by_name.values()), [*old.enabled, term.name]
+        by_name = {other.name: other for other in old.interactions} | new
+        return tuple(by_name.values()), [*old.enabled, *new]
 
-    change(stepper, edit, relax=relax, added=term.name)
+    change(stepper, edit, relax=relax, added=new.keys())
 
 
 def _check_bias(context: Context, term: OfVariables) -> None:
@@ -65,7 +66,7 @@ def remove(stepper: Stepper, name: str) -> None:
     change(stepper, lambda old: (tuple(term for term in old.interactions if term.name != name), old.enabled))
 
 
-def change(stepper: Stepper, edit: Edit, *, relax: bool = False, added: str | None = None) -> None:
+def change(stepper: Stepper, edit: Edit, *, relax: bool = False, added: Collection[str] = ()) -> None:
     """Compile without the lock, so that the old kernel keeps running; then swap."""
     context, relax = stepper.context, checks.flag("relax", relax)
     while True:
@@ -114,19 +115,24 @@ def _switch(stepper: Stepper, new: ForceField, relax: bool) -> None:
 
 
 def prepare(
-    stepper: Stepper, interactions: tuple[Interaction, ...], enabled: Iterable[str], added: str | None = None
+    stepper: Stepper,
+    interactions: tuple[Interaction, ...],
+    enabled: Iterable[str],
+    added: Collection[str] = (),
 ) -> ForceField:
     """Check and compile these terms for the present state, which stays as it is."""
     chosen, context = set(enabled), stepper.context
     placements = {
-        term.name: _placement(stepper, term, term.name in chosen, term.name == added)
+        term.name: _placement(stepper, term, term.name in chosen, term.name in added)
         for term in external_terms(interactions)
     }
     old = context.forcefield
     hills = {
         term.name: old.hills[term.name].times_as_high(term.filling / old.named(term.name).filling)
         for term in metadynamics_terms(interactions)
-        if term.name in old.hills and term.name != added and term.variables == old.named(term.name).variables
+        if term.name in old.hills
+        and term.name not in added
+        and term.variables == old.named(term.name).variables
     }
     new = forcefield.build(context.engine, context.box, interactions, chosen, placements, old, hills)
     if not new.kernels.cached:

@@ -26,8 +26,10 @@ def example(name):
     if issubclass(kind, listed.External):
         return entry(**settings)
     if "R" in entry._parameters:  # Tersoff's terms end there, before any two of these atoms meet
-        settings |= {"R": 0.7, "D": 0.2} | {key: 10.0 for key in entry._parameters if "lambda" in key}
+        settings |= {"R": 0.7, "D": 0.2} | {key: 10.0 for key in settings if "lambda" in key}
         settings |= {key: 1e3 for key in "AB" if key in entry._parameters}
+    if "r0" in settings and "fade" in settings:
+        settings |= {"r0": 0.45, "fade": 0.3}
     if issubclass(kind, Triplet):
         return entry(cutoff=0.9, strength=20.0, **settings)
     return entry(cutoff=0.9, special_scale=0.5, **settings)

@@ -10,9 +10,10 @@ from ..interaction import Parameter
 from ..pair import PairOverImages
 
 _bond = pair.of_kind(PairOverImages)
-_DECAY = Parameter(1.2 * 0.20951, "nm", positive=True)
-_MIDDLE, _HALF_WIDTH = Parameter(0.285, "nm", positive=True), Parameter(0.015, "nm")
-_B, _LAMBDA2 = Parameter(471.18 * units.eV, "kJ/mol"), Parameter(17.322, "1/nm")
+_DECAY = Parameter(1.2 * 0.20951, "nm", slider=(0.1, 0.4), positive=True)
+_MIDDLE = Parameter(0.285, "nm", slider=(0.15, 0.3), positive=True)
+_HALF_WIDTH = Parameter(0.015, "nm", slider=(0.005, 0.03), positive=True)
+_B, _LAMBDA2 = Parameter(471.18 * units.eV, "kJ/mol"), Parameter(17.322, "1/nm", slider=(12.0, 24.0))
 _LARGEST_EXPONENT = 69.0776  # as in LAMMPS: its exponential is 1e30
 
 
@@ -21,9 +22,9 @@ def StillingerWeberPair(
     r: Real,
     cutoff: Real,
     A: Real = Parameter(7.049556277 * 2.1683 * units.eV, "kJ/mol"),
-    B: Real = Parameter(0.6022245584),
-    size: Real = Parameter(0.20951, "nm", positive=True),
-    p: Real = Parameter(4.0),
+    B: Real = Parameter(0.6022245584, slider=(0.3, 1.0)),
+    size: Real = Parameter(0.20951, "nm", slider=(0.15, 0.3), positive=True),
+    p: Real = Parameter(4.0, slider=(2.0, 8.0)),
     q: Real = Parameter(0.0, slider=(0.0, 4.0)),
 ) -> Real:
     """A bond between neighbours, which fades to nothing at the cutoff. By itself it packs atoms closely."""
@@ -49,9 +50,8 @@ def StillingerWeberTriplet(
 
 
 def _fading(r: Real, R: Real, D: Real) -> Real:
-    """From 1 at R - D to 0 at R + D. Some published sets have D = 0, which is a step."""
-    across = where(D > 0, (r - R) / D, where(r < R, -1.0, 1.0))
-    turn: Real = sin(math.pi / 2 * minimum(maximum(across, -1.0), 1.0))
+    """From 1 at R - D to 0 at R + D."""
+    turn: Real = sin(math.pi / 2 * minimum(maximum((r - R) / D, -1.0), 1.0))
     return (1 - turn) / 2
 
 
@@ -59,7 +59,7 @@ def _fading(r: Real, R: Real, D: Real) -> Real:
 def TersoffRepulsion(
     r: Real,
     A: Real = Parameter(1830.8 * units.eV, "kJ/mol"),
-    lambda1: Real = Parameter(24.799, "1/nm"),
+    lambda1: Real = Parameter(24.799, "1/nm", slider=(20.0, 36.0)),
     R: Real = _MIDDLE,
     D: Real = _HALF_WIDTH,
 ) -> Real:
@@ -84,7 +84,7 @@ def tersoff_environment(
     d: Real = Parameter(16.217, positive=True),
     cos_theta0: Real = Parameter(-0.59825, slider=(-1.0, 1.0)),
     lambda3: Real = Parameter(0.0, "1/nm", slider=(0.0, 20.0)),
-    m: Real = Parameter(3.0),
+    m: Real = Parameter(3.0, slider=(1.0, 3.0)),
     R: Real = _MIDDLE,
     D: Real = _HALF_WIDTH,
 ) -> Real:
@@ -100,7 +100,7 @@ def tersoff_weakening(
     B: Real = _B,
     lambda2: Real = _LAMBDA2,
     beta: Real = Parameter(1.1e-6),
-    n: Real = Parameter(0.78734, positive=True),
+    n: Real = Parameter(0.78734, slider=(0.4, 1.5), positive=True),
     R: Real = _MIDDLE,
     D: Real = _HALF_WIDTH,
 ) -> Real:

@@ -137,6 +137,18 @@ def stillinger_weber(entries: Entries, labels: Mapping[str, str]) -> Terms:
     return covalent.StillingerWeberPair(**two), covalent.StillingerWeberTriplet(**three)
 
 
+def _fading(names: tuple[str, ...], x: Constants, cutoff: float) -> Constants:
+    """R and D. Where D is 0 the functions stop with a step, which is left to the cutoff."""
+    if x["D"]:
+        return {"R": x["R"], "D": x["D"]}
+    if 0 < x["R"] < cutoff:
+        raise ValueError(
+            f"the entry {' '.join(names)} has D = 0, and a shorter R than another for {names[0]} and "
+            f"{names[-1]}. Give it a small D, such as 0.01"
+        )
+    return {"R": x["R"] + 2 * _NO_REACH, "D": _NO_REACH}
+
+
 def tersoff(entries: Entries, labels: Mapping[str, str]) -> Terms:
     """An entry has m, gamma, lambda3, c, d, cos_theta0, n, beta, lambda2, B, R, D, lambda1 and A."""
     bonds = {names[:2]: x for names, x in entries.items() if names[1] == names[2]}
@@ -148,15 +160,15 @@ def tersoff(entries: Entries, labels: Mapping[str, str]) -> Terms:
         (covalent.TersoffAttraction, "attraction", ("B", "lambda2", "R", "D")),
     ):
         own = _whatever_the_order({ij: {key: x[key] for key in keys} for ij, x in shared.items()}, keys[0])
-        own = {names: x | {"cutoff": max(x["R"] + x["D"], _NO_REACH)} for names, x in own.items()}
-        own = {names: x | {"R": x["R"] or _NO_REACH} for names, x in own.items()}
+        ends = {names: max(x["R"] + x["D"], _NO_REACH) for names, x in own.items()}
+        own = {ij: x | _fading(ij, x, ends[ij]) | {"cutoff": ends[ij]} for ij, x in own.items()}
         terms.append(kind(name=name, elements=[*labels], **settings(own, labels)))
 
     reach = dict.fromkeys(bonds, _NO_REACH)
     for (i, _, k), x in entries.items():
         reach[i, k] = max(reach.get((i, k), 0.0), x["R"] + x["D"])
     # Files have zeros for the constants that have no effect.
-    angles = {names: x | {"R": x["R"] or _NO_REACH, "d": x["d"] or 1.0} for names, x in entries.items()}
+    angles = {ijk: x | _fading(ijk, x, reach[ijk[::2]]) | {"d": x["d"] or 1.0} for ijk, x in entries.items()}
     bonds = {names: x | {"n": x["n"] or 1.0} for names, x in bonds.items()}
     order = BondOrder(
         covalent.tersoff_environment,

@@ -170,7 +170,8 @@ def parsed(lines: Sequence[Line], at: int, ends_whole: bool) -> Tables:
         except _LayoutError as misfit:
             misfits.append(misfit)
         else:
-            _check_last_number(rows, ends_whole)
+            if not ends_whole and len(rows[-1][1]) >= len(rows[-1][0].words):
+                _check_last_number(rows)
             return tables
     raise ValueError(str(max(misfits, key=lambda misfit: misfit.tables)))
 
@@ -192,10 +193,10 @@ def _check_surplus(cursor: _Cursor, species: int, n_r: int) -> None:
         )
 
 
-def _check_last_number(rows: Sequence[tuple[Line, list[float]]], ends_whole: bool) -> None:
+def _check_last_number(rows: Sequence[tuple[Line, list[float]]]) -> None:
     """Tables end near zero, so one that has lost its last exponent ends with a jump."""
-    *_, before, last = (x for _, numbers in rows[-2:] for x in [0.0, 0.0][len(numbers) :] + numbers)
-    if not ends_whole and abs(last) > max(10 * abs(before), 1e-6):
+    *_, before, last = [0.0, *rows[-2][1], *rows[-1][1]]
+    if abs(last) > max(10 * abs(before), 1e-6):
         raise ValueError(f"it is cut short within its last number, {rows[-1][0].words[-1]}. Fetch it again")
 
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 # Fortran leaves out the E before an exponent of three digits, and the space before a minus in a full field.
 _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[eEdD]([+-]?\d+)|([+-]\d{3})(?![\d.]))?(?=[+-]|$)")
+# As Windows prints an infinity or a NaN, and Fortran a number that is too wide.
+_NO_VALUE = re.compile(r"[+-]?1\.#(INF|IND|QNAN)\S*|-?nan\(ind\)|\*{4,30}(?=[ \t]*[+-]?\d\.)")
 
 
 class Line(NamedTuple):
@@ -15,6 +17,7 @@ class Line(NamedTuple):
 def lines_of(text: str) -> list[Line]:
     """Without comments and blank lines. Nor with what ends a DOS file."""
     plain = text.replace(",", " ").replace("\N{MINUS SIGN}", "-").replace("\x1a", " ")
+    plain = _NO_VALUE.sub(" nan", plain)
     split = (line.partition("#")[0].split() for line in plain.split("\n"))
     return [Line(number, words) for number, words in enumerate(split, 1) if words]
 

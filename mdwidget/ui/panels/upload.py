@@ -121,7 +121,8 @@ class Upload(Feature):
         try:
             self.session.replace(self._simulation(name, content))
         except Exception as error:  # a handler's error would go to a log that nobody reads
-            self._say("mdw-refusal", "alert", f"<b>{escape(name)} was not opened:</b> {escape(str(error))}")
+            verb = "applied" if is_named_as_potential(name) else "opened"
+            self._say("mdw-refusal", "alert", f"<b>{escape(name)} was not {verb}:</b> {escape(str(error))}")
 
     def _simulation(self, name: str, content: memoryview | None) -> Simulation:
         if content is None or len(content) > MOST_BYTES:

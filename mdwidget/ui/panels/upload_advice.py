@@ -21,7 +21,7 @@ _REWORDINGS = (
     (r", or list only the other elements in elements=", ""),
     (
         r"Pass units='real' if(.*) or units='metal'",
-        rf"Upload it again with Units set to real if\1 or to metal",
+        r"Upload it again with Units set to real if\1 or to metal",
     ),
     (r"Leave out units=", f"Set Units to {AUTOMATIC}"),
     (r"elements= names", "Elements names"),

@@ -75,7 +75,7 @@ def applied(potential: Potential, old: Simulation) -> Simulation:
         if new.integrator.dt > step:
             new.integrator = dataclasses.replace(new.integrator, dt=step)
     title = about.title if about else CAPTIONS.get(old, ("", ""))[0]
-    text = f"{', '.join(system.species[0])} with the potential {potential.name}."
+    text = f"{', '.join(system.species[0])} with a real potential: {potential.name}."
     CAPTIONS[new] = title, " ".join([text, *notes])
     if old in UPLOADED:
         UPLOADED[new] = UPLOADED[old]
@@ -83,7 +83,7 @@ def applied(potential: Potential, old: Simulation) -> Simulation:
 
 
 def _from_catalogue(name: str, system: System) -> Potential:
-    return Potential(f"of the catalogue: {name}", _CATALOGUE[name][0](system))
+    return Potential(name, _CATALOGUE[name][0](system))
 
 
 def choices_for(simulation: Simulation) -> dict[str, Callable[[], Potential]]:

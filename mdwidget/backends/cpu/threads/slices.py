@@ -37,7 +37,11 @@ class Slice:
         dtype = self.real if kind == "real" else np.dtype(kind)
         size = math.prod(shape) * dtype.itemsize
         room = size + 2 * _CACHE_LINE  # no other array shares its last line
-        memory = np.frombuffer(mmap.mmap(-1, room, access=mmap.ACCESS_COPY), np.uint8) if sparse else np.zeros(room, np.uint8)
+        memory = (
+            np.frombuffer(mmap.mmap(-1, room, access=mmap.ACCESS_COPY), np.uint8)
+            if sparse
+            else np.zeros(room, np.uint8)
+        )
         start = -memory.ctypes.data % _CACHE_LINE
         array = memory[start : start + size].view(dtype).reshape(shape)
         setattr(self.state, field, memory.ctypes.data + start)
