@@ -26,6 +26,7 @@ SHORT = {"rc": "cutoff", "epsilonr": "dielectric", "phi0": "phase", "n": "period
 
 def spelt_out(text):
     """A Greek letter by its name in Unicode, which writes lambda without the b. Other text stays."""
+    text = text.replace("cos\N{GREEK SMALL LETTER THETA}", "costheta")
     match unicodedata.name(text, "").split() if len(text) == 1 else []:
         case ["GREEK", case, "LETTER", name]:
             return name.title() if case == "CAPITAL" else name.lower()

@@ -186,6 +186,14 @@ def test_a_table_may_have_no_value_at_zero(word, read):
     np.testing.assert_array_equal(*(sim.forces() for sim in sims))
 
 
+def test_numbers_may_be_left_over_if_the_counts_are_right(read):
+    column = setfl(["Cu"], write=lambda *tables: written(*tables, width=1))
+    assert_same(read("a.eam", column + "0\n0\n"), read("b.eam", column))
+    for grid in "200 0.02 203", "201 0.02 202", "198 0.02 203":
+        with pytest.raises(ValueError, match="more than the counts"):
+            read("c.eam", column.replace("201 0.02 203", grid))
+
+
 def test_elements_are_found_by_mass_or_in_capitals_and_may_be_mapped(read):
     assert read("a.eam", funcfl("1 63.55 3.615 FCC\n"))[0].elements == ("Cu",)
     expected = materials.exact(ALLOY, read("a.set", setfl())).energies()

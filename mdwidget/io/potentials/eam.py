@@ -55,6 +55,7 @@ class _Cursor:
         self.rows, self._run_on = iter(rows), run_on
         self.left: list[float] = []
         self.count = 0
+        self.last: Floats = np.zeros(0)
 
     def _next(self, what: str) -> tuple[Line, list[float]]:
         if (row := next(self.rows, None)) is None:
@@ -64,7 +65,7 @@ class _Cursor:
     def heading(self, name: str) -> None:
         line, numbers = self._next(f"before the tables of {name}")
         whole = numbers and numbers[0] == abs(numbers[0]) // 1 and "e" not in line.words[0].lower()
-        if self.left or not whole or not 2 <= len(numbers) <= 4 or not numbers[1] > 0:
+        if self.left or not whole or len(numbers) < 2 or not numbers[1] > 0:
             raise _LayoutError(
                 f"line {line.number} should give the atomic number and mass of {name}, but has "
                 f"{' '.join(line.words)[:40]!r}. Check the counts of elements and points at its top",
@@ -91,7 +92,8 @@ class _Cursor:
             place = first + int(finite[first:].argmin()) if not finite[first:].all() else first - 1
             raise _LayoutError(f"value {place + 1:,} of {what} is {table[place]}. Mend the file", self.count)
         table[:first] = table[first] if at_zero is None else at_zero
-        return np.asarray(np.clip(table, -_LARGEST, _LARGEST))
+        self.last = np.clip(table, -_LARGEST, _LARGEST)
+        return self.last
 
     def surplus(self) -> list[float]:
         """Up to any text that follows the tables."""
@@ -177,7 +179,11 @@ def parsed(lines: Sequence[Line], at: int, ends_whole: bool) -> Tables:
 
 
 def _check_surplus(cursor: _Cursor, species: int, n_r: int) -> None:
-    """With one element, no heading has shown that the counts are right, so no number may be left over."""
+    """Numbers may be left over only if the counts are seen to be right.
+
+    A second element's heading shows that. So does a last table that starts high: with counts that are too
+    low, it would start with the zeros that end the one before.
+    """
     surplus, remedy = cursor.surplus(), "which is not supported. Take an eam/alloy or eam/fs file"
     if len(surplus) == species * (species + 1) * n_r:
         raise _LayoutError(
@@ -185,7 +191,8 @@ def _check_surplus(cursor: _Cursor, species: int, n_r: int) -> None:
         )
     if species > 1 and any(x == k + 1 and x > 0 for k, x in enumerate(surplus[-2::-1], -1)):
         raise _LayoutError(f"it ends in a polynomial, as for the style eam/cd, {remedy}", cursor.count)
-    if len(surplus) >= (n_r if species > 1 else 1):
+    aligned = species > 1 or np.abs(cursor.last[: 1 + (len(surplus) > 2)]).max() > 1e-3
+    if len(surplus) >= (n_r // 10 + 1 if aligned else 1):
         raise _LayoutError(
             f"it has {len(surplus):,} numbers more than the counts at its top call for. Check those counts, "
             "and remove the numbers if they belong to no table",

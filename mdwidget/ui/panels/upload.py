@@ -76,7 +76,7 @@ class Upload(Feature):
     _offer: ProteinOffer | None = None
 
     def offers(self) -> list[widgets.Widget]:
-        """For under the caption: a real model, if the illustrative one on show is of a protein or a material."""
+        """For under the caption: a real model, if the illustrative one is of a protein or a material."""
         if not self.session.shows(self.name):
             return []
         if file := FILES.get(self.session.simulation):
@@ -175,9 +175,9 @@ class Upload(Feature):
         if others := potential.lacks(old.system):
             known = terms[0].elements
             raise ValueError(
-                f"it is for {', '.join(known)}, but there are atoms of {', '.join(others[:8])} on show. Upload "
-                "a structure of its elements, for which it is then offered; or upload it again with Elements "
-                f"filled in, as in {others[0]}={closest(others[0], known) or known[0]}"
+                f"it is for {', '.join(known)}, but there are atoms of {', '.join(others[:8])} on show. "
+                "Upload a structure of its elements, for which it is then offered; or upload it again with "
+                f"Elements filled in, as in {others[0]}={closest(others[0], known) or known[0]}"
             )
         return upload_potential.applied(potential, old)
 

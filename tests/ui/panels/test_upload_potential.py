@@ -26,7 +26,7 @@ def test_a_potential_for_other_atoms_is_kept_and_offered_for_the_next_structure(
     ui = drive().show()
     before = ui.sim
     send(ui, "<b>mine.sw", SILICON)
-    assert "it is for Si, but there are atoms of" in ui.text("mdw-refusal")
+    assert "it is for Si, but there are atoms of" in ui.text("mdw-refusal tex2jax_ignore")
     assert ui.explorer.simulation is before
     send(ui, "POSCAR", CELL)
     ui = Driver(ui.explorer).show()
@@ -47,7 +47,7 @@ def test_a_run_goes_on_under_an_uploaded_potential_with_its_conditions(drive):
     sim.run(20)
     ui = drive(sim).show()
     send(ui, "cut.sw", SILICON[:40])
-    assert "cannot read cut.sw" in ui.text("mdw-refusal") and ui.explorer.simulation is sim
+    assert "cannot read cut.sw" in ui.text("mdw-refusal tex2jax_ignore") and ui.explorer.simulation is sim
     send(ui, "no ending", SILICON)
     new = ui.explorer.simulation
     assert [term.name for term in new.interactions] == ["two_body", "three_body", "tether"]
