@@ -92,7 +92,7 @@ class _Cursor:
             place = first + int(finite[first:].argmin()) if not finite[first:].all() else first - 1
             raise _LayoutError(f"value {place + 1:,} of {what} is {table[place]}. Mend the file", self.count)
         table[:first] = table[first] if at_zero is None else at_zero
-        self.last = np.clip(table, -_LARGEST, _LARGEST)
+        self.last = np.asarray(np.clip(table, -_LARGEST, _LARGEST))
         return self.last
 
     def surplus(self) -> list[float]:
