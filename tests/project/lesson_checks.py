@@ -171,7 +171,8 @@ np.testing.assert_allclose(*(each.box for each in crystals.values()), atol=2e-3)
 assert abs(ratios["with embedding"] - 1.3 / 3.5) < 0.03 and abs(ratios["pairs only"] - 1) < 0.03, ratios
 assert 15 < strength[50] < 17 and 7.5 < strength[600] < 10.5 and 0 < strength[300] - metal.max() < 2, strength
 np.testing.assert_allclose(elastic["with embedding"], (122, 76), rtol=0.16)
-np.testing.assert_allclose(elastic["pairs only"], elastic["with embedding"][1], rtol=0.01)
+np.testing.assert_allclose(*elastic["pairs only"], rtol=1e-3)
+assert abs(elastic["pairs only"][1] / elastic["with embedding"][1] - 1) < 0.02  # their sizes differ by 0.1%
 assert round(moved["with embedding"], 2) == -0.03 and round(moved["pairs only"], 2) == 0.04, moved
 """
 

@@ -89,7 +89,7 @@ class Monkey:
     def send(self):
         rng, sim = self.rng, self.driver.sim
         if self.pull is None or rng.random() < 0.3:
-            atom = rng.randrange(sim.system.n_atoms) % len(self.driver.frames[-1].positions)
+            atom = rng.randrange(sim.system.n_atoms) % max(len(self.driver.frames[-1].positions), 1)
             self.pull = {
                 "type": "pull",
                 "atom": atom,

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.slow
 ACTIONS = 500
 # With few drawers, the barostat and the deformation get enough clicks to meet each other, Rewind and Compare.
 OF_THE_BOX = ["play", "reset", "speed", "drag", "plots", "conditions", "rewind", "compare", "status"]
+ALIKE = "copper", "mw-water"  # they have the terms of "wire" and "silicon"
 SEED = os.environ.get("MDWIDGET_MONKEY_SEED", "0")
 
 
@@ -39,7 +40,7 @@ def errors(monkeypatch):
 @pytest.mark.parametrize(
     ("preset", "controls"),
     [
-        *(pytest.param(name, None, id=name) for name in md.presets.names()),
+        *(pytest.param(name, None, id=name) for name in md.presets.names() if name not in ALIKE),
         pytest.param("crystal-2d", OF_THE_BOX, id="deformed"),
     ],
 )
