@@ -4,9 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from ..forces.interaction import Interaction
+from ..forces.interaction import Interaction, same_setting
 from .context import Context
 from .coupling import Coupling
 from .ledger import WORK
@@ -71,9 +69,6 @@ class Ensemble:
 
 
 def _same(one: Interaction, other: Interaction) -> bool:
-    first, second = one.settings, other.settings
     return one is other or (
-        one.traced.energy.key == other.traced.energy.key
-        and first.keys() == second.keys()
-        and all(np.array_equal(first[key], second[key]) for key in first)
+        same_setting(one.traced, other.traced) and same_setting(one.settings, other.settings)
     )

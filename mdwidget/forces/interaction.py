@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NoReturn, Self
 
+import numpy as np
+
 from ..base import checks
 from ..base.checks import Floats
 from ..expr.graph import Real
@@ -183,6 +185,15 @@ class Interaction(ABC):
             elif key not in defaults or value != defaults[key]:
                 shown.append(f"{key}={value!r}")
         return f"{self.traced.title}({', '.join(shown)})"
+
+
+def same_setting(one: Any, other: Any) -> bool:
+    """For numbers, tables and traced functions, and dicts of them."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same_setting(one[key], other[key]) for key in one)
+    if isinstance(one, TracedEnergy) and isinstance(other, TracedEnergy):
+        return one.energy.key == other.energy.key
+    return np.array_equal(one, other)
 
 
 @functools.lru_cache

@@ -22,7 +22,7 @@ from ..forces.bias import Bias
 from ..forces.by_species import ARMS
 from ..forces.calculator import Calculator
 from ..forces.formula import Formula
-from ..forces.interaction import Interaction, ParameterInfo, TracedEnergy, snake_case
+from ..forces.interaction import Interaction, ParameterInfo, TracedEnergy, same_setting, snake_case
 from ..forces.registry import DECORATORS, catalogue_name, class_name, decorator_name
 from ..forces.two_functions import TwoFunctions
 from ..forces.variables import CollectiveVariable
@@ -136,15 +136,7 @@ def _changes(before: Iterable[Interaction], terms: list[Interaction], writer: _T
 
 
 def _differences(settings: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: v for key, v in settings.items() if key not in base or not _are_equal(v, base[key])}
-
-
-def _are_equal(one: Any, other: Any) -> bool:
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and not _differences(one, other)
-    if isinstance(one, TracedEnergy) and isinstance(other, TracedEnergy):
-        return one.energy.key == other.energy.key
-    return np.array_equal(one, other)
+    return {key: v for key, v in settings.items() if key not in base or not same_setting(v, base[key])}
 
 
 class _Name(str):

@@ -89,11 +89,13 @@ class Monkey:
     def send(self):
         rng, sim = self.rng, self.driver.sim
         if self.pull is None or rng.random() < 0.3:
-            atom = rng.randrange(sim.system.n_atoms) % max(len(self.driver.frames[-1].positions), 1)
+            shown = self.driver.frames[-1].positions
+            shown = shown if len(shown) else np.zeros((1, 3))  # the view may hide them all
+            atom = rng.randrange(sim.system.n_atoms) % len(shown)
             self.pull = {
                 "type": "pull",
                 "atom": atom,
-                "start": self.driver.frames[-1].positions[atom].tolist(),
+                "start": shown[atom].tolist(),
             }
         pull = {**self.pull, "to": [x + rng.uniform(-3, 3) for x in self.pull["start"]]}
         serial = self.driver.stage.spectrum.get("serial", 0)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 
 from ...core.stability import UnstableError
+from ...forces.registry import catalogue_name
 from ...simulation import Simulation
 from ..controls import checkboxes
 from ..jupyter import widgets
@@ -16,6 +17,8 @@ from ..transport.frames import Frame, FrameEncoder
 
 _BEFORE = "Copies the run as it is now into a branch B, and plays both side by side."
 _DURING = "A has the solid curves, and takes all the other controls. B has the dashed ones."
+
+_WALLS = "SoftWalls", "SphericalContainer"  # which only keep atoms in view
 
 
 class Compare(Feature):
@@ -73,7 +76,8 @@ class Compare(Feature):
         if offered != self._offered:
             self._offered = offered
             self._choice.options = [*offered, ("Nothing", "")]
-            self._choice.index = max(len(offered) - 1, 0)
+            telling = [k for k, term in enumerate(self.session.terms) if catalogue_name(term) not in _WALLS]
+            self._choice.index = max(telling, default=0)
         if branch is not None and switcher is not None:
             self._checkboxes.follow(branch.interactions, switcher.wanted)
         mark(self._before, "mdw-hidden", branch is not None)

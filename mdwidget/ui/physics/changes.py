@@ -10,7 +10,7 @@ from ...analysis.thermodynamics import pressure_unit
 from ...base.constants import BOLTZMANN
 from ...core.checkpoint import Checkpoint
 from ...expr.mathml import plain_symbol
-from ...forces.interaction import Interaction
+from ...forces.interaction import Interaction, same_setting
 from ...integrate.brownian import Brownian
 from ...model.system import System
 from ...simulation import Simulation
@@ -110,14 +110,8 @@ def _changed_settings(old: Interaction, new: Interaction, system: System) -> lis
     if old is new:
         return []
     first, second = settings(old, system), settings(new, system)
-    keys = [key for key in second if key not in first or not _same(first[key], second[key])]
+    keys = [key for key in second if key not in first or not same_setting(first[key], second[key])]
     return [plain_symbol(key, new.traced.energy.symbols) for key in keys]
-
-
-def _same(one: object, other: object) -> bool:
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
-    return np.array_equal(np.asarray(one), np.asarray(other))
 
 
 def listed(words: list[str], conjunction: str = "and") -> str:

@@ -127,6 +127,7 @@ def test_every_slider_changes_the_energy_and_restore_undoes_it(drawer, case):
             slider, before = card[label], card.sim.energies()[term.name]
             card.slide(label, slider.value + ((slider.min - slider.value) / 20 or slider.max / 2))
             assert card.sim.energies()[term.name] != before, (term.name, label, card.refusal)
+        card.sim.run(2)
         (change,) = risky_changes(start, card.sim.stepper.checkpoint(), card.sim)
         assert change.term == term.name
         card["Restore"].click()
@@ -161,3 +162,9 @@ def test_a_collapse_names_the_term_that_is_off_and_ticking_it_recovers(case, off
     sim.toggle(off.lower(), True, relax=True)
     sim.run(600)
     assert sim.temperature() < 1000 and sim.potential_energy() < 0
+
+
+def test_compare_offers_to_switch_the_embedding_before_the_container(drive):
+    driver = drive("copper")
+    driver.open("Compare")
+    assert driver["Switch in B"].value == "embedding"
