@@ -25,7 +25,7 @@ def StillingerWeberPair(
     B: Real = Parameter(0.6022245584, slider=(0.3, 1.0)),
     size: Real = Parameter(0.20951, "nm", slider=(0.15, 0.3), positive=True),
     p: Real = Parameter(4.0, slider=(2.0, 8.0)),
-    q: Real = Parameter(0.0, slider=(0.0, 4.0)),
+    q: Real = Parameter(0.0, slider=(0.0, 2.0)),
 ) -> Real:
     """A bond between neighbours, which fades to nothing at the cutoff. By itself it packs atoms closely."""
     closeness = log(size / r)

@@ -124,9 +124,10 @@ def _for_material(
     if key == "cutoff" and term.TAKES_IMAGES:
         last = float(term.r[-1] / _flat(pattern).max()) if isinstance(term, Tabulated) else np.inf
         return _NEAR[0] * first, max(first, min(_NEAR[1] * first, last))
-    if not materials.is_built_in(term) or first <= 0 or ends == term.traced.parameters[key].slider:
+    if not materials.is_built_in(term) or first <= 0:
         return ends
-    return (0.0, 2 * first) if unit == "kJ/mol" else (_NEAR[0] * first, _NEAR[1] * first)
+    low, high = (0.0, 2.0) if unit == "kJ/mol" else _NEAR
+    return max(ends[0], low * first), min(ends[1], high * first)
 
 
 def _guessed_dimensions(term: Interaction) -> dict[str, Dimension]:
