@@ -93,17 +93,19 @@ def _caption(title: str, text: str) -> widgets.HTML:
 
 def _captions(session: Session) -> list[widgets.HTML]:
     """The caption, and the notes on a user's structure. The notes show even with no caption."""
+    preset = presets.about(session.preset) if session.preset else None
     if applied := CAPTIONS.get(session.simulation):
-        title = applied[0] or (presets.about(session.preset).title if session.preset else "Your structure")
-        return [_caption(title, applied[1]).add_class("tex2jax_ignore")] if session.shows("caption") else []
-    if session.preset:
-        preset = presets.about(session.preset)
+        about, caption = applied
+    elif preset:
         return [_caption(preset.title, preset.caption)] if session.shows("caption") else []
-    if session.simulation.report:
+    elif session.simulation.report:
         return [report_of(session.simulation)] if session.shows("caption") else []
-    if (about := elastic.about(session.simulation)) is None:
+    elif illustrative := elastic.about(session.simulation):
+        about, caption = illustrative, _ILLUSTRATIVE
+    else:
         return []
-    lines = [_caption(about.title or "Your structure", _ILLUSTRATIVE)] if session.shows("caption") else []
+    title = about.title or (preset.title if preset else "Your structure")
+    lines = [_caption(title, caption)] if session.shows("caption") else []
     if notes := [text.removeprefix(f"{about.title}: ").rstrip(".") for text in about.notes]:
         lines.append(widgets.HTML(note(" ".join(f"{text[:1].upper()}{text[1:]}." for text in notes))))
     return [line.add_class("tex2jax_ignore") for line in lines]  # a file's name may hold dollar signs

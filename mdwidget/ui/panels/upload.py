@@ -10,7 +10,6 @@ from typing import Any
 
 import traitlets
 
-from ...forces.by_species import closest
 from ...importers import elastic
 from ...io.formats.file_units import LAMMPS_UNITS, XYZ_LENGTHS
 from ...io.potentials.read import UnknownFormatError, is_named_as_potential, read_potential
@@ -28,8 +27,8 @@ MOST_BYTES = 10_000_000  # Jupyter's server drops the connection at a message of
 _LIMIT = f"{MOST_BYTES // 10**6} MB"
 _HINT = (
     f"PDB, XYZ, GRO, CIF, POSCAR, SDF, MOL2, LAMMPS data or dump, or a saved run, of at most {_LIMIT}. "
-    "It takes the place of this run. For a protein, a metal or silicon, a real model is then offered. "
-    "A potential of LAMMPS (.eam, .eam.alloy, .eam.fs, .sw or .tersoff) is applied to the atoms on show."
+    "It takes the place of this run. For a protein, an fcc metal or silicon, a real model is then offered. "
+    "A LAMMPS potential (.eam, .eam.alloy, .eam.fs, .sw or .tersoff) is applied to the atoms on show."
 )
 
 
@@ -172,13 +171,7 @@ class Upload(Feature):
         chosen, old = self._choices(), self.session.simulation
         terms = read_potential(path, elements=chosen.get("elements"), units=chosen.get("units"))
         UPLOADED[old] = potential = Potential(name, terms)
-        if others := potential.lacks(old.system):
-            known = terms[0].elements
-            raise ValueError(
-                f"it is for {', '.join(known)}, but there are atoms of {', '.join(others[:8])} on show. "
-                "Upload a structure of its elements, for which it is then offered; or upload it again with "
-                f"Elements filled in, as in {others[0]}={closest(others[0], known) or known[0]}"
-            )
+        potential.check_covers(old.system)
         return upload_potential.applied(potential, old)
 
     def _say(self, css_class: str, role: str, markup: str) -> None:

@@ -11,6 +11,7 @@ from ...core import switching
 from ...core.forcefield import longest_given_cutoff
 from ...forces import transient
 from ...forces.bias import OfVariables
+from ...forces.by_species import closest
 from ...forces.catalogue import materials
 from ...forces.catalogue.potentials import Terms
 from ...forces.listed import External
@@ -29,7 +30,7 @@ _CATALOGUE = {
     "Stillinger-Weber": (materials.StillingerWeber, materials.TETRAHEDRAL),
 }
 _TEMPERATURE, _FRICTION = 300.0, 2.0
-_SKIN = 1.2  # times the cutoff is the least half of a box, which leaves it room to shrink
+_ROOM = 1.2  # half of a box is at least so many times the cutoff, so that it can shrink
 
 
 class Potential(NamedTuple):
@@ -39,11 +40,33 @@ class Potential(NamedTuple):
     def lacks(self, system: System) -> list[str]:
         return [name for name in system.species[0] if name not in self.terms[0].elements]
 
+    def check_covers(self, system: System) -> None:
+        if not (others := self.lacks(system)):
+            return
+        known = self.terms[0].elements
+        likes = [f"{name}={like}" for name in others if (like := closest(name, known))]
+        again = "upload it again with Elements filled in"
+        if len(likes) == len(others):
+            remedy = f"Its names differ: {again}, as in {', '.join(likes)}"
+        else:
+            remedy = (
+                "It is kept: upload a structure of its elements, and it is offered for that. "
+                f"If these atoms only stand for its elements, {again}"
+            )
+        raise ValueError(
+            f"it is for {', '.join(known)}, but there are atoms of {', '.join(others[:8])} on show. {remedy}"
+        )
+
+
+class Caption(NamedTuple):
+    about: elastic.About  # the structure's title, and what was done to it on the way here
+    text: str
+
 
 # The file that was uploaded last, which is offered for the structures that follow.
 UPLOADED: WeakKeyDictionary[Simulation, Potential] = WeakKeyDictionary()
-# The title and the text above a simulation that was given a potential here.
-CAPTIONS: WeakKeyDictionary[Simulation, tuple[str, str]] = WeakKeyDictionary()
+# Of the simulations that were given a potential here.
+CAPTIONS: WeakKeyDictionary[Simulation, Caption] = WeakKeyDictionary()
 
 
 def _longest_step(system: System, terms: Terms) -> float:
@@ -58,11 +81,13 @@ def applied(potential: Potential, old: Simulation) -> Simulation:
 
     Atoms that springs or bonds held lose those, and start again.
     """
-    about, system, notes = elastic.about(old), old.system, list[str]()
+    about, system = elastic.about(old), old.system
+    earlier = about or (CAPTIONS[old].about if old in CAPTIONS else elastic.About("", []))
+    notes = [*earlier.notes]
     step = _longest_step(system, potential.terms)
     if about or len(system.excluded_partners[1]) or len(system.bonds):
         system = system.replace(bonds=(), exclusions=(), special=(), constraints=())
-        system = elastic.with_room_for(system, _SKIN * longest_given_cutoff(potential.terms), notes)
+        system = elastic.with_room_for(system, _ROOM * longest_given_cutoff(potential.terms), notes)
         integrator = Langevin(step, old.integrator.temperature or _TEMPERATURE, _FRICTION)
         new = Simulation(system, potential.terms, integrator, old.backend, old.precision)
         new.set_temperature(integrator.temperature)
@@ -74,9 +99,8 @@ def applied(potential: Potential, old: Simulation) -> Simulation:
         switching.change(new.stepper, lambda _: (tuple(terms.values()), terms.keys() - off))
         if new.integrator.dt > step:
             new.integrator = dataclasses.replace(new.integrator, dt=step)
-    title = about.title if about else CAPTIONS.get(old, ("", ""))[0]
     text = f"{', '.join(system.species[0])} with a real potential: {potential.name}."
-    CAPTIONS[new] = title, " ".join([text, *notes])
+    CAPTIONS[new] = Caption(elastic.About(earlier.title, notes), text)
     if old in UPLOADED:
         UPLOADED[new] = UPLOADED[old]
     return new

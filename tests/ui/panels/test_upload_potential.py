@@ -26,7 +26,8 @@ def test_a_potential_for_other_atoms_is_kept_and_offered_for_the_next_structure(
     ui = drive().show()
     before = ui.sim
     send(ui, "<b>mine.sw", SILICON)
-    assert "it is for Si, but there are atoms of" in ui.text("mdw-refusal tex2jax_ignore")
+    refusal = ui.text("mdw-refusal tex2jax_ignore")
+    assert "it is for Si, but there are atoms of" in refusal and "=Si" not in refusal
     assert ui.explorer.simulation is before
     send(ui, "POSCAR", CELL)
     ui = Driver(ui.explorer).show()
@@ -36,6 +37,7 @@ def test_a_potential_for_other_atoms_is_kept_and_offered_for_the_next_structure(
     ui.wait_for_motion()
     assert ui.sim.enabled == ("two_body", "three_body") and "<b>mine" not in ui.markup
     assert "<b>mine.sw" in ui.text("mdw-about") and "Illustrative" not in ui.text("mdw-about")
+    assert "so it is repeated" in ui.markup  # or a vacancy in the file would be several, unannounced
     assert ui.sim.potential_energy() / ui.sim.system.n_atoms / md.units.eV == pytest.approx(-4.31, abs=0.03)
 
 
@@ -48,6 +50,8 @@ def test_a_run_goes_on_under_an_uploaded_potential_with_its_conditions(drive):
     ui = drive(sim).show()
     send(ui, "cut.sw", SILICON[:40])
     assert "cannot read cut.sw" in ui.text("mdw-refusal tex2jax_ignore") and ui.explorer.simulation is sim
+    send(ui, "named.sw", SILICON.replace(b"Si", b"Si(a)"))
+    assert ui.text("mdw-refusal tex2jax_ignore").endswith("Elements filled in, as in Si=Si(a)")
     send(ui, "no ending", SILICON)
     new = ui.explorer.simulation
     assert [term.name for term in new.interactions] == ["two_body", "three_body", "tether"]
