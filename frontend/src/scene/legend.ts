@@ -83,9 +83,8 @@ export class Legend {
     const part = slice?.axis
       ? `A slice across ${slice.axis}, ${slice.thickness} nm thick`
       : "A patch in the middle";
-    if (hiding) append(element, "mdw-count", hiding);
-    if (slice) append(element, "mdw-count", `${part}: ${drawn} of ${all}`);
-    else if (layout.hidden || hiding) append(element, "mdw-count", `${drawn} of ${all}`);
+    const some = [hiding, `${slice ? `${part}: ` : ""}${drawn} of ${all}`].filter(Boolean).join(" · ");
+    if (slice || layout.hidden || hiding) append(element, "mdw-count", some);
     else if (!bar && !force) append(element, "mdw-count", all);
   }
 }
