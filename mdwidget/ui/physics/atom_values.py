@@ -4,11 +4,11 @@ Each function takes the simulation under its lock, and gives the work that is le
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...base.checks import Floats
+from ...base.checks import Floats, Indices
 from ...core.per_atom import PerAtom, without_shares
 from ...forces.parts import Parts
 from ...model.box import cell_of, volume
@@ -18,9 +18,7 @@ from ...simulation import Simulation
 from ...units import GPa
 
 _MOST_PAIRS = 5e7  # 400 MB
-_PAIRS = (
-    2 * np.pi / 3 * 100
-)  # for each atom and nm^3 of the cutoff's cube, at the density of water or a metal
+_DENSITY = 100  # atoms per nm^3, about as in water or a metal
 _MOST_ATOMS_WITHOUT_CUTOFF = 2000
 
 
@@ -53,7 +51,8 @@ def affordable(sim: Simulation) -> bool:
     cutoffs, count = Parts.join(sim.context.forcefield.parts.values()).cutoffs, sim.system.n_atoms
     if None in cutoffs:
         return count <= _MOST_ATOMS_WITHOUT_CUTOFF
-    return count * max([c or 0.0 for c in cutoffs], default=0.0) ** 3 * _PAIRS <= _MOST_PAIRS
+    neighbours = 4 / 3 * np.pi * max([c or 0.0 for c in cutoffs], default=0.0) ** 3 * _DENSITY
+    return count * neighbours / 2 <= _MOST_PAIRS
 
 
 def left_out(sim: Simulation) -> list[str]:
@@ -62,9 +61,8 @@ def left_out(sim: Simulation) -> list[str]:
 
 
 def _per_atom(sim: Simulation, *, constraints: bool) -> PerAtom:
-    names = [
-        name for name in sim.context.forcefield.persistent()[1] if name not in without_shares(sim.context)
-    ]
+    skipped = without_shares(sim.context)
+    names = [name for name in sim.context.forcefield.persistent()[1] if name not in skipped]
     return PerAtom(sim.context, names, constraints=constraints)
 
 
@@ -96,7 +94,7 @@ def stresses(sim: Simulation) -> Callable[[], Stresses | None]:
 
 class Crystal(NamedTuple):
     codes: Codes
-    counts: Any  # by structure
+    counts: Indices  # by structure
     surface: Mask
 
     @property

@@ -141,9 +141,9 @@ def scope(term: Interaction, ending: str) -> str:
     first = next(words for kind, words in _SCOPES.items() if isinstance(term, kind)).format(reach)
     if isinstance(term, Pair):
         first += "." if term.truncation == "plain" else f", {ending}."
-    tables = sum(any(not isinstance(x, Real) for x in each.given.values()) for each in _functions(term))
+    has_table = any(not isinstance(x, Real) for each in _functions(term) for x in each.given.values())
     sentences = [first, *{form.words for form in _forms(term)}]
-    sentences.append(("", "The curve is a table.", "The curves are tables.")[tables])
+    sentences.append("Each curve is drawn from a table." * has_table)
     sentences.append("A slider changes this term only." * is_built_in(term))
     return " ".join(filter(None, sentences))
 

@@ -13,10 +13,8 @@ from ...simulation import Simulation
 from . import geometry
 
 _FILLED = 0.9  # of the most atoms that can be drawn, which leaves room for those that wander in
-_SNAP, _BINS = (
-    0.12,
-    24,
-)  # a face moves at most so many nm to lie between two layers, in so many steps each way
+_SNAP = 0.12  # nm that a face may move to lie between two layers
+_BINS = 24  # places that it tries each way
 
 
 @dataclass(frozen=True)
