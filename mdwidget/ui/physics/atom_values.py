@@ -7,8 +7,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...base.checks import Floats, Indices
+from ...base.checks import Floats
 from ...core.per_atom import PerAtom, without_shares
 from ...forces.parts import Parts
 from ...model.box import cell_of, volume
@@ -94,7 +95,7 @@ def stresses(sim: Simulation) -> Callable[[], Stresses | None]:
 
 class Crystal(NamedTuple):
     codes: Codes
-    counts: Indices  # by structure
+    counts: NDArray[np.intp]  # by structure
     surface: Mask
 
     @property
