@@ -194,6 +194,14 @@ def test_numbers_may_be_left_over_if_the_counts_are_right(read):
             read("c.eam", column.replace("201 0.02 203", grid))
 
 
+@pytest.mark.parametrize("fs", [False, True])
+def test_a_line_too_many_after_the_last_heading_is_refused(fs, read):
+    lines = setfl(fs=fs).splitlines(keepends=True)
+    at = lines.index(HEADINGS["Cu"]) + 5
+    with pytest.raises(ValueError, match="repeats the one before"):
+        read("a.eam", "".join([*lines[: at + 1], *lines[at:]]))
+
+
 def test_elements_are_found_by_mass_or_in_capitals_and_may_be_mapped(read):
     assert read("a.eam", funcfl("1 63.55 3.615 FCC\n"))[0].elements == ("Cu",)
     expected = materials.exact(ALLOY, read("a.set", setfl())).energies()

@@ -136,6 +136,9 @@ def parsed(lines: Sequence[Line], at: int, ends_whole: bool) -> Tables:
     rows = [(line, leading_numbers(line.words)) for line in lines[at + 1 :]]
     if rows and not ends_whole and re.fullmatch(r"[+-]?([\d.]+[eEdD][+-]?)?\.?", rows[-1][0].words[-1]):
         rows[-1][0].words.pop()  # it is cut within that number
+    for (_, earlier), (line, numbers) in itertools.pairwise(rows):
+        if numbers == earlier and len({*numbers}) > 2:  # what follows would be shifted, and may yet fit
+            raise ValueError(f"line {line.number} repeats the one before it. Remove it, or fetch it again")
     funcfl = bool(numbers_in(before[1])) and not all(map(str.isdecimal, before))
     names = [_element(*leading_numbers(before)[:2])] if funcfl else before[1:]
     if not funcfl and (
