@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, overload
 
@@ -18,6 +19,14 @@ from .symmetry import check_symmetric
 from .triplet import Triplet
 
 EnergyFunction = Callable[..., Any]
+# A coordinate may have any name, except one that is known to mean something else.
+_MISTAKEN_FOR = {
+    "cos_theta": (r"(theta|angle|phi)_?[ijk]*|r_?(jk|kj)", "the cosine of the angle between the two arms"),
+    "theta": (r"cos(ine)?_?(theta|angle)?", "the angle itself, in radians"),
+    "phi": (r"cos(ine)?_?(phi|theta|angle)?", "the angle itself, in radians"),
+    "rho": (r"r|r_?ij|distance", "the sum of the density over the neighbours"),
+    "zeta": (r"r_?ik|cos_?theta|b_?ij", "the sum of the environment over the other neighbours"),
+}
 
 
 class Definition:
@@ -51,6 +60,12 @@ class Definition:
                 raise TypeError(
                     f"{self.__name__} has {argument.name} in the place of {coordinate}: "
                     f"put {', '.join(coordinates)} first"
+                )
+            mistaken, meaning = _MISTAKEN_FOR.get(coordinate, ("", ""))
+            if argument.name != coordinate and re.fullmatch(mistaken, argument.name):
+                raise TypeError(
+                    f"{self.__name__} has {argument.name} in the place of {coordinate}, which is {meaning}: "
+                    f"write it as a function of {', '.join(coordinates)}"
                 )
             self._symbols[argument.name] = coordinate
         for argument in arguments[len(coordinates) :]:
