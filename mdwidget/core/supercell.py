@@ -21,7 +21,7 @@ from ..forces.parts import HostPart, HostResult, Parts
 from ..model.box import Cell, cell_of
 from ..model.system import System
 
-MOST_COPIES, MOST_ATOMS = 20_000, 4_000_000
+MOST_COPIES, MOST_ATOMS, MOST_NEIGHBOURS = 20_000, 4_000_000, 5_000
 PartsIn = Callable[[System, Floats | None], Parts]
 
 
@@ -42,6 +42,12 @@ class _Supercell:
         self._name, self._parts_in, self._system, self._reach = name, parts_in, system, reach
         self._engines: dict[int, Engine] = {}  # by the number of copies
         self._lock = threading.Lock()
+        ball = math.pi * reach**2 * (4 / 3 * reach if system.dimensions == 3 else 1)
+        if (neighbours := system.n_atoms * ball / cell.heights[cell.periodic].prod()) > MOST_NEIGHBOURS:
+            raise ValueError(
+                f"the cutoff of {name}, {reach:g} nm, gives each atom {neighbours:,.0f} neighbours, and in "
+                f"so small a box there may be {MOST_NEIGHBOURS:,}: give it in nm, and not in angstrom"
+            )
         self._loaded(system.positions, cell)
 
     def _loaded(self, positions: Floats, cell: Cell) -> Engine:
