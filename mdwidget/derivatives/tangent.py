@@ -42,10 +42,13 @@ def sensitivity(stepper: Stepper, name: str, parameter: str, steps: int) -> Floa
             f"The simulation is unchanged, and sim.run({steps}) names the likely cause."
         ) from None
     except OverflowError:
+        is_single = stepper.engine.precision == "single"
         raise ValueError(
             f"the derivative by {parameter} of {term.name} is not finite after {run.step - step} steps. "
             "Chaos makes it grow exponentially: take fewer steps. Or the energy has no slope at this "
             f"{parameter}, as a root has none at 0: look at sim.parameter_gradient({term.name!r})"
+            + ". Or a second derivative overflows: try precision='double'"
+            * is_single
         ) from None
 
 

@@ -105,7 +105,8 @@ def tersoff_weakening(
     D: Real = _HALF_WIDTH,
 ) -> Real:
     """An atom shares its attraction out among its bonds: the more of them, the weaker is each."""
-    # The bond order is (1 + (beta zeta)^n)^(-1 / 2n), whose power may overflow.
-    power = n * log(maximum(beta * zeta, 1e-30))
+    # The bond order is (1 + (beta zeta)^n)^(-1 / 2n), whose power may overflow. So would the second
+    # derivatives of log(beta * zeta).
+    power = n * (log(maximum(beta, 1e-30)) + log(maximum(zeta, 1e-30)))
     order: Real = exp(-(maximum(power, 0.0) + log(1 + exp(-abs(power)))) / (2 * n))
     return (1 - order) * B * exp(-lambda2 * rij) * _fading(rij, R, D) / 2
