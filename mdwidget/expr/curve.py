@@ -48,7 +48,37 @@ def as_curve(what: str, columns: Any) -> Floats:
         raise ValueError(
             f"the grid of {what} has {following:g} after {one:g}: give each point once, ascending"
         )
+    if len(others) == 2:
+        _check_slopes(what, x, *others)
     return checks.read_only(np.array([x, *others]))
+
+
+def _check_slopes(what: str, x: Floats, y: Floats, slopes: Floats) -> None:
+    """Refuse forces in their place, and other units: nearly all are then off by one factor."""
+    secants = np.diff(y) / np.diff(x)
+    if (rising := secants != 0).sum() < 3 or not slopes.any():
+        return
+    ratios = (slopes[1:] + slopes[:-1])[rising] / (2 * secants[rising])
+    factor = np.median(ratios)
+    if factor and not 0.4 < factor < 2.5 and np.mean(np.abs(ratios / factor - 1) < 0.1) > 0.8:
+        raise ValueError(
+            f"the slopes of {what} are {factor:.3g} times those of its values: give dy/dx in the table's "
+            "own units, which for an energy is minus the force, or leave them out"
+        )
+
+
+def check_covers(what: str, r: Floats, cutoff: float) -> None:
+    """That a table of these distances reaches the cutoff, to within a step."""
+    if cutoff > r[-1] + 1.01 * (r[-1] - r[-2]):
+        raise ValueError(
+            f"cutoff {cutoff:g} nm of {what} is beyond its table, which ends at {r[-1]:g} nm: "
+            "give a shorter cutoff, or a longer table"
+        )
+    if cutoff <= r[0]:
+        raise ValueError(
+            f"cutoff {cutoff:g} nm of {what} is short of its table, which starts at {r[0]:g} nm: "
+            "give both in nm, and not in angstrom"
+        )
 
 
 def _grid_for(curves: Sequence[Floats]) -> Grid:
@@ -63,10 +93,27 @@ def _grid_for(curves: Sequence[Floats]) -> Grid:
     return Grid(float(start), float(end - start) / intervals, intervals + 1)
 
 
-def _rows(curve: Floats, grid: Grid) -> Floats:
-    from scipy.interpolate import CubicHermiteSpline, CubicSpline  # slow to import
+def _slopes(x: Floats, y: Floats) -> Floats:
+    """The cubic spline's. It would ring all along a table that starts with a wall, such as r^-12 near 0.
 
-    spline = (CubicSpline if len(curve) == 2 else CubicHermiteSpline)(*curve)
+    Ringing dies down 3.7 times a point, so a wall that falls about as fast gets monotone cubics instead.
+    """
+    from scipy.interpolate import CubicSpline, PchipInterpolator  # slow to import
+
+    steepness = np.abs(np.diff(y) / np.diff(x))
+    top = foot = int(steepness.argmax())
+    while foot < len(x) - 5 and steepness[foot] > 3 * steepness[foot + 1] > 0:
+        foot += 1
+    if foot == top:
+        return np.asarray(CubicSpline(x, y)(x, 1))
+    wall, rest = x[: foot + 1], x[foot + 1 :]
+    return np.append(PchipInterpolator(x, y)(wall, 1), CubicSpline(rest, y[foot + 1 :])(rest, 1))
+
+
+def _rows(curve: Floats, grid: Grid) -> Floats:
+    from scipy.interpolate import CubicHermiteSpline
+
+    spline = CubicHermiteSpline(*curve[:2], curve[2] if len(curve) == 3 else _slopes(*curve))
     x = grid.start + grid.spacing * np.arange(grid.points)
     inside = np.clip(x, curve[0, 0], curve[0, -1])
     slope = spline(inside, 1)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..base import checks
 from ..base.checks import Floats
-from ..expr.curve import as_curve, interpolated, tabulate
+from ..expr.curve import as_curve, check_covers, interpolated, tabulate
 from ..expr.graph import Real, symbol
 from ..expr.math import maximum, minimum
 from ..model.system import System
@@ -80,6 +80,9 @@ class Tabulated(PairOverImages):
             raise ValueError(
                 f"slope of {self.name} is not for the same elements as its energy: give one for each"
             )
+        if slope is not None:
+            for rows in [(energy[key], slope[key]) for key in keys[0]] if keys[0] else [(energy, slope)]:
+                as_curve(self.name, (settings["r"], *rows))
         for key in keys[0] or ():
             if len(names_in(key)) != 2:
                 raise TypeError(f"energy of {self.name} has the key {key!r}: give pairs, as in ('Cu', 'Ni')")
@@ -90,11 +93,7 @@ class Tabulated(PairOverImages):
         settings["cutoff"] = last if settings["cutoff"] is None else settings["cutoff"]
         super()._clean()
         longest = max(self.cutoff.values()) if isinstance(self.cutoff, dict) else self.cutoff
-        if longest > last + 1.01 * (last - settings["r"][-2]):
-            raise ValueError(
-                f"cutoff {longest:g} nm of {self.name} is beyond its table, which ends at {last:g} nm: "
-                "give a shorter cutoff, or a longer table"
-            )
+        check_covers(self.name, settings["r"], longest)
         if self.tail:
             raise ValueError(f"the table of {self.name} says nothing of its tail: pass tail=False")
 

@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 
 from ..base import checks
 from ..base.checks import Floats
-from ..expr.graph import Real, symbol
+from ..expr.graph import Real, substitute, symbol
 from ..expr.math import where
+from ..expr.node import walk
 from ..model.system import System
 from .by_species import (
     NUDGE,
@@ -26,6 +27,7 @@ from .parts import Parts, TripletPart
 from .symmetry import check_symmetric_arms
 
 OF_TRIPLET = {1: "i", 3: "ijk"}
+_STEEP = "acos", "asin", "sqrt", "pow"
 
 
 def within(graph: Real, *arms: str) -> Real:
@@ -33,6 +35,17 @@ def within(graph: Real, *arms: str) -> Real:
     for arm in arms:
         graph = where(symbol(f"r{arm}") < symbol(f"cutoff_{arm}"), graph, 0.0)
     return graph
+
+
+def safe_in_line(graph: Real) -> Real:
+    """For three atoms in a line, where the cosine may be rounded past 1, and acos(cos_theta) has no slope.
+
+    The cosine is stationary there, so its slope gives no force and is taken as zero.
+    """
+    cosine = symbol("cos_theta")
+    if not any(node.op in _STEEP and "cos_theta" in node.symbols for node in walk([graph])):
+        return graph
+    return where(abs(cosine) < 1, graph, substitute(graph, {"cos_theta": where(cosine > 0, 1.0, -1.0)}))
 
 
 class OfNeighbours(Interaction):
@@ -107,4 +120,5 @@ class Triplet(OfNeighbours):
 
     def _part(self, system: System, box: Floats | None, nudged: tuple[str, Key | None] | None) -> TripletPart:
         binding = self._binding(system, box, nudged, unordered=True)
-        return TripletPart(binding.bound(within(self.traced.energy, "ij", "ik"), OF_TRIPLET), binding.values)
+        energy = within(safe_in_line(self.traced.energy), "ij", "ik")
+        return TripletPart(binding.bound(energy, OF_TRIPLET), binding.values)

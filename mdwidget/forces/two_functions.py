@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..base.checks import Floats
-from ..expr.curve import as_curve, interpolated, tabulate
+from ..expr.curve import as_curve, check_covers, interpolated, tabulate
 from ..expr.graph import ZERO, Real, constant, substitute, symbol, weighted_sum
 from ..expr.math import where
 from ..expr.spline import Table, entry
@@ -19,7 +19,7 @@ from .by_species import NUDGE, SPECIES, Binding, Key, Roles, choices, cleaned, p
 from .decorators import Decorator, Definition
 from .interaction import ParameterInfo, TracedEnergy, snake_case
 from .parts import ManyBodyPart, Parts, TripletPart
-from .triplet import OF_TRIPLET, OfNeighbours
+from .triplet import OF_TRIPLET, OfNeighbours, safe_in_line
 from .truncation import guarded
 
 _SCALE = ParameterInfo(1.0, "", (0.0, 2.0))
@@ -53,12 +53,12 @@ class TwoFunctions(OfNeighbours):
                 if unknown := stems - {*coordinates, *supplied, *function.parameters}:
                     raise ValueError(f"{what} uses {sorted(unknown)}, which have no values")
                 return function
-            if not callable(function):
+            if not callable(function) or type(function).__module__.startswith("scipy.interpolate"):
                 table = ", or a table (x, y)" * (len(coordinates) == 1)
                 raise TypeError(
-                    f"{what} is {function!r:.40}: give a function of {', '.join(coordinates)}{table}"
+                    f"{what} is {function!r:.60}: give a function of {', '.join(coordinates)}{table}"
                 )
-            if not inspect.isfunction(function):
+            if not (inspect.isfunction(function) or inspect.ismethod(function)):
                 return TracedEnergy(key, key, "", ZERO + function(*map(symbol, coordinates)), {})
             return Definition(function, Decorator(type(self), coordinates, supplied), None, {}).trace()
 
@@ -170,10 +170,16 @@ class Embedding(TwoFunctions):
         label: str | None = None,
         **parameters: Any,
     ) -> None:
-        if isinstance(cutoff, Mapping):
-            raise TypeError(f"{name} has one cutoff for all elements: give the longest, in nm")
         settings = {"cutoff": cutoff, "label": label, **parameters}
         super().__init__({"density": density, "energy": energy}, name, settings)
+
+    def _clean(self) -> None:
+        if isinstance(self.settings["cutoff"], Mapping):
+            raise TypeError(f"{self.name} has one cutoff for all elements: give the longest, in nm")
+        super()._clean()
+        for table in _each(self.settings["density"]):
+            if not isinstance(table, TracedEnergy):
+                check_covers(f"the density of {self.name}", table[0], self.settings["cutoff"])
 
     def parts_in(self, system: System, box: Floats | None) -> Parts:
         return Parts(many_body=(self._part(system, box, None),))
@@ -241,7 +247,7 @@ class BondOrder(TwoFunctions):
 
     def _part(self, system: System, box: Floats | None, nudged: tuple[str, Key | None] | None) -> TripletPart:
         binding, of_bond = self._binding(system, box, nudged), {1: "i", 2: "ij", 3: "ijj"}
-        environment = self._graph("environment", OF_TRIPLET, binding, system)
+        environment = safe_in_line(self._graph("environment", OF_TRIPLET, binding, system))
         energy = self._graph("energy", of_bond, binding, system)
         ij, ik = (binding.bound(symbol(f"r{x}") < symbol(f"cutoff_{x}"), {}) for x in ("ij", "ik"))
         return TripletPart(

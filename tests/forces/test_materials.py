@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.interpolate import CubicSpline
 from support import lammps
 
 import mdwidget as md
@@ -290,7 +291,67 @@ def test_slices_give_the_same_forces_whatever_the_threads(model, monkeypatch):
     np.testing.assert_allclose(found[0][1], found[1][1], rtol=1e-9)
 
 
+OF_ANGLE = {
+    "acos": (lambda c: (np.arccos(c) - np.pi) ** 2, lambda theta: (theta - np.pi) ** 2),
+    "sine": (lambda c: (1 - c**2) ** 1.5, lambda theta: np.sin(theta) ** 3),
+}
+
+
+@pytest.mark.parametrize("precision", ["single", "double"])
+@pytest.mark.parametrize("case", OF_ANGLE)
+def test_a_function_of_the_angle_is_finite_for_atoms_in_a_line(backend, precision, case):
+    def bend(rij, rik, cos_theta):
+        return OF_ANGLE[case][0](cos_theta)
+
+    terms = md.triplet(bend)(cutoff=0.3), md.BondOrder(bend, lambda rij, zeta: zeta, 0.3)
+    sim = md.Simulation(rattled(3, by=0), terms, backend=backend, precision=precision)
+    expected = 108 * OF_ANGLE[case][1](np.radians([60, 90, 120, 180])) @ (24, 12, 24, 6)
+    assert sim.energies() == pytest.approx({"bend": expected, "bond_order": 2 * expected}, rel=1e-5)
+    assert np.abs(sim.forces()).max() < 0.05
+
+
+@pytest.mark.parametrize("cap", [np.inf, 1e15])
+def test_a_wall_at_the_start_of_a_table_does_not_spoil_the_rest(cap):
+    r, crystal = np.linspace(0.001, 1.0, 100), rattled(4, 0.55)
+    table = md.Tabulated(r, np.minimum(4 * ((0.34 / r) ** 12 - (0.34 / r) ** 6), cap))
+    found, expected = (
+        md.Simulation(crystal, term, backend="cpu", precision="double").potential_energy()
+        for term in (table, md.LennardJones(sigma=0.34, epsilon=1.0, cutoff=1.0))
+    )
+    assert found == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_method_has_parameters_as_a_function_has():
+    class Model:
+        def energy(self, rho, depth=100.0):
+            return embedding(rho, depth)
+
+    terms = [md.Embedding(density, own, CUTOFF, depth=130.0) for own in (Model().energy, embedding)]
+    found, expected = (md.Simulation(rattled(4), term, backend="cpu").potential_energy() for term in terms)
+    assert found == expected
+
+
+def test_a_sensitivity_to_beta_is_finite_at_a_bond_that_has_no_other():
+    atoms = md.System([(0, 0, 0), (0.23, 0, 0), (0.3, 0.23, 0), (2, 0, 0), (2.22, 0, 0)], elements="Si")
+    single, double = (
+        md.Simulation(atoms, tersoff(), backend="cpu", precision=each).sensitivity("bond_order", "beta", 2)
+        for each in ("single", "double")
+    )
+    np.testing.assert_allclose(single, double, atol=1e-3 * np.abs(double).max())
+
+
 BAD = {
+    "an angle": (lambda: md.triplet(lambda rij, rik, theta: theta), "theta in the place of cos_theta"),
+    "a third side": (lambda: md.triplet(lambda rij, rik, rjk: rjk), "rjk in the place of cos_theta"),
+    "a cosine": (lambda: md.angle(lambda cos_theta: cos_theta), "which is the angle itself"),
+    "swapped": (lambda: md.Embedding(embedding, core, 0.5), "r in the place of rho"),
+    "a spline": (lambda: md.Embedding(CubicSpline(R, R), embedding, 0.5), "or a table"),
+    "a short density": (lambda: md.Embedding({"Cu": (R, R)}, embedding, 0.6), "beyond its table"),
+    "a density in angstrom": (lambda: md.Embedding((R + 1, R), embedding, 0.5), "not in angstrom"),
+    "a table in angstrom": (lambda: md.Tabulated(R + 1, R, 0.5), "not in angstrom"),
+    "a cutoff in angstrom": (lambda: md.StillingerWeberTriplet(cutoff=3.77), "neighbours.*not in angstrom"),
+    "forces": (lambda: md.Tabulated(R, core(R), slope=-np.gradient(core(R), R)), "are -1 times"),
+    "slopes by angstrom": (lambda: md.Embedding((R, R**2, 0.2 * R), embedding, 0.5), "are 0.1 times"),
     "no cutoff": (lambda: md.Embedding(density, embedding), "pass cutoff="),
     "no function": (lambda: md.Embedding(3.0, embedding, 0.5), "give a function of r, or a table"),
     "an element lacks": (lambda: metal(depth={"Ni": 1.0})[0], "no value for 'Cu': it is for Ni"),
