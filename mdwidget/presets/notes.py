@@ -113,6 +113,26 @@ NOTES = {
         _ball(0.3, atom_scale=0.4),
         steps_per_second=2000,
     ),
+    "copper": About(
+        "A grain of copper",
+        "A hot crystal of 405 atoms. Untick Embedding: its surface comes loose, and it melts.",
+        _ball(1.5),
+        steps_per_second=1000,
+    ),
+    "wire": About(
+        "A copper wire",
+        "Its surface is hidden. In Conditions, tick Deform to pull it: red shows where planes have slipped.",
+        View(colour="crystal structure", surfaces=False),
+    ),
+    "silicon": About(
+        "Silicon",
+        "Each atom has four neighbours. Untick Three-body: the crystal collapses until each has twelve.",
+        View(atom_scale=0.55),
+    ),
+    "mw-water": About(
+        "Water with no hydrogens",
+        "In the mW model, angles stand in for hydrogen bonds. Untick Three-body, and the liquid collapses.",
+    ),
     "protein": About(
         "A small protein",
         "Villin's headpiece. Untick Solvent, and salt bridges snap shut. Then untick Electrostatics.",

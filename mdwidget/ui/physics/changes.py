@@ -10,7 +10,7 @@ from ...analysis.thermodynamics import pressure_unit
 from ...base.constants import BOLTZMANN
 from ...core.checkpoint import Checkpoint
 from ...expr.mathml import plain_symbol
-from ...forces.interaction import Interaction
+from ...forces.interaction import Interaction, same_setting
 from ...integrate.brownian import Brownian
 from ...model.system import System
 from ...simulation import Simulation
@@ -110,7 +110,7 @@ def _changed_settings(old: Interaction, new: Interaction, system: System) -> lis
     if old is new:
         return []
     first, second = settings(old, system), settings(new, system)
-    keys = [key for key in second if key not in first or not np.array_equal(first[key], second[key])]
+    keys = [key for key in second if key not in first or not same_setting(first[key], second[key])]
     return [plain_symbol(key, new.traced.energy.symbols) for key in keys]
 
 
