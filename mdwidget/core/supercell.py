@@ -42,12 +42,6 @@ class _Supercell:
         self._name, self._parts_in, self._system, self._reach = name, parts_in, system, reach
         self._engines: dict[int, Engine] = {}  # by the number of copies
         self._lock = threading.Lock()
-        ball = math.pi * reach**2 * (4 / 3 * reach if system.dimensions == 3 else 1)
-        if (neighbours := system.n_atoms * ball / cell.heights[cell.periodic].prod()) > MOST_NEIGHBOURS:
-            raise ValueError(
-                f"the cutoff of {name}, {reach:g} nm, gives each atom {neighbours:,.0f} neighbours, and in "
-                f"so small a box there may be {MOST_NEIGHBOURS:,}: give it in nm, and not in angstrom"
-            )
         self._loaded(system.positions, cell)
 
     def _loaded(self, positions: Floats, cell: Cell) -> Engine:
@@ -58,6 +52,13 @@ class _Supercell:
             raise ValueError(
                 f"the cutoff of {self._name}, {self._reach:g} nm, spans {counts.prod():,.0f} copies of "
                 f"the box, and there may be {MOST_COPIES:,} with {MOST_ATOMS:,} atoms: check its units"
+            )
+        ball = math.pi * self._reach**2 * (4 / 3 * self._reach if self._system.dimensions == 3 else 1)
+        if (neighbours := len(positions) * ball / cell.heights[cell.periodic].prod()) > MOST_NEIGHBOURS:
+            raise ValueError(
+                f"the cutoff of {self._name}, {self._reach:g} nm, gives each atom {neighbours:,.0f} "
+                f"neighbours, and in so small a box there may be {MOST_NEIGHBOURS:,}: give it in nm, and not "
+                "in angstrom"
             )
         corners = np.einsum("ac,ab->cb", np.indices(counts.astype(int).tolist()).reshape(3, -1), cell.vectors)
         copies, small = (corners[:, None] + positions).reshape(-1, 3), self._system
