@@ -21,7 +21,7 @@ def shifted(x: float, shift: Any, step: Any, epsilon: float) -> Any:
 @device
 def move_with_group(identity: int, x: Any, force: Any, halves: Any, step: Any, moving: Moving) -> Any:
     """Add the work of the halves of steps on either side of these forces, and return the next position."""
-    (_, closing, opening), place = halves, moving.places[identity]
+    (_, closing, opening), place = halves, moving.places[identity] if moving.serial else -1
     if place < 0:
         return x[0], x[1], x[2], x[3]
     a, b, c = moving.shifts[3 * place], moving.shifts[3 * place + 1], moving.shifts[3 * place + 2]

@@ -29,6 +29,7 @@ from .space import add_scaled, buffer, dot, four_separations, is_near_a_face, le
 from .tensors import add_symmetric, no_tensor
 
 _UNITS = 2.0**32  # in a kJ/mol/nm
+_MOST = 2.0**26  # kJ/mol/nm, which only atoms on top of each other reach: 32 such forces still fit in the sum
 _LENGTH = 3 * ARM_STRIDE  # in an arm, after its direction
 _VIRIAL, _ENERGIES = 3, 3 + TENSOR  # in `arm_totals`, after the force
 
@@ -125,7 +126,7 @@ def sum_arms(me: Any, count: int, atoms: Atoms, field: ForceArrays) -> None:
         force = add_scaled(force, real(1), gradient)
         virial = add_symmetric(virial, real(-2) * arm[_LENGTH], direction(arm), gradient)
         for axis in range(3):
-            units = int64(gradient[axis] * real(-_UNITS))
+            units = int64(min(max(gradient[axis], real(-_MOST)), real(_MOST)) * real(-_UNITS))
             atomic_add(field.arm_units, int32(axis * atoms.n + tips[j * ARM_STRIDE]), units)
     totals = skip(field.arm_totals, atom)
     for k in range(3):

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _EVERYWHERE = 1e15  # nm; its square still fits in single precision
 FAR = 1e3  # nm
 _WORTH_RELEASING = 2**26  # bytes
+_SCRATCH_FOR_ARMS = 2**28  # bytes, in single precision
 
 
 class Launches(NamedTuple):
@@ -58,7 +59,7 @@ class Plan(ABC):
     SKIN_WITH_MESH = 0.16  # such a tuple has hundreds of costly pairs for each atom
     SKIN_WITH_PASSES = 0.12  # and this one goes through them several times
     BLOCK_WITH_PASSES = 128  # their few long warps spread more evenly over the multiprocessors
-    WAVES_OF_ARMS = 0.5  # threads with scratch for arms, as a share of those that the device holds at once
+    WAVES_OF_ARMS = 0.25  # threads with scratch for arms, as a share of those that the device holds at once
 
     def __init__(self, state: DeviceState, system: System) -> None:
         self.state, self.device = state, state.device
@@ -108,8 +109,9 @@ class Plan(ABC):
             device.launcher(each, n << self.lists.lane_bits, *arguments, block=block) for each in use.passes
         ]
         if use.arms:
-            (kernel, numbers), threads = use.arms, min(n, int(self.WAVES_OF_ARMS * device.threads))
-            capacity = 4 * self.lists.capacity << self.lists.lane_bits
+            (kernel, numbers), capacity = use.arms, 4 * self.lists.capacity << self.lists.lane_bits
+            fitting = _SCRATCH_FOR_ARMS // (4 * (numbers + 1) * capacity)  # few, if another term reaches far
+            threads = min(n, int(self.WAVES_OF_ARMS * device.threads), max(fitting, ARM_STRIDE))
             size = math.ceil(threads / ARM_STRIDE) * ARM_STRIDE * capacity
             if not self._arms or (self._arms.capacity, self._arms.scratch.size) != (capacity, size * numbers):
                 self._arms = None  # so that the old and the new never take up memory together

@@ -20,6 +20,10 @@ def results(backend, case):
         terms, integrator = [md.molecular.GeneralizedBorn(0.15, 0.8), md.Coulomb()], md.Langevin(0.004)
     sim = md.Simulation(system, terms, integrator, backend, "double", seed=3)
     sim.move([4, 5], (3.0, -9.0, 1.0))
+    sim.stepper.prepare_step()
+    sim.toggle(terms[0].name), sim.toggle(terms[0].name)
+    sim.positions = sites + 0.001  # measured by the step's kernel, before any step has given it the groups
+    sim.potential_energy()
     sim.run(3)
     sim.move([0], (0, 0, 2.0))
     sim.run(2)
