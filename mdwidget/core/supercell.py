@@ -21,7 +21,7 @@ from ..forces.parts import HostPart, HostResult, Parts
 from ..model.box import Cell, cell_of
 from ..model.system import System
 
-MOST_COPIES, MOST_ATOMS = 20_000, 4_000_000
+MOST_COPIES, MOST_ATOMS, MOST_NEIGHBOURS = 20_000, 4_000_000, 5_000
 PartsIn = Callable[[System, Floats | None], Parts]
 
 
@@ -52,6 +52,13 @@ class _Supercell:
             raise ValueError(
                 f"the cutoff of {self._name}, {self._reach:g} nm, spans {counts.prod():,.0f} copies of "
                 f"the box, and there may be {MOST_COPIES:,} with {MOST_ATOMS:,} atoms: check its units"
+            )
+        ball = math.pi * self._reach**2 * (4 / 3 * self._reach if self._system.dimensions == 3 else 1)
+        if (neighbours := len(positions) * ball / cell.heights[cell.periodic].prod()) > MOST_NEIGHBOURS:
+            raise ValueError(
+                f"the cutoff of {self._name}, {self._reach:g} nm, gives each atom {neighbours:,.0f} "
+                f"neighbours, and in so small a box there may be {MOST_NEIGHBOURS:,}: give it in nm, and not "
+                "in angstrom"
             )
         corners = np.einsum("ac,ab->cb", np.indices(counts.astype(int).tolist()).reshape(3, -1), cell.vectors)
         copies, small = (corners[:, None] + positions).reshape(-1, 3), self._system
