@@ -122,6 +122,7 @@ def test_a_wire_is_pulled_along_its_length_and_its_curve_comes_on_show(drive):
     ui = drive(morse_copper(wire())).show()
     ui.open("Conditions")
     assert ui.menu("deformations").value == "Stretch z"
+    ui["Speed"].index = len(ui["Speed"].options) - 1
     ui.choose(deform=True)
     eventually(lambda: ui.feature("plots").page == "stress" and ui.sim.box[2, 2] > 1.04 * 8 * CONSTANT)
     curve = ui.pause().explorer.data("stress")
