@@ -70,12 +70,15 @@ def potential_chart(
     atoms = np.array([[first, second]], np.int32)
     r = np.arange(1, _POINTS + 1) / _POINTS * (optional_number("r_max", r_max, above=0) or default_r_max(sim))
     with sim.lock:
-        parts, (labels, colours) = sim.context.forcefield.parts, labels_and_colours(sim.stepper)
+        field, box, (labels, colours) = (
+            sim.context.forcefield,
+            sim.context.box,
+            labels_and_colours(sim.stepper),
+        )
         kT = BOLTZMANN * (sim.integrator.temperature or 0.0)
     series = []
-    for name, its_parts in parts.items():
-        if name not in labels:
-            continue
+    for name in filter(labels.__contains__, field.parts):
+        its_parts = field.own_parts(name, system, box)
         if its_parts.mesh:  # the two halves of an Ewald sum, together
             energy = COULOMB_CONSTANT * system.charge[atoms].prod() / r
         elif pieces := [pair_energies(part, system, atoms, r) for part in its_parts.pair]:

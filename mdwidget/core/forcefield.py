@@ -24,6 +24,7 @@ from ..forces.listed import check_copies_are_covered
 from ..forces.metadynamics import Metadynamics, metadynamics_terms
 from ..forces.parts import ListedPart, Parts
 from ..forces.placement import Placement, after_edit, external_terms, is_uniform, place
+from ..model.system import System
 from .supercell import in_any_box
 
 
@@ -120,6 +121,11 @@ class ForceField:
         """The terms, on or off, that act on any of these collective variables."""
         wanted, biases = set(variables), (term for term in self.interactions if isinstance(term, OfVariables))
         return [term for term in biases if wanted.intersection(term.variables)]
+
+    def own_parts(self, name: str, system: System, box: Floats | None) -> Parts:
+        """Of a term that is on. In a small box, those that its host part stands for."""
+        parts = self.parts[name]
+        return term.parts_in(system, box) if parts.host and (term := self.named(name)).TAKES_IMAGES else parts
 
     def named(self, name: object) -> Interaction:
         by_name = {term.name: term for term in self.interactions}

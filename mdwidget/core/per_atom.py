@@ -36,11 +36,8 @@ class PerAtom:
                 f"the energy of {' and '.join(whole)} cannot be shared among atoms: pass terms={others}"
             )
         self._system, self._cell = context.system, context.cell
-        # The host part of a term in a small box stands for parts that can be shared, over all images.
-        self._parts = Parts.join(
-            field.named(name).parts_in(self._system, context.box) if parts[name].host else parts[name]
-            for name in names
-        )
+        own = Parts.join(field.own_parts(name, self._system, context.box) for name in names)
+        self._parts = own.at_time(context.time)
         self._positions, self._velocities = (np.array(context.array(x)) for x in ("positions", "velocities"))
         held = terms is None if constraints is None else constraints
         sites = self._system.placed_sites

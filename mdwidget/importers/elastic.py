@@ -54,6 +54,7 @@ _OF_OWN_TERMS = re.compile(r"\. (Give sigma= and epsilon=|For that, give the ter
 class About(NamedTuple):
     title: str
     notes: list[str]  # what the user must be told of the reading and of the cell
+    as_read: tuple[System, list[str]] | None = None  # the atoms and the notes before the cell was fitted
 
 
 ABOUT: WeakKeyDictionary[Simulation, About] = WeakKeyDictionary()
@@ -103,6 +104,7 @@ def modelled(
     seed = None if seed is None else checks.whole_number("seed", seed)
     system, notes = _system_of(source, {key: options.pop(key) for key in _READING if key in options})
     system = _with_generic_atoms(system)
+    as_read = system, [*notes]
     noble = topology.among(system, topology.NOBLE_GASES).all() and not len(system.bonds)
     cutoff = round(float(system.sigma.max()) * (2.5 if noble else 2.0), 2) or _REACH
     reach = max(_REACH, 2 * float(topology.radii(system).max()) + 0.15)
@@ -122,7 +124,7 @@ def modelled(
     own = seed_of(system.positions, system.velocities, system.box) if seed is None else seed
     system = maxwell_boltzmann(system, temperature, seed=own)
     simulation = Simulation(system, terms, integrator, seed=seed, **options)
-    ABOUT[simulation] = About(title, notes)
+    ABOUT[simulation] = About(title, notes, as_read)
     return simulation
 
 

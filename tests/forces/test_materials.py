@@ -266,6 +266,14 @@ def test_the_hessian_of_a_long_crystal_gives_the_change_of_its_forces(backend, m
     np.testing.assert_allclose(product, (forces[1] - forces[0]) / 2e-6, atol=1e-5 * np.abs(product).max())
 
 
+def test_the_pair_potential_is_charted_in_a_small_box_too():
+    small, large = (
+        md.analysis.potential_chart(md.Simulation(rattled(cells), metal(), backend="cpu"), r_max=0.6)
+        for cells in (1, 4)
+    )
+    assert small.series[0].y.any() and np.array_equal(small.series[0].y, large.series[0].y)
+
+
 def test_a_box_may_shrink_to_less_than_twice_the_cutoff():
     system = rattled(3, 0.375, by=0.002)
     sim = md.Simulation(system, metal(), md.VelocityVerlet(0.002), "cpu", "double")

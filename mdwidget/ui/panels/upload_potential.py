@@ -83,7 +83,8 @@ def applied(potential: Potential, old: Simulation) -> Simulation:
     """
     about, system = elastic.about(old), old.system
     earlier = about or (CAPTIONS[old].about if old in CAPTIONS else elastic.About("", []))
-    notes = [*earlier.notes]
+    system, notes = earlier.as_read or (system, earlier.notes)
+    notes = [*notes]
     step = _longest_step(system, potential.terms)
     if about or len(system.excluded_partners[1]) or len(system.bonds):
         system = system.replace(bonds=(), exclusions=(), special=(), constraints=())

@@ -6,6 +6,7 @@ from ui.driver import Driver
 from ui.monkey import upload
 
 import mdwidget as md
+from mdwidget.ui.panels import upload_potential
 from mdwidget.ui.panels.upload import UploadButton
 
 SILICON = b"Si Si Si 2.1683 2.0951 1.8 21 1.2 -0.333333333 7.049556277 0.6022245584 4 0 0\n"
@@ -58,3 +59,11 @@ def test_a_run_goes_on_under_an_uploaded_potential_with_its_conditions(drive):
     assert new.step >= 20 and new.barostat == sim.barostat
     assert (new.integrator.dt, new.integrator.temperature) == (0.001, 500.0)
     assert "bond_order" in sim.enabled
+
+
+def test_a_cell_is_repeated_only_as_far_as_the_new_potential_needs():
+    crystal = md.build.lattice("fcc", 4, constant=0.3615, elements="Cu").without([0])
+    with pytest.warns(UserWarning, match="repeated 2 x 2 x 2"):
+        model = md.elastic_model(crystal, backend="cpu")
+    sim = upload_potential.applied(upload_potential.Potential("copper", md.EmbeddedAtom("Cu")), model)
+    assert sim.system.n_atoms == 255 and not upload_potential.CAPTIONS[sim].about.notes
