@@ -26,7 +26,6 @@ HOME_OF_LIBRARY = {
 IMPORT_BY_NAME = {"sweeps/pickling.py"}
 # The only files that use another library's private names. Each has a test that fails when those move.
 LIBRARY_INTERNALS = {
-    "backends/cpu/numba_internals.py",
     "backends/gpu/cupy_internals.py",
     "backends/gpu/helpers.py",
     "backends/gpu/numba_cuda_internals.py",

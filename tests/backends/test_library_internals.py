@@ -6,27 +6,9 @@ numba-hip's are checked in gpu/test_amd_kernels.py, and `threading`'s in gpu/tes
 import numpy as np
 import pytest
 
-from mdwidget.backends.cpu import native
-
 
 def add(first, second, result):
     result[0] = first[0] + second[0]
-
-
-def test_cpu_numba_internals():
-    from numba import types
-
-    from mdwidget.backends.cpu import numba_internals
-
-    assert hasattr(numba_internals.AttributeTemplate, "resolve")
-    modules = numba_internals.kernel_ir(add, *[types.CPointer(types.int64)] * 3)
-    assert "NRT_" not in modules[0] and "PyErr" not in modules[0], (
-        "the loop needs Numba's or Python's runtime"
-    )
-    arrays = np.array([[2], [3], [0]], np.int64)
-    function = native.Function(native.object_code(*modules))
-    function.call(*(row.ctypes.data for row in arrays))
-    assert arrays[2, 0] == 5, "Numba's calling convention has changed"
 
 
 def test_gpu_numba_cuda_internals(monkeypatch):

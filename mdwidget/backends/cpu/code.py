@@ -43,28 +43,28 @@ def _identity(routine: Routine) -> object:
 
 
 def _loop(module: str, name: str, precision: str, tilted: bool = False) -> Compiled:
-    def print_ir() -> tuple[str, str]:
+    def print_ir() -> str:
         from .loops import coupling, forces, motion, neighbours, rattle, sorting, stepping, triplets
-        from .simd.numba_types import loop_ir
+        from .simd.translate import loop_ir
         from .threads import sharing
 
         modules = coupling, forces, motion, neighbours, rattle, sharing, sorting, stepping, triplets
         (home,) = (each for each in modules if each.__name__.endswith(f".{module}"))
-        return loop_ir(getattr(home, name), precision, tilted)
+        return loop_ir(getattr(home, name), precision, TILTED=tilted)
 
-    return native.compiled((module, name, precision, tilted), print_ir)
+    return native.compiled((module, name, precision, tilted), print_ir, optimise=True)
 
 
 @cache
 def xtc_compressor() -> Function:
     """Its `call` takes the addresses of `layout`, `points` and `out`, which `loops.xtc` describes."""
 
-    def print_ir() -> tuple[str, str]:
+    def print_ir() -> str:
         from .loops import xtc
 
         return xtc.llvm_ir()
 
-    return native.compiled("xtc", print_ir)[0]
+    return native.compiled("xtc", print_ir, optimise=True)[0]
 
 
 def _pair_loop(

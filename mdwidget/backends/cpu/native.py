@@ -10,7 +10,6 @@ import ctypes
 import os
 from collections.abc import Callable
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +35,7 @@ def host_target() -> tuple[str, str, str]:
 @cache
 def _toolchain() -> str:
     source = source_hash(Path(__file__).parent)
-    return content_hash(host_target(), version("numba"), llvm.llvm_version_info, source, SHARED_FACTS)
+    return content_hash(host_target(), llvm.llvm_version_info, source, SHARED_FACTS)
 
 
 def _machine() -> Any:
@@ -48,15 +47,14 @@ def _machine() -> Any:
     )
 
 
-def object_code(*sources: str) -> bytes:
+def object_code(source: str, optimise: bool = False) -> bytes:
     machine, context = _machine(), llvm.create_context()
-    modules = [llvm.parse_assembly(source, context) for source in sources]
-    for module in modules:
+    with llvm.parse_assembly(source, context) as module:  # it must not outlive its context
         module.triple, module.data_layout = host_target()[0], str(machine.target_data)
-    with modules[0] as module:  # closed here, because it must not outlive its context
-        for other in modules[1:]:
-            module.link_in(other)
         module.verify()
+        if optimise:
+            passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+            passes.getModulePassManager().run(module, passes)
         return bytes(machine.emit_object(module))
 
 
@@ -75,14 +73,9 @@ class Function:
 _CACHE = KernelCache("cpu", Function)
 
 
-def compiled(key: object, print_ir: Callable[[], str | tuple[str, ...]]) -> tuple[Function, bool]:
+def compiled(key: object, print_ir: Callable[[], str], optimise: bool = False) -> tuple[Function, bool]:
     """A kernel, and whether it was cached. `key` is all that its IR depends on outside this package.
 
-    Numba's own cache would not notice a change in the files that a loop imports.
+    A printed routine is straight-line vector code, which gains nothing from `optimise`.
     """
-
-    def build() -> bytes:
-        modules = print_ir()
-        return object_code(modules) if isinstance(modules, str) else object_code(*modules)
-
-    return _CACHE.get(content_hash(_toolchain(), key), build)
+    return _CACHE.get(content_hash(_toolchain(), key), lambda: object_code(print_ir(), optimise))

@@ -20,7 +20,6 @@ from ....integrate.variables import (
     VELOCITY_FACTOR,
     VIRIAL,
 )
-from ..numba_internals import standalone
 from ..simd.access import call, load, load_row, store
 from ..simd.vectors import image_of_row, lane, smaller, total, transformed, widen
 from ..state import FIELD_ROWS, LANES, LEAST, LISTED_WORDS, ROW, STRAINED, STRESS_ROWS, TENSOR
@@ -60,20 +59,17 @@ def couple(s: Any) -> None:
         s.steps_left = smaller(s.steps_left, s.opening)
 
 
-@standalone
 def _add_outer(variables: Any, start: int, one: Any, other: Any) -> None:
     for a in range(3):
         for b in range(3):
             variables[start + 3 * a + b] += lane(one, a) * lane(other, b)
 
 
-@standalone
 def unwrapped(s: Any, atom: int) -> Any:
     anchor = transformed(load_row(s.anchor, ROW * atom), s.stretch, 0)
     return anchor + widen(load_row(s.moved, ROW * s.rank[atom]))
 
 
-@standalone
 def _find_centres(s: Any) -> None:
     """For each atom of a cluster: where it is from the centre of mass, and that centre's velocity."""
     offsets, members, starts = s.offsets, s.tree_members, s.tree_starts
@@ -94,14 +90,12 @@ def _find_centres(s: Any) -> None:
             store(s.centre_velocities, at, momentum / cluster_mass)
 
 
-@standalone
 def _centre_velocity(s: Any, i: int) -> Any:
     if s.n_trees and s.in_tree[s.order[i]]:
         return load_row(s.centre_velocities, ROW * s.order[i])
     return widen(load_row(s.velocity, ROW * i))
 
 
-@standalone
 def _add_external(s: Any, kind: int, start: int) -> None:
     """The virial of one kind of external rows, whose forces are found again for this."""
     force, scratch, found = s.force, s.noise, False

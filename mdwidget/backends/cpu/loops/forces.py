@@ -3,7 +3,6 @@
 from typing import Any
 
 from ....integrate.variables import HEIGHTS, INVERSE_HEIGHTS
-from ..numba_internals import standalone
 from ..simd.access import (
     add_widened,
     call,
@@ -27,7 +26,6 @@ from ..simd.vectors import (
 from ..state import BLOCK, LANES, LISTED_WORDS, MEASURED, PAIR_VALUES, ROW, TENSOR, TILTED
 
 
-@standalone
 def _add_virial(s: Any, count: int, source: int, target: int) -> None:
     """Of a block's pairs, from their force / r at `source` in `pair_values`, to the tensor at `target`."""
     separations, values, sums = s.separations, s.pair_values, s.sums

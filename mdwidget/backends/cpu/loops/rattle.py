@@ -7,7 +7,6 @@ rounds, each of which shrinks the error by about the angle through which a link 
 
 from typing import Any
 
-from ..numba_internals import standalone
 from ..simd.access import call, gather_triple, load, load_triple, scatter_triple, store
 from ..simd.vectors import dot, image_of_triple, lane, one_if_above, repeat, total, transformed_triple
 from ..state import ATOM_WORK, LANES, LINK_WORK, MOVE, ROW, SPARE, TRIPLE, VELOCITY, WEIGHT
@@ -18,7 +17,6 @@ _REDUNDANT = 1e-10  # a link with this share of its pivot left is already held b
 _MOST_ROUNDS = 500
 
 
-@standalone
 def _factorise(s: Any, first: int, count: int, squares: int) -> None:
     atoms, work, matrix, links, couplings = s.atom_work, s.link_work, s.matrix, s.links, s.couplings
     for k in range(count - 1, -1, -1):
@@ -46,7 +44,6 @@ def _factorise(s: Any, first: int, count: int, squares: int) -> None:
             store(matrix, LANES * updates[u], load(matrix, LANES * updates[u]) - product * inverse)
 
 
-@standalone
 def _apply_impulses(s: Any, first: int, count: int, target: int) -> None:
     """Solve for the impulses that remove each link's residual, and apply them to the velocities or moves."""
     atoms, work, matrix, links, couplings = s.atom_work, s.link_work, s.matrix, s.links, s.couplings
@@ -70,7 +67,6 @@ def _apply_impulses(s: Any, first: int, count: int, target: int) -> None:
         store(atoms, j + target, load_triple(atoms, j + target) - impulse * load_triple(atoms, j + WEIGHT))
 
 
-@standalone
 def _project(s: Any, first: int, count: int) -> None:
     atoms, work, links = s.atom_work, s.link_work, s.links
     for k in range(count):
@@ -80,7 +76,6 @@ def _project(s: Any, first: int, count: int) -> None:
     _apply_impulses(s, first, count, VELOCITY)
 
 
-@standalone
 def _restore_distances(s: Any, first: int, count: int, squares: int) -> None:
     atoms, work, links = s.atom_work, s.link_work, s.links
     for _ in range(_MOST_ROUNDS):

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 from ....compiler.stages import TIMES, TIMES_AT
-from ..numba_internals import standalone
 from ..simd.access import call, load, load_rows, store
 from ..simd.vectors import lane, larger, repeat, smaller, squared_lengths, total, transformed_rows, widen
 from ..state import LANES, MEASURED, ROW, STRAINED
@@ -58,7 +57,6 @@ def forces(s: Any) -> None:
         call(s.add_from_host, s, 0, 0)
 
 
-@standalone
 def _set_time(s: Any) -> None:
     row = (s.draw - s.first_draw) * s.timetable_width
     for k in range(_TIMES):
@@ -68,7 +66,6 @@ def _set_time(s: Any) -> None:
     store(s.work, 0, repeat(0.0))
 
 
-@standalone
 def _copy_watched(s: Any) -> None:
     for k in range(s.n_watched):
         store(s.watched, ROW * (s.watched_frames * s.n_watched + k), unwrapped(s, s.watched_atoms[k]))

@@ -4,10 +4,10 @@ The half list would not do, since a triplet takes two of one atom's neighbours. 
 full list of candidates. If that does not fit it is made in pieces at every step, with the same bits.
 """
 
+import math
 from typing import Any
 
 from ....integrate.variables import HEIGHTS, INVERSE_HEIGHTS
-from ..numba_internals import standalone
 from ..simd.access import call, gather_rows, load_bytes, load_row_twice, state_at, store
 from ..simd.vectors import (
     below,
@@ -22,16 +22,15 @@ from ..simd.vectors import (
 from ..state import LANES, ROW, TILE, TILTED
 
 
-@standalone
-def _add_candidates(s: Any, i: int, start: int, tilted: bool) -> int:
+def _add_candidates(s: Any, i: int, start: int) -> int:
     """Those of the atom in place i, from `start` on. Returns their end."""
     home, starts, candidates, box = s.home, s.bin_starts, s.candidates, s.sorted_box
     nx, ny, nz = int(s.bin_counts[0]), int(s.bin_counts[1]), int(s.bin_counts[2])
-    atom, radius = s.order[i], s.constants[s.arm_reach] ** 0.5 + s.skin
+    atom, radius = s.order[i], math.sqrt(s.constants[s.arm_reach]) + s.skin
     half = int(smaller(radius * nx / s.period[0], nx)) + 1
     pencil, low = s.bin_of[atom] // nx, (s.bin_of[atom] + 2 * nx - half) % nx
     width, end, radius2 = smaller(2 * half + 1, nx), start, radius * radius
-    for axis in range(3 if tilted else 0):  # where a nearer image may lie, keep all that the bins have
+    for axis in range(3 if TILTED else 0):  # where a nearer image may lie, keep all that the bins have
         radius2 = 1e37 if 0 < box[axis] < 2 * radius else radius2
     lengths, inverse = load_row_twice(box, 0), load_row_twice(box, ROW)
     for k in range(smaller(ny, 3) * smaller(nz, 3)):
@@ -44,7 +43,7 @@ def _add_candidates(s: Any, i: int, start: int, tilted: bool) -> int:
                 store(candidates, end, count_from(ROW * j, ROW))
                 apart = load_row_twice(home, ROW * i) - gather_rows(home, candidates, end)
                 image = (
-                    image_of_rows(apart, s.sorted_cell) if tilted else nearest_image(apart, lengths, inverse)
+                    image_of_rows(apart, s.sorted_cell) if TILTED else nearest_image(apart, lengths, inverse)
                 )
                 bits = below(squared_lengths(image), radius2) & ((1 << smaller(last - j, LANES)) - 1)
                 bits &= ~(1 << (i - j)) if 0 <= i - j < LANES else bits
@@ -62,19 +61,17 @@ def _add_candidates(s: Any, i: int, start: int, tilted: bool) -> int:
     return end
 
 
-@standalone
-def _list_candidates(s: Any, first: int, tilted: bool) -> int:
+def _list_candidates(s: Any, first: int) -> int:
     """For as many eights of atoms as fit. Returns the first atom that is left."""
     i, starts = first, s.candidate_starts
     starts[0] = 0
     while i < s.end_atom and ((i - first) % LANES or starts[i - first] <= s.candidates_room):
-        starts[i - first + 1] = _add_candidates(s, i, starts[i - first], tilted)
+        starts[i - first + 1] = _add_candidates(s, i, starts[i - first])
         i += 1
     s.candidates_sort = s.sorts if first == s.first_atom and i == s.end_atom else -1
     return i
 
 
-@standalone
 def _touch(s: Any, atom: int) -> None:
     if not s.touched[atom // TILE]:
         s.touch_from, s.touch_to = atom, atom + 1
@@ -92,7 +89,7 @@ def triplets(s: Any) -> None:
     reach2, set_bits, counts, width = s.constants[s.arm_reach], s.set_bits, s.arm_counts, s.most_arms + LANES
     first = s.first_atom
     while first < s.end_atom:
-        end = s.end_atom if s.candidates_sort == s.sorts else _list_candidates(s, first, TILTED)
+        end = s.end_atom if s.candidates_sort == s.sorts else _list_candidates(s, first)
         lengths, inverse = load_row_twice(cell, HEIGHTS), load_row_twice(cell, INVERSE_HEIGHTS)
         for eight in range(first, end, LANES):
             store(counts, 0, count_from(0, 0))

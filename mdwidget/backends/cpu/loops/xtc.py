@@ -1,4 +1,4 @@
-"""The compression of XTC coordinates, as a Numba loop that the kernel cache holds as machine code.
+"""The compression of XTC coordinates, as a loop that the kernel cache holds as machine code.
 
 The coordinates are whole numbers from zero up. The stream is a series of groups: one atom in full, a flag,
 and a run of up to eight atoms as small differences. A raised flag is followed by the run's length, and
@@ -10,9 +10,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from numba import types
-
-from ..numba_internals import kernel_ir, standalone
+from ..simd.lanes import INT8, INT32, Kernel, Memory
+from ..simd.translate import Unsigned, loop_ir
 
 # In `layout`: how many values x, y and z take; the bits of each alone; the bits of the three as one number,
 # or zero if they go apart; the bits of a difference, and how many values it takes along an axis.
@@ -20,7 +19,6 @@ _ATOMS, _SIZES, _AXIS_BITS, _FULL_BITS, _SMALL_BITS, _SMALL_SIZE, _WRITTEN = 0, 
 _LONGEST_RUN = 8
 
 
-@standalone
 def _put(out: Any, at: int, value: int, bits: int) -> int:
     """Write up to eight bits at bit number `at`, the highest first, and return the next bit's number."""
     window = value << (16 - bits - (at & 7))
@@ -29,7 +27,6 @@ def _put(out: Any, at: int, value: int, bits: int) -> int:
     return at + bits
 
 
-@standalone
 def _put_low_byte_first(out: Any, at: int, value: int, bits: int) -> int:
     while bits > 0:
         at = _put(out, at, value & 255, min(bits, 8))
@@ -37,7 +34,6 @@ def _put_low_byte_first(out: Any, at: int, value: int, bits: int) -> int:
     return at
 
 
-@standalone
 def _put_full(out: Any, at: int, points: Any, atom: int, layout: Any) -> int:
     x, y, z = points[3 * atom], points[3 * atom + 1], points[3 * atom + 2]
     bits = layout[_FULL_BITS]
@@ -54,7 +50,6 @@ def _put_full(out: Any, at: int, points: Any, atom: int, layout: Any) -> int:
     return at
 
 
-@standalone
 def _difference(points: Any, first: int, member: int, size: int) -> int:
     """The code of a run's atom, counted from 0, in the group that begins at `first`. -1 if it is too far."""
     atom = first + member + (member > 0)
@@ -84,5 +79,8 @@ def _compress(layout: Any, points: Any, out: Any) -> None:
     layout[_WRITTEN] = (at + 7) >> 3
 
 
-def llvm_ir() -> tuple[str, str]:
-    return kernel_ir(_compress, *map(types.CPointer, (types.int64, types.int32, types.uint8)))
+def llvm_ir() -> str:
+    def arrays(kernel: Kernel) -> tuple[Memory, ...]:
+        return kernel.state, Memory.at_address(kernel.first, INT32), Unsigned.at_address(kernel.count, INT8)
+
+    return loop_ir(_compress, "double", arrays)

@@ -1,52 +1,44 @@
 """The loops' primitives that read or write memory, or call another kernel by its address."""
 
-from typing import Any
-
-from numba import types
-
 from ..state import LANES, ROW
 from . import lanes
 from .lanes import DOUBLE, INT32, STATE, Memory, Value
-from .numba_types import Parts, Vector, primitive
+from .translate import Parts, primitive
 
 
-def _nothing(*kinds: Any) -> Any:
-    return types.void
-
-
-@primitive(lambda array, offset: Vector(array.dtype))
+@primitive
 def load(array: Memory, offset: Value) -> Parts:
     return [array.load(offset)]
 
 
-@primitive(lambda array, offset: Vector(array.dtype, ROW))
+@primitive
 def load_row(array: Memory, offset: Value) -> Parts:
     return [array.load(offset, ROW)]
 
 
-@primitive(lambda array, offset: Vector(array.dtype))
+@primitive
 def load_row_twice(array: Memory, offset: Value) -> Parts:
     return [array.load(offset, ROW).shuffle([0, 1, 2, 3] * 2)]
 
 
-@primitive(lambda array, offset: Vector(array.dtype, LANES, 4))
+@primitive
 def load_rows(array: Memory, offset: Value) -> Parts:
     return [(array + offset).load(k * LANES) for k in range(4)]
 
 
-@primitive(_nothing)
+@primitive
 def store(array: Memory, offset: Value, vector: Parts) -> None:
     """Store a vector, converted to the array's type."""
     for k, part in enumerate(vector):
         (array + offset).store(k * LANES, part)
 
 
-@primitive(lambda array, offsets, first: Vector(array.dtype, LANES, 4))
+@primitive
 def gather_rows(array: Memory, offsets: Memory, first: Value) -> Parts:
     return array.gather_rows([(offsets + first)[k] for k in range(LANES)])
 
 
-@primitive(_nothing)
+@primitive
 def subtract_rows(array: Memory, offsets: Memory, first: Value, rows: Parts) -> None:
     """The reverse of `gather_rows`. The eight offsets must differ."""
     for k, two in enumerate(rows):
@@ -56,19 +48,19 @@ def subtract_rows(array: Memory, offsets: Memory, first: Value, rows: Parts) -> 
             array.store(place, row)
 
 
-@primitive(lambda array, offset: Vector(array.dtype, LANES, 3))
+@primitive
 def load_triple(array: Memory, offset: Value) -> Parts:
     return [(array + offset).load(k * LANES) for k in range(3)]
 
 
-@primitive(lambda array, offsets, first: Vector(types.float64, LANES, 3))
+@primitive
 def gather_triple(array: Memory, offsets: Memory, first: Value) -> Parts:
     """Eight rows, in double precision."""
     rows = array.gather_rows([(offsets + first)[k] for k in range(LANES)])
     return [part.to(DOUBLE) for part in lanes.transpose(rows)[:3]]
 
 
-@primitive(_nothing)
+@primitive
 def scatter_triple(array: Memory, offsets: Memory, first: Value, triple: Parts) -> None:
     x, y, z = (part.to(array.element) for part in triple)
     for k, two in enumerate(lanes.transpose([x, y, z, x.like(0)])):
@@ -76,23 +68,23 @@ def scatter_triple(array: Memory, offsets: Memory, first: Value, triple: Parts) 
             array.store((offsets + first)[k + 4 * half], row)
 
 
-@primitive(_nothing)
+@primitive
 def add_widened(array: Memory, offset: Value, vector: Parts) -> None:
     """Add a vector to an array of doubles."""
     for k, part in enumerate(vector):
         (array + offset).add(k * LANES, part)
 
 
-@primitive(lambda array, offset: Vector(types.int32))
+@primitive
 def load_bytes(array: Memory, offset: Value) -> Parts:
     return [array.load(offset).to(INT32, signed=False)]
 
 
-@primitive(_nothing)
+@primitive
 def call(address: Value, state: Value, first: Value, count: Value) -> None:
     lanes.call_kernel(address, state.raw, first, count)
 
 
-@primitive(lambda like, address: like)
+@primitive
 def state_at(like: Value, address: Value) -> Value:
     return Value(address.builder, address.builder.inttoptr(address.raw, STATE))

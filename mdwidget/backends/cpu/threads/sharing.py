@@ -1,9 +1,8 @@
-"""How a team shares out the slices, and its share of a step. Numba compiles these loops."""
+"""How a team shares out the slices, and its share of a step."""
 
 import math
 from typing import Any
 
-from ..numba_internals import standalone
 from ..simd.access import call, load, state_at, store
 from ..simd.vectors import larger, repeat, smaller
 from ..state import LANES, LINE, LISTED_WORDS, ROW, TILE
@@ -15,7 +14,6 @@ _JOB, _DONE, _CLAIMS = 0, LINE, 2 * LINE  # in `counters`
 _SPINS, _YIELDS, _SLEEPS = 500, 1500, 250
 
 
-@standalone
 def _wait(s: Any, tries: int) -> None:
     if tries < _SPINS:
         pause(s)
@@ -23,7 +21,6 @@ def _wait(s: Any, tries: int) -> None:
         call_system(s.yield_core if tries < _SPINS + _YIELDS else s.sleep, s.sleep_time)
 
 
-@standalone
 def _work(s: Any, job: int) -> None:
     """Take this thread's own slices, whose atoms are in its cache, and then any that are left."""
     counters, count, leader = s.counters, s.n_slices, state_at(s, s.leader)
@@ -112,7 +109,6 @@ def gather(s: Any) -> None:
                     store(force, k, load(force, k) + load(theirs, k))
 
 
-@standalone
 def _share(s: Any, job: int, next_job: int) -> None:
     s.job, s.next_job = job, next_job
     call(s.share, s, 0, 0)
