@@ -11,10 +11,12 @@ from ..expr.math import sqrt, where
 from ..forces.compound import geometry_of
 from .ir import Routine, Step
 from .lowering import Builder, Constants
-from .stages import work_of
+from .stages import TIMES, work_of
 
 _R = symbol("r")
 _SHELL = 0.08  # of the cutoff's square
+_KEPT = 256
+_LISTED: dict[object, tuple[Routine, list[Real]]] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +100,18 @@ def total(builder: Builder, terms: Sequence[Real], name: str) -> Real:
 
 
 def listed_routine(term: ListedTerm, constants: Constants) -> Routine:
+    """Another term's toggle moves its constants, and changes nothing else. So it is lowered only once."""
+    uniform = constants.uniform & {*term.energy.symbols, *TIMES}
+    key = term.identifier, term.geometry, term.energy.key, tuple(term.parameters), term.driven, uniform
+    if (known := _LISTED.get(key)) is None:
+        if len(_LISTED) >= _KEPT:
+            _LISTED.clear()
+        own = Constants(uniform)
+        known = _LISTED[key] = _lowered(term, own), own.expressions
+    return known[0].renumbered([constants.index(each) for each in known[1]])
+
+
+def _lowered(term: ListedTerm, constants: Constants) -> Routine:
     geometry, identifier, energy = geometry_of(term.geometry, term.energy), term.identifier, term.energy
     builder = Builder(constants)
     builder.term = identifier

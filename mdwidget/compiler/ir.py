@@ -1,7 +1,7 @@
 """Straight-line code: the form that both printers, Python source and LLVM IR, work from."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
@@ -40,6 +40,11 @@ class Routine:
     def constant_indices(self) -> list[int]:
         """The entries of Arguments.constants that it reads."""
         return [int(step.data) for step in self.steps if step.op == "constant"]
+
+    def renumbered(self, places: Mapping[int, int] | Sequence[int]) -> "Routine":
+        """The same, with each constant read from another place."""
+        steps = (x._replace(data=places[int(x.data)]) if x.op == "constant" else x for x in self.steps)
+        return replace(self, steps=tuple(steps))
 
     def run(self, operations: Mapping[str, Callable[..., T]]) -> dict[str, T]:
         """The outputs, given a function for each op. That of a leaf takes the step's `data`."""

@@ -62,6 +62,10 @@ class ArmRoutines(NamedTuple):
     bond: Routine | None  # of "sum_0" and so on; gives the weights, its "slope" by the length, and energies
     triplet: Routine  # gives "by_cosine", "by_length_j", "by_length_k" and energies, as "energy_<slot>"
 
+    @property
+    def routines(self) -> list[Routine]:
+        return [each for each in (self.arm, self.environment, self.bond, self.triplet) if each]
+
 
 class _ArmValues:
     """Takes out of graphs whatever depends on one arm alone."""

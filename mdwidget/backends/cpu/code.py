@@ -7,6 +7,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 
+import numpy as np
+
+from ...base.checks import Indices
 from ...compiler.ir import Routine
 from ...compiler.program import Program
 from ...compiler.sites import site_program
@@ -25,6 +28,18 @@ _BOX_LOOPS = {"search": "neighbours", "evaluate": "forces"}
 _BOX_LOOPS |= dict.fromkeys(("fit_frames", "fold", "assign_bins", "arrange"), "sorting")
 _STEP_LOOPS = dict.fromkeys(("place", "forces", "advance", "sum_kinetic"), "stepping") | {"sort": "sorting"}
 _TEAM_LOOPS = "share", "serve", "slice_forces", "touch", "gather", "team_evaluate", "team_drift"
+# In `constant_places` these come first, then the four routines of arms, and then three for each pass.
+_OF_PAIRS: dict[str, Callable[..., str]] = {
+    "pair_force": printer.pair_loop,
+    "pair_energies": printer.pair_loop,
+    "skipped_force": many_body.skipped_loop,
+}
+_OF_A_PASS: tuple[Callable[..., str], ...] = (
+    many_body.neighbour_loop,
+    many_body.skipped_loop,
+    many_body.atom_loop,
+)
+_FIRST_OF_ARMS, _FIRST_OF_PASSES = len(_OF_PAIRS), len(_OF_PAIRS) + 4
 Compiled = tuple[Function, bool]  # and whether it was cached
 
 
@@ -36,10 +51,21 @@ class Code:
     step: StepProgram
     tilted: bool
     passes: tuple[Function | None, ...]  # three for each
+    constant_places: Mapping[int, Indices]  # by the routines' numbers
+    listed_places: tuple[Indices, ...]
 
 
 def _identity(routine: Routine) -> object:
     return routine.steps, dict(routine.outputs)
+
+
+def _form(routine: Routine) -> object:
+    """The identity of one that is told where its constants lie."""
+    return _identity(routine.renumbered({index: k for k, index in enumerate(routine.constant_indices)}))
+
+
+def _places(routine: Routine) -> Indices:
+    return np.array(routine.constant_indices, np.int32)
 
 
 def _loop(module: str, name: str, precision: str, tilted: bool = False) -> Compiled:
@@ -65,13 +91,6 @@ def xtc_compressor() -> Function:
         return xtc.llvm_ir()
 
     return native.compiled("xtc", print_ir, optimise=True)[0]
-
-
-def _pair_loop(
-    printed: Callable[..., str], routine: Routine, columns: tuple[str, ...], precision: str
-) -> Compiled:
-    key = printed.__name__, _identity(routine), columns, precision
-    return native.compiled(key, partial(printed, routine, columns, precision))
 
 
 def _operation(routine: Routine, places: Mapping[str, int]) -> Compiled:
@@ -123,12 +142,16 @@ def compile_program(
     if sliced:
         named |= {name: _loop("sharing", name, precision) for name in _TEAM_LOOPS}
     named["draw_noise"] = native.compiled(("noise", precision), partial(noise.noise_loop, precision))
-    of_pairs = partial(_pair_loop, columns=program.columns, precision=precision)
-    for name in ("pair_force", "pair_energies", "skipped_force"):
+    places: dict[int, Indices] = {}
+
+    def of_pairs(printed: Callable[..., str], routine: Routine, number: int) -> Compiled:
+        places[number] = _places(routine)
+        key = printed.__name__, _form(routine), number, program.columns, precision
+        return native.compiled(key, partial(printed, routine, number, program.columns, precision))
+
+    for number, (name, printed) in enumerate(_OF_PAIRS.items()):
         if routine := getattr(program, name):
-            named[name] = of_pairs(
-                many_body.skipped_loop if name == "skipped_force" else printer.pair_loop, routine
-            )
+            named[name] = of_pairs(printed, routine, number)
     if site_weights:
         own = site_program(site_weights)
         for name, loop, routine in (
@@ -140,12 +163,11 @@ def compile_program(
             )
     if arms := program.triplets:
         named["triplets"] = _loop("triplets", "triplets", precision, tilted)
-        routines = [
-            each and _identity(each) for each in (arms.arm, arms.environment, arms.bond, arms.triplet)
-        ]
+        numbers = range(_FIRST_OF_ARMS, _FIRST_OF_ARMS + len(arms.routines))
+        places |= zip(numbers, map(_places, arms.routines), strict=True)
         named["arm_forces"] = native.compiled(
-            ("arms", routines, arms.numbers, program.columns, precision, tilted),
-            partial(triplet_printer.arm_loop, arms, program.columns, precision, tilted),
+            ("arms", [*map(_form, arms.routines)], arms.numbers, program.columns, precision, tilted),
+            partial(triplet_printer.arm_loop, arms, numbers, program.columns, precision, tilted),
         )
     if stages := program.stages:
         named["stages"] = native.compiled(
@@ -154,19 +176,15 @@ def compile_program(
         )
     listed = [
         native.compiled(
-            ("listed", _identity(entry.routine), entry.geometry.arms, precision, tilted),
+            ("listed", _form(entry.routine), entry.geometry.arms, precision, tilted),
             partial(printer.listed_loop, entry.routine, entry.geometry, precision, tilted),
         )
         for entry in program.listed + program.compounds
     ]
+    of_passes = (each for own in program.passes for each in zip(_OF_A_PASS, own[:3], strict=True))
     passes = [
-        loop
-        for neighbours, skipped, atoms, _ in program.passes
-        for loop in (
-            of_pairs(many_body.neighbour_loop, neighbours),
-            of_pairs(many_body.skipped_loop, skipped) if skipped else None,
-            of_pairs(many_body.atom_loop, atoms),
-        )
+        of_pairs(printed, routine, number) if routine else None
+        for number, (printed, routine) in enumerate(of_passes, _FIRST_OF_PASSES)
     ]
     by_name = {name: function for name, (function, _) in (named | of_step).items()}
     each_operation = tuple(each and each[0] for each in operations)
@@ -177,6 +195,8 @@ def compile_program(
         step,
         tilted,
         tuple(each and each[0] for each in passes),
+        places,
+        tuple(_places(entry.routine) for entry in program.listed + program.compounds),
     )
     return Kernels(
         code,

@@ -49,6 +49,8 @@ class CpuField:
         # An installation that fails halfway leaves nothing to keep.
         old, self._keepable = self._keepable if keep else None, None
         leader.fill("constants", arguments.constants)
+        addresses = leader.allocate("constant_places", max(code.constant_places, default=0) + 1)
+        addresses[list(code.constant_places)] = [each.ctypes.data for each in code.constant_places.values()]
         leader.fill("table", arguments.table if arguments.table.size else np.zeros(1))
         s.table_last = leader.arrays["table"].size - 1
         sums = leader.allocate("sums", 1 + len(self._members), FIRST_ENERGY + len(program.names), LANES)
@@ -123,13 +125,21 @@ class CpuField:
 
     def _install_rows(self, program: Program, code: Code, arguments: Arguments) -> None:
         entries, packed = [], pack(arguments.rows + arguments.compounds, self._leader.real, self.packed)
-        for listed, function, (rows, indices, values) in zip(
-            program.listed + program.compounds, code.listed, packed, strict=True
+        for listed, function, places, (rows, indices, values) in zip(
+            program.listed + program.compounds, code.listed, code.listed_places, packed, strict=True
         ):
             count = len(rows.indices)
             kind = INTERNAL_ROWS if listed.atoms > 1 else STRESS_ROWS if rows.is_stress else FIELD_ROWS
             entries.append(
-                (function.address, indices.ctypes.data, values.ctypes.data, count, listed.slot, kind)
+                (
+                    function.address,
+                    indices.ctypes.data,
+                    values.ctypes.data,
+                    count,
+                    listed.slot,
+                    kind,
+                    places.ctypes.data,
+                )
             )
         self._leader.fill("listed", np.array(entries, np.int64))
         self._kept, self.packed, self._leader.state.n_listed = code, packed, len(packed)

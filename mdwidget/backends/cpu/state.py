@@ -21,7 +21,8 @@ BLOCK = 64  # groups of eight pairs whose buffers stay in the first-level cache
 TILE = 64  # atoms: slices begin on a tile, and keep track of the tiles that their pairs touch
 LINE = 8  # words in a cache line
 BINS_PER_RADIUS = 8  # along x
-LISTED_WORDS = 6  # in `listed`, per routine: kernel, indices, values, rows, slot, and one of the next three
+# In `listed`, per routine: kernel, indices, values, rows, slot, one of the next three, its constants' places.
+LISTED_WORDS = 7
 INTERNAL_ROWS, STRESS_ROWS, FIELD_ROWS = 0, 1, 2  # the last two are external: see `Rows.is_stress`
 STAGE_WORDS = 4  # the addresses of its indices, values and points, and the number of its rows
 TRIPLE = 3 * LANES  # x, y and z of eight vectors
@@ -93,6 +94,7 @@ _SHARED = {
     "set_bits": "uint8*",  # for each byte, the positions of its set bits
     # Forces.
     "constants": "real*",
+    "constant_places": "int64*",  # for each routine but the listed ones, the address of its constants' places
     "table": "real*",
     "table_last": "float64",
     "listed": "int64*",

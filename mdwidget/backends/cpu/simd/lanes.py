@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -24,6 +25,19 @@ def bits_of(element: Any) -> int:
     return int(element.width) if isinstance(element, ir.IntType) else 32 if element == FLOAT else 64
 
 
+@lru_cache(maxsize=4096)
+def _constant(element: Any, numbers: float | tuple[float, ...], text: str = "") -> Any:
+    """Kept, since llvmlite is slow to make one and to print it. The `text` tells 0.0 from -0.0."""
+    if isinstance(numbers, tuple):
+        return ir.Constant(ir.VectorType(element, len(numbers)), [element(each) for each in numbers])
+    return element(numbers)
+
+
+@cache
+def _pointer_to(element: Any, lanes: int) -> Any:
+    return (ir.VectorType(element, lanes) if lanes else element).as_pointer()
+
+
 class Value:
     """A scalar or a vector. A scalar that meets a vector is repeated in every lane."""
 
@@ -42,8 +56,8 @@ class Value:
     def like(self, other: Operand) -> Value:
         """`other`, with this value's type."""
         if not isinstance(other, Value):
-            scalar = ir.Constant(self.element, int(other) if self.whole else float(other))
-            return self._new(ir.Constant(self.raw.type, [scalar] * self.lanes) if self.lanes else scalar)
+            number = int(other) if self.whole else float(other)
+            return self._new(_constant(self.element, (number,) * self.lanes or number, repr(number)))
         other = other.to(self.element)
         return other.repeat(self.lanes) if self.lanes and not other.lanes else other
 
@@ -156,12 +170,11 @@ class Value:
         return self._new(self.builder.call(function, [self.raw, *(self.like(x).raw for x in others)]))
 
     def shuffle(self, picks: Iterable[int], other: Value | None = None) -> Value:
-        chosen = [INT32(pick) for pick in picks]
-        mask = ir.Constant(ir.VectorType(INT32, len(chosen)), chosen)
+        mask = _constant(INT32, tuple(picks))
         return self._new(self.builder.shuffle_vector(self.raw, (other or self).raw, mask))
 
     def lane(self, index: int) -> Value:
-        return self._new(self.builder.extract_element(self.raw, INT32(index)))
+        return self._new(self.builder.extract_element(self.raw, _constant(INT32, index)))
 
     def halves(self) -> tuple[Value, Value]:
         half = self.lanes // 2
@@ -178,12 +191,12 @@ def join(scalars: Sequence[Value]) -> Value:
     builder = scalars[0].builder
     vector = ir.Constant(ir.VectorType(scalars[0].element, len(scalars)), ir.Undefined)
     for index, scalar in enumerate(scalars):
-        vector = builder.insert_element(vector, scalar.raw, INT32(index))
+        vector = builder.insert_element(vector, scalar.raw, _constant(INT32, index))
     return Value(builder, vector)
 
 
 def lane_numbers(builder: Any) -> Value:
-    return Value(builder, ir.Constant(ir.VectorType(INT32, LANES), [INT32(k) for k in range(LANES)]))
+    return Value(builder, _constant(INT32, tuple(range(LANES))))
 
 
 class Memory:
@@ -197,12 +210,12 @@ class Memory:
         return cls(address.builder, address.builder.inttoptr(address.raw, element.as_pointer()), element)
 
     def __add__(self, offset: Value | int) -> Memory:
-        index = offset.to(INT64, signed=False).raw if isinstance(offset, Value) else INT64(offset)
+        index = offset.to(INT64, signed=False).raw if isinstance(offset, Value) else _constant(INT64, offset)
         return Memory(self.builder, self.builder.gep(self.pointer, [index]), self.element)
 
     def _typed(self, offset: Value | int, lanes: int) -> Any:
-        kind = ir.VectorType(self.element, lanes) if lanes else self.element
-        return self.builder.bitcast((self + offset).pointer, kind.as_pointer())
+        pointer = self.pointer if isinstance(offset, int) and not offset else (self + offset).pointer
+        return self.builder.bitcast(pointer, _pointer_to(self.element, lanes))
 
     def load(self, offset: Value | int, lanes: int = LANES) -> Value:
         return Value(

@@ -8,7 +8,7 @@ from ....compiler.ir import Routine
 from ....compiler.many_body import PASS_SUMS
 from ..state import LANES, MEASURED, ROW
 from .lanes import INT32, INT64, Kernel, Value, lane_numbers, outer_product, tilted_image, transpose
-from .printer import SMALLEST_R2, Body, Columns, column_set
+from .printer import SMALLEST_R2, Columns, body_of, column_set
 
 
 def _as_rows(kernel: Kernel, outputs: Mapping[str, Value], end: str, present: Value) -> list[Value]:
@@ -17,10 +17,10 @@ def _as_rows(kernel: Kernel, outputs: Mapping[str, Value], end: str, present: Va
     return transpose([outputs[x].where(present, 0) if x in outputs else kernel.literal(0) for x in names])
 
 
-def neighbour_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
+def neighbour_loop(routine: Routine, number: int, columns: Sequence[str], precision: str) -> str:
     """Takes `count` groups from `first`, with their r2 in `pair_values`."""
     kernel = Kernel(precision)
-    body, own = Body(kernel, routine), Columns(kernel, routine, columns)
+    body, own = body_of(kernel, routine, number), Columns(kernel, routine, columns)
     values, force = kernel.array("pair_values"), kernel.array("force")
     neighbours, owners = (
         kernel.array("neighbours") + kernel.first * LANES,
@@ -39,11 +39,11 @@ def neighbour_loop(routine: Routine, columns: Sequence[str], precision: str) -> 
     return kernel.finish()
 
 
-def skipped_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
+def skipped_loop(routine: Routine, number: int, columns: Sequence[str], precision: str) -> str:
     """Takes all of `skipped_pairs`, for their sums or for their forces and virial."""
     kernel = Kernel(precision)
     body, own, count = (
-        Body(kernel, routine),
+        body_of(kernel, routine, number),
         Columns(kernel, routine, columns),
         kernel.number("n_skipped_pairs"),
     )
@@ -75,10 +75,14 @@ def skipped_loop(routine: Routine, columns: Sequence[str], precision: str) -> st
     return kernel.finish()
 
 
-def atom_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
+def atom_loop(routine: Routine, number: int, columns: Sequence[str], precision: str) -> str:
     """Lanes past the last atom repeat it."""
     kernel = Kernel(precision)
-    body, own, count = Body(kernel, routine), Columns(kernel, routine, columns), kernel.number("n_atoms")
+    body, own, count = (
+        body_of(kernel, routine, number),
+        Columns(kernel, routine, columns),
+        kernel.number("n_atoms"),
+    )
     places = {name: column_set(kernel, k // ROW) + k % ROW for k, name in enumerate(columns)}
     with kernel.loop(count, LANES) as first:
         offsets = [(first + k).at_most(count - 1) * ROW for k in range(LANES)]

@@ -51,12 +51,18 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
 
 
 class Body:
-    """A loop's body. Make it before the loop, since it loads what is the same for every row."""
+    """A loop's body. Make it before the loop, since it loads what is the same for every row.
 
-    def __init__(self, kernel: Kernel, routine: Routine) -> None:
+    Where its constants lie is looked up at `places`, so that another term's toggle leaves its code as it is.
+    """
+
+    def __init__(self, kernel: Kernel, routine: Routine, places: Value | None = None) -> None:
         self.kernel, self.routine = kernel, routine
         constants = kernel.array("constants")
-        self.constants = {index: constants[index].repeat() for index in routine.constant_indices}
+        where = range(0) if places is None else Memory.at_address(places, INT32)
+        self.constants = {
+            index: constants[where[k]].repeat() for k, index in enumerate(routine.constant_indices)
+        }
         self.table, self.table_last = kernel.array("table"), kernel.number("table_last").to(kernel.real)
 
     def _lookup(self, position: Value) -> Value:
@@ -76,6 +82,11 @@ class Body:
         }
         leaves |= {"constant": self.constants.__getitem__, "lookup": self._lookup, "row": self._row}
         return self.routine.run(OPERATIONS | leaves | more)
+
+
+def body_of(kernel: Kernel, routine: Routine, number: int) -> Body:
+    """For the routine with this number in `constant_places`."""
+    return Body(kernel, routine, kernel.array("constant_places")[number])
 
 
 def column_set(kernel: Kernel, number: int) -> Memory:
@@ -106,14 +117,14 @@ class Columns:
         return {name: place[offset].repeat() for name, place in places if name in self._read}
 
 
-def pair_loop(routine: Routine, columns: Sequence[str], precision: str) -> str:
+def pair_loop(routine: Routine, number: int, columns: Sequence[str], precision: str) -> str:
     """Takes `count` groups from `first`, with their r2 in `pair_values`.
 
     A routine that gives only the force leaves force / r there. One with energies leaves r2, puts force / r
     and impulse / r after it, and adds the rest to `sums`.
     """
     kernel = Kernel(precision)
-    body = Body(kernel, routine)
+    body = body_of(kernel, routine, number)
     values, sums = kernel.array("pair_values"), kernel.array("sums")
     neighbours = kernel.array("neighbours") + kernel.first * LANES
     owners = kernel.array("owners") + kernel.first
@@ -142,8 +153,8 @@ def listed_loop(routine: Routine, geometry: Geometry, precision: str, tilted: bo
     Indices and values are stored column by column, each padded to a multiple of eight rows.
     """
     kernel = Kernel(precision)
-    body = Body(kernel, routine)
     entry = kernel.array("listed") + kernel.first * LISTED_WORDS
+    body = Body(kernel, routine, entry[6])
     indices, values = Memory.at_address(entry[1], INT32), Memory.at_address(entry[2], kernel.real)
     stride = (kernel.count + (LANES - 1)) & -LANES
     rank, position, force, sums = map(kernel.array, ("rank", "position", "force", "sums"))

@@ -10,7 +10,7 @@ from ....integrate.variables import HEIGHTS, INVERSE_HEIGHTS
 from ..state import FIRST_ENERGY, LANES, MEASURED, ROW
 from . import maths
 from .lanes import INT32, INT64, Kernel, Memory, Value, nearest_image, outer_product, tilted_image, transpose
-from .printer import SMALLEST_R2, Body, Columns
+from .printer import SMALLEST_R2, Columns, body_of
 
 # The gradient by an arm is `along` times its direction, and what `towards` has across that, over its length.
 _TOWARDS = "towards_x", "towards_y", "towards_z"
@@ -26,11 +26,15 @@ def _dot(a: Sequence[Value], b: Sequence[Value]) -> Value:
 
 
 class _Printer:
-    def __init__(self, arms: ArmRoutines, columns: Sequence[str], precision: str) -> None:
+    def __init__(
+        self, arms: ArmRoutines, numbers: Sequence[int], columns: Sequence[str], precision: str
+    ) -> None:
         kernel = self.kernel = Kernel(precision)
         self._arms, self._precision, self._names = arms, precision, scratch_numbers(arms)
-        routines = [each for each in (arms.arm, arms.environment, arms.bond, arms.triplet) if each]
-        self._bodies = {each.name: Body(kernel, each) for each in routines}
+        routines = arms.routines
+        self._bodies = {
+            each.name: body_of(kernel, each, k) for each, k in zip(routines, numbers, strict=True)
+        }
         outputs = {name for each in routines for name in each.outputs if name.startswith("energy_")}
         self._totals = {
             name: kernel.accumulator(kernel.real) for name in (*sorted(outputs), *self._names, *"xyz")
@@ -151,9 +155,11 @@ class _Printer:
             sums.add((FIRST_ENERGY + int(name.removeprefix("energy_"))) * LANES, totals[name].load(0))
 
 
-def arm_loop(arms: ArmRoutines, columns: Sequence[str], precision: str, tilted: bool) -> str:
+def arm_loop(
+    arms: ArmRoutines, numbers: Sequence[int], columns: Sequence[str], precision: str, tilted: bool
+) -> str:
     """Takes the eight atoms from `first`, which have at most `count` arms each, as `near` lists them."""
-    printer = _Printer(arms, columns, precision)
+    printer = _Printer(arms, numbers, columns, precision)
     printer.fill_arms(tilted)
     printer.weigh_bonds()
     printer.add_triplets()
