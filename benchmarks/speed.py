@@ -66,7 +66,7 @@ def starting() -> list[dict]:
     rows = []
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"MDWIDGET_CACHE": cache, "OPENBLAS_NUM_THREADS": "1"}
-        for work, most in ("With an empty kernel cache", 6), ("The next time", 1):
+        for work, most in ("With an empty kernel cache", 3), ("The next time", 1):
             taken = float(subprocess.check_output([sys.executable, "-c", script], cwd=HERE, env=environment))
             rows.append(
                 {
