@@ -31,7 +31,7 @@ MELTS = {
     ),
     "shear, velocity rescaling": ({"deformation": md.Deformation(xy=0.01), "integrator": RESCALING}, (0, 0)),
 }
-DHFR_STEP, DHFR_FLOOR = 0.004, 0.9
+DHFR_FLOOR = 0.9
 
 
 def rate(run: Callable[[int], object], seconds: float = 0.25) -> float:
@@ -70,38 +70,14 @@ def melts(backend: str) -> bool:
     return met
 
 
-def dhfr_pair(backend: str, at_constant_pressure: bool):
-    """Ours and OpenMM's, at equal force error."""
-    import openmm
-    import proteins
-
-    system, pdb = proteins.solvated("dhfr", hydrogenMass=1.5 * openmm.unit.amu)
-    if at_constant_pressure:
-        system.addForce(openmm.MonteCarloBarostat(1.0, 300.0))
-    integrator = md.Langevin(DHFR_STEP, 300.0, 1.0)
-    sim = md.from_openmm(system, pdb.positions, topology=pdb.topology, integrator=integrator, backend=backend)
-    sim.update("electrostatics", tolerance=0.002)
-    sim.minimize(1000.0)
-    sim.set_temperature(300.0)
-    sim.run(1000 if backend != "cpu" else 20, progress=False)
-    context = proteins.context(system, pdb, openmm.LangevinMiddleIntegrator(300.0, 1.0, DHFR_STEP), backend)
-    context.setPeriodicBoxVectors(*sim.box)
-    context.setPositions(sim.positions[:].tolist())
-    context.setVelocities(sim.velocities[:].tolist())
-
-    def theirs(steps: int) -> None:
-        context.getIntegrator().step(steps)
-        context.getState(energy=True)
-
-    theirs(100)
-    return sim, theirs
-
-
 def dhfr(backend: str) -> bool:
+    import dhfr as work
+
     ours = []
-    for ensemble in ("volume", "pressure"):
-        sim, theirs = dhfr_pair(backend, ensemble == "pressure")
-        own, peer = (86.4 * DHFR_STEP * each for each in (speed(sim, 0.6), rate(theirs, 0.6)))
+    for ensemble, case in (("volume", "PME"), ("pressure", "Constant pressure")):
+        sim, context = work.pair(work.CASES[case], backend)
+        work.match_errors(sim, context)
+        own, peer = (86.4 * work.DT * each for each in (speed(sim, 0.6), rate(work.stepping(context), 0.6)))
         ours.append(own)
         print(
             f"| DHFR | constant {ensemble} | {own:,.0f} ns/day | {own / ours[0]:.2f} | OpenMM {peer:,.0f} |"

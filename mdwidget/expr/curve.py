@@ -110,14 +110,21 @@ def _slopes(x: Floats, y: Floats) -> Floats:
     return np.append(PchipInterpolator(x, y)(wall, 1), CubicSpline(rest, y[foot + 1 :])(rest, 1))
 
 
-def _rows(curve: Floats, grid: Grid) -> Floats:
+def _on_grid(curve: Floats, grid: Grid) -> tuple[Floats, Floats]:
+    """The values and the slopes."""
+    y, slopes = curve[1], curve[2] if len(curve) == 3 else _slopes(*curve)
+    if len(y) == grid.points:  # any grid but its own is finer
+        return y, slopes
     from scipy.interpolate import CubicHermiteSpline
 
-    spline = CubicHermiteSpline(*curve[:2], curve[2] if len(curve) == 3 else _slopes(*curve))
-    x = grid.start + grid.spacing * np.arange(grid.points)
+    spline, x = CubicHermiteSpline(curve[0], y, slopes), grid.start + grid.spacing * np.arange(grid.points)
     inside = np.clip(x, curve[0, 0], curve[0, -1])
-    slope = spline(inside, 1)
-    y, slope = spline(inside) + slope * (x - inside), slope * grid.spacing
+    return spline(inside) + spline(inside, 1) * (x - inside), spline(inside, 1)
+
+
+def _rows(curve: Floats, grid: Grid) -> Floats:
+    y, slope = _on_grid(curve, grid)
+    slope = slope * grid.spacing
     rise, left, right = np.diff(y), slope[:-1], slope[1:]
     cubics = np.column_stack([y[:-1], left, 3 * rise - 2 * left - right, left + right - 2 * rise])
     return np.vstack([(y[0] - slope[0], slope[0], 0, 0), cubics, (y[-1], slope[-1], 0, 0)])

@@ -97,10 +97,15 @@ def program(*terms):
 
 
 def material():
-    """A program with tables, a triplet and a bond order."""
+    """A program with tables, a triplet and a bond order. With their slopes, tables need no SciPy."""
     r = np.linspace(0.1, 0.5, 9)
     order = md.BondOrder(covalent.tersoff_environment, covalent.tersoff_weakening, 0.3)
-    return program(md.Tabulated(r, r), md.Embedding((r, r), (r, r), 0.5), md.StillingerWeberTriplet(), order)
+    return program(
+        md.Tabulated(r, r, slope=r**0),
+        md.Embedding(*[(r, r, r**0)] * 2, 0.5),
+        md.StillingerWeberTriplet(),
+        order,
+    )
 
 
 def steered():

@@ -130,7 +130,8 @@ def test_a_generic_processor_agrees_and_a_second_process_compiles_nothing(tmp_pa
     script = (
         "import sys; from backends.cpu.test_stepping import *; "
         "engine = liquid(); engine.advance(20, LANGEVIN, 0);"
-        "print(engine.kinetic_energy(), 'numba' in sys.modules)"
+        "print(engine.kinetic_energy(), 'mdwidget.backends.cpu.loops' in sys.modules,"
+        "'numba' in sys.modules)"
     )
     tests = Path(__file__).parents[2]
     paths = os.pathsep.join(map(str, [tests, tests.parent]))
@@ -145,4 +146,4 @@ def test_a_generic_processor_agrees_and_a_second_process_compiles_nothing(tmp_pa
     engine = liquid()
     engine.advance(20, LANGEVIN, 0)
     assert float(cold[0]) == float(warm[0]) == pytest.approx(engine.kinetic_energy(), rel=1e-5)
-    assert (cold[1], warm[1]) == (b"True", b"False")
+    assert (cold[1:], warm[1:]) == ([b"True", b"False"], [b"False", b"False"])

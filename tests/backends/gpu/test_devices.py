@@ -69,6 +69,7 @@ def plan_on(device, n_atoms, monkeypatch, most_threads=1024):
             step=step_program(),
             runs_stages=False,
             passes=(),
+            arms=None,
         ),
         2.5,
     )
