@@ -1,1 +1,1 @@
-"""The CPU backend: fixed loops written for Numba, around loops printed as LLVM IR for each set of terms."""
+"""The CPU backend: fixed loops in a small part of Python, around loops printed for each set of terms."""

@@ -1,1 +1,1 @@
-"""The loops that no program changes, written for Numba. `code` imports them only if the cache lacks one."""
+"""The loops that no program changes, for `simd.translate`. `code` imports them only if the cache lacks one."""

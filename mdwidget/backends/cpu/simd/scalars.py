@@ -32,7 +32,7 @@ def literal(builder: Any, number: float) -> Value:
 
 
 def common(one: Any, other: Any) -> Any:
-    """The type that holds both. Single precision stays so only beside itself, as in Numba."""
+    """The type that holds both. Single precision stays so only beside itself."""
     return one if one == other else DOUBLE if {one, other} & {FLOAT, DOUBLE} else INT64
 
 
