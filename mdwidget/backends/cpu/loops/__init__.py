@@ -1,1 +1,1 @@
-"""The loops that no program changes, for `simd.translate`. `code` imports them only if the cache lacks one."""
+"""The loops that no program changes. `code` imports and translates them only if the cache lacks one."""
