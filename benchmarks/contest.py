@@ -12,7 +12,7 @@ import statistics
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -48,6 +48,24 @@ def timed(run: Callable[[int], object], clock: Callable[[], float]) -> Callable[
         return clock() - start
 
     return seconds
+
+
+def step_times(
+    runs: Sequence[Callable[[int], object]],
+    span: float,
+    trial: int,
+    rounds: int,
+    fewest: Sequence[int] = (),
+    clock: Callable[[], float] = time.perf_counter,
+) -> list[float]:
+    """Seconds a step, for programs in this process. They take turns of about `span` seconds, as judged
+    by runs of `trial` steps, and each time is the median of its rounds.
+    """
+    timers = [timed(run, clock) for run in runs]
+    steps = [math.ceil(span * trial / min(each(trial) for _ in range(2))) for each in timers]
+    steps = list(map(max, steps, fewest)) if fewest else steps
+    times = [[each(n) / n for each, n in zip(timers, steps, strict=True)] for _ in range(rounds)]
+    return [statistics.median(each) for each in zip(*times, strict=True)]
 
 
 def once(name: str, make: Callable[[], object]):

@@ -7,15 +7,14 @@ On the CPU, set MDWIDGET_THREADS and OPENMM_CPU_THREADS alike, to 1 or to 8.
 
 import itertools
 import os
-import statistics
 import sys
-import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import openmm
 import proteins
+from contest import step_times
 from openmm import app, unit
 
 import mdwidget as md
@@ -63,16 +62,6 @@ def build(case: Case) -> tuple[openmm.System, app.Modeller]:
     return system, model
 
 
-def theirs(system: openmm.System, sim: md.Simulation, integrator: Any) -> openmm.Context:
-    """In the state that ours is in."""
-    name, options = ("CUDA", {"UseBlockingSync": "false"}) if sim.backend == "cuda" else ("CPU", {})
-    context = openmm.Context(system, integrator, openmm.Platform.getPlatformByName(name), options)
-    context.setPeriodicBoxVectors(*sim.box)
-    context.setPositions(np.array(sim.positions))
-    context.setVelocities(np.array(sim.velocities))
-    return context
-
-
 def match_errors(sim: md.Simulation, context: openmm.Context) -> tuple[float, float]:
     """Set our mesh's tolerance. Returns both root-mean-square errors, as shares of the forces'."""
     exact = md.Simulation(sim.current_system(), sim.interactions, backend=sim.backend, precision="double")
@@ -103,19 +92,6 @@ def stepping(context: openmm.Context) -> Callable[[int], float]:
     return run
 
 
-def ns_a_day(runs: list[Callable[[int], object]], span: float) -> list[float]:
-    """They take turns, and each figure is the median of three rounds."""
-
-    def step_time(run: Callable[[int], object], steps: int) -> float:
-        start = time.perf_counter()
-        run(steps)
-        return (time.perf_counter() - start) / steps
-
-    steps = [max(round(span / min(step_time(run, 20) for _ in range(2))), 100) for run in runs]
-    rounds = [list(map(step_time, runs, steps)) for _ in range(3)]
-    return [86.4 * DT / statistics.median(each) for each in zip(*rounds, strict=True)]
-
-
 def drifts(system: openmm.System, sim: md.Simulation) -> list[float]:
     """With no thermostat, in kT per ns and degree of freedom."""
     sim.integrator, every = md.VelocityVerlet(DT), DRIFT_STEPS[sim.backend] // DRIFT_SAMPLES
@@ -124,7 +100,7 @@ def drifts(system: openmm.System, sim: md.Simulation) -> list[float]:
         sim.run(steps, progress=False)
         return sim.potential_energy() + sim.kinetic_energy()
 
-    runs = ours, stepping(theirs(system, sim, openmm.VerletIntegrator(DT)))
+    runs = ours, stepping(proteins.in_state_of(sim, system, openmm.VerletIntegrator(DT)))
     energies = np.transpose([[run(every) for _ in range(DRIFT_SAMPLES)] for run in runs])
     slopes = np.polyfit(np.arange(DRIFT_SAMPLES) * every * DT / 1000, energies, 1)[0]
     return (slopes / (md.units.kB * KELVIN * sim.context.degrees_of_freedom)).tolist()
@@ -136,14 +112,15 @@ def pair(case: Case, backend: str) -> tuple[md.Simulation, openmm.Context]:
     sim = md.from_openmm(system, model.positions, topology=model.topology, **options)
     sim.set_temperature(KELVIN)
     sim.run(1000 if backend == "cuda" else 100, progress=False)
-    return sim, theirs(system, sim, openmm.LangevinMiddleIntegrator(KELVIN, FRICTION, DT))
+    return sim, proteins.in_state_of(sim, system, openmm.LangevinMiddleIntegrator(KELVIN, FRICTION, DT))
 
 
 def compare(name: str, backend: str) -> bool:
     case = CASES[name]
     sim, context = pair(case, backend)
     errors = match_errors(sim, context)
-    own, peer = ns_a_day([lambda steps: sim.run(steps, progress=False), stepping(context)], 1.0)
+    runs = lambda steps: sim.run(steps, progress=False), stepping(context)
+    own, peer = (86.4 * DT / each for each in step_times(runs, 1.0, trial=20, rounds=3, fewest=(100, 100)))
     floor = case.floor if backend == "cuda" else 3 if os.environ.get("MDWIDGET_THREADS") == "1" else 2
     figures = f"{own:,.2f} ns/day | OpenMM {peer:,.2f} | {own / peer:.2f} | {floor}"
     figures += " | errors {:.1e} and {:.1e}".format(*errors)

@@ -5,14 +5,12 @@ python benchmarks/implicit.py [cuda|cpu] [the first letters of some cases]
 For one CPU core, set MDWIDGET_THREADS and OPENMM_CPU_THREADS to 1.
 """
 
-import math
-import statistics
 import sys
-import time
 from collections.abc import Callable
 
 import openmm
 import proteins
+from contest import step_times
 from openmm import app
 
 import mdwidget as md
@@ -44,12 +42,9 @@ def ours(system: openmm.System, pdb: app.PDBFile, backend: str) -> md.Simulation
     return sim
 
 
-def theirs(system: openmm.System, start: md.Simulation, backend: str) -> Callable[[int], None]:
-    name, options = ("CUDA", {"UseBlockingSync": "false"}) if backend == "cuda" else ("CPU", {})
+def theirs(system: openmm.System, start: md.Simulation) -> Callable[[int], None]:
     integrator = openmm.LangevinMiddleIntegrator(KELVIN, FRICTION, DT)
-    context = openmm.Context(system, integrator, openmm.Platform.getPlatformByName(name), options)
-    context.setPositions(start.context.array("positions"))
-    context.setVelocities(start.context.array("velocities"))
+    context = proteins.in_state_of(start, system, integrator)
 
     def run(steps: int) -> None:
         integrator.step(steps)
@@ -58,22 +53,13 @@ def theirs(system: openmm.System, start: md.Simulation, backend: str) -> Callabl
     return run
 
 
-def step_time(run: Callable[[int], object], steps: int) -> float:
-    start = time.perf_counter()
-    run(steps)
-    return (time.perf_counter() - start) / steps
-
-
 def compare(case: str, backend: str, span: float = 1.0, rounds: int = 3) -> float:
     """The two take turns, and each time is the median of its rounds."""
     system, pdb = build(*CASES[case])
     sim = ours(system, pdb, backend)
-    runs = lambda steps: sim.run(steps, progress=False), theirs(system, sim, backend)
-    trial = 200 if backend == "cuda" else 1
-    steps = [math.ceil(span / min(step_time(run, trial) for _ in range(2))) for run in runs]
-    steps[0] = max(steps[0], 50)  # a run measures its energies at each end
-    times = [list(map(step_time, runs, steps)) for _ in range(rounds)]
-    own, other = (DT * 86.4 / statistics.median(each) for each in zip(*times, strict=True))
+    runs = lambda steps: sim.run(steps, progress=False), theirs(system, sim)
+    trial, fewest = 200 if backend == "cuda" else 1, (50, 1)  # our runs measure energies at each end
+    own, other = (DT * 86.4 / each for each in step_times(runs, span, trial, rounds, fewest))
     print(f"| {case} | {own:,.1f} ns/day | OpenMM {other:,.1f} | {own / other:.1f} |", flush=True)
     return own / other
 

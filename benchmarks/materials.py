@@ -5,8 +5,6 @@ python benchmarks/materials.py [cpu|cuda] [the folder of LAMMPS's potentials]
 For one CPU core, set MDWIDGET_THREADS to 1. The folder is that of the `lammps` wheel unless it is given.
 """
 
-import math
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -14,11 +12,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
+from contest import step_times
 
 import mdwidget as md
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 KELVIN, SKINS, MOST_BYTES = 1600.0, (0.3, 0.6, 1.0), 1000  # the skins are in angstrom
+TRIAL, ROUNDS = 50, 5
 
 
 class Work(NamedTuple):
@@ -28,12 +28,11 @@ class Work(NamedTuple):
     dt: float
     file: str
     style: str
-    name_in_file: str
 
 
-COPPER = Work("fcc", 0.3615, "Cu", 0.005, "Cu_mishin1.eam.alloy", "eam/alloy/opt", "Cu")
-TERSOFF = Work("diamond", 0.5431, "Si", 0.001, "SiC.tersoff", "tersoff", "Si")
-WEBER = Work("diamond", 0.5431, "Si", 0.001, "Si.sw", "sw", "Si")
+COPPER = Work("fcc", 0.3615, "Cu", 0.005, "Cu_mishin1.eam.alloy", "eam/alloy/opt")
+TERSOFF = Work("diamond", 0.5431, "Si", 0.001, "SiC.tersoff", "tersoff")
+WEBER = Work("diamond", 0.5431, "Si", 0.001, "Si.sw", "sw")
 # The cells along a side, and the floor.
 ON_ONE_CORE = {
     "Copper, EAM": (COPPER, 10, 3),
@@ -62,23 +61,10 @@ def theirs(work: Work, sim: md.Simulation, skin: float, folder: Path) -> Any:
     from support import lammps
 
     start = sim.system.replace(positions=sim.positions, velocities=sim.velocities)
-    engine = lammps.loaded(start, work.style, f"* * {folder / work.file} {work.name_in_file}")
+    engine = lammps.loaded(start, work.style, f"* * {folder / work.file} {work.element}")
     settings = [f"neighbor {skin} bin", "neigh_modify delay 0 every 1 check yes", f"timestep {work.dt}"]
     engine.commands_list([*settings, "fix 1 all nve", "run 0 post no"])
     return engine
-
-
-def step_times(runs: list[Callable[[int], object]], clock: Callable[[], float], span: float) -> list[float]:
-    """They take turns, and each time is the median of five rounds."""
-
-    def step_time(run: Callable[[int], object], steps: int) -> float:
-        start = clock()
-        run(steps)
-        return (clock() - start) / steps
-
-    steps = [math.ceil(span / min(step_time(run, 50) for _ in range(2))) for run in runs]
-    rounds = [list(map(step_time, runs, steps)) for _ in range(5)]
-    return [statistics.median(each) for each in zip(*rounds, strict=True)]
 
 
 def on_one_core(name: str, folder: Path) -> bool:
@@ -89,7 +75,9 @@ def on_one_core(name: str, folder: Path) -> bool:
     peers = [theirs(work, sims[0], skin, folder) for skin in SKINS]
     runs: list[Callable[[int], object]] = [lambda n, sim=sim: sim.run(n, progress=False) for sim in sims]
     runs += [lambda n, peer=peer: peer.command(f"run {n} pre no post no") for peer in peers]
-    single, double, *others = (1 / each for each in step_times(runs, time.process_time, 0.3))
+    single, double, *others = (
+        1 / each for each in step_times(runs, 0.3, TRIAL, ROUNDS, clock=time.process_time)
+    )
     ratio = single / max(others)
     rates = f"{max(others):,.0f} | {single:,.0f} | {ratio:.1f} | {floor} | {double:,.0f}"
     print(f"| {name} | {sims[0].system.n_atoms:,} | {rates} |", flush=True)
@@ -107,7 +95,7 @@ def on_a_gpu(name: str, work: Work, cells: int, peer: float, floor: float, folde
     sim.run(1500, progress=False)
     n, (seconds,) = (
         sim.system.n_atoms,
-        step_times([lambda n: sim.run(n, progress=False)], time.perf_counter, 0.5),
+        step_times([lambda n: sim.run(n, progress=False)], 0.5, TRIAL, ROUNDS),
     )
     device, host = (
         (before[0] - cupy.cuda.runtime.memGetInfo()[0]) / n,

@@ -22,8 +22,22 @@ def solvated(name: str, **options) -> tuple[openmm.System, app.PDBFile]:
     return system, pdb
 
 
-def context(system: openmm.System, pdb: app.PDBFile, integrator, backend: str) -> openmm.Context:
+def _on(backend: str, system: openmm.System, integrator) -> openmm.Context:
     name, properties = {"cuda": ("CUDA", {"UseBlockingSync": "false"}), "cpu": ("CPU", {})}[backend]
-    made = openmm.Context(system, integrator, openmm.Platform.getPlatformByName(name), properties)
+    return openmm.Context(system, integrator, openmm.Platform.getPlatformByName(name), properties)
+
+
+def context(system: openmm.System, pdb: app.PDBFile, integrator, backend: str) -> openmm.Context:
+    made = _on(backend, system, integrator)
     made.setPositions(pdb.positions)
+    return made
+
+
+def in_state_of(sim, system: openmm.System, integrator) -> openmm.Context:
+    """On our simulation's device, with its box, positions and velocities."""
+    made = _on(sim.backend, system, integrator)
+    if sim.box is not None:
+        made.setPeriodicBoxVectors(*sim.box)
+    made.setPositions(sim.context.array("positions"))
+    made.setVelocities(sim.context.array("velocities"))
     return made

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -56,12 +57,8 @@ def cleaned(what: str, given: Any, clean: Callable[[str, Any], Any]) -> Any:
 
 def clean_parameters(term: Interaction) -> None:
     for key, parameter in term.traced.parameters.items():
-        above = 0 if parameter.positive else None
-        term.settings[key] = cleaned(
-            f"{key} of {term.name}",
-            term.settings[key],
-            lambda what, x, low=above: checks.number(what, x, above=low),  # type: ignore[misc]
-        )
+        number = partial(checks.number, above=0 if parameter.positive else None)
+        term.settings[key] = cleaned(f"{key} of {term.name}", term.settings[key], number)
 
 
 def clean_elements(term: Interaction) -> None:
