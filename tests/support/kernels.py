@@ -17,7 +17,10 @@ from mdwidget.model.sites import IN_FRAME
 FOLDER = Path(md.__file__).parent / "backends" / "gpu" / "kernels"
 _NOT_STATIC = {
     "coupling",
+    "force_sums",
     "fused",
+    "half_list",
+    "half_pairs",
     "many_body",
     "measuring",
     "stages",
@@ -25,6 +28,7 @@ _NOT_STATIC = {
     "stencil",
     "tiles",
     "triplets",
+    "whole_sort",
 }
 
 
@@ -61,7 +65,10 @@ def linked(name, *arguments, coupled=False, **options):
 
     module, function = name.split(".")
     kernel = getattr(importlib.import_module(f"mdwidget.backends.gpu.kernels.{module}"), function)
-    if module in ("fused", "many_body", "measuring", "stages", "triplets") or name == "tiles.run":
+    if (
+        module in ("fused", "half_pairs", "many_body", "measuring", "stages", "triplets")
+        or name == "tiles.run"
+    ):
         facts = toolchain.StepFacts.of(
             step_program(coupled), bool(arguments[0].stages and not options.get("portable"))
         )
@@ -74,7 +81,7 @@ def linked(name, *arguments, coupled=False, **options):
         return toolchain.link_operations(kernel, step.source, toolchain.StepFacts.of(step), **options)
     if module == "sites":
         return toolchain.link_generated(kernel, site_program(IN_FRAME).source, *arguments, **options)
-    if module == "rattle" or name == "mesh.finish":
+    if module == "rattle" or name in ("mesh.finish", "force_sums.take_and_move"):
         return toolchain.link_moves(kernel, step_program(coupled).moves, *arguments, **options)
     return toolchain.link_static(kernel, **options)
 

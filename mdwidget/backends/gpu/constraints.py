@@ -31,6 +31,11 @@ def rattle_for(state: DeviceState, system: System, inverse_mass: Floats) -> Ratt
     return Rattle(state, clusters_of(system.constraints[movable], state.count), inverse_mass)
 
 
+def unconstrained(state: DeviceState, system: System) -> Rattle:
+    """For a plan whose kernels move all atoms as clusters."""
+    return Rattle(state, clusters_of(np.zeros((0, 3)), state.count), system.inverse_mass)
+
+
 class Rattle:
     def __init__(self, state: DeviceState, clusters: Clusters, inverse_mass: Floats) -> None:
         self._state, device = state, state.device

@@ -31,9 +31,10 @@ class GpuDerivatives(Derivatives):
 
     def __init__(self, curvature: Curvature, state: DeviceState, plan: Plan, field: ForceArrays) -> None:
         self._curvature, self._n, device = curvature, state.count, state.device
-        self._device, self._atoms, self._threads = device, state.atoms, state.count << plan.lists.lane_bits
+        lists = plan.full_lists()
+        self._device, self._atoms, self._threads = device, state.atoms, state.count << lists.lane_bits
         field = field._replace(constants=device.upload(curvature.constants, device.real))
-        self._where = state.atoms, state.box, plan.lists, field, state.front
+        self._where = state.atoms, state.box, lists, field, state.front
         self._tilted, self.solves_on_device = state.cell.tilted, not device.portable
 
     def _kernel(self, kernel: toolchain.Function) -> Kernel:

@@ -133,9 +133,9 @@ class Device:
     def leave_shared_memory(self, kernel: Kernel) -> None:
         """Keep some shared memory free for an FFT that runs at the same time. One stream runs none."""
 
-    def beside(self, launches: list[Launch], other: Callable[..., None]) -> list[Launch]:
-        """`launches` in order, and one more that does not depend on them."""
-        return [other, *launches]
+    def beside(self, launches: list[Launch], others: list[Any]) -> list[Launch]:
+        """`launches` in order, and others that do not depend on them."""
+        return [*others, *launches]
 
     def transforms(self, values: Any, spectrum: Any, shape: tuple[int, int, int]) -> tuple[Launch, Launch]:
         """The FFT from `values` to `spectrum` and the one back, not normalised. Each may spoil its input."""

@@ -48,7 +48,7 @@ from .kernels import motion as state_kernels
 from .machine_code import entry_of
 from .mesh import finish_kernel, mesh_kernels
 from .operations import OperationKernels, Operations, operation_kernels
-from .plans import Graph, Launches, Lockstep, Plan, Resident, Tiled
+from .plans import Graph, HalfList, Launches, Lockstep, Plan, Resident, Tiled
 from .records import CELL_ROW, SHRINKAGE, STEP_SUMS, TENSOR, Stepping
 from .sites import DeviceSites
 from .stages import updated
@@ -73,6 +73,7 @@ class _Code(NamedTuple):
     stages_before_step: Kernel | None
     passes: tuple[Kernel, ...]
     arms: tuple[Kernel, int] | None
+    measure_pairs: Kernel | None
 
 
 def open_device(precision: str) -> Device:
@@ -129,11 +130,14 @@ class GpuEngine(Engine):
         if Tiled.takes(self._device, self.system, program, self._rattle):
             return Tiled
         needs_graph = program.mesh_slots or program.passes or program.triplets
-        return Resident if self._fits_resident and not needs_graph else Graph
+        if self._fits_resident and not needs_graph:
+            return Resident
+        return HalfList if HalfList.takes(self._device, self.system, program, self._rattle) else Graph
 
     def _step_facts(self, program: Program, step: StepProgram) -> StepFacts:
         """One block can wait for another only where a launch can be cooperative."""
-        return StepFacts.of(step, program.stages is not None and self._device.cooperative)
+        runs_stages = program.stages is not None and self._plan_for(program) is not HalfList
+        return StepFacts.of(step, runs_stages and self._device.cooperative)
 
     def compile_for(self, program: Program, step: StepProgram, tilted: bool) -> Kernels:
         start, device, plan = time.perf_counter(), self._device, self._plan_for(program)
@@ -145,7 +149,9 @@ class GpuEngine(Engine):
         def operations() -> OperationKernels | None:
             constrained = bool(len(self.system.constraints))
             return (
-                operation_kernels(device, step, program, self.system.n_atoms, tilted, constrained, own)
+                operation_kernels(
+                    device, step, program, self.system.n_atoms, tilted, constrained, own, plan.IMPULSE_KERNEL
+                )
                 if step.operations
                 else None
             )
@@ -153,17 +159,20 @@ class GpuEngine(Engine):
         # These too compile here, not while the simulation waits for its first step.
         if program.mesh_slots:
             mesh_kernels(device, tilted)
-            finish_kernel(device, step.moves, tilted)
         if issubclass(plan, Graph):
-            Graph.stages(device, tilted)
-        if self._rattle and plan is not Tiled:
+            plan.rebuild_kernels(device, self.system.n_atoms, tilted)
+        if plan is HalfList:
+            HalfList.compile_moves(device, self._rattle, self._sites is not None, step.moves, tilted)
+        elif program.mesh_slots:
+            finish_kernel(device, step.moves, tilted)
+        if self._rattle and plan not in (Tiled, HalfList):
             self._rattle.kernels(step.moves, tilted)
         if self._sites:
             self._sites.compile(tilted)
         facts = self._step_facts(program, step)
         jobs: list[Callable[[], Any]] = [
             lambda: own(plan.STEP_KERNEL, facts),
-            lambda: own(measuring.measure),
+            lambda: own(measuring.measure, StepFacts(takes_pairs=not plan.PAIR_KERNEL)),
             operations,
             lambda: own(stages.measure) if program.stages else None,
             lambda: own(stages.before_step) if program.stages and not facts.runs_stages else None,
@@ -171,6 +180,7 @@ class GpuEngine(Engine):
                 own(many_body.fill_columns, StepFacts(pass_number=k)) for k in range(len(program.passes))
             ),
             lambda: (own(triplets.run_arms), len(program.triplets.numbers)) if program.triplets else None,
+            lambda: own(plan.PAIR_KERNEL) if plan.PAIR_KERNEL else None,
         ]
         with ThreadPoolExecutor() as threads:
             code = _Code(step, tilted, *(threads.map if HELPERS.ready else map)(lambda job: job(), jobs))
@@ -239,8 +249,9 @@ class GpuEngine(Engine):
             code.arms,
         )
         self.plan.use(launches, self._reach)
-        self._threads = self.system.n_atoms << self.plan.lists.lane_bits
-        self._sums = Sums(self._device, self._threads, STEP_SUMS + 1 + toolchain.energy_count(self._program))
+        self._threads = self.system.n_atoms << self.plan.atom_lists.lane_bits
+        threads = self._threads + (self.plan.pair_threads if isinstance(self.plan, HalfList) else 0)
+        self._sums = Sums(self._device, threads, STEP_SUMS + 1 + toolchain.energy_count(self._program))
         self._code = code
 
     def _refresh_columns(self) -> None:
@@ -411,7 +422,7 @@ class GpuEngine(Engine):
         if self.plan.stale:
             self._run(0)
 
-    def evaluate(self) -> None:
+    def evaluate(self, with_forces: bool = True) -> None:
         """Launch the measurement, and leave its results on the device."""
         self._update_list()
         for mesh in self._meshes:
@@ -428,11 +439,14 @@ class GpuEngine(Engine):
             launch()
         if self._program.host_slots:
             self._uploaded.send_host_forces(state, state.front, with_virial=False)
-        args = state.atoms, state.box, self.plan.lists, self._field, state.front, self._forces
+        args = state.atoms, state.box, self.plan.atom_lists, self._field, state.front, self._forces
         self._device.launcher(self._code.measure, self._threads, *args, self._sums.rows)()
+        if (kernel := self._code.measure_pairs) and isinstance(self.plan, HalfList):
+            rows = self._sums.rows_after(self._threads)
+            self.plan.measure_pairs(kernel, self._field, rows, self._forces if with_forces else None)
 
     def measure(self) -> Measurement:
-        self.evaluate()
+        self.evaluate(with_forces=False)
         with np.errstate(all="ignore"):
             sums = self._sums.total()
             virial, energies = tensor_of(sums), sums[STEP_SUMS + 1 :][: len(self._program.names)]

@@ -41,7 +41,7 @@ def _warps(device: Device, n_atoms: int) -> int:
 
 def operation_kernels(
     device: Device, step: StepProgram, program: Program, n_atoms: int, tilted: bool, constrained: bool,
-    with_program: Callable[[toolchain.Function], Kernel],
+    with_program: Callable[[toolchain.Function], Kernel], impulses: toolchain.Function,
 ) -> OperationKernels:  # fmt: skip
     """`with_program` compiles a kernel that calls the program's forces."""
     stress, strains = step.any_has(READS_STRESS), step.any_has(STRAINS)
@@ -72,7 +72,7 @@ def operation_kernels(
         with_program(measuring.external_forces)
         if stress and any(each.atoms == 1 for each in program.listed)
         else None,
-        with_program(measuring.impulses) if step.any_has(READS_IMPULSE) and program.has_jumps else None,
+        with_program(impulses) if step.any_has(READS_IMPULSE) and program.has_jumps else None,
         in_turn,
     )
 
@@ -92,15 +92,15 @@ class Operations:
         return Centres(len(trees.starts) - 1, *(device.upload(each, np.int32) for each in trees), *rows)
 
     def launches(
-        self, step: StepProgram, kernels: OperationKernels, lists: Lists, field: ForceArrays,
+        self, step: StepProgram, kernels: OperationKernels, threads: int, lists: Lists, field: ForceArrays,
         meshes: tuple[Any, int], control: Any,
     ) -> tuple[Any, list[list[Launch]]]:  # fmt: skip
-        """Where the step leaves its virial, and the launches for each parity. `meshes` are their sums."""
+        """Where the step's `threads` leave the virial, and the launches by parity. `meshes` are sums."""
         state, device, n = self._state, self._state.device, self._state.count
         launcher, atoms, box = device.launcher, state.atoms, state.box
         warps = _warps(device, n)
         partial = device.zeros(SUMS_SIZE * warps, np.float64)
-        rows = math.ceil((n << lists.lane_bits) / device.warp) * step.any_has(READS_STRESS)
+        rows = math.ceil(threads / device.warp) * step.any_has(READS_STRESS)
         outer = device.zeros(12 * n * bool(kernels.external_forces), device.real)
         mesh_sums, mesh_size = meshes
         stress = Stress(
@@ -128,7 +128,7 @@ class Operations:
             if kernels.external_forces:
                 launches.append(launcher(kernels.external_forces, n, atoms, box, field, outer, *when))
             if kernels.impulses:
-                threads, args = n << lists.lane_bits, (atoms, box, lists, field, stress.of_steps)
+                args = atoms, box, lists, field, stress.of_steps
                 launches.append(launcher(kernels.impulses, threads, *args, *when))
             at_build = state.origins_at_build() if step.any_has(STRAINS) else outer
             if len(kernels.in_turn) == 1:

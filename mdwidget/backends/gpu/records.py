@@ -29,6 +29,7 @@ else:
     FirstConstants = tuple[(float,) * FIRST_CONSTANTS]
 
 ARM_STRIDE = 64
+OCTET = 8
 CELL_GROUP = 256  # cells that one warp adds up
 STEP_SUMS, MESH_SUMS = 12, 7  # in a warp's row: a symmetric virial, and then a symmetric impulse or an energy
 # `ForceArrays.virials` has symmetric tensors: the host's, the stages' through the cell, and their warps'.
@@ -79,7 +80,10 @@ class Box(NamedTuple):
 
 
 class Lists(NamedTuple):
-    """Each of an atom's threads has a column of rows of four neighbours, padded with the atom itself."""
+    """Each of an atom's threads has a column of rows of four neighbours, padded with the atom itself.
+
+    In a half list an octet takes the atom's place. It has one count of entries, and rows as wide as a warp.
+    """
 
     entries: Ints
     counts: Ints  # rows in each thread's column
@@ -199,6 +203,22 @@ class Tiles(NamedTuple):
     share_starts: Ints  # by slot
     partial: Reals  # `stride` rows for each warp of slots that an atom meets, and each part
     shares: Reals  # rows: a force and the work
+
+
+class Jobs(NamedTuple):
+    """What the first threads of `kernels.half_pairs.step` take: listed rows, and then perhaps each atom."""
+
+    n_rows: int
+    threads: int
+    rows: Ints  # one of each row's entries in `ForceArrays.rows`, by kind
+
+
+class Pending(NamedTuple):
+    """The forces that `kernels.force_sums` takes."""
+
+    sums: Doubles  # x, y and z, each by slot
+    has_mesh: int
+    mesh_forces: Reals
 
 
 class SiteArrays(NamedTuple):

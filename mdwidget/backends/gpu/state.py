@@ -263,6 +263,10 @@ class Sums:
             args = self.rows, rows * width, self._short, size
             self._fold = device.launcher(static_kernel(device, fold), size, *args)
 
+    def rows_after(self, threads: int) -> Any:
+        """For a second launch, after one of so many threads."""
+        return self.rows[-(-threads // self._device.warp) * self._width :]
+
     def total(self) -> Floats:
         if self._fold:
             self._fold()

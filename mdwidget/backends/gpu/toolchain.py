@@ -86,6 +86,7 @@ class StepFacts(NamedTuple):
     runs_stages: bool = False
     pass_number: int = 0  # for the kernel that runs one
     has_groups: bool = False
+    takes_pairs: bool = True  # or another kernel measures them
 
     @classmethod
     def of(cls, step: StepProgram, runs_stages: bool = False) -> StepFacts:
@@ -114,7 +115,7 @@ def link_program(
     pair_constants = [index for routine in of_pairs for index in routine.constant_indices]
     arms = program.triplets
     facts = {
-        externals.HAS_PAIRS: program.pair_force is not None,
+        externals.HAS_PAIRS: program.pair_force is not None and step.takes_pairs,
         externals.HAS_ROWS: bool(program.listed),
         externals.HAS_MESH: bool(program.mesh_slots),
         externals.HAS_JUMPS: program.has_jumps,

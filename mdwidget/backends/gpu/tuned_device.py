@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import cupy
@@ -41,13 +40,14 @@ class TunedDevice(Device):
         with self._current():
             cupy_internals.set_shared_memory_carveout(kernel.function, 50)
 
-    def beside(self, launches: list[Launch], other: Callable[..., None]) -> list[Launch]:
-        """`launches` in order and, at the same time, one more from `launcher`. What follows waits for all."""
+    def beside(self, launches: list[Launch], others: list[Any]) -> list[Launch]:
+        """`launches` in order and, at the same time, others from `launcher`. What follows waits for all."""
 
         def fork() -> None:
             with self._current():
                 self._aside.wait_event(self._stream.record())
-            other(self._aside)
+            for other in others:
+                other(self._aside)
 
         def join() -> None:
             with self._current():

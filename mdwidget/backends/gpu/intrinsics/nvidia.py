@@ -132,6 +132,37 @@ def converge() -> None:
     cuda.syncwarp()
 
 
+@intrinsic
+def ballot(_: Any, vote: Any) -> Any:
+    """A bit for each lane that votes. The whole warp must call it, like the next."""
+    text = "{.reg .pred p; setp.ne.u32 p, $1, 0; vote.sync.ballot.b32 $0, p, -1;}"
+    return types.int32(types.int32), lambda c, builder, _, args: _assembly(
+        builder, _I32, text, "=r,r", args, True
+    )
+
+
+@device
+def of_lane(value: int, lane: int) -> Any:
+    return cuda.shfl_sync(-1, value, lane)
+
+
+@intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    return types.int32(types.int32), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def add_double(_: Any, pointer: Any, index: Any, value: Any) -> Any:
+    """Atomically, and without waiting for it."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        operands = [builder.ptrtoint(builder.gep(args[0], [args[1]]), _I64), args[2]]
+        _assembly(builder, ir.VoidType(), "red.global.add.f64 [$0], $1;", "l,d", operands, True)
+        return context.get_dummy_value()
+
+    return types.void(pointer, types.int32, types.float64), build
+
+
 @device
 def publish(flag: Any, value: int) -> None:
     """All of a block's threads call it. Whoever then sees the value sees what they have written."""
@@ -157,13 +188,17 @@ def wait_for(flag: Any, value: int) -> None:
 
 # What `linker` puts in place of the portable primitives.
 REPLACEMENTS = {
+    primitives.add_double: add_double,
     primitives.arrive: arrive,
+    primitives.ballot: ballot,
     primitives.block_vote: block_vote,
     primitives.converge: converge,
+    primitives.count_bits: count_bits,
     primitives.floor_index: floor_index,
     primitives.grid_vote: grid_vote,
     primitives.lowest_bit: lowest_bit,
     primitives.nearest: nearest,
+    primitives.of_lane: of_lane,
     primitives.publish: publish,
     primitives.wait_for: wait_for,
     primitives.reciprocal: reciprocal,

@@ -22,7 +22,11 @@ grid_vote: Any = External("grid_vote")  # a barrier across the grid, which only 
 publish: Any = External("publish")  # likewise these three, by which blocks hand their results to others
 arrive: Any = External("arrive")
 wait_for: Any = External("wait_for")
-converge: Any = External("converge")  # and this one, for a warp
+converge: Any = External("converge")  # and these, for a warp
+ballot: Any = External("ballot")
+count_bits: Any = External("count_bits")
+of_lane: Any = External("of_lane")
+add_double: Any = External("add_double")
 
 
 def _row(builder: Any, pointer: Any, row: Any) -> Any:

@@ -45,6 +45,16 @@ def step_is_ready(control: Longs, parity: int) -> Any:
 
 
 @device
+def start_phase(thread: int, control: Longs, parity: int, only_reopens: int) -> Any:
+    """Whether this launch takes a phase. Its first thread sets the clock for the next launch."""
+    clock = control[CLOCK + parity]
+    ready = step_is_ready(control, parity) & ((only_reopens == 0) | (clock & REOPEN == REOPEN))
+    if thread == 0:
+        control[CLOCK + 1 - parity] = min(control[PAUSE], (clock | REOPEN) + 1) if ready else clock
+    return ready
+
+
+@device
 def mark_stale(control: Longs, phase: int) -> None:
     """Ask for a new list before the next phase."""
     control[STALE + ((phase + 1) & 1)] = STAGES * (phase + 1)

@@ -33,7 +33,7 @@ from ..intrinsics.primitives import (
     where,
 )
 from ..records import STEP_SUMS, Atoms, Box, Doubles, ForceArrays, Lists, Longs, Space, Stepping
-from .clock import halves_at, mark_stale, step_is_ready
+from .clock import halves_at, mark_stale, start_phase
 from .columns import column_head, pair_constants, properties_of
 from .compound import add_compounds
 from .externals import (
@@ -283,10 +283,7 @@ def step(
     """
     thread, clock, pause, last = own_thread(), control[CLOCK + parity], control[PAUSE], control[LAST]
     phase = clock >> STAGE_BITS
-    ready = step_is_ready(control, parity) & ((only_reopens == 0) | (clock & REOPEN == REOPEN))
-    if thread == 0:
-        control[CLOCK + 1 - parity] = min(pause, STAGES * (phase + 1)) if ready else clock
-    if ready:
+    if start_phase(thread, control, parity, only_reopens):
         head, space, is_kept = column_head(thread, atoms, lists), present_space(box), clock & REOPEN == REOPEN
         with_virial = pause >> STAGE_BITS == phase
         times = halves_at(clock, pause, last), control[FRONT] + phase, is_kept, with_virial, clock

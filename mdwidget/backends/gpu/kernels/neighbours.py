@@ -1,7 +1,8 @@
 """Build the neighbour list: from all atoms for a small system, from nearby cells for a large one.
 
 A `searcher` is what one thread knows: (atom, position, whether it is near a face, its range in
-`skipped_ids`, thread, and in a search by cells a buffer of notes). `marks` is a bit mask of neighbours.
+`skipped_ids`, thread, and in a search by cells a buffer of notes and the positions).
+`marks` is a bit mask of neighbours.
 """
 
 from typing import Any
@@ -146,7 +147,7 @@ def scan(found: Any, first: int, end: int, searcher: Any, atoms: Atoms, space: S
     (column, noted), notes, lanes = found, searcher[5], int32(1 << lists.lane_bits)
     start = int32(first + ((searcher[4] - first) & (lanes - 1)))
     while start < end:
-        marks = mark(start, end, searcher, atoms.origins, space, lists)
+        marks = mark(start, end, searcher, searcher[6], space, lists)
         if marks != 0:
             notes[noted], notes[noted + 1], noted = start, marks, int32(noted + 2)
             if noted == _NOTES:
@@ -254,6 +255,16 @@ def scan_cells(
     return found
 
 
+@device
+def report_build(thread: int, rows: int, box: Box, lists: Lists, control: Longs, parity: int) -> None:
+    if rows > lists.capacity:
+        atomic_max(control, NEEDED, rows)
+    forget_strain(thread, box)
+    if thread == 0:
+        control[BUILT] = control[CLOCK + parity]
+        control[REBUILDS] += 1
+
+
 def build_from_cells(atoms: Atoms, box: Box, lists: Lists, bins: Bins, control: Longs, parity: int) -> None:
     """A thread per column. One that does not fit is reported, and stops the steps until it does."""
     thread = thread_index()
@@ -262,16 +273,12 @@ def build_from_cells(atoms: Atoms, box: Box, lists: Lists, bins: Bins, control: 
         return
     space = space_of(box)
     grid = grid_of(bins, space)
-    x, notes = load4(atoms.origins, atom), gpu.local.array(_NOTES, int32)
-    store4(buffer(atoms, present_buffer(control, parity)), atom, x)
-    searcher = searcher_for(atom, x, thread, atoms, space, lists) + (notes,)  # noqa: RUF005 (for Numba)
+    front, notes = buffer(atoms, present_buffer(control, parity)), gpu.local.array(_NOTES, int32)
+    x = load4(front, atom)
+    store4(atoms.origins, atom, x)
+    searcher = searcher_for(atom, x, thread, atoms, space, lists) + (notes, front)  # noqa: RUF005 (for Numba)
     found = (int32(0), atom, atom, atom), int32(0)
     if lists.radius > like(x[0], 0):
         found = scan_cells(found, searcher, atoms, space, lists, grid, grid.tilt)
     rows = lists.counts[thread] = close(push_noted(found, searcher, atoms, lists), searcher, atoms, lists)
-    if rows > lists.capacity:
-        atomic_max(control, NEEDED, rows)
-    forget_strain(thread, box)
-    if thread == 0:
-        control[BUILT] = control[CLOCK + parity]
-        control[REBUILDS] += 1
+    report_build(thread, rows, box, lists, control, parity)

@@ -37,6 +37,23 @@ def bond(first: int, second: int, front: Any, atoms: Atoms, space: Space) -> Any
 
 
 @device
+def first_free(small: SmallClusters) -> Any:
+    """Four lanes for each cluster, one for each atom; from the next warp on, a thread for each free atom."""
+    return (LANES * small.n + warp_size() - 1) // warp_size() * warp_size()
+
+
+@device
+def moved_by(thread: int, atoms: Atoms, small: SmallClusters) -> Any:
+    """The slot of the thread's atom, or -1."""
+    identity, free = int32(-1), thread - first_free(small)
+    if thread < LANES * small.n:
+        identity = small.members[thread]
+    elif 0 <= free < small.free_count:
+        identity = small.free[free]
+    return atoms.slots[identity] if identity >= 0 else identity
+
+
+@device
 def move_cluster(
     thread: int,
     halves: Any,
@@ -47,13 +64,10 @@ def move_cluster(
     how: Stepping,
     control: Longs,
 ) -> None:
-    """Four lanes for each cluster, one for each atom; from the next warp on, a thread for each free atom."""
-    phase, closing, opening = halves
+    (phase, closing, opening), atom = halves, moved_by(thread, atoms, small)
     front, back = buffer(atoms, control[FRONT] + phase), buffer(atoms, control[FRONT] + phase + 1)
-    free = thread - (LANES * small.n + warp_size() - 1) // warp_size() * warp_size()
-    if free >= 0:
-        if free < small.free_count:
-            atom = atoms.slots[small.free[free]]
+    if thread >= first_free(small):
+        if atom >= 0:
             state = load4(front, atom), load4(atoms.velocities, atom), load4(atoms.origins, atom)
             if move(atom, state, load4(back, atom), halves, back, atoms, space, how, control) > limit:
                 mark_stale(control, phase)
@@ -62,10 +76,9 @@ def move_cluster(
     # Spare lanes go along for the sums. They stand for an atom at rest, of infinite mass.
     cluster, zero, one = int32(min(thread // LANES, small.n - 1)), like(limit, 0), like(limit, 1)
     member = LANES * cluster + thread % LANES
-    present = thread // LANES < small.n and small.members[member] >= 0
-    atom, velocity, force = int32(0), (zero, zero, zero, zero), (zero, zero, zero, zero)
+    present, atom = atom >= 0, max(atom, int32(0))
+    velocity, force = (zero, zero, zero, zero), (zero, zero, zero, zero)
     if present:
-        atom = atoms.slots[small.members[member]]
         velocity, force = load4(atoms.velocities, atom), load4(back, atom)
     first, second = load4(small.ends, 2 * cluster), load4(small.ends, 2 * cluster + 1)
     bonds = (

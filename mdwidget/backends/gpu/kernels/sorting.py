@@ -16,6 +16,7 @@ from ..intrinsics.primitives import (
     like,
     load4,
     modulo,
+    skip,
     store4,
     thread_index,
     warp_size,
@@ -53,14 +54,11 @@ def grid_of(bins: Bins, space: Space) -> Grid:
     return Grid(per_length, bins.bins, grid_tilt(across, space, space.tilt), bins.starts)
 
 
-def count_cells(atoms: Atoms, box: Box, grid: Bins, control: Longs, parity: int) -> None:
-    if not rebuild_is_due(control, parity):
-        return
-    thread = thread_index()
+@device
+def count_in_cell(thread: int, front: int, atoms: Atoms, box: Box, grid: Bins) -> None:
     atom, count = min(thread, int32(atoms.n - 1)), int32(thread < atoms.n)
-    x = load4(buffer(atoms, present_buffer(control, parity)), atom)
     shape = grid_of(grid, space_of(box))
-    u = fractional(x, shape.cells_per_length, shape.tilt)
+    u = fractional(load4(buffer(atoms, front), atom), shape.cells_per_length, shape.tilt)
     cell = modulo(floor_index(u[2]), grid.bins[2])
     cell = cell * grid.bins[1] + modulo(floor_index(u[1]), grid.bins[1])
     cell = cell * grid.bins[0] + modulo(floor_index(u[0]), grid.bins[0])
@@ -78,47 +76,74 @@ def count_cells(atoms: Atoms, box: Box, grid: Bins, control: Longs, parity: int)
         atomic_add(grid.group_filled, group, count)
 
 
-def find_starts(grid: Bins, control: Longs, parity: int) -> None:
+@device
+def sums_before(count: int, lane: int) -> Any:
+    """The sum over the warp's earlier lanes, and that over all."""
+    before, total, bit = int32(0), count, 1
+    while bit < warp_size():
+        partner = exchange(total, bit)
+        before = int32(before + partner * ((lane & bit) != 0))
+        total, bit = int32(total + partner), bit * 2
+    return before, total
+
+
+@device
+def start_cells(thread: int, grid: Bins) -> None:
     """A prefix sum over the cells, a warp per group. It leaves `filled` empty for the next time."""
-    if not rebuild_is_due(control, parity):
-        return
-    group, lane = thread_index() // warp_size(), thread_index() % warp_size()
-    before = int32(0)
-    for earlier in range(lane, group, warp_size()):
-        before = int32(before + grid.group_filled[earlier])
-    before = int32(sum_over_lanes(before, warp_size()))
-    for cell in range(group * CELL_GROUP + lane, (group + 1) * CELL_GROUP, warp_size()):
-        total, start, bit = grid.filled[cell], before, 1
-        while bit < warp_size():
-            partner = exchange(total, bit)
-            start = int32(start + partner * ((lane & bit) != 0))
-            total, bit = int32(total + partner), bit * 2
-        grid.starts[cell], grid.filled[cell] = start, 0
-        before = int32(before + total)
+    group, lane = thread // warp_size(), int32(thread % warp_size())
+    earlier = own = int32(0)
+    for other in range(lane, group, warp_size()):
+        earlier = int32(earlier + grid.group_filled[other])
+    share = CELL_GROUP // warp_size()
+    filled, starts = skip(grid.filled, thread * share), skip(grid.starts, thread * share)
+    for cell in range(share):
+        own = int32(own + filled[cell])
+    start = int32(sum_over_lanes(earlier, warp_size()) + sums_before(own, lane)[0])
+    for cell in range(share):
+        count = filled[cell]
+        starts[cell], filled[cell], start = start, 0, int32(start + count)
+
+
+@device
+def enter_cell(atom: int, front: int, atoms: Atoms, grid: Bins) -> None:
+    """`origins` holds the positions meanwhile, and the buffer of the next ones holds the velocities."""
+    cell, x, v = grid.cell_of[atom], load4(buffer(atoms, front), atom), load4(atoms.velocities, atom)
+    grid.members[grid.starts[cell] + grid.rank[atom]] = atoms.ids[atom]
+    grid.group_filled[cell // CELL_GROUP] = 0
+    store4(atoms.origins, atom, x)
+    store4(buffer(atoms, front + 1), atom, v)
+
+
+@device
+def take_slot(member: int, front: int, atoms: Atoms, grid: Bins) -> None:
+    identity = grid.members[member]
+    old = atoms.slots[identity]
+    x, v = load4(atoms.origins, old), load4(buffer(atoms, front + 1), old)
+    start, end = grid.starts[grid.cell_of[old]], grid.starts[grid.cell_of[old] + 1]
+    new = start
+    for other in range(start, end):
+        new = int32(new + (grid.members[other] < identity))
+    copy_columns(new, identity, atoms)
+    store4(buffer(atoms, front), new, x)
+    store4(atoms.velocities, new, v)
+    atoms.ids[new], atoms.slots[identity] = identity, new
+
+
+def count_cells(atoms: Atoms, box: Box, grid: Bins, control: Longs, parity: int) -> None:
+    if rebuild_is_due(control, parity):
+        count_in_cell(thread_index(), present_buffer(control, parity), atoms, box, grid)
+
+
+def find_starts(grid: Bins, control: Longs, parity: int) -> None:
+    if rebuild_is_due(control, parity):
+        start_cells(thread_index(), grid)
 
 
 def fill_cells(atoms: Atoms, grid: Bins, control: Longs, parity: int) -> None:
-    atom = thread_index()
-    if rebuild_is_due(control, parity) and atom < atoms.n:
-        cell = grid.cell_of[atom]
-        grid.members[grid.starts[cell] + grid.rank[atom]] = atoms.ids[atom]
-        grid.group_filled[cell // CELL_GROUP] = 0
-        # The buffer that the next step will overwrite holds the velocities meanwhile.
-        store4(buffer(atoms, present_buffer(control, parity) + 1), atom, load4(atoms.velocities, atom))
+    if rebuild_is_due(control, parity) and thread_index() < atoms.n:
+        enter_cell(thread_index(), present_buffer(control, parity), atoms, grid)
 
 
 def reorder(atoms: Atoms, grid: Bins, control: Longs, parity: int) -> None:
-    """The sorted positions go to `origins`; building the list copies them back."""
-    member = thread_index()
-    if rebuild_is_due(control, parity) and member < atoms.n:
-        identity = grid.members[member]
-        old = atoms.slots[identity]
-        start, end = grid.starts[grid.cell_of[old]], grid.starts[grid.cell_of[old] + 1]
-        new = start
-        for other in range(start, end):
-            new = int32(new + (grid.members[other] < identity))
-        front = present_buffer(control, parity)
-        store4(atoms.origins, new, load4(buffer(atoms, front), old))
-        store4(atoms.velocities, new, load4(buffer(atoms, front + 1), old))
-        copy_columns(new, identity, atoms)
-        atoms.ids[new], atoms.slots[identity] = identity, new
+    if rebuild_is_due(control, parity) and thread_index() < atoms.n:
+        take_slot(thread_index(), present_buffer(control, parity), atoms, grid)

@@ -2,8 +2,9 @@
 
 from .base import Launches, Plan
 from .graph import Graph
+from .half import HalfList
 from .lockstep import Lockstep
 from .resident import Resident
 from .tiled import Tiled
 
-__all__ = ["Graph", "Launches", "Lockstep", "Plan", "Resident", "Tiled"]
+__all__ = ["Graph", "HalfList", "Launches", "Lockstep", "Plan", "Resident", "Tiled"]

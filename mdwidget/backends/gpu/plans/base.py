@@ -15,6 +15,7 @@ from ....model.system import System
 from .. import memory
 from ..constraints import Rattle
 from ..control_block import BUILT, CLOCK, CONTROL_SIZE, EXPLODED, LAST, NEEDED, NEVER, STAGE_BITS, STALE
+from ..kernels import measuring
 from ..launch_limit import LaunchLimit
 from ..mesh import Mesh
 from ..operations import OperationKernels, Operations
@@ -54,6 +55,8 @@ class Plan(ABC):
     """Owns the neighbour list, and knows when it must be built anew."""
 
     STEP_KERNEL: ClassVar[Any]  # read it from the class, where it is not a bound method
+    IMPULSE_KERNEL: ClassVar[Any] = measuring.impulses
+    PAIR_KERNEL: ClassVar[Any] = None  # that measures the pairs, if they are not in each atom's own list
     FEWEST_STEPS: ClassVar[int]  # in a launch: few enough for any tuple on any card
     skin_share: float  # of the longest cutoff
     SKIN_WITH_MESH = 0.16  # such a tuple has hundreds of costly pairs for each atom
@@ -82,17 +85,34 @@ class Plan(ABC):
         self.limit.reset()
         self._unbind()
 
+    @property
+    def step_threads(self) -> int:
+        return self.state.count << self.lists.lane_bits
+
+    @property
+    def atom_lists(self) -> Lists:
+        """For a kernel whose threads share atoms, and that takes pairs unless there is a PAIR_KERNEL."""
+        return self.lists
+
+    def full_lists(self) -> Lists:
+        """With each atom's neighbours. The plan's own list must not be stale."""
+        return self.lists
+
+    def _list_shape(self, lane_bits: int) -> tuple[int, int]:
+        """How many columns the list has, and how many entries are a row of one."""
+        return self.state.count << lane_bits, 4
+
     def _allocate(self, lane_bits: int, capacity: int) -> None:
         if (lane_bits, capacity) == (self.lists.lane_bits, self.lists.capacity):
             return
-        threads = self.state.count << lane_bits
-        held = memory.ROW_BYTES * self.lists.capacity * (self.state.count << self.lists.lane_bits)
-        memory.check(self.device, self.state.count, 0, memory.ROW_BYTES * threads * (capacity + 1), held)
+        columns, width = self._list_shape(lane_bits)
+        held = 4 * self.lists.capacity * math.prod(self._list_shape(self.lists.lane_bits))
+        memory.check(self.device, self.state.count, 0, 4 * width * columns * (capacity + 1), held)
         self.stale = True
-        counts = self.device.zeros(threads, np.int32)
+        counts = self.device.zeros(columns, np.int32)
         # By way of a list of one row, so that the old list and the new never take up memory together.
         for rows in (1, capacity):
-            entries = self.device.zeros(4 * threads * rows, np.int32)
+            entries = self.device.zeros(width * columns * rows, np.int32)
             self.lists = self.lists._replace(
                 entries=entries, counts=counts, capacity=rows, lane_bits=lane_bits
             )
@@ -150,7 +170,7 @@ class Plan(ABC):
             self._unbind()
             if self.launches.operations:
                 (operations, kernels), use = self.launches.operations, self.launches
-                needs = self.lists, use.field, use.mesh_sums, self.control
+                needs = self.step_threads, self.lists, use.field, use.mesh_sums, self.control
                 stresses, self._operations = operations.launches(use.step, kernels, *needs)
             arguments = self.state.atoms, self.state.box, self.lists, self.launches.field, how, stresses
             self._bind_steps(how, (*arguments, self.control))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from ..control_block import (
     OPERATIONS,
     REBUILDS,
 )
-from ..kernels import fused, neighbours, sorting
+from ..kernels import fused, neighbours, sorting, whole_sort
 from ..records import CELL_GROUP, Bins, Stepping
 from ..state import DeviceState, as_vector, static_kernel
 from . import turns
@@ -36,7 +36,8 @@ class Graph(Plan):
     and so does a step that waits for either. So the order of the launches affects speed only.
     """
 
-    STEP_KERNEL = fused.step
+    STEP_KERNEL: ClassVar[Any] = fused.step
+    LIST_KERNEL: ClassVar[Any] = neighbours.build_from_cells
     FEWEST_STEPS = 2  # the shortest round
     CELLS_PER_RADIUS = (4, 2, 2)
     # With few neighbours, starting on a row of cells costs more than the atoms that a narrow row leaves out.
@@ -49,7 +50,9 @@ class Graph(Plan):
 
     def __init__(self, state: DeviceState, system: System) -> None:
         super().__init__(state, system)
-        self._stages = functools.cache(functools.partial(self.stages, self.device))
+        self._rebuild_kernels = functools.cache(
+            functools.partial(self.rebuild_kernels, self.device, state.count)
+        )
         first = cell_of(system.box, system.dimensions)
         self._first_sides = first.heights[first.periodic]
         self._most_cells = max(4 * state.count, CELL_GROUP)
@@ -77,18 +80,24 @@ class Graph(Plan):
     def _has_few_neighbours(self, sides: Floats) -> bool:
         return 0 < memory.neighbours(self.state.count, sides, self.lists.radius) < self.FEW_NEIGHBOURS
 
-    @staticmethod
-    def stages(device: Device, tilted: bool) -> list[Kernel]:
-        """The kernels of a rebuild."""
-        sorts = sorting.count_cells, sorting.find_starts, sorting.fill_cells, sorting.reorder
-        return [static_kernel(device, stage, tilted) for stage in (*sorts, neighbours.build_from_cells)]
+    @classmethod
+    def rebuild_kernels(cls, device: Device, n_atoms: int, tilted: bool) -> list[Kernel]:
+        """Those of the sort, and the list's."""
+        sorts: tuple[Any, ...] = sorting.count_cells, sorting.find_starts, sorting.fill_cells, sorting.reorder
+        # A block of that size fits on a multiprocessor, however many registers its threads take.
+        if device.cooperative and not device.portable and n_atoms <= device.block * device.processors:
+            sorts = (whole_sort.sort,)
+        return [static_kernel(device, stage, tilted) for stage in (*sorts, cls.LIST_KERNEL)]
+
+    def _cell_sides(self) -> Floats:
+        cell = self.state.cell
+        few = self._has_few_neighbours(self.state.extent[cell.periodic])
+        per_radius = self.WIDE_CELLS_PER_RADIUS if few and not cell.tilted else self.CELLS_PER_RADIUS
+        return (self.lists.radius or 1.0) / np.array(per_radius)
 
     def _bins(self) -> Bins:
         """For the box as it was loaded. They follow it from there."""
-        cell, extent = self.state.cell, self.state.extent
-        few = self._has_few_neighbours(extent[cell.periodic])
-        per_radius = self.WIDE_CELLS_PER_RADIUS if few and not cell.tilted else self.CELLS_PER_RADIUS
-        side = (self.lists.radius or 1.0) / np.array(per_radius)
+        cell, extent, side = self.state.cell, self.state.extent, self._cell_sides()
         # In open space, leave room for the atoms to spread before they share bins.
         wanted = np.where(cell.periodic, extent / side, 2 * extent / side + 16 * (side < FAR))
         bins = cells = np.clip(np.floor(wanted), 1, 2**20)
@@ -97,58 +106,70 @@ class Graph(Plan):
         across = as_vector(np.where(cell.periodic, cells // bins * bins, 1 / side))
         return Bins(across, (int(bins[0]), int(bins[1]), int(bins[2])), *self._cell_arrays)
 
+    def _sorting(self, bins: Bins, parity: int) -> list[Launch]:
+        state, launcher, when = self.state, self.device.launcher, (self.control, parity)
+        atoms, n = state.atoms, state.count
+        first, *others, _ = self._rebuild_kernels(state.cell.tilted)
+        launches = [launcher(first, n, atoms, state.box, bins, *when)]
+        if others:
+            groups = math.prod(bins.bins) // CELL_GROUP + 1
+            launches.append(launcher(others[0], groups * self.device.warp, bins, *when))
+            launches += [launcher(kernel, n, atoms, bins, *when) for kernel in others[1:]]
+        return launches
+
+    def _staging(self, parity: int) -> list[Launch]:
+        state, field, kernel = self.state, self.launches.field, self.launches.stages
+        if kernel is None:
+            return []
+        block = min(self.device.block, kernel.most_threads)
+        arguments = state.atoms, state.box, field.stages, field.virials, self.control, parity
+        return [self.device.launcher(kernel, block, *arguments, block=block)]
+
+    def _beside_meshes(self, forces: list[Launch], parity: int) -> list[Launch]:
+        use, when = self.launches, (self.control, parity)
+        measuring = use.step.any_has(READS_STRESS)
+        of_meshes = [each for mesh in use.meshes for each in mesh.launches(*when, measuring=measuring)]
+        return self.device.beside(of_meshes, forces) if of_meshes else forces
+
+    def _moving(self, how: Stepping, stresses: Any, parity: int) -> list[Launch]:
+        """What moves the atoms of a system with constraints or sites, once it has their whole forces."""
+        use, lists, when = self.launches, self.lists, (self.control, parity)
+        moving = use.rattle.launches(use.step.moves, lists, how, *when) if use.rattle else []
+        if not use.sites:
+            return moving
+        spreading = use.sites.spreading(stresses, use.step.any_has(READS_STRESS), *when)
+        return [spreading, *moving, use.sites.placing(lists, self.control, 1 - parity)]
+
     def _bind_steps(self, how: Stepping, arguments: tuple[Any, ...]) -> None:
-        state, lists, use, launcher = self.state, self.lists, self.launches, self.device.launcher
-        atoms, box, bins, n, moves = state.atoms, state.box, self._bins(), state.count, use.step.moves
-        count, starts, fill, reorder, build = self._stages(state.cell.tilted)
-        groups, threads = math.prod(bins.bins) // CELL_GROUP + 1, n << lists.lane_bits
+        state, lists, use, device = self.state, self.lists, self.launches, self.device
+        bins, build, threads = self._bins(), self._rebuild_kernels(state.cell.tilted)[-1], self.step_threads
         if use.meshes:
-            self.device.leave_shared_memory(use.kernel)
+            device.leave_shared_memory(use.kernel)
         for parity in (0, 1):
             when = self.control, parity
-            self._rebuilds.append(
-                [
-                    launcher(count, n, atoms, box, bins, *when),
-                    launcher(starts, groups * self.device.warp, bins, *when),
-                    launcher(fill, n, atoms, bins, *when),
-                    launcher(reorder, n, atoms, bins, *when),
-                    launcher(build, threads, atoms, box, lists, bins, *when),
-                ]
-            )
-            padded = threads + self.device.block * use.runs_stages
-            width = (
-                min(self.BLOCK_WITH_PASSES, self.device.block) if use.passes and not use.runs_stages else 0
-            )
+            listing = device.launcher(build, threads, state.atoms, state.box, lists, bins, *when)
+            self._rebuilds.append([*self._sorting(bins, parity), listing])
+            padded = threads + device.block * use.runs_stages
+            width = min(self.BLOCK_WITH_PASSES, device.block) if use.passes and not use.runs_stages else 0
             step, reopen = (
-                launcher(use.kernel, padded, *arguments, parity, only, block=width) for only in (0, 1)
+                device.launcher(use.kernel, padded, *arguments, parity, only, block=width) for only in (0, 1)
             )
-            forces, moving = [step], use.rattle.launches(moves, lists, how, *when) if use.rattle else []
-            if use.sites:
-                spreading = use.sites.spreading(arguments[5], use.step.any_has(READS_STRESS), *when)
-                moving = [spreading, *moving, use.sites.placing(lists, self.control, 1 - parity)]
+            moving = self._moving(how, arguments[5], parity)
             if use.meshes:
-                measuring = use.step.any_has(READS_STRESS)
-                of_meshes = [
-                    each for mesh in use.meshes for each in mesh.launches(*when, measuring=measuring)
-                ]
-                forces = self.device.beside(of_meshes, step)
-                moving.insert(0, use.meshes[0].finishing(moves, lists, how, *when, not use.rattle))
-            if use.stages:
-                block, field = min(self.device.block, use.stages.most_threads), use.field
-                forces.insert(
-                    0,
-                    launcher(use.stages, block, atoms, box, field.stages, field.virials, *when, block=block),
-                )
+                moving.insert(0, use.meshes[0].finishing(use.step.moves, lists, how, *when, not use.rattle))
+            forces = self._staging(parity) + self._beside_meshes([step], parity)
             self._steps.append(self.before_forces(-1, parity) + forces + moving)
             self._reopenings.append([reopen, *moving])
+
+    def _takes_turns(self, control: list[int], phases: int) -> bool:
+        """An FFT cannot return at once, so with a mesh a waiting step is costly."""
+        is_short = min(self._list_lifetime, phases) < self.LONG_LIFE
+        return bool(self.launches.meshes and (control[OPERATIONS] or is_short))
 
     def _launch(self, control: list[int], phases: int) -> int:
         # A fresh list may well not fit, so try it before queueing much behind it.
         phases = min(phases, 2 if self.stale else self.limit.steps)
-        # An FFT cannot return at once, so with a mesh a waiting step is costly.
-        if self.launches.meshes and (
-            control[OPERATIONS] or min(self._list_lifetime, phases) < self.LONG_LIFE
-        ):
+        if self._takes_turns(control, phases):
             return self._launch_in_turn(control, phases)
         self._launch_rounds(self._round(control, phases), phases)
         return 0

@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from ....base.checks import Indices
 from ....compiler.bind import skipped_pairs
 from ....compiler.program import Program
-from ....model.constraints import clusters_of
 from ....model.system import System
-from ..constraints import Rattle
+from ..constraints import Rattle, unconstrained
 from ..control_block import LAST
 from ..kernels import tiles
 from ..records import MOST_TILED_PASSES, Stepping, Tiles
@@ -53,7 +52,7 @@ class Tiled(Resident):
             0,
             0,
         )  # likewise: the listed rows, the compound rows and the block
-        self._unconstrained = Rattle(state, clusters_of(np.zeros((0, 3)), state.count), system.inverse_mass)
+        self._unconstrained = unconstrained(state, system)
         self._listing = static_kernel(self.device, tiles.list_all)
 
     def use(self, launches: Launches, reach: float) -> None:

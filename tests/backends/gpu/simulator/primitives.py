@@ -158,7 +158,28 @@ def grid_vote(counter, rounds, vote, votes_before):
 
 @device
 def converge():
-    pass
+    cuda.syncthreads()
+
+
+@device
+def of_lane(value, lane):
+    return exchange(value, cuda.threadIdx.x % WARP ^ lane)
+
+
+@device
+def ballot(vote):
+    Lanes.values[cuda.threadIdx.x] = vote
+    cuda.syncthreads()
+    votes = sum(int(Lanes.values[cuda.threadIdx.x // WARP * WARP + lane]) << lane for lane in range(WARP))
+    cuda.syncthreads()
+    return votes
+
+
+def count_bits(bits):
+    return int(bits).bit_count()
+
+
+add_double = atomic_add
 
 
 @device

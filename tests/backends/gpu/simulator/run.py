@@ -44,8 +44,8 @@ class HostDevice:
     def leave_shared_memory(self, kernel):
         pass
 
-    def beside(self, launches, other):
-        return [other, *launches]
+    def beside(self, launches, others):
+        return [*others, *launches]
 
     def transforms(self, values, spectrum, shape):
         points, waves = (

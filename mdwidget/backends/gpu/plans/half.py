@@ -1,0 +1,176 @@
+"""The plan for dense molecular systems, such as a protein in water."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from ....compiler.program import Program
+from ....compiler.step import Moves
+from ....model.box import cell_of
+from ....model.system import System
+from .. import memory
+from ..constraints import Rattle, unconstrained
+from ..control_block import CONTROL_SIZE, NEEDED, STALE, new_control
+from ..kernels import force_sums, half_list, half_pairs, neighbours
+from ..records import OCTET, ForceArrays, Jobs, Lists, Pending, Stepping
+from ..state import DeviceState, moving_kernel, static_kernel
+from .base import Launches, Plan
+from .graph import Graph
+
+if TYPE_CHECKING:
+    from ....base.checks import Floats
+    from ..device import Device, Kernel
+
+
+class HalfList(Graph):
+    """Eight neighbouring atoms share a list that has each pair once, and the forces are added atomically.
+
+    Such a list is cheap to build and soon stale, so every step has its chance to rebuild.
+    """
+
+    STEP_KERNEL = half_pairs.step
+    IMPULSE_KERNEL = half_pairs.impulses
+    PAIR_KERNEL = half_pairs.measure
+    LIST_KERNEL = half_list.build
+    PRECISIONS: ClassVar[tuple[str, ...]] = ("single",)  # an octet in double precision outgrows the registers
+    FEWEST_ATOMS, MOST_ATOMS = 200, 2 ** (31 - OCTET)
+    LEAST_DENSITY = 25.0  # atoms per nm^3: a quarter of water's, and above any model of beads
+    SKIN_WITH_MESH = skin_share = 0.14
+    WAVES = 0.75
+    BLOCK = 128
+    CELLS_PER_OCTET = 4
+
+    @classmethod
+    def takes(cls, device: Device, system: System, program: Program, rattle: Rattle | None) -> bool:
+        cell, n = cell_of(system.box, system.dimensions), system.n_atoms
+        fits = device.cooperative and device.precision in cls.PRECISIONS and bool(cell.periodic.all())
+        fits &= max(cls.FEWEST_ATOMS, cls.LEAST_DENSITY * cell.heights.prod()) <= n <= cls.MOST_ATOMS
+        is_molecular = bool(program.mesh_slots or rattle or len(system.bonds))
+        has_others = bool(program.passes or program.triplets)
+        return bool(fits) and is_molecular and program.pair_force is not None and not has_others
+
+    def __init__(self, state: DeviceState, system: System) -> None:
+        super().__init__(state, system)
+        self._octets = math.ceil(state.count / OCTET)
+        self._sums = self.device.zeros(3 * state.count, np.float64)
+        self._unconstrained = functools.cache(functools.partial(unconstrained, state, system))
+        self._rows: Any = None  # that the jobs are for
+        self._jobs = Jobs(0, 0, None)
+
+    @classmethod
+    def compile_moves(
+        cls, device: Device, rattle: Rattle | None, has_sites: bool, moves: Moves, tilted: bool
+    ) -> Kernel:
+        """The kernel that takes the forces. It moves the atoms too, unless others need them first."""
+        if rattle and (has_sites or rattle.has_large_clusters):
+            rattle.kernels(moves, tilted)
+            return static_kernel(device, force_sums.take)
+        return moving_kernel(device, force_sums.take_and_move, moves, tilted)
+
+    def use(self, launches: Launches, reach: float) -> None:
+        Plan.use(self, launches, reach)
+        device, field = self.device, launches.field
+        warps = np.clip(self.WAVES * device.threads / (device.warp * self._octets), 1, 8)
+        self._allocate(int(warps * device.warp).bit_length() - 1, max(self.lists.capacity, 1))
+        if field.rows is not self._rows:
+            kinds, places = device.read(field.rows)[: field.rows.size // 8 * 8].reshape(-1, 8).T[4:6]
+            rows = np.flatnonzero(places == 0)
+            rows = rows[np.argsort(-kinds[rows], kind="stable")]
+            self._rows, self._jobs = field.rows, Jobs(len(rows), 0, device.upload(rows, np.int32))
+        by_atom = self.state.count * (launches.stages is not None or field.compound_starts.size > 1)
+        self._jobs = self._jobs._replace(threads=self._whole_blocks(self._jobs.n_rows + by_atom))
+
+    def _whole_blocks(self, threads: int) -> int:
+        return math.ceil(threads / self.device.block) * self.device.block
+
+    def _list_shape(self, lane_bits: int) -> tuple[int, int]:
+        return self._octets, self.device.warp
+
+    @property
+    def pair_threads(self) -> int:
+        return self._whole_blocks(self._octets << self.lists.lane_bits)
+
+    @property
+    def step_threads(self) -> int:
+        return self._jobs.threads + self.pair_threads
+
+    @property
+    def atom_lists(self) -> Lists:
+        return self.lists._replace(lane_bits=2)
+
+    def _cell_sides(self) -> Floats:
+        """Rows of cells are as wide as an octet is long."""
+        side = float(OCTET * self.state.extent.prod() / self.state.count) ** (1 / 3)
+        return side / np.array([self.CELLS_PER_OCTET, 1, 1])
+
+    def _bind_steps(self, how: Stepping, arguments: tuple[Any, ...]) -> None:
+        state, device, lists, use = self.state, self.device, self.lists, self.launches
+        atoms, box, tilted, stresses = state.atoms, state.box, state.cell.tilted, arguments[5]
+        bins, launcher, block = self._bins(), device.launcher, min(self.BLOCK, device.block)
+        build = self._rebuild_kernels(tilted)[-1]
+        taking = self.compile_moves(device, use.rattle, use.sites is not None, use.step.moves, tilted)
+        pending = Pending(self._sums, int(bool(use.meshes)), use.field.mesh_forces)
+        if use.meshes:
+            device.leave_shared_memory(use.kernel)
+        for parity in (0, 1):
+            when = self.control, parity
+            given = atoms, box, lists, use.field, self._jobs, self._sums, stresses, *when
+            forces = [
+                launcher(build, self._octets * device.warp, atoms, box, lists, bins, *when, block=block),
+                *self._staging(parity),
+                launcher(use.kernel, self.step_threads, *given, 0, block=block),
+            ]
+            if use.sites or (use.rattle and use.rattle.has_large_clusters):
+                moving = [
+                    launcher(taking, state.count, atoms, pending, *when),
+                    *self._moving(how, stresses, parity),
+                ]
+            else:
+                rattle = use.rattle or self._unconstrained()
+                own = atoms, box, lists, rattle.small, how, pending
+                moving = [launcher(taking, rattle.small_threads, *own, *when, block=block)]
+            self._rebuilds.append(self._sorting(bins, parity))
+            self._steps.append(self._beside_meshes(forces, parity) + moving)
+            self._reopenings.append([launcher(use.kernel, 1, *given, 1, block=device.warp), *moving])
+
+    def _takes_turns(self, control: list[int], phases: int) -> bool:
+        return True
+
+    def measure_pairs(self, kernel: Kernel, field: ForceArrays, rows: Any, forces: Any) -> None:
+        """Leave their sums in these rows, and add their forces to `forces` unless that is None."""
+        state, device, with_forces = self.state, self.device, forces is not None
+        own = device.zeros(3 * state.count, np.float64) if with_forces else self._sums
+        arguments = state.atoms, state.box, self.lists, field, state.front, own, int(with_forces), rows
+        device.launcher(kernel, self.pair_threads, *arguments)()
+        if with_forces:
+            device.launcher(
+                static_kernel(device, force_sums.add_by_id), state.count, state.atoms, own, forces
+            )()
+
+    def full_lists(self) -> Lists:
+        """From the positions and cells of the last build, with copies of all else that building writes."""
+        state, device, n = self.state, self.device, self.state.count
+        values, control = (
+            device.zeros(state.box.values.size, device.real),
+            device.zeros(CONTROL_SIZE, np.int64),
+        )
+        atoms = state.atoms._replace(positions=state.atoms.origins, origins=device.zeros(4 * n, device.real))
+        build, due = (
+            static_kernel(device, neighbours.build_from_cells, state.cell.tilted),
+            new_control(0, None, 0, 0, 0),
+        )
+        lists, needed, due[STALE] = self.lists._replace(lane_bits=0, counts=device.zeros(n, np.int32)), 1, 0
+        while needed:
+            memory.check(device, n, 0, memory.ROW_BYTES * n * needed)
+            lists = lists._replace(entries=device.zeros(4 * n * needed, np.int32), capacity=needed)
+            device.copy(values, state.box.values)
+            device.write(control, due)
+            device.launcher(
+                build, n, atoms, state.box._replace(values=values), lists, self._bins(), control, 0
+            )()
+            needed = int(device.read(control)[NEEDED])
+        return lists
