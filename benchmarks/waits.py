@@ -145,13 +145,6 @@ def headless_rate(sim: md.Simulation, seconds: float) -> float:
     return rate
 
 
-def compilers_ready() -> bool:
-    """A GPU's take some seconds to start, from when a widget is shown or a script first needs a new tuple."""
-    from mdwidget.backends.gpu import helpers
-
-    return helpers.HELPERS.ready == helpers.COUNT
-
-
 def slower_way(waits: list[float]) -> float:
     """The median of switching on, or of switching off."""
     return max(statistics.median(waits[way::2]) for way in (0, 1))
@@ -160,20 +153,17 @@ def slower_way(waits: list[float]) -> float:
 def of_preset(backend: str, preset: str) -> Iterator[Row]:
     """Call it once in a process: a tuple is new only once."""
     gpu, seconds = backend != "cpu", PLAY_SECONDS[backend]
-    new_limit, share = (1000, 0.85) if gpu else (100, 0.7)
+    new_limit, share = (500, 0.85) if gpu else (100, 0.7)
     sim = md.presets.load(preset, backend=backend)
     sim.run(2000, progress=False)  # the first samples are denser
-    sim.context.expect_changes()  # a GPU's compilers start meanwhile, which shortens only the benchmark
     with empty_cache():
-        first = ", before the compilers have started" * (gpu and not compilers_ready())
-        yield Row(f"A new tuple, from a script{first}", preset, scripted(sim, TYPED), " ms", new_limit)
+        yield Row("A new tuple, from a script", preset, scripted(sim, TYPED), " ms", new_limit)
     waits = [scripted(sim, TYPED) for _ in range(2 * REPEATS - 1)]
     yield Row("A known tuple, from a script", preset, slower_way(waits), " ms", 20)
     headless = headless_rate(sim, seconds)
 
     view = Viewer(sim).show()
     try:
-        eventually(lambda: not gpu or compilers_ready())
         view["Speed"].value = math.inf
         rate, frames = view.play(seconds)
         yield Row("The widget at full speed against headless", preset, rate / headless, "x", share, False)

@@ -27,7 +27,6 @@ IMPORT_BY_NAME = {"sweeps/pickling.py"}
 # The only files that use another library's private names. Each has a test that fails when those move.
 LIBRARY_INTERNALS = {
     "backends/gpu/cupy_internals.py",
-    "backends/gpu/helpers.py",
     "backends/gpu/numba_cuda_internals.py",
     "backends/gpu/numba_hip_internals.py",
     "importers/protein/openmm_internals.py",

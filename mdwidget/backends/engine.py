@@ -169,9 +169,6 @@ class Engine(ABC):
         """Whether they are for the kind of step and of box that `compile` gets ready for."""
         return (kernels.code.step, kernels.code.tilted) == self.expected
 
-    def expect_changes(self, program: Program) -> None:  # noqa: B027
-        """Get ready, without waiting, to compile programs like this one."""
-
     @abstractmethod
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
         """Use these forces from now on. Called after the first `load`."""

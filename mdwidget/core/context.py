@@ -228,10 +228,6 @@ class Context:
         self.forcefield, self._totals = forcefield, None
         self.engine.update_stages(forcefield.arguments.stages)
 
-    def expect_changes(self) -> None:
-        """Tell the engine that more tuples will follow, so that it can get ready to compile them."""
-        self.engine.expect_changes(self.forcefield.program)
-
     def set_savepoint(self) -> None:
         """Keep a copy of the atoms on the device, for `roll_back`."""
         self.engine.checkpoint()

@@ -134,10 +134,7 @@ def prepare(
         and term.name not in added
         and term.variables == old.named(term.name).variables
     }
-    new = forcefield.build(context.engine, context.box, interactions, chosen, placements, old, hills)
-    if not new.kernels.cached:
-        context.expect_changes()
-    return new
+    return forcefield.build(context.engine, context.box, interactions, chosen, placements, old, hills)
 
 
 def _placement(stepper: Stepper, term: External, on: bool, added: bool) -> Placement:

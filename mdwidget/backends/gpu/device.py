@@ -19,7 +19,7 @@ from numpy.typing import DTypeLike, NDArray
 from ...base.interrupts import HeldInterrupt
 from ...compiler.cache import KernelCache, content_hash
 from . import cupy_internals, machine_code, toolchain
-from .helpers import HELPERS
+from .fingerprint import fingerprint
 from .installed import compiles_for_amd
 from .records import REAL_NAMES, Ints
 
@@ -90,20 +90,18 @@ class Device:
     def _current(self) -> Any:
         return cupy.cuda.Device(self._id)
 
-    def kernel(
-        self, key: object, link: toolchain.Link, tilted: bool = False, in_helper: bool = False
-    ) -> Kernel:
+    def _compile(self, kernel: toolchain.Function, tilted: bool = False) -> bytes:
+        """The kernel's name, a zero byte, and its machine code."""
+        code = machine_code.build(kernel, self.precision, self.architecture, tilted)
+        return machine_code.entry_of(kernel).encode() + b"\0" + code
+
+    def kernel(self, key: object, link: toolchain.Link, tilted: bool = False) -> Kernel:
         """`link` gives the Python function, and is called only if nothing is cached under `key`."""
-        job = toolchain.Job(link, self.precision, self.architecture, tilted)
-
-        def build() -> bytes:
-            return (in_helper and HELPERS.run(job.for_helper())) or job.compile()
-
         with self._current():
             cupy.cuda.runtime.setDevice(self._id)  # gives a new thread its context
             target = self.precision, self.architecture, self._rocm, self.portable, tilted
-            digest = content_hash(key, target, toolchain.fingerprint())
-            function, cached = _cache(self._id).get(digest, build)
+            digest = content_hash(key, target, fingerprint())
+            function, cached = _cache(self._id).get(digest, lambda: self._compile(link(), tilted))
             return Kernel(function, cupy_internals.max_threads_per_block(function), cached)
 
     def launcher(
@@ -230,8 +228,7 @@ class Device:
     def self_test(self) -> None:
         """Compile afresh and run: a cached kernel would hide a broken compiler."""
         out = self.zeros(1, np.int32)
-        code = toolchain.Job(lambda: _mark, self.precision, self.architecture, False).compile()
-        self.launcher(Kernel(_load(code), 1, False), 1, out)()
+        self.launcher(Kernel(_load(self._compile(_mark)), 1, False), 1, out)()
         if self.read(out)[0] != 1:
             raise RuntimeError("it ran, but wrote nothing")
         if self._rocm:  # CuPy's own kernels, which Ewald needs there, take another way through ROCm

@@ -41,7 +41,6 @@ from .control_block import (
 from .descent import GpuVectors
 from .field import DeviceField, upload_field
 from .groups import DeviceGroups
-from .helpers import HELPERS
 from .installed import is_portable
 from .kernels import many_body, measuring, stages, triplets
 from .kernels import motion as state_kernels
@@ -144,7 +143,7 @@ class GpuEngine(Engine):
 
         def own(function: toolchain.Function, facts: StepFacts = StepFacts()) -> Kernel:
             key = entry_of(function), self._rattle is not None, program.source, len(program.columns), facts
-            return device.kernel(key, self._linker(function, program, facts), tilted, in_helper=True)
+            return device.kernel(key, self._linker(function, program, facts), tilted)
 
         def operations() -> OperationKernels | None:
             constrained = bool(len(self.system.constraints))
@@ -183,22 +182,12 @@ class GpuEngine(Engine):
             lambda: own(plan.PAIR_KERNEL) if plan.PAIR_KERNEL else None,
         ]
         with ThreadPoolExecutor() as threads:
-            code = _Code(step, tilted, *(threads.map if HELPERS.ready else map)(lambda job: job(), jobs))
+            code = _Code(step, tilted, *threads.map(lambda job: job(), jobs))
         return Kernels(code, time.perf_counter() - start, code.stepping.cached and code.measure.cached)
 
     def _linker(self, kernel: toolchain.Function, program: Program, step: StepFacts) -> toolchain.Link:
         arguments = program, step, self.precision, self._rattle is not None, self._device.portable
         return functools.partial(toolchain.link_program, kernel, *arguments)
-
-    def expect_changes(self, program: Program) -> None:
-        step, tilted = self.expected
-        kernels = (
-            (self._plan_for(program).STEP_KERNEL, self._step_facts(program, step)),
-            (measuring.measure, StepFacts()),
-        )
-        links = (self._linker(kernel, program, facts) for kernel, facts in kernels)
-        target = self.precision, self._device.architecture, tilted
-        HELPERS.start([toolchain.Job(link, *target).for_helper() for link in links])
 
     def install(self, program: Program, kernels: Kernels, arguments: Arguments) -> None:
         if type(self.plan) is not self._plan_for(program):

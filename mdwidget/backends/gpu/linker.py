@@ -42,5 +42,5 @@ def link(kernel: Any, definitions: Mapping[Any, Any]) -> Callable[..., None]:
         return _device_function(value.py_func.__code__, scope, repr(scope))
 
     linked = FunctionType(kernel.__code__, scope_of(kernel))
-    linked.__annotations__ = kernel.__annotations__
+    linked.__annotations__, linked.__dict__ = kernel.__annotations__, kernel.__dict__
     return linked

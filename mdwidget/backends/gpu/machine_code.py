@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import re
+import threading
 import typing
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +13,7 @@ from .records import REAL_NAMES
 
 Capability = tuple[int, int]
 Architecture = Capability | str  # NVIDIA's, or AMD's: "gfx90a"
+_ONE_FOR_AMD = threading.Lock()  # numba-hip does not say that threads may compile at once
 
 
 @functools.lru_cache(maxsize=64)
@@ -48,11 +49,14 @@ def entry_of(kernel: Callable[..., None]) -> str:
 
 
 def to_ptx(kernel: Callable[..., None], precision: str, capability: Capability, tilted: bool = False) -> str:
-    from numba import cuda
+    """A kernel that has the attribute `max_registers` gives each thread no more than that."""
+    from . import numba_cuda_internals, units
 
-    ptx, _ = cuda.compile_ptx(kernel, _signature(kernel, precision, tilted), cc=capability)
-    (mangled,) = re.findall(r"\.entry\s+(\w+)", ptx)
-    return str(ptx).replace(mangled, entry_of(kernel))
+    modules = units.modules_of(kernel, _signature(kernel, precision, tilted), entry_of(kernel))
+    ptx = numba_cuda_internals.to_ptx(modules, capability)
+    if most := getattr(kernel, "max_registers", None):
+        return re.sub(r"\.entry [^)]*\)", rf"\g<0>\n.maxnreg {most}", ptx)
+    return ptx
 
 
 def to_cubin(ptx: str, capability: Capability) -> bytes:
@@ -80,5 +84,6 @@ def to_cubin(ptx: str, capability: Capability) -> bytes:
 
 def build(kernel: Callable[..., None], precision: str, target: Architecture, tilted: bool = False) -> bytes:
     if isinstance(target, str):
-        return to_code_object(kernel, _signature(kernel, precision, tilted), target, entry_of(kernel))
+        with _ONE_FOR_AMD:
+            return to_code_object(kernel, _signature(kernel, precision, tilted), target, entry_of(kernel))
     return to_cubin(to_ptx(kernel, precision, target, tilted), target)

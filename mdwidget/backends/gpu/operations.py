@@ -49,7 +49,7 @@ def operation_kernels(
     def linked(kernel: toolchain.Function, tilted: bool = False) -> Kernel:
         facts = toolchain.StepFacts(box_changes=strains, needs_virial=stress)
         link = functools.partial(toolchain.link_operations, kernel, step.source, facts, device.portable)
-        return device.kernel((entry_of(kernel), step.source), link, tilted, in_helper=True)
+        return device.kernel((entry_of(kernel), step.source), link, tilted)
 
     in_turn: tuple[Kernel, ...]
     # A block of that size fits on a multiprocessor, however many registers its threads take.

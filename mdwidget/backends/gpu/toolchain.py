@@ -1,25 +1,17 @@
-"""What each kind of kernel is linked against, and the job of compiling one."""
+"""What each kind of kernel is linked against."""
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable, Sequence
-from importlib import metadata
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numba
 
-from ...compiler.cache import source_hash
 from ...compiler.hessian import Curvature
 from ...compiler.print_python import FUNCTIONS
 from ...compiler.program import Program
 from ...compiler.step import READS_STRESS, STRAINS, Moves, StepProgram
-from ...forces.pme import ORDER
-from ..engine import SHARED_FACTS
-from . import machine_code, numba_cuda_internals
-from .installed import compiles_for_amd
 from .intrinsics import primitives
 from .kernels import externals
 from .linker import link
@@ -33,13 +25,6 @@ _LIBRARY = {
     name: getattr(primitives, name, None) or getattr(math, name)
     for name in (*FUNCTIONS, "where", "table_row")
 }
-
-
-@functools.cache
-def fingerprint() -> tuple[object, ...]:
-    """Everything besides the program that compiled code depends on."""
-    compiler = metadata.version("numba-hip" if compiles_for_amd() else "numba-cuda")
-    return source_hash(Path(__file__).parent), ORDER, SHARED_FACTS, numba.__version__, compiler
 
 
 def _replacements(portable: bool) -> dict[Any, Any]:
@@ -180,29 +165,3 @@ def link_curvature(
 def link_generated(kernel: Function, source: str, precision: str, portable: bool = False) -> Function:
     """Link a kernel that calls only the functions of this source, as a stencil's and the sites' do."""
     return link(kernel, _definitions(source, precision, portable))
-
-
-class Job(NamedTuple):
-    """A kernel to link and compile. It can be pickled for a helper process if `link` can."""
-
-    link: Link
-    precision: str
-    architecture: machine_code.Architecture
-    tilted: bool
-
-    def compile(self) -> bytes:
-        """The kernel's name, a zero byte, and its machine code."""
-        kernel = self.link()
-        code = machine_code.build(kernel, self.precision, self.architecture, self.tilted)
-        return machine_code.entry_of(kernel).encode() + b"\0" + code
-
-    def for_helper(self) -> Callable[[], bytes]:
-        return functools.partial(_compile_in_helper, self, fingerprint())
-
-
-def _compile_in_helper(job: Job, parents_fingerprint: tuple[object, ...]) -> bytes:
-    if parents_fingerprint != fingerprint():
-        raise RuntimeError("mdwidget or its compiler has been upgraded since the parent process started")
-    if not isinstance(job.architecture, str):
-        numba_cuda_internals.assume_capability(job.architecture)
-    return job.compile()

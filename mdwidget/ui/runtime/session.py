@@ -245,7 +245,6 @@ class Session:
             self.submit(self._forget)
         self.runner.wake()
         if message.get("type") == "hello":
-            self.simulation.context.expect_changes()
             self.switcher.wake()
 
     def on_switch(self) -> None:

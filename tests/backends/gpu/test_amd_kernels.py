@@ -5,10 +5,8 @@ fail when something that numba_hip_internals.py uses has moved.
 """
 
 import math
-import pickle
 import re
 import struct
-import subprocess
 import sys
 from functools import partial
 from types import SimpleNamespace
@@ -223,23 +221,6 @@ def test_every_function_reaches_the_optimiser_marked_convergent(monkeypatch):
 def test_a_double_precision_step_keeps_to_its_registers(monkeypatch):
     amd.plug_in("gfx90a", monkeypatch)
     assert b".vgpr_spill_count\x00" in machine_code.build(usual_step("double"), "double", "gfx90a")
-
-
-def test_a_helper_process_compiles_for_amd():
-    """In a plain process, since a toolchain's Python may lack loky."""
-    from mdwidget.backends.gpu import toolchain
-    from mdwidget.backends.gpu.kernels import measuring
-
-    link = partial(
-        toolchain.link_program, measuring.measure, program(), toolchain.StepFacts(), "single", portable=True
-    )
-    script = (
-        "import sys; sys.path[:] = sys.argv[1:]; import pickle, pytest; from support import amd;"
-        "amd.plug_in('gfx942', pytest.MonkeyPatch());"
-        "assert b'ELF' in pickle.load(sys.stdin.buffer)()"
-    )
-    task = pickle.dumps(toolchain.Job(link, "single", "gfx942", False).for_helper())
-    subprocess.run([sys.executable, "-c", script, *sys.path], input=task, check=True)
 
 
 def test_a_second_architecture_in_one_process_is_refused(monkeypatch):

@@ -60,7 +60,7 @@ os.environ["MDWIDGET_CACHE"] = os.environ["WIDE_WARP_CACHE"]
 
 
 def pytest_sessionstart():
-    from mdwidget.backends.gpu import device, helpers
+    from mdwidget.backends.gpu import device
 
     start = device.Device.__init__
 
@@ -68,4 +68,4 @@ def pytest_sessionstart():
         start(self, *arguments)
         self.warp = WIDTH
 
-    device.Device.__init__, helpers.HELPERS.start = start_wide, lambda warm_up: None
+    device.Device.__init__ = start_wide

@@ -31,7 +31,7 @@ class HostDevice:
     portable = True  # so that the linker leaves this folder's primitives in place
     cooperative = sys.argv[1] == "resident"
 
-    def kernel(self, key, link, tilted=False, in_helper=False):
+    def kernel(self, key, link, tilted=False):
         return SimpleNamespace(function=cuda.jit(link()), most_threads=self.most_threads, cached=False)
 
     def launcher(self, kernel, threads, *args, block=0, cooperative=False):
