@@ -1,4 +1,4 @@
-"""Lays out a System's constraints for `rattle`: batches of eight clusters that are linked alike.
+"""Lays out a System's constraints for `rattle`: kinds of clusters, each of which are linked alike.
 
 The impulses along a cluster's links solve a sparse symmetric system, in which two links are coupled if
 they share an atom. A plan is the order of its elimination, which depends on the topology alone.
@@ -9,14 +9,15 @@ from __future__ import annotations
 import heapq
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...model.constraints import Clusters
-from .state import ATOM_WORK, LANES, LINK_WORK, ROW
+from .state import ATOM_WORK, LANES, LINK_WORK
+from .threads.slices import Slice
 
 
 def _eliminate(pairs: list[list[int]]) -> dict[int, set[int]]:
@@ -77,29 +78,38 @@ def _alike(clusters: Clusters) -> Iterator[tuple[NDArray[Any], list[list[int]], 
             yield atoms[same], within[clusters.pairs[links[same[0]]]].tolist(), clusters.lengths[links[same]]
 
 
-def lay_out(clusters: Clusters) -> dict[str, NDArray[Any]]:
-    """The state's arrays. The last batch of a topology is filled up with copies of its last cluster."""
-    tables: dict[str, list[Any]] = {"batches": [], "links": [], "couplings": [], "updates": []}
-    members, squares = [], []
+def lay_out(clusters: Clusters, leader: Slice, slices: Sequence[Slice]) -> None:
+    """Fill the leader's tables, and give each slice room for one batch of eight clusters."""
+    tables: dict[str, list[Any]] = {"cluster_kinds": [], "links": [], "couplings": [], "updates": []}
+    members, squares, led = [], [], np.full((len(clusters.atoms), 2), -1)
     n_members = n_squares = most_atoms = most_links = most_slots = 0
-    for atoms, pairs, lengths in _alike(clusters):
+    for kind, (atoms, pairs, lengths) in enumerate(_alike(clusters)):
         count, size = atoms.shape
         first_link, first_coupling = len(tables["links"]), len(tables["couplings"])
-        order = _plan(pairs, tables)
-        lanes = np.minimum(np.arange(-(-count // LANES) * LANES), count - 1).reshape(-1, LANES)
-        members.append(ROW * atoms[lanes].transpose(0, 2, 1).ravel())
-        squares.append(lengths[:, order][lanes].transpose(0, 2, 1).ravel() ** 2)
-        for start in range(0, count, LANES):
-            used = min(LANES, count - start)
-            tables["batches"].append((size, len(pairs), first_link, n_members, n_squares, used))
-            n_members, n_squares = n_members + LANES * size, n_squares + LANES * len(pairs)
+        members.append(atoms.ravel())
+        squares.append(lengths[:, _plan(pairs, tables)].ravel() ** 2)
+        led[atoms[:, 0], 0], led[atoms[:, 0], 1] = kind, np.arange(count)
+        tables["cluster_kinds"].append((size, len(pairs), first_link, n_members, n_squares))
+        n_members, n_squares = n_members + atoms.size, n_squares + lengths.size
         most_atoms, most_links = max(most_atoms, size), max(most_links, len(pairs))
         most_slots = max(most_slots, len(pairs) + len(tables["couplings"]) - first_coupling)
-    return {name: np.array(rows, np.int64) for name, rows in tables.items()} | {
-        "members": np.concatenate(members),
-        "squared_distances": np.concatenate(squares),
-        "places": np.zeros(LANES * most_atoms),
-        "atom_work": np.zeros(ATOM_WORK * most_atoms),
-        "link_work": np.zeros(LINK_WORK * most_links),
-        "matrix": np.zeros(LANES * most_slots),
+    for name, rows in tables.items():
+        leader.fill(name, np.array(rows, np.int64))
+    leader.fill("cluster_led", led)
+    leader.fill("all_members", np.concatenate(members))
+    leader.fill("all_squares", np.concatenate(squares))
+    leader.state.n_kinds = len(members)
+    sizes = {
+        "kind_starts": len(members) + 2,
+        "members": LANES * most_atoms,
+        "places": LANES * most_atoms,
+        "squared_distances": LANES * most_links,
+        "atom_work": ATOM_WORK * most_atoms,
+        "link_work": LINK_WORK * most_links,
+        "matrix": LANES * most_slots,
     }
+    for part in slices:
+        part.state.clusters_sort = -1
+        part.allocate("clusters", part.state.end_atom - part.state.first_atom)
+        for name, size in sizes.items():
+            part.allocate(name, size)

@@ -18,7 +18,7 @@ from ...compiler.step import READS_STRESS, STRAINS, StepProgram
 from ..engine import Kernels
 from . import native
 from .native import Function
-from .simd import many_body, noise, printer, sites
+from .simd import fft, many_body, noise, printer, sites
 from .simd import stages as stage_printer
 from .simd import step as step_printer
 from .simd import triplets as triplet_printer
@@ -28,6 +28,8 @@ _BOX_LOOPS = {"search": "neighbours", "evaluate": "forces"}
 _BOX_LOOPS |= dict.fromkeys(("fit_frames", "fold", "assign_bins", "arrange"), "sorting")
 _STEP_LOOPS = dict.fromkeys(("place", "forces", "advance", "sum_kinetic"), "stepping") | {"sort": "sorting"}
 _TEAM_LOOPS = "share", "serve", "slice_forces", "touch", "gather", "team_evaluate", "team_drift"
+_MESH_LOOPS = dict.fromkeys(("mesh_forces", "list_charges", "spread_charges", "interpolate"), "mesh")
+_MESH_LOOPS |= dict.fromkeys(("convolve", "restore_planes"), "convolution")
 # In `constant_places` these come first, then the four routines of arms, and then three for each pass.
 _OF_PAIRS: dict[str, Callable[..., str]] = {
     "pair_force": printer.pair_loop,
@@ -70,11 +72,23 @@ def _places(routine: Routine) -> Indices:
 
 def _loop(module: str, name: str, precision: str, tilted: bool = False) -> Compiled:
     def print_ir() -> str:
-        from .loops import coupling, forces, motion, neighbours, rattle, sorting, stepping, triplets
+        from .loops import (
+            convolution,
+            coupling,
+            forces,
+            mesh,
+            motion,
+            neighbours,
+            rattle,
+            sorting,
+            stepping,
+            triplets,
+        )
         from .simd.translate import loop_ir
         from .threads import sharing
 
-        modules = coupling, forces, motion, neighbours, rattle, sharing, sorting, stepping, triplets
+        modules = [convolution, coupling, forces, mesh, motion, neighbours, rattle]
+        modules += sharing, sorting, stepping, triplets
         (home,) = (each for each in modules if each.__name__.endswith(f".{module}"))
         return loop_ir(getattr(home, name), precision, TILTED=tilted)
 
@@ -91,6 +105,10 @@ def xtc_compressor() -> Function:
         return xtc.llvm_ir()
 
     return native.compiled("xtc", print_ir, optimise=True)[0]
+
+
+def fft_pass(radix: int, precision: str) -> Compiled:
+    return native.compiled(("fft", radix, precision), partial(fft.pass_loop, radix, precision))
 
 
 def _operation(routine: Routine, places: Mapping[str, int]) -> Compiled:
@@ -141,6 +159,9 @@ def compile_program(
     of_step, operations = _step_kernels(step, precision, constrained)
     if sliced:
         named |= {name: _loop("sharing", name, precision) for name in _TEAM_LOOPS}
+    if program.mesh_slots:
+        named |= {name: _loop(module, name, precision) for name, module in _MESH_LOOPS.items()}
+        named |= {f"radix_{radix}": fft_pass(radix, precision) for radix in (2, 3, 4, 5)}
     named["draw_noise"] = native.compiled(("noise", precision), partial(noise.noise_loop, precision))
     places: dict[int, Indices] = {}
 

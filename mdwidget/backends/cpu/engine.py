@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import math
 import weakref
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -62,10 +63,12 @@ def _most_groups(n_atoms: int) -> int:
     return max(MOST_GROUPS, MOST_GROUPS_PER_ATOM * n_atoms)
 
 
-def _add_from_host(engine: CpuEngine, *_: object) -> None:
-    """What the compiled loop calls for SciPy's FFT and for calculators. No exception can pass through it."""
+def _from_the_loop(engine: CpuEngine, method: Callable[[CpuEngine], None], *_: object) -> None:
+    """How the compiled loop calls the host. No exception can pass through it."""
     try:
-        engine._add_from_host()
+        method(engine)
+        if engine._team and engine._code:
+            engine._team.start_workers(engine._code.named["serve"])  # they leave during a long call
         engine._state.exploded = 0
     except BaseException as failure:
         engine._failure = failure
@@ -95,7 +98,11 @@ class CpuEngine(Engine):
         self._step: Step | None = None  # whose numbers the state has
         self._watch: Watch | None = None  # likewise
         self._failure: BaseException | None = None
-        self._call_host = SIGNATURE(partial(_add_from_host, weakref.proxy(self)))
+        self._call_host, self._call_fit = (
+            SIGNATURE(partial(_from_the_loop, weakref.proxy(self), method))
+            for method in (CpuEngine._add_from_host, CpuEngine._fit_meshes)
+        )
+        s.fit_meshes = ctypes.cast(self._call_fit, ctypes.c_void_p).value
         self._reach = math.nan
         self._list_bytes = self._mesh_bytes = 0  # as estimated
         self._forces_are_current = False
@@ -117,10 +124,6 @@ class CpuEngine(Engine):
         for name, size in (("variables", SIZE), ("real_cell", CELL_SIZE), ("sorted_cell", CELL_SIZE)):
             self._allocate(name, size)
         self._allocate("host_virial", 3, 3)
-        if len(system.constraints):
-            for name, values in lay_out(system.constraint_clusters).items():
-                self._fill(name, values)
-            s.n_batches, s.tolerance = len(self._arrays["batches"]), CONSTRAINT_TOLERANCE[precision]
         self._allocate("bin_starts", BINS_PER_RADIUS * (s.most_cells + 1))
         self._fill("set_bits", _SET_BITS)
         self._fill("skipped_starts", system.excluded_partners[0])
@@ -128,6 +131,9 @@ class CpuEngine(Engine):
         count = slices_for(n)
         self._team = Team(leader, self._real, count) if count > 1 else None
         self._slices = self._team.slices if self._team else [leader]
+        if len(system.constraints):
+            lay_out(system.constraint_clusters, leader, self._slices)
+            s.tolerance = CONSTRAINT_TOLERANCE[precision]
         self._field = CpuField(leader, self._team.slices if self._team else [], system)
         for part in self._slices:
             part.allocate_list(n, _most_groups(n) // len(self._slices))
@@ -166,11 +172,7 @@ class CpuEngine(Engine):
             self._state.list_overflowed = 0
 
     def compile_for(self, program: Program, step: StepProgram, tilted: bool) -> Kernels:
-        if program.mesh_slots:
-            from .mesh import warm_up  # only a mesh needs Numba and SciPy at run time
-
-            warm_up(self._real)
-        constrained, sliced = self._state.n_batches > 0, self._team is not None
+        constrained, sliced = self._state.n_kinds > 0, self._team is not None
         sites = self.system.placed_sites
         return compile_program(
             program, step, self.precision, tilted, constrained, sliced, sites.kind if sites else 0
@@ -199,7 +201,7 @@ class CpuEngine(Engine):
         stress = math.gcd(*(period for _, period, each in stages if each.flags & READS_STRESS))
         if stress:
             self._forces_are_current = False  # they must come with the virial
-        if stress and s.n_batches and not s.n_trees:
+        if stress and s.n_kinds and not s.n_trees:
             trees = trees_of(self.system.constraints, self.system.virtual_sites, self._n)
             for name, values in zip(("tree_starts", "tree_members", "tree_parents"), trees, strict=True):
                 self._fill(name, values)
@@ -321,6 +323,7 @@ class CpuEngine(Engine):
         s = self._state
         if not self._forces_are_current and not s.exploded:
             s.with_virial, s.with_impulse = s.stress_period > 0, self._steps_need_impulse
+            self._fit_meshes()
             self._run("forces")
             self._add_from_host()
             if s.n_sites:
@@ -333,24 +336,22 @@ class CpuEngine(Engine):
             self._step is not None and self._step.program.any_has(READS_IMPULSE) and self._program.has_jumps
         )
 
+    def _fit_meshes(self) -> None:
+        for _, mesh in self._field.meshes:
+            mesh.fit(self._arrays["variables"], self._cell.tilted)
+
     def _add_from_host(self) -> None:
         a, n = self._arrays, self._n
         virial = a["host_virial"] if self._state.with_virial else None
         if virial is not None:
             virial[:] = 0
             self._cell = cell_from(a["variables"], self._cell.tilted)  # a strain comes with a virial
-        for _, mesh in self._field.meshes:
-            a["force"][:n, :3] += mesh.forces(self.positions(), self._cell, virial).take(
-                a["order"][:n], axis=0
-            )
         for _, host in self._field.hosts:
             result = host.evaluate(self.positions(), self._cell, virial is not None)
             with np.errstate(over="ignore"):
                 a["force"][:n, :3] += result.forces.take(a["order"][:n], axis=0)
             if virial is not None:
                 virial += result.virial
-        if self._team and (self._field.meshes or self._field.hosts) and self._code:
-            self._team.start_workers(self._code.named["serve"])  # they leave during a long FFT
 
     def forces(self) -> Floats:
         self._update_forces()
@@ -380,8 +381,7 @@ class CpuEngine(Engine):
             s.timetable_width = self._arrays["timetable"].shape[1]
         self._start_watch(watch, first_draw, steps)
         try:
-            calls_host = field.meshes or field.hosts
-            s.add_from_host = ctypes.cast(self._call_host, ctypes.c_void_p).value if calls_host else 0
+            s.add_from_host = ctypes.cast(self._call_host, ctypes.c_void_p).value if field.hosts else 0
             while s.steps_left > 0 and not s.exploded:
                 self._run("advance")
         finally:
@@ -415,6 +415,7 @@ class CpuEngine(Engine):
         s, sums = self._state, self._arrays["sums"]
         sums[:, MEASURED:] = self._arrays["work"][:] = np.nan if s.exploded else 0
         if not s.exploded:
+            self._fit_meshes()
             # Listed kernels always add forces: send those to an array that is free between steps.
             force = s.force
             try:
@@ -425,10 +426,6 @@ class CpuEngine(Engine):
         with np.errstate(all="ignore"):
             totals = sums.sum(axis=(0, 2))
             virial, impulse = (tensor_of(totals[start:]) for start in (MEASURED, MEASURED + TENSOR))
-            for slot, mesh in self._field.meshes:
-                energy, own = mesh.energy_and_virial(self.positions(), self._cell)
-                totals[FIRST_ENERGY + slot] += energy
-                virial += own
             for slot, column in self._program.atom_energies:
                 totals[FIRST_ENERGY + slot] += self._field.column(column).sum(dtype=np.float64)
         energies, variables = totals[FIRST_ENERGY:], self._arrays["stage_variables"].copy()

@@ -17,7 +17,8 @@ from ...forces.parts import HostPart
 from ...model.system import System
 from ..unchanged import same_array, same_grids
 from .code import Code
-from .packed_rows import PackedRows, by_lanes, pack
+from .mesh import Mesh
+from .packed_rows import PackedRows, by_lanes, pack, tiles_of_shares
 from .simd.triplets import scratch_numbers
 from .state import FIELD_ROWS, FIRST_ENERGY, INTERNAL_ROWS, LANES, ROW, STRESS_ROWS
 from .threads.slices import Slice, round_up
@@ -34,11 +35,12 @@ class CpuField:
         self._kept: object = None  # the code that `listed` and `passes` have the addresses of
         self.packed: list[PackedRows] = []  # and the rows
         self._keepable: Arguments | None = None  # that the meshes and columns were made from
-        self.meshes: list[tuple[int, Any]] = []  # each with its slot
+        self.meshes: list[tuple[int, Mesh]] = []  # each with its slot
         self.hosts: list[tuple[int, HostPart]] = []
         self.timetable: Timetable | None = None
         self._stage_rows: list[tuple[NDArray[Any], ...]] = []  # that `stage_rows` has the addresses of
-        leader.allocate("work", LANES)
+        for member, work in zip(members, leader.allocate("work", 1 + len(members), LANES)[1:], strict=True):
+            member.state.work = work.ctypes.data
         if sites := system.placed_sites:
             leader.fill("site_atoms", by_lanes(sites.atoms, np.int32))
             leader.fill("site_weights", by_lanes(sites.weights, leader.real))
@@ -116,12 +118,13 @@ class CpuField:
         ):
             meshes = [mesh for _, mesh in self.meshes]
         else:
-            meshes, self.meshes = [], []  # so that the old and the new never take up memory together
-            for part in parts:
-                from .mesh import Mesh
-
-                meshes.append(Mesh(part, self._leader.real))
+            self._leader.state.n_meshes, self.meshes = 0, []  # the old and the new never take memory together
+            meshes = [Mesh(part, self._leader.real, max(len(self._members), 1)) for part in parts]
         self.meshes = list(zip(program.mesh_slots, meshes, strict=True))
+        for slot, mesh in self.meshes:
+            mesh.state.slot = slot
+        self._leader.fill("meshes", np.array([mesh.address for mesh in meshes], np.int64))
+        self._leader.state.n_meshes = len(meshes)
 
     def _install_rows(self, program: Program, code: Code, arguments: Arguments) -> None:
         entries, packed = [], pack(arguments.rows + arguments.compounds, self._leader.real, self.packed)
@@ -143,6 +146,11 @@ class CpuField:
             )
         self._leader.fill("listed", np.array(entries, np.int64))
         self._kept, self.packed, self._leader.state.n_listed = code, packed, len(packed)
+        if self._members:
+            touched = tiles_of_shares(packed, len(self._members), self._leader.state.n_tiles)
+            self._leader.fill("row_tiles", touched)
+            self._leader.fill("source_starts", np.append(0, touched.sum(axis=0).cumsum()))
+            self._leader.fill("sources", touched.T.nonzero()[1] * self._leader.arrays["row_forces"][0].size)
 
     def _install_arms(self, arms: ArmRoutines) -> None:
         s = self._leader.state

@@ -16,6 +16,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from ...compiler.cache import KernelCache, content_hash, source_hash
+from ...forces.pme import ORDER
 from ..engine import SHARED_FACTS
 
 SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
@@ -35,7 +36,7 @@ def host_target() -> tuple[str, str, str]:
 @cache
 def _toolchain() -> str:
     source = source_hash(Path(__file__).parent)
-    return content_hash(host_target(), llvm.llvm_version_info, source, SHARED_FACTS)
+    return content_hash(host_target(), llvm.llvm_version_info, source, SHARED_FACTS, ORDER)
 
 
 def _machine() -> Any:

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ...compiler.program import Rows
 from ..unchanged import same_array
+from .state import LANES, TILE
 from .threads.slices import round_up
 
 
@@ -29,6 +30,15 @@ def pack(kinds: Sequence[Rows], real: DTypeLike, earlier: Sequence[PackedRows]) 
         )
         packed.append(PackedRows(rows, indices, values))
     return packed
+
+
+def tiles_of_shares(packed: Sequence[PackedRows], n_slices: int, n_tiles: int) -> NDArray[np.bool_]:
+    """For each slice, which tiles of the atoms in the System's order its share of the rows touches."""
+    touched = np.zeros((n_slices, n_tiles), bool)
+    for each in packed:
+        cuts = np.arange(n_slices + 1) * (each.indices.shape[1] // LANES) // n_slices * LANES
+        touched[np.arange(n_slices).repeat(np.diff(cuts)), each.indices // TILE] = True
+    return touched
 
 
 def by_lanes(rows: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:

@@ -41,6 +41,13 @@ MEASURED, JUMP, FIRST_ENERGY = 2 * TENSOR, 4 * TENSOR, 4 * TENSOR + 1
 PAIR_VALUES = (
     BLOCK * LANES
 )  # in `pair_values`: r2 or force / r; then what `pair_energies` gives, twice so many
+POINT = 2 * LANES  # of a line of an FFT
+# In `fft_passes`: kernel, butterflies, the distance between a butterfly's points, and the addresses of each
+# butterfly's first point and of its twiddle factors.
+PASS_WORDS = 5
+# In `mesh_frames`: the matrix from a position to fractions of the cell, and from a gradient to a force.
+TO_MESH, TO_FORCE = 0, 3 * ROW
+KIND_WORDS = 5  # in `cluster_kinds`
 
 # A kind with a star is an address. "real" is the working precision.
 _SHARED = {
@@ -98,6 +105,7 @@ _SHARED = {
     "table": "real*",
     "table_last": "float64",
     "listed": "int64*",
+    "n_listed": "int64",
     "measuring": "int64",
     "with_virial": "int64",
     "with_impulse": "int64",
@@ -109,6 +117,17 @@ _SHARED = {
     "summing": "int64",  # while one runs, the first of those. It takes the place of the pair forces.
     "skipped_pairs": "int32*",  # column by column, padded as listed rows are
     "n_skipped_pairs": "int64",
+    # Ewald meshes.
+    "meshes": "int64*",  # the addresses of their states
+    "n_meshes": "int64",
+    "mesh": "int64",  # the one that is being worked on
+    "fit_meshes": "int64",  # a function of the host's
+    "mesh_forces": "int64",  # this and the next five are kernels
+    "list_charges": "int64",
+    "spread_charges": "int64",
+    "convolve": "int64",
+    "restore_planes": "int64",
+    "interpolate": "int64",
     # Arms, as in `compiler.triplets`.
     "triplets": "int64",  # the loop that finds them, or zero
     "arm_forces": "int64",  # the kernel that it calls
@@ -128,7 +147,6 @@ _SHARED = {
     "timetable": "float64*",  # from the step `first_draw`
     "timetable_width": "int64",  # zero while the time stands still
     "first_draw": "int64",
-    "work": "float64*",  # eight lanes, which each evaluation adds to
     "work_done": "float64",
     # A watch, as in `backends.engine`.
     "watched_atoms": "int32*",
@@ -165,19 +183,16 @@ _SHARED = {
     "offsets": "float64*",
     "centre_velocities": "float64*",
     # Constraints. Atoms, links and the matrix's slots are numbered within a cluster; slot k is link k's own.
-    "batches": "int64*",  # atoms, links, first row of `links`, start in `members` and in the next, lanes used
-    "n_batches": "int64",
-    "members": "int32*",  # ROW times the System's index
-    "squared_distances": "float64*",
+    # Per kind: atoms, links, first row of `links`, and its starts in `all_members` and `all_squares`.
+    "cluster_kinds": "int64*",
+    "n_kinds": "int64",
+    "cluster_led": "int32*",  # in the System's order: for a cluster's first atom its kind and number, else -1
+    "all_members": "int32*",
+    "all_squares": "float64*",
     "links": "int64*",  # two atoms, then the range of rows in `couplings` and that in `updates`
     "couplings": "int64*",  # a later link, the slot, the atom that they share, and a sign or zero
     "updates": "int64*",  # the slot that loses the product of two others, and those two
-    "places": "int32*",  # ROW times the rank of each member of one batch
-    "atom_work": "float64*",
-    "link_work": "float64*",
-    "matrix": "float64*",
     "tolerance": "float64",
-    "drifting": "int64",
     # Kernels call each other by address, so that each is compiled once.
     "sort": "int64",
     "fold": "int64",
@@ -217,12 +232,17 @@ _SHARED = {
     "n_slices": "int64",
     "n_tiles": "int64",
     "all_touched": "uint8*",  # every slice's `touched`
+    "row_forces": "real*",  # in the System's order, from each slice's share of the listed rows
+    "row_tiles": "uint8*",  # the tiles of those that are used
+    "source_starts": "int64*",  # for each tile, its range in the next
+    "sources": "int64*",  # where the parts of `row_forces` that use it begin
     "job": "int64",  # the kernel that every slice is to run
     "next_job": "int64",  # and one to follow it, or zero
     "after_pairs": "int64",  # one to follow the pair forces, or zero
 }
 _OWN = {
     "is_slice": "int64",  # zero in the leader
+    "number": "int64",  # among the slices
     "first_atom": "int64",
     "end_atom": "int64",
     "end_padded": "int64",
@@ -248,7 +268,19 @@ _OWN = {
     "touched": "uint8*",
     "touch_from": "int64",
     "touch_to": "int64",
-    "n_listed": "int64",
+    "row_force": "real*",  # its part of `row_forces`
+    "work": "float64*",  # eight lanes, which each evaluation adds to; laid out like `sums`
+    # The clusters whose first atoms they are.
+    "clusters_sort": "int64",  # the sort that they are listed for
+    "kind_starts": "int32*",  # in `clusters`
+    "clusters": "int32*",
+    "members": "int32*",  # ROW times the System's index of each member of one batch
+    "places": "int32*",  # likewise its rank
+    "squared_distances": "float64*",
+    "atom_work": "float64*",
+    "link_work": "float64*",
+    "matrix": "float64*",
+    "drifting": "int64",
     # Their arms.
     "candidates": "uint32*",  # entries as in the half list
     "candidate_starts": "int64*",
@@ -273,7 +305,49 @@ _OWN = {
     "sleep": "int64",
     "sleep_time": "int64",  # what to pass to `sleep`
 }
-FIELDS = _SHARED | _OWN
+# A mesh has a state of its own, with these fields alone.
+_OF_A_MESH = {
+    "nx": "int64",
+    "ny": "int64",
+    "nz": "int64",
+    "mesh_shape": "float64*",  # the same as a row
+    "slot": "int64",  # of its energy
+    "sharpness": "float64",  # (pi / alpha)^2
+    "fitted_cell": "float64*",  # the vectors that the next two are for
+    "mesh_frames": "float64*",
+    "influence": "real*",  # halved, by group, x, y and lane
+    # The atoms.
+    "charges": "real*",  # in the System's order
+    "spline": "real*",  # for each power from the highest, its coefficient in each point's weight
+    "plane_starts": "int32*",  # for each slice and plane, where its atoms begin in the next two
+    "starts_size": "int64",
+    "first_points": "int32*",  # rows, that end in the atom's rank
+    "fractions": "real*",  # rows, that end in its charge
+    # The charges, and later their potential.
+    "points": "real*",
+    "width": "int64",
+    "plane_size": "int64",
+    # The spectrum, as lines along x by y and group; and from `scratch` on, lines for each slice to work in.
+    "lines": "real*",
+    "line_size": "int64",
+    "n_groups": "int64",
+    "scratch": "int64",
+    "scratch_size": "int64",
+    "fft_passes": "int64*",
+    "first_passes": "int64*",  # of each axis
+    # For each wave along an axis.
+    "x_places": "int32*",
+    "y_places": "int32*",
+    "z_places": "int32*",
+    "mirror_places": "int32*",  # of the opposite wave along z
+    "z_inputs": "int32*",  # this and the next are where an inverse transform takes those two
+    "mirror_inputs": "int32*",
+    "x_waves": "float64*",  # its signed number
+    "y_waves": "float64*",
+    "z_waves": "float64*",
+    "wave_weights": "float64*",  # along z, in the energy
+}
+FIELDS = _SHARED | _OWN | _OF_A_MESH
 SHARED_WORDS = len(_SHARED)
 WORD = {name: index for index, name in enumerate(FIELDS)}
 _CTYPES: dict[str, Any] = {"float64": ctypes.c_double, "int64": ctypes.c_int64}

@@ -113,16 +113,16 @@ def test_lists_that_grow_or_are_made_in_pieces(monkeypatch):
     assert_right(whole, (0, 0, 0), 1.0)
 
 
-def dumbbells(kind):
+def dumbbells(kind, **options):
     centres = np.indices((7, 7, 7)).reshape(3, -1).T * 0.45
     positions = (centres[:, None] + [[0, 0, 0], [0.1, 0, 0]]).reshape(-1, 3)
     pairs = np.arange(len(positions)).reshape(-1, 2)
     box = np.eye(3) * 3.15 + np.tril(np.ones((3, 3)), -1) * 0.45 * (kind == "tilted")
-    rigid = {"constraints": [(i, j, 0.1) for i, j in pairs]} if kind == "rigid" else {}
+    rigid = {"constraints": [(i, j, 0.1) for i, j in pairs]} if kind in ("rigid", "all") else {}
     system = md.System(positions, box, charge=np.tile([0.2, -0.2], 343), exclusions=pairs, **rigid)
     terms = [md.LennardJones(cutoff=0.9), md.HarmonicBond(pairs, r0=0.1, k=1e4)]
-    terms += [md.Ewald(cutoff=0.9)] * (kind == "mesh")
-    return md.Simulation(system, terms, md.Langevin(0.004, 300.0, 5.0), "cpu", "double")
+    terms += [md.Ewald(cutoff=0.9)] * (kind in ("mesh", "all"))
+    return md.Simulation(system, terms, md.Langevin(0.004, 300.0, 5.0), "cpu", "double", **options)
 
 
 @pytest.mark.slow
@@ -141,6 +141,21 @@ def test_slices_follow_the_path_of_the_whole(kind, monkeypatch):
     np.testing.assert_allclose(sliced.positions, whole.positions, atol=1e-8, rtol=0)
     assert sliced.energies() == pytest.approx(whole.energies())
     assert sliced.ledger() == pytest.approx(whole.ledger(), abs=1e-5)
+
+
+@pytest.mark.slow
+def test_rows_constraints_and_a_mesh_under_a_barostat_give_any_team_the_same_bits(monkeypatch):
+    def ending(threads):
+        monkeypatch.setenv("MDWIDGET_THREADS", threads)
+        sim = dumbbells("all", seed=1, barostat=md.Barostat(pressure=1.0))
+        sim.run(60)
+        assert sim.box[0, 0] != 3.15
+        return sim.positions.tolist(), sim.energies(), sim.ledger()
+
+    two, whole = ending("2"), ending("1")
+    assert ending("5") == two
+    np.testing.assert_allclose(two[0], whole[0], atol=1e-8, rtol=0)
+    assert two[2] == pytest.approx(whole[2], abs=1e-5)
 
 
 @pytest.mark.slow

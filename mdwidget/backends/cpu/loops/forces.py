@@ -88,5 +88,7 @@ def evaluate(s: Any) -> None:
 
     if s.triplets and not s.summing:
         call(s.triplets, s, 0, 0)
+    if s.is_slice:
+        s.force = s.row_force
     for k in range(0 if s.summing else s.n_listed):
         call(s.listed[LISTED_WORDS * k], s, k, s.listed[LISTED_WORDS * k + 3])

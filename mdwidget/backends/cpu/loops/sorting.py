@@ -19,6 +19,7 @@ from ..simd.vectors import (
     widen,
 )
 from ..state import BINS_PER_RADIUS, LANES, LEAST, ROW, SKEW, TILTED, TILTS, UPRIGHT
+from ..threads.jobs import run_job
 
 _FARTHEST = 1e18  # nm: squared distances stay finite in single precision
 
@@ -75,8 +76,7 @@ def fold(s: Any) -> None:
 def sort(s: Any) -> None:
     """A counting sort by bin, whose order depends on the positions alone. A team shares three passes."""
     call(s.fit_frames, s, 0, 0)
-    s.job, s.next_job = s.fold, 0
-    call(s.share if s.share else s.job, s, 0, 0)
+    run_job(s, s.fold)
     if s.exploded:
         return
     n, rank, order, lengths = s.n_atoms, s.rank, s.order, load_row(s.lengths, 0)
@@ -116,8 +116,7 @@ def sort(s: Any) -> None:
         counts[axis] += 1 + lane(floor(repeat(counts[axis] / (2 + axis))), 0)
     store(counts, 0, floor(cells))
     counts[0] = larger(int(BINS_PER_RADIUS * period[0] / radius), 1)
-    s.job = s.assign_bins
-    call(s.share if s.share else s.job, s, 0, 0)
+    run_job(s, s.assign_bins)
 
     bin_of, starts = s.bin_of, s.bin_starts
     n_bins = int(counts[0] * counts[1] * counts[2])
@@ -134,8 +133,7 @@ def sort(s: Any) -> None:
         place = starts[index]
         starts[index] = place + 1
         rank[atom], order[place] = place, atom
-    s.job = s.arrange
-    call(s.share if s.share else s.job, s, 0, 0)
+    run_job(s, s.arrange)
     if radius < math.inf:
         s.list_is_whole = 0
 

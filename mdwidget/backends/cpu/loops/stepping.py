@@ -7,6 +7,7 @@ from ....compiler.stages import TIMES, TIMES_AT
 from ..simd.access import call, load, load_rows, store
 from ..simd.vectors import lane, larger, repeat, smaller, squared_lengths, total, transformed_rows, widen
 from ..state import LANES, MEASURED, ROW, STRAINED
+from ..threads.jobs import run_job
 from .coupling import unwrapped
 
 _TIMES = len(TIMES)
@@ -34,7 +35,7 @@ def place(s: Any) -> None:
 
 
 def forces(s: Any) -> None:
-    """Those of the kernels, and in a run those of meshes and calculators, from the host."""
+    """Those of the kernels, and in a run those of calculators, from the host."""
     if s.with_virial and not s.measuring:
         for first in range(0, s.n_sums * s.sums_size, s.sums_size):
             for k in range(first, first + LANES * MEASURED, LANES):
@@ -52,7 +53,9 @@ def forces(s: Any) -> None:
         call(s.skipped_force, s, 0, 0)
     if s.stages:
         call(s.stages, s, 0, 0)
-    if s.add_from_host:
+    if s.n_meshes:
+        call(s.mesh_forces, s, 0, 0)
+    if s.add_from_host and not s.exploded:
         s.exploded = 1  # unless the host gets to its end
         call(s.add_from_host, s, 0, 0)
 
@@ -63,7 +66,8 @@ def _set_time(s: Any) -> None:
         s.stage_variables[TIMES_AT + k] = s.timetable[row + k]
     for k in range(s.timetable_width - _TIMES):
         s.constants[k] = s.timetable[row + _TIMES + k]
-    store(s.work, 0, repeat(0.0))
+    for k in range(s.n_sums):
+        store(s.work, LANES * k, repeat(0.0))
 
 
 def _copy_watched(s: Any) -> None:
@@ -75,10 +79,9 @@ def _copy_watched(s: Any) -> None:
 
 def advance(s: Any) -> None:
     """Take `steps_left` steps, or stop early for an explosion, a longer list or an operation that halts."""
-    # Constraints cross slices, so the leader does those alone; and so it does all forces but the pairs'.
-    shared = s.share != 0 and not s.n_batches
-    kicks_with_pairs = shared and not (
-        s.n_listed or s.skipped_force or s.stages or s.add_from_host or s.n_sites
+    # A cluster's atoms may lie in several slices, so its kick waits for them all.
+    kicks_with_pairs = s.share != 0 and not (
+        s.n_kinds or s.skipped_force or s.stages or s.n_meshes or s.add_from_host or s.n_sites
     )
     while s.steps_left > 0 and not (s.list_overflowed or s.exploded):
         if s.n_operations:
@@ -104,13 +107,13 @@ def advance(s: Any) -> None:
         call(s.forces, s, 0, 0)
         if s.n_sites:
             call(s.spread_sites, s, 0, 0)
-        if s.timetable_width:
-            s.work_done += total(load(s.work, 0))
+        for k in range(s.n_sums if s.timetable_width else 0):
+            s.work_done += total(load(s.work, LANES * k))
         if s.n_moving:
             call(s.add_half_work, s, 0, 0)
-        s.job, s.next_job, s.after_pairs = s.kick, 0, 0
+        s.after_pairs = 0
         if not kicks_with_pairs:
-            call(s.share if shared else s.kick, s, 0, 0)
+            run_job(s, s.kick)
         if s.n_operations and not s.exploded:
             s.opening = 0
             call(s.couple, s, 0, 0)

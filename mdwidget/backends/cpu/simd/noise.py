@@ -25,17 +25,17 @@ def philox(counter: list[Value], seed: Value) -> list[Value]:
 
 
 def noise_loop(precision: str) -> str:
-    """Fills `count` rows of `noise`, from `first_atom` on, for draw number `first`."""
+    """Fills a slice's rows of `noise`, for the step `draw`."""
     kernel = Kernel(precision)
     start, seed = kernel.number("first_atom"), kernel.number("seed")
     order, noise = kernel.array("order") + start, kernel.array("noise") + start * ROW
-    draw = kernel.first.repeat()
+    draw, count = kernel.number("draw").repeat(), kernel.number("end_padded") - start
     # Two loops, because one would be too long a chain for the processor to overlap its passes.
-    with kernel.loop(kernel.count, LANES) as row:
+    with kernel.loop(count, LANES) as row:
         atom = order.load(row).to(INT64, signed=False)
         for k, word in enumerate(philox([atom, draw, draw >> 32, draw.like(0)], seed)):
             noise.store(row * ROW + k * LANES, ((word >> 9).to(kernel.real) + 0.5) * 2.0**-23)
-    with kernel.loop(kernel.count, LANES) as row:
+    with kernel.loop(count, LANES) as row:
         u = [noise.load(row * ROW + k * LANES) for k in range(4)]
         radii = [(maths.log_of_normal(u[k]) * -2).intrinsic("sqrt") for k in (0, 2)]
         sine, cosine = maths.sin_and_cos((u[1] - 0.5) * math.tau)

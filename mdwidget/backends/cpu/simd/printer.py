@@ -150,7 +150,8 @@ def pair_loop(routine: Routine, number: int, columns: Sequence[str], precision: 
 def listed_loop(routine: Routine, geometry: Geometry, precision: str, tilted: bool) -> str:
     """Adds the forces, the energy and if asked the virial of the `count` rows of entry `first` of `listed`.
 
-    Indices and values are stored column by column, each padded to a multiple of eight rows.
+    Indices and values are stored column by column, each padded to a multiple of eight rows. A slice takes
+    an even share of the groups of eight, and its `force` is in the System's order.
     """
     kernel = Kernel(precision)
     entry = kernel.array("listed") + kernel.first * LISTED_WORDS
@@ -165,8 +166,14 @@ def listed_loop(routine: Routine, geometry: Geometry, precision: str, tilted: bo
     anchor, moved, stretch, cell = map(kernel.array, ("anchor", "moved", "stretch", "real_cell"))
     energy, work = sums + (entry[4] + FIRST_ENERGY) * LANES, kernel.array("work")
     atoms, vectors = geometry.atoms, [name[:-1] for name in geometry.components[::3]]
+    is_slice = kernel.number("is_slice") > 0
+    n_shares = kernel.number("n_slices").where(is_slice, 1)
+    start, end = (
+        ((stride >> 3) * (kernel.number("number") + k)).apply("udiv", n_shares) * LANES for k in (0, 1)
+    )
 
-    with kernel.loop(kernel.count, LANES) as row:
+    with kernel.builder.if_then((start < end).raw), kernel.loop(end - start, LANES) as past_start:
+        row = start + past_start
         members = [[(indices + (stride * k + row))[lane] for lane in range(LANES)] for k in range(atoms)]
         offsets = [[rank[atom].to(INT64, signed=False) * ROW for atom in column] for column in members]
         inputs = {}
@@ -196,8 +203,12 @@ def listed_loop(routine: Routine, geometry: Geometry, precision: str, tilted: bo
         if "work" in outputs:
             work.add(0, outputs["work"].where(present, 0))
         as_rows = [transpose([*(gradient[v + axis] for axis in "xyz"), kernel.literal(0)]) for v in vectors]
+        targets = [
+            [(atom.to(INT64, signed=False) * ROW).where(is_slice, at) for atom, at in zip(*each, strict=True)]
+            for each in zip(members, offsets, strict=True)
+        ]
         if atoms == 1:
-            force.scatter_rows(offsets[0], as_rows[0], "fsub")
+            force.scatter_rows(targets[0], as_rows[0], "fsub")
         else:
             with kernel.builder.if_then(with_virial.raw):
                 arms, slopes = (
@@ -205,7 +216,7 @@ def listed_loop(routine: Routine, geometry: Geometry, precision: str, tilted: bo
                 )
                 for k, shares in enumerate(zip(*map(outer_product, arms, slopes), strict=True)):
                     virial.add(k * LANES, -reduce(operator.add, shares))
-            for place, column in enumerate(offsets):
+            for place, column in enumerate(targets):
                 pulls = [
                     rows if tail == place else [-each for each in rows]
                     for rows, (tail, head) in zip(as_rows, geometry.arms, strict=True)

@@ -34,7 +34,7 @@ def move_loop(moves: Moves, precision: str, opening: bool) -> str:
     run = {name: _callable(kernel, routine) for name, routine in moves.routines.items()}
     time, heated = kernel.number("drift_time"), opening and moves.has_noise
     if heated:
-        kernel.call("draw_noise", kernel.number("draw"), count)
+        kernel.call("draw_noise", kernel.first, kernel.count)
         twice_heat = kernel.accumulator()
     with kernel.loop(count * ROW, LANES) as k:
         kick = run["start_velocity" if opening else "end_velocity"]

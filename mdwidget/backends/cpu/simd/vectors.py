@@ -49,6 +49,11 @@ def total(vector: Parts) -> Value:
 
 
 @primitive
+def row_of_totals(x: Parts, y: Parts, z: Parts) -> Parts:
+    return sum_of_rows(lanes.transpose([*x, *y, *z, x[0].like(0)]))  # type: ignore[no-any-return]
+
+
+@primitive
 def lane(vector: Parts, index: Value) -> Value:
     return Value(index.builder, index.builder.extract_element(vector[0].raw, index.raw))
 

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from ..simd.access import call, load, state_at, store
+from ..simd.access import call, load, load_row, state_at, store
 from ..simd.vectors import larger, repeat, smaller
-from ..state import LANES, LINE, LISTED_WORDS, ROW, TILE
+from ..state import LANES, LINE, ROW, TILE
 from .atomics import add, call_system, copy_shared, pause, read, replace
 
 _JOB, _DONE, _CLAIMS = 0, LINE, 2 * LINE  # in `counters`
@@ -88,6 +88,11 @@ def slice_forces(s: Any) -> None:
                     store(force, k, repeat(0.0))
             else:
                 touched[tile] = s.list_is_whole = 0
+    rows, own = s.row_force, s.number * s.n_tiles
+    for tile in range(s.n_tiles if s.n_listed and not s.summing else 0):
+        if s.row_tiles[own + tile]:
+            for k in range(ROW * TILE * tile, ROW * TILE * (tile + 1), LANES):
+                store(rows, k, repeat(0.0))
     s.force = force
     call(s.evaluate, s, 0, 0)
     if s.list_overflowed:
@@ -107,6 +112,17 @@ def gather(s: Any) -> None:
                 theirs = state_at(s, s.slices[index]).own_force
                 for k in range(ROW * TILE * tile, smaller(ROW * TILE * (tile + 1), end), LANES):
                     store(force, k, load(force, k) + load(theirs, k))
+    if s.n_listed and not s.summing:
+        _gather_rows(s)
+
+
+def _gather_rows(s: Any) -> None:
+    force, order, rows, starts, sources = s.force, s.order, s.row_forces, s.source_starts, s.sources
+    for i in range(s.first_atom, s.end_atom):
+        atom, own = order[i], load_row(force, ROW * i)
+        for k in range(starts[atom // TILE], starts[atom // TILE + 1]):
+            own = own + load_row(rows, sources[k] + ROW * atom)
+        store(force, ROW * i, own)
 
 
 def _share(s: Any, job: int, next_job: int) -> None:
@@ -119,15 +135,14 @@ def team_evaluate(s: Any) -> None:
     s.list_is_whole = 1
     if s.summing or not s.measuring:
         _share(s, s.gather, 0 if s.summing else s.after_pairs)
-    for k in range(0 if s.summing else s.n_listed):
-        call(s.listed[LISTED_WORDS * k], s, k, s.listed[LISTED_WORDS * k + 3])
 
 
 def team_drift(s: Any) -> None:
     """`drift` and `place`, and a sort if one is due."""
-    if s.n_batches or s.n_sites:
-        s.job, s.next_job = s.drift, 0
-        call(s.drift if s.n_batches else s.share, s, 0, 0)
+    if s.n_kinds or s.n_sites:
+        if s.n_kinds and s.add_noise:
+            _share(s, s.draw_noise, 0)
+        _share(s, s.drift, 0)
         if s.n_sites:
             call(s.place_sites, s, 0, 0)
         _share(s, s.place, 0)

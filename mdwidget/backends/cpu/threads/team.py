@@ -60,8 +60,11 @@ class Team:
         s.n_tiles = tiles = -(-s.n_atoms // TILE)
         cuts = [min(k * tiles // count * TILE, s.n_atoms) for k in range(count + 1)]
         self.slices = [Slice(real, first, end) for first, end in itertools.pairwise(cuts)]
-        for part, touched in zip(self.slices, leader.allocate("all_touched", count, tiles), strict=True):
-            part.state.is_slice, part.state.touched = 1, touched.ctypes.data
+        touched = leader.allocate("all_touched", count, tiles)
+        rows = leader.allocate("row_forces", count, tiles * TILE, ROW, sparse=True)
+        for k, part in enumerate(self.slices):
+            part.state.is_slice, part.state.number = 1, k
+            part.state.touched, part.state.row_force = touched[k].ctypes.data, rows[k].ctypes.data
             # Only the touched tiles of these two are ever used, so most of their pages stay unmapped.
             part.allocate("own_force", tiles * TILE + LANES, ROW, sparse=True)
             part.allocate("search_x", tiles * TILE + LANES, sparse=True)
