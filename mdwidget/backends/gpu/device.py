@@ -70,6 +70,7 @@ class Device:
 
     portable, cooperative = True, False
     block = 256
+    shared_bytes = 0  # that a launch may ask for
 
     def __init__(self, precision: str = "single") -> None:
         self.precision, self.real = precision, getattr(np, REAL_NAMES[precision])
@@ -105,16 +106,27 @@ class Device:
             return Kernel(function, cupy_internals.max_threads_per_block(function), cached)
 
     def launcher(
-        self, kernel: Kernel, threads: int, *args: Any, block: int = 0, cooperative: bool = False
+        self,
+        kernel: Kernel,
+        threads: int,
+        *args: Any,
+        block: int = 0,
+        cooperative: bool = False,
+        shared: int = 0,
     ) -> Launch:
-        """A launch with its arguments fixed; it keeps their arrays alive."""
+        """A launch with its arguments fixed; it keeps their arrays alive. `shared` bytes are for each block."""
+        if shared:
+            with self._current():
+                cupy_internals.allow_shared_memory(kernel.function, self.shared_bytes)
         block = block or self.block
         shape, flat = ((-(-threads // block),), (block,)), tuple(_flatten(args, self.real))
 
         def launch(stream: Any = self._stream) -> None:
             with self._current():
                 cupy.cuda.runtime.setDevice(self._id)
-                kernel.function(*shape, flat, stream=stream, enable_cooperative_groups=cooperative)
+                kernel.function(
+                    *shape, flat, shared_mem=shared, stream=stream, enable_cooperative_groups=cooperative
+                )
 
         return launch
 

@@ -12,7 +12,7 @@ import numpy as np
 from ...base.checks import Floats
 from ...compiler.step import Moves
 from ...forces.parts import MeshPart
-from ...forces.pme import ORDER, SPLINE, moduli
+from ...forces.pme import ORDER, moduli
 from ..engine import tensor_of
 from .kernels import mesh as kernels
 from .records import MESH_SUMS, Lists, MeshArrays, Stepping
@@ -29,6 +29,12 @@ def mesh_kernels(device: Device, tilted: bool) -> list[Kernel]:
 
 def finish_kernel(device: Device, moves: Moves, tilted: bool) -> Kernel:
     return moving_kernel(device, kernels.finish, moves, tilted)
+
+
+def _units_per_charge(part: MeshPart, whole: Any) -> float:
+    """As fine as can be without overflow, even if all the charge sat on one point."""
+    most = np.abs(part.charges).max() * 64 if whole is np.int32 else 4 * np.abs(part.charges).sum()
+    return 2.0 ** (np.iinfo(whole).bits - 1 - math.ceil(math.log2(most + 1e-9)))
 
 
 def _sums_size(part: MeshPart, device: Device) -> int:
@@ -53,15 +59,14 @@ class Mesh:
         self._state, self._forces, self._adding = state, forces, int(adding)
         self._points = math.prod(part.shape)
         self._waves = math.prod(part.shape[:2]) * (part.shape[2] // 2 + 1)
+        whole = np.int32 if device.real is np.float32 else np.int64
         self._arrays = arrays = MeshArrays(
             shape=part.shape,
             alpha=part.alpha,
             charges=device.upload(part.charges, device.real),
-            spline=device.upload(SPLINE, device.real),
             moduli=device.upload(np.concatenate([moduli(points) for points in part.shape]), device.real),
-            # As fine as can be without overflow, even if all the charge sat on one point.
-            units_per_charge=2.0 ** (61 - math.ceil(math.log2(np.abs(part.charges).sum() + 1e-9))),
-            units=device.zeros(self._points, np.int64),
+            units_per_charge=_units_per_charge(part, whole),
+            units=device.zeros(self._points, whole),
             values=device.zeros(self._points, device.real),
             spectrum=device.zeros(2 * self._waves, device.real),
         )

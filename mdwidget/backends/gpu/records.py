@@ -16,6 +16,7 @@ Reals = Annotated[Any, "real"]
 Doubles = Annotated[Any, "float64"]
 Ints = Annotated[Any, "int32"]
 Longs = Annotated[Any, "int64"]
+Wholes = Annotated[Any, "whole"]  # integers as wide as the reals
 Vector = tuple[float, float, float]
 Matrix = tuple[Vector, Vector, Vector]
 Cell = tuple[int, int, int]
@@ -236,10 +237,9 @@ class MeshArrays(NamedTuple):
     shape: Cell
     alpha: float
     charges: Reals  # by id
-    spline: Reals
     moduli: Reals  # along x, then y, then z
     units_per_charge: float
-    units: Longs  # charges are added as integers, whose sum does not depend on the order of the threads
+    units: Wholes  # charges are added as integers, whose sum does not depend on the order of the threads
     values: Reals  # the charge at each point, and later the potential
     spectrum: Reals  # real and imaginary parts, interleaved
 

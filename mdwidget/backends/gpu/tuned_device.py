@@ -17,6 +17,7 @@ class TunedDevice(Device):
         super().__init__(precision)
         has_acquire_loads = self._properties["major"] >= 7
         self.cooperative = has_acquire_loads and bool(self._properties["cooperativeLaunch"])
+        self.shared_bytes = self._properties["sharedMemPerBlockOptin"]
         self._aside = cupy.cuda.Stream(non_blocking=True)
 
     def capture(self, launches: list[Launch]) -> Launch:

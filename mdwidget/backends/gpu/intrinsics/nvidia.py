@@ -163,6 +163,48 @@ def add_double(_: Any, pointer: Any, index: Any, value: Any) -> Any:
     return types.void(pointer, types.int32, types.float64), build
 
 
+def _address_of_row(builder: Any, pointer: Any, row: Any) -> Any:
+    return builder.ptrtoint(builder.gep(pointer, [builder.shl(row, _I32(2))]), _I64)
+
+
+# The next two assemble to the same instructions as PTX's atomic .b128 forms, which need CUDA 12.3.
+@intrinsic
+def post4(_: Any, pointer: Any, row: Any, values: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        text = "st.relaxed.gpu.global.v4.f32 [$0], {$1, $2, $3, $4};"
+        operands = [
+            _address_of_row(builder, *args[:2]),
+            *(builder.extract_value(args[2], k) for k in range(4)),
+        ]
+        _assembly(builder, ir.VoidType(), text, "l,f,f,f,f,~{memory}", operands, True)
+        return context.get_dummy_value()
+
+    return types.void(pointer, types.int32, types.UniTuple(types.float32, 4)), build
+
+
+@intrinsic
+def peek4(_: Any, pointer: Any, row: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        text, four = "ld.relaxed.gpu.global.v4.f32 {$0, $1, $2, $3}, [$4];", [ir.FloatType()] * 4
+        address = _address_of_row(builder, *args)
+        found = _assembly(builder, ir.LiteralStructType(four), text, "=f,=f,=f,=f,l", [address], True)
+        values = [builder.extract_value(found, k) for k in range(4)]
+        return context.make_tuple(builder, signature.return_type, values)
+
+    return types.UniTuple(types.float32, 4)(pointer, types.int32), build
+
+
+@intrinsic
+def shared_reals(_: Any, model: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.ArrayType(args[0].type.pointee, 0)
+        array = ir.GlobalVariable(builder.module, kind, "mdwidget_shared", primitives.SHARED)
+        array.linkage, array.align = "external", 16
+        return builder.addrspacecast(array, args[0].type)
+
+    return model(model), build
+
+
 @device
 def publish(flag: Any, value: int) -> None:
     """All of a block's threads call it. Whoever then sees the value sees what they have written."""
@@ -199,7 +241,10 @@ REPLACEMENTS = {
     primitives.lowest_bit: lowest_bit,
     primitives.nearest: nearest,
     primitives.of_lane: of_lane,
+    primitives.peek4: peek4,
+    primitives.post4: post4,
     primitives.publish: publish,
+    primitives.shared_reals: shared_reals,
     primitives.wait_for: wait_for,
     primitives.reciprocal: reciprocal,
     primitives.rsqrt: rsqrt,

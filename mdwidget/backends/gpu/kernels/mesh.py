@@ -3,18 +3,18 @@
 import math
 from typing import Any
 
-from numba import float64, int32, int64, uint32
+from numba import float64, int32, uint32
 
 from ....base.constants import COULOMB_CONSTANT
-from ....forces.pme import ORDER
+from ....forces.pme import ORDER, SPLINE
 from ..control_block import CLOCK, FRONT, LAST, REOPEN, STAGE_BITS
 from ..intrinsics.primitives import (
     atomic_add,
     device,
+    floor,
     floor_index,
     like,
     load4,
-    modulo,
     skip,
     store4,
     thread_index,
@@ -52,24 +52,30 @@ from .space import (
 from .tensors import add_symmetric, put_symmetric
 
 LANES = 8  # for each atom in `gather`: the power of two that holds ORDER
+_PIECES = tuple(map(tuple, SPLINE.tolist()))
 
 
 @device
-def weight(spline: Reals, k: int, t: float) -> Any:
-    """The B-spline's weight of the k-th point, and its derivative."""
-    value = slope = like(t, 0)
-    for power in range(ORDER):
-        slope = slope * t + value
-        value = value * t + spline[ORDER * k + ORDER - 1 - power]
-    return value, slope
+def weight(piece: Any, t: float) -> Any:
+    """The B-spline's weight of one point, and its derivative."""
+    a, b, c, d, e = piece
+    value = (((like(t, e) * t + like(t, d)) * t + like(t, c)) * t + like(t, b)) * t + like(t, a)
+    return value, ((like(t, 4 * e) * t + like(t, 3 * d)) * t + like(t, 2 * c)) * t + like(t, b)
 
 
 @device
-def weights(spline: Reals, t: float) -> Any:
+def weights(t: float) -> Any:
     """All five weights and derivatives, written out since a loop over a tuple compiles to branches."""
-    a, b, c = weight(spline, 0, t), weight(spline, 1, t), weight(spline, 2, t)
-    d, e = weight(spline, 3, t), weight(spline, 4, t)
+    a, b, c = weight(_PIECES[0], t), weight(_PIECES[1], t), weight(_PIECES[2], t)
+    d, e = weight(_PIECES[3], t), weight(_PIECES[4], t)
     return (a[0], b[0], c[0], d[0], e[0]), (a[1], b[1], c[1], d[1], e[1])
+
+
+@device
+def kth(five: Any, k: int) -> Any:
+    return where(
+        k < 2, where(k == 0, five[0], five[1]), where(k == 2, five[2], where(k == 3, five[3], five[4]))
+    )
 
 
 @device
@@ -98,9 +104,9 @@ def gradient(by_fractions: Vector, space: Space, tilt: Tilt | None) -> Any:
 
 @device
 def locate(fraction: float, points: int) -> Any:
-    u = fraction * like(fraction, points)
-    first = floor_index(u)
-    return modulo(first, points), u - like(u, first)
+    u = (fraction - floor(fraction)) * like(fraction, points)
+    first = max(int32(0), min(floor_index(u), int32(points - 1)))
+    return first, u - like(u, first)
 
 
 @device
@@ -123,24 +129,29 @@ def place(atom: int, atoms: Atoms, space: Space, mesh: MeshArrays, control: Long
     return locate(u[0], shape[0]), locate(u[1], shape[1]), locate(u[2], shape[2])
 
 
+@device
+def add_units(mesh: MeshArrays, point: int, units: float) -> None:
+    atomic_add(mesh.units, int32(point), like(mesh.units[0], floor(units + like(units, 0.5))))
+
+
 def spread(atoms: Atoms, box: Box, mesh: MeshArrays, control: Longs, parity: int) -> None:
     """Spread the charges: a thread for each atom and each of its points along z, which are adjacent."""
     atom, k = divided(thread_index(), ORDER)
     if atom >= atoms.n:
         return
     x, y, z = place(atom, atoms, space_of(box), mesh, control, parity)
-    (nx, ny, nz), values = mesh.shape, weights(mesh.spline, y[1])[0]
+    (nx, ny, nz), values = mesh.shape, weights(y[1])[0]
     rows = row_starts(y[0], ny, nz)
-    share = mesh.charges[atoms.ids[atom]] * weight(mesh.spline, k, z[1])[0] * mesh.units_per_charge
-    along_z = wrapped(z[0] + k, nz)
+    share = mesh.charges[atoms.ids[atom]] * kth(weights(z[1])[0], k) * mesh.units_per_charge
+    along_z, along_x = wrapped(z[0] + k, nz), weights(x[1])[0]
     for i in range(ORDER):
         plane = int32(wrapped(x[0] + i, nx) * ny * nz + along_z)
-        in_plane = share * weight(mesh.spline, i, x[1])[0]
-        atomic_add(mesh.units, int32(plane + rows[0]), int64(in_plane * values[0]))
-        atomic_add(mesh.units, int32(plane + rows[1]), int64(in_plane * values[1]))
-        atomic_add(mesh.units, int32(plane + rows[2]), int64(in_plane * values[2]))
-        atomic_add(mesh.units, int32(plane + rows[3]), int64(in_plane * values[3]))
-        atomic_add(mesh.units, int32(plane + rows[4]), int64(in_plane * values[4]))
+        in_plane = share * kth(along_x, i)
+        add_units(mesh, plane + rows[0], in_plane * values[0])
+        add_units(mesh, plane + rows[1], in_plane * values[1])
+        add_units(mesh, plane + rows[2], in_plane * values[2])
+        add_units(mesh, plane + rows[3], in_plane * values[3])
+        add_units(mesh, plane + rows[4], in_plane * values[4])
 
 
 def unpack(mesh: MeshArrays) -> None:
@@ -192,17 +203,17 @@ def gather(
     owner, lane = divided(thread_index(), LANES)
     atom, space = int32(min(owner, atoms.n - 1)), space_of(box)
     x, y, z = place(atom, atoms, space, mesh, control, parity)
-    (nx, ny, nz), (values, slopes) = mesh.shape, weights(mesh.spline, y[1])
+    (nx, ny, nz), (values, slopes) = mesh.shape, weights(y[1])
     rows = row_starts(y[0], ny, nz)
     fx = fy = fz = like(mesh.alpha, 0)
     if lane < ORDER:
-        along_z = wrapped(z[0] + lane, nz)
+        along_z, along_x = wrapped(z[0] + lane, nz), weights(x[1])
         for i in range(ORDER):
             at = picked(skip(mesh.values, int32(wrapped(x[0] + i, nx) * ny * nz + along_z)), rows)
-            wx, value, slope = weight(mesh.spline, i, x[1]), dot5(values, at), dot5(slopes, at)
+            wx, value, slope = (kth(along_x[0], i), kth(along_x[1], i)), dot5(values, at), dot5(slopes, at)
             fx, fy, fz = fx + wx[1] * value, fy + wx[0] * slope, fz + wx[0] * value
-        wz = weight(mesh.spline, lane, z[1])
-        fx, fy, fz = fx * wz[0], fy * wz[0], fz * wz[1]
+        wz = weights(z[1])
+        fx, fy, fz = fx * kth(wz[0], lane), fy * kth(wz[0], lane), fz * kth(wz[1], lane)
     q = -mesh.charges[atoms.ids[atom]]
     fx = sum_over_lanes(fx, LANES) * q * like(q, nx)
     fy = sum_over_lanes(fy, LANES) * q * like(q, ny)

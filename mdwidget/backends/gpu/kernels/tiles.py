@@ -324,7 +324,7 @@ def run(
     atoms: Atoms, box: Box, lists: Lists, field: ForceArrays, how: Stepping, stresses: Doubles,
     control: Longs, parity: int, tiles: Tiles, small: SmallClusters, moving_threads: int,
 ) -> None:  # fmt: skip
-    """Every step up to the next pause, as `fused.run_resident` takes them."""
+    """Every step up to the next pause, as `resident.run` takes them."""
     (warp, lane, warps), clock, pause, last = (
         place_in_grid(),
         control[CLOCK + parity],

@@ -6,13 +6,15 @@ import functools
 import math
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from ....model.system import System
 from ..control_block import NEVER, OPERATIONS, PAUSE, PERIODS
-from ..kernels import fused
+from ..kernels import resident
 from ..records import Stepping
+from ..state import DeviceState
 from .base import FAR, Launches, Plan
 
 if TYPE_CHECKING:
-    from ..device import Device
+    from ..device import Device, Kernel, Launch
 
 
 class Resident(Plan):
@@ -21,7 +23,7 @@ class Resident(Plan):
     A launch ends where a global operation is due. Launches and operations then take turns, in a CUDA graph.
     """
 
-    STEP_KERNEL: ClassVar[Any] = fused.run_resident
+    STEP_KERNEL: ClassVar[Any] = resident.run
     FEWEST_STEPS = 16
     ATOMS_PER_PROCESSOR = 40
     SMALLEST_BLOCK = 256
@@ -56,10 +58,10 @@ class Resident(Plan):
     def _bind_steps(self, how: Stepping, arguments: tuple[Any, ...]) -> None:
         kernel, threads = self.launches.kernel, self.state.count << self.lists.lane_bits
         threads += self._block * self._spare_blocks
-        self._steps = [
-            [self.device.launcher(kernel, threads, *arguments, parity, block=self._block, cooperative=True)]
-            for parity in (0, 1)
-        ]
+        self._steps = [[self._launcher(kernel, threads, *arguments, parity)] for parity in (0, 1)]
+
+    def _launcher(self, kernel: Kernel, threads: int, *arguments: Any) -> Launch:
+        return self.device.launcher(kernel, threads, *arguments, block=self._block, cooperative=True)
 
     def _launch(self, control: list[int], phases: int) -> int:
         if control[PAUSE] == NEVER:
@@ -76,3 +78,26 @@ class Resident(Plan):
             self._replay(count, functools.partial(two.__mul__, count // 2))
             turns -= count
         return 0
+
+
+class Shared(Resident):
+    """As the resident plan, but each block has all positions in its shared memory, and no step has a barrier."""
+
+    STEP_KERNEL = resident.run_shared
+    PRECISIONS: ClassVar[tuple[str, ...]] = ("single",)  # a row of doubles is not written whole
+    BYTES_PER_ATOM = 32
+
+    @classmethod
+    def suits(cls, device: Device, n_atoms: int) -> bool:
+        fits = device.precision in cls.PRECISIONS and cls.BYTES_PER_ATOM * n_atoms <= device.shared_bytes
+        return fits and super().suits(device, n_atoms)
+
+    def __init__(self, state: DeviceState, system: System) -> None:
+        super().__init__(state, system)
+        self._mailbox = self.device.zeros(8 * (state.count + 1) + 1, self.device.real)
+
+    def _launcher(self, kernel: Kernel, threads: int, *arguments: Any) -> Launch:
+        shared = self.BYTES_PER_ATOM * self.state.count
+        return self.device.launcher(
+            kernel, threads, *arguments, self._mailbox, block=self._block, cooperative=True, shared=shared
+        )
