@@ -59,6 +59,7 @@ from numba.cuda.typing import builtins as builtin_types
 Signature = tuple[Any, ...]
 ReturnType = Callable[[str, Signature], Any]  # of the device function that a global names
 OWN_SYMBOL = "<self>"
+COMPILER_LOCK = global_compiler_lock  # to be held around `lower`
 
 
 def symbol_of_call(number: int) -> str:
@@ -366,7 +367,7 @@ def lower(function: Any, args: Signature, return_type_of: ReturnType, is_kernel:
     context, flags = _target_context(), CUDAFlags()
     flags.error_model = "numpy"
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-    with global_compiler_lock, numba_utils.numba_target_override(), targetconfig.ConfigStack().enter(flags):
+    with numba_utils.numba_target_override(), targetconfig.ConfigStack().enter(flags):
         code = _untyped(function, args)
         read = dict.fromkeys(each.name for each in _globals_in(code))
         for each in _globals_in(code):
