@@ -1,8 +1,9 @@
 """What is used of numba-cuda beyond its documented interface: its compiler's passes, run one by one.
 
-`cuda.compile` would take five times as long, and cannot compile a function apart from those that it calls.
+`cuda.compile` takes three times as long, and cannot compile a function apart from those that it calls.
 Left out here are the passes for what no kernel has (closures, generators, `with`, reference counts), and the
-typing and lowering of what none uses (NumPy's functions, strings, half precision).
+typing and lowering of what none uses (NumPy's functions, strings, half precision). A device function is
+called by its bare name, with arguments by position.
 """
 
 from __future__ import annotations
@@ -123,6 +124,8 @@ class _IntrinsicType(_Callable):
 
 class _CalleeType(_Callable):
     def signature_for(self, context: Any, args: Signature) -> Any:
+        if any(isinstance(each, _Callable) for each in args):  # its name means nothing in the callee
+            raise errors.TypingError(f"{self.function.name} is given a function: call that by its name")
         return typing.signature(context.return_types[-1](self.function.name, args), *args)
 
 
@@ -133,6 +136,8 @@ class _Callee(NamedTuple):
 
 
 class _TypingContext(target.CUDATypingContext):
+    """Has a few of the registries, and types each call of a built-in function once."""
+
     def init(self) -> None:
         self.return_types: list[ReturnType] = []  # for each function that is being typed, the innermost last
         self._signatures: dict[Any, Any] = {}
@@ -173,20 +178,11 @@ class _TypingContext(target.CUDATypingContext):
 
 
 class _TargetContext(target.CUDATargetContext):
+    """Has the same few, and never looks for more."""
+
     def load_additional_registries(self) -> None:
-        for module in (
-            cudaimpl,
-            libdeviceimpl,
-            numbers,
-            optional,
-            mathimpl,
-            slicing,
-            iterators,
-            tupleobj,
-            rangeobj,
-            builtins,
-            arrayobj,
-        ):
+        scalars = cudaimpl, libdeviceimpl, numbers, optional, mathimpl
+        for module in (*scalars, slicing, iterators, tupleobj, rangeobj, builtins, arrayobj):
             self.install_registry(module.registry)
         self.install_registry(imputils.builtin_registry)
 
@@ -208,7 +204,7 @@ class _TargetContext(target.CUDATargetContext):
 def _target_context() -> Any:
     context = _TargetContext(_TypingContext())
     context.load_additional_registries()
-    return context.subtarget(error_model=callconv.create_error_model("numpy", None))
+    return context.subtarget(error_model=callconv.NumpyErrorModel(None))
 
 
 class _Lower(lowering.Lower):
