@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..expr.autodiff import derivative, tangent
 from ..expr.graph import ZERO, Real, is_zero, symbol, weighted_sum
 from ..expr.math import sqrt, where
+from ..expr.node import walk
 from ..forces.compound import geometry_of
 from .ir import Routine, Step
 from .lowering import Builder, Constants
@@ -68,7 +69,9 @@ def pair_routine(
     terms: Sequence[PairTerm], definitions: Mapping[str, Real], constants: Constants, *, energies: bool
 ) -> Routine:
     """The force between a pair, and if asked its energies. All terms share their common subexpressions."""
-    builder = pair_builder(definitions, constants, any(term.only_forces for term in terms))
+    # With erfc, a pair has so many roots, reciprocals and exponentials that their unit sets a GPU's pace.
+    has_erfc = any(node.op == "erfc" for node in walk([term.energy for term in terms]))
+    builder = pair_builder(definitions, constants, has_erfc or any(term.only_forces for term in terms))
     virials, jumps, outputs = [], [], {}
     for term in terms:
         builder.begin(term.identifier, term.identifier)

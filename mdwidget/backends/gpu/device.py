@@ -114,7 +114,7 @@ class Device:
         cooperative: bool = False,
         shared: int = 0,
     ) -> Launch:
-        """A launch with its arguments fixed; it keeps their arrays alive. `shared` bytes are for each block."""
+        """A launch with its arguments fixed; it keeps their arrays alive. `shared` is in bytes."""
         if shared:
             with self._current():
                 cupy_internals.allow_shared_memory(kernel.function, self.shared_bytes)

@@ -33,9 +33,7 @@ def _numba_type(annotation: Any, real: str, tilted: bool) -> Any:
         return types.int32 if annotation is int else getattr(types, real)
     if typing.get_origin(annotation) is typing.Annotated:
         (item,) = annotation.__metadata__
-        return types.CPointer(
-            getattr(types, {"real": real, "whole": real.replace("float", "int")}.get(item, item))
-        )
+        return types.CPointer(getattr(types, real if item == "real" else item))
     if type(None) in typing.get_args(annotation):
         return _numba_type(typing.get_args(annotation)[0], real, tilted) if tilted else types.none
     items = [_numba_type(field, real, tilted) for field in fields(annotation)]

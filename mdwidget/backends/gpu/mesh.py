@@ -12,9 +12,10 @@ import numpy as np
 from ...base.checks import Floats
 from ...compiler.step import Moves
 from ...forces.parts import MeshPart
-from ...forces.pme import ORDER, moduli
+from ...forces.pme import moduli
 from ..engine import tensor_of
 from .kernels import mesh as kernels
+from .kernels import spreading
 from .records import MESH_SUMS, Lists, MeshArrays, Stepping
 from .state import DeviceState, moving_kernel, static_kernel
 
@@ -22,8 +23,14 @@ if TYPE_CHECKING:
     from .device import Device, Kernel, Launch
 
 
+_HEAVIEST_POINT = 0.22  # of an atom's charge
+_MOST_UNEVEN = (
+    8  # the largest charge over the root mean square, up to which a patch rounds no worse than the FFT
+)
+
+
 def mesh_kernels(device: Device, tilted: bool) -> list[Kernel]:
-    stages = kernels.spread, kernels.unpack, kernels.convolve, kernels.gather
+    stages = spreading.spread, kernels.unpack, kernels.convolve, kernels.gather
     return [static_kernel(device, stage, tilted) for stage in stages]
 
 
@@ -31,14 +38,21 @@ def finish_kernel(device: Device, moves: Moves, tilted: bool) -> Kernel:
     return moving_kernel(device, kernels.finish, moves, tilted)
 
 
-def _units_per_charge(part: MeshPart, whole: Any) -> float:
-    """As fine as can be without overflow, even if all the charge sat on one point."""
-    most = np.abs(part.charges).max() * 64 if whole is np.int32 else 4 * np.abs(part.charges).sum()
-    return 2.0 ** (np.iinfo(whole).bits - 1 - math.ceil(math.log2(most + 1e-9)))
+def _units(charges: Floats, device: Device) -> tuple[float, float, int]:
+    """As in `MeshArrays`: as fine as can be without overflow, even if all the charge sat on one point."""
+    sizes = np.abs(charges) + 1e-12
+    bits = 61 - math.ceil(math.log2(sizes.sum()))
+    patch_bits = 30 - math.ceil(math.log2(spreading.ATOMS_PER_BLOCK * _HEAVIEST_POINT * sizes.max()))
+    suffices = device.real is np.float32 and sizes.max() < _MOST_UNEVEN * math.sqrt(np.mean(sizes**2))
+    return 2.0**bits, 2.0**patch_bits, (bits - patch_bits) * bool(suffices)
+
+
+def _waves(part: MeshPart) -> int:
+    return (part.shape[0] // 2 + 1) * math.prod(part.shape[1:])
 
 
 def _sums_size(part: MeshPart, device: Device) -> int:
-    return MESH_SUMS * math.ceil(math.prod(part.shape[:2]) * (part.shape[2] // 2 + 1) / device.warp)
+    return MESH_SUMS * math.ceil(_waves(part) / device.warp)
 
 
 def meshes_for(
@@ -58,20 +72,22 @@ class Mesh:
         device = state.device
         self._state, self._forces, self._adding = state, forces, int(adding)
         self._points = math.prod(part.shape)
-        self._waves = math.prod(part.shape[:2]) * (part.shape[2] // 2 + 1)
-        whole = np.int32 if device.real is np.float32 else np.int64
+        self._waves = _waves(part)
+        per_charge, patch_per_charge, patch_shift = _units(part.charges, device)
         self._arrays = arrays = MeshArrays(
             shape=part.shape,
             alpha=part.alpha,
             charges=device.upload(part.charges, device.real),
             moduli=device.upload(np.concatenate([moduli(points) for points in part.shape]), device.real),
-            units_per_charge=_units_per_charge(part, whole),
-            units=device.zeros(self._points, whole),
+            units_per_charge=per_charge,
+            patch_units_per_charge=patch_per_charge,
+            patch_shift=patch_shift,
+            units=device.zeros(self._points, np.int64),
             values=device.zeros(self._points, device.real),
             spectrum=device.zeros(2 * self._waves, device.real),
         )
         self._sums = sums
-        self._forward, self._backward = device.transforms(arrays.values, arrays.spectrum, part.shape)
+        self._forward, self._backward = device.transforms(arrays.values, arrays.spectrum, part.shape[::-1])
         self._kernels = functools.cache(functools.partial(mesh_kernels, device))
         self._measuring: tuple[Any, Launch] | None = None  # the kind of box that it is for, and its graph
 
@@ -86,8 +102,9 @@ class Mesh:
     def launches(self, control: Any, parity: int, *, measuring: bool = False) -> list[Launch]:
         state, (spread, unpack, convolve, gather) = self._state, self._kernels(self._state.cell.tilted)
         launcher, where = state.device.launcher, (state.atoms, state.box, self._arrays, control, parity)
+        blocks = math.ceil(state.count / spreading.ATOMS_PER_BLOCK)
         return [
-            launcher(spread, state.count * ORDER, *where),
+            launcher(spread, blocks * spreading.BLOCK, *where, block=spreading.BLOCK),
             launcher(unpack, self._points, self._arrays),
             self._forward,
             launcher(convolve, self._waves, state.box, self._arrays, int(measuring), self._sums),

@@ -16,7 +16,6 @@ Reals = Annotated[Any, "real"]
 Doubles = Annotated[Any, "float64"]
 Ints = Annotated[Any, "int32"]
 Longs = Annotated[Any, "int64"]
-Wholes = Annotated[Any, "whole"]  # integers as wide as the reals
 Vector = tuple[float, float, float]
 Matrix = tuple[Vector, Vector, Vector]
 Cell = tuple[int, int, int]
@@ -207,10 +206,10 @@ class Tiles(NamedTuple):
 
 
 class Jobs(NamedTuple):
-    """What the first threads of `kernels.half_pairs.step` take: listed rows, and then perhaps each atom."""
+    """What the last threads of `kernels.half_pairs.step` take: listed rows, and then perhaps each atom."""
 
     n_rows: int
-    threads: int
+    first_thread: int
     rows: Ints  # one of each row's entries in `ForceArrays.rows`, by kind
 
 
@@ -239,7 +238,9 @@ class MeshArrays(NamedTuple):
     charges: Reals  # by id
     moduli: Reals  # along x, then y, then z
     units_per_charge: float
-    units: Wholes  # charges are added as integers, whose sum does not depend on the order of the threads
+    patch_units_per_charge: float
+    patch_shift: int  # the bits by which a patch's units are coarser, or 0 if they would be too coarse
+    units: Longs
     values: Reals  # the charge at each point, and later the potential
     spectrum: Reals  # real and imaginary parts, interleaved
 

@@ -164,10 +164,10 @@ def add_double(_: Any, pointer: Any, index: Any, value: Any) -> Any:
 
 
 def _address_of_row(builder: Any, pointer: Any, row: Any) -> Any:
-    return builder.ptrtoint(builder.gep(pointer, [builder.shl(row, _I32(2))]), _I64)
+    return builder.ptrtoint(primitives.row_of(builder, pointer, row), _I64)
 
 
-# The next two assemble to the same instructions as PTX's atomic .b128 forms, which need CUDA 12.3.
+# This and `peek4` assemble to the same instructions as PTX's atomic .b128 forms, which need CUDA 12.3.
 @intrinsic
 def post4(_: Any, pointer: Any, row: Any, values: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -182,16 +182,21 @@ def post4(_: Any, pointer: Any, row: Any, values: Any) -> Any:
     return types.void(pointer, types.int32, types.UniTuple(types.float32, 4)), build
 
 
-@intrinsic
-def peek4(_: Any, pointer: Any, row: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        text, four = "ld.relaxed.gpu.global.v4.f32 {$0, $1, $2, $3}, [$4];", [ir.FloatType()] * 4
-        address = _address_of_row(builder, *args)
-        found = _assembly(builder, ir.LiteralStructType(four), text, "=f,=f,=f,=f,l", [address], True)
-        values = [builder.extract_value(found, k) for k in range(4)]
-        return context.make_tuple(builder, signature.return_type, values)
+def _loading(instruction: str, constraint: str) -> Any:
+    def function(_: Any, pointer: Any, row: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            text, kinds = f"{instruction} {{$0, $1, $2, $3}}, [$4];", f"={constraint}," * 4 + "l"
+            four = ir.LiteralStructType([args[0].type.pointee] * 4)
+            found = _assembly(builder, four, text, kinds, [_address_of_row(builder, *args)], True)
+            values = [builder.extract_value(found, k) for k in range(4)]
+            return context.make_tuple(builder, signature.return_type, values)
 
-    return types.UniTuple(types.float32, 4)(pointer, types.int32), build
+        return types.UniTuple(pointer.dtype, 4)(pointer, types.int32), build
+
+    return intrinsic(function)
+
+
+peek4, load4_once = _loading("ld.relaxed.gpu.global.v4.f32", "f"), _loading("ld.global.cs.v4.s32", "r")
 
 
 @intrinsic
@@ -238,6 +243,7 @@ REPLACEMENTS = {
     primitives.count_bits: count_bits,
     primitives.floor_index: floor_index,
     primitives.grid_vote: grid_vote,
+    primitives.load4_once: load4_once,
     primitives.lowest_bit: lowest_bit,
     primitives.nearest: nearest,
     primitives.of_lane: of_lane,

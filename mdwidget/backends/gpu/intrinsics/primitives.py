@@ -32,7 +32,7 @@ peek4: Any = External("peek4")
 shared_reals: Any = External("shared_reals")  # the shared memory that the launch has asked for
 
 
-def _row(builder: Any, pointer: Any, row: Any) -> Any:
+def row_of(builder: Any, pointer: Any, row: Any) -> Any:
     return builder.gep(builder.bitcast(pointer, ir.VectorType(pointer.type.pointee, 4).as_pointer()), [row])
 
 
@@ -41,11 +41,17 @@ def load4(_: Any, pointer: Any, row: Any) -> Any:
     """Read a row of four in one 16-byte load; Numba alone emits four."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = builder.load(_row(builder, *args), align=16)
+        vector = builder.load(row_of(builder, *args), align=16)
         lanes = [builder.extract_element(vector, _I32(k)) for k in range(4)]
         return context.make_tuple(builder, signature.return_type, lanes)
 
     return types.UniTuple(pointer.dtype, 4)(pointer, row), build
+
+
+@device
+def load4_once(entries: Any, row: int) -> Any:
+    """A row of integers that need not stay in any cache."""
+    return load4(entries, row)
 
 
 @intrinsic
@@ -54,7 +60,7 @@ def store4(_: Any, pointer: Any, row: Any, values: Any) -> Any:
         vector = ir.VectorType(args[0].type.pointee, 4)(ir.Undefined)
         for k in range(4):
             vector = builder.insert_element(vector, builder.extract_value(args[2], k), _I32(k))
-        builder.store(vector, _row(builder, args[0], args[1]), align=16)
+        builder.store(vector, row_of(builder, args[0], args[1]), align=16)
         return context.get_dummy_value()
 
     return types.void(pointer, row, types.UniTuple(pointer.dtype, 4)), build
@@ -190,19 +196,20 @@ def block_count() -> int:
     return gpu.gridDim.x  # type: ignore[no-any-return]
 
 
-def _shared(dtype: Any, count: int) -> Any:
+def shared_ints(count: int) -> Any:
     """Gives an array in the block's shared memory. Numba-CUDA's own fails to link in a device function."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        item, module = context.get_data_type(dtype), builder.module
+        item, module = _I32, builder.module
         array = ir.GlobalVariable(module, ir.ArrayType(item, count), module.get_unique_name("shared"), SHARED)
         array.linkage, array.initializer = "internal", ir.Constant(array.value_type, ir.Undefined)
+        array.align = 16
         return builder.addrspacecast(array, item.as_pointer())
 
-    return intrinsic(lambda _: (types.CPointer(dtype)(), build))
+    return intrinsic(lambda _: (types.CPointer(types.int32)(), build))
 
 
-_vote_flag = _shared(types.int32, 1)
+_vote_flag = shared_ints(1)
 
 
 @device

@@ -19,6 +19,7 @@ from ..intrinsics.primitives import (
     device,
     gpu,
     load4,
+    load4_once,
     place_in_block,
     publish,
     skip,
@@ -100,7 +101,7 @@ def sum_pairs(
         four, left, at = coming, int32(left - 1), int32(at + (atoms.n << lists.lane_bits))
         y = load4(front, four[0]), load4(front, four[1]), load4(front, four[2]), load4(front, four[3])
         if left > 0:
-            coming = load4(lists.entries, at)
+            coming = load4_once(lists.entries, at)
         d = four_separations(x, y, near_a_face, space)
         a = force_over_r(four[0], y[0], d[0], me, atoms, field)
         b = force_over_r(four[1], y[1], d[1], me, atoms, field)

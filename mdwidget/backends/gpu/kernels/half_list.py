@@ -148,7 +148,7 @@ def build(atoms: Atoms, box: Box, lists: Lists, bins: Bins, control: Longs, pari
     while piece - lane < 2 * along_y[2] * along_z[2]:
         start, end = range_at(piece, spans, along_y, along_z, radius, grid)
         start = int32(max(start, OCTET * octet + 1))
-        (before, total), place = sums_before(int32(max(end - start, 0)), lane), lane
+        (before, total), place = sums_before(int32(max(end - start, 0)), lane, warp_size()), lane
         while place - lane < total:
             other = slot_at(min(place, int32(total - 1)), before, start)
             earlier = int32(((1 << min(int32(other - first), int32(OCTET))) - 1) & ~repeated)

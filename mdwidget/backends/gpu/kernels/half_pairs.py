@@ -176,23 +176,23 @@ def step(
     atoms: Atoms, box: Box, lists: Lists, field: ForceArrays, jobs: Jobs, sums: Doubles, stresses: Doubles,
     control: Longs, parity: int, only_reopens: int,
 ) -> None:  # fmt: skip
-    """As `fused.step`, but it leaves the forces in `sums`. The first threads take the jobs."""
+    """As `fused.step`, but it leaves the forces in `sums`. The jobs come last, to fill the gaps."""
     thread, clock, pause = thread_index(), control[CLOCK + parity], control[PAUSE]
     if not start_phase(thread, control, parity, only_reopens) or clock & REOPEN == REOPEN:
         return
     halves = halves_at(clock, pause, control[LAST])
     front, space = buffer(atoms, control[FRONT] + halves[0]), present_space(box)
     with_virial, virial, share = pause >> STAGE_BITS == halves[0], no_tensor(real(0)), real(0.5)
-    if thread >= jobs.threads:
-        own = int32(thread - jobs.threads)
-        virial, share = add_pairs(own, front, with_virial, sums, atoms, space, lists, field), real(1)
+    job = int32(thread - jobs.first_thread)
+    if job < 0:
+        virial, share = add_pairs(thread, front, with_virial, sums, atoms, space, lists, field), real(1)
     if HAS_ROWS:  # noqa: SIM102
-        if thread < jobs.n_rows:
+        if 0 <= job < jobs.n_rows:
             tick = int32(halves[0] * control[TICKS])
-            virial = add_row(jobs.rows[thread], halves, tick, front, sums, atoms, space, field)
+            virial = add_row(jobs.rows[job], halves, tick, front, sums, atoms, space, field)
     if HAS_COMPOUNDS or HAS_STAGES:  # noqa: SIM102
-        if jobs.n_rows <= thread < jobs.n_rows + atoms.n:
-            virial = add_own(int32(thread - jobs.n_rows), front, sums, atoms, space, field)
+        if jobs.n_rows <= job < jobs.n_rows + atoms.n:
+            virial = add_own(int32(job - jobs.n_rows), front, sums, atoms, space, field)
     if NEEDS_VIRIAL:  # noqa: SIM102
         if with_virial:
             put_symmetric(

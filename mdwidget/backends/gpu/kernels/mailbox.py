@@ -77,12 +77,29 @@ def deliver(row: int, message: Any, which: int, atoms: Atoms) -> None:
 
 
 @device
+def wait_for_four(rows: Reals, at: Any, end: int, tag: float) -> Any:
+    """Those past the end count as come."""
+    a = b = c = d = tag, tag, tag, tag
+    is_late = True
+    while is_late:
+        a = peek4(rows, at[0])
+        if at[1] < end:
+            b = peek4(rows, at[1])
+        if at[2] < end:
+            c = peek4(rows, at[2])
+        if at[3] < end:
+            d = peek4(rows, at[3])
+        is_late = (abs(a[3]) != tag) | (abs(b[3]) != tag) | (abs(c[3]) != tag) | (abs(d[3]) != tag)
+    return a, b, c, d
+
+
+@device
 def exchange_positions(
     number: int, vote: bool, thread: int, which: int, atoms: Atoms, lists: Lists, mailbox: Reals
 ) -> Any:
     """Fill that buffer of the block's positions. Returns whether any thread voted, whose writes it sees."""
-    (block, own, width), rows = place_in_block(), skip(mailbox, (number & 1) * 4 * (atoms.n + 1))
-    tag, end = like(rows[0], 1 + (number & (TAGS - 1))), int32(atoms.n + RUNS_STAGES)
+    (block, own, width), rows = place_in_block(), skip(mailbox, int32((number & 1) * 4 * (atoms.n + 1)))
+    tag, end = like(rows[0], int32(1 + (number & (TAGS - 1)))), int32(atoms.n + RUNS_STAGES)
     if leads(thread, atoms, lists):
         x = load4(buffer(atoms, which), thread >> lists.lane_bits)
         if vote:
@@ -94,20 +111,12 @@ def exchange_positions(
     first, least = int32(own), tag
     while first < end:
         second, third, fourth = int32(first + width), int32(first + 2 * width), int32(first + 3 * width)
-        a = b = c = d = tag, tag, tag, tag
-        a = peek4(rows, first)
-        if second < end:
-            b = peek4(rows, second)
-        if third < end:
-            c = peek4(rows, third)
-        if fourth < end:
-            d = peek4(rows, fourth)
-        if (abs(a[3]) == tag) & (abs(b[3]) == tag) & (abs(c[3]) == tag) & (abs(d[3]) == tag):
-            deliver(first, a, which, atoms)
-            deliver(second, b, which, atoms)
-            deliver(third, c, which, atoms)
-            deliver(fourth, d, which, atoms)
-            first, least = int32(fourth + width), min(least, a[3], b[3], c[3], d[3])
+        a, b, c, d = wait_for_four(rows, (first, second, third, fourth), end, tag)
+        deliver(first, a, which, atoms)
+        deliver(second, b, which, atoms)
+        deliver(third, c, which, atoms)
+        deliver(fourth, d, which, atoms)
+        first, least = int32(fourth + width), min(least, a[3], b[3], c[3], d[3])
     anyone = block_vote(least != tag)
     if anyone:
         gpu.threadfence()

@@ -1,4 +1,7 @@
-"""Smooth particle-mesh Ewald's reciprocal part, around two FFTs: spread, unpack, convolve, gather, finish."""
+"""Smooth particle-mesh Ewald's reciprocal part, after `spreading`: unpack, convolve, gather, finish.
+
+Points along x are adjacent in memory, as the sorted atoms are.
+"""
 
 import math
 from typing import Any
@@ -9,7 +12,6 @@ from ....base.constants import COULOMB_CONSTANT
 from ....forces.pme import ORDER, SPLINE
 from ..control_block import CLOCK, FRONT, LAST, REOPEN, STAGE_BITS
 from ..intrinsics.primitives import (
-    atomic_add,
     device,
     floor,
     floor_index,
@@ -115,10 +117,10 @@ def wrapped(point: int, points: int) -> Any:
 
 
 @device
-def row_starts(first: int, ny: int, nz: int) -> Any:
+def row_starts(first: int, ny: int, nx: int) -> Any:
     b, c = wrapped(first + 1, ny), wrapped(first + 2, ny)
     d, e = wrapped(first + 3, ny), wrapped(first + 4, ny)
-    return int32(first * nz), int32(b * nz), int32(c * nz), int32(d * nz), int32(e * nz)
+    return int32(first * nx), int32(b * nx), int32(c * nx), int32(d * nx), int32(e * nx)
 
 
 @device
@@ -127,31 +129,6 @@ def place(atom: int, atoms: Atoms, space: Space, mesh: MeshArrays, control: Long
     x = add_scaled(x, like(x[0], 1), space.origin)  # the mesh is fixed to the box
     u, shape = fractional(x, space.inverse_lengths, space.tilt), mesh.shape
     return locate(u[0], shape[0]), locate(u[1], shape[1]), locate(u[2], shape[2])
-
-
-@device
-def add_units(mesh: MeshArrays, point: int, units: float) -> None:
-    atomic_add(mesh.units, int32(point), like(mesh.units[0], floor(units + like(units, 0.5))))
-
-
-def spread(atoms: Atoms, box: Box, mesh: MeshArrays, control: Longs, parity: int) -> None:
-    """Spread the charges: a thread for each atom and each of its points along z, which are adjacent."""
-    atom, k = divided(thread_index(), ORDER)
-    if atom >= atoms.n:
-        return
-    x, y, z = place(atom, atoms, space_of(box), mesh, control, parity)
-    (nx, ny, nz), values = mesh.shape, weights(y[1])[0]
-    rows = row_starts(y[0], ny, nz)
-    share = mesh.charges[atoms.ids[atom]] * kth(weights(z[1])[0], k) * mesh.units_per_charge
-    along_z, along_x = wrapped(z[0] + k, nz), weights(x[1])[0]
-    for i in range(ORDER):
-        plane = int32(wrapped(x[0] + i, nx) * ny * nz + along_z)
-        in_plane = share * kth(along_x, i)
-        add_units(mesh, plane + rows[0], in_plane * values[0])
-        add_units(mesh, plane + rows[1], in_plane * values[1])
-        add_units(mesh, plane + rows[2], in_plane * values[2])
-        add_units(mesh, plane + rows[3], in_plane * values[3])
-        add_units(mesh, plane + rows[4], in_plane * values[4])
 
 
 def unpack(mesh: MeshArrays) -> None:
@@ -169,11 +146,11 @@ def signed(index: int, points: int, model: float) -> Any:
 def convolve(box: Box, mesh: MeshArrays, measuring: int, sums: Doubles) -> None:
     """Multiply the spectrum by the influence function. If `measuring`, sum each warp's virial and energy."""
     wave, (nx, ny, nz), space = thread_index(), mesh.shape, space_of(box)
-    stored, inverse, zero = nz // 2 + 1, space.inverse_lengths, like(mesh.alpha, 0)
+    stored, inverse, zero = nx // 2 + 1, space.inverse_lengths, like(mesh.alpha, 0)
     energy, m, softness = zero, (zero, zero, zero), zero
-    if wave < nx * ny * stored:
-        row, k = divided(wave, stored)
-        i, j = divided(row, ny)
+    if wave < nz * ny * stored:
+        row, i = divided(wave, stored)
+        k, j = divided(row, ny)
         m = gradient((signed(i, nx, zero), signed(j, ny, zero), signed(k, nz, zero)), space, space.tilt)
         m2 = dot(m, m)
         exponent = like(m2, math.pi**2) * m2 / (mesh.alpha * mesh.alpha)
@@ -186,9 +163,9 @@ def convolve(box: Box, mesh: MeshArrays, measuring: int, sums: Doubles) -> None:
         re, im = mesh.spectrum[2 * wave], mesh.spectrum[2 * wave + 1]
         mesh.spectrum[2 * wave], mesh.spectrum[2 * wave + 1] = influence * re, influence * im
         # Each wave stands for its mirror image too, except in the planes that hold both.
-        energy = influence * (re * re + im * im) * like(m2, 0.5 if k == 0 or 2 * k == nz else 1.0)
+        energy = influence * (re * re + im * im) * like(m2, 0.5 if i == 0 or 2 * i == nx else 1.0)
     if measuring:
-        at, writes = MESH_SUMS * (wave // warp_size()), wave % warp_size() == 0 and wave < nx * ny * stored
+        at, writes = MESH_SUMS * (wave // warp_size()), wave % warp_size() == 0 and wave < nz * ny * stored
         virial = add_symmetric(((energy, energy, energy), (zero, zero, zero)), energy * softness, m, m)
         put_symmetric(sums, at, virial, like(zero, 1), writes)
         total = sum_over_lanes(float64(energy), warp_size())
@@ -199,21 +176,21 @@ def convolve(box: Box, mesh: MeshArrays, measuring: int, sums: Doubles) -> None:
 def gather(
     atoms: Atoms, box: Box, mesh: MeshArrays, control: Longs, parity: int, forces: Reals, adding: int
 ) -> None:
-    """Interpolate the forces. An atom's lanes share its points along z. Forces are by slot."""
+    """Interpolate the forces. An atom's lanes share its points along x. Forces are by slot."""
     owner, lane = divided(thread_index(), LANES)
     atom, space = int32(min(owner, atoms.n - 1)), space_of(box)
     x, y, z = place(atom, atoms, space, mesh, control, parity)
     (nx, ny, nz), (values, slopes) = mesh.shape, weights(y[1])
-    rows = row_starts(y[0], ny, nz)
+    rows = row_starts(y[0], ny, nx)
     fx = fy = fz = like(mesh.alpha, 0)
     if lane < ORDER:
-        along_z, along_x = wrapped(z[0] + lane, nz), weights(x[1])
-        for i in range(ORDER):
-            at = picked(skip(mesh.values, int32(wrapped(x[0] + i, nx) * ny * nz + along_z)), rows)
-            wx, value, slope = (kth(along_x[0], i), kth(along_x[1], i)), dot5(values, at), dot5(slopes, at)
-            fx, fy, fz = fx + wx[1] * value, fy + wx[0] * slope, fz + wx[0] * value
-        wz = weights(z[1])
-        fx, fy, fz = fx * kth(wz[0], lane), fy * kth(wz[0], lane), fz * kth(wz[1], lane)
+        column, along_z = wrapped(x[0] + lane, nx), weights(z[1])
+        for k in range(ORDER):
+            at = picked(skip(mesh.values, int32(wrapped(z[0] + k, nz) * ny * nx + column)), rows)
+            wz, value, slope = (kth(along_z[0], k), kth(along_z[1], k)), dot5(values, at), dot5(slopes, at)
+            fx, fy, fz = fx + wz[0] * value, fy + wz[0] * slope, fz + wz[1] * value
+        wx = weights(x[1])
+        fx, fy, fz = fx * kth(wx[1], lane), fy * kth(wx[0], lane), fz * kth(wx[0], lane)
     q = -mesh.charges[atoms.ids[atom]]
     fx = sum_over_lanes(fx, LANES) * q * like(q, nx)
     fy = sum_over_lanes(fy, LANES) * q * like(q, ny)

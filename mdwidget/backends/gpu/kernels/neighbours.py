@@ -12,6 +12,8 @@ from numba import int32
 from ..control_block import BUILT, CLOCK, NEEDED, REBUILDS
 from ..intrinsics.primitives import (
     atomic_max,
+    converge,
+    count_bits,
     device,
     floor_index,
     gpu,
@@ -26,8 +28,8 @@ from ..intrinsics.primitives import (
 )
 from ..records import SHRINKAGE, STRAIN_COUNT, Atoms, Bins, Box, Grid, GridTilt, Lists, Longs, Space
 from .clock import rebuild_is_due
-from .sorting import grid_of, present_buffer
-from .space import buffer, four_within, is_near_a_face, project, space_of
+from .sorting import grid_of, present_buffer, sums_before
+from .space import atom_of, buffer, four_within, is_near_a_face, project, space_of
 
 _MARKS = 28  # whole fours, short of the sign bit
 _NOTES = 80
@@ -109,21 +111,50 @@ def forget_strain(thread: int, box: Box) -> None:
 
 
 @device
+def without_skipped(marks: int, start: int, searcher: Any, atoms: Atoms, lists: Lists) -> Any:
+    skipped = searcher[3]
+    left = marks if skipped[0] < skipped[1] else int32(0)
+    while left != 0:
+        bit, left = lowest_bit(left), int32(left & (left - 1))
+        if is_skipped(int32(start + (bit << lists.lane_bits)), skipped, atoms, lists):
+            marks = int32(marks & ~(1 << bit))
+    return marks
+
+
+@device
+def deal(other: int, place: int, atom: int, atoms: Atoms, lists: Lists) -> None:
+    """Give the atom's neighbour with this number to the thread whose turn it is."""
+    bits = lists.lane_bits
+    k, thread = int32(place >> bits), int32((atom << bits) + (place & ((1 << bits) - 1)))
+    lists.entries[4 * int32((k >> 2) * (atoms.n << bits) + thread) + (k & 3)] = other
+
+
+@device
 def build_from_all(thread: int, front: Any, atoms: Atoms, space: Space, lists: Lists) -> None:
-    """Each thread fills its own column, which has room for every atom that it tests."""
-    atom, lanes = int32(thread >> lists.lane_bits), int32(1 << lists.lane_bits)
-    if atom < atoms.n:
-        x, lane = load4(front, atom), int32(thread & (lanes - 1))
-        searcher = searcher_for(atom, x, thread, atoms, space, lists)
-        column, start = (int32(0), atom, atom, atom), lane
-        while (start < atoms.n) & (lists.radius > like(x[0], 0)):
-            marks = mark(start, atoms.n, searcher, front, space, lists)
-            while marks != 0:
-                column, marks = push_lowest(column, start, marks, searcher, atoms, lists)
-            start = int32(start + _MARKS * lanes)
-        lists.counts[thread] = close(column, searcher, atoms, lists)
+    """An atom's threads get equal shares, since a step waits for the longest. The whole warp must call it."""
+    atom, lanes = atom_of(thread, atoms, lists), int32(1 << lists.lane_bits)
+    x, lane, present = load4(front, atom), int32(thread & (lanes - 1)), thread >> lists.lane_bits < atoms.n
+    searcher, count, start = searcher_for(atom, x, thread, atoms, space, lists), int32(0), lane
+    while (start - lane < atoms.n) & (lists.radius > like(x[0], 0)):
+        marks = (
+            mark(start, atoms.n, searcher, front, space, lists) if present & (start < atoms.n) else int32(0)
+        )
+        marks = without_skipped(marks, start, searcher, atoms, lists)
+        before, total = sums_before(count_bits(marks), lane, lanes)
+        place = int32(count + before)
+        while marks != 0:
+            deal(int32(start + (lowest_bit(marks) << lists.lane_bits)), place, atom, atoms, lists)
+            place, marks = int32(place + 1), int32(marks & (marks - 1))
+        count, start = int32(count + total), int32(start + _MARKS * lanes)
+    rows, place = int32((count + 4 * lanes - 1) >> (lists.lane_bits + 2)), int32(count + lane)
+    if present:
+        while place < 4 * lanes * rows:
+            deal(atom, place, atom, atoms, lists)
+            place = int32(place + lanes)
+        lists.counts[thread] = rows
         if lane == 0:
             store4(atoms.origins, atom, x)
+    converge()
 
 
 @device

@@ -77,13 +77,13 @@ def count_in_cell(thread: int, front: int, atoms: Atoms, box: Box, grid: Bins) -
 
 
 @device
-def sums_before(count: int, lane: int) -> Any:
-    """The sum over the warp's earlier lanes, and that over all."""
-    before, total, bit = int32(0), count, 1
-    while bit < warp_size():
+def sums_before(count: int, lane: int, lanes: int) -> Any:
+    """In each group of `lanes` threads, the sum over the earlier ones, and that over all."""
+    before, total, bit = int32(0), count, int32(1)
+    while bit < lanes:
         partner = exchange(total, bit)
         before = int32(before + partner * ((lane & bit) != 0))
-        total, bit = int32(total + partner), bit * 2
+        total, bit = int32(total + partner), int32(bit * 2)
     return before, total
 
 
@@ -98,7 +98,7 @@ def start_cells(thread: int, grid: Bins) -> None:
     filled, starts = skip(grid.filled, thread * share), skip(grid.starts, thread * share)
     for cell in range(share):
         own = int32(own + filled[cell])
-    start = int32(sum_over_lanes(earlier, warp_size()) + sums_before(own, lane)[0])
+    start = int32(sum_over_lanes(earlier, warp_size()) + sums_before(own, lane, warp_size())[0])
     for cell in range(share):
         count = filled[cell]
         starts[cell], filled[cell], start = start, 0, int32(start + count)

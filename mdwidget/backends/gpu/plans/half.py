@@ -82,7 +82,8 @@ class HalfList(Graph):
             rows = rows[np.argsort(-kinds[rows], kind="stable")]
             self._rows, self._jobs = field.rows, Jobs(len(rows), 0, device.upload(rows, np.int32))
         by_atom = self.state.count * (launches.stages is not None or field.compound_starts.size > 1)
-        self._jobs = self._jobs._replace(threads=self._whole_blocks(self._jobs.n_rows + by_atom))
+        self._jobs = self._jobs._replace(first_thread=self.pair_threads)
+        self._job_threads = self._whole_blocks(self._jobs.n_rows + by_atom)
 
     def _whole_blocks(self, threads: int) -> int:
         return math.ceil(threads / self.device.block) * self.device.block
@@ -96,7 +97,7 @@ class HalfList(Graph):
 
     @property
     def step_threads(self) -> int:
-        return self._jobs.threads + self.pair_threads
+        return self.pair_threads + self._job_threads
 
     @property
     def atom_lists(self) -> Lists:

@@ -81,11 +81,12 @@ class Resident(Plan):
 
 
 class Shared(Resident):
-    """As the resident plan, but each block has all positions in its shared memory, and no step has a barrier."""
+    """As the resident plan, but each block has all positions in shared memory, and needs no barrier."""
 
     STEP_KERNEL = resident.run_shared
     PRECISIONS: ClassVar[tuple[str, ...]] = ("single",)  # a row of doubles is not written whole
     BYTES_PER_ATOM = 32
+    SMALLEST_BLOCK = 128
 
     @classmethod
     def suits(cls, device: Device, n_atoms: int) -> bool:
@@ -95,6 +96,9 @@ class Shared(Resident):
     def __init__(self, state: DeviceState, system: System) -> None:
         super().__init__(state, system)
         self._mailbox = self.device.zeros(8 * (state.count + 1) + 1, self.device.real)
+
+    def steps_before_sorting(self, draw: int) -> float:
+        return math.inf
 
     def _launcher(self, kernel: Kernel, threads: int, *arguments: Any) -> Launch:
         shared = self.BYTES_PER_ATOM * self.state.count

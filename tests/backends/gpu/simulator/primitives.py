@@ -81,6 +81,9 @@ def load4(array, row):
     return tuple(array[4 * row : 4 * row + 4])
 
 
+load4_once = peek4 = load4
+
+
 def lowest_bit(bits):
     return (int(bits) & -int(bits)).bit_length() - 1
 
@@ -88,6 +91,23 @@ def lowest_bit(bits):
 def store4(array, row, values):
     assert 0 <= 4 * row < len(array)
     array[4 * row : 4 * row + 4] = values
+
+
+post4 = store4
+
+
+def shared_ints(count):
+    """Blocks run one after another, so one array serves them all."""
+    array = np.zeros(count, np.int32)
+    return lambda: array
+
+
+@device
+def shared_reals(model):
+    if cuda.threadIdx.x == 0:
+        Lanes.values["shared"] = np.full_like(model, np.nan)
+    cuda.syncthreads()
+    return Lanes.values["shared"]
 
 
 def skip(array, count):
