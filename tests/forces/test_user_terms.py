@@ -2,7 +2,6 @@
 
 import math
 import pickle
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -200,14 +199,11 @@ def test_awkward_names_on_every_backend(backend):
 
 
 @pytest.mark.slow
-def test_awkward_names_and_formulas_compile_to_ptx(monkeypatch):
+def test_awkward_names_and_formulas_compile_to_ptx():
     pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
-    from numba.cuda import dispatcher
-
     from mdwidget.backends.gpu import machine_code, toolchain
     from mdwidget.backends.gpu.kernels import measuring
 
-    monkeypatch.setattr(dispatcher, "get_current_device", lambda: SimpleNamespace(compute_capability=(7, 5)))
     typed = md.Formula("where(r < 1 and r > 0.2 or 1 < 2, r^a, atan(r)) + (r > a)*erfc(r)", a=1.5)
     terms = [*awkward_terms("pair", ["atom"])[1], *awkward_terms("torsion", ["gradient"])[1], typed]
     program, _ = assemble({term.name: term.parts_in(SYSTEM, None) for term in terms}, SYSTEM)

@@ -1,7 +1,6 @@
 """Stencils against exact matrices and SymPy, on NumPy and CuPy arrays."""
 
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -220,10 +219,8 @@ def test_a_new_parameter_value_or_length_compiles_nothing():
 
 
 @pytest.fixture
-def toolchain(monkeypatch):
-    dispatcher = pytest.importorskip("numba.cuda.dispatcher")
+def toolchain():
     pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
-    monkeypatch.setattr(dispatcher, "get_current_device", lambda: SimpleNamespace(compute_capability=(7, 5)))
     from mdwidget.backends.gpu import toolchain
 
     return toolchain

@@ -81,7 +81,7 @@ def definition_of_intrinsic(value: Any) -> Any:
     return value._defn if isinstance(value, _Intrinsic) else None
 
 
-class _Callable(types.Callable, types.Opaque):
+class _Callable(types.Callable, types.Opaque):  # type: ignore[misc]
     """The type of a function that is typed and lowered here, with no template and no registry."""
 
     def __init__(self, function: Any) -> None:
@@ -135,7 +135,7 @@ class _Callee(NamedTuple):
     name: str
 
 
-class _TypingContext(target.CUDATypingContext):
+class _TypingContext(target.CUDATypingContext):  # type: ignore[misc]
     """Has a few of the registries, and types each call of a built-in function once."""
 
     def init(self) -> None:
@@ -177,7 +177,7 @@ class _TypingContext(target.CUDATypingContext):
         return self._signatures[key]
 
 
-class _TargetContext(target.CUDATargetContext):
+class _TargetContext(target.CUDATargetContext):  # type: ignore[misc]
     """Has the same few, and never looks for more."""
 
     def load_additional_registries(self) -> None:
@@ -207,7 +207,7 @@ def _target_context() -> Any:
     return context.subtarget(error_model=callconv.NumpyErrorModel(None))
 
 
-class _Lower(lowering.Lower):
+class _Lower(lowering.Lower):  # type: ignore[misc]
     """Passes a record to a device function whole, where Numba would pass each of its fields."""
 
     is_kernel = False
@@ -216,7 +216,7 @@ class _Lower(lowering.Lower):
         """A variable that is set once needs no memory, if that is in the first block or where it is read."""
         self.calls: dict[tuple[str, Signature], Any] = {}
         self._values: dict[str, Any] = {}
-        counts, home, elsewhere = Counter[str](), {}, set()
+        counts, home, elsewhere = Counter[str](), dict[str, int](), set[str]()
         for label, block in self.blocks.items():
             for statement in block.body:
                 assigned = statement.target if isinstance(statement, ir.Assign) else None

@@ -1,7 +1,6 @@
 """Every kernel compiles for NVIDIA, which needs no GPU."""
 
 import re
-from types import SimpleNamespace
 
 import pytest
 from support.kernels import STATIC_KERNELS, kernels_in, linked, material, parts_and_system, program, steered
@@ -15,11 +14,8 @@ slow = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
-def a_card(monkeypatch):
+def compiler():
     pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
-    from numba.cuda import dispatcher
-
-    monkeypatch.setattr(dispatcher, "get_current_device", lambda: SimpleNamespace(compute_capability=T4))
 
 
 TUPLES = {
@@ -47,6 +43,7 @@ def assembled(kernel, precision, capability=T4, tilted=False):
     """The PTX, once the assembler has accepted it."""
     ptx = to_ptx(kernel, precision, capability, tilted)
     assert to_cubin(ptx, capability)[:4] == b"\x7fELF"
+    assert "unit_" not in ptx, "every device function should be inlined"
     return ptx
 
 
@@ -152,6 +149,23 @@ def test_static_kernel_compiles_in_both_precisions(name):
     assembled(linked(name, "double"), "double")
     ptx = assembled(linked(name, "single"), "single", tilted=tilted)
     assert not (tilted and doubles_in(ptx))
+
+
+@slow
+def test_a_kernel_can_cap_its_registers(monkeypatch):
+    from mdwidget.backends.gpu.kernels import mesh
+
+    free = assembled(linked("mesh.finish", "single"), "single")
+    monkeypatch.setattr(mesh.finish, "max_registers", 32, raising=False)
+    capped = assembled(linked("mesh.finish", "single"), "single")
+    assert ".maxnreg 32" in capped and ".maxnreg" not in free
+    assert to_cubin(capped, T4) != to_cubin(free, T4)
+
+
+@slow
+@pytest.mark.parametrize("name", kernels_in("half_pairs"))
+def test_kernels_of_the_half_list_compile(name):
+    assembled(linked(name, program(*TUPLES["force-field"]), "single", constrained=True), "single", H100)
 
 
 def test_the_assembler_says_what_it_refuses():
