@@ -1,4 +1,4 @@
-"""The waits from a toggle to the first step, and what the widget costs at full speed.
+"""The waits for a toggle's first step and a GPU's first frame, and what the widget costs at full speed.
 
     python benchmarks/waits.py cpu|cuda [preset ...] [--json FILE]
 
@@ -7,10 +7,12 @@ No browser is used: the tests' driver works the controls and takes the frames. A
 
 import argparse
 import contextlib
+import itertools
 import json
 import math
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import threading
@@ -34,6 +36,16 @@ TYPED, CLICKED = (
 )  # a step without the first does no harm, nor a while without the other
 REPEATS = 5
 PLAY_SECONDS = {"cpu": 1.5, "cuda": 0.5}
+COLD_START = """
+import sys
+import mdwidget as md
+from driver import Driver, eventually
+
+view = Driver(md.explore(sys.argv[1], backend=sys.argv[2])).show()
+eventually(lambda: view.frames[-1].step > view.frames[0].step)
+print("moving", flush=True)
+view.explorer.close()
+"""
 
 
 class Row(NamedTuple):
@@ -62,6 +74,30 @@ def empty_cache() -> Iterator[None]:
             yield
         finally:
             os.environ["MDWIDGET_CACHE"] = before
+
+
+def cold_start(backend: str, preset: str, bytecode: str) -> float:
+    """Seconds from the start of Python to a frame whose atoms have moved. CuPy's cache is empty too."""
+    with tempfile.TemporaryDirectory() as folder:
+        caches = {
+            name: f"{folder}/{name}" for name in ("MDWIDGET_CACHE", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH")
+        }
+        python = {"PYTHONPYCACHEPREFIX": bytecode, "PYTHONDONTWRITEBYTECODE": ""}
+        environment = os.environ | caches | python | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        command, started = [sys.executable, "-P", "-c", COLD_START, preset, backend], time.perf_counter()
+        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as child:
+            if child.stdout and "moving\n" in child.stdout:
+                return time.perf_counter() - started
+    raise RuntimeError(f"the widget of {preset} did not start on {backend}")
+
+
+def cold_starts(backend: str, presets: list[str]) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as bytecode:
+        cold_start(backend, presets[0], bytecode)  # leaves the bytecode that pip would have installed
+        for preset in presets:
+            yield Row(
+                "From empty caches to a moving frame", preset, cold_start(backend, preset, bytecode), " s", 5
+            )
 
 
 def scripted(sim: md.Simulation, name: str) -> float:
@@ -189,7 +225,10 @@ def main() -> None:
     if options.backend == "cpu":
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     rows: dict[str, list[Row]] = {}
-    for row in (row for preset in options.presets for row in of_preset(options.backend, preset)):
+    measures = [of_preset(options.backend, preset) for preset in options.presets]
+    if options.backend != "cpu":  # widget.py has the CPU's
+        measures.append(cold_starts(options.backend, options.presets))
+    for row in itertools.chain(*measures):
         print(
             f"{row.preset:6} {row.what:42} {row.value:7.3g}{row.unit} ({row.target})",
             "MISSED" * (not row.met),

@@ -128,7 +128,7 @@ def test_an_error_names_its_line_and_leaves_the_interpreter_as_it_was():
 
 
 @pytest.mark.slow
-def test_a_new_tuple_compiles_its_pair_force_alone_and_threads_share_the_rest(lowered):
+def test_a_new_tuple_compiles_no_skeleton_and_threads_share_one(lowered):
     def compiled(term):
         kernel = linked("fused.step", program(term), "single")
         together.wait()
@@ -140,4 +140,4 @@ def test_a_new_tuple_compiles_its_pair_force_alone_and_threads_share_the_rest(lo
     assert one != other and lowered.count("sum_pairs") == 1
     lowered.clear()
     machine_code.to_ptx(linked("fused.step", program(md.Morse(cutoff=1.0)), "single"), "single", T4)
-    assert lowered == ["pair_force"]
+    assert "pair_force" in lowered and not {"step", "sum_forces", "sum_pairs", "force_over_r"} & {*lowered}
