@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from mdwidget.backends.cpu import native
-from mdwidget.backends.cpu.simd.lanes import DOUBLE, INT32, Memory
+from mdwidget.backends.cpu.simd.assembly import DOUBLE, INT32
+from mdwidget.backends.cpu.simd.lanes import Memory
 from mdwidget.backends.cpu.simd.translate import loop_ir
 
 FLIPPED = False

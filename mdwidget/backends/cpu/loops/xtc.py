@@ -10,7 +10,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..simd.lanes import INT8, INT32, Kernel, Memory
+from ..simd.assembly import INT8, INT32
+from ..simd.lanes import Kernel, Memory
 from ..simd.translate import Unsigned, loop_ir
 
 # In `layout`: how many values x, y and z take; the bits of each alone; the bits of the three as one number,

@@ -2,7 +2,8 @@
 
 from ..state import LANES, ROW
 from . import lanes
-from .lanes import DOUBLE, INT32, STATE, Memory, Value
+from .assembly import DOUBLE, INT32
+from .lanes import STATE, Memory, Value
 from .translate import Parts, primitive
 
 
@@ -87,4 +88,4 @@ def call(address: Value, state: Value, first: Value, count: Value) -> None:
 
 @primitive
 def state_at(like: Value, address: Value) -> Value:
-    return Value(address.builder, address.builder.inttoptr(address.raw, STATE))
+    return Value(address.builder, address.builder.cast("inttoptr", address.raw, STATE))

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from functools import reduce
 
 from ..state import LANES, PASS_WORDS, POINT
-from .lanes import INT32, Kernel, Memory, Value, transpose
+from .assembly import INT32
+from .lanes import Kernel, Memory, Value, transpose
 from .translate import Parts, primitive
 
 Complex = tuple[Value, Value]

@@ -4,92 +4,81 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, lru_cache
-from typing import Any, TypeAlias
-
-from llvmlite import ir
+from typing import TypeAlias
 
 from ....integrate.variables import PLANES
 from ..state import FIELDS, LANES, ROW, WORD
+from .assembly import (
+    BOOL,
+    DOUBLE,
+    FLOAT,
+    INT8,
+    INT32,
+    INT64,
+    Builder,
+    Raw,
+    Type,
+    constant,
+    indices,
+    pointer_to,
+    vector_of,
+)
 
-INT8, INT32, INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-FLOAT, DOUBLE = ir.FloatType(), ir.DoubleType()
 REALS = {"single": FLOAT, "double": DOUBLE}
-STATE = INT64.as_pointer()
+STATE = pointer_to(INT64)
 _ELEMENTS = {"uint8": INT8, "int32": INT32, "uint32": INT32, "int64": INT64, "uint64": INT64}
+_INTEGER_RELATIONS = {"<": "slt", "<=": "sle", ">": "sgt", ">=": "sge", "==": "eq"}
+_REAL_RELATIONS = {"<": "olt", "<=": "ole", ">": "ogt", ">=": "oge", "==": "oeq"}
 
 Operand: TypeAlias = "Value | float"
-
-
-def bits_of(element: Any) -> int:
-    return int(element.width) if isinstance(element, ir.IntType) else 32 if element == FLOAT else 64
-
-
-@lru_cache(maxsize=4096)
-def _constant(element: Any, numbers: float | tuple[float, ...], text: str = "") -> Any:
-    """Kept, since llvmlite is slow to make one and to print it. The `text` tells 0.0 from -0.0."""
-    if isinstance(numbers, tuple):
-        return ir.Constant(ir.VectorType(element, len(numbers)), [element(each) for each in numbers])
-    return element(numbers)
-
-
-@cache
-def _pointer_to(element: Any, lanes: int) -> Any:
-    return (ir.VectorType(element, lanes) if lanes else element).as_pointer()
 
 
 class Value:
     """A scalar or a vector. A scalar that meets a vector is repeated in every lane."""
 
-    def __init__(self, builder: Any, raw: Any) -> None:
-        self.builder, self.raw = builder, raw
-        self.lanes: int = raw.type.count if isinstance(raw.type, ir.VectorType) else 0
-        self.element = raw.type.element if self.lanes else raw.type
-        self.whole = isinstance(self.element, ir.IntType)
+    def __init__(self, builder: Builder, raw: Raw) -> None:
+        self.builder, self.raw, kind = builder, raw, raw.type
+        self.lanes, self.element = kind.lanes, kind.inner if kind.lanes and kind.inner else kind
+        self.whole = self.element.whole
 
-    def _new(self, raw: Any) -> Value:
+    def _new(self, raw: Raw) -> Value:
         return Value(self.builder, raw)
 
-    def _shaped(self, element: Any) -> Any:
-        return ir.VectorType(element, self.lanes) if self.lanes else element
+    def _compute(self, kind: Type, instruction: str) -> Value:
+        return Value(self.builder, self.builder.compute(kind, instruction))
 
     def like(self, other: Operand) -> Value:
         """`other`, with this value's type."""
         if not isinstance(other, Value):
-            number = int(other) if self.whole else float(other)
-            return self._new(_constant(self.element, (number,) * self.lanes or number, repr(number)))
+            return self._new(constant(self.element, other, self.lanes))
         other = other.to(self.element)
         return other.repeat(self.lanes) if self.lanes and not other.lanes else other
 
     def repeat(self, lanes: int = LANES) -> Value:
         return join([self]).shuffle([0] * lanes)
 
-    def to(self, element: Any, signed: bool = True) -> Value:
-        if element == self.element:
+    def to(self, element: Type, signed: bool = True) -> Value:
+        if element is self.element:
             return self
-        wider = bits_of(element) > bits_of(self.element)
-        if isinstance(element, ir.IntType):
+        wider = element.bits > self.element.bits
+        if element.whole:
             how = (("sext" if signed else "zext") if wider else "trunc") if self.whole else "fptosi"
         else:
             how = "sitofp" if self.whole else "fpext" if wider else "fptrunc"
-        return self._new(getattr(self.builder, how)(self.raw, self._shaped(element)))
+        return self._new(self.builder.cast(how, self.raw, vector_of(element, self.lanes)))
 
-    def view(self, element: Any) -> Value:
-        return self._new(self.builder.bitcast(self.raw, self._shaped(element)))
+    def view(self, element: Type) -> Value:
+        return self._new(self.builder.cast("bitcast", self.raw, vector_of(element, self.lanes)))
 
     def bits(self) -> Value:
-        return self.view(ir.IntType(bits_of(self.element)))
+        return self.view(INT32 if self.element is FLOAT else INT64)
 
     def apply(self, instruction: str, other: Operand) -> Value:
-        return self._new(getattr(self.builder, instruction)(self.raw, self.like(other).raw))
+        return self._compute(self.raw.type, f"{instruction} {self.raw}, {self.like(other).raw.name}")
 
     def _arithmetic(self, name: str, other: Operand) -> Value:
-        if self.whole:
-            return self.apply(name, other)
         # Fusing a product into a sum is the only liberty taken: NaN and the order of sums are kept.
-        return self._new(
-            getattr(self.builder, "f" + name)(self.raw, self.like(other).raw, flags=["contract"])
-        )
+        return self.apply(name if self.whole else f"f{name} contract", other)
 
     def __add__(self, other: Operand) -> Value:
         return self._arithmetic("add", other)
@@ -110,16 +99,16 @@ class Value:
         return self.like(other) / self
 
     def __neg__(self) -> Value:
-        return self._new(self.builder.fneg(self.raw))
+        return self._compute(self.raw.type, f"fneg {self.raw}")
 
     def __abs__(self) -> Value:
         return self.intrinsic("fabs")
 
     def __and__(self, other: Operand) -> Value:
-        return self.apply("and_", other)
+        return self.apply("and", other)
 
     def __or__(self, other: Operand) -> Value:
-        return self.apply("or_", other)
+        return self.apply("or", other)
 
     def __xor__(self, other: Operand) -> Value:
         return self.apply("xor", other)
@@ -135,8 +124,8 @@ class Value:
 
     def compare(self, relation: str, other: Operand) -> Value:
         """False wherever either side is NaN."""
-        compare = self.builder.icmp_signed if self.whole else self.builder.fcmp_ordered
-        return self._new(compare(relation, self.raw, self.like(other).raw))
+        how = f"icmp {_INTEGER_RELATIONS[relation]}" if self.whole else f"fcmp {_REAL_RELATIONS[relation]}"
+        return self._compute(vector_of(BOOL, self.lanes), f"{how} {self.raw}, {self.like(other).raw.name}")
 
     def __lt__(self, other: Operand) -> Value:
         return self.compare("<", other)
@@ -148,7 +137,7 @@ class Value:
         return self.compare("==", other)
 
     def where(self, condition: Value, otherwise: Operand) -> Value:
-        return self._new(self.builder.select(condition.raw, self.raw, self.like(otherwise).raw))
+        return self._compute(self.raw.type, f"select {condition.raw}, {self.raw}, {self.like(otherwise).raw}")
 
     def unless(self, condition: Value, instead: Operand) -> Value:
         return self.like(instead).where(condition, self)
@@ -161,20 +150,18 @@ class Value:
         return self.unless(self > limit, limit)
 
     def intrinsic(self, name: str, *others: Operand) -> Value:
-        kind = self.raw.type
-        suffix = f"v{self.lanes}" * bool(self.lanes) + "fi"[self.whole] + str(bits_of(self.element))
-        module, full_name = self.builder.module, f"llvm.{name}.{suffix}"
-        function = module.globals.get(full_name) or ir.Function(
-            module, ir.FunctionType(kind, [kind] * (1 + len(others))), full_name
-        )
-        return self._new(self.builder.call(function, [self.raw, *(self.like(x).raw for x in others)]))
+        suffix = f"v{self.lanes}" * bool(self.lanes) + "fi"[self.whole] + str(self.element.bits)
+        arguments = [self.raw, *(self.like(x).raw for x in others)]
+        return self._new(self.builder.intrinsic(self.raw.type, f"{name}.{suffix}", arguments))
 
     def shuffle(self, picks: Iterable[int], other: Value | None = None) -> Value:
-        mask = _constant(INT32, tuple(picks))
-        return self._new(self.builder.shuffle_vector(self.raw, (other or self).raw, mask))
+        mask = indices(tuple(picks))
+        kind = vector_of(self.element, mask.type.lanes)
+        return self._compute(kind, f"shufflevector {self.raw}, {(other or self).raw}, {mask}")
 
-    def lane(self, index: int) -> Value:
-        return self._new(self.builder.extract_element(self.raw, _constant(INT32, index)))
+    def lane(self, index: Value | int) -> Value:
+        place = index.raw if isinstance(index, Value) else f"i32 {index}"
+        return self._compute(self.element, f"extractelement {self.raw}, {place}")
 
     def halves(self) -> tuple[Value, Value]:
         half = self.lanes // 2
@@ -189,45 +176,51 @@ class Value:
 
 def join(scalars: Sequence[Value]) -> Value:
     builder = scalars[0].builder
-    vector = ir.Constant(ir.VectorType(scalars[0].element, len(scalars)), ir.Undefined)
+    vector = Raw(vector_of(scalars[0].element, len(scalars)), "undef")
     for index, scalar in enumerate(scalars):
-        vector = builder.insert_element(vector, scalar.raw, _constant(INT32, index))
+        vector = builder.compute(vector.type, f"insertelement {vector}, {scalar.raw}, i32 {index}")
     return Value(builder, vector)
 
 
-def lane_numbers(builder: Any) -> Value:
-    return Value(builder, _constant(INT32, tuple(range(LANES))))
+def lane_numbers(builder: Builder) -> Value:
+    return Value(builder, indices(tuple(range(LANES))))
 
 
 class Memory:
     """An array. Offsets count elements and are never negative; nothing is assumed about alignment."""
 
-    def __init__(self, builder: Any, pointer: Any, element: Any) -> None:
+    def __init__(self, builder: Builder, pointer: Raw, element: Type) -> None:
         self.builder, self.pointer, self.element = builder, pointer, element
 
     @classmethod
-    def at_address(cls, address: Value, element: Any) -> Memory:
-        return cls(address.builder, address.builder.inttoptr(address.raw, element.as_pointer()), element)
+    def at_address(cls, address: Value, element: Type) -> Memory:
+        return cls(
+            address.builder, address.builder.cast("inttoptr", address.raw, pointer_to(element)), element
+        )
+
+    def _at(self, offset: Value | int) -> Raw:
+        if isinstance(offset, int) and not offset:
+            return self.pointer
+        index = offset.to(INT64, signed=False).raw if isinstance(offset, Value) else f"i64 {offset}"
+        return self.builder.compute(
+            self.pointer.type, f"getelementptr {self.element.text}, {self.pointer}, {index}"
+        )
 
     def __add__(self, offset: Value | int) -> Memory:
-        index = offset.to(INT64, signed=False).raw if isinstance(offset, Value) else _constant(INT64, offset)
-        return Memory(self.builder, self.builder.gep(self.pointer, [index]), self.element)
+        return Memory(self.builder, self._at(offset), self.element)
 
-    def _typed(self, offset: Value | int, lanes: int) -> Any:
-        pointer = self.pointer if isinstance(offset, int) and not offset else (self + offset).pointer
-        return self.builder.bitcast(pointer, _pointer_to(self.element, lanes))
+    def _typed(self, offset: Value | int, lanes: int) -> Raw:
+        return self.builder.cast("bitcast", self._at(offset), pointer_to(vector_of(self.element, lanes)))
 
     def load(self, offset: Value | int, lanes: int = LANES) -> Value:
-        return Value(
-            self.builder, self.builder.load(self._typed(offset, lanes), align=bits_of(self.element) // 8)
-        )
+        return Value(self.builder, self.builder.load(self._typed(offset, lanes), self.element.bits // 8))
 
     def __getitem__(self, offset: Value | int) -> Value:
         return self.load(offset, 0)
 
     def store(self, offset: Value | int, value: Value) -> None:
         pointer = self._typed(offset, value.lanes)
-        self.builder.store(value.to(self.element).raw, pointer, align=bits_of(self.element) // 8)
+        self.builder.store(value.to(self.element).raw, pointer, self.element.bits // 8)
 
     def add(self, offset: Value | int, value: Value) -> None:
         self.store(offset, self.load(offset, value.lanes) + value)
@@ -267,14 +260,12 @@ def tilted_image(separation: Sequence[Value], cell: Memory) -> list[Value]:
     return [x, y, z]
 
 
-def element_of(field: str, real: Any) -> Any:
+def element_of(field: str, real: Type) -> Type:
     return (_ELEMENTS | {"float64": DOUBLE, "real": real})[FIELDS[field].rstrip("*")]
 
 
-def call_kernel(address: Value, state: Any, first: Value, count: Value) -> None:
-    kind = ir.FunctionType(ir.VoidType(), [STATE, INT64, INT64])
-    function = address.builder.inttoptr(address.raw, kind.as_pointer())
-    address.builder.call(function, [state, first.to(INT64).raw, count.to(INT64).raw])
+def call_kernel(address: Value, state: Raw, first: Value, count: Value) -> None:
+    address.builder.call(address.raw, [state, first.to(INT64).raw, count.to(INT64).raw])
 
 
 def outer_product(one: Sequence[Value], other: Sequence[Value]) -> list[Value]:
@@ -292,12 +283,10 @@ class Kernel:
     """A module with one function, `kernel(state, first, count)`, being printed."""
 
     def __init__(self, precision: str) -> None:
-        self.module, self.real = ir.Module(), REALS[precision]
-        function = ir.Function(self.module, ir.FunctionType(ir.VoidType(), [STATE, INT64, INT64]), "kernel")
-        function.attributes.add("nounwind")
-        self.builder = ir.IRBuilder(function.append_basic_block())
-        self.state = Memory(self.builder, function.args[0], INT64)
-        self.first, self.count = (Value(self.builder, argument) for argument in function.args[1:])
+        self.builder, self.real = Builder([STATE, INT64, INT64]), REALS[precision]
+        state, *counts = self.builder.arguments
+        self.state = Memory(self.builder, state, INT64)
+        self.first, self.count = (Value(self.builder, argument) for argument in counts)
 
     def number(self, field: str) -> Value:
         return self.state[WORD[field]].view(element_of(field, self.real))
@@ -308,10 +297,10 @@ class Kernel:
     def call(self, field: str, first: Value, count: Value) -> None:
         call_kernel(self.number(field), self.state.pointer, first, count)
 
-    def accumulator(self, element: Any = DOUBLE) -> Memory:
+    def accumulator(self, element: Type = DOUBLE) -> Memory:
         """Eight zeros. Make it before any loop."""
-        place = self.builder.alloca(ir.VectorType(element, LANES))
-        zeros = Memory(self.builder, self.builder.bitcast(place, element.as_pointer()), element)
+        place = self.builder.variable(vector_of(element, LANES))
+        zeros = Memory(self.builder, self.builder.cast("bitcast", place, pointer_to(element)), element)
         zeros.store(0, self.literal(0))
         return zeros
 
@@ -319,23 +308,22 @@ class Kernel:
         return Memory.at_address(self.state[WORD[field]], element_of(field, self.real))
 
     def literal(self, number: float) -> Value:
-        return Value(self.builder, ir.Constant(ir.VectorType(self.real, LANES), None)).like(number)
+        return Value(self.builder, constant(self.real, number, LANES))
 
     @contextmanager
     def loop(self, stop: Value, step: int = 1) -> Iterator[Value]:
         """Count from zero. The body runs at least once."""
         builder = self.builder
-        before, body, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
-        builder.branch(body)
-        builder.position_at_end(body)
-        index = Value(builder, builder.phi(INT64))
+        before, body, after = builder.block, builder.new_block(), builder.new_block()
+        builder.jump(body)
+        builder.block = body
+        index = Value(builder, builder.reserve(INT64))
         yield index
         following = index + step
-        index.raw.add_incoming(INT64(0), before)
-        index.raw.add_incoming(following.raw, builder.block)
-        builder.cbranch((following < stop).raw, body, after)
-        builder.position_at_end(after)
+        sources = f"[0, %{before.label}], [{following.raw.name}, %{builder.block.label}]"
+        body.lines.insert(0, f"{index.raw.name} = phi i64 {sources}")
+        builder.branch((following < stop).raw, body, after)
+        builder.block = after
 
     def finish(self) -> str:
-        self.builder.ret_void()
-        return str(self.module)
+        return self.builder.finish()

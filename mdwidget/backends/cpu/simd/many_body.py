@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from ....compiler.ir import Routine
 from ....compiler.many_body import PASS_SUMS
 from ..state import LANES, MEASURED, ROW
-from .lanes import INT32, INT64, Kernel, Value, lane_numbers, outer_product, tilted_image, transpose
+from .assembly import INT32, INT64
+from .lanes import Kernel, Value, lane_numbers, outer_product, tilted_image, transpose
 from .printer import SMALLEST_R2, Columns, body_of, column_set
 
 

@@ -16,7 +16,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from .lanes import FLOAT, INT32, Value
+from .assembly import FLOAT, INT32
+from .lanes import Value
 
 T = TypeVar("T")
 _LN2 = Fraction("0.6931471805599453094172321214581765680755")

@@ -6,7 +6,8 @@ import math
 
 from ..state import LANES, ROW
 from . import maths
-from .lanes import INT32, INT64, Kernel, Value, transpose
+from .assembly import INT32, INT64
+from .lanes import Kernel, Value, transpose
 
 _LOW_WORD = 0xFFFFFFFF
 _MULTIPLIERS = 0xD2511F53, 0xCD9E8D57

@@ -13,10 +13,8 @@ from ....forces.geometry import Geometry
 from ....integrate.variables import HEIGHTS, INVERSE_HEIGHTS
 from ..state import FIRST_ENERGY, JUMP, LANES, LISTED_WORDS, MEASURED, PAIR_VALUES, ROW
 from . import maths
+from .assembly import DOUBLE, INT32, INT64
 from .lanes import (
-    DOUBLE,
-    INT32,
-    INT64,
     Kernel,
     Memory,
     Value,

@@ -6,11 +6,9 @@ import ast
 import operator
 from typing import Any
 
-from llvmlite import ir
+from .assembly import BOOL, DOUBLE, FLOAT, INT64, Builder, Type, constant
+from .lanes import Value
 
-from .lanes import DOUBLE, FLOAT, INT64, Value
-
-BOOL = ir.IntType(1)
 ON_CONSTANTS: dict[type, Any] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.Pow: operator.pow,
@@ -20,23 +18,22 @@ ON_CONSTANTS: dict[type, Any] = {
 _ON_REALS = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul", ast.Div: "fdiv"}
 _ON_INTEGERS = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.LShift: "shl", ast.RShift: "ashr",
-    ast.BitAnd: "and_", ast.BitOr: "or_",
+    ast.BitAnd: "and", ast.BitOr: "or",
 }  # fmt: skip
 _RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 
 
-def literal(builder: Any, number: float) -> Value:
-    return Value(
-        builder, (BOOL if isinstance(number, bool) else INT64 if isinstance(number, int) else DOUBLE)(number)
-    )
+def literal(builder: Builder, number: float) -> Value:
+    kind = BOOL if isinstance(number, bool) else INT64 if isinstance(number, int) else DOUBLE
+    return Value(builder, constant(kind, number))
 
 
-def common(one: Any, other: Any) -> Any:
+def common(one: Type, other: Type) -> Type:
     """The type that holds both. Single precision stays so only beside itself."""
     return one if one == other else DOUBLE if {one, other} & {FLOAT, DOUBLE} else INT64
 
 
-def converted(x: Value, kind: Any) -> Value:
+def converted(x: Value, kind: Type) -> Value:
     return x if x.element == kind else (x.to(INT64, signed=False) if x.element == BOOL else x).to(kind)
 
 
@@ -67,5 +64,5 @@ def combine(sign: ast.operator, a: Value, b: Value) -> Value:
             else a.apply("sdiv", b) - converted(is_over, INT64)
         )
     if not (instruction := (_ON_INTEGERS if a.whole else _ON_REALS).get(which)):
-        raise TypeError(f"a loop has no {which.__name__} of {kind}")
+        raise TypeError(f"a loop has no {which.__name__} of {kind.text}")
     return a.apply(instruction, b)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ....compiler.ir import Routine
 from ....model.sites import ARMS, FORCE
 from ..state import LANES, ROW
-from .lanes import DOUBLE, INT64, Kernel, Value, lane_numbers, tilted_image, transformed_triple, transpose
+from .assembly import DOUBLE, INT64
+from .lanes import Kernel, Value, lane_numbers, tilted_image, transformed_triple, transpose
 from .printer import Body
 
 

@@ -10,18 +10,8 @@ from ....compiler.stages import CELL_VIRIAL_AT, WORK_AT, StageProgram, SumRoutin
 from ....forces.stages import AXES, Domain
 from ....integrate.variables import CELL_SIZE
 from ..state import LANES, MEASURED, ROW, STAGE_WORDS, TENSOR
-from .lanes import (
-    DOUBLE,
-    INT32,
-    INT64,
-    Kernel,
-    Memory,
-    Value,
-    join,
-    lane_numbers,
-    outer_product,
-    tilted_image,
-)
+from .assembly import DOUBLE, INT32, INT64
+from .lanes import Kernel, Memory, Value, join, lane_numbers, outer_product, tilted_image
 from .printer import OPERATIONS
 
 

@@ -8,7 +8,8 @@ from ....compiler.ir import Routine
 from ....compiler.step import Moves
 from ....integrate.variables import PASSES, UNIFORM
 from ..state import ATOM_WORK, LANES, MOVE, ROW, SPARE, TRIPLE, VELOCITY, WEIGHT
-from .lanes import DOUBLE, INT64, Kernel, Value, lane_numbers
+from .assembly import DOUBLE, INT64
+from .lanes import Kernel, Value, lane_numbers
 from .noise import philox
 from .printer import OPERATIONS
 

@@ -21,11 +21,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from llvmlite import ir
-
 from ..state import FIELDS, WORD
 from . import scalars
-from .lanes import DOUBLE, INT64, Kernel, Memory, Value, element_of
+from .assembly import DOUBLE, INT64
+from .lanes import Kernel, Memory, Value, element_of
 
 Parts = list[Value]
 _BUILT_IN: dict[object, Callable[..., Value]] = {
@@ -75,7 +74,7 @@ def _definition(function: Callable[..., Any]) -> ast.FunctionDef:
 
 
 def _is_number(x: Any) -> bool:
-    return isinstance(x, Value) and not x.lanes and not isinstance(x.element, ir.PointerType)
+    return isinstance(x, Value) and x.raw.type.bits > 0
 
 
 def _raws(x: Any) -> list[Any]:
@@ -92,22 +91,19 @@ class _Translator:
             widened,
             kernel.builder,
         )
-        self._entry, body = ir.IRBuilder(self.builder.block), self._block()
-        self._entry.position_before(self.builder.branch(body))
-        self.builder.position_at_end(body)
         self._scope = _Scope((), {}, None)
 
     def _block(self) -> Any:
-        return self.builder.append_basic_block()
+        return self.builder.new_block()
 
     def _go(self, target: Any, then: Any = None) -> None:
         """Branch to `target`, and go on in `then`; or in a block that nothing reaches."""
-        self.builder.branch(target)
-        self.builder.position_at_end(then or self._block())
+        self.builder.jump(target)
+        self.builder.block = then or self._block()
 
     def _branch(self, test: ast.expr, yes: Any, no: Any) -> None:
-        self.builder.cbranch(scalars.truth(self._value(test)).raw, yes, no)
-        self.builder.position_at_end(yes)
+        self.builder.branch(scalars.truth(self._value(test)).raw, yes, no)
+        self.builder.block = yes
 
     def _made(self, x: Any) -> Any:
         return scalars.literal(self.builder, x) if isinstance(x, int | float) else x
@@ -125,7 +121,7 @@ class _Translator:
         if _is_number(value) and (kind := self._widened.get((*scope.path, name))):
             value = scalars.converted(value, scalars.common(kind, value.element))
         if name not in scope.variables:
-            scope.variables[name] = value, [self._entry.alloca(raw.type) for raw in _raws(value)]
+            scope.variables[name] = value, [self.builder.variable(raw.type) for raw in _raws(value)]
         model, places = scope.variables[name]
         if _is_number(model) and _is_number(value):
             if (kind := scalars.common(model.element, value.element)) != model.element:
@@ -210,10 +206,10 @@ class _Translator:
                 for operand in operands:
                     self._set(node, holds := scalars.truth(self._value(operand)))
                     onward = self._block()
-                    self.builder.cbranch(
+                    self.builder.branch(
                         holds.raw, *(onward, end)[:: 1 if isinstance(junction, ast.And) else -1]
                     )
-                    self.builder.position_at_end(onward)
+                    self.builder.block = onward
                 self._go(end, end)
                 return self._get(node)
             case ast.IfExp(test, one, other):
@@ -247,7 +243,7 @@ class _Translator:
                 array.store(self._value(index), scalars.converted(number, array.element))
             case ast.Attribute(owner, name):
                 if isinstance(value, Memory):
-                    word = Value(self.builder, self.builder.ptrtoint(value.pointer, INT64))
+                    word = Value(self.builder, self.builder.cast("ptrtoint", value.pointer, INT64))
                 else:
                     word = scalars.converted(self._made(value), element_of(name, self._real)).view(INT64)
                 Memory(self.builder, self._evaluate(owner).raw, INT64).store(WORD[name], word)
@@ -272,14 +268,12 @@ class _Translator:
 
         def enter(inside: Any, end: Any) -> None:
             index = self._get(node)
-            self.builder.cbranch(
+            self.builder.branch(
                 index.compare(">" if isinstance(step, int) and step < 0 else "<", stop).raw, inside, end
             )
-            self.builder.position_at_end(inside)
+            self.builder.block = inside
             self._assign(node.target, index)
-            self._set(
-                node, Value(self.builder, self.builder.add(index.raw, index.like(step).raw, flags=["nsw"]))
-            )
+            self._set(node, index.apply("add nsw", step))
 
         self._repeat(enter, body)
 

@@ -9,7 +9,8 @@ from ....compiler.triplets import DIRECTION, ArmRoutines
 from ....integrate.variables import HEIGHTS, INVERSE_HEIGHTS
 from ..state import FIRST_ENERGY, LANES, MEASURED, ROW
 from . import maths
-from .lanes import INT32, INT64, Kernel, Memory, Value, nearest_image, outer_product, tilted_image, transpose
+from .assembly import INT32, INT64
+from .lanes import Kernel, Memory, Value, nearest_image, outer_product, tilted_image, transpose
 from .printer import SMALLEST_R2, Columns, body_of
 
 # The gradient by an arm is `along` times its direction, and what `towards` has across that, over its length.

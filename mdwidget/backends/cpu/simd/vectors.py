@@ -6,7 +6,8 @@ from typing import Any
 
 from ..state import ROW
 from . import lanes
-from .lanes import DOUBLE, INT8, INT64, Memory, Value
+from .assembly import DOUBLE, INT8, INT64
+from .lanes import Memory, Value
 from .translate import Parts, partwise, primitive
 
 
@@ -55,7 +56,7 @@ def row_of_totals(x: Parts, y: Parts, z: Parts) -> Parts:
 
 @primitive
 def lane(vector: Parts, index: Value) -> Value:
-    return Value(index.builder, index.builder.extract_element(vector[0].raw, index.raw))
+    return vector[0].lane(index)
 
 
 @primitive
@@ -140,7 +141,7 @@ def smaller(a: Any, b: Any) -> Parts | Value:
 def below(a: Parts, b: Parts | Value) -> Value:
     """Bit k is set if lane k of `a` is less than that of `b`."""
     (less,) = partwise(operator.lt, a, b)
-    return Value(less.builder, less.builder.bitcast(less.raw, INT8)).to(INT64, signed=False)
+    return Value(less.builder, less.builder.cast("bitcast", less.raw, INT8)).to(INT64, signed=False)
 
 
 @primitive
