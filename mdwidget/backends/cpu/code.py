@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
+from itertools import chain
 
 import numpy as np
 
 from ...base.checks import Indices
 from ...compiler.ir import Routine
-from ...compiler.program import Program
+from ...compiler.program import ListedRoutine, Program
 from ...compiler.sites import site_program
 from ...compiler.stage_source import print_stages
 from ...compiler.step import READS_STRESS, STRAINS, StepProgram
 from ..engine import Kernels
 from . import native
+from .columns import Layout, as_seen_by, layout_of
 from .native import Function
 from .simd import fft, many_body, noise, printer, sites
+from .simd import listed as listed_printer
 from .simd import stages as stage_printer
 from .simd import step as step_printer
 from .simd import triplets as triplet_printer
@@ -48,13 +51,14 @@ Compiled = tuple[Function, bool]  # and whether it was cached
 @dataclass(frozen=True)
 class Code:
     named: dict[str, Function]
-    listed: tuple[Function, ...]
+    listed: tuple[tuple[Function, Function], ...]  # for the geometry and for the energy
     operations: tuple[Function | None, ...]
     step: StepProgram
     tilted: bool
     passes: tuple[Function | None, ...]  # three for each
     constant_places: Mapping[int, Indices]  # by the routines' numbers
     listed_places: tuple[Indices, ...]
+    columns: Layout
 
 
 def _identity(routine: Routine) -> object:
@@ -68,6 +72,24 @@ def _form(routine: Routine) -> object:
 
 def _places(routine: Routine) -> Indices:
     return np.array(routine.constant_indices, np.int32)
+
+
+def _without_slots(routine: Routine) -> tuple[Routine, list[int]]:
+    """With its energies numbered from zero, and their slots, which another term's toggle may move."""
+    energies = [name for name in routine.outputs if name.startswith("energy_")]
+    names = {name: f"energy_{k}" for k, name in enumerate(energies)}
+    outputs = {names.get(name, name): step for name, step in routine.outputs.items()}
+    return replace(routine, outputs=outputs), [int(name.removeprefix("energy_")) for name in energies]
+
+
+def _listed(entry: ListedRoutine, precision: str, tilted: bool) -> tuple[Compiled, Compiled]:
+    shape = entry.atoms, entry.geometry.arms, precision, tilted
+    own = entry.geometry.components, precision
+    energy = partial(listed_printer.energy_kernel, entry.routine, *own)
+    return (
+        native.compiled(("rows", shape), partial(listed_printer.rows_loop, *shape)),
+        native.compiled(("listed", _form(entry.routine), own), energy),
+    )
 
 
 def _loop(module: str, name: str, precision: str, tilted: bool = False) -> Compiled:
@@ -164,11 +186,16 @@ def compile_program(
         named |= {f"radix_{radix}": fft_pass(radix, precision) for radix in (2, 3, 4, 5)}
     named["draw_noise"] = native.compiled(("noise", precision), partial(noise.noise_loop, precision))
     places: dict[int, Indices] = {}
+    columns = layout_of(program)
 
     def of_pairs(printed: Callable[..., str], routine: Routine, number: int) -> Compiled:
-        places[number] = _places(routine)
-        key = printed.__name__, _form(routine), number, program.columns, precision
-        return native.compiled(key, partial(printed, routine, number, program.columns, precision))
+        routine, slots = _without_slots(routine) if printed is printer.pair_loop else (routine, [])
+        places[number], own = (
+            np.array(routine.constant_indices + slots, np.int32),
+            as_seen_by(routine, columns),
+        )
+        key = printed.__name__, _form(routine), number, own, precision
+        return native.compiled(key, partial(printed, routine, number, own, precision))
 
     for number, (name, printed) in enumerate(_OF_PAIRS.items()):
         if routine := getattr(program, name):
@@ -187,21 +214,15 @@ def compile_program(
         numbers = range(_FIRST_OF_ARMS, _FIRST_OF_ARMS + len(arms.routines))
         places |= zip(numbers, map(_places, arms.routines), strict=True)
         named["arm_forces"] = native.compiled(
-            ("arms", [*map(_form, arms.routines)], arms.numbers, program.columns, precision, tilted),
-            partial(triplet_printer.arm_loop, arms, numbers, program.columns, precision, tilted),
+            ("arms", [*map(_form, arms.routines)], arms.numbers, columns, precision, tilted),
+            partial(triplet_printer.arm_loop, arms, numbers, columns, precision, tilted),
         )
     if stages := program.stages:
         named["stages"] = native.compiled(
             ("stages", print_stages(stages), [each[1:5] for each in stages.sums], precision),
             partial(stage_printer.stages_kernel, stages, precision),
         )
-    listed = [
-        native.compiled(
-            ("listed", _form(entry.routine), entry.geometry.arms, precision, tilted),
-            partial(printer.listed_loop, entry.routine, entry.geometry, precision, tilted),
-        )
-        for entry in program.listed + program.compounds
-    ]
+    listed = [_listed(entry, precision, tilted) for entry in program.listed + program.compounds]
     of_passes = (each for own in program.passes for each in zip(_OF_A_PASS, own[:3], strict=True))
     passes = [
         of_pairs(printed, routine, number) if routine else None
@@ -211,16 +232,17 @@ def compile_program(
     each_operation = tuple(each and each[0] for each in operations)
     code = Code(
         by_name,
-        tuple(function for function, _ in listed),
+        tuple((rows, energy) for (rows, _), (energy, _) in listed),
         each_operation,
         step,
         tilted,
         tuple(each and each[0] for each in passes),
         places,
         tuple(_places(entry.routine) for entry in program.listed + program.compounds),
+        columns,
     )
     return Kernels(
         code,
         time.perf_counter() - start,
-        all(cached for _, cached in [*named.values(), *listed, *filter(None, passes)]),
+        all(cached for _, cached in [*named.values(), *chain(*listed), *filter(None, passes)]),
     )

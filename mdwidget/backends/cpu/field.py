@@ -36,6 +36,7 @@ class CpuField:
         self.packed: list[PackedRows] = []  # and the rows
         self._keepable: Arguments | None = None  # that the meshes and columns were made from
         self.meshes: list[tuple[int, Mesh]] = []  # each with its slot
+        self._column_places: list[int] = []
         self.hosts: list[tuple[int, HostPart]] = []
         self.timetable: Timetable | None = None
         self._stage_rows: list[tuple[NDArray[Any], ...]] = []  # that `stage_rows` has the addresses of
@@ -63,7 +64,9 @@ class CpuField:
         if program.triplets:
             self._install_arms(program.triplets)
         self._install_meshes(program, arguments, old)
-        if not (old and same_array(old.columns, arguments.columns)):
+        places = [code.columns.index(name) for name in program.columns]
+        if not (old and places == self._column_places and same_array(old.columns, arguments.columns)):
+            self._column_places = places
             self._install_columns(arguments)
         self._install_stages(arguments.stages)
         leader.fill("passes", np.array([each.address if each else 0 for each in code.passes], np.int64))
@@ -98,16 +101,17 @@ class CpuField:
                 self._leader.arrays["constants"][: len(constants)] = constants
 
     def _install_columns(self, arguments: Arguments) -> None:
-        leader, s, (n, count) = self._leader, self._leader.state, arguments.columns.shape
-        s.column_sets = -(-count // ROW)
+        leader, s, n = self._leader, self._leader.state, len(arguments.columns)
+        s.column_sets = max(self._column_places, default=-1) // ROW + 1
         given = leader.allocate("given_columns", s.column_sets, s.padded + LANES, ROW)
-        for k in range(count):
-            given[k // ROW, :n, k % ROW] = arguments.columns[:, k]
+        for place, values in zip(self._column_places, arguments.columns.T, strict=True):
+            given[place // ROW, :n, place % ROW] = values
         leader.allocate("columns", *given.shape)[:, :n] = given[:, leader.arrays["order"][:n]]
 
     def column(self, number: int) -> NDArray[Any]:
         """In sorted order."""
-        return self._leader.arrays["columns"][number // ROW, : self._system.n_atoms, number % ROW]
+        place = self._column_places[number]
+        return self._leader.arrays["columns"][place // ROW, : self._system.n_atoms, place % ROW]
 
     def _install_meshes(self, program: Program, arguments: Arguments, old: Arguments | None) -> None:
         parts = arguments.meshes
@@ -128,22 +132,26 @@ class CpuField:
 
     def _install_rows(self, program: Program, code: Code, arguments: Arguments) -> None:
         entries, packed = [], pack(arguments.rows + arguments.compounds, self._leader.real, self.packed)
-        for listed, function, places, (rows, indices, values) in zip(
+        for listed, (loop, energy), places, (rows, indices, values) in zip(
             program.listed + program.compounds, code.listed, code.listed_places, packed, strict=True
         ):
             count = len(rows.indices)
             kind = INTERNAL_ROWS if listed.atoms > 1 else STRESS_ROWS if rows.is_stress else FIELD_ROWS
             entries.append(
                 (
-                    function.address,
+                    loop.address,
                     indices.ctypes.data,
                     values.ctypes.data,
                     count,
                     listed.slot,
                     kind,
                     places.ctypes.data,
+                    energy.address,
                 )
             )
+        most = max((len(each.geometry.components) for each in program.listed + program.compounds), default=0)
+        for part in (self._leader, *self._members):
+            part.allocate("row_vectors", 2 * most, LANES)
         self._leader.fill("listed", np.array(entries, np.int64))
         self._kept, self.packed, self._leader.state.n_listed = code, packed, len(packed)
         if self._members:

@@ -21,8 +21,9 @@ BLOCK = 64  # groups of eight pairs whose buffers stay in the first-level cache
 TILE = 64  # atoms: slices begin on a tile, and keep track of the tiles that their pairs touch
 LINE = 8  # words in a cache line
 BINS_PER_RADIUS = 8  # along x
-# In `listed`, per routine: kernel, indices, values, rows, slot, one of the next three, its constants' places.
-LISTED_WORDS = 7
+# In `listed`, per routine: its geometry's kernel, indices, values, rows, slot, one of the next three, its
+# constants' places, and its energy's kernel.
+LISTED_WORDS = 8
 INTERNAL_ROWS, STRESS_ROWS, FIELD_ROWS = 0, 1, 2  # the last two are external: see `Rows.is_stress`
 STAGE_WORDS = 4  # the addresses of its indices, values and points, and the number of its rows
 TRIPLE = 3 * LANES  # x, y and z of eight vectors
@@ -101,7 +102,7 @@ _SHARED = {
     "set_bits": "uint8*",  # for each byte, the positions of its set bits
     # Forces.
     "constants": "real*",
-    "constant_places": "int64*",  # for each routine but the listed ones, the address of its constants' places
+    "constant_places": "int64*",  # for each routine but the listed ones, where its constants and slots lie
     "table": "real*",
     "table_last": "float64",
     "listed": "int64*",
@@ -269,6 +270,7 @@ _OWN = {
     "touch_from": "int64",
     "touch_to": "int64",
     "row_force": "real*",  # its part of `row_forces`
+    "row_vectors": "real*",  # of eight listed rows, and then the gradients by them
     "work": "float64*",  # eight lanes, which each evaluation adds to; laid out like `sums`
     # The clusters whose first atoms they are.
     "clusters_sort": "int64",  # the sort that they are listed for

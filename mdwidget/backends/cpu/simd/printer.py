@@ -1,29 +1,21 @@
-"""Print a Routine as an LLVM loop that takes eight pairs, or eight listed rows, at a time."""
+"""Print a Routine as LLVM IR for eight lanes, and as the loop that takes eight pairs at a time."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
 from typing import Any
 
 from ....compiler.ir import Routine
 from ....expr.functions import FUNCTIONS
-from ....forces.geometry import Geometry
-from ....integrate.variables import HEIGHTS, INVERSE_HEIGHTS
-from ..state import FIRST_ENERGY, JUMP, LANES, LISTED_WORDS, MEASURED, PAIR_VALUES, ROW
+from ..state import FIRST_ENERGY, JUMP, LANES, PAIR_VALUES, ROW
 from . import maths
-from .assembly import DOUBLE, INT32, INT64
+from .assembly import INT32
 from .lanes import (
     Kernel,
     Memory,
     Value,
     join,
-    lane_numbers,
-    nearest_image,
-    outer_product,
-    tilted_image,
-    transformed_triple,
     transpose,
 )
 
@@ -119,7 +111,8 @@ def pair_loop(routine: Routine, number: int, columns: Sequence[str], precision: 
     """Takes `count` groups from `first`, with their r2 in `pair_values`.
 
     A routine that gives only the force leaves force / r there. One with energies leaves r2, puts force / r
-    and impulse / r after it, and adds the rest to `sums`.
+    and impulse / r after it, and adds the rest to `sums`. The slot of its "energy_k" is the k-th after its
+    constants' places.
     """
     kernel = Kernel(precision)
     body = body_of(kernel, routine, number)
@@ -128,6 +121,7 @@ def pair_loop(routine: Routine, number: int, columns: Sequence[str], precision: 
     owners = kernel.array("owners") + kernel.first
     end = (kernel.number("n_atoms") * ROW).to(INT32).repeat()
     own = Columns(kernel, routine, columns)
+    slots = Memory.at_address(kernel.array("constant_places")[number], INT32) + len(routine.constant_indices)
     with kernel.loop(kernel.count) as group:
         at = group * LANES
         inputs = {"r2": values.load(at).at_least(SMALLEST_R2[precision])} | own.repeat("i", owners[group])
@@ -141,87 +135,6 @@ def pair_loop(routine: Routine, number: int, columns: Sequence[str], precision: 
         else:
             values.store(at, force_over_r)
         for name, value in outputs.items():
-            sums.add((JUMP if name == "jump" else FIRST_ENERGY + int(name.split("_")[1])) * LANES, value)
-    return kernel.finish()
-
-
-def listed_loop(routine: Routine, geometry: Geometry, precision: str, tilted: bool) -> str:
-    """Adds the forces, the energy and if asked the virial of the `count` rows of entry `first` of `listed`.
-
-    Indices and values are stored column by column, each padded to a multiple of eight rows. A slice takes
-    an even share of the groups of eight, and its `force` is in the System's order.
-    """
-    kernel = Kernel(precision)
-    entry = kernel.array("listed") + kernel.first * LISTED_WORDS
-    body = Body(kernel, routine, entry[6])
-    indices, values = Memory.at_address(entry[1], INT32), Memory.at_address(entry[2], kernel.real)
-    stride = (kernel.count + (LANES - 1)) & -LANES
-    rank, position, force, sums = map(kernel.array, ("rank", "position", "force", "sums"))
-    virial, with_virial = (
-        sums + kernel.number("measuring") * (MEASURED * LANES),
-        kernel.number("with_virial") > 0,
-    )
-    anchor, moved, stretch, cell = map(kernel.array, ("anchor", "moved", "stretch", "real_cell"))
-    energy, work = sums + (entry[4] + FIRST_ENERGY) * LANES, kernel.array("work")
-    atoms, vectors = geometry.atoms, [name[:-1] for name in geometry.components[::3]]
-    is_slice = kernel.number("is_slice") > 0
-    n_shares = kernel.number("n_slices").where(is_slice, 1)
-    start, end = (
-        ((stride >> 3) * (kernel.number("number") + k)).apply("udiv", n_shares) * LANES for k in (0, 1)
-    )
-
-    with kernel.builder.if_then((start < end).raw), kernel.loop(end - start, LANES) as past_start:
-        row = start + past_start
-        members = [[(indices + (stride * k + row))[lane] for lane in range(LANES)] for k in range(atoms)]
-        offsets = [[rank[atom].to(INT64, signed=False) * ROW for atom in column] for column in members]
-        inputs = {}
-        if atoms == 1:
-            anchors = transpose(anchor.gather_rows([atom * ROW for atom in members[0]]))
-            anchors = transformed_triple(anchors[:3], stretch)
-            steps = transpose(moved.gather_rows(offsets[0]))
-            for k, axis in enumerate("xyz"):
-                inputs["a" + axis] = (anchors[k] + steps[k].to(DOUBLE)).to(kernel.real)
-        else:
-            points = [transpose(position.gather_rows(column)) for column in offsets]
-            for vector, tail, head in zip(vectors, *zip(*geometry.arms, strict=True), strict=True):
-                apart = [points[head][k] - points[tail][k] for k in range(3)]
-                if tilted:
-                    image = tilted_image(apart, cell)
-                else:
-                    image = [
-                        nearest_image(apart[k], cell[HEIGHTS + k], cell[INVERSE_HEIGHTS + k])
-                        for k in range(3)
-                    ]
-                inputs |= {vector + axis: part for axis, part in zip("xyz", image, strict=True)}
-
-        present = lane_numbers(kernel.builder) < (kernel.count - row)
-        outputs = body.outputs(inputs, parameter=lambda column: values.load(stride * column + row))
-        gradient = {name: outputs[f"gradient_{name}"].where(present, 0) for name in inputs}
-        energy.add(0, outputs["energy"].where(present, 0))
-        if "work" in outputs:
-            work.add(0, outputs["work"].where(present, 0))
-        as_rows = [transpose([*(gradient[v + axis] for axis in "xyz"), kernel.literal(0)]) for v in vectors]
-        targets = [
-            [(atom.to(INT64, signed=False) * ROW).where(is_slice, at) for atom, at in zip(*each, strict=True)]
-            for each in zip(members, offsets, strict=True)
-        ]
-        if atoms == 1:
-            force.scatter_rows(targets[0], as_rows[0], "fsub")
-        else:
-            with kernel.builder.if_then(with_virial.raw):
-                arms, slopes = (
-                    [[part[v + axis] for axis in "xyz"] for v in vectors] for part in (inputs, gradient)
-                )
-                for k, shares in enumerate(zip(*map(outer_product, arms, slopes), strict=True)):
-                    virial.add(k * LANES, -reduce(operator.add, shares))
-            for place, column in enumerate(targets):
-                pulls = [
-                    rows if tail == place else [-each for each in rows]
-                    for rows, (tail, head) in zip(as_rows, geometry.arms, strict=True)
-                    if place in (tail, head)
-                ]
-                if pulls:
-                    force.scatter_rows(
-                        column, [reduce(operator.add, x) for x in zip(*pulls, strict=True)], "fadd"
-                    )
+            place = JUMP if name == "jump" else slots[int(name.removeprefix("energy_"))] + FIRST_ENERGY
+            sums.add(place * LANES, value)
     return kernel.finish()
