@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from functools import reduce
 
-from ..expr.graph import CONDITIONS, Real, product, split_scale, symbol, weighted_sum
+from ..expr.graph import CONDITIONS, Real, constant, product, split_scale, symbol, weighted_sum
 from ..expr.node import walk
 from .ir import PLACES, Routine, Step
 
@@ -52,6 +52,7 @@ class Builder:
         self.term = ""
         self._position: dict[Step, int] = {}
         self._lowered: dict[str, int] = {}
+        self._powers: dict[tuple[str, int], int] = {}
         self._definitions: dict[str, Real | Step] = {}
 
     def define(self, name: str, meaning: Real | Step) -> None:
@@ -141,7 +142,8 @@ class Builder:
 
     def _product(self, node: Real, scale: float) -> int:
         factors = list(zip(node.args, node.weights, strict=True)) if node.op == "product" else [(node, 1)]
-        hoisted = product([(scale, 1), *(factor for factor in factors if self.constants.covers(factor[0]))])
+        fixed = [factor for factor in factors if self.constants.covers(factor[0])]
+        hoisted = product([(scale, 1), *fixed]) if fixed else constant(scale)
         values = [] if hoisted.op == "constant" and hoisted.value == 1 else [self._lower(hoisted)]
         varying = [factor for factor in factors if not self.constants.covers(factor[0])]
         varying.sort(key=lambda factor: "r" in factor[0].symbols)  # what both atoms fix comes first
@@ -154,6 +156,11 @@ class Builder:
         return meaning.args[0] if isinstance(meaning, Real) and meaning.op == "sqrt" else None
 
     def _power(self, base: Real, exponent: int) -> int:
+        if (key := (base.key, exponent)) not in self._powers:
+            self._powers[key] = self._new_power(base, exponent)
+        return self._powers[key]
+
+    def _new_power(self, base: Real, exponent: int) -> int:
         radicand = self._radicand(base)
         stem = _name_of(base)
         name = stem and "inverse_" * (exponent < 0) + _with_exponent(stem, abs(exponent))

@@ -7,7 +7,7 @@ the same forces, which reads its two atoms' columns, and so fuses with the tuple
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..expr.autodiff import derivative
@@ -162,7 +162,25 @@ class AtomPass(NamedTuple):
     force_width: int  # so many of its first sums bear on the forces, and the rest only on the energy
 
 
+_PASSES: dict[object, tuple[list[AtomPass], list[Real]]] = {}
+
+
 def pass_routines(term: ManyBodyTerm, constants: Constants) -> list[AtomPass]:
+    """Another term's toggle moves their constants, and changes nothing else. So they are lowered once."""
+    key = replace(term, slot=0).key, *(each.name for each in term.values.values()), bool(constants.uniform)
+    if (known := _PASSES.get(key)) is None:
+        if len(_PASSES) >= _KEPT:
+            _PASSES.clear()
+        own = Constants(constants.uniform)
+        known = _PASSES[key] = _lowered(term, own), own.expressions
+    places, passes = [constants.index(each) for each in known[1]], []
+    for neighbours, skipped, atoms, width in known[0]:
+        moved = {each: each.renumbered(places) for each in (neighbours, skipped, atoms) if each}
+        passes.append(AtomPass(moved[neighbours], skipped and moved[skipped], moved[atoms], width))
+    return passes
+
+
+def _lowered(term: ManyBodyTerm, constants: Constants) -> list[AtomPass]:
     routines, needed = [], _behind_forces(term.expansion)
     for number, arrays in enumerate(term.expansion.passes, 1):
         sums = sorted((each for each in arrays if each.is_sum), key=lambda each: each.name not in needed)

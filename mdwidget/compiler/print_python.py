@@ -77,6 +77,7 @@ def print_body(
     taken = {*_RESERVED, *(str(step.data) for step in routine.steps if step.op == "input")}
     texts: list[tuple[str, int]] = []
     lines: list[str] = []
+    numbered = Counter[str]()
     for position, step in enumerate(routine.steps):
         if position in routine.comments:
             lines += ["", f"# {routine.comments[position]}"]
@@ -91,9 +92,10 @@ def print_body(
             texts.append((text, level))
             continue
         stem = routine.names.get(position) or _UNNAMED.get(step.op, step.op)
-        name, count = stem, 1
+        name = stem
         while name in taken or (position not in routine.names and name == stem):
-            name, count = f"{stem}_{count}", count + 1
+            numbered[stem] += 1
+            name = f"{stem}_{numbered[stem]}"
         taken.add(name)
         note = notes.get(int(step.data), name) if step.op == "constant" else name
         lines.append(f"{name} = {text}" + (f"  # {note}" if not note.isidentifier() else ""))

@@ -150,9 +150,15 @@ def _from_rows(rows: Iterable[tuple[str, list[int], tuple[float, ...], float, st
 
 
 def constant(value: float) -> Real:
+    return _constant(float(value))
+
+
+@functools.lru_cache(maxsize=_CACHE_SIZE)
+def _constant(value: float) -> Real:
     return Real("constant", value=value)
 
 
+@functools.lru_cache(maxsize=_CACHE_SIZE)
 def symbol(name: str) -> Real:
     return Real("symbol", name=name)
 
@@ -229,8 +235,9 @@ def product(factors: Iterable[tuple[Operand, float]]) -> Real:
             # (sigma/r)**50 stays whole: sigma**50 alone would underflow in single precision.
             flat.append((node, exponent))
             continue
-        with np.errstate(all="ignore"):
-            scale *= np.float64(number) ** exponent
+        if number != 1:
+            with np.errstate(all="ignore"):
+                scale *= np.float64(number) ** exponent
         if rest.op == "product":
             flat += [(arg, exponent * inner) for arg, inner in zip(rest.args, rest.weights, strict=True)]
         elif rest.op != "constant":

@@ -2,6 +2,8 @@
 
 import functools
 import importlib.util
+import io
+import itertools
 from pathlib import Path
 
 from .. import analysis, cv
@@ -11,6 +13,7 @@ from ..model.system import System
 from ..simulation import Simulation
 
 _RESIDUES = 35
+_RESIDUE_NUMBER = slice(22, 26)  # in a PDB record
 _HELICAL = 26  # the residue whose backbone torsions are observed
 
 
@@ -33,10 +36,10 @@ def parts() -> tuple[System, tuple[Interaction, ...]]:
     source = path()
     from openmm import app
 
-    file = app.PDBFile(str(source))
-    model = app.Modeller(file.topology, file.positions)
-    model.delete([*model.topology.residues()][_RESIDUES:])
-    model.topology.setPeriodicBoxVectors(None)
+    # OpenMM would take longer to read the water than to do all the rest.
+    records = (line for line in source.read_text().splitlines() if line.startswith("ATOM"))
+    protein = itertools.takewhile(lambda line: int(line[_RESIDUE_NUMBER]) <= _RESIDUES, records)
+    model = app.PDBFile(io.StringIO("\n".join(protein)))
     field = app.ForceField("amber14/protein.ff14SB.xml", "implicit/obc2.xml")
     system = field.createSystem(model.topology, constraints=app.HBonds)
     sim = from_openmm(system, model.positions, topology=model.topology, backend="cpu")

@@ -114,7 +114,9 @@ def _loop(module: str, name: str, precision: str, tilted: bool = False) -> Compi
         (home,) = (each for each in modules if each.__name__.endswith(f".{module}"))
         return loop_ir(getattr(home, name), precision, TILTED=tilted)
 
-    return native.compiled((module, name, precision, tilted), print_ir, optimise=True)
+    return native.compiled(
+        (module, name, precision, tilted), print_ir, optimise=True, unroll=module == "mesh"
+    )
 
 
 @cache
@@ -126,7 +128,7 @@ def xtc_compressor() -> Function:
 
         return xtc.llvm_ir()
 
-    return native.compiled("xtc", print_ir, optimise=True)[0]
+    return native.compiled("xtc", print_ir, optimise=True, unroll=True)[0]
 
 
 def fft_pass(radix: int, precision: str) -> Compiled:

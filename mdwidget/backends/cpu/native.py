@@ -48,13 +48,22 @@ def _machine() -> Any:
     )
 
 
-def object_code(source: str, optimise: bool = False) -> bytes:
-    machine, context = _machine(), llvm.create_context()
+# Each new machine spends milliseconds on tables for its processor. llvmlite's lock lets threads share one.
+_compiling_machine = cache(_machine)
+
+
+def object_code(source: str, optimise: bool = False, unroll: bool = False) -> bytes:
+    machine, context = _compiling_machine(), llvm.create_context()
     with llvm.parse_assembly(source, context) as module:  # it must not outlive its context
         module.triple, module.data_layout = host_target()[0], str(machine.target_data)
         module.verify()
         if optimise:
-            passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+            options = llvm.create_pipeline_tuning_options(speed_level=2)
+            options.loop_unrolling, options.loop_vectorization = (
+                unroll,
+                False,
+            )  # the loops bring their own vectors
+            passes = llvm.create_pass_builder(machine, options)
             passes.getModulePassManager().run(module, passes)
         return bytes(machine.emit_object(module))
 
@@ -63,7 +72,9 @@ class Function:
     """Machine code, which lives as long as this object. `call(state, first, count)` releases the GIL."""
 
     def __init__(self, code: bytes) -> None:
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
+        with llvm.parse_assembly("") as empty:
+            self._engine = llvm.create_mcjit_compiler(empty, _machine())
+            self._engine.remove_module(empty)  # or it would be compiled
         self._code = code  # LLVM reads the object file in place
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
@@ -74,9 +85,12 @@ class Function:
 _CACHE = KernelCache("cpu", Function)
 
 
-def compiled(key: object, print_ir: Callable[[], str], optimise: bool = False) -> tuple[Function, bool]:
+def compiled(
+    key: object, print_ir: Callable[[], str], optimise: bool = False, unroll: bool = False
+) -> tuple[Function, bool]:
     """A kernel, and whether it was cached. `key` is all that its IR depends on outside this package.
 
-    A printed routine is straight-line vector code, which gains nothing from `optimise`.
+    A printed routine is straight-line vector code, which gains nothing from `optimise`. To `unroll`
+    can double the time to compile, and pays only where short loops do most of the work.
     """
-    return _CACHE.get(content_hash(_toolchain(), key), lambda: object_code(print_ir(), optimise))
+    return _CACHE.get(content_hash(_toolchain(), key), lambda: object_code(print_ir(), optimise, unroll))
