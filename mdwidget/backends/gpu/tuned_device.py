@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
 import cupy
 
 from . import cupy_internals
 from .device import Device, Kernel, Launch
+
+
+def _checked(status: int, *results: Any) -> tuple[Any, ...]:
+    if status:
+        raise cupy.cuda.driver.CUDADriverError(int(status))
+    return results
 
 
 class TunedDevice(Device):
@@ -18,10 +25,14 @@ class TunedDevice(Device):
         has_acquire_loads = self._properties["major"] >= 7
         self.cooperative = has_acquire_loads and bool(self._properties["cooperativeLaunch"])
         self.shared_bytes = self._properties["sharedMemPerBlockOptin"]
+        # A mesh is a chain of small launches. Each would wait for all the blocks of the pairs beside it.
+        self._stream = cupy.cuda.Stream(non_blocking=True, priority=-1)
         self._aside = cupy.cuda.Stream(non_blocking=True)
 
     def capture(self, launches: list[Launch]) -> Launch:
         """The same launches as one CUDA graph."""
+        from cuda.bindings import driver  # AMD's environment has none
+
         with self._current():
             self._stream.begin_capture()
             try:
@@ -30,10 +41,16 @@ class TunedDevice(Device):
             finally:
                 graph = self._stream.end_capture()
 
+            # CuPy's own instance of the graph ignores the streams' priorities.
+            flags = driver.CUgraphInstantiate_flags.CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY
+            (instance,) = _checked(*driver.cuGraphInstantiate(driver.CUgraph(graph.graph), int(flags)))
+
         def replay(keep: object = launches) -> None:
             with self._current():
-                graph.launch(self._stream)
+                cupy.cuda.runtime.setDevice(self._id)  # gives a new thread its context
+                _checked(*driver.cuGraphLaunch(instance, self._stream.ptr))
 
+        weakref.finalize(replay, driver.cuGraphExecDestroy, instance).atexit = False
         return replay
 
     def leave_shared_memory(self, kernel: Kernel) -> None:

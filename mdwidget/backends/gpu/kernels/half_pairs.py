@@ -200,6 +200,9 @@ def step(
             )
 
 
+step.max_registers = 104  # type: ignore[attr-defined] # leaves a multiprocessor room for the mesh's blocks
+
+
 @device
 def sum_energies(
     thread: int, front: Any, energies: Any, forces: Doubles, with_forces: bool,

@@ -39,7 +39,7 @@ class HalfList(Graph):
     PRECISIONS: ClassVar[tuple[str, ...]] = ("single",)  # an octet in double precision outgrows the registers
     FEWEST_ATOMS, MOST_ATOMS = 200, 2 ** (31 - OCTET)
     LEAST_DENSITY = 25.0  # atoms per nm^3: a quarter of water's, and above any model of beads
-    SKIN_WITH_MESH = skin_share = 0.14
+    SKIN_WITH_MESH, skin_share = 0.16, 0.24
     WAVES = 0.75
     BLOCK = 128
     CELLS_PER_OCTET = 4
