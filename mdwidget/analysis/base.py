@@ -30,9 +30,10 @@ class Analysis(ABC):
     An average is of one ensemble: it starts afresh at the first sample under other conditions.
     """
 
+    _is_light = False  # whether a sample takes only a few operations on each atom
+
     def __init__(self, sim: Simulation) -> None:
-        self._sim = check_simulation(sim)
-        self._observer = sim.context.engine.observer()
+        self._observe(check_simulation(sim))
         self._samples = 0
         self._last: tuple[object, int, int] | None = None
         self._conditions = 0
@@ -93,7 +94,7 @@ class Analysis(ABC):
     def attach(self, sim: Simulation) -> None:
         """Sample another simulation of the same atoms from now on."""
         if sim is not self._sim:
-            self._sim, self._observer = sim, sim.context.engine.observer()
+            self._observe(sim)
 
     def restart(self) -> None:
         """Start the average afresh. A curve that goes on through changes stays."""
@@ -122,6 +123,10 @@ class Analysis(ABC):
     def _restart(self) -> None:
         """Start the average afresh, since the conditions have changed."""
         self.clear()
+
+    def _observe(self, sim: Simulation) -> None:
+        observer = sim.context.engine.observer()
+        self._sim, self._observer = sim, observer.for_light_work() if self._is_light else observer
 
     def _on_device(self, values: Any) -> Any:
         with self._observer.on_device():

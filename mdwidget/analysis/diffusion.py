@@ -56,6 +56,8 @@ class MeanSquareDisplacement(Analysis):
         published: D in nm^2/ps, to show beside the measured one.
     """
 
+    _is_light = True
+
     def __init__(
         self,
         sim: Simulation,

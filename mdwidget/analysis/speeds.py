@@ -28,6 +28,8 @@ class SpeedDistribution(Analysis):
         element: take only the atoms of this element, or of this selection.
     """
 
+    _is_light = True
+
     def __init__(self, sim: Simulation, element: str | None = None) -> None:
         super().__init__(sim)
         atoms = moving_atoms_of(sim.system, element)

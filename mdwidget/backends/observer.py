@@ -37,6 +37,10 @@ class Observer(ABC):
 
     xp: Any
 
+    def for_light_work(self) -> Observer:
+        """The best one for a few operations on each atom."""
+        return self
+
     @abstractmethod
     def on_device(self) -> AbstractContextManager[None]: ...
 

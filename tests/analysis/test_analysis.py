@@ -25,6 +25,14 @@ KINDS = (
 )
 
 
+@pytest.fixture
+def backend(backend, monkeypatch):
+    """A GPU would leave systems as small as these to the host."""
+    if backend != "cpu":
+        monkeypatch.setattr("mdwidget.backends.gpu.observer.GpuObserver.MOST_ON_HOST", 0)
+    return backend
+
+
 def gas(n=400, dimensions=3, side=3.0, backend="cpu", friction=5.0, dt=0.01, seed=0, **atoms):
     rng = np.random.default_rng(seed)
     system = md.System(

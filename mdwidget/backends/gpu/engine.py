@@ -474,4 +474,4 @@ class GpuEngine(Engine):
     def observer(self) -> Observer:
         from .observer import GpuObserver
 
-        return GpuObserver(self._state)
+        return GpuObserver(self, self._state)

@@ -9,6 +9,8 @@ import cupy
 import numpy as np
 
 from ...base.checks import Floats
+from ..cpu.observer import CpuObserver
+from ..engine import Engine
 from ..observer import BOX_UNITS, Observer, Pairs, cell_numbers
 from .kernels.pair_histogram import COPIES, PairHistogram, count_pairs
 from .state import DeviceState, as_matrix, static_kernel
@@ -16,9 +18,14 @@ from .state import DeviceState, as_matrix, static_kernel
 
 class GpuObserver(Observer):
     xp = cupy
+    MOST_ON_HOST = 5000  # atoms: more than any preset has
 
-    def __init__(self, state: DeviceState) -> None:
-        self._state, self._device = state, state.device
+    def __init__(self, engine: Engine, state: DeviceState) -> None:
+        self._engine, self._state, self._device = engine, state, state.device
+
+    def for_light_work(self) -> Observer:
+        """CuPy compiles each array operation at its first use, and a widget's first frame would wait."""
+        return CpuObserver(self._engine) if self._state.count <= self.MOST_ON_HOST else self
 
     def on_device(self) -> AbstractContextManager[None]:
         return self._device.after_caller()

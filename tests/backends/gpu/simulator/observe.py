@@ -33,8 +33,11 @@ def main():
             sim.forces()  # sorts the atoms
             for analysis in analyses:
                 analysis.sample()
-            positions = sim.context.engine.observer().positions()
-            results.append([analyses[0].arrays()["g"], analyses[1].arrays()["density"], positions])
+            observer = sim.context.engine.observer()
+            light = observer.for_light_work()
+            assert (light is observer) == (backend == "cpu")
+            atoms = observer.positions(), observer.velocities(), light.positions()
+            results.append([analyses[0].arrays()["g"], analyses[1].arrays()["density"], *atoms])
         for on_cpu, simulated in zip(*results, strict=True):
             assert on_cpu.any()
             np.testing.assert_allclose(simulated, on_cpu, rtol=1e-9)
