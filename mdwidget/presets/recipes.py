@@ -21,7 +21,7 @@ from ..forces.catalogue.external import SoftWalls, SphericalContainer, Tether, U
 from ..forces.catalogue.van_der_waals import Attraction, LennardJones, Repulsion, SoftSphere
 from ..forces.interaction import Interaction
 from ..forces.metadynamics import Metadynamics
-from ..integrate.integrators import Integrator, Langevin, LangevinMiddle, VelocityVerlet
+from ..integrate.integrators import Integrator, Langevin, VelocityVerlet
 from ..model.system import System
 from . import materials, villin
 
@@ -230,7 +230,7 @@ RECIPES = {
     "mw-water": Recipe(materials.water, Langevin(dt=0.005, temperature=300.0, friction=1.0), melt=True),
     "protein": Recipe(
         villin.parts,
-        LangevinMiddle(dt=0.002, temperature=300.0, friction=2.0),
+        villin.INTEGRATOR,
         equilibration=0,
         observed=villin.OBSERVED,
         is_available=villin.is_available,

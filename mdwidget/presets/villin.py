@@ -9,9 +9,11 @@ from pathlib import Path
 from .. import analysis, cv
 from ..forces.interaction import Interaction
 from ..importers.openmm import from_openmm
+from ..integrate.integrators import LangevinMiddle
 from ..model.system import System
 from ..simulation import Simulation
 
+INTEGRATOR = LangevinMiddle(dt=0.002, temperature=300.0, friction=2.0)
 _RESIDUES = 35
 _RESIDUE_NUMBER = slice(22, 26)  # in a PDB record
 _HELICAL = 26  # the residue whose backbone torsions are observed
@@ -42,7 +44,7 @@ def parts() -> tuple[System, tuple[Interaction, ...]]:
     model = app.PDBFile(io.StringIO("\n".join(protein)))
     field = app.ForceField("amber14/protein.ff14SB.xml", "implicit/obc2.xml")
     system = field.createSystem(model.topology, constraints=app.HBonds)
-    sim = from_openmm(system, model.positions, topology=model.topology, backend="cpu")
+    sim = from_openmm(system, model.positions, topology=model.topology, integrator=INTEGRATOR, backend="cpu")
     return sim.system, sim.interactions
 
 

@@ -58,7 +58,7 @@ def object_code(source: str, optimise: bool = False, unroll: bool = False) -> by
         module.triple, module.data_layout = host_target()[0], str(machine.target_data)
         module.verify()
         if optimise:
-            options = llvm.create_pipeline_tuning_options(speed_level=2)
+            options = llvm.create_pipeline_tuning_options(speed_level=2 if unroll else 1)
             options.loop_unrolling, options.loop_vectorization = (
                 unroll,
                 False,

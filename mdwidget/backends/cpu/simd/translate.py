@@ -17,6 +17,7 @@ import builtins
 import functools
 import inspect
 import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -67,10 +68,10 @@ class _Scope:
 
 
 @functools.cache
-def _definition(function: Callable[..., Any]) -> ast.FunctionDef:
-    (found,) = ast.parse(inspect.getsource(function)).body
-    assert isinstance(found, ast.FunctionDef)
-    return found
+def _definitions(module: str) -> dict[str, ast.FunctionDef]:
+    """A whole file is parsed sooner than `inspect` finds the end of one function."""
+    statements = ast.parse(inspect.getsource(sys.modules[module])).body
+    return {each.name: each for each in statements if isinstance(each, ast.FunctionDef)}
 
 
 def _is_number(x: Any) -> bool:
@@ -149,7 +150,7 @@ class _Translator:
     def call(self, function: Any, arguments: Sequence[Any], site: object) -> Any:
         if emit := _BUILT_IN.get(function):
             return emit(*map(self._made, arguments))
-        outer, definition = self._scope, _definition(function)
+        outer, definition = self._scope, _definitions(function.__module__)[function.__name__]
         constants = vars(builtins) | function.__globals__ | dict(self._overrides)
         scope = self._scope = _Scope((*outer.path, site), constants, self._block())
         for parameter, argument in zip(definition.args.args, arguments, strict=True):
