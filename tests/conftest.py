@@ -87,11 +87,12 @@ def portable_plan_keeps_to_rocm(request, monkeypatch):
 
 @pytest.fixture(params=["cpu", *(pytest.param(plan, marks=pytest.mark.gpu) for plan in GPU_PLANS)])
 def backend(request, monkeypatch):
-    """Small systems get the resident plan on NVIDIA; "cuda-graph" gives them the plan for large ones."""
+    """On NVIDIA, "cuda-graph" gives every system the plan for large liquids."""
     if request.param == "cuda-graph":
-        from mdwidget.backends.gpu.plans import Resident, Tiled
+        from mdwidget.backends.gpu.plans import HalfList, Resident, Tiled
 
         monkeypatch.setattr(Resident, "ATOMS_PER_PROCESSOR", 0)
+        monkeypatch.setattr(HalfList, "PRECISIONS", ())
         monkeypatch.setattr(Tiled, "takes", lambda *_: False)
     return "cpu" if request.param == "cpu" else probe().backend
 

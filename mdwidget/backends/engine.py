@@ -15,7 +15,7 @@ from ..compiler.hessian import Curvature
 from ..compiler.program import Arguments, Program, StageArguments
 from ..compiler.stages import stage_facts
 from ..compiler.step import Step, StepProgram, compile_step, step_facts
-from ..forces.parts import HostPart
+from ..forces.parts import HostPart, Parts
 from ..integrate import variables
 from ..integrate.integrators import VelocityVerlet
 from ..model.box import Cell, cell_of
@@ -155,7 +155,7 @@ class Engine(ABC):
         self.expected = compile_step(VelocityVerlet().moves()).program, cell_of(system.box, dimensions).tilted
 
     @staticmethod  # noqa: B027 (the CPU's list shrinks to fit)
-    def check_room(system: System, reach: float, precision: str) -> None:
+    def check_room(system: System, reach: float, parts: Parts, precision: str) -> None:
         """Raise MemoryError, with an estimate, if such an engine would not fit. Allocates nothing."""
 
     @abstractmethod

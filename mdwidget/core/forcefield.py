@@ -162,6 +162,10 @@ def as_interactions(value: object) -> tuple[Interaction, ...]:
     return terms
 
 
+def parts_of(term: Interaction, system: System, box: Floats | None, shears: bool) -> Parts:
+    return in_any_box(term, term.parts_under_shear if shears else term.parts_in, system, box)
+
+
 def build(
     engine: Engine,
     box: Floats | None,
@@ -170,19 +174,18 @@ def build(
     placements: Mapping[str, Placement] | None = None,
     earlier: ForceField | None = None,
     hills: Mapping[str, Hills] | None = None,
+    made: Mapping[str, Parts] | None = None,
 ) -> ForceField:
     """Terms that are off are checked too, so that switching one on later cannot fail.
 
     An external term that has no placement gets that of the starting positions. A term that is in
-    `earlier`, which is this engine's, keeps its parts if the box is the same.
+    `earlier`, which is this engine's, keeps its parts if the box is the same. So does one in `made`.
     """
     system, placed = engine.system, {}
-    kept = earlier.reusable_parts(interactions, box) if earlier else {}
-
-    def parts_of(term: Interaction) -> Parts:
-        return in_any_box(term, term.parts_under_shear if engine.shears else term.parts_in, system, box)
-
-    all_parts = {term.name: kept.get(term.name) or parts_of(term) for term in interactions}
+    kept = earlier.reusable_parts(interactions, box) if earlier else made or {}
+    all_parts = {
+        term.name: kept.get(term.name) or parts_of(term, system, box, engine.shears) for term in interactions
+    }
     for term in external_terms(interactions):
         own = (placements or {}).get(term.name) or place(term, system, system.positions, system.box)
         placed[term.name], all_parts[term.name] = own, own.applied(term, all_parts[term.name], box)

@@ -17,6 +17,7 @@ from ..base.interrupts import HeldInterrupt
 from ..base.locking import FairLock
 from ..compiler.step import StepProgram
 from ..forces.interaction import Interaction
+from ..forces.parts import Parts
 from ..integrate.barostat import PISTONS, Barostat
 from ..integrate.deformation import STRAIN_TIME
 from ..integrate.integrators import Integrator
@@ -89,11 +90,15 @@ class Stepper:
     ) -> Stepper:
         """Of `coupling` it takes the settings, and none of the state."""
         kind = engine_class(choice.name)
-        kind.check_room(system, forcefield.longest_given_cutoff(terms), precision)
+        shears = system.box is not None and coupling.shears(system.dimensions)
+        parts = {term.name: forcefield.parts_of(term, system, system.box, shears) for term in terms}
+        kind.check_room(
+            system, forcefield.longest_given_cutoff(terms), sum(parts.values(), Parts()), precision
+        )
         engine = kind(system, system.inverse_mass, system.dimensions, precision, seed or 0)
         engine.expected = _kind_of_step(engine, integrator, coupling, system.box)
-        engine.shears = system.box is not None and coupling.shears(system.dimensions)
-        field = forcefield.build(engine, system.box, tuple(terms), [term.name for term in terms])
+        engine.shears = shears
+        field = forcefield.build(engine, system.box, tuple(terms), parts, made=parts)
         integrator = with_stable_step(integrator, field.all_parts, system)
         return cls(Context(engine, field, integrator), choice, coupling, seed is not None)
 

@@ -17,6 +17,7 @@ from ...base.checks import Floats, Indices
 from ...compiler.hessian import Curvature
 from ...compiler.program import Arguments, Program, StageArguments
 from ...compiler.step import READS_IMPULSE, READS_STRESS, Step, StepProgram
+from ...forces.parts import Parts
 from ...integrate.variables import CELL_SIZE, SIZE
 from ...model.box import Cell, cell_of
 from ...model.constraints import trees_of
@@ -146,7 +147,7 @@ class CpuEngine(Engine):
         np.divide(1, inverse_mass[:, None], out=self._arrays["given_mass"][:n, :3], where=self._free)
 
     @staticmethod
-    def check_room(system: System, reach: float, precision: str) -> None:
+    def check_room(system: System, reach: float, parts: Parts, precision: str) -> None:
         n, cell = system.n_atoms, cell_of(system.box, system.dimensions)
         for_list = memory.list_bytes(system, cell, (1 + SKIN) * reach, _most_groups(n))
         memory.check(n, memory.state_bytes(n, precision), for_list)

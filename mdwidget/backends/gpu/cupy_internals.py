@@ -5,7 +5,6 @@ from typing import Any
 import cupy
 
 _MAX_THREADS = 0  # CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, and HIP's
-_MOST_SHARED = 8  # CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
 _CARVEOUT = 9  # CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT
 
 
@@ -13,12 +12,8 @@ def max_threads_per_block(function: Any) -> int:
     return int(cupy.cuda.driver.funcGetAttribute(_MAX_THREADS, function.ptr))
 
 
-def allow_shared_memory(function: Any, size: int) -> None:
-    """NVIDIA only, like the next."""
-    cupy.cuda.driver.funcSetAttribute(function.ptr, _MOST_SHARED, size)
-
-
 def set_shared_memory_carveout(function: Any, per_cent: int) -> None:
+    """NVIDIA only."""
     cupy.cuda.driver.funcSetAttribute(function.ptr, _CARVEOUT, per_cent)
 
 

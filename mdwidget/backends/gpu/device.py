@@ -43,17 +43,13 @@ def _cache(device: int) -> KernelCache[Any]:
     return KernelCache("hip" if compiles_for_amd() else "cuda", _load)
 
 
-def _flatten(value: Any, real: Any) -> Iterator[Any]:
+def _flatten(record: tuple[Any, ...], real: Any) -> Iterator[Any]:
     """Numba passes each item of a record as an argument of its own."""
-    if isinstance(value, tuple):
-        for item in value:
+    for item in record:
+        if isinstance(item, tuple):
             yield from _flatten(item, real)
-    elif isinstance(value, float):
-        yield real(value)
-    elif isinstance(value, int):
-        yield np.int32(value)
-    else:
-        yield value
+        else:
+            yield real(item) if isinstance(item, float) else np.int32(item) if isinstance(item, int) else item
 
 
 def free_bytes() -> int:
@@ -70,7 +66,6 @@ class Device:
 
     portable, cooperative = True, False
     block = 256
-    shared_bytes = 0  # that a launch may ask for
 
     def __init__(self, precision: str = "single") -> None:
         self.precision, self.real = precision, getattr(np, REAL_NAMES[precision])
@@ -115,9 +110,6 @@ class Device:
         shared: int = 0,
     ) -> Launch:
         """A launch with its arguments fixed; it keeps their arrays alive. `shared` is in bytes."""
-        if shared:
-            with self._current():
-                cupy_internals.allow_shared_memory(kernel.function, self.shared_bytes)
         block = block or self.block
         shape, flat = ((-(-threads // block),), (block,)), tuple(_flatten(args, self.real))
 

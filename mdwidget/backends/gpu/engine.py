@@ -16,6 +16,7 @@ from ...compiler.hessian import Curvature
 from ...compiler.program import Arguments, Program, StageArguments
 from ...compiler.stages import WORK_AT
 from ...compiler.step import MOST_CONSTANTS, READS_STRESS, STRAINS, Step, StepProgram
+from ...forces.parts import Parts
 from ...integrate.variables import CELL_SIZE
 from ...model.box import Cell, cell_of
 from ...model.system import System
@@ -119,10 +120,21 @@ class GpuEngine(Engine):
         )
 
     @staticmethod
-    def check_room(system: System, reach: float, precision: str) -> None:
+    def check_room(system: System, reach: float, parts: Parts, precision: str) -> None:
         device, n, cell = open_device(precision), system.n_atoms, cell_of(system.box, system.dimensions)
         for_list = memory.list_bytes(n, cell, (1 + Graph.THINNEST_SKIN) * reach)
-        memory.check(device, n, memory.state_bytes(n, device), for_list)
+        if (
+            HalfList.suits(device, system)
+            and len(system.bonds)
+            and not (parts.many_body or parts.triplet or parts.host)
+        ):
+            for_list = HalfList.list_bytes(n, cell, reach)
+        for_state = memory.state_bytes(n, device) + memory.topology_bytes(system, device)
+        rows = [
+            (*part.indices.shape, sum(map(np.ndim, part.values.values())))
+            for part in parts.listed + parts.compound
+        ]
+        memory.check(device, n, for_state, for_list, for_terms=memory.term_bytes(rows, parts.mesh, device))
 
     def _plan_for(self, program: Program) -> type[Plan]:
         if program.host_slots:

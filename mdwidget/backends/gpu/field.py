@@ -13,6 +13,7 @@ from ...compiler.program import Arguments, Program, Rows
 from ...compiler.stages import TENSOR_AXES, TIMES
 from ...compiler.timetable import MOST_TIMED_STEPS
 from ..unchanged import same_array, same_grids, same_layout_of_rows
+from . import memory
 from .mesh import Mesh, meshes_for
 from .records import FIRST_CONSTANTS, HOST_ROW, TENSOR, VIRIAL_ROWS, ForceArrays
 from .stages import no_stages, upload_stages
@@ -66,15 +67,23 @@ def upload_field(
         with np.errstate(over="ignore"):
             return device.upload(values, device.real)
 
+    same_rows = earlier and same_layout_of_rows(earlier.arguments.rows, new.rows)
+    same_meshes = earlier and same_grids(earlier.arguments.meshes, new.meshes)
+    rows = [
+        (*each.indices.shape, each.values.shape[1])
+        for each in (*(() if same_rows else new.rows), *new.compounds)
+    ]
+    if more := memory.term_bytes(rows, () if same_meshes else new.meshes, device):
+        memory.check(device, state.count, 0, 0, for_terms=more)
     same_table = earlier and same_array(earlier.arguments.table, new.table)
     table = earlier.arrays.table if earlier and same_table else reals(new.table)
-    if earlier and same_layout_of_rows(earlier.arguments.rows, new.rows):
+    if earlier and same_rows:
         starts, entries = earlier.arrays.row_starts, earlier.arrays.rows
         values = _changed_values(state, new.rows, earlier)
     else:
         starts, entries = (device.upload(each, np.int32) for each in _entries(new.rows, state.count))
         values = reals(np.concatenate([np.zeros(0), *(rows.values.ravel() for rows in new.rows)]))
-    if earlier and same_grids(earlier.arguments.meshes, new.meshes):
+    if earlier and same_meshes:
         forces, sums = earlier.arrays.mesh_forces, earlier.mesh_sums
         meshes = [mesh.with_alpha(part.alpha) for mesh, part in zip(earlier.meshes, new.meshes, strict=True)]
     else:

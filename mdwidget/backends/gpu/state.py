@@ -158,11 +158,21 @@ class DeviceState:
         """On the host, into pencils of this width along x. Columns and list are then stale."""
         positions, velocities, slots, _, ids = self._moving()
         x = self.device.read(positions).reshape(-1, 4)
-        order = np.lexsort((x[:, 0], np.floor(x[:, 1] / side), np.floor(x[:, 2] / side)))
-        moving, names = self.device.read(velocities).reshape(-1, 4)[order], self.device.read(ids)[order]
+        # One whole number for each atom, which ends in its slot, sorts several times faster than three keys.
+        cells = np.floor(np.clip(x[:, :3] / side * (16, 1, 1), -(2**12), 2**12 - 1)).astype(np.int64) + 2**12
+        order = np.sort(cells @ (1, 2**13, 2**26) * self.count + np.arange(self.count)) % self.count
+        moving, names = (
+            self.device.read(velocities).reshape(-1, 4).take(order, 0),
+            self.device.read(ids)[order],
+        )
         places = np.empty_like(names)
         places[names] = np.arange(self.count)
-        for array, values in ((positions, x[order]), (velocities, moving), (ids, names), (slots, places)):
+        for array, values in (
+            (positions, x.take(order, 0)),
+            (velocities, moving),
+            (ids, names),
+            (slots, places),
+        ):
             self.device.write(array, values)
 
     def _by_id(self, rows: Any) -> Floats:

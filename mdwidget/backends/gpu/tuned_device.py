@@ -24,7 +24,6 @@ class TunedDevice(Device):
         super().__init__(precision)
         has_acquire_loads = self._properties["major"] >= 7
         self.cooperative = has_acquire_loads and bool(self._properties["cooperativeLaunch"])
-        self.shared_bytes = self._properties["sharedMemPerBlockOptin"]
         # A mesh is a chain of small launches. Each would wait for all the blocks of the pairs beside it.
         self._stream = cupy.cuda.Stream(non_blocking=True, priority=-1)
         self._aside = cupy.cuda.Stream(non_blocking=True)

@@ -1,5 +1,6 @@
 """The launch plan and the refusal of too large a system, on stand-ins for cards of several sizes."""
 
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -28,6 +29,7 @@ class StandIn:
     warp, block = 32, 256
 
     def __init__(self, name, free=16e9, real=np.float32):
+        self.precision = "single" if real is np.float32 else "double"
         self.processors, each, self.cooperative = CARDS[name]
         self.name, self.threads, self.real, self.free, self.taken = (
             name,
@@ -79,11 +81,12 @@ def plan_on(device, n_atoms, monkeypatch, most_threads=1024):
 @pytest.mark.parametrize(
     "card, n_atoms, expected",
     [
-        ("T4", 500, plans.Resident),
+        ("T4", 500, plans.Shared),
+        ("T4", 1500, plans.Resident),
         ("T4", 4000, plans.Graph),
         ("H100", 4000, plans.Resident),
         ("H100", 32000, plans.Graph),
-        ("laptop", 500, plans.Resident),
+        ("laptop", 500, plans.Shared),
         ("laptop", 1500, plans.Graph),
         ("shared", 500, plans.Graph),
     ],
@@ -125,6 +128,24 @@ def test_too_large_a_system_is_refused_before_anything_is_allocated(monkeypatch)
         MemoryError, match=r"100,000 atoms need about 0\.07\d* GB.*0\.05 GB free: use at most"
     ):
         md.Simulation(liquid(100_000), md.LennardJones(cutoff=2.5), backend="cuda")
+    assert device.taken == 0
+
+
+def test_the_estimate_counts_the_mesh_the_bonded_rows_and_the_constraints(monkeypatch):
+    def estimate(system, terms):
+        with pytest.raises(MemoryError) as refusal:
+            md.Simulation(system, terms, backend="cuda")
+        return float(re.search(r"need about (\S+) GB", str(refusal.value))[1]) * 1e9
+
+    device = StandIn("laptop", free=1e3)
+    monkeypatch.setattr(engine, "open_device", lambda precision: device)
+    monkeypatch.setattr(choice, "_automatic", lambda: choice.Choice("cuda", "A stand-in."))
+    water, pairs = md.build.water(1000).system, md.LennardJones(cutoff=0.9)
+    plain, rigid = estimate(water, [pairs]), water.replace(constraints=[(*bond, 0.1) for bond in water.bonds])
+    (mesh,) = (ewald := md.Ewald(cutoff=0.9, tolerance=1e-6)).parts_in(water, water.box).mesh
+    assert estimate(water, [pairs, ewald]) - plain > 16 * np.prod(mesh.shape)
+    assert estimate(water, [pairs, md.HarmonicBond(water.bonds, r0=0.1, k=1.0)]) - plain > 2000 * 64
+    assert estimate(rigid, [pairs]) - plain > 1000 * 150
     assert device.taken == 0
 
 

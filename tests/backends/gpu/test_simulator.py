@@ -18,7 +18,13 @@ def simulate(script, *arguments):
 
 @pytest.mark.parametrize(
     "plan, space",
-    [("resident", "periodic"), ("graph", "periodic"), ("graph", "open"), ("graph", "tilted-rigid")],
+    [
+        ("resident", "periodic"),
+        ("shared", "periodic"),
+        ("graph", "periodic"),
+        ("graph", "open"),
+        ("graph", "tilted-rigid"),
+    ],
 )
 def test_launch_plan_matches_the_cpu(plan, space):
     simulate("run.py", plan, space)
@@ -54,6 +60,15 @@ def test_a_run_saved_under_one_plan_has_its_forces_under_another(difference):
 @pytest.mark.parametrize("plan, case", [("resident", "resident"), ("graph", "graph"), ("resident", "tiles")])
 def test_moving_groups_match_the_cpu(plan, case):
     simulate("move.py", plan, case)
+
+
+@pytest.mark.parametrize("box", ["roomy", "tilted"])
+def test_the_half_list_matches_the_cpu(box):
+    simulate("half.py", "graph", box)
+
+
+def test_charges_that_go_through_a_patch_land_where_they_would_without():
+    simulate("spread.py", "graph")
 
 
 def test_the_minimiser_matches_the_cpu():

@@ -95,14 +95,16 @@ def _releasing(instruction: str) -> Any:
     return intrinsic(function)
 
 
-_arrive, _release = _releasing("red.release.gpu.add.u64"), _releasing("st.release.gpu.u64")
+_arrive, _release = _releasing("red.release.gpu.global.add.u64"), _releasing("st.release.gpu.global.u64")
 
 
 @intrinsic
 def _peek(_: Any, pointer: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         operands = [builder.ptrtoint(args[0], _I64)]
-        return _assembly(builder, _I64, "ld.acquire.gpu.u64 $0, [$1];", "=l,l,~{memory}", operands, True)
+        return _assembly(
+            builder, _I64, "ld.acquire.gpu.global.u64 $0, [$1];", "=l,l,~{memory}", operands, True
+        )
 
     return types.int64(pointer), build
 
@@ -200,6 +202,17 @@ peek4, load4_once = _loading("ld.relaxed.gpu.global.v4.f32", "f"), _loading("ld.
 
 
 @intrinsic
+def prefetch(_: Any, pointer: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        _assembly(
+            builder, ir.VoidType(), "prefetch.global.L1 [$0];", "l", [builder.ptrtoint(args[0], _I64)], True
+        )
+        return context.get_dummy_value()
+
+    return types.void(pointer), build
+
+
+@intrinsic
 def shared_reals(_: Any, model: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.ArrayType(args[0].type.pointee, 0)
@@ -249,6 +262,7 @@ REPLACEMENTS = {
     primitives.of_lane: of_lane,
     primitives.peek4: peek4,
     primitives.post4: post4,
+    primitives.prefetch: prefetch,
     primitives.publish: publish,
     primitives.shared_reals: shared_reals,
     primitives.wait_for: wait_for,

@@ -29,6 +29,7 @@ of_lane: Any = External("of_lane")
 add_double: Any = External("add_double")
 post4: Any = External("post4")  # as `store4` and `load4`, between blocks that run at once
 peek4: Any = External("peek4")
+prefetch: Any = External("prefetch")  # into the L1 cache
 shared_reals: Any = External("shared_reals")  # the shared memory that the launch has asked for
 
 

@@ -8,6 +8,7 @@ from numba import float64, int32, uint32, uint64
 from ...engine import RUNAWAY_DISTANCE
 from ..control_block import EXPLODED, FIRST_DRAW, SEED, WATCHED_FRAME, WATCHED_PHASE
 from ..intrinsics.primitives import (
+    atomic_add,
     device,
     like,
     load4,
@@ -103,9 +104,10 @@ def wrap(x: Vector, atom: int, atoms: Atoms, space: Space) -> Any:
     inside, boxes = nearest_image(x, space, space.tilt)
     if abs(boxes[0]) + abs(boxes[1]) + abs(boxes[2]) > like(x[0], 0):
         at = 3 * atoms.ids[atom]
-        atoms.images[at] += int32(boxes[0])
-        atoms.images[at + 1] += int32(boxes[1])
-        atoms.images[at + 2] += int32(boxes[2])
+        # Atomic only so as not to wait for the old counts: in most steps some atom crosses a face.
+        atomic_add(atoms.images, at, int32(boxes[0]))
+        atomic_add(atoms.images, at + 1, int32(boxes[1]))
+        atomic_add(atoms.images, at + 2, int32(boxes[2]))
     return inside
 
 

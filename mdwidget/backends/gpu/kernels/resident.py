@@ -5,14 +5,14 @@ from typing import Any
 from numba import int32
 
 from ..control_block import BARRIER, CLOCK, EXPLODED, FRONT, LAST, PAUSE, REOPEN, STAGE_BITS, STAGES, STALE
-from ..intrinsics.primitives import device, grid_vote, skip
+from ..intrinsics.primitives import device, grid_vote, prefetch, skip
 from ..records import Atoms, Box, Doubles, ForceArrays, Lists, Longs, Reals, Stepping
 from .clock import halves_at
 from .columns import column_head
 from .fused import advance_atom, advance_stages, own_thread, present_space
 from .mailbox import close_mailbox, copy_back, exchange_positions, open_mailbox, with_shared_positions
 from .neighbours import build_from_all, forget_strain
-from .space import buffer, stale_distance2
+from .space import atom_of, buffer, stale_distance2
 
 
 @device
@@ -53,6 +53,7 @@ def take_steps(
             build_from_all(thread, buffer(atoms, which), atoms, space, lists)
             head, limit = column_head(thread, atoms, lists), lists.half_skin * lists.half_skin
             forget_strain(thread, box)
+        prefetch(skip(atoms.ids, atom_of(thread, atoms, lists)))
         halves, with_virial = (first + k, closing, k < count), pauses & (k == count)
         times = halves, which, is_kept, with_virial, max(clock, STAGES * (first + k))
         advance_stages(times, atoms, box, field, control)

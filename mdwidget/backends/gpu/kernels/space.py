@@ -5,7 +5,16 @@ from typing import Any
 from numba import int32
 
 from ....integrate.variables import HEIGHTS, INVERSE_HEIGHTS, ORIGIN, PLANES, RECIPROCAL, ROW, VECTORS
-from ..intrinsics.primitives import device, exchange, floor_index, like, load4, nearest, skip, store4
+from ..intrinsics.primitives import (
+    device,
+    exchange,
+    floor_index,
+    like,
+    load4,
+    nearest,
+    skip,
+    store4,
+)
 from ..records import SHRINKAGE, Atoms, Box, GridTilt, Lists, Matrix, Reals, Space, Tilt, Vector
 
 
@@ -229,10 +238,16 @@ def sum_over_lanes(value: Any, lanes: int) -> Any:
 
 
 @device
+def plus_lane(v: Any, mask: int) -> Any:
+    return v[0] + exchange(v[0], mask), v[1] + exchange(v[1], mask), v[2] + exchange(v[2], mask)
+
+
+@device
 def vector_over_lanes(v: Any, lanes: int) -> Any:
     """Three `sum_over_lanes` at once, so that their exchanges overlap."""
     mask = int32(lanes >> 1)
     while mask > 0:
-        v = v[0] + exchange(v[0], mask), v[1] + exchange(v[1], mask), v[2] + exchange(v[2], mask)
-        mask = int32(mask >> 1)
+        if mask == 8:  # a branch takes as long as an exchange, and a small system's step waits for both
+            return plus_lane(plus_lane(plus_lane(plus_lane(v, 8), 4), 2), 1)
+        v, mask = plus_lane(v, mask), int32(mask >> 1)
     return v

@@ -93,7 +93,7 @@ class Graph(Plan):
         cell = self.state.cell
         few = self._has_few_neighbours(self.state.extent[cell.periodic])
         per_radius = self.WIDE_CELLS_PER_RADIUS if few and not cell.tilted else self.CELLS_PER_RADIUS
-        return (self.lists.radius or 1.0) / np.array(per_radius)
+        return np.full(3, self.lists.radius or 1.0) / np.array(per_radius, np.float64)
 
     def _bins(self) -> Bins:
         """For the box as it was loaded. They follow it from there."""

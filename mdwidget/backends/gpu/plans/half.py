@@ -10,7 +10,7 @@ import numpy as np
 
 from ....compiler.program import Program
 from ....compiler.step import Moves
-from ....model.box import cell_of
+from ....model.box import Cell, cell_of
 from ....model.system import System
 from .. import memory
 from ..constraints import Rattle, unconstrained
@@ -39,19 +39,33 @@ class HalfList(Graph):
     PRECISIONS: ClassVar[tuple[str, ...]] = ("single",)  # an octet in double precision outgrows the registers
     FEWEST_ATOMS, MOST_ATOMS = 200, 2 ** (31 - OCTET)
     LEAST_DENSITY = 25.0  # atoms per nm^3: a quarter of water's, and above any model of beads
-    SKIN_WITH_MESH, skin_share = 0.16, 0.24
+    SKIN_WITH_MESH, skin_share = 0.2, 0.24
     WAVES = 0.75
     BLOCK = 128
     CELLS_PER_OCTET = 4
 
     @classmethod
-    def takes(cls, device: Device, system: System, program: Program, rattle: Rattle | None) -> bool:
+    def suits(cls, device: Device, system: System) -> bool:
         cell, n = cell_of(system.box, system.dimensions), system.n_atoms
         fits = device.cooperative and device.precision in cls.PRECISIONS and bool(cell.periodic.all())
-        fits &= max(cls.FEWEST_ATOMS, cls.LEAST_DENSITY * cell.heights.prod()) <= n <= cls.MOST_ATOMS
+        return fits and max(cls.FEWEST_ATOMS, cls.LEAST_DENSITY * cell.heights.prod()) <= n <= cls.MOST_ATOMS
+
+    @classmethod
+    def list_bytes(cls, n_atoms: int, cell: Cell, reach: float) -> int:
+        """With the forces' sums. The first octets have all of their neighbours, and each has as much room."""
+        side = float(OCTET * cell.heights.prod() / n_atoms) ** (1 / 3)
+        return (
+            memory.list_bytes(n_atoms, cell, (1 + cls.skin_share) * reach + side * 0.6) // OCTET
+            + 24 * n_atoms
+        )
+
+    @classmethod
+    def takes(cls, device: Device, system: System, program: Program, rattle: Rattle | None) -> bool:
         is_molecular = bool(program.mesh_slots or rattle or len(system.bonds))
         has_others = bool(program.passes or program.triplets)
-        return bool(fits) and is_molecular and program.pair_force is not None and not has_others
+        return (
+            cls.suits(device, system) and is_molecular and program.pair_force is not None and not has_others
+        )
 
     def __init__(self, state: DeviceState, system: System) -> None:
         super().__init__(state, system)
@@ -106,7 +120,7 @@ class HalfList(Graph):
     def _cell_sides(self) -> Floats:
         """Rows of cells are as wide as an octet is long."""
         side = float(OCTET * self.state.extent.prod() / self.state.count) ** (1 / 3)
-        return side / np.array([self.CELLS_PER_OCTET, 1, 1])
+        return np.array([side / self.CELLS_PER_OCTET, side, side])
 
     def _bind_steps(self, how: Stepping, arguments: tuple[Any, ...]) -> None:
         state, device, lists, use = self.state, self.device, self.lists, self.launches

@@ -30,7 +30,7 @@ class Resident(Plan):
     FEWEST_SORTED = 1000  # atoms: a multiprocessor reads all of a smaller system anyway
     SORT_EVERY, FIRST_SORT = 4096, 256  # steps
     TURNS_PER_GRAPH = 16, 2  # both even, so that a graph ends on the parity that it began with
-    skin_share = 0.3
+    skin_share = 0.25
 
     @classmethod
     def suits(cls, device: Device, n_atoms: int) -> bool:
@@ -90,15 +90,13 @@ class Shared(Resident):
 
     @classmethod
     def suits(cls, device: Device, n_atoms: int) -> bool:
-        fits = device.precision in cls.PRECISIONS and cls.BYTES_PER_ATOM * n_atoms <= device.shared_bytes
+        """With more atoms, reading them all takes longer than a barrier."""
+        fits = device.precision in cls.PRECISIONS and n_atoms < cls.FEWEST_SORTED
         return fits and super().suits(device, n_atoms)
 
     def __init__(self, state: DeviceState, system: System) -> None:
         super().__init__(state, system)
         self._mailbox = self.device.zeros(8 * (state.count + 1) + 1, self.device.real)
-
-    def steps_before_sorting(self, draw: int) -> float:
-        return math.inf
 
     def _launcher(self, kernel: Kernel, threads: int, *arguments: Any) -> Launch:
         shared = self.BYTES_PER_ATOM * self.state.count

@@ -81,7 +81,11 @@ def load4(array, row):
     return tuple(array[4 * row : 4 * row + 4])
 
 
-load4_once = peek4 = load4
+load4_once = load4
+
+
+def peek4(array, row):
+    return load4(array[4 * row : 4 * row + 4].copy(), 0)  # at one time
 
 
 def lowest_bit(bits):
@@ -94,6 +98,10 @@ def store4(array, row, values):
 
 
 post4 = store4
+
+
+def prefetch(array):
+    assert len(array)
 
 
 def shared_ints(count):
