@@ -23,6 +23,7 @@ _NOT_STATIC = {
     "half_pairs",
     "many_body",
     "measuring",
+    "resident",
     "stages",
     "tangents",
     "stencil",
@@ -66,7 +67,7 @@ def linked(name, *arguments, coupled=False, **options):
     module, function = name.split(".")
     kernel = getattr(importlib.import_module(f"mdwidget.backends.gpu.kernels.{module}"), function)
     if (
-        module in ("fused", "half_pairs", "many_body", "measuring", "stages", "triplets")
+        module in ("fused", "half_pairs", "many_body", "measuring", "resident", "stages", "triplets")
         or name == "tiles.run"
     ):
         facts = toolchain.StepFacts.of(

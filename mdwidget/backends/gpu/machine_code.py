@@ -45,7 +45,7 @@ def _signature(kernel: Callable[..., None], precision: str, tilted: bool) -> tup
 
 
 def entry_of(kernel: Callable[..., None]) -> str:
-    """What a profiler calls the kernel, such as mdwidget_mesh_spread."""
+    """What a profiler calls the kernel, such as mdwidget_mesh_gather."""
     return f"mdwidget_{kernel.__module__.rpartition('.')[2]}_{kernel.__name__}"
 
 

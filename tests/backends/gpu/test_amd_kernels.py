@@ -31,7 +31,7 @@ pytestmark = pytest.mark.hip
 ARCHITECTURES = {"gfx90a": (0x3F, 64), "gfx942": (0x4C, 64), "gfx1100": (0x41, 32)}
 EM_AMDGPU = 224
 FOR_EITHER_BOX = {
-    "mesh.convolve", "mesh.finish", "mesh.gather", "mesh.spread", "neighbours.build_from_cells",
+    "mesh.convolve", "mesh.finish", "mesh.gather", "spreading.spread", "neighbours.build_from_cells",
     "rattle.move_large", "rattle.move_small", "sorting.count_cells", "sorting.fill_cells",
     "sorting.find_starts", "sorting.reorder",
 }  # fmt: skip
@@ -202,7 +202,7 @@ def test_a_sum_over_a_warp_takes_in_the_whole_wavefront(compiled):
 
 
 def test_charges_are_spread_by_the_hardwares_own_atomic_addition(compiled):
-    for assembly in compiled(portable("mesh.spread"), "single").values():
+    for assembly in compiled(portable("spreading.spread"), "single").values():
         assert re.search(r"_atomic_add_(x2|u64)", assembly()) and "cmpswap" not in assembly()
 
 

@@ -36,8 +36,8 @@ def test_every_nvidia_function_with_a_primitives_name_replaces_it():
 def test_an_external_with_no_definition_is_named():
     with pytest.raises(LookupError, match=r"measure uses (real|TERMS)"):
         linker.link(measuring.measure, {})
-    with pytest.raises(LookupError, match="run_resident uses grid_vote"):
-        linked("fused.run_resident", program(), "single", portable=True)
+    with pytest.raises(LookupError, match="run uses count_bits"):
+        linked("resident.run", program(), "single", portable=True)
 
 
 def test_a_pair_terms_toggle_reuses_the_bonds_function_and_no_other_is_mistaken_for_it():

@@ -56,26 +56,24 @@ def doubles_in(ptx):
 @pytest.mark.parametrize(
     "terms, name, precision",
     [
-        ("empty", "measure", "single"),
-        pytest.param("empty", "step", "double", marks=slow),
-        pytest.param("empty", "run_resident", "double", marks=slow),
-        pytest.param("force-field", "measure", "single", marks=slow),
-        pytest.param("force-field", "step", "double", marks=slow),
-        pytest.param("force-field", "run_resident", "single", marks=slow),
-        pytest.param("six-terms", "measure", "double", marks=slow),
+        ("empty", "measuring.measure", "single"),
+        pytest.param("empty", "fused.step", "double", marks=slow),
+        pytest.param("empty", "resident.run", "double", marks=slow),
+        pytest.param("force-field", "measuring.measure", "single", marks=slow),
+        pytest.param("force-field", "fused.step", "double", marks=slow),
+        pytest.param("force-field", "resident.run", "single", marks=slow),
+        pytest.param("six-terms", "measuring.measure", "double", marks=slow),
     ],
 )
 def test_tuple_compiles_to_machine_code(terms, name, precision):
-    kernel = linked(
-        f"{'measuring' if name == 'measure' else 'fused'}.{name}", program(*TUPLES[terms]), precision
-    )
-    assert build(kernel, precision, H100 if name == "step" else T4)[:4] == b"\x7fELF"
+    kernel = linked(name, program(*TUPLES[terms]), precision)
+    assert build(kernel, precision, H100 if name == "fused.step" else T4)[:4] == b"\x7fELF"
 
 
 @slow
-@pytest.mark.parametrize("name", ["step", "run_resident"])
+@pytest.mark.parametrize("name", ["fused.step", "resident.run", "resident.run_shared"])
 def test_single_precision_steps_use_no_double(name):
-    ptx = assembled(linked(f"fused.{name}", program(*TUPLES["six-terms"]), "single"), "single")
+    ptx = assembled(linked(name, program(*TUPLES["six-terms"]), "single"), "single")
     assert doubles_in(ptx) == []
     assert "v4." in ptx, "rows of four should be read in one load"
 
@@ -93,7 +91,7 @@ def test_kernels_for_a_box_that_changes_compile(name):
 
 
 @slow
-@pytest.mark.parametrize("name", ["fused.run_resident", "fused.step", "measuring.measure", "stages.measure"])
+@pytest.mark.parametrize("name", ["resident.run", "fused.step", "measuring.measure", "stages.measure"])
 def test_kernels_with_stages_compile(name):
     assembled(linked(name, steered(), "single", coupled=name == "fused.step"), "single")
 
@@ -191,7 +189,7 @@ def test_derivative_kernels_compile(terms, precision):
     [
         ("fused.step", "single"),
         ("neighbours.build_from_cells", "double"),
-        ("mesh.spread", "single"),
+        ("spreading.spread", "single"),
         ("rattle.move_large", "double"),
     ],
 )
