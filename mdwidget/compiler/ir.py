@@ -35,6 +35,7 @@ class Routine:
     outputs: Mapping[str, int]
     names: Mapping[int, str]  # the steps that have a name from the physics
     comments: Mapping[int, str]  # the steps at which a term begins
+    gaussians: tuple[tuple[int, int], ...] = ()  # each step that is erfc(x), with the one that is exp(-x^2)
 
     @property
     def constant_indices(self) -> list[int]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from functools import reduce
 
-from ..expr.graph import CONDITIONS, Real, constant, product, split_scale, symbol, weighted_sum
+from ..expr.graph import CONDITIONS, Real, call, constant, product, split_scale, symbol, weighted_sum
 from ..expr.node import walk
 from .ir import PLACES, Routine, Step
 
@@ -52,6 +52,7 @@ class Builder:
         self.term = ""
         self._position: dict[Step, int] = {}
         self._lowered: dict[str, int] = {}
+        self._gaussians: dict[int, str] = {}
         self._powers: dict[tuple[str, int], int] = {}
         self._definitions: dict[str, Real | Step] = {}
 
@@ -79,7 +80,9 @@ class Builder:
         return result
 
     def finish(self, name: str, doc: str, outputs: Mapping[str, int]) -> Routine:
-        return Routine(name, doc, tuple(self.steps), dict(outputs), self.names, self.comments)
+        found = ((step, self._lowered.get(key)) for step, key in self._gaussians.items())
+        gaussians = tuple((step, other) for step, other in found if other and self.steps[other].op == "exp")
+        return Routine(name, doc, tuple(self.steps), dict(outputs), self.names, self.comments, gaussians)
 
     def _lower(self, node: Real) -> int:
         if node.key not in self._lowered:
@@ -115,7 +118,10 @@ class Builder:
             return self.emit(
                 PLACES[int(place.value)], self.emit("row", self._lower(table / 4 + row), name="cubic")
             )
-        return self.emit(node.op, *map(self._lower, node.args))
+        step = self.emit(node.op, *map(self._lower, node.args))
+        if node.op == "erfc":
+            self._gaussians[step] = call("exp", -(node.args[0] ** 2)).key
+        return step
 
     def _symbol(self, name: str) -> int:
         meaning = self._definitions.get(name)

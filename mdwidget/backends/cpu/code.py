@@ -191,6 +191,7 @@ def compile_program(
     columns = layout_of(program)
 
     def of_pairs(printed: Callable[..., str], routine: Routine, number: int) -> Compiled:
+        routine = printer.sharing_gaussians(routine)
         routine, slots = _without_slots(routine) if printed is printer.pair_loop else (routine, [])
         places[number], own = (
             np.array(routine.constant_indices + slots, np.int32),

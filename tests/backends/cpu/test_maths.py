@@ -1,16 +1,17 @@
 """The inline elementary functions against NumPy and SciPy."""
 
 import ctypes
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
-from backends.cpu.rig import PRECISIONS
+from backends.cpu.rig import PRECISIONS, Writer
 from scipy import special
 
 from mdwidget.backends.cpu import native
 from mdwidget.backends.cpu.simd.lanes import Kernel
-from mdwidget.backends.cpu.simd.printer import OPERATIONS
+from mdwidget.backends.cpu.simd.printer import OPERATIONS, sharing_gaussians
 from mdwidget.backends.cpu.state import LANES, KernelState
 
 DTYPES = {"single": np.float32, "double": np.float64}
@@ -86,3 +87,22 @@ def test_special_values_are_those_of_c(op, precision):
         np.testing.assert_allclose(
             ours, theirs.astype(ours.dtype), rtol=1e-5 if precision == "single" else 1e-12
         )
+
+
+@pytest.mark.parametrize("order", [("erfc", "exp"), ("exp", "erfc")], ids="-".join)
+def test_erfc_and_its_slope_share_a_gaussian_whichever_comes_first(order):
+    w, kernel = Writer(), Kernel("double")
+    x = w("input", data="home")
+    operands = {"erfc": x, "exp": w("neg", w("mul", x, x))}
+    steps = {op: w(op, operands[op]) for op in order}
+    routine = replace(
+        w.routine(force=steps["erfc"], noise=steps["exp"]), gaussians=((steps["erfc"], steps["exp"]),)
+    )
+    outputs = sharing_gaussians(routine).run(OPERATIONS | {"input": lambda name: kernel.array(name).load(0)})
+    for name, value in outputs.items():
+        kernel.array(name).store(0, value)
+    given, tail, gaussian = np.linspace(-2, 5, LANES), np.empty(LANES), np.empty(LANES)
+    state = KernelState(home=given.ctypes.data, force=tail.ctypes.data, noise=gaussian.ctypes.data)
+    function = native.Function(native.object_code(kernel.finish()))
+    function.call(ctypes.addressof(state), 0, 0)
+    np.testing.assert_allclose([tail, gaussian], [special.erfc(given), np.exp(-(given**2))], rtol=1e-14)

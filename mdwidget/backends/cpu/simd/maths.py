@@ -159,11 +159,16 @@ def _erfc_series(limit: float, terms: int) -> list[float]:
     return _fit(scaled, -1, (limit - _ERFC_PIVOT) / (limit + _ERFC_PIVOT), terms)
 
 
-def erfc(x: Value) -> Value:
+def gaussian(x: Value) -> Value:
+    return exp(-(x * x))
+
+
+def erfc(x: Value, its_gaussian: Value | None = None) -> Value:
     limit, terms = _by_precision(x, (9.4, 10), (26.5, 22))
     size = abs(x).at_most(limit)
     inverse = 1 / (size + _ERFC_PIVOT)
-    tail = _polynomial((size - _ERFC_PIVOT) * inverse, _erfc_series(limit, terms)) * inverse * exp(-(x * x))
+    tail = _polynomial((size - _ERFC_PIVOT) * inverse, _erfc_series(limit, terms)) * inverse
+    tail *= its_gaussian or gaussian(x)
     return tail.unless(x < 0, 2 - tail)
 
 

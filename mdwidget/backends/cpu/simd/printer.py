@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from ....compiler.ir import Routine
+from ....compiler.ir import Routine, Step
 from ....expr.functions import FUNCTIONS
 from ..state import FIRST_ENERGY, JUMP, LANES, PAIR_VALUES, ROW
 from . import maths
@@ -30,6 +31,7 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "reciprocal": lambda x: 1 / x,
     "rsqrt": lambda x: 1 / maths.sqrt(x),
     **{name: getattr(maths, name) for name in FUNCTIONS},
+    "gaussian": maths.gaussian,
     "less": operator.lt,
     "less_equal": lambda a, b: a.compare("<=", b),
     "equal": Value.equals,
@@ -38,6 +40,18 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "not": operator.invert,
     "where": lambda condition, a, b: a.where(condition, b),
 }
+
+
+def sharing_gaussians(routine: Routine) -> Routine:
+    """With one exponential for erfc and its slope, which together are most of an Ewald pair's work."""
+    steps = list(routine.steps)
+    for erfc, gaussian in routine.gaussians:
+        x = steps[erfc].args[0]
+        if gaussian < erfc:
+            steps[erfc] = Step("erfc", (x, gaussian))
+        else:  # LLVM sees that erfc has the same
+            steps[gaussian] = Step("gaussian", (x,))
+    return replace(routine, steps=tuple(steps), gaussians=())
 
 
 class Body:
