@@ -263,6 +263,7 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
             return
         self.function = self._declare(OWN_SYMBOL, fndesc.restype, fndesc.argtypes)
         self.function.linkage = "linkonce_odr"
+        self.function.attributes.add("alwaysinline")  # or NVVM optimises it again in each of its callers
         self.builder = llvm.IRBuilder(self.function.append_basic_block("entry"))
         self.call_helper = self.call_conv.init_call_helper(self.builder)
 
@@ -396,6 +397,9 @@ def lower(function: Any, args: Signature, return_type_of: ReturnType, is_kernel:
 
 
 def to_ptx(modules: list[str], capability: tuple[int, int]) -> str:
-    """By NVVM, which does not hold the GIL."""
-    ptx = nvvm.compile_ir(modules, arch=f"compute_{capability[0]}{capability[1]}", opt=3)
-    return str(ptx.decode().strip("\0").strip())
+    """By NVVM, which does not hold the GIL. `compile_ir` would have it parse all once more, to verify."""
+    unit = nvvm.CompilationUnit({"arch": f"compute_{capability[0]}{capability[1]}", "opt": 3})
+    for module in modules:
+        unit.add_module(nvvm.llvm_replace(module).encode())
+    unit.lazy_add_module(nvvm.LibDevice().get())
+    return str(unit.compile().decode().strip("\0").strip())

@@ -36,11 +36,7 @@ def test_every_nvidia_function_with_a_primitives_name_replaces_it():
 def test_an_external_with_no_definition_is_named():
     with pytest.raises(LookupError, match=r"measure uses (real|TERMS)"):
         linker.link(measuring.measure, {})
-<<<<<<< HEAD
     with pytest.raises(LookupError, match=r"run uses (grid_vote|prefetch|converge|count_bits)"):
-=======
-    with pytest.raises(LookupError, match="run uses count_bits"):
->>>>>>> compile
         linked("resident.run", program(), "single", portable=True)
 
 

@@ -34,21 +34,31 @@ TAGS = 1024
 
 @device
 def open_mailbox(atoms: Atoms, mailbox: Reals) -> Any:
-    return int(mailbox[8 * (atoms.n + 1)])
+    return int32(mailbox[8 * (atoms.n + 1)])
 
 
 @device
 def close_mailbox(before: int, after: int, atoms: Atoms, mailbox: Reals) -> None:
     """After one exchange, every block has opened it."""
     if (thread_index() == 0) & (after != before):
-        mailbox[8 * (atoms.n + 1)] = after % TAGS
+        mailbox[8 * (atoms.n + 1)] = int32(after & (TAGS - 1))
+
+
+@device
+def copy_rows(atom: int, n: int, source: Reals, target: Reals) -> None:
+    """Its row in each buffer."""
+    even, odd = load4(source, atom), load4(source, atom + n)
+    store4(target, atom, even)
+    store4(target, atom + n, odd)
 
 
 @device
 def with_shared_positions(atoms: Atoms) -> Any:
     (_, thread, width), rows = place_in_block(), shared_reals(atoms.positions)
-    for row in range(thread, 2 * atoms.n, width):
-        store4(rows, row, load4(atoms.positions, row))
+    row = int32(thread)
+    while row < atoms.n:  # a range with a step would compile to a division and several copies of the loop
+        copy_rows(row, atoms.n, atoms.positions, rows)
+        row = int32(row + width)
     gpu.syncthreads()
     return Atoms(
         atoms.n, rows, atoms.velocities, atoms.origins, atoms.fours, atoms.properties, atoms.heat,
@@ -66,8 +76,7 @@ def leads(thread: int, atoms: Atoms, lists: Lists) -> Any:
 def copy_back(thread: int, shared: Atoms, atoms: Atoms, lists: Lists) -> None:
     """With no exchange the positions are unchanged, so a block that has yet to start still gets them."""
     if leads(thread, atoms, lists):
-        for row in range(thread >> lists.lane_bits, 2 * atoms.n, atoms.n):
-            store4(atoms.positions, row, load4(shared.positions, row))
+        copy_rows(int32(thread >> lists.lane_bits), atoms.n, shared.positions, atoms.positions)
 
 
 @device

@@ -6,7 +6,7 @@ Points along x are adjacent in memory, as the sorted atoms are.
 import math
 from typing import Any
 
-from numba import float64, int32, uint32
+from numba import float64, int32
 
 from ....base.constants import COULOMB_CONSTANT
 from ....forces.pme import ORDER, SPLINE
@@ -43,6 +43,7 @@ from .space import (
     add_scaled,
     buffer,
     combine,
+    divided,
     dot,
     fractional,
     put,
@@ -88,13 +89,6 @@ def dot5(a: Any, b: Any) -> Any:
 @device
 def picked(values: Reals, at: Any) -> Any:
     return values[at[0]], values[at[1]], values[at[2]], values[at[3]], values[at[4]]
-
-
-@device
-def divided(value: int, by: int) -> Any:
-    """`divmod` of numbers that are not negative, in 32 bits."""
-    quotient = int32(uint32(value) // uint32(by))
-    return quotient, int32(value - quotient * by)
 
 
 @device

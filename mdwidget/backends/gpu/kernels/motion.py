@@ -12,7 +12,6 @@ from ..intrinsics.primitives import (
     device,
     like,
     load4,
-    modulo,
     sin_cos,
     sqrt,
     thread_index,
@@ -21,7 +20,17 @@ from ..intrinsics.primitives import (
 from ..records import Atoms, Doubles, Longs, Space, Stepping, Vector, Watched
 from .externals import HAS_GROUPS, HAS_NOISE, add_noise, end_velocity, mean_velocity, start_velocity
 from .groups import move_with_group
-from .space import add_scaled, buffer, copy_columns, length2, nearest_image, put, separation, sum_over_lanes
+from .space import (
+    add_scaled,
+    buffer,
+    copy_columns,
+    divided,
+    length2,
+    nearest_image,
+    put,
+    separation,
+    sum_over_lanes,
+)
 
 _LOW = uint64(0xFFFFFFFF)
 _HIGH = uint64(32)
@@ -114,8 +123,9 @@ def wrap(x: Vector, atom: int, atoms: Atoms, space: Space) -> Any:
 @device
 def copy_if_watched(atom: int, x: Any, phase: int, atoms: Atoms, watch: Watched, control: Longs) -> None:
     since = int32(phase - control[WATCHED_PHASE])
-    if since >= 0 and modulo(since, watch.period) == 0:
-        place, frame = watch.places[atoms.ids[atom]], control[WATCHED_FRAME] + since // watch.period
+    periods, rest = divided(abs(since), watch.period)
+    if (since >= 0) & (rest == 0):
+        place, frame = watch.places[atoms.ids[atom]], control[WATCHED_FRAME] + periods
         if place >= 0:
             put(watch.frames, frame * watch.atoms + place, x, x[0])
 

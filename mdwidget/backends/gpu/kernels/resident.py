@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba import int32
+from numba import int32, int64
 
 from ..control_block import BARRIER, CLOCK, EXPLODED, FRONT, LAST, PAUSE, REOPEN, STAGE_BITS, STAGES, STALE
 from ..intrinsics.primitives import device, grid_vote, prefetch, skip
@@ -79,6 +79,8 @@ def run_shared(
     """Each block keeps all positions in its shared memory, and the steps pass them on by a mailbox."""
     before = open_mailbox(atoms, mailbox)
     shared = with_shared_positions(atoms)
-    after = take_steps((before, 0), shared, box, lists, field, how, stresses, control, parity, mailbox)[0]
+    after = take_steps(
+        (int64(before), 0), shared, box, lists, field, how, stresses, control, parity, mailbox
+    )[0]
     copy_back(own_thread(), shared, atoms, lists)
     close_mailbox(before, after, atoms, mailbox)

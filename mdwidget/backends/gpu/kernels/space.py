@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba import int32
+from numba import int32, uint32
 
 from ....integrate.variables import HEIGHTS, INVERSE_HEIGHTS, ORIGIN, PLANES, RECIPROCAL, ROW, VECTORS
 from ..intrinsics.primitives import (
@@ -16,6 +16,13 @@ from ..intrinsics.primitives import (
     store4,
 )
 from ..records import SHRINKAGE, Atoms, Box, GridTilt, Lists, Matrix, Reals, Space, Tilt, Vector
+
+
+@device
+def divided(value: int, by: int) -> Any:
+    """`divmod` of numbers that are not negative, in 32 bits."""
+    quotient = int32(uint32(value) // uint32(by))
+    return quotient, int32(value - quotient * by)
 
 
 @device

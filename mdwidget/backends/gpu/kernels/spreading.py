@@ -23,8 +23,8 @@ from ..intrinsics.primitives import (
     store4,
 )
 from ..records import Atoms, Box, Ints, Longs, MeshArrays
-from .mesh import divided, kth, place, row_starts, weights, wrapped
-from .space import space_of
+from .mesh import kth, place, row_starts, weights, wrapped
+from .space import divided, space_of
 
 BLOCK = 192
 ATOMS_PER_BLOCK = BLOCK // ORDER
