@@ -23,7 +23,7 @@ class _Costs(NamedTuple):
 
 _COSTS = {
     "cpu": _Costs(2e-6, 1e-7, 1e-4, 0.02, 400_000, 2000),
-    "cuda": _Costs(4e-6, 4e-10, 3e-4, 0.01, 250_000_000, 6000),
+    "cuda": _Costs(2.3e-6, 4e-10, 3e-4, 0.01, 250_000_000, 12_000),
     "hip": _Costs(2.5e-5, 4e-10, 4e-4, 0.01, 250_000_000, 2000),  # the portable plan's, on NVIDIA
 }
 

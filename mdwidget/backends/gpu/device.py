@@ -101,24 +101,16 @@ class Device:
             return Kernel(function, cupy_internals.max_threads_per_block(function), cached)
 
     def launcher(
-        self,
-        kernel: Kernel,
-        threads: int,
-        *args: Any,
-        block: int = 0,
-        cooperative: bool = False,
-        shared: int = 0,
+        self, kernel: Kernel, threads: int, *args: Any, block: int = 0, cooperative: bool = False
     ) -> Launch:
-        """A launch with its arguments fixed; it keeps their arrays alive. `shared` is in bytes."""
+        """A launch with its arguments fixed; it keeps their arrays alive."""
         block = block or self.block
         shape, flat = ((-(-threads // block),), (block,)), tuple(_flatten(args, self.real))
 
         def launch(stream: Any = self._stream) -> None:
             with self._current():
                 cupy.cuda.runtime.setDevice(self._id)
-                kernel.function(
-                    *shape, flat, shared_mem=shared, stream=stream, enable_cooperative_groups=cooperative
-                )
+                kernel.function(*shape, flat, stream=stream, enable_cooperative_groups=cooperative)
 
         return launch
 

@@ -48,7 +48,7 @@ from .kernels import motion as state_kernels
 from .machine_code import entry_of
 from .mesh import finish_kernel, mesh_kernels
 from .operations import OperationKernels, Operations, operation_kernels
-from .plans import Graph, HalfList, Launches, Lockstep, Plan, Resident, Shared, Tiled
+from .plans import Graph, HalfList, Launches, Lockstep, Plan, Resident, Tiled
 from .records import CELL_ROW, SHRINKAGE, STEP_SUMS, TENSOR, Stepping
 from .sites import DeviceSites
 from .stages import updated
@@ -101,12 +101,11 @@ class GpuEngine(Engine):
         self._transfers = Transfers(self._state)
         self._rattle = rattle_for(self._state, system, inverse_mass)
         self._sites = DeviceSites(self._state, system.placed_sites) if system.placed_sites else None
-        fitting = (plan for plan in (Shared, Resident) if plan.suits(device, system.n_atoms))
-        self._resident = None if self._rattle else next(fitting, None)
+        self._fits_resident = Resident.suits(device, system.n_atoms) and not self._rattle
         self._code: _Code | None = None
         self._uploaded: DeviceField | None = None
         self._operations = Operations(self._state, system, self._sites)
-        self.plan: Plan = (self._resident or Graph)(self._state, system)
+        self.plan: Plan = (Resident if self._fits_resident else Graph)(self._state, system)
         self._forces = device.zeros(4 * system.n_atoms, device.real)
         self._motion_sums = Sums(device, system.n_atoms, 2)
         summing = static_kernel(device, state_kernels.sum_motion)
@@ -142,8 +141,8 @@ class GpuEngine(Engine):
         if Tiled.takes(self._device, self.system, program, self._rattle):
             return Tiled
         needs_graph = program.mesh_slots or program.passes or program.triplets
-        if self._resident and not needs_graph:
-            return self._resident
+        if self._fits_resident and not needs_graph:
+            return Resident
         return HalfList if HalfList.takes(self._device, self.system, program, self._rattle) else Graph
 
     def _step_facts(self, program: Program, step: StepProgram) -> StepFacts:

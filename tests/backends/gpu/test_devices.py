@@ -81,12 +81,12 @@ def plan_on(device, n_atoms, monkeypatch, most_threads=1024):
 @pytest.mark.parametrize(
     "card, n_atoms, expected",
     [
-        ("T4", 500, plans.Shared),
+        ("T4", 500, plans.Resident),
         ("T4", 1500, plans.Resident),
         ("T4", 4000, plans.Graph),
         ("H100", 4000, plans.Resident),
         ("H100", 32000, plans.Graph),
-        ("laptop", 500, plans.Shared),
+        ("laptop", 500, plans.Resident),
         ("laptop", 1500, plans.Graph),
         ("shared", 500, plans.Graph),
     ],

@@ -14,6 +14,7 @@ from mdwidget.backends.gpu.installed import is_portable
 pytestmark = [
     pytest.mark.gpu,
     pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:minimize stopped"),
     pytest.mark.skipif(is_portable(), reason="the portable plan has no half list"),
 ]
 

@@ -71,7 +71,7 @@ def test_tuple_compiles_to_machine_code(terms, name, precision):
 
 
 @slow
-@pytest.mark.parametrize("name", ["fused.step", "resident.run", "resident.run_shared"])
+@pytest.mark.parametrize("name", ["fused.step", "resident.run"])
 def test_single_precision_steps_use_no_double(name):
     ptx = assembled(linked(name, program(*TUPLES["six-terms"]), "single"), "single")
     assert doubles_in(ptx) == []
@@ -91,7 +91,7 @@ def test_kernels_for_a_box_that_changes_compile(name):
 
 
 @slow
-@pytest.mark.parametrize("name", ["resident.run_shared", "fused.step", "measuring.measure", "stages.measure"])
+@pytest.mark.parametrize("name", ["resident.run", "fused.step", "measuring.measure", "stages.measure"])
 def test_kernels_with_stages_compile(name):
     assembled(linked(name, steered(), "single", coupled=name == "fused.step"), "single")
 

@@ -20,7 +20,6 @@ def simulate(script, *arguments):
     "plan, space",
     [
         ("resident", "periodic"),
-        ("shared", "periodic"),
         ("graph", "periodic"),
         ("graph", "open"),
         ("graph", "tilted-rigid"),

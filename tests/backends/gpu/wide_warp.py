@@ -36,11 +36,17 @@ def as_type_of(_, model, value):
     return model(model, value), lambda c, builder, sig, args: c.cast(builder, args[1], sig.args[1], model)
 
 
+@intrinsic
+def as_doubles(_, ints):
+    kind = types.CPointer(types.float64)
+    return kind(ints), lambda c, builder, _, args: builder.bitcast(args[0], c.get_value_type(kind))
+
+
 @device
 def exchange(value, lane_mask):
     if lane_mask < 32:
         return cuda.shfl_xor_sync(-1, value, types.int32(lane_mask))
-    thread, passed = cuda.threadIdx.x, letterbox()
+    thread, passed = cuda.threadIdx.x, as_doubles(shared())
     passed[thread] = value
     meet(1 + thread // WIDTH)
     other = as_type_of(value, passed[thread ^ lane_mask])
@@ -49,7 +55,7 @@ def exchange(value, lane_mask):
 
 
 vendor.warp_size, vendor.exchange = warp_size, exchange
-letterbox = importlib.import_module("mdwidget.backends.gpu.intrinsics.primitives")._shared(types.float64, 256)
+shared = importlib.import_module("mdwidget.backends.gpu.intrinsics.primitives").shared_ints(2 * 256)
 os.environ["MDWIDGET_GPU_PLAN"] = "portable"
 # These kernels and the real ones have the same keys, so they must not share a cache. Only a variable of
 # this plugin's own tells its workers from its first process, which an outer pytest's worker may have started.

@@ -165,40 +165,17 @@ def add_double(_: Any, pointer: Any, index: Any, value: Any) -> Any:
     return types.void(pointer, types.int32, types.float64), build
 
 
-def _address_of_row(builder: Any, pointer: Any, row: Any) -> Any:
-    return builder.ptrtoint(primitives.row_of(builder, pointer, row), _I64)
-
-
-# This and `peek4` assemble to the same instructions as PTX's atomic .b128 forms, which need CUDA 12.3.
 @intrinsic
-def post4(_: Any, pointer: Any, row: Any, values: Any) -> Any:
+def load4_once(_: Any, pointer: Any, row: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        text = "st.relaxed.gpu.global.v4.f32 [$0], {$1, $2, $3, $4};"
-        operands = [
-            _address_of_row(builder, *args[:2]),
-            *(builder.extract_value(args[2], k) for k in range(4)),
-        ]
-        _assembly(builder, ir.VoidType(), text, "l,f,f,f,f,~{memory}", operands, True)
-        return context.get_dummy_value()
+        text, four = "ld.global.cs.v4.s32 {$0, $1, $2, $3}, [$4];", ir.LiteralStructType([_I32] * 4)
+        address = builder.ptrtoint(primitives.row_of(builder, *args), _I64)
+        found = _assembly(builder, four, text, "=r,=r,=r,=r,l", [address], True)
+        return context.make_tuple(
+            builder, signature.return_type, [builder.extract_value(found, k) for k in range(4)]
+        )
 
-    return types.void(pointer, types.int32, types.UniTuple(types.float32, 4)), build
-
-
-def _loading(instruction: str, constraint: str) -> Any:
-    def function(_: Any, pointer: Any, row: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            text, kinds = f"{instruction} {{$0, $1, $2, $3}}, [$4];", f"={constraint}," * 4 + "l"
-            four = ir.LiteralStructType([args[0].type.pointee] * 4)
-            found = _assembly(builder, four, text, kinds, [_address_of_row(builder, *args)], True)
-            values = [builder.extract_value(found, k) for k in range(4)]
-            return context.make_tuple(builder, signature.return_type, values)
-
-        return types.UniTuple(pointer.dtype, 4)(pointer, types.int32), build
-
-    return intrinsic(function)
-
-
-peek4, load4_once = _loading("ld.relaxed.gpu.global.v4.f32", "f"), _loading("ld.global.cs.v4.s32", "r")
+    return types.UniTuple(types.int32, 4)(pointer, types.int32), build
 
 
 @intrinsic
@@ -210,17 +187,6 @@ def prefetch(_: Any, pointer: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(pointer), build
-
-
-@intrinsic
-def shared_reals(_: Any, model: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.ArrayType(args[0].type.pointee, 0)
-        array = ir.GlobalVariable(builder.module, kind, "mdwidget_shared", primitives.SHARED)
-        array.linkage, array.align = "external", 16
-        return builder.addrspacecast(array, args[0].type)
-
-    return model(model), build
 
 
 @device
@@ -260,11 +226,8 @@ REPLACEMENTS = {
     primitives.lowest_bit: lowest_bit,
     primitives.nearest: nearest,
     primitives.of_lane: of_lane,
-    primitives.peek4: peek4,
-    primitives.post4: post4,
     primitives.prefetch: prefetch,
     primitives.publish: publish,
-    primitives.shared_reals: shared_reals,
     primitives.wait_for: wait_for,
     primitives.reciprocal: reciprocal,
     primitives.rsqrt: rsqrt,

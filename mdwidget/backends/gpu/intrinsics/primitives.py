@@ -16,7 +16,7 @@ from .vendor import intrinsic, types
 from .vendor import warp_size as warp_size
 
 _I32 = ir.IntType(32)
-SHARED = 3  # the address space, for both vendors
+_SHARED = 3  # the address space, for both vendors
 _FARTHEST_INDEX = 2**30
 grid_vote: Any = External("grid_vote")  # a barrier across the grid, which only `nvidia` defines
 publish: Any = External("publish")  # likewise these three, by which blocks hand their results to others
@@ -27,10 +27,7 @@ ballot: Any = External("ballot")
 count_bits: Any = External("count_bits")
 of_lane: Any = External("of_lane")
 add_double: Any = External("add_double")
-post4: Any = External("post4")  # as `store4` and `load4`, between blocks that run at once
-peek4: Any = External("peek4")
 prefetch: Any = External("prefetch")  # into the L1 cache
-shared_reals: Any = External("shared_reals")  # the shared memory that the launch has asked for
 
 
 def row_of(builder: Any, pointer: Any, row: Any) -> Any:
@@ -202,7 +199,9 @@ def shared_ints(count: int) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         item, module = _I32, builder.module
-        array = ir.GlobalVariable(module, ir.ArrayType(item, count), module.get_unique_name("shared"), SHARED)
+        array = ir.GlobalVariable(
+            module, ir.ArrayType(item, count), module.get_unique_name("shared"), _SHARED
+        )
         array.linkage, array.initializer = "internal", ir.Constant(array.value_type, ir.Undefined)
         array.align = 16
         return builder.addrspacecast(array, item.as_pointer())

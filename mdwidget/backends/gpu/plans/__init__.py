@@ -4,7 +4,7 @@ from .base import Launches, Plan
 from .graph import Graph
 from .half import HalfList
 from .lockstep import Lockstep
-from .resident import Resident, Shared
+from .resident import Resident
 from .tiled import Tiled
 
-__all__ = ["Graph", "HalfList", "Launches", "Lockstep", "Plan", "Resident", "Shared", "Tiled"]
+__all__ = ["Graph", "HalfList", "Launches", "Lockstep", "Plan", "Resident", "Tiled"]

@@ -6,15 +6,13 @@ import functools
 import math
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from ....model.system import System
 from ..control_block import NEVER, OPERATIONS, PAUSE, PERIODS
 from ..kernels import resident
 from ..records import Stepping
-from ..state import DeviceState
 from .base import FAR, Launches, Plan
 
 if TYPE_CHECKING:
-    from ..device import Device, Kernel, Launch
+    from ..device import Device
 
 
 class Resident(Plan):
@@ -28,7 +26,7 @@ class Resident(Plan):
     ATOMS_PER_PROCESSOR = 40
     SMALLEST_BLOCK = 256
     FEWEST_SORTED = 1000  # atoms: a multiprocessor reads all of a smaller system anyway
-    SORT_EVERY, FIRST_SORT = 4096, 256  # steps
+    SORT_EVERY, FIRST_SORT = 8192, 256  # steps
     TURNS_PER_GRAPH = 16, 2  # both even, so that a graph ends on the parity that it began with
     skin_share = 0.25
 
@@ -58,10 +56,10 @@ class Resident(Plan):
     def _bind_steps(self, how: Stepping, arguments: tuple[Any, ...]) -> None:
         kernel, threads = self.launches.kernel, self.state.count << self.lists.lane_bits
         threads += self._block * self._spare_blocks
-        self._steps = [[self._launcher(kernel, threads, *arguments, parity)] for parity in (0, 1)]
-
-    def _launcher(self, kernel: Kernel, threads: int, *arguments: Any) -> Launch:
-        return self.device.launcher(kernel, threads, *arguments, block=self._block, cooperative=True)
+        self._steps = [
+            [self.device.launcher(kernel, threads, *arguments, parity, block=self._block, cooperative=True)]
+            for parity in (0, 1)
+        ]
 
     def _launch(self, control: list[int], phases: int) -> int:
         if control[PAUSE] == NEVER:
@@ -78,28 +76,3 @@ class Resident(Plan):
             self._replay(count, functools.partial(two.__mul__, count // 2))
             turns -= count
         return 0
-
-
-class Shared(Resident):
-    """As the resident plan, but each block has all positions in shared memory, and needs no barrier."""
-
-    STEP_KERNEL = resident.run_shared
-    PRECISIONS: ClassVar[tuple[str, ...]] = ("single",)  # a row of doubles is not written whole
-    BYTES_PER_ATOM = 32
-    SMALLEST_BLOCK = 128
-
-    @classmethod
-    def suits(cls, device: Device, n_atoms: int) -> bool:
-        """With more atoms, reading them all takes longer than a barrier."""
-        fits = device.precision in cls.PRECISIONS and n_atoms < cls.FEWEST_SORTED
-        return fits and super().suits(device, n_atoms)
-
-    def __init__(self, state: DeviceState, system: System) -> None:
-        super().__init__(state, system)
-        self._mailbox = self.device.zeros(8 * (state.count + 1) + 1, self.device.real)
-
-    def _launcher(self, kernel: Kernel, threads: int, *arguments: Any) -> Launch:
-        shared = self.BYTES_PER_ATOM * self.state.count
-        return self.device.launcher(
-            kernel, threads, *arguments, self._mailbox, block=self._block, cooperative=True, shared=shared
-        )

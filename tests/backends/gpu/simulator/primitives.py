@@ -84,10 +84,6 @@ def load4(array, row):
 load4_once = load4
 
 
-def peek4(array, row):
-    return load4(array[4 * row : 4 * row + 4].copy(), 0)  # at one time
-
-
 def lowest_bit(bits):
     return (int(bits) & -int(bits)).bit_length() - 1
 
@@ -95,9 +91,6 @@ def lowest_bit(bits):
 def store4(array, row, values):
     assert 0 <= 4 * row < len(array)
     array[4 * row : 4 * row + 4] = values
-
-
-post4 = store4
 
 
 def prefetch(array):
@@ -108,14 +101,6 @@ def shared_ints(count):
     """Blocks run one after another, so one array serves them all."""
     array = np.zeros(count, np.int32)
     return lambda: array
-
-
-@device
-def shared_reals(model):
-    if cuda.threadIdx.x == 0:
-        Lanes.values["shared"] = np.full_like(model, np.nan)
-    cuda.syncthreads()
-    return Lanes.values["shared"]
 
 
 def skip(array, count):

@@ -29,12 +29,12 @@ class HostDevice:
     processors, threads, architecture, real = 1, 64, (9, 0), np.float64
     most_threads = 64
     portable = True  # so that the linker leaves this folder's primitives in place
-    cooperative = sys.argv[1] in ("resident", "shared")
+    cooperative = sys.argv[1] == "resident"
 
     def kernel(self, key, link, tilted=False):
         return SimpleNamespace(function=cuda.jit(link()), most_threads=self.most_threads, cached=False)
 
-    def launcher(self, kernel, threads, *args, block=0, cooperative=False, shared=0):
+    def launcher(self, kernel, threads, *args, block=0, cooperative=False):
         block = block or self.block
         return lambda: kernel.function[-(-threads // block), block](*map(as_device_value, args))
 
@@ -112,10 +112,7 @@ def main():
     from mdwidget.backends.gpu import plans, state
     from mdwidget.backends.gpu.kernels import neighbours
 
-    if sys.argv[1] == "shared":
-        plans.Shared.PRECISIONS = ("double",)
-    else:
-        plans.Resident.FEWEST_SORTED, plans.Resident.FIRST_SORT = 0, 3
+    plans.Resident.FEWEST_SORTED, plans.Resident.FIRST_SORT = 0, 3
     state.Sums.MOST_ROWS, neighbours._NOTES, neighbours._MARKS = 3, 4, 4  # so that a few atoms exceed them
     rng = np.random.default_rng(0)
     sites = np.indices((3, 3, 2)).reshape(3, -1).T[:17] * 0.36
