@@ -35,10 +35,9 @@ def mesh_forces(s: Any) -> None:
             run_job(s, s.interpolate)
 
 
-def _locate(s: Any, m: Any, i: int) -> Any:
+def _locate(s: Any, m: Any, origin: Any, i: int) -> Any:
     """The first mesh point that a sorted atom touches, and how far past it the atom is."""
-    anchor = transformed(load_row(s.anchor, ROW * s.order[i]), s.stretch, 0)
-    periods = transformed(anchor + widen(load_row(s.moved, ROW * i)), m.mesh_frames, TO_MESH)
+    periods = transformed(origin + widen(load_row(s.position, ROW * i)), m.mesh_frames, TO_MESH)
     shape = load_row(m.mesh_shape, 0)
     place = (periods - floor(periods)) * shape
     point = smaller(larger(floor(place), 0.0), shape - 1.0)  # NaN must not become an index
@@ -49,17 +48,17 @@ def list_charges(s: Any) -> None:
     """A counting sort of this slice's atoms by their first plane."""
     m = state_at(s, s.mesh)
     starts, points, fractions, charges = m.plane_starts, m.first_points, m.fractions, m.charges
-    own = s.number * m.starts_size
+    own, origin = s.number * m.starts_size, transformed(load_row(s.origin, 0), s.stretch, 0)
     for k in range(m.ny + 2):
         starts[own + k] = 0
     starts[own + 1] = starts[own] = s.first_atom
     for i in range(s.first_atom, s.end_atom):
-        point, fraction = _locate(s, m, i)
+        point, fraction = _locate(s, m, origin, i)
         starts[own + int(lane(point, 1)) + 2] += 1
     for k in range(m.ny):
         starts[own + k + 2] += starts[own + k + 1]
     for i in range(s.first_atom, s.end_atom):
-        point, fraction = _locate(s, m, i)
+        point, fraction = _locate(s, m, origin, i)
         plane = own + int(lane(point, 1)) + 1
         at = ROW * starts[plane]
         starts[plane] += 1
