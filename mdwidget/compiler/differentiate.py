@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..expr.autodiff import derivative, tangent
 from ..expr.graph import ZERO, Real, is_zero, symbol, weighted_sum
 from ..expr.math import sqrt, where
 from ..forces.compound import geometry_of
 from .ir import Routine, Step
-from .lowering import Builder, Constants
+from .lowering import Builder, Constants, lowered_once
 from .stages import TIMES, work_of
 
 _R = symbol("r")
 _SHELL = 0.08  # of the cutoff's square
-_KEPT = 256
-_LISTED: dict[object, tuple[Routine, list[Real]]] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,15 +66,38 @@ def pair_routine(
     terms: Sequence[PairTerm], definitions: Mapping[str, Real], constants: Constants, *, energies: bool
 ) -> Routine:
     """The force between a pair, and if asked its energies. All terms share their common subexpressions."""
+    graphs = [
+        *(
+            x
+            for term in terms
+            for x in (term.energy, term.jump, ZERO if term.cutoff is None else term.cutoff)
+        ),
+        *definitions.values(),
+    ]
+    forms = ((term.identifier, term.cutoff is None, term.only_forces) for term in terms)
+    symbols = {name for each in graphs for name in each.symbols}
+    key = "pair", energies, *forms, *definitions, *(each.key for each in graphs)
+    routine, places = lowered_once(
+        key, symbols, constants, lambda own: _of_pairs(terms, definitions, own, energies)
+    )
+    slots = {f"energy_{k}": f"energy_{term.slot}" for k, term in enumerate(terms)}
+    outputs = {slots.get(name, name): step for name, step in routine.outputs.items()}
+    return replace(routine.renumbered(places), outputs=outputs)
+
+
+def _of_pairs(
+    terms: Sequence[PairTerm], definitions: Mapping[str, Real], constants: Constants, energies: bool
+) -> Routine:
+    """Its energies are numbered as the terms are here."""
     builder = pair_builder(definitions, constants, any(term.only_forces for term in terms))
     virials, jumps, outputs = [], [], {}
-    for term in terms:
+    for k, term in enumerate(terms):
         builder.begin(term.identifier, term.identifier)
         # Seeding r with -r gives -r dU/dr, in which powers of r keep their exponent.
         virials.append(term.cut(tangent(term.energy, {"r": -_R})))
         builder.lower(virials[-1], f"{term.identifier}_r_times_force")
         if energies and not term.only_forces:
-            outputs[f"energy_{term.slot}"] = builder.lower(term.cut(term.energy), f"{term.identifier}_energy")
+            outputs[f"energy_{k}"] = builder.lower(term.cut(term.energy), f"{term.identifier}_energy")
             jumps.append(term.cut(term.jump))
             builder.lower(jumps[-1], f"{term.identifier}_at_cutoff")
     builder.begin("all", "The force on atom i is force_over_r * (position_i - position_j).")
@@ -100,15 +121,10 @@ def total(builder: Builder, terms: Sequence[Real], name: str) -> Real:
 
 
 def listed_routine(term: ListedTerm, constants: Constants) -> Routine:
-    """Another term's toggle moves its constants, and changes nothing else. So it is lowered only once."""
-    uniform = constants.uniform & {*term.energy.symbols, *TIMES}
-    key = term.identifier, term.geometry, term.energy.key, tuple(term.parameters), term.driven, uniform
-    if (known := _LISTED.get(key)) is None:
-        if len(_LISTED) >= _KEPT:
-            _LISTED.clear()
-        own = Constants(uniform)
-        known = _LISTED[key] = _lowered(term, own), own.expressions
-    return known[0].renumbered([constants.index(each) for each in known[1]])
+    symbols = *term.energy.symbols, *TIMES
+    key = "listed", term.identifier, term.geometry, term.energy.key, tuple(term.parameters), term.driven
+    routine, places = lowered_once(key, symbols, constants, lambda own: _lowered(term, own))
+    return routine.renumbered(places)
 
 
 def _lowered(term: ListedTerm, constants: Constants) -> Routine:

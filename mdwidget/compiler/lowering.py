@@ -6,8 +6,9 @@ Powers become multiplications, and no root of r2 is taken unless an odd power of
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
+from typing import Any, TypeVar
 
 from ..expr.graph import CONDITIONS, Real, call, constant, product, split_scale, symbol, weighted_sum
 from ..expr.node import walk
@@ -15,6 +16,9 @@ from .ir import PLACES, Routine, Step
 
 # How these are best computed depends on what uses them: r**-2 needs no r, and -2*x*y no x*y.
 _LOWERED_BY_USER = ("symbol", "product", "sqrt")
+_KEPT = 256
+_LOWERED: dict[object, tuple[Any, list[Real]]] = {}
+T = TypeVar("T")
 
 
 class Constants:
@@ -35,6 +39,24 @@ class Constants:
             self._index[node.key] = len(self.expressions)
             self.expressions.append(node)
         return self._index[node.key]
+
+
+def lowered_once(
+    key: object, symbols: Iterable[str], constants: Constants, lower: Callable[[Constants], T]
+) -> tuple[T, list[int]]:
+    """Routines with constants of their own, and the places of those among the program's.
+
+    Another term's toggle moves their constants, and changes nothing else.
+    `key` is all that they depend on, and `symbols` has all that they could hoist.
+    """
+    uniform = constants.uniform.intersection(symbols)
+    key = key, uniform
+    if (known := _LOWERED.get(key)) is None:
+        if len(_LOWERED) >= _KEPT:
+            _LOWERED.clear()
+        own = Constants(uniform)
+        known = _LOWERED[key] = lower(own), own.expressions
+    return known[0], [constants.index(each) for each in known[1]]
 
 
 class Builder:

@@ -16,7 +16,7 @@ from ..expr.math import where
 from ..forces.arrays import ArrayStage, NeighbourSums, of_pair
 from .differentiate import pair_builder
 from .ir import Routine
-from .lowering import Builder, Constants
+from .lowering import Builder, Constants, lowered_once
 
 PASS_SUMS = 4  # the most that one pass takes
 ENERGY = "atom energy"  # the array of the atoms' energies
@@ -162,19 +162,12 @@ class AtomPass(NamedTuple):
     force_width: int  # so many of its first sums bear on the forces, and the rest only on the energy
 
 
-_PASSES: dict[object, tuple[list[AtomPass], list[Real]]] = {}
-
-
 def pass_routines(term: ManyBodyTerm, constants: Constants) -> list[AtomPass]:
-    """Another term's toggle moves their constants, and changes nothing else. So they are lowered once."""
-    key = replace(term, slot=0).key, *(each.name for each in term.values.values()), bool(constants.uniform)
-    if (known := _PASSES.get(key)) is None:
-        if len(_PASSES) >= _KEPT:
-            _PASSES.clear()
-        own = Constants(constants.uniform)
-        known = _PASSES[key] = _lowered(term, own), own.expressions
-    places, passes = [constants.index(each) for each in known[1]], []
-    for neighbours, skipped, atoms, width in known[0]:
+    symbols = [each.name for each in term.values.values()]
+    key = "passes", replace(term, slot=0).key, *symbols
+    known, places = lowered_once(key, symbols, constants, lambda own: _lowered(term, own))
+    passes = []
+    for neighbours, skipped, atoms, width in known:
         moved = {each: each.renumbered(places) for each in (neighbours, skipped, atoms) if each}
         passes.append(AtomPass(moved[neighbours], skipped and moved[skipped], moved[atoms], width))
     return passes
