@@ -47,6 +47,20 @@ class Routine:
         steps = (x._replace(data=places[int(x.data)]) if x.op == "constant" else x for x in self.steps)
         return replace(self, steps=tuple(steps))
 
+    def without(self, output: str) -> "Routine":
+        """Without that output and the steps that only it needs. It is not for reading, so it has no names."""
+        outputs = {name: step for name, step in self.outputs.items() if name != output}
+        needed = set(outputs.values())
+        for position in reversed(range(len(self.steps))):
+            if position in needed:
+                needed.update(self.steps[position].args)
+        new = {position: k for k, position in enumerate(sorted(needed))}
+        kept = (self.steps[position] for position in new)
+        steps = tuple(step._replace(args=tuple(new[arg] for arg in step.args)) for step in kept)
+        return Routine(
+            self.name, self.doc, steps, {name: new[step] for name, step in outputs.items()}, {}, {}
+        )
+
     def run(self, operations: Mapping[str, Callable[..., T]]) -> dict[str, T]:
         """The outputs, given a function for each op. That of a leaf takes the step's `data`."""
         values: list[T] = []

@@ -74,8 +74,9 @@ def _places(routine: Routine) -> Indices:
     return np.array(routine.constant_indices, np.int32)
 
 
-def _without_slots(routine: Routine) -> tuple[Routine, list[int]]:
-    """With its energies numbered from zero, and their slots, which another term's toggle may move."""
+def _energies_alone(routine: Routine) -> tuple[Routine, list[int]]:
+    """Without the force and numbered from zero; and their slots, which another term's toggle may move."""
+    routine = routine.without("force_over_r")
     energies = [name for name in routine.outputs if name.startswith("energy_")]
     names = {name: f"energy_{k}" for k, name in enumerate(energies)}
     outputs = {names.get(name, name): step for name, step in routine.outputs.items()}
@@ -191,8 +192,8 @@ def compile_program(
     columns = layout_of(program)
 
     def of_pairs(printed: Callable[..., str], routine: Routine, number: int) -> Compiled:
+        routine, slots = _energies_alone(routine) if routine is program.pair_energies else (routine, [])
         routine = printer.sharing_gaussians(routine)
-        routine, slots = _without_slots(routine) if printed is printer.pair_loop else (routine, [])
         places[number], own = (
             np.array(routine.constant_indices + slots, np.int32),
             as_seen_by(routine, columns),

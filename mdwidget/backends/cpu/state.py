@@ -39,9 +39,7 @@ TILTED = False  # a loop that reads this is compiled for either value, without t
 # the forces of a step; the same from a measurement; its jump; and its energies.
 TENSOR = 6
 MEASURED, JUMP, FIRST_ENERGY = 2 * TENSOR, 4 * TENSOR, 4 * TENSOR + 1
-PAIR_VALUES = (
-    BLOCK * LANES
-)  # in `pair_values`: r2 or force / r; then what `pair_energies` gives, twice so many
+PAIR_VALUES = BLOCK * LANES  # in `pair_values`: so many of r2 or force / r, and then of impulse / r
 POINT = 2 * LANES  # of a line of an FFT
 # In `fft_passes`: kernel, butterflies, the distance between a butterfly's points, and the addresses of each
 # butterfly's first point and of its twiddle factors.

@@ -71,13 +71,12 @@ def evaluate(s: Any) -> None:
             if s.measuring or (s.with_virial and s.with_impulse):
                 call(s.pair_energies, s, first, count)
                 if s.with_impulse:
-                    _add_virial(s, count, 2 * PAIR_VALUES, MEASURED * s.measuring + TENSOR)
-            if s.measuring:
-                _add_virial(s, count, PAIR_VALUES, MEASURED)
-                continue
+                    _add_virial(s, count, PAIR_VALUES, MEASURED * s.measuring + TENSOR)
             call(s.pair_force, s, first, count)
             if s.with_virial:
-                _add_virial(s, count, 0, 0)
+                _add_virial(s, count, 0, MEASURED * s.measuring)
+            if s.measuring:
+                continue
             for k in range(count):
                 rows = load_rows(separations, ROW * LANES * k) * one_per_row(load(values, LANES * k))
                 subtract_rows(force, neighbours, LANES * (first + k), rows)

@@ -124,9 +124,8 @@ class Columns:
 def pair_loop(routine: Routine, number: int, columns: Sequence[str], precision: str) -> str:
     """Takes `count` groups from `first`, with their r2 in `pair_values`.
 
-    A routine that gives only the force leaves force / r there. One with energies leaves r2, puts force / r
-    and impulse / r after it, and adds the rest to `sums`. The slot of its "energy_k" is the k-th after its
-    constants' places.
+    The force's routine leaves force / r there. The energies' leaves r2, puts impulse / r after it, and adds
+    the rest to `sums`. The slot of its "energy_k" is the k-th after its constants' places.
     """
     kernel = Kernel(precision)
     body = body_of(kernel, routine, number)
@@ -142,12 +141,10 @@ def pair_loop(routine: Routine, number: int, columns: Sequence[str], precision: 
         inputs |= own.gather("j", [(neighbours + at)[k] for k in range(LANES)])
         present = neighbours.load(at) < end
         outputs = {name: value.where(present, 0) for name, value in body.outputs(inputs).items()}
-        force_over_r = outputs.pop("force_over_r")
-        if outputs:
-            values.store(at + PAIR_VALUES, force_over_r)
-            values.store(at + 2 * PAIR_VALUES, outputs.pop("impulse_over_r"))
+        if "force_over_r" in outputs:
+            values.store(at, outputs.pop("force_over_r"))
         else:
-            values.store(at, force_over_r)
+            values.store(at + PAIR_VALUES, outputs.pop("impulse_over_r"))
         for name, value in outputs.items():
             place = JUMP if name == "jump" else slots[int(name.removeprefix("energy_"))] + FIRST_ENERGY
             sums.add(place * LANES, value)

@@ -61,7 +61,7 @@ class Slice:
         self.allocate("pencil_bins", 9)
         self.allocate("pencil_centres", 9, ROW)
         self.allocate("separations", BLOCK, LANES, ROW)
-        self.allocate("pair_values", 3, BLOCK, LANES)
+        self.allocate("pair_values", 2, BLOCK, LANES)
         self.allocate("extent", 3, ROW)
         least = 8 * (s.end_atom - s.first_atom) + most_chunks
         s.most_capacity = max(most_groups, least)
