@@ -23,6 +23,14 @@ DT, KELVIN, FRICTION = 0.004, 300.0, 1.0
 TOLERANCES = 0.004, 0.003, 0.0025, 0.002, 0.0015, 0.001, 0.0005  # ours is the first that is as good as theirs
 DRIFT_STEPS, DRIFT_SAMPLES = {"cuda": 25_000, "cpu": 500}, 25
 
+ROWS = {
+    "Particle": 0,
+    "Exception": 2,
+    "Bond": 2,
+    "Angle": 3,
+    "Torsion": 4,
+}  # of a force, with the atoms in each
+
 
 class Case(NamedTuple):
     floor: float  # on a GPU
@@ -40,26 +48,31 @@ CASES = {
 }
 
 
-def build(case: Case) -> tuple[openmm.System, app.Modeller]:
-    """With the settings of OpenMM's own benchmark."""
+def build(case: Case) -> tuple[openmm.System, app.PDBFile]:
+    """One copy, with the settings of OpenMM's own benchmark."""
     pdb = app.PDBFile(str(proteins.FILES["dhfr"]))
-    model, box = (
-        app.Modeller(app.Topology(), []),
-        pdb.topology.getPeriodicBoxVectors().value_in_unit(unit.nanometer),
-    )
-    for corner in itertools.product(range(case.copies), repeat=3):
-        model.add(
-            pdb.topology,
-            pdb.positions + [openmm.Vec3(*np.dot(corner, box))] * len(pdb.positions) * unit.nanometer,
-        )
-    model.topology.setPeriodicBoxVectors([side * case.copies for side in box])
     method, cutoff = (app.PME, 0.9) if case.has_mesh else (app.CutoffPeriodic, 1.0)
     system = app.ForceField("amber99sb.xml", "tip3p.xml").createSystem(
-        model.topology, method, cutoff * unit.nanometer, app.HBonds, hydrogenMass=1.5 * unit.amu
+        pdb.topology, method, cutoff * unit.nanometer, app.HBonds, hydrogenMass=1.5 * unit.amu
     )
     if case.has_barostat:
         system.addForce(openmm.MonteCarloBarostat(1.0, KELVIN))
-    return system, model
+    return system, pdb
+
+
+def add_copies(system: openmm.System, count: int) -> None:
+    """Of all its atoms and their terms. The force field would take minutes to assign them anew."""
+    n, rows = system.getNumParticles(), [(system, "Constraint", 2)]
+    masses = [system.getParticleMass(k)._value for k in range(n)]
+    for mass in masses * count:
+        system.addParticle(mass)
+    for force in system.getForces():
+        rows += [(force, kind, atoms) for kind, atoms in ROWS.items() if hasattr(force, f"add{kind}")]
+    for owner, kind, atoms in rows:
+        get, add = getattr(owner, f"get{kind}Parameters"), getattr(owner, f"add{kind}")
+        own = [[getattr(x, "_value", x) for x in get(k)] for k in range(getattr(owner, f"getNum{kind}s")())]
+        for first, row in itertools.product(range(n, n * (count + 1), n), own):
+            add(*(first + atom for atom in row[:atoms]), *row[atoms:])
 
 
 def match_errors(sim: md.Simulation, context: openmm.Context) -> tuple[float, float]:
@@ -107,21 +120,25 @@ def drifts(system: openmm.System, sim: md.Simulation) -> list[float]:
 
 
 def pair(case: Case, backend: str) -> tuple[md.Simulation, openmm.Context]:
-    system, model = build(case)
+    system, pdb = build(case)
     options = {"integrator": md.LangevinMiddle(DT, KELVIN, FRICTION), "backend": backend, "seed": 1}
-    sim = md.from_openmm(system, model.positions, topology=model.topology, **options)
+    sim = md.from_openmm(system, pdb.positions, topology=pdb.topology, **options)
     sim.set_temperature(KELVIN)
     sim.run(1000 if backend == "cuda" else 100, progress=False)
+    if case.copies > 1:
+        sim = sim.replicate(*[case.copies] * 3)
+        sim.run(200, progress=False)
+        add_copies(system, case.copies**3 - 1)
+        system.setDefaultPeriodicBoxVectors(*sim.box)
     return sim, proteins.in_state_of(sim, system, openmm.LangevinMiddleIntegrator(KELVIN, FRICTION, DT))
 
 
-def compare(name: str, backend: str) -> bool:
+def compare(name: str, sim: md.Simulation, context: openmm.Context, errors: tuple[float, float]) -> bool:
     case = CASES[name]
-    sim, context = pair(case, backend)
-    errors = match_errors(sim, context)
     runs = lambda steps: sim.run(steps, progress=False), stepping(context)
-    own, peer = (86.4 * DT / each for each in step_times(runs, 1.0, trial=20, rounds=3, fewest=(100, 100)))
-    floor = case.floor if backend == "cuda" else 3 if os.environ.get("MDWIDGET_THREADS") == "1" else 2
+    trial = 200 if sim.backend == "cuda" else 20
+    own, peer = (86.4 * DT / each for each in step_times(runs, 1.0, trial, rounds=3, fewest=(100, 100)))
+    floor = case.floor if sim.backend == "cuda" else 3 if os.environ.get("MDWIDGET_THREADS") == "1" else 2
     figures = f"{own:,.2f} ns/day | OpenMM {peer:,.2f} | {own / peer:.2f} | {floor}"
     figures += " | errors {:.1e} and {:.1e}".format(*errors)
     if not case.has_barostat and case.copies == 1:
@@ -130,9 +147,14 @@ def compare(name: str, backend: str) -> bool:
     return own / peer >= floor
 
 
+def meets_floor(name: str, backend: str) -> bool:
+    sim, context = pair(CASES[name], backend)
+    return compare(name, sim, context, match_errors(sim, context))
+
+
 if __name__ == "__main__":
     backend, *starts = sys.argv[1:] or ["cuda"]
     names = [
         name for name in CASES if name.startswith(tuple(starts or (CASES if backend == "cuda" else ["PME"])))
     ]
-    sys.exit(not all([compare(name, backend) for name in names]))  # noqa: C419 (run them all)
+    sys.exit(not all([meets_floor(name, backend) for name in names]))  # noqa: C419 (run them all)

@@ -66,7 +66,7 @@ def _gpu_melt(t: Table, works: dict) -> None:
     for atoms, case in works.items():
         peers = [result["rate"] for name, result in case["programs"].items() if name != "mdwidget"]
         ratio = fact(case, "mdwidget") / max(peers, default=math.nan)
-        t.row(atoms, *_rates(case, "OpenMM", "gamdpy", "mdwidget"), *t.ratio(ratio, 4), t.energies(case))
+        t.row(atoms, *_rates(case, "OpenMM", "gamdpy", "mdwidget"), *t.ratio(ratio, 6), t.energies(case))
 
 
 def _gpu_portable(t: Table, works: dict) -> None:

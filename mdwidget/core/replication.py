@@ -41,7 +41,8 @@ def replicate(stepper: Stepper, counts: tuple[int, ...]) -> Stepper:
     seed = now.seed if now.seed_given else None
     groups = motion.replicated(now.coupling.groups, engine.system.n_atoms, math.prod(counts))
     coupling = dataclasses.replace(now.coupling, groups=groups)
-    larger = Stepper.create(system, (), now.integrator, stepper.choice, engine.precision, seed, coupling)
+    on = [term for term in terms if term.name in now.forcefield.enabled]
+    larger = Stepper.create(system, (), now.integrator, stepper.choice, engine.precision, seed, coupling, on)
     switching.change(larger, lambda _: (tuple(terms), now.forcefield.enabled))
     larger.restart()  # so that the history shows no toggle
     return larger

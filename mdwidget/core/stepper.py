@@ -87,18 +87,19 @@ class Stepper:
         precision: str,
         seed: int | None,
         coupling: Coupling,
+        to_come: Sequence[Interaction] = (),
     ) -> Stepper:
-        """Of `coupling` it takes the settings, and none of the state."""
+        """Of `coupling` it takes the settings, and none of the state. Terms `to_come` must fit too."""
         kind = engine_class(choice.name)
         shears = system.box is not None and coupling.shears(system.dimensions)
-        parts = {term.name: forcefield.parts_of(term, system, system.box, shears) for term in terms}
-        kind.check_room(
-            system, forcefield.longest_given_cutoff(terms), sum(parts.values(), Parts()), precision
-        )
+        all_terms = *terms, *to_come
+        parts = {term.name: forcefield.parts_of(term, system, system.box, shears) for term in all_terms}
+        reach = forcefield.longest_given_cutoff(all_terms)
+        kind.check_room(system, reach, sum(parts.values(), Parts()), precision)
         engine = kind(system, system.inverse_mass, system.dimensions, precision, seed or 0)
         engine.expected = _kind_of_step(engine, integrator, coupling, system.box)
         engine.shears = shears
-        field = forcefield.build(engine, system.box, tuple(terms), parts, made=parts)
+        field = forcefield.build(engine, system.box, tuple(terms), [term.name for term in terms], made=parts)
         integrator = with_stable_step(integrator, field.all_parts, system)
         return cls(Context(engine, field, integrator), choice, coupling, seed is not None)
 

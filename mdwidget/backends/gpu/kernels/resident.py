@@ -1,6 +1,5 @@
 """Small systems: every step up to the next pause, in one cooperative launch, with one barrier each."""
 
-
 from numba import int32
 
 from ..control_block import BARRIER, CLOCK, EXPLODED, FRONT, LAST, PAUSE, REOPEN, STAGE_BITS, STAGES, STALE
