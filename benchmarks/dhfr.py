@@ -80,7 +80,7 @@ def match_errors(sim: md.Simulation, context: openmm.Context) -> tuple[float, fl
     exact = md.Simulation(sim.current_system(), sim.interactions, backend=sim.backend, precision="double")
     has_mesh = "tolerance" in sim.context.forcefield.named("electrostatics").settings
     if has_mesh:
-        exact.update("electrostatics", tolerance=5e-6)
+        exact.update("electrostatics", tolerance=5e-6, cutoff=1.5)  # or the largest mesh would be too fine
     reference = exact.forces()
 
     def error(forces: Any) -> float:

@@ -140,6 +140,10 @@ class Builder:
             return self.emit(
                 PLACES[int(place.value)], self.emit("row", self._lower(table / 4 + row), name="cubic")
             )
+        for erfc, key in self._gaussians.items():
+            if key == node.key:  # spelt as within erfc itself, so that a GPU's compiler takes it once
+                (x,) = self.steps[erfc].args
+                return self.emit("exp", self.emit("neg", self.emit("mul", x, x)))
         step = self.emit(node.op, *map(self._lower, node.args))
         if node.op == "erfc":
             self._gaussians[step] = call("exp", -(node.args[0] ** 2)).key

@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import threading
 import typing
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ from .installed import compiles_for_amd
 from .records import REAL_NAMES, Ints
 
 Launch = Callable[[], None]
+_LINKING = threading.Lock()
 
 
 class Kernel(NamedTuple):
@@ -41,6 +43,12 @@ def _load(compiled: bytes) -> Any:
 @functools.cache
 def _cache(device: int) -> KernelCache[Any]:
     return KernelCache("hip" if compiles_for_amd() else "cuda", _load)
+
+
+def _linked(link: toolchain.Link) -> toolchain.Function:
+    """One at a time, so that kernels reach the compiler in the order asked for: the longest first."""
+    with _LINKING:
+        return link()
 
 
 def _flatten(record: tuple[Any, ...], real: Any) -> Iterator[Any]:
@@ -97,7 +105,7 @@ class Device:
             cupy.cuda.runtime.setDevice(self._id)  # gives a new thread its context
             target = self.precision, self.architecture, self._rocm, self.portable, tilted
             digest = content_hash(key, target, fingerprint())
-            function, cached = _cache(self._id).get(digest, lambda: self._compile(link(), tilted))
+            function, cached = _cache(self._id).get(digest, lambda: self._compile(_linked(link), tilted))
             return Kernel(function, cupy_internals.max_threads_per_block(function), cached)
 
     def launcher(

@@ -173,7 +173,7 @@ class GpuEngine(Engine):
         if issubclass(plan, Graph):
             plan.rebuild_kernels(device, self.system.n_atoms, tilted)
         if plan is HalfList:
-            HalfList.compile_moves(device, self._rattle, self._sites is not None, step.moves, tilted)
+            HalfList.compile_moves(self._state, self._rattle, self._sites is not None, step.moves, tilted)
         elif program.mesh_slots:
             finish_kernel(device, step.moves, tilted)
         if self._rattle and plan not in (Tiled, HalfList):

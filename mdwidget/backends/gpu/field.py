@@ -23,6 +23,8 @@ from .toolchain import energy_count
 if TYPE_CHECKING:
     from .device import Device
 
+_WORTH_CHECKING = 2**22  # bytes: asking the driver what is free would slow a small system's toggle
+
 
 class DeviceField(NamedTuple):
     arguments: Arguments
@@ -73,7 +75,7 @@ def upload_field(
         (*each.indices.shape, each.values.shape[1])
         for each in (*(() if same_rows else new.rows), *new.compounds)
     ]
-    if more := memory.term_bytes(rows, () if same_meshes else new.meshes, device):
+    if (more := memory.term_bytes(rows, () if same_meshes else new.meshes, device)) > _WORTH_CHECKING:
         memory.check(device, state.count, 0, 0, for_terms=more)
     same_table = earlier and same_array(earlier.arguments.table, new.table)
     table = earlier.arrays.table if earlier and same_table else reals(new.table)

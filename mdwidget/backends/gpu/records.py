@@ -206,10 +206,11 @@ class Tiles(NamedTuple):
 
 
 class Jobs(NamedTuple):
-    """What the last threads of `kernels.half_pairs.step` take: listed rows, and then perhaps each atom."""
+    """What `kernels.half_pairs.step` takes after the pairs: listed rows, and then perhaps each atom."""
 
     n_rows: int
     first_thread: int
+    blocks: Ints  # whose threads each block of the launch stands for
     rows: Ints  # one of each row's entries in `ForceArrays.rows`, by kind
 
 

@@ -54,8 +54,12 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_measurements_and_steps_are_the_cpus(case, tmp_path):
+@pytest.mark.parametrize(
+    "case, as_large", [*((case, False) for case in CASES), ("mesh", True), ("flexible", True)]
+)
+def test_measurements_and_steps_are_the_cpus(case, as_large, tmp_path, monkeypatch):
+    if as_large:
+        monkeypatch.setattr("mdwidget.backends.gpu.plans.HalfList.LARGE", 0)
     sim = solvated(**CASES[case])
     sim.add(md.bias(lambda s, t: 500 * (s - t) ** 2)(md.cv.gyration("name CA"), name="squeeze"))
     sim.run(200)

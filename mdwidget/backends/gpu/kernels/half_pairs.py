@@ -10,7 +10,17 @@ from numba import float64, int32
 
 from ....compiler.step import READS_IMPULSE
 from ..control_block import CLOCK, FRONT, LAST, PAUSE, REOPEN, STAGE_BITS, TICKS
-from ..intrinsics.primitives import device, exchange, gpu, load4, skip, thread_index, warp_size, where
+from ..intrinsics.primitives import (
+    device,
+    exchange,
+    gpu,
+    load4,
+    place_in_block,
+    skip,
+    thread_index,
+    warp_size,
+    where,
+)
 from ..records import OCTET, STEP_SUMS, Atoms, Box, Doubles, ForceArrays, Jobs, Lists, Longs, Space
 from .clock import halves_at, operation_due, start_phase
 from .columns import pair_constants, properties_of
@@ -176,9 +186,10 @@ def step(
     atoms: Atoms, box: Box, lists: Lists, field: ForceArrays, jobs: Jobs, sums: Doubles, stresses: Doubles,
     control: Longs, parity: int, only_reopens: int,
 ) -> None:  # fmt: skip
-    """As `fused.step`, but it leaves the forces in `sums`. The jobs come last, to fill the gaps."""
-    thread, clock, pause = thread_index(), control[CLOCK + parity], control[PAUSE]
-    if not start_phase(thread, control, parity, only_reopens) or clock & REOPEN == REOPEN:
+    """As `fused.step`, but it leaves the forces in `sums`."""
+    (block, own, width), clock, pause = place_in_block(), control[CLOCK + parity], control[PAUSE]
+    thread = int32(jobs.blocks[block] * width + own)
+    if not start_phase(thread_index(), control, parity, only_reopens) or clock & REOPEN == REOPEN:
         return
     halves = halves_at(clock, pause, control[LAST])
     front, space = buffer(atoms, control[FRONT] + halves[0]), present_space(box)

@@ -91,10 +91,10 @@ def drifting(v: Any, after: Any, how: Stepping) -> Vector:
 
 @device
 def with_noise(
-    v: Any, inverse_mass: float, atom: int, phase: int, atoms: Atoms, how: Stepping, control: Longs
+    v: Any, inverse_mass: float, identity: int, phase: int, how: Stepping, control: Longs
 ) -> Vector:
     w, c = inverse_mass, how.constants
-    g = normal_numbers(philox(atoms.ids[atom], control[FIRST_DRAW] + phase, 0, control[SEED]), w)
+    g = normal_numbers(philox(identity, control[FIRST_DRAW] + phase, 0, control[SEED]), w)
     return (
         add_noise(v[0], g[0], w, c),
         add_noise(v[1], g[1], w, c),
@@ -103,9 +103,10 @@ def with_noise(
 
 
 @device
-def add_heat(before: Any, after: Any, inverse_mass: float, atom: int, atoms: Atoms) -> None:
+def heat_of(before: Any, after: Any, inverse_mass: float) -> Any:
     if inverse_mass > like(inverse_mass, 0):
-        atoms.heat[atom] += like(inverse_mass, 0.5) * (length2(after) - length2(before)) / inverse_mass
+        return like(inverse_mass, 0.5) * (length2(after) - length2(before)) / inverse_mass
+    return like(inverse_mass, 0)
 
 
 @device
@@ -177,8 +178,8 @@ def move(
     if opening:
         v = kicked = started(v, f, inverse_mass, how)
         if HAS_NOISE:
-            v = with_noise(kicked, inverse_mass, atom, phase, atoms, how, control)
-            add_heat(kicked, v, inverse_mass, atom, atoms)
+            v = with_noise(kicked, inverse_mass, atoms.ids[atom], phase, how, control)
+            atoms.heat[atom] += heat_of(kicked, v, inverse_mass)
         distance2 = drift(
             atom, (position, origin), drifting(kicked, v, how), phase, back, atoms, space, how, control
         )

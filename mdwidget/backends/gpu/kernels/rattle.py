@@ -13,10 +13,10 @@ from ..intrinsics.primitives import device, like, load4, place_in_block, store4,
 from ..records import Atoms, Box, LargeClusters, Lists, Longs, SmallClusters, Space, Stepping
 from .clock import halves_to_finish, mark_stale
 from .externals import HAS_NOISE
-from .motion import add_heat, drift, drifting, ended, move, started, with_noise
+from .motion import drift, drifting, ended, heat_of, move, started, with_noise
 from .rattle_large import solve_by_sor
 from .rattle_small import LANES, project_velocity, shake_correction
-from .space import add_scaled, buffer, put, separation, space_of, stale_distance2
+from .space import add_scaled, buffer, put, separation, space_of, stale_distance2, sum_over_lanes
 
 
 @device
@@ -95,8 +95,12 @@ def move_cluster(
     if opening:
         v = kicked = project_velocity(started(v, force, inverse_mass, how), geometry)
         if HAS_NOISE:
-            v = project_velocity(with_noise(kicked, inverse_mass, atom, phase, atoms, how, control), geometry)
-            add_heat(kicked, v, inverse_mass, atom, atoms)
+            v = project_velocity(
+                with_noise(kicked, inverse_mass, small.members[member], phase, how, control), geometry
+            )
+            heat = sum_over_lanes(heat_of(kicked, v, inverse_mass), LANES)
+            if present & (thread % LANES == 0):  # scattered accesses set this kernel's pace
+                atoms.heat[atom] += heat
         mean = drifting(kicked, v, how)
         change, converged = shake_correction(mean, geometry, how.drift_time, small.tolerance)
         v = add_scaled(v, one, change)
@@ -149,15 +153,15 @@ def move_large(
     if opening:
         if HAS_NOISE:
             for member in range(first, end, width):
-                v, atom = load4(work, member), atoms.slots[large.members[member]]
-                put(work, member, with_noise(v, v[3], atom, phase, atoms, how, control), v[3])
+                v = load4(work, member)
+                put(work, member, with_noise(v, v[3], large.members[member], phase, how, control), v[3])
             converged = converged and solve_by_sor(large, batches, time, False)
         # `work` takes the step's mean velocity, and `velocities` what the final one has beyond that.
         for member in range(first, end, width):
             after, atom = load4(work, member), atoms.slots[large.members[member]]
             v = load4(atoms.velocities, atom)
             if HAS_NOISE:
-                add_heat(v, after, v[3], atom, atoms)
+                atoms.heat[atom] += heat_of(v, after, v[3])
             mean = drifting(v, after, how)
             put(work, member, mean, v[3])
             put(atoms.velocities, atom, add_scaled(after, -one, mean), v[3])

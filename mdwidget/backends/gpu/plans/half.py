@@ -16,13 +16,14 @@ from .. import memory
 from ..constraints import Rattle, unconstrained
 from ..control_block import CONTROL_SIZE, NEEDED, STALE, new_control
 from ..kernels import force_sums, half_list, half_pairs, neighbours
+from ..kernels.rattle import move_small
 from ..records import OCTET, ForceArrays, Jobs, Lists, Pending, Stepping
 from ..state import DeviceState, moving_kernel, static_kernel
 from .base import Launches, Plan
 from .graph import Graph
 
 if TYPE_CHECKING:
-    from ....base.checks import Floats
+    from ....base.checks import Floats, Indices
     from ..device import Device, Kernel
 
 
@@ -42,6 +43,7 @@ class HalfList(Graph):
     SKIN_WITH_MESH, skin_share = 0.2, 0.24
     WAVES = 0.75
     BLOCK = 128
+    LARGE = 0.25  # atoms, for each thread that the device holds at once
     CELLS_PER_OCTET = 4
 
     @classmethod
@@ -73,17 +75,27 @@ class HalfList(Graph):
         self._sums = self.device.zeros(3 * state.count, np.float64)
         self._unconstrained = functools.cache(functools.partial(unconstrained, state, system))
         self._rows: Any = None  # that the jobs are for
-        self._jobs = Jobs(0, 0, None)
+        self._jobs = Jobs(0, 0, None, None)
+        self._block = min(self.BLOCK, self.device.block)
+
+    @classmethod
+    def _takes_apart(cls, state: DeviceState, rattle: Rattle | None, has_sites: bool) -> bool:
+        """Whether the forces are taken before the move, which for many atoms reads them in a better order."""
+        is_large = state.count > cls.LARGE * state.device.threads
+        return is_large or has_sites or bool(rattle and rattle.has_large_clusters)
 
     @classmethod
     def compile_moves(
-        cls, device: Device, rattle: Rattle | None, has_sites: bool, moves: Moves, tilted: bool
+        cls, state: DeviceState, rattle: Rattle | None, has_sites: bool, moves: Moves, tilted: bool
     ) -> Kernel:
-        """The kernel that takes the forces. It moves the atoms too, unless others need them first."""
-        if rattle and (has_sites or rattle.has_large_clusters):
+        """The kernel that takes the forces, which may move the atoms too."""
+        if not cls._takes_apart(state, rattle, has_sites):
+            return moving_kernel(state.device, force_sums.take_and_move, moves, tilted)
+        if rattle:
             rattle.kernels(moves, tilted)
-            return static_kernel(device, force_sums.take)
-        return moving_kernel(device, force_sums.take_and_move, moves, tilted)
+        else:
+            moving_kernel(state.device, move_small, moves, tilted)
+        return static_kernel(state.device, force_sums.take)
 
     def use(self, launches: Launches, reach: float) -> None:
         Plan.use(self, launches, reach)
@@ -94,10 +106,18 @@ class HalfList(Graph):
             kinds, places = device.read(field.rows)[: field.rows.size // 8 * 8].reshape(-1, 8).T[4:6]
             rows = np.flatnonzero(places == 0)
             rows = rows[np.argsort(-kinds[rows], kind="stable")]
-            self._rows, self._jobs = field.rows, Jobs(len(rows), 0, device.upload(rows, np.int32))
+            self._rows, self._jobs = field.rows, Jobs(len(rows), 0, None, device.upload(rows, np.int32))
         by_atom = self.state.count * (launches.stages is not None or field.compound_starts.size > 1)
-        self._jobs = self._jobs._replace(first_thread=self.pair_threads)
         self._job_threads = self._whole_blocks(self._jobs.n_rows + by_atom)
+        blocks = device.upload(self._order_of_blocks(), np.int32)
+        self._jobs = self._jobs._replace(first_thread=self.pair_threads, blocks=blocks)
+
+    def _order_of_blocks(self) -> Indices:
+        """The jobs fill the gaps that the last pairs leave. Among many pairs, their waits are hidden."""
+        pairs, jobs = (threads // self._block for threads in (self.pair_threads, self._job_threads))
+        first = 0 if self.state.count > self.LARGE * self.device.threads else 1
+        times = np.linspace(0, 1, pairs), np.linspace(first, 1, jobs)
+        return np.argsort(np.concatenate(times), kind="stable")
 
     def _whole_blocks(self, threads: int) -> int:
         return math.ceil(threads / self.device.block) * self.device.block
@@ -125,10 +145,11 @@ class HalfList(Graph):
     def _bind_steps(self, how: Stepping, arguments: tuple[Any, ...]) -> None:
         state, device, lists, use = self.state, self.device, self.lists, self.launches
         atoms, box, tilted, stresses = state.atoms, state.box, state.cell.tilted, arguments[5]
-        bins, launcher, block = self._bins(), device.launcher, min(self.BLOCK, device.block)
+        bins, launcher, block = self._bins(), device.launcher, self._block
         build = self._rebuild_kernels(tilted)[-1]
-        taking = self.compile_moves(device, use.rattle, use.sites is not None, use.step.moves, tilted)
+        taking = self.compile_moves(state, use.rattle, use.sites is not None, use.step.moves, tilted)
         pending = Pending(self._sums, int(bool(use.meshes)), use.field.mesh_forces)
+        rattle = use.rattle or self._unconstrained()
         if use.meshes:
             device.leave_shared_memory(use.kernel)
         for parity in (0, 1):
@@ -139,13 +160,12 @@ class HalfList(Graph):
                 *self._staging(parity),
                 launcher(use.kernel, self.step_threads, *given, 0, block=block),
             ]
-            if use.sites or (use.rattle and use.rattle.has_large_clusters):
-                moving = [
-                    launcher(taking, state.count, atoms, pending, *when),
-                    *self._moving(how, stresses, parity),
-                ]
+            if self._takes_apart(state, use.rattle, use.sites is not None):
+                moving = [launcher(taking, state.count, atoms, pending, *when)]
+                moving += self._moving(how, stresses, parity) or rattle.launches(
+                    use.step.moves, lists, how, *when
+                )
             else:
-                rattle = use.rattle or self._unconstrained()
                 own = atoms, box, lists, rattle.small, how, pending
                 moving = [launcher(taking, rattle.small_threads, *own, *when, block=block)]
             self._rebuilds.append(self._sorting(bins, parity))
