@@ -210,7 +210,6 @@ class Jobs(NamedTuple):
 
     n_rows: int
     first_thread: int
-    blocks: Ints  # whose threads each block of the launch stands for
     rows: Ints  # one of each row's entries in `ForceArrays.rows`, by kind
 
 

@@ -165,3 +165,6 @@ def build(atoms: Atoms, box: Box, lists: Lists, bins: Bins, control: Longs, pari
     if 0 < count <= room:
         clear_skipped(atom, int32(1 << lane % OCTET), lane, entries, count, atoms, lists)
     report_build(thread, int32((count + warp_size() - 1) // warp_size()), box, lists, control, parity)
+
+
+build.max_registers = 80  # type: ignore[attr-defined]

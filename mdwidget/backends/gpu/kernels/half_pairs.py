@@ -15,7 +15,6 @@ from ..intrinsics.primitives import (
     exchange,
     gpu,
     load4,
-    place_in_block,
     skip,
     thread_index,
     warp_size,
@@ -186,10 +185,9 @@ def step(
     atoms: Atoms, box: Box, lists: Lists, field: ForceArrays, jobs: Jobs, sums: Doubles, stresses: Doubles,
     control: Longs, parity: int, only_reopens: int,
 ) -> None:  # fmt: skip
-    """As `fused.step`, but it leaves the forces in `sums`."""
-    (block, own, width), clock, pause = place_in_block(), control[CLOCK + parity], control[PAUSE]
-    thread = int32(jobs.blocks[block] * width + own)
-    if not start_phase(thread_index(), control, parity, only_reopens) or clock & REOPEN == REOPEN:
+    """As `fused.step`, but it leaves the forces in `sums`. The jobs come last, to fill the gaps."""
+    thread, clock, pause = thread_index(), control[CLOCK + parity], control[PAUSE]
+    if not start_phase(thread, control, parity, only_reopens) or clock & REOPEN == REOPEN:
         return
     halves = halves_at(clock, pause, control[LAST])
     front, space = buffer(atoms, control[FRONT] + halves[0]), present_space(box)
@@ -211,7 +209,8 @@ def step(
             )
 
 
-step.max_registers = 104  # type: ignore[attr-defined] # leaves a multiprocessor room for the mesh's blocks
+# Three blocks to a multiprocessor, which leaves room for the mesh's. With fewer, the octet is read again.
+step.max_registers = 168  # type: ignore[attr-defined]
 
 
 @device

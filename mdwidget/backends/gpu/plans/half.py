@@ -23,7 +23,7 @@ from .base import Launches, Plan
 from .graph import Graph
 
 if TYPE_CHECKING:
-    from ....base.checks import Floats, Indices
+    from ....base.checks import Floats
     from ..device import Device, Kernel
 
 
@@ -40,11 +40,11 @@ class HalfList(Graph):
     PRECISIONS: ClassVar[tuple[str, ...]] = ("single",)  # an octet in double precision outgrows the registers
     FEWEST_ATOMS, MOST_ATOMS = 200, 2 ** (31 - OCTET)
     LEAST_DENSITY = 25.0  # atoms per nm^3: a quarter of water's, and above any model of beads
-    SKIN_WITH_MESH, skin_share = 0.2, 0.24
+    SKIN_WITH_MESH, skin_share = 0.18, 0.24
     WAVES = 0.75
     BLOCK = 128
     LARGE = 0.25  # atoms, for each thread that the device holds at once
-    CELLS_PER_OCTET = 4
+    CELLS_PER_OCTET = 8
 
     @classmethod
     def suits(cls, device: Device, system: System) -> bool:
@@ -75,8 +75,7 @@ class HalfList(Graph):
         self._sums = self.device.zeros(3 * state.count, np.float64)
         self._unconstrained = functools.cache(functools.partial(unconstrained, state, system))
         self._rows: Any = None  # that the jobs are for
-        self._jobs = Jobs(0, 0, None, None)
-        self._block = min(self.BLOCK, self.device.block)
+        self._jobs = Jobs(0, 0, None)
 
     @classmethod
     def _takes_apart(cls, state: DeviceState, rattle: Rattle | None, has_sites: bool) -> bool:
@@ -106,18 +105,10 @@ class HalfList(Graph):
             kinds, places = device.read(field.rows)[: field.rows.size // 8 * 8].reshape(-1, 8).T[4:6]
             rows = np.flatnonzero(places == 0)
             rows = rows[np.argsort(-kinds[rows], kind="stable")]
-            self._rows, self._jobs = field.rows, Jobs(len(rows), 0, None, device.upload(rows, np.int32))
+            self._rows, self._jobs = field.rows, Jobs(len(rows), 0, device.upload(rows, np.int32))
         by_atom = self.state.count * (launches.stages is not None or field.compound_starts.size > 1)
         self._job_threads = self._whole_blocks(self._jobs.n_rows + by_atom)
-        blocks = device.upload(self._order_of_blocks(), np.int32)
-        self._jobs = self._jobs._replace(first_thread=self.pair_threads, blocks=blocks)
-
-    def _order_of_blocks(self) -> Indices:
-        """The jobs fill the gaps that the last pairs leave. Among many pairs, their waits are hidden."""
-        pairs, jobs = (threads // self._block for threads in (self.pair_threads, self._job_threads))
-        first = 0 if self.state.count > self.LARGE * self.device.threads else 1
-        times = np.linspace(0, 1, pairs), np.linspace(first, 1, jobs)
-        return np.argsort(np.concatenate(times), kind="stable")
+        self._jobs = self._jobs._replace(first_thread=self.pair_threads)
 
     def _whole_blocks(self, threads: int) -> int:
         return math.ceil(threads / self.device.block) * self.device.block
@@ -145,7 +136,7 @@ class HalfList(Graph):
     def _bind_steps(self, how: Stepping, arguments: tuple[Any, ...]) -> None:
         state, device, lists, use = self.state, self.device, self.lists, self.launches
         atoms, box, tilted, stresses = state.atoms, state.box, state.cell.tilted, arguments[5]
-        bins, launcher, block = self._bins(), device.launcher, self._block
+        bins, launcher, block = self._bins(), device.launcher, min(self.BLOCK, device.block)
         build = self._rebuild_kernels(tilted)[-1]
         taking = self.compile_moves(state, use.rattle, use.sites is not None, use.step.moves, tilted)
         pending = Pending(self._sums, int(bool(use.meshes)), use.field.mesh_forces)

@@ -52,7 +52,7 @@ def main(path):
     run.primitives.WARP = run.HostDevice.warp = run.HostDevice.block = 8
     run.HostDevice.cooperative, HalfList.PRECISIONS = True, ("double",)
     HalfList.FEWEST_ATOMS, HalfList.LEAST_DENSITY = 8, 0
-    HalfList.LARGE = 0 if sys.argv[2] == "tilted" else 1
+    HalfList.LARGE = 1
     on_cpu, simulated = (simulation(backend, sys.argv[2]) for backend in ("cpu", "cuda"))
     assert type(simulated.context.engine.plan) is HalfList
     simulated.run(2)
