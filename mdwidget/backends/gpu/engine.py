@@ -122,11 +122,8 @@ class GpuEngine(Engine):
     def check_room(system: System, reach: float, parts: Parts, precision: str) -> None:
         device, n, cell = open_device(precision), system.n_atoms, cell_of(system.box, system.dimensions)
         for_list = memory.list_bytes(n, cell, (1 + Graph.THINNEST_SKIN) * reach)
-        if (
-            HalfList.suits(device, system)
-            and len(system.bonds)
-            and not (parts.many_body or parts.triplet or parts.host)
-        ):
+        has_others = parts.many_body or parts.triplet or parts.host
+        if not has_others and HalfList.takes(device, system, bool(parts.mesh)):
             for_list = HalfList.list_bytes(n, cell, reach)
         for_state = memory.state_bytes(n, device) + memory.topology_bytes(system, device)
         rows = [
@@ -140,10 +137,12 @@ class GpuEngine(Engine):
             return Lockstep
         if Tiled.takes(self._device, self.system, program, self._rattle):
             return Tiled
-        needs_graph = program.mesh_slots or program.passes or program.triplets
-        if self._fits_resident and not needs_graph:
+        if program.passes or program.triplets:
+            return Graph
+        if self._fits_resident and not program.mesh_slots:
             return Resident
-        return HalfList if HalfList.takes(self._device, self.system, program, self._rattle) else Graph
+        takes = program.pair_force and HalfList.takes(self._device, self.system, bool(program.mesh_slots))
+        return HalfList if takes else Graph
 
     def _step_facts(self, program: Program, step: StepProgram) -> StepFacts:
         """One block can wait for another only where a launch can be cooperative."""

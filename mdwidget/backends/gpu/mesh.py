@@ -89,7 +89,7 @@ class Mesh:
         self._sums = sums
         self._forward, self._backward = device.transforms(arrays.values, arrays.spectrum, part.shape[::-1])
         self._kernels = functools.cache(functools.partial(mesh_kernels, device))
-        self._measuring: tuple[Any, Launch] | None = None  # the kind of box that it is for, and its graph
+        self._measuring: tuple[bool, Any, Launch] | None = None  # a graph, after what it was captured for
 
     def with_alpha(self, alpha: float) -> Mesh:
         """The mesh for another splitting parameter, which shares this one's arrays and FFT plans."""
@@ -114,13 +114,11 @@ class Mesh:
 
     def measure(self, control: Any) -> None:
         """Compute forces and sums, as one graph: an interrupt halfway would leave charge on the mesh."""
-        state = self._state
-        if self._measuring is None or self._measuring[0] != state.cell.tilted:
-            self._measuring = (
-                state.cell.tilted,
-                state.device.capture(self.launches(control, 0, measuring=True)),
-            )
-        self._measuring[1]()
+        tilted, last = self._state.cell.tilted, self._measuring
+        if last is None or last[0] != tilted or last[1] is not control:  # a mesh outlives a plan
+            graph = self._state.device.capture(self.launches(control, 0, measuring=True))
+            last = self._measuring = tilted, control, graph
+        last[2]()
 
     def energy_and_virial(self) -> tuple[float, Floats]:
         """As of the last `measure`."""

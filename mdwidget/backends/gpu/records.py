@@ -205,7 +205,7 @@ class Tiles(NamedTuple):
     shares: Reals  # rows: a force and the work
 
 
-class Jobs(NamedTuple):
+class ListedRows(NamedTuple):
     """What `kernels.half_pairs.step` takes after the pairs: listed rows, and then perhaps each atom."""
 
     n_rows: int
@@ -213,7 +213,7 @@ class Jobs(NamedTuple):
     rows: Ints  # one of each row's entries in `ForceArrays.rows`, by kind
 
 
-class Pending(NamedTuple):
+class ForceSums(NamedTuple):
     """The forces that `kernels.force_sums` takes."""
 
     sums: Doubles  # x, y and z, each by slot

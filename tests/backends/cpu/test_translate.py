@@ -30,7 +30,7 @@ def real_numbers(out, small, reals):
     total = count = 0
     for k in range(19, -1, -1):
         x, over = clipped(reals[k], 2)
-        total += x * small[k] / 3 + math.sqrt(max(x, 0.0))
+        total += x * small[k] / 3 + math.sqrt(max(x, 0)) + min(small[k], 0.5)
         count += over
         reals[k], reals[20 + k] = total, reals[20 + k] != reals[k]
     out[0] = count

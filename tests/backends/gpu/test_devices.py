@@ -95,6 +95,20 @@ def test_plan_follows_the_card(card, n_atoms, expected, monkeypatch):
     assert type(plan_on(StandIn(card), n_atoms, monkeypatch)) is expected
 
 
+@pytest.mark.parametrize(
+    "card, real, molecules, expected",
+    [
+        ("T4", np.float32, 1000, True),
+        ("laptop", np.float32, 1000, True),
+        ("laptop", np.float32, 27, False),
+        ("H100", np.float64, 1000, False),
+        ("shared", np.float32, 1000, False),
+    ],
+)
+def test_water_takes_the_half_list_where_it_can(card, real, molecules, expected):
+    assert plans.HalfList.takes(StandIn(card, real=real), md.build.water(molecules).system, True) == expected
+
+
 @pytest.mark.parametrize("most_threads", [256, 640, 1024])
 @pytest.mark.parametrize("card", ["T4", "laptop", "H100"])
 def test_resident_blocks_all_run_at_once(card, most_threads, monkeypatch):

@@ -54,12 +54,29 @@ CASES = {
 }
 
 
+@pytest.fixture
+def card(request, monkeypatch):
+    """A small card is as full with these atoms as a T4 is with DHFR's: an octet has one warp, the sort takes
+    four launches, and the forces are taken before the move."""
+    from mdwidget.backends.gpu import engine
+
+    opened = engine.open_device
+
+    def small(precision):
+        device = opened(precision)
+        device.processors, device.threads = 2, 2048
+        return device
+
+    if request.param == "small":
+        monkeypatch.setattr(engine, "open_device", small)
+
+
 @pytest.mark.parametrize(
-    "case, as_large", [*((case, False) for case in CASES), ("mesh", True), ("flexible", True)]
+    "case, card",
+    [*((case, "own") for case in CASES), ("mesh", "small"), ("flexible", "small"), ("tilted", "small")],
+    indirect=["card"],
 )
-def test_measurements_and_steps_are_the_cpus(case, as_large, tmp_path, monkeypatch):
-    if as_large:
-        monkeypatch.setattr("mdwidget.backends.gpu.plans.HalfList.LARGE", 0)
+def test_measurements_and_steps_are_the_cpus(case, card, tmp_path):
     sim = solvated(**CASES[case])
     sim.add(md.bias(lambda s, t: 500 * (s - t) ** 2)(md.cv.gyration("name CA"), name="squeeze"))
     sim.run(200)
@@ -76,9 +93,32 @@ def test_measurements_and_steps_are_the_cpus(case, as_large, tmp_path, monkeypat
     assert_close(sim.velocities, cpu.velocities, 1e-3)
 
 
+@pytest.mark.parametrize("other", ["triplet", "calculator"])
+def test_the_mesh_is_measured_rightly_after_a_change_of_plan(other):
+    """Odd numbers of steps leave the atoms in the other buffer, which the plan's control block names."""
+    from ase.calculators.lj import LennardJones
+
+    water = md.build.water(216, model="tip3p")
+    terms = md.LennardJones(cutoff=0.8), md.Ewald(cutoff=0.8)
+    sim = md.Simulation(water.system, terms, md.Langevin(0.002, 300.0), "cuda", seed=1)
+    sim.run(10)
+    sim.energies()
+    if other == "triplet":
+        sim.add(md.triplet(lambda rij, rik, cos_theta: 1e-3 * cos_theta**2)(cutoff=0.2, name="other"))
+    else:
+        sim.add(md.Calculator(LennardJones(epsilon=0.0, rc=1.0), name="other"))
+    for is_on in (True, False, True):
+        sim.toggle("other", is_on)
+        assert (type(sim.context.engine.plan).__name__ == "HalfList") != is_on
+        for _ in range(2):
+            sim.run(3)
+            cpu = md.Simulation(sim.current_system(), terms, backend="cpu", precision="double")
+            assert sim.energies()[terms[1].name] == pytest.approx(cpu.energies()[terms[1].name], abs=0.2)
+
+
 @pytest.mark.parametrize("model", ["tip3p", "tip4p/2005"])
-@pytest.mark.parametrize("molecules", [125, 1000])
-def test_no_pair_is_missed_at_any_step(molecules, model):
+@pytest.mark.parametrize("molecules, card", [(125, "own"), (1000, "own"), (1000, "small")], indirect=["card"])
+def test_no_pair_is_missed_at_any_step(molecules, card, model):
     """Each pair within the cutoff counts one. In the small box the cutoff is nearly half a side."""
     water = md.build.water(molecules, model=model)
     side = water.system.box[0, 0]

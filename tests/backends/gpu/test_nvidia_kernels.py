@@ -126,7 +126,8 @@ def test_kernels_with_tables_and_bond_orders_compile_with_no_double(name):
 @slow
 def test_the_half_lists_kernels_compile():
     for name in kernels_in("half_pairs"):
-        assembled(linked(name, program(*TUPLES["force-field"]), "single", coupled=True), "single")
+        kernel = linked(name, program(*TUPLES["force-field"]), "single", coupled=True, constrained=True)
+        assembled(kernel, "single")
     for name in (*kernels_in("half_list"), *kernels_in("whole_sort"), *kernels_in("force_sums")):
         assembled(linked(name, "single"), "single", tilted=True)
 
@@ -166,12 +167,6 @@ def test_a_kernel_can_cap_its_registers(monkeypatch):
     capped = assembled(linked("mesh.finish", "single"), "single")
     assert ".maxnreg 32" in capped and ".maxnreg" not in free
     assert to_cubin(capped, T4) != to_cubin(free, T4)
-
-
-@slow
-@pytest.mark.parametrize("name", kernels_in("half_pairs"))
-def test_kernels_of_the_half_list_compile(name):
-    assembled(linked(name, program(*TUPLES["force-field"]), "single", constrained=True), "single", H100)
 
 
 def test_the_assembler_says_what_it_refuses():

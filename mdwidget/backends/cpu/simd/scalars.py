@@ -37,9 +37,13 @@ def converted(x: Value, kind: Type) -> Value:
     return x if x.element == kind else (x.to(INT64, signed=False) if x.element == BOOL else x).to(kind)
 
 
+def alike(a: Value, b: Value) -> tuple[Value, Value]:
+    kind = common(a.element, b.element)
+    return converted(a, kind), converted(b, kind)
+
+
 def compare(relation: ast.cmpop, a: Value, b: Value) -> Value:
-    kind, sign = common(a.element, b.element), _RELATIONS[type(relation)]
-    a, b = converted(a, kind), converted(b, kind)
+    (a, b), sign = alike(a, b), _RELATIONS[type(relation)]
     return ~a.equals(b) if sign == "!=" else a.compare(sign, b)
 
 

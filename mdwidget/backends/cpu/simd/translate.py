@@ -6,8 +6,8 @@ A loop has assignments, `if`, `while`, `for` over a `range`, and calls. It reads
 KernelState, and the arrays that they point to. Its values are `scalars`, states, arrays and vectors. A vector
 is a list of parts: one row, eight numbers, eight rows (four parts), or a triple (x, y and z of eight
 vectors). It has + - * and /, and a scalar or a single part on its right is repeated. A variable holds one
-kind of value. Globals are constants. A `primitive` prints its own instructions, and any other function is
-inlined.
+kind of value, and must be set on every path before it is read: nothing checks that. Globals are constants. A
+`primitive` prints its own instructions, and any other function is inlined.
 """
 
 from __future__ import annotations
@@ -30,8 +30,8 @@ from .lanes import Kernel, Memory, Value, element_of
 Parts = list[Value]
 _BUILT_IN: dict[object, Callable[..., Value]] = {
     int: lambda x: scalars.converted(x, INT64),
-    min: lambda a, b: a.at_most(b),
-    max: lambda a, b: a.at_least(b),
+    min: lambda a, b: Value.at_most(*scalars.alike(a, b)),
+    max: lambda a, b: Value.at_least(*scalars.alike(a, b)),
     math.sqrt: lambda x: (scalars.converted(x, DOUBLE) if x.whole else x).intrinsic("sqrt"),
 }
 

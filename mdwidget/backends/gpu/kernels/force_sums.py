@@ -10,7 +10,7 @@ from numba import float64
 
 from ..control_block import CLOCK, FRONT, REOPEN
 from ..intrinsics.primitives import add_double, device, like, load4, thread_index
-from ..records import Atoms, Box, Doubles, Lists, Longs, Pending, Reals, SmallClusters, Stepping
+from ..records import Atoms, Box, Doubles, ForceSums, Lists, Longs, Reals, SmallClusters, Stepping
 from .clock import halves_to_finish
 from .rattle import move_cluster, moved_by
 from .space import add_scaled, buffer, put, space_of, stale_distance2
@@ -35,7 +35,7 @@ def force_on(atom: int, sums: Doubles, model: float, atoms: Atoms) -> Any:
 
 
 @device
-def take_force(atom: int, phase: int, atoms: Atoms, pending: Pending, control: Longs, parity: int) -> None:
+def take_force(atom: int, phase: int, atoms: Atoms, pending: ForceSums, control: Longs, parity: int) -> None:
     """Leave it where the atom's next position goes, unless it has been kept there."""
     if control[CLOCK + parity] & REOPEN != REOPEN:
         back, sums, n = buffer(atoms, control[FRONT] + phase + 1), pending.sums, atoms.n
@@ -55,14 +55,14 @@ def add_by_id(atoms: Atoms, sums: Doubles, forces: Reals) -> None:
         put(forces, identity, add_scaled(others, like(others[3], 1), own), others[3])
 
 
-def take(atoms: Atoms, pending: Pending, control: Longs, parity: int) -> None:
+def take(atoms: Atoms, pending: ForceSums, control: Longs, parity: int) -> None:
     atom, phase = thread_index(), halves_to_finish(control, parity)[0]
     if phase >= 0 and atom < atoms.n:
         take_force(atom, phase, atoms, pending, control, parity)
 
 
 def take_and_move(
-    atoms: Atoms, box: Box, lists: Lists, small: SmallClusters, how: Stepping, pending: Pending,
+    atoms: Atoms, box: Box, lists: Lists, small: SmallClusters, how: Stepping, pending: ForceSums,
     control: Longs, parity: int,
 ) -> None:  # fmt: skip
     """`take` and `rattle.move_small` in one launch."""

@@ -167,4 +167,5 @@ def build(atoms: Atoms, box: Box, lists: Lists, bins: Bins, control: Longs, pari
     report_build(thread, int32((count + warp_size() - 1) // warp_size()), box, lists, control, parity)
 
 
+# Six blocks to a multiprocessor: the search waits for memory, which more warps hide.
 build.max_registers = 80  # type: ignore[attr-defined]

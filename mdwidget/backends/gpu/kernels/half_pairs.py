@@ -20,7 +20,7 @@ from ..intrinsics.primitives import (
     warp_size,
     where,
 )
-from ..records import OCTET, STEP_SUMS, Atoms, Box, Doubles, ForceArrays, Jobs, Lists, Longs, Space
+from ..records import OCTET, STEP_SUMS, Atoms, Box, Doubles, ForceArrays, ListedRows, Lists, Longs, Space
 from .clock import halves_at, operation_due, start_phase
 from .columns import pair_constants, properties_of
 from .compound import compound_share
@@ -182,26 +182,26 @@ def add_own(identity: int, front: Any, sums: Doubles, atoms: Atoms, space: Space
 
 
 def step(
-    atoms: Atoms, box: Box, lists: Lists, field: ForceArrays, jobs: Jobs, sums: Doubles, stresses: Doubles,
-    control: Longs, parity: int, only_reopens: int,
+    atoms: Atoms, box: Box, lists: Lists, field: ForceArrays, rows: ListedRows, sums: Doubles,
+    stresses: Doubles, control: Longs, parity: int, only_reopens: int,
 ) -> None:  # fmt: skip
-    """As `fused.step`, but it leaves the forces in `sums`. The jobs come last, to fill the gaps."""
+    """As `fused.step`, but it leaves the forces in `sums`. The rows come last, to fill the gaps."""
     thread, clock, pause = thread_index(), control[CLOCK + parity], control[PAUSE]
     if not start_phase(thread, control, parity, only_reopens) or clock & REOPEN == REOPEN:
         return
     halves = halves_at(clock, pause, control[LAST])
     front, space = buffer(atoms, control[FRONT] + halves[0]), present_space(box)
     with_virial, virial, share = pause >> STAGE_BITS == halves[0], no_tensor(real(0)), real(0.5)
-    job = int32(thread - jobs.first_thread)
+    job = int32(thread - rows.first_thread)
     if job < 0:
         virial, share = add_pairs(thread, front, with_virial, sums, atoms, space, lists, field), real(1)
     if HAS_ROWS:  # noqa: SIM102
-        if 0 <= job < jobs.n_rows:
+        if 0 <= job < rows.n_rows:
             tick = int32(halves[0] * control[TICKS])
-            virial = add_row(jobs.rows[job], halves, tick, front, sums, atoms, space, field)
+            virial = add_row(rows.rows[job], halves, tick, front, sums, atoms, space, field)
     if HAS_COMPOUNDS or HAS_STAGES:  # noqa: SIM102
-        if jobs.n_rows <= job < jobs.n_rows + atoms.n:
-            virial = add_own(int32(job - jobs.n_rows), front, sums, atoms, space, field)
+        if rows.n_rows <= job < rows.n_rows + atoms.n:
+            virial = add_own(int32(job - rows.n_rows), front, sums, atoms, space, field)
     if NEEDS_VIRIAL:  # noqa: SIM102
         if with_virial:
             put_symmetric(
@@ -209,7 +209,7 @@ def step(
             )
 
 
-# Three blocks to a multiprocessor, which leaves room for the mesh's. With fewer, the octet is read again.
+# The most that lets three blocks share a multiprocessor. With fewer registers, the octet is read again.
 step.max_registers = 168  # type: ignore[attr-defined]
 
 

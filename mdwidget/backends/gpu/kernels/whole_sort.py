@@ -1,6 +1,6 @@
 """The four kernels of `sorting` in one launch, which costs a quarter as much when no sort is due.
 
-All its blocks must run at once.
+All its blocks must run at once, so the launch is cooperative.
 """
 
 from numba import int32

@@ -13,11 +13,7 @@ from ....compiler.step import READS_STRESS, STRAINS
 from ....model.box import cell_of
 from ....model.system import System
 from .. import memory
-from ..control_block import (
-    LAST,
-    OPERATIONS,
-    REBUILDS,
-)
+from ..control_block import LAST, OPERATIONS, REBUILDS
 from ..kernels import fused, neighbours, sorting, whole_sort
 from ..records import CELL_GROUP, Bins, Stepping
 from ..state import DeviceState, as_vector, static_kernel
@@ -93,7 +89,7 @@ class Graph(Plan):
         cell = self.state.cell
         few = self._has_few_neighbours(self.state.extent[cell.periodic])
         per_radius = self.WIDE_CELLS_PER_RADIUS if few and not cell.tilted else self.CELLS_PER_RADIUS
-        return np.full(3, self.lists.radius or 1.0) / np.array(per_radius, np.float64)
+        return np.array([(self.lists.radius or 1.0) / cells for cells in per_radius])
 
     def _bins(self) -> Bins:
         """For the box as it was loaded. They follow it from there."""
@@ -110,7 +106,7 @@ class Graph(Plan):
         state, launcher, when = self.state, self.device.launcher, (self.control, parity)
         atoms, n = state.atoms, state.count
         first, *others, _ = self._rebuild_kernels(state.cell.tilted)
-        launches = [launcher(first, n, atoms, state.box, bins, *when)]
+        launches = [launcher(first, n, atoms, state.box, bins, *when, cooperative=not others)]
         if others:
             groups = math.prod(bins.bins) // CELL_GROUP + 1
             launches.append(launcher(others[0], groups * self.device.warp, bins, *when))

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from ....compiler.program import Program
 from ....compiler.step import Moves
 from ....model.box import Cell, cell_of
 from ....model.system import System
@@ -17,7 +16,7 @@ from ..constraints import Rattle, unconstrained
 from ..control_block import CONTROL_SIZE, NEEDED, STALE, new_control
 from ..kernels import force_sums, half_list, half_pairs, neighbours
 from ..kernels.rattle import move_small
-from ..records import OCTET, ForceArrays, Jobs, Lists, Pending, Stepping
+from ..records import OCTET, ForceArrays, ForceSums, ListedRows, Lists, Stepping
 from ..state import DeviceState, moving_kernel, static_kernel
 from .base import Launches, Plan
 from .graph import Graph
@@ -47,8 +46,11 @@ class HalfList(Graph):
     CELLS_PER_OCTET = 8
 
     @classmethod
-    def suits(cls, device: Device, system: System) -> bool:
+    def takes(cls, device: Device, system: System, has_mesh: bool) -> bool:
+        """For a tuple that has pairs, and neither passes nor arms."""
         cell, n = cell_of(system.box, system.dimensions), system.n_atoms
+        if not (has_mesh or len(system.bonds) or len(system.constraints)):
+            return False
         fits = device.cooperative and device.precision in cls.PRECISIONS and bool(cell.periodic.all())
         return fits and max(cls.FEWEST_ATOMS, cls.LEAST_DENSITY * cell.heights.prod()) <= n <= cls.MOST_ATOMS
 
@@ -61,21 +63,13 @@ class HalfList(Graph):
             + 24 * n_atoms
         )
 
-    @classmethod
-    def takes(cls, device: Device, system: System, program: Program, rattle: Rattle | None) -> bool:
-        is_molecular = bool(program.mesh_slots or rattle or len(system.bonds))
-        has_others = bool(program.passes or program.triplets)
-        return (
-            cls.suits(device, system) and is_molecular and program.pair_force is not None and not has_others
-        )
-
     def __init__(self, state: DeviceState, system: System) -> None:
         super().__init__(state, system)
         self._octets = math.ceil(state.count / OCTET)
         self._sums = self.device.zeros(3 * state.count, np.float64)
         self._unconstrained = functools.cache(functools.partial(unconstrained, state, system))
-        self._rows: Any = None  # that the jobs are for
-        self._jobs = Jobs(0, 0, None)
+        self._rows: Any = None  # that `_listed` was made from
+        self._listed = ListedRows(0, 0, None)
 
     @classmethod
     def _takes_apart(cls, state: DeviceState, rattle: Rattle | None, has_sites: bool) -> bool:
@@ -105,10 +99,10 @@ class HalfList(Graph):
             kinds, places = device.read(field.rows)[: field.rows.size // 8 * 8].reshape(-1, 8).T[4:6]
             rows = np.flatnonzero(places == 0)
             rows = rows[np.argsort(-kinds[rows], kind="stable")]
-            self._rows, self._jobs = field.rows, Jobs(len(rows), 0, device.upload(rows, np.int32))
+            self._rows, self._listed = field.rows, ListedRows(len(rows), 0, device.upload(rows, np.int32))
         by_atom = self.state.count * (launches.stages is not None or field.compound_starts.size > 1)
-        self._job_threads = self._whole_blocks(self._jobs.n_rows + by_atom)
-        self._jobs = self._jobs._replace(first_thread=self.pair_threads)
+        self._row_threads = self._whole_blocks(self._listed.n_rows + by_atom)
+        self._listed = self._listed._replace(first_thread=self.pair_threads)
 
     def _whole_blocks(self, threads: int) -> int:
         return math.ceil(threads / self.device.block) * self.device.block
@@ -122,7 +116,7 @@ class HalfList(Graph):
 
     @property
     def step_threads(self) -> int:
-        return self.pair_threads + self._job_threads
+        return self.pair_threads + self._row_threads
 
     @property
     def atom_lists(self) -> Lists:
@@ -139,13 +133,13 @@ class HalfList(Graph):
         bins, launcher, block = self._bins(), device.launcher, min(self.BLOCK, device.block)
         build = self._rebuild_kernels(tilted)[-1]
         taking = self.compile_moves(state, use.rattle, use.sites is not None, use.step.moves, tilted)
-        pending = Pending(self._sums, int(bool(use.meshes)), use.field.mesh_forces)
+        pending = ForceSums(self._sums, int(bool(use.meshes)), use.field.mesh_forces)
         rattle = use.rattle or self._unconstrained()
         if use.meshes:
             device.leave_shared_memory(use.kernel)
         for parity in (0, 1):
             when = self.control, parity
-            given = atoms, box, lists, use.field, self._jobs, self._sums, stresses, *when
+            given = atoms, box, lists, use.field, self._listed, self._sums, stresses, *when
             forces = [
                 launcher(build, self._octets * device.warp, atoms, box, lists, bins, *when, block=block),
                 *self._staging(parity),
