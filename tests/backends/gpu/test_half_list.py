@@ -21,7 +21,8 @@ pytestmark = [
 
 def solvated(water="tip3p", side=3.0, shape="cube", constraints=app.HBonds, method=app.PME):
     """A peptide with CMAP in water, on the GPU, and warm."""
-    model, field = peptide(), app.ForceField("amber19-all.xml", f"amber19/{water}.xml")
+    field = app.ForceField("amber19-all.xml", f"amber19/{water}.xml")
+    model = app.Modeller(peptide().topology, peptide().positions)  # the cached one must stay dry
     model.addSolvent(field, water, padding=side / 4, boxShape=shape, neutralize=False)
     cutoff = min(0.9, 0.499 * np.diag(model.topology.getPeriodicBoxVectors() / unit.nanometer).min())
     system = field.createSystem(model.topology, method, cutoff, constraints, rigidWater=bool(constraints))
@@ -149,7 +150,8 @@ def test_the_bits_do_not_depend_on_how_a_run_is_divided_or_saved(tmp_path):
     assert np.array_equal(whole.positions, divided.positions)
 
 
-def test_second_derivatives_are_the_cpus(tmp_path):
+def test_second_derivatives_are_the_cpus(tmp_path, monkeypatch):
+    monkeypatch.setattr("mdwidget.backends.gpu.plans.Resident.ATOMS_PER_PROCESSOR", 0)
     sim = solvated(constraints=None, method=app.CutoffPeriodic)
     sim.run(20)
     direction = np.random.default_rng(0).normal(size=sim.positions.shape)
