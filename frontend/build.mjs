@@ -6,7 +6,9 @@ const target = "../mdwidget/static";
 await mkdir(target, { recursive: true });
 
 await build({
-  entryPoints: ["src/widget.ts", "src/download.ts", "src/upload.ts"],
+  entryPoints: ["widget.ts", "download.ts", "upload.ts", "page.ts", "worker.ts", "gallery.css"].map(
+    (name) => `src/${name}`,
+  ),
   outdir: target,
   bundle: true,
   minify: true,

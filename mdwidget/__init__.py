@@ -58,6 +58,7 @@ from .io.ase import from_ase, to_ase
 from .io.potentials.read import read_potential
 from .io.read import read, read_frames
 from .model.system import System
+from .simulation import PAGE_WRITER as _PAGE_WRITER
 from .simulation import Simulation, load
 from .stencils import stencil
 from .sweeps import sweep
@@ -178,3 +179,12 @@ def explore(
     view = {"style": style, "colour": colour, "hide": hide, "water": water, "contacts": contacts}
     view |= {"defects": defects, "surfaces": surfaces}
     return explore(source, controls=controls, **view, **preset_keywords)
+
+
+def _write_page(*arguments: _Any) -> None:
+    from .ui.page.document import write
+
+    write(*arguments)
+
+
+_PAGE_WRITER.append(_write_page)

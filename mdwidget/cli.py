@@ -1,4 +1,4 @@
-"""The `mdwidget` command: open the notebooks, compile ahead of time, or explain the choice of backend."""
+"""The `mdwidget` command: open the notebooks, write web pages, compile ahead, or explain the backend."""
 
 import argparse
 import sys
@@ -24,6 +24,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         from mdwidget.warm import warm
 
         warm()
+    elif options.command == "site":
+        _site(options.folder.expanduser())
     else:
         from mdwidget.backends.choice import report
 
@@ -48,8 +50,23 @@ def _parser() -> argparse.ArgumentParser:
         help="the folder for your copies of the notebooks (default: %(default)s)",
     )
     commands.add_parser("warm", help="compile the presets' kernels now, so that nobody waits for them later")
+    gallery = commands.add_parser(
+        "site", help="write a gallery of the presets as web pages, which need no server"
+    )
+    gallery.add_argument("folder", type=Path, help="for index.html, and a page for each preset")
     commands.add_parser("doctor", help="say which backend will run, why, and how to get the GPU working")
     return parser
+
+
+def _site(folder: Path) -> None:
+    from mdwidget.ui.page.gallery import write_gallery
+
+    try:
+        for path in write_gallery(folder):
+            print(f"{path}  {path.stat().st_size / 1e6:.2f} MB", flush=True)
+    except OSError as error:
+        sys.exit(f"Cannot write the gallery in {folder} ({error}). Choose another folder.")
+    print(f"Open {(folder / 'index.html').resolve().as_uri()}, or copy the folder to any web host.")
 
 
 def _open(folder: Path, lab_options: list[str]) -> None:

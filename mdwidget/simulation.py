@@ -59,6 +59,9 @@ _HOW_TO_SET = {
     "pressure": "assign sim.barostat, as in md.Barostat(1 * md.units.bar)",
 }
 
+# A page shows a Simulation as the widget does, so it comes later among the layers. The package names it here.
+PAGE_WRITER: list[Callable[..., None]] = []
+
 
 class Simulation:
     """A system that moves under a tuple of interactions, each of which can be switched at any time.
@@ -670,6 +673,18 @@ class Simulation:
     def to_python(self) -> str:
         """The text of a script that builds the present set-up again."""
         return script.script(self.stepper)
+
+    def to_html(
+        self, path: str | os.PathLike[str], *, controls: Iterable[str] | None = None, title: str | None = None
+    ) -> None:
+        """Write one web page in which the simulation goes on from here, with no Python and no network.
+
+        Args:
+            path: of the file, which is replaced atomically.
+            controls: the names of those that show, as for `md.explore`. None is all that a page has.
+            title: above the atoms, and on the browser's tab.
+        """
+        PAGE_WRITER[0](self, path, controls, title)
 
     def plot(self) -> Any:
         """A matplotlib figure of the energies so far."""

@@ -43,7 +43,12 @@ export function onVisible(element: Element, signal: AbortSignal, callback: (visi
   signal.addEventListener("abort", () => observer.disconnect());
 }
 
-export function onModel(model: AnyModel, event: string, signal: AbortSignal, callback: Listener): void {
+export function onModel(
+  model: Pick<AnyModel, "on" | "off">,
+  event: string,
+  signal: AbortSignal,
+  callback: Listener,
+): void {
   model.on(event, callback);
   signal.addEventListener("abort", () => model.off(event, callback));
 }

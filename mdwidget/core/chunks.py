@@ -4,12 +4,13 @@ import copy
 import math
 
 from ..backends.engine import Exploded
+from ..integrate.stability import REFERENCE_STEPS
 from . import deposition
 from .frames import FrameCopies
 from .history import Sample
 from .ledger import WORK
 from .sampling import FIRST_CHUNK
-from .stability import REFERENCE_STEPS, Reference, UnstableError, diagnosis, spread_group
+from .stability import Reference, UnstableError, diagnosis, spread_group
 from .stepper import Stepper
 from .straining import BoxError
 

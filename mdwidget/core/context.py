@@ -125,7 +125,11 @@ class Context:
     @property
     def degrees_of_freedom(self) -> int:
         """The number that the temperature is over. The centre of mass counts if something can move it."""
-        pushed = self.integrator.atom_friction is not None or self.forcefield.is_external
+        return self.freedom_under(self.forcefield.is_external)
+
+    def freedom_under(self, is_external: bool) -> int:
+        """As `degrees_of_freedom`, with or without a force from outside."""
+        pushed = self.integrator.atom_friction is not None or is_external
         alone = self.system.n_atoms == 1
         return self.free if pushed or alone or len(self.system.fixed) else self.free - self.engine.dimensions
 

@@ -15,14 +15,13 @@ from ..forces.listed import Angle
 from ..forces.pair import Pair
 from ..forces.parts import Parts
 from ..forces.stiffness import OVERSTRETCHED, harmonic_fits, squared_frequencies, unconstrained
+from ..integrate.stability import FLOOR_PER_ATOM, OF_KINETIC, OF_POTENTIAL
 from ..model.box import cell_of
 from ..model.neighbours import nearest_atoms
 from ..model.system import System
 from ..model.topology import listed
 from .context import Context
 
-REFERENCE_STEPS = 1000  # the energy error is judged over this many steps, so slow drift is no explosion
-FLOOR_PER_ATOM = 0.05  # kJ/mol; smaller errors are never an explosion
 _MOST_PAIRS_TRIED = 2000
 _BARRIER = 30.0  # kT
 _CORE = 0.08  # nm: closer than any two atoms of a material come
@@ -47,12 +46,12 @@ class Reference:
         totals, n_atoms = context.totals(), context.system.n_atoms
         kinetic = totals.kinetic + 1.5 * n_atoms * context.thermal_energy
         potential = sum(map(abs, totals.energies.values()))
-        return cls(step, conserved, kinetic + 0.1 * potential + FLOOR_PER_ATOM * n_atoms)
+        return cls(step, conserved, kinetic + OF_POTENTIAL * potential + FLOOR_PER_ATOM * n_atoms)
 
     def is_broken_by(self, conserved: float, kinetic: float) -> bool:
         """Whether the energy error is large on the scale of both this state and the present one."""
         error = abs(conserved - self.conserved)
-        return not math.isfinite(error) or error > max(self.allowance, 0.25 * kinetic)
+        return not math.isfinite(error) or error > max(self.allowance, OF_KINETIC * kinetic)
 
 
 def nearest_pairs(positions: Floats, box: Floats | None, system: System) -> tuple[Indices, Floats]:

@@ -14,24 +14,31 @@ from ..expr.graph import symbol
 from .compound import COMPOUND, KINDS, coordinates_in
 from .parts import ListedPart, Parts
 
-_HELD_BY = {"angle": ("bond",), "torsion": ("bond", "angle"), COMPOUND: ("bond", "angle")}
+HOLDING = "bond", "angle"
+_HELD_BY = {"angle": HOLDING[:1], "torsion": HOLDING, COMPOUND: HOLDING}
 _STEPS = (np.arange(14)[:, None] + 0.5) / 14
 # Each geometry's coordinate, and its values for directions that are spread evenly.
 _SAMPLES = {"angle": ("theta", np.arccos(2 * _STEPS - 1)), "torsion": ("phi", np.pi * (2 * _STEPS - 1))}
 
 
-def enabled_parts(terms: dict[str, Parts], enabled: Collection[str]) -> dict[str, Parts]:
-    """The parts of the enabled terms, with `fades` set."""
-    off = {part.geometry for name in terms.keys() - enabled for part in terms[name].listed if not part.role}
+def geometries_of(parts: Parts) -> set[str]:
+    return {part.geometry for part in parts.listed if not part.role}
+
+
+def fading(parts: Parts, off: Collection[str]) -> Parts:
+    """With `fades` set, while terms of those geometries are off."""
 
     def mark(part: ListedPart) -> ListedPart:
-        return part if off.isdisjoint(_HELD_BY.get(part.geometry, ())) else replace(part, fades=True)
+        is_loose = any(geometry in off for geometry in _HELD_BY.get(part.geometry, ()))
+        return replace(part, fades=True) if is_loose else part
 
-    return {
-        name: replace(own, listed=tuple(map(mark, own.listed)), compound=tuple(map(mark, own.compound)))
-        for name, own in terms.items()
-        if name in enabled
-    }
+    return replace(parts, listed=tuple(map(mark, parts.listed)), compound=tuple(map(mark, parts.compound)))
+
+
+def enabled_parts(terms: dict[str, Parts], enabled: Collection[str]) -> dict[str, Parts]:
+    """The parts of the enabled terms, with `fades` set."""
+    off = {geometry for name in terms.keys() - enabled for geometry in geometries_of(terms[name])}
+    return {name: fading(own, off) for name, own in terms.items() if name in enabled}
 
 
 def faded(part: ListedPart) -> ListedPart:

@@ -13,7 +13,7 @@ from ..base.checks import Floats
 
 NODES_PER_WIDTH = 5  # the spline is then within 1e-5 of a hill's height
 MOST_NODES = 4_000_000
-_REACH = 6.0  # widths, beyond which a hill has 2e-8 of its height
+REACH = 6.0  # widths, beyond which a hill has 2e-8 of its height
 _MARGIN = 3  # nodes that stay zero at an open end
 
 
@@ -84,10 +84,10 @@ class Hills:
                 start, end, turns = (
                     first[axis],
                     first[axis] + sizes[axis],
-                    math.ceil(_REACH * width / math.tau),
+                    math.ceil(REACH * width / math.tau),
                 )
             else:
-                start, end = (math.floor((middle + sign * _REACH * width) / spacing) for sign in (-1, 1))
+                start, end = (math.floor((middle + sign * REACH * width) / spacing) for sign in (-1, 1))
                 low, high, turns = start - _MARGIN, end + _MARGIN, 0
                 if not is_first:
                     low, high = min(low, first[axis]), max(high, first[axis] + sizes[axis])

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from .interaction import Interaction
 
 DRAG_SPRING = "mdwidget:hand"  # the tether with which the widget pulls an atom
+TOO_FAST_KT = 10.0  # a pulled atom is damped above this kinetic energy, which heat gives one in 6,000
 
 
 def is_transient(name: str) -> bool:

@@ -36,6 +36,7 @@ class About:
     view: View = View()
     published: Mapping[str, Published] = field(default_factory=dict)
     steps_per_second: int = 500  # a pace at which the motion is easy to follow
+    page_caption: str = ""  # in a web page, if the other needs what only the widget has
 
 
 def _ball(radius: float, atom_scale: float = 1.0) -> View:
@@ -123,6 +124,7 @@ NOTES = {
         "A copper wire",
         "Its surface is hidden. In Conditions, tick Deform to pull it: red shows where planes have slipped.",
         View(colour="crystal structure", surfaces=False),
+        page_caption="A crystal that joins its own image. Drag an atom off its surface, or untick Embedding.",
     ),
     "silicon": About(
         "Silicon",
@@ -138,5 +140,6 @@ NOTES = {
         "Villin's headpiece. Untick Solvent, and salt bridges snap shut. Then untick Electrostatics.",
         View(style="cartoon and sticks", contacts=True),
         steps_per_second=1000,
+        page_caption="Villin's headpiece. Untick Solvent, and its charged side chains fold in.",
     ),
 }

@@ -14,8 +14,10 @@ SAFE, UNSAFE, EASED, LONGEST_MOVE = 0.002, 0.02, 0.00025, 0.1
 OVERLAP_WORK, EASED_WORK = 800.0, 40.0
 # A healthy molecule's bonded terms pull harder: each may hold this many kT, at room temperature or above.
 STRAINED, UNSTRAINED, ROOM_KT = 20.0, 0.25, 2.5
-_LEAST_KT = 0.5  # kJ/mol: the kT that stands in for a system at rest
+LEAST_KT = 0.5  # kJ/mol: the kT that stands in for a system at rest
 TOO_FAST, SLOWED = 0.03, 0.01  # distances per step
+GAIN = 50.0  # a move, over what its force would do in one step
+SHORTER, LONGER = 0.5, 1.2  # the next longest move, after one that overshot and one that did not
 
 
 class Surface(Protocol):
@@ -47,7 +49,7 @@ def remove_overlaps(
     """
     reach = np.full(len(positions), LONGEST_MOVE * size)
     previous = np.zeros_like(positions)
-    thermal = max(kT, _LEAST_KT) * mobility.max(axis=1) * (dt / size) ** 2
+    thermal = max(kT, LEAST_KT) * mobility.max(axis=1) * (dt / size) ** 2
     bonded = np.sqrt(2 * stiffness * max(kT, ROOM_KT)) * mobility.max(axis=1) * dt**2  # strained by kT
     tolerable = size * np.clip(OVERLAP_WORK * thermal, SAFE, UNSAFE) + STRAINED**0.5 * bonded
     # Once atoms must move at all, go well below the limit: what is left over becomes heat.
@@ -65,8 +67,8 @@ def remove_overlaps(
         shifts[stuck] = rng.normal(size=(stuck.sum(), 3)) * (mobility[stuck] > 0) * size
         lengths = np.maximum(np.linalg.norm(shifts, axis=1), 1e-200)
         overshot = np.einsum("ij,ij->i", shifts, previous) < 0
-        reach = np.minimum(np.where(overshot, 0.5, 1.2) * reach, LONGEST_MOVE * size)
-        gain = 50.0 * np.maximum(EASED * size / np.maximum(thorough, 1e-30), 1.0)
+        reach = np.minimum(np.where(overshot, SHORTER, LONGER) * reach, LONGEST_MOVE * size)
+        gain = GAIN * np.maximum(EASED * size / np.maximum(thorough, 1e-30), 1.0)
         previous = shifts * np.minimum(gain, reach / lengths)[:, None]
         positions = surface.place(positions + previous)
     raise StuckError(

@@ -15,7 +15,7 @@ export interface Consumer {
 }
 
 export function link(
-  model: AnyModel,
+  model: Pick<AnyModel, "on" | "off">,
   send: (request: Request) => void,
   element: HTMLElement,
   signal: AbortSignal,

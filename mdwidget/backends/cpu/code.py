@@ -46,6 +46,7 @@ _OF_A_PASS: tuple[Callable[..., str], ...] = (
 )
 _FIRST_OF_ARMS, _FIRST_OF_PASSES = len(_OF_PAIRS), len(_OF_PAIRS) + 4
 Compiled = tuple[Function, bool]  # and whether it was cached
+Compiler = Callable[..., Compiled]  # as `native.compiled`, for any target
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Code:
     constant_places: Mapping[int, Indices]  # by the routines' numbers
     listed_places: tuple[Indices, ...]
     columns: Layout
+    fft_pass: Callable[[int], Compiled]  # by radix
 
 
 def _identity(routine: Routine) -> object:
@@ -83,17 +85,17 @@ def _energies_alone(routine: Routine) -> tuple[Routine, list[int]]:
     return replace(routine, outputs=outputs), [int(name.removeprefix("energy_")) for name in energies]
 
 
-def _listed(entry: ListedRoutine, precision: str, tilted: bool) -> tuple[Compiled, Compiled]:
+def _listed(compiled: Compiler, entry: ListedRoutine, precision: str, tilted: bool) -> tuple[Compiled, ...]:
     shape = entry.atoms, entry.geometry.arms, precision, tilted
     own = entry.geometry.components, precision
     energy = partial(listed_printer.energy_kernel, entry.routine, *own)
     return (
-        native.compiled(("rows", shape), partial(listed_printer.rows_loop, *shape)),
-        native.compiled(("listed", _form(entry.routine), own), energy),
+        compiled(("rows", shape), partial(listed_printer.rows_loop, *shape)),
+        compiled(("listed", _form(entry.routine), own), energy),
     )
 
 
-def _loop(module: str, name: str, precision: str, tilted: bool = False) -> Compiled:
+def _loop(compiled: Compiler, module: str, name: str, precision: str, tilted: bool = False) -> Compiled:
     def print_ir() -> str:
         from .loops import (
             convolution,
@@ -115,9 +117,7 @@ def _loop(module: str, name: str, precision: str, tilted: bool = False) -> Compi
         (home,) = (each for each in modules if each.__name__.endswith(f".{module}"))
         return loop_ir(getattr(home, name), precision, TILTED=tilted)
 
-    return native.compiled(
-        (module, name, precision, tilted), print_ir, optimise=True, unroll=module == "mesh"
-    )
+    return compiled((module, name, precision, tilted), print_ir, optimise=True, unroll=module == "mesh")
 
 
 @cache
@@ -132,39 +132,43 @@ def xtc_compressor() -> Function:
     return native.compiled("xtc", print_ir, optimise=True, unroll=True)[0]
 
 
-def fft_pass(radix: int, precision: str) -> Compiled:
-    return native.compiled(("fft", radix, precision), partial(fft.pass_loop, radix, precision))
+def _fft_pass(compiled: Compiler, precision: str, radix: int) -> Compiled:
+    return compiled(("fft", radix, precision), partial(fft.pass_loop, radix, precision))
 
 
-def _operation(routine: Routine, places: Mapping[str, int]) -> Compiled:
+def _operation(compiled: Compiler, routine: Routine, places: Mapping[str, int]) -> Compiled:
     printed = partial(step_printer.operation_kernel, routine, places)
-    return native.compiled(("operation", _identity(routine), places), printed)
+    return compiled(("operation", _identity(routine), places), printed)
 
 
 @lru_cache(maxsize=32)
 def _step_kernels(
-    step: StepProgram, precision: str, constrained: bool
+    compiled: Compiler, step: StepProgram, precision: str, constrained: bool
 ) -> tuple[dict[str, Compiled], list[Compiled | None]]:
     """Those that go by name, and one for each global operation but the forces."""
     moves, named = step.moves, {}
     if constrained:
-        named = {name: _loop("rattle", name, precision) for name in ("drift", "kick", "rattle")}
+        named = {name: _loop(compiled, "rattle", name, precision) for name in ("drift", "kick", "rattle")}
         for name, routine in moves.routines.items():
             key = "cluster", name, _identity(routine)
-            named[name] = native.compiled(key, partial(step_printer.cluster_loop, name, routine))
+            named[name] = compiled(key, partial(step_printer.cluster_loop, name, routine))
     else:
         for name, opening in (("drift", True), ("kick", False)):
             printed = partial(step_printer.move_loop, moves, precision, opening)
-            named[name] = native.compiled((name, moves.source, precision), printed)
+            named[name] = compiled((name, moves.source, precision), printed)
     needed = {
         "couple": bool(step.operations),
         "sum_stress": step.any_has(READS_STRESS),
         "strain": step.any_has(STRAINS),
     }
-    named |= {name: _loop("coupling", name, precision) for name in needed if needed[name]}
+    named |= {name: _loop(compiled, "coupling", name, precision) for name in needed if needed[name]}
     if moves.has_groups:
-        named |= {name: _loop("motion", name, precision) for name in ("shift_groups", "add_half_work")}
-    operations = [_operation(each.routine, step.places) if each.routine else None for each in step.operations]
+        named |= {
+            name: _loop(compiled, "motion", name, precision) for name in ("shift_groups", "add_half_work")
+        }
+    operations = [
+        _operation(compiled, each.routine, step.places) if each.routine else None for each in step.operations
+    ]
     return named, operations
 
 
@@ -176,18 +180,19 @@ def compile_program(
     constrained: bool,
     sliced: bool,
     site_weights: int,
+    compiled: Compiler = native.compiled,
 ) -> Kernels:
     """Each routine is cached by itself, so a toggle compiles only those that it changes."""
-    start = time.perf_counter()
-    named = {name: _loop(module, name, precision, tilted) for name, module in _BOX_LOOPS.items()}
-    named |= {name: _loop(module, name, precision) for name, module in _STEP_LOOPS.items()}
-    of_step, operations = _step_kernels(step, precision, constrained)
+    start, fft_pass = time.perf_counter(), partial(_fft_pass, compiled, precision)
+    named = {name: _loop(compiled, module, name, precision, tilted) for name, module in _BOX_LOOPS.items()}
+    named |= {name: _loop(compiled, module, name, precision) for name, module in _STEP_LOOPS.items()}
+    of_step, operations = _step_kernels(compiled, step, precision, constrained)
     if sliced:
-        named |= {name: _loop("sharing", name, precision) for name in _TEAM_LOOPS}
+        named |= {name: _loop(compiled, "sharing", name, precision) for name in _TEAM_LOOPS}
     if program.mesh_slots:
-        named |= {name: _loop(module, name, precision) for name, module in _MESH_LOOPS.items()}
-        named |= {f"radix_{radix}": fft_pass(radix, precision) for radix in (2, 3, 4, 5)}
-    named["draw_noise"] = native.compiled(("noise", precision), partial(noise.noise_loop, precision))
+        named |= {name: _loop(compiled, module, name, precision) for name, module in _MESH_LOOPS.items()}
+        named |= {f"radix_{radix}": fft_pass(radix) for radix in (2, 3, 4, 5)}
+    named["draw_noise"] = compiled(("noise", precision), partial(noise.noise_loop, precision))
     places: dict[int, Indices] = {}
     columns = layout_of(program)
 
@@ -199,7 +204,7 @@ def compile_program(
             as_seen_by(routine, columns),
         )
         key = printed.__name__, _form(routine), number, own, precision
-        return native.compiled(key, partial(printed, routine, number, own, precision))
+        return compiled(key, partial(printed, routine, number, own, precision))
 
     for number, (name, printed) in enumerate(_OF_PAIRS.items()):
         if routine := getattr(program, name):
@@ -210,23 +215,23 @@ def compile_program(
             ("place_sites", sites.place_loop, own.place),
             ("spread_sites", sites.spread_loop, own.spread),
         ):
-            named[name] = native.compiled(
+            named[name] = compiled(
                 (name, own.source, precision), partial(loop, routine, site_weights, precision)
             )
     if arms := program.triplets:
-        named["triplets"] = _loop("triplets", "triplets", precision, tilted)
+        named["triplets"] = _loop(compiled, "triplets", "triplets", precision, tilted)
         numbers = range(_FIRST_OF_ARMS, _FIRST_OF_ARMS + len(arms.routines))
         places |= zip(numbers, map(_places, arms.routines), strict=True)
-        named["arm_forces"] = native.compiled(
+        named["arm_forces"] = compiled(
             ("arms", [*map(_form, arms.routines)], arms.numbers, columns, precision, tilted),
             partial(triplet_printer.arm_loop, arms, numbers, columns, precision, tilted),
         )
     if stages := program.stages:
-        named["stages"] = native.compiled(
+        named["stages"] = compiled(
             ("stages", print_stages(stages), [each[1:5] for each in stages.sums], precision),
             partial(stage_printer.stages_kernel, stages, precision),
         )
-    listed = [_listed(entry, precision, tilted) for entry in program.listed + program.compounds]
+    listed = [_listed(compiled, entry, precision, tilted) for entry in program.listed + program.compounds]
     of_passes = (each for own in program.passes for each in zip(_OF_A_PASS, own[:3], strict=True))
     passes = [
         of_pairs(printed, routine, number) if routine else None
@@ -244,6 +249,7 @@ def compile_program(
         places,
         tuple(_places(entry.routine) for entry in program.listed + program.compounds),
         columns,
+        fft_pass,
     )
     return Kernels(
         code,

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,9 +25,9 @@ from ...model.system import System
 from ..cell_values import cell_from, values_of
 from ..engine import Advanced, Clock, Derivatives, Engine, Exploded, Kernels, Measurement, Watch, tensor_of
 from ..observer import Observer
-from . import memory
+from . import memory, native
 from .clusters import lay_out
-from .code import Code, compile_program
+from .code import Code, Compiler, compile_program
 from .descent import CpuVectors
 from .field import CpuField
 from .native import SIGNATURE
@@ -82,6 +82,9 @@ class CpuEngine(Engine):
     sorted state alone, so reading them changes nothing.
     """
 
+    HAS_THREADS = True
+    COMPILER: ClassVar[Compiler] = native.compiled  # read it from the class, where it is not a bound method
+
     def __init__(
         self, system: System, inverse_mass: Floats, dimensions: int, precision: str, seed: int
     ) -> None:
@@ -129,7 +132,7 @@ class CpuEngine(Engine):
         self._fill("set_bits", _SET_BITS)
         self._fill("skipped_starts", system.excluded_partners[0])
         self._fill("skipped", system.excluded_partners[1])
-        count = slices_for(n)
+        count = slices_for(n) if self.HAS_THREADS else 1
         self._team = Team(leader, self._real, count) if count > 1 else None
         self._slices = self._team.slices if self._team else [leader]
         if len(system.constraints):
@@ -175,9 +178,8 @@ class CpuEngine(Engine):
     def compile_for(self, program: Program, step: StepProgram, tilted: bool) -> Kernels:
         constrained, sliced = self._state.n_kinds > 0, self._team is not None
         sites = self.system.placed_sites
-        return compile_program(
-            program, step, self.precision, tilted, constrained, sliced, sites.kind if sites else 0
-        )
+        facts = self.precision, tilted, constrained, sliced, sites.kind if sites else 0
+        return compile_program(program, step, *facts, type(self).COMPILER)
 
     def _use(self, code: Code) -> None:
         s, self._code, self._step = self._state, code, None

@@ -63,7 +63,7 @@ class CpuField:
         self._install_rows(program, code, arguments)
         if program.triplets:
             self._install_arms(program.triplets)
-        self._install_meshes(program, arguments, old)
+        self._install_meshes(program, code, arguments, old)
         places = [code.columns.index(name) for name in program.columns]
         if not (old and places == self._column_places and same_array(old.columns, arguments.columns)):
             self._column_places = places
@@ -113,7 +113,9 @@ class CpuField:
         place = self._column_places[number]
         return self._leader.arrays["columns"][place // ROW, : self._system.n_atoms, place % ROW]
 
-    def _install_meshes(self, program: Program, arguments: Arguments, old: Arguments | None) -> None:
+    def _install_meshes(
+        self, program: Program, code: Code, arguments: Arguments, old: Arguments | None
+    ) -> None:
         parts = arguments.meshes
         if (
             old
@@ -123,7 +125,7 @@ class CpuField:
             meshes = [mesh for _, mesh in self.meshes]
         else:
             self._leader.state.n_meshes, self.meshes = 0, []  # the old and the new never take memory together
-            meshes = [Mesh(part, self._leader.real, max(len(self._members), 1)) for part in parts]
+            meshes = [Mesh(part, self._leader.real, max(len(self._members), 1), code) for part in parts]
         self.meshes = list(zip(program.mesh_slots, meshes, strict=True))
         for slot, mesh in self.meshes:
             mesh.state.slot = slot

@@ -14,7 +14,7 @@ from ...forces.parts import MeshPart
 from ...forces.pme import ORDER, SPLINE, influence
 from ...integrate.variables import PLANES
 from ..cell_values import cell_from
-from .code import fft_pass
+from .code import Code
 from .state import LANES, LINE, POINT, ROW
 from .threads.slices import Slice, round_up
 
@@ -33,7 +33,7 @@ def _places(points: int) -> Indices:
 
 
 class Mesh:
-    def __init__(self, part: MeshPart, real: np.dtype[Any], n_slices: int) -> None:
+    def __init__(self, part: MeshPart, real: np.dtype[Any], n_slices: int, code: Code) -> None:
         self._part, self._own = part, Slice(real, 0, 0)
         self.state, self.address = self._own.state, self._own.address
         m, allocate, fill = self.state, self._own.allocate, self._own.fill
@@ -58,7 +58,7 @@ class Mesh:
         fill("mesh_shape", np.array([*part.shape, 1]))
         fill("spline", np.pad(SPLINE.T[::-1], ((0, 0), (0, LANES - ORDER))))
         self._number_waves(in_pairs, waves)
-        self._plan()
+        self._plan(code)
 
     def _number_waves(self, in_pairs: int, waves: int) -> None:
         fill, (nx, ny, nz), k = self._own.fill, self._part.shape, np.arange(waves)
@@ -74,7 +74,7 @@ class Mesh:
         # A wave stands for its mirror image too, except in the planes that hold both.
         fill("wave_weights", np.where(2 * k % nz == 0, 0.25, 0.5))
 
-    def _plan(self) -> None:
+    def _plan(self, code: Code) -> None:
         """Each pass splits a line's blocks into `radix` shorter ones."""
         real, rows, firsts = self._own.real, [], [0]
         self._kept: list[object] = []  # what `fft_passes` has the addresses of
@@ -86,7 +86,7 @@ class Mesh:
                 starts = (POINT * (blocks * block + within)).astype(np.int32)
                 angles = -math.tau / block * np.outer(within, np.arange(radix))
                 twiddles = np.stack([np.cos(angles), np.sin(angles)], axis=-1).astype(real)
-                kernel, _ = fft_pass(radix, "single" if real == np.float32 else "double")
+                kernel, _ = code.fft_pass(radix)
                 rows.append(
                     (kernel.address, len(starts), POINT * stride, starts.ctypes.data, twiddles.ctypes.data)
                 )

@@ -52,10 +52,11 @@ def _machine() -> Any:
 _compiling_machine = cache(_machine)
 
 
-def object_code(source: str, optimise: bool = False, unroll: bool = False) -> bytes:
-    machine, context = _compiling_machine(), llvm.create_context()
+def object_code(source: str, optimise: bool = False, unroll: bool = False, machine: Any = None) -> bytes:
+    """For this processor, unless LLVM's target `machine` for another is given."""
+    machine, context = machine or _compiling_machine(), llvm.create_context()
     with llvm.parse_assembly(source, context) as module:  # it must not outlive its context
-        module.triple, module.data_layout = host_target()[0], str(machine.target_data)
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
         module.verify()
         if optimise:
             options = llvm.create_pipeline_tuning_options(speed_level=2 if unroll else 1)

@@ -347,7 +347,77 @@ _OF_A_MESH = {
     "z_waves": "float64*",
     "wave_weights": "float64*",  # along z, in the energy
 }
-FIELDS = _SHARED | _OWN | _OF_A_MESH
+# In a web page, loops do the host's work too: see `backends.wasm`.
+_OF_A_PAGE = {
+    "words": "int64*",  # the state itself
+    "layers": "int64*",  # the addresses of their states: those with forces, and then those only measured
+    "n_layers": "int64",
+    "n_measured": "int64",
+    "layer": "int64",  # the one that is entered
+    "layer_words": "int32*",
+    "n_layer_words": "int64",
+    "layer_forces": "int64",  # this and the next five are kernels
+    "derive": "int64",
+    "measure": "int64",
+    "settle": "int64",
+    "work_out_constants": "int64",
+    "advance": "int64",
+    "layer_force": "real*",
+    # The numbers that controls and the time change.
+    "numbers": "float64*",
+    "share_places": "int32*",  # for each share: the number that it adds to, and the one that it scales
+    "share_slopes": "float64*",
+    "n_shares": "int64",
+    "patches": "int64*",  # PATCH_WORDS each. A layer has its own, as of the next.
+    "n_patches": "int64",
+    "is_driven": "int64",
+    # The run.
+    "dt": "float64",
+    "time_at_zero": "float64",  # of step 0, had the time step always been this
+    "has_thermostat": "int64",
+    "stops_drift": "int64",  # while no force comes from outside
+    "heat_place": "int64",  # among the variables
+    "energies": "float64*",  # the terms', the observed variables' values, and then the drag's
+    "n_terms": "int64",
+    "n_energies": "int64",
+    "continuous": "float64",
+    "temperature": "float64",  # of the kinetic energy
+    "error": "float64",
+    "allowance": "float64",
+    "reference_step": "int64",
+    "has_failed": "int64",
+    # The last stable state, and the first: rows in the System's order.
+    "kept_positions": "float64*",
+    "kept_velocities": "float64*",
+    "kept_variables": "float64*",
+    "kept_draw": "int64",
+    "first_positions": "float64*",
+    # Easing overlaps.
+    "atom_size": "float64",
+    "last_moves": "float64*",  # rows in the System's order, which end in the longest move allowed
+    "term_rows": "int64*",  # for each term that holds atoms in place, how many rows it has
+    "ticked": "int64",  # the term that has just come back, or -1
+    "has_restarted": "int64",
+    # Dragging.
+    "pulled": "int64",
+    "hand": "float64*",  # rows, as `wasm.loops.dragging` names them
+    "springs": "float64*",  # for each atom, its stiffness and its longest stretch
+    "pulled_at": "int64",  # the step
+    # Only a layer has these.
+    "columns_sort": "int64",  # the sort that its columns are in the order of
+    "energy_sources": "int64*",  # for each: a place in `energies`, its kind, and where it is found
+    "n_energy_sources": "int64",
+    "fixed_energies": "float64*",
+    "cutoffs": "float64*",
+    "n_cutoffs": "int64",
+    "freedom": "float64",
+    "is_external": "int64",
+    "stiffness": "float64*",  # of each atom's bonded terms
+    "hill_term": "int64",
+    "hill_every": "int64",  # zero with no metadynamics
+    "hill_numbers": "float64*",  # as `wasm.loops.hills` names them
+}
+FIELDS = _SHARED | _OWN | _OF_A_MESH | _OF_A_PAGE
 SHARED_WORDS = len(_SHARED)
 WORD = {name: index for index, name in enumerate(FIELDS)}
 _CTYPES: dict[str, Any] = {"float64": ctypes.c_double, "int64": ctypes.c_int64}

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from ...analysis.strain import stretch_since
-from ...base.checks import Floats
+from ...base.checks import Floats, Indices
 from ...core import switching
 from ...core.ledger import DRAG
 from ...forces.catalogue.external import Tether
 from ...forces.interaction import Interaction
-from ...forces.transient import DRAG_SPRING
+from ...forces.transient import DRAG_SPRING, TOO_FAST_KT
 from ...model.box import minimum_image
 from ...plotting.style import display_radii
 from ...simulation import Simulation
@@ -25,7 +25,6 @@ from ..runtime.worker import Worker
 PATIENCE = 2.0  # seconds without a word from the view that holds an atom, after which the drag ends
 _PHASE = 0.05  # radians of the spring's vibration per step. Verlet fails at 2.
 _STRETCH = 0.8  # of the atom's radius: the furthest that the anchor is ever put from it
-_TOO_FAST = 10.0  # kT of kinetic energy, which heat gives one atom in 6,000
 _MOST_ENERGY = 60.0  # kJ/mol in the stretched spring: enough to pull an ion from salt
 
 
@@ -36,12 +35,12 @@ class _Pull:
     to: Floats
 
 
-def spring(simulation: Simulation, atom: int) -> tuple[float, float]:
+def spring(simulation: Simulation, atom: int | Indices) -> tuple[Any, Any]:
     """The stiffness and the longest stretch. They move an atom at most some 4% of its radius a step."""
     system = simulation.system
-    stretch = _STRETCH * float(display_radii(system.sigma[atom]))
-    stiffness = float(system.mass[atom]) * (_PHASE / simulation.integrator.dt) ** 2
-    return min(stiffness, 2 * _MOST_ENERGY / stretch**2), stretch
+    stretch = _STRETCH * display_radii(system.sigma[atom])
+    stiffness = system.mass[atom] * (_PHASE / simulation.integrator.dt) ** 2
+    return np.minimum(stiffness, 2 * _MOST_ENERGY / stretch**2), stretch
 
 
 def slack_spring() -> Interaction:
@@ -200,7 +199,7 @@ class Drag:
             self._image = self._image @ stretch_since(sim, *self._image_of)
         self._image_of = None if sim.box is None else (sim.box, sim.time)
         self._held, self._last_applied = pull, (sim.history, sim.step)
-        stiffness, stretch = spring(sim, pull.atom)
+        stiffness, stretch = map(float, spring(sim, pull.atom))
         reach = (pull.to + self._image - position) * (np.arange(3) < sim.system.dimensions)
         x0, y0, z0 = position + reach * stretch / max(stretch, float(np.linalg.norm(reach)))
         spring_now = next(term for term in sim.interactions if term.name == DRAG_SPRING)
@@ -209,7 +208,7 @@ class Drag:
             sim.update(DRAG_SPRING, indices=[[pull.atom]], k=stiffness, x0=x0, y0=y0, z0=z0)
         mass, velocities = sim.system.mass[pull.atom], np.array(sim.velocities)
         moved = held is not None and not np.array_equal(held.to, pull.to)
-        too_fast = mass * np.sum(velocities[pull.atom] ** 2) / 2 > _TOO_FAST * self._kT
+        too_fast = mass * np.sum(velocities[pull.atom] ** 2) / 2 > TOO_FAST_KT * self._kT
         if sim.step > step and (moved or too_fast):
             frequency = math.sqrt(stiffness / mass)
             velocities[pull.atom] *= math.exp(-frequency * (sim.step - step) * sim.integrator.dt)

@@ -128,7 +128,7 @@ class ParameterSlider(LinkedSlider):
     ) -> None:
         super().__init__(session, label, tooltip)
         self._set, self._notice, self._whole = apply, notice, whole
-        self._unit, self._unbounded = _with_superscripts(unit), unbounded
+        self._unit, self._unbounded = with_superscripts(unit), unbounded
         units = widgets.HTML(escape(self._unit)).add_class("mdw-unit")
         self.widget = widgets.HBox([self.slider, units]).add_class("mdw-slider")
         self._known = self.slider.value  # what the slider holds, unless the user has just moved it
@@ -186,5 +186,5 @@ class ParameterSlider(LinkedSlider):
             self._notice.refuse(f"{self.slider.description} was left as it was: {error}.")
 
 
-def _with_superscripts(unit: str) -> str:
+def with_superscripts(unit: str) -> str:
     return re.sub(r"\^([0-9-]*)", lambda power: power[1].translate(_SUPERSCRIPTS), unit)

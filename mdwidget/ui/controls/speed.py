@@ -15,12 +15,18 @@ def _round_numbers(low: float, high: float) -> list[float]:
     return [number for number in numbers if low <= number <= high]
 
 
-def speed_slider(dt: float, steps_per_second: float = _OPENING_RATE) -> widgets.SelectionSlider:
-    """Its value is in ps of simulated time per second, and inf at the last stop."""
+def speed_stops(dt: float, steps_per_second: float = _OPENING_RATE) -> tuple[list[float], float]:
+    """In ps of simulated time per second; and the one to open with."""
     speeds = _round_numbers(_RATES[0] * dt, _RATES[1] * dt)
+    return speeds, min(speeds, key=lambda speed: abs(math.log(speed / (steps_per_second * dt))))
+
+
+def speed_slider(dt: float, steps_per_second: float = _OPENING_RATE) -> widgets.SelectionSlider:
+    """Its value is inf at the last stop."""
+    speeds, opening = speed_stops(dt, steps_per_second)
     return widgets.SelectionSlider(
         description="Speed",
         options=[*((f"{speed:g} ps/s", speed) for speed in speeds), ("max", math.inf)],
-        value=min(speeds, key=lambda speed: abs(math.log(speed / (steps_per_second * dt)))),
+        value=opening,
         tooltip="Simulated time per second",
     )

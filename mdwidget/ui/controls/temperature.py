@@ -15,6 +15,13 @@ _SLIDER_END = 3.0  # likewise
 _INTERVAL = 1.0  # seconds over which a measured temperature is averaged, so that the figure can be read
 
 
+def slider_scale(usual: float) -> tuple[float, int]:
+    """The slider's end, and the decimals of its stops."""
+    digits = -math.floor(math.log10(_SLIDER_END * usual / 100))
+    step = 10.0**-digits
+    return math.ceil(_SLIDER_END * usual / step / 10) * step * 10, digits
+
+
 class TemperatureSlider(LinkedSlider):
     """Shows the thermostat's temperature, or without one the kinetic temperature."""
 
@@ -25,9 +32,7 @@ class TemperatureSlider(LinkedSlider):
         self._sim, target = session.simulation, session.simulation.integrator.temperature
         temperature = self._sim.temperature() if target is None else target
         self._usual = temperature or 100.0
-        self._digits = -math.floor(math.log10(_SLIDER_END * self._usual / 100))
-        step = 10.0**-self._digits
-        self._end = math.ceil(_SLIDER_END * self._usual / step / 10) * step * 10
+        self._end, self._digits = slider_scale(self._usual)
         self._seen: tuple[int, int] | None = None  # the revision and step
         self._measured: list[float] = []
         self._show(temperature, exact=target is not None)

@@ -5,32 +5,18 @@ from collections.abc import Callable
 from html import escape
 
 from ...core import forcefield, switching
-from ...core.observables import name_of
 from ...expr.mathml import plain_symbol
 from ...forces.bias import OfVariables
 from ...forces.calculator import Calculator
-from ...forces.catalogue.born import GeneralizedBorn
-from ...forces.catalogue.ewald import Ewald
-from ...forces.custom.cmap import CMAP
-from ...forces.custom.nonbonded import CustomGB
 from ...forces.formula import Formula
 from ...forces.interaction import Interaction
-from ...forces.metadynamics import Metadynamics
 from ...forces.pair import Pair
 from ..jupyter import widgets
 from ..jupyter.layout import button, close_tree, mark, note, row
 from ..physics import materials, parameters
-from ..physics.changes import listed
+from ..physics.scope import scope
 from ..runtime.session import Session
 from .slider import Notice, ParameterSlider
-
-_ENDINGS = {
-    "shifted": "shifted to zero at the cutoff",
-    "plain": "cut off with no shift",
-    "force-shifted": "force-shifted to zero at the cutoff",
-    "switched": "switched off smoothly before the cutoff",
-}
-_SMALL_BOX = " The box is under twice the cutoff, so it is summed over copies of the box, which is slower."
 
 
 class TermCard:
@@ -71,7 +57,7 @@ class TermCard:
         title = escape(term.description)
         equation = title if isinstance(term, Calculator) else parameters.formula(term, self._system)
         self._formula.value = f'<div class="mdw-equation" tabindex="0" title="{title}">{equation}</div>'
-        self._note.value = note(self._scope(term) + " t is the time, in ps." * term.is_driven)
+        self._note.value = note(scope(term, self._sim))
         dropped, sliders = self._sliders, {}
         for fresh in parameters.slider_specs(term, self._system):
             key, spec = fresh.key, self._specs.get(fresh.key)
@@ -86,44 +72,6 @@ class TermCard:
         self._grid.children = tuple(slider.widget for slider in sliders.values())
         for slider in dropped.values():
             close_tree(slider.widget)
-
-    def _scope(self, term: Interaction) -> str:
-        if isinstance(term, Calculator):
-            return "It has no formula or sliders: it is called at every step, with all the atoms."
-        if isinstance(term, OfVariables):
-            return self._variables(term)
-        if isinstance(term, Ewald):  # type: ignore[arg-type]
-            return "For pairs within the cutoff. A mesh adds the rest."
-        if term.TAKES_IMAGES:
-            ending = _ENDINGS[term.truncation] if isinstance(term, Pair) else ""
-            on_host = self._sim.context.forcefield.all_parts.get(term.name)
-            return materials.scope(term, ending) + _SMALL_BOX * bool(on_host and on_host.host)
-        if isinstance(term, Pair):
-            ending = "at any distance" if term.cutoff is None else _ENDINGS[term.truncation]
-            return f"For each pair, {ending}."
-        if isinstance(term, GeneralizedBorn):
-            return (
-                "For each pair, with Born radii B. An atom also has its own, and pays for its open surface."
-            )
-        if isinstance(term, CustomGB):
-            computed = listed([key for key, *_ in term.computed])
-            return f"For each pair, once each atom's {computed} are known. Point at it for the rest."
-        count = self._system.n_atoms if term.indices is None else len(term.indices)
-        if isinstance(term, CMAP):
-            return f"The map is a table of energies, over two torsions in a row. It acts in {count:,} places."
-        thing = {"external": "atom", "compound": "group"}.get(term.GEOMETRY, term.GEOMETRY)
-        return f"For one {thing}." if count == 1 else f"For each of {count:,} {thing}s."
-
-    def _variables(self, term: OfVariables) -> str:
-        meanings = [
-            f"{plain_symbol(key, term.traced.energy.symbols)} is {name_of(self._sim.stepper, variable)}"
-            + f" ({variable.unit})" * bool(variable.unit)
-            for key, variable in term.by_symbol.items()
-        ]
-        if not isinstance(term, Metadynamics):
-            return f"{listed(meanings)}."
-        pace = f"Another is left every {term.every:,} steps, lower as a well fills."
-        return f"One hill, with its centre at c, where {listed(meanings)}. {pace}"
 
     def _slider(self, spec: parameters.SliderSpec, term: Interaction) -> ParameterSlider:
         label = plain_symbol(spec.key, term.traced.energy.symbols)

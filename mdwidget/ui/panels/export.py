@@ -1,4 +1,4 @@
-"""The Export drawer: CSV, a figure, a replay, a structure file, and the set-up as Python."""
+"""The Export drawer: CSV, a figure, a replay, a structure file, a web page, and the set-up as Python."""
 
 import io
 import json
@@ -58,7 +58,15 @@ class Export(Feature):
         structure = self._button(
             "Structure file", "cube", "Download the atoms as they are now", self._structure
         )
-        content = [row(self._panel, *buttons), row(self._format, structure), self._message, self._downloader]
+        page = self._button(
+            "Web page", "globe", "Download it as a live page that needs no Python", self._html
+        )
+        content = [
+            row(self._panel, *buttons),
+            row(self._format, structure, page),
+            self._message,
+            self._downloader,
+        ]
         return widgets.VBox(content).add_class("mdw-export")
 
     def _options(self) -> tuple[tuple[str, str], ...]:
@@ -97,8 +105,7 @@ class Export(Feature):
             try:
                 action(self._panel.value)
             except Exception as error:  # a handler's error would go to a log that nobody reads
-                self._downloader.send({"type": "nothing"})
-                self._say(f"<b>Nothing was exported:</b> {escape(str(error))}")
+                self._refuse(error)
 
         return button(label, icon, tooltip, lambda: self.session.without_waiting(press))
 
@@ -132,6 +139,23 @@ class Export(Feature):
         remarks = ["This is branch A"] * (self.session.branch is not None) + [escape(note) for note in notes]
         purpose = ". ".join([*remarks, "To write it here"])
         self._download(name, "text/plain", content, purpose, f'simulation.write("{name}", wrap=True)')
+
+    def _html(self, _panel: str) -> None:
+        """It may take seconds, so it goes to the thread that compiles."""
+
+        def write_page() -> None:
+            from ..page.document import document
+
+            content = document(self.session.simulation).encode()
+            purpose = f"{'This is branch A. ' * (self.session.branch is not None)}To write it here"
+            self._download("live.html", "text/html", content, purpose, 'simulation.to_html("live.html")')
+
+        self._write("Compiling the page…")
+        self.session.compile(write_page, self._refuse)
+
+    def _refuse(self, error: Exception) -> None:
+        self._downloader.send({"type": "nothing"})
+        self._say(f"<b>Nothing was exported:</b> {escape(str(error))}")
 
     def _left_out(self) -> str:
         """What neither a file nor a script can hold."""

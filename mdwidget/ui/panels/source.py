@@ -19,7 +19,7 @@ _SHOWN = '<span class="mdw-shown"></span>'
 
 
 @functools.lru_cache(maxsize=16)
-def _highlighted(source: str) -> tuple[str, ...]:
+def highlighted(source: str) -> tuple[str, ...]:
     return tuple(highlight(source, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)).splitlines(True))
 
 
@@ -30,7 +30,7 @@ def _listing(source: str, before: str) -> str:
     gives the kernel as it is.
     """
     old, new = (before or source).splitlines(), source.splitlines()
-    lines = _highlighted(source)
+    lines = highlighted(source)
     old_plain, new_plain = ([_SERIAL.sub("", line) for line in one] for one in (old, new))
     headings = {line for line in {*old} ^ {*new} if _HEADING.match(line)}
     pieces: list[str] = []
@@ -60,7 +60,7 @@ def _folded(functions: list[str], before: list[str], *, scroll: bool) -> str:
     pieces = []
     names, old_names = ([each.partition("(")[0] for each in group] for group in (functions, before))
     for name, function in zip(names, functions, strict=True):
-        first, doc, *body = _highlighted(function + "\n")
+        first, doc, *body = highlighted(function + "\n")
         heading = f'{first.rstrip()}<span class="mdw-folded" data-count="{len(body)}"></span>\n{doc}'
         markup = f"<details><summary>{heading}</summary>{''.join(body)}</details>"
         if name not in old_names:

@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 from ... import presets
 from ...base.checks import Indices
 from ...forces.listed import Bond
-from ...importers import elastic
 from ...model.backbone import backbone_of
 from ...plotting import cartoon
 from ...simulation import Simulation
@@ -23,12 +22,10 @@ from ..transport import geometry
 from ..transport.frames import Frame
 from .view_colours import QUANTITIES, Quantities, quantities_of
 from .view_crystal import STRUCTURE, CrystalView, may_be_crystal
-from .view_options import ViewOptions, usual_colour
+from .view_options import ViewOptions, usual_colour, usual_size
 from .view_solute import Contacts, RunningStructure, focus
 
 _SIZES = (0.2, 1.2)  # of an atom's usual radius
-_BALL_AND_STICK = 0.6
-_OPEN_STRUCTURE = 0.4  # lets the sticks between heavy atoms show
 _MOST_FRAMED = 1000  # atoms that tell the camera where all are, while only some are drawn
 _HELP = (
     "Drag an atom to pull it, or the background to move the view. With the view focused: arrow keys turn, "
@@ -50,9 +47,8 @@ class View(Feature):
         # By branch, with the bond terms and ticks that they are of.
         self._bonds: WeakKeyDictionary[Simulation, tuple[object, Indices]] = WeakKeyDictionary()
         self._is_bonded = len(self._bonds_of(sim)) > 0
-        balls = _OPEN_STRUCTURE if elastic.about(sim) and not self._has_solute else _BALL_AND_STICK
         self._settings: dict[str, Any] = {
-            "size": min(hints.atom_scale if hints else 1.0, balls if self._is_bonded else 1.0),
+            "size": usual_size(sim, hints.atom_scale if hints else 1.0, self._is_bonded),
             "forces": False,
             "bonds": True,
             "walls": True,

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, fields
 import numpy as np
 
 from ...base import checks
+from ...importers import elastic
 from ...model.backbone import backbone_of
 from ...model.system import System
 from ...plotting import cartoon
@@ -15,6 +16,14 @@ from .view_colours import QUANTITIES, quantities_of
 from .view_crystal import STRUCTURE, may_be_crystal
 
 COLOURINGS = ("element", STRUCTURE, *QUANTITIES, *residue_colours.SCHEMES)
+_BALL_AND_STICK = 0.6
+_OPEN_STRUCTURE = 0.4  # lets the sticks between heavy atoms show
+
+
+def usual_size(sim: Simulation, most: float, is_bonded: bool) -> float:
+    """Of a ball, as a share of the atom's radius."""
+    is_open = elastic.about(sim) and not len(backbone_of(sim.system))
+    return min(most, (_OPEN_STRUCTURE if is_open else _BALL_AND_STICK) if is_bonded else 1.0)
 
 
 def usual_colour(system: System, style: str) -> str:

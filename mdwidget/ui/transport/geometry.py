@@ -1,6 +1,7 @@
 """What is drawn of a simulation: which atoms, their bonds, and the walls around them."""
 
 import itertools
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from ...analysis.strain import rates_of
 from ...base.checks import Floats, Indices
 from ...forces.catalogue.external import SoftWalls, SphericalContainer
+from ...forces.interaction import Interaction
 from ...forces.listed import Bond
 from ...model.box import Cell, cell_of, minimum_image, wrapped
 from ...model.system import System
@@ -30,7 +32,7 @@ def patch(positions: Floats, box: Floats | None) -> Indices:
     return np.sort(np.argpartition(away, MOST_DRAWN_ATOMS)[:MOST_DRAWN_ATOMS])
 
 
-def bonds(simulation: Simulation) -> Indices:
+def bonds(simulation: Simulation, enabled: Collection[str] | None = None) -> Indices:
     """The pairs to draw a stick between, each once: the constraints, and the bonds.
 
     The bonds are those that the System lists, less any whose terms are all off. If it lists none, they are
@@ -42,7 +44,8 @@ def bonds(simulation: Simulation) -> Indices:
         pairs = np.sort(np.concatenate([np.empty((0, 2), np.int64), *tables]), axis=1)
         return np.unique(pairs[:, 0] * system.n_atoms + pairs[:, 1])
 
-    sticks = numbers(*(term.indices for term in terms if term.name in simulation.enabled))
+    enabled = simulation.enabled if enabled is None else enabled
+    sticks = numbers(*(term.indices for term in terms if term.name in enabled))
     if len(system.bonds):
         switched_off = np.setdiff1d(numbers(*(term.indices for term in terms)), sticks)
         sticks = np.setdiff1d(numbers(system.bonds), switched_off)
@@ -73,19 +76,21 @@ def walls(simulation: Simulation, shift: Floats) -> list[dict[str, Any]]:
         zip("xyz", minimum_image(shift, simulation.box).tolist() if shift.any() else [0.0] * 3, strict=True)
     )
     colours = style.term_colours(term.name for term in simulation.interactions)
-    found: list[dict[str, Any]] = []
-    for term in simulation.interactions:
-        if term.name not in simulation.enabled:
-            continue
-        if isinstance(term, SoftWalls):  # type: ignore[arg-type]
-            low = [_wall(np.min(getattr(term, f"{axis}_min")) + along[axis]) for axis in "xyz"]
-            high = [_wall(np.max(getattr(term, f"{axis}_max")) + along[axis]) for axis in "xyz"]
-            found.append({"colour": colours[term.name], "low": low, "high": high})
-        elif isinstance(term, SphericalContainer):  # type: ignore[arg-type]
-            centre = [float(np.mean(getattr(term, f"c{axis}"))) + along[axis] for axis in "xyz"]
-            radius = float(np.max(term.radius))
-            found.append({"colour": colours[term.name], "centre": centre, "radius": radius})
-    return found
+    on = (term for term in simulation.interactions if term.name in simulation.enabled)
+    return [{"colour": colours[term.name], **shape} for term in on if (shape := wall_of(term, along))]
+
+
+def wall_of(term: Interaction, along: Mapping[str, float]) -> dict[str, Any] | None:
+    """The shape of walls or a container, moved so far along each axis."""
+    if isinstance(term, SoftWalls):  # type: ignore[arg-type]
+        return {
+            key: [_wall(pick(getattr(term, f"{axis}_{end}")) + along[axis]) for axis in "xyz"]
+            for key, pick, end in (("low", np.min, "min"), ("high", np.max, "max"))
+        }
+    if isinstance(term, SphericalContainer):  # type: ignore[arg-type]
+        centre = [float(np.mean(getattr(term, f"c{axis}"))) + along[axis] for axis in "xyz"]
+        return {"centre": centre, "radius": float(np.max(term.radius))}
+    return None
 
 
 def _wall(limit: Floats) -> float | None:

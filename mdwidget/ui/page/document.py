@@ -1,0 +1,166 @@
+"""`sim.to_html`: the one file, with the front end, the engine and all that they show."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import json
+import os
+import struct
+from collections.abc import Iterable, Sequence
+from html import escape
+from importlib import resources
+from typing import Any
+
+from ... import presets
+from ...backends.wasm.images import Blobs
+from ...base.atomic import replacing
+from ...base.checks import suggest
+from ...expr.mathml import plain_symbol
+from ...importers import elastic
+from ...integrate.thermostats import NoseHoover
+from ...simulation import Simulation
+from ..controls.slider import with_superscripts
+from ..controls.speed import speed_stops
+from ..controls.temperature import HOTTEST, slider_scale
+from ..explorer import CONTROLS as OF_THE_WIDGET
+from ..explorer import ILLUSTRATIVE
+from ..panels.source import highlighted
+from ..physics import parameters
+from ..physics.scope import scope
+from . import view
+from .engine import PageEngine
+from .sliders import PageTerm
+
+CONTROLS = (
+    "caption", "play", "step", "reset", "temperature", "speed", "checkboxes", "drag", "plots", "observables",
+    "terms", "source", "status",
+)  # fmt: skip
+GENERATOR = '<meta name="generator" content="mdwidget">'
+HEAD = f"""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+{GENERATOR}
+<link rel="icon" href="data:,">
+"""
+# It can load nothing from a network.
+_POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline' 'wasm-unsafe-eval' blob:; worker-src blob:; "
+    "style-src 'unsafe-inline'; img-src data: blob:"
+)
+
+
+def static(name: str) -> str:
+    return (resources.files("mdwidget") / "static" / name).read_text(encoding="utf-8")
+
+
+def _checked(controls: Iterable[str] | None) -> tuple[str, ...]:
+    if controls is None:
+        return CONTROLS
+    if isinstance(controls, str) or not isinstance(controls, Iterable):
+        raise TypeError(f"controls is {controls!r}: give a list of names, such as ['play', 'checkboxes']")
+    names = tuple(controls)
+    for name in (name for name in names if name not in CONTROLS):
+        if name in OF_THE_WIDGET:
+            raise ValueError(
+                f"the control {name!r} needs Python, so a page has none: choose from {', '.join(CONTROLS)}"
+            )
+        raise ValueError(f"there is no control named {name!r}: {suggest(str(name), CONTROLS)}")
+    return names
+
+
+def _heading(sim: Simulation, title: str | None) -> tuple[str, str]:
+    if not isinstance(title, str | None):
+        raise TypeError(f"title is {title!r}: give some text")
+    if preset := sim.stepper.preset:
+        about = presets.about(preset.name)
+        return title or about.title, about.page_caption or about.caption
+    if model := elastic.about(sim):
+        return title or model.title or "Your structure", ILLUSTRATIVE
+    return title or f"{sim.system.n_atoms:,} atom{'s' * (sim.system.n_atoms > 1)}", ""
+
+
+def _card(own: PageTerm, sim: Simulation, note: str) -> dict[str, Any]:
+    term = own.term
+    sliders = [
+        {
+            "label": plain_symbol(each.spec.key, term.traced.energy.symbols),
+            "tooltip": f"Multiplies every value of {each.spec.key}" if each.spec.is_factor else each.spec.key,
+            "unit": with_superscripts(each.spec.unit),
+            "whole": each.spec.whole,
+            "ofAtoms": each.is_of_atoms,
+            **{key: getattr(each, key) for key in ("value", "low", "high", "place")},
+        }
+        for each in own.sliders
+    ]
+    card = {"description": term.description, "formula": parameters.formula(term, sim.system), "scope": note}
+    return card | {"sliders": sliders, "wall": view.wall(own)}
+
+
+def _listings(sources: Sequence[str]) -> dict[str, Any]:
+    """Each distinct line once, since the tuples' kernels share most."""
+    lines: dict[str, int] = {}
+    numbers = [[lines.setdefault(line, len(lines)) for line in source.splitlines()] for source in sources]
+    return {"lines": highlighted("".join(f"{line}\n" for line in lines)), "sources": numbers}
+
+
+def _packed(description: dict[str, Any], *blobs: Sequence[bytes]) -> str:
+    """The length of the JSON, the JSON, and the blobs; gzip, then base64."""
+    description["sizes"] = [[len(each) for each in own] for own in blobs]
+    text = json.dumps(description, separators=(",", ":"), allow_nan=False).encode()
+    content = b"".join([struct.pack("<I", len(text)), text, *(each for own in blobs for each in own)])
+    return base64.b64encode(gzip.compress(content, 6, mtime=0)).decode()
+
+
+def document(sim: Simulation, controls: Iterable[str] | None = None, title: str | None = None) -> str:
+    controls, (title, caption), blobs = _checked(controls), _heading(sim, title), Blobs()
+    with sim.lock:
+        engine, integrator, preset = PageEngine(sim, controls), sim.integrator, sim.stepper.preset
+        opening = view.opening(sim, "drag" in controls, blobs)
+        notes = [scope(term, sim) for term in engine.interactions]
+        step = sim.stepper.coupling.step_with(integrator, sim.system.dimensions, sim.precision).program
+    recording, of_engine = engine.record()
+    usual, pace = engine.temperature or 100.0, [presets.about(preset.name).steps_per_second] if preset else []
+    (end, digits), (speeds, speed) = slider_scale(usual), speed_stops(integrator.dt, *pace)
+    description = {
+        "title": title,
+        "caption": caption,
+        "precision": sim.precision,
+        "controls": controls,
+        "view": opening,
+        "cards": [_card(own, sim, note) for own, note in zip(engine.terms, notes, strict=True)],
+        "observed": [
+            {"name": name, "unit": x.unit, "periodic": x.periodic} for name, x in engine.observed.items()
+        ],
+        "temperature": {
+            "value": engine.temperature,
+            "held": integrator.temperature is not None,
+            "least": isinstance(integrator, NoseHoover) * 10.0**-digits,
+            "end": end,
+            "most": HOTTEST * usual,
+            "digits": digits,
+        },
+        "speeds": speeds,
+        "speed": speed,
+        "dt": integrator.dt,
+        "listings": _listings([*engine.sources, step.moves.source + step.source] * ("source" in controls)),
+        "recording": recording,
+    }
+    return f"""{HEAD}<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<title>{escape(title)}</title>
+<style>{static("page.css")}</style>
+<body class="mdw-page">
+<noscript>This simulation needs JavaScript.</noscript>
+<script id="mdw-pack" type="text/plain">{_packed(description, list(blobs), of_engine)}</script>
+<script id="mdw-worker" type="text/plain">{static("worker.js")}</script>
+<script type="module">{static("page.js")}</script>
+<template id="licences">{escape(static("LICENSES.txt"))}</template>
+"""
+
+
+def write(
+    sim: Simulation, path: str | os.PathLike[str], controls: Iterable[str] | None, title: str | None
+) -> None:
+    with replacing(path) as file:  # first, so that a path that will not do is refused at once
+        file.write(document(sim, controls, title).encode(errors="replace"))
