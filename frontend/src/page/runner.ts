@@ -8,6 +8,8 @@ import type { Command, Report, Start } from "./messages";
 const [FRAME_INTERVAL, CHUNK, LONGEST_CATCH_UP, RATE_WINDOW] = [1000 / 30, 15, 200, 1000];
 /** The steps of the first chunk after a change. Later ones grow while it is stable. */
 const FIRST_CHUNK = 16;
+/** Of a chunk, however slow they are: its check costs up to one more. */
+const FEWEST_STEPS = 4;
 const UNACKNOWLEDGED = 2;
 
 export class Runner {
@@ -28,7 +30,7 @@ export class Runner {
   private sent = { sequence: 0, acknowledged: 0, at: -Infinity, step: -1 };
   private owed = 0;
   private owedAt = 0;
-  private affordable = 1;
+  private affordable = FEWEST_STEPS;
   private mostSteps = FIRST_CHUNK;
   private counted = { steps: 0, since: 0 };
   private rate: number | null = null;
@@ -171,7 +173,8 @@ export class Runner {
     }
     const taken = engine.step - from;
     const fitting = (CHUNK * taken) / Math.max(performance.now() - began, 1);
-    if (fitting > this.affordable || taken === this.affordable) this.affordable = Math.ceil(fitting);
+    if (fitting > this.affordable || taken === this.affordable)
+      this.affordable = Math.max(FEWEST_STEPS, Math.ceil(fitting));
     this.mostSteps += taken;
     return taken;
   }

@@ -356,7 +356,8 @@ _OF_A_PAGE = {
     "layer": "int64",  # the one that is entered
     "layer_words": "int32*",
     "n_layer_words": "int64",
-    "layer_forces": "int64",  # this and the next five are kernels
+    "layer_forces": "int64",  # this and the next six are kernels
+    "idle": "int64",
     "derive": "int64",
     "measure": "int64",
     "settle": "int64",

@@ -36,7 +36,7 @@ from .numbers import NOW, TEMPERATURE, Numbers, tag, tags_in
 
 # The loops that a page calls, or that are called by address, each from the field of its name.
 _LOOPS = (
-    *(layers.forces, layers.derive, layers.measure, easing.relax),
+    *(layers.forces, layers.derive, layers.measure, layers.idle, easing.relax),
     *(running.settle, running.resume, running.set_temperature, running.run),
     *(dragging.grab, dragging.pull, dragging.release),
 )

@@ -127,6 +127,7 @@ def _has_come_apart(s: Any, kT: float) -> bool:
         return False
     energy, most = s.energies[s.ticked], larger(kT, ROOM_KT) * (STRAINED + _PER_ROW * s.term_rows[s.ticked])
     load_atoms(s, s.first_positions)
+    update_forces(s)
     call(s.measure, s, 0, 0)
     return not energy - s.energies[s.ticked] < most
 
@@ -144,6 +145,7 @@ def relax(s: Any) -> None:
         collapses = False
         if not s.exploded:
             _take_velocities(s, False)
+            update_forces(s)
             call(s.measure, s, 0, 0)
             collapses = s.continuous < s.kinetic
         if collapses or restarts:

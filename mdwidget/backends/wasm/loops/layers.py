@@ -18,15 +18,14 @@ IN_SUMS, IN_COLUMN, IN_STAGES, IS_FIXED = range(4)  # the kinds in `energy_sourc
 
 def enter(s: Any, address: int) -> None:
     """Give the state that layer's words."""
-    if s.layer == address:
-        return
     layer = state_at(s, address)
-    if s.layer:
-        state_at(s, s.layer).candidates_sort = s.candidates_sort
-    words, own, places = s.words, layer.words, s.layer_words
-    for k in range(s.n_layer_words):
-        words[places[k]] = own[places[k]]
-    s.layer = address
+    if s.layer != address:
+        if s.layer:
+            state_at(s, s.layer).candidates_sort = s.candidates_sort
+        words, own, places = s.words, layer.words, s.layer_words
+        for k in range(s.n_layer_words):
+            words[places[k]] = own[places[k]]
+        s.layer = address
     if layer.columns_sort != s.sorts:
         layer.columns_sort, set_size = s.sorts, ROW * (s.padded + LANES)
         for start in range(0, s.column_sets * set_size, set_size):
@@ -108,18 +107,33 @@ def _energy(s: Any, kind: int, place: int) -> float:
     return energy
 
 
+def idle(s: Any) -> None:
+    """It takes the place of a kernel whose result is not needed."""
+
+
+def measure_temperature(s: Any) -> None:
+    call(s.sum_kinetic, s, 0, 0)
+    s.temperature = 2 * s.kinetic / (BOLTZMANN * larger(s.numbers[FREEDOM], 1.0))
+
+
 def measure(s: Any) -> None:
-    """Fill `energies`, `kinetic`, `temperature` and `continuous`, which is as in `core.context.Totals`."""
+    """Fill `energies`, `kinetic`, `temperature` and `continuous`, which is as in `core.context.Totals`.
+
+    The forces must be current, since it takes the columns as their passes have left them.
+    """
     force, energies = s.force, s.energies
     for k in range(s.n_energies + 1):
         energies[k] = 0.0
-    call(s.sum_kinetic, s, 0, 0)
+    measure_temperature(s)
     s.force, s.measuring, continuous = s.layer_force, 1, s.kinetic
     for k in range(s.n_measured):
         enter(s, s.layers[k])
         for at in range(0, s.sums_size, LANES):
             store(s.sums, at, repeat(0.0))
+        passes, pair_force = s.n_passes, s.pair_force
+        s.n_passes, s.pair_force = 0, s.idle if pair_force else 0
         call(s.layer_forces, s, 0, 0)
+        s.n_passes, s.pair_force = passes, pair_force
         sources = state_at(s, s.layer).energy_sources
         for at in range(0, 3 * state_at(s, s.layer).n_energy_sources, 3):
             energies[sources[at]] += _energy(s, sources[at + 1], sources[at + 2])
@@ -128,4 +142,3 @@ def measure(s: Any) -> None:
     for k in range(s.n_terms):
         continuous += energies[k]
     s.force, s.measuring, s.continuous = force, 0, continuous
-    s.temperature = 2 * s.kinetic / (BOLTZMANN * larger(s.numbers[FREEDOM], 1.0))

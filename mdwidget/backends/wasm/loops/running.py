@@ -11,7 +11,7 @@ from ...cpu.simd.vectors import larger, smaller
 from ..numbers import TEMPERATURE
 from .atoms import keep, load_atoms, stop_drift, update_forces, warm
 from .hills import deposit
-from .layers import adopt, enter
+from .layers import adopt, enter, measure_temperature
 
 
 def _refer(s: Any) -> None:
@@ -34,7 +34,7 @@ def resume(s: Any) -> None:
     """From the kept state, with the present layers and numbers."""
     adopt(s)
     load_atoms(s, s.kept_positions)
-    call(s.measure, s, 0, 0)
+    measure_temperature(s)
     stop_drift(s)
     call(s.settle, s, 0, 0)
 
