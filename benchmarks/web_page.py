@@ -18,7 +18,7 @@ from playwright.sync_api import sync_playwright
 
 import mdwidget as md
 
-sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/ui")]
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from ui import web
 from ui.lab import CHROMIUM, CHROMIUM_FLAGS
 
@@ -43,9 +43,9 @@ def native_rate(sim: md.Simulation, steps: int) -> float:
 
 
 def speed(tab: web.Tab, sim: md.Simulation, path: Path) -> tuple[str, bool]:
-    """Ticks and steps are timed with the atoms hidden, since drawing in software takes every core."""
+    """Ticks and steps are timed with the stage hidden, since drawing in software takes every core."""
     opening = statistics.median(tab.open(path).call("opening") for _ in range(3))
-    tab.call("hideAtoms")
+    tab.call("hideStage")
     waits = []
     for term in range(len(sim.interactions)):
         tab.call("restart"), tab.call("press", "Play")
@@ -68,10 +68,12 @@ def speed(tab: web.Tab, sim: md.Simulation, path: Path) -> tuple[str, bool]:
 
 def agreement(tab: web.Tab, sim: md.Simulation, path: Path) -> tuple[str, bool]:
     tuples = web.every_tuple(sim)
-    tab.open(path).call("hideAtoms")
+    tab.open(path).call("hideStage")
     found = [web.compared(sim, ticks, *tab.call("energies", [ticks])) for ticks in tuples]
     start, end = (max(each[k] or 0.0 for each in found) for k in (0, 1))
-    figures = f"{len(tuples)} tuples | {sum(each.end is None for each in found)} blow up | {start:.0e} | {end:.0e}"
+    figures = (
+        f"{len(tuples)} tuples | {sum(each.end is None for each in found)} blow up | {start:.0e} | {end:.0e}"
+    )
     return figures, all(each.agrees for each in found)
 
 
@@ -91,7 +93,9 @@ def memory(tab: web.Tab, sim: md.Simulation, path: Path) -> tuple[str, bool]:
         samples.append(sum(each.memory_full_info().pss for each in children) / 1e6)
     quarter = len(samples) // 4
     medians = [statistics.median(samples[k * quarter : (k + 1) * quarter]) for k in range(4)]
-    figures = f"{report['step']:,} steps | {', '.join(f'{each:.0f}' for each in medians)} MB in the four quarters"
+    figures = (
+        f"{report['step']:,} steps | {', '.join(f'{each:.0f}' for each in medians)} MB in the four quarters"
+    )
     return figures, medians[3] <= MOST_GROWTH * medians[1]
 
 

@@ -20,7 +20,7 @@ import { Scene } from "./scene/scene";
 import { link } from "./transport/link";
 import { decode, type Send } from "./transport/protocol";
 
-const NEEDS = "It needs WebAssembly with SIMD, as in Chrome 110, Firefox 115, Safari 16.4 and later.";
+const NEEDS = "It needs a recent browser that has WebAssembly with SIMD.";
 
 const held = (id: string): string => document.getElementById(id)?.textContent ?? "";
 

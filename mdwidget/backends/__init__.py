@@ -2,4 +2,5 @@
 
 INTERFACE = (
     "choice", "cpu.code", "engine", "gpu.probe", "gpu.stencil", "mesh_curvature", "observer", "stencil",
+    "wasm.images", "wasm.numbers", "wasm.recorder",
 )  # fmt: skip

@@ -148,6 +148,8 @@ class ConstantPart:
     energy: float = 0.0
     energy_volume: float = 0.0
     virial_volume: float = 0.0  # the virial, times V
+    formula: Real | None = None  # of `energy`, where it follows from a few of the term's numbers
+    values: Values = field(default_factory=dict)  # those
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,9 +183,13 @@ class Parts:
         return sum(terms, cls())
 
     @property
+    def values_over_neighbours(self) -> list[Values]:
+        return [part.values for kind in (self.pair, self.many_body, self.triplet) for part in kind]
+
+    @property
     def cutoffs(self) -> list[float | None]:
         """The longest of each part that takes neighbours; None for one that takes all."""
-        values = [part.values for kind in (self.pair, self.many_body, self.triplet) for part in kind]
+        values = self.values_over_neighbours
         return [float(np.max(each["cutoff"])) if "cutoff" in each else None for each in values]
 
     @property

@@ -57,6 +57,7 @@ class About(NamedTuple):
     as_read: tuple[System, list[str]] | None = None  # the atoms and the notes before the cell was fitted
 
 
+CAPTION = "Illustrative model, not a force field: generic atoms, and springs at rest in this structure."
 ABOUT: WeakKeyDictionary[Simulation, About] = WeakKeyDictionary()
 
 

@@ -1,6 +1,6 @@
 """Integrators, thermostats, the barostat and deformation: each a list of operations, for every backend."""
 
 INTERFACE = (
-    "barostat", "brownian", "deformation", "integrators", "motion", "moves", "operations", "strain",
-    "thermostats", "time_step", "variables",
+    "barostat", "brownian", "deformation", "integrators", "motion", "moves", "operations", "stability",
+    "strain", "thermostats", "time_step", "variables",
 )  # fmt: skip

@@ -1,9 +1,10 @@
 """The Jupyter widget.
 
 Each package imports only from those before it: jupyter, physics, transport, runtime, controls, panels.
+`page` uses them all, and the Export drawer calls it.
 """
 
 from .explorer import Explorer, explore
 
 __all__ = ["Explorer", "explore"]
-INTERFACE = ("physics.straining", "physics.thermostats")
+INTERFACE = ("page.document", "page.gallery", "physics.straining", "physics.thermostats")

@@ -43,7 +43,6 @@ CONTROLS = (
     *("analyses", "bias"),
     *(feature.name for feature in FEATURES if feature.name),
 )
-ILLUSTRATIVE = "Illustrative model, not a force field: generic atoms, and springs at rest in this structure."
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 # In a notebook that is reopened without its kernel, JupyterLab says "model not found" and runs no script of
 # ours. This output takes no room, and puts advice in the place of those words.
@@ -101,7 +100,7 @@ def _captions(session: Session) -> list[widgets.HTML]:
     elif session.simulation.report:
         return [report_of(session.simulation)] if session.shows("caption") else []
     elif illustrative := elastic.about(session.simulation):
-        about, caption = illustrative, ILLUSTRATIVE
+        about, caption = illustrative, elastic.CAPTION
     else:
         return []
     title = about.title or (preset.title if preset else "Your structure")

@@ -40,9 +40,9 @@ Object.assign(hands, {
   text: (value) => JSON.stringify(value ?? null, (_, x) => (ArrayBuffer.isView(x) ? [...x] : x)),
 
   /** With no graphics card, drawing takes most of the machine. */
-  async hideAtoms() {
+  async hideStage() {
     await started();
-    document.querySelector(".mdw-scene").style.display = "none";
+    document.querySelector(".mdw-stage").style.display = "none";
   },
 
   async press(text) {

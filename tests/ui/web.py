@@ -1,4 +1,4 @@
-"""Opens a page of `sim.to_html` from the disk in Chromium or Firefox, with no network, and works its controls."""
+"""Opens a page of `sim.to_html` from the disk in Chromium or Firefox, with no network, and uses it."""
 
 import contextlib
 import itertools
@@ -18,7 +18,11 @@ import mdwidget as md
 
 FIREFOX = os.environ.get("MDWIDGET_FIREFOX") or shutil.which("firefox") or shutil.which("firefox-esr")
 HANDS = Path(__file__).with_name("web.js").read_text()
-FIREFOX_SETTINGS = {"network.manage-offline-status": False, "network.dns.disabled": True, "webgl.force-enabled": True}
+FIREFOX_SETTINGS = {
+    "network.manage-offline-status": False,
+    "network.dns.disabled": True,
+    "webgl.force-enabled": True,
+}
 
 
 class Tab:
@@ -30,7 +34,9 @@ class Tab:
 
 class Chromium(Tab):
     def __init__(self, browser, **options):
-        self.context = browser.new_context(offline=True, **{"viewport": {"width": 1000, "height": 640}} | options)
+        self.context = browser.new_context(
+            offline=True, **{"viewport": {"width": 1000, "height": 640}} | options
+        )
         self.page = self.context.new_page()
         self.page.add_init_script(HANDS)
         self.evaluate = self.page.evaluate
@@ -44,11 +50,15 @@ class Firefox(Tab):
     """By WebDriver BiDi, since Playwright drives only its own build."""
 
     def __init__(self, port):
-        self._socket = websocket.create_connection(f"ws://127.0.0.1:{port}/session", 300, suppress_origin=True)
+        self._socket = websocket.create_connection(
+            f"ws://127.0.0.1:{port}/session", 300, suppress_origin=True
+        )
         self._ids = itertools.count()
         self._ask("session.new", capabilities={})
         self._context = self._ask("browsingContext.create", type="tab")["context"]
-        self._ask("browsingContext.setViewport", context=self._context, viewport={"width": 1000, "height": 640})
+        self._ask(
+            "browsingContext.setViewport", context=self._context, viewport={"width": 1000, "height": 640}
+        )
         self._ask("script.addPreloadScript", functionDeclaration=f"() => {{{HANDS}}}")
 
     def _ask(self, method, **params):
@@ -63,7 +73,9 @@ class Firefox(Tab):
         return self
 
     def evaluate(self, expression):
-        answer = self._ask("script.evaluate", expression=expression, target={"context": self._context}, awaitPromise=True)
+        answer = self._ask(
+            "script.evaluate", expression=expression, target={"context": self._context}, awaitPromise=True
+        )
         assert answer["type"] == "success", answer["exceptionDetails"]["text"]
         return answer["result"].get("value")
 
@@ -78,7 +90,11 @@ def firefox():
         Path(folder, "user.js").write_text("".join(settings))
         command = [FIREFOX, "--headless", "--no-remote", "--profile", folder, "--remote-debugging-port", "0"]
         # Its WebGL needs a display, even when it is headless.
-        command = ["xvfb-run", "-a", *command] if shutil.which("xvfb-run") and "DISPLAY" not in os.environ else command
+        command = (
+            ["xvfb-run", "-a", *command]
+            if shutil.which("xvfb-run") and "DISPLAY" not in os.environ
+            else command
+        )
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         with subprocess.Popen(command, **quiet) as process:
             address = Path(folder, "WebDriverBiDiServer.json")

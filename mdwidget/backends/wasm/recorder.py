@@ -115,8 +115,9 @@ class Recorder(CpuEngine):
             own[places[name]] = variables[name]
         s.heat_place, s.seed, s.next_watch, s.fit_meshes = places.get("heat", SIZE - 1), self.seed, -1, 0
         leader.fill("kept_variables", own)
-        for name, rows in (("first_positions", 0), ("kept_positions", 0), ("kept_velocities", 1)):
-            leader.allocate(name, n, ROW)[:, :3] = atoms[rows] * (self._free if rows else 1)
+        for name in ("first_positions", "kept_positions"):
+            leader.allocate(name, n, ROW)[:, :3] = atoms[0]
+        leader.allocate("kept_velocities", n, ROW)[:, :3] = atoms[1] * self._free
         leader.allocate("layer_force", s.padded + LANES, ROW)
         leader.allocate("last_moves", n, ROW)
         leader.allocate("hand", dragging.HAND_SIZE)
@@ -187,16 +188,17 @@ class Recorder(CpuEngine):
         self, own: Slice, program: Program, parts: Mapping[str, Parts], columns: Sequence[str], facts: Facts
     ) -> None:
         s, stages, places = own.state, program.stages, [facts.places.get(name) for name in program.names]
-        sources = [
-            (slot, kind, slot) for slot in range(len(places)) for kind in (layers.IN_SUMS, layers.IS_FIXED)
+        fixed = [
+            (slot, part.energy) for slot, name in enumerate(program.names) for part in parts[name].constant
         ]
+        sources = [(slot, layers.IN_SUMS, slot) for slot in range(len(places))]
+        sources += [(slot, layers.IS_FIXED, k) for k, (slot, _) in enumerate(fixed)]
         sources += [
             (slot, layers.IN_COLUMN, columns.index(program.columns[k])) for slot, k in program.atom_energies
         ]
         sources += [(slot, layers.IN_STAGES, place) for slot, place in (stages.energies if stages else ())]
         own.fill("energy_sources", np.array([(places[slot], *rest) for slot, *rest in sources], np.int64))
-        fixed = [next((part.energy for part in parts[name].constant), 0.0) for name in program.names]
-        own.fill("fixed_energies", np.array(fixed))
+        own.fill("fixed_energies", np.array([energy for _, energy in fixed]))
         own.fill("cutoffs", facts.cutoffs)
         own.fill("stiffness", np.zeros(self._n) if facts.stiffness is None else facts.stiffness)
         s.n_energy_sources, s.n_cutoffs, s.freedom = len(sources), len(facts.cutoffs), facts.freedom
@@ -218,7 +220,8 @@ class Recorder(CpuEngine):
         self, root: Slice, others: list[Segment], known: list[Segment], base: Mapping[int, int]
     ) -> Image:
         """With the patches that put numbers in the place of its tags."""
-        rows, held = [], []
+        rows: list[list[int]] = []
+        held: list[Segment] = []
         for each in images.reachable([root, *others], known, base)[0]:
             if isinstance(each, np.ndarray) and each.dtype.kind == "f":
                 targets, sources = tags_in(each.reshape(-1))

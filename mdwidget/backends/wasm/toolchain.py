@@ -17,7 +17,6 @@ import llvmlite.binding as llvm
 from ...compiler.cache import KernelCache, content_hash, source_hash
 from ..cpu import native
 
-# What every browser has had since Safari 16.4.
 _FEATURES = "+simd128,+bulk-memory,+nontrapping-fptoint,+sign-ext,+mutable-globals"
 _ADDRESSES = itertools.count(2**62)
 

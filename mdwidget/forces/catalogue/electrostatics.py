@@ -55,7 +55,11 @@ class Damped(Pair):
         with_itself = np.arange(system.n_atoms, dtype=np.int32).repeat(2).reshape(-1, 2)
         per_charge2 = evaluate(own, values_for_pairs(own, values, system, with_itself))
         parts = replace(super()._parts_under(linear, given, values, system, box), listed=())
-        parts += Parts(constant=(ConstantPart(float(np.sum(per_charge2 * system.charge**2))),))
+        constant = ConstantPart(float(np.sum(per_charge2 * system.charge**2)))
+        if all(isinstance(values.get(key), float) for key in own.symbols):
+            numbers = {key: values[key] for key in sorted(own.symbols)}
+            constant = replace(constant, formula=own * float(np.sum(system.charge**2)), values=numbers)
+        parts += Parts(constant=(constant,))
 
         excluded = added - product * screening_cloud(r, alpha)
         if self.cutoff is not None:

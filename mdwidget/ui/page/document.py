@@ -23,8 +23,6 @@ from ...simulation import Simulation
 from ..controls.slider import with_superscripts
 from ..controls.speed import speed_stops
 from ..controls.temperature import HOTTEST, slider_scale
-from ..explorer import CONTROLS as OF_THE_WIDGET
-from ..explorer import ILLUSTRATIVE
 from ..panels.source import highlighted
 from ..physics import parameters
 from ..physics.scope import scope
@@ -62,11 +60,7 @@ def _checked(controls: Iterable[str] | None) -> tuple[str, ...]:
         raise TypeError(f"controls is {controls!r}: give a list of names, such as ['play', 'checkboxes']")
     names = tuple(controls)
     for name in (name for name in names if name not in CONTROLS):
-        if name in OF_THE_WIDGET:
-            raise ValueError(
-                f"the control {name!r} needs Python, so a page has none: choose from {', '.join(CONTROLS)}"
-            )
-        raise ValueError(f"there is no control named {name!r}: {suggest(str(name), CONTROLS)}")
+        raise ValueError(f"a page has no control named {name!r}: {suggest(str(name), CONTROLS)}")
     return names
 
 
@@ -77,7 +71,7 @@ def _heading(sim: Simulation, title: str | None) -> tuple[str, str]:
         about = presets.about(preset.name)
         return title or about.title, about.page_caption or about.caption
     if model := elastic.about(sim):
-        return title or model.title or "Your structure", ILLUSTRATIVE
+        return title or model.title or "Your structure", elastic.CAPTION
     return title or f"{sim.system.n_atoms:,} atom{'s' * (sim.system.n_atoms > 1)}", ""
 
 

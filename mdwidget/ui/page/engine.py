@@ -75,7 +75,7 @@ class PageEngine:
             self._atoms = positions, context.rigid.velocities(now.velocities, positions, self._cell)
         self._variables, self._size = now.coupling.inputs(context), atom_size(context)
         self._freedom = {each: context.freedom_under(each) for each in (False, True)}
-        self._springs = np.transpose(spring(sim, np.arange(sim.system.n_atoms)))
+        self._springs = np.transpose(spring(sim, np.arange(sim.system.n_atoms, dtype=np.int32)))
         self.interactions, self.enabled = now.forcefield.persistent()
         observed = {name: each.variable for name, each in sim.observables.items() if each.variable}
         self.observed = observed if {"plots", "observables"} <= {*controls} else {}

@@ -6,6 +6,7 @@ parts is linear, which is found by trying: that is nearly all, but none that cha
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import warnings
 from collections.abc import Callable, Collection, Mapping
@@ -25,8 +26,9 @@ from ...model.box import volume
 from ...model.system import System
 from ..physics import materials, parameters
 
-_WITH_VALUES = "pair", "listed", "compound", "staged", "many_body", "triplet"
+_WITH_VALUES = "pair", "listed", "compound", "staged", "many_body", "triplet", "constant"
 _WITHIN = 0.618  # of a slider's range: where it is tried
+_SHARES = 1.0, 0.9, 0.75, 0.5, 0.25  # of the way to an end
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +61,8 @@ def with_numbers(parts: Parts, change: Callable[[Floats], Floats]) -> Parts:
         )
         for kind in _WITH_VALUES
     }
-    return replace(parts, constant=tuple(ConstantPart(changed(x.energy)) for x in parts.constant), **kinds)
+    kinds["constant"] = tuple(replace(part, energy=changed(part.energy)) for part in kinds["constant"])
+    return replace(parts, **kinds)
 
 
 def _numbers_of(parts: Parts) -> Floats:
@@ -129,10 +132,27 @@ class PageTerm:
         settings = parameters.settings(term, system)
         for spec in parameters.slider_specs(term, system) if has_sliders else ():
             value, (low, high) = spec.number(settings[spec.key]) or 0.0, spec.limits(system, box)
-            place = numbers.given(value)
-            slider = Slider(spec, value, min(low, value), max(high, value), place, spec.key in self._of_atoms)
+            slider = Slider(spec, value, value, value, numbers.given(value), spec.key in self._of_atoms)
+            slider = replace(
+                slider, low=self._end(slider, min(low, value)), high=self._end(slider, max(high, value))
+            )
             if slider.low < slider.high and self._follows(slider):
                 self.sliders.append(slider)
+
+    def _end(self, slider: Slider, wanted: float) -> float:
+        """As far towards it as the term allows, since the page cannot ask."""
+        for share in _SHARES:
+            end = slider.value + share * (wanted - slider.value)
+            end = round(end) if slider.spec.whole else end
+            with contextlib.suppress(ValueError):
+                if self._is_sound(self.changed({slider: end}, slider.is_of_atoms)):
+                    return end
+        return slider.value
+
+    def _is_sound(self, term: Interaction) -> bool:
+        """As the widget's sliders require."""
+        was, now = (parameters.undefined_at(each, self._system) is None for each in (self.term, term))
+        return (now or not was) and not (term.TAKES_IMAGES and materials.gains_a_step(self.term, term))
 
     def changed(self, values: Mapping[Slider, float], explicit: bool) -> Interaction:
         settings = {slider.spec.key: slider.spec.setting(value) for slider, value in values.items()}
@@ -146,8 +166,13 @@ class PageTerm:
             with warnings.catch_warnings(action="ignore"):
                 parts = self._parts_of(self.changed(values, explicit))
             size = np.inf if self._box is None else volume(self._box)
-            energy = sum(part.energy + part.energy_volume / size for part in parts.constant)
-            self._tried[key] = replace(parts, constant=(ConstantPart(energy),))
+            constant = (
+                replace(part, energy=0.0)
+                if part.formula is not None
+                else ConstantPart(part.energy + part.energy_volume / size)
+                for part in parts.constant
+            )
+            self._tried[key] = replace(parts, constant=tuple(constant))
         return self._tried[key]
 
     def _line(
@@ -182,13 +207,10 @@ class PageTerm:
         if slider.spec.key in _read_by_tables(self.parts):
             return False
         try:
-            ends = (self.changed({slider: x}, slider.is_of_atoms) for x in (slider.low, slider.high))
-            if self.term.TAKES_IMAGES and any(materials.gains_a_step(self.term, end) for end in ends):
-                return False
             sliders = [*self.sliders, slider]
             plain = slider.is_of_atoms or self._is_linear([x for x in sliders if not x.is_of_atoms], False)
             return plain and self._is_linear(sliders, True)
-        except ValueError:  # the term refuses an end
+        except ValueError:  # the term refuses these values together
             return False
 
     def tagged(self, off: Collection[str], explicit: bool) -> Parts:
@@ -210,5 +232,12 @@ class PageTerm:
             now, slopes = self._line(sliders, explicit, finish)
             offsets = now - sum(slope * each.value for each, slope in slopes.items())
             numbers = self._numbers.linear(offsets, {each.place: slope for each, slope in slopes.items()})
-            self._tagged[key] = _filled(finish(self._parts({}, explicit)), numbers)
+            parts = _filled(finish(self._parts({}, explicit)), numbers)
+            constant = (
+                part
+                if part.formula is None
+                else ConstantPart(self._numbers.constant(part.formula, part.values))
+                for part in parts.constant
+            )
+            self._tagged[key] = replace(parts, constant=tuple(constant))
         return self._tagged[key]

@@ -67,8 +67,8 @@ class Tuples:
         parts = {self._terms[k].term.name: self._terms[k].tagged(off, explicit) for k in chosen}
         key = tuple(parts.values())
         if key not in self._numbers:
-            neighbours = (x for own in parts.values() for x in (*own.pair, *own.many_body, *own.triplet))
-            cutoffs = [np.ravel(part.values.get("cutoff", np.inf)) for part in neighbours]
+            values = Parts.join(parts.values()).values_over_neighbours
+            cutoffs = [np.ravel(each.get("cutoff", np.inf)) for each in values]
             facts = Facts(
                 dict(zip(parts, chosen, strict=True)),
                 np.concatenate([np.zeros(0), *cutoffs]),

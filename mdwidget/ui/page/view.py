@@ -33,10 +33,13 @@ def _placing(sim: Simulation, drawn: Drawn, blobs: Blobs) -> dict[str, Any]:
         _, firsts, own = np.unique(label[atoms], return_index=True, return_inverse=True)
         leaders = np.where(np.isin(label, label[solute])[atoms], -1, firsts[own])
         offsets = drawn.positions - drawn.shift - drawn.unwrapped[atoms]
-    arrays = {"atoms": atoms, "leaders": leaders, "solute": np.flatnonzero(solute[atoms])}
+    arrays: dict[str, Any] = {"atoms": atoms, "leaders": leaders, "solute": np.flatnonzero(solute[atoms])}
     numbers = {key: blobs.number(values.astype("<i4").tobytes()) for key, values in arrays.items()}
     box = [] if sim.box is None else np.stack([sim.box, np.linalg.inv(sim.box).T], axis=1).tolist()
-    return numbers | {"offsets": blobs.number(offsets.astype("<f8").tobytes()), "box": box[: system.dimensions]}
+    return numbers | {
+        "offsets": blobs.number(offsets.astype("<f8").tobytes()),
+        "box": box[: system.dimensions],
+    }
 
 
 def opening(sim: Simulation, may_drag: bool, blobs: Blobs) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def exporter(drive):
 
         def press(label):
             driver[label].click()
-            assert len(messages) == 1
+            assert len(eventually(lambda: messages)) == 1
             return messages.pop()
 
         driver.press = press
@@ -118,6 +118,13 @@ def test_copy_as_python_shows_the_code_and_what_became_of_it(exporter):
 
 
 @pytest.mark.slow
+def test_the_web_page_is_that_of_to_html(exporter, tmp_path):
+    driver = exporter(play=False)
+    message, content = driver.press("Web page")
+    driver.sim.to_html(tmp_path / "page.html")
+    assert message["name"] == "argon-live.html" and content == (tmp_path / "page.html").read_bytes()
+
+
 def test_a_replay_needs_a_past_and_leaves_the_run_alone(exporter):
     driver = exporter(play=False)
     assert driver.press("Replay")[0] == {"type": "nothing"}

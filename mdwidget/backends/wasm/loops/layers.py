@@ -132,8 +132,9 @@ def measure(s: Any) -> None:
             store(s.sums, at, repeat(0.0))
         passes, pair_force = s.n_passes, s.pair_force
         s.n_passes, s.pair_force = 0, s.idle if pair_force else 0
+        s.with_virial = s.n_meshes > 0  # a mesh's energy comes with that
         call(s.layer_forces, s, 0, 0)
-        s.n_passes, s.pair_force = passes, pair_force
+        s.n_passes, s.pair_force, s.with_virial = passes, pair_force, 0
         sources = state_at(s, s.layer).energy_sources
         for at in range(0, 3 * state_at(s, s.layer).n_energy_sources, 3):
             energies[sources[at]] += _energy(s, sources[at + 1], sources[at + 2])
