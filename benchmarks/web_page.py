@@ -54,9 +54,9 @@ def speed(tab: web.Tab, sim: md.Simulation, path: Path) -> tuple[str, bool]:
     for series in list(sim.observables.values()):
         series.close()
     rates = []
-    for _ in range(4):
+    for _ in range(8):
         tab.call("press", "Play")
-        own = tab.call("rate", 700)
+        own = tab.call("rate", 500)
         tab.call("press", "Pause")
         rates.append((own, own / native_rate(sim, int(own))))
     (rate, share), size = map(statistics.median, zip(*rates[1:], strict=True)), path.stat().st_size

@@ -5,7 +5,7 @@ import { Engine, type Pull, type Setup } from "./engine";
 import type { Command, Report, Start } from "./messages";
 
 /** All in ms. A chunk of steps is how long a tick may have to wait. */
-const [FRAME_INTERVAL, CHUNK, LONGEST_CATCH_UP, RATE_WINDOW] = [1000 / 30, 15, 200, 1000];
+const [FRAME_INTERVAL, CHUNK, LONGEST_CATCH_UP, RATE_WINDOW] = [1000 / 30, 20, 200, 1000];
 /** The steps of the first chunk after a change. Later ones grow while it is stable. */
 const FIRST_CHUNK = 16;
 /** Of a chunk, however slow they are: its check costs up to one more. */

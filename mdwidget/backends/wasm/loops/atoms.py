@@ -45,6 +45,7 @@ def load_atoms(s: Any, positions: Any) -> None:
     s.draw, s.exploded, s.list_is_whole = s.kept_draw, 0, 0
     call(s.derive, s, 0, 0)
     call(s.sort, s, 0, 0)
+    update_forces(s)
 
 
 def update_forces(s: Any) -> None:
@@ -54,16 +55,19 @@ def update_forces(s: Any) -> None:
             call(s.spread_sites, s, 0, 0)
 
 
-def clear_forces(s: Any) -> None:
+def with_no_force(s: Any, move: int) -> None:
+    """Call the kernel of a move."""
+    force, s.force = s.force, s.layer_force
     for at in range(0, ROW * s.padded, LANES):
         store(s.force, at, repeat(0.0))
+    call(move, s, 0, 0)
+    s.force = force
 
 
 def project(s: Any) -> None:
-    """The velocities, along the constraints: a kick with no force. It may spoil the forces."""
+    """The velocities, along the constraints."""
     if s.n_kinds:
-        clear_forces(s)
-        call(s.kick, s, 0, 0)
+        with_no_force(s, s.kick)
 
 
 def centre_velocity(s: Any) -> Any:
@@ -94,7 +98,7 @@ def stop_drift(s: Any) -> None:
 
 
 def warm(s: Any) -> None:
-    """Scale the velocities to the given temperature; atoms at rest get fresh ones. It may spoil forces."""
+    """Scale the velocities to the given temperature; atoms at rest get fresh ones."""
     wanted = s.numbers[FREEDOM] * BOLTZMANN * s.numbers[TEMPERATURE] / 2
     project(s)
     call(s.sum_kinetic, s, 0, 0)

@@ -9,7 +9,7 @@ from ...cpu.simd.access import call, load_row, state_at, store
 from ...cpu.simd.vectors import count_from, image_of_row, lane, larger, smaller, total, widen
 from ...cpu.state import ROW
 from ..numbers import ANCHOR, PULL_STIFFNESS
-from .atoms import add_velocity, centre_velocity, project, thermal_energy
+from .atoms import add_velocity, centre_velocity, project, thermal_energy, update_forces
 from .primitives import array_at, exp
 
 # The rows of `hand`. The page gives the first two, as it draws them.
@@ -43,6 +43,7 @@ def pull(s: Any) -> None:
     store(hand, LAST_TO, to)
     s.pulled_at = s.draw
     call(s.derive, s, 0, 0)
+    update_forces(s)
     call(s.settle, s, 0, 0)
 
 

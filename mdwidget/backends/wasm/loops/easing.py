@@ -25,7 +25,7 @@ from ....relaxation.overlaps import (
 from ...cpu.simd.access import call, load_row, state_at, store
 from ...cpu.simd.vectors import larger, smaller, total, widen
 from ...cpu.state import ROW
-from .atoms import centre_velocity, clear_forces, load_atoms, project, thermal_energy, update_forces
+from .atoms import centre_velocity, load_atoms, project, thermal_energy, update_forces, with_no_force
 
 _WITH_CONSTRAINTS = 0.25  # of the longest move, which RATTLE must be able to follow
 _PER_ROW = 2.0  # kT: four times what heat leaves in a bond
@@ -37,7 +37,6 @@ def _length(row: Any) -> float:
 
 def _find_shifts(s: Any) -> None:
     """Put how far its force would move each atom in one step into `velocity`."""
-    update_forces(s)
     call(s.draw_noise, s, 0, 0)
     for at in range(0, ROW * s.n_atoms, ROW):
         weight = widen(load_row(s.weight, at))
@@ -80,20 +79,20 @@ def _move(s: Any, kT: float, is_first: bool) -> None:
             store(s.moved, ROW * i, widen(load_row(s.moved, ROW * i)) + move)
     if s.n_kinds:  # a drift with no force and no noise
         add_noise, s.add_noise = s.add_noise, 0
-        clear_forces(s)
-        call(s.drift, s, 0, 0)
+        with_no_force(s, s.drift)
         s.add_noise = add_noise
     if s.n_sites:
         call(s.place_sites, s, 0, 0)
     call(s.place, s, 0, 0)
+    update_forces(s)
 
 
 def _descend(s: Any, kT: float) -> int:
     """Returns the number of moves, or -1 if it is stuck."""
     for move in range(MOST_MOVES):
-        _find_shifts(s)
         if s.exploded:
             return -1
+        _find_shifts(s)
         is_eased = True
         for i in range(s.n_atoms):
             tolerable, settled, _ = _limits(s, i, kT)
@@ -121,23 +120,26 @@ def _take_velocities(s: Any, slows: bool) -> None:
     project(s)
 
 
-def _has_come_apart(s: Any, kT: float) -> bool:
-    """Whether the term that is back has far more energy than it has at the first positions, now loaded."""
+def _restart_if_apart(s: Any, kT: float) -> bool:
+    """Load the first positions, if the term that is back has far less energy there."""
     if s.ticked < 0 or not s.term_rows[s.ticked]:
         return False
     energy, most = s.energies[s.ticked], larger(kT, ROOM_KT) * (STRAINED + _PER_ROW * s.term_rows[s.ticked])
+    if -most < energy < most:
+        return False
     load_atoms(s, s.first_positions)
-    update_forces(s)
     call(s.measure, s, 0, 0)
-    return not energy - s.energies[s.ticked] < most
+    if energy - s.energies[s.ticked] < most:
+        load_atoms(s, s.kept_positions)
+        return False
+    return True
 
 
 def relax(s: Any) -> None:
     """Where molecules have come apart, or the descent fails, the atoms start from their first positions."""
     kT = thermal_energy(s)
-    restarts = _has_come_apart(s, kT)
+    restarts = _restart_if_apart(s, kT)
     while True:
-        load_atoms(s, s.first_positions if restarts else s.kept_positions)
         moves = _descend(s, kT)
         if moves >= 0:
             break
@@ -145,13 +147,12 @@ def relax(s: Any) -> None:
         collapses = False
         if not s.exploded:
             _take_velocities(s, False)
-            update_forces(s)
             call(s.measure, s, 0, 0)
             collapses = s.continuous < s.kinetic
-        if collapses or restarts:
-            load_atoms(s, s.first_positions if restarts else s.kept_positions)
+        gives_up, restarts = collapses or restarts, restarts or not collapses
+        load_atoms(s, s.first_positions if restarts else s.kept_positions)
+        if gives_up:
             break
-        restarts = True
     s.has_restarted = restarts
     _take_velocities(s, restarts or moves > 0)
     call(s.settle, s, 0, 0)

@@ -23,8 +23,7 @@ def _refer(s: Any) -> None:
 
 
 def settle(s: Any) -> None:
-    """After anything but steps."""
-    update_forces(s)
+    """After anything but steps. The forces must be current."""
     call(s.measure, s, 0, 0)
     _refer(s)
     keep(s)
@@ -55,7 +54,6 @@ def _take_steps(s: Any, end: int) -> None:
             warm(s)
             call(s.sum_kinetic, s, 0, 0)
             s.heat += s.kinetic - before
-            update_forces(s)
 
 
 def run(s: Any) -> None:
@@ -72,7 +70,6 @@ def run(s: Any) -> None:
     s.has_failed = s.exploded or not -limit <= error <= limit < math.inf
     if s.has_failed:
         load_atoms(s, s.kept_positions)
-        update_forces(s)
         call(s.measure, s, 0, 0)
         return
     s.error, has_hills = error, False
