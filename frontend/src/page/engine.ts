@@ -24,6 +24,7 @@ export interface Recording {
   /** Each field's place in a state. */
   words: Record<string, number>;
   entries: Record<Entry, number>;
+  fused: Record<number, number>;
   /** Its place among the numbers. */
   temperature: number;
 }
@@ -73,7 +74,7 @@ export class Engine {
     blobs: Uint8Array<ArrayBuffer>[],
     private setup: Setup,
   ) {
-    this.memory = new Memory(blobs);
+    this.memory = new Memory(blobs, recording.fused);
     this.reset(setup);
   }
 

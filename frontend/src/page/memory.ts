@@ -32,7 +32,11 @@ export class Memory {
   /** Nothing has been written from here on. */
   private untouched = STACK;
 
-  constructor(private readonly blobs: Uint8Array<ArrayBuffer>[]) {}
+  /** `fused` gives each kernel's faster twin, which a browser may not be able to run. */
+  constructor(
+    private readonly blobs: Uint8Array<ArrayBuffer>[],
+    private readonly fused: Record<number, number>,
+  ) {}
 
   /** It lasts until the next image is loaded. */
   get buffer(): ArrayBuffer {
@@ -62,7 +66,9 @@ export class Memory {
   private placeOf(blob: number): number {
     let place = this.places.get(blob);
     if (place === undefined) {
-      const { exports } = new WebAssembly.Instance(new WebAssembly.Module(this.blobs[blob]), this.imports);
+      const faster = this.blobs[this.fused[blob]];
+      const code = WebAssembly.validate(faster) ? faster : this.blobs[blob];
+      const { exports } = new WebAssembly.Instance(new WebAssembly.Module(code), this.imports);
       place = this.table.grow(1);
       this.table.set(place, exports.kernel);
       this.places.set(blob, place);

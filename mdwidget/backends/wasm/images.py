@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..cpu.state import FIELDS
 from ..cpu.threads.slices import Slice
-from .toolchain import MODULES
+from .toolchain import MODULES, Module
 
 OWN, BASE, KERNEL = range(3)  # what a link points to: a segment of its own image or of the base, or a kernel
 _LEAST_ADDRESS = 2**40  # a whole number from here on is no count
@@ -33,6 +33,12 @@ class Blobs:
 
     def __init__(self) -> None:
         self._numbers: dict[bytes, int] = {}
+        self.fused: dict[int, int] = {}  # for each kernel's
+
+    def of_kernel(self, module: Module) -> int:
+        number = self.number(module.code)
+        self.fused[number] = self.number(module.fused)
+        return number
 
     def number(self, content: bytes) -> int:
         return self._numbers.setdefault(content, len(self._numbers))
@@ -101,7 +107,7 @@ def image_of(segments: list[Segment], links: list[tuple[int, int, int, int]], bl
     return Image(
         [(each.nbytes, blobs.number(each.tobytes()) if each.any() else -1) for each in contents],
         [
-            (number, place, kind, blobs.number(MODULES[target].code) if kind == KERNEL else target)
+            (number, place, kind, blobs.of_kernel(MODULES[target]) if kind == KERNEL else target)
             for number, place, kind, target in links
         ],
     )

@@ -247,6 +247,7 @@ class Recorder(CpuEngine):
         return {
             "base": self._image(leader, self._base[1:], [*images.arrays_in(leader)], {})._asdict(),
             "words": WORD,
-            "entries": {name: self.blobs.number(each.code) for name, each in self.entries.items()},
+            "entries": {name: self.blobs.of_kernel(each) for name, each in self.entries.items()},
+            "fused": self.blobs.fused,
             "temperature": TEMPERATURE,
         }

@@ -7,6 +7,7 @@ functions. Kernels call each other by their places in that table.
 from __future__ import annotations
 
 import itertools
+import marshal
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -22,10 +23,14 @@ _ADDRESSES = itertools.count(2**62)
 
 
 class Module:
-    """Its `address` stands for it in a recorded memory, and is no array's."""
+    """Its `address` stands for it in a recorded memory, and is no array's.
 
-    def __init__(self, code: bytes) -> None:
-        self.code, self.address = code, next(_ADDRESSES)
+    `fused` is the same with fused multiply-adds, which are a tenth faster, and which not every browser has.
+    """
+
+    def __init__(self, both: bytes) -> None:
+        self.code, self.fused = marshal.loads(both)
+        self.address = next(_ADDRESSES)
         MODULES[self.address] = self
 
 
@@ -34,11 +39,11 @@ _CACHE = KernelCache("wasm", Module)
 
 
 @cache
-def _machine() -> Any:
+def _machine(features: str) -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     target = llvm.Target.from_triple("wasm32-unknown-unknown")
-    return target.create_target_machine("generic", _FEATURES, opt=2, reloc="static", codemodel="default")
+    return target.create_target_machine("generic", features, opt=2, reloc="static", codemodel="default")
 
 
 @cache
@@ -54,6 +59,9 @@ def compiled(
 
     def build() -> bytes:
         source = print_ir().replace(" nounwind {", ' nounwind "wasm-export-name"="kernel" {', 1)
-        return native.object_code(source, optimise, unroll, _machine())
+        code = fused = native.object_code(source, optimise, unroll, _machine(_FEATURES))
+        if not optimise:  # a printed routine, which is where the arithmetic is
+            fused = native.object_code(source, machine=_machine(f"{_FEATURES},+relaxed-simd"))
+        return marshal.dumps((code, fused))
 
     return _CACHE.get(content_hash(_toolchain(), key), build)

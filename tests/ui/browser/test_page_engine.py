@@ -49,6 +49,15 @@ def test_a_presets_energies_are_pythons_at_the_start_and_after_100_steps(name, o
     assert_agrees(opened(sim), sim, some_tuples(sim, 1 if name == "protein" else 7))
 
 
+def test_a_browser_without_fused_multiply_adds_runs_the_other_kernels(opened, tmp_path):
+    sim = preset("salt")
+    tab, path = opened(sim), tmp_path / "page.html"
+    sim.to_html(path)
+    assert (text := path.read_text(encoding="utf-8")).count("WebAssembly.validate(") == 1
+    path.write_text(text.replace("WebAssembly.validate(", "(() => false)("), encoding="utf-8")
+    assert_agrees(tab.open(path), sim, some_tuples(sim, 0))
+
+
 def rigid_water():
     water = md.build.water(64, model="tip4p/2005")
     terms = md.LennardJones(cutoff=0.6, tail=True), md.Ewald(cutoff=0.6)
