@@ -53,7 +53,8 @@ def test_a_browser_without_fused_multiply_adds_runs_the_other_kernels(opened, tm
     sim = preset("salt")
     tab, path = opened(sim), tmp_path / "page.html"
     sim.to_html(path)
-    assert (text := path.read_text(encoding="utf-8")).count("WebAssembly.validate(") == 1
+    text = path.read_text(encoding="utf-8")
+    assert text.count("WebAssembly.validate(") == 1
     path.write_text(text.replace("WebAssembly.validate(", "(() => false)("), encoding="utf-8")
     assert_agrees(tab.open(path), sim, some_tuples(sim, 0))
 
