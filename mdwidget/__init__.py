@@ -181,10 +181,10 @@ def explore(
     return explore(source, controls=controls, **view, **preset_keywords)
 
 
-def _write_page(*arguments: _Any) -> None:
+def _write_page(*arguments: _Any, **options: _Any) -> None:
     from .ui.page.document import write
 
-    write(*arguments)
+    write(*arguments, **options)
 
 
 _PAGE_WRITER.append(_write_page)

@@ -675,16 +675,30 @@ class Simulation:
         return script.script(self.stepper)
 
     def to_html(
-        self, path: str | os.PathLike[str], *, controls: Iterable[str] | None = None, title: str | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        controls: Iterable[str] | None = None,
+        title: str | None = None,
+        caption: str | None = None,
+        style: str | None = None,
+        hide: str | None = None,
+        water: bool | None = None,
     ) -> None:
         """Write one web page in which the simulation goes on from here, with no Python and no network.
 
         Args:
             path: of the file, which is replaced atomically.
-            controls: the names of those that show, as for `md.explore`. None is all that a page has.
+            controls: those that show, among "caption", "play", "step", "reset", "temperature", "speed",
+                "checkboxes", "drag", "plots", "observables", "terms", "source" and "status". None is all.
             title: above the atoms, and on the browser's tab.
+            caption: a line after the title, such as what to try.
+            style: as for `md.explore`.
+            hide: a selection of atoms not to draw.
+            water: whether water shows. Around a protein or a nucleic acid it does not.
         """
-        PAGE_WRITER[0](self, path, controls, title)
+        view = {"style": style, "hide": hide, "water": water}
+        PAGE_WRITER[0](self, path, controls=controls, title=title, caption=caption, **view)
 
     def plot(self) -> Any:
         """A matplotlib figure of the energies so far."""

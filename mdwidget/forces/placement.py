@@ -51,9 +51,14 @@ class Placement:
                 alone = len(offset) == 1 and not np.ndim(values[key])  # a number stays one: the same kernel
                 values[key] = values[key] + (float(offset[0]) if alone else offset)
             return replace(part, values=values)
-        moved = {axis: symbol(axis) - symbol(key) for axis, key in zip("xyz", OFFSETS, strict=True)}
-        values |= dict(zip(OFFSETS, offsets, strict=True))
-        return replace(part, energy=substitute(part.energy, moved), values=values)
+        return with_offsets(replace(part, values=values), offsets)
+
+
+def with_offsets(part: ListedPart, offsets: Floats) -> ListedPart:
+    """It acts on each atom's position less its offset, (3, rows)."""
+    moved = {axis: symbol(axis) - symbol(key) for axis, key in zip("xyz", OFFSETS, strict=True)}
+    values = {**part.values, **dict(zip(OFFSETS, offsets, strict=True))}
+    return replace(part, energy=substitute(part.energy, moved), values=values)
 
 
 def external_terms(terms: Iterable[Interaction]) -> list[External]:

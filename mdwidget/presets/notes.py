@@ -98,7 +98,7 @@ NOTES = {
         steps_per_second=1000,
     ),
     "crystal-2d": About(
-        "A flat crystal", "A hexagonal crystal with three vacancies. Warm it to 250 K to melt it."
+        "A flat crystal", "A hexagonal crystal with three vacancies. Type 250 for its temperature to melt it."
     ),
     "mixture": About(
         "Two liquids",

@@ -132,7 +132,7 @@ export class Engine {
     this.held = pull;
     if (pull) {
       this.set("pulled", pull.atom);
-      this.array("hand").set([...pull.to, 0, ...pull.start, 0]);
+      this.array("drag").set([...pull.to, 0, ...pull.start, 0]);
     }
     if (begins || (before && !pull)) {
       this.use(this.setup);

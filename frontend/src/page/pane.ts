@@ -34,14 +34,15 @@ class Observed {
       ({ name, unit }, k) =>
         new Strip(body, theme, unit ? `${name} (${unit})` : name, COLOUR, null, k === variables.length - 1),
     );
-    onResize(body, signal, () => {
+    const resize = (): void => {
       const height = Math.max(
         LEAST_STRIP_HEIGHT,
         Math.floor((body.clientHeight - TIME_AXIS_HEIGHT) / variables.length),
       );
       for (const strip of body.clientWidth ? this.strips : []) strip.resize(body.clientWidth, height);
       this.draw();
-    });
+    };
+    onResize(body, signal, () => requestAnimationFrame(resize));
   }
 
   take({ fresh, time, markers, terms }: Frame, values: Float64Array): void {

@@ -107,8 +107,15 @@ export class Toolbar {
       (term, k) => term.on && !this.settings.now.ticks[k],
     );
     const names = new Intl.ListFormat("en-GB").format(off.map(({ label }) => label));
-    const remedy = off.length ? `Tick ${names} again` : "Undo your last change";
-    return `The run blew up, and is paused at its last stable state. ${remedy}, or press Reset.`;
+    const mayChange = ["checkboxes", "terms", "temperature"].some((name) =>
+      this.description.controls.includes(name),
+    );
+    const remedy = off.length
+      ? `Tick ${names} again, or press`
+      : mayChange
+        ? "Change a term or the temperature, or press"
+        : "Press";
+    return `The run blew up, and is paused at its last stable state. ${remedy} Reset.`;
   }
 
   /** After a blow-up, the ticks and the sliders go back too. */

@@ -82,7 +82,8 @@ export class Energies {
     append(top, "mdw-heading", "Energy per atom (kJ/mol) against time (ps)");
     branchKey(top);
     this.body = append(this.element, "mdw-strips");
-    onResize(this.body, signal, () => this.resize());
+    // Not at once: a scroll bar that then comes or goes is another resize, which Firefox reports as an error.
+    onResize(this.body, signal, () => requestAnimationFrame(() => signal.aborted || this.resize()));
     signal.addEventListener("abort", () => {
       clearTimeout(this.timer);
       for (const strip of this.strips) strip.destroy();

@@ -399,9 +399,13 @@ _OF_A_PAGE = {
     "term_rows": "int64*",  # for each term that holds atoms in place, how many rows it has
     "ticked": "int64",  # the term that has just come back, or -1
     "has_restarted": "int64",
+    # The periodic images on which external terms act, as in `wasm.loops.placement`.
+    "placed_rows": "int32*",
+    "placed_points": "float64*",
+    "n_placed": "int64",
     # Dragging.
     "pulled": "int64",
-    "hand": "float64*",  # rows, as `wasm.loops.dragging` names them
+    "drag": "float64*",  # rows, as `wasm.loops.dragging` names them
     "springs": "float64*",  # for each atom, its stiffness and its longest stretch
     "pulled_at": "int64",  # the step
     # Only a layer has these.

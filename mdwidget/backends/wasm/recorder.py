@@ -120,7 +120,7 @@ class Recorder(CpuEngine):
         leader.allocate("kept_velocities", n, ROW)[:, :3] = atoms[1] * self._free
         leader.allocate("layer_force", s.padded + LANES, ROW)
         leader.allocate("last_moves", n, ROW)
-        leader.allocate("hand", dragging.HAND_SIZE)
+        leader.allocate("drag", dragging.DRAG_SIZE)
         leader.allocate("energies", s.n_energies + 1)  # the last is the spring's
         leader.allocate("layers", s.n_terms + 3)
         every_pair = n * (n // (2 * LANES) + 2)

@@ -38,6 +38,10 @@ class Hiding:
         self._session, self._hidden, self._water = session, hidden, water
         self._apply(hidden, water)
 
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return {"hide": self._hidden, "water": self._water}
+
     def build(self) -> tuple[list[widgets.Widget], widgets.Widget]:
         """The controls, and the line for their errors."""
         system = self._session.simulation.system

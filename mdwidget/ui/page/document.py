@@ -24,6 +24,7 @@ from ..controls.slider import with_superscripts
 from ..controls.speed import speed_stops
 from ..controls.temperature import HOTTEST, slider_scale
 from ..panels.source import highlighted
+from ..panels.view_options import ViewOptions
 from ..physics import parameters
 from ..physics.scope import scope
 from . import view
@@ -64,15 +65,16 @@ def _checked(controls: Iterable[str] | None) -> tuple[str, ...]:
     return names
 
 
-def _heading(sim: Simulation, title: str | None) -> tuple[str, str]:
-    if not isinstance(title, str | None):
-        raise TypeError(f"title is {title!r}: give some text")
+def _heading(sim: Simulation, controls: Sequence[str]) -> tuple[str, str]:
+    """A preset's caption holds only while it has its own terms and temperature, and they can be ticked."""
     if preset := sim.stepper.preset:
         about = presets.about(preset.name)
-        return title or about.title, about.page_caption or about.caption
+        now = sim.interactions, sim.enabled, sim.integrator
+        holds = now == (preset.interactions, preset.enabled, preset.integrator) and "checkboxes" in controls
+        return about.title, (about.page_caption or about.caption) * holds
     if model := elastic.about(sim):
-        return title or model.title or "Your structure", elastic.CAPTION
-    return title or f"{sim.system.n_atoms:,} atom{'s' * (sim.system.n_atoms > 1)}", ""
+        return model.title or "Your structure", elastic.CAPTION
+    return f"{sim.system.n_atoms:,} atom{'s' * (sim.system.n_atoms > 1)}", ""
 
 
 def _card(own: PageTerm, sim: Simulation, note: str) -> dict[str, Any]:
@@ -107,14 +109,27 @@ def _packed(description: dict[str, Any], *blobs: Sequence[bytes]) -> str:
     return base64.b64encode(gzip.compress(content, 6, mtime=0)).decode()
 
 
-def document(sim: Simulation, controls: Iterable[str] | None = None, title: str | None = None) -> str:
-    controls, (title, caption), blobs = _checked(controls), _heading(sim, title), Blobs()
+def document(
+    sim: Simulation,
+    controls: Iterable[str] | None = None,
+    title: str | None = None,
+    caption: str | None = None,
+    **shown: Any,
+) -> bytes:
+    """`shown` are some of the ViewOptions."""
+    controls, options, blobs = _checked(controls), ViewOptions(**shown), Blobs()
+    options.check(sim)
+    for name, text in (("title", title), ("caption", caption)):
+        if not isinstance(text, str | None):
+            raise TypeError(f"{name} is {text!r}: give some text")
+    heading = _heading(sim, controls)
+    title, caption = title or heading[0], heading[1] if caption is None else caption
     with sim.lock:
         engine, integrator, preset = PageEngine(sim, controls), sim.integrator, sim.stepper.preset
-        opening = view.opening(sim, "drag" in controls, blobs)
+        opening = view.opening(sim, options, "drag" in controls, blobs)
         notes = [scope(term, sim) for term in engine.interactions]
         step = sim.stepper.coupling.step_with(integrator, sim.system.dimensions, sim.precision).program
-    recording, of_engine = engine.record()
+    recording, of_engine, terms, sources = engine.record()
     usual, pace = engine.temperature or 100.0, [presets.about(preset.name).steps_per_second] if preset else []
     (end, digits), (speeds, speed) = slider_scale(usual), speed_stops(integrator.dt, *pace)
     description = {
@@ -123,7 +138,7 @@ def document(sim: Simulation, controls: Iterable[str] | None = None, title: str 
         "precision": sim.precision,
         "controls": controls,
         "view": opening,
-        "cards": [_card(own, sim, note) for own, note in zip(engine.terms, notes, strict=True)],
+        "cards": [_card(own, sim, note) for own, note in zip(terms, notes, strict=True)],
         "observed": [
             {"name": name, "unit": x.unit, "periodic": x.periodic} for name, x in engine.observed.items()
         ],
@@ -138,7 +153,7 @@ def document(sim: Simulation, controls: Iterable[str] | None = None, title: str 
         "speeds": speeds,
         "speed": speed,
         "dt": integrator.dt,
-        "listings": _listings([*engine.sources, step.moves.source + step.source] * ("source" in controls)),
+        "listings": _listings([*sources, step.moves.source + step.source] * ("source" in controls)),
         "recording": recording,
     }
     return f"""{HEAD}<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
@@ -150,11 +165,9 @@ def document(sim: Simulation, controls: Iterable[str] | None = None, title: str 
 <script id="mdw-worker" type="text/plain">{static("worker.js")}</script>
 <script type="module">{static("page.js")}</script>
 <template id="licences">{escape(static("LICENSES.txt"))}</template>
-"""
+""".encode(errors="replace")
 
 
-def write(
-    sim: Simulation, path: str | os.PathLike[str], controls: Iterable[str] | None, title: str | None
-) -> None:
+def write(sim: Simulation, path: str | os.PathLike[str], **options: Any) -> None:
     with replacing(path) as file:  # first, so that a path that will not do is refused at once
-        file.write(document(sim, controls, title).encode(errors="replace"))
+        file.write(document(sim, **options))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,13 +23,14 @@ from ...forces.interaction import Interaction
 from ...forces.listed import External
 from ...forces.metadynamics import Metadynamics
 from ...forces.parts import Parts, StagedPart
-from ...forces.placement import ANCHORS, is_uniform, place
+from ...forces.placement import ANCHORS, is_uniform
 from ...forces.stiffness import stiffness_per_atom
 from ...forces.transient import DRAG_SPRING
 from ...model.box import cell_of
 from ...simulation import Simulation
 from ..controls.drag import slack_spring, spring
 from ..transport.geometry import MOST_DRAWN_ATOMS
+from .placement import Placements
 from .sliders import PageTerm
 from .tuples import Tuples, groups_of
 
@@ -61,6 +62,13 @@ def check(sim: Simulation) -> None:
             raise ValueError(f"a page holds at most {most:,} {things}, not {count:,}: export one with fewer")
 
 
+class Recorded(NamedTuple):
+    recording: dict[str, Any]  # as in page/engine.ts
+    blobs: list[bytes]
+    terms: list[PageTerm]
+    sources: list[str]  # of the layers
+
+
 class PageEngine:
     """Make it with the simulation's lock, which `record` does not need."""
 
@@ -69,6 +77,8 @@ class PageEngine:
         context, self._controls = sim.context, controls
         self._system, self._precision, self._now = sim.system, sim.precision, sim.stepper.checkpoint()
         now = self._now
+        self._numbers = Numbers()
+        self._placements = Placements(sim.system, now, self._numbers)
         self._cell, self._atoms = cell_of(now.box, sim.system.dimensions), (now.positions, now.velocities)
         if context.rigid and not now.on_constraints:
             positions = context.rigid.positions(now.positions, self._cell)
@@ -100,13 +110,9 @@ class PageEngine:
         )
 
     def _parts_of(self, term: Interaction) -> Parts:
-        now, field = self._now, self._now.forcefield
-        parts = parts_of(term, self._system, now.box, False)
+        parts = parts_of(term, self._system, self._now.box, False)
         if isinstance(term, External):
-            own = field.placements_in(now.box)[term.name]
-            if term.name not in field.enabled:  # as a tick now would place it
-                own = place(term, self._system, now.positions, now.box, own.start, now.time)
-            return own.applied(term, parts, now.box)
+            return self._placements.applied(term, parts)
         if isinstance(term, Metadynamics):
             (part,) = term.with_hills(parts, self._hills[term.name]).staged
             return Parts(staged=(dataclasses.replace(part, table=np.zeros(0)),))  # the base holds that
@@ -138,11 +144,10 @@ class PageEngine:
         )
         return sum(len(part.indices) for part in (*listed, *parts.compound))
 
-    def record(self) -> tuple[dict[str, Any], list[bytes]]:
-        """As `Recording` in page/engine.ts, and its blobs. It sets `terms` and `sources` too."""
-        now, system, numbers, integrator = self._now, self._system, Numbers(), self._now.integrator
+    def record(self) -> Recorded:
+        now, system, numbers, integrator = self._now, self._system, self._numbers, self._now.integrator
         numbers.values[TEMPERATURE] = self.temperature
-        terms = self.terms = [
+        terms = [
             PageTerm(term, self._parts_of, system, now.box, numbers, "terms" in self._controls)
             for term in self.interactions
         ]
@@ -154,7 +159,12 @@ class PageEngine:
         recorder.start(
             (*self._atoms, self._cell),
             *self._step(numbers),
-            {"springs": self._springs, "term_rows": [self._rows_held(own.parts) for own in terms]},
+            {
+                "springs": self._springs,
+                "term_rows": [self._rows_held(own.parts) for own in terms],
+                "placed_rows": self._placements.rows,
+                "placed_points": self._placements.points,
+            },
             list(hills.values()),
             draw=now.step,
             dt=integrator.dt,
@@ -163,10 +173,14 @@ class PageEngine:
             stops_drift=integrator.atom_friction is None and (now.coupling.remove_drift or has_thermostat),
             n_terms=len(terms),
             n_energies=len(terms) + len(self.observed),
+            n_placed=len(self._placements.rows),
             atom_size=self._size,
         )
         stiffness = [
-            stiffness_per_atom({"": own.parts.at_time(now.time)}, now.positions, now.box) for own in terms
+            stiffness_per_atom(
+                {"": now.forcefield.all_parts[own.term.name].at_time(now.time)}, now.positions, now.box
+            )
+            for own in terms
         ]
         tuples = Tuples(recorder, terms, hills, stiffness, self._freedom)
         ticks = [term.name in self.enabled for term in self.interactions]
@@ -181,8 +195,8 @@ class PageEngine:
             "observed": self._observed(tuples),
             "layers": [{**layer.image._asdict(), "changed": layer.changed} for layer in tuples.layers],
         }
-        self.sources = [layer.source for layer in tuples.layers]
-        return recording | recorder.finish(), list(recorder.blobs)
+        recording |= recorder.finish()
+        return Recorded(recording, list(recorder.blobs), terms, [layer.source for layer in tuples.layers])
 
     def _spring(self) -> Parts:
         (part,) = slack_spring().parts_in(self._system, self._now.box).listed

@@ -6,7 +6,6 @@ parts is linear, which is found by trying: that is nearly all, but none that cha
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import warnings
 from collections.abc import Callable, Collection, Mapping
@@ -28,7 +27,7 @@ from ..physics import materials, parameters
 
 _WITH_VALUES = "pair", "listed", "compound", "staged", "many_body", "triplet", "constant"
 _WITHIN = 0.618  # of a slider's range: where it is tried
-_SHARES = 1.0, 0.9, 0.75, 0.5, 0.25  # of the way to an end
+_BISECTIONS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,16 +140,21 @@ class PageTerm:
 
     def _end(self, slider: Slider, wanted: float) -> float:
         """As far towards it as the term allows, since the page cannot ask."""
-        for share in _SHARES:
-            end = slider.value + share * (wanted - slider.value)
+        allowed, refused, end = slider.value, wanted, wanted
+        for _ in range(_BISECTIONS):
             end = round(end) if slider.spec.whole else end
-            with contextlib.suppress(ValueError):
-                if self._is_sound(self.changed({slider: end}, slider.is_of_atoms)):
-                    return end
-        return slider.value
+            allowed, refused = (end, refused) if self._allows(slider, end) else (allowed, end)
+            if allowed == wanted:
+                break
+            end = (allowed + refused) / 2
+        return allowed
 
-    def _is_sound(self, term: Interaction) -> bool:
+    def _allows(self, slider: Slider, value: float) -> bool:
         """As the widget's sliders require."""
+        try:
+            term = self.changed({slider: value}, slider.is_of_atoms)
+        except ValueError:
+            return False
         was, now = (parameters.undefined_at(each, self._system) is None for each in (self.term, term))
         return (now or not was) and not (term.TAKES_IMAGES and materials.gains_a_step(self.term, term))
 

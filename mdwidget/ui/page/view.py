@@ -42,12 +42,12 @@ def _placing(sim: Simulation, drawn: Drawn, blobs: Blobs) -> dict[str, Any]:
     }
 
 
-def opening(sim: Simulation, may_drag: bool, blobs: Blobs) -> dict[str, Any]:
+def opening(sim: Simulation, options: ViewOptions, may_drag: bool, blobs: Blobs) -> dict[str, Any]:
     """As `View` in page/description.ts. Hold the simulation's lock."""
     system, preset = sim.system, sim.stepper.preset
     hints = presets.about(preset.name).view if preset else None
-    options, encoder = ViewOptions().completed(sim, hints), FrameEncoder(sim)
-    encoder.visible = Visible(system, shown_atoms(sim, "", water=bool(options.water)))
+    options, encoder = options.completed(sim, hints), FrameEncoder(sim)
+    encoder.visible = Visible(system, shown_atoms(sim, options.hide or "", water=bool(options.water)))
     found: dict[str, Any] = {}
 
     def extend(frame: Frame) -> None:
@@ -74,6 +74,7 @@ def opening(sim: Simulation, may_drag: bool, blobs: Blobs) -> dict[str, Any]:
 
     state = encoder.opening(extend)
     state["buffers"][1], state["header"]["markers"] = b"", []  # the plots start afresh
+    state["header"]["layoutSerial"] = 0  # so that the same state gives the same file
     state["atoms"]["fixed"] = blobs.number(state["atoms"]["fixed"])
     return state | found | {"buffers": [blobs.number(each) for each in state["buffers"]]}
 

@@ -19,6 +19,7 @@ from ..physics.spectrum import MODES
 from ..runtime.quiet import quietly
 from ..runtime.session import Feature
 from .plots import Plots
+from .view import View
 
 _DOTS_PER_INCH = 200
 _FORMATS = {"PDB": "pdb", "mmCIF": "cif", "GRO": "gro", "XYZ": "xyz"}
@@ -146,7 +147,7 @@ class Export(Feature):
         def write_page() -> None:
             from ..page.document import document
 
-            content = document(self.session.simulation).encode()
+            content = document(self.session.simulation, **self.session.feature(View).chosen)
             purpose = f"{'This is branch A. ' * (self.session.branch is not None)}To write it here"
             self._download("live.html", "text/html", content, purpose, 'simulation.to_html("live.html")')
 

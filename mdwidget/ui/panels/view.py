@@ -70,6 +70,11 @@ class View(Feature):
         self.session.encoder.filter.kept = lambda sim: self._crystal.kept(sim, self._settings)
         self._hiding = Hiding(self.session, options.hide or "", water=bool(options.water))
 
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The style and what is hidden, as keywords of `md.explore`."""
+        return {"style": self._settings["style"], **self._hiding.chosen}
+
     def build(self) -> widgets.Widget:
         def checkbox(key: str, label: str, tooltip: str) -> widgets.Checkbox:
             return self._bound(key, widgets.Checkbox(description=label, tooltip=tooltip, indent=False))

@@ -132,6 +132,16 @@ def test_controls_chooses_what_shows(tab, tmp_path):
     assert page.locator("input[type=checkbox], .mdw-plots, .mdw-status").count() == 0
 
 
+def test_the_caption_and_what_is_hidden_can_be_chosen(tab, tmp_path):
+    sim, path = md.presets.load("argon", backend="cpu"), tmp_path / "page.html"
+    sim.to_html(path, caption="Look closely.", hide="index 0:99")
+    page = tab.open(path).page
+    expect(page.locator(".mdw-about")).to_have_text("Liquid argon Look closely.")
+    expect(page.locator(".mdw-legend")).to_contain_text("400 of 500 atoms")
+    sim.remove("attraction"), sim.to_html(path)
+    expect(tab.open(path).page.locator(".mdw-about")).to_have_text("Liquid argon")
+
+
 def test_200_random_clicks_give_no_nan_and_no_error(tab, salt):
     assert tab.open(salt[1]).call("clickAtRandom", 200, 1) == []
 

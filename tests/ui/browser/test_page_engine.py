@@ -207,6 +207,38 @@ def test_a_core_that_comes_back_eases_the_overlaps(make, opened):
     assert later["notice"] is None and later["temperature"] < 3 * sim.integrator.temperature
 
 
+@pytest.mark.parametrize("kind", ["well", "trap", "tether"])
+def test_an_external_term_that_comes_back_acts_on_the_images_that_python_takes(kind, opened):
+    term = {
+        "well": lambda: md.external(
+            lambda x, y, z: -10 * np.exp(-((x - 1.5) ** 2 + (y - 1.5) ** 2 + z**2))
+        )(),
+        "trap": lambda: md.external(lambda x, y, z: 2 * ((x - 0.75) ** 2 + y**2 + (z - 3) ** 2))(),
+        "tether": lambda: md.Tether([3, 50, 90], k=2.0),
+    }[kind]()
+    sim = md.Simulation(
+        md.build.lattice("fcc", 3, constant=1.0), term, md.Langevin(0.05, 300.0, 0.1), "cpu", seed=1
+    )
+    tab = opened(sim)
+    tab.call("restart", [False]), tab.call("steps", 600)
+    sim.toggle(term.name), sim.run(600), sim.toggle(term.name)
+    back = tab.call("tick", 0)
+    assert back["notice"] is None and back["energies"] == pytest.approx([sim.potential_energy()], rel=1e-4)
+    tab.call("restart"), sim.reset()
+    assert tab.evaluate("hands.report.energies[0]") == pytest.approx(
+        sim.potential_energy(), rel=1e-4, abs=1e-6
+    )
+
+
+def test_the_core_that_a_collapse_lacked_mends_it(opened):
+    tab = opened(preset("water"))
+    for steps in (10, 47, 80, 121):
+        tab.call("restart", [True] * 6), tab.call("steps", steps), tab.call("tick", 0)
+        assert tab.call("steps", 5000)["notice"] == "blown up"
+        later = tab.call("until", tab.call("tick", 0)["step"] + 500)
+        assert later["notice"] != "blown up" and later["temperature"] < 1500
+
+
 def test_molecules_that_have_come_apart_start_afresh(opened):
     sim = preset("water")
     tab = opened(sim)

@@ -97,7 +97,7 @@ def stop_drift(s: Any) -> None:
         add_velocity(s, drift * -1.0)
 
 
-def warm(s: Any) -> None:
+def rescale(s: Any) -> None:
     """Scale the velocities to the given temperature; atoms at rest get fresh ones."""
     wanted = s.numbers[FREEDOM] * BOLTZMANN * s.numbers[TEMPERATURE] / 2
     project(s)

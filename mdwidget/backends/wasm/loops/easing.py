@@ -26,6 +26,7 @@ from ...cpu.simd.access import call, load_row, state_at, store
 from ...cpu.simd.vectors import larger, smaller, total, widen
 from ...cpu.state import ROW
 from .atoms import centre_velocity, load_atoms, project, thermal_energy, update_forces, with_no_force
+from .placement import AT_FIRST, AT_KEPT, choose_images, keep_first_images, use_images
 
 _WITH_CONSTRAINTS = 0.25  # of the longest move, which RATTLE must be able to follow
 _PER_ROW = 2.0  # kT: four times what heat leaves in a bond
@@ -120,6 +121,11 @@ def _take_velocities(s: Any, slows: bool) -> None:
     project(s)
 
 
+def _load(s: Any, afresh: bool) -> None:
+    use_images(s, AT_FIRST if afresh else AT_KEPT)
+    load_atoms(s, s.first_positions if afresh else s.kept_positions)
+
+
 def _restart_if_apart(s: Any, kT: float) -> bool:
     """Load the first positions, if the term that is back has far less energy there."""
     if s.ticked < 0 or not s.term_rows[s.ticked]:
@@ -127,10 +133,10 @@ def _restart_if_apart(s: Any, kT: float) -> bool:
     energy, most = s.energies[s.ticked], larger(kT, ROOM_KT) * (STRAINED + _PER_ROW * s.term_rows[s.ticked])
     if -most < energy < most:
         return False
-    load_atoms(s, s.first_positions)
+    _load(s, True)
     call(s.measure, s, 0, 0)
     if energy - s.energies[s.ticked] < most:
-        load_atoms(s, s.kept_positions)
+        _load(s, False)
         return False
     return True
 
@@ -138,6 +144,9 @@ def _restart_if_apart(s: Any, kT: float) -> bool:
 def relax(s: Any) -> None:
     """Where molecules have come apart, or the descent fails, the atoms start from their first positions."""
     kT = thermal_energy(s)
+    if choose_images(s, s.ticked):
+        _load(s, False)
+        call(s.measure, s, 0, 0)
     restarts = _restart_if_apart(s, kT)
     while True:
         moves = _descend(s, kT)
@@ -148,11 +157,13 @@ def relax(s: Any) -> None:
         if not s.exploded:
             _take_velocities(s, False)
             call(s.measure, s, 0, 0)
-            collapses = s.continuous < s.kinetic
+            collapses = s.continuous < s.kinetic and (s.ticked < 0 or s.energies[s.ticked] < 0)
         gives_up, restarts = collapses or restarts, restarts or not collapses
-        load_atoms(s, s.first_positions if restarts else s.kept_positions)
+        _load(s, restarts)
         if gives_up:
             break
     s.has_restarted = restarts
+    if restarts:
+        keep_first_images(s)
     _take_velocities(s, restarts or moves > 0)
     call(s.settle, s, 0, 0)

@@ -9,7 +9,7 @@ from ....integrate.variables import HALT
 from ...cpu.simd.access import call, state_at
 from ...cpu.simd.vectors import larger, smaller
 from ..numbers import TEMPERATURE
-from .atoms import keep, load_atoms, stop_drift, update_forces, warm
+from .atoms import keep, load_atoms, rescale, stop_drift, update_forces
 from .hills import deposit
 from .layers import adopt, enter, measure_temperature
 
@@ -40,7 +40,7 @@ def resume(s: Any) -> None:
 
 def set_temperature(s: Any) -> None:
     call(s.derive, s, 0, 0)
-    warm(s)
+    rescale(s)
     call(s.settle, s, 0, 0)
 
 
@@ -51,7 +51,7 @@ def _take_steps(s: Any, end: int) -> None:
         call(s.advance, s, 0, 0)
         if s.variables[HALT] and not s.exploded:  # a thermostat has found the atoms at rest
             before = s.kinetic
-            warm(s)
+            rescale(s)
             call(s.sum_kinetic, s, 0, 0)
             s.heat += s.kinetic - before
 
