@@ -16,7 +16,6 @@ from .toolchain import MODULES, Module
 OWN, BASE, KERNEL = range(3)  # what a link points to: a segment of its own image or of the base, or a kernel
 _LEAST_ADDRESS = 2**40  # a whole number from here on is no count
 _MAY_POINT = np.array([kind == "int64" or kind.endswith("*") for kind in FIELDS.values()])
-_POINTS = np.array([kind.endswith("*") for kind in FIELDS.values()])
 _OF_WORD = list(FIELDS)
 Segment = NDArray[Any] | Slice
 
@@ -81,9 +80,10 @@ def reachable(
             words = segment.reshape(-1)
             places = np.flatnonzero(words) if words.dtype == np.int64 else np.zeros(0, np.intp)
         for place, value in zip(places.tolist(), words[places].tolist(), strict=True):
+            own = segment.arrays.get(_OF_WORD[place]) if isinstance(segment, Slice) else None
+            if own is not None and not own.size and value not in base:
+                value = address_of(own)  # NumPy gives an empty view another address than the state has
             target = by_address.get(value)
-            if isinstance(segment, Slice) and _POINTS[place] and value not in base and value not in numbers:
-                target = segment.arrays[_OF_WORD[place]] if target is None else target  # one of no size
             if value in base:
                 links.append((number, place, BASE, base[value]))
             elif value in MODULES:

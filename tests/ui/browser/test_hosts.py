@@ -49,6 +49,9 @@ def work_the_controls(notebook):
         notebook.open_drawer("Export").get_by_role("button", name="CSV").click()
     assert page.evaluate("window.heard") == download.value.suggested_filename
     assert Path(download.value.path()).read_text(encoding="utf-8-sig").count("\n") > 2
+    with page.expect_download(timeout=90_000) as download:
+        page.get_by_role("button", name="Web page").click()
+    assert 'id="mdw-pack"' in Path(download.value.path()).read_text(encoding="utf-8")
     expect(page.locator(".mdw-connection")).to_have_count(0)
     assert notebook.widget_errors == []
 
