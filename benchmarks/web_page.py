@@ -83,14 +83,14 @@ def clicks(tab: web.Tab, sim: md.Simulation, path: Path) -> tuple[str, bool]:
 
 
 def memory(tab: web.Tab, sim: md.Simulation, path: Path) -> tuple[str, bool]:
-    """Of all the browser's processes, while a term is ticked every five seconds."""
+    """What the browser's processes hold beside mapped files, while a term is ticked every five seconds."""
     tab.open(path)
     samples, end = [], time.monotonic() + 60 * MINUTES
     while time.monotonic() < end:
         time.sleep(5)
         report = tab.call("tick", 1)
-        children = psutil.Process().children(recursive=True)
-        samples.append(sum(each.memory_full_info().pss for each in children) / 1e6)
+        sizes = [each.memory_info() for each in psutil.Process().children(recursive=True)]
+        samples.append(sum(each.rss - each.shared for each in sizes) / 1e6)
     quarter = len(samples) // 4
     medians = [statistics.median(samples[k * quarter : (k + 1) * quarter]) for k in range(4)]
     figures = (
