@@ -15,6 +15,7 @@ from ..importers import elastic
 from ..presets.recipes import RECIPES
 from ..simulation import Simulation
 from .controls.drawers import Drawers
+from .controls.names import chosen_controls
 from .jupyter import host, reruns, widgets
 from .jupyter.layout import close_tree, note
 from .panels.compare import Compare
@@ -56,7 +57,10 @@ _REOPENED = """<span class="mdw-reopened"></span><style>
 
 def explore(source: Any = "salt", *, controls: Iterable[str] | None = None, **keywords: Any) -> "Explorer":
     """A live view, with a checkbox per interaction. `md.explore` describes the arguments."""
-    controls, view = _checked(controls), {key: keywords.pop(key) for key in OPTIONS if key in keywords}
+    controls, view = (
+        chosen_controls(controls, CONTROLS),
+        {key: keywords.pop(key) for key in OPTIONS if key in keywords},
+    )
     return Explorer(_simulation(source, keywords), controls=controls, **view)
 
 
@@ -110,25 +114,13 @@ def _captions(session: Session) -> list[widgets.HTML]:
     return [line.add_class("tex2jax_ignore") for line in lines]  # a file's name may hold dollar signs
 
 
-def _checked(controls: Iterable[str] | None) -> tuple[str, ...]:
-    if controls is None:
-        return CONTROLS
-    if isinstance(controls, str) or not isinstance(controls, Iterable):
-        raise TypeError(f"controls is {controls!r}: give a list of names, such as ['play', 'checkboxes']")
-    names = tuple(controls)
-    for name in names:
-        if name not in CONTROLS:
-            raise ValueError(f"there is no control named {name!r}: {suggest(str(name), CONTROLS)}")
-    return names
-
-
 class Explorer(widgets.VBox):  # type: ignore[misc]
     """Plays a simulation whenever it can be seen. Make one with `explore`."""
 
     children: Sequence[widgets.Widget]
 
     def __init__(self, simulation: Simulation, *, controls: Iterable[str] | None = None, **view: Any) -> None:
-        self._controls, self._view = _checked(controls), ViewOptions(**view)
+        self._controls, self._view = chosen_controls(controls, CONTROLS), ViewOptions(**view)
         self._view.check(simulation)
         self._released = False
         super().__init__(self._open(simulation))

@@ -58,7 +58,7 @@ def test_what_needs_python_is_refused_by_name_and_the_old_file_stays(make, words
     [
         ("play", TypeError, "a list"),
         (["plot"], ValueError, "plots"),
-        (["rewind"], ValueError, "a page has no control"),
+        (["rewind"], ValueError, "no control named .rewind. in a page"),
     ],
 )
 def test_controls_that_a_page_lacks_are_refused(controls, error, words, tmp_path):

@@ -15,11 +15,11 @@ from typing import Any
 from ... import presets
 from ...backends.wasm.images import Blobs
 from ...base.atomic import replacing
-from ...base.checks import suggest
 from ...expr.mathml import plain_symbol
 from ...importers import elastic
 from ...integrate.thermostats import NoseHoover
 from ...simulation import Simulation
+from ..controls.names import chosen_controls
 from ..controls.slider import with_superscripts
 from ..controls.speed import speed_stops
 from ..controls.temperature import HOTTEST, slider_scale
@@ -52,17 +52,6 @@ _POLICY = (
 
 def static(name: str) -> str:
     return (resources.files("mdwidget") / "static" / name).read_text(encoding="utf-8")
-
-
-def _checked(controls: Iterable[str] | None) -> tuple[str, ...]:
-    if controls is None:
-        return CONTROLS
-    if isinstance(controls, str) or not isinstance(controls, Iterable):
-        raise TypeError(f"controls is {controls!r}: give a list of names, such as ['play', 'checkboxes']")
-    names = tuple(controls)
-    for name in (name for name in names if name not in CONTROLS):
-        raise ValueError(f"a page has no control named {name!r}: {suggest(str(name), CONTROLS)}")
-    return names
 
 
 def _heading(sim: Simulation, controls: Sequence[str]) -> tuple[str, str]:
@@ -117,7 +106,11 @@ def document(
     **shown: Any,
 ) -> bytes:
     """`shown` are some of the ViewOptions."""
-    controls, options, blobs = _checked(controls), ViewOptions(**shown), Blobs()
+    controls, options, blobs = (
+        chosen_controls(controls, CONTROLS, " in a page"),
+        ViewOptions(**shown),
+        Blobs(),
+    )
     options.check(sim)
     for name, text in (("title", title), ("caption", caption)):
         if not isinstance(text, str | None):
