@@ -1,7 +1,7 @@
 """The Jupyter widget.
 
 Each package imports only from those before it: jupyter, physics, transport, runtime, controls, panels.
-`page` uses them all, and the Export drawer calls it.
+`page` stands beside the panels, since it uses some and Export calls it.
 """
 
 from .explorer import Explorer, explore

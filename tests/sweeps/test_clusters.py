@@ -220,14 +220,13 @@ def test_a_notebooks_own_terms_compile_side_by_side_into_empty_caches(tmp_path, 
     import nbformat  # here, so that the GPU's test needs neither
     from nbclient import NotebookClient
 
-    for name in ("MDWIDGET_CACHE", "NUMBA_CACHE_DIR"):
-        monkeypatch.setenv(name, str(tmp_path / name))
+    monkeypatch.setenv("MDWIDGET_CACHE", str(tmp_path / "cache"))
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(CELL)])
     outputs = NotebookClient(notebook, timeout=300).execute(cwd=tmp_path).cells[0].outputs
     assert {output.name for output in outputs} == {"stdout"}, outputs
     lines = "".join(output.text for output in outputs).strip().splitlines()
     assert all("/2 points" in line for line in lines) and "2/2 points" in lines[-1]
-    assert list((tmp_path / "NUMBA_CACHE_DIR").rglob("*.nbi")) and not list(tmp_path.rglob("*.partial"))
+    assert list((tmp_path / "cache" / "cpu").iterdir()) and not list(tmp_path.rglob("*.partial"))
 
 
 @pytest.mark.gpu

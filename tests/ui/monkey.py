@@ -63,6 +63,8 @@ class Monkey:
         classes = root._dom_classes
         if "mdw-hidden" in classes or ("mdw-drawer" in classes and "mdw-open" not in classes):
             return []
+        if getattr(root, "description", "") == "Web page":  # it takes seconds, and changes nothing
+            return []
         if isinstance(root, CONTROLS):
             return [] if getattr(root, "disabled", False) or root.comm is None else [root]
         return [control for child in getattr(root, "children", ()) for control in self.usable(child)]

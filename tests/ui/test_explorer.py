@@ -106,6 +106,7 @@ def test_explore_names_what_it_accepts():
 
 def test_the_widgets_packages_import_one_way():
     order = ["jupyter", "physics", "transport", "runtime", "controls", "panels", "explorer"]
-    ranks = {name: order.index(name.split(".")[2]) for name in PATHS if name.startswith("mdwidget.ui.")}
+    packages = {name: name.split(".")[2] for name in PATHS if name.startswith("mdwidget.ui.")}
+    ranks = {name: order.index("panels" if own == "page" else own) for name, own in packages.items()}
     for module, rank in ranks.items():
         assert [other for other in own_imports(module) if ranks.get(other, 0) > rank] == [], module

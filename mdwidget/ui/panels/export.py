@@ -31,6 +31,7 @@ class Export(Feature):
     title = "Export"
     _panel: widgets.Dropdown | None = None
     _page = _script = _whose = ""
+    _is_compiling = False
 
     @property
     def _plots(self) -> Plots:
@@ -147,10 +148,17 @@ class Export(Feature):
         def write_page() -> None:
             from ..page.document import document
 
-            content = document(self.session.simulation, **self.session.feature(View).chosen)
+            try:
+                content = document(self.session.simulation, **self.session.feature(View).chosen)
+            finally:
+                self._is_compiling = False
             purpose = f"{'This is branch A. ' * (self.session.branch is not None)}To write it here"
             self._download("live.html", "text/html", content, purpose, 'simulation.to_html("live.html")')
 
+        if self._is_compiling:  # one download answers all the presses meanwhile
+            self._downloader.send({"type": "nothing"})
+            return
+        self._is_compiling = True
         self._write("Compiling the page…")
         self.session.compile(write_page, self._refuse)
 
