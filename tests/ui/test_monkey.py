@@ -18,7 +18,8 @@ pytestmark = pytest.mark.slow
 ACTIONS = 500
 # With few drawers, the barostat and the deformation get enough clicks to meet each other, Rewind and Compare.
 OF_THE_BOX = ["play", "reset", "speed", "drag", "plots", "conditions", "rewind", "compare", "status"]
-ALIKE = "copper", "mw-water"  # they have the terms of "wire" and "silicon"
+# They have the kinds of terms of "wire", "silicon", "salt" and "dimer".
+ALIKE = "copper", "mw-water", "argon", "mixture", "three-terms", "cluster"
 SEED = os.environ.get("MDWIDGET_MONKEY_SEED", "0")
 
 

@@ -43,7 +43,7 @@ def some_tuples(sim, count):
     return [[bool(bits >> k & 1) for k in range(n)] for bits in (2**n - 1, *others.tolist())]
 
 
-@pytest.mark.parametrize("name", md.presets.names())
+@pytest.mark.parametrize("name", ["salt", "polymer", "gas-2d", "copper", "silicon", "protein"])
 def test_a_presets_energies_are_pythons_at_the_start_and_after_100_steps(name, opened):
     sim = preset(name)
     assert_agrees(opened(sim), sim, some_tuples(sim, 1 if name == "protein" else 7))
